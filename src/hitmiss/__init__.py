@@ -1,0 +1,58 @@
+"""Evaluate object detectors and classifiers: match once, and derive everything from that match."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from hitmiss import distributed as distributed
+    from hitmiss.base.errors import InputError as InputError
+    from hitmiss.base.errors import InputWarning as InputWarning
+    from hitmiss.base.table import Table as Table
+    from hitmiss.classification.accumulator import (
+        ClassificationAccumulator as ClassificationAccumulator,
+    )
+    from hitmiss.classification.evaluate import evaluate_classification as evaluate_classification
+    from hitmiss.classification.result import ClassificationResult as ClassificationResult
+    from hitmiss.comparison.result import Comparison as Comparison
+    from hitmiss.comparison.result import compare as compare
+    from hitmiss.detection.accumulator import DetectionAccumulator as DetectionAccumulator
+    from hitmiss.detection.boxes import Boxes as Boxes
+    from hitmiss.detection.evaluate import evaluate_detection as evaluate_detection
+    from hitmiss.detection.evaluate import read_predictions as read_predictions
+    from hitmiss.detection.evaluate import read_truth as read_truth
+    from hitmiss.detection.result import DetectionResult as DetectionResult
+    from hitmiss.metrics.confusion import ConfusionMatrix as ConfusionMatrix
+
+# Names load on first use, so that a program pays only for the parts that it needs.
+_HOMES = {
+    "Boxes": "detection.boxes",
+    "ClassificationAccumulator": "classification.accumulator",
+    "ClassificationResult": "classification.result",
+    "Comparison": "comparison.result",
+    "ConfusionMatrix": "metrics.confusion",
+    "DetectionAccumulator": "detection.accumulator",
+    "DetectionResult": "detection.result",
+    "InputError": "base.errors",
+    "InputWarning": "base.errors",
+    "Table": "base.table",
+    "compare": "comparison.result",
+    "evaluate_classification": "classification.evaluate",
+    "evaluate_detection": "detection.evaluate",
+    "read_predictions": "detection.evaluate",
+    "read_truth": "detection.evaluate",
+}
+
+if not TYPE_CHECKING:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> Any:
+        if name == "distributed":
+            return import_module("hitmiss.distributed")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'hitmiss' has no attribute {name!r}")
+        return getattr(import_module(f"hitmiss.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*_HOMES, "distributed"]

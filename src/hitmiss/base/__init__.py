@@ -1,0 +1,1 @@
+"""Errors, arrays and tables that every other package builds on."""

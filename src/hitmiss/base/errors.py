@@ -1,0 +1,44 @@
+"""The one error and the one warning that users meet, and help with wording them."""
+
+import warnings
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+
+class InputError(ValueError):
+    """Input that cannot be evaluated. The message gives place, cause and remedy."""
+
+
+class InputWarning(UserWarning):
+    """Input that was evaluated, but may not mean what its owner thinks."""
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning kept with a result: a stable `code`, and a `message` for people."""
+
+    code: str
+    message: str
+
+
+def announce(notices: Iterable[Notice]) -> None:
+    """Warn the caller of a public function, who may never look at `result.warnings`."""
+    for notice in notices:
+        warnings.warn(f"[{notice.code}] {notice.message}", InputWarning, stacklevel=3)
+
+
+def require_choice(option: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{option} cannot be {value!r}. Use one of: {', '.join(choices)}.")
+
+
+def sample(values: Collection[object], limit: int = 5) -> str:
+    """The first few values, quoted, for a message."""
+    shown = ", ".join(repr(value)[:80] for value in islice(values, limit)) or "none"
+    return shown if len(values) <= limit else f"{shown} and {len(values) - limit:,} more"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """`1 image`, `2,000 images`."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,192 @@
+"""The one match from which every figure is derived."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from hitmiss.base.arrays import Flags, Floats, Ints, running_total
+from hitmiss.base.errors import InputError
+from hitmiss.base.sorting import count_earlier_equals, falling_ranks, stable_order, starts_run
+from hitmiss.detection.greedy import Bits, by_preference, match_greedily
+from hitmiss.detection.overlap import Pairs, areas, overlapping_pairs
+from hitmiss.detection.protocols import Protocol
+from hitmiss.detection.scene import Scene, Truths
+
+ALL_SIZES = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """Which prediction took which truth, at every IoU threshold and in every size range.
+
+    The scene's predictions are in order of falling score, then image, then file position.
+    """
+
+    scene: Scene
+    protocol: Protocol
+    place: Ints
+    """Each prediction's place, from 0, among those of its image and class."""
+    pairs: Pairs
+    """The pairs made in any setting, by class and then by prediction."""
+    made: Bits
+    """(size ranges, pairs): bit `t` is set where the pair is made at `protocol.ious[t]`."""
+
+    @cached_property
+    def within_cap(self) -> Flags:
+        return _within_cap(self.place, self.protocol)
+
+    @cached_property
+    def ignored_truths(self) -> Flags:
+        """(size ranges, truths)."""
+        return _ignored_truths(self.scene.truths, self.protocol)
+
+    @cached_property
+    def false_if_unmatched(self) -> Flags:
+        """(size ranges, predictions): the others are ignored when they take no truth."""
+        return _in_size_ranges(areas(self.scene.predictions), self.protocol) & self.within_cap
+
+    def support(self, size: int = ALL_SIZES) -> Ints:
+        """Each class's truths that count."""
+        labels = self.scene.truths.label[~self.ignored_truths[size]]
+        return np.bincount(labels, minlength=len(self.scene.labels))
+
+    def made_at(self, iou: float, size: int = ALL_SIZES) -> Ints:
+        """The rows of `pairs` that one setting makes."""
+        bit = np.uint64(1 << self.protocol.ious.index(iou))
+        return np.flatnonzero(self.made[size] & bit != 0)
+
+    @cached_property
+    def hits(self) -> Pairs:
+        """The true positives at the protocol's `iou`, with no score threshold."""
+        pairs = self.pairs.take(self.made_at(self.protocol.iou))
+        return pairs.take(~self.ignored_truths[ALL_SIZES][pairs.truth])
+
+    @cached_property
+    def is_hit(self) -> Flags:
+        is_hit = np.zeros(len(self.place), bool)
+        is_hit[self.hits.prediction] = True
+        return is_hit
+
+    @cached_property
+    def is_false(self) -> Flags:
+        """The false positives at the protocol's `iou`. What is neither is ignored."""
+        is_false: Flags = self.false_if_unmatched[ALL_SIZES].copy()
+        is_false[self.pairs.prediction[self.made_at(self.protocol.iou)]] = False
+        return is_false
+
+    @cached_property
+    def by_class(self) -> tuple[Ints, Ints]:
+        """The predictions by class, best first, and where each class starts in that order."""
+        labels = self.scene.predictions.label
+        counts = np.bincount(labels, minlength=len(self.scene.labels))
+        return stable_order(labels), running_total(counts)
+
+    def on_images(self, chosen: Flags) -> "Match":
+        """The match of some images alone. Images are matched apart, so nothing is redone."""
+        scene = self.scene
+        kept_truths, kept = chosen[scene.truths.image], chosen[scene.predictions.image]
+        truths = scene.truths.take(np.flatnonzero(kept_truths))
+        predictions = scene.predictions.take(np.flatnonzero(kept))
+        kept_pairs = kept[self.pairs.prediction]
+        pairs = self.pairs.take(kept_pairs)
+        new_image, new_truth, new_prediction = map(running_total, (chosen, kept_truths, kept))
+        scene = replace(
+            scene,
+            truths=replace(truths, image=new_image[truths.image]),
+            predictions=replace(predictions, image=new_image[predictions.image]),
+            images=tuple(scene.images[at] for at in np.flatnonzero(chosen).tolist()),
+        )
+        pairs = Pairs(new_prediction[pairs.prediction], new_truth[pairs.truth], pairs.iou)
+        return Match(scene, self.protocol, self.place[kept], pairs, self.made[:, kept_pairs])
+
+
+def match_scene(scene: Scene, protocol: Protocol) -> Match:
+    if protocol.is_voc and not scene.in_pixels:
+        raise InputError(
+            f"The {protocol.name} protocol counts pixels, but the coordinates are in 0-1. "
+            "Give the image sizes with --images or --image-size."
+        )
+    given = scene.predictions
+    ranked = given.take(stable_order(falling_ranks(given.score) * len(scene.images) + given.image))
+    scene = replace(scene, predictions=ranked)
+    place = count_earlier_equals(ranked.image * len(scene.labels) + ranked.label)
+    pairs = _same_class_pairs(scene, protocol, _within_cap(place, protocol))
+    made = _match_in_every_setting(pairs, scene.truths, protocol)
+    used = np.flatnonzero(made.any(axis=0))
+    used = used[stable_order(ranked.label[pairs.prediction[used]])]
+    return Match(scene, protocol, place, pairs.take(used), made[:, used])
+
+
+def _same_class_pairs(scene: Scene, protocol: Protocol, within_cap: Flags) -> Pairs:
+    """The pairs that the protocol may make, in its order of preference."""
+    rows = None if within_cap.all() else np.flatnonzero(within_cap)
+    pairs = overlapping_pairs(
+        scene.predictions if rows is None else scene.predictions.take(rows),
+        scene.truths,
+        least=protocol.least_overlap(min(protocol.ious)),
+        inclusive=protocol.is_voc,
+        classes=len(scene.labels),
+        regions=None if protocol.is_voc else scene.truths.iscrowd,
+    )
+    if rows is not None:
+        pairs = pairs._replace(prediction=rows[pairs.prediction])
+    pairs = by_preference(pairs, later_wins=not protocol.is_voc)
+    return pairs.take(starts_run(pairs.prediction)) if protocol.is_voc else pairs
+
+
+def _match_in_every_setting(pairs: Pairs, truths: Truths, protocol: Protocol) -> Bits:
+    """For each size range, the IoU thresholds at which each pair is made."""
+    width = len(protocol.ious)
+    reached = np.zeros(len(pairs.iou), np.uint64)
+    for bit, iou in enumerate(protocol.ious):
+        reached |= (pairs.iou >= protocol.least_overlap(iou)) * np.uint64(1 << bit)
+    reusable = truths.iscrowd | truths.difficult if protocol.is_voc else truths.iscrowd
+    ignored = _ignored_truths(truths, protocol)
+    per_word = 64 // width
+    words = [
+        _match_size_ranges(pairs, reached, ignored[start : start + per_word], reusable, width)
+        for start in range(0, len(ignored), per_word)
+    ]
+    return np.vstack(words)
+
+
+def _match_size_ranges(
+    pairs: Pairs, reached: Bits, ignored: Flags, reusable: Flags, width: int
+) -> Bits:
+    """Match in several size ranges at once, each in its own `width` bits of the word.
+
+    A prediction prefers any truth that counts to an ignored one, and which are ignored depends
+    on the range. So one that has a choice tries its pairs twice: in the bits where the truth
+    counts, and then in the others.
+    """
+    shifts = np.arange(len(ignored), dtype=np.uint64)[:, None] * np.uint64(width)
+    one_range = np.uint64((1 << width) - 1)
+    allowed = reached * (np.uint64(1) << shifts).sum()
+    ignored_bits = (ignored * (one_range << shifts)).sum(axis=0)[pairs.truth]
+    first = starts_run(pairs.prediction)
+    retried = np.flatnonzero(~(first & np.roll(first, -1)) & (ignored_bits != 0))
+    second_try = allowed[retried] & ignored_bits[retried]
+    allowed[retried] ^= second_try
+    rows = np.concatenate([np.arange(len(allowed)), retried])
+    order = stable_order(pairs.prediction[rows])
+    tries = pairs.take(rows[order])
+    made = np.empty(len(rows), np.uint64)
+    made[order] = match_greedily(
+        tries, np.append(allowed, second_try)[order], reusable[tries.truth]
+    )
+    made[retried] |= made[len(allowed) :]
+    by_range: Bits = (made[: len(allowed)] >> shifts) & one_range
+    return by_range
+
+
+def _within_cap(place: Ints, protocol: Protocol) -> Flags:
+    return place < min(protocol.max_detections or len(place), len(place))
+
+
+def _ignored_truths(truths: Truths, protocol: Protocol) -> Flags:
+    return ~_in_size_ranges(truths.area, protocol) | truths.iscrowd | truths.difficult
+
+
+def _in_size_ranges(area: Floats, protocol: Protocol) -> Flags:
+    return np.array([(low <= area) & (area <= high) for _, (low, high) in protocol.size_ranges])

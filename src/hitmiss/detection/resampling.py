@@ -1,0 +1,54 @@
+"""A detector's figures when images count more or less than once, with no new matching."""
+
+import numpy as np
+
+from hitmiss.base.arrays import Flags, Floats, Ints
+from hitmiss.detection.cells import kept_at
+from hitmiss.detection.matching import ALL_SIZES, Match
+from hitmiss.detection.scene import Objects
+from hitmiss.detection.summary import HitFinder, accumulate, flat_mean, named_thresholds
+from hitmiss.metrics import rates
+from hitmiss.metrics.confusion import sum_by
+from hitmiss.metrics.resampling import Figure, Resampler
+
+_RATES = ("precision", "recall", "f_score")
+
+
+def image_resampler(match: Match, thresholds: Floats, beta: float) -> Resampler:
+    """AP, and the micro rates at the thresholds; then the same for each class."""
+    scene, protocol, finder = match.scene, match.protocol, HitFinder(match)
+    classes = len(scene.labels)
+    kept = kept_at(match, thresholds)
+    tallied = [
+        _images_and_labels(scene.truths, ~match.ignored_truths[ALL_SIZES]),
+        _images_and_labels(scene.predictions, kept & match.is_hit),
+        _images_and_labels(scene.predictions, kept & match.is_false),
+    ]
+    means = {"ap": slice(None)}
+    if not protocol.is_voc:
+        means["ap50"] = named_thresholds(protocol)["ap50"]
+
+    def measure(weights: Ints) -> Floats:
+        support, tp, fp = (sum_by(labels, weights[images], classes) for images, labels in tallied)
+        accumulated = accumulate(protocol, finder.hits(ALL_SIZES, weights), support)
+        counts = rates.Counts(tp, fp, support - tp)
+        return np.hstack(
+            [
+                [flat_mean(accumulated.precision[ious]) for ious in means.values()],
+                _rates(rates.Counts(*map(np.sum, counts)), beta),
+                accumulated.class_ap(classes),
+                *_rates(counts, beta),
+            ]
+        )
+
+    figures: list[Figure] = [(metric, None) for metric in (*means, *_RATES)]
+    figures += [(metric, label) for metric in ("ap", *_RATES) for label in scene.labels]
+    return Resampler(len(scene.images), figures, measure)
+
+
+def _images_and_labels(objects: Objects, chosen: Flags) -> tuple[Ints, Ints]:
+    return objects.image[chosen], objects.label[chosen]
+
+
+def _rates(counts: rates.Counts, beta: float) -> list[Floats]:
+    return [rates.precision(counts), rates.recall(counts), rates.f_score(counts, beta)]

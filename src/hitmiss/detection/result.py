@@ -1,0 +1,264 @@
+"""A detector's result: views of one match."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from hitmiss.base.arrays import Array, Flags, Floats
+from hitmiss.base.coded import Key, KeyIndex
+from hitmiss.base.errors import InputError, Notice, counted, sample
+from hitmiss.base.table import Table
+from hitmiss.detection.cells import Entries, entries_at, kept_at
+from hitmiss.detection.curves import image_roc, threshold_curve
+from hitmiss.detection.error_types import error_table
+from hitmiss.detection.listings import box_table, image_table, outcome_table, truth_table
+from hitmiss.detection.matching import ALL_SIZES, Match, match_scene
+from hitmiss.detection.protocols import Protocol
+from hitmiss.detection.resampling import image_resampler
+from hitmiss.detection.scene import Scene
+from hitmiss.detection.summary import Summary, summarize
+from hitmiss.metrics.calibration import Calibration, are_probabilities, calibrate
+from hitmiss.metrics.confusion import ConfusionMatrix
+from hitmiss.metrics.curves import Curve, FrocCurve, RocCurve
+from hitmiss.metrics.rates import average
+from hitmiss.metrics.resampling import Resampler
+from hitmiss.result import Result, Score
+
+DEFAULT_SCORE = 0.25
+
+_WORST_IMAGES = 10
+
+
+@dataclass(eq=False)
+class _Analyses:
+    """What depends on no threshold, worked out on first use and shared by `at`'s copies."""
+
+    match: Match
+
+    @cached_property
+    def summary(self) -> Summary:
+        return summarize(self.match)
+
+    @cached_property
+    def micro_curve(self) -> Curve:
+        return threshold_curve(self.match, None)
+
+    @cached_property
+    def error_types(self) -> Table:
+        return error_table(self.match)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class DetectionResult(Result):
+    """What `evaluate_detection` returns. Every view is derived from one stored match."""
+
+    task: ClassVar[str] = "detection"
+    _default_score: ClassVar[float] = DEFAULT_SCORE
+
+    _analyses: _Analyses
+
+    @property
+    def _match(self) -> Match:
+        return self._analyses.match
+
+    @property
+    def labels(self) -> list[Key]:
+        return list(self._match.scene.labels)
+
+    @property
+    def images(self) -> list[Key]:
+        """The truth's image ids."""
+        return list(self._match.scene.images)
+
+    @property
+    def summary(self) -> dict[str, float]:
+        return dict(self._analyses.summary.figures)
+
+    def confusion(self, score: Score | None = None, *, zero_division: float = 0) -> ConfusionMatrix:
+        labels = self._match.scene.labels
+        cells = self._entries(score).cells(len(labels))
+        return ConfusionMatrix._from_cells(
+            cells, labels, background=True, zero_division=zero_division
+        )
+
+    def curve(self, label: Key | None = None) -> Curve:
+        if label is None:
+            return self._analyses.micro_curve
+        return threshold_curve(self._match, self._find_class(label))
+
+    def roc(self, label: Key | None = None) -> RocCurve:
+        """ROC per image: is the class present, judged by its best score there."""
+        return image_roc(self._match, None if label is None else self._find_class(label))
+
+    def froc(self, label: Key | None = None) -> FrocCurve:
+        """Recall against false positives per image, for one class or for all."""
+        curve, images = self.curve(label), len(self._match.scene.images)
+        return FrocCurve(curve.label, curve.thresholds, curve.tp, curve.fp, curve.support, images)
+
+    def calibration(self, *, bins: int = 10) -> Calibration:
+        """Score against the share of hits, over the predictions that the threshold keeps."""
+        match = self._match
+        rows = kept_at(match, self._thresholds()) & (match.is_hit | match.is_false)
+        return calibrate(match.scene.predictions.score[rows], match.is_hit[rows], None, bins)
+
+    def error_types(self) -> Table:
+        """TIDE's six types, over all scores: `type`, `count` and `ap_gain` at the IoU in use."""
+        return self._analyses.error_types
+
+    def examples(
+        self, *, truth: Key | None, predicted: Key | None, score: Score | None = None
+    ) -> Table:
+        """Exactly the boxes in one cell, most confident first. None is the background."""
+        background = len(self._match.scene.labels)
+        row, column = (
+            background if at is None else self._find_class(at) for at in (truth, predicted)
+        )
+        entries = self._entries(score)
+        in_cell = (entries.truth_class == row) & (entries.predicted_class == column)
+        return box_table(self._match.scene, entries.take(in_cell))
+
+    def outcomes(self, score: Score | None = None) -> Table:
+        """Every box of both sides once; a matched pair shares a row."""
+        return outcome_table(self._match, self._thresholds(score))
+
+    def per_image(self, score: Score | None = None) -> Table:
+        """Each image's hits, confusions, misses and false alarms, most errors first."""
+        return image_table(self._match.scene, self._entries(score))
+
+    def slice(self, images: Iterable[Key]) -> Self:
+        """The full result for some images, given by id or by file name."""
+        if isinstance(images, str):
+            raise InputError(f"slice takes a list of images, not the one string {images!r}.")
+        chosen = np.zeros(len(self._match.scene.images), bool)
+        chosen[[self._find_image(image) for image in images]] = True
+        return replace(self, _analyses=_Analyses(self._match.on_images(chosen)))
+
+    def group_by(
+        self, groups: Mapping[Any, Hashable] | Callable[[Key], Hashable]
+    ) -> dict[Any, Self]:
+        """A full result for each value of an image attribute.
+
+        `groups` maps images (ids or file names) to values, or is a function of the image id.
+        Images that a mapping leaves out form the group None.
+        """
+        images = self.images
+        if isinstance(groups, Mapping):
+            group_of = self._groups_by_position(groups)
+        else:
+            group_of = dict(enumerate(map(groups, images)))
+        members: dict[Any, list[Key]] = {}
+        for position, image in enumerate(images):
+            members.setdefault(group_of.get(position), []).append(image)
+        return {group: self.slice(images) for group, images in members.items()}
+
+    def _groups_by_position(self, groups: Mapping[Any, Hashable]) -> dict[int, Hashable]:
+        """A table of attributes may well cover more images than were evaluated."""
+        known = {
+            position: group
+            for image, group in groups.items()
+            if (position := self._find_image.get(image)) is not None
+        }
+        if not known:
+            raise InputError(
+                f"None of the grouped images ({sample(groups)}) was evaluated. "
+                f"The truth has {sample(self.images)}."
+            )
+        return known
+
+    @cached_property
+    def _find_image(self) -> KeyIndex:
+        scene = self._match.scene
+        return KeyIndex(scene.images, "image", aliases=scene.file_names)
+
+    def _entries(self, score: Score | None) -> Entries:
+        return entries_at(self._match, self._thresholds(score))
+
+    def _settings(self) -> dict[str, Any]:
+        return describe_settings(self._match.protocol) | dict(self._match.scene.settings)
+
+    def _class_figures(self) -> dict[str, Array]:
+        return dict(self._analyses.summary.per_class)
+
+    def _sections(self, matrix: Any, details: bool) -> dict[str, Any]:
+        sections: dict[str, Any] = {"inputs": count_inputs(self._match, self._thresholds())}
+        if details:
+            aucs = np.array([self.roc(label).auc for label in self.labels])
+            classes = Table({"name": self.labels, "auc": aucs})
+            sections["image_roc"] = {
+                "micro": self.roc().auc,
+                "macro": average(aucs),
+                "classes": classes,
+            }
+            sections["froc"] = self.froc()._landmarks()
+            sections["error_types"] = self.error_types()
+            sections["worst_images"] = self.per_image()[:_WORST_IMAGES]
+            if are_probabilities(self._scores()):
+                calibration = self.calibration()
+                sections["calibration"] = {"ece": calibration.ece, "bins": calibration.to_table()}
+        return sections
+
+    def _scores(self) -> Floats:
+        return self._match.scene.predictions.score
+
+    def _curve_labels(self) -> list[Key]:
+        return self.labels
+
+    def _tables(self) -> Iterator[tuple[str, Table]]:
+        yield "images", self.per_image()
+        yield "error_types", self.error_types()
+        yield "froc", self.froc().to_table()
+
+    def _resampler(self) -> Resampler:
+        return image_resampler(self._match, self._thresholds(), self.beta)
+
+    def _truth_items(self) -> tuple[Table, Flags]:
+        match, scene = self._match, self._match.scene
+        found = np.zeros(len(scene.truths), bool)
+        found[match.hits.truth[kept_at(match, self._thresholds())[match.hits.prediction]]] = True
+        rows = np.flatnonzero(~match.ignored_truths[ALL_SIZES])
+        return truth_table(scene, rows), found[rows]
+
+
+def evaluate_scene(
+    scene: Scene, protocol: Protocol, *, score: Score = DEFAULT_SCORE, beta: float = 1.0
+) -> DetectionResult:
+    match = match_scene(scene, protocol)
+    cut = int(np.count_nonzero(~match.within_cap))
+    warnings = (*scene.notices, *protocol.notices, *cut_notices(cut, protocol))
+    return DetectionResult(_analyses=_Analyses(match), _score=score, beta=beta, warnings=warnings)
+
+
+def cut_notices(cut: int, protocol: Protocol) -> tuple[Notice, ...]:
+    message = (
+        f"The cap of {protocol.max_detections} per image and class cut "
+        f"{counted(cut, 'prediction')}, which can understate AP. Raise --max-detections."
+    )
+    return (Notice("max-detections", message),) if cut else ()
+
+
+def describe_settings(protocol: Protocol) -> dict[str, Any]:
+    return {
+        "protocol": protocol.name,
+        "geometry": "box",
+        "iou": protocol.iou,
+        "max_detections": protocol.max_detections,
+        "ap_rule": protocol.ap_rule,
+        "iou_thresholds": protocol.ap_ious,
+        "size_ranges": {} if protocol.is_voc else dict(protocol.size_ranges[1:]),
+    }
+
+
+def count_inputs(match: Match, thresholds: Floats) -> dict[str, int]:
+    """How much came in, and how much of it is in no cell although the threshold keeps it."""
+    uncounted = kept_at(match, thresholds) & match.within_cap & ~(match.is_hit | match.is_false)
+    return {
+        "images": len(match.scene.images),
+        "truths": len(match.scene.truths),
+        "predictions": len(match.scene.predictions),
+        "ignored_truths": int(np.count_nonzero(match.ignored_truths[ALL_SIZES])),
+        "ignored_predictions": int(np.count_nonzero(uncounted)),
+        "over_cap": int(np.count_nonzero(~match.within_cap)),
+    }

@@ -1,0 +1,91 @@
+"""Typed JSON, with errors that name the place; long arrays are decoded block by block."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from hitmiss.base.errors import InputError
+from hitmiss.formats.decoding import BLOCK_BYTES
+
+Decoded = TypeVar("Decoded")
+
+_BETWEEN_RECORDS = re.compile(r"\}\s*,\s*\{")
+_STRING_OR_BARE_WORD = re.compile(r'("(?:[^"\\]|\\.)*+")|-?Infinity|NaN')
+_INDEX = re.compile(r"\[(\d+)\]")
+
+
+def decode_document(text: str, kind: type[Decoded], path: Path) -> Decoded:
+    try:
+        return _decode(text, kind)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise _explain(error, path, text) from None
+
+
+def decode_array(
+    blocks: Iterable[str], record: type[Decoded], path: Path
+) -> Iterator[list[Decoded]]:
+    """The records of one JSON array, a few at a time, so that they never all exist at once.
+
+    Text that starts at a record and decodes as an array was cut between records. A cut that
+    falls inside one fails to decode, and the next try waits for twice as much text.
+    """
+    kind: Any = list[record]  # type: ignore[valid-type]
+    pending, wanted, records, lines = "", BLOCK_BYTES // 2, 0, 0
+    try:
+        for block in blocks:
+            pending += block
+            if len(pending) < wanted:
+                continue
+            cut = _BETWEEN_RECORDS.search(pending, max(len(pending) - wanted // 16, 0))
+            decoded = cut and _decode_if_whole(pending[: cut.start() + 1] + "]", kind)
+            if not cut or not decoded:
+                wanted = 2 * len(pending)
+                continue
+            yield decoded
+            records += len(decoded)
+            lines += pending.count("\n", 0, cut.end())
+            pending, wanted = "[" + pending[cut.end() - 1 :], BLOCK_BYTES // 2
+        yield _decode(pending, kind)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise _explain(error, path, pending, records, lines) from None
+
+
+def _decode_if_whole(text: str, kind: Any) -> Any:
+    try:
+        return _decode(text, kind)
+    except msgspec.ValidationError:
+        raise
+    except msgspec.DecodeError:
+        return None
+
+
+def _decode(text: str, kind: type[Decoded]) -> Decoded:
+    try:
+        return msgspec.json.decode(text, type=kind, strict=False)
+    except msgspec.DecodeError:
+        if "NaN" not in text and "Infinity" not in text:
+            raise
+    # Python writes NaN bare, which is not JSON. Quoted, it reaches the check that names its record.
+    quoted = _STRING_OR_BARE_WORD.sub(lambda found: found[1] or f'"{found[0]}"', text)
+    return msgspec.json.decode(quoted, type=kind, strict=False)
+
+
+def _explain(
+    error: Exception, path: Path, text: str, records: int = 0, lines: int = 0
+) -> InputError:
+    """`records` and `lines` say how much of the file lies before `text`."""
+    if isinstance(error, RecursionError):
+        return InputError(f"{path}: the JSON is nested too deeply to be annotations.")
+    cause, _, location = str(error).partition(" - at `$")
+    if isinstance(error, msgspec.ValidationError):
+        index = _INDEX.search(location)
+        place = f", record {records + int(index[1]) + 1}" if index else ""
+        fields = _INDEX.sub("", location).strip(".`")
+        return InputError(f"{path}{place}: {cause}{f' (in {fields})' if fields else ''}.")
+    if offset := re.search(r" \(byte (\d+)\)", cause):
+        line = lines + text.encode().count(b"\n", 0, int(offset[1])) + 1
+        return InputError(f"{path}, line {line}: {cause[: offset.start()]}.")
+    return InputError(f"{path}: the JSON is truncated. Was the file written to its end?")

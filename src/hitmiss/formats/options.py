@@ -1,0 +1,22 @@
+"""What a user may tell the readers."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Names: TypeAlias = PathLike | Mapping[Any, str] | Sequence[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    predictions: bool
+    """Which side is being read."""
+    format: str | None = None
+    box_format: str | None = None
+    names: Names | None = None
+    images: PathLike | None = None
+    image_size: tuple[float, float] | str | None = None
+    split: str | None = None
+    encoding: str = "utf-8"

@@ -1,0 +1,69 @@
+"""Whether a score of 0.8 means right 80% of the time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hitmiss.base.arrays import Array, Flags, Floats, frozen
+from hitmiss.base.display import Printable
+from hitmiss.base.errors import InputError
+from hitmiss.base.table import Table
+from hitmiss.metrics.confusion import sum_by
+from hitmiss.metrics.rates import average, ratio
+
+MAX_BINS = 10_000
+
+# Probabilities saved in low precision overshoot a little.
+_SLACK = 1e-3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibration(Printable):
+    """The reliability curve: equal bins of score, each holding its upper edge."""
+
+    edges: Floats
+    counts: Array
+    mean_score: Floats
+    hit_rate: Floats
+    """The share of each bin's predictions that are right."""
+
+    @property
+    def ece(self) -> float:
+        """Expected calibration error: the gap between score and hit rate, weighted by count."""
+        return average(np.abs(self.hit_rate - self.mean_score), self.counts)
+
+    def to_table(self) -> Table:
+        return Table(
+            {
+                "low": self.edges[:-1],
+                "high": self.edges[1:],
+                "count": self.counts,
+                "mean_score": self.mean_score,
+                "hit_rate": self.hit_rate,
+            }
+        )
+
+    def __repr__(self) -> str:
+        return f"<Calibration in {len(self.counts)} bins, ECE {self.ece:.4f}>"
+
+
+def are_probabilities(scores: Array) -> bool:
+    return bool(scores.min(initial=0) >= -_SLACK and scores.max(initial=1) <= 1 + _SLACK)
+
+
+def calibrate(scores: Floats, right: Flags, weights: Array | None, bins: int) -> Calibration:
+    if not isinstance(bins, int) or not 1 <= bins <= MAX_BINS:
+        raise InputError(f"bins cannot be {bins!r}. Give a whole number from 1 to {MAX_BINS:,}.")
+    if not are_probabilities(scores):
+        raise InputError(
+            f"Calibration needs scores from 0 to 1, but these run from {scores.min():g} to "
+            f"{scores.max():g}. Turn them into probabilities first."
+        )
+    edges = np.arange(bins + 1) / bins
+    bin_of = np.searchsorted(edges[1:-1], scores)
+    counts = sum_by(bin_of, weights, bins)
+    mean_score, hit_rate = (
+        ratio(np.bincount(bin_of, values if weights is None else values * weights, bins), counts)
+        for values in (scores, right)
+    )
+    return Calibration(*map(frozen, (edges, counts, mean_score, hit_rate)))

@@ -1,0 +1,267 @@
+"""The confusion matrix, stored as its non-zero cells."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from hitmiss.base.arrays import Array, Flags, Floats, Ints, frozen, to_floats
+from hitmiss.base.coded import Key, encode, keys_at
+from hitmiss.base.errors import InputError, require_choice
+from hitmiss.base.table import Table
+from hitmiss.metrics.rates import Counts, average, ratio, recall
+from hitmiss.metrics.tally import Tally
+
+ORIENTATIONS = ("truth", "predicted")
+NORMALIZATIONS = ("truth", "predicted", "all")
+
+
+class Cells(NamedTuple):
+    """Non-zero cells in reading order. Background is the position after the last class."""
+
+    truth: Ints
+    predicted: Ints
+    amount: Array
+
+
+def count_cells(truth: Ints, predicted: Ints, size: int, weights: Array | None = None) -> Cells:
+    """Count pairs of positions below `size`. Only a small matrix is ever laid out in full."""
+    pairs = truth * size
+    pairs += predicted
+    if size * size <= max(len(pairs), 1 << 16):
+        amounts = sum_by(pairs, weights, size * size)
+        cells = np.arange(len(amounts))
+    else:
+        cells, cell_of_pair = np.unique(pairs, return_inverse=True)
+        amounts = sum_by(cell_of_pair, weights, len(cells))
+    filled = np.flatnonzero(amounts)
+    return Cells(cells[filled] // size, cells[filled] % size, amounts[filled])
+
+
+def sum_by(positions: Ints, amounts: Array | None, size: int) -> Array:
+    """`np.bincount` that keeps integer amounts integers."""
+    sums = np.bincount(positions, amounts, size)
+    return sums.astype(np.int64 if amounts is None else amounts.dtype, copy=False)
+
+
+class ConfusionMatrix(Tally):
+    """Counts of truth against prediction.
+
+    Args:
+        counts: A square array, with one more row and column than labels if `background`.
+        labels: The classes, without background. By default 0, 1, 2...
+        rows: Whether the rows of `counts` are the "truth" or the "predicted" classes.
+        background: Whether the last row and column are a detector's background.
+        zero_division: What an undefined rate counts as inside an average: 0, 1, or NaN to
+            leave its class out.
+
+    >>> matrix = ConfusionMatrix([[50, 10], [5, 100]], labels=["yes", "no"])
+    >>> round(matrix["yes"].precision, 4), round(matrix.macro.recall, 4)
+    (0.9091, 0.8929)
+    """
+
+    def __init__(
+        self,
+        counts: Any,
+        labels: Sequence[Key] | None = None,
+        *,
+        rows: str = "truth",
+        background: bool = False,
+        zero_division: float = 0,
+    ) -> None:
+        require_choice("rows", rows, ORIENTATIONS)
+        dense = _checked_counts(counts, background)
+        dense = dense if rows == "truth" else dense.T
+        truth, predicted = np.nonzero(dense)
+        cells = Cells(truth, predicted, dense[truth, predicted])
+        self._fill(
+            cells, _checked_labels(labels, len(dense), background), background, zero_division
+        )
+
+    @classmethod
+    def _from_cells(
+        cls,
+        cells: Cells,
+        labels: Sequence[Key],
+        *,
+        background: bool = False,
+        zero_division: float = 0,
+        averaged: Flags | None = None,
+    ) -> Self:
+        matrix = cls.__new__(cls)
+        matrix._fill(cells, labels, background, zero_division, averaged)
+        return matrix
+
+    def _fill(
+        self,
+        cells: Cells,
+        labels: Sequence[Key],
+        background: bool,
+        zero_division: float,
+        averaged: Flags | None = None,
+    ) -> None:
+        self._cells, self._background = cells, bool(background)
+        counts = class_counts(cells, len(labels), background)
+        if averaged is None:
+            averaged = counts.tp + counts.fn + (0 if background else counts.fp) > 0
+        Tally.__init__(self, labels, counts, averaged, zero_division)
+
+    @property
+    def background(self) -> bool:
+        """Whether the last row (false alarms) and column (missed) are background."""
+        return self._background
+
+    @property
+    def counts(self) -> Array:
+        """The full matrix: rows are truth, columns predictions, background last."""
+        size = len(self._labels) + self._background
+        dense = np.zeros((size, size), self._cells.amount.dtype)
+        dense[self._cells.truth, self._cells.predicted] = self._cells.amount
+        return frozen(dense)
+
+    def normalized(self, by: str = "truth") -> Floats:
+        """`counts` as shares of each "truth" row, each "predicted" column, or of "all".
+
+        An empty row or column is NaN, and so is background against background.
+        """
+        shares = np.where(self.counts == 0, ratio(0.0, self._totals(by)), 0.0)
+        shares[self._cells.truth, self._cells.predicted] = self._shares(by)
+        if self._background:
+            shares[-1, -1] = np.nan
+        return shares
+
+    def cells(self, *, normalize: str = "truth") -> Table:
+        """The non-zero cells: `truth`, `predicted`, `count` and `share`. None is background."""
+        return Table(
+            {
+                "truth": keys_at(self._labels, self._cells.truth),
+                "predicted": keys_at(self._labels, self._cells.predicted),
+                "count": self._cells.amount,
+                "share": self._shares(normalize),
+            }
+        )
+
+    def confusions(self, *, normalize: str = "truth") -> Table:
+        """The cells off the diagonal, largest first."""
+        wrong = np.flatnonzero(self._cells.truth != self._cells.predicted)
+        ranked = wrong[np.argsort(-self._cells.amount[wrong], kind="stable")]
+        return self.cells(normalize=normalize)[ranked]
+
+    @property
+    def total(self) -> float:
+        """The sum of all cells."""
+        total: float = self._cells.amount.sum().item()
+        return total
+
+    @property
+    def accuracy(self) -> float:
+        """The diagonal over all cells."""
+        return float(ratio(self._per_class.tp.sum(), self.total))
+
+    @property
+    def error_rate(self) -> float:
+        return 1 - self.accuracy
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean recall of the classes that have truth."""
+        return average(recall(self._per_class))
+
+    @property
+    def baseline_accuracy(self) -> float:
+        """The accuracy of always answering the commonest class. NaN for boxes."""
+        return math.nan if self._background else float(self._margins()[0].max(initial=0))
+
+    @property
+    def mcc(self) -> float:
+        """Matthews' correlation coefficient. NaN for boxes, or when a side has one class only."""
+        truth, predicted = self._margins()
+        if self._background or min(np.count_nonzero(truth), np.count_nonzero(predicted)) < 2:
+            return math.nan
+        spread = (1 - truth @ truth) * (1 - predicted @ predicted)
+        return float(ratio(self.accuracy - truth @ predicted, np.sqrt(spread)))
+
+    @property
+    def kappa(self) -> float:
+        """Cohen's kappa: accuracy beyond chance. NaN for boxes."""
+        truth, predicted = self._margins()
+        chance = math.nan if self._background else truth @ predicted
+        return float(ratio(self.accuracy - chance, 1 - chance))
+
+    def _margins(self) -> tuple[Floats, Floats]:
+        """Each class's share of the truth, and of the predictions."""
+        tp, fp, fn, _ = self._per_class
+        return ratio(tp + fn, (tp + fn).sum()), ratio(tp + fp, (tp + fp).sum())
+
+    def _totals(self, by: str) -> Array:
+        """What normalising divides by, in a shape that broadcasts over the full matrix."""
+        require_choice("normalize", by, NORMALIZATIONS)
+        size = len(self._labels) + self._background
+        if by == "truth":
+            totals = sum_by(self._cells.truth, self._cells.amount, size)[:, None]
+        elif by == "predicted":
+            totals = sum_by(self._cells.predicted, self._cells.amount, size)
+        else:
+            totals = np.array(self.total)
+        return np.broadcast_to(totals, (size, size))
+
+    def _shares(self, by: str) -> Floats:
+        return ratio(self._cells.amount, self._totals(by)[self._cells.truth, self._cells.predicted])
+
+    def __repr__(self) -> str:
+        return f"<ConfusionMatrix of {len(self._labels)} classes, accuracy {self.accuracy:.4f}>"
+
+
+def class_counts(cells: Cells, classes: int, background: bool) -> Counts:
+    """Each class against the rest."""
+    hits = np.where(cells.truth == cells.predicted, cells.amount, 0)
+    tp, fp, fn = (
+        sum_by(positions, amounts, classes + background)[:classes]
+        for positions, amounts in (
+            (cells.truth, hits),
+            (cells.predicted, cells.amount - hits),
+            (cells.truth, cells.amount - hits),
+        )
+    )
+    if background:
+        return Counts(tp, fp, fn, np.full(classes, np.nan))
+    support = tp + fn
+    return Counts(tp, fp, fn, np.maximum(support.sum() - support - fp, 0))
+
+
+def _checked_counts(counts: Any, background: bool) -> Array:
+    dense = to_floats(counts, "The matrix")
+    if dense.ndim != 2 or dense.shape[0] != dense.shape[1] or not dense.size:
+        raise InputError(f"A confusion matrix must be square, but its shape is {dense.shape}.")
+    if background:
+        if dense[-1, -1] > 0:
+            raise InputError(
+                f"Background against background is {dense[-1, -1]:g}, but boxes have no true "
+                "negatives. Make it 0, or pass background=False if it is an ordinary class."
+            )
+        dense[-1, -1] = 0
+    invalid = ~(np.isfinite(dense) & (dense >= 0))
+    if invalid.any():
+        row, column = np.argwhere(invalid)[0]
+        raise InputError(
+            f"The matrix holds {dense[row, column]} in row {row + 1}, column {column + 1}. "
+            "Counts must be finite and not negative."
+        )
+    whole = (dense == np.floor(dense)).all() and dense.sum() < 2**53
+    return dense.astype(np.int64) if whole else dense
+
+
+def _checked_labels(labels: Sequence[Key] | None, size: int, background: bool) -> list[Key]:
+    classes = size - background
+    if labels is None:
+        return list(range(classes))
+    keys: list[Key] = encode(labels, "labels").decode().tolist()
+    if len(keys) != classes:
+        besides = ", without background" if background else ""
+        raise InputError(
+            f"A {size}x{size} matrix needs {classes} labels{besides}, not {len(keys)}."
+        )
+    if len(set(map(str, keys))) < len(keys):
+        raise InputError("labels holds a class twice. Give each class its own label.")
+    return keys

@@ -1,0 +1,140 @@
+"""Curves with one point per distinct score, highest first. A threshold keeps scores >= it."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from hitmiss.base.arrays import Array, Flags, Floats, frozen
+from hitmiss.base.coded import Key
+from hitmiss.base.display import Printable
+from hitmiss.base.sorting import ends_run
+from hitmiss.base.table import Table
+from hitmiss.metrics import rates
+from hitmiss.metrics.rates import CountedRates, Counts
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Sweep(Printable):
+    """True and false positives as the threshold falls."""
+
+    label: Key | None
+    """The class, or None for all classes together."""
+    thresholds: Floats
+    tp: Array
+    fp: Array
+    support: float
+    """All positives, also those that no threshold finds."""
+
+    def __post_init__(self) -> None:
+        for name in ("thresholds", "tp", "fp"):
+            object.__setattr__(self, name, frozen(getattr(self, name)))
+
+    def __len__(self) -> int:
+        return len(self.thresholds)
+
+    @property
+    def fn(self) -> Array:
+        return self.support - self.tp
+
+    @property
+    def recall(self) -> Floats:
+        return rates.recall(self._counts)
+
+    @property
+    def _counts(self) -> Counts:
+        return Counts(self.tp, self.fp, self.fn)
+
+    def _table(self, **columns: Array) -> Table:
+        return Table({"threshold": self.thresholds, "tp": self.tp, "fp": self.fp, **columns})
+
+    def __repr__(self) -> str:
+        subject = "all classes" if self.label is None else repr(self.label)
+        return f"<{type(self).__name__} of {subject}, {len(self):,} points>"
+
+
+def sweep(scores: Floats, hits: Flags, weights: Array | None = None) -> tuple[Floats, Array, Array]:
+    """Thresholds, TP and FP, from rows that are already in order of falling score."""
+    ends = np.flatnonzero(ends_run(scores))
+    if weights is None:
+        tp = np.cumsum(hits)[ends]
+        return scores[ends], tp, ends + 1 - tp
+    return scores[ends], np.cumsum(weights * hits)[ends], np.cumsum(weights * ~hits)[ends]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Curve(_Sweep):
+    """Precision, recall and F at every threshold: the PR curve, and each against the score."""
+
+    @property
+    def precision(self) -> Floats:
+        return rates.precision(self._counts)
+
+    @property
+    def f1(self) -> Floats:
+        return self.f_score()
+
+    def f_score(self, beta: float = 1.0) -> Floats:
+        return rates.f_score(self._counts, beta)
+
+    def at(self, score: float) -> CountedRates:
+        """The counts and rates at any threshold."""
+        kept = int(np.count_nonzero(self.thresholds >= score))
+        tp, fp = (self.tp[kept - 1].item(), self.fp[kept - 1].item()) if kept else (0, 0)
+        return CountedRates(tp, fp, self.support - tp, math.nan)
+
+    def to_table(self, *, beta: float = 1.0) -> Table:
+        return self._table(
+            fn=self.fn, precision=self.precision, recall=self.recall, f_score=self.f_score(beta)
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RocCurve(_Sweep):
+    """Recall against the false-positive rate."""
+
+    negatives: float
+    """All negatives, also those that no threshold keeps."""
+
+    @classmethod
+    def _from_curve(cls, curve: Curve, negatives: float) -> Self:
+        return cls(curve.label, curve.thresholds, curve.tp, curve.fp, curve.support, negatives)
+
+    @property
+    def false_positive_rate(self) -> Floats:
+        return rates.false_positive_rate(self._counts._replace(tn=self.negatives - self.fp))
+
+    @property
+    def auc(self) -> float:
+        """The area under straight lines from (0, 0) through the points to (1, 1)."""
+        tp = np.concatenate([[0.0], self.tp, [self.support]])
+        widths = np.diff(self.fp, prepend=0, append=self.negatives)
+        area = (widths * (tp[1:] + tp[:-1])).sum() / 2
+        return float(rates.ratio(area, self.support * self.negatives))
+
+    def to_table(self) -> Table:
+        return self._table(false_positive_rate=self.false_positive_rate, recall=self.recall)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FrocCurve(_Sweep):
+    """A detector's recall against its false positives per image."""
+
+    images: int
+
+    @property
+    def false_positives_per_image(self) -> Floats:
+        return rates.ratio(self.fp, self.images)
+
+    def to_table(self) -> Table:
+        return self._table(
+            false_positives_per_image=self.false_positives_per_image, recall=self.recall
+        )
+
+    def _landmarks(self) -> Table:
+        """The recall reached within the usual budgets of false positives per image."""
+        budgets = 2.0 ** np.arange(-3, 4)
+        within = np.searchsorted(self.false_positives_per_image, budgets, "right")
+        recall = rates.ratio(np.append(0, self.tp)[within], self.support)
+        return Table({"false_positives_per_image": budgets, "recall": recall})

@@ -1,0 +1,158 @@
+"""From counts to rates. A rate with a zero denominator is NaN."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hitmiss.base.arrays import Array, Floats, to_number
+from hitmiss.base.errors import InputError
+
+
+class Counts(NamedTuple):
+    """Numbers or arrays of one shape. `tn` is NaN where there are no true negatives."""
+
+    tp: Any
+    fp: Any
+    fn: Any
+    tn: Any = math.nan
+
+
+Formula = Callable[[Counts], Floats]
+
+
+def ratio(numerator: Any, denominator: Any) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(denominator == 0, np.nan, np.true_divide(numerator, denominator))
+
+
+def precision(counts: Counts) -> Floats:
+    return ratio(counts.tp, counts.tp + counts.fp)
+
+
+def recall(counts: Counts) -> Floats:
+    return ratio(counts.tp, counts.tp + counts.fn)
+
+
+def specificity(counts: Counts) -> Floats:
+    return ratio(counts.tn, counts.tn + counts.fp)
+
+
+def false_positive_rate(counts: Counts) -> Floats:
+    return ratio(counts.fp, counts.tn + counts.fp)
+
+
+def f_score(counts: Counts, beta: float = 1.0) -> Floats:
+    recall_weight = checked_beta(beta) ** 2
+    hits = (1 + recall_weight) * counts.tp
+    return ratio(hits, hits + recall_weight * counts.fn + counts.fp)
+
+
+def checked_beta(beta: float) -> float:
+    beta = to_number(beta, "beta")
+    if not 0 <= beta <= 1e100:
+        raise InputError(f"beta cannot be {beta}. Use 1 for F1, more to favour recall, or less.")
+    return beta
+
+
+def checked_zero_division(value: float) -> float:
+    if value not in (0, 1) and not (isinstance(value, float) and math.isnan(value)):
+        raise InputError(f"zero_division cannot be {value!r}. Use 0, 1 or float('nan').")
+    return float(value)
+
+
+def average(values: Floats, weights: Array | None = None, undefined: float = math.nan) -> float:
+    """The mean, in which NaN counts as `undefined`; if that is NaN too, the value is left out."""
+    values = np.where(np.isnan(values), undefined, values)
+    defined = ~np.isnan(values)
+    weights = defined[defined] if weights is None else weights[defined]
+    return float(ratio((values[defined] * weights).sum(), weights.sum()))
+
+
+class Rates(ABC):
+    """The rates of one class, or an average of them over classes."""
+
+    @abstractmethod
+    def _apply(self, formula: Formula) -> float: ...
+
+    @property
+    def precision(self) -> float:
+        """TP / (TP + FP)."""
+        return self._apply(precision)
+
+    @property
+    def recall(self) -> float:
+        """TP / (TP + FN)."""
+        return self._apply(recall)
+
+    @property
+    def specificity(self) -> float:
+        """TN / (TN + FP). NaN for boxes."""
+        return self._apply(specificity)
+
+    @property
+    def false_positive_rate(self) -> float:
+        """FP / (TN + FP). NaN for boxes."""
+        return self._apply(false_positive_rate)
+
+    @property
+    def f1(self) -> float:
+        return self.f_score()
+
+    def f_score(self, beta: float = 1.0) -> float:
+        """F-beta; a beta above 1 favours recall."""
+        return self._apply(lambda counts: f_score(counts, beta))
+
+    def _describe(self) -> str:
+        return f"precision {self.precision:.4f}, recall {self.recall:.4f}, F1 {self.f1:.4f}"
+
+
+@dataclass(frozen=True, repr=False)
+class CountedRates(Rates):
+    """Rates with the counts behind them: one class, or all classes summed (micro)."""
+
+    tp: float
+    fp: float
+    fn: float
+    tn: float
+    """NaN for boxes, which have no true negatives."""
+
+    @property
+    def support(self) -> float:
+        """P, the positives: TP + FN."""
+        return self.tp + self.fn
+
+    @property
+    def negatives(self) -> float:
+        """N: FP + TN."""
+        return self.fp + self.tn
+
+    def _apply(self, formula: Formula) -> float:
+        return float(formula(Counts(self.tp, self.fp, self.fn, self.tn)))
+
+    def __repr__(self) -> str:
+        return f"<TP {self.tp}, FP {self.fp}, FN {self.fn}, {self._describe()}>"
+
+
+class AveragedRates(Rates):
+    """The mean of per-class rates, plain (macro) or weighted by support."""
+
+    def __init__(self, counts: Counts, weights: Array | None, zero_division: float) -> None:
+        self._counts, self._weights, self._zero_division = counts, weights, zero_division
+
+    @property
+    def classes(self) -> int:
+        """How many classes the average covers."""
+        return len(self._counts.tp)
+
+    def _apply(self, formula: Formula) -> float:
+        # A rate that needs true negatives does not apply to boxes, which is not "undefined".
+        if formula in (specificity, false_positive_rate) and np.isnan(self._counts.tn).any():
+            return math.nan
+        return average(formula(self._counts), self._weights, self._zero_division)
+
+    def __repr__(self) -> str:
+        return f"<{self._describe()} over {self.classes} classes>"

@@ -1,0 +1,65 @@
+"""The bootstrap, as weights: a unit (an image or a sample) drawn twice counts twice."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from hitmiss.base.arrays import Floats, Ints
+from hitmiss.base.coded import Key
+from hitmiss.base.errors import InputError
+from hitmiss.base.progress import track
+
+MAX_RESAMPLES = 100_000
+
+Figure: TypeAlias = tuple[str, Key | None]
+"""A metric's name and its class, which is None for the whole model."""
+
+
+class Resampler(NamedTuple):
+    """A result's figures as a function of how often each unit counts."""
+
+    units: int
+    figures: Sequence[Figure]
+    """The first one decides a comparison's verdict."""
+    measure: Callable[[Ints], Floats]
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    resamples: int
+    seed: int
+    level: float
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.resamples, int) or not 20 <= self.resamples <= MAX_RESAMPLES:
+            raise InputError(
+                f"resamples cannot be {self.resamples!r}. Give 20 to {MAX_RESAMPLES:,}."
+            )
+        if not isinstance(self.seed, int) or self.seed < 0:
+            raise InputError(f"seed cannot be {self.seed!r}. Give a whole number from 0 up.")
+        if not isinstance(self.level, float) or not 0 < self.level < 1:
+            raise InputError(f"level cannot be {self.level!r}. Give a share such as 0.95.")
+
+    def run(self, resampler: Resampler) -> tuple[Floats, Floats]:
+        """The figures as they are, and in each resample: (resamples, figures).
+
+        The draws depend on the seed and the number of units alone, so two runs are paired.
+        """
+        units = resampler.units
+        random = np.random.default_rng(self.seed)
+        samples = np.empty((self.resamples, len(resampler.figures)))
+        for row in track(range(self.resamples), "Resampling", self.resamples):
+            drawn = random.integers(max(units, 1), size=units)
+            samples[row] = resampler.measure(np.bincount(drawn, minlength=units))
+        return resampler.measure(np.ones(units, np.int64)), samples
+
+    def interval(self, samples: Floats) -> tuple[Floats, Floats]:
+        """Percentile bounds, over the resamples in which each figure is defined."""
+        tail = (1 - self.level) / 2
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "All-NaN slice")
+            low, high = np.nanquantile(samples, [tail, 1 - tail], axis=0)
+        return low, high

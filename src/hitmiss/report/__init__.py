@@ -1,0 +1,1 @@
+"""Results shown or saved. Computes no metric."""
