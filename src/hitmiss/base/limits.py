@@ -1,0 +1,10 @@
+"""The limits on input that the manual states, all well above real data."""
+
+MAX_NESTING = 100
+MAX_UNPACKED_BYTES = 4 << 30
+"""Of a gzip file or an archive, which must also stay under `MAX_PACKING_RATIO`."""
+MAX_PACKING_RATIO = 100
+ALWAYS_UNPACKED_BYTES = 64 << 20
+MAX_YAML_CHARACTERS = 2_000_000
+MAX_CLASSES = 100_000
+MAX_BOXES_PER_IMAGE = 200_000
