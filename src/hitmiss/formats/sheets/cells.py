@@ -1,0 +1,86 @@
+"""What the text in a cell means: a label, or a number."""
+
+import math
+import re
+import unicodedata
+from typing import Any
+
+import numpy as np
+
+from hitmiss.base.arrays import Array, Flags, Floats, first_row
+from hitmiss.base.coded import Coded, Key, Place, sort_keys
+from hitmiss.base.errors import InputError
+
+_WHOLE = re.compile(r"(-?[1-9][0-9]{0,18}|0)(\.0+|,00?)?")
+_SCIENTIFIC = re.compile(r"-?[0-9]\.[0-9]+[eE]\+(0[0-9]|1[0-4])")
+_GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_BOOLEANS = {"true": True, "false": False}
+
+
+def simplified(name: str) -> str:
+    """A column's name without case, spacing or punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def is_blank(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return not cell.strip()
+    return cell is None or str(cell) in ("nan", "<NA>", "NaT")
+
+
+def key_of(text: str) -> Key:
+    """A whole number however a program wrote it, or else the text itself, trimmed."""
+    text = text.strip()
+    if whole := _WHOLE.fullmatch(text):
+        return int(whole[1])
+    if _SCIENTIFIC.fullmatch(text) and float(text).is_integer():
+        return int(float(text))
+    return text
+
+
+def keys_of(coded: Coded, place: Place) -> Coded:
+    """The same rows, with each text read as a key. A column of true and false is boolean."""
+    keys = [key_of(value) if isinstance(value, str) else value for value in coded.values]
+    if "" in keys:
+        row = first_row(np.array([key == "" for key in keys])[coded.codes])
+        raise InputError(f"{place(row)}: the value is missing. Fill it in, or remove the row.")
+    if all(str(key).lower() in _BOOLEANS for key in keys):
+        keys = [_BOOLEANS[str(key).lower()] for key in keys]
+    values = sort_keys(set(keys))
+    return Coded(Coded(coded.codes, tuple(keys)).positions_in(values), tuple(values))
+
+
+def number_of(text: str) -> float:
+    """A number with a decimal point or comma, or a percentage. Raises ValueError."""
+    text = text.strip().replace("−", "-").replace(",", ".")
+    if text.lower() in _BOOLEANS:
+        return float(_BOOLEANS[text.lower()])
+    return float(text[:-1].rstrip() + "e-2" if text.endswith("%") else text)
+
+
+def numbers_of(values: Array, place: Place, decimal_comma: bool) -> tuple[Floats, Flags]:
+    """The cells as numbers, and which of them are empty (NaN among the numbers)."""
+    cells = values.tolist()
+    blank = np.fromiter(map(is_blank, cells), bool, len(cells))
+    numbers = np.full(len(cells), math.nan)
+    for row in np.flatnonzero(~blank).tolist():
+        cell = cells[row]
+        try:
+            numbers[row] = number_of(cell) if isinstance(cell, str) else float(cell)
+        except (TypeError, ValueError, OverflowError):
+            raise InputError(
+                f"{place(row)}: {repr(cell)[:80]} is not a number. Write it plainly, like 1250.5."
+            ) from None
+    if not decimal_comma:
+        _refuse_thousands(cells, place)
+    return numbers, blank
+
+
+def _refuse_thousands(cells: list[Any], place: Place) -> None:
+    """A comma is a decimal comma once any cell of the column can be read no other way."""
+    commas = [row for row, cell in enumerate(cells) if isinstance(cell, str) and "," in cell]
+    if commas and all(_GROUPED.fullmatch(cells[row].strip()) for row in commas):
+        raise InputError(
+            f"{place(commas[0])}: the comma in {cells[commas[0]]!r} may mark thousands or "
+            "decimals. Save the numbers without thousands separators, and with a decimal point."
+        )
