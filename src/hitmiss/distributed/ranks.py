@@ -1,0 +1,43 @@
+"""Merging the accumulators of all torch.distributed ranks."""
+
+import pickle
+import sys
+from typing import Any, Protocol, Self, TypeVar
+
+from hitmiss.base.errors import InputError
+
+
+class Mergeable(Protocol):
+    def merge(self, other: Self) -> object: ...
+
+
+State = TypeVar("State", bound=Mergeable)
+
+
+def gather(state: State, *, group: Any = None) -> State:
+    """Every rank's accumulator, merged in rank order into a new one that each rank receives.
+
+    This is the only collective call, so every rank of `group` (by default all) must make it,
+    also one that saw no data. `state` stays as it is. Outside torch.distributed the answer is a
+    copy of `state`, so that one script serves any number of processes.
+    """
+    if not hasattr(state, "merge"):
+        raise InputError(f"gather takes an accumulator, not a {type(state).__name__}.")
+    # Each rank opens the same bytes in the same order, so an error is raised on all or on none.
+    states = map(pickle.loads, _from_every_rank(pickle.dumps(state), group))
+    merged: State = next(states)
+    for other in states:
+        merged.merge(other)
+    return merged
+
+
+def _from_every_rank(own: bytes, group: Any) -> list[bytes]:
+    # A process group cannot exist unless the program has imported torch.
+    ranks = sys.modules.get("torch.distributed")
+    if ranks is None or not ranks.is_available() or not ranks.is_initialized():
+        return [own]
+    if ranks.get_rank(group) < 0:
+        raise InputError("This rank is not in the group. Call gather on the group's ranks only.")
+    everyone = [b""] * ranks.get_world_size(group)
+    ranks.all_gather_object(everyone, own, group=group)
+    return everyone

@@ -1,0 +1,52 @@
+"""One of two gloo ranks, which runs every case and stores what it got."""
+
+import pickle
+import sys
+from datetime import timedelta
+from pathlib import Path
+
+import torch.distributed as dist
+from torch.utils.data import DistributedSampler
+
+import hitmiss as hm
+from hitmiss.distributed import gather
+from tests.distributed.helpers import accumulated, random_images, without_ids
+
+IMAGES = random_images(5, images=11)
+
+
+def report(state, **options):
+    try:
+        return gather(state, **options).compute().to_dict()
+    except hm.InputError as error:
+        return str(error)
+
+
+def run_cases(rank):
+    uneven = IMAGES[2:] if rank else IMAGES[:2]
+    own = accumulated(uneven)
+    clash = IMAGES[0][0] | {"boxes": [[0, 0, 1, 1 + rank]], "labels": [0]}
+    clash = {name: clash[name] for name in ("image_id", "boxes", "labels")}
+    return {
+        "uneven": report(own),
+        "again": report(own),
+        # This would hang if compute waited for the other rank.
+        "alone": None if rank else own.compute().to_dict(),
+        "empty first": report(accumulated(IMAGES if rank else [])),
+        "empty last": report(accumulated([] if rank else IMAGES)),
+        "padded": report(accumulated([IMAGES[at] for at in DistributedSampler(IMAGES)])),
+        "no ids": report(accumulated(without_ids(uneven))),
+        "clash": report(accumulated([(clash, {})])),
+        "group": report(own, group=dist.new_group([0])),
+    }
+
+
+if __name__ == "__main__":
+    rank, folder = int(sys.argv[1]), Path(sys.argv[2])
+    store = dist.FileStore(str(folder / "store"), 2)
+    dist.init_process_group(
+        "gloo", store=store, rank=rank, world_size=2, timeout=timedelta(seconds=120)
+    )
+    (folder / f"{rank}.pickle").write_bytes(pickle.dumps(run_cases(rank)))
+    dist.barrier()
+    dist.destroy_process_group()

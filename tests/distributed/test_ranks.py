@@ -1,0 +1,78 @@
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import hitmiss as hm
+from hitmiss.distributed import gather
+from tests.distributed.helpers import (
+    accumulated,
+    loopback_environment,
+    random_images,
+    single_run,
+    without_ids,
+)
+
+IMAGES = random_images(5, images=11)
+
+
+@pytest.fixture(scope="module")
+def ranks(tmp_path_factory):
+    """What each of two real gloo processes got."""
+    pytest.importorskip("torch")
+    folder = tmp_path_factory.mktemp("ranks")
+    command = [sys.executable, "-m", "tests.distributed.rank_program"]
+    options = {"cwd": Path(__file__).parents[2], "env": loopback_environment()}
+    processes = [subprocess.Popen([*command, rank, folder], **options) for rank in "01"]
+    try:
+        assert [process.wait(180) for process in processes] == [0, 0]
+    finally:
+        for process in processes:
+            process.kill()
+    return [pickle.loads((folder / f"{rank}.pickle").read_bytes()) for rank in "01"]
+
+
+@pytest.mark.parametrize("case", ["uneven", "again", "empty first", "empty last", "padded"])
+def test_every_rank_gets_the_single_runs_result(ranks, case):
+    assert ranks[0][case] == ranks[1][case] == single_run(IMAGES).to_dict()
+
+
+def test_without_ids_the_ranks_follow_each_other(ranks):
+    expected = accumulated(without_ids(IMAGES)).compute().to_dict()
+    assert ranks[0]["no ids"] == ranks[1]["no ids"] == expected
+
+
+def test_compute_asks_no_other_rank_and_gather_changes_no_state(ranks):
+    assert ranks[0]["alone"] == single_run(IMAGES[:2]).to_dict()
+
+
+def test_an_error_reaches_every_rank(ranks):
+    assert ranks[0]["clash"] == ranks[1]["clash"]
+    assert "came twice, with different targets" in ranks[0]["clash"]
+
+
+def test_a_group_gathers_its_own_ranks(ranks):
+    assert ranks[0]["group"] == single_run(IMAGES[:2]).to_dict()
+    assert "not in the group" in ranks[1]["group"]
+
+
+def test_outside_a_process_group_gather_copies():
+    state = accumulated(IMAGES)
+    gathered = gather(state)
+    state.reset()
+    assert gathered.compute().to_dict() == single_run(IMAGES).to_dict()
+
+
+def test_gather_takes_an_accumulator():
+    with pytest.raises(hm.InputError, match="takes an accumulator"):
+        gather(single_run(IMAGES))
+
+
+def test_neither_torch_nor_dask_is_imported():
+    program = (
+        "import sys, hitmiss as hm; hm.distributed.gather(hm.DetectionAccumulator()).compute();"
+        "assert not {'torch', 'dask', 'pandas'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
