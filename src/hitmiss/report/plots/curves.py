@@ -1,0 +1,107 @@
+"""PR, ROC, FROC and reliability curves, and the rates against the score."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from hitmiss.metrics.calibration import Calibration
+from hitmiss.metrics.curves import Curve, FrocCurve, RocCurve
+from hitmiss.report.plots.canvas import CHART_SIZE, GREY, Canvas, next_style
+from hitmiss.report.traces import AnyCurve, Trace, score_traces, trace_of
+from hitmiss.report.wording import metric_title
+
+_POINTS = 2000
+_UNIT = (-0.02, 1.02)
+_HEADINGS = {
+    Curve: ("Precision against recall", "Recall", "Precision"),
+    RocCurve: ("ROC", "False-positive rate", "Recall (true-positive rate)"),
+    FrocCurve: ("FROC", "False positives per image", "Recall"),
+}
+
+
+class Series(NamedTuple):
+    name: object
+    curve: AnyCurve
+    score: float = math.nan
+    """The threshold to mark, or NaN."""
+
+
+def draw_curves(canvas: Canvas, series: Sequence[Series], *notes: str) -> Axes:
+    """Curves of one kind on one chart."""
+    kind = type(series[0].curve)
+    title, x, y = _HEADINGS[kind]
+    ax = canvas.chart(x, y, (7.8, 4.6) if len(series) > 4 else CHART_SIZE)
+    for name, curve, score in series:
+        text = canvas.lettering.name(name)
+        if isinstance(curve, RocCurve) and not math.isnan(curve.auc):
+            text += f" (AUC {curve.auc:.3f})"
+        _draw_trace(ax, trace_of(curve), text, score)
+    ax.set_ylim(_UNIT)
+    if kind is FrocCurve:
+        ax.autoscale(axis="x")
+    else:
+        ax.set_xlim(_UNIT)
+    if kind is RocCurve:
+        _draw_diagonal(ax)
+    canvas.title(ax, title, *notes)
+    canvas.legend(ax)
+    return ax
+
+
+def draw_against_score(canvas: Canvas, series: Sequence[Series], beta: float, *notes: str) -> Axes:
+    """Precision, recall and F of one curve, or the F of several."""
+    rates = ("Precision", "Recall", metric_title("f_score", beta))
+    ax = canvas.chart("Score threshold", "Rate" if len(series) == 1 else rates[-1])
+    for name, curve, score in series:
+        assert isinstance(curve, Curve)
+        traces = list(score_traces(curve, beta))
+        prefix = "" if canvas.label is None else f"{canvas.lettering.name(canvas.label)}: "
+        named = {prefix + rate: trace for rate, trace in zip(rates, traces, strict=True)}
+        if len(series) > 1:
+            named = {canvas.lettering.name(name): traces[-1]}
+        for text, trace in named.items():
+            _draw_trace(ax, trace, text, score, by_score=True)
+    ax.set_ylim(_UNIT)
+    title = f"Precision, recall and {rates[-1]}" if len(series) == 1 else rates[-1]
+    canvas.title(ax, f"{title} against the score", *notes)
+    canvas.legend(ax)
+    return ax
+
+
+def draw_reliability(
+    canvas: Canvas, calibrations: Sequence[tuple[object, Calibration]], *notes: str
+) -> Axes:
+    ax = canvas.chart("Mean score", "Share that is right")
+    _draw_diagonal(ax)
+    for name, calibration in calibrations:
+        filled = calibration.counts > 0
+        x, y = calibration.mean_score[filled], calibration.hit_rate[filled]
+        error = "" if math.isnan(calibration.ece) else f" (ECE {calibration.ece:.3f})"
+        style = next_style(ax)
+        ax.plot(x, y, label=canvas.lettering.name(name) + error, gid="series", **style)
+        shares = calibration.counts[filled] / calibration.counts.sum()
+        ax.scatter(x, y, 10 + 150 * shares, color=style["color"], zorder=3, clip_on=False)
+    ax.set(xlim=_UNIT, ylim=_UNIT)
+    key = "Below the diagonal, scores are too confident. Larger dots hold more predictions."
+    canvas.title(ax, "Reliability", key, *notes)
+    canvas.legend(ax)
+    return ax
+
+
+def _draw_trace(ax: Axes, trace: Trace, text: str, score: float, by_score: bool = False) -> None:
+    style: dict[str, Any] = next_style(ax)
+    x, y, _ = trace.thinned(_POINTS)
+    # A rate holds from one score down to the next, so against the score it is a staircase.
+    steps = "steps-post" if by_score else "default"
+    marker = "." if np.count_nonzero(np.isfinite(y)) < 3 else ""
+    ax.plot(x, y, label=text, gid="series", drawstyle=steps, marker=marker, **style)
+    if point := trace.point_at(score):
+        dot = {"color": style["color"], "markeredgecolor": "white", "markersize": 8, "zorder": 4}
+        ax.plot(score if by_score else point[0], point[1], "o", gid="operating point", **dot)
+
+
+def _draw_diagonal(ax: Axes) -> None:
+    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=(0, (2, 3)), zorder=1)

@@ -1,0 +1,112 @@
+"""Users' names as matplotlib text: never read as a formula, never drawn as empty boxes."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from matplotlib import font_manager, rcParams
+
+from hitmiss.base.errors import Notice, sample
+from hitmiss.report.wording import printable
+
+_LONGEST_NAME = 28
+
+# What Windows, macOS and Linux usually have for Chinese, Japanese and Korean.
+_PREFERRED_FONTS = (
+    "Microsoft YaHei",
+    "PingFang SC",
+    "Hiragino Sans GB",
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "Source Han Sans SC",
+    "WenQuanYi Micro Hei",
+    "SimHei",
+    "Microsoft JhengHei",
+    "Yu Gothic",
+    "Malgun Gothic",
+    "Apple SD Gothic Neo",
+)
+
+
+class Lettering:
+    """Finds fonts for the names that it is given, and remembers those that no font can draw."""
+
+    def __init__(self) -> None:
+        self._families: list[str] = list(rcParams["font.family"])
+        self._undrawable: dict[str, None] = {}
+
+    @property
+    def font(self) -> dict[str, Any]:
+        """Text properties for the names given so far."""
+        return {"fontfamily": list(self._families), "usetex": False, "parse_math": True}
+
+    def name(self, label: object) -> str:
+        """A character that no font has is written as its code, so that names still differ."""
+        name = _shortened(printable(label))
+        lacking = {character for character in name if not self._can_draw(character)}
+        if lacking:
+            self._undrawable[str(label)] = None
+        text = "".join(ascii(each)[1:-1] if each in lacking else each for each in name)
+        # Legends skip what starts with an underscore; a space of no width hides it from them.
+        return "\u200b" * text.startswith("_") + text.replace("$", r"\$")
+
+    def notices(self) -> list[Notice]:
+        message = (
+            f"No installed font can draw {sample(self._undrawable, 3)}, so plots show character "
+            "codes. For Chinese, Japanese or Korean install Noto Sans CJK: `apt install "
+            "fonts-noto-cjk` on Debian and Ubuntu, or the language's optional fonts on Windows."
+        )
+        return [Notice("missing-font", message)] if self._undrawable else []
+
+    def _can_draw(self, character: str) -> bool:
+        if character.isascii():
+            return True
+        if any(ord(character) in _characters(_font_file(family)) for family in self._families):
+            return True
+        family = _family_with(character)
+        if family is not None:
+            self._families.append(family)
+        return family is not None
+
+
+def _shortened(name: str) -> str:
+    """Long names often differ only at the end, so the middle goes."""
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 11]}…{name[-10:]}"
+
+
+@cache
+def _family_with(character: str) -> str | None:
+    having = (name for name in _families() if ord(character) in _characters(_font_file(name)))
+    return next(having, None)
+
+
+def _families() -> Iterator[str]:
+    _register_new_fonts()
+    regular = {
+        font.name
+        for font in font_manager.fontManager.ttflist
+        if font.style == "normal" and font.weight in (400, "normal")
+    }
+    yield from (name for name in _PREFERRED_FONTS if name in regular)
+    # Last Resort has a box for every character, and pictures of emoji cannot be scaled.
+    yield from sorted(name for name in regular if "Resort" not in name and "Emoji" not in name)
+
+
+@cache
+def _register_new_fonts() -> None:
+    """Matplotlib lists the fonts once, and so misses one installed on our warning's advice."""
+    known = {font.fname for font in font_manager.fontManager.ttflist}
+    for path in sorted(set(font_manager.findSystemFonts()) - known):
+        try:
+            font_manager.fontManager.addfont(path)
+        except (OSError, RuntimeError, ValueError):
+            continue
+
+
+def _font_file(family: str) -> str:
+    return font_manager.findfont(font_manager.FontProperties(family=[family]))
+
+
+@cache
+def _characters(font_file: str) -> frozenset[int]:
+    return frozenset(font_manager.get_font(font_file).get_charmap())
