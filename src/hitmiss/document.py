@@ -65,6 +65,24 @@ def flatten(document: Mapping[str, Any], per_class: bool, prefix: str) -> dict[s
     return {prefix + name: float(value) for name, value in figures.items() if value is not None}
 
 
+def overview(results: Mapping[Any, "Result"], key: str) -> Table:
+    """A row of overall figures for each result, whose name is in the column `key`."""
+    rows = []
+    for name, result in results.items():
+        matrix = result.confusion()
+        # A classifier's micro rates all equal its accuracy.
+        average = matrix.micro if result.task == "detection" else matrix.macro
+        prefix = "" if result.task == "detection" else "macro."
+        figures = {name: result.summary[name] for name in list(result.summary)[:2]}
+        if isinstance(matrix, ConfusionMatrix):
+            figures["accuracy"] = matrix.accuracy
+        figures[f"{prefix}precision"] = average.precision
+        figures[f"{prefix}recall"] = average.recall
+        figures[f"{prefix}f_score"] = average.f_score(result.beta)
+        rows.append({key: name, "support": matrix.micro.support, **figures})
+    return Table._from_rows(rows)
+
+
 def overall_figures(document: Mapping[str, Any], separator: str) -> dict[str, float | None]:
     """The summary, the top-level figures such as accuracy, and the averages."""
     figures = {**document["summary"], **numbers_in(document)}

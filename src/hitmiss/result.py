@@ -11,7 +11,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, to_number
 from hitmiss.base.coded import Key, KeyIndex
-from hitmiss.base.display import Printable
+from hitmiss.base.display import Reportable
 from hitmiss.base.errors import InputError, Notice
 from hitmiss.base.table import Table
 from hitmiss.document import describe, flatten
@@ -27,7 +27,7 @@ Score: TypeAlias = float | Mapping[Any, float]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Result(ABC, Printable):
+class Result(ABC, Reportable):
     """An evaluation, with the threshold and the beta that its report uses."""
 
     task: ClassVar[str]
@@ -173,7 +173,7 @@ class Result(ABC, Printable):
 
     @abstractmethod
     def _tables(self) -> Iterator[tuple[str, Table]]:
-        """The task's own CSV files, by name."""
+        """The task's own CSV files by name, `outcomes` among them."""
 
     @abstractmethod
     def _resampler(self) -> Resampler:

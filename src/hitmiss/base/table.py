@@ -1,7 +1,7 @@
 """The table in which results hand out rows."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, overload
 
 import numpy as np
@@ -24,6 +24,11 @@ class Table(Printable):
             name: np.array(values, dtype=object) if isinstance(values, list) else values
             for name, values in columns.items()
         }
+
+    @classmethod
+    def _from_rows(cls, rows: Sequence[Mapping[str, Any]]) -> "Table":
+        names = dict.fromkeys(name for row in rows for name in row)
+        return cls({name: _column([row.get(name) for row in rows]) for name in names})
 
     @property
     def columns(self) -> list[str]:
@@ -71,6 +76,10 @@ class Table(Printable):
                 side = name.removesuffix("_box")
                 flat |= {f"{side}_{corner}": values[:, at] for at, corner in enumerate(_CORNERS)}
         return flat
+
+
+def _column(values: list[Any]) -> Array:
+    return np.array(values, np.float64 if all(isinstance(at, float) for at in values) else object)
 
 
 def _python_values(column: Array) -> list[Any]:

@@ -44,7 +44,7 @@ def error_table(match: Match) -> Table:
 
 
 def _classify(match: Match) -> Errors:
-    """The first that holds of a false positive: localisation, class, duplicate, both, background."""
+    """A false positive is the first of: localisation, class, duplicate, both, background."""
     scene, iou = match.scene, match.protocol.least_overlap(match.protocol.iou)
     unfound = ~match.ignored_truths[ALL_SIZES]
     pairs = _near_pairs(match, np.flatnonzero(match.is_false), np.flatnonzero(unfound))

@@ -207,6 +207,7 @@ class DetectionResult(Result):
         return self.labels
 
     def _tables(self) -> Iterator[tuple[str, Table]]:
+        yield "outcomes", self.outcomes()
         yield "images", self.per_image()
         yield "error_types", self.error_types()
         yield "froc", self.froc().to_table()

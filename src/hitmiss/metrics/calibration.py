@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, frozen
-from hitmiss.base.display import Printable
+from hitmiss.base.display import Plottable
 from hitmiss.base.errors import InputError
 from hitmiss.base.table import Table
 from hitmiss.metrics.confusion import sum_by
@@ -18,7 +18,7 @@ _SLACK = 1e-3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Calibration(Printable):
+class Calibration(Plottable):
     """The reliability curve: equal bins of score, each holding its upper edge."""
 
     edges: Floats

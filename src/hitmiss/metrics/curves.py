@@ -8,7 +8,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, frozen
 from hitmiss.base.coded import Key
-from hitmiss.base.display import Printable
+from hitmiss.base.display import Plottable
 from hitmiss.base.sorting import ends_run
 from hitmiss.base.table import Table
 from hitmiss.metrics import rates
@@ -16,7 +16,7 @@ from hitmiss.metrics.rates import CountedRates, Counts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Sweep(Printable):
+class _Sweep(Plottable):
     """True and false positives as the threshold falls."""
 
     label: Key | None

@@ -5,11 +5,12 @@ from functools import cached_property
 
 from hitmiss.base.arrays import Flags
 from hitmiss.base.coded import Key, KeyIndex
-from hitmiss.base.display import Printable
+from hitmiss.base.display import Plottable
+from hitmiss.base.table import Table
 from hitmiss.metrics.rates import AveragedRates, CountedRates, Counts, checked_zero_division
 
 
-class Tally(Printable):
+class Tally(Plottable):
     """What every kind of confusion matrix offers: `matrix[label]`, micro, macro and weighted."""
 
     def __init__(
@@ -47,6 +48,9 @@ class Tally(Printable):
         """The mean of the per-class rates, weighted by support."""
         counts = self._averaged_counts()
         return AveragedRates(counts, counts.tp + counts.fn, self._zero_division)
+
+    def _counts_table(self) -> Table:
+        return Table({"class": self.labels, **self._per_class._asdict()})
 
     def _averaged_counts(self) -> Counts:
         return Counts(*(column[self._averaged] for column in self._per_class))

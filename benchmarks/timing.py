@@ -1,0 +1,69 @@
+"""Timing rivals in turn, so that a slow spell of the machine falls on all alike."""
+
+import os
+import subprocess
+import sys
+import time
+from statistics import median
+from typing import NamedTuple
+
+# A child's peak memory starts at its parent's, so a small process in between does the measuring.
+_LAUNCHER = """
+import os, subprocess, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
+seconds = time.perf_counter() - start
+print(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+class Measured(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: str
+
+
+def run_process(*arguments):
+    """One fresh Python process: its wall time, peak memory and standard output. Needs Unix."""
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    command = [sys.executable, "-S", "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", env=environment)
+    if done.returncode:
+        raise RuntimeError(f"{arguments} failed:\n{done.stderr}")
+    output, _, last_line = done.stdout.rstrip().rpartition("\n")
+    seconds, peak = map(float, last_line.split())
+    return Measured(seconds, peak / 1e6, output)
+
+
+def race_processes(commands, rounds=7):
+    """Name to Python arguments in, name to medians out. An untimed round compiles bytecode."""
+    runs = {name: [] for name in commands}
+    for _ in range(rounds + 1):
+        for name, arguments in commands.items():
+            runs[name].append(run_process(*arguments))
+    return {
+        name: Measured(
+            median(run.seconds for run in timed),
+            median(run.megabytes for run in timed),
+            timed[-1].output,
+        )
+        for name, (_, *timed) in runs.items()
+    }
+
+
+def race_calls(calls, rounds=7):
+    """Name to function in, name to median seconds out."""
+    seconds = {name: [] for name in calls}
+    for _ in range(rounds):
+        for name, call in calls.items():
+            start = time.perf_counter()
+            call()
+            seconds[name].append(time.perf_counter() - start)
+    return {name: median(times) for name, times in seconds.items()}
+
+
+def report_ratio(what, ratio, *, at_most=None, at_least=None):
+    met = ratio <= at_most if at_least is None else ratio >= at_least
+    target = f"at most {at_most:g}" if at_least is None else f"at least {at_least:g}"
+    print(f"  {what}: {ratio:.2f}x (target {target}: {'met' if met else 'MISSED'})", flush=True)

@@ -1,0 +1,159 @@
+"""The three commands."""
+
+import io
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hitmiss import __version__
+from hitmiss.base.errors import InputError, InputWarning
+from hitmiss.cli.classification import ClassificationFlags
+from hitmiss.cli.detection import DetectionFlags
+from hitmiss.cli.flags import READING, Common, Outputs, Questions, Resampling, Scheduler, option
+from hitmiss.cli.groups import with_groups
+from hitmiss.cli.publisher import Publisher
+from hitmiss.cli.questions import answer
+from hitmiss.report.wording import printable
+from hitmiss.result import Result
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _argument(metavar: str, help: str) -> Any:
+    return typer.Argument(metavar=metavar, help=help, show_default=False)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"hitmiss {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def hitmiss(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print it and exit."
+        ),
+    ] = False,
+) -> None:
+    """How good is the model, which threshold should ship, and where does it fail?"""
+
+
+@app.command()
+@with_groups
+def detection(
+    truth: Annotated[Path, _argument("TRUTH", "The ground truth: a file or a folder.")],
+    predictions: Annotated[Path, _argument("PREDICTIONS", "The predictions, with scores.")],
+    flags: DetectionFlags,
+    common: Common,
+    questions: Questions,
+    resampling: Resampling,
+    outputs: Outputs,
+    scheduler: Scheduler = None,
+) -> None:
+    """Evaluate an object detector."""
+    publisher = Publisher(outputs, [truth, predictions, common.names, questions.attributes])
+    result: Result
+    if scheduler is None:
+        result = flags.evaluate([truth, predictions], common)
+    else:
+        from hitmiss.cli.cluster import evaluate_detection_on, refuse_single_machine_flags
+
+        refuse_single_machine_flags(questions, outputs)
+        result = evaluate_detection_on(scheduler, truth, predictions, flags, common)
+    result = common.at_threshold(result)
+    answers = answer(result, questions, resampling, flags, truth, common)
+    publisher.publish(result, answers, details=questions.details)
+
+
+@app.command()
+@with_groups
+def classification(
+    paths: Annotated[
+        list[Path],
+        _argument("TABLE | TRUTH PREDICTIONS", "One table with both sides, or a file for each."),
+    ],
+    flags: ClassificationFlags,
+    common: Common,
+    questions: Questions,
+    resampling: Resampling,
+    outputs: Outputs,
+    scheduler: Scheduler = None,
+) -> None:
+    """Evaluate a classifier."""
+    if len(paths) > 2:
+        raise InputError(
+            f"Give one table, or truth and predictions, not {len(paths)} files. "
+            "For several models, use hitmiss compare."
+        )
+    publisher = Publisher(outputs, [*paths, common.names, questions.attributes])
+    result: Result
+    if scheduler is None:
+        result = flags.evaluate(paths, common)
+    else:
+        from hitmiss.cli.cluster import evaluate_classification_on, refuse_single_machine_flags
+
+        refuse_single_machine_flags(questions, outputs)
+        result = evaluate_classification_on(scheduler, paths, flags, common)
+    result = common.at_threshold(result)
+    answers = answer(result, questions, resampling, flags, paths[0], common)
+    publisher.publish(result, answers, details=questions.details)
+
+
+@app.command()
+@with_groups
+def compare(
+    truth: Annotated[Path, _argument("TRUTH", "The ground truth.")],
+    models: Annotated[list[Path], _argument("A B ...", "Predictions; A is the baseline.")],
+    boxes: DetectionFlags,
+    labels: ClassificationFlags,
+    common: Common,
+    resampling: Resampling,
+    outputs: Outputs,
+    task: Annotated[
+        str | None, option(READING, "NAME", "detection or classification; by default recognised.")
+    ] = None,
+) -> None:
+    """Say whether later models beat the first, with bootstrap intervals."""
+    from hitmiss.cli.models import flags_of_task, model_names
+    from hitmiss.comparison.result import compare as compare_results
+
+    if len(models) < 2:
+        raise InputError("Give the truth, then the predictions of at least two models.")
+    publisher = Publisher(outputs, [truth, *models, common.names])
+    flags = flags_of_task(task, truth, boxes, labels, common)
+    comparison = compare_results(
+        *(common.at_threshold(flags.evaluate([truth, model], common)) for model in models),
+        names=model_names(models),
+        resamples=resampling.resamples,
+        seed=resampling.seed,
+    )
+    publisher.publish(comparison, {}, details=False)
+
+
+def run(arguments: list[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        # A console that cannot show a class name must not end the run.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            # The report lists them.
+            warnings.simplefilter("ignore", InputWarning)
+            app(arguments, prog_name="hitmiss")
+    except InputError as error:
+        print(f"error: {printable(error)}", file=sys.stderr)
+        return 2
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    return 0

@@ -1,0 +1,74 @@
+"""The flags of `hitmiss detection`."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from hitmiss.cli.flags import READING, Common, option
+from hitmiss.detection.protocols import DEFAULT_CAP
+
+if TYPE_CHECKING:
+    from hitmiss.detection.result import DetectionResult
+
+_MATCHING = "Matching boxes"
+
+
+@dataclass(frozen=True)
+class DetectionFlags:
+    """Each field is the keyword of `evaluate_detection` that has its name."""
+
+    protocol: Annotated[str, option(_MATCHING, "NAME", "coco (default), voc or voc07.")] = "coco"
+    iou: Annotated[
+        float, option(_MATCHING, "T", "The IoU behind the matrix, counts and curves (0.5).")
+    ] = 0.5
+    max_detections: Annotated[
+        int, option(_MATCHING, "N", "COCO's cap per image and class (100).")
+    ] = DEFAULT_CAP
+    truth_format: Annotated[
+        str | None,
+        option(
+            READING,
+            "F",
+            "coco, yolo, voc, text, cvat, labelme, labelstudio, openimages or table. "
+            "By default it is recognised.",
+        ),
+    ] = None
+    pred_format: Annotated[str | None, option(READING, "F", "The same for predictions.")] = None
+    truth_boxes: Annotated[
+        str | None, option(READING, "B", "xyxy, xywh or cxcywh, with a final n for 0-1.")
+    ] = None
+    pred_boxes: Annotated[str | None, option(READING, "B", "The same for predictions.")] = None
+    class_offset: Annotated[
+        int | None, option(READING, "N", "Add this to the predictions' class ids.")
+    ] = None
+    images: Annotated[
+        Path | None, option(READING, "DIR", "The images, for their sizes and for --html.")
+    ] = None
+    image_size: Annotated[
+        str | None, option(READING, "WxH", "The size of every image, such as 640x480.")
+    ] = None
+    split: Annotated[str | None, option(READING, "NAME", "The split of a data.yaml (val).")] = None
+    subset: Annotated[
+        Path | None, option(READING, "FILE", "Evaluate only the images in this list.")
+    ] = None
+
+    def evaluate(self, paths: list[Path], common: Common) -> "DetectionResult":
+        from hitmiss.detection.evaluate import evaluate_detection
+
+        truth, predictions = paths
+        return evaluate_detection(
+            truth,
+            predictions,
+            beta=common.beta,
+            names=common.names,
+            encoding=common.encoding,
+            **asdict(self),
+        )
+
+    def group(
+        self, result: "DetectionResult", table: Path, attribute: str, common: Common
+    ) -> dict[str | None, "DetectionResult"]:
+        """A result for each value that `table` gives the images in its column `attribute`."""
+        from hitmiss.formats.attributes import read_image_attribute
+
+        return result.group_by(read_image_attribute(table, attribute, common.encoding))

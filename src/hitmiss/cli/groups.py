@@ -1,0 +1,37 @@
+"""Groups of flags as dataclasses, so that several commands share one declaration of each."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from inspect import Parameter, Signature, signature
+from typing import Any
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of each dataclass parameter, and call `command` with instances."""
+    own = signature(command).parameters.values()
+    groups: dict[str, Any] = {at.name: at.annotation for at in own if is_dataclass(at.annotation)}
+
+    @functools.wraps(command)
+    def flat(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{flag.name: values.pop(flag.name) for flag in fields(group)})
+        command(**values)
+
+    parameters = [parameter for parameter in own if parameter.name not in groups] + [
+        Parameter(flag.name, Parameter.KEYWORD_ONLY, default=flag.default, annotation=flag.type)
+        for group in groups.values()
+        for flag in fields(group)
+    ]
+    flat.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    flat.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return flat
+
+
+def given_flags(group: Any) -> list[str]:
+    """The flags of a group that differ from their defaults, as typed."""
+    return [
+        "--" + flag.name.replace("_", "-")
+        for flag in fields(group)
+        if getattr(group, flag.name) != flag.default
+    ]

@@ -1,0 +1,1 @@
+"""Two or more results of one task, as differences with intervals."""

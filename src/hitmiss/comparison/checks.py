@@ -1,0 +1,36 @@
+"""What results must share for their difference to mean anything."""
+
+import numpy as np
+
+from hitmiss.base.errors import InputError
+from hitmiss.base.table import Table
+from hitmiss.result import Result
+
+_SHARED_SETTINGS = ("protocol", "iou", "iou_thresholds", "max_detections", "positive")
+
+
+def require_comparable(baseline: tuple[str, Result], model: tuple[str, Result]) -> None:
+    (first_name, first), (name, result) = baseline, model
+    both = f"{first_name!r} and {name!r}"
+    ours, theirs = (
+        {"task": side.task, "beta": side.beta}
+        | {key: side._settings().get(key) for key in _SHARED_SETTINGS}
+        for side in (first, result)
+    )
+    for key, value in ours.items():
+        if value != theirs[key]:
+            raise InputError(
+                f"{both} differ in {key}: {value!r} and {theirs[key]!r}. Evaluate them alike."
+            )
+    same_images = getattr(first, "images", None) == getattr(result, "images", None)
+    if not same_images or not _equal(first._truth_items()[0], result._truth_items()[0]):
+        raise InputError(
+            f"{both} were evaluated on different truth. A paired comparison needs the same "
+            "images or samples, in the same order."
+        )
+
+
+def _equal(first: Table, second: Table) -> bool:
+    return first.columns == second.columns and all(
+        np.array_equal(first[name], second[name]) for name in first.columns
+    )

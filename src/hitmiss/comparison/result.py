@@ -1,0 +1,168 @@
+"""`compare`, and the comparison that it returns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from hitmiss.base.arrays import Flags
+from hitmiss.base.display import Reportable
+from hitmiss.base.errors import InputError, Notice, require_choice
+from hitmiss.base.table import Table
+from hitmiss.comparison.checks import require_comparable
+from hitmiss.comparison.differences import Resampled, differences, verdict
+from hitmiss.document import SCHEMA, overview, plain
+from hitmiss.metrics.resampling import Bootstrap
+from hitmiss.result import Result
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Comparison(Reportable):
+    """Each later model minus the first, which is the baseline."""
+
+    _results: dict[str, Result]
+    _bootstrap: Bootstrap
+
+    differences: Table
+    """`model`, `baseline`, `metric`, `value`, `low`, `high`, `model_value`, `baseline_value`."""
+    class_differences: Table
+    """The same for each `class`."""
+    verdicts: Table
+    """`model`, `baseline`, `metric`, `winner` (None when too close), `fixed`, `broken`, `text`."""
+
+    @property
+    def results(self) -> dict[str, Result]:
+        """Each model's result by name, the baseline first."""
+        return dict(self._results)
+
+    @property
+    def beta(self) -> float:
+        return self._baseline.beta
+
+    @property
+    def warnings(self) -> tuple[Notice, ...]:
+        """The models' warnings. One that is not true of all names its model."""
+        shared = set.intersection(*(set(result.warnings) for result in self._results.values()))
+        notices = (
+            notice if notice in shared else Notice(notice.code, f"{name}: {notice.message}")
+            for name, result in self._results.items()
+            for notice in result.warnings
+        )
+        return tuple(dict.fromkeys(notices))
+
+    def fixed(self, model: str | None = None) -> Table:
+        """The objects or samples that a model gets right and the baseline does not.
+
+        By default the model is the last one.
+        """
+        items, fixed, _ = _changes(self._baseline, self._model(model))
+        return items[fixed]
+
+    def broken(self, model: str | None = None) -> Table:
+        """The objects or samples that the baseline gets right and a model does not."""
+        items, _, broken = _changes(self._baseline, self._model(model))
+        return items[broken]
+
+    def to_dict(self, *, details: bool = True) -> dict[str, Any]:
+        """The JSON report. `details` is passed on to each model's."""
+        settings = {"task": self._baseline.task, "beta": self.beta, **asdict(self._bootstrap)}
+        return {
+            "schema": SCHEMA,
+            "task": "comparison",
+            "settings": settings,
+            "models": [
+                {"name": name, **result.to_dict(details=details)}
+                for name, result in self._results.items()
+            ],
+            "differences": plain(self.differences),
+            "class_differences": plain(self.class_differences),
+            "verdicts": plain(self.verdicts),
+            "warnings": [asdict(notice) for notice in self.warnings],
+        }
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {', '.join(map(repr, self._results))}>"
+
+    @property
+    def _baseline(self) -> Result:
+        return next(iter(self._results.values()))
+
+    def _model(self, name: str | None) -> Result:
+        name = list(self._results)[-1] if name is None else name
+        require_choice("model", name, self._results)
+        return self._results[name]
+
+    def _tables(self) -> Iterator[tuple[str, Table]]:
+        yield "models", overview(self._results, "model")
+        yield "differences", self.differences
+        yield "class_differences", self.class_differences
+        yield "verdicts", self.verdicts
+        changes = [
+            {"model": model, "change": change, **row}
+            for model in list(self._results)[1:]
+            for change, items in (("fixed", self.fixed(model)), ("broken", self.broken(model)))
+            for row in Table(items._flat_columns())
+        ]
+        yield (
+            "changes",
+            Table._from_rows(changes) if changes else Table({"model": [], "change": []}),
+        )
+
+
+def compare(
+    *results: Result,
+    names: Sequence[str] | None = None,
+    resamples: int = 1000,
+    seed: int = 0,
+    level: float = 0.95,
+) -> Comparison:
+    """Compare detectors, or classifiers, that were evaluated on the same truth.
+
+    Args:
+        results: The baseline, then the other models, each at its own threshold.
+        names: One for each result; by default A, B, C...
+        resamples: How often to draw the images or samples, with the same draws for all models.
+        seed: Decides the draws.
+        level: The share of the resampled differences that an interval holds.
+    """
+    bootstrap, named = Bootstrap(resamples, seed, level), _named(results, names)
+    first, *others = named.items()
+    for other in others:
+        require_comparable(first, other)
+    baseline = Resampled.of(*first, bootstrap)
+    overall, by_class, verdicts = [], [], []
+    for name, result in others:
+        rows = differences(Resampled.of(name, result, bootstrap), baseline, bootstrap)
+        _, fixed, broken = _changes(first[1], result)
+        verdicts.append(verdict(rows[0], int(fixed.sum()), int(broken.sum()), result.beta))
+        by_class += [row for row in rows if row["class"] is not None]
+        overall += [_without_class(row) for row in rows if row["class"] is None]
+    return Comparison(
+        _results=named,
+        _bootstrap=bootstrap,
+        differences=Table._from_rows(overall),
+        class_differences=Table._from_rows(by_class),
+        verdicts=Table._from_rows(verdicts),
+    )
+
+
+def _named(results: Sequence[Result], names: Sequence[str] | None) -> dict[str, Result]:
+    if len(results) < 2 or not all(isinstance(result, Result) for result in results):
+        raise InputError(
+            "compare takes two or more results of evaluate_detection or evaluate_classification, "
+            "each as an argument of its own."
+        )
+    if names is None:
+        names = [chr(ord("A") + at) if at < 26 else str(at + 1) for at in range(len(results))]
+    if isinstance(names, str) or not len(set(map(str, names))) == len(names) == len(results):
+        raise InputError(f"names must hold {len(results)} different names, one for each result.")
+    return dict(zip(map(str, names), results, strict=True))
+
+
+def _changes(baseline: Result, model: Result) -> tuple[Table, Flags, Flags]:
+    """The truth, what the model fixed of it, and what it broke."""
+    (items, before), (_, after) = baseline._truth_items(), model._truth_items()
+    return items, after & ~before, before & ~after
+
+
+def _without_class(row: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in row.items() if key != "class"}

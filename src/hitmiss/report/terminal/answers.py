@@ -1,0 +1,46 @@
+"""The tables that flags such as `--cell` add to a report."""
+
+from collections.abc import Mapping
+
+from hitmiss.base.table import Table
+from hitmiss.report.terminal.grid import Lines, View, grid, heading, listing, sentence
+from hitmiss.report.wording import figure, metric_title
+
+
+def answer_lines(answers: Mapping[str, Table], beta: float, view: View) -> Lines:
+    if "examples" in answers:
+        yield from _example_lines(answers["examples"], view)
+    if "groups" in answers:
+        yield heading("Groups")
+        yield from listing(answers["groups"], view, None, beta)
+    if "intervals" in answers:
+        yield from _interval_lines(answers["intervals"], beta, view)
+
+
+def _example_lines(examples: Table, view: View) -> Lines:
+    yield heading(f"In this cell: {len(examples):,}", "most confident first")
+    if not len(examples):
+        return
+    # The cell says the classes, and a file name says more than an id.
+    hidden = {"truth", "predicted"}
+    if "file_name" in examples.columns:
+        hidden.add("image" if all(examples["file_name"]) else "file_name")
+    shown = {name: examples[name] for name in examples.columns if name not in hidden}
+    yield from listing(Table(shown), view)
+
+
+def _interval_lines(intervals: Table, beta: float, view: View) -> Lines:
+    by_class: dict[object, dict[str, str]] = {}
+    overall = []
+    for row in intervals:
+        title, bounds = metric_title(row["metric"], beta), (row["low"], row["high"])
+        if row["class"] is None:
+            overall.append([title, *map(figure, (row["value"], *bounds))])
+        else:
+            by_class.setdefault(row["class"], {})[title] = " ".join(map(figure, bounds))
+    yield heading("95% bootstrap intervals")
+    yield from grid(["", "value", "low", "high"], overall, view)
+    if by_class:
+        yield sentence("Low and high for each class:")
+        header = ["class", *next(iter(by_class.values()))]
+        yield from grid(header, [[str(at), *row.values()] for at, row in by_class.items()], view)

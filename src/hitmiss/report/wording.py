@@ -1,0 +1,58 @@
+"""How names and numbers read, in every report."""
+
+import math
+import re
+from typing import Any
+
+UNDEFINED = "-"
+MISSED = "missed"
+FALSE_ALARM = "false alarm"
+
+# Control characters, line separators, marks that reorder text, and halves of surrogate pairs.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+_TITLES = {
+    "ap": "AP",
+    "ap50": "AP50",
+    "ap75": "AP75",
+    "ar": "AR",
+    "ar1": "AR1",
+    "ar10": "AR10",
+    "auc": "AUC",
+    "ece": "ECE",
+    "f1": "F1",
+    "fn": "FN",
+    "fp": "FP",
+    "iou": "IoU",
+    "mcc": "MCC",
+    "roc": "ROC",
+    "tn": "TN",
+    "tp": "TP",
+}
+
+
+def printable(text: object) -> str:
+    """Users' text with what would steer a terminal, or not show at all, spelled out."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def is_undefined(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def figure(value: float | None, places: int = 3, *, signed: bool = False) -> str:
+    """A rate, or a dash for an undefined one."""
+    return UNDEFINED if is_undefined(value) else f"{value:{'+' if signed else ''}.{places}f}"
+
+
+def count(value: float | None) -> str:
+    """A count, which sample weights can make a fraction."""
+    if value is None or is_undefined(value):
+        return UNDEFINED
+    return f"{int(value):,}" if value == int(value) or value >= 1e4 else f"{value:.5g}"
+
+
+def metric_title(name: str, beta: float = 1.0) -> str:
+    """`ap_small` is "AP small", and `f_score` is "F2" when beta is 2."""
+    words = re.split("[_.]", name.replace("f_score", f"F{beta:g}".replace(".", "\0")))
+    return " ".join(_TITLES.get(word, word) for word in words).replace("\0", ".")
