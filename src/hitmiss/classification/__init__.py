@@ -1,0 +1,1 @@
+"""From a classifier's labels and scores to a result."""

@@ -1,0 +1,190 @@
+"""A classifier's evaluation, fed batch by batch."""
+
+import copy
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, Self
+
+from hitmiss.base.arrays import to_number
+from hitmiss.base.coded import Coded, Key, encode
+from hitmiss.base.errors import InputError, announce, counted
+from hitmiss.base.sample_columns import SampleColumns
+from hitmiss.classification import batches
+from hitmiss.classification.arrays import Keywords, read_arrays
+from hitmiss.classification.assemble import require_consistent
+from hitmiss.classification.counting import LabelCounts, PairCounts
+from hitmiss.classification.evaluate import declare, evaluate_columns
+from hitmiss.classification.result import ClassificationResult
+from hitmiss.formats.options import Names
+from hitmiss.metrics.rates import checked_beta
+from hitmiss.result import Score
+
+_STATE_VERSION = 1
+_KEYWORDS = Keywords("targets", "predictions", "scores")
+_COUNTERS = {"pairs": PairCounts, "labels": LabelCounts}
+
+
+class ClassificationAccumulator:
+    """Collects a classifier's batches, and evaluates them as `evaluate_classification` would.
+
+    It takes that function's keywords of the same names. With neither scores, a confidence nor
+    ids, only counts are kept, so the state does not grow with the data.
+
+    >>> state = ClassificationAccumulator()
+    >>> state.update(targets=["cat", "dog"], predictions=["cat", "cat"])
+    >>> state.update(targets=["dog", "dog"], predictions=["dog", "dog"])
+    >>> state.compute().confusion().accuracy
+    0.75
+    """
+
+    def __init__(
+        self,
+        *,
+        labels: Sequence[Key] | None = None,
+        names: Names | None = None,
+        positive: Key | None = None,
+        score: Score | None = None,
+        beta: float = 1.0,
+    ) -> None:
+        self._declared = declare(labels, names, positive)
+        # The keywords as plain values: what a pickle stores, and what merged states must share.
+        self._options: dict[str, Any] = {
+            "labels": self._declared.labels,
+            "names": self._declared.names or None,
+            "positive": self._declared.positive,
+            "score": None if score is None else _plain_score(score),
+            "beta": checked_beta(beta),
+        }
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget every sample, and keep the options."""
+        self._form: dict[str, Any] = {}
+        self._rows = 0
+        self._counts: Any = None
+        self._batches: list[SampleColumns] = []
+        self._truth_of: dict[Key, Hashable] = {}
+
+    def update(
+        self,
+        *,
+        targets: Any,
+        predictions: Any = None,
+        scores: Any = None,
+        confidence: Any = None,
+        sample_weight: Any = None,
+        ids: Any = None,
+    ) -> None:
+        """Add a batch, copying what is needed. A batch that is refused changes nothing.
+
+        Args:
+            targets: The true labels, (N,); or for several labels per sample 0 and 1, (N, classes).
+            predictions: The predicted labels, in the same shape.
+            scores: The positive class's score, (N,), or one per class, (N, classes).
+            confidence: The predicted class's score, (N,).
+            sample_weight: How much each sample counts, (N,).
+            ids: A number or a text per sample. An id that comes again counts once.
+        """
+        given = {"targets": targets, "predictions": predictions, "scores": scores}
+        given |= {"confidence": confidence, "sample_weight": sample_weight, "ids": ids}
+        batch = read_arrays(given, _KEYWORDS, self._declared.labels or ())
+        if not len(batch.truth):
+            return
+        require_consistent(batch)
+        for side, column in (("true", batch.truth), ("predicted", batch.predicted)):
+            if isinstance(column, Coded):
+                self._declared.by_id(column, side)
+        counts = self._counted(batch)
+        kept = [batch] if counts is None else []
+        self._add(batches.form_of(batch), len(batch.truth), counts, kept)
+
+    def merge(self, other: Self) -> None:
+        """Add another accumulator's samples to this one's. `other` stays as it is."""
+        if not isinstance(other, ClassificationAccumulator):
+            raise InputError(f"A ClassificationAccumulator cannot merge a {type(other).__name__}.")
+        for name, own in self._options.items():
+            if own != other._options[name]:
+                raise InputError(
+                    f"The accumulators differ in {name}: {own!r:.200} and "
+                    f"{other._options[name]!r:.200}. Create them with the same options."
+                )
+        if other._rows:
+            self._add(other._form, other._rows, other._counts, other._batches)
+
+    def compute(self) -> ClassificationResult:
+        """The full result for the samples so far. The state stays, and no other rank is asked."""
+        if not self._rows:
+            raise InputError("There are no samples to evaluate. Call update first.")
+        score, beta = self._options["score"], self._options["beta"]
+        if self._counts is None:
+            columns = batches.each_id_once(batches.end_to_end(self._batches))
+            result = evaluate_columns(columns, self._declared, score=score, beta=beta)
+        else:
+            is_weighted = "sample_weight" in self._form
+            totals, notices = self._counts.totals(self._declared, self._rows, is_weighted)
+            result = ClassificationResult(_source=totals, _score=score, beta=beta, warnings=notices)
+        announce(result.warnings)
+        return result
+
+    def __repr__(self) -> str:
+        samples = counted(len(self._truth_of) or self._rows, "sample")
+        return f"<ClassificationAccumulator: {samples}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain values and arrays alone, so that every later release can open them."""
+        kinds = (name for name, kind in _COUNTERS.items() if isinstance(self._counts, kind))
+        joined = [batches.end_to_end(self._batches)] if self._batches else []
+        return {
+            "version": _STATE_VERSION,
+            "options": self._options,
+            "form": self._form,
+            "rows": self._rows,
+            "counts": next(((name, vars(self._counts)) for name in kinds), None),
+            "batches": list(map(batches.to_plain, joined)),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["version"] > _STATE_VERSION:
+            raise InputError("This state was saved by a later hitmiss. Upgrade to open it.")
+        ClassificationAccumulator.__init__(self, **state["options"])
+        counts = state["counts"] and _COUNTERS[state["counts"][0]](**state["counts"][1])
+        kept = list(map(batches.from_plain, state["batches"]))
+        self._add(state["form"], state["rows"], counts, kept)
+
+    def _counted(self, batch: SampleColumns) -> PairCounts | LabelCounts | None:
+        """The batch as counts, if nothing more needs keeping."""
+        if any(column is not None for column in (batch.scores, batch.confidence, batch.ids)):
+            return None
+        if isinstance(batch.truth, Coded) and isinstance(batch.predicted, Coded):
+            return PairCounts.of(batch.truth, batch.predicted, batch.weights)
+        return LabelCounts.of(batch, self._declared)
+
+    def _add(self, form: dict[str, Any], rows: int, counts: Any, kept: list[SampleColumns]) -> None:
+        """All of it, or on an error none."""
+        if self._rows:
+            batches.require_same_form(self._form, form)
+        truths = (pair for batch in kept for pair in batches.truths_by_id(batch))
+        self._truth_of |= self._new_ids(truths)
+        self._form, self._rows = form, self._rows + rows
+        self._batches += kept
+        if self._counts is None:
+            self._counts = copy.deepcopy(counts)
+        else:
+            self._counts.add(counts)
+
+    def _new_ids(self, truths: Iterable[tuple[Key, Hashable]]) -> dict[Key, Hashable]:
+        new: dict[Key, Hashable] = {}
+        for key, truth in truths:
+            if new.setdefault(key, self._truth_of.get(key, truth)) != truth:
+                raise InputError(
+                    f"The id {key!r} came twice, with different targets. Give each sample its own "
+                    "id across all batches and ranks."
+                )
+        return new
+
+
+def _plain_score(score: Score) -> Score:
+    """Its classes can be checked only once the labels are known."""
+    if isinstance(score, Mapping):
+        thresholds = (to_number(at, "A score threshold") for at in score.values())
+        return dict(zip(encode(list(score), "score").decode(), thresholds, strict=True))
+    return to_number(score, "A score threshold")

@@ -1,0 +1,175 @@
+"""From columns as they were given to samples that share one list of classes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hitmiss.base.arrays import Array, Flags, Floats
+from hitmiss.base.coded import Coded, Key
+from hitmiss.base.errors import InputError, Notice, counted, sample
+from hitmiss.base.sample_columns import SampleColumns
+from hitmiss.classification import checks
+from hitmiss.classification.arrays import code_type
+from hitmiss.classification.classes import (
+    Declared,
+    classes_by_position,
+    classes_seen,
+)
+from hitmiss.classification.headers import classes_of_columns
+from hitmiss.classification.multi_label import MultiLabel
+from hitmiss.classification.samples import Samples
+from hitmiss.classification.single_label import SingleLabel
+
+
+def assemble(columns: SampleColumns, declared: Declared) -> tuple[Samples, tuple[Notice, ...]]:
+    require_consistent(columns)
+    if not len(columns.truth):
+        raise InputError("There are no samples to evaluate.")
+    if isinstance(columns.truth, Coded):
+        samples, notices = _single_label(columns, columns.truth, declared)
+    else:
+        samples, notices = _multi_label(columns, columns.truth, declared)
+    return samples, (*columns.notices, *notices)
+
+
+def require_consistent(columns: SampleColumns) -> None:
+    """The columns must make up one task."""
+    truth, predicted, scores = columns.truth, columns.predicted, columns.scores
+    if predicted is None and columns.confidence is not None:
+        raise InputError(
+            "A confidence is the score of the predicted class, so it needs the predicted labels. "
+            "Give those too; or give the positive class's score as scores (--score-columns)."
+        )
+    if predicted is None and scores is None:
+        raise InputError("There is only the truth. Give predicted labels, scores, or both.")
+    if predicted is not None and isinstance(truth, Coded) != isinstance(predicted, Coded):
+        several, one = ("predicted", "true") if isinstance(truth, Coded) else ("true", "predicted")
+        raise InputError(
+            f"The {several} labels have a column per class, but the {one} ones have one column. "
+            "If they are one-hot, take each row's argmax."
+        )
+    if isinstance(truth, Coded):
+        return
+    if columns.confidence is not None:
+        raise InputError("With several labels per sample, give a score per class, no confidence.")
+    for side, values in (("predicted labels", predicted), ("scores", scores)):
+        if isinstance(values, np.ndarray) and values.shape != truth.shape:
+            raise InputError(
+                f"The true labels have {truth.shape[1]:,} columns, but the {side} have "
+                f"{values.shape[1] if values.ndim > 1 else 1:,}. Give one per class in each."
+            )
+
+
+def _single_label(
+    columns: SampleColumns, truth: Coded, declared: Declared
+) -> tuple[Samples, list[Notice]]:
+    truth = declared.by_id(truth, "true")
+    given = columns.predicted
+    predicted = declared.by_id(given, "predicted") if isinstance(given, Coded) else None
+    seen = classes_seen(truth, predicted)
+    checks.refuse_scores_as_labels(truth, predicted)
+    classes, scores = declared.classes, columns.scores
+    notices: list[Notice] = []
+    if scores is not None and scores.ndim == 2:
+        classes, scores, notices = _score_columns(columns, scores, seen, declared)
+    elif scores is not None:
+        classes = declared.as_pair(classes or seen)
+    classes = classes or seen
+    samples = SingleLabel(
+        labels=tuple(declared.shown(classes)),
+        truth=_positions(truth, classes),
+        predicted=None if predicted is None else _positions(predicted, classes),
+        scores=scores,
+        confidence=columns.confidence,
+        positive=declared.find_positive(classes),
+        **_shared(columns),
+    )
+    checks.require_positive(samples)
+    notices += checks.label_notices(truth, predicted) + checks.score_notices(samples)
+    return samples, notices
+
+
+def _score_columns(
+    columns: SampleColumns, scores: Floats, seen: Sequence[Key], declared: Declared
+) -> tuple[list[Key], Floats, list[Notice]]:
+    """The classes, and the scores in their order."""
+    classes, header, width = declared.classes, columns.headers.get("scores"), scores.shape[1]
+    if classes and len(classes) != width:
+        raise InputError(
+            f"There are {width:,} columns of scores, but the classes listed number "
+            f"{len(classes):,} ({sample(declared.shown(classes))}). Give one column per class."
+        )
+    named = classes_of_columns(header, classes or seen, declared.names) if header else None
+    if named and classes:
+        return classes, _in_order(scores, named, classes), []
+    if known := named or classes:
+        return known, scores, []
+    classes = classes_by_position(seen, width)
+    return classes, scores, checks.column_order_notices(classes, seen, header)
+
+
+def _multi_label(
+    columns: SampleColumns, truth: Flags, declared: Declared
+) -> tuple[Samples, list[Notice]]:
+    header = declared.ids_of(columns.headers.get("truth", ()))
+    classes = declared.classes or header or list(range(truth.shape[1]))
+    if len(set(map(str, header))) < len(header):
+        raise InputError(f"Two columns of the true labels have one name: {sample(header, 10)}.")
+    # Sets of labels may leave a declared class without a column, but scores may not.
+    complete = columns.scores is None or len(header) == len(classes)
+    by_name = bool(header) and set(header) <= set(classes) and complete
+    if not by_name and len(classes) != truth.shape[1]:
+        raise InputError(
+            f"The true labels have {counted(truth.shape[1], 'column')}, but there are "
+            f"{len(classes):,} classes ({sample(classes)}). List one class per column."
+        )
+    own = header if by_name else classes
+
+    def arranged(side: str, values: Any) -> Any:
+        names = columns.headers.get(side)
+        if values is None:
+            return None
+        named = classes_of_columns(names, own, declared.names) if names else None
+        return _in_order(values, named or own, classes)
+
+    samples = MultiLabel(
+        labels=tuple(declared.shown(classes)),
+        truth=_in_order(truth, own, classes),
+        predicted=arranged("predicted", columns.predicted),
+        scores=arranged("scores", columns.scores),
+        positive=None,
+        **_shared(columns),
+    )
+    return samples, checks.multi_label_notices(samples)
+
+
+def _in_order(values: Array, own: Sequence[Key], classes: Sequence[Key]) -> Array:
+    """Columns that stand for the classes `own`, in the order of `classes`."""
+    if list(own) == list(classes):
+        return values
+    arranged = np.zeros((len(values), len(classes)), values.dtype)
+    arranged[:, Coded(np.arange(len(own)), tuple(own)).positions_in(classes)] = values
+    return arranged
+
+
+def _positions(column: Coded, classes: Sequence[Key]) -> Array:
+    if column.values == tuple(classes):
+        return column.codes
+    positions = Coded(np.arange(len(column.values)), column.values).positions_in(classes)
+    return positions.astype(code_type(len(classes)))[column.codes]
+
+
+def _shared(columns: SampleColumns) -> dict[str, Any]:
+    weights = None if columns.weights is None else usable_weights(columns.weights)
+    return {"weights": weights, "ids": columns.ids}
+
+
+def usable_weights(weights: Floats) -> Array:
+    """Whole weights stay whole, and so do the counts."""
+    with np.errstate(over="ignore"):
+        total = weights.sum()
+    if not 1e-100 < total < 1e100:
+        raise InputError(f"The weights add up to {total:g}. Scale them so that a usual one is 1.")
+    whole = total < 2**53 and (weights == np.floor(weights)).all()
+    return weights.astype(np.int64) if whole else weights

@@ -1,0 +1,177 @@
+"""Mistakes in a classifier's input that would otherwise be scored without a word."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from hitmiss.base.coded import Coded, Key
+from hitmiss.base.errors import InputError, Notice, counted, sample
+from hitmiss.classification.samples import DEFAULT_SCORE, Samples
+from hitmiss.classification.single_label import SingleLabel
+from hitmiss.metrics.calibration import are_probabilities
+
+_FRACTION = re.compile(r"[-+]?[0-9]*[.,][0-9]+([eE][-+]?[0-9]+)?|[-+]?[0-9]+[eE]-[0-9]+")
+
+# With fewer samples than this, a suspicious pattern may well be chance.
+_TELLING_ROWS = 30
+
+
+def refuse_scores_as_labels(truth: Coded, predicted: Coded | None) -> None:
+    """Text such as `2.1` is a class only if the two sides share such labels."""
+    if predicted is None:
+        return
+    true, guessed = (
+        {key for key in side.values if isinstance(key, str) and _FRACTION.fullmatch(key)}
+        for side in (truth, predicted)
+    )
+    if len(true & guessed) * 4 < len(true | guessed):
+        side, values = ("predicted", guessed) if len(guessed) >= len(true) else ("true", true)
+        raise InputError(
+            f"The {side} labels hold continuous numbers ({sample(sorted(values), 3)}), not "
+            "classes. If these are scores, give them as such (--score-columns, or y_score=)."
+        )
+
+
+def require_positive(samples: SingleLabel) -> None:
+    if samples.scores is not None and samples.scores.ndim == 1 and samples.positive is None:
+        raise InputError(
+            f"One column of scores is one class's score, among {sample(samples.labels, 10)}. Name "
+            "that class with --positive (positive=). If it is the score of whichever class was "
+            "predicted, give it as --confidence-column (confidence=)."
+        )
+
+
+def label_notices(truth: Coded, predicted: Coded | None) -> list[Notice]:
+    if predicted is None:
+        return []
+    notices = []
+    true, guessed = set(truth.values), set(predicted.values)
+    plainly = {_plainly(key): key for key in truth.values}
+    twins = [key for key in predicted.values if key not in true and _plainly(key) in plainly]
+    if twins:
+        message = (
+            f"The predicted label {twins[0]!r} and the true label {plainly[_plainly(twins[0])]!r} "
+            "differ only in case, spaces or leading zeros, and count as two classes. Spell them "
+            "alike if they are one."
+        )
+        notices.append(Notice("similar-labels", message))
+    elif true.isdisjoint(guessed) and len(true) > 1:
+        message = (
+            f"No predicted label ({sample(predicted.values)}) is among the true ones "
+            f"({sample(truth.values)}). Check that both sides name the classes alike."
+        )
+        notices.append(Notice("disjoint-labels", message))
+    elif offset := _offset(truth.values, predicted.values):
+        message = (
+            f"The true labels run from {truth.values[0]} to {truth.values[-1]}, and the predicted "
+            f"ones from {predicted.values[0]} to {predicted.values[-1]}. If the two sides count "
+            f"from different numbers, add {offset} to the predictions."
+        )
+        notices.append(Notice("class-offset", message))
+    return notices
+
+
+def column_order_notices(
+    classes: Sequence[Key], seen: Sequence[Key], header: Sequence[Key] | None
+) -> list[Notice]:
+    """For columns of scores that were given their classes by position."""
+    if header:
+        cause = f"The columns of scores ({sample(header)}) are not named after the classes"
+    elif len(seen) < len(classes) and 0 not in seen and len(classes) > 2:
+        cause = "No label is 0"
+    else:
+        return []
+    message = (
+        f"{cause}, and the columns are taken to stand for {sample(classes)} in that order. "
+        "Otherwise list the classes with labels= or --names."
+    )
+    return [Notice("score-columns", message)]
+
+
+def score_notices(samples: SingleLabel) -> list[Notice]:
+    if samples.scores is None:
+        return []
+    notices = _range_notices(samples) if samples.scores.ndim == 1 else []
+    if len(samples.labels) == 2 and samples.positive is None:
+        message = (
+            f"Neither of {sample(samples.labels)} is named as positive, so AP and ROC AUC are the "
+            "means over both. Name one with --positive (positive=)."
+        )
+        notices.append(Notice("positive-class", message))
+    if len(samples) >= _TELLING_ROWS:
+        one_column = samples.scores.ndim == 1
+        notices += _one_column_notices(samples) if one_column else _disagreement_notices(samples)
+    return notices
+
+
+def multi_label_notices(samples: Samples) -> list[Notice]:
+    notices = _range_notices(samples)
+    if len(samples) >= _TELLING_ROWS and (samples.truth.sum(axis=1) == 1).all():
+        message = (
+            "Every sample has exactly one true label, yet a column per class is judged as "
+            "multi-label. For one matrix of all classes, give each row's argmax as the truth."
+        )
+        notices.append(Notice("one-hot", message))
+    return notices
+
+
+def _plainly(key: Key) -> str:
+    return "".join(str(key).casefold().split()).lstrip("0")
+
+
+def _offset(true: Sequence[Key], guessed: Sequence[Key]) -> int:
+    """1 or -1 if one side's classes are exactly the other's, shifted."""
+    numbers = [key for key in guessed if isinstance(key, int)]
+    shifts = (shift for shift in (1, -1) if [key + shift for key in numbers] == list(true))
+    return next(shifts, 0) if len(true) > 1 else 0
+
+
+def _range_notices(samples: Samples) -> list[Notice]:
+    scores = samples.scores
+    if scores is None or samples.predicted is not None or are_probabilities(scores):
+        return []
+    message = (
+        f"The scores run from {scores.min():g} to {scores.max():g}, so the default threshold of "
+        f"{DEFAULT_SCORE} may not suit them. AP and ROC AUC are unaffected. Set --score (score=): "
+        "0 for logits, 50 for percentages."
+    )
+    return [Notice("score-range", message)]
+
+
+def _one_column_notices(samples: SingleLabel) -> list[Notice]:
+    position = samples.require_positive()
+    scores, label = samples.class_scores(position), samples.labels[position]
+    if samples.predicted is not None and scores.min() >= 0.5 and are_probabilities(scores):
+        chosen = samples.predicted == position
+        if scores.max(where=~chosen, initial=0) > scores.min(where=chosen, initial=1):
+            message = (
+                f"The scores are taken as those of the class {label!r}, yet none is under 0.5. If "
+                "each is that of the predicted class, give them as --confidence-column "
+                "(confidence=)."
+            )
+            return [Notice("score-is-confidence", message)]
+    stride = len(samples) // 100_000 + 1
+    scores, members = scores[::stride], samples.truth[::stride] == position
+    inside, outside = scores[members], scores[~members]
+    if min(len(inside), len(outside)) < 10 or np.median(inside) >= np.quantile(outside, 0.25):
+        return []
+    message = (
+        f"Samples of the positive class {label!r} mostly have the lowest scores. If the scores are "
+        "another class's, name it with --positive (positive=)."
+    )
+    return [Notice("positive-class", message)]
+
+
+def _disagreement_notices(samples: SingleLabel) -> list[Notice]:
+    if samples.predicted is None or samples.scores is None:
+        return []
+    chosen = samples.scores[np.arange(len(samples)), samples.predicted]
+    differing = int(np.count_nonzero(chosen < samples.scores.max(axis=1)))
+    if differing * 2 <= len(samples):
+        return []
+    message = (
+        f"In {counted(differing, 'sample')} of {len(samples):,} the predicted class does not have "
+        f"the best score. Check that the columns are in the order {sample(samples.labels)}."
+    )
+    return [Notice("score-columns", message)]

@@ -1,0 +1,151 @@
+"""What the classes are, in which order, under which names, and which one is positive."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+from hitmiss.base.coded import Coded, Key, KeyIndex, encode, sort_keys, to_key
+from hitmiss.base.errors import InputError, counted, sample
+from hitmiss.base.limits import MAX_CLASSES
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What the user said about the classes."""
+
+    labels: Sequence[Key] | None = None
+    names: Mapping[Key, str] = field(default_factory=dict)
+    positive: Key | None = None
+
+    @classmethod
+    def checked(cls, labels: Any, names: Mapping[Key, str] | None, positive: Any) -> Self:
+        try:
+            positive = None if positive is None else to_key(positive)
+        except ValueError as cause:
+            raise InputError(f"positive: {cause}") from None
+        if isinstance(labels, str | set):
+            raise InputError(f"labels must be a list of classes, in order, not {labels!r:.80}.")
+        if labels is not None:
+            column = encode(labels if hasattr(labels, "shape") else list(labels), "labels")
+            labels = column.decode().tolist()
+            if not labels or len(set(map(str, labels))) < len(labels):
+                raise InputError(f"labels must list each class once, not {sample(labels, 10)}.")
+        return cls(labels, dict(names or {}), positive)
+
+    @cached_property
+    def classes(self) -> list[Key] | None:
+        """The ids of `labels`, or else of `names`."""
+        return self.ids_of(self.labels) if self.labels else list(self.names) or None
+
+    def ids_of(self, keys: Sequence[Key]) -> list[Key]:
+        """A class may be given by its id or by its name."""
+        return [key if key in self.names else self._id_of_name.get(key, key) for key in keys]
+
+    def by_id(self, column: Coded, side: str) -> Coded:
+        """The column with ids for names. A label outside the declared classes is never dropped."""
+        ids = self.ids_of(column.values)
+        for code, key in enumerate(ids if self.classes else ()):
+            if key not in self._class_set:
+                source = "labels" if self.labels else "the names (a list of them counts from 0)"
+                raise InputError(
+                    f"The {side} label {key!r}, first at index {(column.codes == code).argmax()}, "
+                    f"is not in {source}: {sample(self.classes or (), 10)}. List every class."
+                )
+        return Coded(column.codes, tuple(ids))
+
+    def shown(self, classes: Sequence[Key]) -> list[Key]:
+        """The classes as reports name them. Two of one name are told apart by id."""
+        uses = Counter(self.names.values())
+        names = {id: f"{at} (id {id})" if uses[at] > 1 else at for id, at in self.names.items()}
+        return [names.get(key, key) for key in classes]
+
+    def find_positive(self, classes: Sequence[Key]) -> int | None:
+        """The class that was named; between two classes, by default 1 or True."""
+        if self.positive is None:
+            ones = [at for at, key in enumerate(classes) if str(key) in ("1", "True")]
+            return ones[0] if ones and len(classes) <= 2 else None
+        position = self._position_of_positive(classes)
+        if position is None:
+            raise InputError(
+                f"The positive class {self.positive!r} is not among the classes: "
+                f"{sample(self.shown(classes), 20)}."
+            )
+        return position
+
+    def as_pair(self, classes: Sequence[Key]) -> list[Key]:
+        """A binary task's two classes, also when the samples show only one of them."""
+        if len(classes) != 1:
+            return list(classes)
+        (only,) = classes
+        if isinstance(only, int) and only in (0, 1, -1):
+            pair = (False, True) if isinstance(only, bool) else (min(only, 0), 1)
+            if self.positive is None or self._position_of_positive(pair) is not None:
+                return list(pair)
+        if self.positive is None:
+            return [only]
+        if self._position_of_positive(classes) is None:
+            return [only, self.positive]
+        return [rest_of(self.shown(classes)[0]), only]
+
+    @cached_property
+    def _class_set(self) -> set[Key]:
+        return set(self.classes or ())
+
+    @cached_property
+    def _id_of_name(self) -> dict[Key, Key]:
+        return dict(zip(self.shown(list(self.names)), self.names, strict=True))
+
+    def _position_of_positive(self, classes: Sequence[Key]) -> int | None:
+        # On a command line every class is text, and True may be typed as true.
+        aliases = dict(zip(classes, map(str, self.shown(classes)), strict=True))
+        aliases |= {key: str(key).lower() for key in classes if aliases[key] in ("True", "False")}
+        return KeyIndex(classes, "class", aliases).get(self.positive)
+
+
+def rest_of(positive: Key) -> str:
+    """The name of all the other classes together."""
+    return f"not {positive}"
+
+
+def classes_seen(truth: Coded, predicted: Coded | None) -> list[Key]:
+    """The labels of both sides, which must be of one type."""
+    other = () if predicted is None else predicted.values
+    keys = {*truth.values, *other}
+    if len(keys) > MAX_CLASSES:
+        raise InputError(
+            f"There are {len(keys):,} different labels, over the limit of {MAX_CLASSES:,} classes. "
+            "Is one of the columns of labels a column of ids or scores?"
+        )
+    types = [{isinstance(key, str) for key in side} for side in (truth.values, other)]
+    if len(set(map(str, keys))) < len(keys) or (all(types) and types[0].isdisjoint(types[1])):
+        raise InputError(
+            f"The true labels are {_described(truth.values)}, but the predicted ones are "
+            f"{_described(other)}. Give both sides one type, or give the class names (--names)."
+            if other
+            else f"The true labels mix {_described(truth.values)}. Give them one type."
+        )
+    if not all(isinstance(key, bool) for key in (*truth.values, *other)):
+        keys = {key if isinstance(key, str) else int(key) for key in keys}
+    return sort_keys(keys)
+
+
+def classes_by_position(seen: Sequence[Key], columns: int) -> list[Key]:
+    """The classes of unnamed columns of scores: the labels in sorted order, or 0, 1, 2..."""
+    if len(seen) == columns:
+        return list(seen)
+    if columns == 2 and all(isinstance(key, bool) for key in seen):
+        return [False, True]
+    if all(isinstance(key, int) and 0 <= key < columns for key in seen):
+        return list(range(columns))
+    raise InputError(
+        f"There are {columns:,} columns of scores, but {counted(len(seen), 'class', 'classes')} "
+        f"among the labels ({sample(seen)}). List the classes in the order of the columns, with "
+        "labels= or --names."
+    )
+
+
+def _described(keys: Sequence[Key]) -> str:
+    types = sorted({type(key).__name__ for key in keys})
+    return f"{' and '.join(types)} ({sample(keys, 4)})"

@@ -1,0 +1,86 @@
+"""A classifier's figures when samples count more or less than once, with no new sorting."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hitmiss.base.arrays import Array, Floats, Ints
+from hitmiss.classification.ranking import Areas, Ranking, areas_under
+from hitmiss.classification.samples import Samples
+from hitmiss.metrics import rates
+from hitmiss.metrics.curves import Curve
+from hitmiss.metrics.resampling import Figure, Resampler
+
+_RATES = ("precision", "recall", "f_score")
+
+
+def sample_resampler(samples: Samples, beta: float) -> Resampler:
+    """The figures of decided samples. The first is accuracy, or for multi-label the micro F."""
+    labels = samples.labels
+    rankings = {at: _reweighable(samples.ranking(at)) for at in samples.scored}
+
+    def measure_all(counts: Ints) -> tuple[dict[str, float], dict[str, Floats]]:
+        weights = counts if samples.weights is None else counts * samples.weights
+        matrix: Any = replace(samples, weights=weights).tally()
+        # A class that no drawn sample has on either side is absent, as in a fresh evaluation.
+        matrix._averaged = samples.occurring(counts > 0)
+        areas = np.full((len(Areas._fields), len(labels)), np.nan)
+        for position, areas_at in rankings.items():
+            areas[:, position] = areas_at(weights)
+        per_class = dict(zip(Areas._fields, areas, strict=True)) if rankings else {}
+        headline = samples.headline_class
+        overall = _overall_rates(samples, matrix, beta) | {
+            name: rates.average(values) if headline is None else values[headline]
+            for name, values in per_class.items()
+        }
+        return overall, per_class | _class_rates(matrix._per_class, beta)
+
+    def measure(counts: Ints) -> Floats:
+        overall, per_class = measure_all(counts)
+        return np.hstack([list(overall.values()), *per_class.values()])
+
+    overall, per_class = measure_all(np.ones(len(samples), np.int64))
+    figures: list[Figure] = [(metric, None) for metric in overall]
+    figures += [(metric, label) for metric in per_class for label in labels]
+    return Resampler(len(samples), figures, measure)
+
+
+def _overall_rates(samples: Samples, matrix: Any, beta: float) -> dict[str, float]:
+    macro = _rates(matrix.macro, beta, "macro.")
+    if samples.kind == "multilabel":
+        micro = _rates(matrix.micro, beta)
+        return {"f_score": micro["f_score"], **micro, "accuracy": matrix.accuracy, **macro}
+    headline = samples.headline_class
+    positive = {} if headline is None else _rates(matrix[samples.labels[headline]], beta)
+    return {"accuracy": matrix.accuracy, **positive, **macro}
+
+
+def _rates(of: rates.Rates, beta: float, prefix: str = "") -> dict[str, float]:
+    values = (of.precision, of.recall, of.f_score(beta))
+    return {prefix + name: value for name, value in zip(_RATES, values, strict=True)}
+
+
+def _class_rates(counts: rates.Counts, beta: float) -> dict[str, Floats]:
+    values = (rates.precision(counts), rates.recall(counts), rates.f_score(counts, beta))
+    return dict(zip(_RATES, values, strict=True))
+
+
+def _reweighable(ranking: Ranking) -> Callable[[Array], Areas]:
+    """A class's areas as a function of the weights.
+
+    Between two scores of positives the order of the negatives does not matter, so they share one
+    point of the curve. Each sample's point is found once.
+    """
+    levels = np.unique(-ranking.scores[ranking.members])
+    falling = -ranking.scores
+    points = np.searchsorted(levels, falling) + np.searchsorted(levels, falling, "right")
+    size = 2 * len(levels) + 1
+    bins = (points + size * ranking.members).astype(np.min_scalar_type(2 * size))
+
+    def areas(weights: Array) -> Areas:
+        fp, tp = np.bincount(bins, weights, 2 * size).reshape(2, size).cumsum(axis=1)
+        return areas_under(Curve(None, np.empty(size), tp, fp, tp[-1]))
+
+    return areas

@@ -1,0 +1,248 @@
+"""A classifier's result: views of one set of samples."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from hitmiss.base.arrays import Array, Flags, Floats
+from hitmiss.base.coded import Key
+from hitmiss.base.errors import InputError
+from hitmiss.base.table import Table
+from hitmiss.classification.multi_label import LabelMatrices
+from hitmiss.classification.ranking import roc_of
+from hitmiss.classification.resampling import sample_resampler
+from hitmiss.classification.samples import DEFAULT_SCORE, Samples
+from hitmiss.classification.selection import chosen_rows, grouped_rows
+from hitmiss.classification.single_label import SingleLabel
+from hitmiss.classification.totals import Totals
+from hitmiss.metrics.calibration import Calibration, calibrate
+from hitmiss.metrics.curves import Curve, RocCurve
+from hitmiss.metrics.resampling import Resampler
+from hitmiss.metrics.thresholds import choose_threshold
+from hitmiss.result import Result, Score
+
+_MATRIX_FIGURES = ("balanced_accuracy", "baseline_accuracy", "mcc", "kappa")
+_MULTI_LABEL_FIGURES = ("accuracy", "error_rate", "hamming_loss")
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ClassificationResult(Result):
+    """What `evaluate_classification` returns."""
+
+    task: ClassVar[str] = "classification"
+    _default_score: ClassVar[float] = DEFAULT_SCORE
+
+    _source: Samples | Totals
+    _reading: Mapping[str, Any] = field(default_factory=dict)
+    """The settings that say how the input was read."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self._score is None:
+            return
+        samples = self._samples
+        if samples.require_scores().ndim == 1 and isinstance(self._score, Mapping):
+            for label in self._score:
+                samples.class_scores(self._find_class(label))
+            object.__setattr__(self, "_score", self._score.get(self.positive, DEFAULT_SCORE))
+        if isinstance(samples, SingleLabel) and not isinstance(self._score, Mapping):
+            samples.require_positive()
+            if len(samples.labels) != 2:
+                object.__setattr__(self, "_source", samples.against_rest())
+                self.__dict__.pop("_find_class", None)
+
+    @property
+    def labels(self) -> list[Key]:
+        return list(self._source.labels)
+
+    @property
+    def positive(self) -> Key | None:
+        """The class that a threshold and `curve()` are about, if there is one."""
+        position = self._source.positive
+        return None if position is None else self._source.labels[position]
+
+    @property
+    def summary(self) -> dict[str, float]:
+        """`roc_auc`, `ap` and their kin. Empty without scores."""
+        return dict(self._source.summary) if isinstance(self._source, Samples) else {}
+
+    def confusion(self, score: Score | None = None, *, zero_division: float = 0) -> Any:
+        """The `ConfusionMatrix` at a threshold, by default of the predictions in use.
+
+        Where a sample may have several labels, it holds one 2×2 matrix per label instead.
+        """
+        result = self._at(score)
+        source = result._source
+        return (source if isinstance(source, Totals) else result._decided).tally(zero_division)
+
+    def curve(self, label: Key | None = None) -> Curve:
+        """A class's PR curve against the rest; by default the positive class's, or else micro."""
+        position = self._source.positive if label is None else self._find_class(label)
+        return self._samples.ranking(position).curve()
+
+    def roc(self, label: Key | None = None) -> RocCurve:
+        return roc_of(self.curve(label))
+
+    def top_k_accuracy(self, k: int) -> float:
+        """The share of samples whose true class is among the `k` with the best scores."""
+        samples = self._samples
+        if not isinstance(k, int | np.integer) or k < 1:
+            raise InputError(f"k cannot be {k!r}. Give a whole number from 1 up.")
+        if not isinstance(samples, SingleLabel) or len(samples.scored) < 2:
+            raise InputError(
+                "Top-k accuracy needs one true class per sample, and a score per class."
+            )
+        return samples.top_k_accuracy(k)
+
+    def calibration(self, *, bins: int = 10) -> Calibration:
+        """Score against outcome: the positive class's, the predicted class's, or every label's."""
+        claims = self._samples.claims()
+        if claims is None:
+            raise InputError("Calibration needs scores or a confidence, and there are only labels.")
+        return calibrate(claims.scores, claims.members, claims.weights, bins)
+
+    def best_threshold(
+        self,
+        label: Key | None = None,
+        *,
+        beta: float | None = None,
+        min_precision: float | None = None,
+        min_recall: float | None = None,
+    ) -> float:
+        """The threshold with the best F-beta, or the most of one rate at a floor on the other.
+
+        It is that of `label` or the positive class against the rest, and for multi-label by default
+        that of the micro average. Every distinct score is tried; a tie goes to the higher one.
+        """
+        self._samples.require_scores()
+        if label is None and isinstance(self._samples, SingleLabel):
+            self._samples.require_positive()
+        beta = self.beta if beta is None else beta
+        return choose_threshold(self.curve(label), beta, min_precision, min_recall)
+
+    def best_thresholds(
+        self,
+        *,
+        beta: float | None = None,
+        min_precision: float | None = None,
+        min_recall: float | None = None,
+    ) -> dict[Key, float]:
+        """`best_threshold` for each class that has both truth and scores."""
+        self._samples.require_scores()
+        beta = self.beta if beta is None else beta
+        curves = ((label, self.curve(label)) for label in self._curve_labels())
+        return {
+            label: choose_threshold(curve, beta, min_precision, min_recall)
+            for label, curve in curves
+            if curve.support
+        }
+
+    def examples(
+        self, *, truth: Key | None, predicted: Key | None, score: Score | None = None
+    ) -> Table:
+        """Exactly the samples in one cell, most confident first.
+
+        With several labels per sample, None on one side says that the label is absent there.
+        """
+        result = self._at(score)
+        row, column = (None if at is None else result._find_class(at) for at in (truth, predicted))
+        return result._decided.examples(row, column)
+
+    def outcomes(self, score: Score | None = None) -> Table:
+        """Every sample once; with several labels each, once per true or predicted label."""
+        return self._at(score)._decided.outcomes()
+
+    def slice(self, rows: Any) -> Self:
+        """The full result for some samples: their ids or, without ids, rows from 0; or a mask."""
+        return self._on_rows(chosen_rows(self._samples.numbers, rows))
+
+    def group_by(self, groups: Any) -> dict[Any, Self]:
+        """A full result for each value of a sample attribute.
+
+        `groups` holds a value per sample, maps samples (ids, or rows from 0) to values, or is a
+        function of the sample. Samples that a mapping leaves out form the group None.
+        """
+        members = grouped_rows(self._samples.numbers, groups)
+        return {group: self._on_rows(np.array(rows)) for group, rows in members.items()}
+
+    def _on_rows(self, rows: Array) -> Self:
+        return replace(self, _source=self._samples.take(rows))
+
+    def _at(self, score: Score | None) -> Self:
+        return self if score is None else self.at(score)
+
+    @property
+    def _samples(self) -> Samples:
+        if isinstance(self._source, Totals):
+            raise InputError(
+                "This result holds only counts, with no samples or scores behind them. Evaluate "
+                "the labels and scores themselves, or give the accumulator scores= or ids=."
+            )
+        return self._source
+
+    @cached_property
+    def _decided(self) -> Samples:
+        thresholds = None if self._score is None else self._thresholds()
+        return self._samples.decided(thresholds, isinstance(self._score, Mapping))
+
+    def _thresholds(self, score: Score | None = None) -> Floats:
+        """Between two classes, the threshold is the positive one's alone."""
+        thresholds = super()._thresholds(score)
+        if self._source.kind == "binary" and isinstance(self._score, float):
+            thresholds[np.arange(len(thresholds)) != self._source.positive] = math.nan
+        return thresholds
+
+    def _settings(self) -> dict[str, Any]:
+        source = self._source
+        weighted = source.is_weighted if isinstance(source, Totals) else source.weights is not None
+        settings = {
+            "kind": source.kind,
+            "positive": None if self.positive is None else str(self.positive),
+            "weighted": weighted,
+        }
+        if isinstance(source, Samples) and source.scored:
+            settings["ap_rule"] = "step sum"
+            settings["ap_average"] = "macro" if source.headline_class is None else "positive"
+        return settings | dict(self._reading)
+
+    def _class_figures(self) -> dict[str, Array]:
+        return dict(self._source.class_areas) if isinstance(self._source, Samples) else {}
+
+    def _sections(self, matrix: Any, details: bool) -> dict[str, Any]:
+        source = self._source
+        names = _MULTI_LABEL_FIGURES if isinstance(matrix, LabelMatrices) else _MATRIX_FIGURES
+        sections = {name: getattr(matrix, name) for name in names}
+        sections["inputs"] = {
+            "samples": source.samples if isinstance(source, Totals) else len(source)
+        }
+        if details and isinstance(source, Samples) and source.is_calibratable():
+            calibration = self.calibration()
+            sections["calibration"] = {"ece": calibration.ece, "bins": calibration.to_table()}
+        return sections
+
+    def _scores(self) -> Floats | None:
+        source = self._source
+        if isinstance(source, Totals) or source.scores is None:
+            return None
+        if source.kind == "multilabel":
+            return source.scores.ravel()
+        return None if source.positive is None else source.class_scores(source.positive)
+
+    def _curve_labels(self) -> list[Key]:
+        source = self._source
+        return [source.labels[at] for at in source.scored] if isinstance(source, Samples) else []
+
+    def _tables(self) -> Iterator[tuple[str, Table]]:
+        yield from ()
+
+    def _resampler(self) -> Resampler:
+        source = self._source
+        decided = source.expanded() if isinstance(source, Totals) else self._decided
+        return sample_resampler(decided, self.beta)
+
+    def _truth_items(self) -> tuple[Table, Flags]:
+        return self._samples.truth_table(), self._decided.right()
