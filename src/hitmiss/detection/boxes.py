@@ -75,7 +75,7 @@ class Boxes:
     @classmethod
     def _from_columns(cls, columns: BoxColumns) -> Self:
         boxes = cls.__new__(cls)
-        boxes._columns = check_columns(columns)
+        boxes._columns = columns
         return boxes
 
     def __len__(self) -> int:

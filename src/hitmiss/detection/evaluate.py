@@ -1,11 +1,17 @@
 """The entry points for detectors, which take paths, data frames or `Boxes`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
-from hitmiss.base.errors import announce
+from hitmiss.base.columns import BoxColumns
+from hitmiss.base.errors import InputError, announce, require_choice
 from hitmiss.detection.boxes import Boxes
-from hitmiss.detection.join import join
+from hitmiss.detection.checks import check_columns
+from hitmiss.detection.diagnosis import diagnose
+from hitmiss.detection.join import join, limit_to
+from hitmiss.detection.layouts import BOX_FORMATS
 from hitmiss.detection.protocols import DEFAULT_CAP, SizeRange, make_protocol
 from hitmiss.detection.result import DEFAULT_SCORE, DetectionResult, evaluate_scene
 from hitmiss.formats.options import Names, PathLike, ReadOptions
@@ -47,8 +53,10 @@ def evaluate_detection(
         size_ranges: Name to (low, high) area, in place of COCO's small, medium and large.
         score: The score threshold of the report: a number, or class to number.
         beta: How much more recall matters than precision in the F-score.
+        class_offset: Added to the predictions' class numbers.
+        subset: The images to evaluate on: ids or file names, or a file with one on each line.
 
-    The other keywords say how to read the input, like the command's flags of the same names.
+    The other keywords are those of `read_truth` and `read_predictions`.
 
     >>> truth = Boxes(images=[1, 1], labels=["cat", "cat"], boxes=[[0, 0, 9, 9], [20, 0, 29, 9]])
     >>> found = Boxes(images=[1], labels=["cat"], boxes=[[0, 0, 9, 9]], scores=[0.9])
@@ -56,46 +64,105 @@ def evaluate_detection(
     {'ap': 0.5}
     """
     rules = make_protocol(protocol, iou, max_detections, iou_thresholds, size_ranges)
-    shared: dict[str, Any] = {
-        "names": names,
-        "images": images,
-        "image_size": image_size,
-        "split": split,
-        "encoding": encoding,
-    }
-    scene = join(
-        read_truth(truth, truth_format=truth_format, truth_boxes=truth_boxes, **shared)._columns,
-        read_predictions(
-            predictions, pred_format=pred_format, pred_boxes=pred_boxes, **shared
-        )._columns,
+    options = ReadOptions(
+        predictions=False,
+        format=truth_format,
+        box_format=truth_boxes,
+        names=names,
+        images=images,
+        image_size=image_size,
+        split=split,
+        encoding=encoding,
     )
+    true = _read(truth, options)
+    options = replace(options, predictions=True, format=pred_format, box_format=pred_boxes)
+    predicted = _read(predictions, replace(options, keypoint_numbers=true.keypoint_numbers))
+    if subset is not None:
+        from hitmiss.formats.subset import read_subset
+
+        true, predicted = limit_to(true, predicted, read_subset(subset, encoding))
+    scene = join(true, predicted, class_offset=_checked_offset(class_offset))
+    scene = replace(scene, notices=(*diagnose(scene, true, predicted), *scene.notices))
+    # The scene has all that is needed from here on, and the columns are large.
+    del true, predicted
     result = evaluate_scene(scene, rules, score=score, beta=beta)
     announce(result.warnings)
     return result
 
 
 def read_truth(
-    source: Any, *, truth_format: str | None = None, truth_boxes: str | None = None, **options: Any
+    source: Any,
+    *,
+    truth_format: str | None = None,
+    truth_boxes: str | None = None,
+    names: Names | None = None,
+    images: PathLike | None = None,
+    image_size: tuple[float, float] | str | None = None,
+    split: str | None = None,
+    encoding: str = "utf-8",
 ) -> Boxes:
-    """Read ground truth."""
-    return _read(
-        source,
-        ReadOptions(predictions=False, format=truth_format, box_format=truth_boxes, **options),
+    """Read ground truth once, to evaluate it many times or to look at its columns.
+
+    Args:
+        source: A file, a folder, an archive or a data frame.
+        truth_format: "coco", "yolo", "voc", "text", "cvat", "labelme", "labelstudio",
+            "openimages" or "table". By default the content decides.
+        truth_boxes: "xyxy", "xywh" or "cxcywh", with a final "n" for coordinates in 0-1.
+        names: Names for class ids that have none: a file, a list or a mapping.
+        images: The folder of images, for their sizes and for pictures in reports.
+        image_size: (width, height) or "640x480", for images whose size nothing else gives.
+        split: Which part of a YOLO data set; by default "val".
+        encoding: Of text files that have no byte-order mark.
+    """
+    options = ReadOptions(
+        predictions=False,
+        format=truth_format,
+        box_format=truth_boxes,
+        names=names,
+        images=images,
+        image_size=image_size,
+        split=split,
+        encoding=encoding,
     )
+    return Boxes._from_columns(_read(source, options))
 
 
 def read_predictions(
-    source: Any, *, pred_format: str | None = None, pred_boxes: str | None = None, **options: Any
+    source: Any,
+    *,
+    pred_format: str | None = None,
+    pred_boxes: str | None = None,
+    names: Names | None = None,
+    images: PathLike | None = None,
+    image_size: tuple[float, float] | str | None = None,
+    encoding: str = "utf-8",
 ) -> Boxes:
-    """Read predictions."""
-    return _read(
-        source, ReadOptions(predictions=True, format=pred_format, box_format=pred_boxes, **options)
+    """Read predictions. The keywords are those of `read_truth`."""
+    options = ReadOptions(
+        predictions=True,
+        format=pred_format,
+        box_format=pred_boxes,
+        names=names,
+        images=images,
+        image_size=image_size,
+        encoding=encoding,
     )
+    return Boxes._from_columns(_read(source, options))
 
 
-def _read(source: Any, options: ReadOptions) -> Boxes:
-    if isinstance(source, Boxes):
-        return source
+def _read(source: Any, options: ReadOptions) -> BoxColumns:
     from hitmiss.formats.registry import read_boxes
 
-    return Boxes._from_columns(read_boxes(source, options))
+    if options.box_format is not None:
+        require_choice(f"--{options.side}-boxes", options.box_format, BOX_FORMATS)
+    checked = source._columns if isinstance(source, Boxes) else None
+    columns = read_boxes(checked or source, options)
+    if columns is checked:
+        return columns
+    return check_columns(columns, predictions=options.predictions)
+
+
+def _checked_offset(offset: object) -> int | None:
+    if offset is not None and not isinstance(offset, Integral):
+        raise InputError(f"class_offset cannot be {offset!r}. Give a whole number.")
+    return None if offset is None else int(offset)

@@ -1,32 +1,72 @@
 """Files as text. A byte-order mark decides the encoding; without one, the user's option does."""
 
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 import webencodings
 
 from hitmiss.base.errors import InputError
+from hitmiss.base.limits import ALWAYS_UNPACKED_BYTES, MAX_PACKING_RATIO, MAX_UNPACKED_BYTES
 
 BLOCK_BYTES = 1 << 17
 
 
 def read_text(path: Path, encoding: str) -> str:
-    with reading(path, encoding):
-        text: str = webencodings.decode(path.read_bytes(), encoding, errors="strict")[0]
-        return text
+    with reading(path, encoding), open_unpacked(path) as file:
+        return decode(file.read(), path, encoding)
 
 
 def read_text_blocks(path: Path, encoding: str) -> Iterator[str]:
     """The same text in pieces, so that a large file is never in memory whole."""
-    with reading(path, encoding), path.open("rb") as file:
+    with reading(path, encoding), open_unpacked(path) as file:
         blocks = iter(partial(file.read, BLOCK_BYTES), b"")
         yield from webencodings.iter_decode(blocks, encoding, errors="strict")[0]
 
 
+def decode(data: bytes, name: Path | str, encoding: str) -> str:
+    with reading(name, encoding):
+        text: str = webencodings.decode(data, encoding, errors="strict")[0]
+        return text
+
+
+class _Gunzipped:
+    """Counts as it unpacks, so that a file past the limits is refused before it fills memory."""
+
+    def __init__(self, packed: IO[bytes], path: Path) -> None:
+        from gzip import GzipFile
+
+        self._packed, self._path = packed, path
+        self._file = GzipFile(fileobj=packed)
+
+    def read(self, size: int = -1) -> bytes:
+        if size < 0:
+            return b"".join(iter(partial(self.read, BLOCK_BYTES), b""))
+        data = self._file.read(size)
+        limit_unpacking(self._path, self._packed.tell(), self._file.tell())
+        return data
+
+
 @contextmanager
-def reading(path: Path, encoding: str) -> Iterator[None]:
+def open_unpacked(path: Path) -> Iterator[IO[bytes] | _Gunzipped]:
+    """A file's bytes, through gzip if it is packed."""
+    with path.open("rb") as file:
+        yield _Gunzipped(file, path) if file.peek(2)[:2] == b"\x1f\x8b" else file
+
+
+def limit_unpacking(path: Path, packed: int, unpacked: int) -> None:
+    if unpacked > min(max(ALWAYS_UNPACKED_BYTES, MAX_PACKING_RATIO * packed), MAX_UNPACKED_BYTES):
+        raise InputError(
+            f"{path}: unpacks to more than the limit of {MAX_PACKING_RATIO} times its size, or "
+            f"{MAX_UNPACKED_BYTES >> 30} GB. If you trust it, unpack it yourself."
+        )
+
+
+@contextmanager
+def reading(path: Path | str, encoding: str) -> Iterator[None]:
     """Turns what can go wrong in opening and decoding a file into one message."""
     if webencodings.lookup(encoding) is None:
         raise InputError(
@@ -39,6 +79,10 @@ def reading(path: Path, encoding: str) -> Iterator[None]:
         raise InputError(f"{path}: there is no such file or folder.") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror or error}).") from None
+    except (EOFError, zlib.error):
+        raise InputError(f"{path}: is truncated or damaged, and cannot be unpacked.") from None
+    except MemoryError:
+        raise InputError(f"{path}: does not fit in memory. Split it into parts.") from None
     except UnicodeDecodeError as error:
         raise InputError(
             f"{path}: is not {error.encoding} text. Name its encoding, such as --encoding gbk for "

@@ -1,7 +1,8 @@
 """Typed JSON, with errors that name the place; long arrays are decoded block by block."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, MutableSequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -53,6 +54,33 @@ def decode_array(
         raise _explain(error, path, pending, records, lines) from None
 
 
+def decode_lines(
+    blocks: Iterable[str], record: type[Decoded], path: Path, numbers: MutableSequence[int]
+) -> Iterator[list[Decoded]]:
+    """The same for JSON Lines. Each record's line number is added to `numbers`."""
+    unfinished: list[str] = []
+    number = 0
+    for block in chain(blocks, "\n"):
+        unfinished.append(block)
+        if "\n" not in block:
+            continue
+        *lines, rest = "".join(unfinished).split("\n")
+        unfinished, records = [rest], []
+        for line in lines:
+            number += 1
+            if line.strip():
+                records.append(_decode_line(line, record, path, number))
+                numbers.append(number)
+        yield records
+
+
+def _decode_line(line: str, record: type[Decoded], path: Path, number: int) -> Decoded:
+    try:
+        return _decode(line, record)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"{path}, line {number}: {error}.") from None
+
+
 def _decode_if_whole(text: str, kind: Any) -> Any:
     try:
         return _decode(text, kind)
@@ -79,6 +107,8 @@ def _explain(
     """`records` and `lines` say how much of the file lies before `text`."""
     if isinstance(error, RecursionError):
         return InputError(f"{path}: the JSON is nested too deeply to be annotations.")
+    if not text.strip():
+        return InputError(f"{path}: is empty.")
     cause, _, location = str(error).partition(" - at `$")
     if isinstance(error, msgspec.ValidationError):
         index = _INDEX.search(location)

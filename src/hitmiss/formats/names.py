@@ -36,12 +36,19 @@ def read_names(source: Names, encoding: str = "utf-8") -> dict[Key, str]:
     text = read_text(path, encoding)
     if suffix == ".json":
         return names_in_document(decode_document(text, object, path), path)
-    return _from_collection((_pairs if suffix == ".csv" else _lines)(text, path), str(path))
+    return names_in_text(text, path)
+
+
+def names_in_text(text: str, path: Path) -> dict[Key, str]:
+    parse = _pairs if path.suffix.lower() == ".csv" else _lines
+    return _from_collection(parse(text, path), str(path))
 
 
 def names_in_document(document: Any, path: Path) -> dict[Key, str]:
     """The `names` of a data set's description, or a document that is only the names."""
     count = None
+    if isinstance(document, dict) and isinstance(document.get("categories"), list):
+        document = _categories(document["categories"], path)
     if isinstance(document, dict) and {"names", "nc", "train", "val"} & document.keys():
         count = as_key(str(document["nc"])) if isinstance(document.get("nc"), int | str) else None
         document = document.get("names")
@@ -59,6 +66,13 @@ def names_in_document(document: Any, path: Path) -> dict[Key, str]:
 def as_key(text: str) -> Key:
     """`12` is a number; `012` and `cat` stay text."""
     return int(text) if _INTEGER.fullmatch(text) else text
+
+
+def _categories(categories: list[Any], path: Path) -> dict[str, Any]:
+    try:
+        return {str(category["id"]): category["name"] for category in categories}
+    except (KeyError, TypeError):
+        raise InputError(f"{path}: each of `categories` needs an `id` and a `name`.") from None
 
 
 def _lines(text: str, path: Path) -> list[str]:

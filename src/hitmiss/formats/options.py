@@ -20,3 +20,10 @@ class ReadOptions:
     image_size: tuple[float, float] | str | None = None
     split: str | None = None
     encoding: str = "utf-8"
+    keypoint_numbers: int = 0
+    """The truth's, since the rows of pose predictions look like polygons."""
+
+    @property
+    def side(self) -> str:
+        """As the flags spell it."""
+        return "pred" if self.predictions else "truth"

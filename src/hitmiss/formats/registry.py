@@ -1,17 +1,117 @@
-"""The table of box formats, and recognising which one a path holds."""
+"""The table of box formats, and the options that apply whatever the format."""
 
+import os
+from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-from hitmiss.base.columns import BoxColumns
-from hitmiss.base.errors import InputError
-from hitmiss.formats import coco
-from hitmiss.formats.decoding import read_text_blocks
-from hitmiss.formats.options import PathLike, ReadOptions
+from hitmiss.base.columns import GIVEN_NAMES, BoxColumns
+from hitmiss.base.errors import InputError, require_choice
+from hitmiss.formats.decoding import reading
+from hitmiss.formats.options import ReadOptions
+from hitmiss.formats.recognition import open_source, recognise
+
+# Each module has `read(folder, options)`, and is imported only when its format turns up.
+FORMATS = {
+    "coco": "coco",
+    "yolo": "text.folder",
+    "voc": "voc",
+    "text": "text.folder",
+    "cvat": "cvat",
+    "labelme": "labelme",
+    "labelstudio": "labelstudio",
+    "openimages": "table",
+    "table": "table",
+}
+_YAML = (".yaml", ".yml")
 
 
-def read_boxes(source: PathLike, options: ReadOptions) -> BoxColumns:
-    path = Path(source)
-    start = next(read_text_blocks(path, options.encoding), "").lstrip()[:1]
-    if start not in ("[", "{"):
-        raise InputError(f"{path}: is {'not COCO JSON' if start else 'empty'}.")
-    return (coco.read_results if start == "[" else coco.read_document)(path, options)
+def read_boxes(source: Any, options: ReadOptions) -> BoxColumns:
+    """From a path or a data frame, or from columns that only need the options applied."""
+    if options.format is not None:
+        require_choice(f"--{options.side}-format", options.format, FORMATS)
+    if isinstance(source, BoxColumns):
+        return _with_options(source, options)
+    if isinstance(source, str | os.PathLike):
+        with reading(Path(source), options.encoding):
+            columns = _read_path(Path(source), options)
+    else:
+        columns = _read_frame(source, options)
+    if not options.predictions and not columns.images.values:
+        raise InputError(f"{columns.origin.name}: holds no images and no boxes, so no truth.")
+    return _with_options(columns, options)
+
+
+def holds_boxes(path: Path, encoding: str) -> bool:
+    """False for a classifier's input: an array, a list of labels, a table without boxes."""
+    if path.suffix.lower() in (".npy", ".npz"):
+        return False
+    if path.is_dir() or path.suffix.lower() in _YAML:
+        return True
+    if recognise(open_source(path, encoding)) != "table":
+        return True
+    from hitmiss.formats.table import has_boxes, open_table
+
+    try:
+        return has_boxes(open_table(path, encoding))
+    except InputError:
+        # The classifier's reader will say what is wrong with it, if anything is.
+        return False
+
+
+def _with_options(columns: BoxColumns, options: ReadOptions) -> BoxColumns:
+    if options.box_format is not None:
+        columns = replace(columns, box_format=options.box_format)
+    if options.names is not None:
+        columns = _with_names(columns, options)
+    if options.image_size is not None:
+        from hitmiss.formats.images import parse_size
+
+        columns = replace(columns, default_size=parse_size(options.image_size))
+    if options.images is not None and columns.image_folder != Path(options.images):
+        from hitmiss.formats.images import with_images
+
+        columns = with_images(columns, Path(options.images))
+    return columns
+
+
+def _read_path(path: Path, options: ReadOptions) -> BoxColumns:
+    if not options.predictions and (path.is_dir() or options.split):
+        from hitmiss.formats.splits import find_split
+
+        path = find_split(path, options)
+    if path.suffix.lower() in _YAML and options.format in (None, "yolo"):
+        from hitmiss.formats.text.dataset import read_dataset
+
+        return read_dataset(path, options)
+    folder = open_source(path, options.encoding)
+    # An empty folder is no predictions, in any format.
+    module = FORMATS[(options.format or recognise(folder) or "text") if folder.names else "text"]
+    columns: BoxColumns = import_module(f"hitmiss.formats.{module}").read(folder, options)
+    return columns
+
+
+def _read_frame(source: Any, options: ReadOptions) -> BoxColumns:
+    from hitmiss.formats.sheets import is_frame
+    from hitmiss.formats.table import read_table
+
+    if not is_frame(source):
+        side = "predictions" if options.predictions else "truth"
+        raise InputError(
+            f"The {side} must be a path, a data frame or hitmiss.Boxes, not "
+            f"{type(source).__name__}."
+        )
+    return read_table(source, options)
+
+
+def _with_names(columns: BoxColumns, options: ReadOptions) -> BoxColumns:
+    """The user's names are for a side that has ids and no names of its own."""
+    from hitmiss.formats.names import read_names
+
+    names = read_names(() if options.names is None else options.names, options.encoding)
+    labels = columns.labels.values
+    has_ids = all(isinstance(label, int) for label in labels) or any(at in names for at in labels)
+    if columns.has_class_names or not has_ids:
+        return columns
+    return replace(columns, names=names, names_source=GIVEN_NAMES)

@@ -11,7 +11,10 @@ from hitmiss.formats.decoding import read_text
 
 
 def read_yaml(path: Path, encoding: str) -> Any:
-    text = read_text(path, encoding)
+    return parse_yaml(read_text(path, encoding), path)
+
+
+def parse_yaml(text: str, path: Path) -> Any:
     if len(text) > MAX_YAML_CHARACTERS:
         raise InputError(f"{path}: is over the limit of {MAX_YAML_CHARACTERS:,} YAML characters.")
     try:

@@ -1,0 +1,77 @@
+"""Finding an image by its file name, whatever folder, slash or extension it is written with."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from hitmiss.base.coded import Key
+
+IMAGE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".jfif", ".jp2"),
+    *(".avif", ".heic", ".heif", ".mpo", ".dng", ".pfm", ".pgm", ".ppm"),
+)
+
+_DEEPEST = 32
+
+
+def is_image_name(name: str) -> bool:
+    return name.lower().endswith(IMAGE_SUFFIXES)
+
+
+def without_extension(name: str) -> str:
+    """Only an image's extension goes: `frame.0001` and `a_jpg.rf.3f9c` are whole names."""
+    return name.rpartition(".")[0] if is_image_name(name) else name
+
+
+def name_parts(name: Key) -> tuple[str, ...]:
+    """The stem, then the folders from the inside out."""
+    # macOS stores an accent apart from its letter.
+    path = unicodedata.normalize("NFC", without_extension(str(name))).replace("\\", "/")
+    parts = [part for part in reversed(path.split("/")) if part not in ("", ".")]
+    return tuple(parts[:_DEEPEST]) or ("",)
+
+
+class Found(NamedTuple):
+    keys: list[Key]
+    """The images that fit best: none, one, or several that cannot be told apart."""
+    depth: int
+    """How many parts of the path agree."""
+
+
+class NameIndex:
+    """Images by the ends of their paths. An integer stands for any stem of that value."""
+
+    def __init__(self, names: Mapping[Key, Key]) -> None:
+        self._names = names
+        self._by_ending: dict[tuple[str, ...], list[Key]] = defaultdict(list)
+        self._by_value: dict[int, list[Key]] = defaultdict(list)
+        for key, name in names.items():
+            parts = name_parts(name)
+            for depth in range(len(parts)):
+                self._by_ending[parts[: depth + 1]].append(key)
+            # The empty part marks a whole path, which tells `1.jpg` from `night/1.jpg`.
+            self._by_ending[(*parts, "")].append(key)
+            if (value := _value(parts[0])) is not None:
+                self._by_value[value].append(key)
+
+    def find(self, name: Key) -> Found:
+        if isinstance(name, int):
+            return Found(self._by_value.get(name, []), 1)
+        parts = (*name_parts(name), "")
+        for depth in range(len(parts), 0, -1):
+            if keys := self._by_ending.get(parts[:depth]):
+                return Found(self._with_same_extension(keys, name), depth)
+        value = _value(parts[0])
+        numbered = [] if value is None else self._by_value.get(value, [])
+        return Found([key for key in numbered if isinstance(self._names[key], int)], 1)
+
+    def _with_same_extension(self, keys: list[Key], name: str) -> list[Key]:
+        if not 1 < len(keys) <= len(IMAGE_SUFFIXES) or not is_image_name(name):
+            return keys
+        extension = name[name.rindex(".") :].lower()
+        return [key for key in keys if str(self._names[key]).lower().endswith(extension)] or keys
+
+
+def _value(stem: str) -> int | None:
+    return int(stem) if stem.isdecimal() and len(stem) < 100 else None

@@ -1,0 +1,93 @@
+"""A folder, an archive or a lone file, as one set of named files."""
+
+import os
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hitmiss.base.errors import InputError, sample
+from hitmiss.base.progress import track
+from hitmiss.formats.decoding import BLOCK_BYTES, decode, read_text, read_text_blocks, reading
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+    """What the user named."""
+    root: Path
+    names: Sequence[str]
+    """Relative to `root`, with forward slashes, sorted."""
+    encoding: str
+    unpacked: Mapping[str, bytes] | None = None
+    """For an archive: the files that may hold annotations."""
+
+    def with_suffix(self, *suffixes: str) -> list[str]:
+        return [name for name in self.names if name.lower().endswith(suffixes)]
+
+    def files(self, *suffixes: str) -> Sequence[str]:
+        """Those of one kind. A file that was named on its own counts whatever its suffix."""
+        names = self.with_suffix(*suffixes) if self.path == self.root else self.names
+        if self.names and not names:
+            raise InputError(f"{self.path}: holds no {suffixes[0]} file: {sample(self.names)}.")
+        return names
+
+    def only_file(self, *suffixes: str) -> str:
+        names = self.files(*suffixes)
+        if len(names) != 1:
+            raise InputError(f"{self.path}: name one {suffixes[0]} file. It has: {sample(names)}.")
+        return names[0]
+
+    def text(self, name: str) -> str:
+        if self.unpacked is None:
+            return read_text(self.root / name, self.encoding)
+        return decode(self.unpacked[name], self.place(name), self.encoding)
+
+    def blocks(self, name: str) -> Iterator[str]:
+        if self.unpacked is None:
+            return read_text_blocks(self.root / name, self.encoding)
+        text = self.text(name)
+        return (text[at : at + BLOCK_BYTES] for at in range(0, len(text), BLOCK_BYTES))
+
+    def place(self, name: str) -> str:
+        return str(self.root / name)
+
+    def texts(self, names: Sequence[str]) -> Iterator[tuple[str, str]]:
+        for name in track(names, f"Reading {self.path.name}", len(names)):
+            yield name, self.text(name)
+
+
+def open_folder(path: Path, encoding: str) -> Folder:
+    if path.is_dir():
+        with reading(path, encoding):
+            return Folder(path, path, list_files(path), encoding)
+    return Folder(path, path.parent, [path.name], encoding)
+
+
+def list_files(root: Path) -> list[str]:
+    """Every file below a folder, without hidden ones. Linked folders are entered once."""
+    found, waiting, seen = [], [""], set()
+    while waiting:
+        prefix = waiting.pop()
+        if (real := (root / prefix).resolve()) in seen:
+            continue
+        seen.add(real)
+        with os.scandir(real) as entries:
+            for entry in entries:
+                if is_hidden(entry.name):
+                    continue
+                if entry.is_dir():
+                    waiting.append(f"{prefix}{entry.name}/")
+                else:
+                    found.append(prefix + entry.name)
+    return sorted(found)
+
+
+def is_hidden(name: str) -> bool:
+    return name == "__MACOSX" or (name.startswith(".") and name not in (".", ".."))
+
+
+def image_keys(names: Sequence[str]) -> dict[str, str]:
+    """The image that each file describes: its path, less the suffix and the folders all share."""
+    shared = posixpath.commonprefix(list(names)).rfind("/") + 1
+    return {name: posixpath.splitext(name[shared:])[0] for name in names}

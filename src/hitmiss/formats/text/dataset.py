@@ -1,0 +1,171 @@
+"""A YOLO data set as its `data.yaml` describes it: class names, and the images of each split."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from hitmiss.base.coded import Key
+from hitmiss.base.columns import BoxColumns
+from hitmiss.base.errors import InputError, Notice, counted, sample
+from hitmiss.formats.decoding import read_text
+from hitmiss.formats.folders import Folder, image_keys, open_folder
+from hitmiss.formats.images import list_images
+from hitmiss.formats.names import names_in_document
+from hitmiss.formats.options import ReadOptions
+from hitmiss.formats.text.folder import label_files, swap_folder
+from hitmiss.formats.text.per_image import read_files
+from hitmiss.formats.yaml_files import parse_yaml
+
+_SPLITS = ("train", "val", "valid", "validation", "test", "minival")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    names: dict[Key, str]
+    keypoint_numbers: int
+    fields: dict[str, Any]
+
+
+def describe(text: str, path: Path) -> Dataset:
+    fields = parse_yaml(text, path)
+    if not isinstance(fields, dict) or not {"names", "nc"} & fields.keys():
+        raise InputError(f"{path}: is not a YOLO data set's description, which has `names`.")
+    match fields.get("kpt_shape") or ["0", "0"]:
+        case [str(points), str(each)] if (points + each).isdecimal() and len(points + each) < 8:
+            numbers = int(points or 0) * int(each or 0)
+        case _:
+            raise InputError(f"{path}: `kpt_shape` must be two whole numbers, like [17, 3].")
+    return Dataset(names_in_document(fields, path), numbers, fields)
+
+
+def read_dataset(path: Path, options: ReadOptions) -> BoxColumns:
+    dataset = describe(read_text(path, options.encoding), path)
+    images: dict[Path, Path | None] = {}
+    orphans: list[Path] = []
+    for entry in _entries(dataset, path, options.split or "val"):
+        place = _locate(entry, dataset, path)
+        if place.is_file():
+            images |= _listed_images(place, path, options.encoding)
+        else:
+            found, strays = _images_in(place, options.encoding)
+            images, orphans = images | found, orphans + strays
+    if not images:
+        raise InputError(f"{path}: the split {options.split or 'val'!r} has no images or labels.")
+    options = replace(options, format="yolo", keypoint_numbers=dataset.keypoint_numbers)
+    columns = _read_labels(images, path, options)
+    notices = columns.notices + _orphan_notices(orphans)
+    return replace(columns, names=dataset.names, names_source=str(path), notices=notices)
+
+
+def _entries(dataset: Dataset, path: Path, split: str) -> list[str]:
+    fields = dataset.fields
+    found = fields.get(split) or (
+        split == "val" and (fields.get("validation") or fields.get("valid"))
+    )
+    entries = found if isinstance(found, list) else [found]
+    if not found or not all(isinstance(entry, str) and "\0" not in entry for entry in entries):
+        present = [name for name in _SPLITS if fields.get(name) and name != split]
+        raise InputError(
+            f"{path}: names no folder for the split {split!r}. Choose with --split: "
+            f"{sample(present)}."
+        )
+    return list(map(str, entries))
+
+
+def _locate(entry: str, dataset: Dataset, path: Path) -> Path:
+    """Data sets move, so the paths written in one are also tried beside its description."""
+    here = path.absolute().parent
+    root, relative = _portable(str(dataset.fields.get("path") or ".")), _portable(entry)
+    roots = (here / root, here, Path.cwd() / root, here.parent / "datasets" / root)
+    places = [base / relative for base in roots]
+    if relative.parts[:1] == ("..",) or PureWindowsPath(entry).anchor:
+        # Roboflow writes ../valid/images for valid/images.
+        tails = [Path(*relative.parts[at:]) for at in range(1, len(relative.parts) - 1)]
+        places += [here / tail for tail in tails]
+    for place in (Path(os.path.normpath(place)) for place in places):
+        if place.exists() or swap_folder(place, "images", "labels").is_dir():
+            return place
+    others = [name for name in _SPLITS if dataset.fields.get(name) not in (None, "", entry)]
+    raise InputError(
+        f"{path}: there is no {entry!r} at {os.path.normpath(places[0])}. Mend `path`, or choose "
+        f"another split with --split: {sample(others)}."
+    )
+
+
+def _portable(written: str) -> Path:
+    return Path(written.replace("\\", "/").replace("\0", ""))
+
+
+def _label_of(image: Path) -> Path:
+    return swap_folder(image.parent, "images", "labels") / f"{image.stem}.txt"
+
+
+def _images_in(place: Path, encoding: str) -> tuple[dict[Path, Path | None], list[Path]]:
+    """Label file to image, and the label files that have none. Labels alone will also do."""
+    labels = swap_folder(place, "images", "labels")
+    names = label_files(open_folder(labels, encoding)) if labels.is_dir() else []
+    files = [labels / name for name in names]
+    pictures = [place / name for name in list_images(place)] if place.is_dir() else []
+    if not pictures:
+        return dict.fromkeys(files), []
+    images: dict[Path, Path | None] = {_label_of(picture): picture for picture in pictures}
+    return images, [file for file in files if file not in images]
+
+
+def _listed_images(listing: Path, path: Path, encoding: str) -> dict[Path, Path | None]:
+    images: dict[Path, Path | None] = {}
+    for number, line in enumerate(read_text(listing, encoding).splitlines(), 1):
+        if not line.strip():
+            continue
+        relative = _portable(line.strip())
+        # CVAT writes a leading data/ that the export does not have.
+        places = [
+            Path(os.path.normpath(base / tail))
+            for base in (listing.parent, path.absolute().parent)
+            for tail in (relative, Path(*relative.parts[1:]))
+        ]
+        image = next((at for at in places if at.is_file() or _label_of(at).is_file()), None)
+        if image is None:
+            raise InputError(
+                f"{listing}, line {number}: there is no image or label at {places[0]}."
+            )
+        images[_label_of(image)] = image if image.is_file() else None
+    return images
+
+
+def _read_labels(images: dict[Path, Path | None], path: Path, options: ReadOptions) -> BoxColumns:
+    root = _shared_folder(list(images), path)
+    by_name = {label.relative_to(root).as_posix(): image for label, image in sorted(images.items())}
+    keys = image_keys(list(by_name))
+    present = [name for name in by_name if (root / name).is_file()]
+    if not present:
+        raise InputError(f"{path}: none of the split's images has a label file in {root}.")
+    folder = Folder(path, root, present, options.encoding)
+    columns = read_files(folder, {name: keys[name] for name in present}, options)
+    pictures = {keys[name]: image for name, image in by_name.items() if image}
+    pictured = _shared_folder(list(pictures.values()), path) if pictures else None
+    return replace(
+        columns,
+        images=columns.images.with_values(keys.values()),
+        file_names={key: key for key in keys.values()},
+        image_folder=pictured,
+        image_files={
+            key: at.relative_to(pictured or "").as_posix() for key, at in pictures.items()
+        },
+    )
+
+
+def _shared_folder(files: list[Path], path: Path) -> Path:
+    try:
+        return Path(os.path.commonpath(list({file.parent for file in files})))
+    except ValueError:
+        raise InputError(f"{path}: the split lies on several drives. Keep it on one.") from None
+
+
+def _orphan_notices(orphans: list[Path]) -> tuple[Notice, ...]:
+    message = (
+        f"Left out {counted(len(orphans), 'label file')} without an image, as YOLO does: "
+        f"{sample([file.name for file in orphans])}."
+    )
+    return (Notice("labels-without-image", message),) if orphans else ()

@@ -1,0 +1,56 @@
+"""Pascal VOC: an XML file per image, or a file of results per class."""
+
+from xml.etree.ElementTree import Element
+
+from hitmiss.base.columns import BoxColumns
+from hitmiss.base.errors import InputError
+from hitmiss.formats.collector import Box, Collector, named_like, turned_box
+from hitmiss.formats.folders import Folder, image_keys
+from hitmiss.formats.images import with_images_beside
+from hitmiss.formats.options import ReadOptions
+from hitmiss.formats.xml_files import is_true, parse_xml, size_of
+
+
+def read(folder: Folder, options: ReadOptions) -> BoxColumns:
+    if folder.with_suffix(".txt") and not folder.with_suffix(".xml"):
+        from hitmiss.formats.text.per_class import read_results
+
+        return read_results(folder)
+    names = folder.files(".xml")
+    keys, found = image_keys(names), Collector(str(folder.path), "voc", "object")
+    for name, text in folder.texts(names):
+        place = folder.place(name)
+        found.start_file(place)
+        _add_image(found, keys[name], parse_xml(text, place, "annotation", "Pascal VOC XML"))
+    return with_images_beside(found.columns(), folder, options, "JPEGImages", "../JPEGImages")
+
+
+def _add_image(found: Collector, key: str, root: Element) -> None:
+    width, height = size_of(root.findtext("size/width")), size_of(root.findtext("size/height"))
+    found.start_image(key, named_like(key, root.findtext("filename")), width, height)
+    # Direct children only: a person's <part> has a name and a box too.
+    for number, shape in enumerate(root.findall("object"), 1):
+        found.start_shape(number)
+        score = shape.findtext("score") or shape.findtext("confidence")
+        found.add(
+            shape.findtext("name"),
+            _box(found, shape),
+            found.number(score, "the score") if score else None,
+            is_true(shape.findtext("difficult") or shape.findtext("Difficult")),
+        )
+
+
+def _box(found: Collector, shape: Element) -> Box:
+    box = shape.find("bndbox")
+    if box is None:
+        raise InputError(f"{found.place}: has no <bndbox>. Give it one, or remove the object.")
+    left, top, right, bottom = (
+        found.number(box.findtext(tag), f"<{tag}>") for tag in ("xmin", "ymin", "xmax", "ymax")
+    )
+    # CVAT writes the box before its turn, and the angle among the attributes.
+    for attribute in shape.iter("attribute"):
+        if attribute.findtext("name") == "rotation" and (
+            degrees := found.number(attribute.findtext("value"), "the rotation")
+        ):
+            return found.enclose("rotated box", turned_box((left, top, right, bottom), degrees))
+    return left, top, right, bottom
