@@ -19,7 +19,7 @@ MEASURES = {
     "all": "share of all",
 }
 
-_OUTCOMES = ["hit (TP)", "missed (FN)", "false alarm (FP)", "rightly absent (TN)"]
+OUTCOMES = ["hit (TP)", "missed (FN)", "false alarm (FP)", "rightly absent (TN)"]
 
 
 class Axis(NamedTuple):
@@ -51,9 +51,10 @@ class Heatmap(NamedTuple):
         return ">99%" if 0.99 < value < 1 else f"{value:.0%}"
 
     def shades(self) -> Floats:
-        """From 0 to 1. The root keeps small counts visible beside large ones."""
+        """From 0 to 1. The root, and a scale of their own, keep a good model's mistakes apart."""
         values = np.nan_to_num(self.values)
-        return np.sqrt(values / (values.max(initial=0) or 1))
+        right, wrong = values[self.right].max(initial=0), values[~self.right].max(initial=0)
+        return np.sqrt(values / np.where(self.right, right or 1, max(wrong, right / 5) or 1))
 
 
 def check_layout(rows: str, normalize: str | None) -> None:
@@ -137,7 +138,7 @@ def _label_heatmap(matrix: Tally, shown: Ints, normalize: str | None) -> Heatmap
         values = ratio(values, np.column_stack(totals[normalize]))
     return Heatmap(
         Axis("Label", [str(labels[at]) for at in shown], len(shown)),
-        Axis("Outcome", _OUTCOMES, len(_OUTCOMES)),
+        Axis("Outcome", OUTCOMES, len(OUTCOMES)),
         values,
         np.broadcast_to([True, False, False, True], values.shape),
         normalize,

@@ -22,12 +22,16 @@ class Trace(NamedTuple):
         kept = int(np.count_nonzero(self.thresholds >= score))
         return (float(self.x[kept - 1]), float(self.y[kept - 1])) if kept else None
 
-    def thinned(self, points: int) -> "Trace":
+    def spaced_rows(self, points: int) -> Ints:
         """Some of the curve's own points, evenly spaced along it. None is interpolated."""
         if len(self.x) <= points:
-            return self
-        rows = _evenly_along(self.x, self.y, points)
-        return Trace(self.x[rows], self.y[rows], self.thresholds[rows])
+            return np.arange(len(self.x))
+        length = np.zeros(len(self.x))
+        for values in map(np.nan_to_num, (self.x, self.y, _finite(self.thresholds))):
+            length[1:] += np.abs(np.diff(values)) / (np.ptp(values) or 1)
+        length = np.cumsum(length)
+        rows = np.searchsorted(length, np.linspace(0, length[-1], points)[:-1])
+        return np.unique(np.append(rows, len(self.x) - 1))
 
 
 def trace_of(curve: AnyCurve) -> Trace:
@@ -51,10 +55,6 @@ def score_traces(curve: Curve, beta: float) -> Iterator[Trace]:
         yield Trace(curve.thresholds, rate, curve.thresholds)
 
 
-def _evenly_along(x: Floats, y: Floats, points: int) -> Ints:
-    length = np.zeros(len(x))
-    for values in map(np.nan_to_num, (x, y)):
-        length[1:] += np.abs(np.diff(values)) / (np.ptp(values) or 1)
-    length = np.cumsum(length)
-    rows = np.searchsorted(length, np.linspace(0, length[-1], points - 1)[:-1])
-    return np.unique(np.append(rows, len(x) - 1))
+def _finite(values: Floats) -> Floats:
+    finite = values[np.isfinite(values)]
+    return np.clip(values, finite.min(), finite.max())

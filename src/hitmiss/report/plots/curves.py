@@ -93,7 +93,8 @@ def draw_reliability(
 
 def _draw_trace(ax: Axes, trace: Trace, text: str, score: float, by_score: bool = False) -> None:
     style: dict[str, Any] = next_style(ax)
-    x, y, _ = trace.thinned(_POINTS)
+    rows = trace.spaced_rows(_POINTS)
+    x, y = trace.x[rows], trace.y[rows]
     # A rate holds from one score down to the next, so against the score it is a staircase.
     steps = "steps-post" if by_score else "default"
     marker = "." if np.count_nonzero(np.isfinite(y)) < 3 else ""
