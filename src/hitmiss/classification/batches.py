@@ -79,7 +79,8 @@ def to_plain(columns: SampleColumns) -> dict[str, Any]:
 
 def from_plain(plain: dict[str, Any]) -> SampleColumns:
     coded = {name: Coded(*at) for name, at in plain.items() if isinstance(at, tuple)}
-    return SampleColumns(**(plain | coded))
+    columns: dict[str, Any] = plain | coded
+    return SampleColumns(**columns)
 
 
 def _described(form: tuple[int, Sequence[Key]] | None) -> str:

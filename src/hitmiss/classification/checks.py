@@ -62,6 +62,12 @@ def label_notices(truth: Coded, predicted: Coded | None) -> list[Notice]:
             f"({sample(truth.values)}). Check that both sides name the classes alike."
         )
         notices.append(Notice("disjoint-labels", message))
+    elif len(guessed - true) > max(_TELLING_ROWS, 4 * len(true)):
+        message = (
+            f"There are {len(guessed):,} different predicted labels, for {len(true):,} true ones. "
+            "If they are scores, give them as such (--score-columns, or y_score=)."
+        )
+        notices.append(Notice("scores-as-labels", message))
     elif offset := _offset(truth.values, predicted.values):
         message = (
             f"The true labels run from {truth.values[0]} to {truth.values[-1]}, and the predicted "

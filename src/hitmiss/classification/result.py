@@ -237,7 +237,8 @@ class ClassificationResult(Result):
         return [source.labels[at] for at in source.scored] if isinstance(source, Samples) else []
 
     def _tables(self) -> Iterator[tuple[str, Table]]:
-        yield from ()
+        if isinstance(self._source, Samples):
+            yield "outcomes", self.outcomes()
 
     def _resampler(self) -> Resampler:
         source = self._source

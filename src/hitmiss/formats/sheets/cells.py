@@ -14,6 +14,8 @@ from hitmiss.base.errors import InputError
 _WHOLE = re.compile(r"(-?[1-9][0-9]{0,18}|0)(\.0+|,00?)?")
 _SCIENTIFIC = re.compile(r"-?[0-9]\.[0-9]+[eE]\+(0[0-9]|1[0-4])")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_NUMBER = re.compile(r"[-+−]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)? ?%?")
+_NO_NUMBER = {"nan", "NaN", "<NA>", "#N/A", "NULL", "null"}
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -41,8 +43,11 @@ def key_of(text: str) -> Key:
 def keys_of(coded: Coded, place: Place) -> Coded:
     """The same rows, with each text read as a key. A column of true and false is boolean."""
     keys = [key_of(value) if isinstance(value, str) else value for value in coded.values]
-    if "" in keys:
-        row = first_row(np.array([key == "" for key in keys])[coded.codes])
+    # Among numbers, what programs write for a missing one is no label.
+    numbers = {key for key in keys if not isinstance(key, str)}
+    missing = {"", *(_NO_NUMBER if numbers and set(keys) - numbers <= _NO_NUMBER else ())}
+    if not missing.isdisjoint(keys):
+        row = first_row(np.array([key in missing for key in keys])[coded.codes])
         raise InputError(f"{place(row)}: the value is missing. Fill it in, or remove the row.")
     if all(str(key).lower() in _BOOLEANS for key in keys):
         keys = [_BOOLEANS[str(key).lower()] for key in keys]
@@ -56,6 +61,15 @@ def number_of(text: str) -> float:
     if text.lower() in _BOOLEANS:
         return float(_BOOLEANS[text.lower()])
     return float(text[:-1].rstrip() + "e-2" if text.endswith("%") else text)
+
+
+def is_number(text: str) -> bool:
+    """Whether the text is written in digits, unlike `nan` or `true`."""
+    return bool(_NUMBER.fullmatch(text.strip()))
+
+
+def is_fraction(text: str) -> bool:
+    return is_number(text) and not number_of(text).is_integer()
 
 
 def numbers_of(values: Array, place: Place, decimal_comma: bool) -> tuple[Floats, Flags]:

@@ -114,6 +114,7 @@ class Found:
     header_line: int = 1
     separator: str = ""
     notices: tuple[Notice, ...] = ()
+    is_typed: bool = False
 
 
 def read_file(path: Path, encoding: str, expected: Collection[str], header: bool) -> Found:
@@ -144,8 +145,8 @@ def _parsing(path: Path) -> Iterator[None]:
 def _read_parquet(path: Path) -> Found:
     store = Store(path)
     names, rows = store.view_parquet(), store.count()
-    _refuse_over(path, rows, MAX_ROWS, "rows")
-    return Found(names, rows, Origin(str(path), "table", "row"), store)
+    refuse_over(path, rows, MAX_ROWS, "rows")
+    return Found(names, rows, Origin(str(path), "table", "row"), store, is_typed=True)
 
 
 def _read_workbook(path: Path, folder: Path, expected: Collection[str], header: bool) -> Found:
@@ -158,7 +159,7 @@ def _read_workbook(path: Path, folder: Path, expected: Collection[str], header: 
 def _read_text(
     path: Path, encoding: str, folder: Path, expected: Collection[str], header: bool
 ) -> Found:
-    _refuse_over(path, path.stat().st_size, MAX_TEXT_BYTES, "bytes")
+    refuse_over(path, path.stat().st_size, MAX_TEXT_BYTES, "bytes")
     copy = folder / "decoded.csv"
     lines = _decode_into(copy, path, encoding)
     separator = layout.find_separator(list(islice(_lines(copy, path), _HEAD_LINES)), str(path))
@@ -169,7 +170,7 @@ def _read_text(
     if not (head := list(islice(rows(), HEAD_ROWS))):
         raise InputError(f"{path}: is empty.")
     top = layout.find_header(head, expected)
-    _refuse_over(path, len(top.cells), MAX_COLUMNS, "columns")
+    refuse_over(path, len(top.cells), MAX_COLUMNS, "columns")
     found = _as_written(path, copy, separator, top, lines) if header and separator != " " else None
     found = found or _tidied(path, folder, rows(), top, header, "line")
     return replace(found, separator=separator)
@@ -188,14 +189,14 @@ def _decode_into(copy: Path, path: Path, encoding: str) -> int:
             if filled := block.rstrip("\r\n"):
                 last = breaks + filled.count("\n") + 1
             breaks += block.count("\n")
-    _refuse_over(path, last, MAX_ROWS, "lines")
+    refuse_over(path, last, MAX_ROWS, "lines")
     return last
 
 
 def _lines(copy: Path, path: Path) -> Iterator[str]:
     with copy.open(encoding="utf-8") as file:
         while line := file.readline(MAX_LINE_BYTES + 1):
-            _refuse_over(path, len(line), MAX_LINE_BYTES, "characters in a line")
+            refuse_over(path, len(line), MAX_LINE_BYTES, "characters in a line")
             yield line
 
 
@@ -237,6 +238,6 @@ def _names(cells: Sequence[str]) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _refuse_over(path: Path, amount: int, limit: int, unit: str) -> None:
+def refuse_over(path: Path, amount: int, limit: int, unit: str) -> None:
     if amount > limit:
         raise InputError(f"{path}: is over the limit of {limit:,} {unit}. Split it into parts.")

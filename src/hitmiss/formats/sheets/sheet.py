@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Floats, first_row
+from hitmiss.base.arrays import Array, Floats, first_row, to_floats
 from hitmiss.base.coded import Coded, encode
 from hitmiss.base.columns import Origin
 from hitmiss.base.errors import InputError, Notice, sample
@@ -29,6 +29,8 @@ class Sheet:
         """Where the names were found, when that is below a title."""
         self.decimal_comma = False
         """Whether the separator shows that `1,250` cannot mean a thousand and more."""
+        self.is_typed = True
+        """Whether the names are certain, as in Parquet, and not just what the first row holds."""
         self._rows, self._store = rows, store
         self._positions = {name: at for at, name in enumerate(self.columns)}
         self._repeated = {name for name, count in Counter(self.columns).items() if count > 1}
@@ -94,6 +96,23 @@ class Sheet:
             )
         return np.where(blank, empty or 0.0, numbers)
 
+    def holds_lists(self, column: str | int) -> bool:
+        return self.is_typed and isinstance(self.values(column)[0], np.ndarray | list | tuple)
+
+    def vectors(self, column: str | int) -> Floats:
+        """A column of equally long lists of finite numbers: (rows, length)."""
+        cells = self.values(column)
+        vectors = np.empty((len(cells), len(cells[0])))
+        for row, cell in enumerate(cells):
+            fits = np.shape(cell) == vectors.shape[1:] and not np.ma.is_masked(cell)
+            vectors[row] = to_floats(cell, self.place(column, row)) if fits else np.nan
+        if (invalid := ~np.isfinite(vectors)).any() or not vectors.size:
+            raise InputError(
+                f"{self.place(column, first_row(invalid) if vectors.size else 0)}: every row must "
+                "list as many numbers as the first, and none may be missing, NaN or infinite."
+            )
+        return vectors
+
     def keys(self, column: str | int) -> Coded:
         """Labels or ids. `NA`, `None` and `007` are text; `1` and `1.0` are one number."""
         values = self.values(column)
@@ -134,6 +153,7 @@ def read_sheet(
         found = files.read_file(path, encoding, set(map(simplified, expected)), header)
     sheet = Sheet(found.names, found.rows, found.origin, found.store)
     sheet.notices, sheet.decimal_comma = found.notices, found.separator == ";"
+    sheet.is_typed = found.is_typed
     if found.header_line > 1:
         sheet.header_place = f", in {found.origin.unit} {found.header_line},"
     return sheet

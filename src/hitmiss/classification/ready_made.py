@@ -1,0 +1,74 @@
+"""A confusion matrix that was counted elsewhere."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hitmiss.base.errors import InputError, Notice, sample
+from hitmiss.classification.classes import Declared
+from hitmiss.classification.totals import Totals
+from hitmiss.metrics.confusion import ConfusionMatrix
+
+
+def totals_of_matrix(
+    source: Any, rows: str | None, declared: Declared, encoding: str
+) -> tuple[Totals, tuple[Notice, ...]]:
+    """From a `ConfusionMatrix`, a square array or a file."""
+    if isinstance(source, str | os.PathLike):
+        given = _read(Path(source), rows, declared, encoding)
+    elif isinstance(source, ConfusionMatrix):
+        given = _checked(source, rows)
+    else:
+        given = ConfusionMatrix(source, declared.classes, rows=rows or "truth")
+    if not given.total:
+        raise InputError("The matrix holds only zeros, so there is nothing to evaluate.")
+    classes = declared.ids_of(given.labels)
+    listed = set(declared.classes or classes)
+    if unknown := [key for key in classes if key not in listed]:
+        raise InputError(
+            f"The matrix has the class {unknown[0]!r}, which is not among those listed: "
+            f"{sample(declared.classes or (), 10)}."
+        )
+    matrix = ConfusionMatrix._from_cells(given._cells, declared.shown(classes))
+    whole = isinstance(matrix.total, int)
+    kind = "binary" if len(classes) <= 2 else "multiclass"
+    samples = int(matrix.total) if whole else None
+    totals = Totals(matrix, kind, declared.find_positive(classes), samples, not whole)
+    return totals, () if whole else _share_notices(matrix)
+
+
+def _checked(matrix: ConfusionMatrix, rows: str | None) -> ConfusionMatrix:
+    if matrix.background:
+        raise InputError("A matrix with a background is a detector's. Use its own attributes.")
+    if rows is not None:
+        raise InputError("A ConfusionMatrix knows its axes. Give rows= when creating it instead.")
+    return matrix
+
+
+def _read(path: Path, rows: str | None, declared: Declared, encoding: str) -> ConfusionMatrix:
+    from hitmiss.formats.classifier.matrices import read_matrix
+
+    grid = read_matrix(path, encoding)
+    if rows is None and grid.suggests_predicted_rows:
+        raise InputError(
+            f"{path}: its labels suggest that the rows are the predictions. Say which they are, "
+            "with --rows predicted or --rows truth."
+        )
+    try:
+        return ConfusionMatrix(grid.counts, grid.labels or declared.classes, rows=rows or "truth")
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _share_notices(matrix: ConfusionMatrix) -> tuple[Notice, ...]:
+    tp, fp, fn, _ = matrix._per_class
+    for side, sums in (("true", tp + fn), ("predicted", tp + fp)):
+        if any(np.allclose(sums[sums > 0], whole, rtol=0.03) for whole in (1, 100)):
+            message = (
+                f"The matrix holds shares of each {side} class, not counts, so every such class "
+                "weighs the same. Give counts, or accuracy and most rates will not be your data's."
+            )
+            return (Notice("normalized-matrix", message),)
+    return ()

@@ -1,0 +1,67 @@
+"""The flags of `hitmiss classification`."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from hitmiss.base.errors import InputError
+from hitmiss.cli.flags import Common, option, switch
+
+if TYPE_CHECKING:
+    from hitmiss.classification.result import ClassificationResult
+
+_INPUT = "Classifier input"
+
+
+@dataclass(frozen=True)
+class ClassificationFlags:
+    """Each field is the keyword of `evaluate_classification` that has its name."""
+
+    truth_column: Annotated[
+        str | None, option(_INPUT, "C", "The true labels; for multi-label, a 0/1 column each: a,b.")
+    ] = None
+    pred_column: Annotated[str | None, option(_INPUT, "C", "The same for predicted labels.")] = None
+    score_columns: Annotated[
+        str | None,
+        option(_INPUT, "C,...", 'The positive class\'s score, or one per class, such as "p_*".'),
+    ] = None
+    confidence_column: Annotated[
+        str | None, option(_INPUT, "C", "The score of whichever class was predicted.")
+    ] = None
+    weight_column: Annotated[str | None, option(_INPUT, "C", "How much each row counts.")] = None
+    id_column: Annotated[
+        str | None, option(_INPUT, "C", "The samples' ids, on which two tables join.")
+    ] = None
+    positive: Annotated[
+        str | None, option(_INPUT, "LABEL", "The class that a threshold is about (1 or True).")
+    ] = None
+    matrix: Annotated[
+        bool, switch(_INPUT, "--matrix", "The file is a ready-made confusion matrix.")
+    ] = False
+    rows: Annotated[
+        str | None, option(_INPUT, "AXIS", "That matrix's rows: truth (default) or predicted.")
+    ] = None
+
+    def evaluate(self, paths: list[Path], common: Common) -> "ClassificationResult":
+        from hitmiss.classification.evaluate import evaluate_classification
+
+        if self.matrix and len(paths) > 1:
+            raise InputError("--matrix takes one file, which holds the whole confusion matrix.")
+        return evaluate_classification(
+            *paths,
+            score=common.typed_score,
+            beta=common.beta,
+            names=common.names,
+            encoding=common.encoding,
+            **asdict(self),
+        )
+
+    def group(
+        self, result: "ClassificationResult", table: Path, attribute: str, common: Common
+    ) -> dict[str | None, "ClassificationResult"]:
+        """A result for each value that `table` gives the samples in its column `attribute`."""
+        from hitmiss.formats.classifier.roles import TableOptions
+        from hitmiss.formats.classifier.samples import read_attribute
+
+        options = TableOptions(id_column=self.id_column, encoding=common.encoding)
+        return result.group_by(read_attribute(table, attribute, result._samples.ids, options))

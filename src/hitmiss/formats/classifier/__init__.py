@@ -1,0 +1,1 @@
+"""A classifier's files: tables, a label or scores per line, .npy, and ready-made matrices."""

@@ -1,0 +1,135 @@
+"""A ready-made confusion matrix, with or without labels along its edges."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hitmiss.base.arrays import Floats
+from hitmiss.base.coded import Key
+from hitmiss.base.errors import InputError, counted, sample
+from hitmiss.formats.classifier.npy import read_npy
+from hitmiss.formats.classifier.samples import is_npy
+from hitmiss.formats.sheets import Sheet, read_sheet
+from hitmiss.formats.sheets.cells import is_number, key_of, numbers_of, simplified
+
+MAX_CLASSES = 2000
+
+_TOTALS = ("all", "total", "totals", "sum", "合计", "总计")
+_PREDICTED = re.compile(r"\W*(predicted|predictions?|pred)(\b|_)\W*|预测\W*", re.IGNORECASE)
+_TRUE = re.compile(r"\W*(truth|true|actual)(\b|_)\W*|(真实|实际)\W*", re.IGNORECASE)
+
+
+class Grid(NamedTuple):
+    counts: Any
+    labels: list[Key] | None = None
+    suggests_predicted_rows: bool = False
+
+
+def read_matrix(path: Path, encoding: str) -> Grid:
+    if is_npy(path, encoding):
+        return Grid(read_npy(path))
+    sheet = read_sheet(path, encoding, header=False)
+    if max(len(sheet), len(sheet.columns)) > MAX_CLASSES + 2:
+        raise InputError(
+            f"{path}: has {len(sheet):,} rows and {len(sheet.columns):,} columns, but a matrix "
+            f"is square, with at most {MAX_CLASSES:,} classes. Save a larger one as .npy."
+        )
+    columns = [sheet.texts(column) for column in range(len(sheet.columns))]
+    filled = [position for position, cells in enumerate(columns) if any(cells)]
+    cells = np.array([columns[position] for position in filled], object).T.reshape(len(sheet), -1)
+    if not cells.size:
+        raise InputError(f"{path}: is empty.")
+    top, left = _edges(cells, sheet.is_typed)
+    counts = _counts(sheet, cells[top:, left:], top, filled[left:])
+    header = [sheet.columns[at] for at in filled] if sheet.is_typed else cells[0].tolist()
+    across = (
+        header[left:] if top or (sheet.is_typed and header[left:] != _numbered(counts)) else None
+    )
+    down = cells[top:, 0].tolist() if left else None
+    hinted = [header[0]] * bool(left and across) + (down or [])[:1]
+    hint = any(map(_PREDICTED.match, hinted)) or bool(
+        across and all(map(_TRUE.match, across)) and len(across) > 1
+    )
+    return Grid(*_squared(path, *_without_totals(counts, down, across)), hint)
+
+
+def _edges(cells: Any, is_typed: bool) -> tuple[int, int]:
+    """How many rows at the top and columns on the left are labels: 0 or 1 each."""
+    rows, columns = cells.shape
+    if is_typed:
+        return 0, int(columns > rows or not all(map(is_number, cells[:, 0])))
+    corner, across, down = cells[0, 0], cells[0, 1:], cells[1:, 0]
+    worded_top, worded_left = (any(at and not is_number(at) for at in to) for to in (across, down))
+    if not is_number(corner) and (not corner or worded_top == worded_left or rows == columns):
+        return 1, 1
+    top = worded_top or (rows > columns and cells[0].tolist() == _numbered(cells))
+    return int(top), int(worded_left)
+
+
+def _numbered(counts: Any) -> list[str]:
+    return list(map(str, range(counts.shape[1])))
+
+
+def _counts(sheet: Sheet, cells: Any, top: int, columns: Sequence[int]) -> Floats:
+    def place(at: int) -> str:
+        return sheet.place(columns[at % len(columns)], top + at // len(columns))
+
+    counts, _ = numbers_of(cells.ravel(), place, sheet.decimal_comma)
+    if (invalid := ~(np.isfinite(counts) & (counts >= 0))).any():
+        at = int(invalid.argmax())
+        raise InputError(f"{place(at)}: {cells.ravel()[at]!r} is no count. Write 0 or more.")
+    return counts.reshape(cells.shape)
+
+
+def _without_totals(
+    counts: Floats, down: list[str] | None, across: list[str] | None
+) -> tuple[Floats, list[str] | None, list[str] | None]:
+    """A last row or column that is named as a total, and is one, is no class."""
+    if _ends_in_total(down, counts):
+        counts, down = counts[:-1], down and down[:-1]
+    if _ends_in_total(across, counts.T):
+        counts, across = counts[:, :-1], across and across[:-1]
+    return counts, down, across
+
+
+def _ends_in_total(names: list[str] | None, rows: Floats) -> bool:
+    is_named = bool(names and simplified(names[-1]) in _TOTALS)
+    return is_named and np.allclose(rows[:-1].sum(axis=0), rows[-1])
+
+
+def _squared(
+    path: Path, counts: Floats, down: list[str] | None, across: list[str] | None
+) -> tuple[Floats, list[Key] | None]:
+    """Columns in the order of the rows. A cross-table leaves out a class that a side never has."""
+    rows, columns = (None if at is None else _keys(path, at) for at in (down, across))
+    if rows is None or columns is None:
+        if counts.shape[0] != counts.shape[1]:
+            raise InputError(
+                f"{path}: has {counted(counts.shape[0], 'row')} of {counts.shape[1]:,} counts, but "
+                "a confusion matrix is square. Label its rows and columns, and remove any totals."
+            )
+        return counts, rows or columns
+    labels = list(dict.fromkeys([*rows, *columns]))
+    if len(labels) > max(len(rows), len(columns)):
+        raise InputError(
+            f"{path}: the rows are labelled {sample(rows)}, but the columns {sample(columns)}. "
+            "Give each class the same label on both edges."
+        )
+    position = {label: at for at, label in enumerate(labels)}
+    square = np.zeros((len(labels), len(labels)))
+    square[: len(rows), [position[label] for label in columns]] = counts
+    return square, labels
+
+
+def _keys(path: Path, texts: list[str]) -> list[Key]:
+    """Without a word such as `Predicted` that all of them start with."""
+    for word in (_PREDICTED, _TRUE):
+        if len(texts) > 1 and all(word.match(text) and word.sub("", text, 1) for text in texts):
+            texts = [word.sub("", text, 1) for text in texts]
+    keys = list(map(key_of, texts))
+    if "" in keys or len(set(keys)) < len(keys):
+        raise InputError(f"{path}: the labels {sample(keys, 10)} must be filled in, and differ.")
+    return keys
