@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss.base.sorting import count_earlier_equals, stable_order
+from hitmiss.base.sorting import count_earlier_equals
 from hitmiss.base.table import Table
-from hitmiss.detection.cells import NO_BOX, Entries
+from hitmiss.detection.cells import Entries
 from hitmiss.detection.listings import box_table
 from hitmiss.detection.result import DetectionResult
 from hitmiss.report.html.album import Album
@@ -20,23 +20,20 @@ from hitmiss.report.wording import printable
 def describe_boxes(
     result: DetectionResult, stops: Sequence[Stop], start: int, most: int, album: Album
 ) -> dict[str, Any]:
-    examples = choose_examples([_picks(result, stop.score) for stop in stops], most)
-    fields = np.array([stay.example for stay in examples.stays]).reshape(-1, 7).T
-    (prediction, truth, image, row, column), ious = fields[1:-1].astype(np.int64), fields[-1]
+    stays, per_cell = choose_examples([_picks(result, stop.score) for stop in stops], most)
+    fields = np.array([stay.example for stay in stays]).reshape(-1, 6).T
+    (prediction, truth, image, row, column), ious = fields[:-1].astype(np.int64), fields[-1]
     entries = Entries(prediction, truth, np.where(ious < 0, np.nan, ious), image, row, column)
+    rank, first, last = (
+        np.array([getattr(stay, name) for stay in stays]) for name in ("rank", "first", "last")
+    )
     # Pictures go first to the mistakes at the threshold in use.
-    urgency = [
-        stay.rank + MOST_PER_CELL * (not stay.first <= start <= stay.last)
-        for stay in examples.stays
-    ] + MOST_PER_CELL // 2 * (row == column)
-    boxes = box_table(result._match.scene, entries)
-    columns = {
-        "row": entries.truth_class.tolist(),
-        "column": entries.predicted_class.tolist(),
-        **examples.stop_columns(),
-        **_box_columns(boxes, urgency.tolist(), album),
-    }
-    return {"examples": columns, "examplesPerCell": examples.per_cell}
+    urgency = rank + MOST_PER_CELL * (((start < first) | (last < start)) + (row == column) / 2)
+    place = {"row": row, "column": column, "first": first, "last": last}
+    boxes = box_table(result._match.scene, entries, urgency=urgency, **place)
+    columns = {name: boxes[name].tolist() for name in place}
+    columns |= _box_columns(boxes, boxes["urgency"].astype(int).tolist(), album)
+    return {"examples": columns, "examplesPerCell": per_cell}
 
 
 def describe_objects(objects: Table, album: Album) -> dict[str, Any]:
@@ -46,16 +43,13 @@ def describe_objects(objects: Table, album: Album) -> dict[str, Any]:
 
 
 def _picks(result: DetectionResult, score: float | None) -> Picks:
-    """Each example leads with its place in the order of `result.examples`."""
+    """In the order of `result.examples`. No IoU is -1, since NaN would not equal itself."""
     scene, entries = result._match.scene, result._entries(score)
-    missed = entries.prediction == NO_BOX
-    place = np.where(missed, len(scene.predictions) + entries.image, entries.prediction)
-    order = stable_order(place)
+    entries = entries.take(box_table(scene, entries, at=np.arange(len(entries.iou)))["at"])
     cells = entries.truth_class * (len(scene.labels) + 1) + entries.predicted_class
-    ranks = count_earlier_equals(cells[order])
-    rows = order[ranks < MOST_PER_CELL]
-    prediction, truth, iou, image, row, column = entries.take(rows)
-    fields = (place[rows], prediction, truth, image, row, column, np.nan_to_num(iou, nan=-1))
+    ranks = count_earlier_equals(cells)
+    prediction, truth, iou, image, row, column = entries.take(ranks < MOST_PER_CELL)
+    fields = (prediction, truth, image, row, column, np.nan_to_num(iou, nan=-1))
     examples = zip(*(field.tolist() for field in fields), strict=True)
     return dict(zip(examples, ranks[ranks < MOST_PER_CELL].tolist(), strict=True))
 

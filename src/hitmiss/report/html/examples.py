@@ -25,9 +25,6 @@ class Examples(NamedTuple):
     stays: list[Stay]
     per_cell: int
 
-    def stop_columns(self) -> dict[str, list[int]]:
-        return {end: [getattr(stay, end) for stay in self.stays] for end in ("first", "last")}
-
 
 def choose_examples(by_stop: Sequence[Picks], most: int) -> Examples:
     """As many per cell as `most` allows. If even one each is too many, some cells get none."""

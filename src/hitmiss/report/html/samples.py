@@ -38,12 +38,11 @@ def describe_samples(
         )
         for stop in stops
     ]
-    examples = choose_examples(by_stop, most)
-    _, _, rows, columns, scores, fields = (
-        [stay.example[at] for stay in examples.stays] for at in range(6)
-    )
+    stays, per_cell = choose_examples(by_stop, most)
+    rows, columns, scores, fields = ([stay.example[at] for stay in stays] for at in range(2, 6))
     listed = {"row": rows, "column": columns, "score": scores, "fields": list(map(dict, fields))}
-    return {"examples": listed | examples.stop_columns(), "examplesPerCell": examples.per_cell}
+    listed |= {end: [getattr(stay, end) for stay in stays] for end in ("first", "last")}
+    return {"examples": listed, "examplesPerCell": per_cell}
 
 
 def describe_rows(samples: Table) -> dict[str, Any]:

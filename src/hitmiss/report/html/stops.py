@@ -114,7 +114,9 @@ def _average(matrix: Tally, name: str, beta: float) -> dict[str, Any]:
     row = dict(zip(("precision", "recall", "f_score"), values, strict=True))
     if name == "micro":
         row |= {key: getattr(average, key) for key in ("support", "tp", "fp", "fn")}
-    return {"name": f"{name} average", **row}
+    covered = len(matrix.labels) if name == "micro" else average.classes
+    part = f" ({covered:,} classes)" * (covered < len(matrix.labels))
+    return {"name": f"{name} average{part}", **row}
 
 
 def rounded(values: Array | Iterable[float], places: int) -> list[Any]:

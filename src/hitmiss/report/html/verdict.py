@@ -72,7 +72,7 @@ def _headline(result: Result, document: Document) -> Iterator[tuple[str, float |
     elif result.task == "detection" or "confusion" not in document:
         rates, whose = document["micro"], "micro average"
     else:
-        rates, whose = document["macro"], f"macro average of {document['macro']['classes']:,}"
+        rates, whose = document["macro"], "macro average"
     if result.task == "detection":
         yield "AP", summary["ap"], ap_rule(result)
         if summary.get("ap50") is not None:
@@ -82,7 +82,7 @@ def _headline(result: Result, document: Document) -> Iterator[tuple[str, float |
         yield "accuracy", document["accuracy"], f"always the commonest class: {baseline}"
     else:
         yield "accuracy", document["accuracy"], "all of a sample's labels right"
-    at = f", score ≥ {settings['score_text']}" if settings["score_text"] else ""
+    at = f", score\u00a0≥\u00a0{settings['score_text']}" if settings["score_text"] else ""
     for name in ("precision", "recall", "f_score"):
         yield metric_title(name, result.beta), rates[name], whose + at
     if "roc_auc" in summary:

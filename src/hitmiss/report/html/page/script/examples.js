@@ -67,13 +67,14 @@ function sampleTable(examples) {
 function card(example) {
   const { name } = report.frames[example.frame];
   const [x, y, side] = example.window;
-  const overlap = example.iou === null ? "" : `IoU ${example.iou.toFixed(2)} · `;
+  const overlap = example.iou === null ? [] : element("small", {}, `IoU ${rateText(example.iou)}`);
   const tags = tagsOf(example);
   return element(
     "button",
     { title: name, onclick: () => openWholeImage(example, tags) },
     picture(example, tags, [x, y, side, side]),
-    element("small", {}, overlap + name),
+    element("small", {}, name),
+    overlap,
   );
 }
 

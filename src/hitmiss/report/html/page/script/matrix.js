@@ -95,18 +95,20 @@ function layOutMatrix() {
     element("thead", {}, head.map((cells) => element("tr", {}, cells))),
     element("tbody", {}, body),
   );
-  sizeMatrix(across);
+  sizeMatrix(down.length, across.length);
 }
 
-function sizeMatrix(across) {
+function sizeMatrix(rows, columns) {
   const table = byId("matrix");
-  const room = table.parentElement.clientWidth - 110;
-  const side = Math.max(20, Math.min(84, room / across.length - 2));
-  const longest = Math.max(0, ...across.map((line) => line.name.length));
-  table.classList.toggle("upright", longest * 6 > side * 1.15 && longest * across.length > 80);
+  const room = table.parentElement.clientWidth;
+  const side = Math.max(19, Math.min(96, (room - 110) / columns - 2));
   table.style.setProperty("--cell", `${side}px`);
+  table.style.setProperty("--row", `${Math.max(19, Math.min(side * 0.85, 420 / rows))}px`);
   table.style.setProperty("--digits", `${Math.max(11, Math.min(15, side * 0.36))}px`);
-  table.style.setProperty("--print-zoom", Math.min(1, 22 / across.length));
+  table.style.setProperty("--print-zoom", Math.min(1, 22 / columns));
+  // Column names stand upright only where they do not fit side by side.
+  table.classList.remove("upright");
+  table.classList.toggle("upright", table.offsetWidth > room);
 }
 
 function updateMatrix() {
