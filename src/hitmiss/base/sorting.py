@@ -1,31 +1,41 @@
-"""Stable orders at the speed of NumPy's vectorised, unstable sort."""
+"""Stable orders in linear time, from NumPy's radix sort of 16-bit keys.
+
+Its vectorised sort of wider keys is faster on some processors, but six times slower on others.
+"""
 
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
 
 
-def stable_order(keys: Ints) -> Ints:
-    """`np.argsort(keys, kind="stable")` for keys from 0 up, several times faster.
+def stable_order(keys: Array) -> Ints:
+    """`np.argsort(keys, kind="stable")` for integers from 0 up, 16 bits at a time."""
+    order = np.argsort(keys.astype(np.uint16), kind="stable")
+    for shift in range(16, int(keys.max(initial=0)).bit_length(), 16):
+        digits = np.right_shift(keys, shift, out=np.empty(len(keys), np.uint16), casting="unsafe")
+        order = order[np.argsort(digits[order], kind="stable")]
+    return order
 
-    Each key and its row number share one int64, so that a plain sort keeps ties in row order.
-    Keys too wide for that are sorted in two passes, low bits first.
+
+def falling_order(values: Floats) -> Ints:
+    """The rows by falling value; equal values stay in row order.
+
+    Sorting the bits of the values as float32 leaves little or nothing for a merge sort to mend.
     """
-    row_bits = len(keys).bit_length()
-    key_bits = 63 - row_bits
-    if int(keys.max(initial=0)) >> key_bits:
-        by_low_bits = stable_order(keys & ((1 << key_bits) - 1))
-        return by_low_bits[stable_order(keys[by_low_bits] >> key_bits)]
-    packed = np.left_shift(keys, row_bits, dtype=np.int64)
-    packed |= np.arange(len(keys))
-    packed.sort()
-    packed &= (1 << row_bits) - 1
-    return packed
+    with np.errstate(over="ignore"):
+        # Adding 0 turns -0.0, whose bits differ, into 0.0.
+        bits = (values.astype(np.float32) + np.float32(0)).view(np.int32)
+    bits ^= ~(bits >> 31) & 0x7FFFFFFF
+    order = stable_order(bits.view(np.uint32))
+    ordered = values[order]
+    if (ordered[1:] > ordered[:-1]).any():
+        return order[np.argsort(-ordered, kind="stable")]
+    return order
 
 
 def falling_ranks(values: Floats) -> Ints:
     """0 for the highest value, 1 for the next; equal values share a rank."""
-    order = np.argsort(values)[::-1]
+    order = falling_order(values)
     ranks = np.empty(len(values), np.int64)
     ranks[order] = np.cumsum(starts_run(values[order])) - 1
     return ranks
@@ -46,10 +56,16 @@ def ends_run(values: Array) -> Flags:
 def count_earlier_equals(keys: Ints) -> Ints:
     """For each row, how many rows above it have the same key."""
     order = stable_order(keys)
-    starts = np.flatnonzero(starts_run(keys[order]))
-    counts = np.empty(len(keys), np.int64)
-    counts[order] = np.arange(len(keys)) - np.repeat(starts, np.diff(starts, append=len(keys)))
-    return counts
+    return places_in_runs(starts_run(keys[order]), order)
+
+
+def places_in_runs(starts: Flags, order: Ints) -> Ints:
+    """For each row, how far it stands in `order` from the start of its run."""
+    steps = np.arange(len(order))
+    places = steps * starts
+    steps -= np.maximum.accumulate(places, out=places)
+    places[order] = steps
+    return places
 
 
 def inverse(order: Ints) -> Ints:

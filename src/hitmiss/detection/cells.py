@@ -26,7 +26,7 @@ class Entries(NamedTuple):
     predicted_class: Ints
 
     def take(self, rows: Array) -> "Entries":
-        return Entries(*(column[rows] for column in self))
+        return Entries._make(column[rows] for column in self)
 
     def cells(self, classes: int) -> Cells:
         return count_cells(self.truth_class, self.predicted_class, classes + 1)
@@ -48,7 +48,7 @@ def entries_at(match: Match, thresholds: Floats) -> Entries:
     hits = match.hits.take(kept[match.hits.prediction])
     false, unfound = kept & match.is_false, ~match.ignored_truths[ALL_SIZES]
     unfound[hits.truth] = False
-    confused = _confused_pairs(match, np.flatnonzero(false), np.flatnonzero(unfound))
+    confused = _confused_pairs(match, match.ranking.best_first(false), np.flatnonzero(unfound))
     false[confused.prediction] = unfound[confused.truth] = False
     return entries_of(match, [hits, confused], np.flatnonzero(false), np.flatnonzero(unfound))
 

@@ -39,7 +39,7 @@ def image_roc(match: Match, label: int | None) -> RocCurve:
 
 def _predictions_of(match: Match, label: int | None) -> Ints:
     if label is None:
-        return np.arange(len(match.place))
+        return match.ranking.order
     order, starts = match.by_class
     return order[starts[label] : starts[label + 1]]
 

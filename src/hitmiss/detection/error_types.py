@@ -61,7 +61,7 @@ def _classify(match: Match) -> Errors:
     ):
         kind[found.prediction], target[found.prediction] = error, found.truth
     # Of all predictions that could be mended to find one truth, the most confident one does.
-    rows = np.flatnonzero((kind == CLASS) | (kind == LOCALISATION))
+    rows = match.ranking.best_first((kind == CLASS) | (kind == LOCALISATION))
     rows = rows[unfound[target[rows]] & (count_earlier_equals(target[rows]) == 0)]
     mends = np.full(len(kind), NO_BOX)
     mends[rows] = target[rows]
@@ -95,7 +95,9 @@ def _ap_after_mending(match: Match, errors: Errors, kind: int | None) -> float:
     labels[promoted] = scene.truths.label[errors.mends[promoted]]
     if kind == MISSED:
         support = support - np.bincount(scene.truths.label[errors.missed], minlength=len(support))
-    hits = _ranked_hits(labels, match.is_hit | promoted, match.is_false & ~mended, len(support))
+    is_hit = match.is_hit | promoted
+    rows = match.ranking.best_first(is_hit | (match.is_false & ~mended))
+    hits = _ranked_hits(labels[rows], is_hit[rows], len(support))
     class_ap = accumulate(match.protocol, [hits], support).class_ap(len(support))
     # As in TIDE, a class left with neither truth nor predictions leaves the mean.
     predicted = np.bincount(labels[match.is_false], minlength=len(support))
@@ -103,11 +105,11 @@ def _ap_after_mending(match: Match, errors: Errors, kind: int | None) -> float:
     return float(ratio(np.nansum(class_ap), classes_with_truth - vanished))
 
 
-def _ranked_hits(labels: Ints, is_hit: Flags, is_false: Flags, classes: int) -> Hits:
-    order = stable_order(labels)
+def _ranked_hits(labels: Ints, is_hit: Flags, classes: int) -> Hits:
+    """From the hits and the false positives, best first."""
+    positions = np.flatnonzero(is_hit[stable_order(labels)])
     class_starts = running_total(np.bincount(labels, minlength=classes))
-    false_above = running_total(is_false[order])
-    positions = np.flatnonzero(is_hit[order])
     starts = np.searchsorted(positions, class_starts)
-    fp = false_above[positions] - np.repeat(false_above[class_starts[:-1]], np.diff(starts))
+    false_above = positions - np.arange(len(positions))
+    fp = false_above - np.repeat((class_starts - starts)[:-1], np.diff(starts))
     return Hits(starts, np.ones(len(fp), np.int64), fp)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hitmiss.base.arrays import Flags, Ints
-from hitmiss.base.sorting import falling_ranks, stable_order
+from hitmiss.base.sorting import falling_order, stable_order, starts_run
 from hitmiss.detection.overlap import Pairs
 
 Bits: TypeAlias = NDArray[np.uint64]
@@ -14,10 +14,15 @@ Bits: TypeAlias = NDArray[np.uint64]
 
 def by_preference(pairs: Pairs, *, later_wins: bool = False) -> Pairs:
     """By prediction, then by falling IoU, then by the truth's row."""
-    last = int(pairs.truth.max(initial=0))
-    tie_break = last - pairs.truth if later_wins else pairs.truth
-    pairs = pairs.take(stable_order(falling_ranks(pairs.iou) * (last + 1) + tie_break))
-    return pairs.take(stable_order(pairs.prediction))
+    order = stable_order(pairs.prediction)
+    first = starts_run(pairs.prediction[order])
+    # Most predictions have one pair, and nothing to choose.
+    choosing = np.flatnonzero(~(first & np.roll(first, -1)))
+    rows = order[choosing]
+    rows = rows[stable_order(pairs.truth[rows])[:: -1 if later_wins else 1]]
+    rows = rows[falling_order(pairs.iou[rows])]
+    order[choosing] = rows[stable_order(pairs.prediction[rows])]
+    return pairs.take(order)
 
 
 def match_greedily(pairs: Pairs, allowed: Bits, reusable: Flags | None = None) -> Bits:

@@ -15,11 +15,8 @@ _KINDS = ("hit", "confused", "false alarm", "missed")
 
 def box_table(scene: Scene, entries: Entries, **more: Array) -> Table:
     """Most confident first, then the truths without a prediction, by image."""
-    last = len(scene.predictions)
-    order = np.argsort(
-        np.where(entries.prediction == NO_BOX, last + entries.image, entries.prediction),
-        kind="stable",
-    )
+    scores = values_at(scene.predictions.score, entries.prediction, -np.inf)
+    order = np.lexsort((entries.prediction, entries.image, -scores))
     entries = entries.take(order)
     return Table(
         {
@@ -45,7 +42,7 @@ def outcome_table(match: Match, thresholds: Floats) -> Table:
     reasons = np.select([~kept[uncounted], ~match.within_cap[uncounted]], [4, 5], 6)
     outcomes = np.concatenate([_kinds(counted), reasons, np.full(len(ignored_truths), 6)])
     names = keys_at((*_KINDS, "below threshold", "over cap", "ignored"), outcomes)
-    entries = Entries(*map(np.concatenate, zip(counted, others, strict=True)))
+    entries = Entries._make(map(np.concatenate, zip(counted, others, strict=True)))
     return box_table(match.scene, entries, outcome=names)
 
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from hitmiss.base.arrays import Flags, Floats, Ints, running_total
 from hitmiss.base.errors import InputError
-from hitmiss.base.sorting import count_earlier_equals, falling_ranks, stable_order, starts_run
+from hitmiss.base.sorting import stable_order, starts_run
 from hitmiss.detection.greedy import Bits, by_preference, match_greedily
 from hitmiss.detection.overlap import Pairs, areas, overlapping_pairs
 from hitmiss.detection.protocols import Protocol
+from hitmiss.detection.ranking import Ranking, rank
 from hitmiss.detection.scene import Scene, Truths
 
 ALL_SIZES = 0
@@ -20,21 +21,28 @@ ALL_SIZES = 0
 class Match:
     """Which prediction took which truth, at every IoU threshold and in every size range.
 
-    The scene's predictions are in order of falling score, then image, then file position.
+    The scene's rows stay as they were given.
     """
 
     scene: Scene
     protocol: Protocol
-    place: Ints
-    """Each prediction's place, from 0, among those of its image and class."""
+    ranking: Ranking
     pairs: Pairs
-    """The pairs made in any setting, by class and then by prediction."""
+    """The pairs made in any setting, by class and then by the prediction's rank."""
     made: Bits
     """(size ranges, pairs): bit `t` is set where the pair is made at `protocol.ious[t]`."""
 
+    @property
+    def place(self) -> Ints:
+        return self.ranking.place
+
+    @property
+    def by_class(self) -> tuple[Ints, Ints]:
+        return self.ranking.by_class, self.ranking.class_starts
+
     @cached_property
     def within_cap(self) -> Flags:
-        return _within_cap(self.place, self.protocol)
+        return self.ranking.within(self.protocol.max_detections)
 
     @cached_property
     def ignored_truths(self) -> Flags:
@@ -75,13 +83,6 @@ class Match:
         is_false[self.pairs.prediction[self.made_at(self.protocol.iou)]] = False
         return is_false
 
-    @cached_property
-    def by_class(self) -> tuple[Ints, Ints]:
-        """The predictions by class, best first, and where each class starts in that order."""
-        labels = self.scene.predictions.label
-        counts = np.bincount(labels, minlength=len(self.scene.labels))
-        return stable_order(labels), running_total(counts)
-
     def on_images(self, chosen: Flags) -> "Match":
         """The match of some images alone. Images are matched apart, so nothing is redone."""
         scene = self.scene
@@ -98,7 +99,9 @@ class Match:
             images=tuple(scene.images[at] for at in np.flatnonzero(chosen).tolist()),
         )
         pairs = Pairs(new_prediction[pairs.prediction], new_truth[pairs.truth], pairs.iou)
-        return Match(scene, self.protocol, self.place[kept], pairs, self.made[:, kept_pairs])
+        return Match(
+            scene, self.protocol, self.ranking.of_rows(kept), pairs, self.made[:, kept_pairs]
+        )
 
 
 def match_scene(scene: Scene, protocol: Protocol) -> Match:
@@ -107,32 +110,42 @@ def match_scene(scene: Scene, protocol: Protocol) -> Match:
             f"The {protocol.name} protocol counts pixels, but the coordinates are in 0-1. "
             "Give the image sizes with --images or --image-size."
         )
-    given = scene.predictions
-    ranked = given.take(stable_order(falling_ranks(given.score) * len(scene.images) + given.image))
-    scene = replace(scene, predictions=ranked)
-    place = count_earlier_equals(ranked.image * len(scene.labels) + ranked.label)
-    pairs = _same_class_pairs(scene, protocol, _within_cap(place, protocol))
+    ranking = rank(scene.predictions, len(scene.labels))
+    pairs = _same_class_pairs(scene, protocol, ranking)
     made = _match_in_every_setting(pairs, scene.truths, protocol)
-    used = np.flatnonzero(made.any(axis=0))
-    used = used[stable_order(ranked.label[pairs.prediction[used]])]
-    return Match(scene, protocol, place, pairs.take(used), made[:, used])
+    used = np.flatnonzero(np.bitwise_or.reduce(made))
+    pairs = pairs.take(used)
+    pairs = pairs._replace(prediction=ranking.by_class[pairs.prediction])
+    return Match(scene, protocol, ranking, pairs, made.take(used, axis=1))
 
 
-def _same_class_pairs(scene: Scene, protocol: Protocol, within_cap: Flags) -> Pairs:
-    """The pairs that the protocol may make, in its order of preference."""
-    rows = None if within_cap.all() else np.flatnonzero(within_cap)
+def _same_class_pairs(scene: Scene, protocol: Protocol, ranking: Ranking) -> Pairs:
+    """The pairs that the protocol may make, in its order of preference.
+
+    A prediction is given by its position in `ranking.by_class`.
+    """
+    rows = np.flatnonzero(ranking.within(protocol.max_detections) & _class_may_be_there(scene))
     pairs = overlapping_pairs(
-        scene.predictions if rows is None else scene.predictions.take(rows),
+        scene.predictions.take(rows),
         scene.truths,
         least=protocol.least_overlap(min(protocol.ious)),
         inclusive=protocol.is_voc,
         classes=len(scene.labels),
         regions=None if protocol.is_voc else scene.truths.iscrowd,
     )
-    if rows is not None:
-        pairs = pairs._replace(prediction=rows[pairs.prediction])
+    pairs = pairs._replace(prediction=ranking.position[rows[pairs.prediction]])
     pairs = by_preference(pairs, later_wins=not protocol.is_voc)
     return pairs.take(starts_run(pairs.prediction)) if protocol.is_voc else pairs
+
+
+def _class_may_be_there(scene: Scene) -> Flags:
+    """False for most predictions whose image has no truth of their class, and for no others."""
+    bit_of_class = 1 << (np.arange(len(scene.labels)) % 63)
+    classes_on_image = np.zeros(len(scene.images), np.int64)
+    np.bitwise_or.at(classes_on_image, scene.truths.image, bit_of_class[scene.truths.label])
+    shared = classes_on_image[scene.predictions.image]
+    shared &= bit_of_class[scene.predictions.label]
+    return shared.astype(bool)
 
 
 def _match_in_every_setting(pairs: Pairs, truths: Truths, protocol: Protocol) -> Bits:
@@ -178,10 +191,6 @@ def _match_size_ranges(
     made[retried] |= made[len(allowed) :]
     by_range: Bits = (made[: len(allowed)] >> shifts) & one_range
     return by_range
-
-
-def _within_cap(place: Ints, protocol: Protocol) -> Flags:
-    return place < min(protocol.max_detections or len(place), len(place))
 
 
 def _ignored_truths(truths: Truths, protocol: Protocol) -> Flags:

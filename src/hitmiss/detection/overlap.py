@@ -132,7 +132,8 @@ def _windows(
     def keys(objects: Objects, x: Floats) -> Ints:
         strips = np.fmin(np.fmax((x - low) * scale + _STRIPS / 2, 0), 2 * _STRIPS - 1)
         groups = objects.image if classes is None else objects.image * classes + objects.label
-        return groups * (2 * _STRIPS) + strips.astype(np.int64)
+        keys: Ints = groups * (2 * _STRIPS) + strips.astype(np.int64)
+        return keys
 
     predicted = keys(predictions, _centres(predictions))
     order = stable_order(predicted)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from hitmiss.base.arrays import Floats, Ints, running_total
-from hitmiss.base.sorting import inverse
 from hitmiss.detection.matching import ALL_SIZES, Match
 from hitmiss.detection.protocols import Protocol
 from hitmiss.metrics import average_precision as ap
@@ -28,7 +27,8 @@ class Accumulated(NamedTuple):
     def class_ap(self, classes: int, thresholds: slice = slice(None)) -> Floats:
         """Each class's mean over some IoU thresholds; NaN for a class with no truth."""
         means = np.full(classes, np.nan)
-        means[self.classes] = self.precision[thresholds].mean(axis=(0, 1))
+        if self.precision[thresholds].size:
+            means[self.classes] = self.precision[thresholds].mean(axis=(0, 1))
         return means
 
 
@@ -43,7 +43,7 @@ class HitFinder:
     def __init__(self, match: Match) -> None:
         self._match = match
         self._order, self._class_starts = match.by_class
-        self._position = inverse(self._order)[match.pairs.prediction]
+        self._position = match.ranking.position[match.pairs.prediction]
         self._image = match.scene.predictions.image
 
     def hits(self, size: int, weights: Ints | None = None) -> Iterator[Hits]:
@@ -81,13 +81,16 @@ class HitFinder:
 def accumulate(protocol: Protocol, hits_by_iou: Iterable[Hits], support: Ints) -> Accumulated:
     """Apply the protocol's AP rule to the hits at each IoU threshold."""
     classes = np.flatnonzero(support)
-    support = support[classes]
+    if not len(classes):
+        nothing = np.zeros((len(protocol.ap_ious), 1, 0))
+        return Accumulated(classes, nothing, nothing[:, 0])
+    support, bounds = support[classes], np.hstack([0, classes[1:], -1])
     grid = ap.VOC07_GRID if protocol.is_voc else ap.COCO_GRID
     needed = ap.hits_needed(support, grid)
     precision, recall = [], []
     for every_class in hits_by_iou:
-        # A class with no truth has no hit that counts, so its rows can go to the class before.
-        hits = every_class._replace(starts=every_class.starts[np.append(classes, -1)])
+        # A class with no truth has no hit that counts, so its rows can go to a neighbour.
+        hits = every_class._replace(starts=every_class.starts[bounds])
         if protocol.name == "voc":
             precision.append(ap.area_over_all_points(hits, support)[None])
         else:
@@ -130,10 +133,7 @@ def assemble_summary(
         return Summary(figures, per_class)
     for name, thresholds in named_thresholds(protocol).items():
         figures[name] = flat_mean(overall.precision[thresholds])
-        defined = not math.isnan(figures[name])
-        per_class[name] = (
-            overall.class_ap(len(support), thresholds) if defined else support * np.nan
-        )
+        per_class[name] = overall.class_ap(len(support), thresholds)
     names = [name for name, _ in protocol.size_ranges[1:]]
     ranges = dict(zip(names, by_size[1:], strict=False))
     for name in names:

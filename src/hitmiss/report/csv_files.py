@@ -60,8 +60,8 @@ def _result_files(
         if len(matrix.labels) <= MAX_GRID_CLASSES:
             yield "confusion", _grid(matrix, rows, normalize)
     if labels := result._curve_labels():
-        with_all = labels if result._scores() is None or result.curve().label is not None else []
-        subjects = with_all or [None, *labels]
+        has_micro_curve = result._scores() is not None and result.curve().label is None
+        subjects = (None, *labels) if has_micro_curve else tuple(labels)
         yield "curves", _by_class(subjects, lambda at: result.curve(at).to_table(beta=result.beta))
         yield "roc", _by_class(subjects, lambda at: result.roc(at).to_table())
     if calibration := document.get("calibration"):
