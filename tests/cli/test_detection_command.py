@@ -1,0 +1,229 @@
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from rich.cells import cell_len
+
+import hitmiss as hm
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+PAIR = EXAMPLES / "truth.json", EXAMPLES / "predictions.json"
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.reader(file))
+
+
+def cell_totals(report):
+    """Hits, confused, missed and false alarms."""
+    totals = [0, 0, 0, 0]
+    for cell in report["confusion"]["cells"]:
+        sides = cell["predicted"], cell["truth"]
+        totals[2 + sides.index(None) if None in sides else sides[0] != sides[1]] += cell["count"]
+    return totals
+
+
+def named_pair(folder, names):
+    """Files in which each class has one hit, and one object taken for the next class."""
+    boxes = [
+        {"image_id": image, "category_id": label, "bbox": [20 * label, 0, 9, 9]}
+        for label in range(len(names))
+        for image in (1, 2)
+    ]
+    truth = {
+        "images": [{"id": 1}, {"id": 2}],
+        "annotations": boxes,
+        "categories": [{"id": label, "name": name} for label, name in enumerate(names)],
+    }
+    found = [
+        {
+            **box,
+            "category_id": (box["category_id"] + box["image_id"] - 1) % len(names),
+            "score": 0.9,
+        }
+        for box in boxes
+    ]
+    paths = folder / "truth.json", folder / "found.json"
+    for path, content in zip(paths, (truth, found), strict=True):
+        path.write_text(json.dumps(content), encoding="utf-8")
+    return paths
+
+
+@pytest.mark.parametrize(
+    ("folder", "model", "figures", "cells"),
+    [
+        ("coco-500", "yolov8n_pytorch_640", [0.329781, 0.437829, 0.364387], [1910, 78, 1811, 645]),
+        ("coco-100", "simulated", [0.504581, 0.696973, 0.572982], [493, 60, 277, 1]),
+    ],
+)
+def test_published_figures(cli, data, folder, model, figures, cells):
+    paths = data / folder / "truth.json", data / folder / f"{model}.json"
+    report = cli("detection", *paths, "--json", "-").json
+    assert list(report["summary"].values())[:3] == pytest.approx(figures, abs=1e-6)
+    assert cell_totals(report) == cells
+    text = cli("detection", *paths, "--details").out
+    assert max(map(cell_len, text.splitlines())) <= 80
+    assert "largest confusions" in text
+
+
+def test_command_and_library_give_one_report(cli):
+    library = hm.evaluate_detection(*PAIR, iou=0.6, score=0.4, beta=2).to_dict()
+    command = cli("detection", *PAIR, "--iou", 0.6, "--score", 0.4, "--beta", 2, "--json", "-").json
+    assert command == json.loads(json.dumps(library))
+
+
+def test_the_terminal_names_axes_thresholds_and_averages(cli):
+    text = cli("detection", *PAIR).out
+    for words in ("rows: truth, columns: predicted", "score >= 0.25, IoU >= 0.5", "101 points"):
+        assert words in text
+    for words in ("(micro)", "(macro)", "(weighted)", "error rate", "n/a", "Best F1 at score"):
+        assert words in text
+    turned = cli("detection", *PAIR, "--show-rows", "predicted", "--normalize", "truth").out
+    assert "rows: predicted, columns: truth; shares of each true class" in turned
+
+
+@pytest.mark.parametrize("classes", [2, 9, 80])
+@pytest.mark.parametrize("length", [1, 30])
+def test_chinese_names_fit_80_columns(cli, tmp_path, classes, length):
+    names = [f"{'猫' * length}{number}" for number in range(classes)]
+    flags = "--details", "--threshold-per-class", "--intervals", "--resamples", 20
+    run = cli("detection", *named_pair(tmp_path, names), *flags, "--cell", *names[:2])
+    assert run.code == 0
+    assert max(map(cell_len, run.out.splitlines())) <= 80
+    assert run.out.count("猫") >= classes * length
+
+
+def test_names_stay_text(cli, tmp_path):
+    names = ["[red]", "=1+1", "\x1b[2Jx", "(missed)", "../up", ":smile:", "@a", "-2+3", "-7"]
+    run = cli("detection", *named_pair(tmp_path, names), "--csv", tmp_path / "out")
+    for shown in ("[red]", ":smile:", "\\x1b[2Jx", "((missed))"):
+        assert shown in run.out
+    assert "\x1b" not in run.out + run.err
+    classes = [row[0] for row in read_csv(tmp_path / "out" / "classes.csv")[1:]]
+    assert classes == ["[red]", "'=1+1", *names[2:6], "'@a", "'-2+3", "-7"]
+    fields = {at for path in (tmp_path / "out").iterdir() for row in read_csv(path) for at in row}
+    assert not fields & {"=1+1", "@a", "-2+3"}
+
+
+def test_a_console_that_cannot_show_a_name_still_gets_the_report(tmp_path):
+    command = [sys.executable, "-m", "hitmiss", "detection", *named_pair(tmp_path, ["猫", "狗"])]
+    environment = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    assert b"\\u732b" in subprocess.check_output(command, env=environment)
+    report = json.loads(subprocess.check_output([*command, "--json", "-"], env=environment))
+    assert report["confusion"]["labels"] == ["猫", "狗"]
+
+
+def test_csv_files_hold_the_report(cli, tmp_path):
+    report = cli("detection", *PAIR, "--csv", tmp_path, "--json", "-").json
+    result = hm.evaluate_detection(*PAIR)
+    assert float(dict(read_csv(tmp_path / "summary.csv"))["ap"]) == report["summary"]["ap"]
+    header, *rows = read_csv(tmp_path / "confusion.csv")
+    assert (header[0], header[-1], rows[-1][-1]) == ("truth \\ predicted", "(missed)", "")
+    assert [[int(at or 0) for at in row[1:]] for row in rows] == result.confusion().counts.tolist()
+    for label in (None, "star"):
+        points = [row for row in read_csv(tmp_path / "curves.csv") if row[0] == (label or "")]
+        assert [float(row[1]) for row in points] == result.curve(label).thresholds.tolist()
+    assert len(read_csv(tmp_path / "outcomes.csv")) == len(result.outcomes()) + 1
+    stems = {path.stem for path in tmp_path.iterdir()}
+    assert stems >= {"roc", "froc", "error_types", "calibration", "images"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        (["--score", "best", "--beta", 2], {"beta": 2}),
+        (["--min-precision", 0.9], {"min_precision": 0.9}),
+        (["--min-recall", 0.7], {"min_recall": 0.7}),
+    ],
+)
+def test_the_whole_report_uses_a_chosen_threshold(cli, flags, options):
+    result = hm.evaluate_detection(*PAIR)
+    report = cli("detection", *PAIR, *flags, "--json", "-").json
+    assert report["settings"]["score"] == result.best_threshold(**options)
+    typed = cli("detection", *PAIR, "--score", report["settings"]["score_text"], "--json", "-").json
+    assert typed["confusion"] == report["confusion"]
+    each = cli("detection", *PAIR, *flags, "--threshold-per-class", "--json", "-").json
+    assert each["settings"]["score"] is None
+    thresholds = {row["name"]: row["threshold"] for row in each["classes"]}
+    assert thresholds == result.best_thresholds(**options)
+
+
+def test_further_questions_reach_every_output(cli, tmp_path):
+    flags = "--cell", "star", "-", "--group-by", "light", "--intervals", "--resamples", 20
+    run = cli("detection", *PAIR, *flags, "--json", tmp_path / "r.json", "--csv", tmp_path)
+    report = json.loads((tmp_path / "r.json").read_bytes())
+    assert len(report["examples"]) == hm.evaluate_detection(*PAIR).confusion().counts[4, -1]
+    groups = {row["group"]: row for row in report["groups"]}
+    assert groups["day"]["ap"] > report["summary"]["ap"] > groups["night"]["ap"]
+    for name in ("examples", "groups", "intervals"):
+        assert len(read_csv(tmp_path / f"{name}.csv")) == len(report[name]) + 1
+    assert all(words in run.out for words in ("In this cell", "night", "bootstrap intervals"))
+
+
+def test_requirements_decide_the_exit_status(cli, tmp_path):
+    passing = ["--require=AP50>=0.6", "--require=macro.recall > .5", "--require=star:fp<=100"]
+    assert cli("detection", *PAIR, *passing).code == 0
+    run = cli("detection", *PAIR, *passing, "--require=star:recall>=0.99", "--json", tmp_path / "r")
+    assert (run.code, run.err.count("FAILED")) == (1, 1)
+    assert "FAILED: star:recall>=0.99" in run.err
+    assert json.loads((tmp_path / "r").read_bytes())["requirements"][-1]["passed"] is False
+    undefined = cli("detection", *PAIR, "--score", 2, "--require", "micro.precision<=1")
+    assert (undefined.code, "undefined" in undefined.err) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--require", "ap50"], "in quotes"),
+        (["--require", "map>0"], "no figure 'map'"),
+        (["--require", "cat:ap>0"], "no class 'cat'"),
+        (["--score", "high"], "must be a number"),
+        (["--score", 0.5, "--min-recall", 0.5], "one or the other"),
+        (["--min-recall", 0.99], "best reachable recall is 0.8"),
+        (["--show-rows", "up"], "truth, predicted"),
+        (["--encoding", "chinese-ish"], "gbk"),
+        (["--cell", "cat", "-"], "no class 'cat'"),
+    ],
+)
+def test_bad_flags_give_one_message_and_no_file(cli, tmp_path, flags, message):
+    run = cli("detection", *PAIR, *flags, "--json", tmp_path / "new" / "report.json")
+    assert (run.code, run.out, run.err.count("\n")) == (2, "", 1)
+    assert message in run.err
+    assert not list(tmp_path.iterdir())
+
+
+def test_outputs_are_written_together_or_not_at_all(cli, tmp_path):
+    (tmp_path / "report.json").write_text("old", encoding="utf-8")
+    (tmp_path / "tables" / "roc.csv").mkdir(parents=True)
+    run = cli("detection", *PAIR, "--json", tmp_path / "report.json", "--csv", tmp_path / "tables")
+    assert (run.code, "roc.csv" in run.err) == (2, True)
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["report.json", "roc.csv", "tables"]
+    assert (tmp_path / "report.json").read_text(encoding="utf-8") == "old"
+    under_a_file = cli("detection", *PAIR, "--csv", tmp_path / "report.json")
+    assert (under_a_file.code, "cannot be written" in under_a_file.err) == (2, True)
+
+
+def test_an_output_never_replaces_an_input(cli, tmp_path):
+    paths = named_pair(tmp_path, ["a", "b"])
+    before = paths[1].read_bytes()
+    assert cli("detection", *paths, "--json", paths[1]).code == 2
+    assert paths[1].read_bytes() == before
+
+
+def test_version_help_and_usage(cli):
+    assert cli("--version").out == f"hitmiss {hm.__version__}\n"
+    assert all(cli(name, "--help").code == 0 for name in ("detection", "classification", "compare"))
+    assert cli("detection", PAIR[0]).code == cli("detection", *PAIR, "--nope").code == 2
+
+
+def test_the_example_is_what_its_script_makes(tmp_path):
+    subprocess.run([sys.executable, EXAMPLES / "simulate.py", tmp_path], check=True)
+    for name in ("truth.json", "predictions.json", "baseline.json"):
+        assert json.loads((tmp_path / name).read_bytes()) == json.loads(
+            (EXAMPLES / name).read_bytes()
+        )

@@ -1,0 +1,93 @@
+import csv
+import pickle
+
+import numpy as np
+import pytest
+
+import hitmiss as hm
+from tests.detection.oracle import random_sample
+
+
+def test_the_larger_model_beats_the_smaller(cli, data, tmp_path):
+    models = [data / "coco-500" / f"yolov8n_pytorch_{size}.json" for size in (320, 640, 320)]
+    truth = data / "coco-500" / "truth.json"
+    report = cli(
+        "compare", truth, *models, "--resamples", 100, "--json", "-", "--csv", tmp_path
+    ).json
+    names = [model["name"] for model in report["models"]]
+    assert names == ["yolov8n_pytorch_320 (1)", "yolov8n_pytorch_640", "yolov8n_pytorch_320 (3)"]
+    better = report["differences"][0]
+    assert (better["model"], better["baseline"], better["metric"]) == (names[1], names[0], "ap")
+    assert better["value"] == pytest.approx(0.329781 - 0.240203, abs=1e-6)
+    assert 0 < better["low"] < better["value"] < better["high"]
+    itself = [row for row in report["differences"] if row["model"] == names[2]]
+    assert {row[key] for row in itself for key in ("value", "low", "high")} == {0}
+    won, tied = report["verdicts"]
+    assert (won["winner"], tied["winner"], tied["fixed"]) == (names[1], None, 0)
+    assert "too close to call" in tied["text"]
+    hits = [model["micro"]["tp"] for model in report["models"]]
+    assert won["fixed"] - won["broken"] == hits[1] - hits[0]
+    with (tmp_path / "changes.csv").open(encoding="utf-8-sig") as file:
+        assert len(list(csv.DictReader(file))) == won["fixed"] + won["broken"]
+
+
+def test_the_interval_of_a_difference_in_recall_holds_the_true_value():
+    """Objects on one image share its difficulty, so resampling objects would be too sure."""
+    random, images, per_image, covered = np.random.default_rng(0), 120, 3, 0
+    image = np.repeat(np.arange(images), per_image)
+    boxes = np.tile(np.arange(per_image), images)[:, None] * 20 + np.array([0, 0, 10, 10])
+    truth = hm.Boxes(images=image, labels=image * 0, boxes=boxes)
+    for trial in range(500):
+        ease, gain = random.uniform(0.3, 0.7, images), random.uniform(-0.1, 0.3, images)
+        results = []
+        for chance in (ease, ease + gain):
+            seen = random.random(len(image)) < chance[image]
+            found = hm.Boxes(
+                images=image[seen], labels=image[seen] * 0, boxes=boxes[seen], scores=seen[seen]
+            )
+            results.append(hm.evaluate_detection(truth, found, protocol="voc"))
+        differences = hm.compare(*results, resamples=200, seed=trial).differences
+        (recall,) = differences[differences["metric"] == "recall"]
+        covered += recall["low"] <= 0.1 <= recall["high"]
+    assert 0.92 <= covered / 500 <= 0.98
+
+
+def test_a_comparison_is_seeded_and_pickles():
+    sample = random_sample(5)
+    results = sample.evaluate(), sample._replace(predictions=sample.predictions[::2]).evaluate()
+    first, again, other = (hm.compare(*results, resamples=50, seed=seed) for seed in (1, 1, 2))
+    assert first.to_dict() == pickle.loads(pickle.dumps(again)).to_dict()
+    assert first.to_dict()["differences"] != other.to_dict()["differences"]
+    assert len(first.fixed()) - len(first.broken()) == (
+        results[1].confusion().micro.tp - results[0].confusion().micro.tp
+    )
+    assert "B against A" in str(first)
+
+
+def test_one_model_has_intervals_around_its_own_figures():
+    result = random_sample(5).evaluate()
+    ap = result.intervals(resamples=100)[0]
+    assert (ap["metric"], ap["class"], ap["value"]) == ("ap", None, result.summary["ap"])
+    assert ap["low"] < ap["value"] < ap["high"]
+
+
+def test_classifiers_compare_on_their_samples():
+    truth = [0, 1] * 100
+    worse = hm.evaluate_classification(truth, [0] * 200)
+    comparison = hm.compare(worse, hm.evaluate_classification(truth, truth), names=["old", "new"])
+    assert (comparison.verdicts[0]["winner"], len(comparison.fixed())) == ("new", 100)
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [
+        (lambda: random_sample(6).evaluate(), "different truth"),
+        (lambda: random_sample(5).evaluate(protocol="voc"), "differ in protocol"),
+        (lambda: random_sample(5).evaluate(iou=0.7), "differ in iou"),
+        (lambda: hm.evaluate_classification([0, 1], [0, 1]), "differ in task"),
+        (lambda: "predictions.json", "two or more results"),
+    ],
+)
+def test_unlike_results_are_refused(other, message):
+    with pytest.raises(hm.InputError, match=message):
+        hm.compare(random_sample(5).evaluate(), other())

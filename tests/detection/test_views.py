@@ -1,0 +1,155 @@
+"""Thresholds, examples, slices and resamples are views of the one match."""
+
+import pickle
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import hitmiss as hm
+from tests.detection.oracle import Sample, cells_of, random_sample
+
+PROTOCOLS = ["coco", "voc", "voc07"]
+
+
+def brute_force(result, scores, label, goal, floor=lambda rates: True):
+    """The highest of the scores at which `goal` is greatest."""
+    points = {}
+    for score in scores:
+        matrix = result.confusion(score)
+        rates = matrix.micro if label is None else matrix[label]
+        if rates.tp + rates.fp and floor(rates):
+            points[score] = goal(rates)
+    return max(points, key=lambda score: (points[score], score), default=None)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_chosen_thresholds_equal_a_brute_force_search(seed):
+    sample = random_sample(seed, crowds=False)
+    result = sample.evaluate(protocol=PROTOCOLS[seed % 3])
+    searches = [
+        ({"beta": 2}, lambda at: at.f_score(2), lambda at: True),
+        ({"min_precision": 0.4}, lambda at: at.recall, lambda at: at.precision >= 0.4),
+        ({"min_recall": 0.3}, lambda at: at.precision, lambda at: at.recall >= 0.3),
+    ]
+    scores = {box.score for box in sample.predictions}
+    for label in [None, *(at for at in result.labels if result.confusion()[at].support)]:
+        for options, goal, floor in searches:
+            if (expected := brute_force(result, scores, label, goal, floor)) is None:
+                with pytest.raises(hm.InputError, match="best reachable"):
+                    result.best_threshold(label, **options)
+            else:
+                assert result.best_threshold(label, **options) == expected
+    for label, threshold in result.best_thresholds(beta=2).items():
+        assert threshold == result.best_threshold(label, beta=2)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_printed_threshold_gives_the_same_counts(seed):
+    result = random_sample(seed, distinct_scores=True).evaluate()
+    best = result.to_dict()["best_threshold"]
+    typed = result.confusion(float(best["score_text"]))
+    assert cells_of(typed) == cells_of(result.confusion(best["score"]))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_examples_outcomes_and_images_add_up_to_the_cells(seed):
+    sample = random_sample(seed, difficult=True)
+    result = sample.evaluate(protocol=PROTOCOLS[seed % 3], max_detections=5).at(seed % 5 / 8)
+    cells = cells_of(result.confusion())
+    for truth in [*result.labels, None]:
+        for predicted in [*result.labels, None]:
+            examples = result.examples(truth=truth, predicted=predicted)
+            assert len(examples) == cells.get((truth, predicted), 0)
+            assert all((at["truth"], at["predicted"]) == (truth, predicted) for at in examples)
+            assert not (np.diff(examples["score"]) > 0).any()
+    outcomes = list(result.outcomes())
+    assert sum(row["truth_box"] is not None for row in outcomes) == len(sample.truths)
+    assert sum(row["predicted_box"] is not None for row in outcomes) == len(sample.predictions)
+    kinds, images = Counter(row["outcome"] for row in outcomes), result.per_image()
+    assert kinds["hit"] == images["hits"].sum() == result.confusion().micro.tp
+    errors = kinds["confused"] + kinds["missed"] + kinds["false alarm"]
+    assert errors == images["errors"].sum() == sum(cells.values()) - kinds["hit"]
+    assert not (np.diff(images["errors"]) > 0).any()
+    assert len(result.outcomes().to_pandas()) == len(outcomes)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_slice_equals_evaluating_the_subset_afresh(seed):
+    sample, options = random_sample(seed), {"protocol": PROTOCOLS[seed % 3], "max_detections": 4}
+    images = random.Random(seed).sample(sample.images, (len(sample.images) + 1) // 2)
+    images.append(sample.truths[0].image)
+    sliced = sample.evaluate(**options).slice(images).to_dict()
+    afresh = sample.on_images(set(images)).evaluate(**options).to_dict()
+    assert {**sliced, "warnings": None} == {**afresh, "warnings": None}
+
+
+def test_groups_partition_the_images():
+    result = random_sample(5).evaluate()
+    groups = result.group_by(lambda image: image % 2)
+    assert sum(group.confusion().counts for group in groups.values()).tolist() == (
+        result.confusion().counts.tolist()
+    )
+    first = result.images[0]
+    assert result.group_by({first: "night", 999: "day"})["night"].images == [first]
+    with pytest.raises(hm.InputError, match="no image 999"):
+        result.slice([999])
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_weighted_resample_equals_evaluating_the_duplicated_images(seed):
+    sample, protocol = random_sample(seed, distinct_scores=True), PROTOCOLS[seed % 3]
+    result = sample.evaluate(protocol=protocol)
+    weights = np.random.default_rng(seed).integers(0, 4, len(result.images))
+    weights[result.images.index(sample.truths[0].image)] += 1
+    times = dict(zip(result.images, weights.tolist(), strict=True))
+    sides = (
+        [at._replace(image=10 * at.image + copy) for at in side for copy in range(times[at.image])]
+        for side in sample[:2]
+    )
+    images = [10 * image + copy for image in times for copy in range(times[image])]
+    report = Sample(*sides, images, sample.labels).evaluate(protocol=protocol).to_dict()
+    sections = {row["name"]: row for row in report["classes"]}
+    sections[None] = report["summary"] | report["micro"]
+    resampler = result._resampler()
+    expected = np.array([sections[label][name] for name, label in resampler.figures], float)
+    assert resampler.measure(weights) == pytest.approx(expected, abs=1e-12, nan_ok=True)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_image_roc_equals_scikit_learn_on_best_scores(seed):
+    sample = random_sample(seed, crowds=False)
+    sample = sample._replace(images=[*sample.images, 77])
+    groups = [(image, label) for image in sample.images for label in sample.labels]
+    present = [any(box[:2] == group for box in sample.truths) for group in groups]
+    best = [
+        max((box.score for box in sample.predictions if box[:2] == group), default=-1)
+        for group in groups
+    ]
+    assert sample.evaluate().roc().auc == pytest.approx(roc_auc_score(present, best))
+
+
+def test_froc_and_calibration_on_a_small_case():
+    boxes = [[0, 0, 9, 9], [20, 20, 29, 29], [40, 40, 49, 49]]
+    truth = hm.Boxes(images=[1, 1], labels=[0, 0], boxes=boxes[:2], all_images=[2])
+    found = hm.Boxes(images=[1, 1, 1], labels=[0] * 3, boxes=boxes, scores=[0.95, 0.55, 0.6])
+    result = hm.evaluate_detection(truth, found)
+    assert result.froc().false_positives_per_image.tolist() == [0, 0.5, 0.5]
+    assert result.froc().recall.tolist() == [0.5, 0.5, 1]
+    assert result.calibration().ece == pytest.approx((0.05 + 2 * 0.075) / 3)
+
+
+def test_results_pickle_and_do_not_change():
+    boxes = np.array([[0.0, 0, 9, 9]])
+    truth = hm.Boxes(images=[1], labels=[0], boxes=boxes)
+    result = hm.evaluate_detection(truth, hm.Boxes(images=[1], labels=[0], boxes=boxes, scores=[1]))
+    report = result.to_dict()
+    boxes[:] = 5
+    result.summary.clear()
+    assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict() == report
+    with pytest.raises(AttributeError):
+        result.beta = 2
+    with pytest.raises(ValueError, match="read-only"):
+        result.curve().tp[0] = 7

@@ -1,0 +1,64 @@
+import math
+
+import numpy as np
+import pytest
+
+import hitmiss as hm
+from hitmiss.metrics.thresholds import typed_threshold
+
+BOXES = [[6, 1, 3], [0, 0, 0], [2, 1, 0]]
+
+
+def test_either_orientation_gives_one_matrix():
+    by_truth = hm.ConfusionMatrix(BOXES, ["cat", "dog"], background=True)
+    turned = hm.ConfusionMatrix(
+        np.transpose(BOXES), ["cat", "dog"], rows="predicted", background=True
+    )
+    assert turned.counts.tolist() == by_truth.counts.tolist() == BOXES
+    cat = turned["cat"]
+    assert (cat.tp, cat.fp, cat.fn, turned.accuracy) == (6, 2, 4, 6 / 13)
+
+
+def test_boxes_have_no_true_negatives():
+    matrix = hm.ConfusionMatrix(BOXES, ["cat", "dog"], background=True)
+    undefined = matrix["cat"].tn, matrix["cat"].specificity, matrix.macro.specificity, matrix.mcc
+    assert all(map(math.isnan, undefined))
+    assert (matrix.macro.classes, matrix.macro.precision, matrix.micro.precision) == (1, 0.75, 0.6)
+    with pytest.raises(hm.InputError, match="no true negatives"):
+        hm.ConfusionMatrix([[1, 2], [3, 4]], background=True)
+
+
+@pytest.mark.parametrize(
+    ("by", "shares"),
+    [
+        ("truth", [[0.6, 0.1, 0.3], [np.nan] * 3, [2 / 3, 1 / 3, np.nan]]),
+        ("predicted", [[0.75, 0.5, 1], [0, 0, 0], [0.25, 0.5, np.nan]]),
+        ("all", np.divide([[6, 1, 3], [0, 0, 0], [2, 1, np.nan]], 13)),
+    ],
+)
+def test_normalizing(by, shares):
+    np.testing.assert_allclose(hm.ConfusionMatrix(BOXES, background=True).normalized(by), shares)
+
+
+@pytest.mark.parametrize(
+    ("counts", "labels", "message"),
+    [
+        ([[1, 2, 3]], None, "must be square"),
+        ([[1, -2], [3, 4]], None, "row 1, column 2"),
+        ([[1, 2], [3, 4]], ["a"], "needs 2 labels"),
+        ([[1, 2], [3, 4]], ["a", "a"], "twice"),
+        ([[1, 2], [3]], None, "equal length"),
+    ],
+)
+def test_bad_matrices_are_refused(counts, labels, message):
+    with pytest.raises(hm.InputError, match=message):
+        hm.ConfusionMatrix(counts, labels)
+
+
+@pytest.mark.parametrize("scale", [1, 1e-9, -50, 1e12])
+def test_a_typed_threshold_keeps_the_same_scores(scale):
+    scores = np.random.default_rng(0).random(300) * scale
+    scores = np.append(scores, np.nextafter(scores[:50], 0))
+    for threshold in scores.tolist():
+        typed = float(typed_threshold(threshold, scores))
+        assert (scores >= typed).sum() == (scores >= threshold).sum()
