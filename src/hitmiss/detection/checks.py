@@ -1,11 +1,12 @@
 """What one side's boxes must satisfy, whatever they were read from."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from hitmiss.base.arrays import Floats, first_row
+from hitmiss.base.arrays import Floats, Ints, first_row
 from hitmiss.base.columns import BoxColumns
 from hitmiss.base.errors import InputError, Notice, counted
 from hitmiss.base.limits import MAX_BOXES_PER_IMAGE, MAX_CLASSES, MAX_COORDINATE
@@ -19,15 +20,43 @@ _ROUNDED_ONE = 1.001
 
 def check_columns(columns: BoxColumns, *, predictions: bool | None = None) -> BoxColumns:
     """The same columns, with any warnings about them added. `predictions` says which side."""
-    _require_limits(columns)
-    lowest = _require_finite(columns, "a coordinate", columns.boxes, MAX_COORDINATE)
-    if columns.scores is not None:
-        _require_finite(columns, "the score", columns.scores, np.finfo(np.float64).max)
-    if lowest >= 0 and not columns.box_format.startswith("xyxy"):
+    check_values(columns)
+    inverted = inverted_rows(columns)
+    if not len(inverted):
         return columns
     is_predicted = columns.scores is not None if predictions is None else predictions
-    notices = (*columns.notices, *_inverted_notices(columns, is_predicted))
-    return replace(columns, notices=tuple(dict.fromkeys(notices)))
+    notice = inverted_notice(
+        columns, int(inverted[0]), len(inverted), len(columns.boxes), is_predicted
+    )
+    return replace(columns, notices=tuple(dict.fromkeys((*columns.notices, notice))))
+
+
+def check_values(columns: BoxColumns) -> None:
+    _require_limits(columns)
+    _require_finite(columns, "a coordinate", columns.boxes, MAX_COORDINATE)
+    if columns.scores is not None:
+        _require_finite(columns, "the score", columns.scores, sys.float_info.max)
+
+
+def inverted_rows(columns: BoxColumns) -> Ints:
+    width, height = sides(columns.boxes, columns.box_format)
+    return np.flatnonzero((width < 0) | (height < 0))
+
+
+def inverted_notice(
+    columns: BoxColumns, row: int, count: int, total: int, predictions: bool
+) -> Notice:
+    """For `count` inverted boxes of `total`, with `row` as the example. Too many are an error."""
+    width, height = (side[0] for side in sides(columns.boxes[[row]], columns.box_format))
+    side, value = ("width", width) if width < 0 else ("height", height)
+    facts = (
+        f"{columns.origin.place(row)}: read as {columns.box_format}, "
+        f"{columns.boxes[row].tolist()} has the negative {side} {value:g}. A negative side is in "
+        f"{count:,} of {counted(total, 'box', 'boxes')}."
+    )
+    if count > _TOLERATED_INVERTED * total:
+        raise InputError(f"{facts} {_likely_layout(columns, predictions)}")
+    return Notice("inverted-box", f"{facts} The protocol's formulas apply to them as they stand.")
 
 
 def score_notices(predictions: BoxColumns) -> Iterator[Notice]:
@@ -70,34 +99,16 @@ def _require_limits(columns: BoxColumns) -> None:
             )
 
 
-def _require_finite(columns: BoxColumns, what: str, values: Floats, limit: float) -> float:
-    """Returns the lowest value. NaN spreads to it, so the usual case makes no array of flags."""
-    lowest = float(values.min(initial=0))
-    if -limit <= lowest and values.max(initial=0) <= limit:
-        return lowest
+def _require_finite(columns: BoxColumns, what: str, values: Floats, limit: float) -> None:
+    """NaN spreads to the extremes, so the usual case makes no array of flags."""
+    if -limit <= values.min(initial=0) and values.max(initial=0) <= limit:
+        return
     row = first_row(~(np.abs(values) <= limit))
     fault = f"beyond ±{limit:g}" if np.isfinite(values[row]).all() else "NaN or infinite"
     raise InputError(
         f"{columns.origin.place(row)}: {what} is {fault} ({values[row].tolist()}). Mend or remove "
         "that box."
     )
-
-
-def _inverted_notices(columns: BoxColumns, predictions: bool) -> Iterator[Notice]:
-    width, height = sides(columns.boxes, columns.box_format)
-    inverted = (width < 0) | (height < 0)
-    if not (count := int(np.count_nonzero(inverted))):
-        return
-    row = first_row(inverted)
-    side, value = ("width", width[row]) if width[row] < 0 else ("height", height[row])
-    facts = (
-        f"{columns.origin.place(row)}: read as {columns.box_format}, "
-        f"{columns.boxes[row].tolist()} has the negative {side} {value:g}. A negative side is in "
-        f"{count:,} of {counted(len(inverted), 'box', 'boxes')}."
-    )
-    if count > _TOLERATED_INVERTED * len(inverted):
-        raise InputError(f"{facts} {_likely_layout(columns, predictions)}")
-    yield Notice("inverted-box", f"{facts} The protocol's formulas apply to them as they stand.")
 
 
 def _likely_layout(columns: BoxColumns, predictions: bool) -> str:

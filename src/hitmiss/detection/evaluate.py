@@ -75,13 +75,20 @@ def evaluate_detection(
         encoding=encoding,
     )
     true = _read(truth, options)
-    options = replace(options, predictions=True, format=pred_format, box_format=pred_boxes)
-    predicted = _read(predictions, replace(options, keypoint_numbers=true.keypoint_numbers))
+    options = replace(
+        options,
+        predictions=True,
+        format=pred_format,
+        box_format=pred_boxes,
+        images=None if true.image_files else images,
+        keypoint_numbers=true.keypoint_numbers,
+    )
+    predicted = _read(predictions, options)
     if subset is not None:
         from hitmiss.formats.subset import read_subset
 
         true, predicted = limit_to(true, predicted, read_subset(subset, encoding))
-    scene = join(true, predicted, class_offset=_checked_offset(class_offset))
+    scene = join(true, predicted, class_offset=checked_offset(class_offset))
     scene = replace(scene, notices=(*diagnose(scene, true, predicted), *scene.notices))
     # The scene has all that is needed from here on, and the columns are large.
     del true, predicted
@@ -162,7 +169,7 @@ def _read(source: Any, options: ReadOptions) -> BoxColumns:
     return check_columns(columns, predictions=options.predictions)
 
 
-def _checked_offset(offset: object) -> int | None:
+def checked_offset(offset: object) -> int | None:
     if offset is not None and not isinstance(offset, Integral):
         raise InputError(f"class_offset cannot be {offset!r}. Give a whole number.")
     return None if offset is None else int(offset)

@@ -25,7 +25,7 @@ _JSON_KEYS = {
     "labelme": ("shapes", "imagePath", "imageData"),
     "labelstudio": ("result", "from_name", "rectanglelabels", "completed_by", "annotation_id"),
 }
-_ENDS_IN_NUMBERS = re.compile(r"([\s;,|]+[-+.\d][\d.eE+-]*){4}[\s;,|]*(difficult\s*)?$")
+_ENDS_IN_NUMBERS = re.compile(r'([\s;,，|"]+[-+.\d][\d.eE+-]*){4}[\s;,，|"]*(difficult\s*)?$')
 _NAMES_COLUMNS = re.compile(r"image|file|img|frame|path|图|文件", re.IGNORECASE)
 
 

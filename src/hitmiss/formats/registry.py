@@ -32,7 +32,7 @@ def read_boxes(source: Any, options: ReadOptions) -> BoxColumns:
     if options.format is not None:
         require_choice(f"--{options.side}-format", options.format, FORMATS)
     if isinstance(source, BoxColumns):
-        return _with_options(source, options)
+        return apply_options(source, options)
     if isinstance(source, str | os.PathLike):
         with reading(Path(source), options.encoding):
             columns = _read_path(Path(source), options)
@@ -40,7 +40,7 @@ def read_boxes(source: Any, options: ReadOptions) -> BoxColumns:
         columns = _read_frame(source, options)
     if not options.predictions and not columns.images.values:
         raise InputError(f"{columns.origin.name}: holds no images and no boxes, so no truth.")
-    return _with_options(columns, options)
+    return apply_options(columns, options)
 
 
 def holds_boxes(path: Path, encoding: str) -> bool:
@@ -60,7 +60,7 @@ def holds_boxes(path: Path, encoding: str) -> bool:
         return False
 
 
-def _with_options(columns: BoxColumns, options: ReadOptions) -> BoxColumns:
+def apply_options(columns: BoxColumns, options: ReadOptions) -> BoxColumns:
     if options.box_format is not None:
         columns = replace(columns, box_format=options.box_format)
     if options.names is not None:

@@ -13,7 +13,7 @@ from hitmiss.formats.folders import Folder, image_keys, open_folder
 from hitmiss.formats.images import list_images
 from hitmiss.formats.names import names_in_document
 from hitmiss.formats.options import ReadOptions
-from hitmiss.formats.text.folder import label_files, swap_folder
+from hitmiss.formats.text.folder import label_files, swap_folder, with_background_images
 from hitmiss.formats.text.per_image import read_files
 from hitmiss.formats.yaml_files import parse_yaml
 
@@ -144,6 +144,8 @@ def _read_labels(images: dict[Path, Path | None], path: Path, options: ReadOptio
     folder = Folder(path, root, present, options.encoding)
     columns = read_files(folder, {name: keys[name] for name in present}, options)
     pictures = {keys[name]: image for name, image in by_name.items() if image}
+    if not pictures and options.images is not None:
+        return with_background_images(columns, replace(folder, path=root), options)
     pictured = _shared_folder(list(pictures.values()), path) if pictures else None
     return replace(
         columns,

@@ -31,7 +31,7 @@ def read(folder: Folder, options: ReadOptions) -> BoxColumns:
     if described and all(isinstance(label, int) for label in columns.labels.values):
         columns = replace(columns, names=described[0], names_source=described[1])
     if columns.origin.format == "yolo" and not options.predictions:
-        return _with_background_images(columns, folder, options)
+        return with_background_images(columns, folder, options)
     return columns
 
 
@@ -92,9 +92,7 @@ def _names_files(place: Path) -> list[str]:
     return [path.name for pattern in patterns for path in sorted(place.glob(pattern))]
 
 
-def _with_background_images(
-    columns: BoxColumns, folder: Folder, options: ReadOptions
-) -> BoxColumns:
+def with_background_images(columns: BoxColumns, folder: Folder, options: ReadOptions) -> BoxColumns:
     """An image without a label file, in a folder of labelled ones, has no objects."""
     root, files = _images(folder, options)
     found = find_images({key: key for key in columns.images.values}, files)
