@@ -4,7 +4,8 @@ import math
 import sys
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, cast
@@ -18,7 +19,8 @@ from hitmiss.base.columns import BoxColumns, Origin
 from hitmiss.base.errors import InputError, Notice, counted
 from hitmiss.base.progress import track
 from hitmiss.formats.folders import Folder
-from hitmiss.formats.json_records import decode_array, decode_document, decode_lines
+from hitmiss.formats.growing import GrowingBoxes, GrowingColumn
+from hitmiss.formats.json_records import LongArray, decode_array, decode_lines
 from hitmiss.formats.options import ReadOptions
 
 # Not NaN, which a file may hold and must be told of.
@@ -66,17 +68,62 @@ class _Document(msgspec.Struct):
     categories: list[_Category] | None = None
 
 
+class _Columns:
+    """What results and annotations both hold."""
+
+    def __init__(self) -> None:
+        self.images, self.labels = GrowingColumn("q"), GrowingColumn("q")
+        self.boxes, self.scores = GrowingBoxes(), GrowingColumn("d")
+
+    def add(self, records: Sequence[_Result | _Annotation], *, scored: bool) -> None:
+        self.images.extend([record.image_id for record in records])
+        self.labels.extend([record.category_id for record in records])
+        self.boxes.extend([record.bbox for record in records])
+        if scored:
+            self.scores.extend([record.score for record in records])
+
+    def finish(self, origin: Origin, *, scored: bool) -> BoxColumns:
+        return BoxColumns(
+            origin=origin,
+            images=encode(self.images.to_array(), "image_id", origin.place),
+            labels=encode(self.labels.to_array(), "category_id", origin.place),
+            boxes=self.boxes.to_array(),
+            box_format="xywh",
+            scores=_scores(self.scores.to_array(), origin) if scored else None,
+        )
+
+
+class _AnnotationColumns(_Columns):
+    def __init__(self) -> None:
+        super().__init__()
+        self.ids, self.crowds = GrowingColumn("q"), GrowingColumn("?")
+        self.areas = GrowingColumn("d")
+        self.flagged: dict[int, _Annotation] = {}
+        """By row, those that set `ignore` or are rotated."""
+
+    def add_annotations(self, records: Sequence[_Annotation], *, scored: bool) -> None:
+        self.flagged |= {
+            row: record
+            for row, record in enumerate(records, len(self.boxes))
+            if record.ignore or (record.attributes and _rotation(record))
+        }
+        self.add(records, scored=scored)
+        self.ids.extend([record.id for record in records])
+        self.crowds.extend([record.iscrowd for record in records])
+        self.areas.extend([record.area for record in records])
+
+
 def read(folder: Folder, options: ReadOptions) -> BoxColumns:
     name = folder.only_file(".json", ".jsonl", ".json.gz", ".jsonl.gz")
     path, blocks = folder.root / name, folder.blocks(name)
     start = next((block for block in blocks if block), "")
     first_line = start.lstrip().partition("\n")[0]
+    blocks = track(chain([start], blocks), f"Reading {path.name}", None)
     is_array = first_line.startswith("[")
     if not is_array and not _is_one_record(first_line):
-        return _read_document(decode_document(folder.text(name), _Document, path), path, options)
+        return _read_document(LongArray(blocks, path, "annotations"), path, options)
     # Ultralytics adds the file's name, which costs the other results nothing this way.
     record = _NamedResult if '"file_name"' in start else _Result
-    blocks = chain([start], blocks)
     if is_array:
         return _read_results(decode_array(blocks, record, path), Origin(str(path), "coco"))
     lines = array("q")
@@ -90,24 +137,14 @@ def _is_one_record(line: str) -> bool:
 
 
 def _read_results(batches: Iterable[Sequence[_Result]], origin: Origin) -> BoxColumns:
-    images, labels, boxes, scores = [], [], [], []
+    columns = _Columns()
     files: set[tuple[Key, str | None]] = set()
-    for records in track(batches, f"Reading {Path(origin.name).name}", None):
+    for records in batches:
         if records and isinstance(records[0], _NamedResult):
             files.update((at.image_id, at.file_name) for at in cast(list[_NamedResult], records))
-        images.append(_ids([record.image_id for record in records]))
-        labels.append(_ids([record.category_id for record in records]))
-        boxes.append(_coordinates([record.bbox for record in records]))
-        scores.append(np.array([record.score for record in records], np.float64))
-    return BoxColumns(
-        origin=origin,
-        images=encode(np.concatenate(images), "image_id", origin.place),
-        labels=encode(np.concatenate(labels), "category_id", origin.place),
-        boxes=np.concatenate(boxes),
-        box_format="xywh",
-        scores=_scores(np.concatenate(scores), origin),
-        file_names=_one_name_each(sorted(files, key=str), origin),
-    )
+        columns.add(records, scored=True)
+    file_names = _one_name_each(sorted(files, key=str), origin)
+    return replace(columns.finish(origin, scored=True), file_names=file_names)
 
 
 def _one_name_each(files: Iterable[tuple[Key, str | None]], origin: Origin) -> dict[Key, str]:
@@ -121,21 +158,21 @@ def _one_name_each(files: Iterable[tuple[Key, str | None]], origin: Origin) -> d
     return names
 
 
-def _read_document(document: _Document, path: Path, options: ReadOptions) -> BoxColumns:
-    annotations, images = document.annotations, document.images or []
-    origin = Origin(str(path), "coco", "annotation")
-    scores = [box.score for box in annotations] if options.predictions else [_NO_SCORE]
-    boxes = _coordinates([box.bbox for box in annotations])
-    notices = _enclose_rotated(boxes, annotations, origin)
-    return BoxColumns(
-        origin=origin,
-        images=_image_column(annotations, images, origin),
-        labels=encode(_ids([box.category_id for box in annotations]), "category_id", origin.place),
-        boxes=boxes,
-        box_format="xywh",
-        scores=_scores(np.array(scores, np.float64), origin),
-        iscrowd=np.array([box.iscrowd for box in annotations], bool),
-        area=np.array([math.nan if box.area is None else box.area for box in annotations]),
+def _read_document(text: LongArray, path: Path, options: ReadOptions) -> BoxColumns:
+    annotations, origin = _AnnotationColumns(), Origin(str(path), "coco", "annotation")
+    for records in text.batches(_Annotation):
+        annotations.add_annotations(records, scored=options.predictions)
+    document = text.rest(_Document)
+    annotations.add_annotations(document.annotations, scored=options.predictions)
+    columns, images = annotations.finish(origin, scored=options.predictions), document.images or []
+    notices = _enclose_rotated(columns.boxes, annotations.flagged, origin)
+    if not options.predictions:
+        notices += tuple(_reference_notices(annotations, path))
+    return replace(
+        columns,
+        images=_with_listed(columns.images, [image.id for image in images], origin),
+        iscrowd=annotations.crowds.to_array(),
+        area=annotations.areas.to_array().astype(np.float64, copy=False),
         names=_names(document.categories),
         file_names=_one_name_each([(image.id, image.file_name) for image in images], origin),
         sizes={
@@ -144,25 +181,22 @@ def _read_document(document: _Document, path: Path, options: ReadOptions) -> Box
             if image.width and image.height
             if 0 < image.width < math.inf and 0 < image.height < math.inf
         },
-        notices=notices
-        if options.predictions
-        else (*notices, *_reference_notices(annotations, path)),
+        notices=notices,
     )
 
 
-def _image_column(annotations: list[_Annotation], images: list[_Image], origin: Origin) -> Coded:
-    column = encode(_ids([box.image_id for box in annotations]), "image_id", origin.place)
-    listed: list[Key] = [image.id for image in images]
+def _with_listed(column: Coded, listed: list[Key], origin: Origin) -> Coded:
     if listed and (unlisted := column.positions_in(listed) < 0).any():
         row = first_row(unlisted)
         raise InputError(
-            f"{origin.place(row)}: image {annotations[row].image_id!r} is not among `images`. "
-            "List it there, or remove its annotations."
+            f"{origin.place(row)}: image {column.values[column.codes[row]]!r} is not among "
+            "`images`. List it there, or remove its annotations."
         )
     return column.with_values(listed)
 
 
-def _scores(scores: Floats, origin: Origin) -> Floats | None:
+def _scores(scores: Array, origin: Origin) -> Floats | None:
+    scores = scores.astype(np.float64, copy=False)
     missing = scores == _NO_SCORE
     if not missing.any():
         return scores
@@ -171,16 +205,17 @@ def _scores(scores: Floats, origin: Origin) -> Floats | None:
     return None
 
 
+def _rotation(annotation: _Annotation) -> float:
+    attributes = annotation.attributes
+    degrees = attributes.get("rotation") if isinstance(attributes, dict) else None
+    return degrees if isinstance(degrees, int | float) else 0
+
+
 def _enclose_rotated(
-    boxes: Floats, annotations: list[_Annotation], origin: Origin
+    boxes: Floats, annotations: Mapping[int, _Annotation], origin: Origin
 ) -> tuple[Notice, ...]:
     """CVAT writes a box as it was before its turn, and the angle among its attributes."""
-    angles = {
-        row: degrees
-        for row, box in enumerate(annotations)
-        if isinstance(box.attributes, dict) and (degrees := box.attributes.get("rotation"))
-        if isinstance(degrees, int | float)
-    }
+    angles = {row: degrees for row, box in annotations.items() if (degrees := _rotation(box))}
     if not angles:
         return ()
     from hitmiss.formats.collector import shape_notices, turned_box
@@ -192,29 +227,18 @@ def _enclose_rotated(
     return shape_notices(origin.name, Counter({"rotated box": len(angles)}))
 
 
-def _ids(values: list[Any]) -> Array:
-    """int64 where all are integers, as nearly always; otherwise objects."""
-    ids = np.array(values, None if values else np.int64)
-    return ids if ids.dtype == np.int64 else np.array(values, object)
-
-
-def _coordinates(boxes: Sequence[tuple[float, float, float, float]]) -> Floats:
-    """Five times faster than `np.array`: MessagePack writes each box as the same 37 bytes."""
-    packed = msgspec.msgpack.encode(boxes)
-    box = np.dtype([("header", "u1"), ("numbers", [("tag", "u1"), ("value", ">f8")], 4)])
-    rows = np.frombuffer(packed, box, offset=len(packed) - len(boxes) * box.itemsize)
-    return rows["numbers"]["value"].astype(np.float64)
-
-
 def _names(categories: list[_Category] | None) -> dict[Key, str] | None:
     if not categories:
         return None
     return {kind.id: str(kind.id if kind.name in (None, "") else kind.name) for kind in categories}
 
 
-def _reference_notices(annotations: list[_Annotation], path: Path) -> Iterable[Notice]:
-    ids = [box.id for box in annotations if box.id is not None]
-    distinct = set(ids)
+def _reference_notices(annotations: _AnnotationColumns, path: Path) -> Iterable[Notice]:
+    ids = annotations.ids.to_array()
+    if ids.dtype == object:
+        ids = ids[[number is not None for number in ids]]
+    counting_up = ids.dtype != object and (ids[1:] > ids[:-1]).all()
+    distinct = ids if counting_up else set(ids.tolist())
     if 0 in distinct:
         yield Notice(
             "annotation-id",
@@ -227,7 +251,7 @@ def _reference_notices(annotations: list[_Annotation], path: Path) -> Iterable[N
             f"{path} repeats {counted(len(ids) - len(distinct), 'annotation id')}. Every box "
             "counts here; pycocotools will differ, since it keeps the last box of each id.",
         )
-    if flagged := sum(1 for box in annotations if box.ignore and not box.iscrowd):
+    if flagged := sum(1 for box in annotations.flagged.values() if box.ignore and not box.iscrowd):
         yield Notice(
             "ignore-field",
             f"{path} sets `ignore` without `iscrowd` on {counted(flagged, 'annotation')}. They "
