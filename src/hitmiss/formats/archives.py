@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import webencodings
+
 from hitmiss.base.errors import InputError
 from hitmiss.base.progress import track
 from hitmiss.formats.decoding import BLOCK_BYTES, limit_unpacking, open_unpacked, reading
@@ -18,7 +20,7 @@ _Members = Iterator[tuple[str, bytes]]
 
 
 def open_archive(path: Path, encoding: str, *, is_zip: bool) -> Folder:
-    members = _zip_members(path) if is_zip else _tar_members(path)
+    members = _zip_members(path, encoding) if is_zip else _tar_members(path)
     with reading(path, encoding):
         try:
             files = {
@@ -39,8 +41,10 @@ def _is_wanted(name: str) -> bool:
     return name.lower().endswith(_ANNOTATION_SUFFIXES)
 
 
-def _zip_members(path: Path) -> _Members:
-    with zipfile.ZipFile(path) as archive:
+def _zip_members(path: Path, encoding: str) -> _Members:
+    # Windows writes the names in the machine's own encoding, without saying which.
+    codec = webencodings.lookup(encoding).codec_info.name
+    with zipfile.ZipFile(path, metadata_encoding=None if "utf" in codec else codec) as archive:
         members = [member for member in archive.infolist() if not member.filename.endswith("/")]
         size = sum(member.file_size for member in members if _is_wanted(member.filename))
         limit_unpacking(path, path.stat().st_size, size)

@@ -1,0 +1,127 @@
+import re
+from itertools import permutations
+
+import numpy as np
+import pytest
+
+import hitmiss as hm
+from hitmiss.detection.layouts import BOX_FORMATS
+from tests.formats.helpers import warnings_of, write, write_all
+
+SIZE = (640, 480)
+NAMES = [f"class{label}" for label in range(8)]
+ALARMS = {"box-format", "class-offset", "class-order"}
+
+
+def random_boxes(generator, count, large=False):
+    sides = generator.uniform(*((250, 420) if large else (20, 120)), (count, 2))
+    return np.hstack([generator.uniform(0, 1, (count, 2)) * (SIZE - sides), sides])
+
+
+def written_as(xywh, layout):
+    start, sides = xywh[:, :2], xywh[:, 2:]
+    pairs = {"xywh": (start, sides), "xyxy": (start, start + sides)}
+    boxes = np.hstack(pairs.get(layout.removesuffix("n"), (start + sides / 2, sides)))
+    return boxes / (SIZE * 2) if layout.endswith("n") else boxes
+
+
+class World:
+    def __init__(self, seed=0, count=300, noise=3, large=False):
+        self.generator = generator = np.random.default_rng(seed)
+        self.images = np.arange(count) // 3
+        self.labels = generator.integers(1, 7, count)
+        self.true = random_boxes(generator, count, large)
+        self.found = np.abs(self.true + generator.normal(0, noise, (count, 4)))
+        self.scores = generator.uniform(0, 1, count)
+
+    def truth(self, layout="xywh"):
+        boxes = written_as(self.true, layout)
+        columns = {"images": self.images, "labels": self.labels, "boxes": boxes}
+        return hm.Boxes(**columns, box_format="xywh", names=NAMES)
+
+    def predictions(self, layout="xywh", labels=None):
+        return hm.Boxes(
+            images=self.images,
+            labels=self.labels if labels is None else labels,
+            boxes=written_as(self.found, layout),
+            scores=self.scores,
+            box_format="xywh",
+        )
+
+
+def alarms(*sides, **options):
+    found = warnings_of(hm.evaluate_detection(*sides, **options))
+    return {code: message for code, message in found.items() if code in ALARMS}
+
+
+@pytest.mark.parametrize(
+    ("actual", "read_as"),
+    [pair for pair in permutations(BOX_FORMATS, 2) if not pair[1].startswith("xyxy")],
+)
+def test_every_wrong_layout_is_named(actual, read_as):
+    world = World()
+    found = alarms(world.truth(), world.predictions(actual), pred_boxes=read_as, image_size=SIZE)
+    assert list(found) == ["box-format"]
+    assert f'box_format="{actual}"' in found["box-format"]
+
+
+def test_the_truth_may_be_the_wrong_side():
+    world = World()
+    message = alarms(world.truth("xyxy"), world.predictions())["box-format"]
+    assert 'box_format="xyxy" for the truth' in message
+
+
+def test_corners_in_a_coco_bbox_name_the_flag_and_the_gain(tmp_path):
+    record = {"image_id": 1, "category_id": 1, "bbox": [20, 20, 10, 10]}
+    truth = write(tmp_path / "t.json", {"annotations": [record]})
+    predictions = write(tmp_path / "p.json", [{**record, "bbox": [20, 20, 30, 30], "score": 0.9}])
+    result = hm.evaluate_detection(truth, predictions)
+    assert re.search(r"--pred-boxes xyxy, .* 1 more", warnings_of(result)["box-format"])
+    assert result.summary["ap"] == 0
+    assert hm.evaluate_detection(truth, predictions, pred_boxes="xyxy").summary["ap"] > 0.99
+
+
+def test_0_1_against_pixels_is_named_without_any_size():
+    world = World()
+    assert '"xywhn"' in alarms(world.truth(), world.predictions("xywhn"))["box-format"]
+
+
+def test_both_sides_in_0_1_taken_for_pixels():
+    world = World()
+    assert "Both sides" in alarms(world.truth("xywhn"), world.predictions("xywhn"))["box-format"]
+
+
+def test_a_leading_score_in_0_1_is_told_from_yolo(tmp_path):
+    write_all(tmp_path, {"t/a.txt": "0 .3 .6 .2 .1", "p/a.txt": "0 .9 .3 .6 .2 .1"})
+    message = alarms(tmp_path / "t", tmp_path / "p")["box-format"]
+    assert "--pred-format text --pred-boxes cxcywhn" in message
+
+
+@pytest.mark.parametrize("shift", [1, -1])
+def test_shifted_classes_name_the_offset_that_mends_them(shift):
+    world = World()
+    sides = world.truth(), world.predictions(labels=world.labels + shift)
+    assert f"--class-offset {-shift}," in alarms(*sides)["class-offset"]
+    assert hm.evaluate_detection(*sides).summary["ap"] < 0.05
+    assert not alarms(*sides, class_offset=-shift)
+
+
+def test_classes_in_another_order():
+    world = World()
+    found = alarms(world.truth(), world.predictions(labels=7 - world.labels))
+    assert list(found) == ["class-order"]
+
+
+@pytest.mark.parametrize("large", [False, True])
+@pytest.mark.parametrize("count", [9, 40, 300])
+def test_a_merely_bad_model_raises_no_alarm(count, large):
+    for seed in range(4):
+        world = World(seed, count, large=large)
+        guessed = world.generator.integers(1, 7, count)
+        for labels in guessed, np.full(count, 3):
+            assert not alarms(world.truth(), world.predictions(labels=labels))
+        world.found = random_boxes(world.generator, count, large)
+        assert not alarms(world.truth(), world.predictions(), image_size=SIZE)
+        for noise in 15, 40, 120:
+            world = World(seed, count, noise, large)
+            assert not alarms(world.truth(), world.predictions(), image_size=SIZE)

@@ -1,0 +1,42 @@
+import pytest
+
+import hitmiss as hm
+from hitmiss.formats.images import parse_size, read_sizes
+from tests.formats import helpers
+from tests.formats.helpers import notices_of, refusal, write, write_image
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif"])
+@pytest.mark.parametrize(("orientation", "size"), [(1, (30, 20)), (3, (30, 20)), (6, (20, 30))])
+def test_sizes_honour_exif_rotation(tmp_path, suffix, orientation, size):
+    write_image(tmp_path / f"a.{suffix}", (30, 20), orientation)
+    assert read_sizes(tmp_path, {1: f"a.{suffix}"}) == {1: size}
+
+
+def test_a_broken_image_is_named(tmp_path):
+    write(tmp_path / "a.jpg", "not a picture")
+    assert "a.jpg" in refusal(read_sizes, tmp_path, {1: "a.jpg"})
+
+
+@pytest.mark.parametrize("size", ["640", "0x5", "ax3", "nanx3", (1, 2, 3), 640])
+def test_bad_sizes(size):
+    assert "640x480" in refusal(parse_size, size)
+
+
+@pytest.mark.parametrize("writer", helpers.WRITERS)
+def test_a_folder_of_images_serves_every_format(tmp_path, writer):
+    folder = tmp_path / "pictures"
+    for name in "deep/a.PNG", "deep/b.jpg":
+        write_image(folder / name)
+    truth = writer(tmp_path / "truth")
+    result = hm.evaluate_detection(truth, helpers.yolo(tmp_path / "p", scored=True), images=folder)
+    columns = hm.read_truth(truth, images=folder)._columns
+    assert result.summary["ap"] == pytest.approx(1)
+    assert columns.image_folder == folder
+    assert sorted(columns.image_files.values()) == ["deep/a.PNG", "deep/b.jpg"]
+
+
+def test_a_wrong_folder_of_images_is_told(tmp_path):
+    truth = helpers.coco(tmp_path)
+    assert "no such file or folder" in refusal(hm.read_truth, truth, images=tmp_path / "nowhere")
+    assert "'a.jpg'" in notices_of(hm.read_truth(truth, images=tmp_path))["images-not-found"]

@@ -1,0 +1,96 @@
+import duckdb
+import pandas as pd
+import polars as pl
+import pytest
+
+import hitmiss as hm
+from tests.formats import helpers
+from tests.formats.helpers import OBJECTS, corners, refusal, write
+
+BOXES = [box for _, _, box in OBJECTS]
+HEADER = "image,class,x1,y1,x2,y2"
+
+
+def test_every_container_gives_the_same_boxes(tmp_path):
+    frame = pd.read_csv(helpers.table(tmp_path, scored=True))
+    frame.to_csv(tmp_path / "b.tsv", sep="\t", index=False)
+    frame.to_excel(tmp_path / "b.xlsx", index=False, startrow=2)
+    duckdb.read_csv(str(tmp_path / "boxes.csv")).write_parquet(str(tmp_path / "b.parquet"))
+    files = [tmp_path / f"b.{suffix}" for suffix in ("tsv", "xlsx", "parquet")]
+    for source in *files, frame, pl.read_csv(tmp_path / "boxes.csv"):
+        boxes = hm.read_predictions(source)
+        assert (corners(boxes), boxes.scores.tolist()) == (BOXES, [0.9] * 3)
+        assert boxes.labels.tolist() == ["cat", "stop sign", "cat"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "image,class,xmin,ymin,xmax,ymax\na,cat,10,20,50.5,60",
+        "File Name;LABEL;Left;Top;Width;Height\r\n\r\na;cat;10;20;40,5;40\r\n",
+        "My boxes\n\nimg,category,cx,cy,w,h\na,cat,30.25,40,40.5,40",
+        "filename,width,height,class,xmin,ymin,xmax,ymax\na,640,480,cat,10,20,50.5,60",
+        'image_id,category_id,bbox\na,cat,"[10, 20, 40.5, 40]"',
+        "\ufeff文件名,类别,x,y,w,h\na,cat,10,20,40.5,40",
+        "image class x1 y1 x2 y2\na cat 10 20 50.5 60",
+    ],
+)
+@pytest.mark.parametrize("suffix", ["csv", "txt"])
+def test_column_names_give_the_layout(tmp_path, content, suffix):
+    boxes = hm.read_truth(write(tmp_path / f"t.{suffix}", content))
+    assert (corners(boxes), boxes.labels.tolist()) == ([[10, 20, 50.5, 60]], ["cat"])
+    assert boxes.all_images == ["a"]
+
+
+def test_a_column_of_lists():
+    frame = pd.DataFrame({"image": [1], "label": [2], "bbox": [[1, 2, 3, 4]]})
+    assert corners(hm.read_truth(frame)) == [[1, 2, 4, 6]]
+    assert corners(hm.read_truth(frame, truth_boxes="xyxy")) == [[1, 2, 3, 4]]
+
+
+def test_ids_and_names_side_by_side(tmp_path):
+    header = "image_id,file_name,class,name,x1,y1,x2,y2\n"
+    boxes = hm.read_truth(write(tmp_path / "t.csv", header + "4,a.jpg,7,cat,0,0,1,1"))
+    assert (boxes.names, boxes._columns.file_names) == ({7: "cat"}, {4: "a.jpg"})
+    clash = write(tmp_path / "t.csv", header + "4,a.jpg,7,cat,0,0,1,1\n4,a.jpg,7,dog,0,0,1,1")
+    assert "both 'cat' and 'dog'" in refusal(hm.read_truth, clash)
+
+
+def test_a_row_with_only_an_image_lists_a_background_image(tmp_path):
+    boxes = hm.read_truth(write(tmp_path / "t.csv", f"{HEADER}\nb,,,,,\na,cat,0,0,1,1"))
+    assert (len(boxes), boxes.all_images, boxes.labels.tolist()) == (1, ["a", "b"], ["cat"])
+    assert len(hm.read_truth(write(tmp_path / "t.csv", f"{HEADER}\nb,,,,,"))) == 0
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("a,cat,0,0,,1,.5", "missing"),
+        ("a,cat,,,,,.5", "missing"),
+        ("a,,0,0,1,1,.5", "missing"),
+        ("a,cat,0,0,1,1,", "score is missing"),
+        ("a,cat,0,0,inf,1,.5", "infinite"),
+        ("a,cat,5,0,1,1,.5", "negative width"),
+    ],
+)
+def test_faults_name_the_line(tmp_path, row, cause):
+    path = write(tmp_path / "t.csv", f"{HEADER},score\nb,,,,,,\na,cat,0,0,1,1,.5\n{row}")
+    message = refusal(hm.read_predictions, path)
+    assert "t.csv, line 4" in message
+    assert cause in message
+
+
+def test_a_header_alone_is_no_predictions(tmp_path):
+    path = write(tmp_path / "p.csv", f"{HEADER},score\n")
+    assert hm.evaluate_detection(helpers.coco(tmp_path), path).summary["ap"] == 0
+
+
+def test_open_images_groups_are_crowds_and_its_ids_take_names(tmp_path):
+    header = "ImageID,Source,LabelName,Confidence,XMin,XMax,YMin,YMax,IsOccluded,IsGroupOf\n"
+    path = write(
+        tmp_path / "t.csv", header + "0a,x,/m/1,1,.1,.2,.3,.4,0,1\n0a,x,/m/1,1,0,1,0,1,0,-1"
+    )
+    boxes = hm.read_truth(path, names=write(tmp_path / "names.csv", "/m/1,Cat\n/m/2,Dog"))
+    assert (boxes.box_format, boxes.boxes[0].tolist()) == ("xyxyn", [0.1, 0.3, 0.2, 0.4])
+    assert (boxes.iscrowd.tolist(), boxes.names["/m/1"]) == ([True, False], "Cat")
+    assert hm.read_predictions(path).scores is None

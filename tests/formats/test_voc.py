@@ -1,0 +1,89 @@
+import pytest
+
+import hitmiss as hm
+from hitmiss.formats.text.per_class import class_of_file
+from tests.formats import helpers
+from tests.formats.helpers import corners, refusal, voc_xml, write, write_all, write_image
+
+CAT = [("cat", [1, 2, 3.5, 4])]
+
+
+def test_coordinates_stand_as_written_and_parts_are_no_objects(tmp_path):
+    part = "<part><name>head</name><bndbox><xmin>9</xmin></bndbox></part><difficult>1</difficult>"
+    boxes = hm.read_truth(write(tmp_path / "a.xml", voc_xml(CAT, part)))
+    assert corners(boxes) == [[1, 2, 3.5, 4]]
+    assert (boxes.labels.tolist(), boxes.difficult.tolist()) == (["cat"], [True])
+
+
+def test_an_image_is_named_after_its_xml_file_and_may_be_empty(tmp_path):
+    write_all(tmp_path, {"v1.2.XML": voc_xml(CAT), "b.xml": voc_xml([])})
+    assert hm.read_truth(tmp_path).all_images == ["b", "v1.2"]
+
+
+def test_the_devkits_layout_gives_the_images(tmp_path):
+    helpers.voc(tmp_path / "Annotations")
+    write(tmp_path / "ImageSets/Main/test.txt", "a\n")
+    write_image(tmp_path / "JPEGImages/a.jpg")
+    for source in tmp_path, tmp_path / "Annotations":
+        columns = hm.read_truth(source)._columns
+        assert (columns.image_folder / columns.image_files["a"]).is_file()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+def test_chinese_names_in_any_encoding(tmp_path, encoding):
+    xml = f'<?xml version="1.0" encoding="{encoding}"?>' + voc_xml([("猫", [1, 2, 3, 4])])
+    path = write(tmp_path / "图.xml", xml.encode(encoding))
+    options = {"encoding": "gbk"} if encoding == "gbk" else {}
+    assert hm.read_truth(path, **options).labels.tolist() == ["猫"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("<xmin>1</xmin>", "", "<xmin> is missing"),
+        ("<xmin>1<", "<xmin>one<", "'one', not a number"),
+        ("<xmin>1<", "<xmin>nan<", "NaN or infinite"),
+        ("<name>cat</name>", "", "no class"),
+        ("bndbox", "robndbox", "no <bndbox>"),
+    ],
+)
+def test_faults_name_file_and_object(tmp_path, old, new, cause):
+    write_all(tmp_path, {"a.xml": voc_xml(CAT), "b.xml": voc_xml(CAT).replace(old, new)})
+    message = refusal(hm.read_truth, tmp_path)
+    assert "b.xml, object 1" in message
+    assert cause in message
+
+
+@pytest.mark.parametrize(
+    ("name", "label"),
+    [
+        ("comp4_det_test_cat.txt", "cat"),
+        ("comp3_det_val_traffic_light.txt", "traffic_light"),
+        ("comp4_8f0e-41_det_test_cat.txt", "cat"),
+        ("comp4_run_cat.txt", "cat"),
+        ("results/det_test_猫.txt", "猫"),
+        ("company_1_a.txt", None),
+    ],
+)
+def test_the_class_in_a_results_name(name, label):
+    assert class_of_file(name) == label
+
+
+def test_results_keep_image_names_as_written(tmp_path):
+    write_all(tmp_path, {"comp4_det_test_cat.txt": "000012 .5 1 2 3 4\nimg 7 .4 1 2 3 4\n"})
+    assert hm.read_predictions(tmp_path).images.tolist() == ["000012", "img 7"]
+
+
+def test_told_results_may_be_named_after_the_class_alone(tmp_path):
+    write_all(tmp_path, {"cat.txt": "a .5 1 2 3 4\n", "dog.txt": ""})
+    assert hm.read_predictions(tmp_path, pred_format="voc").labels.tolist() == ["cat"]
+
+
+def test_two_runs_in_one_folder_are_refused(tmp_path):
+    write_all(tmp_path, {f"comp4_{run}_det_test_cat.txt": "a .5 1 2 3 4" for run in "xy"})
+    assert "both" in refusal(hm.read_predictions, tmp_path)
+
+
+def test_a_cut_results_line_is_named(tmp_path):
+    path = write(tmp_path / "comp4_det_test_cat.txt", "a .5 1 2 3 4\na .5 1")
+    assert "line 2: has 2 numbers" in refusal(hm.read_predictions, path)

@@ -1,0 +1,146 @@
+import math
+
+import pytest
+
+import hitmiss as hm
+from tests.formats import helpers
+from tests.formats.helpers import corners, notices_of, refusal, write, write_all, write_image
+
+ROW = "0 .5 .5 .2 .4"
+BOX = [0.4, 0.3, 0.6, 0.7]
+
+
+def test_both_sides_in_0_1_need_no_sizes(tmp_path):
+    sides = helpers.yolo(tmp_path / "t"), helpers.yolo(tmp_path / "p", scored=True)
+    summary = hm.evaluate_detection(*sides).summary
+    assert summary["ap"] == pytest.approx(1)
+    assert all(math.isnan(summary[f"ap_{size}"]) for size in ("small", "medium", "large"))
+    assert hm.evaluate_detection(*sides, image_size="200x100").summary["ap_medium"] > 0.99
+    assert "--image-size" in refusal(hm.evaluate_detection, *sides, protocol="voc")
+    assert "--images" in refusal(hm.evaluate_detection, sides[0], helpers.exact_predictions())
+
+
+def test_headers_win_over_one_size_for_all(tmp_path):
+    truth = helpers.yolo_dataset(tmp_path)
+    write_image(tmp_path / "images/val/b.jpg", (100, 200), orientation=8)
+    result = hm.evaluate_detection(truth, helpers.exact_predictions(), image_size="640x640")
+    assert result.summary["ap"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("source", ["data.yaml", ".", "labels", "labels/val"])
+def test_images_without_labels_are_background(tmp_path, source):
+    helpers.yolo_dataset(tmp_path)
+    write_image(tmp_path / "images/val/c.jpg")
+    write_image(tmp_path / "images/train/d.jpg")
+    write(tmp_path / "labels/train/d.txt", ROW)
+    truth = hm.read_truth(tmp_path / source)
+    assert (truth.all_images, truth.names) == (["a", "b", "c"], {0: "cat", 1: "stop sign"})
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        "val: valid/images",
+        "val: ../valid/images",
+        "validation: valid\\images",
+        "path: /home/someone/set\nval: valid/images",
+        "val: D:\\sets\\pets\\valid\\images",
+        "val: /content/pets/valid/images",
+        "path: valid\nval: [images]",
+        "val: list.txt",
+    ],
+)
+def test_the_ways_to_name_a_split(tmp_path, fields):
+    write_image(tmp_path / "valid/images/a.jpg")
+    write_all(tmp_path, {"valid/labels/a.txt": ROW, "list.txt": "./valid/images/a.jpg\r\n"})
+    truth = hm.read_truth(write(tmp_path / "pets.yaml", f"{fields}\nnames:\n  0: no\n"))
+    assert (corners(truth), truth.names) == ([BOX], {0: "no"})
+    assert truth._columns.image_files == {"a": "a.jpg"}
+
+
+def test_images_kept_elsewhere_still_give_the_background(tmp_path):
+    description = helpers.yolo_dataset(tmp_path / "set")
+    write_image(tmp_path / "set/images/val/c.jpg")
+    images = (tmp_path / "set/images").rename(tmp_path / "pictures")
+    assert hm.read_truth(description).all_images == ["a", "b"]
+    assert hm.read_truth(description, images=images).all_images == ["a", "b", "c"]
+
+
+def test_a_missing_split_lists_the_others(tmp_path):
+    description = helpers.yolo_dataset(tmp_path)
+    assert "--split: 'val'" in refusal(hm.read_truth, description, split="test")
+    assert "no split 'test'" in refusal(hm.read_truth, helpers.coco(tmp_path), split="test")
+
+
+def test_labels_without_an_image_are_told(tmp_path):
+    description = helpers.yolo_dataset(tmp_path)
+    (tmp_path / "images/val/b.jpg").unlink()
+    assert "'b.txt'" in notices_of(hm.read_truth(description))["labels-without-image"]
+
+
+def test_a_class_beyond_the_names_is_placed(tmp_path):
+    description = helpers.yolo_dataset(tmp_path)
+    write(tmp_path / "labels/val/b.txt", f"{ROW}\n2{ROW[1:]}")
+    message = refusal(hm.evaluate_detection, description, helpers.exact_predictions())
+    assert "b.txt, line 2: the class 2" in message
+    assert "data.yaml" in message
+
+
+@pytest.mark.parametrize("source", [".", "obj.data", "obj_train_data"])
+def test_a_darknet_folder(tmp_path, source):
+    files = {
+        "obj.data": "classes = 1\nnames = data/obj.names",
+        "obj.names": "猫\n",
+        "train.txt": "data/obj_train_data/a.jpg\n",
+        "README.roboflow.txt": "Exported in 2024",
+        "obj_train_data/a.txt": ROW,
+    }
+    truth = hm.read_truth(write_all(tmp_path, files) / source)
+    assert (truth.all_images, truth.names, corners(truth)) == (["a"], {0: "猫"}, [BOX])
+
+
+def test_polygons_count_as_their_boxes(tmp_path):
+    triangle = "0.0 .4 .3 .6 .5 .5 .7"
+    write_all(tmp_path, {"t/a.txt": f"{triangle}\n{ROW}", "p/a.txt": f"{triangle} .9\n{ROW} .8"})
+    truth, found = hm.read_truth(tmp_path / "t"), hm.read_predictions(tmp_path / "p")
+    assert corners(truth) == corners(found) == [BOX, BOX]
+    assert found.scores.tolist() == [0.9, 0.8]
+    assert "polygon (1)" in notices_of(truth)["other-shapes"]
+
+
+@pytest.mark.parametrize("points", [".1 .1 2 .9 .9 2", ".1 .1 2 .9 .9 2 0 0 0"])
+def test_pose_rows_count_by_their_box(tmp_path, points):
+    shape = f"kpt_shape: [{len(points.split()) // 3}, 3]"
+    files = {
+        "set/data.yaml": f"val: images\nnames: [person]\n{shape}",
+        "set/labels/a.txt": f"{ROW} {points}",
+        "p/a.txt": f"{ROW} {points.replace('2', '.8')} .9",
+        "bare/a.txt": f"{ROW} {points}",
+    }
+    write_all(tmp_path, files)
+    for truth in tmp_path / "set/data.yaml", tmp_path / "set/labels":
+        assert hm.evaluate_detection(truth, tmp_path / "p").summary["ap"] == pytest.approx(1)
+    assert "kpt_shape" in refusal(hm.read_truth, tmp_path / "bare")
+
+
+def test_track_ids_after_the_score(tmp_path):
+    found = hm.read_predictions(write(tmp_path / "a.txt", f"{ROW} .9 1\n{ROW} .8 12"))
+    assert (corners(found), found.scores.tolist()) == ([BOX, BOX], [0.9, 0.8])
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [("0 50 50 20 40", "lie in 0-1"), ("cat .5 .5 .1 .1", "class number"), ("0 .5", "1 number")],
+)
+def test_one_broken_row_does_not_change_the_format(tmp_path, line, cause):
+    write(tmp_path / "a.txt", f"{ROW}\n{ROW}\n{line}")
+    message = refusal(hm.read_truth, tmp_path)
+    assert "a.txt, line 3" in message
+    assert cause in message
+
+
+def test_pixels_with_the_score_last(tmp_path):
+    write(tmp_path / "a.txt", "0 10 20 30 40 .9")
+    assert "--pred-format yolo --pred-boxes xyxy" in refusal(hm.read_predictions, tmp_path)
+    found = hm.read_predictions(tmp_path, pred_format="yolo", pred_boxes="xyxy")
+    assert corners(found) == [[10, 20, 30, 40]]
