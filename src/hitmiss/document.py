@@ -23,7 +23,8 @@ AVERAGES = ("micro", "macro", "weighted")
 _NAME_KEYS = frozenset({"name", "class", "truth", "predicted", "image", "group"})
 
 
-def describe(result: "Result", details: bool) -> dict[str, Any]:
+def describe(result: "Result", details: bool, cells: bool) -> dict[str, Any]:
+    """`cells` says whether to list the matrix's cells, of which there can be millions."""
     matrix = result.confusion()
     document: dict[str, Any] = plain(
         {
@@ -33,7 +34,7 @@ def describe(result: "Result", details: bool) -> dict[str, Any]:
             "summary": result.summary,
             "classes": _class_table(result, matrix),
             **{name: _average(getattr(matrix, name), matrix, result.beta) for name in AVERAGES},
-            **_matrix_section(matrix),
+            **_matrix_section(matrix, cells),
             "best_threshold": _best_threshold(result),
             **result._sections(matrix, details),
             "warnings": [asdict(notice) for notice in result.warnings],
@@ -44,6 +45,8 @@ def describe(result: "Result", details: bool) -> dict[str, Any]:
 
 def plain(value: Any) -> Any:
     """Only what JSON can hold: names are strings, and an undefined number is None."""
+    if value is None or type(value) in (int, str):
+        return value
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if isinstance(value, Mapping):
@@ -154,19 +157,15 @@ def _average(average: Rates, matrix: Tally, beta: float) -> dict[str, float]:
     return figures | {"classes": matrix.macro.classes}
 
 
-def _matrix_section(matrix: Tally) -> dict[str, Any]:
+def _matrix_section(matrix: Tally, with_cells: bool) -> dict[str, Any]:
     """Empty for several labels per sample, whose task describes its own matrices."""
     if not isinstance(matrix, ConfusionMatrix):
         return {}
-    cells = matrix.cells()
-    return {
-        "accuracy": matrix.accuracy,
-        "error_rate": matrix.error_rate,
-        "confusion": {
-            "labels": list(map(str, matrix.labels)),
-            "cells": Table({name: cells[name] for name in ("truth", "predicted", "count")}),
-        },
-    }
+    confusion: dict[str, Any] = {"labels": list(map(str, matrix.labels))}
+    if with_cells:
+        cells = matrix.cells()
+        confusion["cells"] = Table({name: cells[name] for name in ("truth", "predicted", "count")})
+    return {"accuracy": matrix.accuracy, "error_rate": matrix.error_rate, "confusion": confusion}
 
 
 def _best_threshold(result: "Result") -> dict[str, Any] | None:

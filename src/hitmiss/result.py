@@ -139,11 +139,11 @@ class Result(ABC, Reportable):
 
     def to_dict(self, *, details: bool = True) -> dict[str, Any]:
         """The JSON report. `details=False` leaves out the analyses that cost extra time."""
-        return describe(self, details)
+        return self._document(details=details, cells=True)
 
     def to_flat_dict(self, *, per_class: bool = False, prefix: str = "") -> dict[str, float]:
         """Name to number, such as `"macro/recall"`, for TensorBoard, W&B or MLflow."""
-        return flatten(self.to_dict(details=False), per_class, prefix)
+        return flatten(self._document(), per_class, prefix)
 
     def __repr__(self) -> str:
         figures = [f"{name} {value:.4f}" for name, value in list(self.summary.items())[:2]]
@@ -185,6 +185,9 @@ class Result(ABC, Reportable):
 
         The table holds the truth alone, so it is equal for two models of one truth.
         """
+
+    def _document(self, *, details: bool = False, cells: bool = False) -> dict[str, Any]:
+        return describe(self, details, cells)
 
     @cached_property
     def _find_class(self) -> KeyIndex:

@@ -34,7 +34,9 @@ class Publisher:
     ) -> None:
         """Raises `typer.Exit(1)` at the end if a requirement failed."""
         outputs = self._outputs
-        document = subject.to_dict(details=details or bool(outputs.json or outputs.csv))
+        document = subject._document(
+            details=details or bool(outputs.json or outputs.csv), cells=bool(outputs.json)
+        )
         if outputs.json:
             document |= plain(answers)
         checks = self._check(document)

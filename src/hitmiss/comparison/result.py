@@ -64,13 +64,16 @@ class Comparison(Reportable):
 
     def to_dict(self, *, details: bool = True) -> dict[str, Any]:
         """The JSON report. `details` is passed on to each model's."""
+        return self._document(details=details, cells=True)
+
+    def _document(self, *, details: bool = False, cells: bool = False) -> dict[str, Any]:
         settings = {"task": self._baseline.task, "beta": self.beta, **asdict(self._bootstrap)}
         return {
             "schema": SCHEMA,
             "task": "comparison",
             "settings": settings,
             "models": [
-                {"name": name, **result.to_dict(details=details)}
+                {"name": name, **result._document(details=details, cells=cells)}
                 for name, result in self._results.items()
             ],
             "differences": plain(self.differences),

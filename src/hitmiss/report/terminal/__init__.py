@@ -45,7 +45,7 @@ def _object_lines(subject: Any, view: View) -> Lines:
     if hasattr(subject, "to_table"):
         return [sentence(repr(subject)), *listing(subject.to_table(), view)]
     return [
-        *_report_lines(subject, subject.to_dict(details=False), view),
+        *_report_lines(subject, subject._document(), view),
         *(sentence(f"warning [{notice.code}]: {notice.message}") for notice in subject.warnings),
     ]
 
