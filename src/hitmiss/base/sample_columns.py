@@ -27,6 +27,8 @@ class SampleColumns:
     ids: Array | None = None
     headers: Mapping[str, tuple[Key, ...]] = field(default_factory=dict)
     """The column names of "truth", "predicted" and "scores", where they have a column per class."""
+    source: str = ""
+    """The files that were read, for messages."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """How the input was read, for the report."""
     notices: tuple[Notice, ...] = ()

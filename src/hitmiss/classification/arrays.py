@@ -75,6 +75,11 @@ def _materialized(values: Any, name: str) -> Any:
             f"{name} must hold a value per sample, such as a list or an array, not "
             f"{type(values).__name__} {repr(values)[:40]}."
         )
+    if np.ma.isMaskedArray(values) and np.ma.is_masked(values):
+        row = first_row(np.ma.getmaskarray(values))
+        raise InputError(
+            f"{name}, index {row}: the value is missing. Fill it in, or remove the row."
+        )
     if hasattr(values, "toarray"):
         return values.toarray()
     if getattr(values, "ndim", None) == 1 and str(values.dtype) == "object":
@@ -147,7 +152,13 @@ def _labels(values: Any, name: str, scores_name: str) -> Labels:
     if array.ndim == 2 and array.shape[1] > 1:
         numbers = array if array.dtype.kind in "biuf" else to_floats(array, name)
         return to_flags(numbers, _index_in(name), f"Scores go in {scores_name}=.")
-    return compact(encode(array[:, 0] if array.shape[1:] == (1,) else array, name))
+    array = array[:, 0] if array.shape[1:] == (1,) else array
+    if array.dtype.kind in "iub" and array.ndim == 1 and len(array):
+        low, high = array.min().item(), array.max().item()
+        # Two neighbouring numbers, as in most binary tasks, need no table of codes.
+        if high - low == 1:
+            return Coded((array == high).view(np.int8), (low, high))
+    return compact(encode(array, name))
 
 
 def _is_row(value: Any) -> bool:

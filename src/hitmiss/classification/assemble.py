@@ -67,8 +67,8 @@ def _single_label(
     truth = declared.by_id(truth, "true")
     given = columns.predicted
     predicted = declared.by_id(given, "predicted") if isinstance(given, Coded) else None
-    seen = classes_seen(truth, predicted)
     checks.refuse_scores_as_labels(truth, predicted)
+    seen = classes_seen(truth, predicted)
     classes, scores = declared.classes, columns.scores
     notices: list[Notice] = []
     if scores is not None and scores.ndim == 2:
@@ -112,6 +112,8 @@ def _score_columns(
 def _multi_label(
     columns: SampleColumns, truth: Flags, declared: Declared
 ) -> tuple[Samples, list[Notice]]:
+    if declared.positive is not None:
+        raise InputError("With several labels per sample, no class is the positive one. Omit it.")
     header = declared.ids_of(columns.headers.get("truth", ()))
     classes = declared.classes or header or list(range(truth.shape[1]))
     if len(set(map(str, header))) < len(header):

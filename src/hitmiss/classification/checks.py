@@ -160,7 +160,7 @@ def _one_column_notices(samples: SingleLabel) -> list[Notice]:
     stride = len(samples) // 100_000 + 1
     scores, members = scores[::stride], samples.truth[::stride] == position
     inside, outside = scores[members], scores[~members]
-    if min(len(inside), len(outside)) < 10 or np.median(inside) >= np.quantile(outside, 0.25):
+    if min(len(inside), len(outside)) < 10 or np.median(inside) >= np.quantile(outside, 0.1):
         return []
     message = (
         f"Samples of the positive class {label!r} mostly have the lowest scores. If the scores are "

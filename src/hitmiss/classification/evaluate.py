@@ -97,7 +97,10 @@ def declare(labels: Any, names: Names | None, positive: Any, encoding: str = "ut
 def evaluate_columns(
     columns: SampleColumns, declared: Declared, *, score: Score | None, beta: float
 ) -> ClassificationResult:
-    samples, notices = assemble(columns, declared)
+    try:
+        samples, notices = assemble(columns, declared)
+    except InputError as error:
+        raise InputError(f"{columns.source}: {error}" if columns.source else str(error)) from None
     if score is not None:
         notices = tuple(notice for notice in notices if notice.code != "score-range")
     elif samples.predicted is None and (samples.truth.ndim > 1 or len(samples.scored) == 1):

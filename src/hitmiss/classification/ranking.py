@@ -1,6 +1,9 @@
 """How well scores rank one class above the rest: its curves, AP and ROC AUC."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +15,7 @@ from hitmiss.metrics.curves import Curve, RocCurve, sweep
 from hitmiss.metrics.rates import ratio
 
 _BLOCK = 1 << 15
+_THREADED_ROWS = 1 << 19
 
 
 class Areas(NamedTuple):
@@ -38,13 +42,27 @@ class Ranking(NamedTuple):
     def areas(self) -> Areas:
         if self.weights is not None:
             return areas_under(self.curve())
-        positives, negatives = (
-            self.scores.compress(self.members),
-            self.scores.compress(~self.members),
-        )
-        positives.sort()
-        negatives.sort()
-        return _areas_of_sorted(positives, negatives)
+        if len(self.scores) < _THREADED_ROWS:
+            return self._unweighted_areas(map)
+        with ThreadPoolExecutor(2) as threads:
+            return self._unweighted_areas(threads.map)
+
+    def _unweighted_areas(self, each: Callable[..., Iterable[Any]]) -> Areas:
+        """`areas_under` without the curve, which would take several times longer than sorting.
+
+        Both areas grow only at a positive, by an amount that depends on how many of each kind
+        score at least as much. Blocks keep those counts in the processor's cache.
+        """
+        positives, negatives = each(self._sorted_scores, (self.members, ~self.members))
+        blocks = each(partial(_gains, positives, negatives), range(0, len(positives), _BLOCK))
+        pairs_won, precisions = np.reshape(list(blocks), (-1, 2)).sum(axis=0)
+        auc = ratio(pairs_won, float(len(positives) * len(negatives)))
+        return Areas(float(auc), float(ratio(precisions, len(positives))))
+
+    def _sorted_scores(self, rows: Flags) -> Floats:
+        scores = self.scores.compress(rows)
+        scores.sort()
+        return scores
 
 
 def roc_of(curve: Curve) -> RocCurve:
@@ -56,25 +74,16 @@ def areas_under(curve: Curve) -> Areas:
     return Areas(roc_of(curve).auc, step_sum(curve))
 
 
-def _areas_of_sorted(positives: Floats, negatives: Floats) -> Areas:
-    """`areas_under` without the curve, which would take several times longer than the sorting.
-
-    Both areas grow only at a positive, by an amount that depends on how many of each kind score
-    at least as much. Blocks keep those counts in the processor's cache.
-    """
-    support = len(positives)
-    pairs_won = precisions = 0.0
-    for start in range(0, support, _BLOCK):
-        block = positives[start : start + _BLOCK]
-        firsts = np.flatnonzero(starts_run(block))
-        values, repeats = block[firsts], np.diff(firsts, append=len(block))
-        below, tied = _below_and_tied(negatives, values)
-        tp = support - start - firsts
-        tp[0] = support - np.searchsorted(positives, values[0])
-        pairs_won += float((repeats * (2 * below + tied)).sum()) / 2
-        precisions += (repeats * tp / (tp + (len(negatives) - below))).sum()
-    auc = ratio(pairs_won, float(support * len(negatives)))
-    return Areas(float(auc), float(ratio(precisions, support)))
+def _gains(positives: Floats, negatives: Floats, start: int) -> tuple[float, float]:
+    """For a block of the sorted positives: the negatives they beat, and their summed precision."""
+    block = positives[start : start + _BLOCK]
+    firsts = np.flatnonzero(starts_run(block))
+    values, repeats = block[firsts], np.diff(firsts, append=len(block))
+    below, tied = _below_and_tied(negatives, values)
+    tp = len(positives) - start - firsts
+    tp[0] = len(positives) - np.searchsorted(positives, values[0])
+    precision = tp / (tp + (len(negatives) - below))
+    return (repeats * (2 * below + tied)).sum() / 2, (repeats * precision).sum()
 
 
 def _below_and_tied(negatives: Floats, values: Floats) -> tuple[Ints, Ints]:

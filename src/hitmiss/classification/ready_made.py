@@ -16,19 +16,21 @@ def totals_of_matrix(
     source: Any, rows: str | None, declared: Declared, encoding: str
 ) -> tuple[Totals, tuple[Notice, ...]]:
     """From a `ConfusionMatrix`, a square array or a file."""
-    if isinstance(source, str | os.PathLike):
-        given = _read(Path(source), rows, declared, encoding)
+    is_file = isinstance(source, str | os.PathLike)
+    name = str(source) if is_file else "The matrix"
+    if is_file or hasattr(type(source), "columns"):
+        given = _read(Path(source) if is_file else source, name, rows, declared, encoding)
     elif isinstance(source, ConfusionMatrix):
         given = _checked(source, rows)
     else:
         given = ConfusionMatrix(source, declared.classes, rows=rows or "truth")
     if not given.total:
-        raise InputError("The matrix holds only zeros, so there is nothing to evaluate.")
+        raise InputError(f"{name} holds only zeros, so there is nothing to evaluate.")
     classes = declared.ids_of(given.labels)
     listed = set(declared.classes or classes)
     if unknown := [key for key in classes if key not in listed]:
         raise InputError(
-            f"The matrix has the class {unknown[0]!r}, which is not among those listed: "
+            f"{name} has the class {unknown[0]!r}, which is not among those listed: "
             f"{sample(declared.classes or (), 10)}."
         )
     matrix = ConfusionMatrix._from_cells(given._cells, declared.shown(classes))
@@ -47,19 +49,21 @@ def _checked(matrix: ConfusionMatrix, rows: str | None) -> ConfusionMatrix:
     return matrix
 
 
-def _read(path: Path, rows: str | None, declared: Declared, encoding: str) -> ConfusionMatrix:
-    from hitmiss.formats.classifier.matrices import read_matrix
+def _read(
+    source: Any, name: str, rows: str | None, declared: Declared, encoding: str
+) -> ConfusionMatrix:
+    from hitmiss.formats.classifier.matrices import matrix_of_frame, read_matrix
 
-    grid = read_matrix(path, encoding)
+    grid = read_matrix(source, encoding) if isinstance(source, Path) else matrix_of_frame(source)
     if rows is None and grid.suggests_predicted_rows:
         raise InputError(
-            f"{path}: its labels suggest that the rows are the predictions. Say which they are, "
+            f"{name}: its labels suggest that the rows are the predictions. Say which they are, "
             "with --rows predicted or --rows truth."
         )
     try:
         return ConfusionMatrix(grid.counts, grid.labels or declared.classes, rows=rows or "truth")
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{name}: {error}") from None
 
 
 def _share_notices(matrix: ConfusionMatrix) -> tuple[Notice, ...]:

@@ -1,6 +1,7 @@
 """Samples with their classes as positions, and what follows from them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,7 +12,7 @@ from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError, sample
 from hitmiss.base.table import Table
-from hitmiss.classification.ranking import Ranking
+from hitmiss.classification.ranking import Areas, Ranking
 from hitmiss.metrics.calibration import are_probabilities
 from hitmiss.metrics.confusion import sum_by
 from hitmiss.metrics.rates import average, ratio
@@ -151,13 +152,8 @@ class Samples(ABC):
         areas, headline = self.class_areas, self.headline_class
         if headline is not None or not areas:
             return {name: float(values[headline]) for name, values in areas.items()}
-        support, micro = self.support(), self.ranking(None).areas()._asdict()
-        return {
-            **{name: average(values) for name, values in areas.items()},
-            **{f"{name}_weighted": average(values, support) for name, values in areas.items()},
-            **{f"{name}_micro": value for name, value in micro.items()},
-            **self._top_accuracies(),
-        }
+        averages = average_areas(areas, self.support(), self.ranking(None).areas())
+        return averages | self._top_accuracies()
 
     def support(self) -> Array:
         if self.truth.ndim == 1:
@@ -181,3 +177,12 @@ class Samples(ABC):
     def _listing(self, rows: Ints, **columns: Any) -> Table:
         weights = {} if self.weights is None else {"weight": self.weights[rows]}
         return Table({"sample": self.numbers[rows], **columns, **weights})
+
+
+def average_areas(areas: Mapping[str, Floats], support: Array, micro: Areas) -> dict[str, float]:
+    """The plain names are the macro averages, over the classes for which an area is defined."""
+    return {
+        **{name: average(values) for name, values in areas.items()},
+        **{f"{name}_weighted": average(values, support) for name, values in areas.items()},
+        **{f"{name}_micro": value for name, value in micro._asdict().items()},
+    }

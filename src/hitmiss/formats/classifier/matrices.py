@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Floats
+from hitmiss.base.arrays import Floats, to_floats
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError, counted, sample
 from hitmiss.formats.classifier.npy import read_npy
@@ -18,7 +18,7 @@ from hitmiss.formats.sheets.cells import is_number, key_of, numbers_of, simplifi
 MAX_CLASSES = 2000
 
 _TOTALS = ("all", "total", "totals", "sum", "合计", "总计")
-_PREDICTED = re.compile(r"\W*(predicted|predictions?|pred)(\b|_)\W*|预测\W*", re.IGNORECASE)
+_PREDICTED = re.compile(r"\W*(y_pred|predicted|predictions?|pred)(\b|_)\W*|预测\W*", re.IGNORECASE)
 _TRUE = re.compile(r"\W*(truth|true|actual)(\b|_)\W*|(真实|实际)\W*", re.IGNORECASE)
 
 
@@ -44,16 +44,34 @@ def read_matrix(path: Path, encoding: str) -> Grid:
         raise InputError(f"{path}: is empty.")
     top, left = _edges(cells, sheet.is_typed)
     counts = _counts(sheet, cells[top:, left:], top, filled[left:])
-    header = [sheet.columns[at] for at in filled] if sheet.is_typed else cells[0].tolist()
-    across = (
-        header[left:] if top or (sheet.is_typed and header[left:] != _numbered(counts)) else None
-    )
     down = cells[top:, 0].tolist() if left else None
-    hinted = [header[0]] * bool(left and across) + (down or [])[:1]
-    hint = any(map(_PREDICTED.match, hinted)) or bool(
-        across and all(map(_TRUE.match, across)) and len(across) > 1
+    header = [sheet.columns[at] for at in filled] if sheet.is_typed else cells[0].tolist()
+    has_header = top or (sheet.is_typed and header[left:] != _numbered(counts))
+    across = header[left:] if has_header else None
+    # R writes no corner, which makes the header look like a title.
+    if down and not across and len(sheet.title) == counts.shape[1] and set(sheet.title) & set(down):
+        across = sheet.title
+    return _grid(str(path), counts, down, across, header[0] if left and has_header else "")
+
+
+def matrix_of_frame(frame: Any) -> Grid:
+    """A data frame such as `pandas.crosstab` gives, whose index and columns may be the labels."""
+    counts = to_floats(frame, "The matrix")
+    index = getattr(frame, "index", None)
+    across, down = (
+        None if at is None or type(at).__name__ == "RangeIndex" else list(map(str, at))
+        for at in (frame.columns, index)
     )
-    return Grid(*_squared(path, *_without_totals(counts, down, across)), hint)
+    return _grid("the data frame", counts, down, across, str(getattr(index, "name", "")))
+
+
+def _grid(
+    name: str, counts: Floats, down: list[str] | None, across: list[str] | None, corner: str
+) -> Grid:
+    said_down = any(map(_PREDICTED.match, [corner, *(down or ())[:1]]))
+    said_across = across is not None and len(across) > 1 and all(map(_TRUE.match, across))
+    square, labels = _squared(name, *_without_totals(counts, down, across))
+    return Grid(square, labels, said_down or said_across)
 
 
 def _edges(cells: Any, is_typed: bool) -> tuple[int, int]:
@@ -101,21 +119,21 @@ def _ends_in_total(names: list[str] | None, rows: Floats) -> bool:
 
 
 def _squared(
-    path: Path, counts: Floats, down: list[str] | None, across: list[str] | None
+    name: str, counts: Floats, down: list[str] | None, across: list[str] | None
 ) -> tuple[Floats, list[Key] | None]:
     """Columns in the order of the rows. A cross-table leaves out a class that a side never has."""
-    rows, columns = (None if at is None else _keys(path, at) for at in (down, across))
+    rows, columns = (None if at is None else _keys(name, at) for at in (down, across))
     if rows is None or columns is None:
         if counts.shape[0] != counts.shape[1]:
             raise InputError(
-                f"{path}: has {counted(counts.shape[0], 'row')} of {counts.shape[1]:,} counts, but "
+                f"{name}: has {counted(counts.shape[0], 'row')} of {counts.shape[1]:,} counts, but "
                 "a confusion matrix is square. Label its rows and columns, and remove any totals."
             )
         return counts, rows or columns
     labels = list(dict.fromkeys([*rows, *columns]))
     if len(labels) > max(len(rows), len(columns)):
         raise InputError(
-            f"{path}: the rows are labelled {sample(rows)}, but the columns {sample(columns)}. "
+            f"{name}: the rows are labelled {sample(rows)}, but the columns {sample(columns)}. "
             "Give each class the same label on both edges."
         )
     position = {label: at for at, label in enumerate(labels)}
@@ -124,12 +142,12 @@ def _squared(
     return square, labels
 
 
-def _keys(path: Path, texts: list[str]) -> list[Key]:
+def _keys(name: str, texts: list[str]) -> list[Key]:
     """Without a word such as `Predicted` that all of them start with."""
     for word in (_PREDICTED, _TRUE):
         if len(texts) > 1 and all(word.match(text) and word.sub("", text, 1) for text in texts):
             texts = [word.sub("", text, 1) for text in texts]
     keys = list(map(key_of, texts))
     if "" in keys or len(set(keys)) < len(keys):
-        raise InputError(f"{path}: the labels {sample(keys, 10)} must be filled in, and differ.")
+        raise InputError(f"{name}: the labels {sample(keys, 10)} must be filled in, and differ.")
     return keys

@@ -17,7 +17,7 @@ from hitmiss.formats.classifier.pairing import pair
 from hitmiss.formats.classifier.roles import KNOWN, Roles, TableOptions
 from hitmiss.formats.classifier.sides import Side
 from hitmiss.formats.decoding import reading
-from hitmiss.formats.sheets import is_frame, read_sheet
+from hitmiss.formats.sheets import Sheet, is_frame, read_sheet
 from hitmiss.formats.sheets.cells import simplified
 
 _BINARY_TABLES = (b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -30,7 +30,12 @@ def read_table(source: Any, options: TableOptions) -> SampleColumns:
             f"{source}: holds one array. Give the truth and the predictions as two files, or add "
             "--matrix if it is a confusion matrix."
         )
-    roles = tables.open_table(source, options)
+    return from_sheet(tables.open_sheet(source, options), options)
+
+
+def from_sheet(sheet: Sheet, options: TableOptions) -> SampleColumns:
+    """A table that holds both sides."""
+    roles = tables.roles_in(sheet, options)
     if options.id_column is not None:
         roles.sheet.require(options.id_column)
     truth, predictions = tables.both_sides(roles)
@@ -100,7 +105,7 @@ def _read_side(source: Any, options: TableOptions, truth: Side | None) -> Side:
         if side is not None:
             _refuse_columns(side, options, truth is None)
             return side
-    roles = tables.open_table(source, options)
+    roles = tables.roles_in(tables.open_sheet(source, options), options)
     return tables.prediction_side(roles, truth) if truth else tables.truth_side(roles, alone=True)
 
 
@@ -145,6 +150,7 @@ def _columns(truth: Side, predictions: Side, ids: str | None, more: list[Notice]
         weights=truth.weights,
         ids=truth.roles.sheet.values(ids) if truth.roles and ids else None,
         headers={side: header for side, header in headers.items() if header},
+        source=" and ".join(dict.fromkeys([truth.origin.name, predictions.origin.name])),
         settings={
             "truth_format": truth.origin.format,
             "pred_format": predictions.origin.format,

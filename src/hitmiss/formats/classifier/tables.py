@@ -19,8 +19,11 @@ from hitmiss.formats.sheets.cells import is_fraction, key_of, simplified
 _NO_PREDICTIONS = set(map(simplified, (*usual.TRUTH, *usual.CONFIDENCE, *usual.WEIGHT)))
 
 
-def open_table(source: Any, options: TableOptions) -> Roles:
-    sheet = read_sheet(source, options.encoding, expected=[*usual.KNOWN, *options.named])
+def open_sheet(source: Any, options: TableOptions) -> Sheet:
+    return read_sheet(source, options.encoding, expected=[*usual.KNOWN, *options.named])
+
+
+def roles_in(sheet: Sheet, options: TableOptions) -> Roles:
     if not len(sheet):
         raise InputError(f"{sheet.origin.name}: has no rows under its header.")
     return Roles(sheet, options)

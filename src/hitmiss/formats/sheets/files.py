@@ -115,6 +115,7 @@ class Found:
     separator: str = ""
     notices: tuple[Notice, ...] = ()
     is_typed: bool = False
+    title: Sequence[str] = ()
 
 
 def read_file(path: Path, encoding: str, expected: Collection[str], header: bool) -> Found:
@@ -151,9 +152,10 @@ def _read_parquet(path: Path) -> Found:
 
 def _read_workbook(path: Path, folder: Path, expected: Collection[str], header: bool) -> Found:
     worksheet, notices = read_workbook(path, expected)
-    top = layout.find_header(list(islice(worksheet_rows(worksheet), HEAD_ROWS)), expected)
+    head = list(islice(worksheet_rows(worksheet), HEAD_ROWS))
+    top = layout.find_header(head, expected)
     found = _tidied(path, folder, worksheet_rows(worksheet), top, header, "row")
-    return replace(found, notices=notices)
+    return replace(found, notices=notices, title=layout.row_above(head, top))
 
 
 def _read_text(
@@ -162,7 +164,7 @@ def _read_text(
     refuse_over(path, path.stat().st_size, MAX_TEXT_BYTES, "bytes")
     copy = folder / "decoded.csv"
     lines = _decode_into(copy, path, encoding)
-    separator = layout.find_separator(list(islice(_lines(copy, path), _HEAD_LINES)), str(path))
+    separator = layout.find_separator(list(islice(_lines(copy, path), _HEAD_LINES)))
 
     def rows() -> Iterator[Row]:
         return layout.split_rows(_lines(copy, path), separator, str(path))
@@ -173,7 +175,7 @@ def _read_text(
     refuse_over(path, len(top.cells), MAX_COLUMNS, "columns")
     found = _as_written(path, copy, separator, top, lines) if header and separator != " " else None
     found = found or _tidied(path, folder, rows(), top, header, "line")
-    return replace(found, separator=separator)
+    return replace(found, separator=separator, title=layout.row_above(head, top))
 
 
 def _decode_into(copy: Path, path: Path, encoding: str) -> int:

@@ -3,6 +3,7 @@
 import csv
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -30,36 +31,57 @@ class Row(NamedTuple):
 
 def split_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
     """Every row that holds anything, with the line on which it starts."""
-    if separator == " ":
-        lines = (" ".join(line.split()) for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
+    taken: list[str] = []
+
+    def remembered() -> Iterator[str]:
+        for text in lines:
+            taken.append(text)
+            yield text
+
     try:
-        for cells in reader:
+        for cells in _cells(remembered(), separator):
+            if len(taken) > 1:
+                # A stray quote would swallow the rows below it. One that is meant closes cleanly.
+                list(_cells(taken, separator, strict=True))
             if "".join(cells).strip():
                 yield Row(line, cells)
-            line = reader.line_num + 1
+            line += len(taken)
+            taken.clear()
     except csv.Error as error:
         raise InputError(f"{name}, line {line}: {error}. Is a quote left open?") from None
 
 
-def find_separator(lines: Sequence[str], name: str) -> str:
-    """The one that cuts the most rows into equally many cells."""
+def _cells(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (" ".join(line.split()) for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def find_separator(lines: Sequence[str]) -> str:
+    """The one that cuts the most rows into equally many cells.
+
+    DuckDB's own choice will not do: it cuts `1;0,5` at the decimal comma, and knows no spaces.
+    """
     agreeing = {}
     for separator in _SEPARATORS:
-        widths = _widths(lines, separator, name)
+        widths = _widths(lines, separator)
         most = max((count for width, count in widths.items() if width > 1), default=0)
         agreeing[separator] = most
     best = max(agreeing, key=agreeing.__getitem__)
-    spaced = _widths([line for line in lines if not line.startswith("#")], " ", name)
+    spaced = _widths([line for line in lines if not line.startswith("#")], " ")
     if not agreeing[best] and len(spaced) == 1 and 1 not in spaced:
         return " "
     return best if agreeing[best] else ","
 
 
-def _widths(lines: Sequence[str], separator: str, name: str) -> Counter[int]:
-    rows = islice(split_rows(lines, separator, name), HEAD_ROWS)
-    return Counter(len(row.cells) for row in rows)
+def _widths(lines: Sequence[str], separator: str) -> Counter[int]:
+    widths: Counter[int] = Counter()
+    filled = (cells for cells in _cells(lines, separator) if "".join(cells).strip())
+    # With the wrong separator, a whole line may be longer than a cell can be.
+    with suppress(csv.Error):
+        widths.update(map(len, islice(filled, HEAD_ROWS)))
+    return widths
 
 
 def find_header(head: Sequence[Row], expected: Collection[str]) -> Row:
@@ -72,6 +94,11 @@ def find_header(head: Sequence[Row], expected: Collection[str]) -> Row:
     if max(known) > 1 or any(known[at] and head[at].extent > 1 for at in range(first)):
         return head[known.index(max(known))]
     return head[first]
+
+
+def row_above(head: Sequence[Row], top: Row) -> list[str]:
+    above = [row.cells for row in head if row.line < top.line]
+    return [cell.strip() for cell in above[-1] if cell.strip()] if above else []
 
 
 def body_rows(rows: Iterable[Row], header: Row, name: str, unit: str) -> Iterator[Row]:

@@ -29,6 +29,8 @@ class Sheet:
         """Where the names were found, when that is below a title."""
         self.decimal_comma = False
         """Whether the separator shows that `1,250` cannot mean a thousand and more."""
+        self.title: list[str] = []
+        """The cells of the last row that was skipped above the table."""
         self.is_typed = True
         """Whether the names are certain, as in Parquet, and not just what the first row holds."""
         self._rows, self._store = rows, store
@@ -153,7 +155,7 @@ def read_sheet(
         found = files.read_file(path, encoding, set(map(simplified, expected)), header)
     sheet = Sheet(found.names, found.rows, found.origin, found.store)
     sheet.notices, sheet.decimal_comma = found.notices, found.separator == ";"
-    sheet.is_typed = found.is_typed
+    sheet.is_typed, sheet.title = found.is_typed, list(found.title)
     if found.header_line > 1:
         sheet.header_place = f", in {found.origin.unit} {found.header_line},"
     return sheet

@@ -1,0 +1,301 @@
+import math
+import pickle
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import hitmiss as hm
+from tests.classification.helpers import codes
+
+evaluate = hm.evaluate_classification
+
+
+def near(value):
+    return pytest.approx(value, abs=5e-5)
+
+
+def labels_of(counts):
+    truth, predicted = np.indices(np.shape(counts)).reshape(2, -1)
+    return np.repeat(truth, np.ravel(counts)), np.repeat(predicted, np.ravel(counts))
+
+
+def both_ways(counts):
+    ready_made = evaluate(hm.ConfusionMatrix(counts))
+    return [evaluate(*labels_of(counts)).confusion(), ready_made.confusion()]
+
+
+@pytest.mark.parametrize("matrix", both_ways([[50, 10], [5, 100]]))
+def test_a_binary_matrix(matrix):
+    rates = matrix[0]
+    assert (rates.precision, rates.recall, matrix.accuracy) == (50 / 55, 50 / 60, 150 / 165)
+    assert matrix.error_rate == near(0.0909)
+    assert [rates.f_score(beta) for beta in (1, 2, 0.5)] == near([0.8696, 0.8475, 0.8929])
+
+
+@pytest.mark.parametrize("matrix", both_ways([[50, 2, 1], [10, 45, 5], [0, 3, 47]]))
+def test_three_classes(matrix):
+    assert [matrix[at].precision for at in range(3)] == near([0.8333, 0.9, 0.8868])
+    assert [matrix[at].recall for at in range(3)] == near([0.9434, 0.75, 0.94])
+    macro, micro = matrix.macro, matrix.micro
+    assert (macro.precision, macro.recall, macro.f1) == near((0.8734, 0.8778, 0.8719))
+    assert {matrix.accuracy, micro.precision, micro.recall, micro.f1} == {142 / 163}
+
+
+def test_macro_f1_is_the_mean_of_the_f1_values():
+    matrix = evaluate([0, 1, 2, 2, 0, 1, 0, 1, 2, 1], [0, 2, 2, 2, 0, 0, 0, 1, 2, 1]).confusion()
+    assert matrix.counts.tolist() == [[3, 0, 0], [1, 2, 1], [0, 0, 3]]
+    macro = matrix.macro
+    assert (macro.precision, macro.recall, macro.f1) == near((0.8333, 0.8333, 0.7937))
+    assert matrix.micro.f1 == 0.8
+
+
+def test_rows_may_be_the_predictions():
+    counts, labels = [[10, 1, 2], [3, 8, 1], [0, 2, 9]], ["cat", "dog", "pig"]
+    cat = evaluate(counts, matrix=True, rows="predicted", labels=labels).confusion()["cat"]
+    assert (cat.tp, cat.fp, cat.precision) == (10, 3, 10 / 13)
+
+
+@pytest.mark.parametrize(("positives", "f1"), [(60, 0.75), (5, 0.0952)])
+def test_always_answering_positive(positives, f1):
+    matrix = evaluate([1] * positives + [0] * (100 - positives), [1] * 100).confusion()
+    assert (matrix[1].recall, matrix[1].precision, matrix[1].f1) == (1, positives / 100, near(f1))
+    assert matrix.baseline_accuracy == max(positives, 100 - positives) / 100
+
+
+def test_a_class_that_is_never_predicted():
+    result = evaluate([1, 1, 0], [0, 0, 0])
+    rates = result.confusion()[1]
+    assert math.isnan(rates.precision)
+    assert (rates.recall, rates.f1) == (0, 0)
+    assert result.to_dict()["classes"][1]["precision"] is None
+
+
+def test_listed_labels_keep_their_place_and_stay_out_of_averages():
+    matrix = evaluate(["a", "c"], ["a", "c"], labels=["a", "b", "c"]).confusion()
+    assert matrix.counts.tolist() == np.diag([1, 0, 1]).tolist()
+    assert (matrix.macro.f1, matrix.macro.classes) == (1, 2)
+
+
+def test_tied_scores():
+    assert evaluate([1, 0, 0, 0], y_score=[0.5] * 4).summary == {"roc_auc": 0.5, "ap": 0.25}
+
+
+def test_a_scored_class_without_truth():
+    scores = [[0.7, 0.2, 0.1], [0.1, 0.8, 0.1]]
+    result = evaluate(["a", "b"], y_score=scores, labels=["a", "b", "c"])
+    assert [row["roc_auc"] for row in result.to_dict()["classes"]] == [1, 1, None]
+    assert math.isnan(result.roc("c").auc)
+    assert result.summary["roc_auc"] == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "message"),
+    [
+        ((["a", "d"], ["a", "c"]), {"labels": ["a", "b", "c"]}, "'d', first at index 1"),
+        ((["1", "2"], [1, 2]), {}, r"str \('1', '2'\).*int \(1, 2\)"),
+        (([1, "1"], [1, 1]), {}, "int and str"),
+        ((["a", None], ["a", "a"]), {}, "y_true, index 1.*missing"),
+        (([0, 1], [0, math.nan]), {}, "y_pred, index 1.*missing"),
+        (([0, 1], pd.Series([0, None], dtype="Int64")), {}, "y_pred, index 1.*missing"),
+        ((pl.Series(["a", None]), ["a", "a"]), {}, "y_true, index 1.*missing"),
+        (([0, 1], np.ma.array([0, 1], mask=[0, 1])), {}, "y_pred, index 1.*missing"),
+        (([0, 1], [0.2, 0.9]), {}, "y_pred, index 0.*scores"),
+        (([0, 1], ["0.2", "0.9"]), {}, "int.*str|continuous"),
+        ((["0.1", "0.7"], ["0.2", "0.9"]), {}, "continuous"),
+        (([0, 1], [[0.2, 0.8], [0.9, 0.1]]), {}, "y_pred, index 0.*y_score="),
+        (([0, 1, 1], [0, 1]), {}, "y_true has 3 rows, but y_pred has 2, so index 2"),
+        (([0, 1],), {"y_score": [0.1, math.nan]}, "y_score, index 1.*NaN"),
+        (([0, 1],), {"y_score": [[0, 1], [math.inf, 0]]}, "y_score, index 1.*infinite"),
+        (([0, 1],), {"y_score": [[0.1], [0.2, 0.3]]}, "y_score must hold numbers"),
+        (([0, 1], [0, 1]), {"sample_weight": [1, -2]}, "sample_weight, index 1.*negative"),
+        (([0, 1], [0, 1]), {"sample_weight": [0, 0]}, "weights add up to 0"),
+        (([0, 1], [0, 1]), {"sample_weight": [1]}, "sample_weight has 1"),
+        (([], []), {}, "no samples"),
+        (([0, 1],), {}, "only the truth"),
+        ((3, 3), {}, "a value per sample"),
+        (([0, 1],), {"confidence": [0.9, 0.8]}, "needs the predicted labels"),
+        ((["a", "b"],), {"y_score": [0.1, 0.9]}, "--positive"),
+        (([0, 1, 2], [0, 1, 1]), {"y_score": [0.1, 0.9, 0.5]}, "confidence="),
+        ((["a", "b"], ["a", "b"]), {"positive": "c"}, "'c' is not among the classes: 'a', 'b'"),
+        ((["a", "b"],), {"y_score": np.eye(3)[:2]}, "3 columns of scores, but 2 classes"),
+        (([0, 5],), {"y_score": np.eye(3)[:2]}, "3 columns of scores"),
+        (([0, 1], [0, 1]), {"labels": [0, 1, 1]}, "each class once"),
+        (([1, 2], [1, 2]), {"names": ["cat", "dog"]}, "label 2.*counts from 0"),
+        ((np.eye(2), [0, 1]), {}, "argmax"),
+        ((np.eye(2), np.eye(3)[:2]), {}, "2 columns, but the predicted labels have 3"),
+        (([[0], [0, 1]], [[0], [1]]), {}, "a set of labels"),
+        (([0, 1], [0, 1]), {"score": 0.5}, "need scores"),
+        (([0, 1], [0, 1]), {"truth_column": "y"}, "truth_column cannot be used with arrays"),
+        (([0, 1], [0, 1]), {"rows": "truth"}, "--matrix"),
+        ((hm.ConfusionMatrix([[1, 1], [1, 0]], background=True),), {}, "detector"),
+    ],
+)
+def test_bad_input_names_its_cause(arguments, options, message):
+    with pytest.raises(hm.InputError, match=message):
+        evaluate(*arguments, **options)
+
+
+def test_a_label_per_row_is_refused():
+    with pytest.raises(hm.InputError, match="over the limit of 100,000 classes"):
+        evaluate(np.zeros(200_000), np.arange(200_000))
+
+
+@pytest.mark.parametrize("values", [[2, 7, 7], ["猫", "狗", "狗"], [False, True, True]])
+@pytest.mark.parametrize(
+    "container",
+    [
+        tuple,
+        iter,
+        np.array,
+        lambda values: np.array(values)[:, None],
+        pd.Series,
+        lambda values: pd.Series(values, dtype="category"),
+        lambda values: pd.Series(values).convert_dtypes(),
+        pd.DataFrame,
+        pl.Series,
+        pl.DataFrame,
+    ],
+)
+def test_containers(values, container):
+    predicted = [values[0], values[0], values[1]]
+    result = evaluate(container(values), container(predicted))
+    assert result.to_dict() == evaluate(values, predicted).to_dict()
+    assert result.confusion()[values[1]].recall == 0.5
+
+
+def test_tensors():
+    torch = pytest.importorskip("torch")
+    scores = torch.tensor([[0.75, 0.25], [0.5, 1.0], [1.0, 0.0]], requires_grad=True)
+    expected = evaluate([0, 1, 1], y_score=scores.tolist()).to_dict()
+    truth = torch.tensor([0, 1, 1])
+    assert evaluate(truth, y_score=scores.bfloat16()).to_dict() == expected
+    assert evaluate(list(truth), y_score=list(scores)).to_dict() == expected
+
+
+def test_a_result_is_apart_from_the_callers_arrays():
+    truth, scores = np.array([0, 1, 1], np.int8), np.array([0.9, 0.2, 0.7])
+    result = evaluate(truth, y_score=scores)
+    expected = evaluate(truth.copy(), y_score=scores.copy()).to_dict()
+    assert scores.tolist() == [0.9, 0.2, 0.7]
+    truth[:], scores[:] = 0, 0
+    assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict() == expected
+
+
+def test_booleans_and_numbers_are_one_class():
+    result = evaluate([0, 1, 1], np.array([0.2, 0.9, 0.1]) > 0.5)
+    assert list(map(str, result.labels)) == ["0", "1"]
+    assert result.confusion().counts.tolist() == [[1, 0], [1, 1]]
+
+
+@pytest.mark.parametrize(
+    ("truth", "positive", "labels"),
+    [
+        ([0, 0], None, [0, 1]),
+        ([1, 1], None, [0, 1]),
+        ([True, True], None, [False, True]),
+        (["ham", "ham"], "spam", ["ham", "spam"]),
+        (["spam", "spam"], "spam", ["not spam", "spam"]),
+    ],
+)
+def test_one_score_column_with_one_class_in_the_truth(truth, positive, labels):
+    result = evaluate(truth, y_score=[0.2, 0.9], positive=positive)
+    assert (result.labels, result.positive) == (labels, labels[1])
+    assert result.confusion().accuracy == 0.5
+    assert math.isnan(result.summary["roc_auc"])
+
+
+def test_the_positive_class_may_sort_first():
+    result = evaluate(["bad", "good", "bad"], y_score=[0.9, 0.1, 0.4], positive="bad")
+    assert result.confusion().counts.tolist() == [[1, 1], [0, 1]]
+    assert result.summary["roc_auc"] == 1
+    assert [row["threshold"] for row in result.to_dict()["classes"]] == [0.5, None]
+
+
+def test_scores_are_never_taken_for_logits():
+    result = evaluate([0, 1, 1], y_score=[-3, 0.2, 4])
+    assert (result.confusion()[1].tp, codes(result)) == (1, ["score-range"])
+    assert "calibration" not in result.to_dict()
+    assert codes(evaluate([0, 1, 1], y_score=[-3, 0.2, 4], score=0)) == []
+
+
+@pytest.mark.parametrize("header", ["{}", "p_{}", "Prob({})", "{}_score"])
+def test_columns_of_scores_go_by_their_names(header):
+    scores = pd.DataFrame([[0.1, 0.2, 0.7], [0.1, 0.8, 0.1]])
+    scores.columns = [header.format(name) for name in ("pig", "cow", "CAT")]
+    result = evaluate(["CAT", "cow"], y_score=scores)
+    assert (result.labels, result.confusion().accuracy) == (["pig", "cow", "CAT"], 1)
+    ordered = evaluate(["CAT", "cow"], y_score=scores, labels=["CAT", "cow", "pig"])
+    assert ordered.confusion().counts.diagonal().tolist() == [1, 1, 0]
+
+
+def test_named_columns_must_cover_the_classes():
+    with pytest.raises(hm.InputError, match="none is for the class 'dog'"):
+        evaluate(["cat", "dog"], y_score=pd.DataFrame({"cat": [1, 0], "cow": [0, 1]}))
+
+
+def test_names_join_ids_with_text_and_tell_twins_apart():
+    result = evaluate([0, 1, 2], ["cat", "crane (id 1)", "cat"], names=["cat", "crane", "crane"])
+    assert result.labels == ["cat", "crane (id 1)", "crane (id 2)"]
+    assert result.confusion().counts.diagonal().tolist() == [1, 1, 0]
+    by_name = evaluate(["dog", "cat"], y_score=np.eye(2), names=["dog", "cat"], positive="cat")
+    assert (by_name.confusion().accuracy, by_name.positive) == (1, "cat")
+
+
+def test_forms_of_several_labels():
+    truth, predicted = [{"a", "b"}, set(), {"b"}], [["a"], ["c"], ["b", "c"]]
+    flags = [[1, 1, 0], [0, 0, 0], [0, 1, 0]], [[1, 0, 0], [0, 0, 1], [0, 1, 1]]
+    expected = evaluate(*flags, labels=["a", "b", "c"]).to_dict()
+    assert evaluate(truth, predicted).to_dict() == expected
+    frames = [pd.DataFrame(side, columns=list("abc")) for side in flags]
+    assert evaluate(frames[0], frames[1][["c", "a", "b"]]).to_dict() == expected
+    assert evaluate(flags[0], y_score=np.array(flags[1]) / 2).confusion().counts.tolist() == [
+        [[2, 0], [0, 1]],
+        [[1, 0], [1, 1]],
+        [[1, 2], [0, 0]],
+    ]
+
+
+TRUTH = np.arange(60) % 2
+SCORES = 0.1 + 0.6 * TRUTH + np.arange(60) / 300
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        ((["Cat", "dog"], ["cat", "dog"]), "similar-labels"),
+        ((["cat", "dog"], ["LABEL_0", "LABEL_1"]), "disjoint-labels"),
+        (([0, 1, 2], [1, 2, 3]), "class-offset"),
+        ((TRUTH, np.arange(60)), "scores-as-labels"),
+        ((TRUTH, None, 1 - SCORES), "positive-class"),
+        ((TRUTH, TRUTH, np.maximum(SCORES, 1 - SCORES)), "score-is-confidence"),
+        ((TRUTH, TRUTH, np.c_[SCORES, 1 - SCORES]), "score-columns"),
+        ((["a", "b"], None, np.eye(2)), "positive-class"),
+        (([1, 2], None, np.eye(3)[:2]), "score-columns"),
+        ((np.eye(2)[TRUTH], np.eye(2)[TRUTH]), "one-hot"),
+    ],
+)
+def test_likely_mistakes_are_warned_of(arguments, code):
+    with pytest.warns(hm.InputWarning, match=code):
+        assert codes(evaluate(*arguments)) == [code]
+
+
+def test_sound_or_merely_bad_models_raise_no_warning():
+    random = np.random.default_rng(0)
+    assert codes(evaluate(TRUTH, TRUTH, SCORES)) == []
+    for _ in range(30):
+        assert codes(evaluate(TRUTH, y_score=random.random(60))) == []
+
+
+def test_many_classes_need_no_dense_matrix():
+    truth = np.arange(42_000) // 2
+    predicted = np.roll(truth, 1)
+    tracemalloc.start()
+    matrix = evaluate(truth, predicted).confusion()
+    figures = matrix.accuracy, matrix.macro.f1, len(matrix.confusions())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert figures == (0.5, 0.5, 21_000)
+    assert peak < 30e6

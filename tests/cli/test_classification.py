@@ -1,0 +1,122 @@
+import csv
+
+import pytest
+
+TABLE = """id,camera,label,score
+a,day,spam,0.9
+b,day,ham,0.2
+c,night,spam,0.4
+d,night,ham,0.6
+e,night,spam,0.7
+"""
+
+
+@pytest.fixture
+def table(tmp_path):
+    (tmp_path / "table.csv").write_text(TABLE, "utf-8")
+    return tmp_path / "table.csv"
+
+
+@pytest.fixture
+def run(cli, table):
+    return lambda *flags: cli("classification", table, "--positive", "spam", *flags)
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (["cifar10_labels.npy", "cifar10_scores.npy"], [0.9294, 0.929491, 0.996449]),
+        (["imdb_labels.npy", "imdb_scores.npy"], [0.89576, 0.895759, 0.958049]),
+        (["cifar100_resnet110.csv"], [0.7148, 0.714640]),
+    ],
+)
+def test_public_classifiers(cli, data, files, expected):
+    report = cli("classification", *(data / "classifiers" / at for at in files), "--json", "-").json
+    found = [report["accuracy"], report["macro"]["f1"], *report["summary"].values()]
+    assert found[:3] == pytest.approx(expected, abs=5e-7)
+    assert report["warnings"] == []
+    assert 0 < report["calibration"]["ece"] < 0.2
+
+
+def test_the_terminal_report(run):
+    out = " ".join(run("--details").out.split())
+    for text in (
+        "Classification (binary): 5 samples, 2 classes, positive class spam",
+        "truth from label; scores from score",
+        "commonest class would have accuracy 0.600",
+        "AP: step sum",
+        "spam 3 2 1 1 1 0.667 0.667 0.667",
+        "spam 2 0.500 0.500 0.833 0.917",
+        "rows: truth, columns: predicted",
+        "Best F1 at score >= 0.4",
+        "expected calibration error",
+    ):
+        assert text in out
+
+
+@pytest.mark.parametrize(
+    ("flags", "score", "tp"),
+    [
+        ((), 0.5, 2),
+        (("--score", "0.8"), 0.8, 1),
+        (("--score", "best"), 0.4, 3),
+        (("--min-precision", "0.9"), 0.7, 2),
+        (("--min-recall", "1"), 0.4, 3),
+        (("--threshold-per-class",), 0.4, 3),
+    ],
+)
+def test_thresholds(run, flags, score, tp):
+    report = run(*flags, "--json", "-").json
+    assert (report["settings"]["score"], report["classes"][1]["tp"]) == (score, tp)
+
+
+def test_groups_from_the_table_or_another(run, tmp_path):
+    other = tmp_path / "cameras.csv"
+    other.write_text("id,camera\ne,night\nd,night\nc,night\nb,day\na,day\nz,dusk\n", "utf-8")
+    for flags in ((), ("--attributes", other)):
+        groups = run("--group-by", "camera", *flags, "--json", "-").json["groups"]
+        assert {row["group"]: row["accuracy"] for row in groups} == {"day": 1, "night": 1 / 3}
+
+
+def test_examples_intervals_and_csv(run, tmp_path):
+    flags = ("--cell", "spam", "ham", "--intervals", "--resamples", 20, "--csv", tmp_path / "out")
+    report = run(*flags, "--json", "-").json
+    assert [row["sample"] for row in report["examples"]] == ["c"]
+    assert report["intervals"][0]["value"] == 0.6
+    with (tmp_path / "out" / "outcomes.csv").open(encoding="utf-8-sig") as file:
+        outcomes = [row["outcome"] for row in csv.DictReader(file)]
+    assert outcomes == ["hit", "hit", "confused", "confused", "hit"]
+
+
+def test_a_matrix_that_the_command_wrote_reads_back(run, cli, tmp_path):
+    report = run(
+        "--score", "0.8", "--csv", tmp_path, "--show-rows", "predicted", "--json", "-"
+    ).json
+    written = ("classification", tmp_path / "confusion.csv", "--matrix")
+    assert cli(*written).code == 2
+    assert (
+        cli(*written, "--rows", "predicted", "--json", "-").json["confusion"] == report["confusion"]
+    )
+    assert "5 samples" in cli(*written, "--rows", "predicted").out
+
+
+def test_several_labels_per_sample(cli, tmp_path):
+    (tmp_path / "tags.csv").write_text("a,b,p_a,p_b\n1,1,0.9,0.2\n0,1,0.3,0.8\n", "utf-8")
+    arguments = ("classification", tmp_path / "tags.csv", "--truth-column", "a,b")
+    assert "own 2×2 matrix" in cli(*arguments).out
+    assert cli(*arguments, "--json", "-").json["hamming_loss"] == 0.25
+    assert cli(*arguments, "--threshold-per-class", "--json", "-").json["accuracy"] == 1
+
+
+def test_comparing_tables_in_another_order(cli, table, tmp_path):
+    better = tmp_path / "better.csv"
+    better.write_text("id,score\ne,0.8\nd,0.1\nc,0.7\nb,0.3\na,0.6\n", "utf-8")
+    flags = ("--positive", "spam", "--resamples", 20, "--json", "-")
+    difference = cli("compare", table, table, better, *flags).json["differences"][0]
+    assert (difference["metric"], difference["value"]) == ("accuracy", pytest.approx(0.4))
+
+
+def test_an_unknown_column_lists_those_present(run):
+    failed = run("--score-columns", "prob")
+    assert (failed.code, failed.out) == (2, "")
+    assert "no column 'prob'. Its columns are 'id', 'camera', 'label', 'score'" in failed.err

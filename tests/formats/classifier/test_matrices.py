@@ -1,0 +1,91 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import hitmiss as hm
+from tests.classification.helpers import codes
+
+COUNTS = [[50, 10], [5, 100]]
+
+
+def read(path, **options):
+    return hm.evaluate_classification(path, matrix=True, **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "labels"),
+    [
+        ("50,10\n5,100\n", [0, 1]),
+        ("50  10\n 5 100\n", [0, 1]),
+        ("My matrix\n\n50;10\n\n5;100\n", [0, 1]),
+        ("50,10,\n5,100,\n", [0, 1]),
+        ("0,1\n50,10\n5,100\n", [0, 1]),
+        (",3,7\n3,50,10\n7,5,100\n", [3, 7]),
+        ("yes,no\n50,10\n5,100\n", ["yes", "no"]),
+        ("yes,50,10\nno,5,100\n", ["yes", "no"]),
+        (",yes,no\nyes,50,10\nno,5,100\n", ["yes", "no"]),
+        ("yes,no\nyes,50,10\nno,5,100\n", ["yes", "no"]),
+        ("no,yes\nyes,10,50\nno,100,5\n", ["yes", "no"]),
+        ("Run 3\ntruth \\ predicted\t否\t是\n是\t10\t50\n否\t100\t5\n", ["是", "否"]),
+        (",Predicted: a,Predicted: b\nActual: a,50,10\nActual: b,5,100\n", ["a", "b"]),
+        (",a,b,Total\na,50,10,60\nb,5,100,105\nTotal,55,110,165\n", ["a", "b"]),
+    ],
+)
+def test_layouts(write, text, labels):
+    result = read(write(text))
+    assert (result.labels, result.confusion().counts.tolist()) == (labels, COUNTS)
+
+
+def test_other_files_and_names(write):
+    frame = pd.DataFrame(COUNTS, ["a", "b"], ["a", "b"])
+    array, workbook, parquet = (write("", f"m.{kind}") for kind in ("npy", "xlsx", "parquet"))
+    np.save(array, COUNTS)
+    frame.to_excel(workbook)
+    frame.to_parquet(parquet, index=False)
+    for source in (array, workbook, parquet, frame):
+        result = read(source, names=["a", "b"] if source is array else None)
+        assert (result.labels, result.confusion().counts.tolist()) == (["a", "b"], COUNTS)
+
+
+def test_a_cross_table_may_lack_a_class_on_one_side(write):
+    table = pd.crosstab(pd.Series(list("abc"), name="y"), pd.Series(list("acc")), margins=True)
+    assert (
+        read(table).confusion().counts.tolist()
+        == read(write(table.to_csv())).confusion().counts.tolist()
+    )
+    assert read(table).confusion().counts.tolist() == [
+        [1, 0, 0],
+        [0, 0, 1],
+        [0, 0, 1],
+    ]
+
+
+def test_rows_that_look_predicted_must_be_declared(write):
+    path = write("predicted \\ truth,a,b\na,50,5\nb,10,100\n")
+    with pytest.raises(hm.InputError, match="--rows predicted"):
+        read(path)
+    assert read(path, rows="predicted").confusion().counts.tolist() == COUNTS
+
+
+def test_shares_are_warned_of(write):
+    assert codes(read(write("0,9;0,1\n0,25;0,75\n"))) == ["normalized-matrix"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1,2,3\n4,5,6\n", "2 rows of 3 counts"),
+        ("1,2\n3,-4\n", "line 2, column 2: '-4' is no count"),
+        (",a,b\na,1,\nb,3,4\n", "line 2, column 3"),
+        (",a,b\na,1,x\nb,3,4\n", "line 2, column 3: 'x' is not a number"),
+        (",a,b\nc,1,2\nd,3,4\n", "same label on both edges"),
+        (",a,a\na,1,2\nb,3,4\n", "differ"),
+        ('"1,250",2\n3,4\n', "thousands"),
+        ("0,0\n0,0\n", "only zeros"),
+        ("1,2\n" * 3000, "at most 2,000 classes"),
+    ],
+    ids=lambda text: text[:16],
+)
+def test_faults_name_their_place(write, text, message):
+    with pytest.raises(hm.InputError, match=message):
+        read(write(text))
