@@ -1,0 +1,146 @@
+"""A detector on two Dask workers of 3 GB each, at two sizes, and an estimate for a billion."""
+
+import argparse
+import shutil
+import tempfile
+import threading
+import time
+import warnings
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import dask
+import numpy as np
+import pandas as pd
+import psutil
+from distributed import Client
+
+import hitmiss as hm
+from benchmarks.timing import report_ratio
+from benchmarks.workloads import coco_sized
+from hitmiss.distributed import evaluate_detection
+from hitmiss.distributed.cluster.tasks import local_cluster
+
+WORKERS, WORKER_BYTES = 2, 3 * 10**9
+IMAGES_PER_MILLION = 10_000
+
+
+class Measured(NamedTuple):
+    millions: int
+    seconds: float
+    peaks: dict
+
+
+def write_tables(folder, millions, one_class):
+    """A file per million predictions: one simulated data set, on new images with new scores."""
+    workload, random = coco_sized(IMAGES_PER_MILLION), np.random.default_rng(0)
+    listed = pd.DataFrame(
+        {"image": np.setdiff1d(workload.predictions["image"], workload.truth["image"])}
+    )
+    truth, found = (as_frame(side, one_class) for side in (workload.truth, workload.predictions))
+    truth = pd.concat([truth.astype({"crowd": float}), listed])
+    for side in ("truth", "predictions"):
+        (folder / side).mkdir(parents=True)
+    for number in range(millions):
+        first, name = number * IMAGES_PER_MILLION, f"part-{number}.parquet"
+        truth.assign(image=truth.image + first).to_parquet(folder / "truth" / name, index=False)
+        scores = found.score * random.uniform(0.95, 1, len(found))
+        shifted = found.assign(image=found.image + first, score=scores)
+        shifted.to_parquet(folder / "predictions" / name, index=False)
+    return folder / "truth", folder / "predictions"
+
+
+def as_frame(side, one_class):
+    columns = {name: values for name, values in side.items() if name != "box"}
+    frame = pd.DataFrame(columns | dict(zip("xywh", side["box"].T, strict=True)))
+    return frame.assign(label=1) if one_class else frame
+
+
+def disk_bytes(folder):
+    total = 0
+    with suppress(FileNotFoundError):
+        for path in folder.rglob("*"):
+            total += path.stat().st_size
+    return total
+
+
+@contextmanager
+def watching(workers, scratch):
+    """The peaks of each worker's memory, the client's and the scratch space, as sampled."""
+    peaks, done = dict.fromkeys(("worker", "client", "disk"), 0), threading.Event()
+
+    def watch():
+        while not done.wait(0.25):
+            now = {
+                "worker": max(worker.memory_info().rss for worker in workers),
+                "client": psutil.Process().memory_info().rss,
+                "disk": disk_bytes(scratch),
+            }
+            peaks.update({name: max(peaks[name], now[name]) for name in now})
+
+    thread = threading.Thread(target=watch)
+    thread.start()
+    try:
+        yield peaks
+    finally:
+        done.set()
+        thread.join()
+
+
+def measure(folder, millions, one_class):
+    """On a new cluster, warmed by a first file so that its start-up flatters neither size."""
+    tables, scratch = write_tables(folder, millions, one_class), folder / "scratch"
+    with (
+        dask.config.set(temporary_directory=str(scratch)),
+        local_cluster(
+            n_workers=WORKERS, threads_per_worker=1, memory_limit=WORKER_BYTES
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        workers = list(map(psutil.Process, client.run(lambda: psutil.Process().pid).values()))
+        evaluate_detection(*(table / "part-0.parquet" for table in tables), client=client)
+        with watching(workers, scratch) as peaks:
+            start = time.perf_counter()
+            result = evaluate_detection(*tables, client=client)
+            seconds = time.perf_counter() - start
+        if not all(worker.is_running() for worker in workers):
+            raise RuntimeError("A worker outgrew its memory limit and was restarted.")
+    shutil.rmtree(folder)
+    print(
+        f"{result.to_dict()['inputs']['predictions']:,} predictions: {seconds:.1f} s, "
+        f"{seconds / millions:.2f} s per million, AP {result.summary['ap']:.4f}; peak GB: "
+        + ", ".join(f"{name} {peak / 1e9:.2f}" for name, peak in peaks.items()),
+        flush=True,
+    )
+    return Measured(millions, seconds, peaks)
+
+
+def report_estimate(run):
+    scale = 1000 / run.millions
+    minutes = run.seconds * scale * WORKERS / 60
+    print(
+        f"Estimate for a billion, in proportion ({scale:g} times {run.millions} million; not "
+        f"measured): {minutes:.0f} worker-minutes. {WORKERS * scale:.0f} such workers would each "
+        f"have the same share of the boxes, and need {run.seconds / 60:.1f} minutes, plus the "
+        f"network's time, with {run.peaks['disk'] * scale / 1e9:.0f} GB of scratch space in all."
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--millions", type=int, nargs=2, default=[5, 50], metavar="N")
+    parser.add_argument("--one-class", action="store_true", help="the hardest case for ranking")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", hm.InputWarning)
+    with tempfile.TemporaryDirectory(prefix="hitmiss-cluster-") as name:
+        small, large = (
+            measure(Path(name, "run"), at, options.one_class) for at in options.millions
+        )
+    ratio = (large.seconds / large.millions) / (small.seconds / small.millions)
+    report_ratio("time per million, large to small", ratio, at_most=1.5)
+    report_estimate(large)
+
+
+if __name__ == "__main__":
+    main()

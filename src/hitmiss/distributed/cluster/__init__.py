@@ -1,0 +1,1 @@
+"""Evaluating on Dask, where no process holds all the rows."""

@@ -1,0 +1,74 @@
+import json
+import subprocess
+import sys
+from pathlib import PurePosixPath, PureWindowsPath
+
+import pytest
+
+from hitmiss.cli.cluster import _location
+from tests.distributed.cluster.helpers import as_frames, assert_same, write_parquet
+from tests.distributed.helpers import random_images
+
+
+def test_a_local_cluster_prints_the_report_and_nothing_else(cli, tmp_path):
+    truth, predictions = as_frames(random_images(0))
+    files = write_parquet(truth, tmp_path / "真")[1], write_parquet(predictions, tmp_path / "p")[1]
+    arguments = ["detection", "真", "p", "--scheduler", "local", "--json", "-"]
+    run = subprocess.run(
+        [sys.executable, "-m", "hitmiss", *arguments], cwd=tmp_path, capture_output=True, check=True
+    )
+    report = json.loads(run.stdout)
+    assert_same(report, cli("detection", *files, "--json", "-").json)
+    assert len(run.stderr.splitlines()) == len(report["warnings"])
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--score best",
+        "--min-precision 0.9",
+        "--threshold-per-class",
+        "--subset list.txt",
+        "--images pictures",
+        "--split test",
+        "--truth-format coco",
+        "--details",
+        "--cell cat dog",
+        "--intervals",
+        "--group-by camera",
+        "--plots plots",
+        "--html report.html",
+    ],
+)
+def test_flags_that_need_a_single_machine_are_refused_before_the_run(cli, flags):
+    run = cli("detection", "truth", "found", "--scheduler", "local", *flags.split())
+    assert run.code == 2
+    assert flags.split()[0] in run.err
+    assert "single machine" in run.err
+
+
+@pytest.mark.parametrize(
+    ("more", "message"), [("--matrix", "--matrix cannot"), ("found", "give one table")]
+)
+def test_a_classifier_needs_one_table_of_samples(cli, more, message):
+    run = cli("classification", "truth", more, "--scheduler", "local")
+    assert run.code == 2
+    assert message in run.err
+
+
+def test_an_address_that_is_none(cli):
+    run = cli("detection", "truth", "found", "--scheduler", "nonsense://127.0.0.1:1")
+    assert run.code == 2
+    assert "Give local, or the address" in run.err
+
+
+def test_without_dask_the_message_names_the_extra(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    run = cli("detection", "truth", "found", "--scheduler", "local")
+    assert run.code == 2
+    assert "hitmiss[dask]" in run.err
+
+
+@pytest.mark.parametrize("kind", [PurePosixPath, PureWindowsPath])
+def test_a_url_keeps_its_two_slashes(kind):
+    assert _location(kind("s3://bucket/found/*.parquet")) == "s3://bucket/found/*.parquet"

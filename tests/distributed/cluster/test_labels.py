@@ -1,0 +1,109 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hitmiss as hm
+from hitmiss.distributed import evaluate_classification
+from tests.distributed.cluster.helpers import assert_same, partitioned, write_parquet
+
+PETS = np.array(["cat", "cow", "dog", "猫"])
+
+
+def pets(rows=300):
+    """Sorted by truth, so that a partition sees only some of the classes."""
+    rng = np.random.default_rng(0)
+    truth = np.sort(rng.integers(0, 4, rows))
+    scores = ((rng.random((rows, 4)) + 0.4 * np.eye(4)[truth]) / 1.4).round(2)
+    columns = {f"prob_{name}": scores[:, at] for at, name in enumerate(PETS)}
+    flags = {f"is_{name}": (rng.random(rows) < scores[:, at]) * 1 for at, name in enumerate(PETS)}
+    guess = np.where(np.arange(rows) < 100, truth, scores.argmax(axis=1))
+    frame = {"y_true": PETS[truth], "y_pred": PETS[guess], "score": scores.max(axis=1)}
+    frame["sample_weight"] = rng.random(rows) * (np.arange(rows) >= 10)
+    return pd.DataFrame(frame | columns | flags | {"cat": (truth == 0) * 1})
+
+
+SCORES, FLAGS = ([f"{prefix}_{name}" for name in PETS] for prefix in ("prob", "is"))
+CASES = {
+    "labels": (["y_true", "y_pred"], {"labels": ["pig", *PETS[::-1]], "beta": 2}),
+    "a lone score is a confidence": (["y_true", "y_pred", "score"], {}),
+    "a score per class": (["y_true", *SCORES], {}),
+    "one against the rest": (["y_true", *SCORES], {"positive": "dog", "score": 0.6}),
+    "a threshold per class": (["y_true", *SCORES], {"score": {"猫": 0.7}}),
+    "binary": (["cat", "prob_cat"], {"truth_column": "cat", "score_columns": "prob_cat"}),
+    "multi-label": ([*FLAGS, *SCORES], {"truth_column": "is_*", "score_columns": "prob_*"}),
+}
+
+
+@pytest.mark.parametrize("weights", [[], ["sample_weight"]], ids=["plain", "weighted"])
+@pytest.mark.parametrize("case", CASES)
+def test_any_partitioning_equals_one_machine(case, weights):
+    columns, options = CASES[case]
+    frame = pets()[columns + weights]
+    result = evaluate_classification(partitioned(frame, [0, 10, 150]), rows_per_task=130, **options)
+    single = hm.evaluate_classification(frame, **options)
+    assert_same(result, single, 1e-12)
+    assert (result.labels, result.positive) == (single.labels, single.positive)
+    if not weights:
+        assert np.array_equal(result.confusion().counts, single.confusion().counts)
+
+
+def test_a_rare_class_in_a_large_table():
+    frame = pets(5000)[["y_true", "y_pred"]]
+    frame.loc[1234, "y_pred"], frame.loc[4321, "y_true"] = "pig", "owl"
+    assert_same(evaluate_classification(partitioned(frame, 11)), hm.evaluate_classification(frame))
+
+
+def test_a_partition_of_true_and_false_stays_text():
+    sides = ["true", "false", "false", "unknown"]
+    frame = pd.DataFrame({"truth": sides, "pred": sides[::-1]})
+    assert evaluate_classification(partitioned(frame, 4)).labels == ["false", "true", "unknown"]
+
+
+@pytest.mark.parametrize(("truth", "auc"), [([0, 0, 1, 1], 1), ([1, 1, 0, 0], 0), ([1] * 4, None)])
+def test_extreme_areas(truth, auc):
+    frame = pd.DataFrame({"truth": truth, "score": [0.1, 0.2, 0.7, 0.9]})
+    result = evaluate_classification(partitioned(frame, 2), rows_per_task=2)
+    assert_same(result, hm.evaluate_classification(frame), 1e-12)
+    assert result.to_dict()["summary"]["roc_auc"] == auc
+
+
+def test_parquet_reads_as_on_one_machine(tmp_path):
+    frame = pets()
+    frame = frame[["y_true"]].assign(probs=list(frame[SCORES].to_numpy()), id=frame.index)
+    folder, file = write_parquet(frame, tmp_path / "pets")
+    assert_same(evaluate_classification(folder), hm.evaluate_classification(file), 1e-12)
+
+
+@pytest.mark.parametrize("row", [2500, 2502])
+def test_a_bad_row_is_named_whether_or_not_it_is_in_the_specimen(row):
+    frame = pets(5000)[["y_true", *SCORES]]
+    frame.loc[row, "prob_cow"] = np.nan
+    with pytest.raises(hm.InputError, match=f"partition 1, row {row - 2500}, column 'prob_cow'"):
+        evaluate_classification(partitioned(frame, 2))
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        (pets().iloc[:0, :2], "no rows"),
+        (pets()[["y_pred"]], "no column of true labels"),
+        (pets()[["y_true", "y_pred"]].assign(sample_weight=0), "weights add up to 0"),
+    ],
+)
+def test_bad_tables(frame, message):
+    with pytest.raises(hm.InputError, match=message):
+        evaluate_classification(partitioned(frame, 2))
+
+
+def test_the_result_reports_and_says_what_needs_a_single_machine():
+    frame = pets()[["y_true", *SCORES]]
+    result = pickle.loads(pickle.dumps(evaluate_classification(partitioned(frame, 2))))
+    assert "Confusion matrix" in str(result)
+    assert result.confusion()["猫"].support == (frame["y_true"] == "猫").sum()
+    views = {name for name in dir(hm.ClassificationResult) if not name.startswith("_")}
+    views -= {"at", "confusion", "labels", "positive", "score", "summary", "task"}
+    for view in views - {"to_dict", "to_flat_dict"}:
+        with pytest.raises(hm.InputError, match="needs a single machine"):
+            getattr(result, view)()
