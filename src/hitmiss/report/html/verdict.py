@@ -56,6 +56,8 @@ def describe_inputs(document: Document) -> str:
         for key, noun in (("images", "image"), ("truths", "true object"), ("samples", "sample"))
         if inputs.get(key) is not None
     ]
+    if ignored := inputs.get("ignored_truths"):
+        parts[-1] += f" ({ignored:,} ignored: crowd or difficult)"
     return " · ".join([*parts, counted(len(document["classes"]), "class", "classes")])
 
 

@@ -62,7 +62,8 @@ def draw_differences(canvas: Canvas, differences: Table, beta: float) -> Axes:
     for at, (model, offset) in enumerate(zip(models, _offsets(len(models)), strict=True)):
         rows = differences[differences["model"] == model]
         y = np.array([metrics.index(metric) for metric in rows["metric"]]) + offset
-        colour, marker = COLOURS[at % len(COLOURS)], _MARKERS[at % len(_MARKERS)]
+        # The first colour is the baseline's, as in the other plots.
+        colour, marker = COLOURS[(at + 1) % len(COLOURS)], _MARKERS[at % len(_MARKERS)]
         ax.hlines(y, rows["low"], rows["high"], color=colour, linewidth=2)
         ax.plot(rows["value"], y, marker, color=colour, label=canvas.lettering.name(model))
     canvas.title(ax, "Differences", "A bootstrap interval that crosses 0 is too close to call.")

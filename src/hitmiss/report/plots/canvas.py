@@ -16,6 +16,7 @@ DASHES = ("-", "--", "-.", ":")
 GREY = "#6B7280"
 
 CHART_SIZE = (6.0, 4.6)
+LEGEND_INSIDE = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +71,7 @@ class Canvas:
         fonts = earlier.get_texts()[0].get_fontfamily() if earlier and earlier.get_texts() else []
         families = list(dict.fromkeys([*fonts, *self.lettering.font["fontfamily"]]))
         place: dict[str, Any] = {"loc": "best", "edgecolor": "none"}
-        if beside or entries > 4:
+        if beside or entries > LEGEND_INSIDE:
             place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
         for text in ax.legend(prop={"family": families, "size": 9}, **place).get_texts():
             text.set(usetex=False, parse_math=True)

@@ -73,8 +73,7 @@ def _charts(models: Models) -> Plots:
     plots: Plots = {}
     if all(result._curve_labels() for result in results):
         kinds = ["pr", "score", "roc"] + ["froc"] * isinstance(first, DetectionResult)
-        if len(models) == 1 or all(map(has_default_curve, results)):
-            plots |= {kind: partial(_curves, models, kind) for kind in kinds}
+        plots |= {kind: partial(_curves, models, kind) for kind in kinds}
         if all("ap" in result._class_figures() for result in results):
             plots["ap"] = partial(_class_ap, models)
     if isinstance(first, DetectionResult):
@@ -95,7 +94,10 @@ def _curves(models: Models, kind: str, canvas: Canvas) -> Axes:
     first = next(iter(models.values()))
     if len(models) > 1:
         series = [_series(result, kind, None, name) for name, result in models.items()]
-        left_out = ""
+        label = series[0].curve.label
+        left_out = (
+            "All classes together." if label is None else f"Of {canvas.lettering.name(label)}."
+        )
     else:
         labels, left_out = _classes_to_draw(first, kind, canvas)
         series = [_series(first, kind, label, _series_name(canvas, label)) for label in labels]

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from hitmiss.metrics.calibration import Calibration
 from hitmiss.metrics.curves import Curve, FrocCurve, RocCurve
-from hitmiss.report.plots.canvas import CHART_SIZE, GREY, Canvas, next_style
+from hitmiss.report.plots.canvas import CHART_SIZE, GREY, LEGEND_INSIDE, Canvas, next_style
 from hitmiss.report.traces import AnyCurve, Trace, score_traces, trace_of
 from hitmiss.report.wording import metric_title
 
@@ -33,15 +33,15 @@ def draw_curves(canvas: Canvas, series: Sequence[Series], *notes: str) -> Axes:
     """Curves of one kind on one chart."""
     kind = type(series[0].curve)
     title, x, y = _HEADINGS[kind]
-    ax = canvas.chart(x, y, (7.8, 4.6) if len(series) > 4 else CHART_SIZE)
+    ax = canvas.chart(x, y, _size(series))
     for name, curve, score in series:
         text = canvas.lettering.name(name)
-        if isinstance(curve, RocCurve) and not math.isnan(curve.auc):
-            text += f" (AUC {curve.auc:.3f})"
+        if isinstance(curve, RocCurve):
+            text += " (undefined)" if math.isnan(curve.auc) else f" (AUC {curve.auc:.3f})"
         _draw_trace(ax, trace_of(curve), text, score)
     ax.set_ylim(_UNIT)
     if kind is FrocCurve:
-        ax.autoscale(axis="x")
+        _scale_false_positives(ax)
     else:
         ax.set_xlim(_UNIT)
     if kind is RocCurve:
@@ -54,7 +54,7 @@ def draw_curves(canvas: Canvas, series: Sequence[Series], *notes: str) -> Axes:
 def draw_against_score(canvas: Canvas, series: Sequence[Series], beta: float, *notes: str) -> Axes:
     """Precision, recall and F of one curve, or the F of several."""
     rates = ("Precision", "Recall", metric_title("f_score", beta))
-    ax = canvas.chart("Score threshold", "Rate" if len(series) == 1 else rates[-1])
+    ax = canvas.chart("Score threshold", "Rate" if len(series) == 1 else rates[-1], _size(series))
     for name, curve, score in series:
         assert isinstance(curve, Curve)
         traces = list(score_traces(curve, beta))
@@ -91,10 +91,16 @@ def draw_reliability(
     return ax
 
 
+def _size(series: Sequence[Series]) -> tuple[float, float]:
+    return (7.8, 4.6) if len(series) > LEGEND_INSIDE else CHART_SIZE
+
+
 def _draw_trace(ax: Axes, trace: Trace, text: str, score: float, by_score: bool = False) -> None:
     style: dict[str, Any] = next_style(ax)
     rows = trace.spaced_rows(_POINTS)
     x, y = trace.x[rows], trace.y[rows]
+    if by_score and len(x) and score < x[-1]:
+        x, y = np.append(x, score), np.append(y, y[-1])
     # A rate holds from one score down to the next, so against the score it is a staircase.
     steps = "steps-post" if by_score else "default"
     marker = "." if np.count_nonzero(np.isfinite(y)) < 3 else ""
@@ -102,6 +108,16 @@ def _draw_trace(ax: Axes, trace: Trace, text: str, score: float, by_score: bool 
     if point := trace.point_at(score):
         dot = {"color": style["color"], "markeredgecolor": "white", "markersize": 8, "zorder": 4}
         ax.plot(score if by_score else point[0], point[1], "o", gid="operating point", **dot)
+
+
+def _scale_false_positives(ax: Axes) -> None:
+    """Past a few per image the axis doubles at each tick, or the part that matters is a sliver."""
+    most = ax.dataLim.x1
+    if most > 4:
+        ax.set_xscale("symlog", base=2, linthresh=1 / 8, linscale=0.5)
+        ticks = np.append(0, 2.0 ** np.arange(-3, math.log2(most), 1 if most < 200 else 2))
+        ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+        ax.set_xlim(-0.02, 1.2 * most)
 
 
 def _draw_diagonal(ax: Axes) -> None:

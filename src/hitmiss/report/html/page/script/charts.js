@@ -11,7 +11,7 @@ const CHARTS = [
   { title: "Against the score", curve: "pr", x: "threshold", y: ["precision", "recall", "f_score"] },
   { title: "ROC", curve: "roc", x: "false_positive_rate", y: ["recall"] },
   { title: "FROC", curve: "pr", x: "false_positives_per_image", y: ["recall"] },
-];
+].map((chart) => ({ ...chart, node: element("div", { class: "chart" }) }));
 
 let drawn = [];
 
@@ -35,9 +35,8 @@ function buildCharts() {
   byId("curves-title").textContent = `Curves of ${position === null ? model.defaultCurveName : `“${model.labels[position]}”`}`;
   byId("curves-note").textContent = curves ? model.curveNote : "This report holds no curve for this class.";
   byId("no-class").hidden = state.chosenClass === null || !model.curves.default;
-  for (const { node } of drawn) Plotly.purge(node);
   const charts = curves ? CHARTS.filter((chart) => chart.x in curves[chart.curve]) : [];
-  drawn = charts.map((chart) => ({ chart, lines: linesOf(chart, position), node: element("div", { class: "chart" }) }));
+  drawn = charts.map((chart) => ({ chart, lines: linesOf(chart, position), node: chart.node }));
   byId("charts").replaceChildren(...drawn.map(figureOf));
   drawn.forEach(drawChart);
 }
@@ -75,9 +74,18 @@ function drawChart(figure) {
     line: { color: colour, dash: dashes[0], width: current ? 2.2 : 1.3, shape: chart.x === "threshold" ? "hv" : "linear" },
     hovertemplate: `score ≥ %{customdata}<br>${report.titles[chart.x]} %{x:.3f}<br>${report.titles[y]} %{y:.3f}<extra></extra>`,
   }));
+  if (chart.x === "threshold") traces.forEach(extendToLowestStop);
   const yTitle = chart.y.length > 1 ? "Rate" : report.titles[chart.y[0]];
   const layout = { ...layoutOf(report.titles[chart.x], yTitle, rangeOf(chart, traces)), shapes: dotsOf(figure) };
   plot(node, chart.curve === "roc" ? [DIAGONAL, ...traces] : traces, layout);
+}
+
+/** Below the lowest score, the rates stay as they are. */
+function extendToLowestStop(trace) {
+  const lowest = state.model.stops.find(({ score }) => score !== null)?.score;
+  if (!(lowest < trace.x.at(-1))) return;
+  trace.x = trace.customdata = [...trace.x, lowest];
+  trace.y = [...trace.y, trace.y.at(-1)];
 }
 
 function rangeOf(chart, traces) {
@@ -110,7 +118,7 @@ function layoutOf(x, y, range) {
 }
 
 function plot(node, traces, layout) {
-  Plotly.newPlot(node, traces, layout, { displayModeBar: false, responsive: true });
+  Plotly.react(node, traces, layout, { displayModeBar: false, responsive: true });
 }
 
 /** The dots are shapes, which Plotly moves without redrawing the curves. */

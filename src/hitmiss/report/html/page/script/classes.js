@@ -64,10 +64,11 @@ function classRow(position) {
 }
 
 function fillClassRow(row, position) {
+  row.classList.toggle("chosen", position === state.chosenClass);
   row.cells[0].firstChild.setAttribute("aria-pressed", position === state.chosenClass);
   state.model.classColumns.forEach((column, at) => {
     const text = textOf(column, valuesOf(column.key)[position]);
-    if (row.cells[at + 1].textContent !== text) row.cells[at + 1].textContent = text;
+    setText(row.cells[at + 1], text);
   });
 }
 

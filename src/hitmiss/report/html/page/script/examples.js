@@ -32,7 +32,7 @@ function updateExamples() {
   const examples = examplesIn(isInCell);
   byId("cell-title").textContent = cell ? cellTitle(cell.names) : "Examples";
   byId("cell-count").textContent = exampleCount(examples, total);
-  byId("examples").replaceChildren(examples.length ? showExamples(examples) : "");
+  showExamples(byId("examples"), examples);
 }
 
 function exampleCount(examples, total) {
@@ -47,9 +47,13 @@ function exampleCount(examples, total) {
   return `${countText(examples.length)} ${of} ${countText(total)}${order}`;
 }
 
-function showExamples(examples) {
-  if (!report.frames) return sampleTable(examples);
-  return element("div", { class: "gallery" }, examples.map((at) => (at.card ??= card(at))));
+/** Cards that stay are left in place, so that their pictures are not drawn anew. */
+function showExamples(holder, examples) {
+  if (!report.frames) return holder.replaceChildren(examples.length ? sampleTable(examples) : "");
+  const cards = examples.map((example) => (example.card ??= card(example)));
+  holder.className = "gallery";
+  for (const old of [...holder.children]) if (!cards.includes(old)) old.remove();
+  cards.forEach((next, at) => holder.children[at] === next || holder.insertBefore(next, holder.children[at]));
 }
 
 function sampleTable(examples) {
@@ -120,8 +124,8 @@ function picture(example, tags, view, others = []) {
   return element(
     "span",
     { class: "picture", style: `aspect-ratio: ${width / height}` },
-    frame.source ? placed("img", { src: frame.source, alt: "" }, whole) : placed("span", { class: "frame" }, whole),
-    crop ? placed("img", { src: crop.source, alt: "" }, crop.box) : [],
+    frame.source ? placed("img", { src: frame.source, alt: "", decoding: "async" }, whole) : placed("span", { class: "frame" }, whole),
+    crop ? placed("img", { src: crop.source, alt: "", decoding: "async" }, crop.box) : [],
     frame.absent ? element("span", { class: "absent" }, ABSENT[frame.absent]) : [],
     others.map(({ box, label }) => placed("span", { class: "box other" }, box, label)),
     sides.map(([side, box]) => placed("span", { class: `box ${side}` }, box)),

@@ -71,7 +71,7 @@ function listen(id, event, change, redraw) {
 
 listen("model", "change", (value) => chooseModel(Number(value)));
 listen("score", "input", (value) => chooseStop(Number(value)));
-listen("normalize", "change", (value) => (state.normalize = value), updateMatrix);
+listen("normalize", "change", (value) => (state.normalize = value), buildMatrix);
 listen("rows", "change", (value) => (state.rows = value), buildMatrix);
 listen("limit", "change", (value) => (state.limit = Number(value)), buildMatrix);
 listen("filter", "input", (value) => (state.filter = value), updateClassTable);
@@ -95,7 +95,7 @@ for (const button of document.querySelectorAll(".problems button")) {
 for (const list of document.querySelectorAll("[data-changes]")) {
   list.ontoggle = () => {
     const examples = rowsOf(report.models[list.dataset.of].changes[list.dataset.changes]);
-    list.lastElementChild.replaceChildren(examples.length ? showExamples(examples) : "");
+    showExamples(list.lastElementChild, examples);
   };
 }
 

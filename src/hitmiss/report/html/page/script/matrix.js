@@ -46,10 +46,11 @@ function buildMatrix() {
     ? model.columnNames.map((name, at) => ({ name, members: [at] }))
     : axisOf(model.columnNames, classes);
   const cells = rows.map((row, at) =>
-    columns.map((column, across) => (row.extra && at === across ? null : cellButton(row, column))),
+    columns.map((column, across) => (row.extra && at === across ? null : makeCell(row, column))),
   );
   shown = { rows, columns, cells };
   layOutMatrix();
+  markChosenCell();
   const total = model.labels.length;
   byId("left-out").textContent =
     classes.length < total
@@ -59,15 +60,14 @@ function buildMatrix() {
   updateMatrix();
 }
 
-function cellButton(row, column) {
+function makeCell(row, column) {
   const cell = { rows: row.members, columns: column.members, names: [row.name, column.name] };
-  const button = element("button", { tabindex: -1, onclick: () => chooseCell(cell) });
+  const node = element("td", { tabindex: -1, onclick: () => chooseCell(cell) });
   const right = !row.extra && !column.extra && isRight(cell.rows[0], cell.columns[0]);
-  button.classList.toggle("right", right);
   if (cell.rows.length === 1 && cell.columns.length === 1) {
-    Object.assign(button.dataset, { row: cell.rows[0], column: cell.columns[0] });
+    Object.assign(node.dataset, { row: cell.rows[0], column: cell.columns[0] });
   }
-  return { ...cell, right, button };
+  return { ...cell, right, node };
 }
 
 function layOutMatrix() {
@@ -83,9 +83,7 @@ function layOutMatrix() {
     );
   const body = down.map((line, y) => {
     const cells = across.map((_, x) => (flipped ? shown.cells[x][y] : shown.cells[y][x]));
-    const boxes = cells.map((cell) =>
-      cell ? element("td", {}, cell.button) : element("td", { class: "blank" }),
-    );
+    const boxes = cells.map((cell) => cell?.node ?? element("td", { class: "blank" }));
     return element("tr", {}, heading("row")(line), boxes);
   });
   const title = element("th", { class: "axis", colspan: across.length || 1 }, `${acrossTitle} →`);
@@ -103,9 +101,10 @@ function sizeMatrix(rows, columns) {
   const room = table.parentElement.clientWidth;
   const side = Math.max(19, Math.min(96, (room - 110) / columns - 2));
   table.style.setProperty("--cell", `${side}px`);
-  table.style.setProperty("--row", `${Math.max(19, Math.min(side * 0.85, 420 / rows))}px`);
+  table.style.setProperty("--row", `${Math.round(Math.max(19, Math.min(side * 0.85, 420 / rows)))}px`);
   table.style.setProperty("--digits", `${Math.max(11, Math.min(15, side * 0.36))}px`);
   table.style.setProperty("--print-zoom", Math.min(1, 22 / columns));
+  table.classList.toggle("large", columns > 25);
   // Column names stand upright only where they do not fit side by side.
   table.classList.remove("upright");
   table.classList.toggle("upright", table.offsetWidth > room);
@@ -123,7 +122,6 @@ function updateMatrix() {
   for (const [cell, value] of cells) {
     if (cell) paintCell(cell, value, cell.right ? darkestRight : darkestWrong);
   }
-  markChosenCell();
   listMistakes();
 }
 
@@ -152,17 +150,19 @@ function totalsFor(counts) {
   return totals[state.normalize];
 }
 
-function paintCell(cell, value, largest) {
-  const text = state.normalize ? shareText(value) : countText(value);
+function paintCell(cell, value, darkest) {
   // The root keeps small counts visible, and the ceiling keeps the text readable.
-  const shade = value ? (0.08 + 0.62 * Math.sqrt(value / largest)).toFixed(2) : 0;
-  if (text !== cell.text) {
-    cell.button.textContent = text;
-    cell.button.title = `${cellTitle(cell.names)}: ${text}`;
-    cell.button.classList.toggle("zero", !value);
+  const shade = value ? Math.round(4 + 31 * Math.sqrt(value / darkest)) / 50 : 0;
+  if (!Object.is(value, cell.value)) {
+    const text = state.normalize ? shareText(value) : countText(value);
+    setText(cell.node, value === 0 ? "" : text);
+    cell.node.title = `${cellTitle(cell.names)}: ${text}`;
   }
-  if (shade !== cell.shade) cell.button.style.setProperty("--shade", shade);
-  Object.assign(cell, { text, shade });
+  if (shade !== cell.shade) {
+    cell.node.style.backgroundColor = shade ? `rgb(var(--${cell.right ? "right" : "wrong"}) / ${shade})` : "";
+  }
+  cell.value = value;
+  cell.shade = shade;
 }
 
 function cellTitle([row, column]) {
@@ -173,12 +173,12 @@ function cellTitle([row, column]) {
 function markChosenCell() {
   const cells = shown.cells.flat().filter(Boolean);
   const chosen = cells.find((cell) => cell.names.every((name, at) => name === state.cell?.names[at]));
-  for (const button of byId("matrix").querySelectorAll("[tabindex='0']")) {
-    button.tabIndex = -1;
-    button.removeAttribute("aria-pressed");
+  for (const node of byId("matrix").querySelectorAll("[tabindex='0'], [aria-selected]")) {
+    node.tabIndex = -1;
+    node.removeAttribute("aria-selected");
   }
-  chosen?.button.setAttribute("aria-pressed", "true");
-  (chosen ?? cells[0])?.button.setAttribute("tabindex", 0);
+  chosen?.node.setAttribute("aria-selected", "true");
+  (chosen ?? cells[0])?.node.setAttribute("tabindex", 0);
 }
 
 function singleCell(row, column) {
@@ -210,14 +210,16 @@ function listMistakes() {
 function moveInMatrix(event) {
   const steps = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
   const [down, across] = steps[event.key] ?? [];
+  const chooses = event.key === "Enter" || event.key === " ";
+  if (chooses || down !== undefined) event.preventDefault();
+  if (chooses) event.target.click();
   if (down === undefined) return;
-  event.preventDefault();
-  const from = event.target.closest("td");
+  const from = event.target;
   const at = (distance) =>
     byId("matrix").rows[from.parentElement.rowIndex + down * distance]
-      ?.cells[from.cellIndex + across * distance]?.querySelector("button");
+      ?.cells[from.cellIndex + across * distance]?.closest("[tabindex]");
   const next = at(1) ?? at(2);
   if (!next) return;
-  [event.target.tabIndex, next.tabIndex] = [-1, 0];
+  [from.tabIndex, next.tabIndex] = [-1, 0];
   next.focus();
 }

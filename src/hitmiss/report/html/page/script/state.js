@@ -32,6 +32,12 @@ function element(tag, attributes = {}, ...children) {
   return node;
 }
 
+/** Changing a text node costs the browser less than replacing it. */
+function setText(node, text) {
+  if (!node.firstChild) node.textContent = text;
+  else if (node.firstChild.data !== text) node.firstChild.data = text;
+}
+
 /** From an object of columns to a list of objects. */
 function rowsOf(columns) {
   const names = Object.keys(columns);

@@ -1,0 +1,227 @@
+import io
+import warnings
+from html.parser import HTMLParser
+from itertools import combinations
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from PIL import Image
+
+import hitmiss as hm
+from hitmiss.report.plots import lettering
+from hitmiss.report.plots.catalogue import plots_of
+from tests.report.subjects import AWKWARD, EVERY_KIND, binary, detector, multiclass, multilabel
+
+COUNTS = [[5, 1, 2], [0, 3, 1], [4, 6, 0]]
+
+
+@pytest.fixture
+def ax():
+    return Figure(layout="constrained").add_subplot()
+
+
+def numbers(ax):
+    """(row name, column name) to the text in that cell."""
+    rows, columns = (texts(labels) for labels in (ax.get_yticklabels(), ax.get_xticklabels()))
+    cells = [text for text in ax.texts if text.get_gid() != "notes"]
+    return {
+        (rows[y], columns[x]): text.get_text() for text in cells for x, y in [text.get_position()]
+    }
+
+
+def texts(artists):
+    return [artist.get_text() for artist in artists]
+
+
+def notes(ax):
+    return next(text.get_text() for text in ax.texts if text.get_gid() == "notes")
+
+
+def lines(ax, gid="series"):
+    return [line for line in ax.lines if line.get_gid() == gid]
+
+
+def cat_and_dog():
+    return hm.ConfusionMatrix(COUNTS, labels=["cat", "dog"], background=True)
+
+
+def test_the_matrix_names_its_axes_and_leaves_the_corner_blank(ax):
+    assert cat_and_dog().plot(ax) is ax
+    assert (ax.get_ylabel(), ax.get_xlabel()) == ("True class", "Predicted class")
+    assert numbers(ax) == {
+        ("cat", "cat"): "5",
+        ("cat", "dog"): "1",
+        ("cat", "(missed)"): "2",
+        ("dog", "dog"): "3",
+        ("dog", "(missed)"): "1",
+        ("(false alarm)", "cat"): "4",
+        ("(false alarm)", "dog"): "6",
+    }
+
+
+@pytest.mark.parametrize(("by", "share"), [("truth", "12%"), ("predicted", "10%"), ("all", "5%")])
+def test_the_matrix_turns_and_normalises(ax, by, share):
+    cat_and_dog().plot(ax, rows="predicted", normalize=by)
+    assert ax.get_ylabel() == "Predicted class"
+    assert numbers(ax)["dog", "cat"] == share
+    assert ("(missed)", "(false alarm)") not in numbers(ax)
+
+
+def test_a_rare_mistake_is_not_rounded_away(ax):
+    hm.ConfusionMatrix([[9999, 1], [0, 5]]).plot(ax, normalize="truth")
+    assert numbers(ax) == {("0", "0"): ">99%", ("0", "1"): "<1%", ("1", "1"): "100%"}
+
+
+def test_a_thousand_classes_show_the_most_confused_and_their_rows_add_up(ax):
+    counts = np.eye(1000, dtype=int) * 50 + np.eye(1000, k=3, dtype=int)
+    counts[700, 20] = 9
+    hm.ConfusionMatrix(counts).plot(ax)
+    cells = numbers(ax)
+    assert cells["700", "20"] == "9"
+    assert sum(int(text) for (row, _), text in cells.items() if row == "700") == counts[700].sum()
+    assert texts(ax.get_xticklabels())[-1] == "(970 others)"
+    assert "30 most confused of 1,000 classes" in notes(ax)
+
+
+def test_no_text_of_a_large_matrix_overlaps(data):
+    folder = data / "coco-500"
+    ax = hm.evaluate_detection(folder / "truth.json", folder / "yolov8n_pytorch_640.json").plot()
+    matplotlib.pyplot.close(ax.figure)
+    ax.figure.draw_without_rendering()
+    shown = [*ax.texts, *ax.get_yticklabels()]
+    assert min(text.get_fontsize() for text in shown) >= 7
+    extents = [text.get_window_extent() for text in shown]
+    assert not any(one.overlaps(other) for one, other in combinations(extents, 2))
+
+
+def test_each_label_of_several_gets_a_row(ax):
+    result = multilabel()
+    result.plot(ax)
+    counts = result.confusion()["b"]
+    row = [text for (name, _), text in numbers(ax).items() if name == "b"]
+    assert row == [str(count) for count in (counts.tp, counts.fn, counts.fp, counts.tn)]
+
+
+def test_the_dot_on_a_pr_curve_is_the_matrix_s_precision_and_recall(ax):
+    result = detector(score={"cat": 0.6, "dog": 0.1})
+    result.plot(ax, kind="pr")
+    matrix = result.confusion()
+    dots = {tuple(dot.get_xydata()[0]) for dot in lines(ax, "operating point")}
+    assert dots == {(matrix[name].recall, matrix[name].precision) for name in ("cat", "dog")}
+
+
+def test_curves_overlay_in_styles_that_differ(ax):
+    first, second = binary(), binary(seed=1)
+    first.curve().plot(ax, label="old")
+    second.curve().plot(ax, label="new")
+    old, new = lines(ax)
+    assert texts(ax.get_legend().get_texts()) == ["old", "new"]
+    assert old.get_color() != new.get_color()
+    assert old.get_linestyle() != new.get_linestyle()
+    assert np.array_equal(new.get_xydata().T, [second.curve().recall, second.curve().precision])
+
+
+def test_the_area_under_the_drawn_roc_curve_is_its_auc(ax):
+    roc = binary().roc()
+    x, y = lines(roc.plot(ax))[0].get_data()
+    assert np.trapezoid(y, x) == pytest.approx(roc.auc)
+
+
+def test_a_long_curve_is_thinned_to_its_own_points(ax):
+    random = np.random.default_rng(0)
+    truth = random.random(50_000) < 0.5
+    curve = hm.evaluate_classification(truth, y_score=random.random(50_000) + truth / 3).curve()
+    drawn = set(map(tuple, lines(curve.plot(ax))[0].get_xydata()))
+    assert 1000 < len(drawn) <= 2000
+    assert drawn <= set(zip(curve.recall, curve.precision, strict=True))
+
+
+def test_ap_per_class_keeps_the_weakest(ax):
+    result = multiclass(classes=6)
+    result.plot(ax, kind="ap", max_classes=2)
+    weakest = sorted(row["ap"] for row in result.to_dict()["classes"])[:2]
+    assert sorted(bar.get_width() for bar in ax.patches) == weakest
+    assert "2 weakest of 6" in notes(ax)
+
+
+@pytest.mark.parametrize("kind", EVERY_KIND)
+def test_every_plot_of_every_kind_of_result_is_drawn_and_leaves_global_style_alone(kind):
+    subject, before = EVERY_KIND[kind](), matplotlib.rcParams.copy()
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        for name in plots_of(subject):
+            assert subject.plot(Figure().add_subplot(), kind=name).get_title("left")
+    assert matplotlib.rcParams == before
+
+
+@pytest.mark.parametrize("kind", ["matrix", "pr", "ap"])
+def test_names_stay_text(ax, kind):
+    detector(AWKWARD).plot(ax, kind=kind, max_classes=len(AWKWARD))
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        ax.figure.savefig(file := io.StringIO(), format="svg")
+    assert set(AWKWARD) <= {text.lstrip("\u200b") for text in text_of(file.getvalue())}
+
+
+def test_chinese_names_get_a_font(ax):
+    if lettering._family_with("猫") is None:
+        pytest.skip("no CJK font is installed")
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        detector(["猫", "狗"]).plot(ax)
+        ax.figure.draw_without_rendering()
+    assert {"猫", "狗"} <= set(texts(ax.get_yticklabels()))
+
+
+def test_without_a_font_there_is_one_warning_and_no_empty_box(ax, monkeypatch):
+    monkeypatch.setattr(lettering, "_family_with", lambda character: None)
+    with pytest.warns(hm.InputWarning, match="missing-font.*fonts-noto-cjk") as caught:
+        detector(["猫", "狗"]).plot(ax).figure.draw_without_rendering()
+    assert len(caught) == 1
+    assert r"\u732b" in texts(ax.get_yticklabels())
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"kind": "pie"}, "matrix, pr, score, roc, froc, ap, errors, reliability"),
+        ({"normalise": "all"}, "normalize"),
+        ({"normalize": True}, "truth, predicted, all"),
+        ({"max_classes": 0}, "from 1 up"),
+    ],
+)
+def test_a_wrong_option_lists_the_right_ones(ax, options, message):
+    with pytest.raises(hm.InputError, match=message):
+        detector().plot(ax, **options)
+
+
+def test_the_command_names_files_by_kind_whatever_the_classes_are(cli, tmp_path):
+    table = tmp_path / "labels.csv"
+    rows = "".join(f"{name},{AWKWARD[0]}\n" for name in AWKWARD)
+    table.write_text(f"truth,predicted\n{rows}", encoding="utf-8")
+    assert cli("classification", table, "--plots", tmp_path / "plots").code == 0
+    written = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.*")}
+    assert written == {"labels.csv", "plots/matrix.png", "plots/matrix.svg"}
+    with Image.open(tmp_path / "plots" / "matrix.png") as picture:
+        assert min(picture.size) > 500
+
+
+def text_of(markup):
+    parser, found = HTMLParser(), []
+    parser.handle_data = found.append
+    parser.feed(markup)
+    return found
+
+
+@pytest.mark.parametrize("kind", EVERY_KIND)
+def test_every_kind_of_result_is_a_table_in_a_notebook(kind):
+    assert "<table>" in EVERY_KIND[kind]()._repr_html_()
+
+
+def test_notebook_tables_hold_the_figures_and_names_as_text():
+    result = detector(AWKWARD)
+    assert f"{result.summary['ap']:.3f}" in text_of(result._repr_html_())
+    for shown in (result, result.confusion(), result.confusion().cells()[::3], result.curve()):
+        assert "<script" not in shown._repr_html_()
+        assert "<b>" not in shown._repr_html_()
+    assert set(AWKWARD) <= set(text_of(result.confusion()._repr_html_()))
+    assert text_of(cat_and_dog()._repr_html_())[4:8] == ["cat", "5", "1", "2"]
