@@ -10,7 +10,7 @@ from tests.formats.helpers import warnings_of, write, write_all
 
 SIZE = (640, 480)
 NAMES = [f"class{label}" for label in range(8)]
-ALARMS = {"box-format", "class-offset", "class-order"}
+ALARMS = {"box-format", "class-offset", "class-order", "images-without-predictions"}
 
 
 def random_boxes(generator, count, large=False):
@@ -104,6 +104,19 @@ def test_shifted_classes_name_the_offset_that_mends_them(shift):
     assert f"--class-offset {-shift}," in alarms(*sides)["class-offset"]
     assert hm.evaluate_detection(*sides).summary["ap"] < 0.05
     assert not alarms(*sides, class_offset=-shift)
+
+
+def test_a_truth_that_holds_other_splits_too():
+    world = World()
+    truth = world.truth()
+    for column in "images", "labels", "found", "scores":
+        setattr(world, column, getattr(world, column)[:150])
+    assert (
+        "50 of the truth's 100" in alarms(truth, world.predictions())["images-without-predictions"]
+    )
+    assert not alarms(truth, world.predictions(), subset=range(50))
+    world.scores = world.scores / 2 + 0.5
+    assert not alarms(truth, world.predictions())
 
 
 def test_classes_in_another_order():

@@ -1,3 +1,6 @@
+import os
+import sys
+
 import pytest
 
 import hitmiss as hm
@@ -119,6 +122,21 @@ def test_class_names_win_over_ids():
     assert hits(truth, found([1, 1], ["cat", "dog"])) == 2
     assert hits(truth, found([1, 1], [1, 0]), names=["dog", "cat"]) == 2
     assert hits(side([1, 1], ["cat", "dog"], names=PETS), found([1, 1], [1, 2])) == 2
+
+
+def test_quoted_numbers_are_the_same_ids(tmp_path):
+    assert hits(helpers.coco(tmp_path), found(["7"], ["1"], at=[9])) == 0
+    assert hits(side([7], [1], names=PETS), found(["7"], ["1"])) == 1
+    assert hits(side(["7"], ["1"], names={"1": "cat"}), found([7], [1])) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems store names as text")
+def test_file_names_in_a_foreign_encoding_join_and_print(tmp_path, cli):
+    name = os.fsdecode("狗".encode("gbk"))
+    write_all(tmp_path, {f"t/{name}.txt": "cat 0 0 9 9", f"p/{name}.txt": "title\ncat 1 0 0 9 9"})
+    report = cli("detection", tmp_path / "t", tmp_path / "p", "--json", "-").json
+    assert report["accuracy"] == 1
+    assert "%B9%B7" in report["warnings"][0]["message"]
 
 
 def test_declared_ids_are_never_shifted_unasked():

@@ -1,5 +1,6 @@
 """Finding an image by its file name, whatever folder, slash or extension it is written with."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
@@ -13,6 +14,7 @@ IMAGE_SUFFIXES = (
 )
 
 _DEEPEST = 32
+_STRAY_BYTE = re.compile(r"[\udc80-\udcff]")
 
 
 def is_image_name(name: str) -> bool:
@@ -24,10 +26,15 @@ def without_extension(name: str) -> str:
     return name.rpartition(".")[0] if is_image_name(name) else name
 
 
+def as_text(name: str) -> str:
+    """Bytes of a file name that are not UTF-8, as an unzipped GBK name has, in the form `%CD`."""
+    return name if name.isascii() else _STRAY_BYTE.sub(lambda at: f"%{ord(at[0]) & 255:02X}", name)
+
+
 def name_parts(name: Key) -> tuple[str, ...]:
     """The stem, then the folders from the inside out."""
     # macOS stores an accent apart from its letter.
-    path = unicodedata.normalize("NFC", without_extension(str(name))).replace("\\", "/")
+    path = unicodedata.normalize("NFC", without_extension(as_text(str(name)))).replace("\\", "/")
     parts = [part for part in reversed(path.split("/")) if part not in ("", ".")]
     return tuple(parts[:_DEEPEST]) or ("",)
 

@@ -140,5 +140,5 @@ def _direction(degrees: float) -> tuple[float, float]:
 
 def named_like(key: str, written: str | None) -> str:
     """An image is named after its annotation file, since the name inside goes stale on renaming."""
-    extension = (written or "").strip().removeprefix(without_extension((written or "").strip()))
-    return key if is_image_name(key) else key + extension
+    written = (written or "").strip()
+    return key if is_image_name(key) else key + written.removeprefix(without_extension(written))

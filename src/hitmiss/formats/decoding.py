@@ -15,9 +15,9 @@ from hitmiss.base.limits import ALWAYS_UNPACKED_BYTES, MAX_PACKING_RATIO, MAX_UN
 BLOCK_BYTES = 1 << 17
 
 
-def read_text(path: Path, encoding: str) -> str:
+def read_text(path: Path | str, encoding: str) -> str:
     with reading(path, encoding), open_unpacked(path) as file:
-        return decode(file.read(), path, encoding)
+        return _decode(file.read(), encoding)
 
 
 def read_text_blocks(path: Path, encoding: str) -> Iterator[str]:
@@ -29,14 +29,18 @@ def read_text_blocks(path: Path, encoding: str) -> Iterator[str]:
 
 def decode(data: bytes, name: Path | str, encoding: str) -> str:
     with reading(name, encoding):
-        text: str = webencodings.decode(data, encoding, errors="strict")[0]
-        return text
+        return _decode(data, encoding)
+
+
+def _decode(data: bytes, encoding: str) -> str:
+    text: str = webencodings.decode(data, encoding, errors="strict")[0]
+    return text
 
 
 class _Gunzipped:
     """Counts as it unpacks, so that a file past the limits is refused before it fills memory."""
 
-    def __init__(self, packed: IO[bytes], path: Path) -> None:
+    def __init__(self, packed: IO[bytes], path: Path | str) -> None:
         from gzip import GzipFile
 
         self._packed, self._path = packed, path
@@ -51,13 +55,13 @@ class _Gunzipped:
 
 
 @contextmanager
-def open_unpacked(path: Path) -> Iterator[IO[bytes] | _Gunzipped]:
+def open_unpacked(path: Path | str) -> Iterator[IO[bytes] | _Gunzipped]:
     """A file's bytes, through gzip if it is packed."""
-    with path.open("rb") as file:
+    with open(path, "rb") as file:  # noqa: PTH123 (a Path per file slows large folders)
         yield _Gunzipped(file, path) if file.peek(2)[:2] == b"\x1f\x8b" else file
 
 
-def limit_unpacking(path: Path, packed: int, unpacked: int) -> None:
+def limit_unpacking(path: Path | str, packed: int, unpacked: int) -> None:
     if unpacked > min(max(ALWAYS_UNPACKED_BYTES, MAX_PACKING_RATIO * packed), MAX_UNPACKED_BYTES):
         raise InputError(
             f"{path}: unpacks to more than the limit of {MAX_PACKING_RATIO} times its size, or "

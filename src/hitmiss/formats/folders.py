@@ -4,9 +4,11 @@ import os
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from hitmiss.base.errors import InputError, sample
+from hitmiss.base.file_names import as_text
 from hitmiss.base.progress import track
 from hitmiss.formats.decoding import BLOCK_BYTES, decode, read_text, read_text_blocks, reading
 
@@ -40,7 +42,7 @@ class Folder:
 
     def text(self, name: str) -> str:
         if self.unpacked is None:
-            return read_text(self.root / name, self.encoding)
+            return read_text(self._prefix + name, self.encoding)
         return decode(self.unpacked[name], self.place(name), self.encoding)
 
     def blocks(self, name: str) -> Iterator[str]:
@@ -50,7 +52,12 @@ class Folder:
         return (text[at : at + BLOCK_BYTES] for at in range(0, len(text), BLOCK_BYTES))
 
     def place(self, name: str) -> str:
-        return str(self.root / name)
+        return as_text(self._prefix + name.replace("/", os.sep))
+
+    @cached_property
+    def _prefix(self) -> str:
+        """Joining paths is slow enough to show over thousands of small files."""
+        return str(self.root / "_")[:-1]
 
     def texts(self, names: Sequence[str]) -> Iterator[tuple[str, str]]:
         for name in track(names, f"Reading {self.path.name}", len(names)):
@@ -90,4 +97,4 @@ def is_hidden(name: str) -> bool:
 def image_keys(names: Sequence[str]) -> dict[str, str]:
     """The image that each file describes: its path, less the suffix and the folders all share."""
     shared = posixpath.commonprefix(list(names)).rfind("/") + 1
-    return {name: posixpath.splitext(name[shared:])[0] for name in names}
+    return {name: as_text(posixpath.splitext(name[shared:])[0]) for name in names}

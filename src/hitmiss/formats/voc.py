@@ -10,6 +10,8 @@ from hitmiss.formats.images import with_images_beside
 from hitmiss.formats.options import ReadOptions
 from hitmiss.formats.xml_files import is_true, parse_xml, size_of
 
+_CORNERS = [(tag, f"<{tag}>") for tag in ("xmin", "ymin", "xmax", "ymax")]
+
 
 def read(folder: Folder, options: ReadOptions) -> BoxColumns:
     if folder.with_suffix(".txt") and not folder.with_suffix(".xml"):
@@ -26,7 +28,8 @@ def read(folder: Folder, options: ReadOptions) -> BoxColumns:
 
 
 def _add_image(found: Collector, key: str, root: Element) -> None:
-    width, height = size_of(root.findtext("size/width")), size_of(root.findtext("size/height"))
+    size = root if (declared := root.find("size")) is None else declared
+    width, height = size_of(size.findtext("width")), size_of(size.findtext("height"))
     found.start_image(key, named_like(key, root.findtext("filename")), width, height)
     # Direct children only: a person's <part> has a name and a box too.
     for number, shape in enumerate(root.findall("object"), 1):
@@ -44,9 +47,7 @@ def _box(found: Collector, shape: Element) -> Box:
     box = shape.find("bndbox")
     if box is None:
         raise InputError(f"{found.place}: has no <bndbox>. Give it one, or remove the object.")
-    left, top, right, bottom = (
-        found.number(box.findtext(tag), f"<{tag}>") for tag in ("xmin", "ymin", "xmax", "ymax")
-    )
+    left, top, right, bottom = [found.number(box.findtext(tag), what) for tag, what in _CORNERS]
     # CVAT writes the box before its turn, and the angle among the attributes.
     for attribute in shape.iter("attribute"):
         if attribute.findtext("name") == "rotation" and (

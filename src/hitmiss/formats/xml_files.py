@@ -1,6 +1,6 @@
 """XML without entities, and with a limit on nesting."""
 
-from xml.etree.ElementTree import Element, ParseError, TreeBuilder
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
@@ -14,13 +14,15 @@ _TRUE = ("1", "true", "yes", "1.0")
 
 def parse_xml(text: str, place: str, root: str, kind: str) -> Element:
     """The document's top element, which must be named `root`."""
-    if not text.strip():
+    if not (trimmed := text.lstrip()):
         raise InputError(f"{place}: is empty.")
     builder = TreeBuilder()
     # An element around the document shows how deep the parser is while it is still at work.
     holder = builder.start("holder", {})
-    parser = DefusedXMLParser(target=builder)
-    text = text.lstrip() if text.lstrip().startswith("<?xml") else text
+    # Entities need a DOCTYPE (NUL could hide one), and the C parser is three times as fast.
+    is_plain = "<!DOCTYPE" not in text and "\0" not in text
+    parser = XMLParser(target=builder) if is_plain else DefusedXMLParser(target=builder)
+    text = trimmed if trimmed.startswith("<?xml") else text
     try:
         for start in range(0, len(text), BLOCK_BYTES):
             parser.feed(text[start : start + BLOCK_BYTES])

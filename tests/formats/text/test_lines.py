@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import hitmiss as hm
@@ -29,6 +30,16 @@ def test_ordinary_variations_give_one_box(tmp_path, content):
     for source in write(tmp_path / "a.txt", content), tmp_path:
         boxes = hm.read_truth(source)
         assert (boxes.labels.tolist(), corners(boxes)) == (["stop sign"], [[0, 0, 10.5, 10]])
+
+
+def test_long_files_keep_every_bit_and_line_number(tmp_path):
+    boxes = np.random.default_rng(0).lognormal(0, 6, (2000, 4))
+    lines = [" ".join(["cat", *map(repr, box)]) for box in boxes.tolist()]
+    lines[700:700] = ["", "# a note"]
+    path = write(tmp_path / "a.txt", "\n".join(lines))
+    assert (hm.read_truth(path, truth_boxes="xywh").boxes == boxes).all()
+    write(path, "\n".join([*lines, "", "cat 0 0 -1 1"]))
+    assert "line 2004" in notices_of(hm.read_truth(path, truth_boxes="xywh"))["inverted-box"]
 
 
 def test_skipped_titles_are_told(tmp_path):

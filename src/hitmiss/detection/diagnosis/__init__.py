@@ -4,6 +4,8 @@ A sample of images is read again in other ways. A reading is named only if it ma
 more, so a model that is merely bad raises no alarm. No result is ever changed.
 """
 
+from collections.abc import Iterator
+
 from hitmiss.base.columns import BoxColumns
 from hitmiss.base.errors import InputError, Notice
 from hitmiss.detection.diagnosis.classes import class_notices
@@ -22,8 +24,22 @@ def diagnose(scene: Scene, truth: BoxColumns, predictions: BoxColumns) -> tuple[
     try:
         now = sample.as_read()
         if now.hits >= HEALTHY_SHARE * now.confident:
-            return ()
+            return tuple(_coverage_notices(sample))
         return tuple(box_notices(sample, now)) or tuple(class_notices(sample, now))
     except InputError:
         # Boxes in heaps, or an unreadable image: a guess is no reason to stop an evaluation.
         return ()
+
+
+def _coverage_notices(sample: Sample) -> Iterator[Notice]:
+    """A good model that keeps its weak guesses says something on nearly every image it saw."""
+    listed, images = len(sample.predictions.images.values), len(sample.scene.images)
+    scores = sample.predicted.score
+    keeps_guesses = len(scores) >= 3 * len(sample.images) > 0 and scores.min() < 0.1
+    if keeps_guesses and listed <= min(0.7 * images, images - 20):
+        yield Notice(
+            "images-without-predictions",
+            f"{sample.predictions.origin.name} covers {listed:,} of the truth's {images:,} images, "
+            "and every object on the others counts as missed. If the model ran on one split "
+            "only, list its images with --subset.",
+        )

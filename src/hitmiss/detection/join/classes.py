@@ -67,6 +67,7 @@ class _Catalogue:
         self.is_named = bool(self.names) or any(isinstance(key, str) for key in self.ids)
         self.is_numbered = any(isinstance(key, int) for key in self.ids)
         self._known = set(self.ids)
+        self._by_text = {str(key): key for key in self.ids}
         self._by_name: dict[str, list[Key]] = defaultdict(list)
         for key in self.ids:
             self._by_name[self.names.get(key, str(key))].append(key)
@@ -93,6 +94,8 @@ class _Catalogue:
                 return self._named(side.names.get(label, str(label)), side, written)
         if label in self._known:
             return label
+        if str(label) in self._by_text and str(label) not in self._by_name:
+            return self._by_text[str(label)]
         if isinstance(label, str) or (not self.is_numbered and str(label) in self._known):
             if self.is_named or not self.ids or str(label) in self._by_name:
                 return self._named(str(label), side, written)

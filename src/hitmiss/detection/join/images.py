@@ -11,7 +11,7 @@ from hitmiss.base.arrays import Ints
 from hitmiss.base.coded import Coded, Key, sort_keys
 from hitmiss.base.columns import BoxColumns
 from hitmiss.base.errors import InputError, Notice, counted, sample
-from hitmiss.base.file_names import NameIndex, name_parts
+from hitmiss.base.file_names import NameIndex, name_parts, without_extension
 
 
 class ImagePairs(NamedTuple):
@@ -80,12 +80,16 @@ def _pair(
         return ImagePairs(_by_name(truth, {key: file_names.get(key, key) for key in keys}, source))
     known = set(truth.images.values)
     by_id = {key: key for key in keys if key in known}
+    if len(by_id) < len(keys):
+        # A table cannot tell the id "7" from 7, and some scripts quote their numbers.
+        written = {str(key): key for key in known}
+        by_id = {key: written[str(key)] for key in keys if str(key) in written} | by_id
     if len(by_id) == len(keys):
         return ImagePairs(by_id)
     by_name = _by_name(truth, {key: file_names.get(key, key) for key in keys}, source)
     if len(by_name) <= len(by_id):
         return ImagePairs(by_id)
-    if all(by_name.get(key) == key for key in by_id):
+    if all(by_name.get(key) == image for key, image in by_id.items()):
         return ImagePairs(by_name)
     message = (
         f"The image numbers in {source} were read as file names, since {len(by_name):,} fit those "
@@ -95,7 +99,10 @@ def _pair(
 
 
 def _by_name(truth: BoxColumns, names: Mapping[Key, Key], source: str) -> dict[Key, Key]:
-    index = NameIndex({key: truth.file_names.get(key, key) for key in truth.images.values})
+    true_names = {key: truth.file_names.get(key, key) for key in truth.images.values}
+    if exact := _by_equal_name(true_names, names):
+        return exact
+    index = NameIndex(true_names)
     claims: dict[Key, list[tuple[int, Key]]] = defaultdict(list)
     for key, name in names.items():
         fitting, depth = index.find(name)
@@ -110,6 +117,17 @@ def _by_name(truth: BoxColumns, names: Mapping[Key, Key], source: str) -> dict[K
     return {
         key: image for image, rivals in claims.items() for key in _closest(rivals, names, source)
     }
+
+
+def _by_equal_name(true: Mapping[Key, Key], predicted: Mapping[Key, Key]) -> dict[Key, Key]:
+    """The quick way, where every name is one of the truth's to the letter. Otherwise empty."""
+    images = {without_extension(str(name)): key for key, name in true.items()}
+    if len(images) < len(true) or any(isinstance(name, int) for name in predicted.values()):
+        return {}
+    try:
+        return {key: images[without_extension(str(name))] for key, name in predicted.items()}
+    except KeyError:
+        return {}
 
 
 def _closest(rivals: list[tuple[int, Key]], names: Mapping[Key, Key], source: str) -> list[Key]:

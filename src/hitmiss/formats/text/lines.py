@@ -5,7 +5,9 @@ import re
 from array import array
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, compress, count, islice
 
+import msgspec
 import numpy as np
 
 from hitmiss.base.arrays import Flags, Floats, Ints, first_row, running_total
@@ -16,9 +18,10 @@ from hitmiss.formats.folders import Folder
 
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_SEPARATOR = re.compile("[;|,，]")
+_SEPARATORS = ";|，,"
 _HEADER_WORDS = ("class", "label", "category", "image", "cls")
 _LONGEST_LINE = 10_000_000
+_BATCH_LINES = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +44,9 @@ class Lines:
     def starts(self) -> Ints:
         return running_total(self.counts)[:-1]
 
-    def take(self, first: int, count: int) -> Floats:
-        """(rows, count): each row's numbers from position `first` on."""
-        numbers: Floats = self.numbers[self.starts[:, None] + np.arange(first, first + count)]
+    def take(self, first: int, width: int) -> Floats:
+        """(rows, width): each row's numbers from position `first` on."""
+        numbers: Floats = self.numbers[self.starts[:, None] + np.arange(first, first + width)]
         return numbers
 
     def heads_as(self, convert: Callable[[str], Key]) -> Coded:
@@ -92,17 +95,42 @@ class _Reader:
 
     def add_file(self, text: str, place: str) -> None:
         first_row, title = len(self.heads), None
-        for line, cells in enumerate(split_lines(text, place), 1):
-            if not cells:
+        rows = iter(split_lines(text, place))
+        for first_line in count(1, _BATCH_LINES):
+            if not (batch := list(islice(rows, _BATCH_LINES))):
+                break
+            if self._add_if_regular(batch, first_line):
                 continue
-            if len(self.heads) == first_row and _is_title(cells):
-                title = title or (line, cells)
-            elif cells[0] == "#":
-                self.titles.append(_quoted(place, line, cells))
-            else:
-                self._add_row(cells, line)
+            for line, cells in enumerate(batch, first_line):
+                if cells and len(self.heads) == first_row and _is_title(cells):
+                    title = title or (line, cells)
+                elif cells[:1] == ["#"]:
+                    self.titles.append(_quoted(place, line, cells))
+                elif cells:
+                    self._add_row(cells, line)
         if title:
             self._skip_title(place, *title, has_rows=len(self.heads) > first_row)
+
+    def _add_if_regular(self, batch: list[list[str]], first_line: int) -> bool:
+        """The quick way, for lines that all hold one word and the wanted numbers."""
+        width = 1 + self._wanted
+        if not set(map(len, batch)) <= {0, width}:
+            return False
+        cells = list(chain.from_iterable(batch))
+        heads = cells[::width]
+        del cells[::width]
+        try:
+            # Four times as fast as `float`, and as exact. It refuses `.5`, which goes the slow way.
+            numbers = msgspec.convert(cells, list[float], strict=False)
+        except msgspec.ValidationError:
+            return False
+        if "#" in heads:
+            return False
+        self.heads.fromlist([self.codes.setdefault(head, len(self.codes)) for head in heads])
+        self.numbers.fromlist(numbers)
+        self.counts.fromlist([self._wanted] * len(heads))
+        self.lines.extend(compress(count(first_line), batch))
+        return True
 
     def _add_row(self, cells: list[str], line: int) -> None:
         try:
@@ -141,12 +169,14 @@ class _Reader:
 
 def split_lines(text: str, place: str) -> Iterable[list[str]]:
     """Each line's cells, whatever separates them, with decimal commas as points."""
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").replace("−", "-").split("\n")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.replace("−", "-").split("\n")
     if "\0" in text or (len(text) > _LONGEST_LINE and max(map(len, lines)) > _LONGEST_LINE):
         raise InputError(
             f"{place}: is not lines of text. If it is UTF-16, add --encoding utf-16le."
         )
-    if '"' not in text and not _SEPARATOR.search(text):
+    if not any(mark in text for mark in f'"{_SEPARATORS}'):
         return map(str.split, lines)
     rows = [_cells(line, f"{place}, line {number}") for number, line in enumerate(lines, 1)]
     _refuse_thousands(rows, place)
@@ -164,7 +194,7 @@ def is_number(text: str) -> bool:
 def _cells(line: str, place: str) -> list[str]:
     words = line.split()
     spaced = len(words) > 4 and all(map(_DECIMAL_COMMA.fullmatch, words[-4:-1]))
-    separator = next((mark for mark in ";|，," if mark in line and not spaced), " ")
+    separator = next((mark for mark in _SEPARATORS if mark in line and not spaced), " ")
     try:
         reader = csv.reader([" ".join(words)], delimiter=separator, skipinitialspace=True)
         cells = [cell.strip() for cell in next(reader, [])]

@@ -1,0 +1,44 @@
+"""The page of formats says what the code does."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import hitmiss as hm
+from hitmiss.base import limits
+from tests.formats.helpers import write
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGE = (ROOT / "docs/formats.md").read_text(encoding="utf-8")
+SAMPLES = re.findall(r"```(?:json|text|xml)\n(.*?)```", PAGE, re.DOTALL)
+FORMATS = ("coco", "coco", "yolo", "voc", "voc", "text", "cvat", "labelme", "labelstudio")
+
+
+@pytest.mark.parametrize(
+    ("sample", "format"), list(zip(SAMPLES, (*FORMATS, "openimages", "table"), strict=True))
+)
+def test_each_sample_is_recognised_and_read(tmp_path, sample, format):
+    name = "comp4_det_test_cat.txt" if sample.startswith("000001") else "sample"
+    boxes = hm.read_truth(write(tmp_path / name, sample))
+    assert (boxes._columns.origin.format, len(boxes) > 0) == (format, True)
+
+
+def test_every_warning_of_reading_and_joining_is_listed():
+    package = ROOT / "src/hitmiss"
+    folders = ("formats", "detection/join", "detection/diagnosis")
+    files = [
+        package / "detection/checks.py",
+        *(f for at in folders for f in (package / at).rglob("*.py")),
+    ]
+    source = "".join(
+        file.read_text(encoding="utf-8") for file in files if "classifier" not in file.parts
+    )
+    codes = set(re.findall(r'Notice\(\s*"([a-z-]+)"', source))
+    assert codes == set(re.findall(r"^\| `([a-z-]+)` \|", PAGE.partition("## Warnings")[2], re.M))
+
+
+def test_the_limits_are_stated():
+    stated = PAGE.partition("## Limits")[2]
+    for limit in limits.MAX_CLASSES, limits.MAX_BOXES_PER_IMAGE, limits.MAX_YAML_CHARACTERS:
+        assert f"| {limit:,}" in stated
