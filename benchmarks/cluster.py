@@ -5,12 +5,14 @@ import shutil
 import tempfile
 import threading
 import time
+import tracemalloc
 import warnings
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import dask
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import psutil
@@ -116,14 +118,30 @@ def measure(folder, millions, one_class):
     return Measured(millions, seconds, peaks)
 
 
+def bytes_per_image(images=100_000):
+    """Every worker lists all image ids. With one box per image, that list is most of the peak."""
+    columns = dict.fromkeys(("x", "y", "w", "h", "label", "score"), 1)
+    table = dd.from_pandas(pd.DataFrame({"image": np.arange(images), **columns}), npartitions=10)
+    with dask.config.set(scheduler="synchronous"):
+        tracemalloc.start()
+        evaluate_detection(table, table, protocol="voc", rows_per_task=images // 10)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    return peak / images
+
+
 def report_estimate(run):
-    scale = 1000 / run.millions
-    minutes = run.seconds * scale * WORKERS / 60
+    scale, per_image = 1000 / run.millions, bytes_per_image()
+    images, workers = 1000 * IMAGES_PER_MILLION, WORKERS * scale
     print(
-        f"Estimate for a billion, in proportion ({scale:g} times {run.millions} million; not "
-        f"measured): {minutes:.0f} worker-minutes. {WORKERS * scale:.0f} such workers would each "
-        f"have the same share of the boxes, and need {run.seconds / 60:.1f} minutes, plus the "
-        f"network's time, with {run.peaks['disk'] * scale / 1e9:.0f} GB of scratch space in all."
+        f"Estimate for a billion predictions on {images:,} images, not measured but "
+        f"{scale:.0f} times the run of {run.millions} million:\n"
+        f"  work: {run.seconds * workers / 60:.0f} worker-minutes, plus the network's time and "
+        "the listing of the images, which is one task\n"
+        f"  workers for the same share of the boxes each: {workers:.0f}\n"
+        f"  memory per worker: {WORKER_BYTES / 1e9:g} GB, plus up to "
+        f"{per_image * images / 1e9:.1f} GB for the image ids ({per_image:.0f} bytes each)\n"
+        f"  scratch space in all: {run.peaks['disk'] * scale / 1e9:.0f} GB"
     )
 
 

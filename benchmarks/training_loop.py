@@ -92,6 +92,7 @@ def main():
     print(f"  hitmiss: {seconds['hitmiss']:.2f} s")
     print(f"  torchmetrics {torchmetrics.__version__}: {seconds['torchmetrics']:.2f} s")
     report_ratio("speed-up", seconds["torchmetrics"] / seconds["hitmiss"], at_least=10)
+    # torchmetrics rounds COCO's grids of IoU and recall to float32, which moves its AP a little.
     gap = max(abs(ours[name] - float(theirs[other])) for name, other in FIGURES.items())
     print(f"  largest difference in {', '.join(FIGURES)}: {gap:.1e}")
     report_state(batches, predictions + len(workload.truth["image"]))

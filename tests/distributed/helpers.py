@@ -74,6 +74,14 @@ def without_ids(images):
     return [({k: v for k, v in at.items() if k != "image_id"}, found) for at, found in images]
 
 
+def random_samples(count=41):
+    """A classifier's batch, by the accumulator's keywords."""
+    rng = np.random.default_rng(0)
+    targets, predictions = rng.integers(0, 3, (2, count))
+    scores, ids = rng.random((count, 3)).round(1), np.arange(count)
+    return {"targets": targets, "predictions": predictions, "scores": scores, "ids": ids}
+
+
 def loopback_environment():
     """Keeps gloo off every other network interface."""
     names = [name for _, name in socket.if_nameindex() if name in ("lo", "lo0")]

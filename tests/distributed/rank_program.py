@@ -1,7 +1,10 @@
 """One of two gloo ranks, which runs every case and stores what it got."""
 
+import io
 import pickle
+import runpy
 import sys
+from contextlib import redirect_stdout
 from datetime import timedelta
 from pathlib import Path
 
@@ -10,7 +13,7 @@ from torch.utils.data import DistributedSampler
 
 import hitmiss as hm
 from hitmiss.distributed import gather
-from tests.distributed.helpers import accumulated, random_images, without_ids
+from tests.distributed.helpers import accumulated, random_images, random_samples, without_ids
 
 IMAGES = random_images(5, images=11)
 
@@ -41,12 +44,29 @@ def run_cases(rank):
     }
 
 
+def run_classifier_cases(rank):
+    def fed(rows, *keywords):
+        state = hm.ClassificationAccumulator()
+        state.update(**{name: random_samples()[name][rows] for name in ("targets", *keywords)})
+        return state
+
+    padded = list(DistributedSampler(random_samples()["ids"]))
+    return {
+        "counts": report(fed(slice(3, None) if rank else slice(3), "predictions")),
+        "scores, one rank empty": report(fed(slice(None) if rank else slice(0), "scores")),
+        "ids, padded": report(fed(padded, "scores", "ids")),
+    }
+
+
 if __name__ == "__main__":
     rank, folder = int(sys.argv[1]), Path(sys.argv[2])
     store = dist.FileStore(str(folder / "store"), 2)
     dist.init_process_group(
         "gloo", store=store, rank=rank, world_size=2, timeout=timedelta(seconds=120)
     )
-    (folder / f"{rank}.pickle").write_bytes(pickle.dumps(run_cases(rank)))
-    dist.barrier()
-    dist.destroy_process_group()
+    answers = run_cases(rank) | run_classifier_cases(rank)
+    # The example finds the group started, and ends it.
+    with redirect_stdout(io.StringIO()) as printed:
+        runpy.run_path("examples/torch_validation.py", run_name="__main__")
+    answers["example"] = printed.getvalue()
+    (folder / f"{rank}.pickle").write_bytes(pickle.dumps(answers))

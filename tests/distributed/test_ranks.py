@@ -11,6 +11,7 @@ from tests.distributed.helpers import (
     accumulated,
     loopback_environment,
     random_images,
+    random_samples,
     single_run,
     without_ids,
 )
@@ -56,6 +57,20 @@ def test_an_error_reaches_every_rank(ranks):
 def test_a_group_gathers_its_own_ranks(ranks):
     assert ranks[0]["group"] == single_run(IMAGES[:2]).to_dict()
     assert "not in the group" in ranks[1]["group"]
+
+
+def test_a_classifiers_states_gather_alike(ranks):
+    truth, predicted, scores, _ = random_samples().values()
+    labelled = hm.evaluate_classification(truth, predicted).to_dict()
+    scored = hm.evaluate_classification(truth, y_score=scores).to_dict()
+    for answers in ranks:
+        assert answers["counts"] == labelled
+        assert answers["scores, one rank empty"] == answers["ids, padded"] == scored
+
+
+def test_the_example_counts_its_padded_image_once(ranks):
+    assert "25 images, 50 truths" in ranks[0]["example"]
+    assert "'val/ap': 0.8," in ranks[0]["example"]
 
 
 def test_outside_a_process_group_gather_copies():

@@ -142,7 +142,7 @@ def broken(frame, column, rows, value):
     [
         (lambda at: broken(at, "score", -1, np.nan), r"partition 2, row \d+.*missing or NaN"),
         (lambda at: broken(at, "ymin", 0, np.inf), "partition 0, row 0.*infinite"),
-        (lambda at: broken(at, "image", -1, 5), "1 image that the truth frame does not list: 5"),
+        (lambda at: broken(at, "image", -1, 5), "does not list: 5.*filter the tables"),
         (lambda at: at.drop(columns="score"), "has no scores"),
         (lambda at: at.drop(columns="xmin"), "has no columns of boxes"),
         (lambda at: at.assign(xmax=0), "negative width"),
@@ -177,6 +177,13 @@ def test_what_is_not_parquet_is_refused(frames, tmp_path):
         evaluate_detection(*frames)
     with pytest.raises(hm.InputError, match="rows_per_task"):
         on_dask(*frames, rows_per_task=0)
+
+
+def test_a_damaged_later_file_is_an_input_error(frames, tmp_path):
+    truth, found = (write_parquet(at, tmp_path / str(len(at)))[0] for at in frames)
+    (found / "part.2.parquet").write_bytes(b"cut short")
+    with pytest.raises(hm.InputError, match=r"part\.2\.parquet|Parquet"):
+        evaluate_detection(truth, found)
 
 
 def test_the_result_reports_and_says_what_needs_a_single_machine(frames):

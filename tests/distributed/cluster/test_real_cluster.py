@@ -72,6 +72,12 @@ def test_a_workers_input_error_reaches_the_caller(client, tables):
         evaluate_detection(*tables[0][::-1], client=client)
 
 
+def test_another_release_on_the_cluster_is_refused(client, tables, monkeypatch):
+    monkeypatch.setattr("hitmiss.distributed.cluster.tasks.__version__", "0.0")
+    with pytest.raises(hm.InputError, match=f"the scheduler has {hm.__version__}"):
+        evaluate_detection(*tables[0], client=client)
+
+
 def test_the_command_on_an_address(cli, client, tables, tmp_path):
     flags = ["--score", "0.5", "--iou", "0.6", "--json", "-", "--require", "ap>0"]
     address = ["--scheduler", client.scheduler.address]

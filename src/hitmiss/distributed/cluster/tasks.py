@@ -6,6 +6,7 @@ from contextlib import contextmanager, nullcontext
 from numbers import Integral
 from typing import Any, TypeAlias
 
+from hitmiss import __version__
 from hitmiss.base.arrays import Array, Ints
 from hitmiss.base.errors import InputError
 
@@ -51,13 +52,31 @@ def running_on(client: Any) -> Iterator[None]:
     """Without a client, Dask chooses as it does for any collection."""
     require_dask()
     import dask
+    from pyarrow import ArrowException
 
-    # A shuffle carries numbers alone, and users' text must reach the readers as it is stored.
+    # Users' text must reach the readers as it is stored.
     settings = {"dataframe.convert-string": False}
     if client is not None:
+        _require_same_release(client)
         settings["scheduler"] = client
-    with dask.config.set(settings), nullcontext() if client is None else client.as_current():
-        yield
+    try:
+        with dask.config.set(settings), nullcontext() if client is None else client.as_current():
+            yield
+    except (OSError, ArrowException) as error:
+        raise InputError(
+            f"The cluster could not read or move its data: {error}. Every file must be whole, have "
+            "the first file's columns, and be in every worker's reach."
+        ) from error
+
+
+def _require_same_release(client: Any) -> None:
+    found = client.get_versions(packages=["hitmiss"])
+    for name, process in {"the scheduler": found["scheduler"], **found["workers"]}.items():
+        if (release := process["packages"].get("hitmiss")) != __version__:
+            raise InputError(
+                f"This is hitmiss {__version__}, but {name} has {release or 'none'}. Install the "
+                "same release on the scheduler and on every worker."
+            )
 
 
 def task(subject: Any) -> Any:

@@ -9,11 +9,17 @@ import numpy as np
 from hitmiss.base.arrays import Ints, running_total
 from hitmiss.base.coded import Coded, Key
 from hitmiss.base.columns import BoxColumns
-from hitmiss.base.errors import Notice
+from hitmiss.base.errors import InputError, Notice
 from hitmiss.base.sorting import starts_run
 from hitmiss.detection.join import join
+from hitmiss.detection.scene import Scene
 from hitmiss.distributed.cluster.boxes.listings import COORDINATES, Listing, Partition
 from hitmiss.distributed.cluster.tasks import Columns
+
+_INSTEAD_OF = {
+    "--subset": "A cluster has no --subset: filter the tables, or list such images in the truth.",
+    "--images": "A cluster has no --images: add the columns image_width and image_height.",
+}
 
 
 class Outline(NamedTuple):
@@ -49,7 +55,7 @@ def make_catalogue(
     stand_ins: list[BoxColumns], listings: list[Listing], offset: int | None, rows_per_task: int
 ) -> Catalogue:
     truth, predictions = stand_ins
-    scene = join(truth, predictions, class_offset=offset)
+    scene = _joined(truth, predictions, offset)
     sides = _side(truth, scene.truths.image), _side(predictions, scene.predictions.image)
     boxes = np.zeros(len(scene.images), np.int64)
     for side, listing in zip(sides, listings, strict=True):
@@ -94,6 +100,14 @@ def bucket_columns(rows: Columns, catalogue: Catalogue, side: int, bucket: int) 
         sizes={key: catalogue.sizes[key] for key in images if key in catalogue.sizes},
         **more,
     )
+
+
+def _joined(truth: BoxColumns, predictions: BoxColumns, offset: int | None) -> Scene:
+    try:
+        return join(truth, predictions, class_offset=offset)
+    except InputError as error:
+        instead = (remedy for flag, remedy in _INSTEAD_OF.items() if flag in str(error))
+        raise InputError(" ".join([str(error), *instead])) from None
 
 
 def _side(stand_in: BoxColumns, positions: Ints) -> _Side:
