@@ -4,6 +4,7 @@ import re
 from array import array
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from hitmiss.base.errors import InputError, Notice
 from hitmiss.formats.classifier import roles as usual
 from hitmiss.formats.classifier.roles import TableOptions
 from hitmiss.formats.classifier.sides import Side, are_flags, side_of_numbers
-from hitmiss.formats.decoding import read_text
+from hitmiss.formats.decoding import read_text, read_text_blocks
 from hitmiss.formats.sheets import read_sheet
 from hitmiss.formats.sheets.cells import (
     is_fraction,
@@ -25,25 +26,26 @@ from hitmiss.formats.sheets.cells import (
     numbers_of,
     simplified,
 )
-from hitmiss.formats.sheets.files import MAX_TEXT_BYTES, refuse_over
+from hitmiss.formats.sheets.files import MAX_LINE_BYTES, MAX_ROWS, MAX_TEXT_BYTES, refuse_over
 from hitmiss.formats.sheets.layout import HEAD_ROWS
 
-_SEPARATOR = re.compile(r"\s*[,;|\t]\s*")
+_SEPARATOR = re.compile(r"[,;|\t]")
 _ANY_SEPARATOR = re.compile(r"[,;|\s]+")
 _DECIMAL_COMMA = re.compile(r"-?[01](,[0-9]+([eE][-+]?[0-9]+)?)?")
 _NOT_FINITE = ("nan", "inf", "-inf")
 _ALSO_LABELS = ("true", "y")
 _SCORE_NAMES = set(map(simplified, usual.SCORE))
 _TELLING_ROWS = 30
+_HEAD_BLOCKS = 16
 
 
 def line_side(path: Path, options: TableOptions, truth: Side | None) -> Side | None:
     """None if the file is a table with several named columns."""
     refuse_over(path, path.stat().st_size, MAX_TEXT_BYTES, "bytes")
-    lines, numbers = _filled_lines(path, options.encoding)
     names = set(map(simplified, (*usual.KNOWN, *options.named)))
-    if _is_table(lines, names):
+    if _is_table(_filled_lines(_head(path, options.encoding), path)[0], names):
         return None
+    lines, numbers = _filled_lines(read_text(path, options.encoding), path)
     start = _after_header(lines, numbers, names - set(_ALSO_LABELS))
     title = lines[start - 1] if start else ""
     origin = Origin(str(path), "text", "line", numbers=_packed(numbers[start:]))
@@ -72,16 +74,25 @@ def _packed(numbers: Ints) -> Sequence[int]:
     return array("q", numbers.astype(np.int64).tobytes())
 
 
-def _filled_lines(path: Path, encoding: str) -> tuple[list[str], Ints]:
+def _head(path: Path, encoding: str) -> str:
+    """The first whole lines, or all of a short file."""
+    blocks = list(islice(read_text_blocks(path, encoding), _HEAD_BLOCKS))
+    text = "".join(blocks)
+    return text if len(blocks) < _HEAD_BLOCKS else text[: max(map(text.rfind, "\r\n"))]
+
+
+def _filled_lines(text: str, path: Path) -> tuple[list[str], Ints]:
     """Each line that holds anything, and its number. A spreadsheet's padding and quotes go."""
-    text = read_text(path, encoding)
     if "\0" in text:
         raise InputError(
             f"{path}: is no text, table or .npy file. If it is UTF-16, add --encoding utf-16le."
         )
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    cleaned = {line: _unquoted(line.strip().rstrip(",;\t ")) for line in set(lines)}
-    lines = list(map(cleaned.__getitem__, lines))
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    refuse_over(path, text.count("\n"), MAX_ROWS, "lines")
+    lines = text.split("\n")
+    refuse_over(path, max(map(len, lines)), MAX_LINE_BYTES, "characters in a line")
+    lines = [line.strip().rstrip(",;\t ") for line in lines]
+    lines = list(map(_unquoted, lines)) if '"' in text else lines
     numbers = np.flatnonzero(np.fromiter(map(bool, lines), bool, len(lines))) + 1
     return list(filter(None, lines)), numbers
 
@@ -114,7 +125,7 @@ def _is_table(lines: Sequence[str], names: set[str]) -> bool:
 
 def _counts_up(line: str) -> bool:
     """Whether this is the header that pandas writes for columns without names."""
-    cells = [cell for cell in _SEPARATOR.split(line.replace('"', "")) if cell]
+    cells = [cell for cell in _ANY_SEPARATOR.split(line.replace('"', "")) if cell]
     return len(cells) > 1 and cells == list(map(str, range(len(cells))))
 
 
@@ -126,15 +137,18 @@ def _is_numeric(line: str) -> bool:
 def _after_header(lines: Sequence[str], numbers: Ints, names: set[str]) -> int:
     """How many lines are a title and the name of the only column.
 
-    A usual name is the header unless it comes again as a label. So is any text above numbers.
+    A usual name is the header unless it comes again as a label. Above numbers, any title may
+    precede it, and comments need no name at all.
     """
     for position, line in enumerate(lines[:5]):
         after_title = position == 0 or numbers[position] > numbers[position - 1] + 1
-        above = all(lines.count(title) == 1 for title in lines[: position + 1])
-        if above and simplified(line) in names and (after_title or lines[0].startswith("#")):
+        is_named = simplified(line) in names and (after_title or lines[0].startswith("#"))
+        if is_named and all(lines.count(title) == 1 for title in lines[: position + 1]):
             return position + 1
     texts = next((at for at, line in enumerate(lines[:5]) if _is_numeric(line)), 0)
-    named = texts and simplified(lines[texts - 1]) in names | set(_ALSO_LABELS)
+    if not texts:
+        return 0
+    named = simplified(lines[texts - 1]) in names | set(_ALSO_LABELS)
     described = named or all(line.startswith("#") for line in lines[:texts])
     return texts if described and all(map(_is_numeric, set(lines[texts:]))) else 0
 

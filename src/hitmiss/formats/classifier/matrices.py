@@ -18,6 +18,7 @@ from hitmiss.formats.sheets.cells import is_number, key_of, numbers_of, simplifi
 MAX_CLASSES = 2000
 
 _TOTALS = ("all", "total", "totals", "sum", "合计", "总计")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _PREDICTED = re.compile(r"\W*(y_pred|predicted|predictions?|pred)(\b|_)\W*|预测\W*", re.IGNORECASE)
 _TRUE = re.compile(r"\W*(truth|true|actual)(\b|_)\W*|(真实|实际)\W*", re.IGNORECASE)
 
@@ -99,6 +100,12 @@ def _counts(sheet: Sheet, cells: Any, top: int, columns: Sequence[int]) -> Float
     if (invalid := ~(np.isfinite(counts) & (counts >= 0))).any():
         at = int(invalid.argmax())
         raise InputError(f"{place(at)}: {cells.ravel()[at]!r} is no count. Write 0 or more.")
+    broken = [at for at, cell in enumerate(cells.flat) if not cell.isdecimal()]
+    if broken and all(_GROUPED.fullmatch(cells.flat[at]) for at in broken):
+        raise InputError(
+            f"{place(broken[0])}: {cells.flat[broken[0]]!r} may mark thousands or decimals. Save "
+            "the counts without thousands separators."
+        )
     return counts.reshape(cells.shape)
 
 
@@ -130,6 +137,9 @@ def _squared(
                 "a confusion matrix is square. Label its rows and columns, and remove any totals."
             )
         return counts, rows or columns
+    spelt = {str(key).casefold(): key for key in rows}
+    if len(spelt) == len(rows) and len({str(key).casefold() for key in columns}) == len(columns):
+        columns = [spelt.get(str(key).casefold(), key) for key in columns]
     labels = list(dict.fromkeys([*rows, *columns]))
     if len(labels) > max(len(rows), len(columns)):
         raise InputError(

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from hitmiss.base.arrays import Ints, first_row
-from hitmiss.base.coded import Coded
+from hitmiss.base.arrays import Ints
+from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError, Notice, counted, sample
 from hitmiss.formats.classifier.roles import Roles
 from hitmiss.formats.classifier.sides import Side
-from hitmiss.formats.sheets.cells import simplified
+from hitmiss.formats.sheets import Sheet
+from hitmiss.formats.sheets.cells import key_of, simplified
 
 
 def pair(truth: Side, predictions: Side) -> tuple[Ints | None, str | None, list[Notice]]:
@@ -29,37 +30,35 @@ def _id_columns(truth: Roles, predictions: Roles) -> tuple[str, str] | None:
 
 
 def _by_id(truth: Roles, predictions: Roles, own: str, other: str) -> Ints:
-    wanted, offered = _distinct_ids(truth, own), _distinct_ids(predictions, other)
-    true_rows = offered.positions_in(wanted.decode().tolist())
-    lacking = np.ones(len(wanted), bool)
-    lacking[true_rows[true_rows >= 0]] = False
-    for side, column, ids, alone, partner, theirs in (
-        (truth, own, wanted, lacking, predictions, offered),
-        (predictions, other, offered, true_rows < 0, truth, wanted),
-    ):
-        if alone.any():
-            row = first_row(alone)
+    wanted, offered = _rows_by_id(truth.sheet, own), _rows_by_id(predictions.sheet, other)
+    if wanted.keys() != offered.keys():
+        _require_listed(truth.sheet, own, wanted, predictions.sheet, offered)
+        _require_listed(predictions.sheet, other, offered, truth.sheet, wanted)
+    return np.fromiter(map(offered.__getitem__, wanted), np.int64, len(wanted))
+
+
+def _rows_by_id(sheet: Sheet, column: str) -> dict[Key, int]:
+    rows: dict[Key, int] = {}
+    for row, key in enumerate(map(key_of, sheet.texts(column))):
+        if rows.setdefault(key, row) != row or key == "":
+            fault = "the id is missing" if key == "" else f"the id {key!r:.80} came before"
             raise InputError(
-                f"{side.sheet.place(column, row)}: the id {ids.values[ids.codes[row]]!r} is not in "
-                f"{partner.sheet.origin.name} ({counted(int(alone.sum()), 'id')} in all), which "
-                f"has {sample(theirs.values, 3)}. Both files must list the same samples; "
-                "--id-column names another column."
+                f"{sheet.place(column, row)}: {fault}, so the two files cannot be joined. Mend the "
+                "row, or name a column that tells samples apart with --id-column."
             )
-    return np.argsort(true_rows)
+    return rows
 
 
-def _distinct_ids(roles: Roles, column: str) -> Coded:
-    ids = roles.sheet.keys(column)
-    if len(ids.values) < len(ids):
-        repeated = np.ones(len(ids), bool)
-        repeated[np.unique(ids.codes, return_index=True)[1]] = False
-        row = first_row(repeated)
+def _require_listed(
+    sheet: Sheet, column: str, rows: dict[Key, int], partner: Sheet, theirs: dict[Key, int]
+) -> None:
+    if alone := [key for key in rows if key not in theirs]:
         raise InputError(
-            f"{roles.sheet.place(column, row)}: the id {ids.values[ids.codes[row]]!r} came before, "
-            "so the two files cannot be joined. Remove a row, or name a column that tells samples "
-            "apart with --id-column."
+            f"{sheet.place(column, rows[alone[0]])}: the id {alone[0]!r:.80} is not in "
+            f"{partner.origin.name} ({counted(len(alone), 'id')} in all), which has "
+            f"{sample(theirs, 3)}. Both files must list the same samples; --id-column names "
+            "another column."
         )
-    return ids
 
 
 def _require_equal_lines(truth: Side, predictions: Side) -> None:

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -75,6 +76,10 @@ def is_fraction(text: str) -> bool:
 def numbers_of(values: Array, place: Place, decimal_comma: bool) -> tuple[Floats, Flags]:
     """The cells as numbers, and which of them are empty (NaN among the numbers)."""
     cells = values.tolist()
+    with suppress(TypeError, ValueError, OverflowError):
+        plain = np.fromiter(map(float, cells), np.float64, len(cells))
+        if not np.isnan(plain).any():
+            return plain, np.zeros(len(cells), bool)
     blank = np.fromiter(map(is_blank, cells), bool, len(cells))
     numbers = np.full(len(cells), math.nan)
     for row in np.flatnonzero(~blank).tolist():
