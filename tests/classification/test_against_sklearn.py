@@ -40,8 +40,9 @@ def test_rates_and_their_averages(kind, zero_division):
             for ours, theirs in zip(
                 (rates.precision, rates.recall, rates.f_score(beta)), expected, strict=False
             ):
-                assert math.isnan(ours) or ours == close(theirs), (seed, name)
-                assert not math.isnan(ours) or name != "macro" or math.isnan(theirs)
+                # If no weight is left, scikit-learn gives the plain mean, and we give NaN.
+                weightless = name == "weighted" and math.isnan(zero_division) and math.isnan(ours)
+                assert weightless or ours == close(theirs), (seed, name)
         expected = metrics.precision_recall_fscore_support(
             *sides, beta=beta, zero_division=math.nan, **weights
         )

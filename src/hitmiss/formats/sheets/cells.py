@@ -75,6 +75,8 @@ def is_fraction(text: str) -> bool:
 
 def numbers_of(values: Array, place: Place, decimal_comma: bool) -> tuple[Floats, Flags]:
     """The cells as numbers, and which of them are empty (NaN among the numbers)."""
+    if values.dtype.kind in "biuf" and values.ndim == 1:
+        return values.astype(np.float64), np.isnan(values)
     cells = values.tolist()
     with suppress(TypeError, ValueError, OverflowError):
         plain = np.fromiter(map(float, cells), np.float64, len(cells))

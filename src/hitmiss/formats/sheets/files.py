@@ -89,6 +89,8 @@ class Store:
         values = self._fetch(f"c{position}")
         if not np.ma.is_masked(values):
             return np.asarray(values)
+        if values.dtype.kind == "f":
+            return np.ma.filled(values, np.nan)
         cells = np.ma.getdata(values).astype(object)
         cells[np.ma.getmaskarray(values)] = None
         return cells
