@@ -13,9 +13,15 @@ def test_sizes_honour_exif_rotation(tmp_path, suffix, orientation, size):
     assert read_sizes(tmp_path, {1: f"a.{suffix}"}) == {1: size}
 
 
-def test_a_broken_image_is_named(tmp_path):
-    write(tmp_path / "a.jpg", "not a picture")
-    assert "a.jpg" in refusal(read_sizes, tmp_path, {1: "a.jpg"})
+def test_a_broken_image_stops_only_what_needs_its_size(tmp_path):
+    truth = helpers.yolo_dataset(tmp_path / "set")
+    write(tmp_path / "set/images/val/a.jpg", "not a picture")
+    result = hm.evaluate_detection(truth, helpers.yolo(tmp_path / "p", scored=True))
+    assert result.summary["ap"] == pytest.approx(1)
+    assert "'a.jpg'" in helpers.warnings_of(result)["image-sizes"]
+    pixels = helpers.exact_predictions()
+    assert "'a.jpg'" in refusal(hm.evaluate_detection, truth, pixels)
+    assert hm.evaluate_detection(truth, pixels, image_size=helpers.SIZE).summary["ap"] > 0.99
 
 
 @pytest.mark.parametrize("size", ["640", "0x5", "ax3", "nanx3", (1, 2, 3), 640])

@@ -60,6 +60,7 @@ def test_refusals_under_a_memory_cap(tmp_path):
         "large.tar.gz": (large_when_unpacked(tar_start("a.xml")), "unpacks to"),
         "padded.tar.gz": (large_when_unpacked(tar_start("a.jpg")), "unpacks to"),
         "large.zip": (large_zip(), "unpacks to"),
+        "digits.txt": ("cat,0,0,9,9\ncat,0,0,9," + "9" * 130_000 + "x", "line 2"),
         "crowded.txt": ("cat 0 0 9 9\n" * (MAX_BOXES_PER_IMAGE + 1), "over the limit"),
     }
     paths = [write(tmp_path / name, content) for name, (content, _) in files.items()]

@@ -62,15 +62,15 @@ def with_images_beside(
 
 
 def read_sizes(folder: Path, files: Mapping[Key, str]) -> dict[Key, Size]:
-    """Width and height as displayed, from the headers alone."""
+    """Width and height as displayed, from the headers alone. Damaged files are left out."""
     entries = track(files.items(), "Reading image sizes", len(files))
     with warnings.catch_warnings():
         # Pillow warns of large images and odd EXIF data, though no pixel is decoded here.
         warnings.simplefilter("ignore")
-        return {key: _read_size(folder / name) for key, name in entries}
+        return {key: size for key, name in entries if (size := _read_size(folder / name))}
 
 
-def _read_size(path: Path) -> Size:
+def _read_size(path: Path) -> Size | None:
     from PIL import Image
 
     try:
@@ -80,11 +80,8 @@ def _read_size(path: Path) -> Size:
             orientation = Image.Image.getexif(image).get(_EXIF_ORIENTATION)
             # Pillow has already turned the size of a TIFF.
             turned = orientation in _QUARTER_TURNS and image.format != "TIFF"
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(
-            f"{path}: the image's size cannot be read ({error}). Replace the file, or remove it "
-            "and give --image-size."
-        ) from None
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return None
     return (height, width) if turned else (width, height)
 
 

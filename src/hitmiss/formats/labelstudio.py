@@ -144,7 +144,7 @@ def _box(found: Collector, region: _Region) -> Box | None:
         raise InputError(f"{found.place}: lacks `x` or `y`.")
     x, y, degrees = value.x * across, value.y * down, value.rotation or 0
     if value.radius_x is not None and value.radius_y is not None:
-        # For an ellipse, x and y are its centre.
+        # The editor stores the centre in x and y, though its manual speaks of a corner.
         radii = value.radius_x * across, value.radius_y * down
         return found.enclose("ellipse", ellipse_corners(x, y, *radii, degrees))
     if value.width is None or value.height is None:

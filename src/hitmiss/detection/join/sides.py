@@ -1,6 +1,6 @@
 """Two sides' columns as one scene."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -9,11 +9,11 @@ import numpy as np
 from hitmiss.base.arrays import Floats
 from hitmiss.base.coded import Key, sort_keys
 from hitmiss.base.columns import BoxColumns
-from hitmiss.base.errors import InputError, counted, sample
+from hitmiss.base.errors import InputError, Notice
 from hitmiss.detection.checks import score_notices
 from hitmiss.detection.join.classes import pair_classes
 from hitmiss.detection.join.images import pair_images, positions_of
-from hitmiss.detection.join.units import ImageFacts, scale_table, unsized
+from hitmiss.detection.join.units import ImageFacts, Size, scale_table, unsized
 from hitmiss.detection.layouts import is_normalized, sides
 from hitmiss.detection.scene import Objects, Predictions, Scene, Truths
 
@@ -41,9 +41,10 @@ def join(truth: BoxColumns, predictions: BoxColumns, *, class_offset: int | None
         np.zeros(0) if predictions.scores is None else predictions.scores,
     )
     sizes = facts.declared
+    size_notices: tuple[Notice, ...] = ()
     if _is_relative(true) or _is_relative(predicted):
         sizes = facts.sizes(images)
-        true, predicted = _in_same_units(true, predicted, images, scale_table(images, sizes))
+        true, predicted, size_notices = _in_same_units(true, predicted, images, sizes, facts)
     return Scene(
         truths=_with_marks(true, truth),
         predictions=predicted,
@@ -58,6 +59,7 @@ def join(truth: BoxColumns, predictions: BoxColumns, *, class_offset: int | None
             *dict.fromkeys((*truth.notices, *predictions.notices)),
             *image_pairs.notices,
             *classes.notices,
+            *size_notices,
             *score_notices(predictions),
         ),
     )
@@ -89,23 +91,26 @@ def _is_relative(objects: Objects) -> bool:
 
 
 def _in_same_units(
-    true: Objects, predicted: Predictions, images: Sequence[Key], scales: Floats
-) -> tuple[Objects, Predictions]:
+    true: Objects,
+    predicted: Predictions,
+    images: Sequence[Key],
+    sizes: Mapping[Key, Size],
+    facts: ImageFacts,
+) -> tuple[Objects, Predictions, tuple[Notice, ...]]:
     """Pixels if every size is known. Two sides in 0-1 can do without: IoU does not change."""
+    scales = scale_table(images, sizes)
     relative = [side for side in (true, predicted) if _is_relative(side)]
     missing = np.unique(np.concatenate([unsized(scales, side.image) for side in relative]))
     if not len(missing):
-        return _in_pixels(true, scales), _in_pixels(predicted, scales)
+        return _in_pixels(true, scales), _in_pixels(predicted, scales), ()
+    unknown = facts.explain_unknown([images[at] for at in missing])
     if all(_is_relative(side) or not len(side) for side in (true, predicted)):
-        return true, predicted
+        notice = Notice("image-sizes", f"The figures by size are undefined, since {unknown}")
+        return true, predicted, (notice,) if sizes or facts.files else ()
     which, other = (
         ("truth is", "predictions") if relative[0] is true else ("predictions are", "truth")
     )
-    raise InputError(
-        f"The {which} in 0-1 and the {other} in pixels, but the size of "
-        f"{counted(len(missing), 'image')} is unknown: {sample([images[at] for at in missing])}. "
-        "Give the folder of images with --images, or one size for all with --image-size WxH."
-    )
+    raise InputError(f"The {which} in 0-1 and the {other} in pixels, but {unknown}")
 
 
 def _in_pixels(objects: Side, scales: Floats) -> Side:

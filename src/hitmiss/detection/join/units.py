@@ -7,6 +7,7 @@ import numpy as np
 from hitmiss.base.arrays import Floats, Ints
 from hitmiss.base.coded import Key
 from hitmiss.base.columns import BoxColumns
+from hitmiss.base.errors import counted, sample
 
 Size = tuple[float, float]
 
@@ -37,6 +38,18 @@ class ImageFacts:
 
             sizes |= read_sizes(self.folder, unread)
         return sizes | self.declared
+
+    def explain_unknown(self, images: Sequence[Key]) -> str:
+        damaged = [self.files[key] for key in images if key in self.files]
+        remedy = (
+            f"Replace what cannot be read in {self.folder} ({sample(damaged)})"
+            if damaged
+            else "Give the folder of images with --images"
+        )
+        return (
+            f"the size of {counted(len(images), 'image')} is unknown: {sample(images)}. {remedy}, "
+            "or give one size for all such images with --image-size WxH."
+        )
 
 
 def scale_table(images: Sequence[Key], sizes: Mapping[Key, Size]) -> Floats:

@@ -16,7 +16,7 @@ from hitmiss.base.columns import Origin
 from hitmiss.base.errors import InputError, Notice, counted
 from hitmiss.formats.folders import Folder
 
-_DECIMAL_COMMA = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
+_DECIMAL_COMMA = re.compile(r"[-+]?(\d*+[.,])?\d++([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _SEPARATORS = ";|，,"
 _HEADER_WORDS = ("class", "label", "category", "image", "cls")
