@@ -39,7 +39,7 @@ def test_public_classifiers(cli, data, files, expected):
 
 
 def test_the_terminal_report(run):
-    out = " ".join(run("--details").out.split())
+    out = " ".join(run("--details", "--intervals", "--resamples", 20).out.split())
     for text in (
         "Classification (binary): 5 samples, 2 classes, positive class spam",
         "truth from label; scores from score",
@@ -50,6 +50,7 @@ def test_the_terminal_report(run):
         "rows: truth, columns: predicted",
         "Best F1 at score >= 0.4",
         "expected calibration error",
+        "bootstrap",
     ):
         assert text in out
 

@@ -37,16 +37,13 @@ def sample_resampler(samples: Samples, beta: float) -> Resampler:
         }
         return overall, per_class | _class_rates(matrix._per_class, beta)
 
-    overall, per_class = measure_all(np.ones(len(samples), np.int64))
-    everyone = list(range(len(labels)))
-    covered = {name: list(rankings) if name in Areas._fields else everyone for name in per_class}
-
     def measure(counts: Ints) -> Floats:
         overall, per_class = measure_all(counts)
-        return np.hstack([list(overall.values()), *(per_class[at][covered[at]] for at in covered)])
+        return np.hstack([list(overall.values()), *per_class.values()])
 
+    overall, per_class = measure_all(np.ones(len(samples), np.int64))
     figures: list[Figure] = [(metric, None) for metric in overall]
-    figures += [(metric, labels[at]) for metric in covered for at in covered[metric]]
+    figures += [(metric, label) for metric in per_class for label in labels]
     return Resampler(len(samples), figures, measure)
 
 
