@@ -88,6 +88,15 @@ def test_box_format():
     assert accumulated([pair]).compute().summary["ap50"] == 0
 
 
+def test_the_usual_mix_ups_are_diagnosed():
+    # torchvision counts classes from 1, after the background.
+    images = [
+        (at, at | {"labels": at["labels"] + 1, "scores": at["area"] / 1e5})
+        for at, _ in random_images(0, 40, 9)
+    ]
+    assert "class-offset" in [notice.code for notice in accumulated(images).compute().warnings]
+
+
 def test_compute_can_be_called_again_and_reset_forgets():
     images = random_images(1)
     state = accumulated(images[:5])

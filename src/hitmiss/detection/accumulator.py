@@ -14,10 +14,12 @@ from hitmiss.base.errors import InputError, Notice, announce, counted, require_c
 from hitmiss.detection.batches import PREDICTION_ROW, TRUTH_ROW, Batch, end_to_end, read_batch
 from hitmiss.detection.boxes import to_names
 from hitmiss.detection.checks import check_columns
+from hitmiss.detection.diagnosis import diagnose
 from hitmiss.detection.join import join
 from hitmiss.detection.layouts import BOX_FORMATS
 from hitmiss.detection.protocols import DEFAULT_CAP, SizeRange, make_protocol
 from hitmiss.detection.result import DEFAULT_SCORE, DetectionResult, evaluate_scene
+from hitmiss.detection.scene import Scene
 from hitmiss.metrics.rates import checked_beta
 from hitmiss.result import Score
 
@@ -115,18 +117,8 @@ class DetectionAccumulator:
 
     def compute(self) -> DetectionResult:
         """The full result for the images so far. The state stays, and no other rank is asked."""
-        batch, names = self._as_batch(), self._options["names"]
-        true, predicted = batch.truths, batch.predictions
-        marks = {name: true[name].copy() for name in ("area", "iscrowd", "difficult")}
-        scene = join(
-            self._columns("targets", true, batch.truth_counts, names=names, **marks),
-            self._columns(
-                "predictions", predicted, batch.prediction_counts, scores=predicted["score"].copy()
-            ),
-        )
-        scene = replace(scene, notices=(*scene.notices, *_disputed_notices(self._disputed)))
         score, beta = self._options["score"], self._options["beta"]
-        result = evaluate_scene(scene, self._protocol, score=score, beta=beta)
+        result = evaluate_scene(self._scene(), self._protocol, score=score, beta=beta)
         announce(result.warnings)
         return result
 
@@ -201,6 +193,22 @@ class DetectionAccumulator:
             *end_to_end([image.truths for image in images], TRUTH_ROW),
             *end_to_end([image.predictions for image in images], PREDICTION_ROW),
         )
+
+    def _scene(self) -> Scene:
+        batch, names = self._as_batch(), self._options["names"]
+        marks = {name: batch.truths[name].copy() for name in ("area", "iscrowd", "difficult")}
+        scores = batch.predictions["score"].copy()
+        true = self._columns("targets", batch.truths, batch.truth_counts, names=names, **marks)
+        found = self._columns(
+            "predictions", batch.predictions, batch.prediction_counts, scores=scores
+        )
+        scene = join(true, found)
+        notices = (
+            *diagnose(scene, true, found),
+            *scene.notices,
+            *_disputed_notices(self._disputed),
+        )
+        return replace(scene, notices=notices)
 
     def _columns(self, side: str, rows: Array, counts: Array, **more: Any) -> BoxColumns:
         ids = tuple(self._images)

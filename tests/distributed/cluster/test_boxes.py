@@ -108,6 +108,24 @@ def test_parquet_reads_as_on_one_machine(frames, tmp_path):
     assert_same(evaluate_detection(files[0], f"{folders[1]}/*.parquet"), expected)
 
 
+def test_real_coco_data(data):
+    folder = data / "coco-500"
+    truth = hm.read_truth(folder / "truth.json")
+    found = hm.read_predictions(folder / "yolov8n_pytorch_640.json")
+    marks = {"iscrowd": truth.iscrowd, "area": truth.area}, {"score": found.scores}
+    true, predicted = (
+        pd.DataFrame(at.boxes, columns=list("xywh")).assign(
+            image=at.images, label=at.labels, **more
+        )
+        for at, more in zip((truth, found), marks, strict=True)
+    )
+    listed = pd.concat([true, pd.DataFrame({"image": truth.all_images})])
+    result = on_dask(listed, predicted, rows_per_task=500)
+    assert result.summary == hm.evaluate_detection(truth, found).summary
+    assert result.summary["ap"] == pytest.approx(0.329781, abs=1e-6)
+    assert result.confusion().micro.tp == 1910
+
+
 def test_a_frame_is_computed_once(frames):
     calls = []
     truth, predictions = (partitioned(side, 3) for side in frames)

@@ -101,7 +101,9 @@ def evaluate_detection(
     """
     rules = make_protocol(protocol, iou, max_detections, iou_thresholds, size_ranges)
     rows_per_task, offset = checked_rows(rows_per_task), checked_offset(class_offset)
-    shared: dict[str, Any] = {"names": names and read_names(names), "image_size": image_size}
+    # Workers need not see a file of names.
+    names = None if names is None else read_names(names)
+    shared: dict[str, Any] = {"names": names, "image_size": image_size}
     reading = [
         ReadOptions(predictions=False, box_format=_checked("truth_boxes", truth_boxes), **shared),
         ReadOptions(predictions=True, box_format=_checked("pred_boxes", pred_boxes), **shared),

@@ -82,7 +82,9 @@ def _thinned(frame: Any, job: Job) -> Any:
     kept = np.zeros(len(frame), bool)
     kept[:: len(frame) // _SPREAD_ROWS + 1] = True
     for position in _label_columns(frame, job):
-        repeated = frame.iloc[:, position].astype(str).duplicated().to_numpy()
+        labels = frame.iloc[:, position]
+        # A cell may hold a list, which has no hash, and which the reader will name.
+        repeated = (labels.map(repr) if labels.dtype == object else labels).duplicated().to_numpy()
         kept[np.flatnonzero(~repeated)[: MAX_CLASSES + 1]] = True
     return frame[kept]
 
