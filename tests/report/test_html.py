@@ -96,12 +96,30 @@ def test_the_slider_stops_at_the_best_threshold_and_at_the_one_in_use(report):
     assert model["stops"][model["best"]]["score"] == result.best_threshold()
 
 
+@pytest.mark.parametrize("kind", EVERY_KIND)
+def test_every_kind_of_result_opens_at_its_own_figures(report, kind):
+    subject = EVERY_KIND[kind]()
+    document = subject.to_dict(details=False)
+    pairs = zip(report(subject)["models"], document.get("models", [document]), strict=True)
+    for model, expected in pairs:
+        shown = model["stops"][model["start"]]["classes"]
+        for name in ("tp", "fp", "fn"):
+            assert shown[name] == [row[name] for row in expected["classes"]]
+
+
 def test_too_many_examples_become_fewer_per_cell(report, monkeypatch):
     monkeypatch.setattr(model_part, "_EXAMPLES", 50)
     (model,) = report(multiclass())["models"]
     assert model["examplesPerCell"] == 2
     cells = rows_of(model["stops"][0]["cells"])
     assert all(len(examples_in(model, 0, cell)) == min(2, cell["count"]) for cell in cells)
+
+
+def test_when_one_example_each_is_too_many_the_largest_cells_keep_theirs(report, monkeypatch):
+    monkeypatch.setattr(model_part, "_EXAMPLES", 8)
+    (model,) = report(detector(range(5), objects=200, score=0.7))["models"]
+    cells = rows_of(model["stops"][model["start"]]["cells"])
+    assert examples_in(model, model["start"], max(cells, key=lambda cell: cell["count"]))
 
 
 def test_many_classes_get_fewer_stops(report):

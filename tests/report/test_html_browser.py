@@ -253,8 +253,20 @@ def test_names_stay_text(show):
     assert page.locator("b").all_inner_texts() == page.locator("#live b").all_inner_texts()
 
 
-@pytest.mark.parametrize("kind", EVERY_KIND)
-def test_every_kind_of_result_opens_and_answers(show, kind):
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "threshold per class",
+        "no predictions",
+        "nothing at all",
+        "weighted",
+        "labels beside scores",
+        "labels only",
+        "counts only",
+        "two classifiers",
+    ],
+)
+def test_unusual_results_open_and_answer(show, kind):
     subject = EVERY_KIND[kind]()
     page = show(subject)
     labels = next(iter(getattr(subject, "results", {"": subject}).values())).labels

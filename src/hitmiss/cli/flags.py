@@ -25,7 +25,7 @@ def option(panel: str, metavar: str, help: str) -> Any:
 
 
 def switch(panel: str, flag: str, help: str) -> Any:
-    return typer.Option(flag, help=help, rich_help_panel=panel)
+    return typer.Option(flag, metavar="", help=help, rich_help_panel=panel)
 
 
 @dataclass(frozen=True)

@@ -53,8 +53,15 @@ class Heatmap(NamedTuple):
     def shades(self) -> Floats:
         """From 0 to 1. The root, and a scale of their own, keep a good model's mistakes apart."""
         values = np.nan_to_num(self.values)
-        right, wrong = values[self.right].max(initial=0), values[~self.right].max(initial=0)
-        return np.sqrt(values / np.where(self.right, right or 1, max(wrong, right / 5) or 1))
+        single = values.copy()
+        if self.left_out:
+            # The sums of many classes would set a scale on which all else is pale.
+            row, column = self.rows.classes, self.columns.classes
+            single[row : row + 1] = single[:, column : column + 1] = 0
+        right, wrong = single[self.right].max(initial=0), single[~self.right].max(initial=0)
+        darkest = np.where(self.right, right or 1, max(wrong, right / 5) or 1)
+        shades: Floats = np.sqrt(np.minimum(values / darkest, 1))
+        return shades
 
 
 def check_layout(rows: str, normalize: str | None) -> None:

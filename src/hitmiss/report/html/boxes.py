@@ -20,7 +20,7 @@ from hitmiss.report.wording import printable
 def describe_boxes(
     result: DetectionResult, stops: Sequence[Stop], start: int, most: int, album: Album
 ) -> dict[str, Any]:
-    stays, per_cell = choose_examples([_picks(result, stop.score) for stop in stops], most)
+    stays, per_cell = choose_examples([_picks(result, stop.score) for stop in stops], start, most)
     fields = np.array([stay.example for stay in stays]).reshape(-1, 6).T
     (prediction, truth, image, row, column), ious = fields[:-1].astype(np.int64), fields[-1]
     entries = Entries(prediction, truth, np.where(ious < 0, np.nan, ious), image, row, column)
@@ -43,15 +43,21 @@ def describe_objects(objects: Table, album: Album) -> dict[str, Any]:
 
 
 def _picks(result: DetectionResult, score: float | None) -> Picks:
-    """In the order of `result.examples`. No IoU is -1, since NaN would not equal itself."""
+    """Largest cell first, each in the order of `result.examples`.
+
+    No IoU is written as -1, since NaN would not equal itself.
+    """
     scene, entries = result._match.scene, result._entries(score)
     entries = entries.take(box_table(scene, entries, at=np.arange(len(entries.iou)))["at"])
     cells = entries.truth_class * (len(scene.labels) + 1) + entries.predicted_class
     ranks = count_earlier_equals(cells)
-    prediction, truth, iou, image, row, column = entries.take(ranks < MOST_PER_CELL)
+    _, cell_of, sizes = np.unique(cells, return_inverse=True, return_counts=True)
+    rows = np.flatnonzero(ranks < MOST_PER_CELL)
+    rows = rows[np.argsort(-sizes[cell_of[rows]], kind="stable")]
+    prediction, truth, iou, image, row, column = entries.take(rows)
     fields = (prediction, truth, image, row, column, np.nan_to_num(iou, nan=-1))
     examples = zip(*(field.tolist() for field in fields), strict=True)
-    return dict(zip(examples, ranks[ranks < MOST_PER_CELL].tolist(), strict=True))
+    return dict(zip(examples, ranks[rows].tolist(), strict=True))
 
 
 def _box_columns(boxes: Table, urgency: Sequence[int], album: Album) -> dict[str, list[Any]]:

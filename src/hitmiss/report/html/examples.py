@@ -26,12 +26,15 @@ class Examples(NamedTuple):
     per_cell: int
 
 
-def choose_examples(by_stop: Sequence[Picks], most: int) -> Examples:
-    """As many per cell as `most` allows. If even one each is too many, some cells get none."""
+def choose_examples(by_stop: Sequence[Picks], start: int, most: int) -> Examples:
+    """As many per cell as `most` allows. If one each is too many, the first at `start` stay."""
     for per_cell in _PER_CELL:
         stays = list(_stays(by_stop, per_cell))
         if len(stays) <= most:
             break
+    else:
+        place = {example: at for at, example in enumerate(by_stop[start])}
+        stays.sort(key=lambda stay: place.get(stay.example, len(place)))
     return Examples(sorted(stays[:most], key=lambda stay: stay.example), per_cell)
 
 

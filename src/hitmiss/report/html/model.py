@@ -48,7 +48,7 @@ def describe_model(name: str, result: Any, models: int, album: Album | None) -> 
     matrix, calibration = stops[start].matrix, _filled(calibration_of(result))
     terms = _terms(result, document, calibration)
     if album is None:
-        examples = describe_samples(result, stops, _EXAMPLES // models)
+        examples = describe_samples(result, stops, start, _EXAMPLES // models)
     else:
         examples = describe_boxes(result, stops, start, _EXAMPLES // models, album)
     data = {

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from hitmiss.base.arrays import Ints
+from hitmiss.base.arrays import running_total
+from hitmiss.base.sorting import stable_order
 from hitmiss.base.table import Table
 from hitmiss.classification.result import ClassificationResult
 from hitmiss.classification.samples import Samples
@@ -14,6 +17,9 @@ from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.report.html.examples import MOST_PER_CELL, Picks, choose_examples
 from hitmiss.report.html.stops import Stop, cells_of
 from hitmiss.report.wording import count, figure, is_undefined, printable
+
+_WORK = 100_000_000
+"""Cells times classes: listing a cell takes time in proportion to the classes."""
 
 _FORMATS: dict[str, Callable[[Any], str]] = {
     "sample": printable,
@@ -25,7 +31,7 @@ _FORMATS: dict[str, Callable[[Any], str]] = {
 
 
 def describe_samples(
-    result: ClassificationResult, stops: Sequence[Stop], most: int
+    result: ClassificationResult, stops: Sequence[Stop], start: int, most: int
 ) -> dict[str, Any]:
     if not isinstance(result._source, Samples):
         return {"examples": {}, "hasExamples": False}
@@ -38,7 +44,7 @@ def describe_samples(
         )
         for stop in stops
     ]
-    stays, per_cell = choose_examples(by_stop, most)
+    stays, per_cell = choose_examples(by_stop, start, most)
     rows, columns, scores, fields = ([stay.example[at] for stay in stays] for at in range(2, 6))
     listed = {"row": rows, "column": columns, "score": scores, "fields": list(map(dict, fields))}
     listed |= {end: [getattr(stay, end) for stay in stays] for end in ("first", "last")}
@@ -74,20 +80,24 @@ def _picks(decided: Samples, stop: Stop, most: int) -> Picks:
 
 
 def _cell_examples(decided: Samples, stop: Stop, most: int) -> Iterator[tuple[int, int, Table]]:
-    """Of the `most` largest cells. A label that is rightly absent has no examples."""
+    """Of the largest cells. A label that is rightly absent has no examples."""
     rows, columns, amounts = cells_of(stop.matrix)
-    largest = np.sort(np.argsort(-amounts, kind="stable")[:most])
-    rows, columns = rows[largest], columns[largest]
-    for row in np.unique(rows).tolist():
-        filled: Ints = columns[np.searchsorted(rows, row) : np.searchsorted(rows, row, "right")]
-        if isinstance(stop.matrix, ConfusionMatrix):
-            of_class = decided.take(np.flatnonzero(decided.members(row)))
-            yield from ((row, at, of_class.examples(row, at)) for at in filled.tolist())
-        else:
-            sides = ((row, row), (row, None), (None, row))
-            yield from (
-                (row, at, decided.examples(*sides[at])) for at in filled[filled < 3].tolist()
-            )
+    largest = np.argsort(-amounts, kind="stable")[: min(most, _WORK // len(decided.labels))]
+    cells = zip(rows[largest].tolist(), columns[largest].tolist(), strict=True)
+    if isinstance(stop.matrix, ConfusionMatrix):
+        of_class = _by_true_class(decided)
+        yield from ((row, at, of_class(row).examples(row, at)) for row, at in cells)
+        return
+    for row, column in cells:
+        if sides := ((row, row), (row, None), (None, row), None)[column]:
+            yield row, column, decided.examples(*sides)
+
+
+def _by_true_class(samples: Samples) -> Callable[[int], Samples]:
+    """So that finding a cell's samples need not go through all of them."""
+    numbered, order = replace(samples, ids=samples.numbers), stable_order(samples.truth.astype(int))
+    starts = running_total(np.bincount(samples.truth, minlength=len(samples.labels)))
+    return cache(lambda position: numbered.take(order[starts[position] : starts[position + 1]]))
 
 
 def _fields(sample: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:

@@ -64,10 +64,9 @@ function makeCell(row, column) {
   const cell = { rows: row.members, columns: column.members, names: [row.name, column.name] };
   const node = element("td", { tabindex: -1, onclick: () => chooseCell(cell) });
   const right = !row.extra && !column.extra && isRight(cell.rows[0], cell.columns[0]);
-  if (cell.rows.length === 1 && cell.columns.length === 1) {
-    Object.assign(node.dataset, { row: cell.rows[0], column: cell.columns[0] });
-  }
-  return { ...cell, right, node };
+  const merged = cell.rows.length > 1 || cell.columns.length > 1;
+  if (!merged) Object.assign(node.dataset, { row: cell.rows[0], column: cell.columns[0] });
+  return { ...cell, right, merged, node };
 }
 
 function layOutMatrix() {
@@ -79,7 +78,7 @@ function layOutMatrix() {
     element(
       "th",
       { scope, class: line.extra ? "extra" : null, title: line.name },
-      element("span", {}, line.name),
+      element("span", {}, shortened(line.name)),
     );
   const body = down.map((line, y) => {
     const cells = across.map((_, x) => (flipped ? shown.cells[x][y] : shown.cells[y][x]));
@@ -96,15 +95,23 @@ function layOutMatrix() {
   sizeMatrix(down.length, across.length);
 }
 
+/** Long names often differ only at the end, so the middle goes. */
+function shortened(name) {
+  const letters = [...name];
+  return letters.length > 22 ? [...letters.slice(0, 12), "…", ...letters.slice(-9)].join("") : name;
+}
+
 function sizeMatrix(rows, columns) {
+  const large = columns > 25;
+  byId("explorer").classList.toggle("wide", large);
   const table = byId("matrix");
   const room = table.parentElement.clientWidth;
   const side = Math.max(19, Math.min(96, (room - 110) / columns - 2));
   table.style.setProperty("--cell", `${side}px`);
   table.style.setProperty("--row", `${Math.round(Math.max(19, Math.min(side * 0.85, 420 / rows)))}px`);
   table.style.setProperty("--digits", `${Math.max(11, Math.min(15, side * 0.36))}px`);
-  table.style.setProperty("--print-zoom", Math.min(1, 22 / columns));
-  table.classList.toggle("large", columns > 25);
+  table.style.setProperty("--print-zoom", Math.min(1, 620 / (columns * (side + 2) + 110)));
+  table.classList.toggle("large", large);
   // Column names stand upright only where they do not fit side by side.
   table.classList.remove("upright");
   table.classList.toggle("upright", table.offsetWidth > room);
@@ -116,7 +123,7 @@ function updateMatrix() {
   const values = counts.map((line, y) => line.map((count, x) => count / totalOf(y, x)));
   const cells = shown.cells.flatMap((line, y) => line.map((cell, x) => [cell, values[y][x]]));
   const largest = (right) =>
-    cells.reduce((most, [cell, value]) => (cell?.right === right && value > most ? value : most), 0);
+    cells.reduce((most, [cell, value]) => (cell?.right === right && !cell.merged && value > most ? value : most), 0);
   // Mistakes have a scale of their own, or a good model's would all look alike.
   const [darkestRight, darkestWrong] = [largest(true), Math.max(largest(false), largest(true) / 5)];
   for (const [cell, value] of cells) {
@@ -152,7 +159,7 @@ function totalsFor(counts) {
 
 function paintCell(cell, value, darkest) {
   // The root keeps small counts visible, and the ceiling keeps the text readable.
-  const shade = value ? Math.round(4 + 31 * Math.sqrt(value / darkest)) / 50 : 0;
+  const shade = value ? Math.round(4 + 31 * Math.sqrt(Math.min(1, value / darkest))) / 50 : 0;
   if (!Object.is(value, cell.value)) {
     const text = state.normalize ? shareText(value) : countText(value);
     setText(cell.node, value === 0 ? "" : text);
@@ -200,7 +207,7 @@ function listMistakes() {
   const mixUps = mistakes.filter((cell) => multilabel || Math.max(cell.row, cell.column) < labels.length);
   const buttons = mixUps.slice(0, LARGEST_MISTAKES).map(({ row, column, count }) => {
     const cell = singleCell(row, column);
-    const label = [`${cellTitle(cell.names)} `, element("b", {}, countText(count))];
+    const label = [`${cellTitle(cell.names)}: `, element("b", {}, countText(count))];
     return element("button", { onclick: () => chooseCell(cell) }, label);
   });
   const lead = buttons.length ? [element("span", { class: "muted" }, "Largest mix-ups:")] : [];
