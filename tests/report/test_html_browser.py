@@ -7,7 +7,7 @@ import pytest
 
 import hitmiss as hm
 from benchmarks.browser import CHROMIUM, chromium
-from hitmiss.report.wording import count, figure
+from hitmiss.base.wording import count, figure
 from tests.report.subjects import AWKWARD, EVERY_KIND, detector, multilabel
 
 pytest.importorskip("playwright", reason="Playwright is not installed")

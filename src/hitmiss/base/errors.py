@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import islice
 
+from hitmiss.base.wording import as_text
+
 
 class InputError(ValueError):
     """Input that cannot be evaluated. The message gives place, cause and remedy."""
@@ -20,6 +22,9 @@ class Notice:
 
     code: str
     message: str
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "message", as_text(self.message))
 
 
 def announce(notices: Iterable[Notice]) -> None:

@@ -1,12 +1,12 @@
 """Finding an image by its file name, whatever folder, slash or extension it is written with."""
 
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from hitmiss.base.coded import Key
+from hitmiss.base.wording import as_text
 
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".jfif", ".jp2"),
@@ -14,7 +14,6 @@ IMAGE_SUFFIXES = (
 )
 
 _DEEPEST = 32
-_STRAY_BYTE = re.compile(r"[\udc80-\udcff]")
 
 
 def is_image_name(name: str) -> bool:
@@ -24,11 +23,6 @@ def is_image_name(name: str) -> bool:
 def without_extension(name: str) -> str:
     """Only an image's extension goes: `frame.0001` and `a_jpg.rf.3f9c` are whole names."""
     return name.rpartition(".")[0] if is_image_name(name) else name
-
-
-def as_text(name: str) -> str:
-    """Bytes of a file name that are not UTF-8, as an unzipped GBK name has, in the form `%CD`."""
-    return name if name.isascii() else _STRAY_BYTE.sub(lambda at: f"%{ord(at[0]) & 255:02X}", name)
 
 
 def name_parts(name: Key) -> tuple[str, ...]:

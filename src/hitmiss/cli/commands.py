@@ -10,13 +10,13 @@ import typer
 
 from hitmiss import __version__
 from hitmiss.base.errors import InputError, InputWarning
+from hitmiss.base.wording import printable
 from hitmiss.cli.classification import ClassificationFlags
 from hitmiss.cli.detection import DetectionFlags
 from hitmiss.cli.flags import READING, Common, Outputs, Questions, Resampling, Scheduler, option
 from hitmiss.cli.groups import with_groups
 from hitmiss.cli.publisher import Publisher
 from hitmiss.cli.questions import answer
-from hitmiss.report.wording import printable
 from hitmiss.result import Result
 
 app = typer.Typer(

@@ -45,7 +45,7 @@ class DetectionFlags:
         Path | None, option(READING, "DIR", "The images, for their sizes and for --html.")
     ] = None
     image_size: Annotated[
-        str | None, option(READING, "WxH", "The size of every image, such as 640x480.")
+        str | None, option(READING, "WxH", "For images of unknown size, such as 640x480.")
     ] = None
     split: Annotated[str | None, option(READING, "NAME", "The split of a data.yaml (val).")] = None
     subset: Annotated[

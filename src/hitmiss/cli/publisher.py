@@ -10,11 +10,11 @@ import typer
 
 from hitmiss.base.errors import Notice
 from hitmiss.base.table import Table
+from hitmiss.base.wording import printable
 from hitmiss.cli.flags import Outputs
 from hitmiss.cli.requirements import Requirement
 from hitmiss.document import plain
 from hitmiss.report.files import Staging
-from hitmiss.report.wording import printable
 from hitmiss.result import Result
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 from hitmiss.base.arrays import Floats
+from hitmiss.base.wording import figure, metric_title
 from hitmiss.metrics.resampling import Bootstrap, Figure
-from hitmiss.report.wording import figure, metric_title
 from hitmiss.result import Result
 
 

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 
 from hitmiss.base.errors import InputError, sample
-from hitmiss.base.file_names import as_text
 from hitmiss.base.progress import track
+from hitmiss.base.wording import as_text
 from hitmiss.formats.decoding import BLOCK_BYTES, decode, read_text, read_text_blocks, reading
 
 

@@ -151,7 +151,7 @@ def _explain(
     lines: int = 0,
     within: str | None = None,
 ) -> InputError:
-    """`records` and `lines` say how much of the file was taken out, and `within` names its array."""
+    """`records` and `lines` say how much of the file was taken out; `within` names its array."""
     if isinstance(error, RecursionError):
         return InputError(f"{path}: the JSON is nested too deeply to be annotations.")
     if not text.strip():

@@ -51,8 +51,9 @@ class Staging:
             if isinstance(error, OSError):
                 raise error
             if error is None:
-                for self._current, temporary in self._staged.items():
-                    temporary.replace(self._current)
+                for target, temporary in self._staged.items():
+                    self._current = target
+                    temporary.replace(target)
         except OSError as failure:
             raise InputError(
                 f"{self._current}: cannot be written ({failure.strerror or failure}). "

@@ -6,11 +6,11 @@ import numpy as np
 
 from hitmiss.base.arrays import Flags, Floats, Ints
 from hitmiss.base.errors import InputError, counted, require_choice
+from hitmiss.base.wording import FALSE_ALARM, MISSED, count
 from hitmiss.metrics.confusion import NORMALIZATIONS, ORIENTATIONS, ConfusionMatrix, count_cells
 from hitmiss.metrics.rates import ratio
 from hitmiss.metrics.tally import Tally
 from hitmiss.report.matrix_layout import background_name
-from hitmiss.report.wording import FALSE_ALARM, MISSED, count
 
 MEASURES = {
     None: "counts",

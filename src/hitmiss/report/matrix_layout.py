@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from hitmiss.base.errors import require_choice
+from hitmiss.base.wording import FALSE_ALARM, MISSED
 from hitmiss.metrics.confusion import ORIENTATIONS, ConfusionMatrix
-from hitmiss.report.wording import FALSE_ALARM, MISSED
 
 
 class MatrixLayout(NamedTuple):

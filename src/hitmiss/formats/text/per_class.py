@@ -7,7 +7,7 @@ from dataclasses import replace
 from hitmiss.base.coded import Coded, encode
 from hitmiss.base.columns import BoxColumns
 from hitmiss.base.errors import InputError
-from hitmiss.base.file_names import as_text
+from hitmiss.base.wording import as_text
 from hitmiss.formats.folders import Folder
 from hitmiss.formats.text.lines import read_lines
 

@@ -11,6 +11,7 @@ import msgspec
 
 from hitmiss import __version__
 from hitmiss.base.errors import Notice, announce
+from hitmiss.base.wording import metric_title, printable
 from hitmiss.comparison.result import Comparison
 from hitmiss.detection.result import DetectionResult
 from hitmiss.report.files import Staging
@@ -21,7 +22,6 @@ from hitmiss.report.html.differences import describe_comparison
 from hitmiss.report.html.examples import MOST_PER_CELL
 from hitmiss.report.html.model import describe_model
 from hitmiss.report.html.samples import describe_rows
-from hitmiss.report.wording import metric_title, printable
 from hitmiss.result import Result
 
 MAX_BYTES = 25_000_000

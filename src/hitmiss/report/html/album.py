@@ -14,10 +14,10 @@ from hitmiss.base.coded import Key
 from hitmiss.base.errors import Notice, counted, sample
 from hitmiss.base.progress import track
 from hitmiss.base.sorting import stable_order
+from hitmiss.base.wording import printable
 from hitmiss.detection.layouts import to_xyxy
 from hitmiss.detection.scene import Scene
 from hitmiss.report.html.pictures import Absent, Pictures, crop_source, frame_source
-from hitmiss.report.wording import printable
 
 Box: TypeAlias = tuple[float, ...]
 

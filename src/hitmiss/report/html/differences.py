@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from hitmiss.base.wording import figure, is_undefined, metric_title, printable
 from hitmiss.comparison.result import Comparison
 from hitmiss.report.html.examples import MOST_PER_CELL
-from hitmiss.report.wording import figure, is_undefined, metric_title, printable
 
 _MOST_CLASSES = 200
 

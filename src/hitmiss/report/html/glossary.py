@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from hitmiss.report.wording import metric_title
+from hitmiss.base.wording import metric_title
 
 
 class Term(NamedTuple):

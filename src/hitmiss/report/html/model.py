@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from hitmiss.base.progress import track
+from hitmiss.base.wording import FALSE_ALARM, MISSED, printable
 from hitmiss.metrics.calibration import Calibration
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.tally import Tally
@@ -16,7 +17,6 @@ from hitmiss.report.html.stops import describe_stop, make_stop, rounded, stop_sc
 from hitmiss.report.html.verdict import Document, describe_inputs, describe_verdict, headline_class
 from hitmiss.report.matrix_layout import background_name
 from hitmiss.report.views import ap_rule, calibration_of
-from hitmiss.report.wording import FALSE_ALARM, MISSED, printable
 from hitmiss.result import Result
 
 # For all models of a report together. They hold its data to about 10 MB.

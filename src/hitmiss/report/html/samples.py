@@ -11,12 +11,12 @@ import numpy as np
 from hitmiss.base.arrays import running_total
 from hitmiss.base.sorting import stable_order
 from hitmiss.base.table import Table
+from hitmiss.base.wording import count, figure, is_undefined, printable
 from hitmiss.classification.result import ClassificationResult
 from hitmiss.classification.samples import Samples
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.report.html.examples import MOST_PER_CELL, Picks, choose_examples
 from hitmiss.report.html.stops import Stop, cells_of
-from hitmiss.report.wording import count, figure, is_undefined, printable
 
 _WORK = 100_000_000
 """Cells times classes: listing a cell takes time in proportion to the classes."""

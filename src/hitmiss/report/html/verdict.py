@@ -6,12 +6,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from hitmiss.base.errors import counted
+from hitmiss.base.wording import count, figure, metric_title, printable
 from hitmiss.metrics.calibration import Calibration
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.tally import Tally
 from hitmiss.report.html.stops import cells_of
 from hitmiss.report.views import ap_rule, operating_point
-from hitmiss.report.wording import count, figure, metric_title, printable
 from hitmiss.result import Result
 
 Document: TypeAlias = Mapping[str, Any]

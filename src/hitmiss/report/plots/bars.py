@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 
 from hitmiss.base.arrays import Floats
 from hitmiss.base.table import Table
+from hitmiss.base.wording import metric_title
 from hitmiss.report.plots.canvas import COLOURS, GREY, Canvas
-from hitmiss.report.wording import metric_title
 
 MAX_CLASSES = 40
 

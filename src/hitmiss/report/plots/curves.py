@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
+from hitmiss.base.wording import metric_title
 from hitmiss.metrics.calibration import Calibration
 from hitmiss.metrics.curves import Curve, FrocCurve, RocCurve
 from hitmiss.report.plots.canvas import CHART_SIZE, GREY, LEGEND_INSIDE, Canvas, next_style
 from hitmiss.report.traces import AnyCurve, Trace, score_traces, trace_of
-from hitmiss.report.wording import metric_title
 
 _POINTS = 2000
 _UNIT = (-0.02, 1.02)

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib import font_manager, rcParams
 
 from hitmiss.base.errors import Notice, sample
-from hitmiss.report.wording import printable
+from hitmiss.base.wording import printable
 
 _LONGEST_NAME = 28
 

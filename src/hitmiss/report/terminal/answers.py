@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from hitmiss.base.table import Table
+from hitmiss.base.wording import figure, metric_title
 from hitmiss.report.terminal.grid import Lines, View, grid, heading, listing, sentence
-from hitmiss.report.wording import figure, metric_title
 
 
 def answer_lines(answers: Mapping[str, Table], beta: float, view: View) -> Lines:

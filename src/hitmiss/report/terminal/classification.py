@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from hitmiss.base.errors import counted
+from hitmiss.base.wording import figure
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.tally import Tally
 from hitmiss.report.terminal.grid import Lines, View, figure_row, heading, sentence
@@ -14,7 +15,6 @@ from hitmiss.report.terminal.sections import (
     class_lines,
     threshold_in_use,
 )
-from hitmiss.report.wording import figure
 
 _COUNTS_AND_RATES = ("support", "tp", "fp", "fn", "tn", "precision", "recall", "f_score")
 _AGAINST_THE_REST = ("negatives", "specificity", "false_positive_rate")

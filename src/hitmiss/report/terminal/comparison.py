@@ -1,8 +1,8 @@
 """A comparison in a terminal."""
 
+from hitmiss.base.wording import figure, metric_title
 from hitmiss.report.terminal.grid import Lines, View, grid, heading, sentence
 from hitmiss.report.terminal.sections import Document, threshold_in_use
-from hitmiss.report.wording import figure, metric_title
 
 _CLASSES = 10
 

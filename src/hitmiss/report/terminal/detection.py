@@ -2,6 +2,7 @@
 
 from hitmiss.base.errors import counted
 from hitmiss.base.table import Table
+from hitmiss.base.wording import count, figure
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.report.terminal.grid import Lines, View, figure_row, grid, heading, listing, sentence
 from hitmiss.report.terminal.matrix import matrix_lines
@@ -12,7 +13,6 @@ from hitmiss.report.terminal.sections import (
     class_lines,
     threshold_in_use,
 )
-from hitmiss.report.wording import count, figure
 
 _COLUMNS = ("support", "tp", "fp", "fn", "precision", "recall", "f_score", "ap")
 

@@ -7,7 +7,7 @@ from rich.cells import cell_len, chop_cells
 from rich.text import Text
 
 from hitmiss.base.table import Table
-from hitmiss.report.wording import count, figure, is_undefined, metric_title, printable
+from hitmiss.base.wording import count, figure, is_undefined, metric_title, printable
 
 Lines: TypeAlias = Iterable[Text]
 

@@ -2,10 +2,10 @@
 
 from rich.cells import cell_len
 
+from hitmiss.base.wording import FALSE_ALARM, MISSED, count, figure, printable
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.report.matrix_layout import background_name, lay_out
 from hitmiss.report.terminal.grid import Lines, View, grid, heading, sentence, table_width
-from hitmiss.report.wording import FALSE_ALARM, MISSED, count, figure, printable
 
 _RANKED = 15
 _NAME_ROOM = 20

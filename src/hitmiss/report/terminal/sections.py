@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from hitmiss.base.table import Table
+from hitmiss.base.wording import count, figure, metric_title
 from hitmiss.document import AVERAGES
 from hitmiss.report.terminal.grid import Lines, View, grid, heading, listing, sentence
-from hitmiss.report.wording import count, figure, metric_title
 
 Document: TypeAlias = Mapping[str, Any]
 

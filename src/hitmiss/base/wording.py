@@ -10,6 +10,7 @@ FALSE_ALARM = "false alarm"
 
 # Control characters, line separators, marks that reorder text, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 _TITLES = {
     "ap": "AP",
@@ -34,6 +35,11 @@ _TITLES = {
 def printable(text: object) -> str:
     """Users' text with what would steer a terminal, or not show at all, spelled out."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def as_text(name: str) -> str:
+    """Bytes of a file name that are not UTF-8, as an unzipped GBK name has, in the form `%CD`."""
+    return name if name.isascii() else _STRAY_BYTE.sub(lambda at: f"%{ord(at[0]) & 255:02X}", name)
 
 
 def is_undefined(value: Any) -> bool:
