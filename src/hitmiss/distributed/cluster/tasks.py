@@ -24,7 +24,10 @@ def require_dask() -> None:
         import dask.dataframe  # noqa: F401
         import distributed  # noqa: F401
     except ImportError:
-        raise InputError('A cluster run needs Dask. Run: pip install "hitmiss[dask]"') from None
+        raise InputError(
+            "A cluster run needs Dask, which comes with the extra hitmiss[dask]. "
+            'Run: pip install "dask[dataframe,distributed]"'
+        ) from None
 
 
 def checked_rows(rows_per_task: object) -> int:
