@@ -33,14 +33,6 @@ def falling_order(values: Floats) -> Ints:
     return order
 
 
-def falling_ranks(values: Floats) -> Ints:
-    """0 for the highest value, 1 for the next; equal values share a rank."""
-    order = falling_order(values)
-    ranks = np.empty(len(values), np.int64)
-    ranks[order] = np.cumsum(starts_run(values[order])) - 1
-    return ranks
-
-
 def starts_run(values: Array) -> Flags:
     """True where a value differs from the one before it."""
     starts = np.ones(len(values), bool)
