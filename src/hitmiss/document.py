@@ -119,9 +119,7 @@ def _class_table(result: "Result", matrix: Tally) -> Table:
         "support": counts.tp + counts.fn,
         **counts._asdict(),
         "threshold": thresholds,
-        "precision": rates.precision(counts),
-        "recall": rates.recall(counts),
-        "f_score": rates.f_score(counts, result.beta),
+        **rates.main_rates(counts, result.beta),
         "f1": rates.f_score(counts),
     }
     if isinstance(result.score, Mapping):

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, to_number
-from hitmiss.base.coded import Key, KeyIndex
+from hitmiss.base.coded import Key, KeyIndex, encode
 from hitmiss.base.display import Reportable
 from hitmiss.base.errors import InputError, Notice
 from hitmiss.base.table import Table
@@ -116,7 +116,8 @@ class Result(ABC, Reportable):
     ) -> dict[Key, float]:
         """`best_threshold` for each class that has both truth and predictions."""
         beta = self.beta if beta is None else beta
-        curves = ((label, self.curve(label)) for label in self.labels)
+        # Where no class has scores, asking for a curve says so.
+        curves = ((label, self.curve(label)) for label in self._curve_labels() or self.labels)
         return {
             label: choose_threshold(curve, beta, min_precision, min_recall)
             for label, curve in curves
@@ -205,6 +206,14 @@ class Result(ABC, Reportable):
         if isinstance(score, Mapping):
             return np.array([score.get(label, self._default_score) for label in self.labels])
         return np.full(len(self.labels), math.nan if score is None else score)
+
+
+def plain_score(score: Score) -> Score:
+    """For an accumulator, which can check the classes only once it knows the labels."""
+    if not isinstance(score, Mapping):
+        return _finite_threshold(score)
+    labels = encode(list(score), "score").decode()
+    return dict(zip(labels, map(_finite_threshold, score.values()), strict=True))
 
 
 def _finite_threshold(score: Any) -> float:

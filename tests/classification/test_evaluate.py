@@ -299,3 +299,46 @@ def test_many_classes_need_no_dense_matrix():
     tracemalloc.stop()
     assert figures == (0.5, 0.5, 21_000)
     assert peak < 30e6
+
+
+def test_sets_of_labels_take_their_columns_from_the_names():
+    names, scores = ["a", "b", "c"], [[0.9, 0.1, 0.1], [0.1, 0.9, 0.1]]
+    for predictions in ({"y_pred": [{0}, {1}]}, {"y_score": scores}):
+        matrix = hm.evaluate_classification([{"a"}, {"c"}], **predictions, names=names).confusion()
+        assert (matrix["a"].tp, matrix["b"].fp, matrix["c"].fn) == (1, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("predicted", "options", "message"),
+    [
+        ([{"a"}, {"b"}], {}, "true labels are int"),
+        ([[1, 0], [0, 1]], {}, "both sides in one form"),
+        ([{0}, {1}], {"names": {5: "a", 6: "b"}}, "label 0, first at index 0, is not in the names"),
+        ([{0, 1}, {2}], {"labels": [0, 1]}, "label 2, first at index 1, is not in labels"),
+    ],
+)
+def test_sets_of_labels_that_do_not_fit_are_refused(predicted, options, message):
+    with pytest.raises(hm.InputError, match=message):
+        hm.evaluate_classification([{0}, {1}], predicted, **options)
+
+
+def test_a_named_column_of_labels_never_stands_for_another_class():
+    truth = pytest.importorskip("pandas").DataFrame({"cat": [1, 0], "dog": [0, 1]})
+    with pytest.raises(hm.InputError, match="column 'cat', which is not among"):
+        hm.evaluate_classification(truth, [[1, 0], [0, 1]], labels=["dog", "bird"])
+
+
+def test_series_may_hold_a_list_per_sample():
+    pd, pl = pytest.importorskip("pandas"), pytest.importorskip("polars")
+    scored = hm.evaluate_classification([1, 0], y_score=pl.Series([[0.1, 0.9], [0.2, 0.8]]))
+    assert scored.confusion().counts.tolist() == [[0, 1], [0, 1]]
+    truth = pd.Series([np.array(["a", "b"]), np.array(["a"])])
+    tags = hm.evaluate_classification(truth, pl.Series([["a"], ["a", "b"]])).confusion()
+    assert (tags["a"].tp, tags["b"].fp, tags["b"].fn) == (2, 1, 1)
+
+
+def test_labels_order_a_ready_made_matrix():
+    matrix = hm.ConfusionMatrix([[1, 2], [3, 4]], ["a", "b"])
+    result = hm.evaluate_classification(matrix, labels=["b", "c", "a"])
+    assert result.labels == ["b", "c", "a"]
+    assert result.confusion().counts.tolist() == [[4, 0, 3], [0, 0, 0], [2, 0, 1]]

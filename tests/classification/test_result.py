@@ -1,4 +1,5 @@
 import itertools
+import json
 import math
 
 import numpy as np
@@ -193,3 +194,55 @@ def test_counting_in_blocks_loses_no_row(monkeypatch):
     expected = evaluate(**task).to_dict()
     monkeypatch.setattr(single_label, "_BLOCK_ROWS", 3)
     assert_same(expected, evaluate(**task).to_dict())
+
+
+def test_intervals_stay_the_positive_class_s_with_a_threshold_per_class():
+    task, _ = from_scores(0, "binary")
+    other = np.random.default_rng(0).random(len(task["y_true"]))
+    result = evaluate(task["y_true"], y_score=np.c_[other, task["y_score"]], score={0: 0.3, 1: 0.6})
+    rows = result.intervals(resamples=20)
+    values = {row["metric"]: row["value"] for row in rows if row["class"] is None}
+    expected = result.summary | {"precision": result.confusion()[1].precision}
+    assert {name: values[name] for name in expected} == close(expected)
+
+
+def test_values_that_would_pair_with_the_wrong_samples_are_refused():
+    pd = pytest.importorskip("pandas")
+    result = evaluate([0, 1, 1], [0, 1, 0], ids=list("abc"))
+    sites = pd.Series({"c": "x", "b": "y", "a": "y"})
+    for attempt in (lambda: result.group_by(sites), lambda: result.slice(sites == "x")):
+        with pytest.raises(hm.InputError, match="ids in another order"):
+            attempt()
+    for groups in (sites.to_dict(), sites.sort_index()):
+        assert result.group_by(groups)["x"].outcomes()["sample"].tolist() == ["c"]
+    with pytest.raises(hm.InputError, match="looks like a mask"):
+        evaluate([0, 1, 1], [0, 1, 0]).slice([0, 1, 1])
+
+
+def test_an_accumulator_s_samples_do_not_pair_with_the_order_of_arrival():
+    named, numbered = hm.ClassificationAccumulator(), hm.ClassificationAccumulator()
+    named.update(targets=[0, 1], predictions=[0, 0], ids=["b", "a"])
+    numbered.update(targets=[0, 1], predictions=[0, 0], ids=[1, 0])
+    with pytest.raises(hm.InputError, match="sorts its samples by id"):
+        named.compute().group_by(["x", "y"])
+    assert named.compute().group_by({"b": "x"})["x"].confusion().accuracy == 1
+    assert numbered.compute().group_by(["y", "x"])["x"].confusion().accuracy == 1
+
+
+def test_groups_go_by_value():
+    result = evaluate([0, 1, 1], [0, 1, 0])
+    assert list(result.group_by(["nan", None, math.nan])) == ["nan", None]
+    with pytest.raises(hm.InputError, match="group cannot be"):
+        result.group_by([[1], [1], [2]])
+    groups = result.group_by(list(pytest.importorskip("torch").tensor([7, 8, 7])))
+    assert {name: at.confusion().total for name, at in groups.items()} == {7: 2, 8: 1}
+
+
+def test_options_may_be_numpy_numbers():
+    result = evaluate([0, 1, 1], y_score=[0.2, 0.4, 0.9])
+    assert len(result.calibration(bins=np.int64(4)).counts) == 4
+    assert result.confusion(1, zero_division=np.float32("nan")).macro.precision == close(1 / 3)
+    comparison = hm.compare(result, result, resamples=np.int64(20), seed=np.int64(3))
+    assert json.loads(json.dumps(comparison.to_dict()))["settings"]["seed"] == 3
+    with pytest.raises(hm.InputError, match="must be a number"):
+        result.curve().at(math.nan)

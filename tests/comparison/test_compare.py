@@ -91,3 +91,28 @@ def test_classifiers_compare_on_their_samples():
 def test_unlike_results_are_refused(other, message):
     with pytest.raises(hm.InputError, match=message):
         hm.compare(random_sample(5).evaluate(), other())
+
+
+def test_one_class_s_ap_is_not_set_against_a_mean():
+    truth, scores = [0, 1, 2], np.eye(3)
+    every = hm.evaluate_classification(truth, y_score=scores, positive=1)
+    one = hm.evaluate_classification(truth, truth, scores[:, 1], positive=1)
+    with pytest.raises(hm.InputError, match="same columns of scores"):
+        hm.compare(every, one)
+
+
+def test_a_stray_predicted_class_needs_only_a_named_positive():
+    def compare(**options):
+        models = (hm.evaluate_classification([0, 1], [0, at], **options) for at in (1, -1))
+        return hm.compare(*models, resamples=20)
+
+    with pytest.raises(hm.InputError, match="--positive"):
+        compare()
+    assert compare(positive=1).differences[0]["value"] == -0.5
+
+
+@pytest.mark.parametrize("names", [5, "ab", {"a", "b"}, ["a", "a"]])
+def test_names_are_listed_in_order(names):
+    result = hm.evaluate_classification([0, 1], [0, 1])
+    with pytest.raises(hm.InputError, match="2 different names"):
+        hm.compare(result, result, names=names)

@@ -153,3 +153,39 @@ def test_results_pickle_and_do_not_change():
         result.beta = 2
     with pytest.raises(ValueError, match="read-only"):
         result.curve().tp[0] = 7
+
+
+@pytest.mark.parametrize(
+    ("ask", "message"),
+    [
+        (lambda result: result.slice(np.array([True, False, True])), "not a mask"),
+        (lambda result: result.slice([1, 0, 1]), "looks like a mask"),
+        (lambda result: result.slice([]), "holds no image"),
+        (lambda result: result.slice(1), "list of images"),
+        (lambda result: result.group_by(["day", "night", "day"]), "dict of image to value"),
+        (lambda result: result.group_by({0: ["day"]}), "group cannot be"),
+    ],
+)
+def test_what_names_no_images_is_refused(ask, message):
+    with pytest.raises(hm.InputError, match=message):
+        ask(three_images())
+
+
+def test_images_with_a_missing_attribute_form_one_group():
+    groups = three_images().group_by({0: float("nan"), 1: "day", 2: float("nan")})
+    assert {name: at.images for name, at in groups.items()} == {None: [0, 2], "day": [1]}
+
+
+def test_names_without_an_order_and_sizes_without_images_are_refused():
+    box = {"images": [1], "labels": [1], "boxes": [[0, 0, 1, 1]]}
+    with pytest.raises(hm.InputError, match="a list or a mapping"):
+        hm.Boxes(**box, names={"cat", "dog"})
+    with pytest.raises(hm.InputError, match="a list or a mapping"):
+        hm.DetectionAccumulator(names={"cat", "dog"})
+    with pytest.raises(hm.InputError, match="must map each image"):
+        hm.Boxes(**box, sizes=[(640, 480)])
+
+
+def three_images():
+    columns = {"images": [0, 1, 2], "labels": [1] * 3, "boxes": [[0, 0, 10, 10]] * 3}
+    return hm.evaluate_detection(hm.Boxes(**columns), hm.Boxes(**columns, scores=[0.9] * 3))

@@ -47,6 +47,7 @@ def test_normalizing(by, shares):
         ([[1, -2], [3, 4]], None, "row 1, column 2"),
         ([[1, 2], [3, 4]], ["a"], "needs 2 labels"),
         ([[1, 2], [3, 4]], ["a", "a"], "twice"),
+        ([[1, 2], [3, 4]], {"a", "b"}, "in order"),
         ([[1, 2], [3]], None, "equal length"),
     ],
 )
@@ -62,3 +63,27 @@ def test_a_typed_threshold_keeps_the_same_scores(scale):
     for threshold in scores.tolist():
         typed = float(typed_threshold(threshold, scores))
         assert (scores >= typed).sum() == (scores >= threshold).sum()
+
+
+def test_a_data_frame_s_edges_are_the_classes():
+    pd = pytest.importorskip("pandas")
+    truth, predicted = pd.Series([1, 1, 2]), pd.Series([1, 2, 2])
+    table = pd.crosstab(truth, predicted)
+    assert (hm.ConfusionMatrix(table).labels, hm.ConfusionMatrix(table)[1].recall) == ([1, 2], 0.5)
+    captioned = table.rename(index="true {}".format, columns="predicted {}".format)
+    assert hm.ConfusionMatrix(captioned, ["a", "b"])["a"].recall == 0.5
+    for arguments, message in (
+        ([pd.crosstab(truth, predicted + 1)], "same classes in the same order"),
+        ([table[[2, 1]]], "same classes in the same order"),
+        ([table, [2, 1]], "Leave labels out"),
+        ([pd.crosstab(truth, predicted, margins=True)], "without margins"),
+    ):
+        with pytest.raises(hm.InputError, match=message):
+            hm.ConfusionMatrix(*arguments)
+
+
+@pytest.mark.parametrize("scale", [1, 2.0**-600, 2.0**600])
+def test_mcc_and_kappa_keep_their_digits_where_one_class_dominates(scale):
+    matrix = hm.ConfusionMatrix(np.multiply([[10**9, 1], [1, 3]], scale))
+    exact = (3 * 10**9 - 1) / (4 * (10**9 + 1))
+    assert (matrix.mcc, matrix.kappa) == pytest.approx((exact, exact), rel=1e-13)

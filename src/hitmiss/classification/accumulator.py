@@ -1,11 +1,11 @@
 """A classifier's evaluation, fed batch by batch."""
 
 import copy
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
-from hitmiss.base.arrays import to_number
-from hitmiss.base.coded import Coded, Key, encode
+from hitmiss.base.coded import Coded, Key
 from hitmiss.base.errors import InputError, announce, counted
 from hitmiss.base.sample_columns import SampleColumns
 from hitmiss.classification import batches
@@ -16,7 +16,7 @@ from hitmiss.classification.evaluate import declare, evaluate_columns
 from hitmiss.classification.result import ClassificationResult
 from hitmiss.formats.options import Names
 from hitmiss.metrics.rates import checked_beta
-from hitmiss.result import Score
+from hitmiss.result import Score, plain_score
 
 _STATE_VERSION = 1
 _KEYWORDS = Keywords("targets", "predictions", "scores")
@@ -51,7 +51,7 @@ class ClassificationAccumulator:
             "labels": self._declared.labels,
             "names": self._declared.names or None,
             "positive": self._declared.positive,
-            "score": None if score is None else _plain_score(score),
+            "score": None if score is None else plain_score(score),
             "beta": checked_beta(beta),
         }
         self.reset()
@@ -86,7 +86,7 @@ class ClassificationAccumulator:
         """
         given = {"targets": targets, "predictions": predictions, "scores": scores}
         given |= {"confidence": confidence, "sample_weight": sample_weight, "ids": ids}
-        batch = read_arrays(given, _KEYWORDS, self._declared.labels or ())
+        batch = read_arrays(given, _KEYWORDS, self._declared)
         if not len(batch.truth):
             return
         require_consistent(batch)
@@ -118,6 +118,9 @@ class ClassificationAccumulator:
         if self._counts is None:
             columns = batches.each_id_once(batches.end_to_end(self._batches))
             result = evaluate_columns(columns, self._declared, score=score, beta=beta)
+            # Ids that count from 0 are the rows of the data set, so positions still fit.
+            if columns.ids is not None and columns.ids.tolist() != list(range(len(columns.ids))):
+                result = replace(result, _source=replace(result._samples, sorted_by_id=True))
         else:
             is_weighted = "sample_weight" in self._form
             totals, notices = self._counts.totals(self._declared, self._rows, is_weighted)
@@ -180,11 +183,3 @@ class ClassificationAccumulator:
                     "id across all batches and ranks."
                 )
         return new
-
-
-def _plain_score(score: Score) -> Score:
-    """Its classes can be checked only once the labels are known."""
-    if isinstance(score, Mapping):
-        thresholds = (to_number(at, "A score threshold") for at in score.values())
-        return dict(zip(encode(list(score), "score").decode(), thresholds, strict=True))
-    return to_number(score, "A score threshold")

@@ -1,14 +1,15 @@
 """Lists, arrays, series and tensors, checked and copied into columns."""
 
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Mapping, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, first_row, to_floats, to_numpy
-from hitmiss.base.coded import Coded, Key, Place, encode, sort_keys
-from hitmiss.base.errors import InputError, counted, sample
+from hitmiss.base.coded import Coded, Key, Place, encode
+from hitmiss.base.errors import InputError, counted
 from hitmiss.base.sample_columns import Labels, SampleColumns, checked_weights, to_flags
+from hitmiss.classification.classes import Declared, classes_seen
 
 
 class Keywords(NamedTuple):
@@ -19,12 +20,10 @@ class Keywords(NamedTuple):
     scores: str
 
 
-def read_arrays(
-    given: Mapping[str, Any], keywords: Keywords, classes: Sequence[Key] = ()
-) -> SampleColumns:
+def read_arrays(given: Mapping[str, Any], keywords: Keywords, declared: Declared) -> SampleColumns:
     """`given` maps the keywords, `confidence`, `sample_weight` and `ids` to values or None.
 
-    Sets of labels become a column for each of the `classes`, where those are known.
+    Sets of labels become a column for each declared class, or else for each that they hold.
     """
     given = {name: _materialized(at, name) for name, at in given.items() if at is not None}
     if keywords.truth not in given:
@@ -33,7 +32,7 @@ def read_arrays(
     sides = [name for name in (keywords.truth, keywords.predicted) if name in given]
     columns: dict[str, Any] = {}
     if any(_holds_sets(given[name]) for name in sides):
-        columns, headers["truth"] = _from_sets({name: given[name] for name in sides}, classes)
+        columns, headers["truth"] = _from_sets({name: given[name] for name in sides}, declared)
         headers["predicted"] = headers["truth"]
     for name, values in given.items():
         if name in sides and name not in columns:
@@ -82,11 +81,14 @@ def _materialized(values: Any, name: str) -> Any:
         )
     if hasattr(values, "toarray"):
         return values.toarray()
-    if getattr(values, "ndim", None) == 1 and str(values.dtype) == "object":
-        return values.tolist()
     if hasattr(values, "shape"):
-        return values
+        # pandas keeps a list per row as objects, and Polars in the type List.
+        if len(values.shape) > 1 or not str(values.dtype).startswith(("object", "List")):
+            return values
+        values = values.to_list() if hasattr(values, "to_list") else values.tolist()
     rows = list(values)
+    if rows and isinstance(rows[0], np.ndarray) and rows[0].dtype.kind in "OU":
+        return [row.tolist() if isinstance(row, np.ndarray) else row for row in rows]
     return list(map(to_numpy, rows)) if rows and hasattr(rows[0], "detach") else rows
 
 
@@ -113,13 +115,11 @@ def _holds_sets(values: Any) -> bool:
 
 
 def _from_sets(
-    sides: Mapping[str, Any], classes: Sequence[Key]
+    sides: Mapping[str, Any], declared: Declared
 ) -> tuple[dict[str, Any], tuple[Key, ...]]:
-    members = {name: _members(rows, name) for name, rows in sides.items()}
-    seen = sort_keys({key for _, labels in members.values() for key in labels.values})
-    if classes and (unknown := sort_keys(set(seen) - set(classes))):
-        raise InputError(f"The label {unknown[0]!r} is not in labels: {sample(classes, 10)}.")
-    classes = classes or seen
+    members = {name: _members(rows, name, declared) for name, rows in sides.items()}
+    truth, *predicted = (labels for _, labels in members.values())
+    classes = declared.classes or classes_seen(truth, *predicted)
     columns: dict[str, Flags] = {}
     for name, (rows, labels) in members.items():
         columns[name] = np.zeros((len(sides[name]), len(classes)), bool)
@@ -127,16 +127,30 @@ def _from_sets(
     return columns, tuple(classes)
 
 
-def _members(samples: Any, name: str) -> tuple[Array, Coded]:
+def _members(samples: Any, name: str, declared: Declared) -> tuple[Array, Coded]:
     for row, labels in enumerate(samples):
         if not isinstance(labels, set | frozenset | list | tuple):
             raise InputError(
                 f"{name}, index {row}: {repr(labels)[:80]} is not a set of labels, as other "
                 "samples' are. Give a set for every sample on both sides."
             )
+    if _are_flags(samples):
+        raise InputError(
+            f"{name} has a column of 0 and 1 per class, but the other side has sets of labels. "
+            "Give both sides in one form."
+        )
     rows = np.repeat(np.arange(len(samples)), [len(labels) for labels in samples])
     flat = [label for labels in samples for label in labels]
-    return rows, encode(flat, name, lambda at: f"{name}, index {rows[at]}")
+    labels = encode(flat, name, lambda at: f"{name}, index {rows[at]}")
+    return rows, declared.by_id(labels, name, rows)
+
+
+def _are_flags(samples: Any) -> bool:
+    width = len(samples[0]) if len(samples) else 0
+    return width > 1 and all(
+        isinstance(row, list | tuple) and len(row) == width and all(at in (0, 1) for at in row)
+        for row in samples
+    )
 
 
 def _labels(values: Any, name: str, scores_name: str) -> Labels:

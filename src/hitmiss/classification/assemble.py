@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats
-from hitmiss.base.coded import Coded, Key
+from hitmiss.base.coded import Coded, Key, sort_keys
 from hitmiss.base.errors import InputError, Notice, counted, sample
 from hitmiss.base.sample_columns import SampleColumns
 from hitmiss.classification import checks
@@ -57,7 +57,8 @@ def require_consistent(columns: SampleColumns) -> None:
         if isinstance(values, np.ndarray) and values.shape != truth.shape:
             raise InputError(
                 f"The true labels have {truth.shape[1]:,} columns, but the {side} have "
-                f"{values.shape[1] if values.ndim > 1 else 1:,}. Give one per class in each."
+                f"{values.shape[1] if values.ndim > 1 else 1:,}. Give one per class in each; for "
+                "sets of labels, list all classes in labels=."
             )
 
 
@@ -118,10 +119,14 @@ def _multi_label(
     classes = declared.classes or header or list(range(truth.shape[1]))
     if len(set(map(str, header))) < len(header):
         raise InputError(f"Two columns of the true labels have one name: {sample(header, 10)}.")
-    # Sets of labels may leave a declared class without a column, but scores may not.
-    complete = columns.scores is None or len(header) == len(classes)
-    by_name = bool(header) and set(header) <= set(classes) and complete
-    if not by_name and len(classes) != truth.shape[1]:
+    by_name = not set(header).isdisjoint(classes)
+    if by_name and (strays := sort_keys(set(header) - set(classes))):
+        raise InputError(
+            f"The true labels have the column {strays[0]!r}, which is not among the classes listed "
+            f"({sample(classes)}). List every class."
+        )
+    # Named columns of labels may leave a declared class out, but scores may not.
+    if len(classes) != truth.shape[1] and not (by_name and columns.scores is None):
         raise InputError(
             f"The true labels have {counted(truth.shape[1], 'column')}, but there are "
             f"{len(classes):,} classes ({sample(classes)}). List one class per column."

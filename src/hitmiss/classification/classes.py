@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
-from hitmiss.base.coded import Coded, Key, KeyIndex, encode, sort_keys, to_key
+from hitmiss.base.arrays import Ints
+from hitmiss.base.coded import Coded, Key, KeyIndex, sort_keys, to_key
 from hitmiss.base.errors import InputError, counted, sample
 from hitmiss.base.limits import MAX_CLASSES
+from hitmiss.metrics.confusion import ordered_labels
 
 
 @dataclass(frozen=True)
@@ -25,11 +27,8 @@ class Declared:
             positive = None if positive is None else to_key(positive)
         except ValueError as cause:
             raise InputError(f"positive: {cause}") from None
-        if isinstance(labels, str | set):
-            raise InputError(f"labels must be a list of classes, in order, not {labels!r:.80}.")
         if labels is not None:
-            column = encode(labels if hasattr(labels, "shape") else list(labels), "labels")
-            labels = column.decode().tolist()
+            labels = ordered_labels(labels)
             if not labels or len(set(map(str, labels))) < len(labels):
                 raise InputError(f"labels must list each class once, not {sample(labels, 10)}.")
         return cls(labels, dict(names or {}), positive)
@@ -43,14 +42,19 @@ class Declared:
         """A class may be given by its id or by its name."""
         return [key if key in self.names else self._id_of_name.get(key, key) for key in keys]
 
-    def by_id(self, column: Coded, side: str) -> Coded:
-        """The column with ids for names. A label outside the declared classes is never dropped."""
+    def by_id(self, column: Coded, side: str, rows: Ints | None = None) -> Coded:
+        """The column with ids for names. A label outside the declared classes is never dropped.
+
+        `rows` gives each label's sample, where a sample may have several.
+        """
         ids = self.ids_of(column.values)
         for code, key in enumerate(ids if self.classes else ()):
             if key not in self._class_set:
                 source = "labels" if self.labels else "the names (a list of them counts from 0)"
+                first = (column.codes == code).argmax()
+                first = first if rows is None else rows[first]
                 raise InputError(
-                    f"The {side} label {key!r}, first at index {(column.codes == code).argmax()}, "
+                    f"The {side} label {key!r}, first at index {first}, "
                     f"is not in {source}: {sample(self.classes or (), 10)}. List every class."
                 )
         return Coded(column.codes, tuple(ids))
@@ -70,7 +74,8 @@ class Declared:
         if position is None:
             raise InputError(
                 f"The positive class {self.positive!r} is not among the classes: "
-                f"{sample(self.shown(classes), 20)}."
+                f"{sample(self.shown(classes), 20)}. If no sample has it, list it in labels= or "
+                "--names."
             )
         return position
 
@@ -109,7 +114,7 @@ def rest_of(positive: Key) -> str:
     return f"not {positive}"
 
 
-def classes_seen(truth: Coded, predicted: Coded | None) -> list[Key]:
+def classes_seen(truth: Coded, predicted: Coded | None = None) -> list[Key]:
     """The labels of both sides, which must be of one type."""
     other = () if predicted is None else predicted.values
     keys = {*truth.values, *other}

@@ -117,7 +117,7 @@ def _read(
     chooses = any(choice is not None for choice in choices.values())
     if not (_is_path(truth) or (hasattr(type(truth), "columns") and (alone or chooses))):
         _refuse(choices, "arrays, only with a table")
-        return read_arrays({"y_true": truth, **arrays}, _KEYWORDS, declared.labels or ())
+        return read_arrays({"y_true": truth, **arrays}, _KEYWORDS, declared)
     from hitmiss.formats.classifier.roles import TableOptions
     from hitmiss.formats.classifier.samples import read_pair, read_table
 

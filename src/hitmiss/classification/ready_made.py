@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from hitmiss.base.coded import Coded, sort_keys
 from hitmiss.base.errors import InputError, Notice, sample
 from hitmiss.classification.classes import Declared
 from hitmiss.classification.totals import Totals
-from hitmiss.metrics.confusion import ConfusionMatrix
+from hitmiss.metrics.confusion import ConfusionMatrix, count_cells
 
 
 def totals_of_matrix(
@@ -27,17 +28,19 @@ def totals_of_matrix(
     if not given.total:
         raise InputError(f"{name} holds only zeros, so there is nothing to evaluate.")
     classes = declared.ids_of(given.labels)
-    listed = set(declared.classes or classes)
-    if unknown := [key for key in classes if key not in listed]:
+    listed = declared.classes or classes
+    if unknown := sort_keys(set(classes) - set(listed)):
         raise InputError(
             f"{name} has the class {unknown[0]!r}, which is not among those listed: "
             f"{sample(declared.classes or (), 10)}."
         )
-    matrix = ConfusionMatrix._from_cells(given._cells, declared.shown(classes))
+    truth, predicted = (Coded(at, tuple(classes)).positions_in(listed) for at in given._cells[:2])
+    cells = count_cells(truth, predicted, len(listed), given._cells.amount)
+    matrix = ConfusionMatrix._from_cells(cells, declared.shown(listed))
     whole = isinstance(matrix.total, int)
-    kind = "binary" if len(classes) <= 2 else "multiclass"
+    kind = "binary" if len(listed) <= 2 else "multiclass"
     samples = int(matrix.total) if whole else None
-    totals = Totals(matrix, kind, declared.find_positive(classes), samples, not whole)
+    totals = Totals(matrix, kind, declared.find_positive(listed), samples, not whole)
     return totals, () if whole else _share_notices(matrix)
 
 

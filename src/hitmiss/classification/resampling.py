@@ -7,17 +7,19 @@ from typing import Any
 import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, Ints
+from hitmiss.classification.multi_label import LabelMatrices
 from hitmiss.classification.ranking import Areas, Ranking, areas_under
 from hitmiss.classification.samples import Samples
 from hitmiss.metrics import rates
 from hitmiss.metrics.curves import Curve
 from hitmiss.metrics.resampling import Figure, Resampler
 
-_RATES = ("precision", "recall", "f_score")
 
+def sample_resampler(samples: Samples, headline: int | None, beta: float) -> Resampler:
+    """The figures of decided samples. The first is accuracy, or for multi-label the micro F.
 
-def sample_resampler(samples: Samples, beta: float) -> Resampler:
-    """The figures of decided samples. The first is accuracy, or for multi-label the micro F."""
+    The figures with plain names are those of the `headline` class, if there is one.
+    """
     labels = samples.labels
     rankings = {at: _reweighable(samples.ranking(at)) for at in samples.scored}
 
@@ -30,12 +32,11 @@ def sample_resampler(samples: Samples, beta: float) -> Resampler:
         for position, areas_at in rankings.items():
             areas[:, position] = areas_at(weights)
         per_class = dict(zip(Areas._fields, areas, strict=True)) if rankings else {}
-        headline = samples.headline_class
-        overall = _overall_rates(samples, matrix, beta) | {
+        overall = _overall_rates(matrix, headline, beta) | {
             name: rates.average(values) if headline is None else values[headline]
             for name, values in per_class.items()
         }
-        return overall, per_class | _class_rates(matrix._per_class, beta)
+        return overall, per_class | rates.main_rates(matrix._per_class, beta)
 
     def measure(counts: Ints) -> Floats:
         overall, per_class = measure_all(counts)
@@ -47,24 +48,18 @@ def sample_resampler(samples: Samples, beta: float) -> Resampler:
     return Resampler(len(samples), figures, measure)
 
 
-def _overall_rates(samples: Samples, matrix: Any, beta: float) -> dict[str, float]:
+def _overall_rates(matrix: Any, headline: int | None, beta: float) -> dict[str, float]:
     macro = _rates(matrix.macro, beta, "macro.")
-    if samples.kind == "multilabel":
+    if headline is None and isinstance(matrix, LabelMatrices):
         micro = _rates(matrix.micro, beta)
         return {"f_score": micro["f_score"], **micro, "accuracy": matrix.accuracy, **macro}
-    headline = samples.headline_class
-    positive = {} if headline is None else _rates(matrix[samples.labels[headline]], beta)
+    positive = {} if headline is None else _rates(matrix[matrix.labels[headline]], beta)
     return {"accuracy": matrix.accuracy, **positive, **macro}
 
 
 def _rates(of: rates.Rates, beta: float, prefix: str = "") -> dict[str, float]:
     values = (of.precision, of.recall, of.f_score(beta))
-    return {prefix + name: value for name, value in zip(_RATES, values, strict=True)}
-
-
-def _class_rates(counts: rates.Counts, beta: float) -> dict[str, Floats]:
-    values = (rates.precision(counts), rates.recall(counts), rates.f_score(counts, beta))
-    return dict(zip(_RATES, values, strict=True))
+    return {prefix + name: value for name, value in zip(rates.MAIN_RATES, values, strict=True)}
 
 
 def _reweighable(ranking: Ranking) -> Callable[[Array], Areas]:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Flags, Floats
+from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError
 from hitmiss.base.table import Table
@@ -16,13 +16,13 @@ from hitmiss.classification.multi_label import LabelMatrices
 from hitmiss.classification.ranking import roc_of
 from hitmiss.classification.resampling import sample_resampler
 from hitmiss.classification.samples import DEFAULT_SCORE, Samples
-from hitmiss.classification.selection import chosen_rows, grouped_rows
+from hitmiss.classification.selection import chosen_rows, group_of_each
 from hitmiss.classification.single_label import SingleLabel
 from hitmiss.classification.totals import Totals
 from hitmiss.metrics.calibration import Calibration, calibrate
 from hitmiss.metrics.curves import Curve, RocCurve
 from hitmiss.metrics.resampling import Resampler
-from hitmiss.metrics.thresholds import choose_threshold
+from hitmiss.metrics.subsets import positions_by_group
 from hitmiss.result import Result, Score
 
 _MATRIX_FIGURES = ("balanced_accuracy", "baseline_accuracy", "mcc", "kappa")
@@ -121,25 +121,9 @@ class ClassificationResult(Result):
         self._samples.require_scores()
         if label is None and isinstance(self._samples, SingleLabel):
             self._samples.require_positive()
-        beta = self.beta if beta is None else beta
-        return choose_threshold(self.curve(label), beta, min_precision, min_recall)
-
-    def best_thresholds(
-        self,
-        *,
-        beta: float | None = None,
-        min_precision: float | None = None,
-        min_recall: float | None = None,
-    ) -> dict[Key, float]:
-        """`best_threshold` for each class that has both truth and scores."""
-        self._samples.require_scores()
-        beta = self.beta if beta is None else beta
-        curves = ((label, self.curve(label)) for label in self._curve_labels())
-        return {
-            label: choose_threshold(curve, beta, min_precision, min_recall)
-            for label, curve in curves
-            if curve.support
-        }
+        return super().best_threshold(
+            label, beta=beta, min_precision=min_precision, min_recall=min_recall
+        )
 
     def examples(
         self, *, truth: Key | None, predicted: Key | None, score: Score | None = None
@@ -156,9 +140,9 @@ class ClassificationResult(Result):
         """Every sample once; with several labels each, once per true or predicted label."""
         return self._at(score)._decided.outcomes()
 
-    def slice(self, rows: Any) -> Self:
+    def slice(self, samples: Any) -> Self:
         """The full result for some samples: their ids or, without ids, rows from 0; or a mask."""
-        return self._on_rows(chosen_rows(self._samples.numbers, rows))
+        return self._on_rows(chosen_rows(self._samples, samples))
 
     def group_by(self, groups: Any) -> dict[Any, Self]:
         """A full result for each value of a sample attribute.
@@ -166,10 +150,10 @@ class ClassificationResult(Result):
         `groups` holds a value per sample, maps samples (ids, or rows from 0) to values, or is a
         function of the sample. Samples that a mapping leaves out form the group None.
         """
-        members = grouped_rows(self._samples.numbers, groups)
+        members = positions_by_group(group_of_each(self._samples, groups))
         return {group: self._on_rows(np.array(rows)) for group, rows in members.items()}
 
-    def _on_rows(self, rows: Array) -> Self:
+    def _on_rows(self, rows: Ints) -> Self:
         return replace(self, _source=self._samples.take(rows))
 
     def _at(self, score: Score | None) -> Self:
@@ -242,8 +226,10 @@ class ClassificationResult(Result):
 
     def _resampler(self) -> Resampler:
         source = self._source
-        decided = source.expanded() if isinstance(source, Totals) else self._decided
-        return sample_resampler(decided, self.beta)
+        if isinstance(source, Totals):
+            samples = source.expanded()
+            return sample_resampler(samples, samples.headline_class, self.beta)
+        return sample_resampler(self._decided, source.headline_class, self.beta)
 
     def _truth_items(self) -> tuple[Table, Flags]:
         return self._samples.truth_table(), self._decided.right()

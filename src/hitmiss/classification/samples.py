@@ -11,6 +11,7 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError, sample
+from hitmiss.base.sample_columns import rows_of
 from hitmiss.base.table import Table
 from hitmiss.classification.ranking import Areas, Ranking
 from hitmiss.metrics.calibration import are_probabilities
@@ -36,6 +37,8 @@ class Samples(ABC):
     weights: Array | None
     ids: Array | None
     positive: int | None
+    sorted_by_id: bool = False
+    """Whether the rows have left the order in which they were given."""
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -82,9 +85,10 @@ class Samples(ABC):
         """What tables call each sample: its id, or else its row, from 0."""
         return np.arange(len(self)) if self.ids is None else self.ids
 
-    def take(self, rows: Array) -> Self:
-        columns = {name: getattr(self, name) for name in _PER_ROW} | {"ids": self.numbers}
-        taken: dict[str, Any] = {name: at[rows] for name, at in columns.items() if at is not None}
+    def take(self, rows: Ints) -> Self:
+        """The samples at some rows, which keep their numbers."""
+        taken: dict[str, Any] = {name: rows_of(getattr(self, name), rows) for name in _PER_ROW}
+        taken["ids"] = rows if self.ids is None else taken["ids"]
         return replace(self, **taken)
 
     def require_positive(self) -> int:

@@ -1,42 +1,32 @@
 """Choosing samples: by id, by row, by a mask, or by an attribute."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Ints, to_numpy
+from hitmiss.base.arrays import Ints, to_numpy
 from hitmiss.base.coded import KeyIndex, encode
 from hitmiss.base.errors import InputError, counted, sample
+from hitmiss.classification.samples import Samples
+from hitmiss.metrics.subsets import is_mask, listed
 
 
-def chosen_rows(numbers: Array, wanted: Any) -> Ints:
-    """The rows of the samples that a mask, or a list of their `numbers`, chooses."""
-    if isinstance(wanted, str) or not np.iterable(wanted):
-        raise InputError(f"slice takes a list of samples or a mask, not {wanted!r:.80}.")
-    chosen = encode(wanted if hasattr(wanted, "shape") else list(wanted), "rows")
-    if not len(chosen) or all(key is False for key in chosen.values):
-        raise InputError("The slice holds no sample.")
-    if all(isinstance(key, bool) for key in chosen.values):
-        _require_one_each(len(chosen), len(numbers), "The mask")
+def chosen_rows(samples: Samples, wanted: Any) -> Ints:
+    """The rows that a mask, or a list of the samples' `numbers`, chooses."""
+    chosen = listed(wanted, "sample", len(samples))
+    if is_mask(chosen):
+        _require_aligned(samples, wanted, len(chosen), "The mask")
         return np.flatnonzero(np.array(chosen.values)[chosen.codes])
-    known = encode(numbers, "ids")
+    known = encode(samples.numbers, "ids")
     find = KeyIndex(known.values, "sample")
     # A table's ids are text, and may be asked for as numbers.
     wanted_codes = [find(key if find.get(str(key)) is None else str(key)) for key in chosen.values]
     return np.flatnonzero(np.isin(known.codes, wanted_codes))
 
 
-def grouped_rows(numbers: Array, groups: Any) -> dict[Hashable, list[int]]:
-    members: dict[Hashable, list[int]] = {}
-    for row, group in enumerate(_group_of_each(numbers, groups)):
-        # No NaN equals another, so each would be a group of its own.
-        members.setdefault(None if str(group) in ("nan", "<NA>") else group, []).append(row)
-    return members
-
-
-def _group_of_each(numbers: Array, groups: Any) -> list[Hashable]:
-    keys = numbers.tolist()
+def group_of_each(samples: Samples, groups: Any) -> list[Any]:
+    keys = samples.numbers.tolist()
     if callable(groups):
         return list(map(groups, keys))
     if isinstance(groups, Mapping):
@@ -50,10 +40,32 @@ def _group_of_each(numbers: Array, groups: Any) -> list[Hashable]:
     if isinstance(groups, str) or not np.iterable(groups):
         raise InputError(f"group_by takes a value per sample, not {groups!r:.80}.")
     values = to_numpy(groups).tolist() if hasattr(groups, "shape") else list(groups)
-    _require_one_each(len(values), len(numbers), "groups")
+    _require_aligned(samples, groups, len(values), "groups")
     return values
 
 
-def _require_one_each(given: int, samples: int, what: str) -> None:
-    if given != samples:
-        raise InputError(f"{what} has {counted(given, 'value')} for {counted(samples, 'sample')}.")
+def _require_aligned(samples: Samples, given: Any, length: int, what: str) -> None:
+    """Values that pair with the samples by position must be in the samples' order."""
+    if length != len(samples):
+        raise InputError(
+            f"{what} has {counted(length, 'value')} for {counted(len(samples), 'sample')}."
+        )
+    if samples.sorted_by_id:
+        cause = "an accumulator sorts its samples by id"
+    elif _indexed_in_another_order(samples, given):
+        cause = "its index holds their ids in another order"
+    else:
+        return
+    raise InputError(
+        f"{what} would pair with the samples by position, but {cause}. Give slice the ids, and "
+        "group_by a dict of id to value."
+    )
+
+
+def _indexed_in_another_order(samples: Samples, series: Any) -> bool:
+    index: Any = getattr(series, "index", None)
+    # A range is what pandas gives rows that have no names.
+    if samples.ids is None or not hasattr(index, "tolist") or hasattr(index, "step"):
+        return False
+    ids, keys = samples.ids.tolist(), index.tolist()
+    return bool(ids != keys and set(ids) == set(keys))

@@ -7,6 +7,7 @@ from hitmiss.base.table import Table
 from hitmiss.result import Result
 
 _SHARED_SETTINGS = ("protocol", "iou", "iou_thresholds", "max_detections", "positive")
+_REMEDIES = {"positive": "Name the same class for both, with --positive (positive=)."}
 
 
 def require_comparable(baseline: tuple[str, Result], model: tuple[str, Result]) -> None:
@@ -19,9 +20,13 @@ def require_comparable(baseline: tuple[str, Result], model: tuple[str, Result]) 
     )
     for key, value in ours.items():
         if value != theirs[key]:
-            raise InputError(
-                f"{both} differ in {key}: {value!r} and {theirs[key]!r}. Evaluate them alike."
-            )
+            remedy = _REMEDIES.get(key, "Evaluate them alike.")
+            raise InputError(f"{both} differ in {key}: {value!r} and {theirs[key]!r}. {remedy}")
+    if {side._settings().get("ap_average") for side in (first, result)} == {"macro", "positive"}:
+        raise InputError(
+            f"Of {both}, one has the AP and ROC AUC of the positive class, and the other the means "
+            "over all classes. Give both the same columns of scores."
+        )
     same_images = getattr(first, "images", None) == getattr(result, "images", None)
     if not same_images or not _equal(first._truth_items()[0], result._truth_items()[0]):
         raise InputError(

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
+
 from hitmiss.base.arrays import Flags
 from hitmiss.base.display import Reportable
 from hitmiss.base.errors import InputError, Notice, require_choice
@@ -71,7 +73,7 @@ class Comparison(Reportable):
         return {
             "schema": SCHEMA,
             "task": "comparison",
-            "settings": settings,
+            "settings": plain(settings),
             "models": [
                 {"name": name, **result._document(details=details, cells=cells)}
                 for name, result in self._results.items()
@@ -156,9 +158,10 @@ def _named(results: Sequence[Result], names: Sequence[str] | None) -> dict[str, 
         )
     if names is None:
         names = [chr(ord("A") + at) if at < 26 else str(at + 1) for at in range(len(results))]
-    if isinstance(names, str) or not len(set(map(str, names))) == len(names) == len(results):
-        raise InputError(f"names must hold {len(results)} different names, one for each result.")
-    return dict(zip(map(str, names), results, strict=True))
+    texts = list(map(str, names)) if np.iterable(names) and not isinstance(names, str | set) else []
+    if not len(set(texts)) == len(texts) == len(results):
+        raise InputError(f"names must list {len(results)} different names, one for each result.")
+    return dict(zip(texts, results, strict=True))
 
 
 def _changes(baseline: Result, model: Result) -> tuple[Table, Flags, Flags]:

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, running_total, to_number
-from hitmiss.base.coded import Coded, Key, encode, keys_at, sort_keys
+from hitmiss.base.arrays import Array, running_total
+from hitmiss.base.coded import Coded, Key, keys_at, sort_keys
 from hitmiss.base.columns import BoxColumns, Origin
 from hitmiss.base.errors import InputError, Notice, announce, counted, require_choice, sample
 from hitmiss.detection.batches import PREDICTION_ROW, TRUTH_ROW, Batch, end_to_end, read_batch
-from hitmiss.detection.boxes import to_names
 from hitmiss.detection.checks import check_columns
 from hitmiss.detection.diagnosis import diagnose
 from hitmiss.detection.join import join
@@ -20,8 +19,10 @@ from hitmiss.detection.layouts import BOX_FORMATS
 from hitmiss.detection.protocols import DEFAULT_CAP, SizeRange, make_protocol
 from hitmiss.detection.result import DEFAULT_SCORE, DetectionResult, evaluate_scene
 from hitmiss.detection.scene import Scene
+from hitmiss.formats.names import read_names
+from hitmiss.formats.options import Names
 from hitmiss.metrics.rates import checked_beta
-from hitmiss.result import Score
+from hitmiss.result import Score, plain_score
 
 _STATE_VERSION = 1
 
@@ -38,7 +39,7 @@ class DetectionAccumulator:
 
     Args:
         box_format: How both sides write a box, as for `Boxes`.
-        names: Class id to name, or a list of names for the ids 0, 1, 2...
+        names: Class id to name, a list of names for the ids 0, 1, 2..., or a file of them.
 
     The other keywords are those of `evaluate_detection`.
 
@@ -55,7 +56,7 @@ class DetectionAccumulator:
         self,
         *,
         box_format: str = "xyxy",
-        names: Mapping[Any, str] | Sequence[str] | None = None,
+        names: Names | None = None,
         protocol: str = "coco",
         iou: float = 0.5,
         max_detections: int | None = DEFAULT_CAP,
@@ -70,13 +71,13 @@ class DetectionAccumulator:
         # The keywords as plain values: what a pickle stores, and what merged states must share.
         self._options: dict[str, Any] = {
             "box_format": box_format,
-            "names": None if names is None else to_names(names),
+            "names": None if names is None else read_names(names),
             "protocol": protocol,
             "iou": rules.iou,
             "max_detections": None if max_detections is None else int(max_detections),
             "iou_thresholds": None if iou_thresholds is None else rules.ap_ious,
             "size_ranges": None if size_ranges is None else dict(rules.size_ranges[1:]),
-            "score": _plain_score(score),
+            "score": plain_score(score),
             "beta": checked_beta(beta),
         }
         self.reset()
@@ -227,15 +228,6 @@ class DetectionAccumulator:
             **more,
         )
         return check_columns(columns)
-
-
-def _plain_score(score: Score) -> Score:
-    """Its classes can be checked only once the labels are known."""
-    if isinstance(score, Mapping):
-        labels = encode(list(score), "score").decode()
-        thresholds = (to_number(at, "A score threshold") for at in score.values())
-        return dict(zip(labels, thresholds, strict=True))
-    return to_number(score, "A score threshold")
 
 
 def _per_image(rows: Array, counts: Array, recoded: Array) -> list[bytes]:

@@ -1,6 +1,6 @@
 """`Boxes`: one side of an evaluation, from arrays or from a reader."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,8 @@ from hitmiss.base.columns import BoxColumns, Origin
 from hitmiss.base.errors import InputError, counted, require_choice
 from hitmiss.detection.checks import check_columns
 from hitmiss.detection.layouts import BOX_FORMATS
+from hitmiss.formats.names import read_names
+from hitmiss.formats.options import Names
 
 
 class Boxes:
@@ -25,7 +27,7 @@ class Boxes:
         iscrowd: (N,) marks regions in which predictions are ignored.
         difficult: (N,) marks objects that count neither when found nor when missed.
         area: (N,) object sizes for COCO's size ranges; by default width times height.
-        names: Class id to name, or a list of names for the ids 0, 1, 2...
+        names: Class id to name, a list of names for the ids 0, 1, 2..., or a file of them.
         all_images: Image ids, to include images that have no box.
         sizes: Image id to (width, height), for coordinates in 0-1.
 
@@ -44,7 +46,7 @@ class Boxes:
         iscrowd: Any = None,
         difficult: Any = None,
         area: Any = None,
-        names: Mapping[Any, str] | Sequence[str] | None = None,
+        names: Names | None = None,
         all_images: Any = None,
         sizes: Mapping[Any, tuple[float, float]] | None = None,
     ) -> None:
@@ -67,8 +69,8 @@ class Boxes:
                 iscrowd=_flags("iscrowd", iscrowd, rows),
                 difficult=_flags("difficult", difficult, rows),
                 area=_numbers("area", area, rows),
-                names=None if names is None else to_names(names),
-                sizes=_sizes(sizes or {}),
+                names=None if names is None else read_names(names),
+                sizes={} if sizes is None else _sizes(sizes),
             )
         )
 
@@ -140,19 +142,13 @@ def to_coordinates(boxes: Any, what: str) -> Floats:
     return coordinates
 
 
-def to_names(names: Mapping[Any, str] | Sequence[str]) -> dict[Key, str]:
-    if isinstance(names, str):
-        raise InputError(f"names must be a list or a mapping of class names, not {names!r}.")
-    if not isinstance(names, Mapping):
-        return {label: str(name) for label, name in enumerate(names)}
-    labels = encode(list(names), "names").decode()
-    return dict(zip(labels, map(str, names.values()), strict=True))
-
-
 def _sizes(sizes: Mapping[Any, tuple[float, float]]) -> dict[Key, tuple[float, float]]:
+    remedy = "sizes must map each image to its (width, height), both above 0."
+    if not isinstance(sizes, Mapping):
+        raise InputError(remedy)
     pairs = to_floats(list(sizes.values()), "sizes")
     if len(pairs) and (pairs.shape[1:] != (2,) or not (np.isfinite(pairs) & (pairs > 0)).all()):
-        raise InputError("sizes must map each image to its (width, height), both above 0.")
+        raise InputError(remedy)
     return dict(zip(encode(list(sizes), "sizes").decode(), map(tuple, pairs.tolist()), strict=True))
 
 

@@ -23,8 +23,8 @@ def image_roc(match: Match, label: int | None) -> RocCurve:
     Where only ignored objects of the class are there, the sample is left out.
     """
     scene, classes = match.scene, len(match.scene.labels)
-    of_class = slice(None) if label is None else scene.truths.label == label
-    groups = (scene.truths.image * classes + scene.truths.label)[of_class]
+    of_class = slice(None) if label is None else np.flatnonzero(scene.truths.label == label)
+    groups = scene.truths.image[of_class] * classes + scene.truths.label[of_class]
     present = np.unique(groups[~match.ignored_truths[ALL_SIZES][of_class]])
     annotated = np.unique(groups)
     rows = _predictions_of(match, label)

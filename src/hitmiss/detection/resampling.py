@@ -11,8 +11,6 @@ from hitmiss.metrics import rates
 from hitmiss.metrics.confusion import sum_by
 from hitmiss.metrics.resampling import Figure, Resampler
 
-_RATES = ("precision", "recall", "f_score")
-
 
 def image_resampler(match: Match, thresholds: Floats, beta: float) -> Resampler:
     """AP, and the micro rates at the thresholds; then the same for each class."""
@@ -35,20 +33,16 @@ def image_resampler(match: Match, thresholds: Floats, beta: float) -> Resampler:
         return np.hstack(
             [
                 [flat_mean(accumulated.precision[ious]) for ious in means.values()],
-                _rates(rates.Counts(*map(np.sum, counts)), beta),
+                *rates.main_rates(rates.Counts(*map(np.sum, counts)), beta).values(),
                 accumulated.class_ap(classes),
-                *_rates(counts, beta),
+                *rates.main_rates(counts, beta).values(),
             ]
         )
 
-    figures: list[Figure] = [(metric, None) for metric in (*means, *_RATES)]
-    figures += [(metric, label) for metric in ("ap", *_RATES) for label in scene.labels]
+    figures: list[Figure] = [(metric, None) for metric in (*means, *rates.MAIN_RATES)]
+    figures += [(metric, label) for metric in ("ap", *rates.MAIN_RATES) for label in scene.labels]
     return Resampler(len(scene.images), figures, measure)
 
 
 def _images_and_labels(objects: Objects, chosen: Flags) -> tuple[Ints, Ints]:
     return objects.image[chosen], objects.label[chosen]
-
-
-def _rates(counts: rates.Counts, beta: float) -> list[Floats]:
-    return [rates.precision(counts), rates.recall(counts), rates.f_score(counts, beta)]

@@ -25,6 +25,7 @@ from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.curves import Curve, FrocCurve, RocCurve
 from hitmiss.metrics.rates import average
 from hitmiss.metrics.resampling import Resampler
+from hitmiss.metrics.subsets import is_mask, listed, positions_by_group
 from hitmiss.result import Result, Score
 
 DEFAULT_SCORE = 0.25
@@ -130,11 +131,12 @@ class DetectionResult(Result):
 
     def slice(self, images: Iterable[Key]) -> Self:
         """The full result for some images, given by id or by file name."""
-        if isinstance(images, str):
-            raise InputError(f"slice takes a list of images, not the one string {images!r}.")
-        chosen = np.zeros(len(self._match.scene.images), bool)
-        chosen[[self._find_image(image) for image in images]] = True
-        return replace(self, _analyses=_Analyses(self._match.on_images(chosen)))
+        wanted = listed(images, "image", len(self._match.scene.images))
+        if is_mask(wanted):
+            raise InputError(
+                "slice takes image ids or file names, not a mask. List the images to keep."
+            )
+        return self._on_images(list(map(self._find_image, wanted.values)))
 
     def group_by(
         self, groups: Mapping[Any, Hashable] | Callable[[Key], Hashable]
@@ -146,13 +148,20 @@ class DetectionResult(Result):
         """
         images = self.images
         if isinstance(groups, Mapping):
-            group_of = self._groups_by_position(groups)
+            values = map(self._groups_by_position(groups).get, range(len(images)))
+        elif callable(groups):
+            values = map(groups, images)
         else:
-            group_of = dict(enumerate(map(groups, images)))
-        members: dict[Any, list[Key]] = {}
-        for position, image in enumerate(images):
-            members.setdefault(group_of.get(position), []).append(image)
-        return {group: self.slice(images) for group, images in members.items()}
+            raise InputError(
+                "group_by takes a dict of image to value, or a function of the image id, not a "
+                f"{type(groups).__name__}. For a series indexed by image, give its to_dict()."
+            )
+        return {group: self._on_images(at) for group, at in positions_by_group(values).items()}
+
+    def _on_images(self, positions: list[int]) -> Self:
+        chosen = np.zeros(len(self._match.scene.images), bool)
+        chosen[positions] = True
+        return replace(self, _analyses=_Analyses(self._match.on_images(chosen)))
 
     def _groups_by_position(self, groups: Mapping[Any, Hashable]) -> dict[int, Hashable]:
         """A table of attributes may well cover more images than were evaluated."""

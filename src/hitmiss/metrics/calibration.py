@@ -52,7 +52,7 @@ def are_probabilities(scores: Array) -> bool:
 
 
 def calibrate(scores: Floats, right: Flags, weights: Array | None, bins: int) -> Calibration:
-    if not isinstance(bins, int) or not 1 <= bins <= MAX_BINS:
+    if not isinstance(bins, int | np.integer) or not 1 <= bins <= MAX_BINS:
         raise InputError(f"bins cannot be {bins!r}. Give a whole number from 1 to {MAX_BINS:,}.")
     if not are_probabilities(scores):
         raise InputError(

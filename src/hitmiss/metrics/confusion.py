@@ -8,7 +8,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints, frozen, to_floats
 from hitmiss.base.coded import Key, encode, keys_at
-from hitmiss.base.errors import InputError, require_choice
+from hitmiss.base.errors import InputError, require_choice, sample
 from hitmiss.base.table import Table
 from hitmiss.metrics.rates import Counts, average, ratio, recall
 from hitmiss.metrics.tally import Tally
@@ -50,7 +50,8 @@ class ConfusionMatrix(Tally):
 
     Args:
         counts: A square array, with one more row and column than labels if `background`.
-        labels: The classes, without background. By default 0, 1, 2...
+        labels: The classes, without background. By default those on both edges of a data frame,
+            or else 0, 1, 2...
         rows: Whether the rows of `counts` are the "truth" or the "predicted" classes.
         background: Whether the last row and column are a detector's background.
         zero_division: What an undefined rate counts as inside an average: 0, 1, or NaN to
@@ -72,12 +73,11 @@ class ConfusionMatrix(Tally):
     ) -> None:
         require_choice("rows", rows, ORIENTATIONS)
         dense = _checked_counts(counts, background)
+        labels = _checked_labels(labels, _edge_labels(counts, background), len(dense), background)
         dense = dense if rows == "truth" else dense.T
         truth, predicted = np.nonzero(dense)
         cells = Cells(truth, predicted, dense[truth, predicted])
-        self._fill(
-            cells, _checked_labels(labels, len(dense), background), background, zero_division
-        )
+        self._fill(cells, labels, background, zero_division)
 
     @classmethod
     def _from_cells(
@@ -171,28 +171,30 @@ class ConfusionMatrix(Tally):
     @property
     def baseline_accuracy(self) -> float:
         """The accuracy of always answering the commonest class. NaN for boxes."""
-        return math.nan if self._background else float(self._margins()[0].max(initial=0))
+        commonest = (self._per_class.tp + self._per_class.fn).max(initial=0)
+        return math.nan if self._background else float(ratio(commonest, self.total))
 
     @property
     def mcc(self) -> float:
         """Matthews' correlation coefficient. NaN for boxes, or when a side has one class only."""
-        truth, predicted = self._margins()
-        if self._background or min(np.count_nonzero(truth), np.count_nonzero(predicted)) < 2:
-            return math.nan
-        spread = (1 - truth @ truth) * (1 - predicted @ predicted)
-        return float(ratio(self.accuracy - truth @ predicted, np.sqrt(spread)))
+        covariance, truth, predicted = self._agreement()
+        spreads = _unlike_pairs(truth, truth) * _unlike_pairs(predicted, predicted)
+        return float(ratio(covariance, np.sqrt(spreads)))
 
     @property
     def kappa(self) -> float:
         """Cohen's kappa: accuracy beyond chance. NaN for boxes."""
-        truth, predicted = self._margins()
-        chance = math.nan if self._background else truth @ predicted
-        return float(ratio(self.accuracy - chance, 1 - chance))
+        covariance, truth, predicted = self._agreement()
+        return float(ratio(covariance, _unlike_pairs(truth, predicted)))
 
-    def _margins(self) -> tuple[Floats, Floats]:
-        """Each class's share of the truth, and of the predictions."""
-        tp, fp, fn, _ = self._per_class
-        return ratio(tp + fn, (tp + fn).sum()), ratio(tp + fp, (tp + fp).sum())
+    def _agreement(self) -> tuple[float, Floats, Floats]:
+        """The covariance of the two sides, and each side's amount per class, on one scale.
+
+        The textbook's accuracy minus chance would lose its digits where one class dominates.
+        """
+        # A power of two keeps the products in range, and rounds nothing.
+        tp, fp, fn, tn = np.ldexp(np.array(self._per_class, float), -math.frexp(self.total)[1])
+        return (tp * tn - fp * fn).sum(), tp + fn, tp + fp
 
     def _totals(self, by: str) -> Array:
         """What normalising divides by, in a shape that broadcasts over the full matrix."""
@@ -211,6 +213,11 @@ class ConfusionMatrix(Tally):
 
     def __repr__(self) -> str:
         return f"<ConfusionMatrix of {len(self._labels)} classes, accuracy {self.accuracy:.4f}>"
+
+
+def _unlike_pairs(first: Floats, second: Floats) -> float:
+    """How often a draw from one side's classes differs from a draw from the other's."""
+    return float((first * (second.sum() - second)).sum())
 
 
 def class_counts(cells: Cells, classes: int, background: bool) -> Counts:
@@ -252,11 +259,41 @@ def _checked_counts(counts: Any, background: bool) -> Array:
     return dense.astype(np.int64) if whole else dense
 
 
-def _checked_labels(labels: Sequence[Key] | None, size: int, background: bool) -> list[Key]:
+def ordered_labels(labels: Any) -> list[Key]:
+    if isinstance(labels, str | set | frozenset) or not np.iterable(labels):
+        raise InputError(f"labels must be a list of classes, in order, not {labels!r:.80}.")
+    column = encode(labels if hasattr(labels, "shape") else list(labels), "labels")
+    keys: list[Key] = column.decode().tolist()
+    return keys
+
+
+def _edge_labels(counts: Any, background: bool) -> list[Any] | None:
+    """The classes that a data frame has on both edges. Captions such as "true cat" are none."""
+    if not (hasattr(counts, "index") and hasattr(counts, "columns")):
+        return None
+    rows, columns = list(counts.index), list(counts.columns)
+    if rows == columns == list(range(len(rows))) or set(rows).isdisjoint(columns):
+        return None
+    if rows != columns:
+        raise InputError(
+            f"The matrix has the rows {sample(rows)}, but the columns {sample(columns)}. Give "
+            "both edges the same classes in the same order, with reindex(fill_value=0)."
+        )
+    if rows[-1] == "All":
+        raise InputError("The matrix ends in totals, called 'All'. Make it without margins.")
+    return rows[: len(rows) - background]
+
+
+def _checked_labels(labels: Any, edges: list[Any] | None, size: int, background: bool) -> list[Key]:
     classes = size - background
     if labels is None:
-        return list(range(classes))
-    keys: list[Key] = encode(labels, "labels").decode().tolist()
+        labels = edges or range(classes)
+    keys = ordered_labels(labels)
+    if edges and keys != edges and set(keys) == set(edges):
+        raise InputError(
+            f"labels lists {sample(keys)}, but the matrix has the order {sample(edges)}. "
+            "Leave labels out."
+        )
     if len(keys) != classes:
         besides = ", without background" if background else ""
         raise InputError(

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Flags, Floats, frozen
+from hitmiss.base.arrays import Array, Flags, Floats, frozen, to_number
 from hitmiss.base.coded import Key
 from hitmiss.base.display import Plottable
 from hitmiss.base.sorting import ends_run
@@ -80,7 +80,7 @@ class Curve(_Sweep):
 
     def at(self, score: float) -> CountedRates:
         """The counts and rates at any threshold."""
-        kept = int(np.count_nonzero(self.thresholds >= score))
+        kept = int(np.count_nonzero(self.thresholds >= to_number(score, "A score threshold")))
         tp, fp = (self.tp[kept - 1].item(), self.fp[kept - 1].item()) if kept else (0, 0)
         return CountedRates(tp, fp, self.support - tp, math.nan)
 

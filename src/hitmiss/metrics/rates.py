@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,8 @@ class Counts(NamedTuple):
 
 
 Formula = Callable[[Counts], Floats]
+
+MAIN_RATES = ("precision", "recall", "f_score")
 
 
 def ratio(numerator: Any, denominator: Any) -> Floats:
@@ -51,6 +54,11 @@ def f_score(counts: Counts, beta: float = 1.0) -> Floats:
     return ratio(hits, hits + recall_weight * counts.fn + counts.fp)
 
 
+def main_rates(counts: Counts, beta: float) -> dict[str, Floats]:
+    values = precision(counts), recall(counts), f_score(counts, beta)
+    return dict(zip(MAIN_RATES, values, strict=True))
+
+
 def checked_beta(beta: float) -> float:
     beta = to_number(beta, "beta")
     if not 0 <= beta <= 1e100:
@@ -59,7 +67,7 @@ def checked_beta(beta: float) -> float:
 
 
 def checked_zero_division(value: float) -> float:
-    if value not in (0, 1) and not (isinstance(value, float) and math.isnan(value)):
+    if value not in (0, 1) and not (isinstance(value, Real) and math.isnan(value)):
         raise InputError(f"zero_division cannot be {value!r}. Use 0, 1 or float('nan').")
     return float(value)
 

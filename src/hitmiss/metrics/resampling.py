@@ -34,11 +34,14 @@ class Bootstrap:
     level: float
 
     def __post_init__(self) -> None:
-        if not isinstance(self.resamples, int) or not 20 <= self.resamples <= MAX_RESAMPLES:
+        if (
+            not isinstance(self.resamples, int | np.integer)
+            or not 20 <= self.resamples <= MAX_RESAMPLES
+        ):
             raise InputError(
                 f"resamples cannot be {self.resamples!r}. Give 20 to {MAX_RESAMPLES:,}."
             )
-        if not isinstance(self.seed, int) or self.seed < 0:
+        if not isinstance(self.seed, int | np.integer) or self.seed < 0:
             raise InputError(f"seed cannot be {self.seed!r}. Give a whole number from 0 up.")
         if not isinstance(self.level, float) or not 0 < self.level < 1:
             raise InputError(f"level cannot be {self.level!r}. Give a share such as 0.95.")
