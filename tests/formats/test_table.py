@@ -33,6 +33,8 @@ def test_every_container_gives_the_same_boxes(tmp_path):
         'image_id,category_id,bbox\na,cat,"[10, 20, 40.5, 40]"',
         "\ufeff文件名,类别,x,y,w,h\na,cat,10,20,40.5,40",
         "image class x1 y1 x2 y2\na cat 10 20 50.5 60",
+        "image,width,height,class,x0,y0,x1,y1\na,640,480,cat,10,20,50.5,60",
+        "image,width,height,class,x,y,box_width,box_height\na,640,480,cat,10,20,40.5,40",
     ],
 )
 @pytest.mark.parametrize("suffix", ["csv", "txt"])
@@ -94,3 +96,20 @@ def test_open_images_groups_are_crowds_and_its_ids_take_names(tmp_path):
     assert (boxes.box_format, boxes.boxes[0].tolist()) == ("xyxyn", [0.1, 0.3, 0.2, 0.4])
     assert (boxes.iscrowd.tolist(), boxes.names["/m/1"]) == ([True, False], "Cat")
     assert hm.read_predictions(path).scores is None
+
+
+def test_columns_only_like_those_of_open_images_hold_pixels(tmp_path):
+    path = write(tmp_path / "t.csv", "image_id,label_name,xmin,ymin,xmax,ymax\na,cat,1,2,30,40")
+    assert hm.read_truth(path).box_format == "xyxy"
+
+
+def test_two_corners_of_a_polygon_are_no_box(tmp_path):
+    path = write(tmp_path / "t.csv", f"{HEADER},x3,y3,x4,y4\na,cat,0,0,9,1,9,9,0,8")
+    assert "corners of polygons" in refusal(hm.read_truth, path)
+
+
+def test_rows_sorted_above_the_header_are_not_dropped(tmp_path):
+    path = write(tmp_path / "t.csv", f"a,cat,0,0,1,1\n{HEADER}\nz,cat,0,0,1,1")
+    assert "line 1: looks like a row of the table" in refusal(hm.read_truth, path)
+    pd.read_csv(path, header=None).to_excel(tmp_path / "t.xlsx", index=False, header=False)
+    assert "the header is in row 2" in refusal(hm.read_truth, tmp_path / "t.xlsx")

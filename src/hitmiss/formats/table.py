@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -31,21 +30,20 @@ _LEFT, _TOP = (
     ("xmin", "x1", "left", "xtl", "bbox_x", "x"),
     ("ymin", "y1", "top", "ytl", "bbox_y", "y"),
 )
-_WIDTH, _HEIGHT = ("bbox_width", "bbox_w", "w", "width"), ("bbox_height", "bbox_h", "h", "height")
-_LAYOUTS = {
-    "xyxy": (_LEFT, _TOP, ("xmax", "x2", "right", "xbr"), ("ymax", "y2", "bottom", "ybr")),
-    "cxcywh": (
-        ("cx", "xc", "x_center", "center_x"),
-        ("cy", "yc", "y_center", "center_y"),
-        _WIDTH,
-        _HEIGHT,
-    ),
-    "xywh": (_LEFT, _TOP, _WIDTH, _HEIGHT),
-}
+# A plain `width` comes last, since beside any of the others it is the image's.
+_WIDTH = ("bbox_width", "bbox_w", "box_width", "box_w", "w", "width")
+_HEIGHT = ("bbox_height", "bbox_h", "box_height", "box_h", "h", "height")
+_CENTRE = ("cx", "xc", "x_center", "center_x"), ("cy", "yc", "y_center", "center_y")
+_LAYOUTS = (
+    ("xyxy", (("x0",), ("y0",), ("x1",), ("y1",))),
+    ("xyxy", (_LEFT, _TOP, ("xmax", "x2", "right", "xbr"), ("ymax", "y2", "bottom", "ybr"))),
+    ("cxcywh", (*_CENTRE, _WIDTH, _HEIGHT)),
+    ("xywh", (_LEFT, _TOP, _WIDTH, _HEIGHT)),
+)
 _WHOLE_BOXES = ("bbox", "box")
 _EXPECTED = (
     *(*IMAGE_IDS, *IMAGE_NAMES, *_CLASS_IDS, *_CLASSES, *_CLASS_NAMES, *_SCORES, *_WHOLE_BOXES),
-    *chain.from_iterable(chain.from_iterable(_LAYOUTS.values())),
+    *(name for _, columns in _LAYOUTS for aliases in columns for name in aliases),
 )
 
 
@@ -98,13 +96,14 @@ def from_sheet(sheet: Sheet, options: ReadOptions) -> BoxColumns:
 
 
 def _is_open_images(sheet: Sheet) -> bool:
-    return all(map(sheet.find, ("ImageID", "LabelName", "XMin", "XMax")))
+    """Spelt `image_id` and `label_name`, the columns are anyone's, and likely hold pixels."""
+    return {"imageid", "labelname", "xmin", "xmax"} <= set(map(str.lower, sheet.columns))
 
 
 def _coordinate_columns(sheet: Sheet, told: str | None) -> tuple[str, list[str]] | None:
     """Where the names fit several layouts, the user's choice comes first."""
-    for layout in sorted(_LAYOUTS, key=lambda layout: layout != (told or "").removesuffix("n")):
-        found = [name for aliases in _LAYOUTS[layout] if (name := sheet.find(*aliases))]
+    for layout, columns in sorted(_LAYOUTS, key=lambda at: at[0] != (told or "").removesuffix("n")):
+        found = [name for aliases in columns if (name := sheet.find(*aliases))]
         if len(found) == 4:
             return layout, found
     whole = sheet.find(*_WHOLE_BOXES)
@@ -120,6 +119,11 @@ def _boxes(sheet: Sheet, told: str | None) -> tuple[str, Floats]:
             f"{sample(sheet.columns, 30)}."
         )
     layout, names = found
+    if sheet.find("x1") in names and sheet.find("x3"):
+        raise InputError(
+            f"{sheet.origin.name}: has the corners of polygons, such as x1, x2 and x3. Add the "
+            "upright box around each as xmin, ymin, xmax, ymax, and remove the corners."
+        )
     if len(names) == 4:
         return layout, np.column_stack([sheet.numbers(name, empty=np.nan) for name in names])
     cells = sheet.values(names[0]).tolist()

@@ -183,3 +183,34 @@ def test_a_column_cannot_be_chosen_where_there_is_none(pair):
     with pytest.raises(hm.InputError, match="no header, so --weight-column w"):
         pair("1\n0\n", "1\n0\n", weight_column="w")
     assert pair("species\na\nb\n", "a\nb\n", truth_column="species").labels == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('[\n "cat",\n "dog"\n]', "JSON"),
+        ('{"label": 1}\n{"label": 0}', "JSON"),
+        ("[0 1 1 2]", "printed list"),
+        ("0,1,1,0", "4 values on its only line"),
+        ("cat,dog,dog", "3 values on its only line"),
+        ("a.jpg cat\nb.jpg dog", "add a header"),
+        ("cat\n#N/A\ndog", "line 2: the value is missing"),
+    ],
+)
+def test_what_is_not_a_label_on_each_line(pair, content, cause):
+    with pytest.raises(hm.InputError, match=cause):
+        pair(content, content)
+
+
+def test_labels_in_brackets(pair):
+    assert pair("[0-9]\n[UNK]", "[UNK]\n[UNK]").labels == ["[0-9]", "[UNK]"]
+
+
+@pytest.mark.parametrize("header", [",0", '"","x"'])
+def test_a_series_saved_with_its_index(pair, header):
+    result = pair(f"{header}\n0,1\n1,0\n2,1", f"{header}\n0,1\n1,1\n2,1")
+    assert result.confusion().counts.tolist() == [[0, 1], [0, 2]]
+
+
+def test_a_whole_number_however_it_was_typed(pair):
+    assert pair("1E+00\n\uff10\n2", "1\n0\n2").confusion().accuracy == 1

@@ -13,6 +13,7 @@ from hitmiss.base.arrays import Floats, Ints
 from hitmiss.base.coded import Coded, encode
 from hitmiss.base.columns import Origin
 from hitmiss.base.errors import InputError, Notice
+from hitmiss.base.file_names import is_image_name
 from hitmiss.formats.classifier import roles as usual
 from hitmiss.formats.classifier.roles import TableOptions
 from hitmiss.formats.classifier.sides import Side, are_flags, side_of_numbers
@@ -32,6 +33,7 @@ from hitmiss.formats.sheets.layout import HEAD_ROWS
 _SEPARATOR = re.compile(r"[,;|\t]")
 _ANY_SEPARATOR = re.compile(r"[,;|\s]+")
 _DECIMAL_COMMA = re.compile(r"-?[01](,[0-9]+([eE][-+]?[0-9]+)?)?")
+_JSON = re.compile(r"""[\[{]\s*($|["'{\[])|\[[-0-9.e]+(,? +[-0-9.e]+|,[-0-9.e]+)+\]""")
 _NOT_FINITE = ("nan", "inf", "-inf")
 _ALSO_LABELS = ("true", "y")
 _SCORE_NAMES = set(map(simplified, usual.SCORE))
@@ -43,7 +45,9 @@ def line_side(path: Path, options: TableOptions, truth: Side | None) -> Side | N
     """None if the file is a table with several named columns."""
     refuse_over(path, path.stat().st_size, MAX_TEXT_BYTES, "bytes")
     names = set(map(simplified, (*usual.KNOWN, *options.named)))
-    if _is_table(_filled_lines(_head(path, options.encoding), path)[0], names):
+    head = _filled_lines(_head(path, options.encoding), path)[0]
+    _refuse_lists(head, path)
+    if _is_table(head, names):
         return None
     lines, numbers = _filled_lines(read_text(path, options.encoding), path)
     start = _after_header(lines, numbers, names - set(_ALSO_LABELS))
@@ -57,6 +61,17 @@ def line_side(path: Path, options: TableOptions, truth: Side | None) -> Side | N
         return side_of_numbers(rows, origin, truth, options.expects_scores)
     is_score |= options.expects_scores
     return replace(_one_column(lines[start:], origin, truth, is_score, bool(start)), title=title)
+
+
+def _refuse_lists(head: Sequence[str], path: Path) -> None:
+    """Read line by line, brackets and whole lists would pass for labels."""
+    remedy = "Save one label on each line, or a table such as CSV."
+    if head and _JSON.match(head[0]):
+        raise InputError(f"{path}: holds JSON or a printed list. {remedy}")
+    if len(head) == 1:
+        cells = (_ANY_SEPARATOR if _is_numeric(head[0]) else _SEPARATOR).split(head[0])
+        if len(cells) > 2:
+            raise InputError(f"{path}: has {len(cells):,} values on its only line. {remedy}")
 
 
 def _one_column(
@@ -108,6 +123,9 @@ def _unquoted(line: str) -> str:
 def _is_table(lines: Sequence[str], names: set[str]) -> bool:
     """Whether a line near the top is a header, or every line has a label beside an id."""
     head = lines[:HEAD_ROWS]
+    # What pandas writes above a series and its index.
+    if head[:1] == [",0"]:
+        return True
     for position, line in enumerate(head[:-1]):
         cells, following = _SEPARATOR.split(line), head[position + 1]
         is_named = not names.isdisjoint(map(simplified, cells)) and line not in head[position + 1 :]
@@ -119,8 +137,12 @@ def _is_table(lines: Sequence[str], names: set[str]) -> bool:
         return len(head) > 1 and _counts_up(head[0]) and "." in "".join(head[1:])
     if all(_is_numeric(line) and _SEPARATOR.search(line) for line in head[1:]):
         return bool(_SEPARATOR.search(head[0]))
-    paired = (_SEPARATOR.search(line) or re.search(r"\s[0-9.]+$", line) for line in head)
-    return all(paired) and len(set(lines)) == len(lines)
+    return all(map(_is_pair, head)) and len(set(lines)) == len(lines)
+
+
+def _is_pair(line: str) -> bool:
+    after_image = any(map(is_image_name, line.split()[:-1]))
+    return after_image or bool(_SEPARATOR.search(line) or re.search(r"\s[0-9.]+$", line))
 
 
 def _counts_up(line: str) -> bool:

@@ -140,16 +140,17 @@ def _are_fractions(labels: Coded, truth: Side) -> bool:
 
 
 def _only_column(roles: Roles) -> list[str]:
-    """Unless an id's name shows that there is a header, the first row may be a sample."""
+    """Unless an id or an unnamed index shows a header, the first row may be a sample."""
     free = roles.free()
-    has_header = roles.id_columns() or roles.sheet.is_typed
+    has_header = roles.id_columns() or roles.sheet.is_typed or not roles.sheet.columns[0]
     return free if len(free) == 1 and has_header else []
 
 
 def _lacking(sheet: Sheet, what: str, flags: str) -> InputError:
     return InputError(
         f"{sheet.origin.name}: has no column of {what}. Its columns{sheet.header_place} are "
-        f"{sample(sheet.columns, 30)}. Name it with {flags}; for a ready-made matrix, add --matrix."
+        f"{sample(sheet.columns, 30)}. Name it with {flags}, or add a header if there is none; "
+        "for a ready-made matrix, add --matrix."
     )
 
 

@@ -1,5 +1,5 @@
 """The one table reader: CSV, TSV, Parquet, xlsx and data frames, as named columns."""
 
-from hitmiss.formats.sheets.sheet import SHEET_SUFFIXES, Sheet, is_frame, read_sheet
+from hitmiss.formats.sheets.sheet import Sheet, is_frame, read_sheet
 
-__all__ = ["SHEET_SUFFIXES", "Sheet", "is_frame", "read_sheet"]
+__all__ = ["Sheet", "is_frame", "read_sheet"]

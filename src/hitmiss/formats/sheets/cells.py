@@ -13,10 +13,11 @@ from hitmiss.base.coded import Coded, Key, Place, sort_keys
 from hitmiss.base.errors import InputError
 
 _WHOLE = re.compile(r"(-?[1-9][0-9]{0,18}|0)(\.0+|,00?)?")
-_SCIENTIFIC = re.compile(r"-?[0-9]\.[0-9]+[eE]\+(0[0-9]|1[0-4])")
+_SCIENTIFIC = re.compile(r"-?[0-9](\.[0-9]+)?[eE]\+(0[0-9]|1[0-4])")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _NUMBER = re.compile(r"[-+−]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)? ?%?")
-_NO_NUMBER = {"nan", "NaN", "<NA>", "#N/A", "NULL", "null"}
+_NO_NUMBER = {"nan", "NaN", "<NA>", "NULL", "null"}
+_FAILED_FORMULAS = ("#N/A", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NUM!")
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -34,6 +35,9 @@ def is_blank(cell: Any) -> bool:
 def key_of(text: str) -> Key:
     """A whole number however a program wrote it, or else the text itself, trimmed."""
     text = text.strip()
+    if not text.isascii() and text.isdecimal():
+        # Chinese input methods type full-width digits.
+        text = unicodedata.normalize("NFKC", text)
     if whole := _WHOLE.fullmatch(text):
         return int(whole[1])
     if _SCIENTIFIC.fullmatch(text) and float(text).is_integer():
@@ -46,7 +50,11 @@ def keys_of(coded: Coded, place: Place) -> Coded:
     keys = [key_of(value) if isinstance(value, str) else value for value in coded.values]
     # Among numbers, what programs write for a missing one is no label.
     numbers = {key for key in keys if not isinstance(key, str)}
-    missing = {"", *(_NO_NUMBER if numbers and set(keys) - numbers <= _NO_NUMBER else ())}
+    missing = {
+        "",
+        *_FAILED_FORMULAS,
+        *(_NO_NUMBER if numbers and set(keys) - numbers <= _NO_NUMBER else ()),
+    }
     if not missing.isdisjoint(keys):
         row = first_row(np.array([key in missing for key in keys])[coded.codes])
         raise InputError(f"{place(row)}: the value is missing. Fill it in, or remove the row.")

@@ -156,6 +156,8 @@ def _read_workbook(path: Path, folder: Path, expected: Collection[str], header: 
     worksheet, notices = read_workbook(path, expected)
     head = list(islice(worksheet_rows(worksheet), HEAD_ROWS))
     top = layout.find_header(head, expected)
+    if header:
+        layout.refuse_rows_above(head, top, str(path), "row")
     found = _tidied(path, folder, worksheet_rows(worksheet), top, header, "row")
     return replace(found, notices=notices, title=layout.row_above(head, top))
 
@@ -175,6 +177,8 @@ def _read_text(
         raise InputError(f"{path}: is empty.")
     top = layout.find_header(head, expected)
     refuse_over(path, len(top.cells), MAX_COLUMNS, "columns")
+    if header:
+        layout.refuse_rows_above(head, top, str(path), "line")
     found = _as_written(path, copy, separator, top, lines) if header and separator != " " else None
     found = found or _tidied(path, folder, rows(), top, header, "line")
     return replace(found, separator=separator, title=layout.row_above(head, top))

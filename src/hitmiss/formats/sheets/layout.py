@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from hitmiss.base.errors import InputError, counted
-from hitmiss.formats.sheets.cells import simplified
+from hitmiss.formats.sheets.cells import is_number, simplified
 
 HEAD_ROWS = 60
 
@@ -94,6 +94,21 @@ def find_header(head: Sequence[Row], expected: Collection[str]) -> Row:
     if max(known) > 1 or any(known[at] and head[at].extent > 1 for at in range(first)):
         return head[known.index(max(known))]
     return head[first]
+
+
+def refuse_rows_above(head: Sequence[Row], top: Row, name: str, unit: str) -> None:
+    """Sorting in a spreadsheet can move the header down, and the rows above it are no titles."""
+    below = {(at, cell) for row in head if row.line > top.line for at, cell in enumerate(row.cells)}
+    for row in head:
+        if row.line >= top.line:
+            return
+        cells = [(at, cell) for at, cell in enumerate(row.cells[: top.extent]) if cell.strip()]
+        alike = sum(is_number(cell) or (at, cell) in below for at, cell in cells)
+        if 2 * alike >= top.extent > 1 and row.extent == top.extent:
+            raise InputError(
+                f"{name}, {unit} {row.line}: looks like a row of the table, but the header is in "
+                f"{unit} {top.line}. Move the header to the top, or remove what is above it."
+            )
 
 
 def row_above(head: Sequence[Row], top: Row) -> list[str]:

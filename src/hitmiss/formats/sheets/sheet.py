@@ -15,8 +15,6 @@ from hitmiss.base.errors import InputError, Notice, sample
 from hitmiss.formats.decoding import reading
 from hitmiss.formats.sheets.cells import is_blank, keys_of, numbers_of, simplified
 
-SHEET_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".xlsm")
-
 
 class Sheet:
     """Columns by name. Each accessor takes a name from `columns`, or a position."""
