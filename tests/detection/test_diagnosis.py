@@ -138,3 +138,19 @@ def test_a_merely_bad_model_raises_no_alarm(count, large):
         for noise in 15, 40, 120:
             world = World(seed, count, noise, large)
             assert not alarms(world.truth(), world.predictions(), image_size=SIZE)
+
+
+def test_stems_that_also_fit_the_ids(tmp_path):
+    boxes = random_boxes(np.random.default_rng(0), 20).tolist()
+    records = [{"image_id": at, "category_id": 1, "bbox": box} for at, box in enumerate(boxes)]
+    images = [{"id": at, "file_name": f"{19 - at:04}.jpg"} for at in range(20)]
+    truth = write(tmp_path / "t.json", {"images": images, "annotations": records})
+
+    def warnings(image_of):
+        found = [{**at, "image_id": image_of(at["image_id"]), "score": 0.9} for at in records]
+        return warnings_of(hm.evaluate_detection(truth, write(tmp_path / "p.json", found)))
+
+    assert "and 20 would be" in warnings(lambda at: 19 - at)["image-numbering"]
+    assert not warnings(lambda at: f"{19 - at:04}.jpg")
+    assert not warnings(lambda at: at)
+    assert not warnings(lambda at: (at + 7) % 20)

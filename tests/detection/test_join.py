@@ -219,3 +219,13 @@ def test_sizes_come_from_either_side():
     sizes = {"a.jpg": (20, 40)}
     assert hits(side(["a.jpg"], [1], sizes=sizes), hm.Boxes(**relative, scores=[1])) == 1
     assert hits(hm.Boxes(**relative), found(["a.jpg"], [1], sizes=sizes)) == 1
+
+
+@pytest.mark.parametrize("spelling", ["cafe\u0301", "caf\xe9 "])
+def test_names_that_look_the_same_are_one_class(spelling):
+    assert hits(side([1], [0], names=[spelling]), found([1], ["caf\xe9"])) == 1
+
+
+def test_sides_that_share_no_class_name_are_told():
+    result = hm.evaluate_detection(side([1], ["灏忕尗"]), found([1] * 10, ["小猫"] * 10))
+    assert "The truth has '灏忕尗'" in warnings_of(result)["unknown-class"]

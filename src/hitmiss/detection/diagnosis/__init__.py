@@ -5,12 +5,14 @@ more, so a model that is merely bad raises no alarm. No result is ever changed.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from hitmiss.base.columns import BoxColumns
 from hitmiss.base.errors import InputError, Notice
 from hitmiss.detection.diagnosis.classes import class_notices
 from hitmiss.detection.diagnosis.layouts import box_notices, tiny_notices
-from hitmiss.detection.diagnosis.sample import HEALTHY_SHARE, Sample
+from hitmiss.detection.diagnosis.sample import HEALTHY_SHARE, Sample, Trial
+from hitmiss.detection.join.images import pair_by_stem, positions_of
 from hitmiss.detection.scene import Scene
 
 
@@ -25,10 +27,33 @@ def diagnose(scene: Scene, truth: BoxColumns, predictions: BoxColumns) -> tuple[
         now = sample.as_read()
         if now.hits >= HEALTHY_SHARE * now.confident:
             return tuple(_coverage_notices(sample))
-        return tuple(box_notices(sample, now)) or tuple(class_notices(sample, now))
+        return (
+            tuple(_image_notices(sample, now))
+            or tuple(box_notices(sample, now))
+            or tuple(class_notices(sample, now))
+        )
     except InputError:
         # Boxes in heaps, or an unreadable image: a guess is no reason to stop an evaluation.
         return ()
+
+
+def _image_notices(sample: Sample, now: Trial) -> Iterator[Notice]:
+    """Numbers that fit the truth's ids may still be the stems of its files."""
+    scene, (truth, predictions) = sample.scene, sample.sides
+    if predictions.file_names or not truth.file_names:
+        return
+    image = positions_of(predictions.images, pair_by_stem(truth, predictions), scene.images)
+    if (image < 0).any() or (image == scene.predictions.image).all():
+        return
+    moved = replace(scene, predictions=replace(scene.predictions, image=image))
+    other = Sample(moved, truth, predictions).as_read()
+    if other.hits >= max(other.confident / 2, 2 * now.hits + 3):
+        yield Notice(
+            "image-numbering",
+            f"The image numbers in {predictions.origin.name} were read as the truth's ids, but "
+            f"seem to be its file names: in a sample, {now.hits:,} confident predictions are hits, "
+            f"and {other.hits:,} would be. Write each with its extension, such as 1.jpg.",
+        )
 
 
 def _coverage_notices(sample: Sample) -> Iterator[Notice]:

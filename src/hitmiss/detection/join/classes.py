@@ -1,6 +1,7 @@
 """Which of the truth's classes each predicted class is. No box is looked at."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -15,6 +16,8 @@ from hitmiss.base.errors import InputError, Notice, counted, sample
 # COCO numbers its 80 classes from 1 to 90, with these left out.
 _COCO_GAPS = (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
 _COCO_IDS = [label for label in range(1, 91) if label not in _COCO_GAPS]
+# Fewer predictions may all be of other classes by chance.
+_TELLING_BOXES = 10
 
 
 class ClassPairs(NamedTuple):
@@ -70,7 +73,7 @@ class _Catalogue:
         self._by_text = {str(key): key for key in self.ids}
         self._by_name: dict[str, list[Key]] = defaultdict(list)
         for key in self.ids:
-            self._by_name[self.names.get(key, str(key))].append(key)
+            self._by_name[_plain(self.names.get(key, str(key)))].append(key)
 
     def __contains__(self, key: Key) -> bool:
         return key in self._known
@@ -78,8 +81,8 @@ class _Catalogue:
     def of_truth(self, label: Key) -> Key:
         if label in self._known:
             return label
-        if isinstance(label, str) and len(self._by_name.get(label, ())) == 1:
-            return self._by_name[label][0]
+        if isinstance(label, str) and len(keys := self._by_name.get(_plain(label), [])) == 1:
+            return keys[0]
         raise InputError(
             f"{_first_use(self.truth, label)}: the class {label!r} is not among those of "
             f"{self.truth.names_source or self.truth.origin.name}: {_span(self.ids)}."
@@ -116,7 +119,7 @@ class _Catalogue:
         return [others.get(label, label) for label in sort_keys({*self.ids, *others})]
 
     def _named(self, name: str, side: BoxColumns, written: Key) -> Key | _Other:
-        keys = self._by_name.get(name, [])
+        keys = self._by_name.get(_plain(name), [])
         if len(keys) < 2:
             return keys[0] if keys else _Other(name)
         if written in keys and all((side.names or {}).get(key) == name for key in keys):
@@ -220,8 +223,10 @@ def _name_notices(
         )
     spelt = {_letters(name): name for name in names}
     alike = {name: spelt[_letters(name)] for name in others if _letters(name) in spelt}
-    if alike or catalogue.is_declared:
+    disjoint = names and len(others) == len(predicted) and len(predictions.boxes) >= _TELLING_BOXES
+    if alike or disjoint or catalogue.is_declared:
         hint = "".join(f" Is {at!r} meant to be {alike[at]!r}?" for at in list(alike)[:3])
+        hint = hint or (f" The truth has {sample(names)}." if disjoint else "")
         yield Notice(
             "unknown-class",
             f"{predictions.origin.name} has {counted(len(others), 'class', 'classes')} that the "
@@ -229,8 +234,13 @@ def _name_notices(
         )
 
 
+def _plain(name: str) -> str:
+    """Without what no one can see: spaces at the ends, and how an accent is stored."""
+    return unicodedata.normalize("NFC", name.strip())
+
+
 def _letters(name: Key) -> str:
-    return re.sub(r"[\s_-]+", "", str(name)).casefold()
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", str(name))).casefold()
 
 
 def _unknown_class(

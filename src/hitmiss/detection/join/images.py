@@ -31,6 +31,12 @@ def pair_images(truth: BoxColumns, predictions: BoxColumns) -> ImagePairs:
     return pairs
 
 
+def pair_by_stem(truth: BoxColumns, predictions: BoxColumns) -> dict[Key, Key]:
+    """How the predicted images would pair if their numbers were file names and not ids."""
+    keys = predictions.images.values
+    return _by_name(truth, dict(zip(keys, keys, strict=True)), predictions.origin.name)
+
+
 def limit_to(
     truth: BoxColumns, predictions: BoxColumns, subset: Sequence[Key]
 ) -> tuple[BoxColumns, BoxColumns]:
