@@ -28,7 +28,7 @@ def test_every_warning_of_reading_and_joining_is_listed():
     package = ROOT / "src/hitmiss"
     folders = ("formats", "detection/join", "detection/diagnosis")
     files = [
-        package / "detection/checks.py",
+        *(package / f"detection/{name}.py" for name in ("checks", "protocols", "result")),
         *(f for at in folders for f in (package / at).rglob("*.py")),
     ]
     source = "".join(

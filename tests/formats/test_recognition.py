@@ -155,3 +155,26 @@ def test_a_coco_run_loads_no_other_reader(tmp_path):
     files = helpers.coco(tmp_path), helpers.coco_results(tmp_path, scored=True)
     done = subprocess.run([sys.executable, "-c", program, *files], capture_output=True, check=True)
     assert done.stdout.strip() == b"[]"
+
+
+@pytest.mark.parametrize("folders", [("train", "valid", "test"), ("train2017", "val2017", "test")])
+@pytest.mark.parametrize("packed", [False, True])
+def test_splits_further_down_are_never_pooled(tmp_path, folders, packed):
+    files = {f"pets/{name}/in_{name}.txt": "0 .5 .5 .2 .4" for name in folders}
+    source = write_all(tmp_path / "set", files)
+    source = shutil.make_archive(tmp_path / "packed", "zip", source) if packed else source
+    assert hm.read_truth(source).all_images == [f"in_{folders[1]}"]
+    assert hm.read_truth(source, split="test").all_images == ["in_test"]
+    assert f"--split: 'test', '{folders[0]}'" in refusal(hm.read_truth, source, split="dev")
+
+
+def test_notes_do_not_outvote_the_annotations(tmp_path):
+    notes = ["README.dataset.txt", "README.roboflow.txt", "labelmap.txt"]
+    notes += [f"ImageSets/Main/{name}.txt" for name in ("train", "val", "test")]
+    helpers.voc(write_all(tmp_path, dict.fromkeys(notes, "a\nb\n")) / "Annotations")
+    assert hm.read_truth(tmp_path).all_images == ["a", "b"]
+
+
+def test_an_image_named_like_a_readme_keeps_its_boxes(tmp_path):
+    write_all(tmp_path, dict.fromkeys(["a.txt", "readme_page_1.txt"], "cat 0 0 9 9"))
+    assert len(hm.read_truth(tmp_path)) == 2

@@ -87,3 +87,12 @@ def test_two_runs_in_one_folder_are_refused(tmp_path):
 def test_a_cut_results_line_is_named(tmp_path):
     path = write(tmp_path / "comp4_det_test_cat.txt", "a .5 1 2 3 4\na .5 1")
     assert "line 2: has 2 numbers" in refusal(hm.read_predictions, path)
+
+
+@pytest.mark.parametrize(
+    "layout", ["<objects><object>{0}</object></objects>", "<object>{0}{0}</object>"]
+)
+def test_no_box_is_passed_over(tmp_path, layout):
+    box = "<bndbox><xmin>0</xmin><ymin>0</ymin><xmax>9</xmax><ymax>9</ymax></bndbox>"
+    content = f"<annotation>{layout.format(f'<name>cat</name>{box}')}</annotation>"
+    assert "a.xml: has a <bndbox>" in refusal(hm.read_truth, write(tmp_path / "a.xml", content))

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,8 @@ from hitmiss.base.errors import InputError, sample
 from hitmiss.base.progress import track
 from hitmiss.base.wording import as_text
 from hitmiss.formats.decoding import BLOCK_BYTES, decode, read_text, read_text_blocks, reading
+
+_NOTE = re.compile(r"(^|/)(ImageSets/|(readme(\.\w+)?|labelmap)\.txt$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,11 @@ def list_files(root: Path) -> list[str]:
 
 def is_hidden(name: str) -> bool:
     return name == "__MACOSX" or (name.startswith(".") and name not in (".", ".."))
+
+
+def is_note(name: str) -> bool:
+    """Text that exports put beside annotations of any format."""
+    return bool(_NOTE.search(name))
 
 
 def image_keys(names: Sequence[str]) -> dict[str, str]:

@@ -1,9 +1,8 @@
 """Class names: from a file with one per line, a YAML or JSON file, a list or a mapping."""
 
-import csv
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +11,14 @@ from hitmiss.base.errors import InputError, counted
 from hitmiss.base.limits import MAX_CLASSES
 from hitmiss.formats.decoding import read_text
 from hitmiss.formats.json_records import decode_document
-from hitmiss.formats.options import Names
-
-YAML_SUFFIXES = (".yaml", ".yml")
+from hitmiss.formats.options import YAML_SUFFIXES, Names
 
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
+_NUMBERED = re.compile(r"(0|[1-9][0-9]{0,8})(\s*[\t:,;：，]\s*|\s+)(\D.*)")
+_HEADER = re.compile(
+    r"((class|label|category|display)[ _]?)?names?|class(es)?|labels?|category|类别|名称|标签",
+    re.IGNORECASE,
+)
 
 
 def read_names(source: Names, encoding: str = "utf-8") -> dict[Key, str]:
@@ -40,7 +42,7 @@ def read_names(source: Names, encoding: str = "utf-8") -> dict[Key, str]:
 
 
 def names_in_text(text: str, path: Path) -> dict[Key, str]:
-    parse = _pairs if path.suffix.lower() == ".csv" else _lines
+    parse = _table if path.suffix.lower() in (".csv", ".tsv") else _lines
     return _from_collection(parse(text, path), str(path))
 
 
@@ -75,8 +77,17 @@ def _categories(categories: list[Any], path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: each of `categories` needs an `id` and a `name`.") from None
 
 
-def _lines(text: str, path: Path) -> list[str]:
-    names = [line.strip() for line in text.strip().splitlines()]
+def _lines(text: str, path: Path) -> dict[Key, str] | list[str]:
+    """A name on each line, or on every line a number and a name."""
+    lines = (line for line in text.splitlines() if not line.startswith("# "))
+    names = [line.strip() for line in "\n".join(lines).strip().splitlines()]
+    numbered = [_NUMBERED.fullmatch(name) for name in names if name]
+    if numbered and all(numbered):
+        ids, marks, rest = zip(*(found.groups() for found in numbered if found), strict=True)
+        # In `20 km/h` and `30 km/h`, the number is part of the name.
+        counts_up = ids[0] in ("0", "1") and len(set(rest)) == len(rest) > 1
+        if counts_up or all(mark.strip(" ") for mark in marks):
+            return _by_id(list(zip(ids, rest, strict=True)), path)
     if "" in names:
         above = names[names.index("") - 1]
         raise InputError(
@@ -86,18 +97,43 @@ def _lines(text: str, path: Path) -> list[str]:
     return names
 
 
-def _pairs(text: str, path: Path) -> dict[Key, str] | list[str]:
+def _table(text: str, path: Path) -> dict[Key, str] | list[str]:
     """`id,name` rows, as in Open Images' class descriptions, or names alone."""
-    try:
-        rows = [row for row in csv.reader(text.splitlines()) if any(row)]
-    except csv.Error as error:
-        raise InputError(f"{path}: is not a CSV file ({error}).") from None
+    from hitmiss.formats.sheets.layout import find_separator, split_rows
+
+    lines = text.splitlines()
+    # Spaces belong to names.
+    separator = find_separator(lines).replace(" ", ",")
+    by_line = {
+        row.line: [cell.strip() for cell in row.cells[: row.extent]]
+        for row in split_rows(lines, separator, str(path))
+    }
+    rows = list(by_line.values())
     if all(len(row) == 1 for row in rows):
-        return _lines(text, path)
-    if any(len(row) != 2 for row in rows):
-        raise InputError(f"{path}: every row must hold a class id and a name, such as `0,cat`.")
-    is_header = rows[0][1].strip().lower() in ("name", "displayname", "class", "label")
-    return {as_key(label.strip()): name.strip() for label, name in rows[is_header:]}
+        if rows and _HEADER.fullmatch(rows[0][0]):
+            raise InputError(
+                f"{path}: {rows[0][0]!r} may be a header or the class 0. Remove it, or give each "
+                "class its id, such as `0,cat`."
+            )
+        return _lines("\n".join(by_line.get(at + 1, [""])[0] for at in range(len(lines))), path)
+    for line, row in by_line.items():
+        if len(row) != 2:
+            raise InputError(
+                f"{path}, line {line}: a row must hold a class id and a name, such as `0,cat`."
+            )
+    is_number = [bool(_INTEGER.fullmatch(row[0])) for row in rows]
+    has_header = not is_number[0] and (any(is_number) or bool(_HEADER.fullmatch(rows[0][1])))
+    return _by_id(rows[has_header:], path)
+
+
+def _by_id(pairs: Sequence[Sequence[str]], path: Path) -> dict[Key, str]:
+    names: dict[Key, str] = {}
+    for label, name in pairs:
+        if names.setdefault(key := as_key(label), name) != name:
+            raise InputError(
+                f"{path}: the id {key!r} stands for both {names[key]!r} and {name!r}. Keep one."
+            )
+    return names
 
 
 def _from_collection(names: Any, where: str) -> dict[Key, str]:

@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 PathLike: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = PathLike | Mapping[Any, str] | Sequence[str]
 
+YAML_SUFFIXES = (".yaml", ".yml")
+
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hitmiss.base.errors import InputError, sample
 from hitmiss.formats.decoding import open_unpacked, reading
-from hitmiss.formats.folders import Folder, open_folder
+from hitmiss.formats.folders import Folder, is_note, open_folder
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls")
 
@@ -57,10 +57,11 @@ def recognise(folder: Folder) -> str | None:
         suffixes: folder.with_suffix(*suffixes)
         for suffixes in ((".xml",), (".json", ".jsonl", ".json.gz"), (".txt",), TABLE_SUFFIXES)
     }
+    kinds[(".txt",)] = [name for name in kinds[(".txt",)] if not is_note(name)]
     names = max(kinds.values(), key=len)
     if not names and folder.names:
         raise InputError(
-            f"{folder.path}: holds no XML, JSON, text or table files, only "
+            f"{folder.path}: holds no XML, JSON, text or table files of boxes, only "
             f"{sample(folder.names, 3)}."
         )
     if names is kinds[(".txt",)]:

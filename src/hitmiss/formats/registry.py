@@ -9,8 +9,9 @@ from typing import Any
 from hitmiss.base.columns import GIVEN_NAMES, BoxColumns
 from hitmiss.base.errors import InputError, require_choice
 from hitmiss.formats.decoding import reading
-from hitmiss.formats.options import ReadOptions
+from hitmiss.formats.options import YAML_SUFFIXES, ReadOptions
 from hitmiss.formats.recognition import open_source, recognise
+from hitmiss.formats.splits import find_split, only_split
 
 # Each module has `read(folder, options)`, and is imported only when its format turns up.
 FORMATS = {
@@ -24,7 +25,6 @@ FORMATS = {
     "openimages": "table",
     "table": "table",
 }
-_YAML = (".yaml", ".yml")
 
 
 def read_boxes(source: Any, options: ReadOptions) -> BoxColumns:
@@ -47,7 +47,7 @@ def holds_boxes(path: Path, encoding: str) -> bool:
     """False for a classifier's input: an array, a list of labels, a table without boxes."""
     if path.suffix.lower() in (".npy", ".npz"):
         return False
-    if path.is_dir() or path.suffix.lower() in _YAML:
+    if path.is_dir() or path.suffix.lower() in YAML_SUFFIXES:
         return True
     if recognise(open_source(path, encoding)) != "table":
         return True
@@ -77,15 +77,16 @@ def apply_options(columns: BoxColumns, options: ReadOptions) -> BoxColumns:
 
 
 def _read_path(path: Path, options: ReadOptions) -> BoxColumns:
-    if not options.predictions and (path.is_dir() or options.split):
-        from hitmiss.formats.splits import find_split
-
+    given = path
+    if not options.predictions and path.is_dir():
         path = find_split(path, options)
-    if path.suffix.lower() in _YAML and options.format in (None, "yolo"):
+    if path.suffix.lower() in YAML_SUFFIXES and options.format in (None, "yolo"):
         from hitmiss.formats.text.dataset import read_dataset
 
         return read_dataset(path, options)
     folder = open_source(path, options.encoding)
+    if not options.predictions and path == given:
+        folder = only_split(folder, options.split)
     # An empty folder is no predictions, in any format.
     module = FORMATS[(options.format or recognise(folder) or "text") if folder.names else "text"]
     columns: BoxColumns = import_module(f"hitmiss.formats.{module}").read(folder, options)

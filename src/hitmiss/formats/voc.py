@@ -21,18 +21,25 @@ def read(folder: Folder, options: ReadOptions) -> BoxColumns:
     names = folder.files(".xml")
     keys, found = image_keys(names), Collector(str(folder.path), "voc", "object")
     for name, text in folder.texts(names):
-        place = folder.place(name)
-        found.start_file(place)
-        _add_image(found, keys[name], parse_xml(text, place, "annotation", "Pascal VOC XML"))
+        _add_image(found, keys[name], text, folder.place(name))
     return with_images_beside(found.columns(), folder, options, "JPEGImages", "../JPEGImages")
 
 
-def _add_image(found: Collector, key: str, root: Element) -> None:
+def _add_image(found: Collector, key: str, text: str, place: str) -> None:
+    root = parse_xml(text, place, "annotation", "Pascal VOC XML")
+    found.start_file(place)
     size = root if (declared := root.find("size")) is None else declared
     width, height = size_of(size.findtext("width")), size_of(size.findtext("height"))
     found.start_image(key, named_like(key, root.findtext("filename")), width, height)
     # Direct children only: a person's <part> has a name and a box too.
-    for number, shape in enumerate(root.findall("object"), 1):
+    shapes = root.findall("object")
+    spare = len(list(root.iter("bndbox"))) - len(shapes)
+    if spare > 0 and spare > len(root.findall("object//part/bndbox")):
+        raise InputError(
+            f"{place}: has a <bndbox> that belongs to no object of its own. Put each in one "
+            "<object>, directly inside <annotation>."
+        )
+    for number, shape in enumerate(shapes, 1):
         found.start_shape(number)
         score = shape.findtext("score") or shape.findtext("confidence")
         found.add(

@@ -144,3 +144,23 @@ def test_pixels_with_the_score_last(tmp_path):
     assert "--pred-format yolo --pred-boxes xyxy" in refusal(hm.read_predictions, tmp_path)
     found = hm.read_predictions(tmp_path, pred_format="yolo", pred_boxes="xyxy")
     assert corners(found) == [[10, 20, 30, 40]]
+
+
+def test_named_classes_with_the_score_last(tmp_path):
+    write(tmp_path / "a.txt", "stop sign 10 20 30 40 .9")
+    found = hm.read_predictions(tmp_path, pred_format="yolo", pred_boxes="xyxy")
+    assert (corners(found), found.scores.tolist()) == ([[10, 20, 30, 40]], [0.9])
+    assert found.labels.tolist() == ["stop sign"]
+
+
+def test_frames_on_which_the_tracker_gave_no_ids(tmp_path):
+    found = hm.read_predictions(write_all(tmp_path, {"1.txt": f"{ROW} .9", "2.txt": f"{ROW} .8 1"}))
+    assert (corners(found), found.scores.tolist()) == ([BOX, BOX], [0.9, 0.8])
+
+
+@pytest.mark.parametrize("old", ["D:\\sets\\pets\\", "/content/pets/"])
+def test_a_moved_list_of_whole_paths(tmp_path, old):
+    write_image(tmp_path / "images/a.jpg")
+    write_all(tmp_path, {"labels/a.txt": ROW, "val.txt": f"{old}images/a.jpg\n"})
+    truth = hm.read_truth(write(tmp_path / "pets.yaml", f"val: {old}val.txt\nnames: [cat]"))
+    assert (truth.all_images, corners(truth)) == (["a"], [BOX])

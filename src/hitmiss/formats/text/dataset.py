@@ -81,16 +81,23 @@ def _locate(entry: str, dataset: Dataset, path: Path) -> Path:
     places = [base / relative for base in roots]
     if relative.parts[:1] == ("..",) or PureWindowsPath(entry).anchor:
         # Roboflow writes ../valid/images for valid/images.
-        tails = [Path(*relative.parts[at:]) for at in range(1, len(relative.parts) - 1)]
-        places += [here / tail for tail in tails]
+        # A folder's name alone, such as `images`, could be any split's.
+        tails = _tails(relative)
+        places += [here / tail for tail in (tails if relative.suffix == ".txt" else tails[:-1])]
     for place in (Path(os.path.normpath(place)) for place in places):
         if place.exists() or swap_folder(place, "images", "labels").is_dir():
             return place
     others = [name for name in _SPLITS if dataset.fields.get(name) not in (None, "", entry)]
+    choice = f", or choose another split with --split: {sample(others)}" if others else ""
     raise InputError(
-        f"{path}: there is no {entry!r} at {os.path.normpath(places[0])}. Mend `path`, or choose "
-        f"another split with --split: {sample(others)}."
+        f"{path}: there is no {entry!r} at {os.path.normpath(places[0])}. Mend that entry or "
+        f"`path`{choice}."
     )
+
+
+def _tails(path: Path) -> list[Path]:
+    """The path without its first part, then without its first two, and so on."""
+    return [Path(*path.parts[at:]) for at in range(1, len(path.parts))]
 
 
 def _portable(written: str) -> Path:
@@ -119,16 +126,18 @@ def _listed_images(listing: Path, path: Path, encoding: str) -> dict[Path, Path 
         if not line.strip():
             continue
         relative = _portable(line.strip())
-        # CVAT writes a leading data/ that the export does not have.
-        places = [
+        # CVAT writes a leading data/ that the export does not have, and whole paths go stale.
+        tails = _tails(relative)[: None if PureWindowsPath(relative).anchor else 1]
+        places = (
             Path(os.path.normpath(base / tail))
+            for tail in (relative, *tails)
             for base in (listing.parent, path.absolute().parent)
-            for tail in (relative, Path(*relative.parts[1:]))
-        ]
+        )
         image = next((at for at in places if at.is_file() or _label_of(at).is_file()), None)
         if image is None:
             raise InputError(
-                f"{listing}, line {number}: there is no image or label at {places[0]}."
+                f"{listing}, line {number}: there is no image or label at {line.strip()[:300]!r}. "
+                "Mend the path, or remove the line."
             )
         images[_label_of(image)] = image if image.is_file() else None
     return images

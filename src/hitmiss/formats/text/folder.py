@@ -9,10 +9,10 @@ from hitmiss.base.coded import Key
 from hitmiss.base.columns import BoxColumns
 from hitmiss.base.errors import InputError
 from hitmiss.base.file_names import is_image_name, without_extension
-from hitmiss.formats.folders import Folder, image_keys
+from hitmiss.formats.folders import Folder, image_keys, is_note
 from hitmiss.formats.images import find_images, list_images
-from hitmiss.formats.names import YAML_SUFFIXES, names_in_text
-from hitmiss.formats.options import ReadOptions
+from hitmiss.formats.names import names_in_text
+from hitmiss.formats.options import YAML_SUFFIXES, ReadOptions
 from hitmiss.formats.splits import DESCRIPTIONS
 from hitmiss.formats.text.per_image import read_files
 
@@ -53,9 +53,9 @@ def swap_folder(path: Path, old: str, new: str) -> Path:
 
 def _is_about_the_set(folder: Folder, name: str) -> bool:
     base = posixpath.basename(name)
-    if _IMAGE_LIST.fullmatch(base):
-        return is_image_name(folder.text(name).strip())
-    return bool(_NAMES_FILE.fullmatch(base)) or base.lower().startswith("readme")
+    if is_note(name) or _NAMES_FILE.fullmatch(base):
+        return True
+    return bool(_IMAGE_LIST.fullmatch(base)) and is_image_name(folder.text(name).strip())
 
 
 def _nearby_names(folder: Folder, options: ReadOptions) -> tuple[dict[Key, str], str, int] | None:

@@ -75,9 +75,10 @@ def _all_or_none(lines: Lines, scored: Flags) -> bool:
 
 
 def _as_yolo(lines: Lines, columns: BoxColumns, options: ReadOptions) -> BoxColumns:
-    _require_numbered(columns)
     box_format = options.box_format or "cxcywhn"
-    counts = lines.counts - _has_track_ids(lines, options)
+    # With a layout in pixels, `yolo` only says that the score comes last.
+    _require_numbered(columns, or_named=not box_format.endswith("n"))
+    counts = lines.counts - _has_track_id(lines, options)
     spare = counts - 4 - options.keypoint_numbers
     # With or without a score, a row is a box, a pose, or else a polygon.
     plain = (counts == 4) | (counts == 5)
@@ -110,13 +111,12 @@ def _expected(options: ReadOptions) -> str:
     return f"A YOLO line is `class cx cy w h`, or a polygon; predictions add a score. {_POSE_HINT}"
 
 
-def _has_track_ids(lines: Lines, options: ReadOptions) -> bool:
-    """Ultralytics' tracker writes a whole number, from 1 up, after the score."""
+def _has_track_id(lines: Lines, options: ReadOptions) -> Flags:
+    """Ultralytics' tracker writes a whole number from 1 up after the score, though not always."""
     spare = lines.counts - options.keypoint_numbers
-    if not options.predictions or not ((spare >= 6) & (spare % 2 == 0)).all():
-        return False
-    last = lines.numbers[lines.starts + lines.counts - 1]
-    return bool(((last >= 1) & (last == np.floor(last))).all())
+    longer: Flags = (spare >= 6) & (spare % 2 == 0) & options.predictions
+    last = lines.numbers[(lines.starts + lines.counts - 1)[longer]]
+    return longer & bool(((last >= 1) & (last == np.floor(last))).all())
 
 
 def _around_polygons(lines: Lines, polygon: Flags, counts: Ints, box_format: str) -> Floats:
@@ -134,8 +134,10 @@ def _around_polygons(lines: Lines, polygon: Flags, counts: Ints, box_format: str
         return np.hstack([(boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]])
 
 
-def _require_numbered(columns: BoxColumns) -> None:
+def _require_numbered(columns: BoxColumns, or_named: bool) -> None:
     labels = columns.labels
+    if or_named and all(isinstance(label, str) for label in labels.values):
+        return
     wrong = np.array([isinstance(label, str) or label < 0 for label in labels.values], bool)
     if wrong.any():
         row = first_row(wrong[labels.codes])

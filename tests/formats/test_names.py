@@ -1,0 +1,43 @@
+import pytest
+
+from hitmiss.formats.names import read_names
+from tests.formats.helpers import refusal, write
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("n.txt", "# pets and signs\ncat\nstop sign\n"),
+        ("n.txt", "0: cat\n1: stop sign"),
+        ("n.txt", "1\tstop sign\r\n\r\n0\tcat"),
+        ("n.txt", "0  cat\n1  stop sign"),
+        ("n.txt", "0,cat\n1,stop sign"),
+        ("n.csv", '"cat",\n"stop sign",\n'),
+        ("n.csv", "class_id;class_name;\n0;cat;\n  \n1;stop sign;"),
+        ("n.csv", "编号,物体\n0,cat\n1,stop sign"),
+        ("n.tsv", "0\tcat\n1\tstop sign"),
+    ],
+)
+def test_the_ways_to_list_names(tmp_path, name, content):
+    assert read_names(write(tmp_path / name, content)) == {0: "cat", 1: "stop sign"}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["20 km/h", "30 mph"], ["1 cent", "2 cents", "5 cents"], ["4:3", "16:9"], ["#", "0"]],
+)
+def test_numbers_and_marks_within_names_stay(tmp_path, names):
+    assert read_names(write(tmp_path / "n.txt", "\n".join(names))) == dict(enumerate(names))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("name\ncat\ndog", "'name' may be a header"),
+        ("0,cat\n0,dog", "both 'cat' and 'dog'"),
+        ("0,cat\n1,dog,pet", "line 2"),
+        ("cat\n\ndog", "after 'cat' is blank"),
+    ],
+)
+def test_unclear_numbering_is_refused(tmp_path, content, cause):
+    assert cause in refusal(read_names, write(tmp_path / "n.csv", content))
