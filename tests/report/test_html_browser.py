@@ -232,7 +232,8 @@ def test_a_comparison_gives_its_verdict_and_each_model_s_detail(show, coco):
     page = show(comparison)
     assert page.inner_text(".lead") == comparison.verdicts[0]["text"]
     assert table(page, ".differences")[0][:4] == ["AP", "0.240", "0.330", "+0.090"]
-    page.get_by_text(f"What it broke: 20 of {len(comparison.broken())}").click()
+    assert table(page, "details .differences")[0][:3] == ["toaster (1)", "0.000", "0.900"]
+    page.get_by_text(f"What it broke: {len(comparison.broken())} (20 shown)").click()
     first = page.locator("[data-changes=broken] button").first
     assert first.get_attribute("title") == comparison.broken()[0]["file_name"]
     page.select_option("#model", label="large")
@@ -281,3 +282,49 @@ def test_unusual_results_open_and_answer(show, kind):
     )
     words = page.inner_text("main").replace("A dash is undefined", "")
     assert not re.search(r"\b(undefined|NaN|nan|null|None$)\b", words, re.MULTILINE)
+
+
+def test_the_averages_of_the_class_table_have_their_areas(show):
+    result = detector()
+    macro = show(result).locator("#classes tfoot tr").nth(1).locator("td").all_inner_texts()
+    assert macro[-2:] == [figure(result.summary[name]) for name in ("ap", "ap50")]
+    result = EVERY_KIND["multiclass"]()
+    areas = show(result).locator("#classes tfoot td:last-child").all_inner_texts()
+    assert areas == [figure(result.summary[name]) for name in ("ap_micro", "ap", "ap_weighted")]
+
+
+def test_notes_fit_the_result(show, blood):
+    text = show(detector(score=0.4)).inner_text("main")
+    assert "at score ≥ 0.4, IoU ≥ 0.5. Below the diagonal" in text
+    assert "The slider does not" in text
+    assert "--images" in text
+    assert "--images" not in show(blood).inner_text("main")
+    assert "slider" not in show(EVERY_KIND["multiclass"]()).inner_text("main")
+
+
+def test_no_width_strands_a_chart_or_hides_an_interval(show):
+    page = show(EVERY_KIND["two detectors"]())
+    rows = "all => new Set(all.map(at => at.offsetTop)).size"
+    for width, expected in ((1400, 1), (1200, 1), (1199, 2), (950, 2), (700, 2), (360, 4)):
+        page.set_viewport_size({"width": width, "height": 700})
+        assert page.locator("#charts figure").evaluate_all(rows) == expected
+    assert page.locator(".pair > .scroll").evaluate("at => at.scrollWidth <= at.clientWidth")
+    assert (
+        page.locator("#classes tfoot").evaluate("at => getComputedStyle(at).position") == "static"
+    )
+
+
+@pytest.mark.parametrize("width", [1000, 1200])
+def test_the_column_of_misses_is_not_cut_off(show, coco, width):
+    page = show(coco[640])
+    page.set_viewport_size({"width": width, "height": 700})
+    page.reload()
+    assert page.locator("#explorer .scroll").evaluate("at => at.scrollWidth - at.clientWidth") == 0
+
+
+def test_the_best_threshold_is_not_recommended_over_the_chosen_one(show):
+    result = detector(beta=2)
+    text = show(result.at(0.9)).inner_text(".verdict")
+    best = result.to_dict()["best_threshold"]
+    assert f"Threshold with the best F2: {best['score_text']}" in text
+    assert f"There F2 is {figure(best['f_score'])}" in text

@@ -225,3 +225,15 @@ def test_notebook_tables_hold_the_figures_and_names_as_text():
         assert "<b>" not in shown._repr_html_()
     assert set(AWKWARD) <= set(text_of(result.confusion()._repr_html_()))
     assert text_of(cat_and_dog()._repr_html_())[4:8] == ["cat", "5", "1", "2"]
+
+
+def test_a_detector_s_reliability_names_its_threshold():
+    assert "At score ≥ 0.4, IoU ≥ 0.5." in notes(
+        detector(score=0.4).plot(Figure().subplots(), kind="reliability")
+    )
+
+
+def test_compared_models_share_the_room_for_bars(ax):
+    labels = [f"class {number}" for number in range(30)]
+    hm.compare(detector(labels), detector(labels, seed=1), resamples=20).plot(ax, kind="ap")
+    assert (len(ax.patches), "20 weakest of 30" in notes(ax)) == (40, True)

@@ -1,5 +1,6 @@
 """What a result of either task has to show, for the plots and the HTML report alike."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from hitmiss.base.coded import Key
@@ -26,6 +27,14 @@ def calibration_of(result: Result) -> Calibration | None:
         return result.calibration()
     except InputError:
         return None
+
+
+def average_areas(document: Mapping[str, Any], average: str) -> dict[str, float | None]:
+    """The summary's areas that are this average of the classes' own."""
+    if document["task"] != "detection" and document["settings"].get("ap_average") != "macro":
+        return {}
+    summary, suffix = document["summary"], "" if average == "macro" else f"_{average}"
+    return {at: summary[at + suffix] for at in ("roc_auc", "ap", "ap50") if at + suffix in summary}
 
 
 def ap_rule(result: Result) -> str:

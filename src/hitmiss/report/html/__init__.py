@@ -79,6 +79,7 @@ def write_html(
         models=[model.words for model in models],
         warnings=[Notice(at.code, printable(at.message)) for at in (*subject.warnings, *notices)],
         glossary={name: term for model in models for name, term in model.terms.items()}.values(),
+        lacks_images=album is not None and album.lacks_images,
         data=_as_json(data),
         plotly=plotly,
     )

@@ -61,6 +61,10 @@ class Album:
         self._pictures = None if folder is None else Pictures(folder, scene.file_names)
         self._position = {image: at for at, image in enumerate(scene.images)}
 
+    @property
+    def lacks_images(self) -> bool:
+        return self._pictures is None and bool(self._frames)
+
     def place(
         self, image: Key, truth: Box | None, predicted: Box | None, urgency: int
     ) -> tuple[int, Box, Box | None, Box | None]:

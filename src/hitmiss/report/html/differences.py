@@ -1,9 +1,9 @@
 """A comparison's own part of the report: each model against the baseline."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from hitmiss.base.wording import figure, is_undefined, metric_title, printable
+from hitmiss.base.wording import count, figure, is_undefined, metric_title, printable
 from hitmiss.comparison.result import Comparison
 from hitmiss.report.html.examples import MOST_PER_CELL
 
@@ -15,6 +15,8 @@ def describe_comparison(comparison: Comparison) -> dict[str, Any]:
 
 
 def _pairs(comparison: Comparison) -> Iterator[dict[str, Any]]:
+    baseline = next(iter(comparison.results.values())).confusion()
+    support = {str(label): baseline[label].support for label in baseline.labels}
     for position, verdict in enumerate(comparison.verdicts, 1):
         model = verdict["model"]
         overall = [row for row in comparison.differences if row["model"] == model]
@@ -28,16 +30,20 @@ def _pairs(comparison: Comparison) -> Iterator[dict[str, Any]]:
             **{name: printable(verdict[name]) for name in ("model", "baseline", "text")},
             "position": position,
             "overall": _rows(overall, titles),
-            "classes": _rows(changed, [printable(row["class"]) for row in changed]),
-            "class_title": f"{metric} by class, largest change first: "
-            f"{len(changed):,} of {len(by_class):,}",
+            "classes": _rows(changed, [_class_title(row["class"], support) for row in changed]),
+            "class_title": f"{metric} of {len(changed):,} of {len(by_class):,} classes, "
+            "largest change first",
             "changes": {
-                change: f"What it {verb}: {min(verdict[change], MOST_PER_CELL)} of "
-                f"{verdict[change]:,}"
+                change: f"What it {verb}: {verdict[change]:,}"
+                + f" ({MOST_PER_CELL} shown)" * (verdict[change] > MOST_PER_CELL)
                 for change, verb in (("fixed", "fixed"), ("broken", "broke"))
                 if verdict[change]
             },
         }
+
+
+def _class_title(label: object, support: Mapping[str, float]) -> str:
+    return f"{printable(label)} ({count(support.get(str(label), 0))})"
 
 
 def _rows(differences: Sequence[dict[str, Any]], titles: Sequence[str]) -> list[dict[str, Any]]:

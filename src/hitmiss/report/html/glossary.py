@@ -40,7 +40,8 @@ def glossary(figures: Collection[str], beta: float, ap_rule: str) -> dict[str, T
         ),
         "iou": ("How much two boxes overlap.", "intersection / union"),
         "ap": (
-            f"The area under precision against recall ({ap_rule}), averaged over classes.",
+            f"The area under precision against recall ({ap_rule}). A model's is the mean over "
+            "its classes (mAP), or a binary classifier's positive class's.",
             "Σ precision · Δrecall",
         ),
         "ap50": ("AP where a hit needs IoU 0.5; AP75 needs 0.75.", "AP at one IoU"),

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from hitmiss.base.progress import track
 from hitmiss.base.wording import FALSE_ALARM, MISSED, printable
+from hitmiss.document import AVERAGES
 from hitmiss.metrics.calibration import Calibration
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.tally import Tally
@@ -16,7 +17,7 @@ from hitmiss.report.html.samples import describe_samples
 from hitmiss.report.html.stops import describe_stop, make_stop, rounded, stop_scores
 from hitmiss.report.html.verdict import Document, describe_inputs, describe_verdict, headline_class
 from hitmiss.report.matrix_layout import background_name
-from hitmiss.report.views import ap_rule, calibration_of
+from hitmiss.report.views import ap_rule, average_areas, calibration_of
 from hitmiss.result import Result
 
 # For all models of a report together. They hold its data to about 10 MB.
@@ -67,6 +68,7 @@ def describe_model(name: str, result: Any, models: int, album: Album | None) -> 
     }
     words = describe_verdict(result, document, matrix, calibration)
     words |= {"name": data["name"], "can_try_best": data["best"] is not None}
+    words["has_slider"] = len(stops) > 1
     return Model(words, data, terms, describe_inputs(document))
 
 
@@ -112,7 +114,14 @@ def _class_columns(result: Result, document: Document, terms: dict[str, Term]) -
         if name in terms
     ]
     support = [row["support"] for row in document["classes"]]
-    return {"classColumns": columns, "classFigures": fixed | {"support": support}}
+    areas = [average_areas(document, name) for name in AVERAGES]
+    return {
+        "classColumns": columns,
+        "classFigures": fixed | {"support": support},
+        "averageFigures": [
+            {name: value and round(value, 3) for name, value in row.items()} for row in areas
+        ],
+    }
 
 
 def _curve_words(result: Any, document: Document) -> dict[str, str]:

@@ -41,11 +41,12 @@ def describe_verdict(
         "setting": operating_point(result),
         "problems": list(_problems(matrix)),
         "best": best and best["score_text"],
+        "f_name": metric_title("f_score", result.beta),
         "advice": _advice(result, document),
         "summary": {metric_title(name): figure(value) for name, value in figures.items()},
         "iou": document["settings"].get("iou"),
         "errors": _error_rows(result),
-        "reliability": calibration and _reliability(calibration),
+        "reliability": calibration and _reliability(result, calibration),
     }
 
 
@@ -70,15 +71,15 @@ def headline_class(result: Any) -> int | None:
 def _headline(result: Result, document: Document) -> Iterator[tuple[str, float | None, str]]:
     summary, settings, positive = document["summary"], document["settings"], headline_class(result)
     if positive is not None:
-        rates, whose = document["classes"][positive], f"of {printable(result.labels[positive])}"
+        rates, whose = document["classes"][positive], f"of “{printable(result.labels[positive])}”"
     elif result.task == "detection" or "confusion" not in document:
         rates, whose = document["micro"], "micro average"
     else:
         rates, whose = document["macro"], "macro average"
     if result.task == "detection":
-        yield "AP", summary["ap"], ap_rule(result)
+        yield "AP", summary["ap"], f"mAP: {ap_rule(result)}"
         if summary.get("ap50") is not None:
-            yield "AP50", summary["ap50"], "at IoU 0.5"
+            yield "AP50", summary["ap50"], "mAP at IoU 0.5"
     elif "baseline_accuracy" in document:
         baseline = figure(document["baseline_accuracy"])
         yield "accuracy", document["accuracy"], f"always the commonest class: {baseline}"
@@ -133,7 +134,7 @@ def _advice(result: Result, document: Document) -> str:
     whose = "" if label is None else f" for “{printable(label)}”"
     in_use = " It is the threshold in use." * (document["settings"]["score"] == best["score"])
     return (
-        f"It gives the best {f_name}{whose}, {figure(best['f_score'])}, with precision "
+        f"There {f_name}{whose} is {figure(best['f_score'])}, with precision "
         f"{figure(best['precision'])} and recall {figure(best['recall'])}.{in_use}"
     )
 
@@ -155,8 +156,9 @@ def _error_rows(result: Any) -> list[dict[str, Any]]:
     ]
 
 
-def _reliability(calibration: Calibration) -> str:
+def _reliability(result: Result, calibration: Calibration) -> str:
+    kept = f" at {operating_point(result)}" * (result.task == "detection")
     return (
-        f"Expected calibration error {figure(calibration.ece)}. Below the diagonal, scores are "
-        "too confident. The slider does not change this chart."
+        f"Expected calibration error {figure(calibration.ece)}{kept}. Below the diagonal, scores "
+        "are too confident."
     )

@@ -10,8 +10,9 @@ from hitmiss.base.table import Table
 from hitmiss.base.wording import metric_title
 from hitmiss.report.plots.canvas import COLOURS, GREY, Canvas
 
-MAX_CLASSES = 40
+MAX_BARS = 40
 
+_FEWEST_CLASSES = 10
 _MARKERS = "osD^vP"
 
 
@@ -22,7 +23,7 @@ def draw_class_ap(
     values = np.array(list(models.values())).reshape(len(models), len(labels))
     defined = np.flatnonzero(~np.isnan(values).all(axis=0))
     ranked = defined[np.argsort(-np.nanmean(values[:, defined], axis=0), kind="stable")]
-    shown = ranked[-(canvas.max_classes or MAX_CLASSES) :]
+    shown = ranked[-(canvas.max_classes or max(MAX_BARS // len(models), _FEWEST_CLASSES)) :]
     ax = _rows(canvas, [labels[at] for at in shown], f"AP ({rule})", len(models))
     bars = {
         name: (row, [f"{value:.3f}" if value >= 0 else "" for value in row])

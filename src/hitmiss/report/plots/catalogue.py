@@ -80,7 +80,7 @@ def _charts(models: Models) -> Plots:
         plots["errors"] = partial(_error_types, models)
     calibrations = {name: calibration_of(result) for name, result in models.items()}
     if all(calibrations.values()):
-        plots["reliability"] = partial(_reliability, calibrations)
+        plots["reliability"] = partial(_reliability, models, calibrations)
     return plots
 
 
@@ -163,6 +163,9 @@ def _error_types(models: Mapping[str, Any], canvas: Canvas) -> Axes:
     return draw_error_types(canvas, tables, next(iter(models.values()))._settings()["iou"])
 
 
-def _reliability(calibrations: Mapping[str, Any], canvas: Canvas) -> Axes:
+def _reliability(models: Models, calibrations: Mapping[str, Any], canvas: Canvas) -> Axes:
     alone = canvas.label if len(calibrations) == 1 else None
-    return draw_reliability(canvas, [(alone or name, at) for name, at in calibrations.items()])
+    kept = {operating_point(at) for at in models.values() if isinstance(at, DetectionResult)}
+    setting = next(iter(kept)) if len(kept) == 1 else "each model's threshold"
+    named = [(alone or name, at) for name, at in calibrations.items()]
+    return draw_reliability(canvas, named, f"At {setting}." if kept else "")

@@ -1,5 +1,6 @@
 """Reports as text."""
 
+import errno
 import io
 from collections.abc import Mapping
 from typing import Any
@@ -19,9 +20,15 @@ from hitmiss.report.terminal.sections import Document
 __all__ = ["View", "as_text", "show"]
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit with the status of a failed `--require`."""
+        raise BrokenPipeError(errno.EPIPE, "Broken pipe")
+
+
 def show(subject: Any, document: Document, answers: Mapping[str, Table], view: View) -> None:
     """Print the command's report on standard output."""
-    console = Console(highlight=False)
+    console = _Console(highlight=False)
     view = view._replace(width=console.width)
     _print(console, _report_lines(subject, document, view))
     _print(console, answer_lines(answers, subject.beta, view))

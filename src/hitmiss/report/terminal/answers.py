@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 
 from hitmiss.base.table import Table
-from hitmiss.base.wording import figure, metric_title
+from hitmiss.base.wording import figure, is_undefined, metric_title
 from hitmiss.report.terminal.grid import Lines, View, grid, heading, listing, sentence
+
+_EXAMPLES = 20
 
 
 def answer_lines(answers: Mapping[str, Table], beta: float, view: View) -> Lines:
@@ -18,15 +20,23 @@ def answer_lines(answers: Mapping[str, Table], beta: float, view: View) -> Lines
 
 
 def _example_lines(examples: Table, view: View) -> Lines:
-    yield heading(f"In this cell: {len(examples):,}", "most confident first")
+    empty = {name for name in examples.columns if all(map(_is_blank, examples[name].tolist()))}
+    order = "" if "score" in empty else "most confident first"
+    yield heading(f"In this cell: {len(examples):,}", order)
     if not len(examples):
         return
     # The cell says the classes, and a file name says more than an id.
-    hidden = {"truth", "predicted"}
+    hidden = {"truth", "predicted", *empty}
     if "file_name" in examples.columns:
         hidden.add("image" if all(examples["file_name"]) else "file_name")
     shown = {name: examples[name] for name in examples.columns if name not in hidden}
-    yield from listing(Table(shown), view)
+    yield from listing(Table(shown), view, _EXAMPLES)
+    if len(examples) > _EXAMPLES:
+        yield sentence("--csv and --json hold them all.")
+
+
+def _is_blank(value: object) -> bool:
+    return all(map(is_undefined, value if isinstance(value, list) else [value]))
 
 
 def _interval_lines(intervals: Table, beta: float, view: View) -> Lines:

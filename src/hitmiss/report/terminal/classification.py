@@ -31,7 +31,7 @@ def report_lines(document: Document, matrix: Tally, view: View) -> Lines:
     yield from _footnotes(document)
     yield heading("Each class against the rest")
     areas = _AREAS if document["summary"] else ()
-    yield from class_lines(_with_average_areas(document), (*_AGAINST_THE_REST, *areas), view)
+    yield from class_lines(document, (*_AGAINST_THE_REST, *areas), view)
     if isinstance(matrix, ConfusionMatrix):
         yield from matrix_lines(matrix, view)
     yield from best_threshold_lines(document)
@@ -80,17 +80,6 @@ def _area_lines(document: Document, view: View) -> Lines:
     yield heading("Scores", f"{whose}; AP: {settings['ap_rule']}")
     shown = {name: at for name, at in summary.items() if name in _AREAS or name.startswith("top")}
     yield from figure_row(shown, view)
-
-
-def _with_average_areas(document: Document) -> Document:
-    summary = document["summary"]
-    if document["settings"].get("ap_average") != "macro":
-        return document
-    averages = {
-        average: {**document[average], **{name: summary[name + suffix] for name in _AREAS}}
-        for average, suffix in (("micro", "_micro"), ("macro", ""), ("weighted", "_weighted"))
-    }
-    return {**document, **averages}
 
 
 def _footnotes(document: Document) -> Lines:

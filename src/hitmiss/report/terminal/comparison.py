@@ -1,6 +1,6 @@
 """A comparison in a terminal."""
 
-from hitmiss.base.wording import figure, metric_title
+from hitmiss.base.wording import count, figure, metric_title
 from hitmiss.report.terminal.grid import Lines, View, grid, heading, sentence
 from hitmiss.report.terminal.sections import Document, threshold_in_use
 
@@ -16,6 +16,8 @@ def comparison_lines(document: Document, view: View) -> Lines:
     for model in models:
         rules = [model["settings"].get("ap_rule"), threshold_in_use(model)]
         yield sentence(f"{model['name']}: {'; '.join(filter(None, rules)) or 'its labels'}")
+    # A class of one or two objects can swing widely, and with a narrow interval.
+    support = {row["name"]: row["support"] for row in models[0]["classes"]}
     for verdict in document["verdicts"]:
         name, baseline = verdict["model"], verdict["baseline"]
         yield heading(f"{name} against {baseline}")
@@ -28,10 +30,11 @@ def comparison_lines(document: Document, view: View) -> Lines:
         by_class = [row for row in document["class_differences"] if row["model"] == name]
         if changed := _largest_changes(by_class):
             title = metric_title(changed[0]["metric"], settings["beta"])
-            yield heading(f"Classes whose {title} changed most")
-            yield from grid(
-                ["class", *header], [[at["class"], *_figures(at)] for at in changed], view
-            )
+            yield heading(f"Classes whose {title} changed most", "intervals that exclude 0 first")
+            rows = [
+                [at["class"], count(support.get(at["class"], 0)), *_figures(at)] for at in changed
+            ]
+            yield from grid(["class", "support", *header], rows, view)
 
 
 def _largest_changes(rows: list[Document]) -> list[Document]:

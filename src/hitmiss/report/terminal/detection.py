@@ -22,8 +22,7 @@ def report_lines(document: Document, matrix: ConfusionMatrix, view: View) -> Lin
     yield from _input_lines(document)
     yield from _summary_lines(document, view)
     yield heading("Classes", f"{threshold_in_use(document)}, IoU >= {settings['iou']:g}")
-    with_mean_ap = {**document, "macro": {**document["macro"], "ap": document["summary"]["ap"]}}
-    yield from class_lines(with_mean_ap, _COLUMNS, view)
+    yield from class_lines(document, _COLUMNS, view)
     yield from _footnotes(document)
     yield from matrix_lines(matrix, view)
     yield from best_threshold_lines(document)
@@ -43,7 +42,7 @@ def _input_lines(document: Document) -> Lines:
 def _summary_lines(document: Document, view: View) -> Lines:
     settings, summary = document["settings"], document["summary"]
     ious = settings["iou_thresholds"]
-    rules = f"AP: {settings['ap_rule']}; IoU {ious[0]:g}"
+    rules = f"AP is the mAP: {settings['ap_rule']}; IoU {ious[0]:g}"
     rules += f" to {ious[-1]:g}" if len(ious) > 1 else ""
     rules += f"; cap {cap}" if (cap := settings["max_detections"]) else ""
     yield heading("Summary", rules)

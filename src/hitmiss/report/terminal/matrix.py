@@ -10,6 +10,10 @@ from hitmiss.report.terminal.grid import Lines, View, grid, heading, sentence, t
 _RANKED = 15
 _NAME_ROOM = 20
 _SHARE_OF = {"truth": "each true class", "predicted": "each predicted class", "all": "all"}
+_BACKGROUND_SHARE = {
+    "truth": "For a false alarm, the share is of all false alarms.",
+    "predicted": "For a miss, the share is of all misses.",
+}
 
 
 def matrix_lines(matrix: ConfusionMatrix, view: View) -> Lines:
@@ -62,7 +66,10 @@ def _ranked_confusions(matrix: ConfusionMatrix, view: View) -> Lines:
         ]
         for cell in cells
     ]
-    return [
+    lines = [
         heading("Confusion matrix", f"largest confusions: {len(rows)} of {len(confusions):,}"),
         *grid([*axes, "count", f"share of {by}"], rows, view, names=2),
     ]
+    if by in blank and any(cell[by] is None for cell in cells):
+        lines.append(sentence(_BACKGROUND_SHARE[by]))
+    return lines

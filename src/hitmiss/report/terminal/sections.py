@@ -7,6 +7,7 @@ from hitmiss.base.table import Table
 from hitmiss.base.wording import count, figure, metric_title
 from hitmiss.document import AVERAGES
 from hitmiss.report.terminal.grid import Lines, View, grid, heading, listing, sentence
+from hitmiss.report.views import average_areas
 
 Document: TypeAlias = Mapping[str, Any]
 
@@ -25,7 +26,10 @@ def class_lines(document: Document, columns: Sequence[str], view: View) -> Lines
     beta = document["settings"]["beta"]
     columns = [*(["threshold_text"] if _per_class(document) else []), *columns]
     titles = [metric_title(name.removesuffix("_text"), beta) for name in columns]
-    averages = [{**document[name], "name": f"({name})"} for name in AVERAGES]
+    averages = [
+        {**document[name], **average_areas(document, name), "name": f"({name})"}
+        for name in AVERAGES
+    ]
     rows = [
         [row["name"], *(_class_cell(row, name) for name in columns)]
         for row in (*document["classes"], *averages)
@@ -65,6 +69,8 @@ def _in_use(document: Document) -> str:
 
 def calibration_lines(document: Document, view: View) -> Lines:
     if calibration := document.get("calibration"):
-        yield heading("Calibration", f"expected calibration error {figure(calibration['ece'])}")
+        kept = f"{threshold_in_use(document)}; " * (document["task"] == "detection")
+        error = f"expected calibration error {figure(calibration['ece'])}"
+        yield heading("Calibration", kept + error)
         filled = [row for row in calibration["bins"] if row["count"]]
         yield from listing(Table._from_rows(filled), view) if filled else ()

@@ -72,7 +72,8 @@ function fillClassRow(row, position) {
   });
 }
 
-function averageRow(average) {
+function averageRow(atStop, position) {
+  const average = { ...atStop, ...state.model.averageFigures[position] };
   const cells = state.model.classColumns.map((column) =>
     element("td", {}, column.key in average ? textOf(column, average[column.key]) : ""),
   );

@@ -58,6 +58,14 @@ function buildMatrix() {
         `${state.chosenClass === null ? "" : "the chosen one and "}the most confused.`
       : "";
   updateMatrix();
+  widenForMatrix();
+}
+
+/** The examples give up room before the last column, which holds the misses, is cut off. */
+function widenForMatrix() {
+  const { scrollWidth, clientWidth, parentElement: card } = byId("matrix").parentElement;
+  if (scrollWidth <= clientWidth) return;
+  byId("explorer").style.setProperty("--needed", `${card.offsetWidth + scrollWidth - clientWidth + 2}px`);
 }
 
 function makeCell(row, column) {
@@ -104,6 +112,7 @@ function shortened(name) {
 function sizeMatrix(rows, columns) {
   const large = columns > 25;
   byId("explorer").classList.toggle("wide", large);
+  byId("explorer").style.removeProperty("--needed");
   const table = byId("matrix");
   const room = table.parentElement.clientWidth;
   const side = Math.max(19, Math.min(96, (room - 110) / columns - 2));
