@@ -188,6 +188,10 @@ def test_requirements_decide_the_exit_status(cli, tmp_path):
         (["--show-rows", "up"], "truth, predicted"),
         (["--encoding", "chinese-ish"], "gbk"),
         (["--cell", "cat", "-"], "no class 'cat'"),
+        (["--cell", "star", "background"], "Write - for the background"),
+        (["--cell", "(false alarm)", "star"], "Write - for the background"),
+        (["--conf", 0.5], "with --score"),
+        (["--threshold=0.5"], "with --score"),
     ],
 )
 def test_bad_flags_give_one_message_and_no_file(cli, tmp_path, flags, message):
@@ -227,3 +231,74 @@ def test_the_example_is_what_its_script_makes(tmp_path):
         assert json.loads((tmp_path / name).read_bytes()) == json.loads(
             (EXAMPLES / name).read_bytes()
         )
+
+
+def command_with(stdout, *arguments, stderr=subprocess.PIPE):
+    command = [sys.executable, "-m", "hitmiss", "detection", *PAIR, *arguments]
+    return subprocess.run(command, stdout=stdout, stderr=stderr, text=True, check=False)
+
+
+@pytest.mark.parametrize(("flags", "status"), [([], 0), (["--json=-", "--require=ap>0.9"], 1)])
+def test_a_reader_that_stops_early_changes_neither_warnings_nor_status(flags, status):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer) as pipe:
+        run = command_with(pipe, "--max-detections=50", *flags)
+        assert command_with(pipe, "--max-detections=50", *flags, stderr=pipe).returncode == status
+    assert (run.returncode, len(run.stderr.splitlines())) == (status, 1 + status)
+    assert run.stderr.startswith("warning [cap-changed]")
+
+
+def test_an_unwritable_standard_output_is_an_error():
+    with PAIR[0].open("rb") as read_only:
+        run = command_with(read_only)
+    assert (run.returncode, run.stderr.count("\n")) == (2, 1)
+    assert "cannot be printed" in run.stderr
+
+
+@pytest.mark.parametrize(("flag", "name"), [("--csv", "results.csv"), ("--plots", "matrix.PNG")])
+def test_a_file_s_name_does_not_become_a_folder(cli, tmp_path, flag, name):
+    run = cli("detection", *PAIR, flag, tmp_path / name)
+    assert (run.code, "Give a folder" in run.err, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_an_output_never_replaces_the_subset(cli, tmp_path):
+    (subset := tmp_path / "subset.txt").write_text("1\n", encoding="utf-8")
+    for command in (("detection", *PAIR), ("compare", *PAIR, PAIR[1], "--resamples", 20)):
+        assert "an input" in cli(*command, "--subset", subset, "--json", subset).err
+    assert subset.read_text(encoding="utf-8") == "1\n"
+
+
+def test_grouping_a_truth_without_attributes_asks_for_a_table(cli, tmp_path):
+    for side, line in (("truth", "cat 0 0 9 9"), ("found", "cat 0.9 0 0 9 9")):
+        (tmp_path / side).mkdir()
+        (tmp_path / side / "a.txt").write_text(line, encoding="utf-8")
+    command = "detection", tmp_path / "truth", tmp_path / "found", "--group-by", "light"
+    assert "Give --attributes a table with the columns file_name and light" in cli(*command).err
+    (table := tmp_path / "light.csv").write_text("file_name,light\na,day\n", encoding="utf-8")
+    [group] = cli(*command, "--attributes", table, "--json", "-").json["groups"]
+    assert (group["group"], group["ap"]) == ("day", pytest.approx(1))
+
+
+def test_a_cell_s_list_has_no_empty_columns_and_says_where_the_rest_is(cli):
+    def listed(*flags):
+        return cli("detection", *PAIR, *flags).out.partition("In this cell: ")[2].splitlines()
+
+    missed = listed("--score", 2, "--cell", "star", "-")
+    assert (missed[0], missed[1].split()) == ("30", ["file", "name", "truth", "box"])
+    assert missed[-2:] == ["The first 20 of 30 rows.", "--csv and --json hold them all."]
+    alarms = listed("--cell", "-", "star")
+    assert alarms[0] == "6 (most confident first)"
+    assert alarms[1].split() == ["file", "name", "predicted", "box", "score"]
+
+
+def test_the_terminal_says_what_its_figures_cover(cli, data):
+    folder = data / "coco-500"
+    paths = folder / "truth.json", folder / "yolov8n_pytorch_640.json"
+    text = cli("detection", *paths, "--details").out
+    assert f"123{123 / 645:16.3f}" in text
+    assert "For a false alarm, the share is of all false alarms." in text
+    assert "Calibration (score >= 0.25; expected calibration error 0.143)" in text
+    assert "AP is the mAP" in text
+    text = cli("compare", *paths, folder / "yolov8n_pytorch_320.json", "--resamples", 20).out
+    assert ["toaster", "1", "0.900", "0.000"] in [line.split()[:4] for line in text.splitlines()]

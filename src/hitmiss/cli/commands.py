@@ -19,6 +19,8 @@ from hitmiss.cli.publisher import Publisher
 from hitmiss.cli.questions import answer
 from hitmiss.result import Result
 
+_OTHER_NAMES_OF_SCORE = ("--conf", "--conf-thres", "--confidence", "--threshold")
+
 app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -62,7 +64,8 @@ def detection(
     scheduler: Scheduler = None,
 ) -> None:
     """Evaluate an object detector."""
-    publisher = Publisher(outputs, [truth, predictions, common.names, questions.attributes])
+    lists = common.names, flags.subset, questions.attributes
+    publisher = Publisher(outputs, [truth, predictions, *lists])
     result: Result
     if scheduler is None:
         result = flags.evaluate([truth, predictions], common)
@@ -130,7 +133,7 @@ def compare(
 
     if len(models) < 2:
         raise InputError("Give the truth, then the predictions of at least two models.")
-    publisher = Publisher(outputs, [truth, *models, common.names])
+    publisher = Publisher(outputs, [truth, *models, common.names, boxes.subset])
     flags = flags_of_task(task, truth, boxes, labels, common)
     comparison = compare_results(
         *(common.at_threshold(flags.evaluate([truth, model], common)) for model in models),
@@ -141,12 +144,20 @@ def compare(
     publisher.publish(comparison, {}, details=False)
 
 
+def _refuse_other_names_of_score(arguments: list[str]) -> None:
+    """Typer suggests flags by their spelling, which for these leads to the wrong one."""
+    for argument in arguments:
+        if (flag := argument.partition("=")[0]) in _OTHER_NAMES_OF_SCORE:
+            raise InputError(f"There is no {flag}. Give the threshold with --score.")
+
+
 def run(arguments: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         # A console that cannot show a class name must not end the run.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
+        _refuse_other_names_of_score(arguments)
         with warnings.catch_warnings():
             # The report lists them.
             warnings.simplefilter("ignore", InputWarning)

@@ -17,6 +17,7 @@ READING = "Reading the input"
 _THRESHOLD = "Threshold"
 _QUESTIONS = "Further questions"
 _OUTPUT = "Output"
+_FILE_SUFFIXES = (".csv", ".xlsx", ".png", ".svg", ".jpg", ".pdf")
 
 
 def option(panel: str, metavar: str, help: str) -> Any:
@@ -137,6 +138,12 @@ class Outputs:
         require_choice("--show-rows", self.show_rows, ORIENTATIONS)
         if self.normalize is not None:
             require_choice("--normalize", self.normalize, NORMALIZATIONS)
+        for flag, folder in (("--csv", self.csv), ("--plots", self.plots)):
+            if folder and folder.suffix.lower() in _FILE_SUFFIXES and not folder.is_dir():
+                raise InputError(
+                    f"{flag} {folder}: names a file, but {flag} writes several. Give a folder, "
+                    f"such as {folder.with_suffix('')}."
+                )
 
 
 Scheduler = Annotated[

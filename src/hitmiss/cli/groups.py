@@ -18,14 +18,19 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
             values[name] = group(**{flag.name: values.pop(flag.name) for flag in fields(group)})
         command(**values)
 
-    parameters = [parameter for parameter in own if parameter.name not in groups] + [
-        Parameter(flag.name, Parameter.KEYWORD_ONLY, default=flag.default, annotation=flag.type)
-        for group in groups.values()
-        for flag in fields(group)
-    ]
+    parameters = [flag for parameter in own for flag in _flattened(parameter)]
     flat.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     flat.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return flat
+
+
+def _flattened(parameter: Parameter) -> list[Parameter]:
+    if not is_dataclass(parameter.annotation):
+        return [parameter.replace(kind=Parameter.KEYWORD_ONLY)]
+    return [
+        Parameter(flag.name, Parameter.KEYWORD_ONLY, default=flag.default, annotation=flag.type)
+        for flag in fields(parameter.annotation)
+    ]
 
 
 def given_flags(group: Any) -> list[str]:

@@ -1,14 +1,17 @@
 """Sending one evaluation to every output that was asked for."""
 
+import errno
+import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import msgspec
 import typer
 
-from hitmiss.base.errors import Notice
+from hitmiss.base.errors import InputError, Notice
 from hitmiss.base.table import Table
 from hitmiss.base.wording import printable
 from hitmiss.cli.flags import Outputs
@@ -43,17 +46,18 @@ class Publisher:
         if checks:
             document["requirements"] = checks
         notices = self._write_files(subject, document, answers)
-        if outputs.json == "-":
-            sys.stdout.flush()
-            sys.stdout.buffer.write(_as_json(document))
-        else:
-            from hitmiss.report.terminal import View, show
+        with _until_closed(sys.stdout):
+            if outputs.json == "-":
+                sys.stdout.flush()
+                sys.stdout.buffer.write(_as_json(document))
+            else:
+                from hitmiss.report.terminal import View, show
 
-            view = View(outputs.show_rows, outputs.normalize, details)
-            show(subject, document, answers, view)
-        sys.stdout.flush()
-        for line in self._closing_lines([*subject.warnings, *notices], checks):
-            print(printable(line), file=sys.stderr)
+                view = View(outputs.show_rows, outputs.normalize, details)
+                show(subject, document, answers, view)
+        with _until_closed(sys.stderr):
+            for line in self._closing_lines([*subject.warnings, *notices], checks):
+                print(printable(line), file=sys.stderr)
         if not all(check["passed"] for check in checks):
             raise typer.Exit(1)
 
@@ -99,6 +103,23 @@ class Publisher:
             model = f" for {check['model']}" if "model" in check else ""
             verdict = "passed" if check["passed"] else "FAILED"
             yield f"requirement {verdict}{model}: {check['test']} (it is {value})"
+
+
+@contextmanager
+def _until_closed(stream: TextIO) -> Iterator[None]:
+    """A reader that stops early, as `head` does, changes neither the warnings nor the status."""
+    try:
+        yield
+        stream.flush()
+    except OSError as error:
+        # Python would fail again on what is still buffered, as it exits.
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+        # Windows calls a closed pipe an invalid argument.
+        if error.errno not in (errno.EPIPE, errno.EINVAL):
+            raise InputError(
+                f"The report cannot be printed ({error.strerror}). Send it to another place."
+            ) from None
 
 
 def _as_json(document: Mapping[str, Any]) -> bytes:

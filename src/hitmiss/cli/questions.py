@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from hitmiss.base.errors import InputError
 from hitmiss.base.table import Table
+from hitmiss.base.wording import FALSE_ALARM, MISSED
 from hitmiss.cli.flags import Common, Questions, Resampling
 from hitmiss.document import overview
 from hitmiss.result import Result
@@ -23,7 +25,7 @@ def answer(
         row, column = (_class_or_background(name, result) for name in questions.cell)
         answers["examples"] = result.examples(truth=row, predicted=column)
     if questions.group_by is not None:
-        table = questions.attributes or truth
+        table = questions.attributes or _as_attributes(truth, result, questions.group_by)
         groups = task_flags.group(result, table, questions.group_by, common)
         answers["groups"] = overview(groups, "group")
     if questions.intervals:
@@ -34,4 +36,18 @@ def answer(
 
 
 def _class_or_background(name: str, result: Result) -> str | None:
-    return None if name in ("-", "") and name not in result.labels else name
+    if name in result.labels:
+        return name
+    if name.lower().strip("()") in ("background", "none", MISSED, FALSE_ALARM):
+        raise InputError(f"--cell: there is no class {name!r}. Write - for the background.")
+    return None if name in ("-", "") else name
+
+
+def _as_attributes(truth: Path, result: Result, attribute: str) -> Path:
+    is_table = result._settings().get("truth_format", "table") in ("coco", "openimages", "table")
+    if not is_table or truth.is_dir():
+        raise InputError(
+            f"{truth}: --group-by reads only a COCO file or a table. Give --attributes a table "
+            f"with the columns file_name and {attribute}."
+        )
+    return truth
