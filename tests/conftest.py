@@ -7,6 +7,9 @@ import pytest
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
+# A program that tests start, which imports torch.
+collect_ignore = ["distributed/rank_program.py"]
+
 
 @pytest.fixture(scope="session")
 def data():

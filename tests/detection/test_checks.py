@@ -49,3 +49,10 @@ def test_scores_in_percent_change_no_ap():
 def test_truncated_scores(count, lowest, warned):
     result = hm.evaluate_detection(boxes(count), boxes(count, np.linspace(lowest, 1, count)))
     assert ("scores-truncated" in warnings_of(result)) == warned
+
+
+def test_rows_may_be_tensors_with_gradients_and_images_a_view():
+    torch = pytest.importorskip("torch")
+    rows = [torch.tensor([0.0, 0, 1, 2], requires_grad=True)]
+    truth = hm.Boxes(images=[1], labels=[1], boxes=rows, all_images={1: "a", 2: "b"}.keys())
+    assert (truth.boxes.tolist(), list(truth.all_images)) == ([[0, 0, 1, 2]], [1, 2])

@@ -129,3 +129,14 @@ def test_file_names_in_results_win_over_their_ids(tmp_path):
     assert evaluate(tmp_path, [box(1)], predictions, images=images).summary["ap"] == pytest.approx(
         1
     )
+
+
+def test_a_crowd_flag_may_be_a_float(tmp_path):
+    result = evaluate(tmp_path, [box(1, iscrowd=0.0), box(2, iscrowd=1.0), box(3, iscrowd=1)])
+    assert result.confusion().micro.support == 1
+    assert "record 1" in refusal(evaluate, tmp_path, [box(iscrowd=float("nan"))])
+
+
+def test_a_negative_area_would_hide_its_object(tmp_path):
+    message = refusal(evaluate, tmp_path, [box(1, area=100), box(2, area=-1)])
+    assert "annotation 2: the area is -1" in message

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from hitmiss.formats.names import read_names
@@ -41,3 +42,11 @@ def test_numbers_and_marks_within_names_stay(tmp_path, names):
 )
 def test_unclear_numbering_is_refused(tmp_path, content, cause):
     assert cause in refusal(read_names, write(tmp_path / "n.csv", content))
+
+
+def test_a_series_counts_by_its_index_and_a_name_may_come_first(tmp_path):
+    class_to_idx = {"dog": 1, "cat": 0}
+    file = write(tmp_path / "n.json", class_to_idx)
+    for source in (pd.Series({1: "dog", 0: "cat"}), class_to_idx, file):
+        assert read_names(source) == {0: "cat", 1: "dog"}
+    assert "the id 0 has several names" in refusal(read_names, {"cat": 0, "dog": 0})

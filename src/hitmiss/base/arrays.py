@@ -18,6 +18,8 @@ AnyArray = TypeVar("AnyArray", bound=Array)
 
 def to_numpy(values: Any) -> Array:
     """A list, series or tensor (any device or precision) as an array, which may share memory."""
+    if isinstance(values, list | tuple) and values and hasattr(values[0], "detach"):
+        values = [to_numpy(row) for row in values]
     if hasattr(values, "detach"):
         values = values.detach().cpu()
         # NumPy has no bfloat16, and float32 holds every narrower float exactly.

@@ -1,6 +1,6 @@
 """Columns of image ids or class labels, stored as small integers."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set, ValuesView
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -59,7 +59,7 @@ def encode(values: Any, what: str, place: Place | None = None) -> Coded:
     if isinstance(values, list | tuple):
         # np.asarray would turn [1, "a"] into strings.
         return _encode_objects(values, place)
-    array = to_numpy(list(values) if isinstance(values, set | range) else values)
+    array = to_numpy(list(values) if isinstance(values, Set | ValuesView | range) else values)
     if array.ndim != 1:
         raise InputError(f"{what} must hold one value per row, but its shape is {array.shape}.")
     if array.dtype.kind == "f":

@@ -12,6 +12,7 @@ from hitmiss.classification.single_label import SingleLabel
 from hitmiss.metrics.calibration import are_probabilities
 
 _FRACTION = re.compile(r"[-+]?[0-9]*[.,][0-9]+([eE][-+]?[0-9]+)?|[-+]?[0-9]+[eE]-[0-9]+")
+_LIST_SEPARATOR = re.compile(r"\s*[,;|，；、]\s*")
 
 # With fewer samples than this, a suspicious pattern may well be chance.
 _TELLING_ROWS = 30
@@ -43,9 +44,9 @@ def require_positive(samples: SingleLabel) -> None:
 
 
 def label_notices(truth: Coded, predicted: Coded | None) -> list[Notice]:
+    notices = _list_notices({*truth.values, *(predicted.values if predicted else ())})
     if predicted is None:
-        return []
-    notices = []
+        return notices
     true, guessed = set(truth.values), set(predicted.values)
     plainly = {_plainly(key): key for key in truth.values}
     twins = [key for key in predicted.values if key not in true and _plainly(key) in plainly]
@@ -120,6 +121,19 @@ def multi_label_notices(samples: Samples) -> list[Notice]:
         )
         notices.append(Notice("one-hot", message))
     return notices
+
+
+def _list_notices(labels: set[Key]) -> list[Notice]:
+    texts = set(map(str, labels))
+    parts = {text: _LIST_SEPARATOR.split(text) for text in texts}
+    lists = [text for text in texts if len(parts[text]) > 1 and texts.issuperset(parts[text])]
+    if not lists:
+        return []
+    message = (
+        f"The label {min(lists)!r} is made of other labels, and counts as a class of its own. For "
+        "multi-label, give a 0/1 column per label, or in Python a set per sample."
+    )
+    return [Notice("label-lists", message)]
 
 
 def _plainly(key: Key) -> str:

@@ -36,6 +36,8 @@ def check_values(columns: BoxColumns) -> None:
     _require_finite(columns, "a coordinate", columns.boxes, MAX_COORDINATE)
     if columns.scores is not None:
         _require_finite(columns, "the score", columns.scores, sys.float_info.max)
+    if columns.area is not None and (columns.area < 0).any():
+        _refuse_negative_areas(columns, columns.area)
 
 
 def inverted_rows(columns: BoxColumns) -> Ints:
@@ -109,6 +111,16 @@ def _require_finite(columns: BoxColumns, what: str, values: Floats, limit: float
         f"{columns.origin.place(row)}: {what} is {fault} ({values[row].tolist()}). Mend or remove "
         "that box."
     )
+
+
+def _refuse_negative_areas(columns: BoxColumns, area: Floats) -> None:
+    """Such a truth would lie in no size range, and vanish. Inverted boxes have their own notice."""
+    rows = np.setdiff1d(np.flatnonzero(area < 0), inverted_rows(columns))
+    if len(rows):
+        raise InputError(
+            f"{columns.origin.place(int(rows[0]))}: the area is {area[rows[0]]:g}. Mend it, or "
+            "leave it out to use width times height."
+        )
 
 
 def _likely_layout(columns: BoxColumns, predictions: bool) -> str:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hitmiss.base.arrays import Flags, Floats, Ints, running_total
+from hitmiss.base.arrays import Flags, Floats, Ints, frozen, running_total
 from hitmiss.base.errors import InputError
 from hitmiss.base.sorting import stable_order, starts_run
 from hitmiss.detection.greedy import Bits, by_preference, match_greedily
@@ -56,8 +56,12 @@ class Match:
 
     def support(self, size: int = ALL_SIZES) -> Ints:
         """Each class's truths that count."""
-        labels = self.scene.truths.label[~self.ignored_truths[size]]
-        return np.bincount(labels, minlength=len(self.scene.labels))
+        return self._supports[size]
+
+    @cached_property
+    def _supports(self) -> list[Ints]:
+        labels, classes = self.scene.truths.label, len(self.scene.labels)
+        return [frozen(np.bincount(labels[~at], minlength=classes)) for at in self.ignored_truths]
 
     def made_at(self, iou: float, size: int = ALL_SIZES) -> Ints:
         """The rows of `pairs` that one setting makes."""

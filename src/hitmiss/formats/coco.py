@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, cast
+from typing import Annotated, Any, cast
 
 import msgspec
 import numpy as np
@@ -25,6 +25,9 @@ from hitmiss.formats.options import ReadOptions
 
 # Not NaN, which a file may hold and must be told of.
 _NO_SCORE = -sys.float_info.max
+
+# What went through pandas has 0.0 and 1.0.
+_Flag = bool | Annotated[float, msgspec.Meta(ge=0, le=1)] | None
 
 
 class _Result(msgspec.Struct, gc=False):
@@ -44,8 +47,8 @@ class _Annotation(msgspec.Struct, gc=False):
     bbox: tuple[float, float, float, float]
     id: int | str | None = None
     area: float | None = None
-    iscrowd: bool | None = None
-    ignore: bool | None = None
+    iscrowd: _Flag = None
+    ignore: _Flag = None
     score: float | None = _NO_SCORE
     attributes: Any = None
 

@@ -88,7 +88,10 @@ def reading(path: Path | str, encoding: str) -> Iterator[None]:
     except MemoryError:
         raise InputError(f"{path}: does not fit in memory. Split it into parts.") from None
     except UnicodeDecodeError as error:
-        raise InputError(
-            f"{path}: is not {error.encoding} text. Name its encoding, such as --encoding gbk for "
-            "simplified Chinese or --encoding big5 for traditional."
-        ) from None
+        remedy = (
+            "Name its encoding, such as --encoding gbk for simplified Chinese or --encoding big5 "
+            "for traditional."
+            if error.encoding == "utf-8"
+            else "--encoding applies to all files. If they differ, save them as UTF-8."
+        )
+        raise InputError(f"{path}: is not {error.encoding} text. {remedy}") from None

@@ -2,7 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -140,13 +142,22 @@ def _from_collection(names: Any, where: str) -> dict[Key, str]:
     if isinstance(names, str | bytes | set) or not isinstance(names, Iterable):
         raise InputError(f"{where}: the class names must be a list or a mapping of id to name.")
     try:
-        pairs = names.items() if isinstance(names, Mapping) else enumerate(names)
-        found = {to_key(label): _name(name) for label, name in pairs}
+        found = {to_key(label): _name(name) for label, name in _ids_and_names(names)}
     except ValueError as cause:
         raise InputError(f"{where}: among the class names, {cause}") from None
     if not 0 < len(found) <= MAX_CLASSES:
         raise InputError(f"{where}: must name 1 to {MAX_CLASSES:,} classes, not {len(found):,}.")
     return found
+
+
+def _ids_and_names(names: Any) -> list[tuple[Any, Any]]:
+    """A pandas series counts by its index. torchvision's `class_to_idx` has the name first."""
+    pairs = list(names.items() if hasattr(names, "items") else enumerate(names))
+    if all(isinstance(first, str) and isinstance(second, Integral) for first, second in pairs):
+        pairs = sorted((second, first) for first, second in pairs)
+    if repeated := [key for key, uses in Counter(key for key, _ in pairs).items() if uses > 1]:
+        raise ValueError(f"the id {repeated[0]!r} has several names. Keep one.")
+    return pairs
 
 
 def _name(name: Any) -> str:

@@ -133,6 +133,7 @@ def test_several_labels_per_sample(write):
         ("truth,pred,pred\n1,1,1\n", {}, "'pred', 'pred'"),
         ("truth,pred\n1,1\n\n,0\n", {}, "line 4, column 'truth'.*missing"),
         ("truth,pred\n1,1\n0,nan\n", {}, "line 3, column 'pred'.*missing"),
+        ("truth,pred\n1,1\n0,NA\n", {}, "line 3, column 'pred'.*missing"),
         ("truth,score\n1,0.1\n0,NaN\n", {}, "line 3, column 'score'.*NaN"),
         ("truth,score\n1,0.1\n0,high\n", {}, "line 3, column 'score': 'high' is not a number"),
         ("truth,pred,sample_weight\n1,1,1\n0,0,-1\n", {}, "line 3.*'sample_weight'.*negative"),

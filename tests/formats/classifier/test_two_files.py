@@ -121,6 +121,12 @@ def test_tables_join_on_their_ids(pair, truth_id, pred_id, options):
 def test_doubtful_pairings_are_warned_of(pair):
     assert codes(pair("key,label\nx,a\ny,b\n", "key,pred\ny,b\nx,a\n")) == ["paired-by-position"]
     assert set(codes(pair("species\n1\n0\n1\n", "species\n1\n0\n0\n"))) == {"possible-header"}
+    assert set(codes(pair("0\na\nb\n", "0\na\na\n"))) == {"possible-header"}
+
+
+def test_lists_of_labels_are_warned_of_and_names_with_commas_are_not(pair):
+    assert codes(pair("cat\ncat,dog\ndog\n", "cat\ndog\ndog\n")) == ["label-lists"]
+    assert codes(pair(*["cat\ntench, Tinca tinca\ndog\n"] * 2)) == []
 
 
 @pytest.mark.parametrize(

@@ -213,9 +213,11 @@ def _header_notices(labels: Coded, origin: Origin) -> list[Notice]:
     """A header of an unknown name cannot be told from a rare class."""
     uses = np.bincount(labels.codes)
     first = labels.values[labels.codes[0]]
-    lone_text = sum(isinstance(key, str) for key in labels.values) == 1 and len(labels) > 2
-    stands_out = lone_text or (len(labels) >= _TELLING_ROWS and np.count_nonzero(uses == 1) == 1)
-    if not (isinstance(first, str) and uses[labels.codes[0]] == 1 and stands_out):
+    # pandas heads a series that has no name with 0.
+    lone_kind = sum(type(key) is type(first) for key in labels.values) == 1 and len(labels) > 2
+    lone_use = len(labels) >= _TELLING_ROWS and np.count_nonzero(uses == 1) == 1
+    stands_out = (lone_kind or lone_use) if isinstance(first, str) else lone_kind and first == 0
+    if uses[labels.codes[0]] > 1 or not stands_out:
         return []
     message = (
         f"{origin.place(0)}: {first!r:.80} occurs only there, and counts as a class. If it is a "

@@ -16,7 +16,7 @@ _WHOLE = re.compile(r"(-?[1-9][0-9]{0,18}|0)(\.0+|,00?)?")
 _SCIENTIFIC = re.compile(r"-?[0-9](\.[0-9]+)?[eE]\+(0[0-9]|1[0-4])")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _NUMBER = re.compile(r"[-+−]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)? ?%?")
-_NO_NUMBER = {"nan", "NaN", "<NA>", "NULL", "null"}
+_NO_NUMBER = {"nan", "NaN", "NA", "N/A", "n/a", "<NA>", "NULL", "null", "-"}
 _FAILED_FORMULAS = ("#N/A", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NUM!")
 _BOOLEANS = {"true": True, "false": False}
 

@@ -137,7 +137,7 @@ class _Reader:
             head, numbers = cells[0], list(map(float, cells[1:]))
         except ValueError:
             numbers = []
-        if not numbers or (len(numbers) > self._wanted and not is_number(head)):
+        if not numbers or (len(numbers) > self._wanted and not is_float(head)):
             head, numbers = self._split_name(cells)
         self.heads.append(self.codes.setdefault(head, len(self.codes)))
         self.numbers.extend(numbers)
@@ -149,10 +149,10 @@ class _Reader:
             self.difficult.append(len(self.heads))
             cells = cells[:-1]
         start = len(cells)
-        while start > 1 and is_number(cells[start - 1]):
+        while start > 1 and is_float(cells[start - 1]):
             start -= 1
         while len(cells) - start > self._wanted and cells[start].isdigit():
-            if start == 1 and is_number(cells[0]):
+            if start == 1 and is_float(cells[0]):
                 break
             start += 1
         return " ".join(cells[:start]), list(map(float, cells[start:]))
@@ -183,7 +183,7 @@ def split_lines(text: str, place: str) -> Iterable[list[str]]:
     return ([_with_point(cell) for cell in row] for row in rows)
 
 
-def is_number(text: str) -> bool:
+def is_float(text: str) -> bool:
     try:
         float(text)
     except ValueError:
@@ -225,7 +225,7 @@ def _refuse_thousands(rows: list[list[str]], place: str) -> None:
 
 
 def _is_title(cells: list[str]) -> bool:
-    return not is_number(cells[0]) and sum(map(is_number, cells)) < 3
+    return not is_float(cells[0]) and sum(map(is_float, cells)) < 3
 
 
 def _quoted(place: str, line: int, cells: list[str]) -> str:

@@ -15,7 +15,7 @@ from hitmiss.formats.collector import shape_notices
 from hitmiss.formats.folders import Folder
 from hitmiss.formats.names import as_key
 from hitmiss.formats.options import ReadOptions
-from hitmiss.formats.text.lines import Lines, is_number, read_lines
+from hitmiss.formats.text.lines import Lines, is_float, read_lines
 
 _POSE_HINT = "If these are pose rows, give a data.yaml with `kpt_shape` as the truth."
 
@@ -45,7 +45,7 @@ def read_files(folder: Folder, keys: Mapping[str, str], options: ReadOptions) ->
 
 def _class_of(text: str) -> Key:
     """NumPy writes the class 3 as `3.0` or `3.000000e+00`."""
-    whole = "." in text and is_number(text) and float(text).is_integer()
+    whole = "." in text and is_float(text) and float(text).is_integer()
     return int(float(text)) if whole else as_key(text)
 
 
