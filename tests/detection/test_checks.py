@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
+from hitmiss.base.errors import Notice
 from tests.formats.helpers import refusal, warnings_of
 
 
@@ -56,3 +57,7 @@ def test_rows_may_be_tensors_with_gradients_and_images_a_view():
     rows = [torch.tensor([0.0, 0, 1, 2], requires_grad=True)]
     truth = hm.Boxes(images=[1], labels=[1], boxes=rows, all_images={1: "a", 2: "b"}.keys())
     assert (truth.boxes.tolist(), list(truth.all_images)) == ([[0, 0, 1, 2]], [1, 2])
+
+
+def test_stray_bytes_of_a_path_are_spelled_out_in_a_warning():
+    assert Notice("any", "\udcc3\udca8.json").message == "%C3%A8.json"

@@ -189,3 +189,12 @@ def test_names_without_an_order_and_sizes_without_images_are_refused():
 def three_images():
     columns = {"images": [0, 1, 2], "labels": [1] * 3, "boxes": [[0, 0, 10, 10]] * 3}
     return hm.evaluate_detection(hm.Boxes(**columns), hm.Boxes(**columns, scores=[0.9] * 3))
+
+
+def test_groups_join_by_name_without_folder_or_extension():
+    box = {"images": ["a", "b"], "labels": [1, 1], "boxes": [[0, 0, 1, 1]] * 2}
+    result = hm.evaluate_detection(hm.Boxes(**box), hm.Boxes(**box, scores=[1, 1]))
+    groups = result.group_by({"val/a.jpg": "day", "b.png": "night", "c.jpg": "day"})
+    assert {name: at.images for name, at in groups.items()} == {"day": ["a"], "night": ["b"]}
+    with pytest.raises(hm.InputError, match="'a' may be any of"):
+        result.group_by({"val/a.jpg": "day", "train/a.jpg": "night"})

@@ -111,6 +111,11 @@ def test_yolo_blood(data, cli, predictions, warned):
     assert (cells(report), codes(report)) == ([2607, 7, 73, 210], warned)
 
 
+def test_only_splits_that_are_there_are_offered(data, cli):
+    run = cli("detection", data / "yolo-blood/data.yaml", data / "yolo-blood/predictions.json")
+    assert (run.code, run.err.split()[-2:]) == (2, ["--split:", "'test'."])
+
+
 def test_yolo_blood_without_scores_names_save_conf(data, cli):
     run = cli("detection", data / "yolo-blood/labels/test", data / "yolo-blood/save_txt")
     assert run.code == 2

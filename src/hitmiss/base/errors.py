@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from hitmiss.base.wording import as_text
+from hitmiss.base.wording import without_stray_bytes
 
 
 class InputError(ValueError):
@@ -24,7 +24,7 @@ class Notice:
     message: str
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "message", as_text(self.message))
+        object.__setattr__(self, "message", without_stray_bytes(self.message))
 
 
 def announce(notices: Iterable[Notice]) -> None:

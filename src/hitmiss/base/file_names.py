@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from hitmiss.base.coded import Key
-from hitmiss.base.wording import as_text
+from hitmiss.base.wording import without_stray_bytes
 
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".jfif", ".jp2"),
@@ -28,7 +28,9 @@ def without_extension(name: str) -> str:
 def name_parts(name: Key) -> tuple[str, ...]:
     """The stem, then the folders from the inside out."""
     # macOS stores an accent apart from its letter.
-    path = unicodedata.normalize("NFC", without_extension(as_text(str(name)))).replace("\\", "/")
+    path = unicodedata.normalize("NFC", without_extension(without_stray_bytes(str(name)))).replace(
+        "\\", "/"
+    )
     parts = [part for part in reversed(path.split("/")) if part not in ("", ".")]
     return tuple(parts[:_DEEPEST]) or ("",)
 

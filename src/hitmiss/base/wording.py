@@ -37,7 +37,7 @@ def printable(text: object) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
-def as_text(name: str) -> str:
+def without_stray_bytes(name: str) -> str:
     """Bytes of a file name that are not UTF-8, as an unzipped GBK name has, in the form `%CD`."""
     return name if name.isascii() else _STRAY_BYTE.sub(lambda at: f"%{ord(at[0]) & 255:02X}", name)
 

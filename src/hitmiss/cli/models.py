@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from hitmiss.base.errors import InputError, require_choice
-from hitmiss.base.wording import as_text
+from hitmiss.base.wording import without_stray_bytes
 from hitmiss.cli.classification import ClassificationFlags
 from hitmiss.cli.detection import DetectionFlags
 from hitmiss.cli.flags import Common
@@ -39,6 +39,6 @@ def model_names(paths: list[Path]) -> list[str]:
         if len(set(names)) == len(set(parts)):
             break
         names = ["/".join(path[-length:]) for path in parts]
-    names = [as_text(name) for name in names]
+    names = [without_stray_bytes(name) for name in names]
     uses = Counter(names)
     return [name if uses[name] == 1 else f"{name} ({at})" for at, name in enumerate(names, 1)]

@@ -10,6 +10,7 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats
 from hitmiss.base.coded import Key, KeyIndex
 from hitmiss.base.errors import InputError, Notice, counted, sample
+from hitmiss.base.file_names import NameIndex
 from hitmiss.base.table import Table
 from hitmiss.detection.cells import Entries, entries_at, kept_at
 from hitmiss.detection.curves import image_roc, threshold_curve
@@ -169,7 +170,7 @@ class DetectionResult(Result):
             position: group
             for image, group in groups.items()
             if (position := self._find_image.get(image)) is not None
-        }
+        } or dict(_groups_by_name(self._match.scene, groups))
         if not known:
             raise InputError(
                 f"None of the grouped images ({sample(groups)}) was evaluated. "
@@ -230,6 +231,19 @@ class DetectionResult(Result):
         found[match.hits.truth[kept_at(match, self._thresholds())[match.hits.prediction]]] = True
         rows = np.flatnonzero(~match.ignored_truths[ALL_SIZES])
         return truth_table(scene, rows), found[rows]
+
+
+def _groups_by_name(scene: Scene, groups: Mapping[Any, Hashable]) -> Iterator[tuple[int, Hashable]]:
+    """As the two sides' file names join: without folder or extension."""
+    names = NameIndex({name: name for name in groups if isinstance(name, str)})
+    for position, image in enumerate(scene.images):
+        found = names.find(scene.file_names.get(image, image)).keys
+        if len(found) > 1:
+            raise InputError(
+                f"The image {image!r} may be any of the grouped {sample(found)}. Keep one."
+            )
+        if found:
+            yield position, groups[found[0]]
 
 
 def evaluate_scene(

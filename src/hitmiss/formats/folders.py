@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hitmiss.base.errors import InputError, sample
 from hitmiss.base.progress import track
-from hitmiss.base.wording import as_text
+from hitmiss.base.wording import without_stray_bytes
 from hitmiss.formats.decoding import BLOCK_BYTES, decode, read_text, read_text_blocks, reading
 
 _NOTE = re.compile(r"(^|/)(ImageSets/|(readme(\.\w+)?|labelmap)\.txt$)", re.IGNORECASE)
@@ -55,7 +55,7 @@ class Folder:
         return (text[at : at + BLOCK_BYTES] for at in range(0, len(text), BLOCK_BYTES))
 
     def place(self, name: str) -> str:
-        return as_text(self._prefix + name.replace("/", os.sep))
+        return without_stray_bytes(self._prefix + name.replace("/", os.sep))
 
     @cached_property
     def _prefix(self) -> str:
@@ -104,5 +104,7 @@ def is_note(name: str) -> bool:
 
 def image_keys(names: Sequence[str]) -> dict[str, str]:
     """The image that each file describes: its path, less the suffix and the folders all share."""
-    shared = posixpath.commonprefix(list(names)).rfind("/") + 1
-    return {name: as_text(posixpath.splitext(name[shared:])[0]) for name in names}
+    first, last = min(names, default=""), max(names, default="")
+    ends = [at + 1 for at, letter in enumerate(first) if letter == "/"]
+    shared = max((end for end in ends if last.startswith(first[:end])), default=0)
+    return {name: without_stray_bytes(posixpath.splitext(name[shared:])[0]) for name in names}

@@ -101,7 +101,7 @@ def _read_frame(source: Any, options: ReadOptions) -> BoxColumns:
         side = "predictions" if options.predictions else "truth"
         raise InputError(
             f"The {side} must be a path, a data frame or hitmiss.Boxes, not "
-            f"{type(source).__name__}."
+            f"{type(source).__name__}. For a dict of tensors per image, use DetectionAccumulator."
         )
     return read_table(source, options)
 

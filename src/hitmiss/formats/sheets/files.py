@@ -140,7 +140,8 @@ def _parsing(path: Path) -> Iterator[None]:
         yield
     except (MemoryError, duckdb.OutOfMemoryException):
         raise InputError(f"{path}: does not fit in memory. Remove columns, or split it.") from None
-    except (duckdb.Error, UnicodeDecodeError) as error:
+    except (duckdb.Error, UnicodeDecodeError, RuntimeError) as error:
+        # DuckDB 1.4 lets the RuntimeError of a damaged Parquet file through.
         cause = str(error).partition("\n")[0][:200]
         raise InputError(f"{path}: cannot be read as a table ({cause}).") from None
 

@@ -74,6 +74,26 @@ def _entries(dataset: Dataset, path: Path, split: str) -> list[str]:
 
 
 def _locate(entry: str, dataset: Dataset, path: Path) -> Path:
+    places = _places(entry, dataset, path)
+    if found := next(filter(_exists, places), None):
+        return found
+    others = [
+        name
+        for name in _SPLITS
+        if (other := dataset.fields.get(name))
+        if not isinstance(other, str) or any(map(_exists, _places(other, dataset, path)))
+    ]
+    choice = f", or choose another split with --split: {sample(others)}" if others else ""
+    raise InputError(
+        f"{path}: there is no {entry!r} at {places[0]}. Mend that entry or `path`{choice}."
+    )
+
+
+def _exists(place: Path) -> bool:
+    return place.exists() or swap_folder(place, "images", "labels").is_dir()
+
+
+def _places(entry: str, dataset: Dataset, path: Path) -> list[Path]:
     """Data sets move, so the paths written in one are also tried beside its description."""
     here = path.absolute().parent
     root, relative = _portable(str(dataset.fields.get("path") or ".")), _portable(entry)
@@ -84,15 +104,7 @@ def _locate(entry: str, dataset: Dataset, path: Path) -> Path:
         # A folder's name alone, such as `images`, could be any split's.
         tails = _tails(relative)
         places += [here / tail for tail in (tails if relative.suffix == ".txt" else tails[:-1])]
-    for place in (Path(os.path.normpath(place)) for place in places):
-        if place.exists() or swap_folder(place, "images", "labels").is_dir():
-            return place
-    others = [name for name in _SPLITS if dataset.fields.get(name) not in (None, "", entry)]
-    choice = f", or choose another split with --split: {sample(others)}" if others else ""
-    raise InputError(
-        f"{path}: there is no {entry!r} at {os.path.normpath(places[0])}. Mend that entry or "
-        f"`path`{choice}."
-    )
+    return [Path(os.path.normpath(place)) for place in places]
 
 
 def _tails(path: Path) -> list[Path]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from hitmiss.base.coded import Coded, encode
 from hitmiss.base.columns import BoxColumns
 from hitmiss.base.errors import InputError
-from hitmiss.base.wording import as_text
+from hitmiss.base.wording import without_stray_bytes
 from hitmiss.formats.folders import Folder
 from hitmiss.formats.text.lines import read_lines
 
@@ -46,7 +46,7 @@ def read_results(folder: Folder) -> BoxColumns:
 
 
 def _stem(name: str) -> str:
-    return as_text(posixpath.splitext(posixpath.basename(name))[0])
+    return without_stray_bytes(posixpath.splitext(posixpath.basename(name))[0])
 
 
 def _refuse_repeats(folder: Folder, classes: dict[str, str]) -> None:
