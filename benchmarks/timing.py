@@ -1,6 +1,7 @@
 """Timing rivals in turn, so that a slow spell of the machine falls on all alike."""
 
 import os
+import random
 import subprocess
 import sys
 import time
@@ -39,9 +40,8 @@ def run_process(*arguments):
 def race_processes(commands, rounds=7):
     """Name to Python arguments in, name to medians out. An untimed round compiles bytecode."""
     runs = {name: [] for name in commands}
-    for _ in range(rounds + 1):
-        for name, arguments in commands.items():
-            runs[name].append(run_process(*arguments))
+    for name in _turns(commands, rounds + 1):
+        runs[name].append(run_process(*commands[name]))
     return {
         name: Measured(
             median(run.seconds for run in timed),
@@ -55,12 +55,17 @@ def race_processes(commands, rounds=7):
 def race_calls(calls, rounds=7):
     """Name to function in, name to median seconds out."""
     seconds = {name: [] for name in calls}
-    for _ in range(rounds):
-        for name, call in calls.items():
-            start = time.perf_counter()
-            call()
-            seconds[name].append(time.perf_counter() - start)
+    for name in _turns(calls, rounds):
+        start = time.perf_counter()
+        calls[name]()
+        seconds[name].append(time.perf_counter() - start)
     return {name: median(times) for name, times in seconds.items()}
+
+
+def _turns(names, rounds):
+    """Each round has its own order, so that no rival always inherits the same one's caches."""
+    shuffler = random.Random(0)
+    return [name for _ in range(rounds) for name in shuffler.sample(list(names), len(names))]
 
 
 def report_ratio(what, ratio, *, at_most=None, at_least=None):
