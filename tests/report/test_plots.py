@@ -148,11 +148,12 @@ def test_ap_per_class_keeps_the_weakest(ax):
 
 @pytest.mark.parametrize("kind", EVERY_KIND)
 def test_every_plot_of_every_kind_of_result_is_drawn_and_leaves_global_style_alone(kind):
-    subject, before = EVERY_KIND[kind](), matplotlib.rcParams.copy()
+    # Reading every setting settles the lazy backend, which copy() would leave unsettled.
+    subject, before = EVERY_KIND[kind](), dict(matplotlib.rcParams.items())
     with warnings.catch_warnings(action="error", category=UserWarning):
         for name in plots_of(subject):
             assert subject.plot(Figure().add_subplot(), kind=name).get_title("left")
-    assert matplotlib.rcParams == before
+    assert dict(matplotlib.rcParams.items()) == before
 
 
 @pytest.mark.parametrize("kind", ["matrix", "pr", "ap"])
