@@ -22,7 +22,7 @@ import hitmiss as hm
 from benchmarks.timing import report_ratio
 from benchmarks.workloads import coco_sized
 from hitmiss.distributed import evaluate_detection
-from hitmiss.distributed.cluster.tasks import local_cluster
+from hitmiss.distributed.dask.tasks import local_cluster
 
 WORKERS, WORKER_BYTES = 2, 3 * 10**9
 IMAGES_PER_MILLION = 10_000

@@ -1,8 +1,9 @@
 """The interface that every later release must keep. `public_interface.json` may only grow.
 
-After adding to the interface, run `python -m tests.test_public_interface` to rewrite that file.
+After adding to the interface, run `python -m tests.test_public_interface` to add to that file.
 """
 
+import ast
 import inspect
 import json
 import re
@@ -10,6 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import typer
 
 import hitmiss as hm
@@ -86,8 +88,74 @@ def describe_interface():
     }
 
 
-def test_the_interface_is_the_pinned_one():
-    assert describe_interface() == json.loads(PINNED.read_bytes())
+def parameters(entry):
+    """The positional names, and each parameter's default as text, or None."""
+    arguments = ast.parse(f"def {entry}: ...").body[0].args
+    positional = [argument.arg for argument in arguments.args]
+    defaults = [None] * (len(positional) - len(arguments.defaults)) + arguments.defaults
+    names = positional + [argument.arg for argument in arguments.kwonlyargs]
+    defaults = dict(zip(names, defaults + arguments.kw_defaults, strict=True))
+    defaults |= {f"*{rest.arg}": None for rest in (arguments.vararg, arguments.kwarg) if rest}
+    return positional, {name: value and ast.unparse(value) for name, value in defaults.items()}
+
+
+def keeps(current, pinned):
+    """Whether every use of the pinned entry still means the same."""
+    if "(" not in pinned or not current.startswith(pinned.partition("(")[0] + "("):
+        return current == pinned
+    (order, defaults), (old_order, old_defaults) = parameters(current), parameters(pinned)
+    return (
+        order[: len(old_order)] == old_order
+        and all(
+            name in defaults and old in (None, defaults[name]) for name, old in old_defaults.items()
+        )
+        and all(default or name in old_defaults for name, default in defaults.items())
+    )
+
+
+def extended(pinned, current):
+    """Every pinned entry, then the new ones."""
+    groups = dict.fromkeys([*pinned, *current])
+    return {
+        group: list(dict.fromkeys([*pinned.get(group, ()), *current.get(group, ())]))
+        for group in groups
+    }
+
+
+def test_every_pinned_entry_is_kept_and_every_new_one_is_pinned():
+    current, pinned = describe_interface(), json.loads(PINNED.read_bytes())
+    lost = [
+        (group, entry)
+        for group, entries in pinned.items()
+        for entry in entries
+        if not any(keeps(now, entry) for now in current.get(group, ()))
+    ]
+    assert not lost
+    assert extended(pinned, current) == pinned
+
+
+def test_rewriting_loses_no_entry():
+    assert extended({"a": ["x", "y"], "b": ["z"]}, {"a": ["w", "x"]}) == {
+        "a": ["x", "y", "w"],
+        "b": ["z"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("current", "kept"),
+    [
+        ("f(a, b=1, *, c=2, d=3)", True),
+        ("f(a=0, b=1, e=None, *, c=2)", True),
+        ("f(a, b=1)", False),
+        ("f(b, a=1, *, c=2)", False),
+        ("f(a, b=2, *, c=2)", False),
+        ("f(a, *, b=1, c=2)", False),
+        ("f(a, b=1, *, c=2, d)", False),
+        ("g(a, b=1, *, c=2)", False),
+    ],
+)
+def test_what_breaks_a_signature(current, kept):
+    assert keeps(current, "f(a, b=1, *, c=2)") == kept
 
 
 def test_the_reference_names_every_flag_and_export():
@@ -107,4 +175,5 @@ def test_libraries_load_only_when_used():
 
 
 if __name__ == "__main__":
-    PINNED.write_text(json.dumps(describe_interface(), indent=1) + "\n", encoding="utf-8")
+    everything = extended(json.loads(PINNED.read_bytes()), describe_interface())
+    PINNED.write_text(json.dumps(everything, indent=1) + "\n", encoding="utf-8")

@@ -187,7 +187,9 @@ def test_the_state_takes_under_100_bytes_per_box():
 
 
 def test_a_stored_version_1_state_opens_and_goes_on():
-    state = pickle.loads((Path(__file__).parent / "accumulator_v1.pickle").read_bytes())
+    state = pickle.loads(
+        (Path(__file__).parents[1] / "stored/detection_small_v1.pickle").read_bytes()
+    )
     assert state.compute().summary == {"ap": 0.5}
     assert state.compute().labels == ["猫"]
     assert feed(state, [image("a", truth=[A, B]), image("b", truth=[A, B])]).compute().images == [

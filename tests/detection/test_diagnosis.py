@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from hitmiss.detection.layouts import BOX_FORMATS
+from hitmiss.geometry.layouts import BOX_FORMATS
 from tests.formats.helpers import warnings_of, write, write_all
 
 SIZE = (640, 480)
@@ -76,7 +76,7 @@ def test_corners_in_a_coco_bbox_name_the_flag_and_the_gain(tmp_path):
     truth = write(tmp_path / "t.json", {"annotations": [record]})
     predictions = write(tmp_path / "p.json", [{**record, "bbox": [20, 20, 30, 30], "score": 0.9}])
     result = hm.evaluate_detection(truth, predictions)
-    assert re.search(r"--pred-boxes xyxy, .* 1 more", warnings_of(result)["box-format"])
+    assert re.search(r"pred_boxes=.xyxy., .* 1 more", warnings_of(result)["box-format"])
     assert result.summary["ap"] == 0
     assert hm.evaluate_detection(truth, predictions, pred_boxes="xyxy").summary["ap"] > 0.99
 
@@ -94,7 +94,7 @@ def test_both_sides_in_0_1_taken_for_pixels():
 def test_a_leading_score_in_0_1_is_told_from_yolo(tmp_path):
     write_all(tmp_path, {"t/a.txt": "0 .3 .6 .2 .1", "p/a.txt": "0 .9 .3 .6 .2 .1"})
     message = alarms(tmp_path / "t", tmp_path / "p")["box-format"]
-    assert "--pred-format text --pred-boxes cxcywhn" in message
+    assert 'pred_format="text" and pred_boxes="cxcywhn"' in message
 
 
 @pytest.mark.parametrize("shift", [1, -1])

@@ -80,3 +80,12 @@ def test_one_error_of_each_type():
     scores = np.linspace(0.9, 0.3, 7)
     predictions = hm.Boxes(images=[1] * 7, labels=labels, boxes=where, scores=scores)
     assert hm.evaluate_detection(truth, predictions).error_types()["count"].tolist() == [1] * 6
+
+
+@pytest.mark.parametrize(("protocol", "kind"), [("voc", "class"), ("coco", "both")])
+def test_error_types_count_pixels_as_the_protocol_does(protocol, kind):
+    # IoU is 4/9 between the corners, and 50/100 with the last pixel.
+    truth = hm.Boxes(images=[1], labels=["a"], boxes=[[0, 0, 9, 9]])
+    found = hm.Boxes(images=[1], labels=["b"], boxes=[[0, 0, 9, 4]], scores=[0.9])
+    errors = hm.evaluate_detection(truth, found, protocol=protocol).error_types()
+    assert [row["type"] for row in errors if row["count"] and row["type"] != "missed"] == [kind]

@@ -104,7 +104,7 @@ def test_pruning_loses_no_pair_among_many_boxes_of_all_sizes(seed):
 
 def test_heaps_of_boxes_are_refused():
     boxes = {"images": [1] * 3000, "labels": [1] * 3000, "boxes": [[0, 0, 9, 9]] * 3000}
-    with pytest.raises(hm.InputError, match="heaps"):
+    with pytest.raises(hm.InputError, match="Too many objects overlap"):
         hm.evaluate_detection(
             hm.Boxes(**boxes), hm.Boxes(**boxes, scores=[0.5] * 3000), max_detections=None
         )

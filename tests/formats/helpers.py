@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import hitmiss as hm
-from hitmiss.detection.layouts import to_xyxy
+from hitmiss.geometry.layouts import to_xyxy
 
 NAMES = ["cat", "stop sign"]
 SIZE = (200, 100)

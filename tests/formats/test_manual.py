@@ -26,13 +26,13 @@ def test_each_sample_is_recognised_and_read(tmp_path, sample, format):
 
 def test_every_warning_of_reading_and_joining_is_listed():
     package = ROOT / "src/hitmiss"
-    folders = ("formats", "detection/join", "detection/diagnosis")
+    folders = ("formats", "detection/inputs", "detection/protocols")
     files = [
-        *(package / f"detection/{name}.py" for name in ("checks", "protocols", "result")),
-        *(f for at in folders for f in (package / at).rglob("*.py")),
+        package / "detection/result.py",
+        *(file for folder in folders for file in (package / folder).rglob("*.py")),
     ]
     source = "".join(
-        file.read_text(encoding="utf-8") for file in files if "classifier" not in file.parts
+        file.read_text(encoding="utf-8") for file in files if "classification" not in file.parts
     )
     codes = set(re.findall(r'Notice\(\s*"([a-z-]+)"', source))
     assert codes == set(re.findall(r"^\| `([a-z-]+)` \|", PAGE.partition("## Warnings")[2], re.M))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from hitmiss.formats.registry import holds_boxes
+from hitmiss.formats.detection.registry import holds_boxes
 from tests.formats import helpers
 from tests.formats.helpers import SIZE, WRITERS, exact_predictions, refusal, write, write_all
 

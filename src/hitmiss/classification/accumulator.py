@@ -7,16 +7,16 @@ from typing import Any, Self
 
 from hitmiss.base.coded import Coded, Key
 from hitmiss.base.errors import InputError, announce, counted
-from hitmiss.base.sample_columns import SampleColumns
 from hitmiss.classification import batches
 from hitmiss.classification.arrays import Keywords, read_arrays
 from hitmiss.classification.assemble import require_consistent
 from hitmiss.classification.counting import LabelCounts, PairCounts
 from hitmiss.classification.evaluate import declare, evaluate_columns
 from hitmiss.classification.result import ClassificationResult
+from hitmiss.formats.classification.columns import SampleColumns
 from hitmiss.formats.options import Names
 from hitmiss.metrics.rates import checked_beta
-from hitmiss.result import Score, plain_score
+from hitmiss.results.result import Score, plain_score
 
 _STATE_VERSION = 1
 _KEYWORDS = Keywords("targets", "predictions", "scores")

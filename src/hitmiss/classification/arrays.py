@@ -8,8 +8,8 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, first_row, to_floats, to_numpy
 from hitmiss.base.coded import Coded, Key, Place, encode
 from hitmiss.base.errors import InputError, counted
-from hitmiss.base.sample_columns import Labels, SampleColumns, checked_weights, to_flags
 from hitmiss.classification.classes import Declared, classes_seen
+from hitmiss.formats.classification.columns import Labels, SampleColumns, checked_weights, to_flags
 
 
 class Keywords(NamedTuple):

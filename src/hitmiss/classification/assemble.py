@@ -8,7 +8,6 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats
 from hitmiss.base.coded import Coded, Key, sort_keys
 from hitmiss.base.errors import InputError, Notice, counted, sample
-from hitmiss.base.sample_columns import SampleColumns
 from hitmiss.classification import checks
 from hitmiss.classification.arrays import code_type
 from hitmiss.classification.classes import (
@@ -20,6 +19,7 @@ from hitmiss.classification.headers import classes_of_columns
 from hitmiss.classification.multi_label import MultiLabel
 from hitmiss.classification.samples import Samples
 from hitmiss.classification.single_label import SingleLabel
+from hitmiss.formats.classification.columns import SampleColumns
 
 
 def assemble(columns: SampleColumns, declared: Declared) -> tuple[Samples, tuple[Notice, ...]]:

@@ -9,9 +9,9 @@ import numpy as np
 
 from hitmiss.base.coded import Coded, Key, encode, sort_keys
 from hitmiss.base.errors import InputError, Notice, counted, sample
-from hitmiss.base.sample_columns import SampleColumns
 from hitmiss.base.sorting import stable_order, starts_run
 from hitmiss.classification.arrays import code_type
+from hitmiss.formats.classification.columns import SampleColumns
 
 KEYWORD_OF = {
     "truth": "targets",

@@ -8,11 +8,11 @@ import numpy as np
 from hitmiss.base.arrays import Array
 from hitmiss.base.coded import Coded, Key, encode
 from hitmiss.base.errors import Notice
-from hitmiss.base.sample_columns import SampleColumns
 from hitmiss.classification.assemble import assemble, usable_weights
 from hitmiss.classification.classes import Declared
 from hitmiss.classification.multi_label import LabelMatrices
 from hitmiss.classification.totals import Totals
+from hitmiss.formats.classification.columns import SampleColumns
 from hitmiss.metrics.confusion import sum_by
 from hitmiss.metrics.rates import Counts
 

@@ -6,16 +6,16 @@ from typing import Any
 
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError, announce
-from hitmiss.base.sample_columns import SampleColumns
 from hitmiss.classification.arrays import Keywords, read_arrays
 from hitmiss.classification.assemble import assemble
 from hitmiss.classification.classes import Declared
 from hitmiss.classification.ready_made import totals_of_matrix
 from hitmiss.classification.result import ClassificationResult
 from hitmiss.classification.samples import DEFAULT_SCORE
+from hitmiss.formats.classification.columns import SampleColumns
 from hitmiss.formats.options import Names
 from hitmiss.metrics.confusion import ConfusionMatrix
-from hitmiss.result import Score
+from hitmiss.results.result import Score
 
 _KEYWORDS = Keywords("y_true", "y_pred", "y_score")
 
@@ -118,8 +118,8 @@ def _read(
     if not (_is_path(truth) or (hasattr(type(truth), "columns") and (alone or chooses))):
         _refuse(choices, "arrays, only with a table")
         return read_arrays({"y_true": truth, **arrays}, _KEYWORDS, declared)
-    from hitmiss.formats.classifier.roles import TableOptions
-    from hitmiss.formats.classifier.samples import read_pair, read_table
+    from hitmiss.formats.classification.roles import TableOptions
+    from hitmiss.formats.classification.samples import read_pair, read_table
 
     other = "y_score" if arrays["y_pred"] is None else "y_pred"
     _refuse(arrays | {other: None}, "a file or a table, whose own columns hold that")

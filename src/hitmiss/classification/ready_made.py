@@ -55,7 +55,7 @@ def _checked(matrix: ConfusionMatrix, rows: str | None) -> ConfusionMatrix:
 def _read(
     source: Any, name: str, rows: str | None, declared: Declared, encoding: str
 ) -> ConfusionMatrix:
-    from hitmiss.formats.classifier.matrices import matrix_of_frame, read_matrix
+    from hitmiss.formats.classification.matrices import matrix_of_frame, read_matrix
 
     grid = read_matrix(source, encoding) if isinstance(source, Path) else matrix_of_frame(source)
     if rows is None and grid.suggests_predicted_rows:

@@ -23,7 +23,7 @@ from hitmiss.metrics.calibration import Calibration, calibrate
 from hitmiss.metrics.curves import Curve, RocCurve
 from hitmiss.metrics.resampling import Resampler
 from hitmiss.metrics.subsets import positions_by_group
-from hitmiss.result import Result, Score
+from hitmiss.results.result import Result, Score
 
 _MATRIX_FIGURES = ("balanced_accuracy", "baseline_accuracy", "mcc", "kappa")
 _MULTI_LABEL_FIGURES = ("accuracy", "error_rate", "hamming_loss")

@@ -11,9 +11,9 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError, sample
-from hitmiss.base.sample_columns import rows_of
 from hitmiss.base.table import Table
 from hitmiss.classification.ranking import Areas, Ranking
+from hitmiss.formats.classification.columns import rows_of
 from hitmiss.metrics.calibration import are_probabilities
 from hitmiss.metrics.confusion import sum_by
 from hitmiss.metrics.rates import average, ratio

@@ -60,8 +60,8 @@ class ClassificationFlags:
         self, result: "ClassificationResult", table: Path, attribute: str, common: Common
     ) -> dict[str | None, "ClassificationResult"]:
         """A result for each value that `table` gives the samples in its column `attribute`."""
-        from hitmiss.formats.classifier.roles import TableOptions
-        from hitmiss.formats.classifier.samples import read_attribute
+        from hitmiss.formats.classification.roles import TableOptions
+        from hitmiss.formats.classification.samples import read_attribute
 
         options = TableOptions(id_column=self.id_column, encoding=common.encoding)
         return result.group_by(read_attribute(table, attribute, result._samples.ids, options))

@@ -12,9 +12,9 @@ from hitmiss.cli.detection import DetectionFlags
 from hitmiss.cli.flags import Common, Outputs, Questions
 from hitmiss.cli.groups import given_flags
 from hitmiss.distributed import evaluate_classification, evaluate_detection
-from hitmiss.distributed.cluster.tasks import local_cluster, require_dask
+from hitmiss.distributed.dask.tasks import local_cluster, require_dask
 from hitmiss.formats.names import read_names
-from hitmiss.result import Result
+from hitmiss.results.result import Result
 
 _DETECTION_KEYWORDS = (
     *("protocol", "iou", "max_detections"),

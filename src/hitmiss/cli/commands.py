@@ -10,6 +10,7 @@ import typer
 
 from hitmiss import __version__
 from hitmiss.base.errors import InputError, InputWarning
+from hitmiss.base.options import spelled_as_flags
 from hitmiss.base.wording import printable
 from hitmiss.cli.classification import ClassificationFlags
 from hitmiss.cli.detection import DetectionFlags
@@ -17,7 +18,7 @@ from hitmiss.cli.flags import READING, Common, Outputs, Questions, Resampling, S
 from hitmiss.cli.groups import with_groups
 from hitmiss.cli.publisher import Publisher
 from hitmiss.cli.questions import answer
-from hitmiss.result import Result
+from hitmiss.results.result import Result
 
 _OTHER_NAMES_OF_SCORE = ("--conf", "--conf-thres", "--confidence", "--threshold")
 
@@ -158,7 +159,7 @@ def run(arguments: list[str]) -> int:
             stream.reconfigure(errors="backslashreplace")
     try:
         _refuse_other_names_of_score(arguments)
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), spelled_as_flags():
             # The report lists them.
             warnings.simplefilter("ignore", InputWarning)
             app(arguments, prog_name="hitmiss")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from hitmiss.cli.flags import READING, Common, option
-from hitmiss.detection.protocols import DEFAULT_CAP
+from hitmiss.detection.protocols.options import DEFAULT_CAP
 
 if TYPE_CHECKING:
     from hitmiss.detection.result import DetectionResult

@@ -9,7 +9,7 @@ import typer
 from hitmiss.base.arrays import to_number
 from hitmiss.base.errors import InputError, require_choice
 from hitmiss.metrics.confusion import NORMALIZATIONS, ORIENTATIONS
-from hitmiss.result import Result
+from hitmiss.results.result import Result
 
 AnyResult = TypeVar("AnyResult", bound=Result)
 

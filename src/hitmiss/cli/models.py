@@ -9,7 +9,7 @@ from hitmiss.cli.classification import ClassificationFlags
 from hitmiss.cli.detection import DetectionFlags
 from hitmiss.cli.flags import Common
 from hitmiss.cli.groups import given_flags
-from hitmiss.formats.registry import holds_boxes
+from hitmiss.formats.detection.registry import holds_boxes
 
 
 def flags_of_task(

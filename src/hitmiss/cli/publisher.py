@@ -16,9 +16,9 @@ from hitmiss.base.table import Table
 from hitmiss.base.wording import printable
 from hitmiss.cli.flags import Outputs
 from hitmiss.cli.requirements import Requirement
-from hitmiss.document import plain
 from hitmiss.report.files import Staging
-from hitmiss.result import Result
+from hitmiss.results.document import plain
+from hitmiss.results.result import Result
 
 if TYPE_CHECKING:
     from hitmiss.comparison.result import Comparison

@@ -7,8 +7,8 @@ from hitmiss.base.errors import InputError
 from hitmiss.base.table import Table
 from hitmiss.base.wording import FALSE_ALARM, MISSED
 from hitmiss.cli.flags import Common, Questions, Resampling
-from hitmiss.document import overview
-from hitmiss.result import Result
+from hitmiss.results.document import overview
+from hitmiss.results.result import Result
 
 
 def answer(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from hitmiss.base.errors import InputError, sample
-from hitmiss.document import numbers_in, overall_figures
+from hitmiss.results.document import numbers_in, overall_figures
 
 _OPERATORS = {
     ">=": operator.ge,

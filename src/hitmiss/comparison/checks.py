@@ -4,7 +4,7 @@ import numpy as np
 
 from hitmiss.base.errors import InputError
 from hitmiss.base.table import Table
-from hitmiss.result import Result
+from hitmiss.results.result import Result
 
 _SHARED_SETTINGS = ("protocol", "iou", "iou_thresholds", "max_detections", "positive")
 _REMEDIES = {"positive": "Name the same class for both, with --positive (positive=)."}

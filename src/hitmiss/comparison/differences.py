@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 from hitmiss.base.arrays import Floats
 from hitmiss.base.wording import figure, metric_title
 from hitmiss.metrics.resampling import Bootstrap, Figure
-from hitmiss.result import Result
+from hitmiss.results.result import Result
 
 
 class Resampled(NamedTuple):

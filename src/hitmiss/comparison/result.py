@@ -12,9 +12,9 @@ from hitmiss.base.errors import InputError, Notice, require_choice
 from hitmiss.base.table import Table
 from hitmiss.comparison.checks import require_comparable
 from hitmiss.comparison.differences import Resampled, differences, verdict
-from hitmiss.document import SCHEMA, overview, plain
 from hitmiss.metrics.resampling import Bootstrap
-from hitmiss.result import Result
+from hitmiss.results.document import SCHEMA, overview, plain
+from hitmiss.results.result import Result
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -9,20 +9,29 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, running_total
 from hitmiss.base.coded import Coded, Key, keys_at, sort_keys
-from hitmiss.base.columns import BoxColumns, Origin
 from hitmiss.base.errors import InputError, Notice, announce, counted, require_choice, sample
-from hitmiss.detection.batches import PREDICTION_ROW, TRUTH_ROW, Batch, end_to_end, read_batch
-from hitmiss.detection.checks import check_columns
-from hitmiss.detection.diagnosis import diagnose
-from hitmiss.detection.join import join
-from hitmiss.detection.layouts import BOX_FORMATS
-from hitmiss.detection.protocols import DEFAULT_CAP, SizeRange, make_protocol
+from hitmiss.detection.inputs.batches import (
+    PREDICTION_ROW,
+    TRUTH_ROW,
+    Batch,
+    end_to_end,
+    read_batch,
+)
+from hitmiss.detection.inputs.checks import check_columns
+from hitmiss.detection.inputs.diagnosis import diagnose
+from hitmiss.detection.inputs.join import join
+from hitmiss.detection.inputs.scene import Scene
+from hitmiss.detection.protocols.options import DEFAULT_CAP, make_protocol
+from hitmiss.detection.protocols.rules import SizeRange
 from hitmiss.detection.result import DEFAULT_SCORE, DetectionResult, evaluate_scene
-from hitmiss.detection.scene import Scene
+from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.names import read_names
 from hitmiss.formats.options import Names
+from hitmiss.formats.origin import Origin
+from hitmiss.geometry.boxes import UprightBoxes
+from hitmiss.geometry.layouts import BOX_FORMATS
 from hitmiss.metrics.rates import checked_beta
-from hitmiss.result import Score, plain_score
+from hitmiss.results.result import Score, plain_score
 
 _STATE_VERSION = 1
 
@@ -76,7 +85,7 @@ class DetectionAccumulator:
             "iou": rules.iou,
             "max_detections": None if max_detections is None else int(max_detections),
             "iou_thresholds": None if iou_thresholds is None else rules.ap_ious,
-            "size_ranges": None if size_ranges is None else dict(rules.size_ranges[1:]),
+            "size_ranges": None if size_ranges is None else dict(rules.named_sizes),
             "score": plain_score(score),
             "beta": checked_beta(beta),
         }
@@ -211,7 +220,7 @@ class DetectionAccumulator:
         )
         return replace(scene, notices=notices)
 
-    def _columns(self, side: str, rows: Array, counts: Array, **more: Any) -> BoxColumns:
+    def _columns(self, side: str, rows: Array, counts: Array, **more: Any) -> ObjectColumns:
         ids = tuple(self._images)
         origin = Origin(
             side,
@@ -219,12 +228,11 @@ class DetectionAccumulator:
             files=[f"{side}, image {key!r}" for key in ids],
             first_rows=running_total(counts)[:-1].tolist(),
         )
-        columns = BoxColumns(
+        columns = ObjectColumns(
             origin=origin,
             images=Coded(np.repeat(np.arange(len(ids)), counts), ids),
             labels=_used_labels(rows["label"], list(self._codes)),
-            boxes=rows["box"].copy(),
-            box_format=self._options["box_format"],
+            shapes=UprightBoxes(rows["box"].copy(), self._options["box_format"]),
             **more,
         )
         return check_columns(columns)

@@ -5,17 +5,18 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
-from hitmiss.base.columns import BoxColumns
 from hitmiss.base.errors import InputError, announce, require_choice
-from hitmiss.detection.boxes import Boxes
-from hitmiss.detection.checks import check_columns
-from hitmiss.detection.diagnosis import diagnose
-from hitmiss.detection.join import join, limit_to
-from hitmiss.detection.layouts import BOX_FORMATS
-from hitmiss.detection.protocols import DEFAULT_CAP, SizeRange, make_protocol
+from hitmiss.detection.inputs.boxes import Boxes
+from hitmiss.detection.inputs.checks import check_columns
+from hitmiss.detection.inputs.diagnosis import diagnose
+from hitmiss.detection.inputs.join import join, limit_to
+from hitmiss.detection.protocols.options import DEFAULT_CAP, make_protocol
+from hitmiss.detection.protocols.rules import SizeRange
 from hitmiss.detection.result import DEFAULT_SCORE, DetectionResult, evaluate_scene
+from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.options import Names, PathLike, ReadOptions
-from hitmiss.result import Score
+from hitmiss.geometry.layouts import BOX_FORMATS
+from hitmiss.results.result import Score
 
 
 def evaluate_detection(
@@ -157,13 +158,13 @@ def read_predictions(
     return Boxes._from_columns(_read(source, options))
 
 
-def _read(source: Any, options: ReadOptions) -> BoxColumns:
-    from hitmiss.formats.registry import read_boxes
+def _read(source: Any, options: ReadOptions) -> ObjectColumns:
+    from hitmiss.formats.detection.registry import read_boxes
 
     if options.box_format is not None:
         require_choice(f"--{options.side}-boxes", options.box_format, BOX_FORMATS)
     checked = source._columns if isinstance(source, Boxes) else None
-    columns = read_boxes(checked or source, options)
+    columns = read_boxes(source if checked is None else checked, options)
     if columns is checked:
         return columns
     return check_columns(columns, predictions=options.predictions)

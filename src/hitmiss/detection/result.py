@@ -11,23 +11,24 @@ from hitmiss.base.arrays import Array, Flags, Floats
 from hitmiss.base.coded import Key, KeyIndex
 from hitmiss.base.errors import InputError, Notice, counted, sample
 from hitmiss.base.file_names import NameIndex
+from hitmiss.base.options import option_name
 from hitmiss.base.table import Table
-from hitmiss.detection.cells import Entries, entries_at, kept_at
-from hitmiss.detection.curves import image_roc, threshold_curve
-from hitmiss.detection.error_types import error_table
-from hitmiss.detection.listings import box_table, image_table, outcome_table, truth_table
-from hitmiss.detection.matching import ALL_SIZES, Match, match_scene
-from hitmiss.detection.protocols import Protocol
-from hitmiss.detection.resampling import image_resampler
-from hitmiss.detection.scene import Scene
-from hitmiss.detection.summary import Summary, summarize
+from hitmiss.detection.analysis.cells import Entries, entries_at, kept_at
+from hitmiss.detection.analysis.curves import image_roc, threshold_curve
+from hitmiss.detection.analysis.error_types import error_table
+from hitmiss.detection.analysis.listings import box_table, image_table, outcome_table, truth_table
+from hitmiss.detection.analysis.resampling import image_resampler
+from hitmiss.detection.analysis.summary import Summary, summarize
+from hitmiss.detection.inputs.scene import Scene
+from hitmiss.detection.matching.match import Match, match_scene
+from hitmiss.detection.protocols.rules import ALL_SIZES, Protocol
 from hitmiss.metrics.calibration import Calibration, are_probabilities, calibrate
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.curves import Curve, FrocCurve, RocCurve
 from hitmiss.metrics.rates import average
 from hitmiss.metrics.resampling import Resampler
 from hitmiss.metrics.subsets import is_mask, listed, positions_by_group
-from hitmiss.result import Result, Score
+from hitmiss.results.result import Result, Score
 
 DEFAULT_SCORE = 0.25
 
@@ -77,7 +78,7 @@ class DetectionResult(Result):
 
     @property
     def summary(self) -> dict[str, float]:
-        return dict(self._analyses.summary.figures)
+        return dict(self._analyses.summary.metrics)
 
     def confusion(self, score: Score | None = None, *, zero_division: float = 0) -> ConfusionMatrix:
         labels = self._match.scene.labels
@@ -258,7 +259,8 @@ def evaluate_scene(
 def cut_notices(cut: int, protocol: Protocol) -> tuple[Notice, ...]:
     message = (
         f"The cap of {protocol.max_detections} per image and class cut "
-        f"{counted(cut, 'prediction')}, which can understate AP. Raise --max-detections."
+        f"{counted(cut, 'prediction')}, which can understate AP. "
+        f"Raise {option_name('max_detections')}."
     )
     return (Notice("max-detections", message),) if cut else ()
 
@@ -266,12 +268,11 @@ def cut_notices(cut: int, protocol: Protocol) -> tuple[Notice, ...]:
 def describe_settings(protocol: Protocol) -> dict[str, Any]:
     return {
         "protocol": protocol.name,
-        "geometry": "box",
         "iou": protocol.iou,
         "max_detections": protocol.max_detections,
-        "ap_rule": protocol.ap_rule,
+        "ap_rule": protocol.ap_rule.title,
         "iou_thresholds": protocol.ap_ious,
-        "size_ranges": {} if protocol.is_voc else dict(protocol.size_ranges[1:]),
+        "size_ranges": dict(protocol.named_sizes),
     }
 
 

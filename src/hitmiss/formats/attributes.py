@@ -8,8 +8,8 @@ import msgspec
 
 from hitmiss.base.coded import Key, to_key
 from hitmiss.base.errors import InputError, sample
-from hitmiss.formats.decoding import read_text
-from hitmiss.formats.json_records import decode_document
+from hitmiss.formats.io.decoding import read_text
+from hitmiss.formats.io.json_records import decode_document
 from hitmiss.formats.options import PathLike
 
 
@@ -58,8 +58,8 @@ def _flattened(image: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_table(path: Path, attribute: str, encoding: str) -> Iterator[tuple[str, Key, str]]:
-    from hitmiss.formats.sheets import read_sheet
-    from hitmiss.formats.table import IMAGE_IDS, IMAGE_NAMES
+    from hitmiss.formats.detection.table import IMAGE_IDS, IMAGE_NAMES
+    from hitmiss.formats.tables import read_sheet
 
     aliases = (*IMAGE_NAMES, *IMAGE_IDS, "id", "name")
     sheet = read_sheet(path, encoding, expected=(*aliases, attribute))

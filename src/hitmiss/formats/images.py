@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from hitmiss.base.coded import Key
-from hitmiss.base.columns import BoxColumns
 from hitmiss.base.errors import InputError, Notice, sample
 from hitmiss.base.file_names import NameIndex, is_image_name
 from hitmiss.base.progress import track
-from hitmiss.formats.decoding import reading
-from hitmiss.formats.folders import Folder, list_files
+from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.formats.io.decoding import reading
+from hitmiss.formats.io.folders import Folder, list_files
 from hitmiss.formats.options import ReadOptions
 
 Size = tuple[float, float]
@@ -33,7 +33,7 @@ def find_images(names: Mapping[Key, Key], files: list[str]) -> dict[Key, str]:
     return {key: str(fitting[0]) for key, fitting in found.items() if len(fitting) == 1}
 
 
-def with_images(columns: BoxColumns, folder: Path) -> BoxColumns:
+def with_images(columns: ObjectColumns, folder: Path) -> ObjectColumns:
     """The same boxes, with the names of the files that `folder` holds for them."""
     names = {key: columns.file_names.get(key, key) for key in columns.images.values}
     files = list_images(folder)
@@ -49,8 +49,8 @@ def with_images(columns: BoxColumns, folder: Path) -> BoxColumns:
 
 
 def with_images_beside(
-    columns: BoxColumns, folder: Folder, options: ReadOptions, *usual: str
-) -> BoxColumns:
+    columns: ObjectColumns, folder: Folder, options: ReadOptions, *usual: str
+) -> ObjectColumns:
     """Look where the format usually keeps its images, or else among the annotation files."""
     if options.predictions or options.images is not None or folder.unpacked is not None:
         return columns

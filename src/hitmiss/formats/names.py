@@ -11,8 +11,8 @@ from typing import Any
 from hitmiss.base.coded import Key, to_key
 from hitmiss.base.errors import InputError, counted
 from hitmiss.base.limits import MAX_CLASSES
-from hitmiss.formats.decoding import read_text
-from hitmiss.formats.json_records import decode_document
+from hitmiss.formats.io.decoding import read_text
+from hitmiss.formats.io.json_records import decode_document
 from hitmiss.formats.options import YAML_SUFFIXES, Names
 
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
@@ -34,7 +34,7 @@ def read_names(source: Names, encoding: str = "utf-8") -> dict[Key, str]:
     path = Path(source)
     suffix = path.suffix.lower()
     if suffix in YAML_SUFFIXES:
-        from hitmiss.formats.yaml_files import read_yaml
+        from hitmiss.formats.io.yaml_files import read_yaml
 
         return names_in_document(read_yaml(path, encoding), path)
     text = read_text(path, encoding)
@@ -101,7 +101,7 @@ def _lines(text: str, path: Path) -> dict[Key, str] | list[str]:
 
 def _table(text: str, path: Path) -> dict[Key, str] | list[str]:
     """`id,name` rows, as in Open Images' class descriptions, or names alone."""
-    from hitmiss.formats.sheets.layout import find_separator, split_rows
+    from hitmiss.formats.tables.layout import find_separator, split_rows
 
     lines = text.splitlines()
     # Spaces belong to names.

@@ -6,7 +6,7 @@ from typing import Any
 
 from hitmiss.base.coded import Key, encode
 from hitmiss.base.errors import InputError
-from hitmiss.formats.decoding import read_text
+from hitmiss.formats.io.decoding import read_text
 from hitmiss.formats.names import as_key
 
 

@@ -13,11 +13,20 @@ from hitmiss.base.arrays import Array, Floats, Ints, running_total
 from hitmiss.metrics.curves import Curve
 from hitmiss.metrics.rates import ratio
 
-COCO_GRID = np.linspace(0, 1, 101)
-VOC07_GRID = np.linspace(0, 1, 11)
 
-# pycocotools adds this to every denominator, which makes a lone hit's precision a hair under 1.
-COCO_EPSILON = 2.0**-52
+class ApRule(NamedTuple):
+    """How a detector's PR curve becomes one number."""
+
+    title: str
+    recall_points: tuple[float, ...] | None
+    """Where precision is read. None takes the area under the whole curve."""
+    epsilon: float = 0.0
+    """Added to precision's denominator, which makes a lone hit's precision a hair under 1."""
+
+
+COCO_101_POINTS = ApRule("COCO, 101 points", tuple(np.linspace(0, 1, 101).tolist()), 2.0**-52)
+VOC07_11_POINTS = ApRule("VOC07, 11 points", tuple(np.linspace(0, 1, 11).tolist()))
+VOC_ALL_POINTS = ApRule("VOC, all points", None)
 
 
 class Hits(NamedTuple):

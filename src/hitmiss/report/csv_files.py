@@ -11,11 +11,11 @@ import numpy as np
 
 from hitmiss.base.arrays import Array
 from hitmiss.base.table import Table
-from hitmiss.document import overall_figures
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.report.files import Staging
 from hitmiss.report.matrix_layout import lay_out
-from hitmiss.result import Result
+from hitmiss.results.document import overall_figures
+from hitmiss.results.result import Result
 
 if TYPE_CHECKING:
     from hitmiss.comparison.result import Comparison

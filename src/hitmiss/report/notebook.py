@@ -7,12 +7,12 @@ from typing import Any
 from hitmiss.base.errors import Notice
 from hitmiss.base.table import Table
 from hitmiss.base.wording import figure, metric_title, printable
-from hitmiss.document import AVERAGES
 from hitmiss.metrics.tally import Tally
 from hitmiss.report.heatmap import Heatmap, lay_out
 from hitmiss.report.terminal.grid import _cell as cell_text
 from hitmiss.report.views import operating_point
-from hitmiss.result import Result
+from hitmiss.results.document import AVERAGES
+from hitmiss.results.result import Result
 
 _ROWS = 20
 _CLASS_ROWS = 100

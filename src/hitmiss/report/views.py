@@ -8,7 +8,7 @@ from hitmiss.base.errors import InputError
 from hitmiss.metrics.calibration import Calibration
 from hitmiss.metrics.thresholds import typed_threshold
 from hitmiss.report.traces import AnyCurve
-from hitmiss.result import Result
+from hitmiss.results.result import Result
 
 
 def has_default_curve(result: Result) -> bool:

@@ -8,7 +8,7 @@ from distributed import Client
 
 import hitmiss as hm
 from hitmiss.distributed import evaluate_classification, evaluate_detection
-from hitmiss.distributed.cluster.tasks import local_cluster
+from hitmiss.distributed.dask.tasks import local_cluster
 from tests.distributed.cluster.helpers import (
     Killer,
     as_frames,
@@ -73,7 +73,7 @@ def test_a_workers_input_error_reaches_the_caller(client, tables):
 
 
 def test_another_release_on_the_cluster_is_refused(client, tables, monkeypatch):
-    monkeypatch.setattr("hitmiss.distributed.cluster.tasks.__version__", "0.0")
+    monkeypatch.setattr("hitmiss.distributed.dask.tasks.__version__", "0.0")
     with pytest.raises(hm.InputError, match=f"the scheduler has {hm.__version__}"):
         evaluate_detection(*tables[0], client=client)
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hitmiss.distributed.cluster.stretches import plan_groups, take_census, to_stretches
+from hitmiss.distributed.dask.stretches import plan_groups, take_census, to_stretches
 
 
 @pytest.mark.parametrize("distinct_scores", [1, 10, 10**6])

@@ -16,7 +16,7 @@ def test_both_sides_in_0_1_need_no_sizes(tmp_path):
     assert summary["ap"] == pytest.approx(1)
     assert all(math.isnan(summary[f"ap_{size}"]) for size in ("small", "medium", "large"))
     assert hm.evaluate_detection(*sides, image_size="200x100").summary["ap_medium"] > 0.99
-    assert "--image-size" in refusal(hm.evaluate_detection, *sides, protocol="voc")
+    assert "image_size=" in refusal(hm.evaluate_detection, *sides, protocol="voc")
     assert "--images" in refusal(hm.evaluate_detection, sides[0], helpers.exact_predictions())
 
 
@@ -141,7 +141,7 @@ def test_one_broken_row_does_not_change_the_format(tmp_path, line, cause):
 
 def test_pixels_with_the_score_last(tmp_path):
     write(tmp_path / "a.txt", "0 10 20 30 40 .9")
-    assert "--pred-format yolo --pred-boxes xyxy" in refusal(hm.read_predictions, tmp_path)
+    assert 'pred_format="yolo" and pred_boxes="xyxy"' in refusal(hm.read_predictions, tmp_path)
     found = hm.read_predictions(tmp_path, pred_format="yolo", pred_boxes="xyxy")
     assert corners(found) == [[10, 20, 30, 40]]
 

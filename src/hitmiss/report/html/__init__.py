@@ -22,7 +22,7 @@ from hitmiss.report.html.differences import describe_comparison
 from hitmiss.report.html.examples import MOST_PER_CELL
 from hitmiss.report.html.model import describe_model
 from hitmiss.report.html.samples import describe_rows
-from hitmiss.result import Result
+from hitmiss.results.result import Result
 
 MAX_BYTES = 25_000_000
 

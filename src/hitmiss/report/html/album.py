@@ -15,8 +15,7 @@ from hitmiss.base.errors import Notice, counted, sample
 from hitmiss.base.progress import track
 from hitmiss.base.sorting import stable_order
 from hitmiss.base.wording import printable
-from hitmiss.detection.layouts import to_xyxy
-from hitmiss.detection.scene import Scene
+from hitmiss.detection.inputs.scene import Scene
 from hitmiss.report.html.pictures import Absent, Pictures, crop_source, frame_source
 
 Box: TypeAlias = tuple[float, ...]
@@ -152,7 +151,7 @@ class Album:
     @cached_property
     def _extent(self) -> tuple[float, float]:
         sides = (self._scene.truths, self._scene.predictions)
-        corners = np.vstack([to_xyxy(side.boxes, side.box_format)[:, 2:] for side in sides])
+        corners = np.vstack([side.shapes.bounds()[:, 2:] for side in sides])
         width, height = corners.max(axis=0, initial=1).tolist()
         return width, height
 
@@ -178,7 +177,7 @@ class Album:
     def _truths_by_image(self) -> tuple[Any, Any, Floats]:
         truths = self._scene.truths
         starts = running_total(np.bincount(truths.image, minlength=len(self._scene.images)))
-        return stable_order(truths.image), starts, to_xyxy(truths.boxes, truths.box_format)
+        return stable_order(truths.image), starts, truths.shapes.bounds()
 
 
 def _window(boxes: list[Box], size: tuple[float, float]) -> Box:

@@ -9,8 +9,8 @@ import numpy as np
 from hitmiss.base.sorting import count_earlier_equals
 from hitmiss.base.table import Table
 from hitmiss.base.wording import printable
-from hitmiss.detection.cells import Entries
-from hitmiss.detection.listings import box_table
+from hitmiss.detection.analysis.cells import Entries
+from hitmiss.detection.analysis.listings import box_table
 from hitmiss.detection.result import DetectionResult
 from hitmiss.report.html.album import Album
 from hitmiss.report.html.examples import MOST_PER_CELL, Picks, choose_examples

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 from hitmiss.base.progress import track
 from hitmiss.base.wording import FALSE_ALARM, MISSED, printable
-from hitmiss.document import AVERAGES
 from hitmiss.metrics.calibration import Calibration
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.tally import Tally
@@ -18,7 +17,8 @@ from hitmiss.report.html.stops import describe_stop, make_stop, rounded, stop_sc
 from hitmiss.report.html.verdict import Document, describe_inputs, describe_verdict, headline_class
 from hitmiss.report.matrix_layout import background_name
 from hitmiss.report.views import ap_rule, average_areas, calibration_of
-from hitmiss.result import Result
+from hitmiss.results.document import AVERAGES
+from hitmiss.results.result import Result
 
 # For all models of a report together. They hold its data to about 10 MB.
 _STOP_NUMBERS = 600_000

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hitmiss.base.arrays import Array, Floats
-from hitmiss.document import AVERAGES
 from hitmiss.metrics import rates
 from hitmiss.metrics.calibration import are_probabilities
 from hitmiss.metrics.confusion import Cells, ConfusionMatrix
 from hitmiss.metrics.tally import Tally
 from hitmiss.report.views import threshold_text
-from hitmiss.result import Result
+from hitmiss.results.document import AVERAGES
+from hitmiss.results.result import Result
 
 _MOST_STEPS = 100
 _FEWEST_STEPS = 4

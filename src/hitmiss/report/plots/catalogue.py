@@ -26,7 +26,7 @@ from hitmiss.report.views import (
     has_default_curve,
     operating_point,
 )
-from hitmiss.result import Result
+from hitmiss.results.result import Result
 
 Plots: TypeAlias = dict[str, Callable[[Canvas], Axes]]
 Models: TypeAlias = Mapping[str, Result]

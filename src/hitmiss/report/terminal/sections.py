@@ -5,9 +5,9 @@ from typing import Any, TypeAlias
 
 from hitmiss.base.table import Table
 from hitmiss.base.wording import count, figure, metric_title
-from hitmiss.document import AVERAGES
 from hitmiss.report.terminal.grid import Lines, View, grid, heading, listing, sentence
 from hitmiss.report.views import average_areas
+from hitmiss.results.document import AVERAGES
 
 Document: TypeAlias = Mapping[str, Any]
 

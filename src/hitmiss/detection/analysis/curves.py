@@ -1,0 +1,49 @@
+"""A detector's curves, read off the match."""
+
+import numpy as np
+
+from hitmiss.base.arrays import Ints
+from hitmiss.base.coded import Key
+from hitmiss.detection.matching.match import Match
+from hitmiss.detection.protocols.rules import ALL_SIZES
+from hitmiss.metrics.curves import Curve, RocCurve, sweep
+
+
+def threshold_curve(match: Match, label: int | None) -> Curve:
+    """One class's curve, or the micro average's."""
+    rows = _predictions_of(match, label)
+    rows = rows[match.is_hit[rows] | match.is_false[rows]]
+    support = match.support().sum() if label is None else match.support()[label]
+    points = sweep(match.scene.predictions.score[rows], match.is_hit[rows])
+    return Curve(_name(match, label), *points, int(support))
+
+
+def image_roc(match: Match, label: int | None) -> RocCurve:
+    """Each image and class is a sample: is the class there, and what is its best score there.
+
+    Where only ignored objects of the class are there, the sample is left out.
+    """
+    scene, classes = match.scene, len(match.scene.labels)
+    of_class = slice(None) if label is None else np.flatnonzero(scene.truths.label == label)
+    groups = scene.truths.image[of_class] * classes + scene.truths.label[of_class]
+    present = np.unique(groups[~match.ignored_truths[ALL_SIZES][of_class]])
+    annotated = np.unique(groups)
+    rows = _predictions_of(match, label)
+    rows = rows[match.place[rows] == 0]
+    predicted = scene.predictions.image[rows] * classes + scene.predictions.label[rows]
+    positive = np.isin(predicted, present)
+    counted = positive | ~np.isin(predicted, annotated)
+    points = sweep(scene.predictions.score[rows[counted]], positive[counted])
+    samples = len(scene.images) * (classes if label is None else 1)
+    return RocCurve(_name(match, label), *points, len(present), samples - len(annotated))
+
+
+def _predictions_of(match: Match, label: int | None) -> Ints:
+    if label is None:
+        return match.ranking.order
+    order, starts = match.by_class
+    return order[starts[label] : starts[label + 1]]
+
+
+def _name(match: Match, label: int | None) -> Key | None:
+    return None if label is None else match.scene.labels[label]

@@ -1,0 +1,117 @@
+"""Why AP is lost: the six error types of TIDE (Bolya et al., ECCV 2020)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hitmiss.base.arrays import Flags, Ints, running_total
+from hitmiss.base.sorting import count_earlier_equals, stable_order, starts_run
+from hitmiss.base.table import Table
+from hitmiss.detection.analysis.cells import NO_BOX
+from hitmiss.detection.analysis.summary import accumulate
+from hitmiss.detection.inputs.scene import find_pairs
+from hitmiss.detection.matching.greedy import by_preference
+from hitmiss.detection.matching.match import Match
+from hitmiss.detection.protocols.rules import ALL_SIZES
+from hitmiss.geometry.shapes import Pairs
+from hitmiss.metrics.average_precision import Hits
+from hitmiss.metrics.rates import ratio
+
+ERROR_TYPES = ("class", "localisation", "both", "duplicate", "background", "missed")
+CLASS, LOCALISATION, BOTH, DUPLICATE, BACKGROUND, MISSED = range(len(ERROR_TYPES))
+NO_ERROR = -1
+
+_BACKGROUND_IOU = 0.1
+
+
+class Errors(NamedTuple):
+    kind: Ints
+    """Each prediction's error type, or NO_ERROR."""
+    fixes: Ints
+    """The unfound truth that a prediction would find if its error were fixed, or NO_BOX."""
+    missed: Flags
+    """The unfound truths that no fixed prediction would find."""
+
+
+def error_table(match: Match) -> Table:
+    """Each type's count, and the AP at the protocol's `iou` that fixing it alone would gain."""
+    errors = _classify(match)
+    counts = np.bincount(errors.kind[errors.kind != NO_ERROR], minlength=len(ERROR_TYPES))
+    counts[MISSED] = errors.missed.sum()
+    as_is = _ap_after_fixing(match, errors, None)
+    fixed = np.array([_ap_after_fixing(match, errors, kind) for kind in range(len(ERROR_TYPES))])
+    # Fewer truths move the recall grid, which can cost a hair of AP.
+    gains = np.maximum(fixed - as_is, 0)
+    return Table({"type": list(ERROR_TYPES), "count": counts, "ap_gain": gains})
+
+
+def _classify(match: Match) -> Errors:
+    """A false positive is the first of: localisation, class, duplicate, both, background."""
+    scene, iou = match.scene, match.protocol.min_iou(match.protocol.iou)
+    unfound = ~match.ignored_truths[ALL_SIZES]
+    pairs = _near_pairs(match, np.flatnonzero(match.is_false), np.flatnonzero(unfound))
+    unfound[match.hits.truth] = False
+    same = scene.predictions.label[pairs.prediction] == scene.truths.label[pairs.truth]
+    own, other = _best_of_each(pairs.take(same)), _best_of_each(pairs.take(~same))
+    kind = np.where(match.is_false, BACKGROUND, NO_ERROR)
+    target = np.full(len(kind), NO_BOX)
+    for error, found in (
+        (BOTH, other.take(other.iou > _BACKGROUND_IOU)),
+        (DUPLICATE, own),
+        (CLASS, other.take(other.iou >= iou)),
+        (LOCALISATION, own.take(own.iou <= iou)),
+    ):
+        kind[found.prediction], target[found.prediction] = error, found.truth
+    # Of all predictions that could be fixed to find one truth, the most confident one does.
+    rows = match.ranking.best_first((kind == CLASS) | (kind == LOCALISATION))
+    rows = rows[unfound[target[rows]] & (count_earlier_equals(target[rows]) == 0)]
+    fixes = np.full(len(kind), NO_BOX)
+    fixes[rows] = target[rows]
+    unfound[target[rows]] = False
+    return Errors(kind, fixes, unfound)
+
+
+def _near_pairs(match: Match, prediction_rows: Ints, truth_rows: Ints) -> Pairs:
+    pairs = find_pairs(
+        match.scene.predictions.take(prediction_rows),
+        match.scene.truths.take(truth_rows),
+        min(_BACKGROUND_IOU, match.protocol.iou),
+        inclusive=match.protocol.inclusive_pixels,
+    )
+    return by_preference(
+        Pairs(prediction_rows[pairs.prediction], truth_rows[pairs.truth], pairs.iou)
+    )
+
+
+def _best_of_each(pairs: Pairs) -> Pairs:
+    return pairs.take(starts_run(pairs.prediction))
+
+
+def _ap_after_fixing(match: Match, errors: Errors, kind: int | None) -> float:
+    """A fixed prediction becomes a hit or goes; a fixed miss is a truth less."""
+    scene, support = match.scene, match.support()
+    classes_with_truth = np.count_nonzero(support)
+    fixed = errors.kind == kind
+    promoted = fixed & (errors.fixes != NO_BOX)
+    labels = scene.predictions.label.copy()
+    labels[promoted] = scene.truths.label[errors.fixes[promoted]]
+    if kind == MISSED:
+        support = support - np.bincount(scene.truths.label[errors.missed], minlength=len(support))
+    is_hit = match.is_hit | promoted
+    rows = match.ranking.best_first(is_hit | (match.is_false & ~fixed))
+    hits = _ranked_hits(labels[rows], is_hit[rows], len(support))
+    class_ap = accumulate(match.protocol, [hits], support).class_ap(len(support))
+    # As in TIDE, a class left with neither truth nor predictions leaves the mean.
+    predicted = np.bincount(labels[match.is_false], minlength=len(support))
+    vanished = np.count_nonzero((match.support() > 0) & (support == 0) & (predicted == 0))
+    return float(ratio(np.nansum(class_ap), classes_with_truth - vanished))
+
+
+def _ranked_hits(labels: Ints, is_hit: Flags, classes: int) -> Hits:
+    """From the hits and the false positives, best first."""
+    positions = np.flatnonzero(is_hit[stable_order(labels)])
+    class_starts = running_total(np.bincount(labels, minlength=classes))
+    starts = np.searchsorted(positions, class_starts)
+    false_above = positions - np.arange(len(positions))
+    fp = false_above - np.repeat((class_starts - starts)[:-1], np.diff(starts))
+    return Hits(starts, np.ones(len(fp), np.int64), fp)

@@ -1,0 +1,96 @@
+"""Entries of the matrix as tables: box by box, and image by image."""
+
+import numpy as np
+
+from hitmiss.base.arrays import Array, Floats, Ints
+from hitmiss.base.coded import keys_at
+from hitmiss.base.table import Table
+from hitmiss.detection.analysis.cells import (
+    NO_BOX,
+    Entries,
+    entries_at,
+    entries_of,
+    kept_at,
+    values_at,
+)
+from hitmiss.detection.inputs.scene import Objects, Scene
+from hitmiss.detection.matching.match import Match
+from hitmiss.detection.protocols.rules import ALL_SIZES
+
+_KINDS = ("hit", "confused", "false alarm", "missed")
+
+
+def box_table(scene: Scene, entries: Entries, **more: Array) -> Table:
+    """Most confident first, then the truths without a prediction, by image."""
+    scores = values_at(scene.predictions.score, entries.prediction, -np.inf)
+    order = np.lexsort((entries.prediction, entries.image, -scores))
+    entries = entries.take(order)
+    return Table(
+        {
+            **_image_columns(scene, entries.image),
+            **{name: values[order] for name, values in more.items()},
+            "truth": keys_at(scene.labels, entries.truth_class),
+            "predicted": keys_at(scene.labels, entries.predicted_class),
+            "score": values_at(scene.predictions.score, entries.prediction, np.nan),
+            "iou": entries.iou,
+            "truth_box": _bounds(scene.truths, entries.truth),
+            "predicted_box": _bounds(scene.predictions, entries.prediction),
+        }
+    )
+
+
+def outcome_table(match: Match, thresholds: Floats) -> Table:
+    """Every box of both sides once, also those that are in no cell."""
+    counted = entries_at(match, thresholds)
+    kept = kept_at(match, thresholds)
+    uncounted = np.flatnonzero(~(kept & (match.is_hit | match.is_false)))
+    ignored_truths = np.flatnonzero(match.ignored_truths[ALL_SIZES])
+    others = entries_of(match, [], uncounted, ignored_truths)
+    reasons = np.select([~kept[uncounted], ~match.within_cap[uncounted]], [4, 5], 6)
+    outcomes = np.concatenate([_kinds(counted), reasons, np.full(len(ignored_truths), 6)])
+    names = keys_at((*_KINDS, "below threshold", "over cap", "ignored"), outcomes)
+    entries = Entries._make(map(np.concatenate, zip(counted, others, strict=True)))
+    return box_table(match.scene, entries, outcome=names)
+
+
+def image_table(scene: Scene, entries: Entries) -> Table:
+    """Each image's counts, most errors first."""
+    cells = entries.image * len(_KINDS) + _kinds(entries)
+    counts = np.bincount(cells, minlength=len(scene.images) * len(_KINDS)).reshape(-1, len(_KINDS))
+    hits, confused, false_alarms, missed = counts.T
+    errors = confused + false_alarms + missed
+    columns = {
+        **_image_columns(scene, np.arange(len(scene.images))),
+        "errors": errors,
+        "hits": hits,
+        "confused": confused,
+        "missed": missed,
+        "false_alarms": false_alarms,
+    }
+    return Table(columns)[np.argsort(-errors, kind="stable")]
+
+
+def truth_table(scene: Scene, rows: Ints) -> Table:
+    return Table(
+        {
+            **_image_columns(scene, scene.truths.image[rows]),
+            "truth": keys_at(scene.labels, scene.truths.label[rows]),
+            "truth_box": _bounds(scene.truths, rows),
+        }
+    )
+
+
+def _kinds(entries: Entries) -> Ints:
+    confused = entries.truth_class != entries.predicted_class
+    return np.select([entries.prediction == NO_BOX, entries.truth == NO_BOX, confused], [3, 2, 1])
+
+
+def _image_columns(scene: Scene, images: Ints) -> dict[str, Array]:
+    file_names = [scene.file_names.get(image) for image in scene.images]
+    return {"image": keys_at(scene.images, images), "file_name": keys_at(file_names, images)}
+
+
+def _bounds(objects: Objects, rows: Ints) -> Floats:
+    present = rows != NO_BOX
+    bounds = objects.shapes.take(rows[present]).bounds()
+    return values_at(bounds, np.where(present, np.cumsum(present) - 1, NO_BOX), np.nan)

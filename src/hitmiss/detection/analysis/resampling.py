@@ -1,0 +1,53 @@
+"""A detector's figures when images count more or less than once, with no new matching."""
+
+import numpy as np
+
+from hitmiss.base.arrays import Flags, Floats, Ints
+from hitmiss.detection.analysis.cells import kept_at
+from hitmiss.detection.analysis.summary import HitFinder, accumulate, flat_mean
+from hitmiss.detection.inputs.scene import Objects
+from hitmiss.detection.matching.match import Match
+from hitmiss.detection.protocols.rules import ALL_SIZES
+from hitmiss.metrics import rates
+from hitmiss.metrics.confusion import sum_by
+from hitmiss.metrics.resampling import Figure, Resampler
+
+_WITH_INTERVALS = ("ap", "ap50")
+
+
+def image_resampler(match: Match, thresholds: Floats, beta: float) -> Resampler:
+    """AP, and the micro rates at the thresholds; then the same for each class."""
+    scene, protocol, finder = match.scene, match.protocol, HitFinder(match)
+    classes = len(scene.labels)
+    kept = kept_at(match, thresholds)
+    tallied = [
+        _images_and_labels(scene.truths, ~match.ignored_truths[ALL_SIZES]),
+        _images_and_labels(scene.predictions, kept & match.is_hit),
+        _images_and_labels(scene.predictions, kept & match.is_false),
+    ]
+    means = {
+        row.name: protocol.thresholds_of(row)
+        for row in protocol.summary
+        if row.name in _WITH_INTERVALS and not row.by_size
+    }
+
+    def measure(weights: Ints) -> Floats:
+        support, tp, fp = (sum_by(labels, weights[images], classes) for images, labels in tallied)
+        accumulated = accumulate(protocol, finder.hits(ALL_SIZES, weights), support)
+        counts = rates.Counts(tp, fp, support - tp)
+        return np.hstack(
+            [
+                [flat_mean(accumulated.precision[ious]) for ious in means.values()],
+                *rates.main_rates(rates.Counts(*map(np.sum, counts)), beta).values(),
+                accumulated.class_ap(classes),
+                *rates.main_rates(counts, beta).values(),
+            ]
+        )
+
+    figures: list[Figure] = [(metric, None) for metric in (*means, *rates.MAIN_RATES)]
+    figures += [(metric, label) for metric in ("ap", *rates.MAIN_RATES) for label in scene.labels]
+    return Resampler(len(scene.images), figures, measure)
+
+
+def _images_and_labels(objects: Objects, chosen: Flags) -> tuple[Ints, Ints]:
+    return objects.image[chosen], objects.label[chosen]

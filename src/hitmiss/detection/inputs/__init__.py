@@ -1,0 +1,1 @@
+"""From two sides' columns to one scene: checked, joined and diagnosed."""

@@ -1,0 +1,183 @@
+"""`Boxes`: one side of an evaluation, from arrays or from a reader."""
+
+from collections.abc import Mapping
+from typing import Any, Self, cast
+
+import numpy as np
+
+from hitmiss.base.arrays import Array, Flags, Floats, first_row, frozen, to_floats
+from hitmiss.base.coded import Key, encode
+from hitmiss.base.errors import InputError, counted, require_choice
+from hitmiss.detection.inputs.checks import check_columns
+from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.formats.names import read_names
+from hitmiss.formats.options import Names
+from hitmiss.formats.origin import Origin
+from hitmiss.geometry.boxes import UprightBoxes
+from hitmiss.geometry.layouts import BOX_FORMATS
+
+
+class Boxes:
+    """True or predicted boxes, as columns with one row per box. The arrays are copied.
+
+    Args:
+        images: (N,) image ids: integers or strings.
+        labels: (N,) class ids or class names.
+        boxes: (N, 4) coordinates.
+        scores: (N,) confidences; predictions need them.
+        box_format: "xyxy", "xywh" or "cxcywh", with a final "n" for coordinates in 0-1.
+        iscrowd: (N,) marks regions in which predictions are ignored.
+        difficult: (N,) marks objects that count neither when found nor when missed.
+        area: (N,) object sizes for COCO's size ranges; by default width times height.
+        names: Class id to name, a list of names for the ids 0, 1, 2..., or a file of them.
+        all_images: Image ids, to include images that have no box.
+        sizes: Image id to (width, height), for coordinates in 0-1.
+
+    >>> Boxes(images=["a.jpg"], labels=["cat"], boxes=[[0, 0, 10, 10]], scores=[0.9])
+    <Boxes: 1 box of 1 class on 1 image, xyxy>
+    """
+
+    def __init__(
+        self,
+        *,
+        images: Any,
+        labels: Any,
+        boxes: Any,
+        scores: Any = None,
+        box_format: str = "xyxy",
+        iscrowd: Any = None,
+        difficult: Any = None,
+        area: Any = None,
+        names: Names | None = None,
+        all_images: Any = None,
+        sizes: Mapping[Any, tuple[float, float]] | None = None,
+    ) -> None:
+        require_choice("box_format", box_format, BOX_FORMATS)
+        coordinates = to_coordinates(boxes, "boxes")
+        rows = len(coordinates)
+        image_column, label_column = encode(images, "images"), encode(labels, "labels")
+        _require_rows("images", image_column.codes, rows)
+        _require_rows("labels", label_column.codes, rows)
+        if all_images is not None:
+            image_column = image_column.with_values(encode(all_images, "all_images").values)
+        self._columns = check_columns(
+            ObjectColumns(
+                origin=Origin("Boxes", unit="index", numbers=range(rows)),
+                images=image_column,
+                labels=label_column,
+                shapes=UprightBoxes(coordinates, box_format),
+                scores=_numbers("scores", scores, rows),
+                iscrowd=_flags("iscrowd", iscrowd, rows),
+                difficult=_flags("difficult", difficult, rows),
+                area=_numbers("area", area, rows),
+                names=None if names is None else read_names(names),
+                sizes={} if sizes is None else _sizes(sizes),
+            )
+        )
+
+    @classmethod
+    def _from_columns(cls, columns: ObjectColumns) -> Self:
+        boxes = cls.__new__(cls)
+        boxes._columns = columns
+        return boxes
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    @property
+    def images(self) -> Array:
+        return self._columns.images.decode()
+
+    @property
+    def labels(self) -> Array:
+        return self._columns.labels.decode()
+
+    @property
+    def boxes(self) -> Floats:
+        """The coordinates as they were given, in `box_format`."""
+        return frozen(cast(UprightBoxes, self._columns.shapes).coordinates)
+
+    @property
+    def box_format(self) -> str:
+        return self._columns.shapes.layout
+
+    @property
+    def scores(self) -> Floats | None:
+        return _optional(self._columns.scores)
+
+    @property
+    def iscrowd(self) -> Flags | None:
+        return _optional(self._columns.iscrowd)
+
+    @property
+    def difficult(self) -> Flags | None:
+        return _optional(self._columns.difficult)
+
+    @property
+    def area(self) -> Floats | None:
+        return _optional(self._columns.area)
+
+    @property
+    def names(self) -> dict[Key, str] | None:
+        return None if self._columns.names is None else dict(self._columns.names)
+
+    @property
+    def all_images(self) -> list[Key]:
+        return list(self._columns.images.values)
+
+    def __repr__(self) -> str:
+        columns = self._columns
+        return (
+            f"<Boxes: {counted(len(self), 'box', 'boxes')} of "
+            f"{counted(len(columns.labels.used()), 'class', 'classes')} on "
+            f"{counted(len(columns.images.values), 'image')}, {columns.shapes.layout}>"
+        )
+
+
+def to_coordinates(boxes: Any, what: str) -> Floats:
+    coordinates = to_floats(boxes, what)
+    if not coordinates.size:
+        return coordinates.reshape(0, 4)
+    if coordinates.ndim != 2 or coordinates.shape[1] != 4:
+        raise InputError(f"{what} must have the shape (N, 4), not {coordinates.shape}.")
+    return coordinates
+
+
+def _sizes(sizes: Mapping[Any, tuple[float, float]]) -> dict[Key, tuple[float, float]]:
+    remedy = "sizes must map each image to its (width, height), both above 0."
+    if not isinstance(sizes, Mapping):
+        raise InputError(remedy)
+    pairs = to_floats(list(sizes.values()), "sizes")
+    if len(pairs) and (pairs.shape[1:] != (2,) or not (np.isfinite(pairs) & (pairs > 0)).all()):
+        raise InputError(remedy)
+    return dict(zip(encode(list(sizes), "sizes").decode(), map(tuple, pairs.tolist()), strict=True))
+
+
+def _numbers(name: str, values: Any, rows: int) -> Floats | None:
+    if values is None:
+        return None
+    numbers = to_floats(values, name)
+    _require_rows(name, numbers, rows)
+    return numbers
+
+
+def _flags(name: str, values: Any, rows: int) -> Flags | None:
+    numbers = _numbers(name, values, rows)
+    if numbers is None:
+        return None
+    if (other := (numbers != 0) & (numbers != 1)).any():
+        row = first_row(other)
+        raise InputError(f"{name}, index {row}: {numbers[row]:g} is neither 0 nor 1.")
+    return numbers.astype(bool)
+
+
+def _require_rows(name: str, column: Array, rows: int) -> None:
+    if column.shape != (rows,):
+        raise InputError(
+            f"{name} has the shape {column.shape}, but there are {counted(rows, 'box', 'boxes')}. "
+            "Give one value per box."
+        )
+
+
+def _optional(column: Array | None) -> Array | None:
+    return None if column is None else frozen(column)

@@ -1,0 +1,276 @@
+"""Which of the truth's classes each predicted class is. No box is looked at."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hitmiss.base.arrays import Ints, first_row
+from hitmiss.base.coded import Key, sort_keys
+from hitmiss.base.errors import InputError, Notice, counted, sample
+from hitmiss.formats.detection.columns import GIVEN_NAMES, ObjectColumns
+
+# COCO numbers its 80 classes from 1 to 90, with these left out.
+_COCO_GAPS = (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
+_COCO_IDS = [label for label in range(1, 91) if label not in _COCO_GAPS]
+# Fewer predictions may all be of other classes by chance.
+_TELLING_BOXES = 10
+
+
+class ClassPairs(NamedTuple):
+    labels: tuple[Key, ...]
+    """The classes as reports show them."""
+    of_truth: Ints
+    """For each value of the truth's label column, its position in `labels`; -1 if unused."""
+    of_predictions: Ints
+    offset: int
+    """What was added to the predictions' class numbers."""
+    notices: tuple[Notice, ...]
+
+
+def pair_classes(
+    truth: ObjectColumns, predictions: ObjectColumns, offset: int | None
+) -> ClassPairs:
+    """Names win where both sides carry them; otherwise ids."""
+    catalogue = _Catalogue(truth)
+    numbering = _numbering(catalogue, predictions, offset)
+    true = {label: catalogue.of_truth(label) for label in truth.labels.values}
+    predicted = {
+        label: catalogue.of_prediction(predictions, label, numbered)
+        for label, numbered in numbering.labels.items()
+    }
+    keys = catalogue.with_others(set(predicted.values()))
+    position: dict[Key | _Other | None, int] = {key: at for at, key in enumerate(keys)}
+    return ClassPairs(
+        _shown(keys, catalogue.names or _borrowed_names(catalogue, predictions)),
+        np.array([position[key] for key in true.values()], np.int64),
+        np.array(
+            [position.get(predicted.get(at), -1) for at in predictions.labels.values], np.int64
+        ),
+        numbering.offset,
+        (*numbering.notices, *_name_notices(catalogue, predictions, list(predicted.values()))),
+    )
+
+
+class _Other(NamedTuple):
+    """A class that only the predictions have."""
+
+    label: Key
+
+
+class _Catalogue:
+    """The truth's classes, by id and by name."""
+
+    def __init__(self, truth: ObjectColumns) -> None:
+        self.truth = truth
+        self.is_declared = truth.names is not None
+        self.names: Mapping[Key, str] = (truth.names or {}) if truth.has_class_names else {}
+        self.ids = sort_keys(truth.labels.values if truth.names is None else truth.names)
+        self.is_named = bool(self.names) or any(isinstance(key, str) for key in self.ids)
+        self.is_numbered = any(isinstance(key, int) for key in self.ids)
+        self._known = set(self.ids)
+        self._by_text = {str(key): key for key in self.ids}
+        self._by_name: dict[str, list[Key]] = defaultdict(list)
+        for key in self.ids:
+            self._by_name[_plain(self.names.get(key, str(key)))].append(key)
+
+    def __contains__(self, key: Key) -> bool:
+        return key in self._known
+
+    def of_truth(self, label: Key) -> Key:
+        if label in self._known:
+            return label
+        if isinstance(label, str) and len(keys := self._by_name.get(_plain(label), [])) == 1:
+            return keys[0]
+        raise InputError(
+            f"{_first_use(self.truth, label)}: the class {label!r} is not among those of "
+            f"{self.truth.names_source or self.truth.origin.name}: {_span(self.ids)}."
+        )
+
+    def of_prediction(self, side: ObjectColumns, written: Key, label: Key) -> Key | _Other:
+        """`label` is what was `written`, after any offset."""
+        if side.names and self.is_named and side.has_class_names:
+            if label not in side.names and not isinstance(label, str):
+                raise _unknown_class(side, written, label, sort_keys(side.names), side)
+            if label in side.names or label not in self._known:
+                return self._named(side.names.get(label, str(label)), side, written)
+        if label in self._known:
+            return label
+        if str(label) in self._by_text and str(label) not in self._by_name:
+            return self._by_text[str(label)]
+        if isinstance(label, str) or (not self.is_numbered and str(label) in self._known):
+            if self.is_named or not self.ids or str(label) in self._by_name:
+                return self._named(str(label), side, written)
+        elif self.is_declared and self.is_numbered:
+            raise _unknown_class(side, written, label, self.ids, self.truth)
+        elif self.is_numbered or not self.ids or all(str(key).isdecimal() for key in self.ids):
+            return _Other(label)
+        raise InputError(
+            f"{_first_use(side, written)}: the class is {written!r}, but {self.truth.origin.name} "
+            f"has {sample(self.ids)}. Say which number is which name with --names."
+        )
+
+    def with_others(self, predicted: set[Key | _Other]) -> list[Key | _Other]:
+        """Declared classes keep their order. Otherwise all are sorted together."""
+        others = {key.label: key for key in predicted if isinstance(key, _Other)}
+        if self.is_declared:
+            return [*self.ids, *(others[label] for label in sort_keys(others))]
+        return [others.get(label, label) for label in sort_keys({*self.ids, *others})]
+
+    def _named(self, name: str, side: ObjectColumns, written: Key) -> Key | _Other:
+        keys = self._by_name.get(_plain(name), [])
+        if len(keys) < 2:
+            return keys[0] if keys else _Other(name)
+        if written in keys and all((side.names or {}).get(key) == name for key in keys):
+            return written
+        # Roboflow adds an unused parent category, which may share a class's name.
+        if len(used := set(keys).intersection(self.truth.labels.values)) == 1:
+            return used.pop()
+        raise InputError(
+            f"{_first_use(side, written)}: the truth has several classes named {name!r}, with the "
+            f"ids {sample(keys)}. Rename all but one, or predict by id."
+        )
+
+
+class _Numbering(NamedTuple):
+    labels: dict[Key, Key]
+    """Each class as written, to what it stands for."""
+    offset: int
+    notices: tuple[Notice, ...] = ()
+
+
+def _numbering(catalogue: _Catalogue, predictions: ObjectColumns, offset: int | None) -> _Numbering:
+    written = predictions.labels.values
+    numbers = [label for label in written if isinstance(label, int)]
+    if offset is None and numbers and len(numbers) == len(written):
+        is_ultralytics = (catalogue.truth.origin.format, predictions.origin.format) == (
+            "yolo",
+            "coco",
+        )
+        if is_ultralytics and (predictions.names is None or predictions.names_source):
+            return _inferred_numbering(catalogue, predictions, numbers)
+    if offset and written and not numbers:
+        raise InputError(
+            f"--class-offset shifts class numbers, but {predictions.origin.name} has names."
+        )
+    shift = offset or 0
+    return _Numbering({at: at + shift if isinstance(at, int) else at for at in written}, shift)
+
+
+def _inferred_numbering(
+    catalogue: _Catalogue, predictions: ObjectColumns, numbers: list[int]
+) -> _Numbering:
+    """Ultralytics counts from 0 or from 1 by version, and by COCO's ids for COCO."""
+    declared = predictions.names or catalogue.truth.names
+    highest = max((key for key in catalogue.ids if isinstance(key, int)), default=0)
+    valid = declared or range(highest + 1)
+    readings: dict[str, tuple[int, Callable[[int], int]]] = {
+        "from 0": (0, lambda label: label),
+        "from 1": (-1, lambda label: label - 1),
+    }
+    if len(valid) == len(_COCO_IDS):
+        index = {label: at for at, label in enumerate(_COCO_IDS)}
+        readings["by COCO's ids"] = (0, lambda label: index.get(label, -1))
+    fitting = [way for way, (_, to) in readings.items() if all(to(at) in valid for at in numbers)]
+    facts = (
+        f"{predictions.origin.name} uses the classes {_span(numbers)}, and the truth has "
+        f"{_span(sort_keys(declared) if declared else catalogue.ids)}"
+    )
+    if len(fitting) != 1:
+        cause = f"They may count {' or '.join(fitting)}" if fitting else "No usual numbering fits"
+        raise InputError(
+            f"{facts}. {cause}. Give --class-offset 0 if they count from 0, or --class-offset -1 "
+            "if from 1, as recent Ultralytics versions do. For any other ids, give --class-offset "
+            "0 and --names with a file of ids and names."
+        )
+    offset, convert = readings[fitting[0]]
+    message = f"{facts}. They were read as counting {fitting[0]}, the only numbering that fits."
+    return _Numbering(
+        {label: convert(label) for label in numbers}, offset, (Notice("class-numbering", message),)
+    )
+
+
+def _borrowed_names(catalogue: _Catalogue, predictions: ObjectColumns) -> Mapping[Key, str]:
+    return {} if catalogue.is_named or not predictions.has_class_names else predictions.names or {}
+
+
+def _shown(keys: Sequence[Key | _Other], names: Mapping[Key, str]) -> tuple[Key, ...]:
+    """Each class by its name, with its id where two share one."""
+    labels = [key.label if isinstance(key, _Other) else key for key in keys]
+    shown = [names.get(label, label) for label in labels]
+    uses = Counter(map(str, shown))
+    return tuple(
+        f"{name} (id {label!r})" if uses[str(name)] > 1 else name
+        for label, name in zip(labels, shown, strict=True)
+    )
+
+
+def _name_notices(
+    catalogue: _Catalogue, predictions: ObjectColumns, predicted: list[Key | _Other]
+) -> Iterator[Notice]:
+    others = [
+        key.label for key in predicted if isinstance(key, _Other) and isinstance(key.label, str)
+    ]
+    if not others:
+        return
+    names = [catalogue.names.get(key, key) for key in catalogue.ids]
+    given = (predictions.names or {}).values() if predictions.names_source == GIVEN_NAMES else ()
+    if given and catalogue.is_declared and set(names).isdisjoint(given):
+        raise InputError(
+            f"--names gives the predictions the classes {sample(others)}, but none of its "
+            f"names is among the truth's: {sample(names)}. Spell them as the truth does."
+        )
+    spelt = {_letters(name): name for name in names}
+    alike = {name: spelt[_letters(name)] for name in others if _letters(name) in spelt}
+    disjoint = names and len(others) == len(predicted) and len(predictions) >= _TELLING_BOXES
+    if alike or disjoint or catalogue.is_declared:
+        hint = "".join(f" Is {at!r} meant to be {alike[at]!r}?" for at in list(alike)[:3])
+        hint = hint or (f" The truth has {sample(names)}." if disjoint else "")
+        yield Notice(
+            "unknown-class",
+            f"{predictions.origin.name} has {counted(len(others), 'class', 'classes')} that the "
+            f"truth lacks, so none of their boxes can be a hit: {sample(others)}.{hint}",
+        )
+
+
+def _plain(name: str) -> str:
+    """Without what no one can see: spaces at the ends, and how an accent is stored."""
+    return unicodedata.normalize("NFC", name.strip())
+
+
+def _letters(name: Key) -> str:
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", str(name))).casefold()
+
+
+def _unknown_class(
+    side: ObjectColumns, written: Key, label: Key, ids: list[Key], owner: ObjectColumns
+) -> InputError:
+    numbers = [at for at in side.labels.values if isinstance(at, int)]
+    known = set(ids)
+    fits = [shift for shift in (0, 1, -1) if all(at + shift in known for at in numbers)]
+    remedy = (
+        f"With --class-offset {fits[0]}, every class would be there."
+        if fits
+        else "If the model numbers its classes in its own way, give their names with --names."
+    )
+    shifted = "" if label == written else f" ({label!r} after --class-offset)"
+    return InputError(
+        f"{_first_use(side, written)}: category {written!r}{shifted} is not among those of "
+        f"{owner.names_source or owner.origin.name}: {_span(ids)}. {remedy}"
+    )
+
+
+def _first_use(side: ObjectColumns, label: Key) -> str:
+    rows = side.labels.codes == side.labels.values.index(label)
+    return side.origin.place(first_row(rows)) if rows.any() else side.origin.name
+
+
+def _span(ids: Sequence[Key]) -> str:
+    numbers = sorted(key for key in ids if isinstance(key, int))
+    if len(numbers) < max(len(ids), 6):
+        return sample(ids)
+    gaps = " with gaps" if numbers[-1] - numbers[0] >= len(numbers) else ""
+    return f"{numbers[0]} to {numbers[-1]}{gaps}"

@@ -1,0 +1,1 @@
+"""From a scene and a protocol to the one match."""

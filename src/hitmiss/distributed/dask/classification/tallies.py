@@ -1,0 +1,83 @@
+"""Evaluating one partition of labels, and the counts that add up across partitions."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hitmiss.base.arrays import Array
+from hitmiss.base.coded import Coded
+from hitmiss.classification.classes import Declared
+from hitmiss.classification.counting import LabelCounts, PairCounts
+from hitmiss.classification.samples import Samples
+from hitmiss.distributed.dask.classification.areas import ranked_subjects, steps_of
+from hitmiss.distributed.dask.classification.specimen import Job, read_partition
+from hitmiss.distributed.dask.stretches import Census, merge_censuses, take_census
+from hitmiss.distributed.dask.tasks import Columns
+from hitmiss.formats.classification.columns import SampleColumns
+
+
+class Tallies(NamedTuple):
+    counts: Any
+    """An accumulator's running counts, with the classes as positions."""
+    samples: int
+    weight: float
+    within_top: dict[str, float]
+    """For each top-k accuracy, the weight of the samples that it counts as right."""
+    support: Array
+    census: Census | None
+
+
+def count_partition(
+    frame: Any, specimen: Any, number: int, job: Job
+) -> tuple[Columns | None, Tallies | None]:
+    """The steps of its curves, if it has scores, and its counts, if it has rows."""
+    columns, own = read_partition(frame, specimen, number, job), np.arange(len(frame))
+    weights = None if columns.weights is None else columns.weights[own]
+    result = job.evaluate(columns)
+    samples, decided = (
+        replace(at.take(own), weights=weights) for at in (result._samples, result._decided)
+    )
+    subjects = len(ranked_subjects(samples))
+    steps = steps_of(samples) if subjects else None
+    if not len(own):
+        return steps, None
+    weight = len(own) if weights is None else float(weights.sum())
+    top = samples._top_accuracies() if subjects > 1 else {}
+    return steps, Tallies(
+        _counts(decided),
+        len(own),
+        weight,
+        {name: share * weight if weight else 0 for name, share in top.items()},
+        samples.support(),
+        None if steps is None else take_census(steps, subjects, job.rows_per_task, seed=number),
+    )
+
+
+def merge_tallies(given: Sequence[Tallies | None]) -> Tallies | None:
+    if not (parts := [part for part in given if part is not None]):
+        return None
+    counts, samples, weights, within_top, support, censuses = zip(*parts, strict=True)
+    # A task must leave its input as it is, since Dask may run it again.
+    merged = copy.deepcopy(counts[0])
+    for other in counts[1:]:
+        merged.add(other)
+    return Tallies(
+        merged,
+        sum(samples),
+        sum(weights),
+        {name: sum(part[name] for part in within_top) for name in within_top[0]},
+        np.sum(support, axis=0),
+        None if censuses[0] is None else merge_censuses(censuses),
+    )
+
+
+def _counts(decided: Samples) -> PairCounts | LabelCounts:
+    truth, predicted = decided.truth, np.asarray(decided.predicted)
+    positions = tuple(range(len(decided.labels)))
+    if truth.ndim == 1:
+        return PairCounts.of(Coded(truth, positions), Coded(predicted, positions), decided.weights)
+    columns = SampleColumns(truth=truth, predicted=predicted, weights=decided.weights)
+    return LabelCounts.of(columns, Declared(positions))

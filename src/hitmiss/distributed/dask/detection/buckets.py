@@ -1,0 +1,117 @@
+"""Bringing each image's rows of both sides to one task."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hitmiss.base.arrays import Ints, running_total
+from hitmiss.base.coded import Coded, Key
+from hitmiss.base.errors import InputError, Notice
+from hitmiss.base.sorting import starts_run
+from hitmiss.detection.inputs.join import join
+from hitmiss.detection.inputs.scene import Scene
+from hitmiss.distributed.dask.detection.listings import Listing, Partition, shapes_of
+from hitmiss.distributed.dask.tasks import Columns
+from hitmiss.formats.detection.columns import ObjectColumns
+
+_INSTEAD_OF = {
+    "--subset": "A cluster has no --subset: filter the tables, or list such images in the truth.",
+    "--images": "A cluster has no --images: add the columns image_width and image_height.",
+}
+
+
+class Outline(NamedTuple):
+    """All that the client learns of the catalogue."""
+
+    labels: tuple[Key, ...]
+    buckets: int
+    in_pixels: bool
+    settings: Mapping[str, Any]
+    notices: tuple[Notice, ...]
+
+
+class _Side(NamedTuple):
+    blank: ObjectColumns
+    """The side's classes and format, with no rows or images."""
+    position_of: dict[Key, int]
+    """Its own ids of the images with boxes, to their positions among the truth's."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Catalogue:
+    """Every image and class. A bucket is a run of the truth's sorted images."""
+
+    outline: Outline
+    images: tuple[Key, ...]
+    sizes: Mapping[Key, tuple[float, float]]
+    bucket_starts: Ints
+    sides: tuple[_Side, _Side]
+    class_offset: int | None
+
+
+def make_catalogue(
+    stand_ins: list[ObjectColumns], listings: list[Listing], offset: int | None, rows_per_task: int
+) -> Catalogue:
+    truth, predictions = stand_ins
+    scene = _joined(truth, predictions, offset)
+    sides = _side(truth, scene.truths.image), _side(predictions, scene.predictions.image)
+    boxes = np.zeros(len(scene.images), np.int64)
+    for side, listing in zip(sides, listings, strict=True):
+        positions = np.fromiter(side.position_of.values(), np.int64)
+        np.add.at(boxes, positions, [listing.boxes_on[key] for key in side.position_of])
+    starts = np.flatnonzero(starts_run(running_total(boxes)[:-1] // rows_per_task))
+    outline = Outline(scene.labels, len(starts), scene.in_pixels, scene.settings, scene.notices)
+    # Coordinates in 0-1 become pixels in every bucket or in none.
+    sizes = scene.sizes if scene.in_pixels else {}
+    return Catalogue(outline, scene.images, sizes, np.append(starts, len(boxes)), sides, offset)
+
+
+def outline_of(catalogue: Catalogue) -> Outline:
+    return catalogue.outline
+
+
+def to_buckets(partition: Partition, catalogue: Catalogue, side: int) -> tuple[Columns, Ints]:
+    """The rows, in the catalogue's codes, and the bucket of each."""
+    (rows, listing), (blank, position_of) = partition, catalogue.sides[side]
+    positions = np.array([position_of.get(key, 0) for key in listing.boxes_on], np.uint32)
+    labels = Coded(rows["label"], listing.labels).positions_in(blank.labels.values)
+    buckets = np.searchsorted(catalogue.bucket_starts, positions, "right") - 1
+    recoded = {"image": positions[rows["image"]], "label": labels.astype(np.int32)}
+    return rows | recoded, buckets[rows["image"]]
+
+
+def bucket_columns(rows: Columns, catalogue: Catalogue, side: int, bucket: int) -> ObjectColumns:
+    """One side of a bucket, in the order of its table and under the truth's image ids."""
+    first, end = catalogue.bucket_starts[bucket : bucket + 2].tolist()
+    blank, images = catalogue.sides[side].blank, catalogue.images[first:end]
+    order = np.argsort(rows["row"], kind="stable")
+    more: dict[str, Any] = {
+        name: rows[name][order]
+        for name in ("scores", "area", "iscrowd", "difficult")
+        if name in rows
+    }
+    return replace(
+        blank,
+        images=Coded(rows["image"][order].astype(np.int64) - first, images),
+        labels=Coded(rows["label"][order].astype(np.int64), blank.labels.values),
+        shapes=shapes_of(rows, blank.shapes.layout).take(order),
+        sizes={key: catalogue.sizes[key] for key in images if key in catalogue.sizes},
+        **more,
+    )
+
+
+def _joined(truth: ObjectColumns, predictions: ObjectColumns, offset: int | None) -> Scene:
+    try:
+        return join(truth, predictions, class_offset=offset)
+    except InputError as error:
+        instead = (remedy for flag, remedy in _INSTEAD_OF.items() if flag in str(error))
+        raise InputError(" ".join([str(error), *instead])) from None
+
+
+def _side(stand_in: ObjectColumns, positions: Ints) -> _Side:
+    none = np.zeros(0, np.int64)
+    images, labels = Coded(none, ()), Coded(none, stand_in.labels.values)
+    blank = replace(stand_in.take(none), images=images, labels=labels, file_names={}, sizes={})
+    return _Side(blank, dict(zip(stand_in.images.decode(), positions.tolist(), strict=True)))

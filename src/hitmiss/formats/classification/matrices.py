@@ -1,0 +1,163 @@
+"""A ready-made confusion matrix, with or without labels along its edges."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hitmiss.base.arrays import Floats, to_floats
+from hitmiss.base.coded import Key
+from hitmiss.base.errors import InputError, counted, sample
+from hitmiss.formats.classification.npy import read_npy
+from hitmiss.formats.classification.samples import is_npy
+from hitmiss.formats.tables import Sheet, read_sheet
+from hitmiss.formats.tables.cells import is_number, key_of, numbers_of, simplified
+
+MAX_CLASSES = 2000
+
+_TOTALS = ("all", "total", "totals", "sum", "合计", "总计")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
+_PREDICTED = re.compile(r"\W*(y_pred|predicted|predictions?|pred)(\b|_)\W*|预测\W*", re.IGNORECASE)
+_TRUE = re.compile(r"\W*(truth|true|actual)(\b|_)\W*|(真实|实际)\W*", re.IGNORECASE)
+
+
+class Grid(NamedTuple):
+    counts: Any
+    labels: list[Key] | None = None
+    suggests_predicted_rows: bool = False
+
+
+def read_matrix(path: Path, encoding: str) -> Grid:
+    if is_npy(path, encoding):
+        return Grid(read_npy(path))
+    sheet = read_sheet(path, encoding, header=False)
+    if max(len(sheet), len(sheet.columns)) > MAX_CLASSES + 2:
+        raise InputError(
+            f"{path}: has {len(sheet):,} rows and {len(sheet.columns):,} columns, but a matrix "
+            f"is square, with at most {MAX_CLASSES:,} classes. Save a larger one as .npy."
+        )
+    columns = [sheet.texts(column) for column in range(len(sheet.columns))]
+    filled = [position for position, cells in enumerate(columns) if any(cells)]
+    cells = np.array([columns[position] for position in filled], object).T.reshape(len(sheet), -1)
+    if not cells.size:
+        raise InputError(f"{path}: is empty.")
+    top, left = _edges(cells, sheet.is_typed)
+    counts = _counts(sheet, cells[top:, left:], top, filled[left:])
+    down = cells[top:, 0].tolist() if left else None
+    header = [sheet.columns[at] for at in filled] if sheet.is_typed else cells[0].tolist()
+    has_header = top or (sheet.is_typed and header[left:] != _numbered(counts))
+    across = header[left:] if has_header else None
+    # R writes no corner, which makes the header look like a title.
+    if down and not across and len(sheet.title) == counts.shape[1] and set(sheet.title) & set(down):
+        across = sheet.title
+    return _grid(str(path), counts, down, across, header[0] if left and has_header else "")
+
+
+def matrix_of_frame(frame: Any) -> Grid:
+    """A data frame such as `pandas.crosstab` gives, whose index and columns may be the labels."""
+    counts = to_floats(frame, "The matrix")
+    index = getattr(frame, "index", None)
+    across, down = (
+        None if at is None or type(at).__name__ == "RangeIndex" else list(map(str, at))
+        for at in (frame.columns, index)
+    )
+    return _grid("the data frame", counts, down, across, str(getattr(index, "name", "")))
+
+
+def _grid(
+    name: str, counts: Floats, down: list[str] | None, across: list[str] | None, corner: str
+) -> Grid:
+    said_down = any(map(_PREDICTED.match, [corner, *(down or ())[:1]]))
+    said_across = across is not None and len(across) > 1 and all(map(_TRUE.match, across))
+    square, labels = _squared(name, *_without_totals(counts, down, across))
+    return Grid(square, labels, said_down or said_across)
+
+
+def _edges(cells: Any, is_typed: bool) -> tuple[int, int]:
+    """How many rows at the top and columns on the left are labels: 0 or 1 each."""
+    rows, columns = cells.shape
+    if is_typed:
+        return 0, int(columns > rows or not all(map(is_number, cells[:, 0])))
+    corner, across, down = cells[0, 0], cells[0, 1:], cells[1:, 0]
+    worded_top, worded_left = (any(at and not is_number(at) for at in to) for to in (across, down))
+    if not is_number(corner) and (not corner or worded_top == worded_left or rows == columns):
+        return 1, 1
+    top = worded_top or (rows > columns and cells[0].tolist() == _numbered(cells))
+    return int(top), int(worded_left)
+
+
+def _numbered(counts: Any) -> list[str]:
+    return list(map(str, range(counts.shape[1])))
+
+
+def _counts(sheet: Sheet, cells: Any, top: int, columns: Sequence[int]) -> Floats:
+    def place(at: int) -> str:
+        return sheet.place(columns[at % len(columns)], top + at // len(columns))
+
+    counts, _ = numbers_of(cells.ravel(), place, sheet.decimal_comma)
+    if (invalid := ~(np.isfinite(counts) & (counts >= 0))).any():
+        at = int(invalid.argmax())
+        raise InputError(f"{place(at)}: {cells.ravel()[at]!r} is no count. Write 0 or more.")
+    broken = [at for at, cell in enumerate(cells.flat) if not cell.isdecimal()]
+    if broken and all(_GROUPED.fullmatch(cells.flat[at]) for at in broken):
+        raise InputError(
+            f"{place(broken[0])}: {cells.flat[broken[0]]!r} may mark thousands or decimals. Save "
+            "the counts without thousands separators."
+        )
+    return counts.reshape(cells.shape)
+
+
+def _without_totals(
+    counts: Floats, down: list[str] | None, across: list[str] | None
+) -> tuple[Floats, list[str] | None, list[str] | None]:
+    """A last row or column that is named as a total, and is one, is no class."""
+    if _ends_in_total(down, counts):
+        counts, down = counts[:-1], down and down[:-1]
+    if _ends_in_total(across, counts.T):
+        counts, across = counts[:, :-1], across and across[:-1]
+    return counts, down, across
+
+
+def _ends_in_total(names: list[str] | None, rows: Floats) -> bool:
+    is_named = bool(names and simplified(names[-1]) in _TOTALS)
+    return is_named and np.allclose(rows[:-1].sum(axis=0), rows[-1])
+
+
+def _squared(
+    name: str, counts: Floats, down: list[str] | None, across: list[str] | None
+) -> tuple[Floats, list[Key] | None]:
+    """Columns in the order of the rows. A cross-table leaves out a class that a side never has."""
+    rows, columns = (None if at is None else _keys(name, at) for at in (down, across))
+    if rows is None or columns is None:
+        if counts.shape[0] != counts.shape[1]:
+            raise InputError(
+                f"{name}: has {counted(counts.shape[0], 'row')} of {counts.shape[1]:,} counts, but "
+                "a confusion matrix is square. Label its rows and columns, and remove any totals."
+            )
+        return counts, rows or columns
+    spelt = {str(key).casefold(): key for key in rows}
+    if len(spelt) == len(rows) and len({str(key).casefold() for key in columns}) == len(columns):
+        columns = [spelt.get(str(key).casefold(), key) for key in columns]
+    labels = list(dict.fromkeys([*rows, *columns]))
+    if len(labels) > max(len(rows), len(columns)):
+        raise InputError(
+            f"{name}: the rows are labelled {sample(rows)}, but the columns {sample(columns)}. "
+            "Give each class the same label on both edges."
+        )
+    position = {label: at for at, label in enumerate(labels)}
+    square = np.zeros((len(labels), len(labels)))
+    square[: len(rows), [position[label] for label in columns]] = counts
+    return square, labels
+
+
+def _keys(name: str, texts: list[str]) -> list[Key]:
+    """Without a word such as `Predicted` that all of them start with."""
+    for word in (_PREDICTED, _TRUE):
+        if len(texts) > 1 and all(word.match(text) and word.sub("", text, 1) for text in texts):
+            texts = [word.sub("", text, 1) for text in texts]
+    keys = list(map(key_of, texts))
+    if "" in keys or len(set(keys)) < len(keys):
+        raise InputError(f"{name}: the labels {sample(keys, 10)} must be filled in, and differ.")
+    return keys

@@ -1,0 +1,62 @@
+"""What one file holds of an evaluation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hitmiss.base.arrays import Array, Floats, first_row
+from hitmiss.base.coded import Coded, Key, encode
+from hitmiss.base.errors import InputError, Notice
+from hitmiss.formats.classification.columns import Labels, to_flags
+from hitmiss.formats.classification.roles import Roles
+from hitmiss.formats.origin import Origin
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Side:
+    """The truth, or a model's predictions."""
+
+    origin: Origin
+    rows: int
+    labels: Labels | None = None
+    scores: Floats | None = None
+    confidence: Floats | None = None
+    weights: Floats | None = None
+    label_header: tuple[Key, ...] = ()
+    score_header: tuple[Key, ...] = ()
+    title: str = ""
+    """For one value per line: the name above them, if any."""
+    roles: Roles | None = None
+    """For a table: its columns."""
+    may_repeat_truth: bool = False
+    """Whether the labels, under a name that suits either side, may be a copy of the truth."""
+    notices: tuple[Notice, ...] = ()
+
+    @property
+    def classes(self) -> tuple[Key, ...]:
+        return self.labels.values if isinstance(self.labels, Coded) else self.label_header
+
+
+def side_of_numbers(numbers: Array, origin: Origin, truth: Side | None, are_scores: bool) -> Side:
+    """Numbers without names. In the truth, which is read first, they can only be labels."""
+    if not (finite := np.isfinite(numbers)).all():
+        row = first_row(~finite)
+        fault = "missing or NaN" if np.isnan(numbers[row]).any() else "infinite"
+        raise InputError(f"{origin.place(row)}: a number is {fault}. Mend it, or remove the row.")
+    if truth is not None and (are_scores or not _could_be_labels(numbers, truth)):
+        return Side(origin=origin, rows=len(numbers), scores=numbers.astype(np.float64))
+    if numbers.ndim == 1:
+        labels = encode(numbers, origin.name, origin.place)
+        return Side(origin=origin, rows=len(numbers), labels=labels)
+    flags = to_flags(numbers, origin.place, "If these are scores, give the truth first.")
+    return Side(origin=origin, rows=len(numbers), labels=flags)
+
+
+def _could_be_labels(numbers: Array, truth: Side) -> bool:
+    if numbers.ndim == 1:
+        return numbers.dtype.kind != "f" or bool((numbers == np.floor(numbers)).all())
+    return not isinstance(truth.labels, Coded) and are_flags(numbers)
+
+
+def are_flags(numbers: Array) -> bool:
+    return bool(((numbers == 0) | (numbers == 1)).all())

@@ -1,0 +1,1 @@
+"""A detector's files: one reader per format, each giving `ObjectColumns`."""

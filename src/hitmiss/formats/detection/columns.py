@@ -1,0 +1,72 @@
+"""The contract between readers and the evaluator: one side's objects, as plain columns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from hitmiss.base.arrays import Flags, Floats, Ints
+from hitmiss.base.coded import Coded, Key
+from hitmiss.base.errors import Notice
+from hitmiss.formats.origin import Origin
+from hitmiss.geometry.shapes import Shapes
+
+GIVEN_NAMES = "--names"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ObjectColumns:
+    """A row per object. Coordinates stand exactly as written."""
+
+    origin: Origin
+    images: Coded
+    """Its values list every image, also those without boxes."""
+    labels: Coded
+    shapes: Shapes
+    scores: Floats | None = None
+    iscrowd: Flags | None = None
+    difficult: Flags | None = None
+    area: Floats | None = None
+    """NaN where a row has none."""
+    names: Mapping[Key, str] | None = None
+    """The classes that the source declares: label to name."""
+    names_source: str = ""
+    """The file that `names` came from, or `GIVEN_NAMES`, if not the source itself."""
+    file_names: Mapping[Key, str] = field(default_factory=dict)
+    sizes: Mapping[Key, tuple[float, float]] = field(default_factory=dict)
+    """Image to width and height, where known."""
+    default_size: tuple[float, float] | None = None
+    """For the images whose size nothing else gives."""
+    image_folder: Path | None = None
+    image_files: Mapping[Key, str] = field(default_factory=dict)
+    """The files that were found for the images, relative to `image_folder`."""
+    keypoint_numbers: int = 0
+    """How many numbers follow each box in the rows of a YOLO pose data set."""
+    notices: tuple[Notice, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.shapes)
+
+    @cached_property
+    def has_class_names(self) -> bool:
+        """False where classes are declared by number alone, or not at all."""
+        return any(name != str(label) for label, name in (self.names or {}).items())
+
+    def take(self, rows: Ints) -> "ObjectColumns":
+        """Some of the rows, with the same list of images."""
+        labels = Coded(self.labels.codes[rows], self.labels.values)
+        used = tuple(labels.used())
+        numbers: dict[str, Any] = {
+            name: column[rows]
+            for name in ("scores", "iscrowd", "difficult", "area")
+            if (column := getattr(self, name)) is not None
+        }
+        return replace(
+            self,
+            origin=self.origin.take(rows),
+            images=Coded(self.images.codes[rows], self.images.values),
+            labels=Coded(labels.positions_in(used), used),
+            shapes=self.shapes.take(rows),
+            **numbers,
+        )

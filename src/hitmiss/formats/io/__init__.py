@@ -1,0 +1,1 @@
+"""Bytes, folders, archives, JSON, XML and YAML. Knows no annotation format."""

@@ -1,0 +1,31 @@
+"""Where rows came from, so that an error can name the file and the place in it."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from hitmiss.base.arrays import Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    name: str
+    format: str = "arrays"
+    unit: str = "record"
+    files: Sequence[str] = ()
+    """For a folder: its files, in row order."""
+    first_rows: Sequence[int] = (0,)
+    """The first row of each file."""
+    numbers: Sequence[int] | None = None
+    """Each row's line or record number. By default rows count from 1 in each file."""
+    kept: Ints | None = None
+    """After a filter: where each row stood at first."""
+
+    def take(self, rows: Ints) -> "Origin":
+        return replace(self, kept=rows if self.kept is None else self.kept[rows])
+
+    def place(self, row: int) -> str:
+        row = row if self.kept is None else int(self.kept[row])
+        file = bisect_right(self.first_rows, row) - 1
+        number = row - self.first_rows[file] + 1 if self.numbers is None else self.numbers[row]
+        return f"{self.files[file] if self.files else self.name}, {self.unit} {number}"

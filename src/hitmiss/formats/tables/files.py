@@ -1,0 +1,252 @@
+"""Table files, held in DuckDB until a column is asked for.
+
+Text reaches DuckDB as a decoded copy under a name of ours, with the dialect spelt out. Its result
+stands only if it has a row for every line; otherwise the rows are tidied one by one first.
+"""
+
+import csv
+import glob
+from array import array
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+import numpy as np
+
+from hitmiss.base.arrays import Array, Floats
+from hitmiss.base.errors import InputError, Notice
+from hitmiss.formats.io.decoding import read_text_blocks
+from hitmiss.formats.origin import Origin
+from hitmiss.formats.tables import layout
+from hitmiss.formats.tables.layout import HEAD_ROWS, Row
+from hitmiss.formats.tables.workbook import read_workbook, worksheet_rows
+
+MAX_TEXT_BYTES = 2**30
+MAX_ROWS = 50_000_000
+MAX_COLUMNS = 25_000
+MAX_LINE_BYTES = 2**21
+
+_HEAD_LINES = 1000
+_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "temp_directory": "",
+}
+
+
+class Store:
+    """A table `cells`, whose columns are named by position."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._database = duckdb.connect(config=_SETTINGS)
+        self._database.execute("SET enable_progress_bar = false")
+
+    def load_text(self, file: Path, separator: str, width: int, skip: int) -> int:
+        """Returns the number of rows that hold anything."""
+        self._database.execute(
+            "CREATE OR REPLACE TABLE cells AS FROM read_csv(?, columns = ?, delim = ?, skip = ?, "
+            "auto_detect = false, header = false, quote = '\"', escape = '\"', strict_mode = true, "
+            "hive_partitioning = false, buffer_size = ?, max_line_size = ?) "
+            f"WHERE trim(concat({_columns(width)})) <> ''",
+            [
+                glob.escape(str(file)),
+                {f"c{position}": "VARCHAR" for position in range(width)},
+                separator,
+                skip,
+                4 * MAX_LINE_BYTES,
+                MAX_LINE_BYTES,
+            ],
+        )
+        return self.count()
+
+    def view_parquet(self) -> list[str]:
+        """Returns the columns' names. Only the columns that are asked for are ever read."""
+        pattern = glob.escape(str(self._path.resolve()))
+        relation = self._database.read_parquet(pattern, hive_partitioning=False)
+        renamed = (f"#{position + 1} AS c{position}" for position in range(len(relation.columns)))
+        relation.project(", ".join(renamed)).create_view("cells")
+        return [name.strip() for name in relation.columns]
+
+    def needs_tidying(self, header: Sequence[str]) -> bool:
+        """Whether a row repeats the header, or a quote was taken for part of its cell."""
+        first = ", ".join(f"trim(coalesce(c{at}, ''))" for at in range(min(len(header), 8)))
+        query = (
+            f"SELECT 1 FROM cells WHERE [{first}] = ? "
+            f"OR contains(concat({_columns(len(header))}), ' \"') LIMIT 1"
+        )
+        return bool(self._database.execute(query, [_names(header[:8])]).fetchall())
+
+    def count(self) -> int:
+        return int(self._fetch("count(*)")[0])
+
+    def values(self, position: int) -> Array:
+        values = self._fetch(f"c{position}")
+        if not np.ma.is_masked(values):
+            return np.asarray(values)
+        if values.dtype.kind == "f":
+            return np.ma.filled(values, np.nan)
+        cells = np.ma.getdata(values).astype(object)
+        cells[np.ma.getmaskarray(values)] = None
+        return cells
+
+    def numbers(self, position: int) -> Floats | None:
+        """None unless every cell is a plain number."""
+        numbers = self._fetch(f"TRY_CAST(c{position} AS DOUBLE)")
+        return None if np.ma.is_masked(numbers) else np.asarray(numbers)
+
+    def _fetch(self, expression: str) -> Array:
+        with _parsing(self._path):
+            query = self._database.execute(f"SELECT {expression} AS it FROM cells")
+            values: Array = query.fetchnumpy()["it"]
+            return values if isinstance(values, np.ndarray) else np.asarray(values)
+
+
+@dataclass(frozen=True)
+class Found:
+    names: list[str]
+    rows: int
+    origin: Origin
+    store: Store
+    header_line: int = 1
+    separator: str = ""
+    notices: tuple[Notice, ...] = ()
+    is_typed: bool = False
+    title: Sequence[str] = ()
+
+
+def read_file(path: Path, encoding: str, expected: Collection[str], header: bool) -> Found:
+    """The first bytes say what a file holds, whatever its name."""
+    with path.open("rb") as file:
+        start = file.read(4)
+    if start == b"\xd0\xcf\x11\xe0":
+        raise InputError(f"{path}: is an old or protected Excel file. Save it as xlsx or CSV.")
+    with _parsing(path), TemporaryDirectory(prefix="hitmiss-") as folder:
+        if start == b"PAR1":
+            return _read_parquet(path)
+        if start == b"PK\x03\x04":
+            return _read_workbook(path, Path(folder), expected, header)
+        return _read_text(path, encoding, Path(folder), expected, header)
+
+
+@contextmanager
+def _parsing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, duckdb.OutOfMemoryException):
+        raise InputError(f"{path}: does not fit in memory. Remove columns, or split it.") from None
+    except (duckdb.Error, UnicodeDecodeError, RuntimeError) as error:
+        # DuckDB 1.4 lets the RuntimeError of a damaged Parquet file through.
+        cause = str(error).partition("\n")[0][:200]
+        raise InputError(f"{path}: cannot be read as a table ({cause}).") from None
+
+
+def _read_parquet(path: Path) -> Found:
+    store = Store(path)
+    names, rows = store.view_parquet(), store.count()
+    refuse_over(path, rows, MAX_ROWS, "rows")
+    return Found(names, rows, Origin(str(path), "table", "row"), store, is_typed=True)
+
+
+def _read_workbook(path: Path, folder: Path, expected: Collection[str], header: bool) -> Found:
+    worksheet, notices = read_workbook(path, expected)
+    head = list(islice(worksheet_rows(worksheet), HEAD_ROWS))
+    top = layout.find_header(head, expected)
+    if header:
+        layout.refuse_rows_above(head, top, str(path), "row")
+    found = _tidied(path, folder, worksheet_rows(worksheet), top, header, "row")
+    return replace(found, notices=notices, title=layout.row_above(head, top))
+
+
+def _read_text(
+    path: Path, encoding: str, folder: Path, expected: Collection[str], header: bool
+) -> Found:
+    refuse_over(path, path.stat().st_size, MAX_TEXT_BYTES, "bytes")
+    copy = folder / "decoded.csv"
+    lines = _decode_into(copy, path, encoding)
+    separator = layout.find_separator(list(islice(_lines(copy, path), _HEAD_LINES)))
+
+    def rows() -> Iterator[Row]:
+        return layout.split_rows(_lines(copy, path), separator, str(path))
+
+    if not (head := list(islice(rows(), HEAD_ROWS))):
+        raise InputError(f"{path}: is empty.")
+    top = layout.find_header(head, expected)
+    refuse_over(path, len(top.cells), MAX_COLUMNS, "columns")
+    if header:
+        layout.refuse_rows_above(head, top, str(path), "line")
+    found = _as_written(path, copy, separator, top, lines) if header and separator != " " else None
+    found = found or _tidied(path, folder, rows(), top, header, "line")
+    return replace(found, separator=separator, title=layout.row_above(head, top))
+
+
+def _decode_into(copy: Path, path: Path, encoding: str) -> int:
+    """Returns the number of the last line that holds anything."""
+    breaks = last = 0
+    with copy.open("w", encoding="utf-8", newline="") as file:
+        for block in read_text_blocks(path, encoding):
+            if "\0" in block:
+                raise InputError(
+                    f"{path}: is not a table as text. If it is UTF-16, add --encoding utf-16le."
+                )
+            file.write(block)
+            if filled := block.rstrip("\r\n"):
+                last = breaks + filled.count("\n") + 1
+            breaks += block.count("\n")
+    refuse_over(path, last, MAX_ROWS, "lines")
+    return last
+
+
+def _lines(copy: Path, path: Path) -> Iterator[str]:
+    with copy.open(encoding="utf-8") as file:
+        while line := file.readline(MAX_LINE_BYTES + 1):
+            refuse_over(path, len(line), MAX_LINE_BYTES, "characters in a line")
+            yield line
+
+
+def _as_written(path: Path, copy: Path, separator: str, top: Row, lines: int) -> Found | None:
+    """The quick way, for a file with one whole row on each line."""
+    store = Store(path)
+    try:
+        rows = store.load_text(copy, separator, len(top.cells), top.line)
+    except duckdb.InvalidInputException:
+        return None
+    if rows != lines - top.line or store.needs_tidying(top.cells):
+        return None
+    origin = Origin(str(path), "table", "line", numbers=range(top.line + 1, lines + 1))
+    return Found(_names(top.cells), rows, origin, store, top.line)
+
+
+def _tidied(
+    path: Path, folder: Path, rows: Iterable[Row], top: Row, header: bool, unit: str
+) -> Found:
+    tidy, numbers = folder / "tidy.csv", array("q")
+    with tidy.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
+        for row in (layout.body_rows if header else layout.all_rows)(rows, top, str(path), unit):
+            numbers.append(row.line)
+            writer.writerow(row.cells)
+    store = Store(path)
+    if store.load_text(tidy, ",", len(top.cells), 0) != len(numbers):
+        raise InputError(f"{path}: its rows cannot be told apart. Is a quote left open?")
+    names = _names(top.cells) if header else [""] * len(top.cells)
+    origin = Origin(str(path), "table", unit, numbers=numbers)
+    return Found(names, len(numbers), origin, store, top.line)
+
+
+def _columns(width: int) -> str:
+    return ", ".join(f"c{position}" for position in range(width))
+
+
+def _names(cells: Sequence[str]) -> list[str]:
+    return [cell.strip() for cell in cells]
+
+
+def refuse_over(path: Path, amount: int, limit: int, unit: str) -> None:
+    if amount > limit:
+        raise InputError(f"{path}: is over the limit of {limit:,} {unit}. Split it into parts.")

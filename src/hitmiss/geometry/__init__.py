@@ -1,0 +1,1 @@
+"""Columns of shapes, and the search for pairs that overlap."""

@@ -1,0 +1,1 @@
+"""What every task's result shares, and the JSON report."""

@@ -1,0 +1,222 @@
+import io
+
+import numpy as np
+import pytest
+
+import hitmiss as hm
+from hitmiss.formats.classification import npy
+from tests.classification.helpers import codes, figures
+
+evaluate = hm.evaluate_classification
+
+TRUTH, SCORES = [1, 0, 0, 1], [0.875, 0.625, 0.125, 0.375]
+BOTH = np.c_[1 - np.array(SCORES), SCORES]
+
+
+def saved(values, save=np.save, **options):
+    file = io.BytesIO()
+    save(file, np.asarray(values), **options)
+    return file.getvalue()
+
+
+@pytest.fixture
+def pair(write):
+    def read(truth, predictions, **options):
+        return evaluate(write(truth, "truth.txt"), write(predictions, "model.txt"), **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [
+        "1\n0\n0\n1\n",
+        "\ufeff1\r\n0\r\n\r\n0 \r\n1",
+        "1\r0\r0\r1",
+        "label\n1\n0\n0\n1\n",
+        "Test set\n\nY\n1\n0\n0\n1\n",
+        '"1",\n"0",\n"0",\n"1",\n',
+        ",label\n0,1\n1,0\n2,0\n3,1\n",
+        "PassengerId;Survived\n5;1\n6;0\n7;0\n8;1\n",
+        saved(TRUTH, np.savetxt),
+        saved(TRUTH, np.savetxt, header="made today"),
+        saved(TRUTH),
+        saved(np.array(TRUTH, ">f4")[:, None]),
+    ],
+    ids=lambda content: ascii(content[:20]),
+)
+def test_forms_of_labels(pair, truth):
+    assert figures(pair(truth, "1\n1\n0\n0\n")) == figures(evaluate(TRUTH, [1, 1, 0, 0]))
+    assert figures(pair("1\n1\n0\n0\n", truth)) == figures(evaluate([1, 1, 0, 0], TRUTH))
+
+
+@pytest.mark.parametrize(
+    ("content", "scores"),
+    [
+        (saved(SCORES), SCORES),
+        (saved(SCORES, np.savetxt), SCORES),
+        ("0,875\n0,625\n0,125\n0,375\n", SCORES),
+        ("Score\n0,875\n0,625\n0,125\n0,375\n", SCORES),
+        ("id,output\na,0.875\nb,0.625\nc,0.125\nd,0.375\n", SCORES),
+        ("label,score\n1,0.875\n0,0.625\n0,0.125\n1,0.375\n", SCORES),
+        (saved(np.asfortranarray(BOTH, np.float16)), BOTH),
+        (saved(BOTH, np.savetxt), BOTH),
+        (saved(BOTH, np.savetxt, delimiter=","), BOTH),
+        (saved(BOTH, np.savetxt, delimiter=";", fmt="%g").replace(b".", b","), BOTH),
+        (b"0,1\n" + saved(BOTH, np.savetxt, delimiter=","), BOTH),
+        (b"p0,p1\n" + saved(BOTH, np.savetxt, delimiter=","), BOTH),
+    ],
+    ids=lambda content: ascii(content[:20]) if isinstance(content, str | bytes) else "",
+)
+def test_forms_of_scores(pair, content, scores):
+    assert figures(pair("1\n0\n0\n1\n", content)) == figures(evaluate(TRUTH, y_score=scores))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["stop sign", "red car", "stop sign"],
+        ["tench, Tinca tinca", "shark, white shark", "tench, Tinca tinca"],
+        ["target", "decoy", "target"],
+        ["cat", "target", "dog"],
+        ["y", "n", "n"],
+        ["NA", "None", "007"],
+    ],
+)
+def test_every_line_is_a_label(pair, labels):
+    text = "\n".join(labels)
+    assert pair(text, text).outcomes()["truth"].tolist() == labels
+    assert pair(saved(labels), text).confusion().accuracy == 1
+
+
+def test_whole_scores_can_be_named_as_such(write):
+    truth, scores = write("1\n0\n0\n", "truth.txt"), write(saved([90, 10, 60]), "scores.npy")
+    assert evaluate(truth, y_score=scores, score=50).confusion()[1].precision == 0.5
+
+
+def test_several_labels_per_sample(pair):
+    truth, predicted = [[1, 0, 1], [0, 1, 1]], [[1, 1, 1], [0, 1, 0]]
+    expected = figures(evaluate(truth, predicted))
+    assert figures(pair(saved(truth), "1 1 1\n0 1 0\n")) == expected
+    tables = "id,a,b,c\nx,1,0,1\ny,0,1,1\n", "id,c,b,a\ny,0,1,0\nx,1,1,1\n"
+    expected = figures(evaluate(truth, predicted, labels=list("abc")))
+    assert figures(pair(*tables, truth_column="a,b,c")) == expected
+
+
+@pytest.mark.parametrize(
+    ("truth_id", "pred_id", "options"),
+    [("id", "ID", {}), ("image_id", "id", {}), ("key", "key", {"id_column": "key"})],
+)
+def test_tables_join_on_their_ids(pair, truth_id, pred_id, options):
+    truth = f"{truth_id},label\n007,a\n8,b\n9,c\n"
+    result = pair(truth, f"label,{pred_id},conf\nb,8.0,0.2\na,9,0.3\na,007,0.1\n", **options)
+    assert [(row["sample"], row["predicted"], row["score"]) for row in result.outcomes()] == [
+        ("007", "a", 0.1),
+        ("8", "b", 0.2),
+        ("9", "a", 0.3),
+    ]
+    assert (result.slice([8]).confusion().accuracy, codes(result)) == (1, [])
+
+
+def test_doubtful_pairings_are_warned_of(pair):
+    assert codes(pair("key,label\nx,a\ny,b\n", "key,pred\ny,b\nx,a\n")) == ["paired-by-position"]
+    assert set(codes(pair("species\n1\n0\n1\n", "species\n1\n0\n0\n"))) == {"possible-header"}
+    assert set(codes(pair("0\na\nb\n", "0\na\na\n"))) == {"possible-header"}
+
+
+def test_lists_of_labels_are_warned_of_and_names_with_commas_are_not(pair):
+    assert codes(pair("cat\ncat,dog\ndog\n", "cat\ndog\ndog\n")) == ["label-lists"]
+    assert codes(pair(*["cat\ntench, Tinca tinca\ndog\n"] * 2)) == []
+
+
+@pytest.mark.parametrize(
+    ("truth", "predictions", "message"),
+    [
+        ("1\n0\n1\n", "1\n0\n", "3 rows, but .* has 2, so .*truth.txt, line 3"),
+        ("1\n0\n1\n", "1\n\n1\n", "missing after .*model.txt, line 1"),
+        ("1\n\n0\n1\n", "1\n0\n\n1\n", "blank line"),
+        ("1\n0\n", "0.3\nnan\n", "model.txt, line 2.*NaN"),
+        ("1\n0\n", "1\nnan\n", "model.txt, line 2.*missing"),
+        ("1\n0\n", saved([0.3, np.nan]), "model.txt, index 1.*NaN"),
+        ("0.3\n0.8\n", "1\n0\n", "continuous"),
+        (saved(SCORES), saved(TRUTH), "truth.txt, index 0.*scores"),
+        (saved(BOTH), saved(TRUTH), "give the truth first"),
+        ("1\n0\n1\n", "0,0.9\n1,0.2\n2,0.7\n", "Add a header"),
+        ("a.jpg,1\nb.jpg,0\n", "1\n0\n", "no column of true labels"),
+        ("a.jpg 1\nb.jpg 0\n", "1\n0\n", "no column of true labels"),
+        ("id,label\n1,a\n2,b\n", "id,pred\n1,a\n3,b\n", "line 3, column 'id': the id 2 is not in"),
+        ("id,label\n1,a\n", "id,pred\n1,a\n3,b\n", "model.txt, line 3.*the id 3 is not in"),
+        ("id,label\n1,a\n2,b\n", "id,pred\n1,a\n1,b\n", "line 3.*the id 1 came before"),
+        ("id,y_true\n1,a\n", "id,y_true\n1,a\n", "no column of predicted"),
+        ("\n\n", "1\n", "holds no labels"),
+        ("1\n", saved(np.array([{"a": 1}]), allow_pickle=True), "pickled"),
+        ("1\n", saved(np.zeros((1, 2, 2))), r"shape \(1, 2, 2\)"),
+        ("1\n", saved([1j]), "complex"),
+        ("1\n", saved([1]).replace(b"(1,), }" + b" " * 12, b"(9" + b"9" * 12 + b",), }"), "sound"),
+    ],
+    ids=lambda content: ascii(content[:12]),
+)
+def test_faults_name_their_place(pair, truth, predictions, message):
+    with pytest.raises(hm.InputError, match=message):
+        pair(truth, predictions)
+
+
+class Marker:
+    """Creates a file if it is ever unpickled."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return self.path.touch, ()
+
+
+@pytest.mark.parametrize("name", ["labels.npy", "labels.pkl"])
+def test_a_pickle_is_never_opened(write, tmp_path, name):
+    path = write(saved(np.array([Marker(tmp_path / "opened")]), allow_pickle=True), name)
+    with pytest.raises(hm.InputError, match="pickle"):
+        evaluate(path, path)
+    assert not (tmp_path / "opened").exists()
+
+
+def test_the_limit_on_values(pair, monkeypatch):
+    monkeypatch.setattr(npy, "MAX_VALUES", 7)
+    with pytest.raises(hm.InputError, match="limit of 7 values"):
+        pair(saved(TRUTH), saved(BOTH))
+
+
+def test_a_column_cannot_be_chosen_where_there_is_none(pair):
+    with pytest.raises(hm.InputError, match="no header, so --weight-column w"):
+        pair("1\n0\n", "1\n0\n", weight_column="w")
+    assert pair("species\na\nb\n", "a\nb\n", truth_column="species").labels == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('[\n "cat",\n "dog"\n]', "JSON"),
+        ('{"label": 1}\n{"label": 0}', "JSON"),
+        ("[0 1 1 2]", "printed list"),
+        ("0,1,1,0", "4 values on its only line"),
+        ("cat,dog,dog", "3 values on its only line"),
+        ("a.jpg cat\nb.jpg dog", "add a header"),
+        ("cat\n#N/A\ndog", "line 2: the value is missing"),
+    ],
+)
+def test_what_is_not_a_label_on_each_line(pair, content, cause):
+    with pytest.raises(hm.InputError, match=cause):
+        pair(content, content)
+
+
+def test_labels_in_brackets(pair):
+    assert pair("[0-9]\n[UNK]", "[UNK]\n[UNK]").labels == ["[0-9]", "[UNK]"]
+
+
+@pytest.mark.parametrize("header", [",0", '"","x"'])
+def test_a_series_saved_with_its_index(pair, header):
+    result = pair(f"{header}\n0,1\n1,0\n2,1", f"{header}\n0,1\n1,1\n2,1")
+    assert result.confusion().counts.tolist() == [[0, 1], [0, 2]]
+
+
+def test_a_whole_number_however_it_was_typed(pair):
+    assert pair("1E+00\n\uff10\n2", "1\n0\n2").confusion().accuracy == 1
