@@ -16,14 +16,14 @@ from hitmiss.classification.result import ClassificationResult
 from hitmiss.formats.classification.columns import SampleColumns
 from hitmiss.formats.options import Names
 from hitmiss.metrics.rates import checked_beta
+from hitmiss.results.accumulator import Accumulator
 from hitmiss.results.result import Score, plain_score
 
-_STATE_VERSION = 1
 _KEYWORDS = Keywords("targets", "predictions", "scores")
 _COUNTERS = {"pairs": PairCounts, "labels": LabelCounts}
 
 
-class ClassificationAccumulator:
+class ClassificationAccumulator(Accumulator):
     """Collects a classifier's batches, and evaluates them as `evaluate_classification` would.
 
     It takes that function's keywords of the same names. With neither scores, a confidence nor
@@ -36,6 +36,8 @@ class ClassificationAccumulator:
     0.75
     """
 
+    _task = "classification"
+
     def __init__(
         self,
         *,
@@ -46,8 +48,7 @@ class ClassificationAccumulator:
         beta: float = 1.0,
     ) -> None:
         self._declared = declare(labels, names, positive)
-        # The keywords as plain values: what a pickle stores, and what merged states must share.
-        self._options: dict[str, Any] = {
+        self._options = {
             "labels": self._declared.labels,
             "names": self._declared.names or None,
             "positive": self._declared.positive,
@@ -97,19 +98,6 @@ class ClassificationAccumulator:
         kept = [batch] if counts is None else []
         self._add(batches.form_of(batch), len(batch.truth), counts, kept)
 
-    def merge(self, other: Self) -> None:
-        """Add another accumulator's samples to this one's. `other` stays as it is."""
-        if not isinstance(other, ClassificationAccumulator):
-            raise InputError(f"A ClassificationAccumulator cannot merge a {type(other).__name__}.")
-        for name, own in self._options.items():
-            if own != other._options[name]:
-                raise InputError(
-                    f"The accumulators differ in {name}: {own!r:.200} and "
-                    f"{other._options[name]!r:.200}. Create them with the same options."
-                )
-        if other._rows:
-            self._add(other._form, other._rows, other._counts, other._batches)
-
     def compute(self) -> ClassificationResult:
         """The full result for the samples so far. The state stays, and no other rank is asked."""
         if not self._rows:
@@ -132,22 +120,21 @@ class ClassificationAccumulator:
         samples = counted(len(self._truth_of) or self._rows, "sample")
         return f"<ClassificationAccumulator: {samples}>"
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Plain values and arrays alone, so that every later release can open them."""
+    def _merge(self, other: Self) -> None:
+        if other._rows:
+            self._add(other._form, other._rows, other._counts, other._batches)
+
+    def _contents(self) -> dict[str, Any]:
         kinds = (name for name, kind in _COUNTERS.items() if isinstance(self._counts, kind))
         joined = [batches.end_to_end(self._batches)] if self._batches else []
         return {
-            "version": _STATE_VERSION,
-            "options": self._options,
             "form": self._form,
             "rows": self._rows,
             "counts": next(((name, vars(self._counts)) for name in kinds), None),
             "batches": list(map(batches.to_plain, joined)),
         }
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["version"] > _STATE_VERSION:
-            raise InputError("This state was saved by a later hitmiss. Upgrade to open it.")
+    def _restore(self, state: dict[str, Any]) -> None:
         ClassificationAccumulator.__init__(self, **state["options"])
         counts = state["counts"] and _COUNTERS[state["counts"][0]](**state["counts"][1])
         kept = list(map(batches.from_plain, state["batches"]))

@@ -31,9 +31,8 @@ from hitmiss.formats.origin import Origin
 from hitmiss.geometry.boxes import UprightBoxes
 from hitmiss.geometry.layouts import BOX_FORMATS
 from hitmiss.metrics.rates import checked_beta
+from hitmiss.results.accumulator import Accumulator
 from hitmiss.results.result import Score, plain_score
-
-_STATE_VERSION = 1
 
 
 class _Image(NamedTuple):
@@ -43,7 +42,7 @@ class _Image(NamedTuple):
     predictions: bytes
 
 
-class DetectionAccumulator:
+class DetectionAccumulator(Accumulator):
     """Collects a detector's batches, and evaluates them as `evaluate_detection` would.
 
     Args:
@@ -61,6 +60,8 @@ class DetectionAccumulator:
     {'ap': 0.5}
     """
 
+    _task = "detection"
+
     def __init__(
         self,
         *,
@@ -77,8 +78,7 @@ class DetectionAccumulator:
         require_choice("box_format", box_format, BOX_FORMATS)
         rules = make_protocol(protocol, iou, max_detections, iou_thresholds, size_ranges)
         self._protocol = rules
-        # The keywords as plain values: what a pickle stores, and what merged states must share.
-        self._options: dict[str, Any] = {
+        self._options = {
             "box_format": box_format,
             "names": None if names is None else read_names(names),
             "protocol": protocol,
@@ -112,19 +112,6 @@ class DetectionAccumulator:
         self._require_named(batch)
         self._add(batch)
 
-    def merge(self, other: Self) -> None:
-        """Add another accumulator's images to this one's. `other` stays as it is."""
-        if not isinstance(other, DetectionAccumulator):
-            raise InputError(f"A DetectionAccumulator cannot merge a {type(other).__name__}.")
-        for name, own in self._options.items():
-            if own != other._options[name]:
-                raise InputError(
-                    f"The accumulators differ in {name}: {own!r} and {other._options[name]!r}. "
-                    "Create them with the same options."
-                )
-        self._add(other._as_batch())
-        self._disputed |= other._disputed
-
     def compute(self) -> DetectionResult:
         """The full result for the images so far. The state stays, and no other rank is asked."""
         score, beta = self._options["score"], self._options["beta"]
@@ -136,18 +123,17 @@ class DetectionAccumulator:
         images = counted(len(self._images), "image")
         return f"<DetectionAccumulator: {images}, {self._protocol.name}>"
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Plain values and arrays alone, so that every later release can open them."""
+    def _merge(self, other: Self) -> None:
+        self._add(other._as_batch())
+        self._disputed |= other._disputed
+
+    def _contents(self) -> dict[str, Any]:
         return {
-            "version": _STATE_VERSION,
-            "options": self._options,
             "images": self._as_batch()._asdict(),
             "disputed": sort_keys(self._disputed),
         }
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["version"] > _STATE_VERSION:
-            raise InputError("This state was saved by a later hitmiss. Upgrade to open it.")
+    def _restore(self, state: dict[str, Any]) -> None:
         DetectionAccumulator.__init__(self, **state["options"])
         self._add(Batch(**state["images"]))
         self._disputed.update(state["disputed"])
