@@ -14,7 +14,8 @@ from hitmiss.detection.protocols.options import DEFAULT_CAP, make_protocol
 from hitmiss.detection.protocols.rules import SizeRange
 from hitmiss.detection.result import DEFAULT_SCORE, DetectionResult, evaluate_scene
 from hitmiss.formats.detection.columns import ObjectColumns
-from hitmiss.formats.options import Names, PathLike, ReadOptions
+from hitmiss.formats.detection.options import ReadOptions
+from hitmiss.formats.options import Names, PathLike
 from hitmiss.geometry.layouts import BOX_FORMATS
 from hitmiss.results.result import Score
 

@@ -8,12 +8,13 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from hitmiss.base.coded import Key, to_key
+from hitmiss.base.coded import Key, Place, to_key
 from hitmiss.base.errors import InputError, counted
 from hitmiss.base.limits import MAX_CLASSES
 from hitmiss.formats.io.decoding import read_text
 from hitmiss.formats.io.json_records import decode_document
-from hitmiss.formats.options import YAML_SUFFIXES, Names
+from hitmiss.formats.io.suffixes import YAML_SUFFIXES
+from hitmiss.formats.options import Names
 
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
 _NUMBERED = re.compile(r"(0|[1-9][0-9]{0,8})(\s*[\t:,;：，]\s*|\s+)(\D.*)")
@@ -67,6 +68,20 @@ def names_in_document(document: Any, path: Path) -> dict[Key, str]:
     return names
 
 
+def one_name_each(
+    pairs: Iterable[tuple[Key, str | None]], noun: str, place: Place | str
+) -> dict[Key, str]:
+    """Id to name, for classes or images. Pairs may repeat or lack a name, but not disagree."""
+    names: dict[Key, str] = {}
+    for index, (key, name) in enumerate(pairs):
+        if name and names.setdefault(key, name) != name:
+            raise InputError(
+                f"{place if isinstance(place, str) else place(index)}: the {noun} id {key!r} "
+                f"stands for both {names[key]!r} and {name!r}. Give each {noun} an id of its own."
+            )
+    return names
+
+
 def as_key(text: str) -> Key:
     """`12` is a number; `012` and `cat` stay text."""
     return int(text) if _INTEGER.fullmatch(text) else text
@@ -117,7 +132,8 @@ def _table(text: str, path: Path) -> dict[Key, str] | list[str]:
                 f"{path}: {rows[0][0]!r} may be a header or the class 0. Remove it, or give each "
                 "class its id, such as `0,cat`."
             )
-        return _lines("\n".join(by_line.get(at + 1, [""])[0] for at in range(len(lines))), path)
+        first_cells = (by_line.get(index + 1, [""])[0] for index in range(len(lines)))
+        return _lines("\n".join(first_cells), path)
     for line, row in by_line.items():
         if len(row) != 2:
             raise InputError(
@@ -129,13 +145,7 @@ def _table(text: str, path: Path) -> dict[Key, str] | list[str]:
 
 
 def _by_id(pairs: Sequence[Sequence[str]], path: Path) -> dict[Key, str]:
-    names: dict[Key, str] = {}
-    for label, name in pairs:
-        if names.setdefault(key := as_key(label), name) != name:
-            raise InputError(
-                f"{path}: the id {key!r} stands for both {names[key]!r} and {name!r}. Keep one."
-            )
-    return names
+    return one_name_each(((as_key(label), name) for label, name in pairs), "class", str(path))
 
 
 def _from_collection(names: Any, where: str) -> dict[Key, str]:

@@ -1,31 +1,8 @@
-"""What a user may tell the readers."""
+"""The types of the options that every task's readers take."""
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = PathLike | Mapping[Any, str] | Sequence[str]
-
-YAML_SUFFIXES = (".yaml", ".yml")
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions:
-    predictions: bool
-    """Which side is being read."""
-    format: str | None = None
-    box_format: str | None = None
-    names: Names | None = None
-    images: PathLike | None = None
-    image_size: tuple[float, float] | str | None = None
-    split: str | None = None
-    encoding: str = "utf-8"
-    keypoint_numbers: int = 0
-    """The truth's, since the rows of pose predictions look like polygons."""
-
-    @property
-    def side(self) -> str:
-        """As the flags spell it."""
-        return "pred" if self.predictions else "truth"

@@ -18,10 +18,11 @@ from hitmiss.base.coded import Coded, Key, encode
 from hitmiss.base.errors import InputError, Notice, counted
 from hitmiss.base.progress import track
 from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.io.folders import Folder
 from hitmiss.formats.io.growing import GrowingBoxes, GrowingColumn
 from hitmiss.formats.io.json_records import LongArray, decode_array, decode_lines
-from hitmiss.formats.options import ReadOptions
+from hitmiss.formats.names import one_name_each
 from hitmiss.formats.origin import Origin
 from hitmiss.geometry.boxes import UprightBoxes
 
@@ -147,19 +148,8 @@ def _read_results(batches: Iterable[Sequence[_Result]], origin: Origin) -> Objec
         if records and isinstance(records[0], _NamedResult):
             files.update((at.image_id, at.file_name) for at in cast(list[_NamedResult], records))
         columns.add(records, scored=True)
-    file_names = _one_name_each(sorted(files, key=str), origin)
+    file_names = one_name_each(sorted(files, key=str), "image", origin.name)
     return replace(columns.finish(origin, scored=True), file_names=file_names)
-
-
-def _one_name_each(files: Iterable[tuple[Key, str | None]], origin: Origin) -> dict[Key, str]:
-    names: dict[Key, str] = {}
-    for key, name in files:
-        if name and names.setdefault(key, name) != name:
-            raise InputError(
-                f"{origin.name}: the image id {key!r} stands for both {names[key]!r} and {name!r}. "
-                "Give each image an id of its own."
-            )
-    return names
 
 
 def _read_document(text: LongArray, path: Path, options: ReadOptions) -> ObjectColumns:
@@ -178,7 +168,9 @@ def _read_document(text: LongArray, path: Path, options: ReadOptions) -> ObjectC
         iscrowd=annotations.crowds.to_array(),
         area=annotations.areas.to_array().astype(np.float64, copy=False),
         names=_names(document.categories),
-        file_names=_one_name_each([(image.id, image.file_name) for image in images], origin),
+        file_names=one_name_each(
+            ((image.id, image.file_name) for image in images), "image", origin.name
+        ),
         sizes={
             image.id: (image.width, image.height)
             for image in images

@@ -5,10 +5,10 @@ from xml.etree.ElementTree import Element
 from hitmiss.base.errors import InputError
 from hitmiss.formats.detection.collector import Box, Collector, ellipse_corners, turned_box
 from hitmiss.formats.detection.columns import ObjectColumns
-from hitmiss.formats.images import with_images_beside
+from hitmiss.formats.detection.images import with_images_beside
+from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.io.folders import Folder
 from hitmiss.formats.io.xml_files import is_true, parse_xml, size_of
-from hitmiss.formats.options import ReadOptions
 
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:

@@ -6,10 +6,10 @@ import msgspec
 
 from hitmiss.formats.detection.collector import Box, Collector, ellipse_corners, named_like
 from hitmiss.formats.detection.columns import ObjectColumns
-from hitmiss.formats.images import with_images_beside
+from hitmiss.formats.detection.images import with_images_beside
+from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.io.folders import Folder, image_keys
 from hitmiss.formats.io.json_records import decode_document
-from hitmiss.formats.options import ReadOptions
 
 _OUTLINES = ("polygon", "mask", "rotation", "oriented_rectangle")
 

@@ -12,9 +12,9 @@ from hitmiss.base.errors import InputError, Notice, counted
 from hitmiss.base.file_names import is_image_name
 from hitmiss.formats.detection.collector import Box, Collector, ellipse_corners, turned_box
 from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.io.folders import Folder
 from hitmiss.formats.io.json_records import decode_document
-from hitmiss.formats.options import ReadOptions
 
 _UPLOAD_PREFIX = re.compile(r"^/data/upload/(\d+/)?([0-9a-f]{8}-)?")
 

@@ -6,8 +6,7 @@ from pathlib import Path
 from hitmiss.base.errors import InputError, sample
 from hitmiss.formats.io.decoding import open_unpacked, reading
 from hitmiss.formats.io.folders import Folder, is_note, open_folder
-
-TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls")
+from hitmiss.formats.io.suffixes import TABLE_SUFFIXES
 
 _HEAD = 1 << 14
 _TABLE_STARTS = (b"PAR1", b"\xd0\xcf\x11\xe0")

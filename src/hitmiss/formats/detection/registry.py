@@ -8,10 +8,11 @@ from typing import Any
 
 from hitmiss.base.errors import InputError, require_choice
 from hitmiss.formats.detection.columns import GIVEN_NAMES, ObjectColumns
+from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.detection.recognition import open_source, recognise
 from hitmiss.formats.detection.splits import find_split, only_split
 from hitmiss.formats.io.decoding import reading
-from hitmiss.formats.options import YAML_SUFFIXES, ReadOptions
+from hitmiss.formats.io.suffixes import YAML_SUFFIXES
 
 # Each module has `read(folder, options)`, and is imported only when its format turns up.
 FORMATS = {
@@ -66,11 +67,11 @@ def apply_options(columns: ObjectColumns, options: ReadOptions) -> ObjectColumns
     if options.names is not None:
         columns = _with_names(columns, options)
     if options.image_size is not None:
-        from hitmiss.formats.images import parse_size
+        from hitmiss.formats.detection.images import parse_size
 
         columns = replace(columns, default_size=parse_size(options.image_size))
     if options.images is not None and columns.image_folder != Path(options.images):
-        from hitmiss.formats.images import with_images
+        from hitmiss.formats.detection.images import with_images
 
         columns = with_images(columns, Path(options.images))
     return columns

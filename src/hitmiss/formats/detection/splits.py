@@ -6,8 +6,8 @@ from pathlib import Path
 
 from hitmiss.base.errors import InputError, sample
 from hitmiss.base.file_names import is_image_name
+from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.io.folders import Folder
-from hitmiss.formats.options import ReadOptions
 
 DESCRIPTIONS = ("data.yaml", "data.yml", "dataset.yaml")
 

@@ -11,9 +11,10 @@ from hitmiss.base.arrays import Flags, Floats, Ints, first_row
 from hitmiss.base.coded import Coded, Key, encode
 from hitmiss.base.errors import InputError, sample
 from hitmiss.formats.detection.columns import ObjectColumns
-from hitmiss.formats.detection.recognition import TABLE_SUFFIXES
+from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.io.folders import Folder
-from hitmiss.formats.options import ReadOptions
+from hitmiss.formats.io.suffixes import TABLE_SUFFIXES
+from hitmiss.formats.names import one_name_each
 from hitmiss.formats.tables import Sheet, read_sheet
 from hitmiss.formats.tables.cells import is_blank, keys_of
 from hitmiss.geometry.boxes import UprightBoxes
@@ -150,7 +151,7 @@ def _images(sheet: Sheet) -> tuple[Coded, dict[Key, str]]:
     ids, names = sheet.find(*IMAGE_IDS), sheet.find(*IMAGE_NAMES)
     images = sheet.keys(ids or names or sheet.require("image", *IMAGE_IDS, *IMAGE_NAMES))
     if ids and names:
-        return images, _one_name_each(sheet, images, names, np.ones(len(sheet), bool))
+        return images, _names_by_id(sheet, images, names, np.arange(len(sheet)), "image")
     return images, {}
 
 
@@ -161,7 +162,9 @@ def _classes(sheet: Sheet, background: Flags) -> tuple[Coded, dict[Key, str] | N
     labels = _keys_outside(sheet, column, background)
     if names in (None, column) or not all(isinstance(label, int) for label in labels.values):
         return labels, None
-    return labels, _one_name_each(sheet, labels, str(names), ~background) or None
+    return labels, _names_by_id(
+        sheet, labels, str(names), np.flatnonzero(~background), "class"
+    ) or None
 
 
 def _keys_outside(sheet: Sheet, column: str, background: Flags) -> Coded:
@@ -179,17 +182,9 @@ def _keys_outside(sheet: Sheet, column: str, background: Flags) -> Coded:
     return Coded(codes, keys.values)
 
 
-def _one_name_each(sheet: Sheet, keys: Coded, column: str, rows: Flags) -> dict[Key, str]:
-    names: dict[Key, str] = {}
-    texts, codes = sheet.texts(column), keys.codes.tolist()
-    for row in np.flatnonzero(rows).tolist():
-        key = keys.values[codes[row]]
-        if texts[row] and names.setdefault(key, texts[row]) != texts[row]:
-            raise InputError(
-                f"{sheet.place(column, row)}: the id {key!r} stands for both {names[key]!r} and "
-                f"{texts[row]!r}. Mend it, or remove one of the two columns."
-            )
-    return names
+def _names_by_id(sheet: Sheet, ids: Coded, column: str, rows: Ints, noun: str) -> dict[Key, str]:
+    pairs = zip(ids.decode()[rows], np.array(sheet.texts(column), object)[rows], strict=True)
+    return one_name_each(pairs, noun, lambda index: sheet.place(column, int(rows[index])))
 
 
 def _scores(sheet: Sheet, background: Flags, options: ReadOptions) -> Floats | None:

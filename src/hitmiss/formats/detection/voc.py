@@ -5,10 +5,10 @@ from xml.etree.ElementTree import Element
 from hitmiss.base.errors import InputError
 from hitmiss.formats.detection.collector import Box, Collector, named_like, turned_box
 from hitmiss.formats.detection.columns import ObjectColumns
-from hitmiss.formats.images import with_images_beside
+from hitmiss.formats.detection.images import with_images_beside
+from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.io.folders import Folder, image_keys
 from hitmiss.formats.io.xml_files import is_true, parse_xml, size_of
-from hitmiss.formats.options import ReadOptions
 
 _CORNERS = [(tag, f"<{tag}>") for tag in ("xmin", "ymin", "xmax", "ymax")]
 

@@ -40,8 +40,9 @@ from hitmiss.distributed.dask.tasks import (
     running_on,
     task,
 )
+from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.names import read_names
-from hitmiss.formats.options import Names, ReadOptions
+from hitmiss.formats.options import Names
 from hitmiss.geometry.layouts import BOX_FORMATS
 from hitmiss.metrics.confusion import Cells, ConfusionMatrix
 from hitmiss.results.result import Score

@@ -15,9 +15,10 @@ from hitmiss.detection.inputs.checks import check_values, inverted_notice, inver
 from hitmiss.distributed.dask.tables import as_sheet
 from hitmiss.distributed.dask.tasks import Columns
 from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.detection.registry import apply_options
 from hitmiss.formats.detection.table import from_sheet
-from hitmiss.formats.options import ReadOptions
+from hitmiss.formats.names import one_name_each
 from hitmiss.formats.origin import Origin
 from hitmiss.geometry.boxes import UprightBoxes
 
@@ -80,8 +81,8 @@ def merge_listings(parts: Sequence[Listing]) -> Listing:
     return Listing(
         boxes_on,
         _all_labels([part.labels for part in parts]),
-        _one_name_each([part.names for part in parts], "class"),
-        _one_name_each([part.file_names for part in parts], "image"),
+        _all_names([part.names for part in parts], "class"),
+        _all_names([part.file_names for part in parts], "image"),
         {key: size for part in reversed(parts) for key, size in part.sizes.items()},
         parts[0].layout,
         (*scores[:1], *scores[-1:]),
@@ -163,15 +164,9 @@ def _all_labels(parts: Sequence[Sequence[Key]]) -> tuple[Key, ...]:
     return tuple(sort_keys(set(chain(*parts))))
 
 
-def _one_name_each(parts: Sequence[Mapping[Key, str]], noun: str) -> dict[Key, str]:
-    names: dict[Key, str] = {}
-    for key, name in chain.from_iterable(part.items() for part in parts):
-        if names.setdefault(key, name) != name:
-            raise InputError(
-                f"The {noun} id {key!r} is named {names[key]!r} in one partition and {name!r} in "
-                "another. Give each its own id across all partitions."
-            )
-    return names
+def _all_names(parts: Sequence[Mapping[Key, str]], noun: str) -> dict[Key, str]:
+    pairs = chain.from_iterable(part.items() for part in parts)
+    return one_name_each(pairs, noun, "Across the partitions")
 
 
 def _require_sound(listing: Listing, name: str, predictions: bool) -> None:

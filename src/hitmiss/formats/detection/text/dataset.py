@@ -8,6 +8,7 @@ from typing import Any
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError, Notice, counted, sample
 from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.detection.text.folder import label_files, swap_folder, with_background_images
 from hitmiss.formats.detection.text.per_image import read_files
 from hitmiss.formats.images import list_images
@@ -15,7 +16,6 @@ from hitmiss.formats.io.decoding import read_text
 from hitmiss.formats.io.folders import Folder, image_keys, open_folder
 from hitmiss.formats.io.yaml_files import parse_yaml
 from hitmiss.formats.names import names_in_document
-from hitmiss.formats.options import ReadOptions
 
 _SPLITS = ("train", "val", "valid", "validation", "test", "minival")
 

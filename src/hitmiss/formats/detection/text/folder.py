@@ -9,12 +9,14 @@ from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError
 from hitmiss.base.file_names import is_image_name, without_extension
 from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.formats.detection.images import find_images
+from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.detection.splits import DESCRIPTIONS
 from hitmiss.formats.detection.text.per_image import read_files
-from hitmiss.formats.images import find_images, list_images
+from hitmiss.formats.images import list_images
 from hitmiss.formats.io.folders import Folder, image_keys, is_note
+from hitmiss.formats.io.suffixes import YAML_SUFFIXES
 from hitmiss.formats.names import names_in_text
-from hitmiss.formats.options import YAML_SUFFIXES, ReadOptions
 
 _NAMES_FILE = re.compile(r"classes\.txt|labels\.txt|.*\.names|_darknet\.labels", re.IGNORECASE)
 _IMAGE_LIST = re.compile(r"(train|val|valid|validation|test|trainval)\d*\.txt", re.IGNORECASE)

@@ -12,10 +12,10 @@ from hitmiss.base.coded import Coded, Key
 from hitmiss.base.errors import InputError
 from hitmiss.formats.detection.collector import shape_notices
 from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.detection.text.lines import Lines, is_float, read_lines
 from hitmiss.formats.io.folders import Folder
 from hitmiss.formats.names import as_key
-from hitmiss.formats.options import ReadOptions
 from hitmiss.geometry.boxes import UprightBoxes
 
 _POSE_HINT = "If these are pose rows, give a data.yaml with `kpt_shape` as the truth."

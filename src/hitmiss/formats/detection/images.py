@@ -1,0 +1,67 @@
+"""Which image file belongs to each image of the annotations."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from hitmiss.base.coded import Key
+from hitmiss.base.errors import InputError, Notice, sample
+from hitmiss.base.file_names import NameIndex, is_image_name
+from hitmiss.base.options import option_name
+from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.formats.detection.options import ReadOptions
+from hitmiss.formats.images import Size, list_images
+from hitmiss.formats.io.folders import Folder
+
+
+def find_images(names: Mapping[Key, Key], files: list[str]) -> dict[Key, str]:
+    """Image to file, for those that have exactly one."""
+    index = NameIndex({file: file for file in files})
+    found = {key: index.find(name).keys for key, name in names.items()}
+    return {key: str(fitting[0]) for key, fitting in found.items() if len(fitting) == 1}
+
+
+def with_images(columns: ObjectColumns, folder: Path) -> ObjectColumns:
+    """The same boxes, with the names of the files that `folder` holds for them."""
+    names = {key: columns.file_names.get(key, key) for key in columns.images.values}
+    files = list_images(folder)
+    found = find_images(names, files)
+    notices = columns.notices
+    if names and not found:
+        message = (
+            f"{folder} holds none of the images of {columns.origin.name}, such as "
+            f"{sample(names.values(), 3)}. Its images are: {sample(files, 3)}."
+        )
+        notices += (Notice("images-not-found", message),)
+    return replace(columns, image_folder=folder, image_files=found, notices=notices)
+
+
+def with_images_beside(
+    columns: ObjectColumns, folder: Folder, options: ReadOptions, *usual: str
+) -> ObjectColumns:
+    """Look where the format usually keeps its images, or else among the annotation files."""
+    if options.predictions or options.images is not None or folder.unpacked is not None:
+        return columns
+    places = [folder.root / name for name in usual if (folder.root / name).is_dir()]
+    if any(map(is_image_name, folder.names)):
+        places.append(folder.root)
+    found = with_images(columns, places[0]) if places else columns
+    return found if found.image_files else columns
+
+
+def parse_size(size: Size | str) -> Size:
+    """`640x480`, or a pair of numbers.
+
+    >>> parse_size("640x480")
+    (640.0, 480.0)
+    """
+    try:
+        width, height = map(float, re.split("[xX×*,]", size) if isinstance(size, str) else size)
+    except (TypeError, ValueError):
+        width = height = 0
+    if not (0 < width < 1e9 and 0 < height < 1e9):
+        raise InputError(
+            f"{option_name('image_size')} cannot be {size!r}. Give width and height, like 640x480."
+        )
+    return width, height
