@@ -21,8 +21,11 @@ def random_boxes(generator, count, large=False):
 def written_as(xywh, layout):
     start, sides = xywh[:, :2], xywh[:, 2:]
     pairs = {"xywh": (start, sides), "xyxy": (start, start + sides)}
+    pairs["yxyx"] = start[:, ::-1], (start + sides)[:, ::-1]
     boxes = np.hstack(pairs.get(layout.removesuffix("n"), (start + sides / 2, sides)))
-    return boxes / (SIZE * 2) if layout.endswith("n") else boxes
+    return (
+        boxes / ((SIZE[::-1] if layout == "yxyxn" else SIZE) * 2) if layout.endswith("n") else boxes
+    )
 
 
 class World:
@@ -56,13 +59,32 @@ def alarms(*sides, **options):
 
 @pytest.mark.parametrize(
     ("actual", "read_as"),
-    [pair for pair in permutations(BOX_FORMATS, 2) if not pair[1].startswith("xyxy")],
+    [pair for pair in permutations(BOX_FORMATS, 2) if not pair[1].startswith(("xyxy", "yxyx"))],
 )
 def test_every_wrong_layout_is_named(actual, read_as):
     world = World()
     found = alarms(world.truth(), world.predictions(actual), pred_boxes=read_as, image_size=SIZE)
     assert list(found) == ["box-format"]
     assert f'box_format="{actual}"' in found["box-format"]
+
+
+@pytest.mark.parametrize("protocol", ["coco", "voc"])
+@pytest.mark.parametrize("layout", ["yxyx", "yxyxn"])
+def test_y_first_boxes_give_the_figures_of_the_same_corners(layout, protocol):
+    world, options = World(noise=8), {"protocol": protocol, "image_size": SIZE}
+
+    def summaries(written):
+        true, found = world.truth(written), world.predictions(written)
+        return (
+            hm.evaluate_detection(
+                true, world.predictions(), truth_boxes=written, **options
+            ).summary,
+            hm.evaluate_detection(world.truth(), found, pred_boxes=written, **options).summary,
+        )
+
+    assert summaries(layout) == summaries(layout.replace("yxyx", "xyxy"))
+    misread = alarms(world.truth(), world.predictions(layout), pred_boxes="xyxy", image_size=SIZE)
+    assert f'"{layout}"' in misread["box-format"]
 
 
 def test_the_truth_may_be_the_wrong_side():
@@ -98,10 +120,10 @@ def test_a_leading_score_in_0_1_is_told_from_yolo(tmp_path):
 
 
 @pytest.mark.parametrize("shift", [1, -1])
-def test_shifted_classes_name_the_offset_that_mends_them(shift):
+def test_shifted_classes_name_the_offset_that_fixes_them(shift):
     world = World()
     sides = world.truth(), world.predictions(labels=world.labels + shift)
-    assert f"--class-offset {-shift}," in alarms(*sides)["class-offset"]
+    assert f"class_offset={-shift}," in alarms(*sides)["class-offset"]
     assert hm.evaluate_detection(*sides).summary["ap"] < 0.05
     assert not alarms(*sides, class_offset=-shift)
 
@@ -142,15 +164,17 @@ def test_a_merely_bad_model_raises_no_alarm(count, large):
 
 def test_stems_that_also_fit_the_ids(tmp_path):
     boxes = random_boxes(np.random.default_rng(0), 20).tolist()
-    records = [{"image_id": at, "category_id": 1, "bbox": box} for at, box in enumerate(boxes)]
-    images = [{"id": at, "file_name": f"{19 - at:04}.jpg"} for at in range(20)]
+    records = [
+        {"image_id": image, "category_id": 1, "bbox": box} for image, box in enumerate(boxes)
+    ]
+    images = [{"id": image, "file_name": f"{19 - image:04}.jpg"} for image in range(20)]
     truth = write(tmp_path / "t.json", {"images": images, "annotations": records})
 
     def warnings(image_of):
-        found = [{**at, "image_id": image_of(at["image_id"]), "score": 0.9} for at in records]
+        found = [{**row, "image_id": image_of(row["image_id"]), "score": 0.9} for row in records]
         return warnings_of(hm.evaluate_detection(truth, write(tmp_path / "p.json", found)))
 
-    assert "and 20 would be" in warnings(lambda at: 19 - at)["image-numbering"]
-    assert not warnings(lambda at: f"{19 - at:04}.jpg")
-    assert not warnings(lambda at: at)
-    assert not warnings(lambda at: (at + 7) % 20)
+    assert "and 20 would be" in warnings(lambda image: 19 - image)["image-numbering"]
+    assert not warnings(lambda image: f"{19 - image:04}.jpg")
+    assert not warnings(lambda image: image)
+    assert not warnings(lambda image: (image + 7) % 20)

@@ -8,13 +8,13 @@ from tests.formats import helpers
 from tests.formats.helpers import refusal, warnings_of, write, write_all
 
 
-def side(images, labels=None, *, at=None, scored=False, **more):
+def side(images, labels=None, *, places=None, scored=False, **more):
     """Box `i` lies apart from every other, so it matches only the same `i` on the other side."""
-    at = range(len(images)) if at is None else at
+    places = range(len(images)) if places is None else places
     return hm.Boxes(
         images=images,
         labels=labels or ["cat"] * len(images),
-        boxes=[[20 * place, 0, 20 * place + 10, 10] for place in at],
+        boxes=[[20 * place, 0, 20 * place + 10, 10] for place in places],
         scores=[0.9] * len(images) if scored else None,
         **more,
     )
@@ -65,22 +65,24 @@ def test_an_equal_name_in_another_folder_is_another_image():
 
 def test_numbers_are_ids_unless_more_of_them_are_stems(tmp_path):
     images = [{"id": 0, "file_name": "0001.jpg"}, {"id": 1, "file_name": "0002.jpg"}]
-    boxes = [{"image_id": at, "category_id": 1, "bbox": [20 * at, 0, 10, 10]} for at in (0, 1)]
+    boxes = [
+        {"image_id": index, "category_id": 1, "bbox": [20 * index, 0, 10, 10]} for index in (0, 1)
+    ]
     truth = write(tmp_path / "t.json", {"images": images, "annotations": boxes})
     assert hits(truth, found([0, 1], [1, 1])) == hits(truth, found([1, 2], [1, 1])) == 2
     assert "image-numbering" in warnings_of(hm.evaluate_detection(truth, found([1, 2], [1, 1])))
 
 
-def test_unlisted_images_are_counted_and_a_subset_mends_it(tmp_path):
+def test_unlisted_images_are_counted_and_a_subset_fixes_it(tmp_path):
     truth, predictions = side([1, 2]), found([1, 2, 7, 8, 8])
     message = refusal(hits, truth, predictions)
-    assert all(part in message for part in ("2 images", "7, 8", "has 1, 2", "--subset"))
+    assert all(part in message for part in ("2 images", "7, 8", "has 1, 2", "subset="))
     assert hits(truth, predictions, subset=[1, 2]) == 2
     result = hm.evaluate_detection(
         truth, predictions, subset=write(tmp_path / "s.txt", "\r\n2\r\n")
     )
     assert result.confusion().counts.tolist() == [[1, 0], [0, 0]]
-    assert "--subset lists 1 image" in refusal(hits, truth, predictions, subset=[1, 7])
+    assert "subset lists 1 image" in refusal(hits, truth, predictions, subset=[1, 7])
     assert "lists no images" in refusal(hits, truth, predictions, subset=[])
 
 
@@ -125,7 +127,7 @@ def test_class_names_win_over_ids():
 
 
 def test_quoted_numbers_are_the_same_ids(tmp_path):
-    assert hits(helpers.coco(tmp_path), found(["7"], ["1"], at=[9])) == 0
+    assert hits(helpers.coco(tmp_path), found(["7"], ["1"], places=[9])) == 0
     assert hits(side([7], [1], names=PETS), found(["7"], ["1"])) == 1
     assert hits(side(["7"], ["1"], names={"1": "cat"}), found([7], [1])) == 1
 
@@ -143,7 +145,7 @@ def test_declared_ids_are_never_shifted_unasked():
     truth, predictions = side([1, 1], [1, 2], names=PETS), found([1, 1], [0, 1])
     message = refusal(hits, truth, predictions)
     assert "category 0" in message
-    assert "--class-offset 1" in message
+    assert "class_offset=1" in message
     result = hm.evaluate_detection(truth, predictions, class_offset=1)
     assert (result.summary["ap50"], result.to_dict()["settings"]["class_offset"]) == pytest.approx(
         (1, 1)
@@ -153,8 +155,8 @@ def test_declared_ids_are_never_shifted_unasked():
 
 
 def test_numbers_against_names_ask_for_names():
-    assert "--names" in refusal(hits, side([1]), found([1], [0]))
-    assert "--names" in refusal(hits, side([1], [0]), found([1]))
+    assert "names=" in refusal(hits, side([1]), found([1], [0]))
+    assert "names=" in refusal(hits, side([1], [0]), found([1]))
     assert hits(side([1], [0]), found([1]), names=["cat"]) == 1
     assert hits(side([1], ["7"]), found([1], [7])) == 1
 
@@ -180,11 +182,11 @@ def test_given_names_that_the_truth_never_uses_are_refused():
 
 
 def ultralytics(folder, true, predicted, classes):
-    lines = "".join(f"{label} .{at + 1} .5 .05 .1\n" for at, label in enumerate(true))
+    lines = "".join(f"{label} .{index + 1} .5 .05 .1\n" for index, label in enumerate(true))
     names = "\n".join(f"class{label}" for label in range(classes))
     records = [
-        {"image_id": 1, "category_id": label, "bbox": [10 * at + 7.5, 45, 5, 10], "score": 0.9}
-        for at, label in enumerate(predicted)
+        {"image_id": 1, "category_id": label, "bbox": [10 * index + 7.5, 45, 5, 10], "score": 0.9}
+        for index, label in enumerate(predicted)
     ]
     write_all(folder, {"t/0001.txt": lines, "t/classes.txt": names, "p.json": records})
     return hm.read_truth(folder / "t", image_size="100x100"), folder / "p.json"
@@ -206,7 +208,7 @@ def test_the_only_numbering_that_fits_is_used_and_told(tmp_path, true, predicted
 
 @pytest.mark.parametrize("predicted", [[1, 2], [0, 3]])
 def test_no_numbering_is_guessed(tmp_path, predicted):
-    assert "--class-offset" in refusal(hits, *ultralytics(tmp_path, [0, 1], predicted, 3))
+    assert "class_offset=-1" in refusal(hits, *ultralytics(tmp_path, [0, 1], predicted, 3))
 
 
 def test_an_offset_settles_the_numbering(tmp_path):

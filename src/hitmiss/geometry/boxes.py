@@ -9,7 +9,7 @@ import numpy as np
 from hitmiss.base.arrays import Flags, Floats, Ints
 from hitmiss.base.coded import Place
 from hitmiss.geometry.candidates import points_in_spans
-from hitmiss.geometry.layouts import is_normalized, sides, to_xywh, to_xyxy
+from hitmiss.geometry.layouts import is_normalized, is_y_first, sides, to_xywh, to_xyxy
 from hitmiss.geometry.shapes import Pairs, Search, Shapes, iou_from_areas, require_finite
 
 
@@ -48,7 +48,8 @@ class UprightBoxes(Shapes):
         return to_xyxy(self.coordinates, self.box_format)
 
     def scaled(self, image_sizes: Floats) -> Self:
-        pixels = self.coordinates * np.tile(image_sizes, 2)
+        scales = image_sizes[:, ::-1] if is_y_first(self.box_format) else image_sizes
+        pixels = self.coordinates * np.tile(scales, 2)
         return replace(self, coordinates=pixels, box_format=self.box_format.removesuffix("n"))
 
     def check(self, place: Place) -> None:
@@ -77,7 +78,7 @@ class UprightBoxes(Shapes):
         return replace(self, box_format=layout)
 
     def _centres(self) -> Floats:
-        left = self.coordinates[:, 0]
+        left = self.coordinates[:, int(is_y_first(self.box_format))]
         return left if self.box_format.startswith("cxcywh") else left + self.sides()[0] / 2
 
     def _extents(self, inclusive: bool) -> "_Extents":

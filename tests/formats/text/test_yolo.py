@@ -17,7 +17,7 @@ def test_both_sides_in_0_1_need_no_sizes(tmp_path):
     assert all(math.isnan(summary[f"ap_{size}"]) for size in ("small", "medium", "large"))
     assert hm.evaluate_detection(*sides, image_size="200x100").summary["ap_medium"] > 0.99
     assert "image_size=" in refusal(hm.evaluate_detection, *sides, protocol="voc")
-    assert "--images" in refusal(hm.evaluate_detection, sides[0], helpers.exact_predictions())
+    assert "images=" in refusal(hm.evaluate_detection, sides[0], helpers.exact_predictions())
 
 
 def test_headers_win_over_one_size_for_all(tmp_path):

@@ -13,6 +13,7 @@ from hitmiss.base.limits import MAX_BOXES_PER_IMAGE, MAX_CLASSES
 from hitmiss.base.options import option, option_name
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.geometry.boxes import UprightBoxes
+from hitmiss.geometry.layouts import has_corners
 from hitmiss.geometry.shapes import require_finite
 
 _TOLERATED_INVERTED = 0.01
@@ -120,7 +121,7 @@ def _likely_layout(columns: ObjectColumns, boxes: UprightBoxes, predictions: boo
     numbers, scores, format = boxes.coordinates, columns.scores, columns.origin.format
     if format in ("voc", "cvat", "openimages") and not predictions:
         return "The layout should be xyxy with the top left corner first: swap those corners."
-    if not boxes.layout.startswith("xyxy"):
+    if not has_corners(boxes.layout):
         return (
             "Was the layout xywh already when a script converted it from xyxy? If these are "
             f"corners, give {layout_option(columns, predictions, 'xyxy')}."

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from hitmiss.base.errors import InputError, Notice
+from hitmiss.base.options import option
 from hitmiss.detection.inputs.diagnosis.classes import class_notices
 from hitmiss.detection.inputs.diagnosis.layouts import box_notices, tiny_notices
 from hitmiss.detection.inputs.diagnosis.sample import HEALTHY_SHARE, Sample, Trial
@@ -33,7 +34,7 @@ def diagnose(scene: Scene, truth: ObjectColumns, predictions: ObjectColumns) -> 
             or tuple(class_notices(sample, now))
         )
     except InputError:
-        # Boxes in heaps, or an unreadable image: a guess is no reason to stop an evaluation.
+        # Too many overlaps, or an unreadable image: a guess is no reason to stop an evaluation.
         return ()
 
 
@@ -66,5 +67,5 @@ def _coverage_notices(sample: Sample) -> Iterator[Notice]:
             "images-without-predictions",
             f"{sample.predictions.origin.name} covers {listed:,} of the truth's {images:,} images, "
             "and every object on the others counts as missed. If the model ran on one split "
-            "only, list its images with --subset.",
+            f"only, list its images with {option('subset')}.",
         )

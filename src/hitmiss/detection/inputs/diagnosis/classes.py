@@ -7,6 +7,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Ints
 from hitmiss.base.errors import InputError, Notice
+from hitmiss.base.options import option
 from hitmiss.detection.inputs.diagnosis.sample import Sample, Trial
 from hitmiss.detection.inputs.join.classes import pair_classes
 
@@ -27,7 +28,7 @@ def class_notices(sample: Sample, now: Trial) -> Iterator[Notice]:
         hits = sample.as_read(labels).hits
         if hits >= max(_CONSISTENT_SHARE * placed, now.hits + enough):
             yield Notice(
-                "class-offset", f"{evidence} With --class-offset {offset}, {hits:,} would."
+                "class-offset", f"{evidence} With {option('class_offset', offset)}, {hits:,} would."
             )
             return
     predicted_labels = sample.predicted.label[now.pairs.prediction].tolist()
@@ -36,13 +37,14 @@ def class_notices(sample: Sample, now: Trial) -> Iterator[Notice]:
         yield Notice(
             "class-order",
             f"{evidence} The mix-up is steady, such as {predicted!r} for {true!r}. Check how the "
-            "classes are numbered and spelt, and give the model's own list with --names.",
+            "classes are numbered and spelt, and give the model's own list with "
+            f"{option('names')}.",
         )
 
 
 def _shifted_labels(sample: Sample) -> Iterator[tuple[int, Ints]]:
     """The sample's classes under each nearby offset that the join would accept."""
-    position = {label: at for at, label in enumerate(sample.scene.labels)}
+    position = {label: index for index, label in enumerate(sample.scene.labels)}
     in_use = sample.scene.settings["class_offset"]
     for offset in (in_use + 1, in_use - 1, in_use + 2, in_use - 2):
         try:
@@ -54,14 +56,14 @@ def _shifted_labels(sample: Sample) -> Iterator[tuple[int, Ints]]:
 
 
 def _steady_mix_up(predicted: list[int], true: list[int]) -> tuple[int, int] | None:
-    """The commonest confusion, if renaming the classes one to one would mend most boxes."""
+    """The commonest confusion, if renaming the classes one to one would fix most boxes."""
     renamed: dict[int, int] = {}
-    mended: Counter[tuple[int, int]] = Counter()
+    fixed: Counter[tuple[int, int]] = Counter()
     for (ours, theirs), count in Counter(zip(predicted, true, strict=True)).most_common():
         if ours not in renamed and theirs not in renamed.values():
-            renamed[ours], mended[ours, theirs] = theirs, count
-    # A class that occurs once can always be mended, so that proves nothing.
-    proof = mended.total() - len(mended)
-    wrong = [pair for pair in mended if pair[0] != pair[1]]
-    steady = proof >= max(20, _CONSISTENT_SHARE * (len(true) - len(mended)))
+            renamed[ours], fixed[ours, theirs] = theirs, count
+    # A class that occurs once can always be fixed, so that proves nothing.
+    proof = fixed.total() - len(fixed)
+    wrong = [pair for pair in fixed if pair[0] != pair[1]]
+    steady = proof >= max(20, _CONSISTENT_SHARE * (len(true) - len(fixed)))
     return wrong[0] if steady and len(wrong) > 1 else None

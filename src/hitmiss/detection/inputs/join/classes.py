@@ -11,6 +11,7 @@ import numpy as np
 from hitmiss.base.arrays import Ints, first_row
 from hitmiss.base.coded import Key, sort_keys
 from hitmiss.base.errors import InputError, Notice, counted, sample
+from hitmiss.base.options import option, option_name
 from hitmiss.formats.detection.columns import GIVEN_NAMES, ObjectColumns
 
 # COCO numbers its 80 classes from 1 to 90, with these left out.
@@ -43,12 +44,13 @@ def pair_classes(
         for label, numbered in numbering.labels.items()
     }
     keys = catalogue.with_others(set(predicted.values()))
-    position: dict[Key | _Other | None, int] = {key: at for at, key in enumerate(keys)}
+    position: dict[Key | _Other | None, int] = {key: index for index, key in enumerate(keys)}
     return ClassPairs(
         _shown(keys, catalogue.names or _borrowed_names(catalogue, predictions)),
         np.array([position[key] for key in true.values()], np.int64),
         np.array(
-            [position.get(predicted.get(at), -1) for at in predictions.labels.values], np.int64
+            [position.get(predicted.get(label), -1) for label in predictions.labels.values],
+            np.int64,
         ),
         numbering.offset,
         (*numbering.notices, *_name_notices(catalogue, predictions, list(predicted.values()))),
@@ -87,7 +89,7 @@ class _Catalogue:
             return keys[0]
         raise InputError(
             f"{_first_use(self.truth, label)}: the class {label!r} is not among those of "
-            f"{self.truth.names_source or self.truth.origin.name}: {_span(self.ids)}."
+            f"{_names_source(self.truth)}: {_span(self.ids)}."
         )
 
     def of_prediction(self, side: ObjectColumns, written: Key, label: Key) -> Key | _Other:
@@ -110,7 +112,7 @@ class _Catalogue:
             return _Other(label)
         raise InputError(
             f"{_first_use(side, written)}: the class is {written!r}, but {self.truth.origin.name} "
-            f"has {sample(self.ids)}. Say which number is which name with --names."
+            f"has {sample(self.ids)}. Say which number is which name with {option('names')}."
         )
 
     def with_others(self, predicted: set[Key | _Other]) -> list[Key | _Other]:
@@ -154,10 +156,13 @@ def _numbering(catalogue: _Catalogue, predictions: ObjectColumns, offset: int | 
             return _inferred_numbering(catalogue, predictions, numbers)
     if offset and written and not numbers:
         raise InputError(
-            f"--class-offset shifts class numbers, but {predictions.origin.name} has names."
+            f"{option_name('class_offset')} shifts class numbers, but {predictions.origin.name} "
+            "has names."
         )
     shift = offset or 0
-    return _Numbering({at: at + shift if isinstance(at, int) else at for at in written}, shift)
+    return _Numbering(
+        {label: label + shift if isinstance(label, int) else label for label in written}, shift
+    )
 
 
 def _inferred_numbering(
@@ -172,9 +177,13 @@ def _inferred_numbering(
         "from 1": (-1, lambda label: label - 1),
     }
     if len(valid) == len(_COCO_IDS):
-        index = {label: at for at, label in enumerate(_COCO_IDS)}
-        readings["by COCO's ids"] = (0, lambda label: index.get(label, -1))
-    fitting = [way for way, (_, to) in readings.items() if all(to(at) in valid for at in numbers)]
+        position = {label: index for index, label in enumerate(_COCO_IDS)}
+        readings["by COCO's ids"] = (0, lambda label: position.get(label, -1))
+    fitting = [
+        way
+        for way, (_, convert) in readings.items()
+        if all(convert(number) in valid for number in numbers)
+    ]
     facts = (
         f"{predictions.origin.name} uses the classes {_span(numbers)}, and the truth has "
         f"{_span(sort_keys(declared) if declared else catalogue.ids)}"
@@ -182,9 +191,10 @@ def _inferred_numbering(
     if len(fitting) != 1:
         cause = f"They may count {' or '.join(fitting)}" if fitting else "No usual numbering fits"
         raise InputError(
-            f"{facts}. {cause}. Give --class-offset 0 if they count from 0, or --class-offset -1 "
-            "if from 1, as recent Ultralytics versions do. For any other ids, give --class-offset "
-            "0 and --names with a file of ids and names."
+            f"{facts}. {cause}. Give {option('class_offset', 0)} if they count from 0, or "
+            f"{option('class_offset', -1)} if from 1, as recent Ultralytics versions do. For any "
+            f"other ids, give {option('class_offset', 0)} and {option('names')} with a file of ids "
+            "and names."
         )
     offset, convert = readings[fitting[0]]
     message = f"{facts}. They were read as counting {fitting[0]}, the only numbering that fits."
@@ -220,14 +230,14 @@ def _name_notices(
     given = (predictions.names or {}).values() if predictions.names_source == GIVEN_NAMES else ()
     if given and catalogue.is_declared and set(names).isdisjoint(given):
         raise InputError(
-            f"--names gives the predictions the classes {sample(others)}, but none of its "
-            f"names is among the truth's: {sample(names)}. Spell them as the truth does."
+            f"{option_name('names')} gives the predictions the classes {sample(others)}, but none "
+            f"of its names is among the truth's: {sample(names)}. Spell them as the truth does."
         )
     spelt = {_letters(name): name for name in names}
     alike = {name: spelt[_letters(name)] for name in others if _letters(name) in spelt}
     disjoint = names and len(others) == len(predicted) and len(predictions) >= _TELLING_BOXES
     if alike or disjoint or catalogue.is_declared:
-        hint = "".join(f" Is {at!r} meant to be {alike[at]!r}?" for at in list(alike)[:3])
+        hint = "".join(f" Is {name!r} meant to be {alike[name]!r}?" for name in list(alike)[:3])
         hint = hint or (f" The truth has {sample(names)}." if disjoint else "")
         yield Notice(
             "unknown-class",
@@ -248,19 +258,24 @@ def _letters(name: Key) -> str:
 def _unknown_class(
     side: ObjectColumns, written: Key, label: Key, ids: list[Key], owner: ObjectColumns
 ) -> InputError:
-    numbers = [at for at in side.labels.values if isinstance(at, int)]
+    numbers = [number for number in side.labels.values if isinstance(number, int)]
     known = set(ids)
-    fits = [shift for shift in (0, 1, -1) if all(at + shift in known for at in numbers)]
+    fits = [shift for shift in (0, 1, -1) if all(number + shift in known for number in numbers)]
     remedy = (
-        f"With --class-offset {fits[0]}, every class would be there."
+        f"With {option('class_offset', fits[0])}, every class would be there."
         if fits
-        else "If the model numbers its classes in its own way, give their names with --names."
+        else f"If the model has its own class numbers, give their names with {option('names')}."
     )
-    shifted = "" if label == written else f" ({label!r} after --class-offset)"
+    shifted = "" if label == written else f" ({label!r} after {option_name('class_offset')})"
     return InputError(
         f"{_first_use(side, written)}: category {written!r}{shifted} is not among those of "
-        f"{owner.names_source or owner.origin.name}: {_span(ids)}. {remedy}"
+        f"{_names_source(owner)}: {_span(ids)}. {remedy}"
     )
+
+
+def _names_source(side: ObjectColumns) -> str:
+    is_given = side.names_source == GIVEN_NAMES
+    return option_name("names") if is_given else side.names_source or side.origin.name
 
 
 def _first_use(side: ObjectColumns, label: Key) -> str:

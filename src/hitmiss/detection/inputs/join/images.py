@@ -11,6 +11,7 @@ from hitmiss.base.arrays import Ints
 from hitmiss.base.coded import Coded, Key, sort_keys
 from hitmiss.base.errors import InputError, Notice, counted, sample
 from hitmiss.base.file_names import NameIndex, name_parts, without_extension
+from hitmiss.base.options import option, option_name
 from hitmiss.formats.detection.columns import ObjectColumns
 
 
@@ -41,11 +42,12 @@ def limit_to(
     truth: ObjectColumns, predictions: ObjectColumns, subset: Sequence[Key]
 ) -> tuple[ObjectColumns, ObjectColumns]:
     """Both sides on the listed images alone."""
-    listed = _pair(truth, subset, {}, "--subset").truth_of
+    listed = _pair(truth, subset, {}, option_name("subset")).truth_of
     if unknown := [key for key in subset if key not in listed]:
         raise InputError(
-            f"--subset lists {counted(len(unknown), 'image')} that {truth.origin.name} does not: "
-            f"{sample(unknown)}. The truth has {_examples(truth)}.{_background_hint(truth)}"
+            f"{option_name('subset')} lists {counted(len(unknown), 'image')} that "
+            f"{truth.origin.name} does not: {sample(unknown)}. The truth has {_examples(truth)}."
+            f"{_background_hint(truth)}"
         )
     kept = set(listed.values())
     pairs = _pair(truth, predictions.images.values, predictions.file_names, predictions.origin.name)
@@ -67,7 +69,9 @@ def _renamed(side: ObjectColumns, new_key: Mapping[Key, Key]) -> ObjectColumns:
         side.take(rows),
         images=Coded(codes[rows], tuple(keys)),
         sizes={new_key[key]: size for key, size in side.sizes.items() if key in new_key},
-        image_files={new_key[key]: at for key, at in side.image_files.items() if key in new_key},
+        image_files={
+            new_key[key]: file for key, file in side.image_files.items() if key in new_key
+        },
     )
 
 
@@ -115,8 +119,8 @@ def _by_name(truth: ObjectColumns, names: Mapping[Key, Key], source: str) -> dic
         if len(fitting) > 1 and not (isinstance(key, int) and name != key and key in fitting):
             raise InputError(
                 f"{source}: the image {name!r} fits several of the truth's: "
-                f"{sample([truth.file_names.get(at, at) for at in fitting])}. Keep enough of each "
-                "path to tell them apart."
+                f"{sample([truth.file_names.get(image, image) for image in fitting])}. Keep "
+                "enough of each path to tell them apart."
             )
         if fitting:
             claims[key if len(fitting) > 1 else fitting[0]].append((depth, key))
@@ -155,9 +159,10 @@ def _unknown_images(
 ) -> InputError:
     shown = sample([predictions.file_names.get(key, key) for key in unknown])
     remedy = (
-        "To evaluate on some images only, list them in a file and give --subset."
+        f"To evaluate on some images only, list them in a file and give {option('subset')}."
         if some_pair
-        else "No image pairs at all, so --subset cannot help: is this the right set or --split?"
+        else f"No image pairs at all, so {option('subset')} cannot help: is this the right set or "
+        f"{option_name('split')}?"
     )
     return InputError(
         f"{predictions.origin.name} has predictions on {counted(len(unknown), 'image')} that "
@@ -177,4 +182,4 @@ def _examples(truth: ObjectColumns) -> str:
 def _background_hint(truth: ObjectColumns) -> str:
     if truth.origin.format != "yolo" or truth.image_folder:
         return ""
-    return " If they are background images, which have no label file, give --images."
+    return f" If they are background images, which have no label file, give {option('images')}."

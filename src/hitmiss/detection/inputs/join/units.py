@@ -7,6 +7,7 @@ import numpy as np
 from hitmiss.base.arrays import Floats, Ints
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import counted, sample
+from hitmiss.base.options import option
 from hitmiss.formats.detection.columns import ObjectColumns
 
 Size = tuple[float, float]
@@ -31,7 +32,7 @@ class ImageFacts:
         """From the annotations, else from the image's header, else from the user."""
         sizes = dict.fromkeys(images, self._default) if self._default else {}
         unread = {
-            at: self.files[at] for at in images if at in self.files and at not in self.declared
+            key: self.files[key] for key in images if key in self.files and key not in self.declared
         }
         if self.folder and unread:
             from hitmiss.formats.images import read_sizes
@@ -44,11 +45,11 @@ class ImageFacts:
         remedy = (
             f"Replace what cannot be read in {self.folder} ({sample(damaged)})"
             if damaged
-            else "Give the folder of images with --images"
+            else f"Give the folder of images with {option('images')}"
         )
         return (
             f"the size of {counted(len(images), 'image')} is unknown: {sample(images)}. {remedy}, "
-            "or give one size for all such images with --image-size WxH."
+            f"or give one size for all such images with {option('image_size', 'WxH')}."
         )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from hitmiss.base.arrays import Ints, running_total
 from hitmiss.base.coded import Coded, Key
 from hitmiss.base.errors import InputError, Notice
+from hitmiss.base.options import option, option_name
 from hitmiss.base.sorting import starts_run
 from hitmiss.detection.inputs.join import join
 from hitmiss.detection.inputs.scene import Scene
@@ -17,8 +18,8 @@ from hitmiss.distributed.dask.tasks import Columns
 from hitmiss.formats.detection.columns import ObjectColumns
 
 _INSTEAD_OF = {
-    "--subset": "A cluster has no --subset: filter the tables, or list such images in the truth.",
-    "--images": "A cluster has no --images: add the columns image_width and image_height.",
+    "subset": "filter the tables, or list such images in the truth.",
+    "images": "add the columns image_width and image_height.",
 }
 
 
@@ -106,7 +107,11 @@ def _joined(truth: ObjectColumns, predictions: ObjectColumns, offset: int | None
     try:
         return join(truth, predictions, class_offset=offset)
     except InputError as error:
-        instead = (remedy for flag, remedy in _INSTEAD_OF.items() if flag in str(error))
+        instead = (
+            f"A cluster has no option {option_name(keyword)}: {remedy}"
+            for keyword, remedy in _INSTEAD_OF.items()
+            if option(keyword) in str(error)
+        )
         raise InputError(" ".join([str(error), *instead])) from None
 
 
