@@ -231,3 +231,18 @@ def test_names_that_look_the_same_are_one_class(spelling):
 def test_sides_that_share_no_class_name_are_told():
     result = hm.evaluate_detection(side([1], ["灏忕尗"]), found([1] * 10, ["小猫"] * 10))
     assert "The truth has '灏忕尗'" in warnings_of(result)["unknown-class"]
+
+
+def test_two_spellings_within_one_side_are_one_name():
+    truth = side(["a.jpg", "./a.jpg", "v\\b.jpg", "v/b.jpg"], ["caf\xe9", "cafe\u0301"] * 2)
+    predictions = found(["./a.jpg", "a.jpg", "b", "b"], ["cafe\u0301"] * 4)
+    result = hm.evaluate_detection(truth, predictions, subset=["a", "b"])
+    assert (result.images, result.labels) == (["a.jpg", "v/b.jpg"], ["caf\xe9"])
+    assert (result.confusion().counts.tolist(), result.warnings) == ([[4, 0], [0, 0]], ())
+    assert hits(truth, predictions, subset=["a"]) == 2
+
+
+def test_classes_that_differ_in_case_stay_apart_and_are_told():
+    result = hm.evaluate_detection(side([1, 1], ["cat", "Cat"]), found([1, 1]))
+    assert result.labels == ["Cat", "cat"]
+    assert "'Cat', 'cat'" in warnings_of(result)["class-spelling"]

@@ -1,12 +1,11 @@
 """Finding an image by its file name, whatever folder, slash or extension it is written with."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from hitmiss.base.coded import Key
-from hitmiss.base.wording import without_stray_bytes
+from hitmiss.base.spellings import plain_path
 
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".jfif", ".jp2"),
@@ -25,14 +24,20 @@ def without_extension(name: str) -> str:
     return name.rpartition(".")[0] if is_image_name(name) else name
 
 
+def extension_of(name: Key) -> str:
+    """An image's extension in lower case, or nothing."""
+    return str(name).rpartition(".")[2].lower() if is_image_name(str(name)) else ""
+
+
+def stem_of(name: str) -> str:
+    """Without folders and extension."""
+    return without_extension(plain_path(name)).rstrip("/").rpartition("/")[2]
+
+
 def name_parts(name: Key) -> tuple[str, ...]:
     """The stem, then the folders from the inside out."""
-    # macOS stores an accent apart from its letter.
-    path = unicodedata.normalize("NFC", without_extension(without_stray_bytes(str(name)))).replace(
-        "\\", "/"
-    )
-    parts = [part for part in reversed(path.split("/")) if part not in ("", ".")]
-    return tuple(parts[:_DEEPEST]) or ("",)
+    parts = without_extension(plain_path(str(name))).strip("/").split("/")
+    return tuple(parts[::-1][:_DEEPEST])
 
 
 class Found(NamedTuple):
@@ -72,8 +77,7 @@ class NameIndex:
     def _with_same_extension(self, keys: list[Key], name: str) -> list[Key]:
         if not 1 < len(keys) <= len(IMAGE_SUFFIXES) or not is_image_name(name):
             return keys
-        extension = name[name.rindex(".") :].lower()
-        return [key for key in keys if str(self._names[key]).lower().endswith(extension)] or keys
+        return [key for key in keys if extension_of(self._names[key]) == extension_of(name)] or keys
 
 
 def _value(stem: str) -> int | None:

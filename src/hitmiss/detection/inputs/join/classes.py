@@ -1,7 +1,5 @@
 """Which of the truth's classes each predicted class is. No box is looked at."""
 
-import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -12,6 +10,7 @@ from hitmiss.base.arrays import Ints, first_row
 from hitmiss.base.coded import Key, sort_keys
 from hitmiss.base.errors import InputError, Notice, counted, sample
 from hitmiss.base.options import option, option_name
+from hitmiss.base.spellings import letters, plain_text, spelling_notices, usual_spellings
 from hitmiss.formats.detection.columns import GIVEN_NAMES, ObjectColumns
 
 # COCO numbers its 80 classes from 1 to 90, with these left out.
@@ -53,7 +52,11 @@ def pair_classes(
             np.int64,
         ),
         numbering.offset,
-        (*numbering.notices, *_name_notices(catalogue, predictions, list(predicted.values()))),
+        (
+            *numbering.notices,
+            *_spelling_notices(catalogue),
+            *_name_notices(catalogue, predictions, list(predicted.values())),
+        ),
     )
 
 
@@ -70,14 +73,19 @@ class _Catalogue:
         self.truth = truth
         self.is_declared = truth.names is not None
         self.names: Mapping[Key, str] = (truth.names or {}) if truth.has_class_names else {}
-        self.ids = sort_keys(truth.labels.values if truth.names is None else truth.names)
+        written = truth.labels.values
+        self.ids = sort_keys(
+            set(written) - usual_spellings(written, plain_text).keys()
+            if truth.names is None
+            else truth.names
+        )
         self.is_named = bool(self.names) or any(isinstance(key, str) for key in self.ids)
         self.is_numbered = any(isinstance(key, int) for key in self.ids)
         self._known = set(self.ids)
         self._by_text = {str(key): key for key in self.ids}
         self._by_name: dict[str, list[Key]] = defaultdict(list)
         for key in self.ids:
-            self._by_name[_plain(self.names.get(key, str(key)))].append(key)
+            self._by_name[plain_text(self.names.get(key, str(key)))].append(key)
 
     def __contains__(self, key: Key) -> bool:
         return key in self._known
@@ -85,7 +93,7 @@ class _Catalogue:
     def of_truth(self, label: Key) -> Key:
         if label in self._known:
             return label
-        if isinstance(label, str) and len(keys := self._by_name.get(_plain(label), [])) == 1:
+        if isinstance(label, str) and len(keys := self._by_name.get(plain_text(label), [])) == 1:
             return keys[0]
         raise InputError(
             f"{_first_use(self.truth, label)}: the class {label!r} is not among those of "
@@ -123,9 +131,9 @@ class _Catalogue:
         return [others.get(label, label) for label in sort_keys({*self.ids, *others})]
 
     def _named(self, name: str, side: ObjectColumns, written: Key) -> Key | _Other:
-        keys = self._by_name.get(_plain(name), [])
+        keys = self._by_name.get(plain_text(name), [])
         if len(keys) < 2:
-            return keys[0] if keys else _Other(name)
+            return keys[0] if keys else _Other(plain_text(name))
         if written in keys and all((side.names or {}).get(key) == name for key in keys):
             return written
         # Roboflow adds an unused parent category, which may share a class's name.
@@ -218,6 +226,14 @@ def _shown(keys: Sequence[Key | _Other], names: Mapping[Key, str]) -> tuple[Key,
     )
 
 
+def _spelling_notices(catalogue: _Catalogue) -> tuple[Notice, ...]:
+    used = map(catalogue.of_truth, catalogue.truth.labels.values)
+    names = (catalogue.names.get(key, key) for key in used)
+    return spelling_notices(
+        names, catalogue.truth.origin.name, "If they are one, spell it one way."
+    )
+
+
 def _name_notices(
     catalogue: _Catalogue, predictions: ObjectColumns, predicted: list[Key | _Other]
 ) -> Iterator[Notice]:
@@ -233,8 +249,8 @@ def _name_notices(
             f"{option_name('names')} gives the predictions the classes {sample(others)}, but none "
             f"of its names is among the truth's: {sample(names)}. Spell them as the truth does."
         )
-    spelt = {_letters(name): name for name in names}
-    alike = {name: spelt[_letters(name)] for name in others if _letters(name) in spelt}
+    spelt = {letters(name): name for name in names}
+    alike = {name: spelt[letters(name)] for name in others if letters(name) in spelt}
     disjoint = names and len(others) == len(predicted) and len(predictions) >= _TELLING_BOXES
     if alike or disjoint or catalogue.is_declared:
         hint = "".join(f" Is {name!r} meant to be {alike[name]!r}?" for name in list(alike)[:3])
@@ -244,15 +260,6 @@ def _name_notices(
             f"{predictions.origin.name} has {counted(len(others), 'class', 'classes')} that the "
             f"truth lacks, so none of their boxes can be a hit: {sample(others)}.{hint}",
         )
-
-
-def _plain(name: str) -> str:
-    """Without what no one can see: spaces at the ends, and how an accent is stored."""
-    return unicodedata.normalize("NFC", name.strip())
-
-
-def _letters(name: Key) -> str:
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", str(name))).casefold()
 
 
 def _unknown_class(

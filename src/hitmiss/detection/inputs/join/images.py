@@ -1,6 +1,5 @@
 """Which of the truth's images each predicted image is. No box is looked at."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,8 +9,9 @@ import numpy as np
 from hitmiss.base.arrays import Ints
 from hitmiss.base.coded import Coded, Key, sort_keys
 from hitmiss.base.errors import InputError, Notice, counted, sample
-from hitmiss.base.file_names import NameIndex, name_parts, without_extension
+from hitmiss.base.name_pairs import NameList, pair_by_name, pair_names
 from hitmiss.base.options import option, option_name
+from hitmiss.base.spellings import plain_path, usual_spellings
 from hitmiss.formats.detection.columns import ObjectColumns
 
 
@@ -21,9 +21,17 @@ class ImagePairs(NamedTuple):
     notices: tuple[Notice, ...] = ()
 
 
+def with_one_spelling(truth: ObjectColumns) -> ObjectColumns:
+    """`a.jpg` and `./a.jpg` as one image. The rows keep their order."""
+    usual = usual_spellings(truth.images.values, plain_path)
+    if not usual:
+        return truth
+    return _renamed(truth, {key: usual.get(key, key) for key in truth.images.values})
+
+
 def pair_images(truth: ObjectColumns, predictions: ObjectColumns) -> ImagePairs:
     """Every image that has a prediction must pair."""
-    pairs = _pair(truth, predictions.images.values, predictions.file_names, predictions.origin.name)
+    pairs = _pair(truth, _images(predictions))
     if len(pairs.truth_of) == len(predictions.images.values):
         return pairs
     listed = predictions.images.used() if pairs.truth_of else predictions.images.values
@@ -34,15 +42,15 @@ def pair_images(truth: ObjectColumns, predictions: ObjectColumns) -> ImagePairs:
 
 def pair_by_stem(truth: ObjectColumns, predictions: ObjectColumns) -> dict[Key, Key]:
     """How the predicted images would pair if their numbers were file names and not ids."""
-    keys = predictions.images.values
-    return _by_name(truth, dict(zip(keys, keys, strict=True)), predictions.origin.name)
+    return pair_by_name(_images(truth), replace(_images(predictions), file_names={}))
 
 
 def limit_to(
     truth: ObjectColumns, predictions: ObjectColumns, subset: Sequence[Key]
 ) -> tuple[ObjectColumns, ObjectColumns]:
     """Both sides on the listed images alone."""
-    listed = _pair(truth, subset, {}, option_name("subset")).truth_of
+    truth = with_one_spelling(truth)
+    listed, notices = _pair(truth, NameList(subset, option_name("subset")))
     if unknown := [key for key in subset if key not in listed]:
         raise InputError(
             f"{option_name('subset')} lists {counted(len(unknown), 'image')} that "
@@ -50,13 +58,15 @@ def limit_to(
             f"{_background_hint(truth)}"
         )
     kept = set(listed.values())
-    pairs = _pair(truth, predictions.images.values, predictions.file_names, predictions.origin.name)
+    pairs = _pair(truth, _images(predictions))
     if predictions.images.values and not pairs.truth_of:
         raise _unknown_images(truth, predictions, predictions.images.values, some_pair=False)
     # From here on both sides have the truth's ids, so the smaller lists cannot pair another way.
     truth_of = {key: image for key, image in pairs.truth_of.items() if image in kept}
     return _renamed(truth, {key: key for key in kept}), replace(
-        _renamed(predictions, truth_of), file_names={}, notices=predictions.notices + pairs.notices
+        _renamed(predictions, truth_of),
+        file_names={},
+        notices=(*predictions.notices, *notices, *pairs.notices),
     )
 
 
@@ -82,76 +92,12 @@ def positions_of(images: Coded, truth_of: Mapping[Key, Key], keys: Sequence[Key]
     return np.array(positions, np.int64)[images.codes]
 
 
-def _pair(
-    truth: ObjectColumns, keys: Sequence[Key], file_names: Mapping[Key, str], source: str
-) -> ImagePairs:
-    """File names win where both sides carry them. Otherwise ids do, unless names pair more."""
-    if file_names and truth.file_names:
-        return ImagePairs(_by_name(truth, {key: file_names.get(key, key) for key in keys}, source))
-    known = set(truth.images.values)
-    by_id = {key: key for key in keys if key in known}
-    if len(by_id) < len(keys):
-        # A table cannot tell the id "7" from 7, and some scripts quote their numbers.
-        written = {str(key): key for key in known}
-        by_id = {key: written[str(key)] for key in keys if str(key) in written} | by_id
-    if len(by_id) == len(keys):
-        return ImagePairs(by_id)
-    by_name = _by_name(truth, {key: file_names.get(key, key) for key in keys}, source)
-    if len(by_name) <= len(by_id):
-        return ImagePairs(by_id)
-    if all(by_name.get(key) == image for key, image in by_id.items()):
-        return ImagePairs(by_name)
-    message = (
-        f"The image numbers in {source} were read as file names, since {len(by_name):,} fit those "
-        f"of {truth.origin.name} and only {len(by_id):,} fit its image ids."
-    )
-    return ImagePairs(by_name, (Notice("image-numbering", message),))
+def _images(side: ObjectColumns) -> NameList:
+    return NameList(side.images.values, side.origin.name, side.file_names)
 
 
-def _by_name(truth: ObjectColumns, names: Mapping[Key, Key], source: str) -> dict[Key, Key]:
-    true_names = {key: truth.file_names.get(key, key) for key in truth.images.values}
-    if exact := _by_equal_name(true_names, names):
-        return exact
-    index = NameIndex(true_names)
-    claims: dict[Key, list[tuple[int, Key]]] = defaultdict(list)
-    for key, name in names.items():
-        fitting, depth = index.find(name)
-        if len(fitting) > 1 and not (isinstance(key, int) and name != key and key in fitting):
-            raise InputError(
-                f"{source}: the image {name!r} fits several of the truth's: "
-                f"{sample([truth.file_names.get(image, image) for image in fitting])}. Keep "
-                "enough of each path to tell them apart."
-            )
-        if fitting:
-            claims[key if len(fitting) > 1 else fitting[0]].append((depth, key))
-    return {
-        key: image for image, rivals in claims.items() for key in _closest(rivals, names, source)
-    }
-
-
-def _by_equal_name(true: Mapping[Key, Key], predicted: Mapping[Key, Key]) -> dict[Key, Key]:
-    """The quick way, where every name is one of the truth's to the letter. Otherwise empty."""
-    images = {without_extension(str(name)): key for key, name in true.items()}
-    if len(images) < len(true) or any(isinstance(name, int) for name in predicted.values()):
-        return {}
-    try:
-        return {key: images[without_extension(str(name))] for key, name in predicted.items()}
-    except KeyError:
-        return {}
-
-
-def _closest(rivals: list[tuple[int, Key]], names: Mapping[Key, Key], source: str) -> list[Key]:
-    """Of `day/1.jpg` and `night/1.jpg`, only one can be the truth's `day/1.jpg`."""
-    if len(rivals) == 1:
-        return [rivals[0][1]]
-    deepest = max(depth for depth, _ in rivals)
-    closest = [key for depth, key in rivals if depth == deepest]
-    if len({name_parts(names[key]) for key in closest}) > 1:
-        raise InputError(
-            f"{source}: {sample([names[key] for key in closest])} all fit one image of the truth. "
-            "Give the truth enough of each path to tell them apart."
-        )
-    return closest
+def _pair(truth: ObjectColumns, given: NameList) -> ImagePairs:
+    return ImagePairs(*pair_names(_images(truth), given))
 
 
 def _unknown_images(

@@ -1,0 +1,74 @@
+import pytest
+
+from hitmiss.base.name_pairs import NameList, find_keys, pair_names, values_by_key
+from hitmiss.base.spellings import plain_path, plain_text, spelling_notices, usual_spellings
+from tests.formats.helpers import refusal
+
+NAMED = NameList([7, 8, 9], "the truth", {7: "day/1.jpg", 8: "night/1.jpg", 9: "b.jpg"})
+
+
+def paired(known, given):
+    known = known if isinstance(known, NameList) else NameList(known, "the truth")
+    return pair_names(known, NameList(given, "the list")).known_of
+
+
+def test_each_name_joins_on_its_own():
+    given = ["a.jpg", "b.JPG", "imgs\\c.jpg", "cafe\u0301", "other.jpg"]
+    known = ["a.jpg", "b.jpg", "c.jpg", "caf\xe9.jpg"]
+    assert paired(known, given) == dict(zip(given, known, strict=False))
+
+
+def test_ids_and_file_names_may_be_mixed():
+    assert paired(NAMED, [7, "night/1", "b.png"]) == {7: 7, "night/1": 8, "b.png": 9}
+    # 1 would be an unclear stem, but the list holds ids.
+    assert paired(NAMED, [1, "7", "b"]) == {"7": 7, "b": 9}
+    assert "tell them apart" in refusal(paired, NAMED, [1])
+
+
+def test_a_longer_list_may_hold_the_same_name_in_other_folders():
+    known = ["val/cat/1.jpg", "val/dog/1.jpg"]
+    given = ["train/cat/1.jpg", "train/bird/1.jpg", *known]
+    assert paired(known, given) == {name: name for name in known}
+    assert "fits several" in refusal(paired, known, given[:-1])
+
+
+def test_two_extensions_are_two_files():
+    assert paired(["x/a.jpg"], ["a.png", "a.JPG", "a"]) == {"a.JPG": "x/a.jpg", "a": "x/a.jpg"}
+    assert "may be any of" in refusal(paired, ["a"], ["a.png", "a.jpg"])
+
+
+def test_a_slice_needs_every_name():
+    assert find_keys(NAMED, NameList(["b", 7], "slice")) == [9, 7]
+    assert "no image 'c'" in refusal(find_keys, NAMED, NameList(["b", "c"], "slice"))
+
+
+def test_values_go_under_the_known_keys():
+    assert values_by_key(NAMED, {"./b.jpg": "x", "b.jpg": "x", 7.0: "y"}, "t") == {9: "x", 7: "y"}
+    assert "'x' and 'y'" in refusal(values_by_key, NAMED, {"./b.jpg": "x", "b.jpg": "y"}, "t")
+    assert "none of the images" in refusal(values_by_key, NAMED, {"c": "x"}, "t")
+
+
+def test_a_table_of_values_is_never_shifted_in_silence():
+    known = NameList([0, 1], "the truth", {0: "1.jpg", 1: "2.jpg"})
+    assert "1.jpg" in refusal(values_by_key, known, {1: "x", 2: "y"}, "t")
+    assert values_by_key(known, {0: "x", 1: "y", 2: "z"}, "t") == {0: "x", 1: "y"}
+
+
+def test_spellings_of_one_path():
+    same = ["v\\a.jpg", "./v/a.jpg", "v//a.jpg"]
+    others = ["v/a.jpg", "/v/a.jpg", "../v/a.jpg", "v/a.png", "V/a.jpg"]
+    assert usual_spellings(same + others, plain_path) == dict.fromkeys(same, "v/a.jpg")
+    assert usual_spellings(["cafe\u0301", "caf\xe9"], plain_text) == {"cafe\u0301": "caf\xe9"}
+
+
+@pytest.mark.parametrize(
+    ("classes", "warned"),
+    [
+        (["cat", "Cat"], True),
+        (["stop sign", "stop_sign"], True),
+        (["cat", "cat ", "cats"], False),
+        (["a", "A", "1-2", "12", 12], False),
+    ],
+)
+def test_classes_that_differ_only_in_spelling(classes, warned):
+    assert bool(spelling_notices(classes, "t.csv", "")) == warned
