@@ -23,14 +23,15 @@ from hitmiss.metrics.calibration import Calibration, calibrate
 from hitmiss.metrics.curves import Curve, RocCurve
 from hitmiss.metrics.resampling import Resampler
 from hitmiss.metrics.subsets import positions_by_group
-from hitmiss.results.result import Result, Score
+from hitmiss.results.result import Score
+from hitmiss.results.scored import ScoredResult
 
 _MATRIX_FIGURES = ("balanced_accuracy", "baseline_accuracy", "mcc", "kappa")
 _MULTI_LABEL_FIGURES = ("accuracy", "error_rate", "hamming_loss")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ClassificationResult(Result):
+class ClassificationResult(ScoredResult):
     """What `evaluate_classification` returns."""
 
     task: ClassVar[str] = "classification"
@@ -193,10 +194,10 @@ class ClassificationResult(Result):
             settings["ap_average"] = "macro" if source.headline_class is None else "positive"
         return settings | dict(self._reading)
 
-    def _class_figures(self) -> dict[str, Array]:
+    def _class_metrics(self) -> dict[str, Array]:
         return dict(self._source.class_areas) if isinstance(self._source, Samples) else {}
 
-    def _sections(self, matrix: Any, details: bool) -> dict[str, Any]:
+    def _task_keys(self, matrix: Any, details: bool) -> dict[str, Any]:
         source = self._source
         names = _MULTI_LABEL_FIGURES if isinstance(matrix, LabelMatrices) else _MATRIX_FIGURES
         sections = {name: getattr(matrix, name) for name in names}

@@ -18,7 +18,6 @@ from hitmiss.cli.flags import READING, Common, Outputs, Questions, Resampling, S
 from hitmiss.cli.groups import with_groups
 from hitmiss.cli.publisher import Publisher
 from hitmiss.cli.questions import answer
-from hitmiss.results.result import Result
 
 _OTHER_NAMES_OF_SCORE = ("--conf", "--conf-thres", "--confidence", "--threshold")
 
@@ -67,15 +66,13 @@ def detection(
     """Evaluate an object detector."""
     lists = common.names, flags.subset, questions.attributes
     publisher = Publisher(outputs, [truth, predictions, *lists])
-    result: Result
-    if scheduler is None:
-        result = flags.evaluate([truth, predictions], common)
-    else:
+    if scheduler is not None:
         from hitmiss.cli.cluster import evaluate_detection_on, refuse_single_machine_flags
 
         refuse_single_machine_flags(questions, outputs)
-        result = evaluate_detection_on(scheduler, truth, predictions, flags, common)
-    result = common.at_threshold(result)
+        publisher.publish(evaluate_detection_on(scheduler, truth, predictions, flags, common), {})
+        return
+    result = common.at_threshold(flags.evaluate([truth, predictions], common))
     answers = answer(result, questions, resampling, flags, truth, common)
     publisher.publish(result, answers, details=questions.details)
 
@@ -101,15 +98,13 @@ def classification(
             "For several models, use hitmiss compare."
         )
     publisher = Publisher(outputs, [*paths, common.names, questions.attributes])
-    result: Result
-    if scheduler is None:
-        result = flags.evaluate(paths, common)
-    else:
+    if scheduler is not None:
         from hitmiss.cli.cluster import evaluate_classification_on, refuse_single_machine_flags
 
         refuse_single_machine_flags(questions, outputs)
-        result = evaluate_classification_on(scheduler, paths, flags, common)
-    result = common.at_threshold(result)
+        publisher.publish(evaluate_classification_on(scheduler, paths, flags, common), {})
+        return
+    result = common.at_threshold(flags.evaluate(paths, common))
     answers = answer(result, questions, resampling, flags, paths[0], common)
     publisher.publish(result, answers, details=questions.details)
 
@@ -142,7 +137,7 @@ def compare(
         resamples=resampling.resamples,
         seed=resampling.seed,
     )
-    publisher.publish(comparison, {}, details=False)
+    publisher.publish(comparison, {})
 
 
 def _refuse_other_names_of_score(arguments: list[str]) -> None:

@@ -9,9 +9,9 @@ import typer
 from hitmiss.base.arrays import to_number
 from hitmiss.base.errors import InputError, require_choice
 from hitmiss.metrics.confusion import NORMALIZATIONS, ORIENTATIONS
-from hitmiss.results.result import Result
+from hitmiss.results.scored import ScoredResult
 
-AnyResult = TypeVar("AnyResult", bound=Result)
+AnyResult = TypeVar("AnyResult", bound=ScoredResult)
 
 READING = "Reading the input"
 _THRESHOLD = "Threshold"

@@ -33,7 +33,7 @@ class Publisher:
         self._requirements = [Requirement.parse(text) for text in outputs.require or ()]
 
     def publish(
-        self, subject: "Result | Comparison", answers: Mapping[str, Table], *, details: bool
+        self, subject: "Result | Comparison", answers: Mapping[str, Table], *, details: bool = False
     ) -> None:
         """Raises `typer.Exit(1)` at the end if a requirement failed."""
         outputs = self._outputs

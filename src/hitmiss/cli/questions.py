@@ -7,12 +7,12 @@ from hitmiss.base.errors import InputError
 from hitmiss.base.table import Table
 from hitmiss.base.wording import FALSE_ALARM, MISSED
 from hitmiss.cli.flags import Common, Questions, Resampling
-from hitmiss.results.document import overview
-from hitmiss.results.result import Result
+from hitmiss.results.itemized import ItemizedResult
+from hitmiss.results.result import Result, overview
 
 
 def answer(
-    result: Result,
+    result: ItemizedResult,
     questions: Questions,
     resampling: Resampling,
     task_flags: Any,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from hitmiss.base.errors import InputError, sample
-from hitmiss.results.document import numbers_in, overall_figures
+from hitmiss.results.document import numbers_in, overall_metrics
 
 _OPERATORS = {
     ">=": operator.ge,
@@ -55,7 +55,7 @@ class Requirement:
 
     def _figures(self, report: Mapping[str, Any]) -> dict[str, float | None]:
         if self.label is None:
-            figures = overall_figures(report, ".")
+            figures = overall_metrics(report, ".")
         else:
             classes = {row["name"]: row for row in report["classes"]}
             if (row := classes.get(self.label) or classes.get(self.label.strip())) is None:

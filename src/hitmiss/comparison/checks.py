@@ -4,13 +4,15 @@ import numpy as np
 
 from hitmiss.base.errors import InputError
 from hitmiss.base.table import Table
-from hitmiss.results.result import Result
+from hitmiss.results.itemized import ItemizedResult
 
 _SHARED_SETTINGS = ("protocol", "iou", "iou_thresholds", "max_detections", "positive")
 _REMEDIES = {"positive": "Name the same class for both, with --positive (positive=)."}
 
 
-def require_comparable(baseline: tuple[str, Result], model: tuple[str, Result]) -> None:
+def require_comparable(
+    baseline: tuple[str, ItemizedResult], model: tuple[str, ItemizedResult]
+) -> None:
     (first_name, first), (name, result) = baseline, model
     both = f"{first_name!r} and {name!r}"
     ours, theirs = (

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 from hitmiss.base.arrays import Floats
 from hitmiss.base.wording import figure, metric_title
 from hitmiss.metrics.resampling import Bootstrap, Figure
-from hitmiss.results.result import Result
+from hitmiss.results.itemized import ItemizedResult
 
 
 class Resampled(NamedTuple):
@@ -18,7 +18,7 @@ class Resampled(NamedTuple):
     samples: Floats
 
     @classmethod
-    def of(cls, name: str, result: Result, bootstrap: Bootstrap) -> Self:
+    def of(cls, name: str, result: ItemizedResult, bootstrap: Bootstrap) -> Self:
         resampler = result._resampler()
         return cls(name, resampler.figures, *bootstrap.run(resampler))
 

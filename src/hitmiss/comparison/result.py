@@ -13,15 +13,16 @@ from hitmiss.base.table import Table
 from hitmiss.comparison.checks import require_comparable
 from hitmiss.comparison.differences import Resampled, differences, verdict
 from hitmiss.metrics.resampling import Bootstrap
-from hitmiss.results.document import SCHEMA, overview, plain
-from hitmiss.results.result import Result
+from hitmiss.results.document import SCHEMA, plain
+from hitmiss.results.itemized import ItemizedResult
+from hitmiss.results.result import Result, overview
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Comparison(Reportable):
     """Each later model minus the first, which is the baseline."""
 
-    _results: dict[str, Result]
+    _results: dict[str, ItemizedResult]
     _bootstrap: Bootstrap
 
     differences: Table
@@ -32,7 +33,7 @@ class Comparison(Reportable):
     """`model`, `baseline`, `metric`, `winner` (None when too close), `fixed`, `broken`, `text`."""
 
     @property
-    def results(self) -> dict[str, Result]:
+    def results(self) -> dict[str, ItemizedResult]:
         """Each model's result by name, the baseline first."""
         return dict(self._results)
 
@@ -88,10 +89,10 @@ class Comparison(Reportable):
         return f"<Comparison of {', '.join(map(repr, self._results))}>"
 
     @property
-    def _baseline(self) -> Result:
+    def _baseline(self) -> ItemizedResult:
         return next(iter(self._results.values()))
 
-    def _model(self, name: str | None) -> Result:
+    def _model(self, name: str | None) -> ItemizedResult:
         name = list(self._results)[-1] if name is None else name
         require_choice("model", name, self._results)
         return self._results[name]
@@ -114,7 +115,7 @@ class Comparison(Reportable):
 
 
 def compare(
-    *results: Result,
+    *results: ItemizedResult,
     names: Sequence[str] | None = None,
     resamples: int = 1000,
     seed: int = 0,
@@ -150,11 +151,18 @@ def compare(
     )
 
 
-def _named(results: Sequence[Result], names: Sequence[str] | None) -> dict[str, Result]:
+def _named(
+    results: Sequence[ItemizedResult], names: Sequence[str] | None
+) -> dict[str, ItemizedResult]:
     if len(results) < 2 or not all(isinstance(result, Result) for result in results):
         raise InputError(
             "compare takes two or more results of evaluate_detection or evaluate_classification, "
             "each as an argument of its own."
+        )
+    if not all(isinstance(result, ItemizedResult) for result in results):
+        raise InputError(
+            "A comparison needs a single machine: it draws the images or samples again, and a "
+            "cluster's result holds only counts. Evaluate a sample without a cluster."
         )
     if names is None:
         names = [chr(ord("A") + at) if at < 26 else str(at + 1) for at in range(len(results))]
@@ -164,7 +172,7 @@ def _named(results: Sequence[Result], names: Sequence[str] | None) -> dict[str, 
     return dict(zip(texts, results, strict=True))
 
 
-def _changes(baseline: Result, model: Result) -> tuple[Table, Flags, Flags]:
+def _changes(baseline: ItemizedResult, model: ItemizedResult) -> tuple[Table, Flags, Flags]:
     """The truth, what the model fixed of it, and what it broke."""
     (items, before), (_, after) = baseline._truth_items(), model._truth_items()
     return items, after & ~before, before & ~after

@@ -28,7 +28,8 @@ from hitmiss.metrics.curves import Curve, FrocCurve, RocCurve
 from hitmiss.metrics.rates import average
 from hitmiss.metrics.resampling import Resampler
 from hitmiss.metrics.subsets import is_mask, listed, positions_by_group
-from hitmiss.results.result import Result, Score
+from hitmiss.results.result import Score
+from hitmiss.results.scored import ScoredResult
 
 DEFAULT_SCORE = 0.25
 
@@ -55,10 +56,11 @@ class _Analyses:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class DetectionResult(Result):
+class DetectionResult(ScoredResult):
     """What `evaluate_detection` returns. Every view is derived from one stored match."""
 
     task: ClassVar[str] = "detection"
+    _main_average: ClassVar[str] = "micro"
     _default_score: ClassVar[float] = DEFAULT_SCORE
 
     _analyses: _Analyses
@@ -190,10 +192,10 @@ class DetectionResult(Result):
     def _settings(self) -> dict[str, Any]:
         return describe_settings(self._match.protocol) | dict(self._match.scene.settings)
 
-    def _class_figures(self) -> dict[str, Array]:
+    def _class_metrics(self) -> dict[str, Array]:
         return dict(self._analyses.summary.per_class)
 
-    def _sections(self, matrix: Any, details: bool) -> dict[str, Any]:
+    def _task_keys(self, matrix: Any, details: bool) -> dict[str, Any]:
         sections: dict[str, Any] = {"inputs": count_inputs(self._match, self._thresholds())}
         if details:
             aucs = np.array([self.roc(label).auc for label in self.labels])

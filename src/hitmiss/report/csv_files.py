@@ -14,8 +14,9 @@ from hitmiss.base.table import Table
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.report.files import Staging
 from hitmiss.report.matrix_layout import lay_out
-from hitmiss.results.document import overall_figures
+from hitmiss.results.document import overall_metrics
 from hitmiss.results.result import Result
+from hitmiss.results.scored import ScoredResult
 
 if TYPE_CHECKING:
     from hitmiss.comparison.result import Comparison
@@ -59,7 +60,7 @@ def _result_files(
         yield "cells", _rows(matrix.cells(normalize=normalize or "truth"))
         if len(matrix.labels) <= MAX_GRID_CLASSES:
             yield "confusion", _grid(matrix, rows, normalize)
-    if labels := result._curve_labels():
+    if isinstance(result, ScoredResult) and (labels := result._curve_labels()):
         has_micro_curve = result._scores() is not None and result.curve().label is None
         subjects = (None, *labels) if has_micro_curve else tuple(labels)
         yield "curves", _by_class(subjects, lambda at: result.curve(at).to_table(beta=result.beta))
@@ -69,7 +70,7 @@ def _result_files(
 
 
 def _summary(document: Mapping[str, Any]) -> Table:
-    figures: dict[str, Any] = overall_figures(document, ".")
+    figures: dict[str, Any] = overall_metrics(document, ".")
     for section in ("best_threshold", "settings"):
         figures |= {
             f"{section}.{name}": value

@@ -6,12 +6,12 @@ from typing import Any
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError
 from hitmiss.metrics.calibration import Calibration
-from hitmiss.metrics.thresholds import typed_threshold
 from hitmiss.report.traces import AnyCurve
 from hitmiss.results.result import Result
+from hitmiss.results.scored import ScoredResult
 
 
-def has_default_curve(result: Result) -> bool:
+def has_default_curve(result: ScoredResult) -> bool:
     """A classifier of three or more classes has curves for single classes only."""
     return result._scores() is not None
 
@@ -21,7 +21,7 @@ def curve_of(result: Any, kind: str, label: Key | None) -> AnyCurve:
     return curve
 
 
-def calibration_of(result: Result) -> Calibration | None:
+def calibration_of(result: ScoredResult) -> Calibration | None:
     """None where the result has no scores, or they are no probabilities."""
     try:
         return result.calibration()
@@ -58,5 +58,4 @@ def operating_point(result: Result) -> str:
 
 
 def threshold_text(result: Result, score: float) -> str:
-    scores = result._scores()
-    return repr(score) if scores is None else typed_threshold(score, scores)
+    return result._score_text(score)

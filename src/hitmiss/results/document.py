@@ -1,46 +1,24 @@
-"""A result as plain data: the JSON report, which the other reports also read."""
+"""The JSON report: the parts that every task has, and reading figures back from it."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from hitmiss.base.arrays import Array, Floats
 from hitmiss.base.table import Table
 from hitmiss.metrics import rates
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.rates import Rates
 from hitmiss.metrics.tally import Tally
-from hitmiss.metrics.thresholds import choose_threshold, typed_threshold
 
-if TYPE_CHECKING:
-    from hitmiss.results.result import Result
+Document: TypeAlias = Mapping[str, Any]
 
 SCHEMA = 1
 AVERAGES = ("micro", "macro", "weighted")
 
 _NAME_KEYS = frozenset({"name", "class", "truth", "predicted", "image", "group"})
-
-
-def describe(result: "Result", details: bool, cells: bool) -> dict[str, Any]:
-    """`cells` says whether to list the matrix's cells, of which there can be millions."""
-    matrix = result.confusion()
-    document: dict[str, Any] = plain(
-        {
-            "schema": SCHEMA,
-            "task": result.task,
-            "settings": {**result._settings(), **_operating_point(result)},
-            "summary": result.summary,
-            "classes": _class_table(result, matrix),
-            **{name: _average(getattr(matrix, name), matrix, result.beta) for name in AVERAGES},
-            **_matrix_section(matrix, cells),
-            "best_threshold": _best_threshold(result),
-            **result._sections(matrix, details),
-            "warnings": [asdict(notice) for notice in result.warnings],
-        }
-    )
-    return document
 
 
 def plain(value: Any) -> Any:
@@ -59,103 +37,36 @@ def plain(value: Any) -> Any:
     return plain(value.item()) if isinstance(value, np.generic) else value
 
 
-def flatten(document: Mapping[str, Any], per_class: bool, prefix: str) -> dict[str, float]:
-    """Every defined figure under a name with slashes, which loggers show as groups."""
-    figures = overall_figures(document, "/")
-    if per_class:
-        for row in document["classes"]:
-            figures |= {f"class/{row['name']}/{key}": at for key, at in numbers_in(row).items()}
-    return {prefix + name: float(value) for name, value in figures.items() if value is not None}
-
-
-def overview(results: Mapping[Any, "Result"], key: str) -> Table:
-    """A row of overall figures for each result, whose name is in the column `key`."""
-    rows = []
-    for name, result in results.items():
-        matrix = result.confusion()
-        # A classifier's micro rates all equal its accuracy.
-        average = matrix.micro if result.task == "detection" else matrix.macro
-        prefix = "" if result.task == "detection" else "macro."
-        figures = {name: result.summary[name] for name in list(result.summary)[:2]}
-        if isinstance(matrix, ConfusionMatrix):
-            figures["accuracy"] = matrix.accuracy
-        figures[f"{prefix}precision"] = average.precision
-        figures[f"{prefix}recall"] = average.recall
-        figures[f"{prefix}f_score"] = average.f_score(result.beta)
-        rows.append({key: name, "support": matrix.micro.support, **figures})
-    return Table._from_rows(rows)
-
-
-def overall_figures(document: Mapping[str, Any], separator: str) -> dict[str, float | None]:
-    """The summary, the top-level figures such as accuracy, and the averages."""
-    figures = {**document["summary"], **numbers_in(document)}
-    for name in AVERAGES:
-        figures |= {name + separator + key: at for key, at in numbers_in(document[name]).items()}
-    return figures
-
-
-def numbers_in(section: Mapping[str, Any]) -> dict[str, float | None]:
-    return {
-        key: value
-        for key, value in section.items()
-        if (value is None or isinstance(value, int | float))
-        and key not in ("schema", "best_threshold", "calibration", "threshold_text")
-    }
-
-
-def _operating_point(result: "Result") -> dict[str, Any]:
-    score, scores = result.score, result._scores()
-    if not isinstance(score, float):
-        return {"score": None, "score_text": None, "beta": result.beta}
-    text = repr(score) if scores is None else typed_threshold(score, scores)
-    return {"score": score, "score_text": text, "beta": result.beta}
-
-
-def _class_table(result: "Result", matrix: Tally) -> Table:
+def class_table(
+    matrix: Tally,
+    beta: float,
+    thresholds: Floats,
+    threshold_texts: list[str] | None,
+    task_metrics: Mapping[str, Array],
+) -> Table:
     counts = matrix._per_class
-    thresholds = result._thresholds()
     columns = {
-        "name": result.labels,
+        "name": matrix.labels,
         "support": counts.tp + counts.fn,
         **counts._asdict(),
         "threshold": thresholds,
-        **rates.main_rates(counts, result.beta),
+        **rates.main_rates(counts, beta),
         "f1": rates.f_score(counts),
     }
-    if isinstance(result.score, Mapping):
-        with_curve = set(result._curve_labels())
-        columns["threshold_text"] = [
-            typed_threshold(at, result.curve(label).thresholds) if label in with_curve else repr(at)
-            for label, at in zip(result.labels, thresholds.tolist(), strict=True)
-        ]
+    if threshold_texts is not None:
+        columns["threshold_text"] = threshold_texts
     if _has_negatives(matrix):
         columns["negatives"] = counts.fp + counts.tn
         columns["specificity"] = rates.specificity(counts)
         columns["false_positive_rate"] = rates.false_positive_rate(counts)
-    return Table(columns | result._class_figures())
+    return Table(columns | dict(task_metrics))
 
 
-def _has_negatives(matrix: Tally) -> bool:
-    return not (isinstance(matrix, ConfusionMatrix) and matrix.background)
+def average_keys(matrix: Tally, beta: float) -> dict[str, dict[str, float]]:
+    return {name: _average(getattr(matrix, name), matrix, beta) for name in AVERAGES}
 
 
-def _average(average: Rates, matrix: Tally, beta: float) -> dict[str, float]:
-    figures = {
-        "precision": average.precision,
-        "recall": average.recall,
-        "f_score": average.f_score(beta),
-        "f1": average.f1,
-    }
-    if _has_negatives(matrix):
-        figures["specificity"] = average.specificity
-        figures["false_positive_rate"] = average.false_positive_rate
-    if isinstance(average, rates.CountedRates):
-        counts = {"support": average.support, "tp": average.tp, "fp": average.fp, "fn": average.fn}
-        return figures | counts | {"classes": len(matrix.labels)}
-    return figures | {"classes": matrix.macro.classes}
-
-
-def _matrix_section(matrix: Tally, with_cells: bool) -> dict[str, Any]:
+def matrix_keys(matrix: Tally, with_cells: bool) -> dict[str, Any]:
     """Empty for several labels per sample, whose task describes its own matrices."""
     if not isinstance(matrix, ConfusionMatrix):
         return {}
@@ -166,16 +77,51 @@ def _matrix_section(matrix: Tally, with_cells: bool) -> dict[str, Any]:
     return {"accuracy": matrix.accuracy, "error_rate": matrix.error_rate, "confusion": confusion}
 
 
-def _best_threshold(result: "Result") -> dict[str, Any] | None:
-    scores = result._scores()
-    if scores is None or not len(curve := result.curve()) or not curve.support:
-        return None
-    score = choose_threshold(curve, result.beta, None, None)
-    there = curve.at(score)
+def flatten(document: Document, per_class: bool, prefix: str) -> dict[str, float]:
+    """Every defined figure under a name with slashes, which loggers show as groups."""
+    metrics = overall_metrics(document, "/")
+    if per_class:
+        for row in document["classes"]:
+            metrics |= _prefixed(f"class/{row['name']}/", row)
+    return {prefix + name: float(value) for name, value in metrics.items() if value is not None}
+
+
+def overall_metrics(document: Document, separator: str) -> dict[str, float | None]:
+    """The summary, the top-level figures such as accuracy, and the averages."""
+    metrics = {**document["summary"], **numbers_in(document)}
+    for name in AVERAGES:
+        metrics |= _prefixed(name + separator, document[name])
+    return metrics
+
+
+def numbers_in(section: Document) -> dict[str, float | None]:
     return {
-        "score": score,
-        "score_text": typed_threshold(score, scores),
-        "precision": there.precision,
-        "recall": there.recall,
-        "f_score": there.f_score(result.beta),
+        key: value
+        for key, value in section.items()
+        if (value is None or isinstance(value, int | float))
+        and key not in ("schema", "best_threshold", "calibration", "threshold_text")
     }
+
+
+def _prefixed(prefix: str, section: Document) -> dict[str, float | None]:
+    return {prefix + key: value for key, value in numbers_in(section).items()}
+
+
+def _has_negatives(matrix: Tally) -> bool:
+    return not (isinstance(matrix, ConfusionMatrix) and matrix.background)
+
+
+def _average(average: Rates, matrix: Tally, beta: float) -> dict[str, float]:
+    metrics = {
+        "precision": average.precision,
+        "recall": average.recall,
+        "f_score": average.f_score(beta),
+        "f1": average.f1,
+    }
+    if _has_negatives(matrix):
+        metrics["specificity"] = average.specificity
+        metrics["false_positive_rate"] = average.false_positive_rate
+    if isinstance(average, rates.CountedRates):
+        counts = {"support": average.support, "tp": average.tp, "fp": average.fp, "fn": average.fn}
+        return metrics | counts | {"classes": len(matrix.labels)}
+    return metrics | {"classes": matrix.macro.classes}

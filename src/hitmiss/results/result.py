@@ -1,39 +1,51 @@
-"""What a detector's and a classifier's results have in common."""
+"""A result of counts, on which the other results build."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Flags, Floats, to_number
+from hitmiss.base.arrays import Array, Floats, to_number
 from hitmiss.base.coded import Key, KeyIndex, encode
-from hitmiss.base.display import Reportable
+from hitmiss.base.display import Printable
 from hitmiss.base.errors import InputError, Notice
 from hitmiss.base.table import Table
-from hitmiss.metrics.calibration import Calibration
-from hitmiss.metrics.curves import Curve, RocCurve
+from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.rates import checked_beta
-from hitmiss.metrics.resampling import Bootstrap, Resampler
 from hitmiss.metrics.tally import Tally
-from hitmiss.metrics.thresholds import choose_threshold
-from hitmiss.results.document import describe, flatten
+from hitmiss.results.document import (
+    SCHEMA,
+    average_keys,
+    class_table,
+    flatten,
+    matrix_keys,
+    plain,
+)
 
 Score: TypeAlias = float | Mapping[Any, float]
 """One threshold, or one per class."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Result(ABC, Reportable):
-    """An evaluation, with the threshold and the beta that its report uses."""
+class Result(ABC, Printable):
+    """An evaluation's summary, per-class figures and confusion matrix.
+
+    Attributes:
+        beta: The beta of the F-scores that it reports.
+        warnings: What may be wrong with the input, each with a `code` and a `message`.
+    """
 
     task: ClassVar[str]
-    _default_score: ClassVar[float]
+    _main_average: ClassVar[str] = "macro"
+    """The average whose precision and recall stand for the whole model."""
+    _default_score: ClassVar[float] = math.nan
+    """The threshold of a class that a threshold per class leaves out."""
 
-    _score: Score | None
+    _score: Score | None = None
     beta: float
     warnings: tuple[Notice, ...]
 
@@ -58,97 +70,61 @@ class Result(ABC, Reportable):
         return dict(self._score) if isinstance(self._score, Mapping) else self._score
 
     def at(self, score: Score | None = None, *, beta: float | None = None) -> Self:
-        """The same evaluation, reporting at another threshold or beta."""
-        return replace(
-            self,
-            _score=self._score if score is None else score,
-            beta=self.beta if beta is None else beta,
-        )
+        """The same counts, reported with another beta.
+
+        Args:
+            score: None, or the threshold in use. Counts cannot be taken to another one.
+            beta: The F-score's beta. By default it stays.
+
+        Returns:
+            A new result. This one does not change.
+        """
+        if score is not None and self._checked_score(score) != self._score:
+            raise InputError(
+                f"This evaluation holds counts, and did not count at the score {score}. Run it "
+                "again with that score."
+            )
+        return replace(self, beta=self.beta if beta is None else beta)
 
     @abstractmethod
     def confusion(self, score: Score | None = None, *, zero_division: float = 0) -> Tally:
-        """The confusion matrix at a threshold, by default the one in use."""
+        """The confusion matrix.
 
-    @abstractmethod
-    def curve(self, label: Key | None = None) -> Curve:
-        """A class's PR curve, or by default the one on which `best_threshold` chooses."""
+        Args:
+            score: A threshold, or a dict of class to threshold. By default the one in use.
+            zero_division: What an undefined rate counts as inside an average: 0, 1, or NaN to
+                leave its class out.
 
-    @abstractmethod
-    def roc(self, label: Key | None = None) -> RocCurve:
-        """A class's ROC curve, with the same default as `curve`."""
-
-    @abstractmethod
-    def calibration(self, *, bins: int = 10) -> Calibration:
-        """The reliability curve and the expected calibration error."""
-
-    @abstractmethod
-    def examples(
-        self, *, truth: Key | None, predicted: Key | None, score: Score | None = None
-    ) -> Table:
-        """Exactly what one cell of the matrix counts, most confident first."""
-
-    @abstractmethod
-    def outcomes(self, score: Score | None = None) -> Table:
-        """What became of every box or sample."""
-
-    def best_threshold(
-        self,
-        label: Key | None = None,
-        *,
-        beta: float | None = None,
-        min_precision: float | None = None,
-        min_recall: float | None = None,
-    ) -> float:
-        """The threshold with the best F-beta, or the most of one rate at a floor on the other.
-
-        Every distinct score is tried, and a tie goes to the higher one. A floor out of reach
-        raises `InputError` with the best reachable value.
+        Returns:
+            The matrix, which also gives each class's rates and their averages.
         """
-        beta = self.beta if beta is None else beta
-        return choose_threshold(self.curve(label), beta, min_precision, min_recall)
-
-    def best_thresholds(
-        self,
-        *,
-        beta: float | None = None,
-        min_precision: float | None = None,
-        min_recall: float | None = None,
-    ) -> dict[Key, float]:
-        """`best_threshold` for each class that has both truth and predictions."""
-        beta = self.beta if beta is None else beta
-        # Where no class has scores, asking for a curve says so.
-        curves = ((label, self.curve(label)) for label in self._curve_labels() or self.labels)
-        return {
-            label: choose_threshold(curve, beta, min_precision, min_recall)
-            for label, curve in curves
-            if curve.support and (len(curve) or min_recall)
-        }
-
-    def intervals(self, *, resamples: int = 1000, seed: int = 0, level: float = 0.95) -> Table:
-        """Bootstrap intervals over images or samples: `metric`, `class`, `value`, `low`, `high`.
-
-        `class` is None in the rows for the whole model.
-        """
-        bootstrap = Bootstrap(resamples, seed, level)
-        resampler = self._resampler()
-        values, samples = bootstrap.run(resampler)
-        low, high = bootstrap.interval(samples)
-        metrics, labels = map(list, zip(*resampler.figures, strict=True))
-        return Table(
-            {"metric": metrics, "class": labels, "value": values, "low": low, "high": high}
-        )
 
     def to_dict(self, *, details: bool = True) -> dict[str, Any]:
-        """The JSON report. `details=False` leaves out the analyses that cost extra time."""
+        """The JSON report.
+
+        Args:
+            details: Whether to add the analyses that cost extra time, such as calibration.
+
+        Returns:
+            Plain dicts, lists, text and numbers. An undefined figure is None.
+        """
         return self._document(details=details, cells=True)
 
     def to_flat_dict(self, *, per_class: bool = False, prefix: str = "") -> dict[str, float]:
-        """Name to number, such as `"macro/recall"`, for TensorBoard, W&B or MLflow."""
+        """The figures as one flat dict, for TensorBoard, W&B or MLflow.
+
+        Args:
+            per_class: Whether to add each class's figures, such as `"class/cat/recall"`.
+            prefix: Put before every name, such as `"val/"`.
+
+        Returns:
+            Name to number, such as `"macro/recall"`. Undefined figures are left out.
+        """
         return flatten(self._document(), per_class, prefix)
 
     def __repr__(self) -> str:
-        figures = [f"{name} {value:.4f}" for name, value in list(self.summary.items())[:2]]
-        return f"<{type(self).__name__}: {', '.join([f'{len(self.labels)} classes', *figures])}>"
+        metrics = [f"{name} {value:.4f}" for name, value in list(self.summary.items())[:2]]
+        return f"<{type(self).__name__}: {', '.join([f'{len(self.labels)} classes', *metrics])}>"
 
     # What each task supplies to the shared code.
 
@@ -157,38 +133,49 @@ class Result(ABC, Reportable):
         """The report's settings, besides the threshold and beta."""
 
     @abstractmethod
-    def _class_figures(self) -> dict[str, Array]:
+    def _class_metrics(self) -> dict[str, Array]:
         """Per-class columns beyond the counts and their rates, such as `ap`."""
 
     @abstractmethod
-    def _sections(self, matrix: Any, details: bool) -> dict[str, Any]:
-        """The task's own top-level keys in the report, given `confusion()`."""
+    def _task_keys(self, matrix: Any, details: bool) -> dict[str, Any]:
+        """The task's own top-level keys in the JSON report, given `confusion()`."""
 
-    @abstractmethod
-    def _scores(self) -> Floats | None:
-        """The scores that `best_threshold()` chooses among, or None where it has no default."""
-
-    @abstractmethod
-    def _curve_labels(self) -> list[Key]:
-        """The classes for which `curve` and `roc` answer."""
-
-    @abstractmethod
     def _tables(self) -> Iterator[tuple[str, Table]]:
-        """The task's own CSV files by name, `outcomes` among them."""
+        """The task's own CSV files by name."""
+        return iter(())
 
-    @abstractmethod
-    def _resampler(self) -> Resampler:
-        """The figures that get intervals, at the threshold in use."""
-
-    @abstractmethod
-    def _truth_items(self) -> tuple[Table, Flags]:
-        """Each true object or sample, and whether the model gets it right.
-
-        The table holds the truth alone, so it is equal for two models of one truth.
-        """
+    # The shared code.
 
     def _document(self, *, details: bool = False, cells: bool = False) -> dict[str, Any]:
-        return describe(self, details, cells)
+        """`cells` says whether to list the matrix's cells, of which there can be millions."""
+        matrix, thresholds = self.confusion(), self._thresholds()
+        score = self._score if isinstance(self._score, float) else None
+        in_use = {"score": score, "score_text": None if score is None else self._score_text(score)}
+        texts = None
+        if isinstance(self._score, Mapping):
+            texts = list(map(self._score_text, thresholds.tolist(), self.labels))
+        document: dict[str, Any] = plain(
+            {
+                "schema": SCHEMA,
+                "task": self.task,
+                "settings": {**self._settings(), **in_use, "beta": self.beta},
+                "summary": self.summary,
+                "classes": class_table(matrix, self.beta, thresholds, texts, self._class_metrics()),
+                **average_keys(matrix, self.beta),
+                **matrix_keys(matrix, cells),
+                "best_threshold": self._describe_best_threshold(),
+                **self._task_keys(matrix, details),
+                "warnings": [asdict(notice) for notice in self.warnings],
+            }
+        )
+        return document
+
+    def _score_text(self, score: float, label: Key | None = None) -> str:
+        """A threshold as a user would type it: the whole model's, or one class's."""
+        return repr(score)
+
+    def _describe_best_threshold(self) -> dict[str, Any] | None:
+        return None
 
     @cached_property
     def _find_class(self) -> KeyIndex:
@@ -198,7 +185,10 @@ class Result(ABC, Reportable):
         if not isinstance(score, Mapping):
             return _finite_threshold(score)
         labels = self.labels
-        return {labels[self._find_class(key)]: _finite_threshold(at) for key, at in score.items()}
+        return {
+            labels[self._find_class(label)]: _finite_threshold(threshold)
+            for label, threshold in score.items()
+        }
 
     def _thresholds(self, score: Score | None = None) -> Floats:
         """Each class's threshold, or NaN. One that a mapping leaves out has the task's default."""
@@ -206,6 +196,23 @@ class Result(ABC, Reportable):
         if isinstance(score, Mapping):
             return np.array([score.get(label, self._default_score) for label in self.labels])
         return np.full(len(self.labels), math.nan if score is None else score)
+
+
+def overview(results: Mapping[Any, Result], key: str) -> Table:
+    """A row of overall figures for each result, whose name is in the column `key`."""
+    rows = []
+    for name, result in results.items():
+        matrix = result.confusion()
+        average = getattr(matrix, result._main_average)
+        prefix = "" if result._main_average == "micro" else f"{result._main_average}."
+        metrics = dict(list(result.summary.items())[:2])
+        if isinstance(matrix, ConfusionMatrix):
+            metrics["accuracy"] = matrix.accuracy
+        metrics[f"{prefix}precision"] = average.precision
+        metrics[f"{prefix}recall"] = average.recall
+        metrics[f"{prefix}f_score"] = average.f_score(result.beta)
+        rows.append({key: name, "support": matrix.micro.support, **metrics})
+    return Table._from_rows(rows)
 
 
 def plain_score(score: Score) -> Score:

@@ -22,7 +22,6 @@ from hitmiss.report.html.differences import describe_comparison
 from hitmiss.report.html.examples import MOST_PER_CELL
 from hitmiss.report.html.model import describe_model
 from hitmiss.report.html.samples import describe_rows
-from hitmiss.results.result import Result
 
 MAX_BYTES = 25_000_000
 
@@ -46,7 +45,7 @@ def save_html(subject: Any, path: str | PathLike[str], *, rows: str, normalize: 
 
 
 def write_html(
-    subject: Result | Comparison,
+    subject: Any,
     path: Path,
     staging: Staging,
     *,
@@ -56,10 +55,10 @@ def write_html(
     """Write the report, and return the warnings that making it gave."""
     check_layout(rows, normalize)
     target = staging.path(path)
-    results = subject.results if isinstance(subject, Comparison) else {"model": subject}
+    results: Any = subject.results if isinstance(subject, Comparison) else {"model": subject}
     first = next(iter(results.values()))
     album = Album(first._match.scene) if isinstance(first, DetectionResult) else None
-    models = [describe_model(*named, len(results), album) for named in results.items()]
+    models = [describe_model(name, one, len(results), album) for name, one in results.items()]
     if isinstance(subject, Comparison):
         for name, model in list(zip(results, models, strict=True))[1:]:
             model.data["changes"] = _changes(subject, name, album)

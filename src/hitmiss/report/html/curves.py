@@ -13,7 +13,7 @@ from hitmiss.report.heatmap import most_confused
 from hitmiss.report.html.stops import Stop, rounded
 from hitmiss.report.traces import Trace, trace_of
 from hitmiss.report.views import has_default_curve
-from hitmiss.results.result import Result
+from hitmiss.results.scored import ScoredResult as Result
 
 _MOST_POINTS = 400
 _FEWEST_POINTS = 20

@@ -18,7 +18,7 @@ from hitmiss.report.html.verdict import Document, describe_inputs, describe_verd
 from hitmiss.report.matrix_layout import background_name
 from hitmiss.report.views import ap_rule, average_areas, calibration_of
 from hitmiss.results.document import AVERAGES
-from hitmiss.results.result import Result
+from hitmiss.results.scored import ScoredResult as Result
 
 # For all models of a report together. They hold its data to about 10 MB.
 _STOP_NUMBERS = 600_000
@@ -102,7 +102,7 @@ def _terms(result: Result, document: Document, calibration: Calibration | None) 
 
 def _class_columns(result: Result, document: Document, terms: dict[str, Term]) -> dict[str, Any]:
     """The class table's columns, and the values of those that the slider does not change."""
-    fixed = {name: rounded(at, 3) for name, at in result._class_figures().items() if name in terms}
+    fixed = {name: rounded(at, 3) for name, at in result._class_metrics().items() if name in terms}
     columns = [
         {
             "key": name,

@@ -13,7 +13,7 @@ from hitmiss.metrics.confusion import Cells, ConfusionMatrix
 from hitmiss.metrics.tally import Tally
 from hitmiss.report.views import threshold_text
 from hitmiss.results.document import AVERAGES
-from hitmiss.results.result import Result
+from hitmiss.results.scored import ScoredResult as Result
 
 _MOST_STEPS = 100
 _FEWEST_STEPS = 4

@@ -12,7 +12,7 @@ from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.tally import Tally
 from hitmiss.report.html.stops import cells_of
 from hitmiss.report.views import ap_rule, operating_point
-from hitmiss.results.result import Result
+from hitmiss.results.scored import ScoredResult as Result
 
 Document: TypeAlias = Mapping[str, Any]
 

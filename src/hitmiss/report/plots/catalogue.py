@@ -26,7 +26,7 @@ from hitmiss.report.views import (
     has_default_curve,
     operating_point,
 )
-from hitmiss.results.result import Result
+from hitmiss.results.scored import ScoredResult as Result
 
 Plots: TypeAlias = dict[str, Callable[[Canvas], Axes]]
 Models: TypeAlias = Mapping[str, Result]
@@ -59,7 +59,8 @@ def _curve_plots(curve: AnyCurve) -> Plots:
 
 
 def _comparison_plots(comparison: Comparison) -> Plots:
-    models, beta = comparison.results, comparison.beta
+    models: Any = comparison.results
+    beta = comparison.beta
     plots: Plots = {"differences": lambda on: draw_differences(on, comparison.differences, beta)}
     # Numbered, since a model's name must not become a file's.
     for number, (name, result) in enumerate(models.items(), 1):
@@ -74,7 +75,7 @@ def _charts(models: Models) -> Plots:
     if all(result._curve_labels() for result in results):
         kinds = ["pr", "score", "roc"] + ["froc"] * isinstance(first, DetectionResult)
         plots |= {kind: partial(_curves, models, kind) for kind in kinds}
-        if all("ap" in result._class_figures() for result in results):
+        if all("ap" in result._class_metrics() for result in results):
             plots["ap"] = partial(_class_ap, models)
     if isinstance(first, DetectionResult):
         plots["errors"] = partial(_error_types, models)
@@ -150,7 +151,7 @@ def _class_name(label: Key | None) -> object:
 def _class_ap(models: Models, canvas: Canvas) -> Axes:
     """Models may differ in the classes that only their predictions have."""
     by_class = {
-        name: dict(zip(result.labels, result._class_figures()["ap"], strict=True))
+        name: dict(zip(result.labels, result._class_metrics()["ap"], strict=True))
         for name, result in models.items()
     }
     labels = list(dict.fromkeys(label for each in by_class.values() for label in each))

@@ -1,10 +1,9 @@
 """The entry point for a classifier on Dask."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from operator import itemgetter
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +13,9 @@ from hitmiss.base.errors import announce
 from hitmiss.classification.classes import Declared
 from hitmiss.classification.evaluate import declare
 from hitmiss.classification.result import ClassificationResult
-from hitmiss.classification.samples import DEFAULT_SCORE, Samples, average_areas
+from hitmiss.classification.samples import Samples, average_areas
 from hitmiss.distributed.dask.classification.areas import areas_of, ranked_subjects
+from hitmiss.distributed.dask.classification.result import ClusterClassificationResult
 from hitmiss.distributed.dask.classification.specimen import (
     Job,
     evaluate_specimen,
@@ -23,7 +23,6 @@ from hitmiss.distributed.dask.classification.specimen import (
     specimen_of,
 )
 from hitmiss.distributed.dask.classification.tallies import Tallies, count_partition, merge_tallies
-from hitmiss.distributed.dask.result import ClusterResult, needs_rows
 from hitmiss.distributed.dask.stretches import plan_groups
 from hitmiss.distributed.dask.tables import open_table
 from hitmiss.distributed.dask.tasks import (
@@ -38,28 +37,6 @@ from hitmiss.distributed.dask.tasks import (
 from hitmiss.formats.classification.roles import TableOptions
 from hitmiss.formats.options import Names
 from hitmiss.results.result import Score
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ClusterClassificationResult(ClusterResult):
-    task: ClassVar[str] = "classification"
-    _default_score: ClassVar[float] = DEFAULT_SCORE
-
-    positive: Key | None
-    _counted: ClassificationResult
-    _in_use: Floats
-
-    def confusion(self, score: Score | None = None, *, zero_division: float = 0) -> Any:
-        self._require_own(score)
-        return self._counted.confusion(zero_division=zero_division)
-
-    top_k_accuracy = needs_rows("Top-k accuracy, beyond the summary's,")
-
-    def _thresholds(self, score: Score | None = None) -> Floats:
-        return self._in_use
-
-    def _sections(self, matrix: Any, details: bool) -> dict[str, Any]:
-        return self._counted._sections(matrix, details)
 
 
 def evaluate_classification(
@@ -111,7 +88,7 @@ def evaluate_classification(
     return ClusterClassificationResult(
         _labels=tuple(model.labels),
         _described=model._settings(),
-        _figures=figures,
+        _summary=figures,
         _per_class=per_class,
         _counted=counted,
         _in_use=model._thresholds(),

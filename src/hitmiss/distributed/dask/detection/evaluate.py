@@ -1,11 +1,9 @@
 """The entry point for a detector on Dask."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from operator import itemgetter
-from typing import Any, ClassVar
-
-import numpy as np
+from typing import Any
 
 from hitmiss.base.errors import announce, require_choice
 from hitmiss.detection.analysis.summary import assemble_summary
@@ -26,8 +24,8 @@ from hitmiss.distributed.dask.detection.listings import (
     stand_in,
 )
 from hitmiss.distributed.dask.detection.ranking import accumulate_groups, side_by_side
+from hitmiss.distributed.dask.detection.result import ClusterDetectionResult
 from hitmiss.distributed.dask.detection.tallies import Job, match_bucket, merge_tallies
-from hitmiss.distributed.dask.result import ClusterResult, needs_rows
 from hitmiss.distributed.dask.stretches import plan_groups
 from hitmiss.distributed.dask.tables import open_table
 from hitmiss.distributed.dask.tasks import (
@@ -44,31 +42,7 @@ from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.names import read_names
 from hitmiss.formats.options import Names
 from hitmiss.geometry.layouts import BOX_FORMATS
-from hitmiss.metrics.confusion import Cells, ConfusionMatrix
 from hitmiss.results.result import Score
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ClusterDetectionResult(ClusterResult):
-    task: ClassVar[str] = "detection"
-    _default_score: ClassVar[float] = DEFAULT_SCORE
-
-    _cells: Cells = field(default_factory=lambda: Cells(*np.zeros((3, 0), np.int64)))
-    _inputs: Mapping[str, int] = field(default_factory=dict)
-
-    def confusion(self, score: Score | None = None, *, zero_division: float = 0) -> ConfusionMatrix:
-        self._require_own(score)
-        return ConfusionMatrix._from_cells(
-            self._cells, self._labels, background=True, zero_division=zero_division
-        )
-
-    froc = needs_rows("A FROC curve")
-    error_types = needs_rows("The table of error types")
-    per_image = needs_rows("The table of images")
-    images = property(needs_rows("The list of images"))
-
-    def _sections(self, matrix: Any, details: bool) -> dict[str, Any]:
-        return {"inputs": dict(self._inputs)}
 
 
 def evaluate_detection(
@@ -182,7 +156,7 @@ def _with_figures(
     cut = cut_notices(tallies.inputs["over_cap"], protocol)
     return replace(
         result,
-        _figures=summary.metrics,
+        _summary=summary.metrics,
         _per_class=summary.per_class,
         _cells=tallies.cells,
         _inputs=tallies.inputs,
