@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import typer
+
 from hitmiss.cli.flags import READING, Common, option
 from hitmiss.detection.protocols.options import DEFAULT_CAP
 
@@ -13,16 +15,37 @@ if TYPE_CHECKING:
 _MATCHING = "Matching boxes"
 
 
+def _typed_cap(context: typer.Context, cap: int) -> int:
+    """A typed 100 is 100, but the default is the protocol's own cap."""
+    source = context.get_parameter_source("max_detections")
+    return DEFAULT_CAP if source and source.name == "DEFAULT" else cap
+
+
 @dataclass(frozen=True)
 class DetectionFlags:
     """Each field is the keyword of `evaluate_detection` that has its name."""
 
-    protocol: Annotated[str, option(_MATCHING, "NAME", "coco (default), voc or voc07.")] = "coco"
+    geometry: Annotated[
+        str | None, option(_MATCHING, "NAME", "box (default), mask, rotated or keypoints.")
+    ] = None
+    sigmas: Annotated[
+        str | None, option(_MATCHING, "S,S,...", "How far off each joint may be (COCO's for 17).")
+    ] = None
+    protocol: Annotated[str, option(_MATCHING, "NAME", "coco (default), voc, voc07 or dota.")] = (
+        "coco"
+    )
     iou: Annotated[
         float, option(_MATCHING, "T", "The IoU behind the matrix, counts and curves (0.5).")
     ] = 0.5
     max_detections: Annotated[
-        int, option(_MATCHING, "N", "COCO's cap per image and class (100).")
+        int,
+        typer.Option(
+            metavar="N",
+            help="COCO's cap per image and class (100; for keypoints 20).",
+            rich_help_panel=_MATCHING,
+            show_default=False,
+            callback=_typed_cap,
+        ),
     ] = DEFAULT_CAP
     truth_format: Annotated[
         str | None,

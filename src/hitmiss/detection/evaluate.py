@@ -6,9 +6,11 @@ from numbers import Integral
 from typing import Any
 
 from hitmiss.base.errors import InputError, announce, require_choice
+from hitmiss.base.options import option_name
 from hitmiss.detection.inputs.boxes import Boxes
 from hitmiss.detection.inputs.checks import check_columns
 from hitmiss.detection.inputs.diagnosis import diagnose
+from hitmiss.detection.inputs.geometries import Sigmas, in_geometry
 from hitmiss.detection.inputs.join import join, limit_to
 from hitmiss.detection.protocols.options import DEFAULT_CAP, make_protocol
 from hitmiss.detection.protocols.rules import SizeRange
@@ -16,7 +18,7 @@ from hitmiss.detection.result import DEFAULT_SCORE, DetectionResult, evaluate_sc
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.options import Names, PathLike
-from hitmiss.geometry.layouts import BOX_FORMATS
+from hitmiss.geometry.conversions import GEOMETRIES, NUMBERS_IN_LAYOUT
 from hitmiss.results.result import Score
 
 
@@ -24,6 +26,8 @@ def evaluate_detection(
     truth: Any,
     predictions: Any,
     *,
+    geometry: str | None = None,
+    sigmas: Sigmas | None = None,
     protocol: str = "coco",
     iou: float = 0.5,
     max_detections: int | None = DEFAULT_CAP,
@@ -48,9 +52,13 @@ def evaluate_detection(
     Args:
         truth: A file, a folder, a data frame or `Boxes`.
         predictions: The same, with scores.
-        protocol: "coco", "voc" (all points) or "voc07" (11 points).
+        geometry: What is scored: "box", "mask", "rotated" or "keypoints". By default upright
+            boxes, except under "dota".
+        sigmas: For keypoints, how far off each joint may be: one number, or one per joint. By
+            default COCO's for 17 joints.
+        protocol: "coco", "voc" (all points), "voc07" (11 points) or "dota".
         iou: The IoU threshold of the matrix, counts and curves; under VOC, of AP too.
-        max_detections: COCO's cap per image and class. None lifts it.
+        max_detections: COCO's cap per image and class: 100, or 20 for keypoints. None lifts it.
         iou_thresholds: The thresholds that AP averages over, in place of the protocol's.
         size_ranges: Name to (low, high) area, in place of COCO's small, medium and large.
         score: The score threshold of the report: a number, or class to number.
@@ -65,9 +73,12 @@ def evaluate_detection(
     >>> evaluate_detection(truth, found, protocol="voc").summary
     {'ap': 0.5}
     """
-    rules = make_protocol(protocol, iou, max_detections, iou_thresholds, size_ranges)
+    rules = make_protocol(
+        protocol, iou, max_detections, iou_thresholds, size_ranges, geometry=geometry
+    )
     options = ReadOptions(
         predictions=False,
+        geometry=rules.geometry,
         format=truth_format,
         box_format=truth_boxes,
         names=names,
@@ -86,6 +97,9 @@ def evaluate_detection(
         keypoint_numbers=true.keypoint_numbers,
     )
     predicted = _read(predictions, options)
+    if geometry is None and rules.geometry != "box":
+        geometry = rules.geometry
+    true, predicted = in_geometry(true, predicted, geometry, sigmas)
     if subset is not None:
         from hitmiss.formats.subset import read_subset
 
@@ -102,6 +116,7 @@ def evaluate_detection(
 def read_truth(
     source: Any,
     *,
+    geometry: str = "box",
     truth_format: str | None = None,
     truth_boxes: str | None = None,
     names: Names | None = None,
@@ -114,6 +129,7 @@ def read_truth(
 
     Args:
         source: A file, a folder, an archive or a data frame.
+        geometry: Which shapes to read: "box", "mask", "rotated" or "keypoints".
         truth_format: "coco", "yolo", "voc", "text", "cvat", "labelme", "labelstudio",
             "openimages" or "table". By default the content decides.
         truth_boxes: "xyxy", "xywh" or "cxcywh", with a final "n" for coordinates in 0-1.
@@ -125,6 +141,7 @@ def read_truth(
     """
     options = ReadOptions(
         predictions=False,
+        geometry=geometry,
         format=truth_format,
         box_format=truth_boxes,
         names=names,
@@ -139,6 +156,7 @@ def read_truth(
 def read_predictions(
     source: Any,
     *,
+    geometry: str = "box",
     pred_format: str | None = None,
     pred_boxes: str | None = None,
     names: Names | None = None,
@@ -149,6 +167,7 @@ def read_predictions(
     """Read predictions. The keywords are those of `read_truth`."""
     options = ReadOptions(
         predictions=True,
+        geometry=geometry,
         format=pred_format,
         box_format=pred_boxes,
         names=names,
@@ -162,8 +181,9 @@ def read_predictions(
 def _read(source: Any, options: ReadOptions) -> ObjectColumns:
     from hitmiss.formats.detection.registry import read_boxes
 
+    require_choice(option_name("geometry"), options.geometry, GEOMETRIES)
     if options.box_format is not None:
-        require_choice(f"--{options.side}-boxes", options.box_format, BOX_FORMATS)
+        require_choice(option_name(f"{options.side}_boxes"), options.box_format, NUMBERS_IN_LAYOUT)
     checked = source._columns if isinstance(source, Boxes) else None
     columns = read_boxes(source if checked is None else checked, options)
     if columns is checked:
@@ -173,5 +193,7 @@ def _read(source: Any, options: ReadOptions) -> ObjectColumns:
 
 def checked_offset(offset: object) -> int | None:
     if offset is not None and not isinstance(offset, Integral):
-        raise InputError(f"class_offset cannot be {offset!r}. Give a whole number.")
+        raise InputError(
+            f"{option_name('class_offset')} cannot be {offset!r}. Give a whole number."
+        )
     return None if offset is None else int(offset)

@@ -9,7 +9,7 @@ import numpy as np
 from hitmiss.base.arrays import Flags, Floats, Ints
 from hitmiss.base.coded import Place
 from hitmiss.geometry.candidates import points_in_spans
-from hitmiss.geometry.layouts import is_normalized, is_y_first, sides, to_xywh, to_xyxy
+from hitmiss.geometry.layouts import BOX_FORMATS, is_normalized, is_y_first, sides, to_xywh, to_xyxy
 from hitmiss.geometry.shapes import Pairs, Search, Shapes, iou_from_areas, require_finite
 
 
@@ -75,7 +75,12 @@ class UprightBoxes(Shapes):
             yield Pairs(rows, truth_rows, iou)
 
     def read_as(self, layout: str) -> Self:
+        if layout not in BOX_FORMATS:
+            super().read_as(layout)
         return replace(self, box_format=layout)
+
+    def corners(self) -> Floats:
+        return self.bounds()[:, [0, 1, 2, 1, 2, 3, 0, 3]]
 
     def _centres(self) -> Floats:
         left = self.coordinates[:, int(is_y_first(self.box_format))]

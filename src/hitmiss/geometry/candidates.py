@@ -1,15 +1,17 @@
 """Pairs that lie near enough to be worth measuring, found without trying all N × M."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
-from hitmiss.base.arrays import Floats, Ints, running_total
+from hitmiss.base.arrays import Flags, Floats, Ints, running_total
 from hitmiss.base.sorting import stable_order
+from hitmiss.geometry.shapes import Search
 
 _BLOCK_PAIRS = 1 << 14
 _STRIPS = 1 << 12
+_BATCH_PAIRS = 1 << 20
 
 
 def points_in_spans(
@@ -23,7 +25,7 @@ def points_in_spans(
     # Percentiles, so that a stray coordinate cannot squeeze all others into one strip.
     centres = np.sort((low + high) / 2)
     left, right = centres[[len(centres) // 100, -1 - len(centres) // 100]]
-    scale = _STRIPS / (right - left + (high - low).min() / 2)
+    scale = _STRIPS / (right - left + np.abs(high - low).min() / 2)
 
     def keys(groups: Ints, x: Floats) -> Ints:
         strips = np.fmin(np.fmax((x - left) * scale + _STRIPS / 2, 0), 2 * _STRIPS - 1)
@@ -35,15 +37,75 @@ def points_in_spans(
     points = points[order]
     first = np.searchsorted(points, keys(span_groups, low), "left")
     last = np.searchsorted(points, keys(span_groups, high), "right")
-    return ((order[positions], spans) for positions, spans in _blocks(first, last))
+    return ((order[positions], spans) for positions, spans in _blocks(first, last, _BLOCK_PAIRS))
 
 
-def _blocks(first: Ints, last: Ints) -> Iterator[tuple[Ints, Ints]]:
+def pairs_in_groups(search: Search, block: int) -> Iterator[tuple[Ints, Ints]]:
+    """Every prediction with every truth of its group, about `block` pairs at a time."""
+    order = stable_order(search.groups)
+    groups = search.groups[order]
+    first, last = (np.searchsorted(groups, search.truth_groups, side) for side in ("left", "right"))
+    return ((order[positions], truths) for positions, truths in _blocks(first, last, block))
+
+
+def meeting_pairs(bounds: Floats, true: Floats, search: Search) -> Iterator[tuple[Ints, Ints]]:
+    """The pairs of one group whose bounds meet, in large batches.
+
+    Bounds are left, top, right and bottom, or left and right alone. Two spans meet where one of
+    them starts inside the other.
+    """
+    right = bounds.shape[1] // 2
+    groups, truth_groups = search.groups, search.truth_groups
+
+    def starting_inside() -> Iterator[tuple[Ints, Ints, Flags]]:
+        spans = truth_groups, true[:, 0], true[:, right]
+        for rows, truths in points_in_spans(groups, bounds[:, 0], *spans):
+            yield rows, truths, bounds[rows, 0] >= true[truths, 0]
+        spans = groups, bounds[:, 0], bounds[:, right]
+        for truths, rows in points_in_spans(truth_groups, true[:, 0], *spans):
+            yield rows, truths, bounds[rows, 0] < true[truths, 0]
+
+    batch, size = [], 0
+    for rows, truths, is_new in starting_inside():
+        kept = is_new & bounds_meet(bounds.take(rows, axis=0), true.take(truths, axis=0))
+        batch.append(np.array([rows[kept], truths[kept]]))
+        size += batch[-1].shape[1]
+        if size >= _BATCH_PAIRS:
+            yield tuple(np.hstack(batch))
+            batch, size = [], 0
+    if size:
+        yield tuple(np.hstack(batch))
+
+
+def bounds_meet(first: Floats, second: Floats) -> Flags:
+    """Row by row: whether they share more than a border."""
+    axes = first.shape[1] // 2
+    meet = np.ones(len(first), bool)
+    for low, high in enumerate(range(axes, 2 * axes)):
+        meet &= (first[:, low] < second[:, high]) & (second[:, low] < first[:, high])
+    return meet
+
+
+def slices_by_cost(costs: Ints, budget: int) -> Iterator[slice]:
+    """Runs of rows that each cost about `budget`, or hold one row that costs more."""
+    before = running_total(costs)
+    cuts = np.searchsorted(before, np.arange(0, max(before[-1], 1), budget))
+    return starmap(slice, pairwise(dict.fromkeys([*cuts.tolist(), len(costs)])))
+
+
+def ranges(starts: Ints, counts: Ints) -> Ints:
+    """`range(start, start + count)` for each row, end to end."""
+    before = running_total(counts)
+    numbers = np.repeat(starts - before[:-1], counts)
+    numbers += np.arange(before[-1])
+    return numbers
+
+
+def _blocks(first: Ints, last: Ints, block: int) -> Iterator[tuple[Ints, Ints]]:
     """Every (position from `first` up to `last`, that row), in blocks that fit the cache."""
     counts = np.maximum(last - first, 0)
-    before = running_total(counts)
-    cuts = np.searchsorted(before, np.arange(0, before[-1], _BLOCK_PAIRS))
-    for start, end in pairwise(dict.fromkeys([*cuts.tolist(), len(counts)])):
-        rows = np.repeat(np.arange(start, end), counts[start:end])
-        shift = np.repeat(first[start:end] - before[start:end], counts[start:end])
-        yield np.arange(before[start], before[end]) + shift, rows
+    for part in slices_by_cost(counts, block):
+        yield (
+            ranges(first[part], counts[part]),
+            np.repeat(np.arange(part.start, part.stop), counts[part]),
+        )

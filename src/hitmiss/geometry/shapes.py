@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -53,6 +53,8 @@ class Shapes(ABC):
 
     geometry: ClassVar[str]
     """As the `geometry` option spells it."""
+    needs_pixels: ClassVar[bool] = False
+    """Whether shapes in 0-1 cannot be compared without the size of their image."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -93,9 +95,38 @@ class Shapes(ABC):
         Every pair that reaches `search.min_iou` comes once. Others may come too.
         """
 
-    @abstractmethod
+    # What only some geometries have a say in.
+
     def read_as(self, layout: str) -> "Shapes":
         """The same numbers, taken to be written in another layout."""
+        raise InputError(
+            f"The shapes are written as {self.layout}, and cannot be read as {layout}. Leave that "
+            "layout out."
+        )
+
+    def true_areas(self) -> Floats:
+        """`areas`, for the truth."""
+        return self.areas()
+
+    def unlabelled(self) -> Flags:
+        """The truths that hold nothing to compare with, and are ignored."""
+        return np.zeros(len(self), bool)
+
+    def corners(self) -> Floats | None:
+        """(rows, 8), if every shape is a quadrilateral."""
+        return None
+
+    def stated_image_sizes(self) -> Floats | None:
+        """Each row's image width and height, or NaN. None for shapes that need no image."""
+        return None
+
+    def on_images(self, image_sizes: Floats, place: Place) -> Self:
+        """Shapes that need an image, placed on theirs."""
+        return self
+
+    def settings(self) -> dict[str, Any]:
+        """What the report says of how the truth's shapes are compared."""
+        return {"geometry": self.geometry}
 
     def outline(self, row: int) -> Outline | None:
         """None where the bounds say it all."""

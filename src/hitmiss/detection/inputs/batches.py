@@ -8,7 +8,7 @@ import numpy as np
 from hitmiss.base.arrays import Array, first_row, to_floats
 from hitmiss.base.coded import Key, encode, to_key
 from hitmiss.base.errors import InputError, counted, sample
-from hitmiss.detection.inputs.boxes import to_coordinates
+from hitmiss.detection.inputs.shape_arrays import to_coordinates
 
 # Pickled states hold these fields by name, so a field can be added but never renamed.
 TRUTH_ROW = np.dtype(

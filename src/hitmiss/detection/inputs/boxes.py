@@ -1,7 +1,8 @@
 """`Boxes`: one side of an evaluation, from arrays or from a reader."""
 
 from collections.abc import Mapping
-from typing import Any, Self, cast
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -9,32 +10,43 @@ from hitmiss.base.arrays import Array, Flags, Floats, first_row, frozen, to_floa
 from hitmiss.base.coded import Key, encode
 from hitmiss.base.errors import InputError, counted, require_choice
 from hitmiss.detection.inputs.checks import check_columns
+from hitmiss.detection.inputs.shape_arrays import shapes_of_arrays
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.names import read_names
 from hitmiss.formats.options import Names
 from hitmiss.formats.origin import Origin
 from hitmiss.geometry.boxes import UprightBoxes
-from hitmiss.geometry.layouts import BOX_FORMATS
+from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT, upright
+from hitmiss.geometry.rotated import RotatedBoxes
 
 
 class Boxes:
-    """True or predicted boxes, as columns with one row per box. The arrays are copied.
+    """True or predicted objects, as columns with one row per object. The arrays are copied.
 
     Args:
         images: (N,) image ids: integers or strings.
         labels: (N,) class ids or class names.
-        boxes: (N, 4) coordinates.
+        boxes: (N, 4) coordinates; (N, 8) or (N, 5) for rotated boxes. With masks or keypoints
+            they may be left out.
         scores: (N,) confidences; predictions need them.
-        box_format: "xyxy", "xywh" or "cxcywh", with a final "n" for coordinates in 0-1.
+        box_format: "xyxy", "xywh", "cxcywh" or "yxyx"; for rotated boxes "xyxyxyxy" (corners) or
+            "xywhr" (centre, size, clockwise radians). A final "n" says that boxes, polygons and
+            keypoints are in 0-1.
+        masks: For each object polygons, a COCO RLE dict, or an (H, W) array. Soft masks are cut
+            at 0.5.
+        keypoints: (N, joints, 2), or (N, joints, 3) where a true joint counts if its third number
+            is above 0.
         iscrowd: (N,) marks regions in which predictions are ignored.
         difficult: (N,) marks objects that count neither when found nor when missed.
-        area: (N,) object sizes for COCO's size ranges; by default width times height.
+        area: (N,) true objects' sizes for COCO's size ranges; by default their shapes' areas.
         names: Class id to name, a list of names for the ids 0, 1, 2..., or a file of them.
-        all_images: Image ids, to include images that have no box.
-        sizes: Image id to (width, height), for coordinates in 0-1.
+        all_images: Image ids, to include images that have no object.
+        sizes: Image id to (width, height), for coordinates in 0-1 and for polygons.
 
     >>> Boxes(images=["a.jpg"], labels=["cat"], boxes=[[0, 0, 10, 10]], scores=[0.9])
     <Boxes: 1 box of 1 class on 1 image, xyxy>
+    >>> Boxes(images=["a.jpg"], labels=["cat"], masks=[[[0, 0, 8, 2, 3, 6]]]).boxes.tolist()
+    [[0.0, 0.0, 8.0, 6.0]]
     """
 
     def __init__(
@@ -42,9 +54,11 @@ class Boxes:
         *,
         images: Any,
         labels: Any,
-        boxes: Any,
+        boxes: Any = None,
         scores: Any = None,
         box_format: str = "xyxy",
+        masks: Any = None,
+        keypoints: Any = None,
         iscrowd: Any = None,
         difficult: Any = None,
         area: Any = None,
@@ -52,9 +66,9 @@ class Boxes:
         all_images: Any = None,
         sizes: Mapping[Any, tuple[float, float]] | None = None,
     ) -> None:
-        require_choice("box_format", box_format, BOX_FORMATS)
-        coordinates = to_coordinates(boxes, "boxes")
-        rows = len(coordinates)
+        require_choice("box_format", box_format, NUMBERS_IN_LAYOUT)
+        shapes, *more_shapes = shapes_of_arrays(boxes, box_format, masks, keypoints)
+        rows = len(shapes)
         image_column, label_column = encode(images, "images"), encode(labels, "labels")
         _require_rows("images", image_column.codes, rows)
         _require_rows("labels", label_column.codes, rows)
@@ -65,7 +79,8 @@ class Boxes:
                 origin=Origin("Boxes", unit="index", numbers=range(rows)),
                 images=image_column,
                 labels=label_column,
-                shapes=UprightBoxes(coordinates, box_format),
+                shapes=shapes,
+                more_shapes=tuple(more_shapes),
                 scores=_numbers("scores", scores, rows),
                 iscrowd=_flags("iscrowd", iscrowd, rows),
                 difficult=_flags("difficult", difficult, rows),
@@ -94,12 +109,17 @@ class Boxes:
 
     @property
     def boxes(self) -> Floats:
-        """The coordinates as they were given, in `box_format`."""
-        return frozen(cast(UprightBoxes, self._columns.shapes).coordinates)
+        """The coordinates as they were given, in `box_format`; or the boxes around the masks."""
+        return frozen(self._numbers.coordinates)
 
     @property
     def box_format(self) -> str:
-        return self._columns.shapes.layout
+        return self._numbers.layout
+
+    @cached_property
+    def _numbers(self) -> UprightBoxes | RotatedBoxes:
+        shapes = self._columns.shapes
+        return shapes if isinstance(shapes, RotatedBoxes) else upright(shapes)
 
     @property
     def scores(self) -> Floats | None:
@@ -132,15 +152,6 @@ class Boxes:
             f"{counted(len(columns.labels.used()), 'class', 'classes')} on "
             f"{counted(len(columns.images.values), 'image')}, {columns.shapes.layout}>"
         )
-
-
-def to_coordinates(boxes: Any, what: str) -> Floats:
-    coordinates = to_floats(boxes, what)
-    if not coordinates.size:
-        return coordinates.reshape(0, 4)
-    if coordinates.ndim != 2 or coordinates.shape[1] != 4:
-        raise InputError(f"{what} must have the shape (N, 4), not {coordinates.shape}.")
-    return coordinates
 
 
 def _sizes(sizes: Mapping[Any, tuple[float, float]]) -> dict[Key, tuple[float, float]]:

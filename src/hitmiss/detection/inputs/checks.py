@@ -35,7 +35,8 @@ def check_columns(columns: ObjectColumns, *, predictions: bool | None = None) ->
 
 def check_values(columns: ObjectColumns) -> None:
     _require_limits(columns)
-    columns.shapes.check(columns.origin.place)
+    for shapes in (columns.shapes, *columns.more_shapes):
+        shapes.check(columns.origin.place)
     if columns.scores is not None:
         require_finite(columns.scores, columns.origin.place, "the score", sys.float_info.max)
     if columns.area is not None and (columns.area < 0).any():

@@ -41,6 +41,9 @@ class Truths(Objects):
 @dataclass(frozen=True, eq=False)
 class Predictions(Objects):
     score: Floats
+    area: Floats
+    excused: Flags
+    """Ignored, and not false, when it takes no truth."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -51,9 +51,9 @@ class Match:
     @cached_property
     def false_if_unmatched(self) -> Flags:
         """(size ranges, predictions): the others are ignored when they take no truth."""
-        return (
-            _in_size_ranges(self.scene.predictions.shapes.areas(), self.protocol) & self.within_cap
-        )
+        predictions = self.scene.predictions
+        judged = self.within_cap & ~predictions.excused
+        return _in_size_ranges(predictions.area, self.protocol) & judged
 
     def support(self, size: int = ALL_SIZES) -> Ints:
         """Each class's truths that count."""

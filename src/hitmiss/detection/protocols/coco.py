@@ -1,5 +1,7 @@
 """COCO, as pycocotools has it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hitmiss.detection.protocols.rules import Protocol, SummaryRow
@@ -7,6 +9,7 @@ from hitmiss.metrics.average_precision import COCO_101_POINTS
 
 COCO = Protocol(
     name="coco",
+    geometries=("box", "mask", "rotated"),
     inclusive_pixels=False,
     highest_threshold=1 - 1e-10,
     later_truth_wins=True,
@@ -30,5 +33,22 @@ COCO = Protocol(
         SummaryRow("ar10", "ar", cap=10),
         SummaryRow("ar", "ar"),
         SummaryRow("ar", "ar", by_size=True),
+    ),
+)
+
+COCO_KEYPOINTS = replace(
+    COCO,
+    geometries=("keypoints",),
+    max_detections=20,
+    named_sizes=COCO.named_sizes[1:],
+    summary=tuple(
+        row
+        for measure in ("ap", "ar")
+        for row in (
+            SummaryRow(measure, measure),
+            SummaryRow(f"{measure}50", measure, iou=0.5),
+            SummaryRow(f"{measure}75", measure, iou=0.75),
+            SummaryRow(measure, measure, by_size=True),
+        )
     ),
 )

@@ -8,14 +8,22 @@ from typing import Any
 from hitmiss.base.arrays import to_floats, to_number
 from hitmiss.base.errors import InputError, Notice, require_choice
 from hitmiss.base.options import option, option_name
-from hitmiss.detection.protocols.coco import COCO
+from hitmiss.detection.protocols.coco import COCO, COCO_KEYPOINTS
+from hitmiss.detection.protocols.dota import DOTA
 from hitmiss.detection.protocols.rules import Protocol, SizeRange
 from hitmiss.detection.protocols.voc import VOC, VOC07
+from hitmiss.geometry.conversions import GEOMETRIES
 
-PROTOCOLS = {protocol.name: protocol for protocol in (COCO, VOC, VOC07)}
-DEFAULT_CAP = 100
+PROTOCOLS = (COCO, COCO_KEYPOINTS, VOC, VOC07, DOTA)
 MAX_IOU_THRESHOLDS = 60
 MAX_SIZE_RANGES = 16
+
+
+class _ProtocolsOwn(int):
+    """The default cap. It reads 100, as for COCO's boxes, and means whatever the protocol has."""
+
+
+DEFAULT_CAP = _ProtocolsOwn(100)
 
 
 def make_protocol(
@@ -24,10 +32,15 @@ def make_protocol(
     max_detections: int | None = DEFAULT_CAP,
     iou_thresholds: Sequence[float] | None = None,
     size_ranges: Mapping[str, SizeRange] | None = None,
+    *,
+    geometry: str | None = None,
 ) -> Protocol:
-    require_choice(option_name("protocol"), name, PROTOCOLS)
-    standard, cap = PROTOCOLS[name], _checked_cap(max_detections)
+    standard = _standard(name, geometry)
+    is_default = isinstance(max_detections, _ProtocolsOwn)
+    cap = standard.max_detections if is_default else _checked_cap(max_detections)
     changes: dict[str, Any] = {"iou": _checked_iou(iou), "notices": _cap_notices(standard, cap)}
+    if geometry is not None:
+        changes["geometries"] = (geometry,)
     if standard.max_detections is not None:
         changes["max_detections"] = cap
     if iou_thresholds is not None:
@@ -41,8 +54,23 @@ def make_protocol(
     return replace(standard, **changes)
 
 
+def _standard(name: str, geometry: str | None) -> Protocol:
+    require_choice(option_name("protocol"), name, dict.fromkeys(each.name for each in PROTOCOLS))
+    variants = [protocol for protocol in PROTOCOLS if protocol.name == name]
+    if geometry is None:
+        return variants[0]
+    require_choice(option_name("geometry"), geometry, GEOMETRIES)
+    for protocol in variants:
+        if geometry in protocol.geometries:
+            return protocol
+    raise InputError(
+        f"The {name} protocol does not score {GEOMETRIES[geometry]}. Use "
+        f"{option('protocol', 'coco')}."
+    )
+
+
 def _cap_notices(standard: Protocol, cap: int | None) -> tuple[Notice, ...]:
-    if cap in (DEFAULT_CAP, standard.max_detections):
+    if cap == standard.max_detections or (cap == DEFAULT_CAP and not standard.max_detections):
         return ()
     if standard.max_detections is None:
         message = f"The {standard.name} protocol has no cap, so {cap} is unused."

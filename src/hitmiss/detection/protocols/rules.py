@@ -31,11 +31,15 @@ class Protocol:
     """Code reads these fields, and never asks for a protocol by name."""
 
     name: str
+    geometries: tuple[str, ...]
+    """Those that it can score. The first is the default."""
     iou: float = 0.5
     """The threshold behind the matrix, the counts and the curves."""
 
     inclusive_pixels: bool
-    """Whether a box includes its last pixel, which adds 1 to every side."""
+    """Whether an upright box includes its last pixel, which adds 1 to every side."""
+    must_exceed: bool = False
+    """Whether a hit needs an IoU above the threshold, and not just equal to it."""
     highest_threshold: float = 1.0
     """Just under 1, it lets identical shapes match at IoU 1 whatever the rounding."""
     later_truth_wins: bool
@@ -59,6 +63,10 @@ class Protocol:
     """About what the user changed."""
 
     @property
+    def geometry(self) -> str:
+        return self.geometries[0]
+
+    @property
     def ap_ious(self) -> tuple[float, ...]:
         return self.iou_thresholds or (self.iou,)
 
@@ -77,7 +85,8 @@ class Protocol:
 
     def min_iou(self, threshold: float) -> float:
         """The lowest IoU that passes a threshold."""
-        return min(threshold, self.highest_threshold)
+        lowest = math.nextafter(threshold, math.inf) if self.must_exceed else threshold
+        return min(lowest, self.highest_threshold)
 
     def thresholds_of(self, row: SummaryRow) -> slice:
         """Where a row's thresholds stand among `ap_ious`; an empty slice where they do not."""

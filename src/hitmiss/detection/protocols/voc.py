@@ -7,6 +7,7 @@ from hitmiss.metrics.average_precision import VOC07_11_POINTS, VOC_ALL_POINTS
 
 VOC = Protocol(
     name="voc",
+    geometries=("box", "mask", "rotated"),
     inclusive_pixels=True,
     later_truth_wins=False,
     second_choice=False,

@@ -24,11 +24,19 @@ class ObjectColumns:
     """Its values list every image, also those without boxes."""
     labels: Coded
     shapes: Shapes
+    more_shapes: tuple[Shapes, ...] = ()
+    """The same objects in other geometries, such as the boxes that came with masks."""
+    unread_geometries: tuple[str, ...] = ()
+    """Those that the source holds, and that were passed over or read as upright boxes."""
     scores: Floats | None = None
     iscrowd: Flags | None = None
     difficult: Flags | None = None
     area: Floats | None = None
-    """NaN where a row has none."""
+    """A truth's size. NaN where a row has none."""
+    result_area: Floats | None = None
+    """A prediction's size, where COCO's results give it another than its shape's. Or NaN."""
+    ignored_regions: "ObjectColumns | None" = None
+    """Upright boxes of no class. A prediction that is half inside one is never false."""
     names: Mapping[Key, str] | None = None
     """The classes that the source declares: label to name."""
     names_source: str = ""
@@ -59,7 +67,7 @@ class ObjectColumns:
         used = tuple(labels.used())
         numbers: dict[str, Any] = {
             name: column[rows]
-            for name in ("scores", "iscrowd", "difficult", "area")
+            for name in ("scores", "iscrowd", "difficult", "area", "result_area")
             if (column := getattr(self, name)) is not None
         }
         return replace(
@@ -68,5 +76,6 @@ class ObjectColumns:
             images=Coded(self.images.codes[rows], self.images.values),
             labels=Coded(labels.positions_in(used), used),
             shapes=self.shapes.take(rows),
+            more_shapes=tuple(shapes.take(rows) for shapes in self.more_shapes),
             **numbers,
         )

@@ -9,6 +9,8 @@ from hitmiss.formats.options import Names, PathLike
 class ReadOptions:
     predictions: bool
     """Which side is being read."""
+    geometry: str = "box"
+    """The one to be scored. A reader gives it if the source has it, and else what there is."""
     format: str | None = None
     box_format: str | None = None
     names: Names | None = None

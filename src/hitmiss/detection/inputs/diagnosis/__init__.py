@@ -15,13 +15,15 @@ from hitmiss.detection.inputs.diagnosis.sample import HEALTHY_SHARE, Sample, Tri
 from hitmiss.detection.inputs.join.images import pair_by_stem, positions_of
 from hitmiss.detection.inputs.scene import Scene
 from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.geometry.boxes import UprightBoxes
 
 
 def diagnose(scene: Scene, truth: ObjectColumns, predictions: ObjectColumns) -> tuple[Notice, ...]:
     """`scene` is the join of the two sides."""
     if not len(scene.truths) or not len(scene.predictions):
         return ()
-    if tiny := tuple(tiny_notices(truth, predictions)):
+    has_layouts = isinstance(truth.shapes, UprightBoxes)
+    if tiny := tuple(tiny_notices(truth, predictions) if has_layouts else ()):
         return tiny
     sample = Sample(scene, truth, predictions)
     try:
@@ -30,7 +32,7 @@ def diagnose(scene: Scene, truth: ObjectColumns, predictions: ObjectColumns) -> 
             return tuple(_coverage_notices(sample))
         return (
             tuple(_image_notices(sample, now))
-            or tuple(box_notices(sample, now))
+            or tuple(box_notices(sample, now) if has_layouts else ())
             or tuple(class_notices(sample, now))
         )
     except InputError:

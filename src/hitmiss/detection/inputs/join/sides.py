@@ -1,20 +1,24 @@
 """Two sides' columns as one scene."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from hitmiss.base.arrays import Floats
+from hitmiss.base.arrays import Flags, Floats
 from hitmiss.base.coded import Key, sort_keys
-from hitmiss.base.errors import InputError, Notice
+from hitmiss.base.errors import InputError
 from hitmiss.detection.inputs.checks import score_notices
 from hitmiss.detection.inputs.join.classes import pair_classes
-from hitmiss.detection.inputs.join.images import pair_images, positions_of
-from hitmiss.detection.inputs.join.units import ImageFacts, Size, scale_table, unsized
-from hitmiss.detection.inputs.scene import AnyObjects, Objects, Predictions, Scene, Truths
+from hitmiss.detection.inputs.join.images import pair_images, positions_of, with_one_spelling
+from hitmiss.detection.inputs.join.units import ImageFacts, in_same_units
+from hitmiss.detection.inputs.scene import Objects, Predictions, Scene, Truths
 from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.geometry.conversions import upright
+from hitmiss.geometry.pairs import overlapping_pairs
+from hitmiss.geometry.shapes import Search, Shapes
+
+_SHARE_INSIDE_REGION = 0.5
 
 
 def join(
@@ -22,41 +26,37 @@ def join(
 ) -> Scene:
     """The scene's rows stand in the order of the columns' rows."""
     require_scores(truth, predictions)
+    truth = with_one_spelling(truth)
     images = sort_keys(truth.images.values)
     image_pairs = pair_images(truth, predictions)
     classes = pair_classes(truth, predictions, class_offset)
     facts = ImageFacts(truth, predictions, image_pairs.truth_of)
     true = Objects(
-        truth.images.positions_in(images),
-        classes.of_truth[truth.labels.codes],
-        truth.shapes,
+        truth.images.positions_in(images), classes.of_truth[truth.labels.codes], truth.shapes
     )
-    predicted = Predictions(
+    predicted = Objects(
         positions_of(predictions.images, image_pairs.truth_of, images),
         classes.of_predictions[predictions.labels.codes],
         predictions.shapes,
-        np.zeros(0) if predictions.scores is None else predictions.scores,
     )
-    sizes = facts.declared
-    size_notices: tuple[Notice, ...] = ()
-    if _is_relative(true) or _is_relative(predicted):
-        sizes = facts.sizes(images)
-        true, predicted, size_notices = _in_same_units(true, predicted, images, sizes, facts)
+    places = truth.origin.place, predictions.origin.place
+    units = in_same_units((true, predicted), places, images, facts)
+    true, predicted = units.sides
     return Scene(
-        truths=_with_marks(true, truth),
-        predictions=predicted,
+        truths=_truths(true, truth),
+        predictions=_predictions(predicted, predictions, _in_regions(predicted, truth, images)),
         labels=classes.labels,
         images=tuple(images),
-        in_pixels=not (_is_relative(true) or _is_relative(predicted)),
+        in_pixels=units.in_pixels,
         file_names={**truth.file_names, **facts.files},
-        sizes=sizes,
+        sizes=units.sizes,
         image_folder=facts.folder,
         settings=_settings(truth, predictions, classes.offset),
         notices=(
             *dict.fromkeys((*truth.notices, *predictions.notices)),
             *image_pairs.notices,
             *classes.notices,
-            *size_notices,
+            *units.notices,
             *score_notices(predictions),
         ),
     )
@@ -83,55 +83,56 @@ def require_scores(truth: ObjectColumns, predictions: ObjectColumns) -> None:
     )
 
 
-def _is_relative(objects: Objects) -> bool:
-    return len(objects) > 0 and objects.shapes.is_normalized
-
-
-def _in_same_units(
-    true: Objects,
-    predicted: Predictions,
-    images: Sequence[Key],
-    sizes: Mapping[Key, Size],
-    facts: ImageFacts,
-) -> tuple[Objects, Predictions, tuple[Notice, ...]]:
-    """Pixels if every size is known. Two sides in 0-1 can do without: IoU does not change."""
-    scales = scale_table(images, sizes)
-    relative = [side for side in (true, predicted) if _is_relative(side)]
-    missing = np.unique(np.concatenate([unsized(scales, side.image) for side in relative]))
-    if not len(missing):
-        return _in_pixels(true, scales), _in_pixels(predicted, scales), ()
-    unknown = facts.explain_unknown([images[at] for at in missing])
-    if all(_is_relative(side) or not len(side) for side in (true, predicted)):
-        notice = Notice("image-sizes", f"The figures by size are undefined, since {unknown}")
-        return true, predicted, (notice,) if sizes or facts.files else ()
-    which, other = (
-        ("truth is", "predictions") if relative[0] is true else ("predictions are", "truth")
-    )
-    raise InputError(f"The {which} in 0-1 and the {other} in pixels, but {unknown}")
-
-
-def _in_pixels(objects: AnyObjects, scales: Floats) -> AnyObjects:
-    if not objects.shapes.is_normalized:
-        return objects
-    return replace(objects, shapes=objects.shapes.scaled(scales[objects.image]))
-
-
-def _with_marks(true: Objects, truth: ObjectColumns) -> Truths:
-    unmarked = np.zeros(len(true), bool)
-    area = true.shapes.areas()
+def _truths(true: Objects, truth: ObjectColumns) -> Truths:
+    difficult = true.shapes.unlabelled()
     return Truths(
         true.image,
         true.label,
         true.shapes,
-        area if truth.area is None else np.where(np.isnan(truth.area), area, truth.area),
-        unmarked if truth.iscrowd is None else truth.iscrowd,
-        unmarked if truth.difficult is None else truth.difficult,
+        _areas(truth.area, true.shapes, type(true.shapes).true_areas),
+        np.zeros(len(true), bool) if truth.iscrowd is None else truth.iscrowd,
+        difficult if truth.difficult is None else difficult | truth.difficult,
     )
+
+
+def _predictions(predicted: Objects, predictions: ObjectColumns, excused: Flags) -> Predictions:
+    return Predictions(
+        predicted.image,
+        predicted.label,
+        predicted.shapes,
+        np.zeros(0) if predictions.scores is None else predictions.scores,
+        _areas(predictions.result_area, predicted.shapes, type(predicted.shapes).areas),
+        excused,
+    )
+
+
+def _areas(stated: Floats | None, shapes: Shapes, measure: Callable[[Shapes], Floats]) -> Floats:
+    """Measuring masks takes time, so only those that state no area are measured."""
+    if stated is None:
+        return measure(shapes)
+    areas, unstated = stated.copy(), np.flatnonzero(np.isnan(stated))
+    areas[unstated] = measure(shapes.take(unstated))
+    return areas
+
+
+def _in_regions(predicted: Objects, truth: ObjectColumns, images: Sequence[Key]) -> Flags:
+    """The predictions whose box is at least half inside one of the truth's ignored regions."""
+    inside, regions = np.zeros(len(predicted), bool), truth.ignored_regions
+    if regions is not None:
+        image = regions.images.positions_in(images)
+        rows = np.flatnonzero(image >= 0)
+        every = np.ones(len(rows), bool)
+        search = Search(
+            predicted.image, image[rows], np.zeros(len(rows)), _SHARE_INSIDE_REGION, regions=every
+        )
+        pairs = overlapping_pairs(upright(predicted.shapes), regions.shapes.take(rows), search)
+        inside[pairs.prediction] = True
+    return inside
 
 
 def _settings(truth: ObjectColumns, predictions: ObjectColumns, offset: int) -> dict[str, Any]:
     return {
-        "geometry": truth.shapes.geometry,
+        **truth.shapes.settings(),
         "truth_format": truth.origin.format,
         "pred_format": predictions.origin.format,
         "truth_boxes": truth.shapes.layout,

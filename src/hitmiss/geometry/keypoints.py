@@ -1,0 +1,168 @@
+"""Poses, compared by COCO's object keypoint similarity (OKS)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from hitmiss.base.arrays import Flags, Floats, Ints
+from hitmiss.base.coded import Place
+from hitmiss.base.threads import map_on_threads
+from hitmiss.geometry.boxes import UprightBoxes
+from hitmiss.geometry.candidates import pairs_in_groups
+from hitmiss.geometry.layouts import to_xywh
+from hitmiss.geometry.shapes import Outline, Pairs, Search, Shapes, require_finite
+
+_PAIRED_JOINTS = {
+    "eye": 0.25,
+    "ear": 0.35,
+    "shoulder": 0.79,
+    "elbow": 0.72,
+    "wrist": 0.62,
+    "hip": 1.07,
+    "knee": 0.87,
+    "ankle": 0.89,
+}
+COCO_JOINTS = ("nose", *(f"{side}_{name}" for name in _PAIRED_JOINTS for side in ("left", "right")))
+COCO_SIGMAS = tuple(
+    tenfold / 10 for tenfold in (0.26, *np.repeat([*_PAIRED_JOINTS.values()], 2).tolist())
+)
+_COCO_BONES = (
+    *((15, 13), (13, 11), (16, 14), (14, 12), (11, 12), (5, 11), (6, 12), (5, 6), (5, 7), (6, 8)),
+    *((7, 9), (8, 10), (1, 2), (0, 1), (0, 2), (1, 3), (2, 4), (3, 5), (4, 6)),
+)
+_BODY_SHARE_OF_BOX = 0.53
+_BLOCK_JOINTS = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Keypoints(Shapes):
+    """The same joints on every object, and its box."""
+
+    geometry: ClassVar[str] = "keypoints"
+    needs_pixels: ClassVar[bool] = True
+
+    points: Floats
+    """(rows, joints, 2), in the units of `boxes`."""
+    visibility: Floats
+    """(rows, joints). A true joint counts where this is above 0."""
+    boxes: UprightBoxes
+    names: tuple[str, ...] = ()
+    bones: tuple[tuple[int, int], ...] = ()
+    """Pairs of joints, counted from 0, for pictures."""
+    sigmas: tuple[float, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        joints: Floats,
+        boxes: UprightBoxes | None = None,
+        *,
+        names: tuple[str, ...] = (),
+        bones: tuple[tuple[int, int], ...] = (),
+    ) -> Self:
+        """From (rows, joints, 2 or 3). Without boxes, each is the extent of all its joints.
+
+        Without a third number, a joint at a negative coordinate is not labelled, as in YOLO.
+        """
+        points = joints[:, :, :2]
+        visibility: Any = (
+            joints[:, :, 2] if joints.shape[2] > 2 else 2.0 * (points >= 0).all(axis=2)
+        )
+        if boxes is None:
+            x, y = points[:, :, 0], points[:, :, 1]
+            ends = ((np.min, np.inf), (np.max, -np.inf))
+            extents = [end(axis, axis=1, initial=far) for end, far in ends for axis in (x, y)]
+            boxes = UprightBoxes(np.column_stack(extents), "xyxy")
+        return cls(points, visibility, boxes, names, bones)
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @property
+    def joints(self) -> int:
+        return int(self.points.shape[1])
+
+    @property
+    def joint_names(self) -> tuple[str, ...]:
+        """The truth's own; else COCO's for 17 joints, or the numbers from 0."""
+        fitting = (names for names in (self.names, COCO_JOINTS) if len(names) == self.joints)
+        return next(fitting, tuple(map(str, range(self.joints))))
+
+    @property
+    def layout(self) -> str:
+        return f"{self.joints} joints"
+
+    @property
+    def is_normalized(self) -> bool:
+        return self.boxes.is_normalized
+
+    def take(self, rows: Ints) -> Self:
+        points, visibility = self.points[rows], self.visibility[rows]
+        return replace(self, points=points, visibility=visibility, boxes=self.boxes.take(rows))
+
+    def areas(self) -> Floats:
+        return self.boxes.areas()
+
+    def true_areas(self) -> Floats:
+        return _BODY_SHARE_OF_BOX * self.areas()
+
+    def bounds(self) -> Floats:
+        return self.boxes.bounds()
+
+    def unlabelled(self) -> Flags:
+        unlabelled: Flags = ~np.any(self.visibility > 0, axis=1)
+        return unlabelled
+
+    def scaled(self, image_sizes: Floats) -> Self:
+        boxes = self.boxes.scaled(image_sizes)
+        return replace(self, points=self.points * image_sizes[:, None], boxes=boxes)
+
+    def read_as(self, layout: str) -> Shapes:
+        return replace(self, boxes=self.boxes.read_as(layout))
+
+    def check(self, place: Place) -> None:
+        require_finite(self.points, place)
+        require_finite(self.visibility, place, "a joint's visibility")
+        self.boxes.check(place)
+
+    def overlaps(self, truths: Self, search: Search) -> Iterator[Pairs]:
+        """Joints far apart can still be similar on a large object, so every pair is measured."""
+        blocks = pairs_in_groups(search, max(_BLOCK_JOINTS // self.joints, 1))
+        return map_on_threads(partial(self._measure, truths, search.truth_areas), blocks)
+
+    def similarities(self, rows: Ints, truths: Self, truth_rows: Ints, areas: Floats) -> Floats:
+        """(pairs, joints), from 0 to 1, also for the joints that the truth has not labelled."""
+        offsets = self.points[rows] - truths.points[truth_rows]
+        if len(blank := np.flatnonzero(~np.any(truths.visibility[truth_rows] > 0, axis=1))):
+            offsets[blank] = truths._distances_outside(truth_rows[blank], self.points[rows[blank]])
+        offsets *= offsets
+        error = offsets[:, :, 0] + offsets[:, :, 1]
+        error /= (np.array(truths.sigmas) * 2) ** 2
+        error /= -2 * (areas[truth_rows, None] + 2.0**-52)
+        # Results too small to matter are also very slow to compute.
+        similarities: Floats = np.exp(np.maximum(error, -100, out=error), out=error)
+        return similarities
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | {"sigmas": self.sigmas}
+
+    def outline(self, row: int) -> Outline:
+        joints = np.where(self.visibility[row, :, None] > 0, self.points[row], np.nan)
+        usual = _COCO_BONES if self.joint_names == COCO_JOINTS else ()
+        return Outline(joints=joints, bones=self.bones or usual)
+
+    def _measure(self, truths: Self, areas: Floats, block: tuple[Ints, Ints]) -> Pairs:
+        rows, truth_rows = block
+        counts = truths.visibility[truth_rows] > 0
+        counts[~counts.any(axis=1)] = True
+        similarities = self.similarities(rows, truths, truth_rows, areas)
+        return Pairs(rows, truth_rows, (similarities * counts).sum(axis=1) / counts.sum(axis=1))
+
+    def _distances_outside(self, rows: Ints, points: Floats) -> Floats:
+        """From a box three times the size of the truth's."""
+        boxes = to_xywh(self.boxes.coordinates[rows], self.boxes.box_format)[:, None]
+        corner, size = boxes[:, :, :2], boxes[:, :, 2:]
+        return np.maximum(corner - size - points, 0) + np.maximum(points - (corner + size * 2), 0)

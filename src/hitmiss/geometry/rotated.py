@@ -1,0 +1,149 @@
+"""Rotated boxes, and any other quadrilaterals that do not cross themselves."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import ClassVar, Self
+
+import numpy as np
+
+from hitmiss.base.arrays import Floats, Ints, first_row
+from hitmiss.base.coded import Place
+from hitmiss.base.errors import InputError
+from hitmiss.base.threads import map_on_threads
+from hitmiss.geometry.candidates import meeting_pairs
+from hitmiss.geometry.shapes import Outline, Pairs, Search, Shapes, iou_from_areas, require_finite
+
+ROTATED_FORMATS = {"xyxyxyxy": 8, "xyxyxyxyn": 8, "xywhr": 5}
+"""Each layout, and how many numbers it has."""
+
+_BLOCK_PAIRS = 1 << 14
+_NEXT = [1, 2, 3, 0]
+
+
+@dataclass(frozen=True, eq=False)
+class RotatedBoxes(Shapes):
+    """Four corners in either winding; or centre, size, and an angle in clockwise radians."""
+
+    geometry: ClassVar[str] = "rotated"
+
+    coordinates: Floats
+    box_format: str
+
+    def __len__(self) -> int:
+        return len(self.coordinates)
+
+    @property
+    def layout(self) -> str:
+        return self.box_format
+
+    @property
+    def is_normalized(self) -> bool:
+        return self.box_format.endswith("n")
+
+    def take(self, rows: Ints) -> Self:
+        return replace(self, coordinates=self.coordinates.take(rows, axis=0))
+
+    def areas(self) -> Floats:
+        return np.abs(self._signed_areas)
+
+    def bounds(self) -> Floats:
+        return np.vstack([self._corners.min(axis=1), self._corners.max(axis=1)]).T
+
+    def scaled(self, image_sizes: Floats) -> Self:
+        return type(self)(self.coordinates * np.tile(image_sizes, 4), "xyxyxyxy")
+
+    def read_as(self, layout: str) -> Shapes:
+        if ROTATED_FORMATS.get(layout) != self.coordinates.shape[1]:
+            return super().read_as(layout)
+        return replace(self, box_format=layout)
+
+    def check(self, place: Place) -> None:
+        require_finite(self.coordinates, place)
+        if self.box_format == "xywhr" and (negative := self.coordinates[:, 2:4] < 0).any():
+            raise InputError(
+                f"{place(first_row(negative))}: read as xywhr, a side is negative. Give the "
+                "centre, the width, the height and the angle."
+            )
+        dx, dy = self._corners[:, _NEXT] - self._corners
+        turns = dx * dy[_NEXT] - dy * dx[_NEXT]
+        # Rounding can twist a box that is thinner than a pixel.
+        slack = np.hypot(dx, dy).max(axis=0) * (1e-3 if self.is_normalized else 1)
+        crosses = ((turns > slack).sum(axis=0) == 2) & ((turns < -slack).sum(axis=0) == 2)
+        if crosses.any():
+            row = first_row(crosses)
+            raise InputError(
+                f"{place(row)}: the quadrilateral {self.coordinates[row].tolist()} crosses "
+                "itself. List its corners in order around it."
+            )
+
+    def overlaps(self, truths: Self, search: Search) -> Iterator[Pairs]:
+        for rows, truth_rows in meeting_pairs(self.bounds(), truths.bounds(), search):
+            parts = (
+                slice(start, start + _BLOCK_PAIRS) for start in range(0, len(rows), _BLOCK_PAIRS)
+            )
+            blocks = ((rows[part], truth_rows[part]) for part in parts)
+            yield from map_on_threads(partial(self._measure, truths, search), blocks)
+
+    def outline(self, row: int) -> Outline:
+        return Outline((self._corners[:, :, row].T,))
+
+    def corners(self) -> Floats:
+        return self._corners.T.reshape(-1, 8)
+
+    def _measure(self, truths: Self, search: Search, block: tuple[Ints, Ints]) -> Pairs:
+        rows, truth_rows = block
+        area, true_area = self._signed_areas[rows], truths._signed_areas[truth_rows]
+        shared = _signed_overlap(self._corners.take(rows, 2), truths._corners.take(truth_rows, 2))
+        shared *= np.sign(area * true_area)
+        area, true_area = np.abs(area), np.abs(true_area)
+        regions = None if search.regions is None else search.regions[truth_rows]
+        shared = shared.clip(0, np.minimum(area, true_area))
+        return Pairs(rows, truth_rows, iou_from_areas(shared, area, true_area, regions))
+
+    @cached_property
+    def _corners(self) -> Floats:
+        """(2, 4, rows): x and y of each corner."""
+        if self.box_format != "xywhr":
+            return np.ascontiguousarray(self.coordinates.reshape(-1, 4, 2).T)
+        x, y, width, height, angle = self.coordinates.T
+        across, down = (
+            np.outer([-0.5, 0.5, 0.5, -0.5], width),
+            np.outer([-0.5, -0.5, 0.5, 0.5], height),
+        )
+        cos, sin = np.cos(angle), np.sin(angle)
+        return np.array([x + across * cos - down * sin, y + across * sin + down * cos])
+
+    @cached_property
+    def _signed_areas(self) -> Floats:
+        """Half the cross product of the diagonals."""
+        dx, dy = self._corners[:, 2:] - self._corners[:, :2]
+        areas: Floats = (dx[0] * dy[1] - dx[1] * dy[0]) / 2
+        return areas
+
+
+def _signed_overlap(first: Floats, second: Floats) -> Floats:
+    """The area that two polygons share, negative where their windings differ.
+
+    A polygon is the signed sum of the areas under its edges. So the overlap is minus half the
+    signed sum, over all pairs of edges, of the area between the two. That needs no clipping, has
+    no special case where edges touch, and holds for concave polygons.
+    """
+    total = np.zeros(first.shape[-1])
+    (x, y), (u, v) = first, second
+    width, rise = u[_NEXT] - u, v[_NEXT] - v
+    low, high = np.minimum(u, u[_NEXT]), np.maximum(u, u[_NEXT])
+    slope, direction = np.where(width == 0, 0, rise / width), np.sign(width)
+    for corner, following in enumerate(_NEXT):
+        own_width = x[following] - x[corner]
+        own_slope = np.where(own_width == 0, 0, (y[following] - y[corner]) / own_width)
+        start, end = (np.minimum(np.maximum(x[index], low), high) for index in (corner, following))
+        gap, end_gap = (
+            y[corner] + own_slope * (ends - x[corner]) - v - slope * (ends - u)
+            for ends in (start, end)
+        )
+        # Edges that cross enclose two triangles, and others a trapezoid.
+        height = np.abs(gap) + np.abs(end_gap)
+        height += 2 * np.minimum(gap * end_gap, 0) / np.maximum(height, 1e-300)
+        total += ((end - start) * direction * height).sum(axis=0)
+    return -total / 4

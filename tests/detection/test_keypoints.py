@@ -1,0 +1,133 @@
+import json
+
+import numpy as np
+import pytest
+
+import hitmiss as hm
+from hitmiss.geometry.masks.strings import encode
+from tests.detection.oracle import as_stats
+from tests.detection.shape_oracle import (
+    assert_matrix_identities,
+    document,
+    evaluate,
+    pycocotools_stats,
+)
+
+
+def random_documents(seed, joints, with_boxes):
+    """With crowds, people that have no labelled joint, and more than 20 results on an image."""
+    rng = np.random.default_rng(seed)
+    annotations, results = [], []
+    for _ in range(16):
+        place = {
+            "image_id": int(rng.choice([1, 1, 1, 5])),
+            "category_id": int(rng.choice([1, 1, 2])),
+        }
+        corner, size = rng.random(2) * 200, rng.uniform(20, 200, 2)
+        points = corner + rng.random((joints, 2)) * size
+        visibility = rng.integers(3, size=joints) * (rng.random() > 0.2)
+        annotations.append(
+            place
+            | {
+                "bbox": [*corner, *size],
+                "area": size.prod() / 2,
+                "iscrowd": int(rng.random() < 0.1),
+            }
+            | {"keypoints": np.column_stack([points, visibility]).ravel().tolist()}
+            | {"num_keypoints": int(np.count_nonzero(visibility))}
+        )
+        for _ in range(rng.integers(7)):
+            moved = points + rng.normal(0, size.mean() * rng.choice([0.02, 0.06, 1]), points.shape)
+            pose = np.column_stack([moved, np.zeros(joints)]).ravel().tolist()
+            box = {"bbox": [*corner, *size * rng.random()]} if with_boxes else {}
+            results.append(place | box | {"keypoints": pose, "score": rng.integers(1, 9) / 9})
+    return document({1: (400, 400), 5: (400, 400)}, annotations), results
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_figures_equal_pycocotools(tmp_path, seed):
+    sigmas = [0.03, 0.1, 0.07] if seed % 3 == 0 else None
+    truth, results = random_documents(seed, 3 if sigmas else 17, with_boxes=seed % 2)
+    result = evaluate(tmp_path, truth, results, geometry="keypoints", sigmas=sigmas)
+    params = {"kpt_oks_sigmas": np.array(sigmas)} if sigmas else {}
+    expected = pycocotools_stats(truth, results, "keypoints", **params)
+    assert as_stats(result) == pytest.approx(expected, abs=1e-12)
+    assert_matrix_identities(result)
+
+
+def test_results_with_masks_and_no_boxes_are_sized_by_their_masks(tmp_path):
+    truth, results = random_documents(1, 17, with_boxes=False)
+    for result in results:
+        result["segmentation"] = {
+            "size": [400, 400],
+            "counts": encode(np.array([0, 2000, 158_000])),
+        }
+    expected = pycocotools_stats(truth, results, "keypoints")
+    assert as_stats(evaluate(tmp_path, truth, results, geometry="keypoints")) == pytest.approx(
+        expected
+    )
+
+
+def poses(points, **more):
+    return hm.Boxes(images=[1], labels=[1], boxes=[[0, 0, 100, 100]], keypoints=[points], **more)
+
+
+def test_without_an_area_the_body_is_part_of_its_box_and_sigma_is_shared():
+    found = poses([[10, 40], [50, 50]], scores=[0.9])
+    result = hm.evaluate_detection(poses([[10, 10], [50, 50]]), found, geometry="keypoints")
+    off = np.exp(-(30**2) / (2 * 0.5) ** 2 / 5300 / 2)
+    assert result.outcomes()["iou"] == pytest.approx([(off + 1) / 2])
+    assert [each.code for each in result.warnings] == ["default-sigmas"]
+    settings = result.to_dict()["settings"]
+    assert (settings["sigmas"], settings["max_detections"]) == ([0.5, 0.5], 20)
+    assert list(result.summary)[3:8] == ["ap_medium", "ap_large", "ar", "ar50", "ar75"]
+
+
+def test_a_cap_of_100_can_be_asked_for():
+    sides = poses([[1, 1]]), poses([[1, 1]], scores=[0.9])
+    result = hm.evaluate_detection(*sides, geometry="keypoints", max_detections=100)
+    assert result.to_dict()["settings"]["max_detections"] == 100
+
+
+@pytest.mark.parametrize(
+    ("found", "options", "message"),
+    [
+        ([[1, 1]] * 3, {}, "Boxes, index 0: has 3 joints, but Boxes, index 0 has 2"),
+        ([[1, 1]] * 2, {"sigmas": "0.1,0.2,0.3"}, "sigmas has 3 values, but there are 2 joints"),
+        ([[1, 1]] * 2, {"sigmas": 0}, "above 0"),
+        ([[1, 1]] * 2, {"protocol": "voc"}, "voc protocol does not score keypoints"),
+        ([[1, 1]] * 2, {"sigmas": 0.1, "geometry": "box"}, 'sigmas needs geometry="keypoints"'),
+    ],
+)
+def test_refusals(found, options, message):
+    with pytest.raises(hm.InputError, match=message):
+        hm.evaluate_detection(
+            poses([[1, 1]] * 2), poses(found, scores=[1]), **{"geometry": "keypoints", **options}
+        )
+
+
+@pytest.mark.parametrize(
+    ("numbers", "cause"), [(50, "x, y and v"), (48, "51, as on"), (0, "no `key")]
+)
+def test_a_pose_of_another_length_names_its_record(tmp_path, numbers, cause):
+    truth, results = random_documents(0, 17, with_boxes=False)
+    results[4]["keypoints"] = [1] * numbers
+    with pytest.raises(hm.InputError, match=f"record 5: .*{cause}"):
+        evaluate(tmp_path, truth, results, geometry="keypoints")
+
+
+def test_poses_scored_as_boxes_name_the_option(tmp_path):
+    result = evaluate(tmp_path, *random_documents(0, 17, with_boxes=False))
+    assert (
+        'geometry="keypoints"' in {each.code: each.message for each in result.warnings}["geometry"]
+    )
+
+
+@pytest.mark.parametrize("run", ["results_a.json", "results_b.json"])
+def test_public_data(data, cli, run):
+    folder = data / "keypoints-coco250"
+    report = cli(
+        "detection", folder / "truth.json", folder / run, "--geometry", "keypoints", "--json", "-"
+    ).json
+    expected = json.loads((folder / "expected.json").read_bytes())[run]["keypoints"]
+    assert list(report["summary"].values()) == pytest.approx(list(expected.values()), abs=1e-6)

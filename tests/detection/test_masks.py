@@ -1,0 +1,244 @@
+import json
+import tracemalloc
+
+import numpy as np
+import pytest
+from pycocotools import mask as reference
+
+import hitmiss as hm
+from hitmiss.geometry.masks import column, strings
+from hitmiss.geometry.masks.column import Masks
+from tests.detection.oracle import as_stats
+from tests.detection.shape_oracle import (
+    assert_matrix_identities,
+    document,
+    evaluate,
+    pycocotools_stats,
+)
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+
+SQUARE = [[2, 2, 8, 2, 8, 8, 2, 8]]
+
+
+def random_polygons(rng, width, height):
+    """Crossing and in several parts, partly off the image, and on a grid so that steps tie."""
+    step = rng.choice([1, 0.5, 0.1, 0.01])
+    rings = []
+    for _ in range(rng.choice([1, 1, 2, 3])):
+        centre, reach = rng.random(2) * (width, height), rng.choice([0.1, 0.4, 0.9]) * width
+        points = centre + rng.uniform(-reach, reach, (rng.integers(3, 9), 2))
+        rings.append(((points / step).round() * step).ravel().tolist())
+    return rings
+
+
+def pixels_of(polygons, width, height):
+    return reference.decode(reference.merge(reference.frPyObjects(polygons, height, width)))
+
+
+def rle_of(pixels):
+    rle = reference.encode(np.asfortranarray(pixels, np.uint8))
+    return {"size": rle["size"], "counts": rle["counts"].decode()}
+
+
+def plain_counts(pixels):
+    edges = np.flatnonzero(np.diff(pixels.T.ravel(), prepend=0))
+    return {"size": pixels.shape, "counts": np.diff(edges, prepend=0, append=pixels.size).tolist()}
+
+
+def random_documents(seed, with_boxes):
+    rng = np.random.default_rng(seed)
+    images = {key: tuple(rng.integers(20, 220, 2).tolist()) for key in (3, 1, 8)}
+    annotations, results = [], []
+    for _ in range(14):
+        image = int(rng.choice(list(images)))
+        polygons, is_crowd = random_polygons(rng, *images[image]), rng.random() < 0.15
+        pixels, place = pixels_of(polygons, *images[image]), {"image_id": image}
+        annotations.append(
+            place
+            | {
+                "category_id": int(rng.integers(1, 3)),
+                "area": int(pixels.sum()),
+                "bbox": [0, 0, 9, 9],
+            }
+            | {
+                "segmentation": plain_counts(pixels) if is_crowd else polygons,
+                "iscrowd": int(is_crowd),
+            }
+        )
+        for _ in range(rng.integers(4)):
+            moved = np.roll(pixels, rng.integers(-3, 4, 2), (0, 1)) * (rng.random() > 0.08)
+            label = annotations[-1]["category_id"] if rng.random() < 0.8 else 1
+            rle = rle_of(moved)
+            box = {"bbox": (reference.toBbox(rle) + 0.5).tolist()} if with_boxes else {}
+            score = rng.integers(1, 9) / 9
+            results.append(
+                place | box | {"category_id": label, "segmentation": rle, "score": score}
+            )
+    return document(images, annotations), results
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_figures_equal_pycocotools_bit_for_bit(tmp_path, monkeypatch, seed):
+    if seed % 3 == 0:
+        monkeypatch.setattr(column, "_BLOCK", 300)
+    truth, results = random_documents(seed, with_boxes=seed % 2)
+    result = evaluate(tmp_path, truth, results, geometry="mask")
+    assert as_stats(result) == pycocotools_stats(truth, results, "segm")
+    assert_matrix_identities(result)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_results_without_boxes_get_those_of_their_masks(tmp_path, seed):
+    truth, results = random_documents(seed, with_boxes=False)
+    for annotation, found in zip(truth["annotations"], results, strict=False):
+        annotation["bbox"] = reference.toBbox(found["segmentation"]).tolist()
+    result = evaluate(tmp_path, truth, results)
+    assert as_stats(result) == pycocotools_stats(truth, results, "bbox")
+    assert 'geometry="mask"' in {each.code: each.message for each in result.warnings}["geometry"]
+    assert "geometry" not in [
+        each.code for each in evaluate(tmp_path, truth, results, geometry="box").warnings
+    ]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_polygons_cover_the_very_pixels_that_pycocotools_gives(seed):
+    rng = np.random.default_rng(seed)
+    sizes = rng.integers(1, 90, (300, 2))
+    polygons = [random_polygons(rng, *size) for size in sizes]
+    masks = Masks.of(polygons, str).on_images(sizes.astype(float), str)
+    edges, first = masks._runs(np.arange(len(sizes)))
+    for row, (width, height) in enumerate(sizes):
+        pixels = np.zeros(width * height, np.uint8)
+        for start, end in edges[first[row] : first[row + 1]] - (row << 32):
+            pixels[start:end] = 1
+        assert (pixels == pixels_of(polygons[row], width, height).T.ravel()).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_arrays_strings_bounds_and_outlines_agree(seed):
+    rng = np.random.default_rng(seed)
+    arrays = [rng.random(rng.integers(3, 12, 2)) < share for share in rng.random(60) * 1.2 - 0.1]
+    masks = Masks.of(arrays, str)
+    assert masks.areas().tolist() == [array.sum() for array in arrays]
+    for row, array in enumerate(arrays):
+        x, y, width, height = reference.toBbox(rle_of(array))
+        assert masks.bounds()[row].tolist() == [x, y, x + width, y + height]
+        ours = {"size": array.shape, "counts": masks.encoded[row]}
+        assert (reference.decode(ours) == array).all()
+        filled = np.zeros(array.shape, np.uint8)
+        for ring in masks.outline(row).rings:
+            filled ^= pixels_of([ring.ravel().tolist()], *array.shape[::-1])
+        assert (filled == array).all()
+
+
+def test_long_counts_survive_a_string():
+    counts = np.array([0, 1, 1_900_000_000, 33, 2, 90_000_000, 15, 16, 0, 17])
+    assert strings.decode([strings.encode(counts)] * 2).pairs.ravel().tolist() == [*counts] * 2
+
+
+def test_every_way_to_hold_a_mask_gives_the_same():
+    pixels = pixels_of(SQUARE, 12, 10)
+    truth = hm.Boxes(images=[1], labels=[1], masks=[SQUARE])
+    soft = np.where(pixels, 0.51, 0.5)[None, None]
+    points = np.reshape(SQUARE, (4, 2))
+    for masks in (
+        *([mask] for mask in (rle_of(pixels), plain_counts(pixels), pixels * 255, SQUARE[0])),
+        *([reference.encode(pixels)], pixels[None] > 0, soft, [points], [points.tolist()]),
+    ):
+        found = hm.Boxes(images=[1], labels=[1], masks=masks, scores=[0.9])
+        assert hm.evaluate_detection(truth, found, geometry="mask").outcomes()["iou"] == [1]
+
+
+def test_polygons_in_0_1_take_the_size_of_the_other_sides_masks():
+    truth = hm.Boxes(images=[1], labels=[1], masks=[np.divide(SQUARE[0], 10)], box_format="xyxyn")
+    found = hm.Boxes(images=[1], labels=[1], masks=[pixels_of(SQUARE, 10, 10)], scores=[0.9])
+    assert hm.evaluate_detection(truth, found, geometry="mask").outcomes()["iou"] == [1]
+    found = hm.Boxes(images=[1], labels=[1], masks=[SQUARE], scores=[0.9])
+    with pytest.raises(hm.InputError, match="size of 1 image is unknown"):
+        hm.evaluate_detection(truth, found, geometry="mask")
+
+
+def one_image(*segmentations, size=(12, 10)):
+    record = {"image_id": 1, "category_id": 1, "bbox": [2, 2, 6, 6]}
+    truth = document({1: size}, [record | {"segmentation": SQUARE}])
+    return truth, [record | {"segmentation": each, "score": 0.9} for each in segmentations]
+
+
+def test_an_object_without_an_outline_counts_as_its_box(tmp_path):
+    result = evaluate(
+        tmp_path, *one_image([], [[0, 0, 1, 0, 1, 1]], [[1, 1, 5, 5]]), geometry="mask"
+    )
+    assert result.outcomes()["iou"][0] == 1
+    assert "2 objects" in {each.code: each.message for each in result.warnings}["missing-outline"]
+
+
+@pytest.mark.parametrize(
+    ("segmentation", "cause"),
+    [
+        ({"size": [10, 12], "counts": "f0 6"}, "damaged"),
+        ({"size": [10, 12], "counts": "6f"}, "damaged"),
+        ({"size": [10, 12], "counts": "猫"}, "damaged"),
+        ({"size": [10, 12], "counts": ""}, "damaged"),
+        ({"size": [10, 12], "counts": "m3K"}, "damaged"),
+        ({"size": [10, 12], "counts": "oooooooooo0"}, "damaged"),
+        ({"size": [10, 12], "counts": "55"}, "add up to 10 pixels"),
+        ({"size": [10, 12], "counts": [100, 30]}, "add up to 130 pixels"),
+        ({"size": [10, 12], "counts": [130, -10]}, "whole numbers"),
+        ({"size": [12, 10], "counts": [100, 20]}, "is 10x12, but its image is 12x10"),
+        ({"size": [50_000, 50_000], "counts": "0"}, "2,000,000,000 pixels"),
+        ([[0, 0, 5, 0, 5, 5, 1]], "7 coordinates"),
+        ([[0, 0, 5, 0, 5, float("nan")]], "NaN"),
+    ],
+)
+def test_a_bad_mask_is_one_error_that_names_its_record(tmp_path, segmentation, cause):
+    sound = rle_of(pixels_of(SQUARE, 12, 10))
+    truth, results = one_image(sound, sound, segmentation, sound)
+    # No truth is of this class, so matching alone would never look at the mask.
+    results[2]["category_id"] = 2
+    with pytest.raises(hm.InputError, match=f"results.json, record 3: .*{cause}"):
+        evaluate(tmp_path, truth, results, geometry="mask")
+
+
+def test_a_side_without_masks_is_an_error(tmp_path):
+    with pytest.raises(hm.InputError, match=r"results\.json has no masks"):
+        evaluate(tmp_path, *one_image(None), geometry="mask")
+    assert evaluate(tmp_path, *one_image(), geometry="mask").summary["ap"] == 0
+
+
+def test_logits_and_label_maps_are_no_masks():
+    for pixels in ([[-3.0, 0.3, 2]], [[0, 1, 2]]):
+        with pytest.raises(hm.InputError, match="masks, index 0: the mask's values run from"):
+            hm.Boxes(images=[1], labels=[1], masks=[np.array(pixels)])
+
+
+def test_a_huge_image_costs_only_its_runs(tmp_path):
+    side = 20_000
+    truth, results = one_image(
+        {"size": [side, side], "counts": [0, side * side]}, size=(side, side)
+    )
+    truth["annotations"][0]["segmentation"] = [[0, 0, side, 0, side, 15_000, 0, 15_000]]
+    tracemalloc.start()
+    result = evaluate(tmp_path, truth, results, geometry="mask")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert result.outcomes()["iou"] == [0.75]
+    assert peak < 20e6
+
+
+@pytest.mark.parametrize(
+    ("folder", "results", "expected", "geometry"),
+    [
+        ("masks-blood", "results.json", "expected.json", "mask"),
+        ("coco-100", "simulated_masks.json", "expected_masks.json", "mask"),
+        ("coco-100", "simulated_masks.json", "expected_masks.json", "box"),
+    ],
+)
+def test_public_data(data, cli, folder, results, expected, geometry):
+    folder = data / folder
+    run = cli(
+        "detection", folder / "truth.json", folder / results, "--geometry", geometry, "--json", "-"
+    )
+    figures = json.loads((folder / expected).read_bytes())["segm" if geometry == "mask" else "bbox"]
+    assert list(run.json["summary"].values()) == pytest.approx(list(figures.values()), abs=1e-6)
+    assert run.json["settings"]["geometry"] == geometry
