@@ -165,7 +165,7 @@ def test_splits_further_down_are_never_pooled(tmp_path, folders, packed):
     source = shutil.make_archive(tmp_path / "packed", "zip", source) if packed else source
     assert hm.read_truth(source).all_images == [f"in_{folders[1]}"]
     assert hm.read_truth(source, split="test").all_images == ["in_test"]
-    assert f"--split: 'test', '{folders[0]}'" in refusal(hm.read_truth, source, split="dev")
+    assert f"split: 'test', '{folders[0]}'" in refusal(hm.read_truth, source, split="dev")
 
 
 def test_notes_do_not_outvote_the_annotations(tmp_path):

@@ -55,7 +55,7 @@ def test_ordinary_variations_give_the_clean_result(write, name):
 def test_another_encoding_must_be_named(write):
     path = write(CLEAN, encoding="gbk")
     assert figures(evaluate(path, positive="猫", encoding="gbk")) == EXPECTED
-    with pytest.raises(hm.InputError, match="--encoding gbk"):
+    with pytest.raises(hm.InputError, match='encoding="gbk"'):
         evaluate(path)
 
 

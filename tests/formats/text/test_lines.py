@@ -87,7 +87,7 @@ def test_a_file_cut_in_its_first_line_is_not_taken_for_a_title(tmp_path):
 
 def test_gbk_is_named_in_the_error_and_then_read(tmp_path):
     write(tmp_path / "a.txt", "小猫 0 0 9 9\n狗 0 0 9 9".encode("gbk"))
-    assert "--encoding gbk" in refusal(hm.read_truth, tmp_path)
+    assert 'encoding="gbk"' in refusal(hm.read_truth, tmp_path)
     assert hm.read_truth(tmp_path, encoding="gbk").labels.tolist() == ["小猫", "狗"]
     assert "big5" in refusal(hm.read_truth, tmp_path, encoding="chinese-ish")
 

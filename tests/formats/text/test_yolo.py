@@ -68,7 +68,7 @@ def test_images_kept_elsewhere_still_give_the_background(tmp_path):
 
 def test_a_missing_split_lists_the_others(tmp_path):
     description = helpers.yolo_dataset(tmp_path)
-    assert "--split: 'val'" in refusal(hm.read_truth, description, split="test")
+    assert "with split: 'val'" in refusal(hm.read_truth, description, split="test")
     assert "no split 'test'" in refusal(hm.read_truth, helpers.coco(tmp_path), split="test")
 
 

@@ -1,15 +1,21 @@
-"""What a path holds, judged by the first bytes of one file."""
+"""What a path holds, judged by the names and the first bytes of its files."""
 
 import re
+from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from hitmiss.base.errors import InputError, sample
 from hitmiss.formats.io.decoding import open_unpacked, reading
 from hitmiss.formats.io.folders import Folder, is_note, open_folder
-from hitmiss.formats.io.suffixes import TABLE_SUFFIXES
+from hitmiss.formats.io.suffixes import JSON_SUFFIXES, TABLE_SUFFIXES, TEXT_SUFFIXES, XML_SUFFIXES
+
+Suffixes = tuple[str, ...]
 
 _HEAD = 1 << 14
-_TABLE_STARTS = (b"PAR1", b"\xd0\xcf\x11\xe0")
+_FILES_SAMPLED = 20
+_TABLE_STARTS = (b"PK\x03", b"PAR1", b"\xd0\xcf\x11\xe0")
 _FOREIGN_STARTS = {
     b"\x93NUMPY": "a NumPy file. Load it yourself, and pass the arrays to hitmiss.Boxes",
     b"\x80": "a pickle, which is never opened. Save the boxes as JSON or CSV",
@@ -19,13 +25,30 @@ _FOREIGN_STARTS = {
     b"Rar!": "a RAR archive. Unpack it first",
     b"7z\xbc\xaf": "a 7z archive. Unpack it first",
 }
-_JSON_KEYS = {
-    "coco": ("bbox", "categories", "images", "category_id"),
-    "labelme": ("shapes", "imagePath", "imageData"),
-    "labelstudio": ("result", "from_name", "rectanglelabels", "completed_by", "annotation_id"),
-}
 _ENDS_IN_NUMBERS = re.compile(r'([\s;,，|"]+[-+.\d][\d.eE+-]*){4}[\s;,，|"]*(difficult\s*)?$')
 _NAMES_COLUMNS = re.compile(r"image|file|img|frame|path|图|文件", re.IGNORECASE)
+
+
+class Format(NamedTuple):
+    """A row of the table of formats."""
+
+    name: str
+    """As the options spell it. A format with two kinds of file has two rows."""
+    module: str
+    """Under `formats.detection`. It has `read(folder, options)`, and is imported when needed."""
+    kind: Suffixes
+    """XML, JSON, text or a table."""
+    content: str = ""
+    """A pattern that the start of such a file shows."""
+    file_name: str = ""
+    """A pattern that the name of such a file shows, without its folder."""
+    is_last_resort: bool = False
+    """Whether other formats show the same pattern, so that it counts only if theirs are absent."""
+
+
+def json_keys(*keys: str) -> str:
+    """A pattern for any of these keys."""
+    return rf'"({"|".join(keys)})"\s*:'
 
 
 def open_source(path: Path, encoding: str) -> Folder:
@@ -48,24 +71,49 @@ def open_source(path: Path, encoding: str) -> Folder:
     return open_folder(path, encoding)
 
 
-def recognise(folder: Folder) -> str | None:
-    """None for per-image text, where the numbers decide between `yolo` and `text`."""
+def recognise(folder: Folder, formats: Sequence[Format]) -> Format:
+    """The format whose pattern comes first in the files, or else the first of their kind."""
+    kind, names = _commonest_kind(folder)
+    of_kind = [format for format in formats if format.kind == kind]
+    candidates = [
+        format
+        for format in of_kind
+        if format.content or format.file_name
+        if any(re.match(format.file_name, name.rpartition("/")[2]) for name in names)
+    ]
+    # The first files may be those of images without objects.
+    for name in islice(names, _FILES_SAMPLED if candidates else 0):
+        start = _start(folder, name)
+        matches = [
+            (format.is_last_resort, found.start(), index)
+            for index, format in enumerate(candidates)
+            if (found := re.search(format.content, start))
+        ]
+        if matches:
+            return candidates[min(matches)[-1]]
+    return of_kind[0]
+
+
+def told_format(folder: Folder, formats: Sequence[Format], name: str) -> Format:
+    """Of the rows with this name, the first whose kind of file is there."""
+    rows = [format for format in formats if format.name == name]
+    return next((format for format in rows if folder.with_suffix(*format.kind)), rows[0])
+
+
+def _commonest_kind(folder: Folder) -> tuple[Suffixes, Sequence[str]]:
+    """And the files of that kind."""
     if folder.path != folder.root:
-        return _of_file(folder, folder.names[0])
-    kinds = {
-        suffixes: folder.with_suffix(*suffixes)
-        for suffixes in ((".xml",), (".json", ".jsonl", ".json.gz"), (".txt",), TABLE_SUFFIXES)
-    }
-    kinds[(".txt",)] = [name for name in kinds[(".txt",)] if not is_note(name)]
-    names = max(kinds.values(), key=len)
-    if not names and folder.names:
+        return _kind_of_file(folder, folder.names[0]), folder.names
+    kinds: tuple[Suffixes, ...] = (XML_SUFFIXES, JSON_SUFFIXES, TEXT_SUFFIXES, TABLE_SUFFIXES)
+    files = {kind: folder.with_suffix(*kind) for kind in kinds}
+    files[TEXT_SUFFIXES] = [name for name in files[TEXT_SUFFIXES] if not is_note(name)]
+    kind = max(kinds, key=lambda kind: len(files[kind]))
+    if not files[kind]:
         raise InputError(
             f"{folder.path}: holds no XML, JSON, text or table files of boxes, only "
             f"{sample(folder.names, 3)}."
         )
-    if names is kinds[(".txt",)]:
-        return _of_text_files(names)
-    return _of_file(folder, names[0]) if names else None
+    return kind, files[kind]
 
 
 def _first_bytes(path: Path, encoding: str) -> bytes:
@@ -73,42 +121,28 @@ def _first_bytes(path: Path, encoding: str) -> bytes:
         return file.read(512)
 
 
-def _of_file(folder: Folder, name: str) -> str | None:
-    place = folder.root / name
-    if folder.unpacked is None and _first_bytes(place, "utf-8").startswith(
-        (b"PK\3", *_TABLE_STARTS)
-    ):
-        return "table"
-    start = next((block for block in folder.blocks(name) if block.strip()), "").lstrip()[:_HEAD]
-    if not start and not name.lower().endswith(TABLE_SUFFIXES):
+def _start(folder: Folder, name: str) -> str:
+    return next((block for block in folder.blocks(name) if block.strip()), "").lstrip()[:_HEAD]
+
+
+def _kind_of_file(folder: Folder, name: str) -> Suffixes:
+    """A file that was named on its own is judged by its content."""
+    place, lower = folder.root / name, name.lower()
+    if _first_bytes(place, "utf-8").startswith(_TABLE_STARTS):
+        return TABLE_SUFFIXES
+    start = _start(folder, name)
+    if not start and not lower.endswith(TABLE_SUFFIXES):
         raise InputError(f"{place}: is empty.")
-    if start.startswith("<") or name.lower().endswith(".xml"):
-        return "cvat" if re.search(r"<annotations[\s>]", start) else "voc"
-    if start.startswith(("[", "{")) or name.lower().endswith(".json"):
-        return _of_json(start)
-    if name.lower().endswith(TABLE_SUFFIXES):
-        return "table"
+    if start.startswith("<") or lower.endswith(".xml"):
+        return XML_SUFFIXES
+    if start.startswith(("[", "{")) or lower.endswith(".json"):
+        return JSON_SUFFIXES
+    if lower.endswith(TABLE_SUFFIXES):
+        return TABLE_SUFFIXES
     first_lines = [line[-300:] for line in start.splitlines() if line.strip()][:5]
     has_header = any(_NAMES_COLUMNS.search(line) for line in first_lines[:-1] if not _is_box(line))
-    if any(map(_is_box, first_lines)) and not has_header:
-        return _of_text_files([name])
-    return "table"
+    return TEXT_SUFFIXES if any(map(_is_box, first_lines)) and not has_header else TABLE_SUFFIXES
 
 
 def _is_box(line: str) -> bool:
     return bool(_ENDS_IN_NUMBERS.search(line))
-
-
-def _of_json(start: str) -> str:
-    """The format whose key comes first."""
-    places = {"coco": len(start)}
-    for format, keys in _JSON_KEYS.items():
-        if found := re.search(rf'"({"|".join(keys)})"\s*:', start):
-            places[format] = found.start()
-    return min(places, key=places.__getitem__)
-
-
-def _of_text_files(names: list[str]) -> str | None:
-    from hitmiss.formats.detection.text.per_class import class_of_file
-
-    return "voc" if any(map(class_of_file, names)) else None

@@ -7,31 +7,50 @@ from pathlib import Path
 from typing import Any
 
 from hitmiss.base.errors import InputError, require_choice
+from hitmiss.base.options import option_name
 from hitmiss.formats.detection.columns import GIVEN_NAMES, ObjectColumns
 from hitmiss.formats.detection.options import ReadOptions
-from hitmiss.formats.detection.recognition import open_source, recognise
+from hitmiss.formats.detection.recognition import (
+    Format,
+    json_keys,
+    open_source,
+    recognise,
+    told_format,
+)
 from hitmiss.formats.detection.splits import find_split, only_split
 from hitmiss.formats.io.decoding import reading
-from hitmiss.formats.io.suffixes import YAML_SUFFIXES
+from hitmiss.formats.io.suffixes import (
+    JSON_SUFFIXES,
+    TABLE_SUFFIXES,
+    TEXT_SUFFIXES,
+    XML_SUFFIXES,
+    YAML_SUFFIXES,
+)
 
-# Each module has `read(folder, options)`, and is imported only when its format turns up.
-FORMATS = {
-    "coco": "coco",
-    "yolo": "text.folder",
-    "voc": "voc",
-    "text": "text.folder",
-    "cvat": "cvat",
-    "labelme": "labelme",
-    "labelstudio": "labelstudio",
-    "openimages": "table",
-    "table": "table",
-}
+_CHALLENGE_RESULTS = r"(comp\d+_[^_]*|(comp\d+.*?_)?det_(test|val|train)[^_]*)_."
+_LABEL_STUDIO_KEYS = ("result", "from_name", "rectanglelabels", "completed_by", "annotation_id")
+
+# Of each kind of file, the first row is the one to try when no row's pattern is found.
+FORMATS = (
+    Format("coco", "coco", JSON_SUFFIXES, json_keys("bbox", "categories", "images", "category_id")),
+    # Their numbers tell `yolo` from `text`, and its columns tell `openimages` from `table`.
+    Format("yolo", "text.folder", TEXT_SUFFIXES),
+    Format("voc", "voc", XML_SUFFIXES, r"<annotation[\s>]"),
+    Format("voc", "text.per_class", TEXT_SUFFIXES, file_name=_CHALLENGE_RESULTS),
+    Format("text", "text.folder", TEXT_SUFFIXES),
+    Format("cvat", "cvat", XML_SUFFIXES, r"<annotations[\s>]"),
+    Format("labelme", "labelme", JSON_SUFFIXES, json_keys("shapes", "imagePath", "imageData")),
+    Format("labelstudio", "labelstudio", JSON_SUFFIXES, json_keys(*_LABEL_STUDIO_KEYS)),
+    Format("table", "table", TABLE_SUFFIXES),
+    Format("openimages", "table", TABLE_SUFFIXES),
+)
+FORMAT_NAMES = tuple(dict.fromkeys(format.name for format in FORMATS))
 
 
 def read_boxes(source: Any, options: ReadOptions) -> ObjectColumns:
     """From a path or a data frame, or from columns that only need the options applied."""
     if options.format is not None:
-        require_choice(f"--{options.side}-format", options.format, FORMATS)
+        require_choice(option_name(f"{options.side}_format"), options.format, FORMAT_NAMES)
     if isinstance(source, ObjectColumns):
         return apply_options(source, options)
     if isinstance(source, str | os.PathLike):
@@ -50,7 +69,7 @@ def holds_boxes(path: Path, encoding: str) -> bool:
         return False
     if path.is_dir() or path.suffix.lower() in YAML_SUFFIXES:
         return True
-    if recognise(open_source(path, encoding)) != "table":
+    if recognise(open_source(path, encoding), FORMATS).kind != TABLE_SUFFIXES:
         return True
     from hitmiss.formats.detection.table import has_boxes, open_table
 
@@ -89,10 +108,10 @@ def _read_path(path: Path, options: ReadOptions) -> ObjectColumns:
     if not options.predictions and path == given:
         folder = only_split(folder, options.split)
     # An empty folder is no predictions, in any format.
-    module = FORMATS[(options.format or recognise(folder) or "text") if folder.names else "text"]
-    columns: ObjectColumns = import_module(f"hitmiss.formats.detection.{module}").read(
-        folder, options
-    )
+    told = options.format if folder.names else "text"
+    format = told_format(folder, FORMATS, told) if told else recognise(folder, FORMATS)
+    reader = import_module(f"hitmiss.formats.detection.{format.module}")
+    columns: ObjectColumns = reader.read(folder, options)
     return columns
 
 
@@ -115,7 +134,7 @@ def _with_names(columns: ObjectColumns, options: ReadOptions) -> ObjectColumns:
 
     names = read_names(() if options.names is None else options.names, options.encoding)
     labels = columns.labels.values
-    has_ids = all(isinstance(label, int) for label in labels) or any(at in names for at in labels)
+    has_ids = all(isinstance(label, int) for label in labels) or not names.keys().isdisjoint(labels)
     if columns.has_class_names or not has_ids:
         return columns
     return replace(columns, names=names, names_source=GIVEN_NAMES)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hitmiss.base.errors import InputError, sample
 from hitmiss.base.file_names import is_image_name
+from hitmiss.base.options import option_name
 from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.io.folders import Folder
 
@@ -23,42 +24,47 @@ def find_split(path: Path, options: ReadOptions) -> Path:
     has_train = _folder_of(path, "train")
     if options.split is None and not has_train:
         return path
-    found = next(filter(None, (_folder_of(path, at) for at in _spellings(options.split))), None)
+    folders = (_folder_of(path, name) for name in _spellings(options.split))
+    found = next(filter(None, folders), None)
     if has_train and not found:
-        raise _no_split(
-            path,
-            options.split,
-            [at for at in ("train", *_VALIDATION, "test") if _folder_of(path, at)],
-        )
+        present = [name for name in ("train", *_VALIDATION, "test") if _folder_of(path, name)]
+        raise _no_split(path, options.split, present)
     return found or path
 
 
 def only_split(folder: Folder, split: str | None) -> Folder:
     """The files of one split, where the splits lie in an archive or further down."""
-    of = {name: at[1] for name in folder.names if (at := _SPLIT_FOLDER.search(name))}
-    present = sorted({at for name, at in of.items() if not is_image_name(name)})
-    has_train = any(at.lower().startswith("train") for at in present)
+    split_of = {file: found[1] for file in folder.names if (found := _SPLIT_FOLDER.search(file))}
+    present = sorted({name for file, name in split_of.items() if not is_image_name(file)})
+    has_train = any(name.lower().startswith("train") for name in present)
     if split is None and not (has_train and len(present) > 1):
         return folder
-    wanted = _spellings(split)
-    fitting = [at for at in present if at == split] or [
-        at for at in present if at.lower().rstrip("0123456789") in wanted
+    chosen = choose_split(folder.path, split, present)
+    return replace(
+        folder, names=[file for file in folder.names if split_of.get(file, chosen) == chosen]
+    )
+
+
+def choose_split(source: Path | str, split: str | None, present: list[str]) -> str:
+    """The one that `split` names, in any case and with any year after it. None is `val`."""
+    fitting = [name for name in present if name == split] or [
+        name for name in present if name.lower().rstrip("0123456789") in _spellings(split)
     ]
     if len(fitting) != 1:
-        raise _no_split(folder.path, split, present)
-    return replace(folder, names=[at for at in folder.names if of.get(at) in (None, *fitting)])
+        raise _no_split(source, split, present)
+    return fitting[0]
 
 
 def _spellings(split: str | None) -> tuple[str, ...]:
     return _VALIDATION if split in (None, "val") else (str(split),)
 
 
-def _no_split(path: Path, split: str | None, present: list[str]) -> InputError:
+def _no_split(path: Path | str, split: str | None, present: list[str]) -> InputError:
     remedy = (
-        f"Choose with --split: {sample(present)}."
+        f"Choose with {option_name('split')}: {sample(present)}."
         if present
-        else "--split chooses among the splits of a data.yaml, or among folders such as train, "
-        "val and test. For a list of images, give --subset."
+        else f"{option_name('split')} chooses among the splits of a data.yaml, or among folders "
+        f"such as train, val and test. For a list of images, give {option_name('subset')}."
     )
     return InputError(f"{path}: has no split {split or 'val'!r}. {remedy}")
 

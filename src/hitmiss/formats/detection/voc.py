@@ -14,10 +14,6 @@ _CORNERS = [(tag, f"<{tag}>") for tag in ("xmin", "ymin", "xmax", "ymax")]
 
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
-    if folder.with_suffix(".txt") and not folder.with_suffix(".xml"):
-        from hitmiss.formats.detection.text.per_class import read_results
-
-        return read_results(folder)
     names = folder.files(".xml")
     keys, found = image_keys(names), Collector(str(folder.path), "voc", "object")
     for name, text in folder.texts(names):

@@ -11,6 +11,7 @@ import webencodings
 
 from hitmiss.base.errors import InputError
 from hitmiss.base.limits import ALWAYS_UNPACKED_BYTES, MAX_PACKING_RATIO, MAX_UNPACKED_BYTES
+from hitmiss.base.options import option, option_name
 
 BLOCK_BYTES = 1 << 17
 
@@ -89,9 +90,10 @@ def reading(path: Path | str, encoding: str) -> Iterator[None]:
         raise InputError(f"{path}: does not fit in memory. Split it into parts.") from None
     except UnicodeDecodeError as error:
         remedy = (
-            "Name its encoding, such as --encoding gbk for simplified Chinese or --encoding big5 "
-            "for traditional."
+            f"Name its encoding, such as {option('encoding', 'gbk')} for simplified Chinese or "
+            f"{option('encoding', 'big5')} for traditional."
             if error.encoding == "utf-8"
-            else "--encoding applies to all files. If they differ, save them as UTF-8."
+            else f"{option_name('encoding')} applies to all files. If they differ, save them as "
+            "UTF-8."
         )
         raise InputError(f"{path}: is not {error.encoding} text. {remedy}") from None

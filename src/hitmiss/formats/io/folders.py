@@ -52,7 +52,7 @@ class Folder:
         if self.unpacked is None:
             return read_text_blocks(self.root / name, self.encoding)
         text = self.text(name)
-        return (text[at : at + BLOCK_BYTES] for at in range(0, len(text), BLOCK_BYTES))
+        return (text[start : start + BLOCK_BYTES] for start in range(0, len(text), BLOCK_BYTES))
 
     def place(self, name: str) -> str:
         return without_stray_bytes(self._prefix + name.replace("/", os.sep))
@@ -105,6 +105,6 @@ def is_note(name: str) -> bool:
 def image_keys(names: Sequence[str]) -> dict[str, str]:
     """The image that each file describes: its path, less the suffix and the folders all share."""
     first, last = min(names, default=""), max(names, default="")
-    ends = [at + 1 for at, letter in enumerate(first) if letter == "/"]
+    ends = [index + 1 for index, letter in enumerate(first) if letter == "/"]
     shared = max((end for end in ends if last.startswith(first[:end])), default=0)
     return {name: without_stray_bytes(posixpath.splitext(name[shared:])[0]) for name in names}

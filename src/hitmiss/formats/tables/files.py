@@ -19,6 +19,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Floats
 from hitmiss.base.errors import InputError, Notice
+from hitmiss.base.options import option
 from hitmiss.formats.io.decoding import read_text_blocks
 from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables import layout
@@ -75,7 +76,7 @@ class Store:
 
     def needs_tidying(self, header: Sequence[str]) -> bool:
         """Whether a row repeats the header, or a quote was taken for part of its cell."""
-        first = ", ".join(f"trim(coalesce(c{at}, ''))" for at in range(min(len(header), 8)))
+        first = ", ".join(f"trim(coalesce(c{index}, ''))" for index in range(min(len(header), 8)))
         query = (
             f"SELECT 1 FROM cells WHERE [{first}] = ? "
             f"OR contains(concat({_columns(len(header))}), ' \"') LIMIT 1"
@@ -192,7 +193,8 @@ def _decode_into(copy: Path, path: Path, encoding: str) -> int:
         for block in read_text_blocks(path, encoding):
             if "\0" in block:
                 raise InputError(
-                    f"{path}: is not a table as text. If it is UTF-16, add --encoding utf-16le."
+                    f"{path}: is not a table as text. If it is UTF-16, add "
+                    f"{option('encoding', 'utf-16le')}."
                 )
             file.write(block)
             if filled := block.rstrip("\r\n"):

@@ -32,7 +32,7 @@ class Sheet:
         self.is_typed = True
         """Whether the names are certain, as in Parquet, and not just what the first row holds."""
         self._rows, self._store = rows, store
-        self._positions = {name: at for at, name in enumerate(self.columns)}
+        self._positions = {name: index for index, name in enumerate(self.columns)}
         self._repeated = {name for name, count in Counter(self.columns).items() if count > 1}
 
     def __len__(self) -> int:
@@ -92,7 +92,7 @@ class Sheet:
             row = first_row(invalid)
             fault = "missing or NaN" if np.isnan(numbers[row]) else "infinite"
             raise InputError(
-                f"{self.place(column, row)}: the number is {fault}. Mend it, or remove the row."
+                f"{self.place(column, row)}: the number is {fault}. Correct it, or remove the row."
             )
         return np.where(blank, empty or 0.0, numbers)
 

@@ -1,46 +1,29 @@
 """A YOLO data set as its `data.yaml` describes it: class names, and the images of each split."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
-from typing import Any
 
-from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError, Notice, counted, sample
+from hitmiss.base.options import option_name
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.detection.options import ReadOptions
-from hitmiss.formats.detection.text.folder import label_files, swap_folder, with_background_images
+from hitmiss.formats.detection.text.description import Description, parse_description
+from hitmiss.formats.detection.text.label_files import (
+    label_files,
+    swap_folder,
+    with_background_images,
+)
 from hitmiss.formats.detection.text.per_image import read_files
 from hitmiss.formats.images import list_images
 from hitmiss.formats.io.decoding import read_text
 from hitmiss.formats.io.folders import Folder, image_keys, open_folder
-from hitmiss.formats.io.yaml_files import parse_yaml
-from hitmiss.formats.names import names_in_document
 
 _SPLITS = ("train", "val", "valid", "validation", "test", "minival")
 
 
-@dataclass(frozen=True)
-class Dataset:
-    names: dict[Key, str]
-    keypoint_numbers: int
-    fields: dict[str, Any]
-
-
-def describe(text: str, path: Path) -> Dataset:
-    fields = parse_yaml(text, path)
-    if not isinstance(fields, dict) or not {"names", "nc"} & fields.keys():
-        raise InputError(f"{path}: is not a YOLO data set's description, which has `names`.")
-    match fields.get("kpt_shape") or ["0", "0"]:
-        case [str(points), str(each)] if (points + each).isdecimal() and len(points + each) < 8:
-            numbers = int(points or 0) * int(each or 0)
-        case _:
-            raise InputError(f"{path}: `kpt_shape` must be two whole numbers, like [17, 3].")
-    return Dataset(names_in_document(fields, path), numbers, fields)
-
-
 def read_dataset(path: Path, options: ReadOptions) -> ObjectColumns:
-    dataset = describe(read_text(path, options.encoding), path)
+    dataset = parse_description(read_text(path, options.encoding), path)
     images: dict[Path, Path | None] = {}
     orphans: list[Path] = []
     for entry in _entries(dataset, path, options.split or "val"):
@@ -58,7 +41,7 @@ def read_dataset(path: Path, options: ReadOptions) -> ObjectColumns:
     return replace(columns, names=dataset.names, names_source=str(path), notices=notices)
 
 
-def _entries(dataset: Dataset, path: Path, split: str) -> list[str]:
+def _entries(dataset: Description, path: Path, split: str) -> list[str]:
     fields = dataset.fields
     found = fields.get(split) or (
         split == "val" and (fields.get("validation") or fields.get("valid"))
@@ -67,13 +50,13 @@ def _entries(dataset: Dataset, path: Path, split: str) -> list[str]:
     if not found or not all(isinstance(entry, str) and "\0" not in entry for entry in entries):
         present = [name for name in _SPLITS if fields.get(name) and name != split]
         raise InputError(
-            f"{path}: names no folder for the split {split!r}. Choose with --split: "
-            f"{sample(present)}."
+            f"{path}: names no folder for the split {split!r}. Choose with "
+            f"{option_name('split')}: {sample(present)}."
         )
     return list(map(str, entries))
 
 
-def _locate(entry: str, dataset: Dataset, path: Path) -> Path:
+def _locate(entry: str, dataset: Description, path: Path) -> Path:
     places = _places(entry, dataset, path)
     if found := next(filter(_exists, places), None):
         return found
@@ -83,9 +66,9 @@ def _locate(entry: str, dataset: Dataset, path: Path) -> Path:
         if (other := dataset.fields.get(name))
         if not isinstance(other, str) or any(map(_exists, _places(other, dataset, path)))
     ]
-    choice = f", or choose another split with --split: {sample(others)}" if others else ""
+    choice = f", or choose another with {option_name('split')}: {sample(others)}" if others else ""
     raise InputError(
-        f"{path}: there is no {entry!r} at {places[0]}. Mend that entry or `path`{choice}."
+        f"{path}: there is no {entry!r} at {places[0]}. Correct that entry or `path`{choice}."
     )
 
 
@@ -93,7 +76,7 @@ def _exists(place: Path) -> bool:
     return place.exists() or swap_folder(place, "images", "labels").is_dir()
 
 
-def _places(entry: str, dataset: Dataset, path: Path) -> list[Path]:
+def _places(entry: str, dataset: Description, path: Path) -> list[Path]:
     """Data sets move, so the paths written in one are also tried beside its description."""
     here = path.absolute().parent
     root, relative = _portable(str(dataset.fields.get("path") or ".")), _portable(entry)
@@ -109,7 +92,7 @@ def _places(entry: str, dataset: Dataset, path: Path) -> list[Path]:
 
 def _tails(path: Path) -> list[Path]:
     """The path without its first part, then without its first two, and so on."""
-    return [Path(*path.parts[at:]) for at in range(1, len(path.parts))]
+    return [Path(*path.parts[start:]) for start in range(1, len(path.parts))]
 
 
 def _portable(written: str) -> Path:
@@ -145,11 +128,11 @@ def _listed_images(listing: Path, path: Path, encoding: str) -> dict[Path, Path 
             for tail in (relative, *tails)
             for base in (listing.parent, path.absolute().parent)
         )
-        image = next((at for at in places if at.is_file() or _label_of(at).is_file()), None)
+        image = next((file for file in places if file.is_file() or _label_of(file).is_file()), None)
         if image is None:
             raise InputError(
                 f"{listing}, line {number}: there is no image or label at {line.strip()[:300]!r}. "
-                "Mend the path, or remove the line."
+                "Correct the path, or remove the line."
             )
         images[_label_of(image)] = image if image.is_file() else None
     return images
@@ -176,7 +159,7 @@ def _read_labels(
         file_names={key: key for key in keys.values()},
         image_folder=pictured,
         image_files={
-            key: at.relative_to(pictured or "").as_posix() for key, at in pictures.items()
+            key: file.relative_to(pictured or "").as_posix() for key, file in pictures.items()
         },
     )
 

@@ -13,6 +13,7 @@ import numpy as np
 from hitmiss.base.arrays import Flags, Floats, Ints, first_row, running_total
 from hitmiss.base.coded import Coded, Key, encode
 from hitmiss.base.errors import InputError, Notice, counted
+from hitmiss.base.options import option
 from hitmiss.formats.io.folders import Folder
 from hitmiss.formats.origin import Origin
 
@@ -174,7 +175,7 @@ def split_lines(text: str, place: str) -> Iterable[list[str]]:
     lines = text.replace("−", "-").split("\n")
     if "\0" in text or (len(text) > _LONGEST_LINE and max(map(len, lines)) > _LONGEST_LINE):
         raise InputError(
-            f"{place}: is not lines of text. If it is UTF-16, add --encoding utf-16le."
+            f"{place}: is not lines of text. If it is UTF-16, add {option('encoding', 'utf-16le')}."
         )
     if not any(mark in text for mark in f'"{_SEPARATORS}'):
         return map(str.split, lines)

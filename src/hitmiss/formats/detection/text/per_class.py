@@ -8,6 +8,7 @@ from hitmiss.base.coded import Coded, encode
 from hitmiss.base.errors import InputError
 from hitmiss.base.wording import without_stray_bytes
 from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.detection.text.lines import read_lines
 from hitmiss.formats.io.folders import Folder
 from hitmiss.geometry.boxes import UprightBoxes
@@ -26,7 +27,7 @@ def class_of_file(name: str) -> str | None:
     return found[1] if found else None
 
 
-def read_results(folder: Folder) -> ObjectColumns:
+def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
     names = folder.files(".txt")
     names = [name for name in names if class_of_file(name)] or names
     classes = [class_of_file(name) or _stem(name) for name in names]

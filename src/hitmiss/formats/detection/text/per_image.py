@@ -10,6 +10,7 @@ import numpy as np
 from hitmiss.base.arrays import Flags, Floats, Ints, first_row
 from hitmiss.base.coded import Coded, Key
 from hitmiss.base.errors import InputError
+from hitmiss.base.options import option_name
 from hitmiss.formats.detection.collector import shape_notices
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.detection.options import ReadOptions
@@ -92,7 +93,7 @@ def _as_yolo(lines: Lines, columns: ObjectColumns, options: ReadOptions) -> Obje
         lines.refuse(polygon & (not box_format.startswith("cx")), "Polygons need the usual layout.")
         boxes[polygon] = _around_polygons(lines, polygon, (counts - scored)[polygon], box_format)
     if box_format.endswith("n"):
-        _require_near_unit(lines, boxes)
+        _require_near_unit(lines, boxes, options)
     shapes = +Counter(polygon=int(polygon.sum()))
     return replace(
         columns,
@@ -120,12 +121,12 @@ def _has_track_id(lines: Lines, options: ReadOptions) -> Flags:
 
 def _around_polygons(lines: Lines, polygon: Flags, counts: Ints, box_format: str) -> Floats:
     boxes = np.empty((len(counts), 4))
-    for at, (row, start) in enumerate(
+    for index, (row, start) in enumerate(
         zip(np.flatnonzero(polygon), lines.starts[polygon], strict=True)
     ):
-        points = lines.numbers[start : start + counts[at]].reshape(-1, 2)
-        boxes[at] = *points.min(axis=0), *points.max(axis=0)
-        if box_format.endswith("n") and boxes[at].max() > 1.5:
+        points = lines.numbers[start : start + counts[index]].reshape(-1, 2)
+        boxes[index] = *points.min(axis=0), *points.max(axis=0)
+        if box_format.endswith("n") and boxes[index].max() > 1.5:
             raise InputError(
                 f"{lines.origin.place(int(row))}: a point lies far outside 0-1. {_POSE_HINT}"
             )
@@ -146,11 +147,11 @@ def _require_numbered(columns: ObjectColumns, or_named: bool) -> None:
         )
 
 
-def _require_near_unit(lines: Lines, boxes: Floats) -> None:
+def _require_near_unit(lines: Lines, boxes: Floats, options: ReadOptions) -> None:
     if (far := np.isfinite(boxes) & (np.abs(boxes) > 3)).any():
         row = first_row(far)
         raise InputError(
             f"{lines.origin.place(row)}: YOLO coordinates lie in 0-1, but these are "
-            f"{boxes[row].tolist()}. If all are pixels, name their layout with --truth-boxes or "
-            "--pred-boxes."
+            f"{boxes[row].tolist()}. If all are pixels, name their layout with "
+            f"{option_name(f'{options.side}_boxes')}."
         )
