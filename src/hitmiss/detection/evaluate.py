@@ -1,5 +1,6 @@
-"""The entry points for detectors, which take paths, data frames or `Boxes`."""
+"""The entry points for detectors, which take paths, data frames, `Boxes` or other objects."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -50,7 +51,7 @@ def evaluate_detection(
     """Match predictions to the truth once, and return every view of that match.
 
     Args:
-        truth: A file, a folder, a data frame or `Boxes`.
+        truth: A file, a folder, a data frame or `Boxes`; COCO's dicts or a `COCO` object.
         predictions: The same, with scores.
         geometry: What is scored: "box", "mask", "rotated" or "keypoints". By default upright
             boxes, except under "dota".
@@ -128,7 +129,7 @@ def read_truth(
     """Read ground truth once, to evaluate it many times or to look at its columns.
 
     Args:
-        source: A file, a folder, an archive or a data frame.
+        source: A file, a folder, an archive, or any object that `evaluate_detection` takes.
         geometry: Which shapes to read: "box", "mask", "rotated" or "keypoints".
         truth_format: "coco", "yolo", "voc", "text", "cvat", "labelme", "labelstudio",
             "openimages" or "table". By default the content decides.
@@ -185,10 +186,20 @@ def _read(source: Any, options: ReadOptions) -> ObjectColumns:
     if options.box_format is not None:
         require_choice(option_name(f"{options.side}_boxes"), options.box_format, NUMBERS_IN_LAYOUT)
     checked = source._columns if isinstance(source, Boxes) else None
-    columns = read_boxes(source if checked is None else checked, options)
+    columns = read_boxes(_as_source(source, options) if checked is None else checked, options)
     if columns is checked:
         return columns
     return check_columns(columns, predictions=options.predictions)
+
+
+def _as_source(source: Any, options: ReadOptions) -> Any:
+    """Other libraries' objects become columns. Paths and data frames are for the readers."""
+    if isinstance(source, str | os.PathLike):
+        return source
+    from hitmiss.detection.inputs.memory import read_objects
+
+    columns = read_objects(source, options)
+    return source if columns is None else columns
 
 
 def checked_offset(offset: object) -> int | None:
