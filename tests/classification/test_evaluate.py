@@ -117,7 +117,7 @@ def test_a_scored_class_without_truth():
         (([0, 1],), {}, "only the truth"),
         ((3, 3), {}, "a value per sample"),
         (([0, 1],), {"confidence": [0.9, 0.8]}, "needs the predicted labels"),
-        ((["a", "b"],), {"y_score": [0.1, 0.9]}, "--positive"),
+        ((["a", "b"],), {"y_score": [0.1, 0.9]}, "positive="),
         (([0, 1, 2], [0, 1, 1]), {"y_score": [0.1, 0.9, 0.5]}, "confidence="),
         ((["a", "b"], ["a", "b"]), {"positive": "c"}, "'c' is not among the classes: 'a', 'b'"),
         ((["a", "b"],), {"y_score": np.eye(3)[:2]}, "3 columns of scores, but 2 classes"),
@@ -129,7 +129,7 @@ def test_a_scored_class_without_truth():
         (([[0], [0, 1]], [[0], [1]]), {}, "a set of labels"),
         (([0, 1], [0, 1]), {"score": 0.5}, "need scores"),
         (([0, 1], [0, 1]), {"truth_column": "y"}, "truth_column cannot be used with arrays"),
-        (([0, 1], [0, 1]), {"rows": "truth"}, "--matrix"),
+        (([0, 1], [0, 1]), {"rows": "truth"}, "matrix=True"),
         ((hm.ConfusionMatrix([[1, 1], [1, 0]], background=True),), {}, "detector"),
     ],
 )

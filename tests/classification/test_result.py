@@ -60,7 +60,7 @@ def test_a_threshold_overrides_the_predicted_labels():
 def test_among_more_classes_a_threshold_is_one_named_class_against_the_rest():
     task, result = from_scores(0, "multiclass")
     for attempt in (result.best_threshold, lambda: result.confusion(0.3)):
-        with pytest.raises(hm.InputError, match="--positive"):
+        with pytest.raises(hm.InputError, match="positive="):
             attempt()
     truth, scores = task["y_true"] == 2, task["y_score"][:, 2]
     binary = evaluate(truth, y_score=scores, score=0.3, names=["not 2", "2"])

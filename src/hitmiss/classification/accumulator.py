@@ -26,14 +26,23 @@ _COUNTERS = {"pairs": PairCounts, "labels": LabelCounts}
 class ClassificationAccumulator(Accumulator):
     """Collects a classifier's batches, and evaluates them as `evaluate_classification` would.
 
-    It takes that function's keywords of the same names. With neither scores, a confidence nor
-    ids, only counts are kept, so the state does not grow with the data.
+    With neither scores, a confidence nor ids, only counts are kept, so the state does not grow
+    with the data.
 
-    >>> state = ClassificationAccumulator()
-    >>> state.update(targets=["cat", "dog"], predictions=["cat", "cat"])
-    >>> state.update(targets=["dog", "dog"], predictions=["dog", "dog"])
-    >>> state.compute().confusion().accuracy
-    0.75
+    Args:
+        labels: Every class, in the order of the matrix and of the columns of scores.
+        names: Class id to name, a list of names for the ids 0, 1, 2..., or a file of them.
+        positive: The class that one column of scores and a threshold are about. Between two
+            classes it is by default 1 or True.
+        score: The threshold, which overrides predicted labels: a number, or class to number.
+        beta: How much more recall matters than precision in the F-score.
+
+    Example:
+        >>> state = ClassificationAccumulator()
+        >>> state.update(targets=["cat", "dog"], predictions=["cat", "cat"])
+        >>> state.update(targets=["dog", "dog"], predictions=["dog", "dog"])
+        >>> state.compute().confusion().accuracy
+        0.75
     """
 
     _task = "classification"
@@ -99,7 +108,11 @@ class ClassificationAccumulator(Accumulator):
         self._add(batches.form_of(batch), len(batch.truth), counts, kept)
 
     def compute(self) -> ClassificationResult:
-        """The full result for the samples so far. The state stays, and no other rank is asked."""
+        """Evaluate the samples so far. The state stays, and no other rank is asked.
+
+        Returns:
+            What `evaluate_classification` gives for all batches together.
+        """
         if not self._rows:
             raise InputError("There are no samples to evaluate. Call update first.")
         score, beta = self._options["score"], self._options["beta"]

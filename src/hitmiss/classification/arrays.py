@@ -25,7 +25,9 @@ def read_arrays(given: Mapping[str, Any], keywords: Keywords, declared: Declared
 
     Sets of labels become a column for each declared class, or else for each that they hold.
     """
-    given = {name: _materialized(at, name) for name, at in given.items() if at is not None}
+    given = {
+        name: _materialized(values, name) for name, values in given.items() if values is not None
+    }
     if keywords.truth not in given:
         raise InputError(f"{keywords.truth} is None. Give the true labels.")
     headers = {side: _header(given.get(name)) for side, name in keywords._asdict().items()}
@@ -111,7 +113,9 @@ def _holds_sets(values: Any) -> bool:
     if not isinstance(values[0], list | tuple):
         return isinstance(values[0], set | frozenset)
     first = next((row[0] for row in values if isinstance(row, list | tuple) and row), None)
-    return isinstance(first, str) and any(isinstance(at, Sized) and len(at) != 1 for at in values)
+    return isinstance(first, str) and any(
+        isinstance(row, Sized) and len(row) != 1 for row in values
+    )
 
 
 def _from_sets(
@@ -141,14 +145,14 @@ def _members(samples: Any, name: str, declared: Declared) -> tuple[Array, Coded]
         )
     rows = np.repeat(np.arange(len(samples)), [len(labels) for labels in samples])
     flat = [label for labels in samples for label in labels]
-    labels = encode(flat, name, lambda at: f"{name}, index {rows[at]}")
+    labels = encode(flat, name, lambda index: f"{name}, index {rows[index]}")
     return rows, declared.by_id(labels, name, rows)
 
 
 def _are_flags(samples: Any) -> bool:
     width = len(samples[0]) if len(samples) else 0
     return width > 1 and all(
-        isinstance(row, list | tuple) and len(row) == width and all(at in (0, 1) for at in row)
+        isinstance(row, list | tuple) and len(row) == width and all(cell in (0, 1) for cell in row)
         for row in samples
     )
 
@@ -189,7 +193,7 @@ def _numbers(values: Any, name: str, per_class: bool) -> Floats:
     if not (finite := np.isfinite(numbers)).all():
         row = first_row(~finite)
         fault = "missing or NaN" if np.isnan(numbers[row]).any() else "infinite"
-        raise InputError(f"{name}, index {row}: a number is {fault}. Mend it, or remove the row.")
+        raise InputError(f"{name}, index {row}: a number is {fault}. Correct or remove the row.")
     return numbers
 
 

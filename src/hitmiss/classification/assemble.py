@@ -17,6 +17,7 @@ from hitmiss.classification.classes import (
 )
 from hitmiss.classification.headers import classes_of_columns
 from hitmiss.classification.multi_label import MultiLabel
+from hitmiss.classification.remedies import classes_option, scores_option
 from hitmiss.classification.samples import Samples
 from hitmiss.classification.single_label import SingleLabel
 from hitmiss.formats.classification.columns import SampleColumns
@@ -39,7 +40,8 @@ def require_consistent(columns: SampleColumns) -> None:
     if predicted is None and columns.confidence is not None:
         raise InputError(
             "A confidence is the score of the predicted class, so it needs the predicted labels. "
-            "Give those too; or give the positive class's score as scores (--score-columns)."
+            "Give those too; or give the positive class's score with "
+            f"{scores_option()}."
         )
     if predicted is None and scores is None:
         raise InputError("There is only the truth. Give predicted labels, scores, or both.")
@@ -58,7 +60,7 @@ def require_consistent(columns: SampleColumns) -> None:
             raise InputError(
                 f"The true labels have {truth.shape[1]:,} columns, but the {side} have "
                 f"{values.shape[1] if values.ndim > 1 else 1:,}. Give one per class in each; for "
-                "sets of labels, list all classes in labels=."
+                f"sets of labels, list all classes in {classes_option()}."
             )
 
 

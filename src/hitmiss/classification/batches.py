@@ -51,7 +51,7 @@ def truths_by_id(batch: SampleColumns) -> list[tuple[Key, Hashable]]:
 
 
 def end_to_end(batches: Sequence[SampleColumns]) -> SampleColumns:
-    columns = {name: _joined([getattr(at, name) for at in batches]) for name in KEYWORD_OF}
+    columns = {name: _joined([getattr(batch, name) for batch in batches]) for name in KEYWORD_OF}
     return replace(batches[0], **columns)
 
 
@@ -73,12 +73,16 @@ def each_id_once(columns: SampleColumns) -> SampleColumns:
 
 def to_plain(columns: SampleColumns) -> dict[str, Any]:
     plain = {name: getattr(columns, name) for name in KEYWORD_OF}
-    coded = {name: (at.codes, at.values) for name, at in plain.items() if isinstance(at, Coded)}
+    coded = {
+        name: (column.codes, column.values)
+        for name, column in plain.items()
+        if isinstance(column, Coded)
+    }
     return plain | coded | {"headers": dict(columns.headers)}
 
 
 def from_plain(plain: dict[str, Any]) -> SampleColumns:
-    coded = {name: Coded(*at) for name, at in plain.items() if isinstance(at, tuple)}
+    coded = {name: Coded(*pair) for name, pair in plain.items() if isinstance(pair, tuple)}
     columns: dict[str, Any] = plain | coded
     return SampleColumns(**columns)
 
@@ -95,14 +99,14 @@ def _joined(parts: list[Any]) -> Any:
     values = sort_keys({key for part in parts for key in part.values})
     position = {key: code for code, key in enumerate(values)}
     narrow = code_type(len(values))
-    codes = [np.array([position[key] for key in at.values], narrow)[at.codes] for at in parts]
+    codes = [np.array([position[key] for key in part.values], narrow)[part.codes] for part in parts]
     return Coded(np.concatenate(codes), tuple(values))
 
 
 def _content(columns: SampleColumns, row: int) -> bytes:
     """What a model said of a sample, in a form that compares."""
     said = (columns.predicted, columns.scores, columns.confidence, columns.weights)
-    arrays = (at.codes if isinstance(at, Coded) else at for at in said if at is not None)
+    arrays = (part.codes if isinstance(part, Coded) else part for part in said if part is not None)
     return b"".join(array[row].tobytes() for array in arrays)
 
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from hitmiss.base.coded import Coded, Key
 from hitmiss.base.errors import InputError, Notice, counted, sample
+from hitmiss.base.options import option, option_name
+from hitmiss.classification.remedies import classes_option, confidence_option, scores_option
 from hitmiss.classification.samples import DEFAULT_SCORE, Samples
 from hitmiss.classification.single_label import SingleLabel
 from hitmiss.metrics.calibration import are_probabilities
@@ -30,7 +32,7 @@ def refuse_scores_as_labels(truth: Coded, predicted: Coded | None) -> None:
         side, values = ("predicted", guessed) if len(guessed) >= len(true) else ("true", true)
         raise InputError(
             f"The {side} labels hold continuous numbers ({sample(sorted(values), 3)}), not "
-            "classes. If these are scores, give them as such (--score-columns, or y_score=)."
+            f"classes. If these are scores, give them with {scores_option()}."
         )
 
 
@@ -38,8 +40,8 @@ def require_positive(samples: SingleLabel) -> None:
     if samples.scores is not None and samples.scores.ndim == 1 and samples.positive is None:
         raise InputError(
             f"One column of scores is one class's score, among {sample(samples.labels, 10)}. Name "
-            "that class with --positive (positive=). If it is the score of whichever class was "
-            "predicted, give it as --confidence-column (confidence=)."
+            f"that class with {option('positive')}. If it is the score of whichever class was "
+            f"predicted, give it with {confidence_option()}."
         )
 
 
@@ -66,7 +68,7 @@ def label_notices(truth: Coded, predicted: Coded | None) -> list[Notice]:
     elif len(guessed - true) > max(_TELLING_ROWS, 4 * len(true)):
         message = (
             f"There are {len(guessed):,} different predicted labels, for {len(true):,} true ones. "
-            "If they are scores, give them as such (--score-columns, or y_score=)."
+            f"If they are scores, give them with {scores_option()}."
         )
         notices.append(Notice("scores-as-labels", message))
     elif offset := _offset(truth.values, predicted.values):
@@ -91,7 +93,7 @@ def column_order_notices(
         return []
     message = (
         f"{cause}, and the columns are taken to stand for {sample(classes)} in that order. "
-        "Otherwise list the classes with labels= or --names."
+        f"Otherwise list the classes with {classes_option()}."
     )
     return [Notice("score-columns", message)]
 
@@ -103,7 +105,7 @@ def score_notices(samples: SingleLabel) -> list[Notice]:
     if len(samples.labels) == 2 and samples.positive is None:
         message = (
             f"Neither of {sample(samples.labels)} is named as positive, so AP and ROC AUC are the "
-            "means over both. Name one with --positive (positive=)."
+            f"means over both. Name one with {option('positive')}."
         )
         notices.append(Notice("positive-class", message))
     if len(samples) >= _TELLING_ROWS:
@@ -153,8 +155,8 @@ def _range_notices(samples: Samples) -> list[Notice]:
         return []
     message = (
         f"The scores run from {scores.min():g} to {scores.max():g}, so the default threshold of "
-        f"{DEFAULT_SCORE} may not suit them. AP and ROC AUC are unaffected. Set --score (score=): "
-        "0 for logits, 50 for percentages."
+        f"{DEFAULT_SCORE} may not suit them. AP and ROC AUC are unaffected. Set "
+        f"{option_name('score')}: 0 for logits, 50 for percentages."
     )
     return [Notice("score-range", message)]
 
@@ -167,8 +169,7 @@ def _one_column_notices(samples: SingleLabel) -> list[Notice]:
         if scores.max(where=~chosen, initial=0) > scores.min(where=chosen, initial=1):
             message = (
                 f"The scores are taken as those of the class {label!r}, yet none is under 0.5. If "
-                "each is that of the predicted class, give them as --confidence-column "
-                "(confidence=)."
+                f"each is that of the predicted class, give them with {confidence_option()}."
             )
             return [Notice("score-is-confidence", message)]
     stride = len(samples) // 100_000 + 1
@@ -178,7 +179,7 @@ def _one_column_notices(samples: SingleLabel) -> list[Notice]:
         return []
     message = (
         f"Samples of the positive class {label!r} mostly have the lowest scores. If the scores are "
-        "another class's, name it with --positive (positive=)."
+        f"another class's, name it with {option('positive')}."
     )
     return [Notice("positive-class", message)]
 

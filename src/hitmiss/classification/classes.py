@@ -10,6 +10,8 @@ from hitmiss.base.arrays import Ints
 from hitmiss.base.coded import Coded, Key, KeyIndex, sort_keys, to_key
 from hitmiss.base.errors import InputError, counted, sample
 from hitmiss.base.limits import MAX_CLASSES
+from hitmiss.base.options import option, option_name
+from hitmiss.classification.remedies import classes_option
 from hitmiss.metrics.confusion import ordered_labels
 
 
@@ -26,7 +28,7 @@ class Declared:
         try:
             positive = None if positive is None else to_key(positive)
         except ValueError as cause:
-            raise InputError(f"positive: {cause}") from None
+            raise InputError(f"{option_name('positive')}: {cause}") from None
         if labels is not None:
             labels = ordered_labels(labels)
             if not labels or len(set(map(str, labels))) < len(labels):
@@ -37,6 +39,14 @@ class Declared:
     def classes(self) -> list[Key] | None:
         """The ids of `labels`, or else of `names`."""
         return self.ids_of(self.labels) if self.labels else list(self.names) or None
+
+    @property
+    def column_hints(self) -> dict[str, Any]:
+        """The `TableOptions` that help to find columns which are named after classes."""
+        return {
+            "classes": [str(key) for key in (*(self.classes or ()), *self.names.values())],
+            "positive": None if self.positive is None else str(self.positive),
+        }
 
     def ids_of(self, keys: Sequence[Key]) -> list[Key]:
         """A class may be given by its id or by its name."""
@@ -62,20 +72,23 @@ class Declared:
     def shown(self, classes: Sequence[Key]) -> list[Key]:
         """The classes as reports name them. Two of one name are told apart by id."""
         uses = Counter(self.names.values())
-        names = {id: f"{at} (id {id})" if uses[at] > 1 else at for id, at in self.names.items()}
+        names = {
+            key: f"{name} (id {key})" if uses[name] > 1 else name
+            for key, name in self.names.items()
+        }
         return [names.get(key, key) for key in classes]
 
     def find_positive(self, classes: Sequence[Key]) -> int | None:
         """The class that was named; between two classes, by default 1 or True."""
         if self.positive is None:
-            ones = [at for at, key in enumerate(classes) if str(key) in ("1", "True")]
+            ones = [index for index, key in enumerate(classes) if str(key) in ("1", "True")]
             return ones[0] if ones and len(classes) <= 2 else None
         position = self._position_of_positive(classes)
         if position is None:
             raise InputError(
                 f"The positive class {self.positive!r} is not among the classes: "
-                f"{sample(self.shown(classes), 20)}. If no sample has it, list it in labels= or "
-                "--names."
+                f"{sample(self.shown(classes), 20)}. If no sample has it, list it in "
+                f"{classes_option()}."
             )
         return position
 
@@ -127,7 +140,8 @@ def classes_seen(truth: Coded, predicted: Coded | None = None) -> list[Key]:
     if len(set(map(str, keys))) < len(keys) or (all(types) and types[0].isdisjoint(types[1])):
         raise InputError(
             f"The true labels are {_described(truth.values)}, but the predicted ones are "
-            f"{_described(other)}. Give both sides one type, or give the class names (--names)."
+            f"{_described(other)}. Give both sides one type, or name the classes with "
+            f"{option('names')}."
             if other
             else f"The true labels mix {_described(truth.values)}. Give them one type."
         )
@@ -147,7 +161,7 @@ def classes_by_position(seen: Sequence[Key], columns: int) -> list[Key]:
     raise InputError(
         f"There are {columns:,} columns of scores, but {counted(len(seen), 'class', 'classes')} "
         f"among the labels ({sample(seen)}). List the classes in the order of the columns, with "
-        "labels= or --names."
+        f"{classes_option()}."
     )
 
 

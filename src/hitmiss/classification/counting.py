@@ -28,7 +28,9 @@ class PairCounts:
         width = len(predicted.values)
         pairs = truth.codes.astype(np.int64) * width + predicted.codes
         cells, cell_of_row = np.unique(pairs, return_inverse=True)
-        keys = ((truth.values[at // width], predicted.values[at % width]) for at in cells.tolist())
+        keys = (
+            (truth.values[cell // width], predicted.values[cell % width]) for cell in cells.tolist()
+        )
         return cls(dict(zip(keys, sum_by(cell_of_row, weights, len(cells)).tolist(), strict=True)))
 
     def add(self, other: Self) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError, announce
+from hitmiss.base.options import option, option_name
 from hitmiss.classification.arrays import Keywords, read_arrays
 from hitmiss.classification.assemble import assemble
 from hitmiss.classification.classes import Declared
@@ -61,12 +62,28 @@ def evaluate_classification(
         score: The threshold, which overrides `y_pred`: a number, or class to number. Where the
             predictions need one, it is by default 0.5.
         beta: How much more recall matters than precision in the F-score.
+        truth_column: A table's column of true labels; for multi-label, a 0/1 column per class.
+            Columns with usual names are found without this keyword and the next five.
+        pred_column: The same for predicted labels.
+        score_columns: The positive class's column of scores, or one per class: a list, names
+            with commas between them, or a pattern such as `"p_*"`.
+        confidence_column: The column with the score of whichever class was predicted.
+        weight_column: The column that says how much each row counts.
+        id_column: The column of the samples' ids, on which two tables join.
+        matrix: Whether `y_true` is a ready-made confusion matrix: a file, or a square array.
+        rows: Whether that matrix's rows are the `"truth"` (the default) or the `"predicted"`.
+        encoding: That of text files without a byte-order mark, such as `"gbk"`.
 
-    The other keywords say how to read the input, like the command's flags of the same names.
+    Returns:
+        The result. Print it for the report, or ask it for `summary`, `confusion()` and more.
 
-    >>> result = evaluate_classification([0, 0, 1, 1], y_score=[0.1, 0.6, 0.4, 0.9])
-    >>> result.summary["roc_auc"], result.confusion().counts.tolist()
-    (0.75, [[1, 1], [1, 1]])
+    Raises:
+        InputError: The input cannot be evaluated. The message gives place, cause and remedy.
+
+    Example:
+        >>> result = evaluate_classification([0, 0, 1, 1], y_score=[0.1, 0.6, 0.4, 0.9])
+        >>> result.summary["roc_auc"], result.confusion().counts.tolist()
+        (0.75, [[1, 1], [1, 1]])
     """
     declared = declare(labels, names, positive, encoding)
     arrays = {"y_pred": y_pred, "y_score": y_score, "confidence": confidence}
@@ -79,7 +96,7 @@ def evaluate_classification(
         totals, notices = totals_of_matrix(y_true, rows, declared, encoding)
         result = ClassificationResult(_source=totals, _score=score, beta=beta, warnings=notices)
     else:
-        _refuse({"rows": rows}, "labels or scores, only with --matrix")
+        _refuse({"rows": rows}, f"labels or scores, only with {option('matrix', True)}")
         columns = _read(y_true, arrays, choices, declared, encoding)
         result = evaluate_columns(columns, declared, score=score, beta=beta)
     announce(result.warnings)
@@ -127,8 +144,7 @@ def _read(
         **choices,
         encoding=encoding,
         expects_scores=other == "y_score",
-        classes=[str(key) for key in (*(declared.classes or ()), *declared.names.values())],
-        positive=None if declared.positive is None else str(declared.positive),
+        **declared.column_hints,
     )
     return read_table(truth, options) if alone else read_pair(truth, arrays[other], options)
 
@@ -138,5 +154,5 @@ def _is_path(source: Any) -> bool:
 
 
 def _refuse(options: Mapping[str, Any], reason: str) -> None:
-    if given := [name for name, value in options.items() if value is not None]:
+    if given := [option_name(name) for name, value in options.items() if value is not None]:
         raise InputError(f"{', '.join(given)} cannot be used with {reason}.")

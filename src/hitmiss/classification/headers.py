@@ -53,4 +53,4 @@ def _without_affixes(header: Sequence[Key]) -> Iterator[list[str]]:
 def _shared_length(texts: Sequence[str]) -> int:
     """How many characters all the texts start with, up to the longest likely affix."""
     first, last = min(texts)[:_LONGEST_AFFIX], max(texts)
-    return next((at for at, letter in enumerate(first) if letter != last[at]), len(first))
+    return next((index for index, letter in enumerate(first) if letter != last[index]), len(first))

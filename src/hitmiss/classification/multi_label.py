@@ -10,7 +10,7 @@ from hitmiss.base.arrays import Array, Flags, Floats, Ints, frozen
 from hitmiss.base.coded import Key, keys_at
 from hitmiss.base.errors import InputError
 from hitmiss.base.table import Table
-from hitmiss.classification.ranking import Ranking
+from hitmiss.classification.ranking import ClassScores
 from hitmiss.classification.samples import DEFAULT_SCORE, Samples
 from hitmiss.metrics.rates import Counts, ratio
 from hitmiss.metrics.tally import Tally
@@ -135,7 +135,7 @@ class MultiLabel(Samples):
             rows = rows[np.argsort(scores if predicted is None else -scores, kind="stable")]
         return self._described(rows, np.full(len(rows), position))
 
-    def claims(self) -> Ranking | None:
+    def claims(self) -> ClassScores | None:
         return None if self.scores is None else self.ranking(None)
 
     @property

@@ -23,7 +23,7 @@ class Areas(NamedTuple):
     ap: float
 
 
-class Ranking(NamedTuple):
+class ClassScores(NamedTuple):
     """One class against the rest."""
 
     label: Key | None
@@ -92,6 +92,6 @@ def _below_and_tied(negatives: Floats, values: Floats) -> tuple[Ints, Ints]:
     near = negatives[low : np.searchsorted(negatives, values[-1], "right")]
     below, tied = np.searchsorted(near, values), np.zeros(len(values), np.int64)
     if len(near):
-        at = np.flatnonzero(near.take(below, mode="clip") == values)
-        tied[at] = np.searchsorted(near, values[at], "right") - below[at]
+        ties = np.flatnonzero(near.take(below, mode="clip") == values)
+        tied[ties] = np.searchsorted(near, values[ties], "right") - below[ties]
     return below + low, tied

@@ -8,6 +8,7 @@ import numpy as np
 
 from hitmiss.base.coded import Coded, sort_keys
 from hitmiss.base.errors import InputError, Notice, sample
+from hitmiss.base.options import option
 from hitmiss.classification.classes import Declared
 from hitmiss.classification.totals import Totals
 from hitmiss.metrics.confusion import ConfusionMatrix, count_cells
@@ -34,7 +35,9 @@ def totals_of_matrix(
             f"{name} has the class {unknown[0]!r}, which is not among those listed: "
             f"{sample(declared.classes or (), 10)}."
         )
-    truth, predicted = (Coded(at, tuple(classes)).positions_in(listed) for at in given._cells[:2])
+    truth, predicted = (
+        Coded(codes, tuple(classes)).positions_in(listed) for codes in given._cells[:2]
+    )
     cells = count_cells(truth, predicted, len(listed), given._cells.amount)
     matrix = ConfusionMatrix._from_cells(cells, declared.shown(listed))
     whole = isinstance(matrix.total, int)
@@ -61,7 +64,7 @@ def _read(
     if rows is None and grid.suggests_predicted_rows:
         raise InputError(
             f"{name}: its labels suggest that the rows are the predictions. Say which they are, "
-            "with --rows predicted or --rows truth."
+            f"with {option('rows', 'predicted')} or {option('rows', 'truth')}."
         )
     try:
         return ConfusionMatrix(grid.counts, grid.labels or declared.classes, rows=rows or "truth")

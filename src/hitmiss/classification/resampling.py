@@ -8,7 +8,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, Ints
 from hitmiss.classification.multi_label import LabelMatrices
-from hitmiss.classification.ranking import Areas, Ranking, areas_under
+from hitmiss.classification.ranking import Areas, ClassScores, areas_under
 from hitmiss.classification.samples import Samples
 from hitmiss.metrics import rates
 from hitmiss.metrics.curves import Curve
@@ -21,7 +21,7 @@ def sample_resampler(samples: Samples, headline: int | None, beta: float) -> Res
     The figures with plain names are those of the `headline` class, if there is one.
     """
     labels = samples.labels
-    rankings = {at: _reweighable(samples.ranking(at)) for at in samples.scored}
+    rankings = {position: _reweighable(samples.ranking(position)) for position in samples.scored}
 
     def measure_all(counts: Ints) -> tuple[dict[str, float], dict[str, Floats]]:
         weights = counts if samples.weights is None else counts * samples.weights
@@ -43,9 +43,9 @@ def sample_resampler(samples: Samples, headline: int | None, beta: float) -> Res
         return np.hstack([list(overall.values()), *per_class.values()])
 
     overall, per_class = measure_all(np.ones(len(samples), np.int64))
-    figures: list[Figure] = [(metric, None) for metric in overall]
-    figures += [(metric, label) for metric in per_class for label in labels]
-    return Resampler(len(samples), figures, measure)
+    metrics: list[Figure] = [(metric, None) for metric in overall]
+    metrics += [(metric, label) for metric in per_class for label in labels]
+    return Resampler(len(samples), metrics, measure)
 
 
 def _overall_rates(matrix: Any, headline: int | None, beta: float) -> dict[str, float]:
@@ -62,7 +62,7 @@ def _rates(of: rates.Rates, beta: float, prefix: str = "") -> dict[str, float]:
     return {prefix + name: value for name, value in zip(rates.MAIN_RATES, values, strict=True)}
 
 
-def _reweighable(ranking: Ranking) -> Callable[[Array], Areas]:
+def _reweighable(ranking: ClassScores) -> Callable[[Array], Areas]:
     """A class's areas as a function of the weights.
 
     Between two scores of positives the order of the negatives does not matter, so they share one

@@ -11,8 +11,10 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError, sample
+from hitmiss.base.options import option
 from hitmiss.base.table import Table
-from hitmiss.classification.ranking import Areas, Ranking
+from hitmiss.classification.ranking import Areas, ClassScores
+from hitmiss.classification.remedies import scores_option
 from hitmiss.formats.classification.columns import rows_of
 from hitmiss.metrics.calibration import are_probabilities
 from hitmiss.metrics.confusion import sum_by
@@ -77,7 +79,7 @@ class Samples(ABC):
     def examples(self, truth: int | None, predicted: int | None) -> Table: ...
 
     @abstractmethod
-    def claims(self) -> Ranking | None:
+    def claims(self) -> ClassScores | None:
         """The probabilities that calibration judges, and whether each came true."""
 
     @property
@@ -95,7 +97,7 @@ class Samples(ABC):
         if self.positive is None:
             raise InputError(
                 f"A threshold is one class against the rest, among {sample(self.labels, 10)}. "
-                "Name that class with --positive (positive=), or use a threshold per class."
+                f"Name that class with {option('positive')}, or use a threshold per class."
             )
         return self.positive
 
@@ -103,8 +105,7 @@ class Samples(ABC):
         if self.scores is None:
             held = "" if self.confidence is None else ", and a confidence is no one class's score"
             raise InputError(
-                f"Curves and thresholds need scores{held}. Give them with --score-columns "
-                "(y_score=)."
+                f"Curves and thresholds need scores{held}. Give them with {scores_option()}."
             )
         return self.scores
 
@@ -124,14 +125,14 @@ class Samples(ABC):
             )
         return scores if scores.ndim == 1 else scores[:, position]
 
-    def ranking(self, position: int | None) -> Ranking:
+    def ranking(self, position: int | None) -> ClassScores:
         """A class against the rest; for None, every pair of sample and class (micro)."""
         if position is not None:
             scores = self.class_scores(position)
-            return Ranking(self.labels[position], scores, self.members(position), self.weights)
+            return ClassScores(self.labels[position], scores, self.members(position), self.weights)
         scores, classes = self.require_scores(), len(self.labels)
         weights = None if self.weights is None else np.repeat(self.weights, classes)
-        return Ranking(None, scores.ravel(), self.member_columns().ravel(), weights)
+        return ClassScores(None, scores.ravel(), self.member_columns().ravel(), weights)
 
     def member_columns(self) -> Flags:
         flags: Flags = self.truth

@@ -12,7 +12,7 @@ from hitmiss.base.errors import InputError
 from hitmiss.base.table import Table
 from hitmiss.classification.classes import rest_of
 from hitmiss.classification.multi_label import MultiLabel
-from hitmiss.classification.ranking import Ranking
+from hitmiss.classification.ranking import ClassScores
 from hitmiss.classification.samples import Samples
 from hitmiss.metrics.confusion import Cells, ConfusionMatrix, count_cells
 
@@ -100,12 +100,14 @@ class SingleLabel(Samples):
         falling = not self._shows_positive_score or predicted == self.positive
         return self._described(rows[np.argsort(-scores if falling else scores, kind="stable")])
 
-    def claims(self) -> Ranking | None:
+    def claims(self) -> ClassScores | None:
         if self._shows_positive_score:
             return self.ranking(self.positive)
         if self.scores is None and self.confidence is None:
             return None
-        return Ranking(None, self._shown_scores(np.arange(len(self))), self.right(), self.weights)
+        return ClassScores(
+            None, self._shown_scores(np.arange(len(self))), self.right(), self.weights
+        )
 
     def top_k_accuracy(self, k: int) -> float:
         return self.share(self._truth_ranks < k)

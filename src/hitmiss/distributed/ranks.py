@@ -17,9 +17,22 @@ State = TypeVar("State", bound=Mergeable)
 def gather(state: State, *, group: Any = None) -> State:
     """Every rank's accumulator, merged in rank order into a new one that each rank receives.
 
-    This is the only collective call, so every rank of `group` (by default all) must make it,
-    also one that saw no data. `state` stays as it is. Outside torch.distributed the answer is a
-    copy of `state`, so that one script serves any number of processes.
+    This is the only collective call, so every rank must make it, also one that saw no data.
+
+    Args:
+        state: This rank's accumulator, which stays as it is.
+        group: The process group whose ranks are merged; by default, all ranks.
+
+    Returns:
+        The merged accumulator. Outside torch.distributed it is a copy of `state`, so that one
+        script serves any number of processes.
+
+    Example:
+        >>> import hitmiss as hm
+        >>> state = hm.ClassificationAccumulator()
+        >>> state.update(targets=[0, 1], predictions=[0, 0])
+        >>> gather(state).compute().confusion().accuracy
+        0.5
     """
     if not hasattr(state, "merge"):
         raise InputError(f"gather takes an accumulator, not a {type(state).__name__}.")

@@ -13,8 +13,8 @@ from hitmiss.base.limits import MAX_CLASSES
 from hitmiss.base.options import option_name
 from hitmiss.formats.io.decoding import read_text, reading
 from hitmiss.formats.io.json_records import decode_document
+from hitmiss.formats.io.suffixes import YAML_SUFFIXES
 from hitmiss.formats.names import as_key
-from hitmiss.formats.options import YAML_SUFFIXES
 
 ClassMap: TypeAlias = str | os.PathLike[str] | Mapping[Any, Any]
 """Old name to new name, or to None for a class to drop; or a file of that."""
@@ -120,7 +120,8 @@ def _from_yaml(text: str, path: Path) -> Iterator[_Entry]:
 
     if not isinstance(parse_yaml(text, path), dict):
         raise InputError(f"{path}: must have a line such as `airplane: aeroplane` for each class.")
-    for key, value in yaml.compose(text, yaml.BaseLoader).value:
+    mapping: Any = yaml.compose(text, yaml.BaseLoader)
+    for key, value in mapping.value:
         place = f"{path}, line {key.start_mark.line + 1}"
         if isinstance(value, yaml.ScalarNode):
             is_null = not value.style and value.value in _NULLS

@@ -77,7 +77,7 @@ def test_parquet_reads_as_on_one_machine(tmp_path):
 
 
 @pytest.mark.parametrize("row", [2500, 2502])
-def test_a_bad_row_is_named_whether_or_not_it_is_in_the_specimen(row):
+def test_a_bad_row_is_named_whether_or_not_it_is_in_the_schema_sample(row):
     frame = pets(5000)[["y_true", *SCORES]]
     frame.loc[row, "prob_cow"] = np.nan
     with pytest.raises(hm.InputError, match=f"partition 1, row {row - 2500}, column 'prob_cow'"):

@@ -63,7 +63,7 @@ def test_a_cross_table_may_lack_a_class_on_one_side(write):
 
 def test_rows_that_look_predicted_must_be_declared(write):
     path = write("predicted \\ truth,a,b\na,50,5\nb,10,100\n")
-    with pytest.raises(hm.InputError, match="--rows predicted"):
+    with pytest.raises(hm.InputError, match='rows="predicted"'):
         read(path)
     assert read(path, rows="predicted").confusion().counts.tolist() == COUNTS
 

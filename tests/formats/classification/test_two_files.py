@@ -186,7 +186,7 @@ def test_the_limit_on_values(pair, monkeypatch):
 
 
 def test_a_column_cannot_be_chosen_where_there_is_none(pair):
-    with pytest.raises(hm.InputError, match="no header, so --weight-column w"):
+    with pytest.raises(hm.InputError, match='no header, so weight_column="w"'):
         pair("1\n0\n", "1\n0\n", weight_column="w")
     assert pair("species\na\nb\n", "a\nb\n", truth_column="species").labels == ["a", "b"]
 

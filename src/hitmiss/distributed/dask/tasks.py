@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from numbers import Integral
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 from hitmiss import __version__
@@ -104,16 +105,22 @@ def fetch(*tasks: Any) -> tuple[Any, ...]:
     return tuple(dask.compute(*tasks, optimize_graph=False))
 
 
-def reduce(merge: Callable[[list[Any]], Any], tasks: Sequence[Any]) -> Any:
+def reduce(merge: Callable[..., Any], tasks: Sequence[Any], *shared: Any) -> Any:
     """One task that merges all results, in their order and a few at a time."""
     while len(tasks) > 1:
         tasks = [
-            task(merge)(list(tasks[at : at + _FAN_IN])) for at in range(0, len(tasks), _FAN_IN)
+            task(merge)(list(tasks[start : start + _FAN_IN]), *shared)
+            for start in range(0, len(tasks), _FAN_IN)
         ]
     return tasks[0]
 
 
-def deal(addressed: Sequence[Any], count: int) -> list[Any]:
+def unzip(pairs: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+    """From tasks that each give a pair, the tasks for the firsts and those for the seconds."""
+    return list(map(task(itemgetter(0)), pairs)), list(map(task(itemgetter(1)), pairs))
+
+
+def shuffle(addressed: Sequence[Any], count: int) -> list[Any]:
     """From tasks that give `Columns` and each row's address, a task per address from 0 up.
 
     The rows arrive in no particular order.
@@ -123,8 +130,8 @@ def deal(addressed: Sequence[Any], count: int) -> list[Any]:
     frames = [task(_to_frame)(part) for part in addressed]
     (empty,) = fetch(task(_no_rows)(frames[0]))
     table = dd.from_delayed(frames, meta=empty, verify_meta=False)
-    dealt = table.set_index(_ADDRESS, divisions=list(range(count + 1)))
-    return [task(_to_columns)(frame) for frame in dealt.to_delayed()]
+    shuffled = table.set_index(_ADDRESS, divisions=list(range(count + 1)))
+    return [task(_to_columns)(frame) for frame in shuffled.to_delayed()]
 
 
 def _to_frame(addressed: tuple[Columns, Ints]) -> Any:

@@ -13,9 +13,10 @@ from hitmiss.base.arrays import Floats, Ints
 from hitmiss.base.coded import Coded, encode
 from hitmiss.base.errors import InputError, Notice
 from hitmiss.base.file_names import is_image_name
+from hitmiss.base.options import option
 from hitmiss.formats.classification import roles as usual
 from hitmiss.formats.classification.roles import TableOptions
-from hitmiss.formats.classification.sides import Side, are_flags, side_of_numbers
+from hitmiss.formats.classification.sides import SampleFile, are_flags, side_of_numbers
 from hitmiss.formats.io.decoding import read_text, read_text_blocks
 from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables import read_sheet
@@ -28,9 +29,10 @@ from hitmiss.formats.tables.cells import (
     simplified,
 )
 from hitmiss.formats.tables.files import MAX_LINE_BYTES, MAX_ROWS, MAX_TEXT_BYTES, refuse_over
-from hitmiss.formats.tables.layout import HEAD_ROWS
+from hitmiss.formats.tables.layout import HEAD_ROWS, MAX_TITLE_ROWS, Row, named_header
 
 _SEPARATOR = re.compile(r"[,;|\t]")
+_SPACE = re.compile(r"\s")
 _ANY_SEPARATOR = re.compile(r"[,;|\s]+")
 _DECIMAL_COMMA = re.compile(r"-?[01](,[0-9]+([eE][-+]?[0-9]+)?)?")
 _JSON = re.compile(r"""[\[{]\s*($|["'{\[])|\[[-0-9.e]+(,? +[-0-9.e]+|,[-0-9.e]+)+\]""")
@@ -41,16 +43,16 @@ _TELLING_ROWS = 30
 _HEAD_BLOCKS = 16
 
 
-def line_side(path: Path, options: TableOptions, truth: Side | None) -> Side | None:
+def line_side(path: Path, options: TableOptions, truth: SampleFile | None) -> SampleFile | None:
     """None if the file is a table with several named columns."""
     refuse_over(path, path.stat().st_size, MAX_TEXT_BYTES, "bytes")
     names = set(map(simplified, (*usual.KNOWN, *options.named)))
-    head = _filled_lines(_head(path, options.encoding), path)[0]
+    head, numbers = _filled_lines(_head(path, options.encoding), path)
     _refuse_lists(head, path)
-    if _is_table(head, names):
+    if _is_table(head, numbers, names):
         return None
     lines, numbers = _filled_lines(read_text(path, options.encoding), path)
-    start = _after_header(lines, numbers, names - set(_ALSO_LABELS))
+    start = _after_header(lines, numbers, names)
     title = lines[start - 1] if start else ""
     origin = Origin(str(path), "text", "line", numbers=_packed(numbers[start:]))
     if start == len(lines):
@@ -75,14 +77,14 @@ def _refuse_lists(head: Sequence[str], path: Path) -> None:
 
 
 def _one_column(
-    lines: list[str], origin: Origin, truth: Side | None, is_score: bool, has_header: bool
-) -> Side:
+    lines: list[str], origin: Origin, truth: SampleFile | None, is_score: bool, has_header: bool
+) -> SampleFile:
     if truth is not None and (is_score or _are_scores(lines, truth)):
         scores, _ = numbers_of(np.array(lines, object), origin.place, decimal_comma=True)
         return side_of_numbers(scores, origin, truth, are_scores=True)
     labels = keys_of(encode(lines, origin.name, origin.place), origin.place)
     notices = [] if has_header else _header_notices(labels, origin)
-    return Side(origin=origin, rows=len(labels), labels=labels, notices=tuple(notices))
+    return SampleFile(origin=origin, rows=len(labels), labels=labels, notices=tuple(notices))
 
 
 def _packed(numbers: Ints) -> Sequence[int]:
@@ -100,7 +102,8 @@ def _filled_lines(text: str, path: Path) -> tuple[list[str], Ints]:
     """Each line that holds anything, and its number. A spreadsheet's padding and quotes go."""
     if "\0" in text:
         raise InputError(
-            f"{path}: is no text, table or .npy file. If it is UTF-16, add --encoding utf-16le."
+            f"{path}: is no text, table or .npy file. If it is UTF-16, add "
+            f"{option('encoding', 'utf-16le')}."
         )
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     refuse_over(path, text.count("\n"), MAX_ROWS, "lines")
@@ -120,24 +123,33 @@ def _unquoted(line: str) -> str:
     return inner.replace('""', '"').strip() if is_one_cell else line
 
 
-def _is_table(lines: Sequence[str], names: set[str]) -> bool:
+def _is_table(lines: Sequence[str], numbers: Ints, names: set[str]) -> bool:
     """Whether a line near the top is a header, or every line has a label beside an id."""
     head = lines[:HEAD_ROWS]
     # What pandas writes above a series and its index.
     if head[:1] == [",0"]:
         return True
-    for position, line in enumerate(head[:-1]):
-        cells, following = _SEPARATOR.split(line), head[position + 1]
-        is_named = not names.isdisjoint(map(simplified, cells)) and line not in head[position + 1 :]
-        if len(cells) > 1 and is_named and _SEPARATOR.search(following):
+    rows = [Row(int(numbers[index]), _cells(line, names)) for index, line in enumerate(head)]
+    header = named_header(rows, names)
+    # A label such as "target, moving" comes again, and has lines without a separator around it.
+    if header and header.extent > 1 and head.count(head[position := rows.index(header)]) == 1:
+        following = head[position + 1 : position + 2]
+        if any(
+            map((_SEPARATOR if _SEPARATOR.search(head[position]) else _SPACE).search, following)
+        ):
             return True
-        if len(words := line.split()) > 1 and names.issuperset(map(simplified, words)):
-            return simplified(line) not in names
     if len(head) < 2 or all(map(_is_numeric, head)):
         return len(head) > 1 and _counts_up(head[0]) and "." in "".join(head[1:])
     if all(_is_numeric(line) and _SEPARATOR.search(line) for line in head[1:]):
         return bool(_SEPARATOR.search(head[0]))
     return all(map(_is_pair, head)) and len(set(lines)) == len(lines)
+
+
+def _cells(line: str, names: set[str]) -> list[str]:
+    """Spaces part cells only in a line of usual names, since labels have spaces too."""
+    words = line.split()
+    are_names = simplified(line) not in names and names.issuperset(map(simplified, words))
+    return words if are_names else _SEPARATOR.split(line)
 
 
 def _is_pair(line: str) -> bool:
@@ -157,22 +169,19 @@ def _is_numeric(line: str) -> bool:
 
 
 def _after_header(lines: Sequence[str], numbers: Ints, names: set[str]) -> int:
-    """How many lines are a title and the name of the only column.
-
-    A usual name is the header unless it comes again as a label. Above numbers, any title may
-    precede it, and comments need no name at all.
-    """
-    for position, line in enumerate(lines[:5]):
-        after_title = position == 0 or numbers[position] > numbers[position - 1] + 1
-        is_named = simplified(line) in names and (after_title or lines[0].startswith("#"))
-        if is_named and all(lines.count(title) == 1 for title in lines[: position + 1]):
-            return position + 1
-    texts = next((at for at, line in enumerate(lines[:5]) if _is_numeric(line)), 0)
-    if not texts:
-        return 0
-    named = simplified(lines[texts - 1]) in names | set(_ALSO_LABELS)
-    described = named or all(line.startswith("#") for line in lines[:texts])
-    return texts if described and all(map(_is_numeric, set(lines[texts:]))) else 0
+    """How many lines are a title and the name of the only column, or comments above numbers."""
+    top = lines[: MAX_TITLE_ROWS + 1]
+    texts = next((index for index, line in enumerate(top) if _is_numeric(line)), 0)
+    is_above_numbers = bool(texts) and all(map(_is_numeric, set(lines[texts:])))
+    if is_above_numbers and all(line.startswith("#") for line in top[:texts]):
+        return texts
+    # One plain number stands for all the rows of numbers, however they are written.
+    cells = [*top[:texts], "0"] if is_above_numbers else lines[:HEAD_ROWS]
+    rows = [Row(int(numbers[index]), [cell]) for index, cell in enumerate(cells)]
+    header = named_header(rows, names if is_above_numbers else names - set(_ALSO_LABELS))
+    start = rows.index(header) + 1 if header else 0
+    # A name that comes again further down is a label.
+    return start if all(lines.count(title) == 1 for title in lines[:start]) else 0
 
 
 def _are_rows_of_numbers(head: Sequence[str]) -> bool:
@@ -185,7 +194,7 @@ def _are_rows_of_numbers(head: Sequence[str]) -> bool:
 
 
 def _rows_of_numbers(
-    path: Path, origin: Origin, options: TableOptions, truth: Side | None
+    path: Path, origin: Origin, options: TableOptions, truth: SampleFile | None
 ) -> Floats:
     sheet = read_sheet(path, options.encoding, header=False)
     if len(sheet) != len(origin.numbers or ()):
@@ -202,7 +211,7 @@ def _rows_of_numbers(
     return rows if width > 1 else first
 
 
-def _are_scores(lines: Sequence[str], truth: Side) -> bool:
+def _are_scores(lines: Sequence[str], truth: SampleFile) -> bool:
     """Whether there is a fraction that is none of the truth's labels."""
     known = set(truth.classes)
     keys = (key_of(line) for line in dict.fromkeys(lines))
@@ -221,6 +230,6 @@ def _header_notices(labels: Coded, origin: Origin) -> list[Notice]:
         return []
     message = (
         f"{origin.place(0)}: {first!r:.80} occurs only there, and counts as a class. If it is a "
-        "header, remove it, or name it with --truth-column or --pred-column."
+        f"header, remove it, or name it with {option('truth_column')} or {option('pred_column')}."
     )
     return [Notice("possible-header", message)]

@@ -46,7 +46,7 @@ def read_matrix(path: Path, encoding: str) -> Grid:
     top, left = _edges(cells, sheet.is_typed)
     counts = _counts(sheet, cells[top:, left:], top, filled[left:])
     down = cells[top:, 0].tolist() if left else None
-    header = [sheet.columns[at] for at in filled] if sheet.is_typed else cells[0].tolist()
+    header = [sheet.columns[index] for index in filled] if sheet.is_typed else cells[0].tolist()
     has_header = top or (sheet.is_typed and header[left:] != _numbered(counts))
     across = header[left:] if has_header else None
     # R writes no corner, which makes the header look like a title.
@@ -60,8 +60,8 @@ def matrix_of_frame(frame: Any) -> Grid:
     counts = to_floats(frame, "The matrix")
     index = getattr(frame, "index", None)
     across, down = (
-        None if at is None or type(at).__name__ == "RangeIndex" else list(map(str, at))
-        for at in (frame.columns, index)
+        None if edge is None or type(edge).__name__ == "RangeIndex" else list(map(str, edge))
+        for edge in (frame.columns, index)
     )
     return _grid("the data frame", counts, down, across, str(getattr(index, "name", "")))
 
@@ -81,7 +81,9 @@ def _edges(cells: Any, is_typed: bool) -> tuple[int, int]:
     if is_typed:
         return 0, int(columns > rows or not all(map(is_number, cells[:, 0])))
     corner, across, down = cells[0, 0], cells[0, 1:], cells[1:, 0]
-    worded_top, worded_left = (any(at and not is_number(at) for at in to) for to in (across, down))
+    worded_top, worded_left = (
+        any(cell and not is_number(cell) for cell in edge) for edge in (across, down)
+    )
     if not is_number(corner) and (not corner or worded_top == worded_left or rows == columns):
         return 1, 1
     top = worded_top or (rows > columns and cells[0].tolist() == _numbered(cells))
@@ -93,15 +95,15 @@ def _numbered(counts: Any) -> list[str]:
 
 
 def _counts(sheet: Sheet, cells: Any, top: int, columns: Sequence[int]) -> Floats:
-    def place(at: int) -> str:
-        return sheet.place(columns[at % len(columns)], top + at // len(columns))
+    def place(index: int) -> str:
+        return sheet.place(columns[index % len(columns)], top + index // len(columns))
 
     counts, _ = numbers_of(cells.ravel(), place, sheet.decimal_comma)
     if (invalid := ~(np.isfinite(counts) & (counts >= 0))).any():
-        at = int(invalid.argmax())
-        raise InputError(f"{place(at)}: {cells.ravel()[at]!r} is no count. Write 0 or more.")
-    broken = [at for at, cell in enumerate(cells.flat) if not cell.isdecimal()]
-    if broken and all(_GROUPED.fullmatch(cells.flat[at]) for at in broken):
+        index = int(invalid.argmax())
+        raise InputError(f"{place(index)}: {cells.flat[index]!r} is no count. Write 0 or more.")
+    broken = [index for index, cell in enumerate(cells.flat) if not cell.isdecimal()]
+    if broken and all(_GROUPED.fullmatch(cells.flat[index]) for index in broken):
         raise InputError(
             f"{place(broken[0])}: {cells.flat[broken[0]]!r} may mark thousands or decimals. Save "
             "the counts without thousands separators."
@@ -129,7 +131,7 @@ def _squared(
     name: str, counts: Floats, down: list[str] | None, across: list[str] | None
 ) -> tuple[Floats, list[Key] | None]:
     """Columns in the order of the rows. A cross-table leaves out a class that a side never has."""
-    rows, columns = (None if at is None else _keys(name, at) for at in (down, across))
+    rows, columns = (None if edge is None else _keys(name, edge) for edge in (down, across))
     if rows is None or columns is None:
         if counts.shape[0] != counts.shape[1]:
             raise InputError(
@@ -146,7 +148,7 @@ def _squared(
             f"{name}: the rows are labelled {sample(rows)}, but the columns {sample(columns)}. "
             "Give each class the same label on both edges."
         )
-    position = {label: at for at, label in enumerate(labels)}
+    position = {label: index for index, label in enumerate(labels)}
     square = np.zeros((len(labels), len(labels)))
     square[: len(rows), [position[label] for label in columns]] = counts
     return square, labels

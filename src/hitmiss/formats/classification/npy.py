@@ -9,7 +9,7 @@ import numpy as np
 from hitmiss.base.arrays import Array
 from hitmiss.base.coded import encode
 from hitmiss.base.errors import InputError
-from hitmiss.formats.classification.sides import Side, side_of_numbers
+from hitmiss.formats.classification.sides import SampleFile, side_of_numbers
 from hitmiss.formats.io.decoding import reading
 from hitmiss.formats.origin import Origin
 
@@ -17,7 +17,7 @@ MAGIC = b"\x93NUMPY"
 MAX_VALUES = 500_000_000
 
 
-def npy_side(path: Path, truth: Side | None, are_scores: bool) -> Side:
+def npy_side(path: Path, truth: SampleFile | None, are_scores: bool) -> SampleFile:
     array = read_npy(path)
     array = array[:, 0] if array.shape[1:] == (1,) else array
     origin = Origin(str(path), "npy", "index", numbers=range(len(array)))
@@ -25,7 +25,7 @@ def npy_side(path: Path, truth: Side | None, are_scores: bool) -> Side:
         return side_of_numbers(array, origin, truth, are_scores)
     if array.ndim > 1:
         raise InputError(f"{path}: holds several columns of text. Save one label per sample.")
-    return Side(origin=origin, rows=len(array), labels=encode(array, str(path), origin.place))
+    return SampleFile(origin=origin, rows=len(array), labels=encode(array, str(path), origin.place))
 
 
 def read_npy(path: Path) -> Array:

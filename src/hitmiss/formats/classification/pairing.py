@@ -1,17 +1,22 @@
 """Which row of the predictions belongs to which row of the truth."""
 
+from itertools import product
+
 import numpy as np
 
 from hitmiss.base.arrays import Ints
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError, Notice, counted, sample
+from hitmiss.base.options import option
 from hitmiss.formats.classification.roles import Roles
-from hitmiss.formats.classification.sides import Side
+from hitmiss.formats.classification.sides import SampleFile
 from hitmiss.formats.tables import Sheet
 from hitmiss.formats.tables.cells import key_of, simplified
 
 
-def pair(truth: Side, predictions: Side) -> tuple[Ints | None, str | None, list[Notice]]:
+def pair(
+    truth: SampleFile, predictions: SampleFile
+) -> tuple[Ints | None, str | None, list[Notice]]:
     """For each true row its partner, and the id column that says so; or None, for row by row."""
     own, other = truth.roles, predictions.roles
     if own and other and (columns := _id_columns(own, other)):
@@ -25,7 +30,7 @@ def _id_columns(truth: Roles, predictions: Roles) -> tuple[str, str] | None:
     if (chosen := truth.options.id_column) is not None:
         return truth.sheet.require(chosen), predictions.sheet.require(chosen)
     own, other = truth.id_columns(), predictions.id_columns()
-    shared = [(at, to) for at in own for to in other if simplified(at) == simplified(to)]
+    shared = [names for names in product(own, other) if len(set(map(simplified, names))) == 1]
     return next(iter(shared), (own[0], other[0]) if own and other else None)
 
 
@@ -43,8 +48,8 @@ def _rows_by_id(sheet: Sheet, column: str) -> dict[Key, int]:
         if rows.setdefault(key, row) != row or key == "":
             fault = "the id is missing" if key == "" else f"the id {key!r:.80} came before"
             raise InputError(
-                f"{sheet.place(column, row)}: {fault}, so the two files cannot be joined. Mend the "
-                "row, or name a column that tells samples apart with --id-column."
+                f"{sheet.place(column, row)}: {fault}, so the two files cannot be joined. Correct "
+                f"the row, or name a column that tells samples apart with {option('id_column')}."
             )
     return rows
 
@@ -56,12 +61,12 @@ def _require_listed(
         raise InputError(
             f"{sheet.place(column, rows[alone[0]])}: the id {alone[0]!r:.80} is not in "
             f"{partner.origin.name} ({counted(len(alone), 'id')} in all), which has "
-            f"{sample(theirs, 3)}. Both files must list the same samples; --id-column names "
-            "another column."
+            f"{sample(theirs, 3)}. Both files must list the same samples; "
+            f"{option('id_column')} names another column."
         )
 
 
-def _require_equal_lines(truth: Side, predictions: Side) -> None:
+def _require_equal_lines(truth: SampleFile, predictions: SampleFile) -> None:
     """A blank line in one file may be a missing label, which would shift all later ones."""
     gaps = [_gaps(side) for side in (truth, predictions)]
     if truth.rows != predictions.rows:
@@ -82,7 +87,7 @@ def _require_equal_lines(truth: Side, predictions: Side) -> None:
         )
 
 
-def _gaps(side: Side) -> list[int]:
+def _gaps(side: SampleFile) -> list[int]:
     """The rows that a blank line follows."""
     if side.origin.numbers is None or isinstance(side.origin.numbers, range):
         return []
@@ -90,7 +95,7 @@ def _gaps(side: Side) -> list[int]:
     return gaps
 
 
-def _position_notices(truth: Side, predictions: Side) -> list[Notice]:
+def _position_notices(truth: SampleFile, predictions: SampleFile) -> list[Notice]:
     """For two tables that have columns which could tell samples apart."""
     if not truth.roles or not predictions.roles:
         return []
@@ -100,6 +105,7 @@ def _position_notices(truth: Side, predictions: Side) -> list[Notice]:
         return []
     message = (
         f"{truth.origin.name} and {predictions.origin.name} are paired row by row, since they do "
-        "not both have an id column. If their order may differ, name one with --id-column."
+        "not both have an id column. If their order may differ, name one with "
+        f"{option('id_column')}."
     )
     return [Notice("paired-by-position", message)]

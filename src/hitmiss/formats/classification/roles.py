@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import TypeAlias
 
 from hitmiss.base.errors import InputError, sample
+from hitmiss.base.options import option
 from hitmiss.formats.tables import Sheet
 from hitmiss.formats.tables.cells import simplified
 
@@ -46,6 +47,14 @@ IDS = (
     *("image_name", "uid", "编号", "文件名"),
 )
 KNOWN = (*TRUTH, *PREDICTED, *EITHER_SIDE, *SCORE, *CONFIDENCE, *WEIGHT, *IDS)
+
+KEYWORD_OF_ROLE = {
+    "truth": "truth_column",
+    "predictions": "pred_column",
+    "scores": "score_columns",
+    "confidence": "confidence_column",
+    "weights": "weight_column",
+}
 
 _WORD = "(?:y_|pred_|predicted_)?(?:probability|proba|probs|prob|scores|score|logits|logit)|概率"
 _CLASS_COLUMNS = (
@@ -104,7 +113,7 @@ class Roles:
         self.taken[role] = columns
         return columns
 
-    def recognise(self, role: str, flag: str, *tiers: Sequence[str]) -> list[str]:
+    def recognise(self, role: str, *tiers: Sequence[str]) -> list[str]:
         """The role's chosen columns, or else the one that has a usual name."""
         for aliases in () if role in self.taken else tiers:
             wanted = set(map(simplified, aliases))
@@ -112,7 +121,7 @@ class Roles:
             if len(found) > 1:
                 raise InputError(
                     f"{self.sheet.origin.name}: any of the columns {sample(found)} could hold the "
-                    f"{role}. Name one with {flag}."
+                    f"{role}. Name one with {option(KEYWORD_OF_ROLE[role])}."
                 )
             if found:
                 self.taken[role] = found
@@ -171,7 +180,7 @@ class Roles:
     def _matching(self, name: str) -> list[str]:
         if "*" in name and name not in self.sheet.columns:
             pattern = name.casefold().replace("[", "[[]")
-            found = [at for at in self.sheet.columns if fnmatchcase(at.casefold(), pattern)]
+            found = [own for own in self.sheet.columns if fnmatchcase(own.casefold(), pattern)]
             if found:
                 return found
         return [self.sheet.require(name)]

@@ -10,12 +10,13 @@ import numpy as np
 from hitmiss.base.arrays import Array
 from hitmiss.base.coded import Coded
 from hitmiss.base.errors import InputError, Notice
+from hitmiss.base.options import option
 from hitmiss.formats.classification import npy, tables
 from hitmiss.formats.classification.columns import Labels, SampleColumns, rows_of
 from hitmiss.formats.classification.lines import line_side
 from hitmiss.formats.classification.pairing import pair
 from hitmiss.formats.classification.roles import KNOWN, Roles, TableOptions
-from hitmiss.formats.classification.sides import Side
+from hitmiss.formats.classification.sides import SampleFile
 from hitmiss.formats.io.decoding import reading
 from hitmiss.formats.tables import Sheet, is_frame, read_sheet
 from hitmiss.formats.tables.cells import simplified
@@ -28,7 +29,7 @@ def read_table(source: Any, options: TableOptions) -> SampleColumns:
     if not is_frame(source) and is_npy(Path(source), options.encoding):
         raise InputError(
             f"{source}: holds one array. Give the truth and the predictions as two files, or add "
-            "--matrix if it is a confusion matrix."
+            f"{option('matrix', True)} if it is a confusion matrix."
         )
     return from_sheet(tables.open_sheet(source, options), options)
 
@@ -42,13 +43,22 @@ def from_sheet(sheet: Sheet, options: TableOptions) -> SampleColumns:
     return _columns(truth, predictions, next(iter(roles.id_columns()), None), [])
 
 
+def from_known_columns(
+    sheet: Sheet, columns: dict[str, list[str]], options: TableOptions
+) -> SampleColumns:
+    """A part of a table whose columns already have their roles."""
+    roles = Roles(sheet, options, columns)
+    return _columns(tables.read_truth(roles), tables.read_predictions(roles), None, [])
+
+
 def read_pair(truth_source: Any, pred_source: Any, options: TableOptions) -> SampleColumns:
     truth = _read_side(truth_source, options, None)
     predictions = _read_side(pred_source, options, truth)
     rows, id_column, notices = pair(truth, predictions)
     if rows is not None:
         moved = {
-            at: rows_of(getattr(predictions, at), rows) for at in ("labels", "scores", "confidence")
+            name: rows_of(getattr(predictions, name), rows)
+            for name in ("labels", "scores", "confidence")
         }
         predictions = replace(predictions, **moved)
     if predictions.may_repeat_truth and predictions.roles and _same_labels(truth, predictions):
@@ -94,7 +104,7 @@ def _first_bytes(path: Path, encoding: str) -> bytes:
         return file.read(8)
 
 
-def _read_side(source: Any, options: TableOptions, truth: Side | None) -> Side:
+def _read_side(source: Any, options: TableOptions, truth: SampleFile | None) -> SampleFile:
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         side = None
@@ -109,7 +119,7 @@ def _read_side(source: Any, options: TableOptions, truth: Side | None) -> Side:
     return tables.prediction_side(roles, truth) if truth else tables.truth_side(roles, alone=True)
 
 
-def _refuse_columns(side: Side, options: TableOptions, is_truth: bool) -> None:
+def _refuse_columns(side: SampleFile, options: TableOptions, is_truth: bool) -> None:
     """A file without named columns cannot supply one that was asked for."""
     own = ("truth_column", "weight_column")
     other = ("pred_column", "score_columns", "confidence_column")
@@ -118,19 +128,21 @@ def _refuse_columns(side: Side, options: TableOptions, is_truth: bool) -> None:
         if choice is not None and simplified(str(choice)) != simplified(side.title):
             held = f"only the column {side.title!r}" if side.title else "no header"
             raise InputError(
-                f"{side.origin.name}: has {held}, so --{name.replace('_', '-')} {choice} names "
+                f"{side.origin.name}: has {held}, so {option(name, choice)} names "
                 "nothing in it. Leave that out, or give a table with that column."
             )
 
 
-def _same_labels(truth: Side, predictions: Side) -> bool:
+def _same_labels(truth: SampleFile, predictions: SampleFile) -> bool:
     own, other = truth.labels, predictions.labels
     if not isinstance(own, Coded) or not isinstance(other, Coded):
         return False
     return own.values == other.values and np.array_equal(own.codes, other.codes)
 
 
-def _columns(truth: Side, predictions: Side, ids: str | None, more: list[Notice]) -> SampleColumns:
+def _columns(
+    truth: SampleFile, predictions: SampleFile, ids: str | None, more: list[Notice]
+) -> SampleColumns:
     headers = {
         "truth": truth.label_header,
         "predicted": predictions.label_header,

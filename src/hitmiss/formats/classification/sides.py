@@ -13,7 +13,7 @@ from hitmiss.formats.origin import Origin
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Side:
+class SampleFile:
     """The truth, or a model's predictions."""
 
     origin: Origin
@@ -37,22 +37,26 @@ class Side:
         return self.labels.values if isinstance(self.labels, Coded) else self.label_header
 
 
-def side_of_numbers(numbers: Array, origin: Origin, truth: Side | None, are_scores: bool) -> Side:
+def side_of_numbers(
+    numbers: Array, origin: Origin, truth: SampleFile | None, are_scores: bool
+) -> SampleFile:
     """Numbers without names. In the truth, which is read first, they can only be labels."""
     if not (finite := np.isfinite(numbers)).all():
         row = first_row(~finite)
         fault = "missing or NaN" if np.isnan(numbers[row]).any() else "infinite"
-        raise InputError(f"{origin.place(row)}: a number is {fault}. Mend it, or remove the row.")
+        raise InputError(
+            f"{origin.place(row)}: a number is {fault}. Correct it, or remove the row."
+        )
     if truth is not None and (are_scores or not _could_be_labels(numbers, truth)):
-        return Side(origin=origin, rows=len(numbers), scores=numbers.astype(np.float64))
+        return SampleFile(origin=origin, rows=len(numbers), scores=numbers.astype(np.float64))
     if numbers.ndim == 1:
         labels = encode(numbers, origin.name, origin.place)
-        return Side(origin=origin, rows=len(numbers), labels=labels)
+        return SampleFile(origin=origin, rows=len(numbers), labels=labels)
     flags = to_flags(numbers, origin.place, "If these are scores, give the truth first.")
-    return Side(origin=origin, rows=len(numbers), labels=flags)
+    return SampleFile(origin=origin, rows=len(numbers), labels=flags)
 
 
-def _could_be_labels(numbers: Array, truth: Side) -> bool:
+def _could_be_labels(numbers: Array, truth: SampleFile) -> bool:
     if numbers.ndim == 1:
         return numbers.dtype.kind != "f" or bool((numbers == np.floor(numbers)).all())
     return not isinstance(truth.labels, Coded) and are_flags(numbers)

@@ -9,10 +9,11 @@ import numpy as np
 from hitmiss.base.arrays import Floats
 from hitmiss.base.coded import Coded, Key
 from hitmiss.base.errors import InputError, Notice, sample
+from hitmiss.base.options import option
 from hitmiss.formats.classification import roles as usual
 from hitmiss.formats.classification.columns import Labels, checked_weights, to_flags
 from hitmiss.formats.classification.roles import Roles, TableOptions
-from hitmiss.formats.classification.sides import Side, are_flags
+from hitmiss.formats.classification.sides import SampleFile, are_flags
 from hitmiss.formats.tables import Sheet, read_sheet
 from hitmiss.formats.tables.cells import is_fraction, key_of, simplified
 
@@ -29,35 +30,40 @@ def roles_in(sheet: Sheet, options: TableOptions) -> Roles:
     return Roles(sheet, options)
 
 
-def both_sides(roles: Roles) -> tuple[Side, Side]:
+def both_sides(roles: Roles) -> tuple[SampleFile, SampleFile]:
     _claim_predictions(roles)
     truth = truth_side(roles, alone=False)
     return truth, _predictions(roles, truth, alone=False)
 
 
-def truth_side(roles: Roles, *, alone: bool) -> Side:
+def truth_side(roles: Roles, *, alone: bool) -> SampleFile:
     """`alone` says that the predictions come from another file."""
     options, sheet = roles.options, roles.sheet
     roles.claim("truth", options.truth_column)
     roles.claim("weights", options.weight_column)
-    columns = roles.recognise("truth", "--truth-column", usual.TRUTH, usual.EITHER_SIDE)
-    weighing = roles.recognise("weights", "--weight-column", usual.WEIGHT)
+    columns = roles.recognise("truth", usual.TRUTH, usual.EITHER_SIDE)
+    roles.recognise("weights", usual.WEIGHT)
     columns = columns or (_only_column(roles) if alone else [])
     if not columns:
-        raise _lacking(sheet, "true labels, such as 'y_true' or 'label'", "--truth-column")
+        raise _lacking(sheet, "true labels, such as 'y_true' or 'label'", option("truth_column"))
     roles.taken["truth"] = columns
-    return Side(
+    return replace(read_truth(roles), notices=(*sheet.notices, *_unused_weights(roles)))
+
+
+def read_truth(roles: Roles) -> SampleFile:
+    """From the columns that have their roles."""
+    sheet, taken = roles.sheet, roles.taken
+    return SampleFile(
         origin=sheet.origin,
         rows=len(sheet),
-        labels=_labels(sheet, columns),
-        weights=_weights(sheet, weighing[0]) if weighing else None,
-        label_header=_header(columns),
+        labels=_labels(sheet, taken["truth"]),
+        weights=_weights(sheet, taken["weights"][0]) if "weights" in taken else None,
+        label_header=_header(taken["truth"]),
         roles=roles,
-        notices=(*sheet.notices, *_unused_weights(roles)),
     )
 
 
-def prediction_side(roles: Roles, truth: Side) -> Side:
+def prediction_side(roles: Roles, truth: SampleFile) -> SampleFile:
     """From a table of its own."""
     _claim_predictions(roles)
     return replace(_predictions(roles, truth, alone=True), notices=roles.sheet.notices)
@@ -70,11 +76,11 @@ def _claim_predictions(roles: Roles) -> None:
     roles.claim("confidence", roles.options.confidence_column)
 
 
-def _predictions(roles: Roles, truth: Side, alone: bool) -> Side:
+def _predictions(roles: Roles, truth: SampleFile, alone: bool) -> SampleFile:
     sheet, taken = roles.sheet, roles.taken
-    either = not roles.recognise("predictions", "--pred-column", usual.PREDICTED) and alone
+    either = not roles.recognise("predictions", usual.PREDICTED) and alone
     if either:
-        roles.recognise("predictions", "--pred-column", usual.EITHER_SIDE)
+        roles.recognise("predictions", usual.EITHER_SIDE)
     if "predictions" not in taken and "scores" not in taken and alone:
         _recognise_flags(roles, truth)
     labels = _labels(sheet, taken["predictions"]) if "predictions" in taken else None
@@ -83,8 +89,17 @@ def _predictions(roles: Roles, truth: Side, alone: bool) -> Side:
     if labels is None and "scores" not in taken:
         labels = _under_another_name(roles, truth, alone)
     if isinstance(labels, Coded):
-        roles.recognise("confidence", "--confidence-column", usual.CONFIDENCE)
-    return Side(
+        roles.recognise("confidence", usual.CONFIDENCE)
+    side = read_predictions(roles, labels)
+    return replace(side, may_repeat_truth=either and "scores" in taken)
+
+
+def read_predictions(roles: Roles, labels: Labels | None = None) -> SampleFile:
+    """From the columns that have their roles. `labels` saves reading those again."""
+    sheet, taken = roles.sheet, roles.taken
+    if labels is None and "predictions" in taken:
+        labels = _labels(sheet, taken["predictions"])
+    return SampleFile(
         origin=sheet.origin,
         rows=len(sheet),
         labels=labels,
@@ -93,37 +108,36 @@ def _predictions(roles: Roles, truth: Side, alone: bool) -> Side:
         label_header=_header(taken.get("predictions", ())),
         score_header=_header(taken.get("scores", ())),
         roles=roles,
-        may_repeat_truth=either and "scores" in taken,
     )
 
 
-def _recognise_flags(roles: Roles, truth: Side) -> None:
+def _recognise_flags(roles: Roles, truth: SampleFile) -> None:
     """For multi-label, columns that are named like the truth's and hold only 0 and 1."""
     columns = roles.bare_class_columns(truth.label_header, alone=False)
     if truth.label_header and columns and are_flags(_numbers(roles.sheet, columns)):
         roles.taken["predictions"] = columns
 
 
-def _recognise_scores(roles: Roles, truth: Side, labels: Labels | None) -> None:
+def _recognise_scores(roles: Roles, truth: SampleFile, labels: Labels | None) -> None:
     classes = {*truth.classes, *(labels.values if isinstance(labels, Coded) else ())}
     columns = roles.class_columns(classes) or roles.bare_class_columns(classes, labels is None)
     if columns:
         roles.taken["scores"] = columns
-    elif found := roles.recognise("scores", "--score-columns", usual.SCORE):
+    elif found := roles.recognise("scores", usual.SCORE):
         # Among more than two classes, a lone score beside the predicted class is its confidence.
         unclaimed = len(classes) > 2 and roles.options.positive is None and labels is not None
         if unclaimed and _numbers(roles.sheet, found).ndim == 1:
             roles.taken.setdefault("confidence", roles.taken.pop("scores"))
 
 
-def _under_another_name(roles: Roles, truth: Side, alone: bool) -> Labels | None:
+def _under_another_name(roles: Roles, truth: SampleFile, alone: bool) -> Labels | None:
     """A file of predictions may name its column as the truth does, or have only one."""
     own = truth.roles.taken["truth"] if truth.roles else []
     same = [name for name in own if name in roles.sheet.columns]
     columns = (same if same and same == own else _only_column(roles)) if alone else []
     if not columns or simplified(columns[0]) in _NO_PREDICTIONS:
         wanted = "predicted labels or scores, such as 'y_pred' or 'score'"
-        raise _lacking(roles.sheet, wanted, "--pred-column or --score-columns")
+        raise _lacking(roles.sheet, wanted, f"{option('pred_column')} or {option('score_columns')}")
     labels = _labels(roles.sheet, columns)
     if isinstance(labels, Coded) and _are_fractions(labels, truth):
         roles.taken["scores"] = columns
@@ -132,7 +146,7 @@ def _under_another_name(roles: Roles, truth: Side, alone: bool) -> Labels | None
     return labels
 
 
-def _are_fractions(labels: Coded, truth: Side) -> bool:
+def _are_fractions(labels: Coded, truth: SampleFile) -> bool:
     known = set(truth.classes)
     return any(
         isinstance(key, str) and key not in known and is_fraction(key) for key in labels.values
@@ -150,14 +164,14 @@ def _lacking(sheet: Sheet, what: str, flags: str) -> InputError:
     return InputError(
         f"{sheet.origin.name}: has no column of {what}. Its columns{sheet.header_place} are "
         f"{sample(sheet.columns, 30)}. Name it with {flags}, or add a header if there is none; "
-        "for a ready-made matrix, add --matrix."
+        f"for a ready-made matrix, add {option('matrix', True)}."
     )
 
 
 def _labels(sheet: Sheet, columns: Sequence[str]) -> Labels:
     if len(columns) == 1:
         return sheet.keys(columns[0])
-    remedy = "Scores go in --score-columns."
+    remedy = f"Scores go in {option('score_columns')}."
     return to_flags(_numbers(sheet, columns), sheet.origin.place, remedy)
 
 
@@ -182,6 +196,6 @@ def _unused_weights(roles: Roles) -> list[Notice]:
         return []
     message = (
         f"{roles.sheet.origin.name}: every row counts once. If the column {column!r} holds sample "
-        f"weights, add --weight-column {column}."
+        f"weights, add {option('weight_column', column)}."
     )
     return [Notice("unused-weights", message)]

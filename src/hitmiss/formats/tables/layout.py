@@ -11,6 +11,7 @@ from hitmiss.base.errors import InputError, counted
 from hitmiss.formats.tables.cells import is_number, simplified
 
 HEAD_ROWS = 60
+MAX_TITLE_ROWS = 4
 
 # On a tie the comma loses, since it also occurs inside decimals.
 _SEPARATORS = "\t;|,"
@@ -85,25 +86,57 @@ def _widths(lines: Sequence[str], separator: str) -> Counter[int]:
 
 
 def find_header(head: Sequence[Row], expected: Collection[str]) -> Row:
-    """The first row as wide as the table; or, better, the first with the most expected names."""
-    known = [len({simplified(cell) for cell in row.cells} & set(expected)) for row in head]
+    """For a table that must have one: the named header, or else the first full row."""
+    return named_header(head, expected) or head[_first_full_row(head)]
+
+
+def named_header(head: Sequence[Row], expected: Collection[str]) -> Row | None:
+    """The first row with the most `expected` names, which are `simplified`. None if in doubt.
+
+    One expected name may also be a label, such as "class". So it counts only where a header
+    stands: at the top of the table, or right below a title.
+    """
+    known = [len({simplified(cell) for cell in row.cells}.intersection(expected)) for row in head]
+    if max(known, default=0) != 1:
+        return head[known.index(max(known))] if any(known) else None
+    first = _first_full_row(head)
+    is_one_column = head[first].extent == 1
+    for index, row in enumerate(head):
+        if not known[index]:
+            continue
+        if index <= first and (row.extent > 1 or is_one_column):
+            return row
+        if index > first and row.extent >= head[first].extent and _is_below_title(head, index):
+            return row
+    return None
+
+
+def _first_full_row(head: Sequence[Row]) -> int:
     extents = Counter(row.extent for row in head)
     usual = max(extents, key=lambda extent: (extents[extent], extent))
-    first = next(at for at, row in enumerate(head) if row.extent >= usual)
-    # A lone expected name further down may well be a label, such as "class".
-    if max(known) > 1 or any(known[at] and head[at].extent > 1 for at in range(first)):
-        return head[known.index(max(known))]
-    return head[first]
+    return next(index for index, row in enumerate(head) if row.extent >= usual)
+
+
+def _is_below_title(head: Sequence[Row], index: int) -> bool:
+    """A title is set apart by a blank line or a `#`, or by the table holding only numbers."""
+    above, below = head[:index], head[index + 1 :]
+    if index > MAX_TITLE_ROWS or any(row.cells == top.cells for top in above for row in below):
+        return False
+    if head[index].line > above[-1].line + 1 or above[0].cells[0].startswith("#"):
+        return True
+    return bool(below) and all(is_number(cell) for row in below for cell in row.cells[: row.extent])
 
 
 def refuse_rows_above(head: Sequence[Row], top: Row, name: str, unit: str) -> None:
     """Sorting in a spreadsheet can move the header down, and the rows above it are no titles."""
-    below = {(at, cell) for row in head if row.line > top.line for at, cell in enumerate(row.cells)}
+    below = {pair for row in head if row.line > top.line for pair in enumerate(row.cells)}
     for row in head:
         if row.line >= top.line:
             return
-        cells = [(at, cell) for at, cell in enumerate(row.cells[: top.extent]) if cell.strip()]
-        alike = sum(is_number(cell) or (at, cell) in below for at, cell in cells)
+        cells = [
+            (index, cell) for index, cell in enumerate(row.cells[: top.extent]) if cell.strip()
+        ]
+        alike = sum(is_number(cell) or (index, cell) in below for index, cell in cells)
         if 2 * alike >= top.extent > 1 and row.extent == top.extent:
             raise InputError(
                 f"{name}, {unit} {row.line}: looks like a row of the table, but the header is in "

@@ -1,6 +1,6 @@
 """ROC AUC and AP from scores that lie on different workers.
 
-Equal scores always share a stretch. Each stretch says how much its points add to the areas under
+Equal scores always share a score range. Each range says how much its points add to the areas under
 the curve that ends just above it, and those gains add up to the whole.
 """
 
@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, running_total
-from hitmiss.classification.ranking import Areas, Ranking
+from hitmiss.classification.ranking import Areas, ClassScores
 from hitmiss.classification.samples import Samples
-from hitmiss.distributed.dask.stretches import Group, to_stretches
-from hitmiss.distributed.dask.tasks import Columns, deal, fetch, reduce, task
+from hitmiss.distributed.dask.score_ranges import ClassGroup, to_score_ranges
+from hitmiss.distributed.dask.tasks import Columns, fetch, reduce, shuffle, task
 from hitmiss.metrics.average_precision import step_sum
 from hitmiss.metrics.curves import Curve, RocCurve
 
@@ -38,38 +38,42 @@ def steps_of(samples: Samples) -> Columns:
     return dict(zip(("label", "member", "score", "weight"), columns, strict=True))
 
 
-def areas_of(steps: Sequence[Any], groups: list[Group]) -> list[Areas]:
+def areas_of(steps: Sequence[Any], groups: list[ClassGroup]) -> list[Areas]:
     """Each subject's areas, given the tasks that hold the steps."""
     plan = task(groups)
     (amounts,) = fetch(reduce(sum, [task(_amounts)(part, plan) for part in steps]))
-    stretches = deal([task(to_stretches)(part, plan) for part in steps], len(amounts))
+    score_ranges = shuffle([task(to_score_ranges)(part, plan) for part in steps], len(amounts))
     sums = []
     for group in groups:
-        # Only a group of one subject has several stretches, and needs to be told of the others.
-        above = np.column_stack(list(map(running_total, amounts[list(group.stretches)].T)))
-        whole = above[-1] if len(group.stretches) > 1 else None
-        parts = zip(group.stretches, above, strict=False)
-        gains = [task(_gains)(stretches[at], group.classes, top, whole) for at, top in parts]
+        # Only a group of one subject has several ranges, which must be told of each other.
+        above = np.column_stack(list(map(running_total, amounts[list(group.score_ranges)].T)))
+        whole = above[-1] if len(group.score_ranges) > 1 else None
+        parts = zip(group.score_ranges, above, strict=False)
+        gains = [
+            task(_gains)(score_ranges[index], group.classes, top, whole) for index, top in parts
+        ]
         sums.append(task(sum)(gains))
     # Before any point, ROC is the diagonal and AP is 0.
     areas = np.clip(np.vstack(fetch(*sums)) + Areas(roc_auc=0.5, ap=0), 0, 1)
     return list(map(Areas._make, areas.tolist()))
 
 
-def _amounts(steps: Columns, groups: list[Group]) -> Array:
-    """The weight of the members and of the others in each stretch: (stretches, 2)."""
-    cells = to_stretches(steps, groups)[1] * 2 + ~steps["member"]
-    return np.bincount(cells, steps["weight"], 2 * groups[-1].stretches.stop).reshape(-1, 2)
+def _amounts(steps: Columns, groups: list[ClassGroup]) -> Array:
+    """The weight of the members and of the others in each score range: (ranges, 2)."""
+    cells = to_score_ranges(steps, groups)[1] * 2 + ~steps["member"]
+    return np.bincount(cells, steps["weight"], 2 * groups[-1].score_ranges.stop).reshape(-1, 2)
 
 
 def _gains(steps: Columns, subjects: range, above: Floats, whole: Floats | None) -> Floats:
-    """What one stretch adds to each subject's `Areas`."""
+    """What one score range adds to each subject's `Areas`."""
     # One order of adding weights, however the rows arrived.
     order = np.lexsort((steps["weight"], steps["member"], steps["label"]))
     starts = np.searchsorted(steps["label"][order], subjects[1:])
     gains = []
     for rows in np.split(order, starts):
-        own = Ranking(None, *(steps[name][rows] for name in ("score", "member", "weight"))).curve()
+        own = ClassScores(
+            None, *(steps[name][rows] for name in ("score", "member", "weight"))
+        ).curve()
         points = above[:, None] + np.hstack([np.zeros((2, 1)), [own.tp, own.fp]])
         end = points[:, -1] if whole is None else whole
         gains.append(np.subtract(_areas(points, end), _areas(points[:, :1], end)))

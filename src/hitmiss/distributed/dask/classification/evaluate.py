@@ -1,8 +1,7 @@
 """The entry point for a classifier on Dask."""
 
 from collections.abc import Sequence
-from functools import partial
-from operator import itemgetter
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -15,15 +14,20 @@ from hitmiss.classification.evaluate import declare
 from hitmiss.classification.result import ClassificationResult
 from hitmiss.classification.samples import Samples, average_areas
 from hitmiss.distributed.dask.classification.areas import areas_of, ranked_subjects
-from hitmiss.distributed.dask.classification.result import ClusterClassificationResult
-from hitmiss.distributed.dask.classification.specimen import (
-    Job,
-    evaluate_specimen,
-    merge_specimens,
-    specimen_of,
+from hitmiss.distributed.dask.classification.counts import (
+    PartitionCounts,
+    count_partition,
+    merge_counts,
 )
-from hitmiss.distributed.dask.classification.tallies import Tallies, count_partition, merge_tallies
-from hitmiss.distributed.dask.stretches import plan_groups
+from hitmiss.distributed.dask.classification.result import ClusterClassificationResult
+from hitmiss.distributed.dask.classification.schema_sample import (
+    LabelJob,
+    find_schema,
+    label_columns,
+    merge_samples,
+    sample_partition,
+)
+from hitmiss.distributed.dask.score_ranges import plan_groups
 from hitmiss.distributed.dask.tables import open_table
 from hitmiss.distributed.dask.tasks import (
     ROWS_PER_TASK,
@@ -33,6 +37,7 @@ from hitmiss.distributed.dask.tasks import (
     reduce,
     running_on,
     task,
+    unzip,
 )
 from hitmiss.formats.classification.roles import TableOptions
 from hitmiss.formats.options import Names
@@ -62,8 +67,19 @@ def evaluate_classification(
             sample that holds both the truth and the prediction.
         client: A `distributed.Client`; by default, whatever Dask would use.
         rows_per_task: About how many scores one task ranks.
+        positive: The class that one column of scores and a threshold are about.
+        labels: Every class, in the order of the matrix and of unnamed columns of scores.
+        names: Class id to name, a list of names for the ids 0, 1, 2..., or a file of them.
+        score: The threshold of the matrix: a number, or a dict of class to number.
+        beta: How much more recall matters than precision in the F-score.
+        truth_column: The column of true labels; for multi-label, a 0/1 column per class.
+        pred_column: The same for predicted labels.
+        score_columns: The positive class's column of scores, or one per class, such as `"p_*"`.
+        confidence_column: The column with the score of whichever class was predicted.
+        weight_column: The column that says how much each row counts.
 
-    The other keywords are those of `hitmiss.evaluate_classification`.
+    Returns:
+        A result with the figures and the matrix, but not the samples behind them.
     """
     declared, rows_per_task = declare(labels, names, positive), checked_rows(rows_per_task)
     options = TableOptions(
@@ -72,23 +88,22 @@ def evaluate_classification(
         score_columns=score_columns,
         confidence_column=confidence_column,
         weight_column=weight_column,
-        classes=[str(key) for key in (*(declared.classes or ()), *declared.names.values())],
-        positive=None if declared.positive is None else str(declared.positive),
+        **declared.column_hints,
     )
     with running_on(client):
         name, frames = open_table(table, "table")
         model, parts = _count(
-            keep(frames), Job(name, options, declared, score, beta, rows_per_task)
+            keep(frames), LabelJob(name, options, declared, score, beta, rows_per_task)
         )
-        steps, counts = (list(map(task(itemgetter(at)), parts)) for at in range(2))
-        (tallies,) = fetch(reduce(merge_tallies, counts))
-        counted = _counted(model, tallies)
-        figures, per_class = _score_figures(model._samples, tallies, steps, rows_per_task)
+        steps, partition_counts = unzip(parts)
+        (counts,) = fetch(reduce(merge_counts, partition_counts))
+        counted = _counted(model, counts)
+        summary, per_class = _score_metrics(model._samples, counts, steps, rows_per_task)
     announce(model.warnings)
     return ClusterClassificationResult(
         _labels=tuple(model.labels),
         _described=model._settings(),
-        _summary=figures,
+        _summary=summary,
         _per_class=per_class,
         _counted=counted,
         _in_use=model._thresholds(),
@@ -99,34 +114,36 @@ def evaluate_classification(
     )
 
 
-def _count(frames: list[Any], job: Job) -> tuple[ClassificationResult, list[Any]]:
-    """The specimen's result, which has the whole table's classes, and a task per partition."""
-    shared = task(job)
-    specimens = [task(specimen_of)(frame, at, shared) for at, frame in enumerate(frames)]
-    (specimen,) = keep([reduce(partial(merge_specimens, job), specimens)])
-    (model,) = fetch(task(evaluate_specimen)(specimen, shared))
-    parts = [task(count_partition)(frame, specimen, at, shared) for at, frame in enumerate(frames)]
+def _count(frames: list[Any], job: LabelJob) -> tuple[ClassificationResult, list[Any]]:
+    """A few rows' result, which has the whole table's classes, and a task per partition."""
+    shared, numbered = task(job), list(enumerate(frames))
+    columns = task(label_columns)(frames[0], shared)
+    samples = [task(sample_partition)(frame, number, columns) for number, frame in numbered]
+    (schema,) = keep([task(find_schema)(reduce(merge_samples, samples, columns), shared)])
+    (model,) = fetch(task(attrgetter("result"))(schema))
+    parts = [task(count_partition)(frame, schema, number, shared) for number, frame in numbered]
     return model, keep(parts)
 
 
-def _counted(model: ClassificationResult, tallies: Tallies) -> ClassificationResult:
+def _counted(model: ClassificationResult, counts: PartitionCounts) -> ClassificationResult:
     is_weighted, positions = model._samples.weights is not None, range(len(model.labels))
-    totals, _ = tallies.counts.totals(Declared(positions), tallies.samples, is_weighted)
+    totals, _ = counts.matrix.totals(Declared(positions), counts.samples, is_weighted)
     totals.matrix._labels = tuple(model.labels)
     return ClassificationResult(_source=totals, _score=None, beta=model.beta, warnings=())
 
 
-def _score_figures(
-    model: Samples, tallies: Tallies, steps: list[Any], rows_per_task: int
+def _score_metrics(
+    model: Samples, counts: PartitionCounts, steps: list[Any], rows_per_task: int
 ) -> tuple[dict[str, float], dict[str, Floats]]:
     """The summary, and each class's areas."""
-    if tallies.census is None:
+    if counts.row_counts is None:
         return {}, {}
-    areas = areas_of(steps, plan_groups(tallies.census, rows_per_task))
+    areas = areas_of(steps, plan_groups(counts.row_counts, rows_per_task))
     of_subject = dict(zip(ranked_subjects(model), areas, strict=True))
-    table = np.array([of_subject.get(at, (np.nan, np.nan)) for at in range(len(model.labels))])
+    positions = range(len(model.labels))
+    table = np.array([of_subject.get(position, (np.nan, np.nan)) for position in positions])
     per_class = dict(zip(areas[0]._fields, table.T, strict=True))
     if model.headline_class is not None:
         return of_subject[model.headline_class]._asdict(), per_class
-    top = {name: right / tallies.weight for name, right in tallies.within_top.items()}
-    return average_areas(per_class, tallies.support, of_subject[None]) | top, per_class
+    top = {name: right / counts.weight for name, right in counts.within_top.items()}
+    return average_areas(per_class, counts.support, of_subject[None]) | top, per_class

@@ -24,7 +24,7 @@ _INSTEAD_OF = {
 
 
 class Outline(NamedTuple):
-    """All that the client learns of the catalogue."""
+    """All that the client learns of the image index."""
 
     labels: tuple[Key, ...]
     buckets: int
@@ -33,7 +33,7 @@ class Outline(NamedTuple):
     notices: tuple[Notice, ...]
 
 
-class _Side(NamedTuple):
+class _SideCodes(NamedTuple):
     blank: ObjectColumns
     """The side's classes and format, with no rows or images."""
     position_of: dict[Key, int]
@@ -41,20 +41,20 @@ class _Side(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Catalogue:
+class ImageIndex:
     """Every image and class. A bucket is a run of the truth's sorted images."""
 
     outline: Outline
     images: tuple[Key, ...]
     sizes: Mapping[Key, tuple[float, float]]
     bucket_starts: Ints
-    sides: tuple[_Side, _Side]
+    sides: tuple[_SideCodes, _SideCodes]
     class_offset: int | None
 
 
-def make_catalogue(
+def index_images(
     stand_ins: list[ObjectColumns], listings: list[Listing], offset: int | None, rows_per_task: int
-) -> Catalogue:
+) -> ImageIndex:
     truth, predictions = stand_ins
     scene = _joined(truth, predictions, offset)
     sides = _side(truth, scene.truths.image), _side(predictions, scene.predictions.image)
@@ -66,27 +66,27 @@ def make_catalogue(
     outline = Outline(scene.labels, len(starts), scene.in_pixels, scene.settings, scene.notices)
     # Coordinates in 0-1 become pixels in every bucket or in none.
     sizes = scene.sizes if scene.in_pixels else {}
-    return Catalogue(outline, scene.images, sizes, np.append(starts, len(boxes)), sides, offset)
+    return ImageIndex(outline, scene.images, sizes, np.append(starts, len(boxes)), sides, offset)
 
 
-def outline_of(catalogue: Catalogue) -> Outline:
-    return catalogue.outline
+def outline_of(image_index: ImageIndex) -> Outline:
+    return image_index.outline
 
 
-def to_buckets(partition: Partition, catalogue: Catalogue, side: int) -> tuple[Columns, Ints]:
-    """The rows, in the catalogue's codes, and the bucket of each."""
-    (rows, listing), (blank, position_of) = partition, catalogue.sides[side]
+def to_buckets(partition: Partition, image_index: ImageIndex, side: int) -> tuple[Columns, Ints]:
+    """The rows, in the image index's codes, and the bucket of each."""
+    (rows, listing), (blank, position_of) = partition, image_index.sides[side]
     positions = np.array([position_of.get(key, 0) for key in listing.boxes_on], np.uint32)
     labels = Coded(rows["label"], listing.labels).positions_in(blank.labels.values)
-    buckets = np.searchsorted(catalogue.bucket_starts, positions, "right") - 1
+    buckets = np.searchsorted(image_index.bucket_starts, positions, "right") - 1
     recoded = {"image": positions[rows["image"]], "label": labels.astype(np.int32)}
     return rows | recoded, buckets[rows["image"]]
 
 
-def bucket_columns(rows: Columns, catalogue: Catalogue, side: int, bucket: int) -> ObjectColumns:
+def bucket_columns(rows: Columns, image_index: ImageIndex, side: int, bucket: int) -> ObjectColumns:
     """One side of a bucket, in the order of its table and under the truth's image ids."""
-    first, end = catalogue.bucket_starts[bucket : bucket + 2].tolist()
-    blank, images = catalogue.sides[side].blank, catalogue.images[first:end]
+    first, end = image_index.bucket_starts[bucket : bucket + 2].tolist()
+    blank, images = image_index.sides[side].blank, image_index.images[first:end]
     order = np.argsort(rows["row"], kind="stable")
     more: dict[str, Any] = {
         name: rows[name][order]
@@ -98,7 +98,7 @@ def bucket_columns(rows: Columns, catalogue: Catalogue, side: int, bucket: int) 
         images=Coded(rows["image"][order].astype(np.int64) - first, images),
         labels=Coded(rows["label"][order].astype(np.int64), blank.labels.values),
         shapes=shapes_of(rows, blank.shapes.layout).take(order),
-        sizes={key: catalogue.sizes[key] for key in images if key in catalogue.sizes},
+        sizes={key: image_index.sizes[key] for key in images if key in image_index.sizes},
         **more,
     )
 
@@ -115,8 +115,8 @@ def _joined(truth: ObjectColumns, predictions: ObjectColumns, offset: int | None
         raise InputError(" ".join([str(error), *instead])) from None
 
 
-def _side(stand_in: ObjectColumns, positions: Ints) -> _Side:
+def _side(stand_in: ObjectColumns, positions: Ints) -> _SideCodes:
     none = np.zeros(0, np.int64)
     images, labels = Coded(none, ()), Coded(none, stand_in.labels.values)
     blank = replace(stand_in.take(none), images=images, labels=labels, file_names={}, sizes={})
-    return _Side(blank, dict(zip(stand_in.images.decode(), positions.tolist(), strict=True)))
+    return _SideCodes(blank, dict(zip(stand_in.images.decode(), positions.tolist(), strict=True)))

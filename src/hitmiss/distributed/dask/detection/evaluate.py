@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from operator import itemgetter
 from typing import Any
 
 from hitmiss.base.errors import announce, require_choice
@@ -13,10 +12,11 @@ from hitmiss.detection.protocols.rules import Protocol, SizeRange
 from hitmiss.detection.result import DEFAULT_SCORE, cut_notices, describe_settings
 from hitmiss.distributed.dask.detection.buckets import (
     Outline,
-    make_catalogue,
+    index_images,
     outline_of,
     to_buckets,
 )
+from hitmiss.distributed.dask.detection.counts import MatchJob, match_bucket, merge_counts
 from hitmiss.distributed.dask.detection.listings import (
     listing_of,
     merge_listings,
@@ -25,18 +25,18 @@ from hitmiss.distributed.dask.detection.listings import (
 )
 from hitmiss.distributed.dask.detection.ranking import accumulate_groups, side_by_side
 from hitmiss.distributed.dask.detection.result import ClusterDetectionResult
-from hitmiss.distributed.dask.detection.tallies import Job, match_bucket, merge_tallies
-from hitmiss.distributed.dask.stretches import plan_groups
+from hitmiss.distributed.dask.score_ranges import plan_groups
 from hitmiss.distributed.dask.tables import open_table
 from hitmiss.distributed.dask.tasks import (
     ROWS_PER_TASK,
     checked_rows,
-    deal,
     fetch,
     keep,
     reduce,
     running_on,
+    shuffle,
     task,
+    unzip,
 )
 from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.names import read_names
@@ -72,8 +72,21 @@ def evaluate_detection(
         predictions: The same, with scores.
         client: A `distributed.Client`; by default, whatever Dask would use.
         rows_per_task: About how many boxes one task handles. It changes no figure.
+        protocol: The rules of matching and of AP, as in `hitmiss.evaluate_detection`.
+        iou: The overlap that a hit needs in the matrix and the counts.
+        max_detections: How many predictions count per image and class, or None for all.
+        iou_thresholds: The overlaps that AP averages over, in place of the protocol's.
+        size_ranges: Name to lowest and highest area, in place of the protocol's.
+        score: The threshold of the matrix: a number, or a dict of class to number.
+        beta: How much more recall matters than precision in the F-score.
+        truth_boxes: The layout of the truth's boxes, such as `"xywh"`, if its columns do not say.
+        pred_boxes: The same for the predictions.
+        class_offset: A number to add to the predictions' class ids.
+        names: Class id to name, a list of names for the ids 0, 1, 2..., or a file of them.
+        image_size: The width and height of every image, for boxes given in 0-1.
 
-    The other keywords are those of `hitmiss.evaluate_detection`.
+    Returns:
+        A result with the figures and the matrix, but not the boxes behind them.
     """
     rules = make_protocol(protocol, iou, max_detections, iou_thresholds, size_ranges)
     rows_per_task, offset = checked_rows(rows_per_task), checked_offset(class_offset)
@@ -85,14 +98,14 @@ def evaluate_detection(
         ReadOptions(predictions=True, box_format=_checked("pred_boxes", pred_boxes), **shared),
     ]
     with running_on(client):
-        sides, catalogue = _read([truth, predictions], reading, offset, rows_per_task)
-        (outline,) = fetch(task(outline_of)(catalogue))
-        result = _without_figures(outline, rules, score, beta)
-        job = Job(rules, result._thresholds(), rows_per_task)
-        matched = _match(sides, catalogue, outline.buckets, job)
-        # The workers can now drop each partition as soon as they have dealt it out.
-        del sides, catalogue
-        result = _with_figures(result, matched, job)
+        sides, image_index = _read([truth, predictions], reading, offset, rows_per_task)
+        (outline,) = fetch(task(outline_of)(image_index))
+        result = _without_metrics(outline, rules, score, beta)
+        job = MatchJob(rules, result._thresholds(), rows_per_task)
+        matched = _match(sides, image_index, outline.buckets, job)
+        # The workers can now drop each partition as soon as they have shuffled it.
+        del sides, image_index
+        result = _with_metrics(result, matched, job)
     announce(result.warnings)
     return result
 
@@ -106,32 +119,36 @@ def _checked(keyword: str, box_format: str | None) -> str | None:
 def _read(
     tables: list[Any], reading: list[ReadOptions], offset: int | None, rows_per_task: int
 ) -> tuple[list[list[Any]], Any]:
-    """Each side's partitions, read once and left with the workers, and the catalogue."""
+    """Each side's partitions, read once and left with the workers, and the image index."""
     sides, listings, stand_ins = [], [], []
     for table, role, options in zip(tables, ("truth", "predictions"), reading, strict=True):
         (name, frames), shared = open_table(table, role), task(options)
-        read = [task(read_partition)(frame, name, at, shared) for at, frame in enumerate(frames)]
+        read = [
+            task(read_partition)(frame, name, number, shared) for number, frame in enumerate(frames)
+        ]
         sides.append(keep(read))
         listings.append(reduce(merge_listings, list(map(task(listing_of), sides[-1]))))
         stand_ins.append(task(stand_in)(listings[-1], name, shared))
-    return sides, keep([task(make_catalogue)(stand_ins, listings, offset, rows_per_task)])[0]
+    return sides, keep([task(index_images)(stand_ins, listings, offset, rows_per_task)])[0]
 
 
-def _match(sides: list[list[Any]], catalogue: Any, buckets: int, job: Job) -> list[Any]:
+def _match(sides: list[list[Any]], image_index: Any, buckets: int, job: MatchJob) -> list[Any]:
     truths, predictions = (
-        deal([task(to_buckets)(partition, catalogue, side) for partition in partitions], buckets)
+        shuffle(
+            [task(to_buckets)(partition, image_index, side) for partition in partitions], buckets
+        )
         for side, partitions in enumerate(sides)
     )
     shared = task(job)
     return keep(
         [
-            task(match_bucket)(truths[at], predictions[at], catalogue, at, shared)
-            for at in range(buckets)
+            task(match_bucket)(truths[bucket], predictions[bucket], image_index, bucket, shared)
+            for bucket in range(buckets)
         ]
     )
 
 
-def _without_figures(
+def _without_metrics(
     outline: Outline, protocol: Protocol, score: Score, beta: float
 ) -> ClusterDetectionResult:
     """It checks the threshold and beta before the long part begins."""
@@ -144,21 +161,21 @@ def _without_figures(
     )
 
 
-def _with_figures(
-    result: ClusterDetectionResult, matched: list[Any], job: Job
+def _with_metrics(
+    result: ClusterDetectionResult, matched: list[Any], job: MatchJob
 ) -> ClusterDetectionResult:
-    verdicts, counts = (list(map(task(itemgetter(at)), matched)) for at in range(2))
-    (tallies,) = fetch(reduce(merge_tallies, counts))
-    groups, protocol = plan_groups(tallies.census, job.rows_per_task), job.protocol
-    by_group = fetch(*accumulate_groups(verdicts, groups, protocol, tallies.support))
+    verdicts, bucket_counts = unzip(matched)
+    (counts,) = fetch(reduce(merge_counts, bucket_counts))
+    groups, protocol = plan_groups(counts.row_counts, job.rows_per_task), job.protocol
+    by_group = fetch(*accumulate_groups(verdicts, groups, protocol, counts.support))
     by_size = list(map(side_by_side, zip(*by_group, strict=True)))
-    summary = assemble_summary(protocol, by_size, tallies.support[0], tallies.found_early)
-    cut = cut_notices(tallies.inputs["over_cap"], protocol)
+    summary = assemble_summary(protocol, by_size, counts.support[0], counts.found_early)
+    cut = cut_notices(counts.inputs["over_cap"], protocol)
     return replace(
         result,
         _summary=summary.metrics,
         _per_class=summary.per_class,
-        _cells=tallies.cells,
-        _inputs=tallies.inputs,
-        warnings=(*tallies.diagnosis, *result.warnings, *cut),
+        _cells=counts.cells,
+        _inputs=counts.inputs,
+        warnings=(*counts.diagnosis, *result.warnings, *cut),
     )

@@ -25,7 +25,7 @@ from hitmiss.geometry.boxes import UprightBoxes
 _COORDINATES = ("box0", "box1", "box2", "box3")
 
 # Enough for the warnings that need many scores.
-_LEAST_STAND_INS = 1000
+_MIN_STAND_INS = 1000
 
 
 class Listing(NamedTuple):
@@ -100,7 +100,7 @@ def stand_in(listing: Listing, name: str, options: ReadOptions) -> ObjectColumns
     counts = np.fromiter(listing.boxes_on.values(), np.int64, len(listing.boxes_on))
     _require_sound(listing, name, options.predictions)
     used, total = np.flatnonzero(counts), int(counts.sum())
-    rows = min(total, max(len(used), len(listing.labels), _LEAST_STAND_INS))
+    rows = min(total, max(len(used), len(listing.labels), _MIN_STAND_INS))
     example, notices = listing.first_inverted, []
     if example is not None:
         notices.append(inverted_notice(example, 0, listing.inverted, total, options.predictions))

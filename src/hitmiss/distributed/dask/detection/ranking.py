@@ -1,7 +1,7 @@
 """AP from predictions that were matched on different workers.
 
-AP needs each class's predictions in one order. That order is cut into stretches that fit a task.
-A stretch counts the false positives above each of its hits, so only the hits of a class, with
+AP needs each class's predictions in one order. That order is cut into score ranges that fit a task.
+Each range counts the false positives above each of its hits, so only the hits of a class, with
 no box, ever meet in one place.
 """
 
@@ -15,18 +15,18 @@ from hitmiss.base.sorting import falling_order, stable_order
 from hitmiss.detection.analysis.summary import Accumulated, accumulate
 from hitmiss.detection.matching.match import Match
 from hitmiss.detection.protocols.rules import Protocol
-from hitmiss.distributed.dask.stretches import Group, to_stretches
-from hitmiss.distributed.dask.tasks import Columns, deal, task
+from hitmiss.distributed.dask.score_ranges import ClassGroup, to_score_ranges
+from hitmiss.distributed.dask.tasks import Columns, shuffle, task
 from hitmiss.metrics.average_precision import Hits
 
 
-class _Stretch(NamedTuple):
-    """A stretch's hits at one IoU threshold and in one size range."""
+class _RangeHits(NamedTuple):
+    """A score range's hits at one IoU threshold and in one size range."""
 
     starts: Ints
     fp: Array
     false: int
-    """All its false positives, which rank above every hit of the next stretch."""
+    """All its false positives, which rank above every hit of the next range."""
 
 
 def verdicts_of(match: Match, sizes: int, first_image: int) -> Columns:
@@ -54,16 +54,17 @@ def verdicts_of(match: Match, sizes: int, first_image: int) -> Columns:
 
 
 def accumulate_groups(
-    verdicts: Sequence[Any], groups: list[Group], protocol: Protocol, support: Ints
+    verdicts: Sequence[Any], groups: list[ClassGroup], protocol: Protocol, support: Ints
 ) -> list[Any]:
     """A task per group, which gives its `Accumulated` for each row of `support`."""
     plan, rules, ious = task(groups), task(protocol), len(protocol.ap_ious)
-    stretches = deal([task(to_stretches)(at, plan) for at in verdicts], groups[-1].stretches.stop)
+    addressed = [task(to_score_ranges)(part, plan) for part in verdicts]
+    score_ranges = shuffle(addressed, groups[-1].score_ranges.stop)
     return [
         task(_accumulate_group)(
             [
-                task(_rank)(stretches[at], group.classes, len(support), ious)
-                for at in group.stretches
+                task(_rank)(score_ranges[index], group.classes, len(support), ious)
+                for index in group.score_ranges
             ],
             rules,
             support[:, group.classes.start : group.classes.stop],
@@ -81,8 +82,8 @@ def side_by_side(groups: Sequence[Accumulated]) -> Accumulated:
     return Accumulated(classes, precision, recall)
 
 
-def _rank(verdicts: Columns, classes: range, sizes: int, ious: int) -> list[list[_Stretch]]:
-    """Put one stretch in order, and find its hits in each size range at each IoU threshold."""
+def _rank(verdicts: Columns, classes: range, sizes: int, ious: int) -> list[list[_RangeHits]]:
+    """Put one score range in order, and find its hits in each size range at each IoU threshold."""
     label, place = verdicts["label"].astype(np.int64) - classes.start, verdicts["place"]
     order = stable_order(verdicts["image"].astype(np.int64) * (place.max(initial=0) + 1) + place)
     order = order[falling_order(verdicts["score"][order])]
@@ -94,28 +95,28 @@ def _rank(verdicts: Columns, classes: range, sizes: int, ious: int) -> list[list
     ]
 
 
-def _hits(hit: Array, false: Array, class_starts: Ints, ious: int) -> Iterator[_Stretch]:
+def _hits(hit: Array, false: Array, class_starts: Ints, ious: int) -> Iterator[_RangeHits]:
     for position in range(ious):
         bit = hit.dtype.type(1 << position)
         rows, above = np.flatnonzero(hit & bit != 0), running_total(false & bit != 0)
         starts = np.searchsorted(rows, class_starts)
         fp = above[rows] - np.repeat(above[class_starts[:-1]], np.diff(starts))
-        yield _Stretch(starts, fp.astype(np.uint32), int(above[-1]))
+        yield _RangeHits(starts, fp.astype(np.uint32), int(above[-1]))
 
 
 def _accumulate_group(
-    stretches: list[list[list[_Stretch]]], protocol: Protocol, support: Ints, first_class: int
+    score_ranges: list[list[list[_RangeHits]]], protocol: Protocol, support: Ints, first_class: int
 ) -> list[Accumulated]:
     by_size = []
-    for size, truths in zip(zip(*stretches, strict=True), support, strict=True):
-        figures = accumulate(protocol, map(_end_to_end, zip(*size, strict=True)), truths)
-        by_size.append(figures._replace(classes=figures.classes + first_class))
+    for size, truths in zip(zip(*score_ranges, strict=True), support, strict=True):
+        accumulated = accumulate(protocol, map(_end_to_end, zip(*size, strict=True)), truths)
+        by_size.append(accumulated._replace(classes=accumulated.classes + first_class))
     return by_size
 
 
-def _end_to_end(stretches: Sequence[_Stretch]) -> Hits:
-    """Several stretches are always those of one class."""
-    above = running_total(np.array([stretch.false for stretch in stretches]))
-    fp = np.concatenate([stretch.fp + above[at] for at, stretch in enumerate(stretches)])
-    starts = np.sum([stretch.starts for stretch in stretches], axis=0)
+def _end_to_end(score_ranges: Sequence[_RangeHits]) -> Hits:
+    """Several score ranges are always those of one class."""
+    above = running_total(np.array([part.false for part in score_ranges]))
+    fp = np.concatenate([part.fp + above[index] for index, part in enumerate(score_ranges)])
+    starts = np.sum([part.starts for part in score_ranges], axis=0)
     return Hits(starts, np.ones(len(fp), np.int64), fp)

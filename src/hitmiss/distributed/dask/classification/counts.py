@@ -13,32 +13,32 @@ from hitmiss.classification.classes import Declared
 from hitmiss.classification.counting import LabelCounts, PairCounts
 from hitmiss.classification.samples import Samples
 from hitmiss.distributed.dask.classification.areas import ranked_subjects, steps_of
-from hitmiss.distributed.dask.classification.specimen import Job, read_partition
-from hitmiss.distributed.dask.stretches import Census, merge_censuses, take_census
+from hitmiss.distributed.dask.classification.schema_sample import LabelJob, Schema, read_partition
+from hitmiss.distributed.dask.score_ranges import RowCounts, count_rows, merge_row_counts
 from hitmiss.distributed.dask.tasks import Columns
 from hitmiss.formats.classification.columns import SampleColumns
 
 
-class Tallies(NamedTuple):
-    counts: Any
+class PartitionCounts(NamedTuple):
+    matrix: Any
     """An accumulator's running counts, with the classes as positions."""
     samples: int
     weight: float
     within_top: dict[str, float]
     """For each top-k accuracy, the weight of the samples that it counts as right."""
     support: Array
-    census: Census | None
+    row_counts: RowCounts | None
 
 
 def count_partition(
-    frame: Any, specimen: Any, number: int, job: Job
-) -> tuple[Columns | None, Tallies | None]:
+    frame: Any, schema: Schema, number: int, job: LabelJob
+) -> tuple[Columns | None, PartitionCounts | None]:
     """The steps of its curves, if it has scores, and its counts, if it has rows."""
-    columns, own = read_partition(frame, specimen, number, job), np.arange(len(frame))
+    columns, own = read_partition(frame, schema, number, job), np.arange(len(frame))
     weights = None if columns.weights is None else columns.weights[own]
     result = job.evaluate(columns)
     samples, decided = (
-        replace(at.take(own), weights=weights) for at in (result._samples, result._decided)
+        replace(part.take(own), weights=weights) for part in (result._samples, result._decided)
     )
     subjects = len(ranked_subjects(samples))
     steps = steps_of(samples) if subjects else None
@@ -46,31 +46,31 @@ def count_partition(
         return steps, None
     weight = len(own) if weights is None else float(weights.sum())
     top = samples._top_accuracies() if subjects > 1 else {}
-    return steps, Tallies(
+    return steps, PartitionCounts(
         _counts(decided),
         len(own),
         weight,
         {name: share * weight if weight else 0 for name, share in top.items()},
         samples.support(),
-        None if steps is None else take_census(steps, subjects, job.rows_per_task, seed=number),
+        None if steps is None else count_rows(steps, subjects, job.rows_per_task, seed=number),
     )
 
 
-def merge_tallies(given: Sequence[Tallies | None]) -> Tallies | None:
+def merge_counts(given: Sequence[PartitionCounts | None]) -> PartitionCounts | None:
     if not (parts := [part for part in given if part is not None]):
         return None
-    counts, samples, weights, within_top, support, censuses = zip(*parts, strict=True)
+    counts, samples, weights, within_top, support, row_counts = zip(*parts, strict=True)
     # A task must leave its input as it is, since Dask may run it again.
     merged = copy.deepcopy(counts[0])
     for other in counts[1:]:
         merged.add(other)
-    return Tallies(
+    return PartitionCounts(
         merged,
         sum(samples),
         sum(weights),
         {name: sum(part[name] for part in within_top) for name in within_top[0]},
         np.sum(support, axis=0),
-        None if censuses[0] is None else merge_censuses(censuses),
+        None if row_counts[0] is None else merge_row_counts(row_counts),
     )
 
 

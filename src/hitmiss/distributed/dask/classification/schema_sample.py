@@ -1,7 +1,8 @@
 """A few rows that stand for a whole table of labels.
 
-Which column holds what, and what the classes are, depends on the labels that a reader sees. Each
-partition is read with the specimen's rows below its own, so that all are read alike.
+Which column holds what, and what the classes are, depends on the labels in the whole table. So the
+columns get their roles once, from a sample that has every label. Each partition is then read with
+that sample below its own rows, which gives all of them the same classes.
 """
 
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ from hitmiss.distributed.dask.tables import as_sheet
 from hitmiss.formats.classification import roles as usual
 from hitmiss.formats.classification.columns import SampleColumns
 from hitmiss.formats.classification.roles import Roles, TableOptions
-from hitmiss.formats.classification.samples import from_sheet
+from hitmiss.formats.classification.samples import from_known_columns, from_sheet
 from hitmiss.formats.tables import read_sheet
 from hitmiss.results.result import Score
 
@@ -26,7 +27,7 @@ from hitmiss.results.result import Score
 _SPREAD_ROWS = 1000
 
 
-class Job(NamedTuple):
+class LabelJob(NamedTuple):
     name: str
     options: TableOptions
     declared: Declared
@@ -41,20 +42,45 @@ class Job(NamedTuple):
         return evaluate_columns(columns, self.declared, score=self.score, beta=self.beta)
 
 
-def specimen_of(frame: Any, number: int, job: Job) -> Any:
+class Schema(NamedTuple):
+    """What every partition needs to know of the whole table."""
+
+    sample: Any
     """A frame whose index is each row's partition and place in it."""
+    roles: dict[str, list[str]]
+    result: ClassificationResult
+    """The sample's, which has the whole table's classes."""
+
+
+def label_columns(frame: Any, job: LabelJob) -> dict[str, int]:
+    """The position of each side's column of single labels, which its name alone decides."""
+    sheet, options = read_sheet(frame), job.options
+    sheet.origin = replace(sheet.origin, name=job.name)
+    roles = Roles(sheet, options)
+    roles.claim("truth", options.truth_column)
+    roles.claim("predictions", options.pred_column)
+    roles.recognise("truth", usual.TRUTH, usual.EITHER_SIDE)
+    roles.recognise("predictions", usual.PREDICTED)
+    return {
+        role: sheet.columns.index(names[0])
+        for role, names in roles.taken.items()
+        if len(names) == 1
+    }
+
+
+def sample_partition(frame: Any, number: int, columns: dict[str, int]) -> Any:
     import pandas as pd
 
     index = pd.MultiIndex.from_product([[number], range(len(frame))])
-    return _thinned(frame.set_axis(index), job)
+    return _thinned(frame.set_axis(index), columns)
 
 
-def merge_specimens(job: Job, parts: Sequence[Any]) -> Any:
-    return _thinned(_stacked(parts), job)
+def merge_samples(parts: Sequence[Any], columns: dict[str, int]) -> Any:
+    return _thinned(_stacked(parts), columns)
 
 
-def evaluate_specimen(specimen: Any, job: Job) -> ClassificationResult:
-    sheet, places = read_sheet(specimen), specimen.index.tolist()
+def find_schema(sample: Any, job: LabelJob) -> Schema:
+    sheet, places = read_sheet(sample), sample.index.tolist()
     sheet.origin = replace(
         sheet.origin,
         name=job.name,
@@ -62,12 +88,14 @@ def evaluate_specimen(specimen: Any, job: Job) -> ClassificationResult:
         first_rows=range(len(places)),
         numbers=[row for _, row in places],
     )
-    return job.evaluate(from_sheet(sheet, job.options))
+    columns = from_sheet(sheet, job.options)
+    return Schema(sample, columns.settings["columns"], job.evaluate(columns))
 
 
-def read_partition(frame: Any, specimen: Any, number: int, job: Job) -> SampleColumns:
+def read_partition(frame: Any, schema: Schema, number: int, job: LabelJob) -> SampleColumns:
     """The partition's own rows come first."""
-    return from_sheet(as_sheet(_stacked([frame, specimen]), job.name, number), job.options)
+    sheet = as_sheet(_stacked([frame, schema.sample]), job.name, number)
+    return from_known_columns(sheet, schema.roles, job.options)
 
 
 def _stacked(frames: Sequence[Any]) -> Any:
@@ -77,27 +105,13 @@ def _stacked(frames: Sequence[Any]) -> Any:
     return pd.concat(filled, ignore_index=filled[0].index.nlevels != filled[-1].index.nlevels)
 
 
-def _thinned(frame: Any, job: Job) -> Any:
+def _thinned(frame: Any, columns: dict[str, int]) -> Any:
     """The first row with each label, and some rows spread evenly."""
     kept = np.zeros(len(frame), bool)
     kept[:: len(frame) // _SPREAD_ROWS + 1] = True
-    for position in _label_columns(frame, job):
+    for position in columns.values():
         labels = frame.iloc[:, position]
         # A cell may hold a list, which has no hash, and which the reader will name.
         repeated = (labels.map(repr) if labels.dtype == object else labels).duplicated().to_numpy()
         kept[np.flatnonzero(~repeated)[: MAX_CLASSES + 1]] = True
     return frame[kept]
-
-
-def _label_columns(frame: Any, job: Job) -> list[int]:
-    """The columns of single labels, which are found by name alone."""
-    sheet, options = read_sheet(frame), job.options
-    sheet.origin = replace(sheet.origin, name=job.name)
-    roles = Roles(sheet, options)
-    roles.claim("truth", options.truth_column)
-    roles.claim("predictions", options.pred_column)
-    sides = (
-        roles.recognise("truth", "--truth-column", usual.TRUTH, usual.EITHER_SIDE),
-        roles.recognise("predictions", "--pred-column", usual.PREDICTED),
-    )
-    return [sheet.columns.index(columns[0]) for columns in sides if len(columns) == 1]
