@@ -14,6 +14,13 @@ def test_sizes_honour_exif_rotation(tmp_path, suffix, orientation, size):
     assert read_sizes(tmp_path, {1: f"a.{suffix}"}) == {1: size}
 
 
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif"])
+def test_an_image_too_large_to_decode_still_gives_its_size(tmp_path, monkeypatch, suffix):
+    write_image(tmp_path / f"a.{suffix}", (30, 20), orientation=6)
+    monkeypatch.setattr("PIL.Image.MAX_IMAGE_PIXELS", 10)
+    assert read_sizes(tmp_path, {1: f"a.{suffix}"}) == {1: (20, 30)}
+
+
 def test_a_broken_image_stops_only_what_needs_its_size(tmp_path):
     truth = helpers.yolo_dataset(tmp_path / "set")
     write(tmp_path / "set/images/val/a.jpg", "not a picture")

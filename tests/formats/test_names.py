@@ -17,6 +17,17 @@ from tests.formats.helpers import refusal, write
         ("n.csv", "class_id;class_name;\n0;cat;\n  \n1;stop sign;"),
         ("n.csv", "编号,物体\n0,cat\n1,stop sign"),
         ("n.tsv", "0\tcat\n1\tstop sign"),
+        ("n.csv", "stop sign,1\ncat,0"),
+        ("n.csv", "class,number\ncat,0\nstop sign,1"),
+        ("n.txt", "stop sign: 1\ncat: 0"),
+        ("n.txt", "cat 0\nstop sign 1"),
+        ("config.json", {"labels": 2, "id2label": {"0": "cat", "1": "stop sign"}, "val": 1}),
+        ("n.yaml", "base: &base {names: [cat, stop sign]}\n<<: *base"),
+        (
+            "n.pbtxt",
+            "# {\nitem {\n  id: 0\n  name: 'cat'\n  keypoints { id: 7 label: 'ear' }\n}\n"
+            'item { name: "/m/02pv19" id: 1 display_name: "stop sign" }',
+        ),
     ],
 )
 def test_the_ways_to_list_names(tmp_path, name, content):
@@ -25,7 +36,15 @@ def test_the_ways_to_list_names(tmp_path, name, content):
 
 @pytest.mark.parametrize(
     "names",
-    [["20 km/h", "30 mph"], ["1 cent", "2 cents", "5 cents"], ["4:3", "16:9"], ["#", "0"]],
+    [
+        ["20 km/h", "30 mph"],
+        ["1 cent", "2 cents", "5 cents"],
+        ["4:3", "16:9"],
+        ["#", "0"],
+        ["grade 1", "grade 2"],
+        ["route 66", "area 51"],
+        ["[unused]", "<pad>"],
+    ],
 )
 def test_numbers_and_marks_within_names_stay(tmp_path, names):
     assert read_names(write(tmp_path / "n.txt", "\n".join(names))) == dict(enumerate(names))
@@ -37,6 +56,8 @@ def test_numbers_and_marks_within_names_stay(tmp_path, names):
         ("name\ncat\ndog", "'name' may be a header"),
         ("0,cat\n0,dog", "both 'cat' and 'dog'"),
         ("0,cat\n1,dog,pet", "line 2"),
+        ("item {\n id: 1\n}", "needs an `id`, a `name`"),
+        ("CLASSES = [\n'cat'\n]", "looks like code"),
         ("cat\n\ndog", "after 'cat' is blank"),
     ],
 )

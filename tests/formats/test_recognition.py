@@ -150,7 +150,7 @@ def test_boxes_are_told_from_a_classifiers_input(tmp_path):
 def test_a_coco_run_loads_no_other_reader(tmp_path):
     program = (
         "import sys, hitmiss; hitmiss.evaluate_detection(*sys.argv[1:]);"
-        "print(sorted({'duckdb', 'PIL', 'yaml', 'defusedxml', 'tarfile'} & set(sys.modules)))"
+        "print(sorted({'duckdb', 'PIL', 'yaml', 'lxml', 'tarfile'} & set(sys.modules)))"
     )
     files = helpers.coco(tmp_path), helpers.coco_results(tmp_path, scored=True)
     done = subprocess.run([sys.executable, "-c", program, *files], capture_output=True, check=True)

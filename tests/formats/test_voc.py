@@ -29,12 +29,24 @@ def test_the_devkits_layout_gives_the_images(tmp_path):
         assert (columns.image_folder / columns.image_files["a"]).is_file()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
-def test_chinese_names_in_any_encoding(tmp_path, encoding):
-    xml = f'<?xml version="1.0" encoding="{encoding}"?>' + voc_xml([("猫", [1, 2, 3, 4])])
-    path = write(tmp_path / "图.xml", xml.encode(encoding))
-    options = {"encoding": "gbk"} if encoding == "gbk" else {}
-    assert hm.read_truth(path, **options).labels.tolist() == ["猫"]
+@pytest.mark.parametrize(
+    ("declared", "encoding", "told"),
+    [
+        *((name, name, "utf-8") for name in ("utf-8", "utf-8-sig", "utf-16", "gbk", "shift_jis")),
+        ("utf-16", "utf-8", "utf-8"),
+        ("ANSI", "utf-8", "utf-8"),
+        ("utf-8", "gbk", "gbk"),
+    ],
+)
+def test_chinese_names_in_any_encoding(tmp_path, declared, encoding, told):
+    xml = f'<?xml version="1.0" encoding="{declared}"?>' + voc_xml([("猫", [1, 2, 3, 4])])
+    for source in write(tmp_path / "图.xml", xml.encode(encoding)), tmp_path:
+        assert hm.read_truth(source, encoding=told).labels.tolist() == ["猫"]
+
+
+def test_an_encoding_that_is_not_declared_is_asked_for(tmp_path):
+    path = write(tmp_path / "a.xml", voc_xml([("安全帽", [1, 2, 3, 4])]).encode("gbk"))
+    assert 'encoding="gbk"' in refusal(hm.read_truth, path)
 
 
 @pytest.mark.parametrize(

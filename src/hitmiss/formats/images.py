@@ -3,12 +3,16 @@
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hitmiss.base.coded import Key
 from hitmiss.base.file_names import is_image_name
 from hitmiss.base.progress import track
 from hitmiss.formats.io.decoding import reading
 from hitmiss.formats.io.folders import list_files
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 Size = tuple[float, float]
 
@@ -34,7 +38,7 @@ def _read_size(path: Path) -> Size | None:
     from PIL import Image
 
     try:
-        with Image.open(path) as image:
+        with _open_header(path) as image:
             width, height = image.size
             # The base method reads the header alone, where PNG's own would decode the image.
             orientation = Image.Image.getexif(image).get(_EXIF_ORIENTATION)
@@ -43,3 +47,18 @@ def _read_size(path: Path) -> Size | None:
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return None
     return (height, width) if turned else (width, height)
+
+
+def _open_header(path: Path) -> "Image":
+    from PIL import Image
+
+    try:
+        return Image.open(path)
+    except Image.DecompressionBombError:
+        # That limit guards against decoding. The format's own reader only opens the header.
+        with path.open("rb") as file:
+            start = file.read(16)
+        for reader, accepts in Image.OPEN.values():
+            if accepts and accepts(start):
+                return reader(path, str(path))  # type: ignore[arg-type]
+        raise

@@ -18,6 +18,10 @@ from hitmiss.formats.options import Names
 
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
 _NUMBERED = re.compile(r"(0|[1-9][0-9]{0,8})(\s*[\t:,;：，]\s*|\s+)(\D.*)")
+_NAME_THEN_NUMBER = re.compile(r"(.*?[^\s:,;：，=])[\s:,;：，=]+(0|[1-9][0-9]{0,8})")
+_LABEL_MAP_ITEM = re.compile(r"^\s*item\s*:?\s*\{", re.MULTILINE)
+_LABEL_MAP_PART = re.compile(r"""#.*|([{}])|(\w+)\s*:\s*(?:"([^"\n]*)"|'([^'\n]*)'|(-?\d+))""")
+_CODE = re.compile(r"[{}\[\]],?|.*[=:]\s*[{\[(].*|[{\[]\s*[\"'\d].*|<.*</.*|<\?xml.*")
 _HEADER = re.compile(
     r"((class|label|category|display)[ _]?)?names?|class(es)?|labels?|category|类别|名称|标签",
     re.IGNORECASE,
@@ -45,6 +49,8 @@ def read_names(source: Names, encoding: str = "utf-8") -> dict[Key, str]:
 
 
 def names_in_text(text: str, path: Path) -> dict[Key, str]:
+    if _LABEL_MAP_ITEM.search(text):
+        return _from_collection(_label_map(text, path), str(path))
     parse = _table if path.suffix.lower() in (".csv", ".tsv") else _lines
     return _from_collection(parse(text, path), str(path))
 
@@ -54,6 +60,9 @@ def names_in_document(document: Any, path: Path) -> dict[Key, str]:
     count = None
     if isinstance(document, dict) and isinstance(document.get("categories"), list):
         document = _categories(document["categories"], path)
+    if isinstance(document, dict) and isinstance(document.get("id2label"), dict):
+        # Hugging Face's config.json.
+        document = document["id2label"]
     if isinstance(document, dict) and {"names", "nc", "train", "val"} & document.keys():
         count = as_key(str(document["nc"])) if isinstance(document.get("nc"), int | str) else None
         document = document.get("names")
@@ -95,9 +104,14 @@ def _categories(categories: list[Any], path: Path) -> dict[str, Any]:
 
 
 def _lines(text: str, path: Path) -> dict[Key, str] | list[str]:
-    """A name on each line, or on every line a number and a name."""
+    """A name on each line, or on every line a number and a name in either order."""
     lines = (line for line in text.splitlines() if not line.startswith("# "))
     names = [line.strip() for line in "\n".join(lines).strip().splitlines()]
+    if code := next(filter(_CODE.fullmatch, (name[:200] for name in names)), None):
+        raise InputError(
+            f"{path}: {code[:80]!r} looks like code or settings, not a class name. Write one name "
+            "on each line, or give JSON or YAML that suffix."
+        )
     numbered = [_NUMBERED.fullmatch(name) for name in names if name]
     if numbered and all(numbered):
         ids, marks, rest = zip(*(found.groups() for found in numbered if found), strict=True)
@@ -105,6 +119,8 @@ def _lines(text: str, path: Path) -> dict[Key, str] | list[str]:
         counts_up = ids[0] in ("0", "1") and len(set(rest)) == len(rest) > 1
         if counts_up or all(mark.strip(" ") for mark in marks):
             return _by_id(list(zip(ids, rest, strict=True)), path)
+    if pairs := _names_then_numbers(names):
+        return _by_id(pairs, path)
     if "" in names:
         above = names[names.index("") - 1]
         raise InputError(
@@ -114,8 +130,34 @@ def _lines(text: str, path: Path) -> dict[Key, str] | list[str]:
     return names
 
 
+def _names_then_numbers(lines: list[str]) -> list[tuple[str, str]]:
+    """`cat 0` and `dog 1` hold ids. In `grade 1` and `grade 2`, the number is part of the name."""
+    matches = [_NAME_THEN_NUMBER.fullmatch(line[:200]) for line in lines if line]
+    pairs = [(found[2], found[1]) for found in matches if found]
+    ids = sorted(int(label) for label, _ in pairs)
+    are_distinct = len({name for _, name in pairs}) == len(matches) > 1
+    counts_up = ids in (list(range(len(ids))), list(range(1, len(ids) + 1)))
+    return pairs if are_distinct and counts_up else []
+
+
+def _label_map(text: str, path: Path) -> dict[Key, str]:
+    """TensorFlow's `item { id: 1 name: "cat" }`. Deeper braces hold keypoints."""
+    items: list[dict[str, str]] = []
+    depth = 0
+    for brace, field, *value in _LABEL_MAP_PART.findall(text):
+        depth += (brace == "{") - (brace == "}")
+        if depth == 1 and brace == "{":
+            items.append({})
+        elif depth == 1 and field and items:
+            items[-1][field] = "".join(value)
+    pairs = [(item.get("id", ""), item.get("display_name", item.get("name", ""))) for item in items]
+    if depth or not all(label and name for label, name in pairs):
+        raise InputError(f"{path}: each `item` needs an `id`, a `name` and its closing brace.")
+    return _by_id(pairs, path)
+
+
 def _table(text: str, path: Path) -> dict[Key, str] | list[str]:
-    """`id,name` rows, as in Open Images' class descriptions, or names alone."""
+    """`id,name` rows as in Open Images' class descriptions, `name,id` rows, or names alone."""
     from hitmiss.formats.tables.layout import find_separator, split_rows
 
     lines = text.splitlines()
@@ -139,6 +181,9 @@ def _table(text: str, path: Path) -> dict[Key, str] | list[str]:
             raise InputError(
                 f"{path}, line {line}: a row must hold a class id and a name, such as `0,cat`."
             )
+    first, second = (sum(bool(_INTEGER.fullmatch(row[side])) for row in rows) for side in (0, 1))
+    if not first and second >= max(len(rows) - 1, 1):
+        rows = [row[::-1] for row in rows]
     is_number = [bool(_INTEGER.fullmatch(row[0])) for row in rows]
     has_header = not is_number[0] and (any(is_number) or bool(_HEADER.fullmatch(rows[0][1])))
     return _by_id(rows[has_header:], path)

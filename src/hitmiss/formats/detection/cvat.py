@@ -1,21 +1,19 @@
 """CVAT for images 1.1: one XML file with an <image> element per image."""
 
-from xml.etree.ElementTree import Element
-
 from hitmiss.base.errors import InputError
 from hitmiss.formats.detection.collector import Box, Collector, ellipse_corners, turned_box
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.detection.images import with_images_beside
 from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.io.folders import Folder
-from hitmiss.formats.io.xml_files import is_true, parse_xml, size_of
+from hitmiss.formats.io.xml_files import Element, is_true, parse_xml, size_of
 
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
     found, classes = Collector(str(folder.path), "cvat", "shape"), []
-    for name, text in folder.texts(folder.files(".xml")):
+    for name in folder.with_progress(folder.files(".xml")):
         place = folder.place(name)
-        root = parse_xml(text, place, "annotations", "CVAT XML")
+        root = parse_xml(folder.data(name), place, folder.encoding, "annotations", "CVAT XML")
         if root.find("track") is not None:
             raise InputError(f"{place}: holds video tracks. Export it as 'CVAT for images'.")
         classes += _declared_classes(root)

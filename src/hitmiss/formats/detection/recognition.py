@@ -122,7 +122,7 @@ def _first_bytes(path: Path, encoding: str) -> bytes:
 
 
 def _start(folder: Folder, name: str) -> str:
-    return next((block for block in folder.blocks(name) if block.strip()), "").lstrip()[:_HEAD]
+    return folder.start(name).lstrip()[:_HEAD]
 
 
 def _kind_of_file(folder: Folder, name: str) -> Suffixes:

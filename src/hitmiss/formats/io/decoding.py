@@ -1,9 +1,10 @@
 """Files as text. A byte-order mark decides the encoding; without one, the user's option does."""
 
+import codecs
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import IO
 
@@ -16,26 +17,47 @@ from hitmiss.base.options import option, option_name
 BLOCK_BYTES = 1 << 17
 
 
+def read_bytes(path: Path | str) -> bytes:
+    with reading(path, "utf-8"), open_unpacked(path) as file:
+        return file.read()
+
+
 def read_text(path: Path | str, encoding: str) -> str:
     with reading(path, encoding), open_unpacked(path) as file:
         return _decode(file.read(), encoding)
 
 
-def read_text_blocks(path: Path, encoding: str) -> Iterator[str]:
+def read_text_blocks(path: Path, encoding: str, errors: str = "strict") -> Iterator[str]:
     """The same text in pieces, so that a large file is never in memory whole."""
     with reading(path, encoding), open_unpacked(path) as file:
         blocks = iter(partial(file.read, BLOCK_BYTES), b"")
-        yield from webencodings.iter_decode(blocks, encoding, errors="strict")[0]
+        yield from webencodings.iter_decode(blocks, find_encoding(encoding), errors)[0]
 
 
-def decode(data: bytes, name: Path | str, encoding: str) -> str:
+def decode(data: bytes, name: Path | str, encoding: str, errors: str = "strict") -> str:
     with reading(name, encoding):
-        return _decode(data, encoding)
+        return _decode(data, encoding, errors)
 
 
-def _decode(data: bytes, encoding: str) -> str:
-    text: str = webencodings.decode(data, encoding, errors="strict")[0]
+def _decode(data: bytes, encoding: str, errors: str = "strict") -> str:
+    text: str = webencodings.decode(data, find_encoding(encoding), errors)[0]
     return text
+
+
+@cache
+def find_encoding(name: str) -> webencodings.Encoding:
+    """By its name on the web or in Python."""
+    if known := webencodings.lookup(name):
+        return known
+    try:
+        # This refuses the codecs that are not for text, such as `zlib`.
+        "".encode(name)
+        return webencodings.Encoding(name, codecs.lookup(name))
+    except (LookupError, ValueError):
+        raise InputError(
+            f"There is no encoding {name!r}. Use one such as utf-8, gbk, big5, shift_jis, "
+            "euc-kr or windows-1252."
+        ) from None
 
 
 class _Gunzipped:
@@ -73,11 +95,7 @@ def limit_unpacking(path: Path | str, packed: int, unpacked: int) -> None:
 @contextmanager
 def reading(path: Path | str, encoding: str) -> Iterator[None]:
     """Turns what can go wrong in opening and decoding a file into one message."""
-    if webencodings.lookup(encoding) is None:
-        raise InputError(
-            f"There is no encoding {encoding!r}. Use one such as utf-8, gbk, big5, shift_jis, "
-            "euc-kr or windows-1252."
-        )
+    find_encoding(encoding)
     try:
         yield
     except FileNotFoundError:
@@ -88,12 +106,13 @@ def reading(path: Path | str, encoding: str) -> Iterator[None]:
         raise InputError(f"{path}: is truncated or damaged, and cannot be unpacked.") from None
     except MemoryError:
         raise InputError(f"{path}: does not fit in memory. Split it into parts.") from None
-    except UnicodeDecodeError as error:
+    except UnicodeError as error:
+        tried = getattr(error, "encoding", encoding)
         remedy = (
             f"Name its encoding, such as {option('encoding', 'gbk')} for simplified Chinese or "
             f"{option('encoding', 'big5')} for traditional."
-            if error.encoding == "utf-8"
+            if tried == "utf-8"
             else f"{option_name('encoding')} applies to all files. If they differ, save them as "
             "UTF-8."
         )
-        raise InputError(f"{path}: is not {error.encoding} text. {remedy}") from None
+        raise InputError(f"{path}: is not {tried} text. {remedy}") from None

@@ -11,7 +11,14 @@ from pathlib import Path
 from hitmiss.base.errors import InputError, sample
 from hitmiss.base.progress import track
 from hitmiss.base.wording import without_stray_bytes
-from hitmiss.formats.io.decoding import BLOCK_BYTES, decode, read_text, read_text_blocks, reading
+from hitmiss.formats.io.decoding import (
+    BLOCK_BYTES,
+    decode,
+    read_bytes,
+    read_text,
+    read_text_blocks,
+    reading,
+)
 
 _NOTE = re.compile(r"(^|/)(ImageSets/|(readme(\.\w+)?|labelmap)\.txt$)", re.IGNORECASE)
 
@@ -48,6 +55,18 @@ class Folder:
             return read_text(self._prefix + name, self.encoding)
         return decode(self.unpacked[name], self.place(name), self.encoding)
 
+    def data(self, name: str) -> bytes:
+        return read_bytes(self._prefix + name) if self.unpacked is None else self.unpacked[name]
+
+    def start(self, name: str) -> str:
+        """The first block that is not blank, good enough to tell the format in any encoding."""
+        if self.unpacked is not None:
+            return decode(
+                self.unpacked[name].lstrip()[:BLOCK_BYTES], name, self.encoding, "replace"
+            )
+        blocks = read_text_blocks(self.root / name, self.encoding, "replace")
+        return next((block for block in blocks if block.strip()), "")
+
     def blocks(self, name: str) -> Iterator[str]:
         if self.unpacked is None:
             return read_text_blocks(self.root / name, self.encoding)
@@ -62,9 +81,11 @@ class Folder:
         """Joining paths is slow enough to show over thousands of small files."""
         return str(self.root / "_")[:-1]
 
+    def with_progress(self, names: Sequence[str]) -> Iterator[str]:
+        return track(names, f"Reading {self.path.name}", len(names))
+
     def texts(self, names: Sequence[str]) -> Iterator[tuple[str, str]]:
-        for name in track(names, f"Reading {self.path.name}", len(names)):
-            yield name, self.text(name)
+        return ((name, self.text(name)) for name in self.with_progress(names))
 
 
 def open_folder(path: Path, encoding: str) -> Folder:

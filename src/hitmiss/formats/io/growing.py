@@ -1,16 +1,11 @@
 """Columns that grow batch by batch, several times faster than `np.array` and `np.concatenate`."""
 
 import struct
-from collections.abc import Sequence
 from typing import Any
 
-import msgspec
 import numpy as np
 
-from hitmiss.base.arrays import Array, Floats
-
-# MessagePack writes four floats as the same 37 bytes, whatever their values.
-_PACKED_BOX = np.dtype([("header", "u1"), ("numbers", [("tag", "u1"), ("value", ">f8")], 4)])
+from hitmiss.base.arrays import Array
 
 
 class GrowingColumn:
@@ -33,20 +28,3 @@ class GrowingColumn:
         if self._objects:
             return np.array(self._objects, object)
         return np.frombuffer(self._packed, np.dtype(self._code))
-
-
-class GrowingBoxes:
-    def __init__(self) -> None:
-        self._packed = bytearray()
-
-    def __len__(self) -> int:
-        return len(self._packed) // 32
-
-    def extend(self, boxes: Sequence[tuple[float, float, float, float]]) -> None:
-        packed = msgspec.msgpack.encode(boxes)
-        start = len(packed) - len(boxes) * _PACKED_BOX.itemsize
-        numbers = np.frombuffer(packed, _PACKED_BOX, offset=start)["numbers"]["value"]
-        self._packed += numbers.astype(np.float64).tobytes()
-
-    def to_array(self) -> Floats:
-        return np.frombuffer(self._packed, np.float64).reshape(-1, 4)

@@ -1,47 +1,61 @@
-"""XML without entities, and with a limit on nesting."""
+"""XML in the encoding that it declares, without entities and without the network."""
 
-from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
+from contextlib import suppress
+from functools import partial
+from typing import TypeAlias
 
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import DefusedXMLParser
+from lxml import etree
 
 from hitmiss.base.errors import InputError
-from hitmiss.base.limits import MAX_NESTING
-from hitmiss.formats.io.decoding import BLOCK_BYTES
+from hitmiss.formats.io.decoding import decode
+
+Element: TypeAlias = etree._Element
 
 _TRUE = ("1", "true", "yes", "1.0")
+_LIMITS = "256 levels deep, or 10 MB in one text"
+_make_parser = partial(
+    etree.XMLParser,
+    resolve_entities=False,
+    no_network=True,
+    remove_blank_text=True,
+    remove_comments=True,
+    remove_pis=True,
+    collect_ids=False,
+)
+_AS_DECLARED, _AS_UTF8 = _make_parser(), _make_parser(encoding="utf-8")
 
 
-def parse_xml(text: str, place: str, root: str, kind: str) -> Element:
-    """The document's top element, which must be named `root`."""
+def parse_xml(data: bytes, place: str, encoding: str, root: str, kind: str) -> Element:
+    """The document's top element, which must be named `root`. Messages call the format `kind`."""
+    try:
+        top = _parse(data, place, encoding)
+    except etree.XMLSyntaxError as error:
+        if "XML_PARSE_HUGE" in str(error):
+            raise InputError(f"{place}: is nested or long past the limit: {_LIMITS}.") from None
+        raise InputError(
+            f"{place}, line {error.lineno}: the XML is truncated or malformed "
+            f"({error.msg.partition(', line ')[0].strip()[:200]})."
+        ) from None
+    if next(top.iter(etree.Entity), None) is not None:
+        raise InputError(f"{place}: uses XML entities, which are refused. Write them out.")
+    if top.tag != root:
+        raise InputError(
+            f"{place}: is not {kind}, which starts with <{root}>, not <{top.tag[:80]}>."
+        )
+    return top
+
+
+def _parse(data: bytes, place: str, encoding: str) -> Element:
+    """An encoding that the user names overrides the declaration."""
+    if encoding == "utf-8":
+        # A declaration may be wrong: .NET writes "utf-16" above UTF-8.
+        with suppress(etree.XMLSyntaxError):
+            return etree.fromstring(data, _AS_DECLARED)
+    text = decode(data, place, encoding)
     if not (trimmed := text.lstrip()):
         raise InputError(f"{place}: is empty.")
-    builder = TreeBuilder()
-    # An element around the document shows how deep the parser is while it is still at work.
-    holder = builder.start("holder", {})
-    # Entities need a DOCTYPE (NUL could hide one), and the C parser is three times as fast.
-    is_plain = "<!DOCTYPE" not in text and "\0" not in text
-    parser = XMLParser(target=builder) if is_plain else DefusedXMLParser(target=builder)
     text = trimmed if trimmed.startswith("<?xml") else text
-    try:
-        for start in range(0, len(text), BLOCK_BYTES):
-            parser.feed(text[start : start + BLOCK_BYTES])
-            _limit_nesting(holder, place)
-        parser.close()
-    except ParseError as error:
-        cause = str(error).partition(":")[0]
-        raise InputError(
-            f"{place}, line {error.position[0]}: the XML is truncated or malformed ({cause})."
-        ) from None
-    except DefusedXmlException:
-        raise InputError(
-            f"{place}: declares XML entities, which are refused. Remove them."
-        ) from None
-    if holder[0].tag != root:
-        raise InputError(
-            f"{place}: is not {kind}, which starts with <{root}>, not <{holder[0].tag[:80]}>."
-        )
-    return holder[0]
+    return etree.fromstring(text.encode(errors="replace"), _AS_UTF8)
 
 
 def is_true(text: str | None) -> bool:
@@ -54,11 +68,3 @@ def size_of(text: str | None) -> float | None:
         return float(text or "")
     except ValueError:
         return None
-
-
-def _limit_nesting(element: Element, place: str) -> None:
-    for _ in range(MAX_NESTING + 1):
-        if not len(element):
-            return
-        element = element[-1]
-    raise InputError(f"{place}: is nested deeper than the limit of {MAX_NESTING} levels.")

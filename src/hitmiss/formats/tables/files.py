@@ -127,12 +127,24 @@ def read_file(path: Path, encoding: str, expected: Collection[str], header: bool
         start = file.read(4)
     if start == b"\xd0\xcf\x11\xe0":
         raise InputError(f"{path}: is an old or protected Excel file. Save it as xlsx or CSV.")
-    with _parsing(path), TemporaryDirectory(prefix="hitmiss-") as folder:
+    with _parsing(path), long_cells(), TemporaryDirectory(prefix="hitmiss-") as folder:
         if start == b"PAR1":
             return _read_parquet(path)
         if start == b"PK\x03\x04":
             return _read_workbook(path, Path(folder), expected, header)
         return _read_text(path, encoding, Path(folder), expected, header)
+
+
+@contextmanager
+def long_cells() -> Iterator[None]:
+    """Python's CSV reader has one limit for the whole process, which is below that of a line."""
+    before = csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+    try:
+        yield
+    finally:
+        # Another thread may be reading too, so only the one that raised the limit lowers it.
+        if before < MAX_LINE_BYTES:
+            csv.field_size_limit(before)
 
 
 @contextmanager

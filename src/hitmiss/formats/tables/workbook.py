@@ -20,13 +20,18 @@ _BLOCK_BYTES = 1 << 20
 
 
 def read_workbook(path: Path, expected: Collection[str]) -> tuple[Any, tuple[Notice, ...]]:
-    """The first worksheet with an expected column, or else the first that holds anything."""
-    from python_calamine import CalamineError, CalamineWorkbook
+    """The first worksheet with an expected column, or else the first that holds anything.
+
+    Hidden ones come last.
+    """
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
         _refuse_oversized(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            heads = {name: _head(book.get_sheet_by_name(name)) for name in book.sheet_names}
+            shown = SheetVisibleEnum.Visible
+            sheets = sorted(book.sheets_metadata, key=lambda sheet: sheet.visible != shown)
+            heads = {sheet.name: _head(book.get_sheet_by_name(sheet.name)) for sheet in sheets}
             filled = [name for name, cells in heads.items() if cells]
             fitting = [name for name in filled if not heads[name].isdisjoint(expected)] or filled
             if not fitting:
