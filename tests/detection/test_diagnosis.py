@@ -10,7 +10,13 @@ from tests.formats.helpers import warnings_of, write, write_all
 
 SIZE = (640, 480)
 NAMES = [f"class{label}" for label in range(8)]
-ALARMS = {"box-format", "class-offset", "class-order", "images-without-predictions"}
+ALARMS = {
+    "box-format",
+    "class-offset",
+    "class-order",
+    "images-without-predictions",
+    "resized-frame",
+}
 
 
 def random_boxes(generator, count, large=False):
@@ -141,6 +147,87 @@ def test_a_truth_that_holds_other_splits_too():
     assert not alarms(truth, world.predictions())
 
 
+def test_a_model_that_is_silent_on_most_images_whatever_its_scores():
+    world = World()
+    truth = world.truth()
+    for column in "images", "labels", "found", "scores":
+        setattr(world, column, getattr(world, column)[:60])
+    world.scores = world.scores / 2 + 0.5
+    assert (
+        "20 of the truth's 100" in alarms(truth, world.predictions())["images-without-predictions"]
+    )
+
+
+@pytest.mark.parametrize("size", [None, SIZE])
+@pytest.mark.parametrize("count", [12, 300])
+@pytest.mark.parametrize(
+    ("scale", "shift", "told"),
+    [
+        ((0.65, 416 / 480), (0, 0), "0.867y+0"),
+        ((2, 2), (0, 160), "2y+160"),
+        ((1.1, 1.1), (0, 0), "1.1x+0"),
+    ],
+)
+def test_a_resized_frame_is_named(scale, shift, told, count, size):
+    world = World(count=count, noise=0)
+    world.found = world.found * (scale * 2) + (*shift, 0, 0)
+    found = alarms(world.truth(), world.predictions(), image_size=size)
+    assert list(found) == ["resized-frame"]
+    assert told in found["resized-frame"]
+
+
+def test_padding_alone_is_a_frame_but_a_model_that_aims_to_one_side_is_not():
+    world = World()
+    world.found += (0, 80, 0, 0)
+    assert list(alarms(world.truth(), world.predictions(), image_size=SIZE)) == ["resized-frame"]
+    world.found += (15, -65, 0, 0)
+    assert not warnings_of(
+        hm.evaluate_detection(world.truth(), world.predictions(), image_size=SIZE)
+    )
+
+
+@pytest.mark.parametrize(
+    ("layout", "size"), [("xyxy", None), ("xyxy", SIZE), ("yxyx", SIZE), ("xyxyn", None)]
+)
+def test_corners_read_as_sizes_on_both_sides(layout, size):
+    world, read_as = World(), "xywhn" if layout == "xyxyn" else "xywh"
+    sides = world.truth(layout), world.predictions(layout)
+    message = alarms(*sides, truth_boxes=read_as, pred_boxes=read_as, image_size=size)["box-format"]
+    assert "both sides" in message
+    assert f'box_format="{layout}"' in message
+    assert not alarms(*sides, truth_boxes=layout, pred_boxes=layout, image_size=size)
+
+
+@pytest.mark.parametrize("size", [None, SIZE])
+def test_large_objects_are_not_taken_for_corners(size):
+    world = World()
+    sides = world.generator.uniform(300, 420, (300, 2))
+    world.true = world.found = np.hstack([(SIZE - sides) / 2, sides])
+    assert not alarms(world.truth(), world.predictions(), image_size=size)
+
+
+def test_nothing_fits_where_no_sharper_cause_does():
+    world = World()
+
+    def warnings():
+        return warnings_of(hm.evaluate_detection(world.truth(), world.predictions()))
+
+    world.found = np.roll(world.found, 3, axis=0)
+    assert list(warnings()) == ["nothing-fits"]
+    assert "image ids" in warnings()["nothing-fits"]
+    world = World(noise=30)
+    assert not warnings()
+
+
+def test_joints_in_another_order_fit_nothing_though_their_boxes_do():
+    points = np.random.default_rng(0).uniform(0, 200, (30, 17, 2))
+    columns = {"images": range(30), "labels": [1] * 30, "boxes": [[0, 0, 200, 200]] * 30}
+    truth = hm.Boxes(**columns, keypoints=points)
+    predictions = hm.Boxes(**columns, keypoints=np.roll(points, 1, axis=1), scores=[1] * 30)
+    result = hm.evaluate_detection(truth, predictions, geometry="keypoints")
+    assert "joints in another order" in warnings_of(result)["nothing-fits"]
+
+
 def test_classes_in_another_order():
     world = World()
     found = alarms(world.truth(), world.predictions(labels=7 - world.labels))
@@ -177,4 +264,4 @@ def test_stems_that_also_fit_the_ids(tmp_path):
     assert "and 20 would be" in warnings(lambda image: 19 - image)["image-numbering"]
     assert not warnings(lambda image: f"{19 - image:04}.jpg")
     assert not warnings(lambda image: image)
-    assert not warnings(lambda image: (image + 7) % 20)
+    assert list(warnings(lambda image: (image + 7) % 20)) == ["nothing-fits"]

@@ -236,7 +236,7 @@ def test_sides_that_share_no_class_name_are_told():
 def test_two_spellings_within_one_side_are_one_name():
     truth = side(["a.jpg", "./a.jpg", "v\\b.jpg", "v/b.jpg"], ["caf\xe9", "cafe\u0301"] * 2)
     predictions = found(["./a.jpg", "a.jpg", "b", "b"], ["cafe\u0301"] * 4)
-    result = hm.evaluate_detection(truth, predictions, subset=["a", "b"])
+    result = hm.evaluate_detection(truth, predictions)
     assert (result.images, result.labels) == (["a.jpg", "v/b.jpg"], ["caf\xe9"])
     assert (result.confusion().counts.tolist(), result.warnings) == ([[4, 0], [0, 0]], ())
     assert hits(truth, predictions, subset=["a"]) == 2

@@ -20,13 +20,12 @@ _FREE_LAYOUTS = ("coco", "text", "table", "arrays")
 _TRUTH_DISCOUNT = 0.85
 
 
-def box_notices(sample: Sample, now: Trial) -> Iterator[Notice]:
+def layout_notices(sample: Sample, now: Trial) -> Iterator[Notice]:
     """Classes are left aside here, since they may be mixed up too."""
     placed = len(now.pairs.iou)
-    if placed >= HEALTHY_SHARE * now.confident:
+    if placed >= HEALTHY_SHARE * now.confident or not _are_upright(*sample.sides):
         return
-    scales = sample.scales()
-    trials = {reading: sample.reread(reading, scales) for reading in _readings(*sample.sides)}
+    trials = {reading: sample.reread(reading) for reading in _readings(*sample.sides)}
 
     def merit(reading: Reading) -> float:
         blames_truth = reading.truth_boxes != sample.truth.shapes.layout
@@ -48,7 +47,7 @@ def box_notices(sample: Sample, now: Trial) -> Iterator[Notice]:
 
 def tiny_notices(truth: ObjectColumns, predictions: ObjectColumns) -> Iterator[Notice]:
     """Two sides in 0-1 that are both taken for pixels match well, and still score wrongly."""
-    if _looks_relative(truth) and _looks_relative(predictions):
+    if _are_upright(truth, predictions) and _looks_relative(truth) and _looks_relative(predictions):
         options = (
             layout_option(side, side is predictions, f"{side.shapes.layout}n")
             for side in (truth, predictions)
@@ -59,6 +58,10 @@ def tiny_notices(truth: ObjectColumns, predictions: ObjectColumns) -> Iterator[N
             f"and the figures by size wrong. Give {' and '.join(dict.fromkeys(options))}, or "
             "another layout that ends in n.",
         )
+
+
+def _are_upright(*sides: ObjectColumns) -> bool:
+    return all(isinstance(side.shapes, UprightBoxes) for side in sides)
 
 
 def _numbers(side: ObjectColumns) -> Floats:

@@ -74,10 +74,11 @@ def _renamed(side: ObjectColumns, new_key: Mapping[Key, Key]) -> ObjectColumns:
     """The images that have a new key, under that key."""
     keys = sort_keys(set(new_key.values()))
     codes = positions_of(side.images, new_key, keys)
-    rows = np.flatnonzero(codes >= 0)
+    rows, regions = np.flatnonzero(codes >= 0), side.ignored_regions
     return replace(
         side.take(rows),
         images=Coded(codes[rows], tuple(keys)),
+        ignored_regions=None if regions is None else _renamed(regions, new_key),
         sizes={new_key[key]: size for key, size in side.sizes.items() if key in new_key},
         image_files={
             new_key[key]: file for key, file in side.image_files.items() if key in new_key
