@@ -37,6 +37,13 @@ def test_two_extensions_are_two_files():
     assert "may be any of" in refusal(paired, ["a"], ["a.png", "a.jpg"])
 
 
+def test_a_stem_may_end_like_an_image():
+    stems, files = ["b.png", "b", "c"], ["x/b.png.jpg", "x/b.jpg", "x/c.jpg"]
+    assert paired(stems, files) == dict(zip(files, stems, strict=True))
+    assert paired(files, stems) == dict(zip(stems, files, strict=True))
+    assert paired(["x/b.png", "x/b.png.jpg"], ["b.png"]) == {"b.png": "x/b.png"}
+
+
 def test_a_slice_needs_every_name():
     assert find_keys(NAMED, NameList(["b", 7], "slice")) == [9, 7]
     assert "no image 'c'" in refusal(find_keys, NAMED, NameList(["b", "c"], "slice"))

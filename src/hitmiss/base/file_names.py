@@ -31,7 +31,25 @@ def extension_of(name: Key) -> str:
 
 def stem_of(name: str) -> str:
     """Without folders and extension."""
-    return without_extension(plain_path(name)).rstrip("/").rpartition("/")[2]
+    return without_extension(_last_part(name))
+
+
+def with_extensions(names: Mapping[Key, Key], others: Mapping[Key, Key]) -> Mapping[Key, Key]:
+    """`b.png` ends like an image, but is a stem if `others` have `b.png.jpg` and no `b.png`."""
+    texts = [name for name in others.values() if isinstance(name, str)]
+    doubled = [
+        name for name in texts if name.count(".") > 1 and is_image_name(without_extension(name))
+    ]
+    if not doubled:
+        return names
+    whole = {_last_part(name) for name in texts}
+    endings = {
+        stem_of(name): f".{extension_of(name)}" for name in doubled if stem_of(name) not in whole
+    }
+    return {
+        key: name + endings.get(_last_part(name), "") if isinstance(name, str) else name
+        for key, name in names.items()
+    }
 
 
 def name_parts(name: Key) -> tuple[str, ...]:
@@ -78,6 +96,10 @@ class NameIndex:
         if not 1 < len(keys) <= len(IMAGE_SUFFIXES) or not is_image_name(name):
             return keys
         return [key for key in keys if extension_of(self._names[key]) == extension_of(name)] or keys
+
+
+def _last_part(name: str) -> str:
+    return plain_path(name).rstrip("/").rpartition("/")[2]
 
 
 def _value(stem: str) -> int | None:

@@ -16,6 +16,7 @@ from hitmiss.base.file_names import (
     extension_of,
     name_parts,
     stem_of,
+    with_extensions,
     without_extension,
 )
 
@@ -31,7 +32,7 @@ class NameList:
     file_names: Mapping[Key, str] = field(default_factory=dict)
     """For those keys that are ids with a file name beside them."""
 
-    def names(self) -> dict[Key, Key]:
+    def names(self) -> Mapping[Key, Key]:
         return {key: self.file_names.get(key, key) for key in self.keys}
 
 
@@ -119,6 +120,7 @@ def values_by_key(
 def pair_by_name(known: NameList, given: NameList, noun: str = "image") -> dict[Key, Key]:
     """As `pair_names`, but a number is always the stem of a file name."""
     known_names, names = known.names(), given.names()
+    known_names, names = with_extensions(known_names, names), with_extensions(names, known_names)
     if quick := _one_to_one(known_names, names):
         return quick
     index = NameIndex(known_names)
