@@ -1,69 +1,15 @@
 """COCO evaluation against other evaluators, on the same simulated files, with equal results."""
 
-import argparse
 import contextlib
 import io
 import json
-import os
-import platform
-from importlib.metadata import version
 
 import numpy as np
 
 import hitmiss as hm
 from benchmarks import workloads
-from benchmarks.timing import race_calls, race_processes, report_ratio
-
-PEERS = ("ultrafast-pycocotools", "hotcoco")
-
-_OURS = """
-import sys, hitmiss
-result = hitmiss.evaluate_detection(*sys.argv[1:], max_detections={cap})
-print([-1 if value != value else value for value in result.summary.values()])
-"""
-_THEIRS = """
-import sys
-{imports}
-truth = COCO(sys.argv[1])
-run = COCOeval(truth, truth.loadRes(sys.argv[2]), "bbox")
-run.evaluate(); run.accumulate(); run.summarize()
-print([float(value) for value in run.stats[:12]])
-"""
-_IMPORTS = {
-    "ultrafast-pycocotools": "from ultrafast_pycocotools import COCO, COCOeval",
-    "hotcoco": "from hotcoco import COCO, COCOeval",
-    "faster-coco-eval": "from faster_coco_eval import COCO, COCOeval_faster as COCOeval",
-    "pycocotools": "from pycocotools.coco import COCO; from pycocotools.cocoeval import COCOeval",
-}
-
-
-def ours(paths, cap=100):
-    return ["-W", "ignore", "-c", _OURS.format(cap=cap), *paths]
-
-
-def race(title, commands, rounds):
-    print(f"\n{title}", flush=True)
-    runs = race_processes(commands, rounds)
-    for name, run in runs.items():
-        print(f"  {name:24} {run.seconds:7.3f} s {run.megabytes:6.0f} MB")
-    return runs
-
-
-def against(title, paths, rivals, rounds):
-    """Our run, and that of the fastest rival."""
-    theirs = {name: ["-c", _THEIRS.format(imports=_IMPORTS[name]), *paths] for name in rivals}
-    runs = race(title, {"hitmiss": ours(paths), **theirs}, rounds)
-    require_equal({name: json.loads(run.output.splitlines()[-1]) for name, run in runs.items()})
-    return runs["hitmiss"], min((runs[name] for name in rivals), key=lambda run: run.seconds)
-
-
-def require_equal(figures):
-    """Bit for bit with pycocotools, and to rounding with the others."""
-    for name, theirs in figures.items():
-        gap = np.abs(np.subtract(theirs, figures["hitmiss"])).max()
-        if gap > (0 if name == "pycocotools" else 1e-12):
-            raise SystemExit(f"{name} differs from hitmiss by {gap}")
-    print(f"  results are equal; AP {figures['hitmiss'][0]:.4f}")
+from benchmarks.coco_race import PEERS, against, main, ours, race, require_equal
+from benchmarks.timing import race_calls, report_ratio
 
 
 def from_files(rounds):
@@ -125,7 +71,7 @@ def scaling(rounds):
     commands = {
         "COCO-sized": ours(workloads.files(workloads.coco_sized)),
         "ten times that": ours(workloads.files(workloads.coco_sized, images=50_000)),
-        "aerial, cap lifted": ours(workloads.files(workloads.aerial), cap=None),
+        "aerial, cap lifted": ours(workloads.files(workloads.aerial), max_detections=None),
     }
     base, tenfold, aerial = race("Growth", commands, rounds).values()
     report_ratio("tenfold time", tenfold.seconds / base.seconds, at_most=12)
@@ -152,21 +98,5 @@ def references(rounds):
     against("COCO-sized, files to summary, the slower evaluators", paths, slower, rounds)
 
 
-def main():
-    parts = {
-        at.__name__: at for at in (from_files, from_arrays, crowded, scaling, command, references)
-    }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
-    parser.add_argument("--rounds", type=int, default=7)
-    arguments = parser.parse_args()
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
-    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", *_IMPORTS))
-    print(f"Python {platform.python_version()}, {packages}; medians of {arguments.rounds}")
-    for name in arguments.parts or parts:
-        parts[name](arguments.rounds)
-
-
 if __name__ == "__main__":
-    main()
+    main(__doc__, from_files, from_arrays, crowded, scaling, command, references)

@@ -1,6 +1,7 @@
 """Seeded, simulated inputs. Their files are made once, in the system's temporary folder."""
 
 import hashlib
+import inspect
 import json
 import tempfile
 from dataclasses import dataclass
@@ -63,8 +64,8 @@ def coco_sized(images=5000, model_seed=1):
         random.choice(classes, images + 1, p=shares)[image],
         random.choice(classes, len(image), p=shares),
     )
-    truth = _truth(random, image, label + 1, _random_boxes(random, len(image), 55, 1.0), 0.012)
-    found = _detect(truth, images, 100, shares, (55, 1.0), model_seed)
+    truth = make_truth(random, image, label + 1, random_boxes(random, len(image), 55, 1.0), 0.012)
+    found = detect(truth, images, 100, shares, (55, 1.0), model_seed)
     return Workload(images, classes, truth, found)
 
 
@@ -72,47 +73,55 @@ def crowded(images=1500):
     """One class, about 150 truths and 300 predictions per image."""
     random = np.random.default_rng(0)
     image = np.repeat(np.arange(1, images + 1), random.poisson(150, images))
-    boxes = _random_boxes(random, len(image), 26, 0.3)
-    truth = _truth(random, image, np.ones_like(image), boxes, 0)
-    return Workload(images, 1, truth, _detect(truth, images, 300, np.ones(1), (26, 0.3), 1))
+    boxes = random_boxes(random, len(image), 26, 0.3)
+    truth = make_truth(random, image, np.ones_like(image), boxes, 0)
+    return Workload(images, 1, truth, detect(truth, images, 300, np.ones(1), (26, 0.3), 1))
 
 
 def aerial(objects=20_000):
     """One large image full of small objects."""
     random, size = np.random.default_rng(0), (8000, 8000)
     ones = np.ones(objects, np.int64)
-    truth = _truth(random, ones, ones, _random_boxes(random, objects, 20, 0.3, size), 0)
-    found = _detect(truth, 1, objects, np.ones(1), (20, 0.3, size), 1)
+    truth = make_truth(random, ones, ones, random_boxes(random, objects, 20, 0.3, size), 0)
+    found = detect(truth, 1, objects, np.ones(1), (20, 0.3, size), 1)
     return Workload(1, 1, truth, found, size)
 
 
 def files(make, **options):
-    """The paths of a workload's truth and predictions as COCO JSON."""
-    recipe = repr((make.__name__, options)).encode() + Path(__file__).read_bytes()
+    """The paths of a workload's truth and predictions as COCO JSON.
+
+    `make` returns a `Workload`, or else the truth's document and the results.
+    """
+    sources = {Path(__file__), Path(inspect.getfile(make))}
+    recipe = repr((make.__name__, options)).encode() + b"".join(
+        map(Path.read_bytes, sorted(sources))
+    )
     folder = CACHE / f"{make.__name__}-{hashlib.sha256(recipe).hexdigest()[:10]}"
     truth, predictions = folder / "truth.json", folder / "predictions.json"
     if not (folder / "complete").exists():
         folder.mkdir(parents=True, exist_ok=True)
-        workload = make(**options)
-        _write_truth(workload, truth)
-        _write_predictions(workload.predictions, predictions)
+        made = make(**options)
+        is_boxes = isinstance(made, Workload)
+        document, results = (truth_document(made), result_records(made)) if is_boxes else made
+        truth.write_text(json.dumps(document), encoding="utf-8")
+        _write_array(results, predictions)
         (folder / "complete").touch()
     return truth, predictions
 
 
-def _random_boxes(random, count, median_side, spread, size=(WIDTH, HEIGHT)):
+def random_boxes(random, count, median_side, spread, size=(WIDTH, HEIGHT)):
     sides = median_side * np.exp(random.normal(0, spread, (count, 1)))
     sides = np.clip(sides * np.exp(random.normal(0, 0.3, (count, 2))), 2, size)
     return np.hstack([random.random((count, 2)) * (size - sides), sides]).round(2)
 
 
-def _truth(random, image, label, box, crowd_share):
+def make_truth(random, image, label, box, crowd_share):
     area = box[:, 2] * box[:, 3] * random.uniform(0.4, 0.85, len(box))
     crowd = random.random(len(box)) < crowd_share
     return {"image": image, "label": label, "box": box, "area": area, "crowd": crowd}
 
 
-def _detect(truth, images, per_image, shares, clutter, seed):
+def detect(truth, images, per_image, shares, clutter, seed):
     """A prediction for most truths, looser duplicates, and low-scored clutter up to the quota."""
     random, count = np.random.default_rng(seed), len(truth["image"])
     seen = np.flatnonzero(random.random(count) < 0.86)
@@ -131,7 +140,7 @@ def _detect(truth, images, per_image, shares, clutter, seed):
     extra = int(lacking.sum())
     image = np.append(image, np.repeat(np.arange(1, images + 1), lacking))
     label = np.append(label, random.choice(len(shares), extra, p=shares) + 1)
-    box = np.vstack([box, _random_boxes(random, extra, *clutter)]).round(2)
+    box = np.vstack([box, random_boxes(random, extra, *clutter)]).round(2)
     score = np.append(score, random.beta(0.5, 14, extra)).clip(0.001).round(5)
     order = np.lexsort((-score, image))
     order = order[np.arange(len(order)) - np.searchsorted(image[order], image[order]) < per_image]
@@ -144,13 +153,13 @@ def _records(side, *columns):
         yield from zip(*block, strict=True)
 
 
-def _write_truth(workload, path):
+def truth_document(workload):
     random = np.random.default_rng(0)
     rows = _records(workload.truth, "image", "label", "box", "area", "crowd")
     annotations = [
         {
             # Crowd and aerial data sets come with boxes alone.
-            "segmentation": [_polygon(random, box)] if workload.classes > 1 else [],
+            "segmentation": [ellipse(random, box)] if workload.classes > 1 else [],
             "area": area,
             "iscrowd": int(crowd),
             "image_id": image,
@@ -161,7 +170,7 @@ def _write_truth(workload, path):
         for number, (image, label, box, area, crowd) in enumerate(rows, 1)
     ]
     width, height = workload.size
-    document = {
+    return {
         "info": {"description": "Simulated"},
         "images": [
             {"file_name": f"{image:012}.jpg", "height": height, "width": width, "id": image}
@@ -172,21 +181,26 @@ def _write_truth(workload, path):
             {"id": label, "name": f"class {label}"} for label in range(1, workload.classes + 1)
         ],
     }
-    path.write_text(json.dumps(document), encoding="utf-8")
 
 
-def _polygon(random, box):
+def ellipse(random, box):
     """About 24 corners, as in COCO."""
     angles = np.linspace(0, 2 * np.pi, random.integers(8, 41), endpoint=False)
     shares = (1 + np.column_stack([np.cos(angles), np.sin(angles)])) / 2
     return (box[:2] + shares * box[2:]).round(2).ravel().tolist()
 
 
-def _write_predictions(found, path):
+def result_records(workload):
+    for image, label, box, score in _records(
+        workload.predictions, "image", "label", "box", "score"
+    ):
+        yield {"image_id": image, "category_id": label, "bbox": box, "score": score}
+
+
+def _write_array(records, path):
     with path.open("w", encoding="utf-8") as file:
         separator = "["
-        for image, label, box, score in _records(found, "image", "label", "box", "score"):
-            record = {"image_id": image, "category_id": label, "bbox": box, "score": score}
+        for record in records:
             file.write(separator + json.dumps(record))
             separator = ", "
         file.write("]")

@@ -1,0 +1,87 @@
+"""Masks, poses, rotated boxes, LVIS and the stand-in for COCOeval, against other evaluators."""
+
+import contextlib
+import io
+import warnings
+
+from benchmarks import shape_workloads, workloads
+from benchmarks.coco_race import PEERS, against, main, require_equal
+from benchmarks.timing import race_calls, report_ratio
+
+_MASKS = {"arguments": '"segm"', "geometry": "mask"}
+_POSES = {"arguments": '"keypoints"', "geometry": "keypoints"}
+
+
+def _ratios(our, peer, time, memory=None):
+    report_ratio("time to the peer's", our.seconds / peer.seconds, at_most=time)
+    if memory:
+        report_ratio("memory to the peer's", our.megabytes / peer.megabytes, at_most=memory)
+
+
+def masks(rounds):
+    for with_boxes, target in ((True, 1.5), (False, 2)):
+        paths = workloads.files(shape_workloads.masks, with_boxes=with_boxes)
+        title = f"500,000 RLE masks, {'with' if with_boxes else 'without'} a bbox"
+        _ratios(*against(title, paths, PEERS, rounds, **_MASKS), target, memory=1)
+
+
+def poses(rounds):
+    paths = workloads.files(shape_workloads.poses)
+    _ratios(*against("100,000 poses", paths, PEERS, rounds, **_POSES), 1)
+
+
+def rotated(rounds):
+    """Only hotcoco scores rotated boxes. It sizes a result by its `bbox`, so sizes are left out."""
+    paths, everything = workloads.files(shape_workloads.rotated), [0, 1e10]
+    setup = f"run.params.maxDets = [1, 10, 500]; run.params.areaRng = {[everything] * 4}"
+    sizes = dict.fromkeys(("small", "medium", "large"), everything)
+    options = {"geometry": "rotated", "max_detections": 500, "size_ranges": sizes}
+    runs = against("200,000 rotated boxes", paths, ["hotcoco"], rounds, '"obb"', setup, **options)
+    _ratios(*runs, 1.5)
+
+
+def lvis(rounds):
+    paths, arguments = workloads.files(shape_workloads.lvis_sized), '"bbox", lvis_style=True'
+    _ratios(
+        *against("LVIS-sized", paths, PEERS, rounds, arguments, protocol="lvis"), 1.25, memory=1
+    )
+
+
+def cocoeval(rounds):
+    """One round, since pycocotools takes over a minute."""
+    from pycocotools import coco, cocoeval
+
+    from hitmiss import compat
+
+    truth_path, results_path = workloads.files(workloads.coco_sized)
+    figures = {}
+
+    def three_calls(name, evaluator):
+        run = evaluator(truth, results, "bbox")
+        run.evaluate(), run.accumulate(), run.summarize()
+        figures[name] = run.stats
+
+    calls = {
+        "hitmiss": lambda: three_calls("hitmiss", compat.COCOeval),
+        "pycocotools": lambda: three_calls("pycocotools", cocoeval.COCOeval),
+    }
+    with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+        truth = coco.COCO(truth_path)
+        results = truth.loadRes(str(results_path))
+        seconds = race_calls(calls, 1)
+    print("\nCOCOeval's evaluate, accumulate and summarize, COCO-sized")
+    for name, taken in seconds.items():
+        print(f"  {name:24} {taken:7.3f} s")
+    require_equal(figures)
+    report_ratio("speed-up", seconds["pycocotools"] / seconds["hitmiss"], at_least=30)
+
+
+def references(rounds):
+    """One round each, for the same reason."""
+    for make, options in ((shape_workloads.masks, _MASKS), (shape_workloads.poses, _POSES)):
+        paths = workloads.files(make, **{"with_boxes": True} if options is _MASKS else {})
+        against(f"{make.__name__}, beside pycocotools", paths, ["pycocotools"], 1, **options)
+
+
+if __name__ == "__main__":
+    main(__doc__, masks, poses, rotated, lvis, cocoeval, references)
