@@ -31,9 +31,12 @@ class DetectionFlags:
     sigmas: Annotated[
         str | None, option(_MATCHING, "S,S,...", "How far off each joint may be (COCO's for 17).")
     ] = None
-    protocol: Annotated[str, option(_MATCHING, "NAME", "coco (default), voc, voc07 or dota.")] = (
-        "coco"
-    )
+    protocol: Annotated[
+        str,
+        option(
+            _MATCHING, "NAME", "coco (default), voc, voc07, dota, lvis, lvis-fixed or openimages."
+        ),
+    ] = "coco"
     iou: Annotated[
         float, option(_MATCHING, "T", "The IoU behind the matrix, counts and curves (0.5).")
     ] = 0.5
@@ -41,12 +44,21 @@ class DetectionFlags:
         int,
         typer.Option(
             metavar="N",
-            help="COCO's cap per image and class (100; for keypoints 20).",
+            help="The protocol's cap; COCO's is 100 per image and class.",
             rich_help_panel=_MATCHING,
             show_default=False,
             callback=_typed_cap,
         ),
     ] = DEFAULT_CAP
+    min_size: Annotated[
+        float | None, option(_MATCHING, "PX", "Ignore objects with less area than PX by PX.")
+    ] = None
+    image_labels: Annotated[
+        Path | None, option(_MATCHING, "FILE", "For openimages: the classes checked on each image.")
+    ] = None
+    hierarchy: Annotated[
+        Path | None, option(_MATCHING, "FILE", "For openimages: the tree of classes.")
+    ] = None
     truth_format: Annotated[
         str | None,
         option(

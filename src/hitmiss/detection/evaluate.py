@@ -11,6 +11,7 @@ from hitmiss.base.options import option_name
 from hitmiss.detection.inputs.boxes import Boxes
 from hitmiss.detection.inputs.checks import check_columns
 from hitmiss.detection.inputs.diagnosis import diagnose
+from hitmiss.detection.inputs.federated import for_protocol
 from hitmiss.detection.inputs.geometries import Sigmas, in_geometry
 from hitmiss.detection.inputs.join import join, limit_to
 from hitmiss.detection.protocols.options import DEFAULT_CAP, make_protocol
@@ -34,6 +35,9 @@ def evaluate_detection(
     max_detections: int | None = DEFAULT_CAP,
     iou_thresholds: Sequence[float] | None = None,
     size_ranges: Mapping[str, SizeRange] | None = None,
+    min_size: float | None = None,
+    image_labels: Any = None,
+    hierarchy: Any = None,
     score: Score = DEFAULT_SCORE,
     beta: float = 1.0,
     truth_format: str | None = None,
@@ -57,11 +61,16 @@ def evaluate_detection(
             boxes, except under "dota".
         sigmas: For keypoints, how far off each joint may be: one number, or one per joint. By
             default COCO's for 17 joints.
-        protocol: "coco", "voc" (all points), "voc07" (11 points) or "dota".
+        protocol: "coco", "voc" (all points), "voc07" (11 points), "dota", "lvis", "lvis-fixed"
+            or "openimages".
         iou: The IoU threshold of the matrix, counts and curves; under VOC, of AP too.
-        max_detections: COCO's cap per image and class: 100, or 20 for keypoints. None lifts it.
+        max_detections: The protocol's cap. COCO's is 100 per image and class, or 20 for
+            keypoints; LVIS's is 300 per image, or 10,000 per class if fixed. None lifts it.
         iou_thresholds: The thresholds that AP averages over, in place of the protocol's.
         size_ranges: Name to (low, high) area, in place of COCO's small, medium and large.
+        min_size: Objects with less area than a square of this side, in pixels, are ignored.
+        image_labels: For "openimages": a table of the classes that were checked on each image.
+        hierarchy: For "openimages": the tree of classes, as a JSON file or a dict.
         score: The score threshold of the report: a number, or class to number.
         beta: How much more recall matters than precision in the F-score.
         class_offset: Added to the predictions' class numbers.
@@ -75,7 +84,13 @@ def evaluate_detection(
     {'ap': 0.5}
     """
     rules = make_protocol(
-        protocol, iou, max_detections, iou_thresholds, size_ranges, geometry=geometry
+        protocol,
+        iou,
+        max_detections,
+        iou_thresholds,
+        size_ranges,
+        geometry=geometry,
+        min_size=min_size,
     )
     options = ReadOptions(
         predictions=False,
@@ -101,12 +116,18 @@ def evaluate_detection(
     if geometry is None and rules.geometry != "box":
         geometry = rules.geometry
     true, predicted = in_geometry(true, predicted, geometry, sigmas)
+    true = for_protocol(true, rules, image_labels, hierarchy, encoding)
     if subset is not None:
         from hitmiss.formats.subset import read_subset
 
         true, predicted = limit_to(true, predicted, read_subset(subset, encoding))
     scene = join(true, predicted, class_offset=checked_offset(class_offset))
-    scene = replace(scene, notices=(*diagnose(scene, true, predicted), *scene.notices))
+    used = {"image_labels": image_labels is not None, "hierarchy": hierarchy is not None}
+    scene = replace(
+        scene,
+        settings={**scene.settings, **{name: True for name in used if used[name]}},
+        notices=(*diagnose(scene, true, predicted), *scene.notices),
+    )
     # The scene has all that is needed from here on, and the columns are large.
     del true, predicted
     result = evaluate_scene(scene, rules, score=score, beta=beta)

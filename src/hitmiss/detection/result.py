@@ -253,14 +253,13 @@ def evaluate_scene(
     scene: Scene, protocol: Protocol, *, score: Score = DEFAULT_SCORE, beta: float = 1.0
 ) -> DetectionResult:
     match = match_scene(scene, protocol)
-    cut = int(np.count_nonzero(~match.within_cap))
-    warnings = (*scene.notices, *protocol.notices, *cut_notices(cut, protocol))
+    warnings = (*scene.notices, *protocol.notices, *cut_notices(_over_cap(match), protocol))
     return DetectionResult(_analyses=_Analyses(match), _score=score, beta=beta, warnings=warnings)
 
 
 def cut_notices(cut: int, protocol: Protocol) -> tuple[Notice, ...]:
     message = (
-        f"The cap of {protocol.max_detections} per image and class cut "
+        f"The cap of {protocol.max_detections} per {protocol.cap_scope} cut "
         f"{counted(cut, 'prediction')}, which can understate AP. "
         f"Raise {option_name('max_detections')}."
     )
@@ -272,6 +271,8 @@ def describe_settings(protocol: Protocol) -> dict[str, Any]:
         "protocol": protocol.name,
         "iou": protocol.iou,
         "max_detections": protocol.max_detections,
+        "cap_scope": protocol.cap_scope,
+        "min_size": protocol.min_size,
         "ap_rule": protocol.ap_rule.title,
         "iou_thresholds": protocol.ap_ious,
         "size_ranges": dict(protocol.named_sizes),
@@ -281,11 +282,18 @@ def describe_settings(protocol: Protocol) -> dict[str, Any]:
 def count_inputs(match: Match, thresholds: Floats) -> dict[str, int]:
     """How much came in, and how much of it is in no cell although the threshold keeps it."""
     uncounted = kept_at(match, thresholds) & match.within_cap & ~(match.is_hit | match.is_false)
+    cut, dropped = (int(np.sum(counts)) for counts in match.scene.left_out or (0, 0))
     return {
         "images": len(match.scene.images),
         "truths": len(match.scene.truths),
-        "predictions": len(match.scene.predictions),
+        "predictions": len(match.scene.predictions) + cut + dropped,
         "ignored_truths": int(np.count_nonzero(match.ignored_truths[ALL_SIZES])),
         "ignored_predictions": int(np.count_nonzero(uncounted)),
-        "over_cap": int(np.count_nonzero(~match.within_cap)),
+        "over_cap": _over_cap(match),
+        "dropped_predictions": dropped,
     }
+
+
+def _over_cap(match: Match) -> int:
+    left_out = match.scene.left_out
+    return int(left_out.over_cap.sum() if left_out else np.count_nonzero(~match.within_cap))

@@ -53,6 +53,8 @@ class Keypoints(Shapes):
     bones: tuple[tuple[int, int], ...] = ()
     """Pairs of joints, counted from 0, for pictures."""
     sigmas: tuple[float, ...] = ()
+    stated_counts: Floats | None = None
+    """COCO's `num_keypoints`, or NaN. Where it is given, it says whether any joint is labelled."""
 
     @classmethod
     def of(
@@ -101,7 +103,14 @@ class Keypoints(Shapes):
 
     def take(self, rows: Ints) -> Self:
         points, visibility = self.points[rows], self.visibility[rows]
-        return replace(self, points=points, visibility=visibility, boxes=self.boxes.take(rows))
+        counts = None if self.stated_counts is None else self.stated_counts[rows]
+        return replace(
+            self,
+            points=points,
+            visibility=visibility,
+            boxes=self.boxes.take(rows),
+            stated_counts=counts,
+        )
 
     def areas(self) -> Floats:
         return self.boxes.areas()
@@ -114,7 +123,9 @@ class Keypoints(Shapes):
 
     def unlabelled(self) -> Flags:
         unlabelled: Flags = ~np.any(self.visibility > 0, axis=1)
-        return unlabelled
+        if self.stated_counts is None:
+            return unlabelled
+        return np.where(np.isnan(self.stated_counts), unlabelled, self.stated_counts == 0)
 
     def scaled(self, image_sizes: Floats) -> Self:
         boxes = self.boxes.scaled(image_sizes)

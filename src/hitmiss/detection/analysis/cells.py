@@ -50,7 +50,9 @@ def entries_at(match: Match, thresholds: Floats) -> Entries:
     hits = match.hits.take(kept[match.hits.prediction])
     false, unfound = kept & match.is_false, ~match.ignored_truths[ALL_SIZES]
     unfound[hits.truth] = False
-    confused = _confused_pairs(match, match.ranking.best_first(false), np.flatnonzero(unfound))
+    truths = match.scene.truths
+    confusable = np.flatnonzero(unfound & ~truths.iscrowd & ~truths.is_copy)
+    confused = _confused_pairs(match, match.ranking.best_first(false), confusable)
     false[confused.prediction] = unfound[confused.truth] = False
     return entries_of(match, [hits, confused], np.flatnonzero(false), np.flatnonzero(unfound))
 

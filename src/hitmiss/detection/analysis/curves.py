@@ -4,7 +4,9 @@ import numpy as np
 
 from hitmiss.base.arrays import Ints
 from hitmiss.base.coded import Key
+from hitmiss.base.sorting import count_earlier_equals
 from hitmiss.detection.matching.match import Match
+from hitmiss.detection.matching.selection import verified_groups
 from hitmiss.detection.protocols.rules import ALL_SIZES
 from hitmiss.metrics.curves import Curve, RocCurve, sweep
 
@@ -21,7 +23,7 @@ def threshold_curve(match: Match, label: int | None) -> Curve:
 def image_roc(match: Match, label: int | None) -> RocCurve:
     """Each image and class is a sample: is the class there, and what is its best score there.
 
-    Where only ignored objects of the class are there, the sample is left out.
+    A sample is left out where the class has only ignored objects, or was not checked.
     """
     scene, classes = match.scene, len(match.scene.labels)
     of_class = slice(None) if label is None else np.flatnonzero(scene.truths.label == label)
@@ -29,12 +31,19 @@ def image_roc(match: Match, label: int | None) -> RocCurve:
     present = np.unique(groups[~match.ignored_truths[ALL_SIZES][of_class]])
     annotated = np.unique(groups)
     rows = _predictions_of(match, label)
-    rows = rows[match.place[rows] == 0]
+    if match.protocol.min_size:
+        rows = rows[match.is_hit[rows] | match.false_if_unmatched[ALL_SIZES][rows]]
+        rows = rows[count_earlier_equals(scene.groups(scene.predictions.take(rows))) == 0]
+    else:
+        rows = rows[match.place[rows] == 0]
     predicted = scene.predictions.image[rows] * classes + scene.predictions.label[rows]
     positive = np.isin(predicted, present)
     counted = positive | ~np.isin(predicted, annotated)
     points = sweep(scene.predictions.score[rows[counted]], positive[counted])
     samples = len(scene.images) * (classes if label is None else 1)
+    if match.protocol.verified_by:
+        verified = verified_groups(scene) % classes
+        samples = len(verified) if label is None else int(np.count_nonzero(verified == label))
     return RocCurve(_name(match, label), *points, len(present), samples - len(annotated))
 
 

@@ -45,13 +45,23 @@ class HitFinder:
         self._image = match.scene.predictions.image
 
     def hits(self, size: int, weights: Ints | None = None) -> Iterator[Hits]:
-        """The hits at each of AP's IoU thresholds. `weights` says how often each image counts.
+        """The hits at each of AP's IoU thresholds. `weights` says how often each image counts."""
+        return (hits for hits, _ in self.hits_and_pairs(size, weights))
+
+    def hits_and_pairs(
+        self, size: int, weights: Ints | None = None, cap: int | None = None
+    ) -> Iterator[tuple[Hits, Ints]]:
+        """With the hits' rows among the match's pairs. `cap` may be lower than the protocol's.
 
         One running total counts the predictions above a row that would be false if unmatched.
         Less those that are matched, it gives the false positives.
         """
         match = self._match
         may_be_false = match.false_if_unmatched[size]
+        counts = match.counts_as_hit(size)
+        if cap is not None:
+            may_be_false = may_be_false & (match.place < cap)
+            counts &= match.place[match.pairs.prediction] < cap
         if weights is None:
             false_weight = may_be_false[self._order]
             pair_weight = np.ones(len(self._position), np.int64)
@@ -61,7 +71,6 @@ class HitFinder:
         above = running_total(false_weight)
         above_pair, above_class = above[self._position], above[self._class_starts]
         spared = false_weight[self._position]
-        counts = ~match.ignored_truths[size][match.pairs.truth]
         pair_starts = np.searchsorted(self._position, self._class_starts)
         for iou in match.protocol.ap_ious:
             matched = match.matched_at(iou, size)
@@ -73,7 +82,7 @@ class HitFinder:
                 (above_class - spared_above[matched_starts])[:-1], np.diff(starts)
             )
             fp = above_pair[rows] - spared_above[hits] - earlier_classes
-            yield Hits(starts, pair_weight[rows], fp)
+            yield Hits(starts, pair_weight[rows], fp), rows
 
 
 def accumulate(protocol: Protocol, hits_by_iou: Iterable[Hits], support: Ints) -> Accumulated:
@@ -101,14 +110,15 @@ def summarize(match: Match) -> Summary:
     protocol, finder = match.protocol, HitFinder(match)
     sizes = range(len(protocol.size_ranges) if match.scene.in_pixels else 1)
     by_size = [accumulate(protocol, finder.hits(size), match.support(size)) for size in sizes]
-    return assemble_summary(protocol, by_size, match.support(), found_within_caps(match))
+    found_early, frequencies = found_within_caps(match), match.scene.frequencies
+    return assemble_summary(protocol, by_size, match.support(), found_early, frequencies)
 
 
 def found_within_caps(match: Match) -> Ints:
     """The hits among each image's best few of a class: (recall caps, IoU thresholds, classes)."""
     pairs, classes, protocol = match.pairs, len(match.scene.labels), match.protocol
     labels = match.scene.predictions.label[pairs.prediction]
-    counts = ~match.ignored_truths[ALL_SIZES][pairs.truth]
+    counts = match.counts_as_hit()
     early = [counts & (match.place[pairs.prediction] < cap) for cap in protocol.recall_caps]
     matched = [match.matched_at(iou) for iou in protocol.ap_ious]
     return np.array(
@@ -120,7 +130,11 @@ def found_within_caps(match: Match) -> Ints:
 
 
 def assemble_summary(
-    protocol: Protocol, by_size: Sequence[Accumulated], support: Ints, found_early: Ints
+    protocol: Protocol,
+    by_size: Sequence[Accumulated],
+    support: Ints,
+    found_early: Ints,
+    frequencies: Sequence[str] = (),
 ) -> Summary:
     """The protocol's summary rows. Size ranges that `by_size` lacks are undefined."""
     overall = by_size[ALL_SIZES]
@@ -132,6 +146,9 @@ def assemble_summary(
         if row.cap:
             found = found_early[protocol.recall_caps.index(row.cap)]
             values = found[:, overall.classes] / support[overall.classes]
+        if row.frequency:
+            rated = [frequencies[index] == row.frequency for index in overall.classes.tolist()]
+            values = values.compress(rated, axis=-1)
         return flat_mean(values[protocol.thresholds_of(row)])
 
     summary = Summary({}, {})
@@ -141,7 +158,7 @@ def assemble_summary(
                 summary.metrics[f"{row.name}_{name}"] = mean(row, size)
             continue
         summary.metrics[row.name] = mean(row, ALL_SIZES)
-        if row.measure == "ap":
+        if row.measure == "ap" and not row.frequency:
             thresholds = protocol.thresholds_of(row)
             summary.per_class[row.name] = overall.class_ap(len(support), thresholds)
     return summary

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
-from hitmiss.base.arrays import Flags, Floats, Ints
+import numpy as np
+
+from hitmiss.base.arrays import Flags, Floats, Ints, running_total
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import Notice
 from hitmiss.geometry.pairs import overlapping_pairs
@@ -13,12 +15,11 @@ from hitmiss.geometry.shapes import Pairs, Search, Shapes
 
 
 @dataclass(frozen=True, eq=False)
-class Objects:
+class Rows:
     """Columns of equal length, which `take` filters or reorders together."""
 
     image: Ints
     label: Ints
-    shapes: Shapes
 
     def __len__(self) -> int:
         return len(self.image)
@@ -26,6 +27,26 @@ class Objects:
     def take(self, rows: Ints) -> Self:
         taken = {column.name: getattr(self, column.name).take(rows) for column in fields(self)}
         return replace(self, **taken)
+
+
+@dataclass(frozen=True, eq=False)
+class CheckedClasses(Rows):
+    """The classes that the truth's makers looked for on each image, besides those with objects."""
+
+    incomplete: Flags
+    """Not a check, but a note that some objects of the class have no box."""
+
+
+class LeftOut(NamedTuple):
+    """For each image, the predictions that the protocol took out of the scene."""
+
+    over_cap: Ints
+    dropped: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Objects(Rows):
+    shapes: Shapes
 
 
 AnyObjects = TypeVar("AnyObjects", bound=Objects)
@@ -36,6 +57,8 @@ class Truths(Objects):
     area: Floats
     iscrowd: Flags
     difficult: Flags
+    ignore: Flags
+    is_copy: Flags
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +87,32 @@ class Scene:
     settings: Mapping[str, Any] = field(default_factory=dict)
     """How the input was read, for the report."""
     notices: tuple[Notice, ...] = ()
+    image_labels: CheckedClasses | None = None
+    frequencies: tuple[str, ...] = ()
+    """LVIS's rating of each class that has truth."""
+    left_out: LeftOut | None = None
+
+    def groups(self, rows: Rows) -> Ints:
+        """One number for each row's image and class."""
+        groups: Ints = rows.image * len(self.labels)
+        groups += rows.label
+        return groups
+
+    def on_images(self, chosen: Flags) -> Self:
+        new_image = running_total(chosen)
+
+        def kept(rows: Any) -> Any:
+            rows = rows.take(np.flatnonzero(chosen[rows.image]))
+            return replace(rows, image=new_image[rows.image])
+
+        return replace(
+            self,
+            truths=kept(self.truths),
+            predictions=kept(self.predictions),
+            images=tuple(self.images[index] for index in np.flatnonzero(chosen).tolist()),
+            image_labels=None if self.image_labels is None else kept(self.image_labels),
+            left_out=self.left_out and LeftOut(*(counts[chosen] for counts in self.left_out)),
+        )
 
 
 def find_pairs(

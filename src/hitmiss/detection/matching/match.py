@@ -1,17 +1,18 @@
 """The one match from which every figure is derived."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from hitmiss.base.arrays import Flags, Floats, Ints, frozen, running_total
 from hitmiss.base.errors import InputError
-from hitmiss.base.options import option
+from hitmiss.base.options import option, option_name
 from hitmiss.base.sorting import stable_order, starts_run
 from hitmiss.detection.inputs.scene import Scene, Truths, find_pairs
 from hitmiss.detection.matching.greedy import Bits, by_preference, match_greedily
 from hitmiss.detection.matching.ranking import PredictionOrder, rank
+from hitmiss.detection.matching.selection import select
 from hitmiss.detection.protocols.rules import ALL_SIZES, Protocol
 from hitmiss.geometry.shapes import Pairs
 
@@ -30,6 +31,8 @@ class Match:
     """The pairs matched in any setting, by class and then by the prediction's rank."""
     matched: Bits
     """(size ranges, pairs): bit `t` is set where the pair is matched at `protocol.ious[t]`."""
+    absorbed: Flags
+    """The pairs of a group with a prediction other than its hit."""
 
     @property
     def place(self) -> Ints:
@@ -41,7 +44,7 @@ class Match:
 
     @cached_property
     def within_cap(self) -> Flags:
-        return self.ranking.within(self.protocol.max_detections)
+        return self.ranking.within(self.protocol.cap_per_image_and_class)
 
     @cached_property
     def ignored_truths(self) -> Flags:
@@ -75,8 +78,13 @@ class Match:
     @cached_property
     def hits(self) -> Pairs:
         """The true positives at the protocol's `iou`, with no score threshold."""
-        pairs = self.pairs.take(self.matched_at(self.protocol.iou))
-        return pairs.take(~self.ignored_truths[ALL_SIZES][pairs.truth])
+        rows = self.matched_at(self.protocol.iou)
+        return self.pairs.take(rows[self.counts_as_hit()[rows]])
+
+    def counts_as_hit(self, size: int = ALL_SIZES) -> Flags:
+        """The pairs that are hits where they are matched. The others' predictions are ignored."""
+        counts: Flags = ~(self.ignored_truths[size][self.pairs.truth] | self.absorbed)
+        return counts
 
     @cached_property
     def is_hit(self) -> Flags:
@@ -93,38 +101,49 @@ class Match:
 
     def on_images(self, chosen: Flags) -> "Match":
         """The match of some images alone. Images are matched apart, so nothing is redone."""
-        scene = self.scene
-        kept_truths, kept = chosen[scene.truths.image], chosen[scene.predictions.image]
-        truths = scene.truths.take(np.flatnonzero(kept_truths))
-        predictions = scene.predictions.take(np.flatnonzero(kept))
+        kept_truths, kept = chosen[self.scene.truths.image], chosen[self.scene.predictions.image]
         kept_pairs = kept[self.pairs.prediction]
-        pairs = self.pairs.take(kept_pairs)
-        new_image, new_truth, new_prediction = map(running_total, (chosen, kept_truths, kept))
-        scene = replace(
-            scene,
-            truths=replace(truths, image=new_image[truths.image]),
-            predictions=replace(predictions, image=new_image[predictions.image]),
-            images=tuple(scene.images[index] for index in np.flatnonzero(chosen).tolist()),
-        )
-        pairs = Pairs(new_prediction[pairs.prediction], new_truth[pairs.truth], pairs.iou)
+        prediction, truth, iou = self.pairs.take(kept_pairs)
         return Match(
-            scene, self.protocol, self.ranking.of_rows(kept), pairs, self.matched[:, kept_pairs]
+            self.scene.on_images(chosen),
+            self.protocol,
+            self.ranking.of_rows(kept),
+            Pairs(running_total(kept)[prediction], running_total(kept_truths)[truth], iou),
+            self.matched[:, kept_pairs],
+            self.absorbed[kept_pairs],
         )
 
 
 def match_scene(scene: Scene, protocol: Protocol) -> Match:
-    if protocol.inclusive_pixels and not scene.in_pixels:
+    if (protocol.inclusive_pixels or protocol.min_size) and not scene.in_pixels:
+        subject = option_name("min_size") if protocol.min_size else f"The {protocol.name} protocol"
         raise InputError(
-            f"The {protocol.name} protocol counts pixels, but the coordinates are in 0-1. "
-            f"Give the image sizes with {option('images')} or {option('image_size')}."
+            f"{subject} counts pixels, but the coordinates are in 0-1. Give the image sizes with "
+            f"{option('images')} or {option('image_size')}."
         )
+    scene = select(scene, protocol)
     ranking = rank(scene.predictions, len(scene.labels))
     pairs = _same_class_pairs(scene, protocol, ranking)
     matched = _match_in_every_setting(pairs, scene.truths, protocol)
-    used = np.flatnonzero(np.bitwise_or.reduce(matched))
-    pairs = pairs.take(used)
     pairs = pairs._replace(prediction=ranking.by_class[pairs.prediction])
-    return Match(scene, protocol, ranking, pairs, matched.take(used, axis=1))
+    absorbed = np.zeros(len(pairs.iou), bool)
+    if protocol.crowds == "groups":
+        pairs, matched, absorbed = _split_groups(scene, pairs, matched)
+    used = np.flatnonzero(np.bitwise_or.reduce(matched))
+    return Match(
+        scene, protocol, ranking, pairs.take(used), matched.take(used, axis=1), absorbed[used]
+    )
+
+
+def _split_groups(scene: Scene, pairs: Pairs, matched: Bits) -> tuple[Pairs, Bits, Flags]:
+    """Each pair twice: where it is a hit, and where it is absorbed. A group's first is its hit."""
+    is_group = scene.truths.iscrowd[pairs.truth]
+    rows = np.flatnonzero(is_group & (scene.predictions.score[pairs.prediction] > 0))
+    hits = matched * ~is_group
+    hits[:, rows] = [match_greedily(pairs.take(rows), bits[rows]) for bits in matched]
+    both = np.stack([hits, matched ^ hits], axis=2).reshape(len(matched), -1)
+    twice = np.arange(2 * len(is_group))
+    return pairs.take(twice // 2), both, twice % 2 == 1
 
 
 def _same_class_pairs(scene: Scene, protocol: Protocol, ranking: PredictionOrder) -> Pairs:
@@ -132,18 +151,26 @@ def _same_class_pairs(scene: Scene, protocol: Protocol, ranking: PredictionOrder
 
     A prediction is given by its position in `ranking.by_class`.
     """
-    rows = np.flatnonzero(ranking.within(protocol.max_detections) & _class_may_be_there(scene))
+    rows = np.flatnonzero(
+        ranking.within(protocol.cap_per_image_and_class) & _class_may_be_there(scene)
+    )
     pairs = find_pairs(
         scene.predictions.take(rows),
         scene.truths,
         protocol.min_iou(min(protocol.ious)),
         inclusive=protocol.inclusive_pixels,
         classes=len(scene.labels),
-        regions=scene.truths.iscrowd if protocol.crowds == "regions" else None,
+        regions=scene.truths.iscrowd if protocol.crowds in ("regions", "groups") else None,
     )
     pairs = pairs._replace(prediction=ranking.position[rows[pairs.prediction]])
     pairs = by_preference(pairs, later_wins=protocol.later_truth_wins)
-    return pairs if protocol.second_choice else pairs.take(starts_run(pairs.prediction))
+    if protocol.second_choice:
+        return pairs
+    # One try at an ordinary truth, and then one at a group.
+    is_group = scene.truths.iscrowd[pairs.truth] & (protocol.crowds == "groups")
+    turn = 2 * pairs.prediction + is_group
+    order = stable_order(turn)
+    return pairs.take(order[starts_run(turn[order])])
 
 
 def _class_may_be_there(scene: Scene) -> Flags:
@@ -163,7 +190,7 @@ def _match_in_every_setting(pairs: Pairs, truths: Truths, protocol: Protocol) ->
     for bit, iou in enumerate(protocol.ious):
         reached |= (pairs.iou >= protocol.min_iou(iou)) * np.uint64(1 << bit)
     ignored = _ignored_truths(truths, protocol)
-    reusable = truths.iscrowd if protocol.second_choice else ignored[ALL_SIZES]
+    reusable = truths.iscrowd if protocol.second_choice else truths.iscrowd | ignored[ALL_SIZES]
     per_word = 64 // width
     words = [
         _match_size_ranges(pairs, reached, ignored[start : start + per_word], reusable, width)
@@ -202,7 +229,8 @@ def _match_size_ranges(
 
 
 def _ignored_truths(truths: Truths, protocol: Protocol) -> Flags:
-    return ~_in_size_ranges(truths.area, protocol) | truths.iscrowd | truths.difficult
+    marked = truths.difficult if protocol.crowds == "groups" else truths.difficult | truths.iscrowd
+    return ~_in_size_ranges(truths.area, protocol) | marked
 
 
 def _in_size_ranges(area: Floats, protocol: Protocol) -> Flags:

@@ -10,11 +10,13 @@ from hitmiss.base.errors import InputError, Notice, require_choice
 from hitmiss.base.options import option, option_name
 from hitmiss.detection.protocols.coco import COCO, COCO_KEYPOINTS
 from hitmiss.detection.protocols.dota import DOTA
+from hitmiss.detection.protocols.lvis import LVIS, LVIS_FIXED
+from hitmiss.detection.protocols.openimages import OPEN_IMAGES
 from hitmiss.detection.protocols.rules import Protocol, SizeRange
 from hitmiss.detection.protocols.voc import VOC, VOC07
 from hitmiss.geometry.conversions import GEOMETRIES
 
-PROTOCOLS = (COCO, COCO_KEYPOINTS, VOC, VOC07, DOTA)
+PROTOCOLS = (COCO, COCO_KEYPOINTS, VOC, VOC07, DOTA, LVIS, LVIS_FIXED, OPEN_IMAGES)
 MAX_IOU_THRESHOLDS = 60
 MAX_SIZE_RANGES = 16
 
@@ -34,11 +36,14 @@ def make_protocol(
     size_ranges: Mapping[str, SizeRange] | None = None,
     *,
     geometry: str | None = None,
+    min_size: float | None = None,
 ) -> Protocol:
     standard = _standard(name, geometry)
     is_default = isinstance(max_detections, _ProtocolsOwn)
     cap = standard.max_detections if is_default else _checked_cap(max_detections)
     changes: dict[str, Any] = {"iou": _checked_iou(iou), "notices": _cap_notices(standard, cap)}
+    if min_size is not None:
+        changes["min_size"] = _checked_min_size(min_size)
     if geometry is not None:
         changes["geometries"] = (geometry,)
     if standard.max_detections is not None:
@@ -75,11 +80,21 @@ def _cap_notices(standard: Protocol, cap: int | None) -> tuple[Notice, ...]:
     if standard.max_detections is None:
         message = f"The {standard.name} protocol has no cap, so {cap} is unused."
         return (Notice("cap-unused", message),)
+    if standard.cap_scope != "image and class":
+        return ()
     message = (
         f"The cap is {cap or 'lifted'}. pycocotools will differ: its first figure reads a cap "
         f"of {standard.max_detections} whatever it is told."
     )
     return (Notice("cap-changed", message),)
+
+
+def _checked_min_size(side: float) -> float:
+    name = option_name("min_size")
+    side = to_number(side, name)
+    if not 0 <= side <= 1e5:
+        raise InputError(f"{name} cannot be {side:g}. Give a side in pixels, from 0 to 100,000.")
+    return side
 
 
 def _checked_iou(iou: float) -> float:

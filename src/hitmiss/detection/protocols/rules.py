@@ -24,6 +24,8 @@ class SummaryRow(NamedTuple):
     """Whether it stands for one figure per size range, such as `ap_small`."""
     cap: int | None = None
     """For recall: count only each image's best few predictions of a class."""
+    frequency: str | None = None
+    """Cover only the classes that the truth rates so."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,15 +49,25 @@ class Protocol:
     second_choice: bool
     """Whether a prediction whose best truth is taken may try the next. Without one, an ignored
     truth can be taken any number of times."""
-    crowds: Literal["regions", "difficult"]
-    """Overlap with a region is the share of the prediction inside it."""
+    crowds: Literal["regions", "difficult", "ordinary", "groups"]
+    """Overlap with a region or a group is the share of the prediction inside it. A region is
+    ignored. A group is one object, which absorbs predictions and has the best as its hit."""
+    honours_ignore: bool = False
+    """Whether a truth's `ignore` field makes it difficult."""
+
     max_detections: int | None
-    """The cap per image and class."""
+    cap_scope: Literal["image and class", "image", "class"] = "image and class"
+    verified_by: Literal["truth file", "labels file"] | None = None
+    """Where it says which classes were checked on an image. Other predictions are dropped."""
+    drops: Literal["no area", "no sides"] | None = None
+    """Objects of either side with no area; or predictions with no positive width and height."""
 
     ap_rule: ApRule
     iou_thresholds: tuple[float, ...] | None
     """Those that AP is averaged over. None is `iou` alone."""
     all_sizes: SizeRange = (-math.inf, math.inf)
+    min_size: float | None = None
+    """The side of a square with the smallest area that counts. Every size range starts there."""
     named_sizes: tuple[tuple[str, SizeRange], ...] = ()
     summary: tuple[SummaryRow, ...] = (SummaryRow("ap", "ap"),)
 
@@ -77,7 +89,13 @@ class Protocol:
 
     @property
     def size_ranges(self) -> tuple[SizeRange, ...]:
-        return (self.all_sizes, *(bounds for _, bounds in self.named_sizes))
+        ranges = (self.all_sizes, *(bounds for _, bounds in self.named_sizes))
+        smallest = -math.inf if self.min_size is None else self.min_size**2
+        return tuple((max(low, smallest), high) for low, high in ranges)
+
+    @property
+    def cap_per_image_and_class(self) -> int | None:
+        return self.max_detections if self.cap_scope == "image and class" else None
 
     @property
     def recall_caps(self) -> tuple[int, ...]:

@@ -15,6 +15,24 @@ from hitmiss.geometry.shapes import Shapes
 GIVEN_NAMES = "--names"
 
 
+@dataclass(frozen=True, eq=False)
+class ImageLabels:
+    """A row for each class that was checked on an image."""
+
+    source: str
+    images: Coded
+    labels: Coded
+    present: Flags
+    incomplete: Flags
+    """Not a check, but a note that some objects of the class have no box."""
+
+    def take(self, rows: Ints) -> "ImageLabels":
+        images, labels = (
+            Coded(each.codes[rows], each.values) for each in (self.images, self.labels)
+        )
+        return ImageLabels(self.source, images, labels, self.present[rows], self.incomplete[rows])
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ObjectColumns:
     """A row per object. Coordinates stand exactly as written."""
@@ -31,6 +49,10 @@ class ObjectColumns:
     scores: Floats | None = None
     iscrowd: Flags | None = None
     difficult: Flags | None = None
+    ignore: Flags | None = None
+    """COCO's field, which few protocols honour."""
+    is_copy: Flags | None = None
+    """The rows that a hierarchy made for an ancestor of an object's class."""
     area: Floats | None = None
     """A truth's size. NaN where a row has none."""
     result_area: Floats | None = None
@@ -41,6 +63,9 @@ class ObjectColumns:
     """The classes that the source declares: label to name."""
     names_source: str = ""
     """The file that `names` came from, or `GIVEN_NAMES`, if not the source itself."""
+    frequencies: Mapping[Key, str] = field(default_factory=dict)
+    """LVIS's rating of each class: r, c or f."""
+    image_labels: ImageLabels | None = None
     file_names: Mapping[Key, str] = field(default_factory=dict)
     sizes: Mapping[Key, tuple[float, float]] = field(default_factory=dict)
     """Image to width and height, where known."""
@@ -67,7 +92,15 @@ class ObjectColumns:
         used = tuple(labels.used())
         numbers: dict[str, Any] = {
             name: column[rows]
-            for name in ("scores", "iscrowd", "difficult", "area", "result_area")
+            for name in (
+                "scores",
+                "iscrowd",
+                "difficult",
+                "ignore",
+                "is_copy",
+                "area",
+                "result_area",
+            )
             if (column := getattr(self, name)) is not None
         }
         return replace(

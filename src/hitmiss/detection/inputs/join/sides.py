@@ -9,6 +9,11 @@ from hitmiss.base.arrays import Flags, Floats
 from hitmiss.base.coded import Key, sort_keys
 from hitmiss.base.errors import InputError
 from hitmiss.detection.inputs.checks import score_notices
+from hitmiss.detection.inputs.join.checked_classes import (
+    checked_classes,
+    frequencies,
+    with_checked_classes,
+)
 from hitmiss.detection.inputs.join.classes import pair_classes
 from hitmiss.detection.inputs.join.images import pair_images, positions_of, with_one_spelling
 from hitmiss.detection.inputs.join.units import ImageFacts, in_same_units
@@ -26,7 +31,7 @@ def join(
 ) -> Scene:
     """The scene's rows stand in the order of the columns' rows."""
     require_scores(truth, predictions)
-    truth = with_one_spelling(truth)
+    truth = with_checked_classes(with_one_spelling(truth), predictions)
     images = sort_keys(truth.images.values)
     image_pairs = pair_images(truth, predictions)
     classes = pair_classes(truth, predictions, class_offset)
@@ -46,6 +51,8 @@ def join(
         truths=_truths(true, truth),
         predictions=_predictions(predicted, predictions, _in_regions(predicted, truth, images)),
         labels=classes.labels,
+        image_labels=checked_classes(truth, images, classes.of_truth),
+        frequencies=frequencies(truth, classes.of_truth, len(classes.labels)),
         images=tuple(images),
         in_pixels=units.in_pixels,
         file_names={**truth.file_names, **facts.files},
@@ -84,14 +91,16 @@ def require_scores(truth: ObjectColumns, predictions: ObjectColumns) -> None:
 
 
 def _truths(true: Objects, truth: ObjectColumns) -> Truths:
-    difficult = true.shapes.unlabelled()
+    difficult, unmarked = true.shapes.unlabelled(), np.zeros(len(true), bool)
     return Truths(
         true.image,
         true.label,
         true.shapes,
         _areas(truth.area, true.shapes, type(true.shapes).true_areas),
-        np.zeros(len(true), bool) if truth.iscrowd is None else truth.iscrowd,
+        unmarked if truth.iscrowd is None else truth.iscrowd,
         difficult if truth.difficult is None else difficult | truth.difficult,
+        unmarked if truth.ignore is None else truth.ignore,
+        unmarked if truth.is_copy is None else truth.is_copy,
     )
 
 

@@ -10,11 +10,11 @@ import msgspec
 import numpy as np
 
 from hitmiss.base.arrays import first_row
-from hitmiss.base.coded import Coded, Key
+from hitmiss.base.coded import Coded, Key, encode
 from hitmiss.base.errors import InputError, Notice, counted
 from hitmiss.formats.detection.coco.results import NO_SCORE, RecordColumns
 from hitmiss.formats.detection.coco.shapes import Field, rotation_of, turned
-from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.formats.detection.columns import ImageLabels, ObjectColumns
 from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.io.growing import GrowingColumn
 from hitmiss.formats.names import one_name_each
@@ -41,11 +41,15 @@ class _Image(msgspec.Struct, gc=False):
     file_name: str | None = None
     width: float | None = None
     height: float | None = None
+    coco_url: Any = None
+    neg_category_ids: list[int | str] | None = None
+    not_exhaustive_category_ids: list[int | str] | None = None
 
 
 class _Category(msgspec.Struct):
     id: int | str
     name: str | int | None = None
+    frequency: Any = None
     keypoints: Any = None
     skeleton: Any = None
 
@@ -63,7 +67,7 @@ class _AnnotationColumns(RecordColumns):
         super().__init__(fields, origin, options)
         self._is_scored, self._counts_joints = options.predictions, options.geometry == "keypoints"
         self.ids, self.crowds = GrowingColumn("q"), GrowingColumn("?")
-        self.areas, self.jointless = GrowingColumn("d"), GrowingColumn("?")
+        self.areas, self.joint_counts = GrowingColumn("d"), GrowingColumn("d")
         self.flagged: dict[int, Any] = {}
         """By row, those that set `ignore` or are rotated."""
         self._rows = 0
@@ -80,7 +84,10 @@ class _AnnotationColumns(RecordColumns):
         self.crowds.extend([record.iscrowd for record in records])
         self.areas.extend([record.area for record in records])
         if self._counts_joints:
-            self.jointless.extend([record.num_keypoints == 0 for record in records])
+            counts = (record.num_keypoints for record in records)
+            self.joint_counts.extend(
+                [n if isinstance(n, int | float) else math.nan for n in counts]
+            )
 
 
 def read_document(
@@ -97,15 +104,23 @@ def read_document(
     document = source.rest(msgspec.defstruct("Document", [("annotations", list[record]), *lists]))  # type: ignore[valid-type]
     annotations.add(document.annotations)
     columns, images = annotations.finish(), document.images or []
+    ignored = [row for row, record in annotations.flagged.items() if record.ignore]
     columns = replace(
         columns,
         images=_with_listed(columns.images, [image.id for image in images], origin),
         iscrowd=annotations.crowds.to_array(),
         area=annotations.areas.to_array().astype(np.float64, copy=False),
+        ignore=np.isin(np.arange(len(columns)), ignored) if ignored else None,
         result_area=None,
+        image_labels=_image_labels(images, origin),
+        frequencies={
+            category.id: category.frequency
+            for category in document.categories or ()
+            if category.frequency in ("r", "c", "f")
+        },
         names=_names(document.categories, origin),
         file_names=one_name_each(
-            ((image.id, image.file_name) for image in images), "image", origin.name
+            ((image.id, _file_name(image)) for image in images), "image", origin.name
         ),
         sizes={
             image.id: (image.width, image.height)
@@ -117,7 +132,10 @@ def read_document(
     )
     if columns.shapes.geometry == "keypoints":
         shapes = _with_skeleton(columns.shapes, document.categories or [])
-        return replace(columns, shapes=shapes, difficult=annotations.jointless.to_array())
+        counts = annotations.joint_counts.to_array()
+        return replace(
+            columns, shapes=replace(shapes, stated_counts=counts if len(counts) else None)
+        )
     return _around_rotated(columns, annotations.flagged)
 
 
@@ -129,6 +147,30 @@ def _with_listed(column: Coded, listed: list[Key], origin: Origin) -> Coded:
             "`images`. List it there, or remove its annotations."
         )
     return column.with_values(listed)
+
+
+def _file_name(image: _Image) -> str | None:
+    """LVIS has only the image's address."""
+    if image.file_name or image.neg_category_ids is None or not isinstance(image.coco_url, str):
+        return image.file_name
+    return image.coco_url.rpartition("/")[2]
+
+
+def _image_labels(images: list[_Image], origin: Origin) -> ImageLabels | None:
+    """LVIS's two lists, if every image has them."""
+    lists = [image.neg_category_ids for image in images]
+    lists += [image.not_exhaustive_category_ids for image in images]
+    if not lists or None in lists:
+        return None
+    owner = np.repeat(np.arange(len(lists)), [len(labels or ()) for labels in lists])
+    keys = encode([image.id for image in images], "images")
+    return ImageLabels(
+        origin.name,
+        Coded(keys.codes[owner % len(images)], keys.values),
+        encode([label for labels in lists for label in labels or ()], "neg_category_ids"),
+        present=owner >= len(images),
+        incomplete=owner >= len(images),
+    )
 
 
 def _around_rotated(columns: ObjectColumns, flagged: dict[int, Any]) -> ObjectColumns:
