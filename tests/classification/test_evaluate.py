@@ -124,7 +124,7 @@ def test_a_scored_class_without_truth():
         (([0, 5],), {"y_score": np.eye(3)[:2]}, "3 columns of scores"),
         (([0, 1], [0, 1]), {"labels": [0, 1, 1]}, "each class once"),
         (([1, 2], [1, 2]), {"names": ["cat", "dog"]}, "label 2.*counts from 0"),
-        ((np.eye(2), [0, 1]), {}, "argmax"),
+        ((np.eye(2), [0, 1]), {}, "single_label=True"),
         ((np.eye(2), np.eye(3)[:2]), {}, "2 columns, but the predicted labels have 3"),
         (([[0], [0, 1]], [[0], [1]]), {}, "a set of labels"),
         (([0, 1], [0, 1]), {"score": 0.5}, "need scores"),

@@ -2,8 +2,8 @@
 
 import copy
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import replace
-from typing import Any, Self
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any, Self
 
 from hitmiss.base.coded import Coded, Key
 from hitmiss.base.errors import InputError, announce, counted
@@ -12,12 +12,16 @@ from hitmiss.classification.arrays import Keywords, read_arrays
 from hitmiss.classification.assemble import require_consistent
 from hitmiss.classification.counting import LabelCounts, PairCounts
 from hitmiss.classification.evaluate import declare, evaluate_columns
+from hitmiss.classification.label_rules import LabelRules
 from hitmiss.classification.result import ClassificationResult
 from hitmiss.formats.classification.columns import SampleColumns
 from hitmiss.formats.options import Names
 from hitmiss.metrics.rates import checked_beta
 from hitmiss.results.accumulator import Accumulator
 from hitmiss.results.result import Score, plain_score
+
+if TYPE_CHECKING:
+    from hitmiss.formats.class_map import ClassMap
 
 _KEYWORDS = Keywords("targets", "predictions", "scores")
 _COUNTERS = {"pairs": PairCounts, "labels": LabelCounts}
@@ -27,7 +31,7 @@ class ClassificationAccumulator(Accumulator):
     """Collects a classifier's batches, and evaluates them as `evaluate_classification` would.
 
     With neither scores, a confidence nor ids, only counts are kept, so the state does not grow
-    with the data.
+    with the data. With any of the last four options the labels are kept too.
 
     Args:
         labels: Every class, in the order of the matrix and of the columns of scores.
@@ -36,6 +40,11 @@ class ClassificationAccumulator(Accumulator):
             classes it is by default 1 or True.
         score: The threshold, which overrides predicted labels: a number, or class to number.
         beta: How much more recall matters than precision in the F-score.
+        ignore_label: Samples with this true label, such as -100, are left out.
+        single_label: Whether columns of 0 and 1 are one-hot, and not several labels per sample.
+        label_separator: The text between the labels of a sample that has several, such as `" "`.
+        class_map: Old class name to new name, or a file of that. Classes with one new name merge,
+            and their scores add up. None drops a class, and the samples that have it.
 
     Example:
         >>> state = ClassificationAccumulator()
@@ -55,14 +64,20 @@ class ClassificationAccumulator(Accumulator):
         positive: Key | None = None,
         score: Score | None = None,
         beta: float = 1.0,
+        ignore_label: Key | None = None,
+        single_label: bool = False,
+        label_separator: str | None = None,
+        class_map: "ClassMap | None" = None,
     ) -> None:
         self._declared = declare(labels, names, positive)
+        self._rules = LabelRules.checked(ignore_label, single_label, label_separator, class_map)
         self._options = {
             "labels": self._declared.labels,
             "names": self._declared.names or None,
             "positive": self._declared.positive,
             "score": None if score is None else plain_score(score),
             "beta": checked_beta(beta),
+            **asdict(self._rules),
         }
         self.reset()
 
@@ -99,10 +114,7 @@ class ClassificationAccumulator(Accumulator):
         batch = read_arrays(given, _KEYWORDS, self._declared)
         if not len(batch.truth):
             return
-        require_consistent(batch)
-        for side, column in (("true", batch.truth), ("predicted", batch.predicted)):
-            if isinstance(column, Coded):
-                self._declared.by_id(column, side)
+        self._check(batch)
         counts = self._counted(batch)
         kept = [batch] if counts is None else []
         self._add(batches.form_of(batch), len(batch.truth), counts, kept)
@@ -118,7 +130,7 @@ class ClassificationAccumulator(Accumulator):
         score, beta = self._options["score"], self._options["beta"]
         if self._counts is None:
             columns = batches.each_id_once(batches.end_to_end(self._batches))
-            result = evaluate_columns(columns, self._declared, score=score, beta=beta)
+            result = evaluate_columns(columns, self._declared, self._rules, score=score, beta=beta)
             # Ids that count from 0 are the rows of the data set, so positions still fit.
             if columns.ids is not None and columns.ids.tolist() != list(range(len(columns.ids))):
                 result = replace(result, _source=replace(result._samples, sorted_by_id=True))
@@ -153,9 +165,21 @@ class ClassificationAccumulator(Accumulator):
         kept = list(map(batches.from_plain, state["batches"]))
         self._add(state["form"], state["rows"], counts, kept)
 
+    def _check(self, batch: SampleColumns) -> None:
+        """What one batch can show. The rules apply for good to all batches together."""
+        batch, declared = self._rules.apply_to_batch(batch, self._declared)
+        if len(batch.truth):
+            require_consistent(batch)
+        rows = batch.left_out and batch.left_out.kept_rows
+        for side, column in (("true", batch.truth), ("predicted", batch.predicted)):
+            if isinstance(column, Coded) and not self._rules.class_map:
+                declared.by_id(column, side, rows)
+
     def _counted(self, batch: SampleColumns) -> PairCounts | LabelCounts | None:
         """The batch as counts, if nothing more needs keeping."""
-        if any(column is not None for column in (batch.scores, batch.confidence, batch.ids)):
+        if self._rules.given or any(
+            column is not None for column in (batch.scores, batch.confidence, batch.ids)
+        ):
             return None
         if isinstance(batch.truth, Coded) and isinstance(batch.predicted, Coded):
             return PairCounts.of(batch.truth, batch.predicted, batch.weights)

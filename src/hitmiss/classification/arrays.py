@@ -9,7 +9,13 @@ from hitmiss.base.arrays import Array, Flags, Floats, first_row, to_floats, to_n
 from hitmiss.base.coded import Coded, Key, Place, encode
 from hitmiss.base.errors import InputError, counted
 from hitmiss.classification.classes import Declared, classes_seen
-from hitmiss.formats.classification.columns import Labels, SampleColumns, checked_weights, to_flags
+from hitmiss.formats.classification.columns import (
+    FOR_MASKS,
+    Labels,
+    SampleColumns,
+    checked_weights,
+    to_flags,
+)
 
 
 class Keywords(NamedTuple):
@@ -167,6 +173,11 @@ def _labels(values: Any, name: str, scores_name: str) -> Labels:
             f"{name} has rows of different lengths. For several labels per sample, give a set of "
             "labels for each, or a column of 0 and 1 per class."
         ) from None
+    if array.ndim > 2:
+        raise InputError(
+            f"{name} must hold one value or one row per sample, but its shape is {array.shape}. "
+            f"{FOR_MASKS}"
+        )
     if array.ndim == 2 and array.shape[1] > 1:
         numbers = array if array.dtype.kind in "biuf" else to_floats(array, name)
         return to_flags(numbers, _index_in(name), f"Scores go in {scores_name}=.")

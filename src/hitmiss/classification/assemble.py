@@ -1,6 +1,8 @@
 """From columns as they were given to samples that share one list of classes."""
 
+import unicodedata
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,14 +10,17 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats
 from hitmiss.base.coded import Coded, Key, sort_keys
 from hitmiss.base.errors import InputError, Notice, counted, sample
+from hitmiss.base.options import option
+from hitmiss.base.spellings import usual_spellings
 from hitmiss.classification import checks
 from hitmiss.classification.arrays import code_type
 from hitmiss.classification.classes import (
     Declared,
     classes_by_position,
     classes_seen,
+    relabelled,
 )
-from hitmiss.classification.headers import classes_of_columns
+from hitmiss.classification.headers import classes_of_columns, classes_of_flags
 from hitmiss.classification.multi_label import MultiLabel
 from hitmiss.classification.remedies import classes_option, scores_option
 from hitmiss.classification.samples import Samples
@@ -49,7 +54,7 @@ def require_consistent(columns: SampleColumns) -> None:
         several, one = ("predicted", "true") if isinstance(truth, Coded) else ("true", "predicted")
         raise InputError(
             f"The {several} labels have a column per class, but the {one} ones have one column. "
-            "If they are one-hot, take each row's argmax."
+            f"If they are one-hot, add {option('single_label', True)}."
         )
     if isinstance(truth, Coded):
         return
@@ -67,9 +72,10 @@ def require_consistent(columns: SampleColumns) -> None:
 def _single_label(
     columns: SampleColumns, truth: Coded, declared: Declared
 ) -> tuple[Samples, list[Notice]]:
-    truth = declared.by_id(truth, "true")
-    given = columns.predicted
-    predicted = declared.by_id(given, "predicted") if isinstance(given, Coded) else None
+    given, rows = columns.predicted, columns.left_out and columns.left_out.kept_rows
+    truth, predicted = _spelled_alike(truth, given if isinstance(given, Coded) else None)
+    truth = declared.by_id(truth, "true", rows)
+    predicted = None if predicted is None else declared.by_id(predicted, "predicted", rows)
     checks.refuse_scores_as_labels(truth, predicted)
     seen = classes_seen(truth, predicted)
     classes, scores = declared.classes, columns.scores
@@ -91,6 +97,18 @@ def _single_label(
     checks.require_positive(samples)
     notices += checks.label_notices(truth, predicted) + checks.score_notices(samples)
     return samples, notices
+
+
+def _spelled_alike(truth: Coded, predicted: Coded | None) -> tuple[Coded, Coded | None]:
+    """An accent may be stored with its letter or apart from it, which no one can see."""
+    labels = (*truth.values, *(() if predicted is None else predicted.values))
+    if not (usual := usual_spellings(labels, partial(unicodedata.normalize, "NFC"))):
+        return truth, predicted
+
+    def respelled(column: Coded) -> Coded:
+        return relabelled(column, lambda label: usual.get(label, label))
+
+    return respelled(truth), None if predicted is None else respelled(predicted)
 
 
 def _score_columns(
@@ -117,23 +135,19 @@ def _multi_label(
 ) -> tuple[Samples, list[Notice]]:
     if declared.positive is not None:
         raise InputError("With several labels per sample, no class is the positive one. Omit it.")
-    header = declared.ids_of(columns.headers.get("truth", ()))
-    classes = declared.classes or header or list(range(truth.shape[1]))
-    if len(set(map(str, header))) < len(header):
-        raise InputError(f"Two columns of the true labels have one name: {sample(header, 10)}.")
-    by_name = not set(header).isdisjoint(classes)
-    if by_name and (strays := sort_keys(set(header) - set(classes))):
+    own = classes_of_flags(columns.headers.get("truth", ()), truth.shape[1], declared)
+    classes = declared.classes or own
+    if strays := sort_keys(set(own) - set(classes)):
         raise InputError(
             f"The true labels have the column {strays[0]!r}, which is not among the classes listed "
             f"({sample(classes)}). List every class."
         )
     # Named columns of labels may leave a declared class out, but scores may not.
-    if len(classes) != truth.shape[1] and not (by_name and columns.scores is None):
+    if len(classes) != len(own) and columns.scores is not None:
         raise InputError(
-            f"The true labels have {counted(truth.shape[1], 'column')}, but there are "
+            f"The true labels have {counted(len(own), 'column')}, but there are "
             f"{len(classes):,} classes ({sample(classes)}). List one class per column."
         )
-    own = header if by_name else classes
 
     def arranged(side: str, values: Any) -> Any:
         names = columns.headers.get(side)
@@ -150,7 +164,10 @@ def _multi_label(
         positive=None,
         **_shared(columns),
     )
-    return samples, checks.multi_label_notices(samples)
+    is_named = "truth" in columns.headers or bool(declared.classes)
+    return samples, checks.multi_label_notices(samples) + (
+        [] if is_named else checks.mask_notices(truth)
+    )
 
 
 def _in_order(values: Array, own: Sequence[Key], classes: Sequence[Key]) -> Array:
@@ -171,7 +188,12 @@ def _positions(column: Coded, classes: Sequence[Key]) -> Array:
 
 def _shared(columns: SampleColumns) -> dict[str, Any]:
     weights = None if columns.weights is None else usable_weights(columns.weights)
-    return {"weights": weights, "ids": columns.ids}
+    return {
+        "weights": weights,
+        "ids": columns.ids,
+        "pictures": columns.pictures,
+        "left_out": columns.left_out,
+    }
 
 
 def usable_weights(weights: Floats) -> Array:

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hitmiss.base.arrays import Flags, Floats
 from hitmiss.base.coded import Coded, Key
 from hitmiss.base.errors import InputError, Notice, counted, sample
 from hitmiss.base.options import option, option_name
+from hitmiss.base.spellings import spelling_notices
 from hitmiss.classification.remedies import classes_option, confidence_option, scores_option
 from hitmiss.classification.samples import DEFAULT_SCORE, Samples
 from hitmiss.classification.single_label import SingleLabel
+from hitmiss.formats.classification.columns import FOR_MASKS
 from hitmiss.metrics.calibration import are_probabilities
 
 _FRACTION = re.compile(r"[-+]?[0-9]*[.,][0-9]+([eE][-+]?[0-9]+)?|[-+]?[0-9]+[eE]-[0-9]+")
@@ -18,6 +21,7 @@ _LIST_SEPARATOR = re.compile(r"\s*[,;|，；、]\s*")
 
 # With fewer samples than this, a suspicious pattern may well be chance.
 _TELLING_ROWS = 30
+_MIN_MASK_SIDE = 16
 
 
 def refuse_scores_as_labels(truth: Coded, predicted: Coded | None) -> None:
@@ -47,6 +51,10 @@ def require_positive(samples: SingleLabel) -> None:
 
 def label_notices(truth: Coded, predicted: Coded | None) -> list[Notice]:
     notices = _list_notices({*truth.values, *(predicted.values if predicted else ())})
+    notices += spelling_notices(
+        truth.values, "The truth", f"To merge them, use {option('class_map')}."
+    )
+    notices += mark_notices(truth, predicted)
     if predicted is None:
         return notices
     true, guessed = set(truth.values), set(predicted.values)
@@ -119,23 +127,67 @@ def multi_label_notices(samples: Samples) -> list[Notice]:
     if len(samples) >= _TELLING_ROWS and (samples.truth.sum(axis=1) == 1).all():
         message = (
             "Every sample has exactly one true label, yet a column per class is judged as "
-            "multi-label. For one matrix of all classes, give each row's argmax as the truth."
+            f"multi-label. For one matrix of all classes, add {option('single_label', True)}."
         )
         notices.append(Notice("one-hot", message))
     return notices
 
 
-def _list_notices(labels: set[Key]) -> list[Notice]:
-    texts = set(map(str, labels))
-    parts = {text: _LIST_SEPARATOR.split(text) for text in texts}
-    lists = [text for text in texts if len(parts[text]) > 1 and texts.issuperset(parts[text])]
-    if not lists:
+def mask_notices(truth: Flags) -> list[Notice]:
+    """In a mask, neighbouring pixels are mostly equal both across and down. Labels are not."""
+    share = truth.mean()
+    by_chance = 2 * share * (1 - share)
+    if min(truth.shape) < _MIN_MASK_SIDE or not by_chance:
+        return []
+    if any(np.diff(truth, axis=axis).mean() > by_chance / 3 for axis in (1, 0)):
         return []
     message = (
-        f"The label {min(lists)!r} is made of other labels, and counts as a class of its own. For "
-        "multi-label, give a 0/1 column per label, or in Python a set per sample."
+        f"The truth was taken for {truth.shape[0]:,} samples with {truth.shape[1]:,} labels each, "
+        f"but looks like the pixels of one mask. {FOR_MASKS}"
+    )
+    return [Notice("masks-as-labels", message)]
+
+
+def mark_notices(truth: Coded, predicted: Coded | None) -> list[Notice]:
+    """Training code marks samples without a label by -100, -1 or 255."""
+    numbers = {key for key in truth.values if isinstance(key, int)}
+    classes = numbers - {-100, -1, 255}
+    marks = numbers - classes - set(() if predicted is None else predicted.values)
+    # -1 beside 1 is a class, and so is 255 beside 0 alone or among hundreds.
+    if not classes or min(classes) < 0 or (-100 not in marks and len(classes) < 2):
+        return []
+    if not (marks := marks - ({255} if max(classes) > 200 else set())):
+        return []
+    message = (
+        f"The true label {min(marks)} counts as a class. If it marks samples that have no label, "
+        f"add {option('ignore_label', min(marks))}."
+    )
+    return [Notice("ignore-label", message)]
+
+
+def _list_notices(labels: set[Key]) -> list[Notice]:
+    texts = set(map(str, labels))
+    marked = [(text, found[0]) for text in sorted(texts) if (found := _LIST_SEPARATOR.search(text))]
+    spaced = [(text, " ") for text in sorted(texts) if " " in text]
+    lists = [
+        (text, separator.strip() or " ")
+        for text, separator in marked + spaced
+        if _is_list([part.strip() for part in text.split(separator.strip() or None)], texts)
+    ]
+    if not lists:
+        return []
+    label, separator = lists[0]
+    message = (
+        f"The label {label!r} is made of other labels, and counts as a class of its own. For "
+        f"several labels per sample, add {option('label_separator', separator)}."
     )
     return [Notice("label-lists", message)]
+
+
+def _is_list(parts: list[str], labels: set[str]) -> bool:
+    return labels.issuperset(parts) or (
+        all(map(str.isdecimal, parts)) and not labels.isdisjoint(parts)
+    )
 
 
 def _plainly(key: Key) -> str:
@@ -172,6 +224,13 @@ def _one_column_notices(samples: SingleLabel) -> list[Notice]:
                 f"each is that of the predicted class, give them with {confidence_option()}."
             )
             return [Notice("score-is-confidence", message)]
+    if samples.predicted is None and _are_all_confident(scores, samples.members(position)):
+        message = (
+            f"The scores are taken as those of the class {label!r}, yet none is under 0.5, so all "
+            "samples are predicted as that class. If each is the predicted class's score, give "
+            f"the predicted labels too, and the scores with {confidence_option()}."
+        )
+        return [Notice("score-is-confidence", message)]
     stride = len(samples) // 100_000 + 1
     scores, members = scores[::stride], samples.truth[::stride] == position
     inside, outside = scores[members], scores[~members]
@@ -182,6 +241,15 @@ def _one_column_notices(samples: SingleLabel) -> list[Notice]:
         f"another class's, name it with {option('positive')}."
     )
     return [Notice("positive-class", message)]
+
+
+def _are_all_confident(scores: Floats, members: Flags) -> bool:
+    """Whether both classes have scores from 0.5 up to nearly 1."""
+    if scores.min() < 0.5 or not are_probabilities(scores):
+        return False
+    return all(
+        len(own) >= 10 and np.median(own) > 0.7 for own in (scores[members], scores[~members])
+    )
 
 
 def _disagreement_notices(samples: SingleLabel) -> list[Notice]:

@@ -1,13 +1,13 @@
 """What the classes are, in which order, under which names, and which one is positive."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
 from hitmiss.base.arrays import Ints
-from hitmiss.base.coded import Coded, Key, KeyIndex, sort_keys, to_key
+from hitmiss.base.coded import Coded, Key, KeyIndex, encode, sort_keys, to_key
 from hitmiss.base.errors import InputError, counted, sample
 from hitmiss.base.limits import MAX_CLASSES
 from hitmiss.base.options import option, option_name
@@ -51,6 +51,11 @@ class Declared:
     def ids_of(self, keys: Sequence[Key]) -> list[Key]:
         """A class may be given by its id or by its name."""
         return [key if key in self.names else self._id_of_name.get(key, key) for key in keys]
+
+    def spellings(self, label: Key) -> set[str]:
+        """A class's id and name as text, given either one. On a command line all is text."""
+        named = (pair for pair in self.names.items() if str(label) in map(str, pair))
+        return {str(label), *map(str, next(named, ()))}
 
     def by_id(self, column: Coded, side: str, rows: Ints | None = None) -> Coded:
         """The column with ids for names. A label outside the declared classes is never dropped.
@@ -120,6 +125,12 @@ class Declared:
         aliases = dict(zip(classes, map(str, self.shown(classes)), strict=True))
         aliases |= {key: str(key).lower() for key in classes if aliases[key] in ("True", "False")}
         return KeyIndex(classes, "class", aliases).get(self.positive)
+
+
+def relabelled(column: Coded, new_label: Callable[[Key], Any]) -> Coded:
+    """The same rows under other labels, several of which may become one."""
+    new = encode(list(map(new_label, column.values)), "labels")
+    return Coded(new.codes[column.codes], new.values)
 
 
 def rest_of(positive: Key) -> str:

@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-from hitmiss.base.coded import Key
+from hitmiss.base.coded import Coded, Key
 from hitmiss.base.errors import InputError, announce
 from hitmiss.base.options import option, option_name
 from hitmiss.classification.arrays import Keywords, read_arrays
 from hitmiss.classification.assemble import assemble
-from hitmiss.classification.classes import Declared
+from hitmiss.classification.checks import mark_notices
+from hitmiss.classification.classes import Declared, relabelled
+from hitmiss.classification.label_rules import LabelRules
 from hitmiss.classification.ready_made import totals_of_matrix
 from hitmiss.classification.result import ClassificationResult
 from hitmiss.classification.samples import DEFAULT_SCORE
@@ -17,6 +20,9 @@ from hitmiss.formats.classification.columns import SampleColumns
 from hitmiss.formats.options import Names
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.results.result import Score
+
+if TYPE_CHECKING:
+    from hitmiss.formats.class_map import ClassMap
 
 _KEYWORDS = Keywords("y_true", "y_pred", "y_score")
 
@@ -34,6 +40,10 @@ def evaluate_classification(
     names: Names | None = None,
     score: Score | None = None,
     beta: float = 1.0,
+    ignore_label: Key | None = None,
+    single_label: bool = False,
+    label_separator: str | None = None,
+    class_map: "ClassMap | None" = None,
     truth_column: str | Sequence[str] | None = None,
     pred_column: str | Sequence[str] | None = None,
     score_columns: str | Sequence[str] | None = None,
@@ -48,7 +58,8 @@ def evaluate_classification(
 
     Args:
         y_true: The true labels, (N,); for several labels per sample, 0 and 1 in (N, classes) or
-            a set each. Or a file; or, alone, a table with both sides or a `ConfusionMatrix`.
+            a set each. Or a file, or a folder with a folder per class; or, alone, a table with
+            both sides or a `ConfusionMatrix`.
         y_pred: The predicted labels, in the same form; or a file of labels or scores.
         y_score: The positive class's score, (N,), or one per class, (N, classes). Without
             `y_pred` the prediction is the best class, or else what reaches `score`.
@@ -62,6 +73,11 @@ def evaluate_classification(
         score: The threshold, which overrides `y_pred`: a number, or class to number. Where the
             predictions need one, it is by default 0.5.
         beta: How much more recall matters than precision in the F-score.
+        ignore_label: Samples with this true label, such as -100, are left out.
+        single_label: Whether columns of 0 and 1 are one-hot, and not several labels per sample.
+        label_separator: The text between the labels of a sample that has several, such as `" "`.
+        class_map: Old class name to new name, or a file of that. Classes with one new name merge,
+            and their scores add up. None drops a class, and the samples that have it.
         truth_column: A table's column of true labels; for multi-label, a 0/1 column per class.
             Columns with usual names are found without this keyword and the next five.
         pred_column: The same for predicted labels.
@@ -86,19 +102,20 @@ def evaluate_classification(
         (0.75, [[1, 1], [1, 1]])
     """
     declared = declare(labels, names, positive, encoding)
+    rules = LabelRules.checked(ignore_label, single_label, label_separator, class_map, encoding)
     arrays = {"y_pred": y_pred, "y_score": y_score, "confidence": confidence}
     arrays |= {"sample_weight": sample_weight, "ids": ids}
     choices: dict[str, Any] = {"truth_column": truth_column, "pred_column": pred_column}
     choices |= {"score_columns": score_columns, "confidence_column": confidence_column}
     choices |= {"weight_column": weight_column, "id_column": id_column}
     if matrix or isinstance(y_true, ConfusionMatrix):
-        _refuse(arrays | choices, "a ready-made matrix")
+        _refuse(arrays | choices | rules.given, "a ready-made matrix")
         totals, notices = totals_of_matrix(y_true, rows, declared, encoding)
         result = ClassificationResult(_source=totals, _score=score, beta=beta, warnings=notices)
     else:
         _refuse({"rows": rows}, f"labels or scores, only with {option('matrix', True)}")
-        columns = _read(y_true, arrays, choices, declared, encoding)
-        result = evaluate_columns(columns, declared, score=score, beta=beta)
+        columns = _read(y_true, arrays, choices, declared, rules, encoding)
+        result = evaluate_columns(columns, declared, rules, score=score, beta=beta)
     announce(result.warnings)
     return result
 
@@ -112,12 +129,24 @@ def declare(labels: Any, names: Names | None, positive: Any, encoding: str = "ut
 
 
 def evaluate_columns(
-    columns: SampleColumns, declared: Declared, *, score: Score | None, beta: float
+    columns: SampleColumns,
+    declared: Declared,
+    rules: LabelRules,
+    *,
+    score: Score | None,
+    beta: float,
 ) -> ClassificationResult:
+    if columns.pictures is not None:
+        columns, declared = _with_folder_names(columns, declared, rules)
     try:
+        columns, declared = rules.apply(columns, declared)
         samples, notices = assemble(columns, declared)
     except InputError as error:
-        raise InputError(f"{columns.source}: {error}" if columns.source else str(error)) from None
+        # A mark such as -100 upsets the count of classes before anything warns of it.
+        marks = mark_notices(columns.truth, None) if isinstance(columns.truth, Coded) else []
+        is_about_classes = "class" in str(error) and rules.ignore_label is None
+        message = " ".join([str(error), *(mark.message for mark in marks if is_about_classes)])
+        raise InputError(f"{columns.source}: {message}" if columns.source else message) from None
     if score is not None:
         notices = tuple(notice for notice in notices if notice.code != "score-range")
     elif samples.predicted is None and (samples.truth.ndim > 1 or len(samples.scored) == 1):
@@ -127,8 +156,29 @@ def evaluate_columns(
     )
 
 
+def _with_folder_names(
+    columns: SampleColumns, declared: Declared, rules: LabelRules
+) -> tuple[SampleColumns, Declared]:
+    """For a folder per class, whose model gives class numbers."""
+    # A class map may give those numbers a meaning of its own.
+    maps_numbers = any(isinstance(key, int) for key in rules.class_map or ())
+    if columns.names and not declared.classes and not maps_numbers:
+        declared = replace(declared, names=columns.names)
+        columns = replace(columns, settings={**columns.settings, "class_numbers": "sorted folders"})
+    truth = columns.truth
+    if isinstance(truth, Coded) and set(map(str, truth.values)) <= set(declared.names.values()):
+        # The folder `10` is then a name, and not the id 10.
+        columns = replace(columns, truth=relabelled(truth, str))
+    return columns, declared
+
+
 def _read(
-    truth: Any, arrays: dict[str, Any], choices: dict[str, Any], declared: Declared, encoding: str
+    truth: Any,
+    arrays: dict[str, Any],
+    choices: dict[str, Any],
+    declared: Declared,
+    rules: LabelRules,
+    encoding: str,
 ) -> SampleColumns:
     alone = arrays["y_pred"] is None and arrays["y_score"] is None
     chooses = any(choice is not None for choice in choices.values())
@@ -144,6 +194,7 @@ def _read(
         **choices,
         encoding=encoding,
         expects_scores=other == "y_score",
+        label_separator=rules.label_separator,
         **declared.column_hints,
     )
     return read_table(truth, options) if alone else read_pair(truth, arrays[other], options)

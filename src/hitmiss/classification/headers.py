@@ -1,9 +1,11 @@
 """Which class each of several columns belongs to, going by its name."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NoReturn
 
 from hitmiss.base.coded import Key
-from hitmiss.base.errors import InputError, sample
+from hitmiss.base.errors import InputError, counted, sample
+from hitmiss.classification.classes import Declared
 
 _LONGEST_AFFIX = 30
 
@@ -16,6 +18,33 @@ def classes_of_columns(
     >>> classes_of_columns(["p_cow", "p_cat"], ["cat"], {})
     ['cow', 'cat']
     """
+    if (best := read_header(header, required, names)) is None:
+        return None
+    found = set(best)
+    if lacking := [key for key in required if key not in found]:
+        _refuse(header, f"none is for the class {lacking[0]!r}")
+    return best
+
+
+def classes_of_flags(header: Sequence[Key], width: int, declared: Declared) -> list[Key]:
+    """The class of each of the truth's columns: by its name, or else by its position."""
+    named = declared.ids_of(header)
+    is_by_name = not set(named).isdisjoint(declared.classes or named)
+    classes = named if is_by_name else declared.classes or list(range(width))
+    if len(set(map(str, named))) < len(named):
+        raise InputError(f"Two columns of the true labels have one name: {sample(named, 10)}.")
+    if len(classes) != width:
+        raise InputError(
+            f"The true labels have {counted(width, 'column')}, but there are {len(classes):,} "
+            f"classes ({sample(classes)}). List one class per column."
+        )
+    return classes
+
+
+def read_header(
+    header: Sequence[Key], required: Collection[Key], names: Mapping[Key, str]
+) -> list[Key] | None:
+    """As `classes_of_columns`, but any of the `required` classes may lack a column."""
     spellings = [(name, key) for key, name in names.items()]
     spellings += [(str(key), key) for key in (*names, *required)]
     known = {text.casefold(): key for text, key in spellings} | dict(spellings)
@@ -30,14 +59,16 @@ def classes_of_columns(
     found = set(best)
     if found.isdisjoint(required):
         return None
-    lacking = [key for key in required if key not in found]
-    if lacking or len(found) < len(best):
-        fault = f"none is for the class {lacking[0]!r}" if lacking else "two are for one class"
-        raise InputError(
-            f"The columns {sample(header, 10)} are named after classes, but {fault}. Give one "
-            "column per class, named as the labels are."
-        )
+    if len(found) < len(best):
+        _refuse(header, "two are for one class")
     return best
+
+
+def _refuse(header: Sequence[Key], fault: str) -> NoReturn:
+    raise InputError(
+        f"The columns {sample(header, 10)} are named after classes, but {fault}. Give one column "
+        "per class, named as the labels are."
+    )
 
 
 def _without_affixes(header: Sequence[Key]) -> Iterator[list[str]]:

@@ -76,6 +76,8 @@ class MultiLabel(Samples):
             scores=samples.scores,
             weights=samples.weights,
             ids=samples.ids,
+            pictures=samples.pictures,
+            left_out=samples.left_out,
             positive=samples.positive,
         )
 

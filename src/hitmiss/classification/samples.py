@@ -15,7 +15,7 @@ from hitmiss.base.options import option
 from hitmiss.base.table import Table
 from hitmiss.classification.ranking import Areas, ClassScores
 from hitmiss.classification.remedies import scores_option
-from hitmiss.formats.classification.columns import rows_of
+from hitmiss.formats.classification.columns import LeftOut, rows_of
 from hitmiss.metrics.calibration import are_probabilities
 from hitmiss.metrics.confusion import sum_by
 from hitmiss.metrics.rates import average, ratio
@@ -23,7 +23,7 @@ from hitmiss.metrics.tally import Tally
 
 DEFAULT_SCORE = 0.5
 
-_PER_ROW = ("truth", "predicted", "scores", "confidence", "weights", "ids")
+_PER_ROW = ("truth", "predicted", "scores", "confidence", "weights", "pictures")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,6 +38,9 @@ class Samples(ABC):
     confidence: Floats | None = None
     weights: Array | None
     ids: Array | None
+    pictures: Array | None = None
+    """The path of each sample's file, where the truth is a folder per class."""
+    left_out: LeftOut | None = None
     positive: int | None
     sorted_by_id: bool = False
     """Whether the rows have left the order in which they were given."""
@@ -85,13 +88,15 @@ class Samples(ABC):
     @property
     def numbers(self) -> Array:
         """What tables call each sample: its id, or else its row, from 0."""
-        return np.arange(len(self)) if self.ids is None else self.ids
+        if self.ids is not None:
+            return self.ids
+        return np.arange(len(self)) if self.left_out is None else self.left_out.kept_rows
 
     def take(self, rows: Ints) -> Self:
         """The samples at some rows, which keep their numbers."""
         taken: dict[str, Any] = {name: rows_of(getattr(self, name), rows) for name in _PER_ROW}
-        taken["ids"] = rows if self.ids is None else taken["ids"]
-        return replace(self, **taken)
+        is_plain = self.ids is None and self.left_out is None
+        return replace(self, **taken, ids=rows if is_plain else self.numbers[rows], left_out=None)
 
     def require_positive(self) -> int:
         if self.positive is None:

@@ -35,6 +35,15 @@ class ClassificationFlags:
     positive: Annotated[
         str | None, option(_INPUT, "LABEL", "The class that a threshold is about (1 or True).")
     ] = None
+    ignore_label: Annotated[
+        str | None, option(_INPUT, "LABEL", "Leave out samples with this true label, such as -100.")
+    ] = None
+    single_label: Annotated[
+        bool, switch(_INPUT, "--single-label", "Columns of 0 and 1 are one-hot, not multi-label.")
+    ] = False
+    label_separator: Annotated[
+        str | None, option(_INPUT, "S", 'What parts a sample\'s several labels, such as " ".')
+    ] = None
     matrix: Annotated[
         bool, switch(_INPUT, "--matrix", "The file is a ready-made confusion matrix.")
     ] = False
@@ -60,8 +69,9 @@ class ClassificationFlags:
         self, result: "ClassificationResult", table: Path, attribute: str, common: Common
     ) -> dict[str | None, "ClassificationResult"]:
         """A result for each value that `table` gives the samples in its column `attribute`."""
+        from hitmiss.formats.classification.attributes import read_attribute
         from hitmiss.formats.classification.roles import TableOptions
-        from hitmiss.formats.classification.samples import read_attribute
 
         options = TableOptions(id_column=self.id_column, encoding=common.encoding)
-        return result.group_by(read_attribute(table, attribute, result._samples.ids, options))
+        values, _ = read_attribute(table, attribute, result._samples.ids, options)
+        return result.group_by(values)

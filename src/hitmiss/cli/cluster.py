@@ -23,6 +23,7 @@ _DETECTION_KEYWORDS = (
 _CLASSIFICATION_KEYWORDS = (
     *("truth_column", "pred_column", "score_columns"),
     *("confidence_column", "weight_column", "positive"),
+    *("ignore_label", "single_label", "label_separator"),
 )
 
 

@@ -9,6 +9,7 @@ from hitmiss.cli.classification import ClassificationFlags
 from hitmiss.cli.detection import DetectionFlags
 from hitmiss.cli.flags import Common
 from hitmiss.cli.groups import given_flags
+from hitmiss.formats.classification.class_folders import holds_class_folders
 from hitmiss.formats.detection.registry import holds_boxes
 
 
@@ -20,7 +21,8 @@ def flags_of_task(
     common: Common,
 ) -> DetectionFlags | ClassificationFlags:
     if task is None:
-        detects = boxes.truth_format is not None or holds_boxes(truth, common.encoding)
+        are_folders = truth.is_dir() and holds_class_folders(truth)
+        detects = boxes.truth_format or (not are_folders and holds_boxes(truth, common.encoding))
         task = "detection" if detects else "classification"
     require_choice("--task", task, ("detection", "classification"))
     if unused := given_flags(labels if task == "detection" else boxes):
@@ -41,4 +43,6 @@ def model_names(paths: list[Path]) -> list[str]:
         names = ["/".join(path[-length:]) for path in parts]
     names = [without_stray_bytes(name) for name in names]
     uses = Counter(names)
-    return [name if uses[name] == 1 else f"{name} ({at})" for at, name in enumerate(names, 1)]
+    return [
+        name if uses[name] == 1 else f"{name} ({number})" for number, name in enumerate(names, 1)
+    ]

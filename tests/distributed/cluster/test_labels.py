@@ -21,10 +21,11 @@ def pets(rows=300):
     guess = np.where(np.arange(rows) < 100, truth, scores.argmax(axis=1))
     frame = {"y_true": PETS[truth], "y_pred": PETS[guess], "score": scores.max(axis=1)}
     frame["sample_weight"] = rng.random(rows) * (np.arange(rows) >= 10)
-    return pd.DataFrame(frame | columns | flags | {"cat": (truth == 0) * 1})
+    return pd.DataFrame(frame | columns | flags | {"cat": (truth == 0) * 1, "other": truth > 0})
 
 
 SCORES, FLAGS = ([f"{prefix}_{name}" for name in PETS] for prefix in ("prob", "is"))
+ONE_HOT = {"truth_column": "other,cat", "single_label": True, "positive": "cat"}
 CASES = {
     "labels": (["y_true", "y_pred"], {"labels": ["pig", *PETS[::-1]], "beta": 2}),
     "a lone score is a confidence": (["y_true", "y_pred", "score"], {}),
@@ -33,6 +34,10 @@ CASES = {
     "a threshold per class": (["y_true", *SCORES], {"score": {"猫": 0.7}}),
     "binary": (["cat", "prob_cat"], {"truth_column": "cat", "score_columns": "prob_cat"}),
     "multi-label": ([*FLAGS, *SCORES], {"truth_column": "is_*", "score_columns": "prob_*"}),
+    "an ignored label": (["y_true", "y_pred", *SCORES], {"ignore_label": "cat"}),
+    "a class map": (["y_true", *SCORES], {"class_map": {"猫": "cat", "cow": None}}),
+    "lists": (["y_true", "y_pred"], {"label_separator": "o"}),
+    "one-hot": (["cat", "other", "prob_cat"], ONE_HOT),
 }
 
 
@@ -53,6 +58,13 @@ def test_a_rare_class_in_a_large_table():
     frame = pets(5000)[["y_true", "y_pred"]]
     frame.loc[1234, "y_pred"], frame.loc[4321, "y_true"] = "pig", "owl"
     assert_same(evaluate_classification(partitioned(frame, 11)), hm.evaluate_classification(frame))
+
+
+def test_a_class_that_is_first_predicted_for_an_ignored_sample():
+    frame = pets(5000)[["y_true", "y_pred"]]
+    frame.loc[[3, 2222], "y_pred"] = "pig"
+    result = evaluate_classification(partitioned(frame, 2), ignore_label="cat")
+    assert_same(result, hm.evaluate_classification(frame, ignore_label="cat"))
 
 
 def test_a_partition_of_true_and_false_stays_text():

@@ -32,6 +32,12 @@ SAMPLES = {
     "scores.npy": (written(lambda file: np.save(file, np.eye(4, 3))), "model"),
     "labels.npy": (written(lambda file: np.save(file, list("abca"))), "both"),
     "names.txt": ("猫\nstop sign\n猫\n".encode(), "both"),
+    "paths.txt": (b"x/a.jpg 1\nx/b.jpg 0\nx/c.jpg 2\nx/d.jpg 1\n", "both"),
+    "scored.txt": (b"a.jpg .1 .2 .7\nb.jpg .6 .2 .2\nc.jpg 0 1 0\nd.jpg 0 0 1\n", "model"),
+    "confident.txt": (b"a.jpg,1,0.5\nb.jpg,0,0.7\nc.jpg,2,0.9\nd.jpg,2,0.4\n", "model"),
+    "lists.txt": (b"a.jpg 1 2\nb.jpg\nc.jpg 2 0\n", "lists"),
+    "lists.csv": (b"id,tags\na,1 2\nb,\nc,2 0\n", "lists"),
+    "printed.txt": (b"[[5 1]\n [2 7]]\n", "matrix"),
     "matrix.csv": (b",a,b,All\na,5,1,6\nb,2,7,9\n", "matrix"),
 }
 
@@ -52,9 +58,10 @@ def test_mutations(write, name):
     messages = []
     for trial in range(TRIALS):
         path = write(mutated(content, chance) if trial else content, name)
-        paths = {"model": (truth, path), "both": (path, path)}.get(use, (path,))
+        paths = {"model": (truth, path), "table": (path,), "matrix": (path,)}.get(use, (path, path))
+        options = {"matrix": {"matrix": True}, "lists": {"label_separator": " "}}.get(use, {})
         try:
-            report = hm.evaluate_classification(*paths, matrix=use == "matrix").to_dict()
+            report = hm.evaluate_classification(*paths, **options).to_dict()
         except hm.InputError as error:
             assert trial, "the undamaged file must read"
             messages.append(str(error))

@@ -142,8 +142,6 @@ def test_lists_of_labels_are_warned_of_and_names_with_commas_are_not(pair):
         (saved(SCORES), saved(TRUTH), "truth.txt, index 0.*scores"),
         (saved(BOTH), saved(TRUTH), "give the truth first"),
         ("1\n0\n1\n", "0,0.9\n1,0.2\n2,0.7\n", "Add a header"),
-        ("a.jpg,1\nb.jpg,0\n", "1\n0\n", "no column of true labels"),
-        ("a.jpg 1\nb.jpg 0\n", "1\n0\n", "no column of true labels"),
         ("id,label\n1,a\n2,b\n", "id,pred\n1,a\n3,b\n", "line 3, column 'id': the id 2 is not in"),
         ("id,label\n1,a\n", "id,pred\n1,a\n3,b\n", "model.txt, line 3.*the id 3 is not in"),
         ("id,label\n1,a\n2,b\n", "id,pred\n1,a\n1,b\n", "line 3.*the id 1 came before"),
@@ -199,7 +197,7 @@ def test_a_column_cannot_be_chosen_where_there_is_none(pair):
         ("[0 1 1 2]", "printed list"),
         ("0,1,1,0", "4 values on its only line"),
         ("cat,dog,dog", "3 values on its only line"),
-        ("a.jpg cat\nb.jpg dog", "add a header"),
+        ("a.jpg,x,cat\nb.jpg,y,dog", "add a header"),
         ("cat\n#N/A\ndog", "line 2: the value is missing"),
     ],
 )

@@ -1,17 +1,35 @@
 """The contract between readers and the evaluator: a classifier's samples, as plain columns."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints, first_row
 from hitmiss.base.coded import Coded, Key, Place
 from hitmiss.base.errors import InputError, Notice
+from hitmiss.formats.tables.cells import key_of
 
 Labels: TypeAlias = Coded | Flags
 """One class per sample, or a column of flags per class."""
 
-_PER_ROW = ("truth", "predicted", "scores", "confidence", "weights", "ids")
+FOR_MASKS = "For masks, use evaluate_segmentation, or the command hitmiss segmentation."
+
+_PER_ROW = ("truth", "predicted", "scores", "confidence", "weights", "ids", "pictures")
+
+
+class LeftOut(NamedTuple):
+    """The samples that an option took out of the input."""
+
+    flags: Flags
+    """For each row as it was given."""
+    numbers: Array
+    """Their ids, or else their rows."""
+
+    @property
+    def kept_rows(self) -> Ints:
+        return np.flatnonzero(~self.flags)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -25,6 +43,10 @@ class SampleColumns:
     confidence: Floats | None = None
     weights: Floats | None = None
     ids: Array | None = None
+    pictures: Array | None = None
+    """The path of each sample's file, where the truth shows it."""
+    names: Mapping[Key, str] = field(default_factory=dict)
+    """The names of the predictions' class numbers, where the truth implies them."""
     headers: Mapping[str, tuple[Key, ...]] = field(default_factory=dict)
     """The column names of "truth", "predicted" and "scores", where they have a column per class."""
     source: str = ""
@@ -32,16 +54,50 @@ class SampleColumns:
     settings: Mapping[str, Any] = field(default_factory=dict)
     """How the input was read, for the report."""
     notices: tuple[Notice, ...] = ()
+    left_out: LeftOut | None = None
 
     def take(self, rows: Ints) -> Self:
         taken: dict[str, Any] = {name: rows_of(getattr(self, name), rows) for name in _PER_ROW}
         return replace(self, **taken)
+
+    def without_truths(self, labels: Collection[Key]) -> Self:
+        """Without the samples whose one true label is among these, nor labels only they had."""
+        assert isinstance(self.truth, Coded)
+        dropped = self.truth.positions_in(list(labels)) >= 0
+        earlier = self.left_out or LeftOut(np.zeros(len(dropped), bool), np.zeros(0, np.int64))
+        flags = earlier.flags.copy()
+        flags[earlier.kept_rows] = dropped
+        numbers = (earlier.kept_rows if self.ids is None else self.ids)[dropped]
+        left_out = LeftOut(flags, np.concatenate([earlier.numbers, numbers]))
+        rest = self.take(np.flatnonzero(~dropped))
+        truth, predicted = _only_used(rest.truth), _only_used(rest.predicted)
+        return replace(rest, truth=truth, predicted=predicted, left_out=left_out)
+
+
+def _only_used(column: Any) -> Any:
+    if not isinstance(column, Coded):
+        return column
+    used = column.used()
+    return Coded(column.positions_in(used), tuple(used))
 
 
 def rows_of(column: Coded | Array | None, rows: Ints) -> Any:
     if isinstance(column, Coded):
         return Coded(column.codes[rows], column.values)
     return None if column is None else column[rows]
+
+
+def split_labels(cell: Key, separator: str) -> list[Key]:
+    """The labels that one cell lists, also as a printed list.
+
+    >>> split_labels("cat, 2", ","), split_labels("['a', 'b']", ","), split_labels("", " ")
+    (['cat', 2], ['a', 'b'], [])
+    """
+    text = str(cell).strip()
+    is_printed = text[:1] + text[-1:] in ("[]", "{}")
+    parts = (text[1:-1] if is_printed else text).split(None if separator == " " else separator)
+    marks = " ,'\"" if is_printed else " "
+    return [label for part in parts if (label := key_of(part.strip(marks))) != ""]
 
 
 def checked_weights(weights: Floats, place: Place) -> Floats:
@@ -60,5 +116,6 @@ def to_flags(values: Array, place: Place, remedy: str) -> Flags:
         raise InputError(
             f"{place(row)}: holds {values[row][invalid[row]][0]:g}, but labels in several columns "
             f"must be 0 or 1. {remedy}"
+            + (f" {FOR_MASKS}" if (values == np.floor(values)).all() else "")
         )
     return flags

@@ -1,4 +1,4 @@
-"""Text with a label, or a row of numbers, on each line."""
+"""Text with a label or a row of numbers on each line, alone or after a file's name."""
 
 import re
 from array import array
@@ -15,17 +15,21 @@ from hitmiss.base.errors import InputError, Notice
 from hitmiss.base.file_names import is_image_name
 from hitmiss.base.options import option
 from hitmiss.formats.classification import roles as usual
+from hitmiss.formats.classification.line_values import (
+    ANY_SEPARATOR,
+    are_label_lists,
+    are_rows_of_numbers,
+    is_numeric,
+    one_column,
+    unquoted,
+)
+from hitmiss.formats.classification.path_lists import first_path_line, path_side
 from hitmiss.formats.classification.roles import TableOptions
 from hitmiss.formats.classification.sides import SampleFile, are_flags, side_of_numbers
 from hitmiss.formats.io.decoding import read_text, read_text_blocks
 from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables import read_sheet
 from hitmiss.formats.tables.cells import (
-    is_fraction,
-    is_number,
-    key_of,
-    keys_of,
-    numbers_of,
     simplified,
 )
 from hitmiss.formats.tables.files import MAX_LINE_BYTES, MAX_ROWS, MAX_TEXT_BYTES, refuse_over
@@ -33,10 +37,7 @@ from hitmiss.formats.tables.layout import HEAD_ROWS, MAX_TITLE_ROWS, Row, named_
 
 _SEPARATOR = re.compile(r"[,;|\t]")
 _SPACE = re.compile(r"\s")
-_ANY_SEPARATOR = re.compile(r"[,;|\s]+")
-_DECIMAL_COMMA = re.compile(r"-?[01](,[0-9]+([eE][-+]?[0-9]+)?)?")
 _JSON = re.compile(r"""[\[{]\s*($|["'{\[])|\[[-0-9.e]+(,? +[-0-9.e]+|,[-0-9.e]+)+\]""")
-_NOT_FINITE = ("nan", "inf", "-inf")
 _ALSO_LABELS = ("true", "y")
 _SCORE_NAMES = set(map(simplified, usual.SCORE))
 _TELLING_ROWS = 30
@@ -49,20 +50,41 @@ def line_side(path: Path, options: TableOptions, truth: SampleFile | None) -> Sa
     names = set(map(simplified, (*usual.KNOWN, *options.named)))
     head, numbers = _filled_lines(_head(path, options.encoding), path)
     _refuse_lists(head, path)
-    if _is_table(head, numbers, names):
+    lists_labels = options.label_separator is not None
+    if _has_header(head[:HEAD_ROWS], numbers, names):
+        return None
+    first_path = first_path_line(head[:HEAD_ROWS], lists_labels)
+    if first_path is None and _is_table(head, lists_labels):
         return None
     lines, numbers = _filled_lines(read_text(path, options.encoding), path)
-    start = _after_header(lines, numbers, names)
-    title = lines[start - 1] if start else ""
-    origin = Origin(str(path), "text", "line", numbers=_packed(numbers[start:]))
+    if first_path is not None:
+        origin = Origin(str(path), "text", "line", numbers=_packed(numbers[first_path:]))
+        return path_side(lines[first_path:], origin, options, truth)
+    chosen = [options.pred_column, options.score_columns] if truth else [options.truth_column]
+    start = 1 if lines and lines[0] in chosen else _after_header(lines, numbers, names)
     if start == len(lines):
         raise InputError(f"{path}: holds no labels.")
+    title, lines = lines[start - 1] if start else "", lines[start:]
+    origin = Origin(str(path), "text", "line", numbers=_packed(numbers[start:]))
     is_score = simplified(title) in _SCORE_NAMES or title == options.score_columns
-    if not is_score and _are_rows_of_numbers(lines[start : start + HEAD_ROWS]):
+    if are_label_lists(lines, options, truth):
+        return replace(_with_empty_lists(lines, origin), title=title)
+    if not is_score and are_rows_of_numbers(lines[:HEAD_ROWS]):
         rows = _rows_of_numbers(path, origin, options, truth)
         return side_of_numbers(rows, origin, truth, options.expects_scores)
-    is_score |= options.expects_scores
-    return replace(_one_column(lines[start:], origin, truth, is_score, bool(start)), title=title)
+    side = one_column(lines, origin, truth, is_score or options.expects_scores)
+    if start:
+        return replace(side, title=title)
+    may_have_header = lines[0] == "0" and path.suffix.lower() == ".csv"
+    return replace(side, may_have_header=may_have_header, notices=_header_notices(side))
+
+
+def _with_empty_lists(lines: Sequence[str], origin: Origin) -> SampleFile:
+    """Between lists of labels, a blank line is a sample that has none."""
+    value_of = dict(zip(origin.numbers or (), lines, strict=True))
+    numbers = range(min(value_of), max(value_of) + 1)
+    labels = encode([value_of.get(number, "") for number in numbers], origin.name)
+    return SampleFile(origin=replace(origin, numbers=numbers), rows=len(labels), labels=labels)
 
 
 def _refuse_lists(head: Sequence[str], path: Path) -> None:
@@ -71,20 +93,9 @@ def _refuse_lists(head: Sequence[str], path: Path) -> None:
     if head and _JSON.match(head[0]):
         raise InputError(f"{path}: holds JSON or a printed list. {remedy}")
     if len(head) == 1:
-        cells = (_ANY_SEPARATOR if _is_numeric(head[0]) else _SEPARATOR).split(head[0])
+        cells = (ANY_SEPARATOR if is_numeric(head[0]) else _SEPARATOR).split(head[0])
         if len(cells) > 2:
             raise InputError(f"{path}: has {len(cells):,} values on its only line. {remedy}")
-
-
-def _one_column(
-    lines: list[str], origin: Origin, truth: SampleFile | None, is_score: bool, has_header: bool
-) -> SampleFile:
-    if truth is not None and (is_score or _are_scores(lines, truth)):
-        scores, _ = numbers_of(np.array(lines, object), origin.place, decimal_comma=True)
-        return side_of_numbers(scores, origin, truth, are_scores=True)
-    labels = keys_of(encode(lines, origin.name, origin.place), origin.place)
-    notices = [] if has_header else _header_notices(labels, origin)
-    return SampleFile(origin=origin, rows=len(labels), labels=labels, notices=tuple(notices))
 
 
 def _packed(numbers: Ints) -> Sequence[int]:
@@ -110,39 +121,36 @@ def _filled_lines(text: str, path: Path) -> tuple[list[str], Ints]:
     lines = text.split("\n")
     refuse_over(path, max(map(len, lines)), MAX_LINE_BYTES, "characters in a line")
     lines = [line.strip().rstrip(",;\t ") for line in lines]
-    lines = list(map(_unquoted, lines)) if '"' in text else lines
+    lines = list(map(unquoted, lines)) if '"' in text else lines
     numbers = np.flatnonzero(np.fromiter(map(bool, lines), bool, len(lines))) + 1
     return list(filter(None, lines)), numbers
 
 
-def _unquoted(line: str) -> str:
-    inner = line[1:-1]
-    is_one_cell = (
-        len(line) > 1 and line[0] == line[-1] == '"' and '"' not in inner.replace('""', "")
-    )
-    return inner.replace('""', '"').strip() if is_one_cell else line
-
-
-def _is_table(lines: Sequence[str], numbers: Ints, names: set[str]) -> bool:
-    """Whether a line near the top is a header, or every line has a label beside an id."""
-    head = lines[:HEAD_ROWS]
+def _has_header(head: Sequence[str], numbers: Ints, names: set[str]) -> bool:
+    """Whether a line near the top names several columns."""
     # What pandas writes above a series and its index.
     if head[:1] == [",0"]:
         return True
     rows = [Row(int(numbers[index]), _cells(line, names)) for index, line in enumerate(head)]
-    header = named_header(rows, names)
-    # A label such as "target, moving" comes again, and has lines without a separator around it.
-    if header and header.extent > 1 and head.count(head[position := rows.index(header)]) == 1:
-        following = head[position + 1 : position + 2]
-        if any(
-            map((_SEPARATOR if _SEPARATOR.search(head[position]) else _SPACE).search, following)
-        ):
-            return True
-    if len(head) < 2 or all(map(_is_numeric, head)):
+    if (header := named_header(rows, names)) is None or header.extent < 2:
+        return False
+    position = rows.index(header)
+    separator = _SEPARATOR if _SEPARATOR.search(head[position]) else _SPACE
+    # A label such as "target, moving" comes again, or has lines without a separator after it.
+    following = head[position + 1 : position + 2]
+    return head.count(head[position]) == 1 and any(map(separator.search, following))
+
+
+def _is_table(lines: Sequence[str], lists_labels: bool) -> bool:
+    """Whether numbers stand under some header, or every line has a label beside an id."""
+    head = lines[:HEAD_ROWS]
+    if lists_labels and "." not in "".join(head):
+        return False
+    if len(head) < 2 or all(map(is_numeric, head)):
         return len(head) > 1 and _counts_up(head[0]) and "." in "".join(head[1:])
-    if all(_is_numeric(line) and _SEPARATOR.search(line) for line in head[1:]):
+    if all(is_numeric(line) and _SEPARATOR.search(line) for line in head[1:]):
         return bool(_SEPARATOR.search(head[0]))
-    return all(map(_is_pair, head)) and len(set(lines)) == len(lines)
+    return not lists_labels and all(map(_is_pair, head)) and len(set(lines)) == len(lines)
 
 
 def _cells(line: str, names: set[str]) -> list[str]:
@@ -159,20 +167,15 @@ def _is_pair(line: str) -> bool:
 
 def _counts_up(line: str) -> bool:
     """Whether this is the header that pandas writes for columns without names."""
-    cells = [cell for cell in _ANY_SEPARATOR.split(line.replace('"', "")) if cell]
+    cells = [cell for cell in ANY_SEPARATOR.split(line.replace('"', "")) if cell]
     return len(cells) > 1 and cells == list(map(str, range(len(cells))))
-
-
-def _is_numeric(line: str) -> bool:
-    cells = _ANY_SEPARATOR.split(line.replace('"', ""))
-    return all(is_number(cell) or cell.lower() in ("", *_NOT_FINITE) for cell in cells)
 
 
 def _after_header(lines: Sequence[str], numbers: Ints, names: set[str]) -> int:
     """How many lines are a title and the name of the only column, or comments above numbers."""
     top = lines[: MAX_TITLE_ROWS + 1]
-    texts = next((index for index, line in enumerate(top) if _is_numeric(line)), 0)
-    is_above_numbers = bool(texts) and all(map(_is_numeric, set(lines[texts:])))
+    texts = next((index for index, line in enumerate(top) if is_numeric(line)), 0)
+    is_above_numbers = bool(texts) and all(map(is_numeric, set(lines[texts:])))
     if is_above_numbers and all(line.startswith("#") for line in top[:texts]):
         return texts
     # One plain number stands for all the rows of numbers, however they are written.
@@ -182,15 +185,6 @@ def _after_header(lines: Sequence[str], numbers: Ints, names: set[str]) -> int:
     start = rows.index(header) + 1 if header else 0
     # A name that comes again further down is a label.
     return start if all(lines.count(title) == 1 for title in lines[:start]) else 0
-
-
-def _are_rows_of_numbers(head: Sequence[str]) -> bool:
-    """Lines such as `0,73` hold one number each, unless all are flags such as `0,1`."""
-    if not all(map(_is_numeric, head)) or not any(map(_ANY_SEPARATOR.search, head)):
-        return False
-    if not all(map(_DECIMAL_COMMA.fullmatch, head)):
-        return True
-    return all(re.fullmatch("[01],[01]", line) for line in head)
 
 
 def _rows_of_numbers(
@@ -211,25 +205,20 @@ def _rows_of_numbers(
     return rows if width > 1 else first
 
 
-def _are_scores(lines: Sequence[str], truth: SampleFile) -> bool:
-    """Whether there is a fraction that is none of the truth's labels."""
-    known = set(truth.classes)
-    keys = (key_of(line) for line in dict.fromkeys(lines))
-    return any(isinstance(key, str) and key not in known and is_fraction(key) for key in keys)
-
-
-def _header_notices(labels: Coded, origin: Origin) -> list[Notice]:
+def _header_notices(side: SampleFile) -> tuple[Notice, ...]:
     """A header of an unknown name cannot be told from a rare class."""
+    if not isinstance(labels := side.labels, Coded):
+        return ()
     uses = np.bincount(labels.codes)
     first = labels.values[labels.codes[0]]
     # pandas heads a series that has no name with 0.
     lone_kind = sum(type(key) is type(first) for key in labels.values) == 1 and len(labels) > 2
     lone_use = len(labels) >= _TELLING_ROWS and np.count_nonzero(uses == 1) == 1
-    stands_out = (lone_kind or lone_use) if isinstance(first, str) else lone_kind and first == 0
+    stands_out = (lone_kind or lone_use) and (isinstance(first, str) or first == 0)
     if uses[labels.codes[0]] > 1 or not stands_out:
-        return []
+        return ()
     message = (
-        f"{origin.place(0)}: {first!r:.80} occurs only there, and counts as a class. If it is a "
-        f"header, remove it, or name it with {option('truth_column')} or {option('pred_column')}."
+        f"{side.origin.place(0)}: {first!r:.80} occurs only there, and counts as a class. If it is "
+        f"a header, remove it, or name it with {option('truth_column')} or {option('pred_column')}."
     )
-    return [Notice("possible-header", message)]
+    return (Notice("possible-header", message),)

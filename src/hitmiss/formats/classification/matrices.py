@@ -11,13 +11,19 @@ from hitmiss.base.arrays import Floats, to_floats
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError, counted, sample
 from hitmiss.formats.classification.npy import read_npy
-from hitmiss.formats.classification.samples import is_npy
+from hitmiss.formats.classification.samples import is_npy, is_text
+from hitmiss.formats.io.decoding import read_text, read_text_blocks
 from hitmiss.formats.tables import Sheet, read_sheet
 from hitmiss.formats.tables.cells import is_number, key_of, numbers_of, simplified
+from hitmiss.formats.tables.files import refuse_over
 
 MAX_CLASSES = 2000
+MAX_PRINTED_BYTES = 64 << 20
 
 _TOTALS = ("all", "total", "totals", "sum", "合计", "总计")
+_OPENING = re.compile(r"\[\s*\[")
+_CLOSING = re.compile(r"\][\s,]*\]")
+_ROW = re.compile(r"\[([^\[\]]*)\]")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _PREDICTED = re.compile(r"\W*(y_pred|predicted|predictions?|pred)(\b|_)\W*|预测\W*", re.IGNORECASE)
 _TRUE = re.compile(r"\W*(truth|true|actual)(\b|_)\W*|(真实|实际)\W*", re.IGNORECASE)
@@ -32,6 +38,8 @@ class Grid(NamedTuple):
 def read_matrix(path: Path, encoding: str) -> Grid:
     if is_npy(path, encoding):
         return Grid(read_npy(path))
+    if (printed := _printed(path, encoding)) is not None:
+        return Grid(printed)
     sheet = read_sheet(path, encoding, header=False)
     if max(len(sheet), len(sheet.columns)) > MAX_CLASSES + 2:
         raise InputError(
@@ -53,6 +61,37 @@ def read_matrix(path: Path, encoding: str) -> Grid:
     if down and not across and len(sheet.title) == counts.shape[1] and set(sheet.title) & set(down):
         across = sheet.title
     return _grid(str(path), counts, down, across, header[0] if left and has_header else "")
+
+
+def _printed(path: Path, encoding: str) -> Floats | None:
+    """Rows in brackets, as NumPy, PyTorch and JSON write them. None for a table."""
+    if not is_text(path, encoding) or not _OPENING.search(
+        next(read_text_blocks(path, encoding), "")
+    ):
+        return None
+    refuse_over(path, path.stat().st_size, MAX_PRINTED_BYTES, "bytes")
+    text = read_text(path, encoding)
+    starts, end = [found.start() for found in _OPENING.finditer(text)], _CLOSING.search(text)
+    if (
+        len(starts) > 1
+        or not end
+        or end.start() < starts[0]
+        or "..." in text[starts[0] : end.end()]
+    ):
+        raise InputError(
+            f"{path}: must hold one whole printed matrix, with nothing left out as `...`. Save the "
+            "matrix with np.save or np.savetxt."
+        )
+    rows = [row.replace(",", " ").split() for row in _ROW.findall(text, starts[0], end.end())]
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(rows) or not all(map(is_number, row)):
+            raise InputError(
+                f"{path}: row {number} of the matrix must hold {counted(len(rows), 'count')}, one "
+                f"for each row, but holds {sample(row)}."
+            )
+    return numbers_of(np.array(rows, object).ravel(), lambda _: str(path), False)[0].reshape(
+        len(rows), -1
+    )
 
 
 def matrix_of_frame(frame: Any) -> Grid:

@@ -9,6 +9,7 @@ import numpy as np
 from hitmiss.base.arrays import Array
 from hitmiss.base.coded import encode
 from hitmiss.base.errors import InputError
+from hitmiss.formats.classification.columns import FOR_MASKS
 from hitmiss.formats.classification.sides import SampleFile, side_of_numbers
 from hitmiss.formats.io.decoding import reading
 from hitmiss.formats.origin import Origin
@@ -40,7 +41,7 @@ def read_npy(path: Path) -> Array:
     if stored.dtype.kind not in "biufU" or stored.ndim not in (1, 2) or not stored.nbytes:
         raise InputError(
             f"{path}: holds {stored.dtype} of shape {stored.shape}. It must hold numbers or text: "
-            "one value or one row per sample."
+            f"one value or one row per sample. {FOR_MASKS if stored.ndim > 2 else ''}".rstrip()
         )
     if stored.size > MAX_VALUES:
         raise InputError(

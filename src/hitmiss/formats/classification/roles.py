@@ -44,7 +44,8 @@ CONFIDENCE = ("confidence", "conf", "置信度")
 WEIGHT = ("sample_weight", "sample_weights")
 IDS = (
     *("id", "sample_id", "sample", "image_id", "image", "file_name", "file", "path", "image_path"),
-    *("image_name", "uid", "编号", "文件名"),
+    *("image_name", "uid", "编号", "文件名", "file_path", "image_file", "img_path", "img_name"),
+    *("图片名", "图片路径", "文件路径"),
 )
 KNOWN = (*TRUTH, *PREDICTED, *EITHER_SIDE, *SCORE, *CONFIDENCE, *WEIGHT, *IDS)
 
@@ -80,6 +81,8 @@ class TableOptions:
     positive: str | None = None
     expects_scores: bool = False
     """Whether unnamed numbers are scores, even if all are whole."""
+    label_separator: str | None = None
+    """With it, cells of labels stay text as they are, and may be empty."""
 
     @property
     def choices(self) -> list[Choice]:

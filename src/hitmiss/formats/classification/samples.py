@@ -10,15 +10,22 @@ import numpy as np
 from hitmiss.base.arrays import Array
 from hitmiss.base.coded import Coded
 from hitmiss.base.errors import InputError, Notice
+from hitmiss.base.file_names import is_image_name
 from hitmiss.base.options import option
 from hitmiss.formats.classification import npy, tables
-from hitmiss.formats.classification.columns import Labels, SampleColumns, rows_of
+from hitmiss.formats.classification.class_folders import (
+    folder_names,
+    folder_side,
+    numbering_notices,
+)
+from hitmiss.formats.classification.columns import FOR_MASKS, Labels, SampleColumns, rows_of
+from hitmiss.formats.classification.doubts import totals_notices, truth_column_notices
 from hitmiss.formats.classification.lines import line_side
 from hitmiss.formats.classification.pairing import pair
-from hitmiss.formats.classification.roles import KNOWN, Roles, TableOptions
+from hitmiss.formats.classification.roles import Roles, TableOptions
 from hitmiss.formats.classification.sides import SampleFile
 from hitmiss.formats.io.decoding import reading
-from hitmiss.formats.tables import Sheet, is_frame, read_sheet
+from hitmiss.formats.tables import Sheet, is_frame
 from hitmiss.formats.tables.cells import simplified
 
 _BINARY_TABLES = (b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -26,6 +33,10 @@ _PICKLE_SUFFIXES = (".pkl", ".pickle", ".pt", ".pth", ".joblib", ".npz")
 
 
 def read_table(source: Any, options: TableOptions) -> SampleColumns:
+    if not is_frame(source) and Path(source).is_dir():
+        raise InputError(
+            f"{source}: a folder per class is only the truth. Give the predictions too."
+        )
     if not is_frame(source) and is_npy(Path(source), options.encoding):
         raise InputError(
             f"{source}: holds one array. Give the truth and the predictions as two files, or add "
@@ -40,7 +51,8 @@ def from_sheet(sheet: Sheet, options: TableOptions) -> SampleColumns:
     if options.id_column is not None:
         roles.sheet.require(options.id_column)
     truth, predictions = tables.both_sides(roles)
-    return _columns(truth, predictions, next(iter(roles.id_columns()), None), [])
+    notices = truth_column_notices(truth, predictions) + _totals_notices(truth, options)
+    return _columns(truth, predictions, next(iter(roles.id_columns()), None), notices)
 
 
 def from_known_columns(
@@ -53,6 +65,7 @@ def from_known_columns(
 
 def read_pair(truth_source: Any, pred_source: Any, options: TableOptions) -> SampleColumns:
     truth = _read_side(truth_source, options, None)
+    totals = _totals_notices(truth, options)
     predictions = _read_side(pred_source, options, truth)
     rows, id_column, notices = pair(truth, predictions)
     if rows is not None:
@@ -65,29 +78,17 @@ def read_pair(truth_source: Any, pred_source: Any, options: TableOptions) -> Sam
         del predictions.roles.taken["predictions"]
         predictions = replace(predictions, labels=None)
     ids = id_column or next(iter(truth.roles.id_columns() if truth.roles else ()), None)
-    return _columns(truth, predictions, ids, notices)
+    notices = [*totals, *notices]
+    if not truth.folders:
+        return _columns(truth, predictions, ids, notices)
+    notices += [] if options.classes else numbering_notices(truth, predictions)
+    return replace(
+        _columns(truth, predictions, ids, notices), names=folder_names(truth, predictions)
+    )
 
 
-def read_attribute(
-    path: Path, attribute: str, ids: Array | None, options: TableOptions
-) -> list[str | None]:
-    """Each sample's value in a column: by id where both have ids, and otherwise row by row."""
-    sheet = read_sheet(path, options.encoding, expected=[*KNOWN, attribute])
-    values = [text or None for text in sheet.texts(sheet.require(attribute))]
-    columns = Roles(sheet, options).id_columns()
-    if ids is None or not columns:
-        return values
-    wanted = [str(key).strip() for key in ids.tolist()]
-    listed = max(map(sheet.texts, columns), key=lambda keys: len(set(keys).intersection(wanted)))
-    if listed == wanted:
-        return values
-    if set(listed).isdisjoint(wanted):
-        raise InputError(f"{path}: lists none of the samples, whose first id is {wanted[0]!r}.")
-    value_of: dict[str, str | None] = {}
-    for row, (key, value) in enumerate(zip(listed, values, strict=True)):
-        if value_of.setdefault(key, value) != value:
-            raise InputError(f"{sheet.place(attribute, row)}: {key!r} had another value before.")
-    return [value_of.get(key) for key in wanted]
+def _totals_notices(truth: SampleFile, options: TableOptions) -> list[Notice]:
+    return totals_notices(truth) if options.label_separator is None else []
 
 
 def is_npy(path: Path, encoding: str) -> bool:
@@ -99,6 +100,10 @@ def is_npy(path: Path, encoding: str) -> bool:
     return path.suffix.lower() == ".npy" or _first_bytes(path, encoding).startswith(npy.MAGIC)
 
 
+def is_text(path: Path, encoding: str) -> bool:
+    return not _first_bytes(path, encoding).startswith(_BINARY_TABLES)
+
+
 def _first_bytes(path: Path, encoding: str) -> bytes:
     with reading(path, encoding), path.open("rb") as file:
         return file.read(8)
@@ -108,9 +113,13 @@ def _read_side(source: Any, options: TableOptions, truth: SampleFile | None) -> 
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         side = None
-        if is_npy(path, options.encoding):
+        if path.is_dir():
+            side = folder_side(path) if truth is None else _sorted_into_folders(path)
+        elif is_image_name(path.name):
+            raise InputError(f"{path}: is an image, not a list of labels. {FOR_MASKS}")
+        elif is_npy(path, options.encoding):
             side = npy.npy_side(path, truth, options.expects_scores)
-        elif not _first_bytes(path, options.encoding).startswith(_BINARY_TABLES):
+        elif is_text(path, options.encoding):
             side = line_side(path, options, truth)
         if side is not None:
             _refuse_columns(side, options, truth is None)
@@ -119,11 +128,19 @@ def _read_side(source: Any, options: TableOptions, truth: SampleFile | None) -> 
     return tables.prediction_side(roles, truth) if truth else tables.truth_side(roles, alone=True)
 
 
+def _sorted_into_folders(path: Path) -> SampleFile:
+    """Predictions as folders: a file's folder is the model's answer, and no part of its id."""
+    side = folder_side(path)
+    names = [name.partition("/")[2] for name in cast("Array", side.ids).tolist()]
+    return replace(side, ids=np.array(names, object))
+
+
 def _refuse_columns(side: SampleFile, options: TableOptions, is_truth: bool) -> None:
     """A file without named columns cannot supply one that was asked for."""
     own = ("truth_column", "weight_column")
     other = ("pred_column", "score_columns", "confidence_column")
-    for name in (*(own if is_truth else other), "id_column"):
+    ids = ("id_column",) if side.ids is None else ()
+    for name in (*(own if is_truth else other), *ids):
         choice = getattr(options, name)
         if choice is not None and simplified(str(choice)) != simplified(side.title):
             held = f"only the column {side.title!r}" if side.title else "no header"
@@ -160,7 +177,8 @@ def _columns(
         scores=predictions.scores,
         confidence=predictions.confidence,
         weights=truth.weights,
-        ids=truth.roles.sheet.values(ids) if truth.roles and ids else None,
+        ids=truth.roles.sheet.values(ids) if truth.roles and ids else truth.ids,
+        pictures=truth.pictures,
         headers={side: header for side, header in headers.items() if header},
         source=" and ".join(dict.fromkeys([truth.origin.name, predictions.origin.name])),
         settings={

@@ -24,6 +24,13 @@ class SampleFile:
     weights: Floats | None = None
     label_header: tuple[Key, ...] = ()
     score_header: tuple[Key, ...] = ()
+    ids: Array | None = None
+    """For folders and lists of files. A table's ids are in one of its columns."""
+    pictures: Array | None = None
+    folders: tuple[Key, ...] = ()
+    """For a folder per class: the classes, in the order in which loaders number them."""
+    may_have_header: bool = False
+    """Whether the first value may be the `0` that pandas writes above a column without a name."""
     title: str = ""
     """For one value per line: the name above them, if any."""
     roles: Roles | None = None

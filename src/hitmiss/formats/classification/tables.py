@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from hitmiss.base.arrays import Floats
-from hitmiss.base.coded import Coded, Key
+from hitmiss.base.coded import Coded, Key, encode
 from hitmiss.base.errors import InputError, Notice, sample
 from hitmiss.base.options import option
 from hitmiss.formats.classification import roles as usual
-from hitmiss.formats.classification.columns import Labels, checked_weights, to_flags
+from hitmiss.formats.classification.columns import Labels, checked_weights, split_labels, to_flags
 from hitmiss.formats.classification.roles import Roles, TableOptions
 from hitmiss.formats.classification.sides import SampleFile, are_flags
 from hitmiss.formats.tables import Sheet, read_sheet
-from hitmiss.formats.tables.cells import is_fraction, key_of, simplified
+from hitmiss.formats.tables.cells import is_blank, is_fraction, key_of, simplified
 
 _NO_PREDICTIONS = set(map(simplified, (*usual.TRUTH, *usual.CONFIDENCE, *usual.WEIGHT)))
 
@@ -56,7 +56,7 @@ def read_truth(roles: Roles) -> SampleFile:
     return SampleFile(
         origin=sheet.origin,
         rows=len(sheet),
-        labels=_labels(sheet, taken["truth"]),
+        labels=_labels(roles, taken["truth"]),
         weights=_weights(sheet, taken["weights"][0]) if "weights" in taken else None,
         label_header=_header(taken["truth"]),
         roles=roles,
@@ -77,13 +77,13 @@ def _claim_predictions(roles: Roles) -> None:
 
 
 def _predictions(roles: Roles, truth: SampleFile, alone: bool) -> SampleFile:
-    sheet, taken = roles.sheet, roles.taken
+    taken = roles.taken
     either = not roles.recognise("predictions", usual.PREDICTED) and alone
     if either:
         roles.recognise("predictions", usual.EITHER_SIDE)
     if "predictions" not in taken and "scores" not in taken and alone:
         _recognise_flags(roles, truth)
-    labels = _labels(sheet, taken["predictions"]) if "predictions" in taken else None
+    labels = _labels(roles, taken["predictions"]) if "predictions" in taken else None
     if "scores" not in taken:
         _recognise_scores(roles, truth, labels)
     if labels is None and "scores" not in taken:
@@ -98,7 +98,7 @@ def read_predictions(roles: Roles, labels: Labels | None = None) -> SampleFile:
     """From the columns that have their roles. `labels` saves reading those again."""
     sheet, taken = roles.sheet, roles.taken
     if labels is None and "predictions" in taken:
-        labels = _labels(sheet, taken["predictions"])
+        labels = _labels(roles, taken["predictions"])
     return SampleFile(
         origin=sheet.origin,
         rows=len(sheet),
@@ -120,6 +120,8 @@ def _recognise_flags(roles: Roles, truth: SampleFile) -> None:
 
 def _recognise_scores(roles: Roles, truth: SampleFile, labels: Labels | None) -> None:
     classes = {*truth.classes, *(labels.values if isinstance(labels, Coded) else ())}
+    if (separator := roles.options.label_separator) is not None:
+        classes = {label for cell in classes for label in split_labels(cell, separator)}
     columns = roles.class_columns(classes) or roles.bare_class_columns(classes, labels is None)
     if columns:
         roles.taken["scores"] = columns
@@ -138,8 +140,9 @@ def _under_another_name(roles: Roles, truth: SampleFile, alone: bool) -> Labels 
     if not columns or simplified(columns[0]) in _NO_PREDICTIONS:
         wanted = "predicted labels or scores, such as 'y_pred' or 'score'"
         raise _lacking(roles.sheet, wanted, f"{option('pred_column')} or {option('score_columns')}")
-    labels = _labels(roles.sheet, columns)
-    if isinstance(labels, Coded) and _are_fractions(labels, truth):
+    labels = _labels(roles, columns)
+    is_single = roles.options.label_separator is None
+    if isinstance(labels, Coded) and is_single and _are_fractions(labels, truth):
         roles.taken["scores"] = columns
         return None
     roles.taken["predictions"] = columns
@@ -168,9 +171,13 @@ def _lacking(sheet: Sheet, what: str, flags: str) -> InputError:
     )
 
 
-def _labels(sheet: Sheet, columns: Sequence[str]) -> Labels:
-    if len(columns) == 1:
+def _labels(roles: Roles, columns: Sequence[str]) -> Labels:
+    sheet = roles.sheet
+    if len(columns) == 1 and roles.options.label_separator is None:
         return sheet.keys(columns[0])
+    if len(columns) == 1:
+        cells = ["" if is_blank(cell) else cell for cell in sheet.values(columns[0]).tolist()]
+        return encode(cells, columns[0], lambda row: sheet.place(columns[0], row))
     remedy = f"Scores go in {option('score_columns')}."
     return to_flags(_numbers(sheet, columns), sheet.origin.place, remedy)
 

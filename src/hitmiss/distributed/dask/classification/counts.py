@@ -9,6 +9,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Array
 from hitmiss.base.coded import Coded
+from hitmiss.base.errors import InputError
 from hitmiss.classification.classes import Declared
 from hitmiss.classification.counting import LabelCounts, PairCounts
 from hitmiss.classification.samples import Samples
@@ -34,9 +35,16 @@ def count_partition(
     frame: Any, schema: Schema, number: int, job: LabelJob
 ) -> tuple[Columns | None, PartitionCounts | None]:
     """The steps of its curves, if it has scores, and its counts, if it has rows."""
-    columns, own = read_partition(frame, schema, number, job), np.arange(len(frame))
-    weights = None if columns.weights is None else columns.weights[own]
+    columns = read_partition(frame, schema, number, job)
     result = job.evaluate(columns)
+    if result.labels != schema.result.labels:
+        raise InputError(
+            f"{job.name}, partition {number}: has a class that a sample of the whole table does "
+            "not show. List every class, or evaluate on a single machine."
+        )
+    rows = result._samples.numbers
+    own = np.flatnonzero(rows < len(frame))
+    weights = None if columns.weights is None else columns.weights[rows[own]]
     samples, decided = (
         replace(part.take(own), weights=weights) for part in (result._samples, result._decided)
     )

@@ -11,6 +11,7 @@ from hitmiss.base.coded import Key
 from hitmiss.base.errors import announce
 from hitmiss.classification.classes import Declared
 from hitmiss.classification.evaluate import declare
+from hitmiss.classification.label_rules import LabelRules
 from hitmiss.classification.result import ClassificationResult
 from hitmiss.classification.samples import Samples, average_areas
 from hitmiss.distributed.dask.classification.areas import areas_of, ranked_subjects
@@ -39,6 +40,7 @@ from hitmiss.distributed.dask.tasks import (
     task,
     unzip,
 )
+from hitmiss.formats.class_map import ClassMap
 from hitmiss.formats.classification.roles import TableOptions
 from hitmiss.formats.options import Names
 from hitmiss.results.result import Score
@@ -54,6 +56,10 @@ def evaluate_classification(
     names: Names | None = None,
     score: Score | None = None,
     beta: float = 1.0,
+    ignore_label: Key | None = None,
+    single_label: bool = False,
+    label_separator: str | None = None,
+    class_map: ClassMap | None = None,
     truth_column: str | Sequence[str] | None = None,
     pred_column: str | Sequence[str] | None = None,
     score_columns: str | Sequence[str] | None = None,
@@ -72,6 +78,11 @@ def evaluate_classification(
         names: Class id to name, a list of names for the ids 0, 1, 2..., or a file of them.
         score: The threshold of the matrix: a number, or a dict of class to number.
         beta: How much more recall matters than precision in the F-score.
+        ignore_label: Samples with this true label, such as -100, are left out.
+        single_label: Whether columns of 0 and 1 are one-hot, and not several labels per sample.
+        label_separator: The text between the labels of a sample that has several, such as `" "`.
+        class_map: Old class name to new name, or a file of that. Classes with one new name merge,
+            and their scores add up. None drops a class, and the samples that have it.
         truth_column: The column of true labels; for multi-label, a 0/1 column per class.
         pred_column: The same for predicted labels.
         score_columns: The positive class's column of scores, or one per class, such as `"p_*"`.
@@ -82,18 +93,20 @@ def evaluate_classification(
         A result with the figures and the matrix, but not the samples behind them.
     """
     declared, rows_per_task = declare(labels, names, positive), checked_rows(rows_per_task)
+    rules = LabelRules.checked(ignore_label, single_label, label_separator, class_map)
     options = TableOptions(
         truth_column=truth_column,
         pred_column=pred_column,
         score_columns=score_columns,
         confidence_column=confidence_column,
         weight_column=weight_column,
+        label_separator=label_separator,
         **declared.column_hints,
     )
     with running_on(client):
         name, frames = open_table(table, "table")
         model, parts = _count(
-            keep(frames), LabelJob(name, options, declared, score, beta, rows_per_task)
+            keep(frames), LabelJob(name, options, declared, rules, score, beta, rows_per_task)
         )
         steps, partition_counts = unzip(parts)
         (counts,) = fetch(reduce(merge_counts, partition_counts))
@@ -118,8 +131,8 @@ def _count(frames: list[Any], job: LabelJob) -> tuple[ClassificationResult, list
     """A few rows' result, which has the whole table's classes, and a task per partition."""
     shared, numbered = task(job), list(enumerate(frames))
     columns = task(label_columns)(frames[0], shared)
-    samples = [task(sample_partition)(frame, number, columns) for number, frame in numbered]
-    (schema,) = keep([task(find_schema)(reduce(merge_samples, samples, columns), shared)])
+    samples = [task(sample_partition)(frame, number, columns, shared) for number, frame in numbered]
+    (schema,) = keep([task(find_schema)(reduce(merge_samples, samples, columns, shared), shared)])
     (model,) = fetch(task(attrgetter("result"))(schema))
     parts = [task(count_partition)(frame, schema, number, shared) for number, frame in numbered]
     return model, keep(parts)

@@ -7,6 +7,7 @@ that sample below its own rows, which gives all of them the same classes.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from hitmiss.base.limits import MAX_CLASSES
 from hitmiss.classification.classes import Declared
 from hitmiss.classification.evaluate import evaluate_columns
+from hitmiss.classification.label_rules import LabelRules
 from hitmiss.classification.result import ClassificationResult
 from hitmiss.distributed.dask.tables import as_sheet
 from hitmiss.formats.classification import roles as usual
@@ -21,6 +23,7 @@ from hitmiss.formats.classification.columns import SampleColumns
 from hitmiss.formats.classification.roles import Roles, TableOptions
 from hitmiss.formats.classification.samples import from_known_columns, from_sheet
 from hitmiss.formats.tables import read_sheet
+from hitmiss.formats.tables.cells import key_of
 from hitmiss.results.result import Score
 
 # For the warnings that judge the scores.
@@ -31,6 +34,7 @@ class LabelJob(NamedTuple):
     name: str
     options: TableOptions
     declared: Declared
+    rules: LabelRules
     score: Score | None
     beta: float
     rows_per_task: int
@@ -39,7 +43,9 @@ class LabelJob(NamedTuple):
         """With stand-in weights, since a part of a table may well weigh nothing."""
         weights = None if columns.weights is None else np.ones(len(columns.weights))
         columns = replace(columns, weights=weights, ids=None)
-        return evaluate_columns(columns, self.declared, score=self.score, beta=self.beta)
+        return evaluate_columns(
+            columns, self.declared, self.rules, score=self.score, beta=self.beta
+        )
 
 
 class Schema(NamedTuple):
@@ -68,15 +74,15 @@ def label_columns(frame: Any, job: LabelJob) -> dict[str, int]:
     }
 
 
-def sample_partition(frame: Any, number: int, columns: dict[str, int]) -> Any:
+def sample_partition(frame: Any, number: int, columns: dict[str, int], job: LabelJob) -> Any:
     import pandas as pd
 
     index = pd.MultiIndex.from_product([[number], range(len(frame))])
-    return _thinned(frame.set_axis(index), columns)
+    return _thinned(frame.set_axis(index), columns, job)
 
 
-def merge_samples(parts: Sequence[Any], columns: dict[str, int]) -> Any:
-    return _thinned(_stacked(parts), columns)
+def merge_samples(parts: Sequence[Any], columns: dict[str, int], job: LabelJob) -> Any:
+    return _thinned(_stacked(parts), columns, job)
 
 
 def find_schema(sample: Any, job: LabelJob) -> Schema:
@@ -105,13 +111,20 @@ def _stacked(frames: Sequence[Any]) -> Any:
     return pd.concat(filled, ignore_index=filled[0].index.nlevels != filled[-1].index.nlevels)
 
 
-def _thinned(frame: Any, columns: dict[str, int]) -> Any:
+def _thinned(frame: Any, columns: dict[str, int], job: LabelJob) -> Any:
     """The first row with each label, and some rows spread evenly."""
     kept = np.zeros(len(frame), bool)
     kept[:: len(frame) // _SPREAD_ROWS + 1] = True
-    for position in columns.values():
-        labels = frame.iloc[:, position]
-        # A cell may hold a list, which has no hash, and which the reader will name.
-        repeated = (labels.map(repr) if labels.dtype == object else labels).duplicated().to_numpy()
-        kept[np.flatnonzero(~repeated)[: MAX_CLASSES + 1]] = True
+    # A cell may hold a list, which has no hash, and which the reader will name.
+    cells = {role: frame.iloc[:, position] for role, position in columns.items()}
+    labels = {role: own.map(repr) if own.dtype == object else own for role, own in cells.items()}
+    parts = [np.arange(len(frame))]
+    if "truth" in cells and (dropped := job.rules.dropped_truths(job.declared)):
+        # A label that is first predicted for a sample that is left out may come again.
+        is_dropped = (
+            cells["truth"].map(lambda cell: str(key_of(str(cell))) in dropped).to_numpy(bool)
+        )
+        parts = [np.flatnonzero(is_dropped), np.flatnonzero(~is_dropped)]
+    for own, rows in product(labels.values(), parts):
+        kept[rows[~own.iloc[rows].duplicated().to_numpy()][: MAX_CLASSES + 1]] = True
     return frame[kept]

@@ -1,0 +1,216 @@
+"""Each option that reshapes the labels gives what the same data gives when edited by hand."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hitmiss as hm
+from tests.classification.helpers import assert_same, codes, figures
+
+evaluate = hm.evaluate_classification
+
+RANDOM = np.random.default_rng(0)
+NAMES = np.array(["bus", "car", "cat", "dog"])
+TRUTH = RANDOM.integers(0, 4, 60)
+SCORES = RANDOM.dirichlet(np.ones(4), 60) / 2 + np.eye(4)[TRUTH] * RANDOM.random((60, 1)) / 2
+GUESS = SCORES.argmax(axis=1)
+MARKED = np.where(np.arange(60) % 4 == 1, -100, TRUTH)
+VEHICLES = {"bus": "vehicle", "car": "vehicle", "cat": None}
+
+
+def same(first, second):
+    assert_same(*(figures(result) | {"inputs": None} for result in (first, second)))
+
+
+@pytest.mark.parametrize("label", [-100, "-100"])
+def test_ignored_samples_are_gone(label):
+    kept = MARKED != -100
+    result = evaluate(MARKED, np.where(kept, GUESS, -100), SCORES, ignore_label=label)
+    same(result, evaluate(TRUTH[kept], GUESS[kept], SCORES[kept]))
+    assert (result.to_dict()["settings"]["ignore_label"], codes(result)) == ("-100", [])
+
+
+def test_the_other_samples_keep_their_rows():
+    result, kept = evaluate(MARKED, GUESS, ignore_label=-100), MARKED != -100
+    assert result.outcomes()["sample"].tolist() == np.flatnonzero(kept).tolist()
+    early = np.arange(60) < 8
+    by_mask, by_rows = result.slice(early), result.slice(range(8))
+    for part in (by_mask, by_rows, result.group_by(early)[True], result.slice(early[kept])):
+        assert part.outcomes()["sample"].tolist() == [0, 2, 3, 4, 6, 7]
+    with pytest.raises(hm.InputError, match="only samples that were left out"):
+        result.slice([1, 5])
+
+
+@pytest.mark.parametrize("given", [{"y_true": NAMES[TRUTH]}, {"y_true": TRUTH, "names": NAMES}])
+def test_an_ignored_class_keeps_its_scores_and_is_still_a_wrong_answer(given):
+    kept = TRUTH != 1
+    expected = evaluate(NAMES[TRUTH[kept]], y_score=SCORES[kept], labels=NAMES)
+    same(evaluate(**given, y_score=SCORES, ignore_label="car"), expected)
+
+
+def test_a_mark_never_takes_the_column_of_an_absent_class():
+    result = evaluate([0, 1, -100], y_score=np.eye(3), ignore_label=-100)
+    assert (result.labels, result.confusion().accuracy) == ([0, 1, 2], 1)
+
+
+@pytest.mark.parametrize(
+    ("truth", "warns"),
+    [([0, 1, -100], 1), ([0, 1, 255], 1), ([0, 1, -1], 1), ([1, 1, -1], 0), ([0, 0, 255], 0)],
+)
+def test_usual_marks_are_pointed_out(truth, warns):
+    assert codes(evaluate(truth, [truth[0], truth[1], truth[0]])) == ["ignore-label"] * warns
+
+
+def test_an_error_that_a_mark_causes_names_the_option():
+    with pytest.raises(hm.InputError, match=r"4 columns.*ignore_label=-100"):
+        evaluate(MARKED, y_score=SCORES)
+    assert codes(evaluate(["a", "b"], ["a", "b"], ignore_label="unknown")) == ["ignore-label"]
+
+
+@pytest.mark.parametrize("guess", [None, GUESS, np.eye(4)[GUESS]])
+def test_one_hot_rows(guess):
+    result = evaluate(np.eye(4)[TRUTH], guess, SCORES, single_label=True)
+    same(result, evaluate(TRUTH, y_score=SCORES))
+
+
+def test_one_hot_columns_keep_their_names_and_order():
+    truth = pd.DataFrame(np.eye(4)[TRUTH], columns=NAMES[::-1])
+    expected = evaluate(TRUTH, y_score=SCORES, names=NAMES[::-1])
+    same(evaluate(truth, y_score=SCORES, single_label=True), expected)
+
+
+@pytest.mark.parametrize(
+    ("truth", "separator"),
+    [
+        (["1 0", "", " 2  1"], " "),
+        (["1,0", "", "2, 1"], ","),
+        (["[1, 0]", "[]", "['2', '1']"], ","),
+        (["1::0", "", "2::1::"], "::"),
+    ],
+)
+def test_lists_of_labels(truth, separator):
+    sets = [{0, 1}, set(), {1, 2}]
+    same(evaluate(truth, [1, 3, 2], label_separator=separator), evaluate(sets, [{1}, {3}, {2}]))
+    scores = SCORES[:3]
+    expected = evaluate(sets, y_score=scores, labels=range(4))
+    same(evaluate(truth, y_score=scores, label_separator=separator), expected)
+
+
+def test_lists_without_the_option_name_it():
+    (notice,) = evaluate(["a", "b", "a b"], ["a", "b", "a"]).warnings
+    assert notice.message.endswith('add label_separator=" ".')
+    assert codes(evaluate(["stop sign", "stop", "go"], ["stop sign", "stop", "go"])) == []
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"y_true": NAMES[TRUTH], "y_score": SCORES},
+        {"y_true": TRUTH, "y_score": SCORES, "names": NAMES},
+        {"y_true": NAMES[TRUTH], "y_score": pd.DataFrame(SCORES, columns=NAMES).add_prefix("p_")},
+    ],
+)
+def test_merged_scores_add_up_and_dropped_samples_go(given):
+    kept = TRUTH != 2
+    scores = np.c_[SCORES[:, 0] + SCORES[:, 1], SCORES[:, 3]][kept]
+    truth = np.where(TRUTH == 3, "dog", "vehicle")[kept]
+    result = evaluate(**given, class_map=VEHICLES)
+    same(result, evaluate(truth, y_score=scores, labels=["vehicle", "dog"]))
+    assert result.to_dict()["settings"]["class_map"] == VEHICLES
+
+
+def test_answering_with_a_dropped_class_is_an_error():
+    result = evaluate(["bus", "cat", "dog"], ["car", "cat", "cat"], class_map=VEHICLES)
+    same(result, evaluate(["vehicle", "dog"], ["vehicle", "cat"]))
+
+
+def test_a_model_with_other_classes():
+    truth, coarse = np.where(TRUTH < 2, "vehicle", "pet"), ["vehicle", "vehicle", "pet", "pet"]
+    scores = np.c_[SCORES[:, :2].sum(axis=1), SCORES[:, 2:].sum(axis=1)]
+    expected = evaluate(truth, np.take(coarse, GUESS), scores, labels=["vehicle", "pet"])
+    same(evaluate(truth, GUESS, SCORES, class_map=dict(enumerate(coarse))), expected)
+    by_name = dict(zip(NAMES, coarse, strict=True))
+    same(evaluate(truth, GUESS, SCORES, names=NAMES, class_map=by_name), expected)
+
+
+def test_a_map_is_applied_once_and_the_positive_class_follows_it():
+    result = evaluate([0, 1, 1], y_score=[0.2, 0.9, 0.4], class_map={0: 1, 1: 0})
+    same(result, evaluate([1, 0, 0], y_score=[0.2, 0.9, 0.4], positive=0))
+
+
+def test_of_several_labels_a_merged_one_has_the_best_score():
+    truth, scores = SCORES > 0.3, SCORES - 1
+    result = evaluate(truth, y_score=scores, names=NAMES, class_map=VEHICLES)
+    by_hand = (np.c_[side[:, :2].max(axis=1), side[:, 3]] for side in (truth, scores))
+    same(result, evaluate(next(by_hand), y_score=next(by_hand), labels=["vehicle", "dog"]))
+
+
+def test_adding_logits_is_warned_of():
+    result = evaluate(TRUTH, y_score=np.log(SCORES), class_map={0: 1})
+    assert codes(result) == ["merged-scores"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "message"),
+    [
+        ([[0, 1], [0, 1]], {"class_map": {2: 0}}, "class_map has 2, but neither side"),
+        ([[0, 1], [0, 1]], {"class_map": {0: None, 1: None}}, "No sample is left after class_map"),
+        ([[0, 0], [0, 1]], {"ignore_label": 0}, "No sample is left after ignore_label"),
+        ([[0, 1, 2], None, [0, 1, 1]], {"positive": 1, "class_map": {2: 1}}, "of 1 alone"),
+        ([np.eye(2), np.eye(2)], {"ignore_label": 0}, "truth has a column per class"),
+        ([[[1, 0], [1, 1]], [0, 1]], {"single_label": True}, "index 1 has 2 true labels"),
+        ([[-1, 0, 5], [0, 0, 0]], {"ignore_label": -1, "labels": [0]}, "5, first at index 2"),
+        ([["a c"], ["a"]], {"label_separator": " ", "labels": ["a"]}, "'c' is not among"),
+        ([["a"], ["a"]], {"label_separator": ""}, "label_separator cannot be ''"),
+        ([["a"], ["a"]], {"label_separator": " ", "single_label": True}, "Leave one out"),
+        ([np.eye(2)], {"matrix": True, "ignore_label": 0}, "ignore_label cannot be used with a"),
+    ],
+)
+def test_refusals(arguments, options, message):
+    with pytest.raises(hm.InputError, match=message):
+        evaluate(*arguments, **options)
+
+
+@pytest.mark.parametrize(
+    ("truth", "options"),
+    [
+        (MARKED, {"ignore_label": -100, "labels": range(4)}),
+        (np.eye(4)[TRUTH], {"single_label": True}),
+        ([f"{label} {label // 2}" for label in TRUTH], {"label_separator": " "}),
+        (TRUTH, {"names": NAMES, "class_map": VEHICLES}),
+    ],
+)
+def test_batches_give_the_same(truth, options):
+    first, second = (hm.ClassificationAccumulator(**options) for _ in range(2))
+    for state, rows in ((first, slice(1)), (first, slice(1, 2)), (second, slice(2, None))):
+        state.update(targets=truth[rows], predictions=GUESS[rows])
+    first.merge(pickle.loads(pickle.dumps(second)))
+    assert_same(first.compute().to_dict(), evaluate(truth, GUESS, **options).to_dict())
+    with pytest.raises(hm.InputError, match="differ in"):
+        first.merge(hm.ClassificationAccumulator())
+
+
+def test_masks_are_not_taken_for_labels_in_silence():
+    disc = np.hypot(*np.mgrid[-20:20, -16:16]) < 12
+    (notice,) = evaluate(disc, np.roll(disc, 2, axis=0)).warnings
+    assert (notice.code, "evaluate_segmentation" in notice.message) == ("masks-as-labels", True)
+    for masks in (disc * 3, np.array([disc, disc])):
+        with pytest.raises(hm.InputError, match="evaluate_segmentation"):
+            evaluate(masks, masks)
+    sorted_tags = np.repeat(RANDOM.random((4, 32)) < 0.3, 10, axis=0)
+    assert codes(evaluate(sorted_tags, sorted_tags)) == []
+
+
+def test_spellings_of_one_class():
+    result = evaluate(["caf\u00e9", "cafe\u0301", "tea"], ["cafe\u0301", "caf\u00e9", "tea"])
+    assert (result.labels, result.confusion().accuracy) == (["caf\u00e9", "tea"], 1)
+    assert codes(evaluate(["cat", "Cat", "dog"], ["cat", "cat", "dog"])) == ["class-spelling"]
+
+
+def test_slices_and_groups_find_samples_by_file_name():
+    result = evaluate([0, 1, 1], [0, 1, 0], ids=["val/a.jpg", "val/b.jpg", "val/c.jpg"])
+    assert result.slice(["a", "D:\\data\\val\\b.JPG"]).confusion().accuracy == 1
+    groups = result.group_by({"a.png": "x", "c.png": "x", "d.png": "y"})
+    assert {name: len(group.outcomes()) for name, group in groups.items()} == {"x": 2, None: 1}
