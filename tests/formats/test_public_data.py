@@ -108,7 +108,8 @@ def test_yolo_blood(data, cli, predictions, warned):
     sides = data / "yolo-blood/data.yaml", data / "yolo-blood" / predictions
     report = cli("detection", *sides, "--split", "test", "--json", "-").json
     assert figures(report) == [0.827299, 0.952881, 0.919820]
-    assert (cells(report), codes(report)) == ([2607, 7, 73, 210], warned)
+    assert (cells(report), codes(report)) == ([2607, 7, 73, 210], warned | {"repeated-truth"})
+    assert any("36 exact repeats" in warning["message"] for warning in report["warnings"])
 
 
 def test_only_splits_that_are_there_are_offered(data, cli):

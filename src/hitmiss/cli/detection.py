@@ -50,6 +50,15 @@ class DetectionFlags:
             callback=_typed_cap,
         ),
     ] = DEFAULT_CAP
+    classes: Annotated[
+        str | None, option(_MATCHING, "A,B,...", "Keep only these, or with `truth` the truth's.")
+    ] = None
+    class_agnostic: Annotated[
+        bool,
+        typer.Option(
+            "--class-agnostic", help="Count all classes as one.", rich_help_panel=_MATCHING
+        ),
+    ] = False
     min_size: Annotated[
         float | None, option(_MATCHING, "PX", "Ignore objects with less area than PX by PX.")
     ] = None
@@ -70,7 +79,7 @@ class DetectionFlags:
     ] = None
     pred_format: Annotated[str | None, option(READING, "F", "The same for predictions.")] = None
     truth_boxes: Annotated[
-        str | None, option(READING, "B", "xyxy, xywh or cxcywh, with a final n for 0-1.")
+        str | None, option(READING, "B", "xyxy, xywh, cxcywh or yxyx, with a final n for 0-1.")
     ] = None
     pred_boxes: Annotated[str | None, option(READING, "B", "The same for predictions.")] = None
     class_offset: Annotated[

@@ -10,10 +10,10 @@ from hitmiss.base.errors import InputError, announce, require_choice
 from hitmiss.base.options import option_name
 from hitmiss.detection.inputs.boxes import Boxes
 from hitmiss.detection.inputs.checks import check_columns
-from hitmiss.detection.inputs.diagnosis import diagnose
 from hitmiss.detection.inputs.federated import for_protocol
 from hitmiss.detection.inputs.geometries import Sigmas, in_geometry
-from hitmiss.detection.inputs.join import join, limit_to
+from hitmiss.detection.inputs.narrowing import Classes, make_narrowing
+from hitmiss.detection.inputs.prepare import prepare_scene
 from hitmiss.detection.protocols.options import DEFAULT_CAP, make_protocol
 from hitmiss.detection.protocols.rules import SizeRange
 from hitmiss.detection.result import DEFAULT_SCORE, DetectionResult, evaluate_scene
@@ -35,6 +35,9 @@ def evaluate_detection(
     max_detections: int | None = DEFAULT_CAP,
     iou_thresholds: Sequence[float] | None = None,
     size_ranges: Mapping[str, SizeRange] | None = None,
+    class_map: PathLike | Mapping[Any, Any] | None = None,
+    classes: Classes | None = None,
+    class_agnostic: bool = False,
     min_size: float | None = None,
     image_labels: Any = None,
     hierarchy: Any = None,
@@ -68,6 +71,10 @@ def evaluate_detection(
             keypoints; LVIS's is 300 per image, or 10,000 per class if fixed. None lifts it.
         iou_thresholds: The thresholds that AP averages over, in place of the protocol's.
         size_ranges: Name to (low, high) area, in place of COCO's small, medium and large.
+        class_map: Renames classes on both sides: a dict of old name to new name, or a JSON, YAML
+            or two-column file of that. Several may merge, and None drops one.
+        classes: The only classes to keep, after the map. "truth" keeps those that the truth has.
+        class_agnostic: Whether all classes that are left count as one, named "object".
         min_size: Objects with less area than a square of this side, in pixels, are ignored.
         image_labels: For "openimages": a table of the classes that were checked on each image.
         hierarchy: For "openimages": the tree of classes, as a JSON file or a dict.
@@ -92,6 +99,7 @@ def evaluate_detection(
         geometry=geometry,
         min_size=min_size,
     )
+    narrowing = make_narrowing(class_map, classes, class_agnostic, encoding)
     options = ReadOptions(
         predictions=False,
         geometry=rules.geometry,
@@ -120,13 +128,12 @@ def evaluate_detection(
     if subset is not None:
         from hitmiss.formats.subset import read_subset
 
-        true, predicted = limit_to(true, predicted, read_subset(subset, encoding))
-    scene = join(true, predicted, class_offset=checked_offset(class_offset))
+        subset = read_subset(subset, encoding)
+    offset = checked_offset(class_offset)
+    scene = prepare_scene(true, predicted, subset=subset, class_offset=offset, narrowing=narrowing)
     used = {"image_labels": image_labels is not None, "hierarchy": hierarchy is not None}
     scene = replace(
-        scene,
-        settings={**scene.settings, **{name: True for name in used if used[name]}},
-        notices=(*diagnose(scene, true, predicted), *scene.notices),
+        scene, settings={**scene.settings, **{name: True for name in used if used[name]}}
     )
     # The scene has all that is needed from here on, and the columns are large.
     del true, predicted

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats
-from hitmiss.base.coded import Key, KeyIndex
-from hitmiss.base.errors import InputError, Notice, counted, sample
-from hitmiss.base.file_names import NameIndex
+from hitmiss.base.coded import Key
+from hitmiss.base.errors import InputError, Notice, counted
+from hitmiss.base.name_pairs import NameList, find_keys, values_by_key
 from hitmiss.base.options import option_name
 from hitmiss.base.table import Table
 from hitmiss.detection.analysis.cells import Entries, entries_at, kept_at
@@ -19,6 +19,9 @@ from hitmiss.detection.analysis.error_types import error_table
 from hitmiss.detection.analysis.listings import box_table, image_table, outcome_table, truth_table
 from hitmiss.detection.analysis.resampling import image_resampler
 from hitmiss.detection.analysis.summary import Summary, summarize
+from hitmiss.detection.inputs.diagnosis.repeats import Repeats, find_repeats
+from hitmiss.detection.inputs.diagnosis.slices import slice_notices
+from hitmiss.detection.inputs.diagnosis.unknown_classes import unknown_class_notices
 from hitmiss.detection.inputs.scene import Scene
 from hitmiss.detection.matching.match import Match, match_scene
 from hitmiss.detection.protocols.rules import ALL_SIZES, Protocol
@@ -53,6 +56,10 @@ class _Analyses:
     @cached_property
     def error_types(self) -> Table:
         return error_table(self.match)
+
+    @cached_property
+    def repeats(self) -> Repeats:
+        return find_repeats(self.match.scene)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -140,7 +147,8 @@ class DetectionResult(ScoredResult):
             raise InputError(
                 "slice takes image ids or file names, not a mask. List the images to keep."
             )
-        return self._on_images(list(map(self._find_image, wanted.values)))
+        found = set(find_keys(self._image_names, NameList(wanted.values, "slice")))
+        return self._on_images([index for index, key in enumerate(self.images) if key in found])
 
     def group_by(
         self, groups: Mapping[Any, Hashable] | Callable[[Key], Hashable]
@@ -152,7 +160,7 @@ class DetectionResult(ScoredResult):
         """
         images = self.images
         if isinstance(groups, Mapping):
-            values = map(self._groups_by_position(groups).get, range(len(images)))
+            values = map(values_by_key(self._image_names, groups, "groups").get, images)
         elif callable(groups):
             values = map(groups, images)
         else:
@@ -162,29 +170,45 @@ class DetectionResult(ScoredResult):
             )
         return {group: self._on_images(at) for group, at in positions_by_group(values).items()}
 
+    def at(self, score: Score | None = None, *, beta: float | None = None) -> Self:
+        return super().at(score, beta=beta)._with_warnings()
+
     def _on_images(self, positions: list[int]) -> Self:
         chosen = np.zeros(len(self._match.scene.images), bool)
         chosen[positions] = True
-        return replace(self, _analyses=_Analyses(self._match.on_images(chosen)))
+        match = self._match.on_images(chosen)
+        scene = replace(match.scene, notices=tuple(slice_notices(match.scene)))
+        return replace(self, _analyses=_Analyses(replace(match, scene=scene)))._with_warnings()
 
-    def _groups_by_position(self, groups: Mapping[Any, Hashable]) -> dict[int, Hashable]:
-        """A table of attributes may well cover more images than were evaluated."""
-        known = {
-            position: group
-            for image, group in groups.items()
-            if (position := self._find_image.get(image)) is not None
-        } or dict(_groups_by_name(self._match.scene, groups))
-        if not known:
-            raise InputError(
-                f"None of the grouped images ({sample(groups)}) was evaluated. "
-                f"The truth has {sample(self.images)}."
-            )
-        return known
+    def _with_warnings(self) -> Self:
+        """Those that count something are counted on these images, at this threshold."""
+        match = self._match
+        warnings = (
+            *match.scene.notices,
+            *self._unknown_class_notices(),
+            *self._analyses.repeats.notices(),
+            *match.protocol.notices,
+            *cut_notices(_over_cap(match), match.protocol),
+        )
+        return replace(self, warnings=warnings)
+
+    def _unknown_class_notices(self) -> tuple[Notice, ...]:
+        scene = self._match.scene
+        if scene.truth_classes is None or not scene.truth_classes.lacks(scene.labels).any():
+            return ()
+        predicted = np.bincount(scene.predictions.label, minlength=len(scene.labels))
+        if scene.left_out is not None:
+            # The protocol has taken out the predictions of classes that nobody looked for.
+            predicted = np.maximum(predicted, scene.truth_classes.lacks(scene.labels))
+        cells = self._entries(None).cells(len(scene.labels))
+        return unknown_class_notices(
+            scene.labels, scene.truth_classes, predicted, cells, self.score
+        )
 
     @cached_property
-    def _find_image(self) -> KeyIndex:
+    def _image_names(self) -> NameList:
         scene = self._match.scene
-        return KeyIndex(scene.images, "image", aliases=scene.file_names)
+        return NameList(scene.images, "the truth", scene.file_names)
 
     def _entries(self, score: Score | None) -> Entries:
         return entries_at(self._match, self._thresholds(score))
@@ -236,25 +260,13 @@ class DetectionResult(ScoredResult):
         return truth_table(scene, rows), found[rows]
 
 
-def _groups_by_name(scene: Scene, groups: Mapping[Any, Hashable]) -> Iterator[tuple[int, Hashable]]:
-    """As the two sides' file names join: without folder or extension."""
-    names = NameIndex({name: name for name in groups if isinstance(name, str)})
-    for position, image in enumerate(scene.images):
-        found = names.find(scene.file_names.get(image, image)).keys
-        if len(found) > 1:
-            raise InputError(
-                f"The image {image!r} may be any of the grouped {sample(found)}. Keep one."
-            )
-        if found:
-            yield position, groups[found[0]]
-
-
 def evaluate_scene(
     scene: Scene, protocol: Protocol, *, score: Score = DEFAULT_SCORE, beta: float = 1.0
 ) -> DetectionResult:
-    match = match_scene(scene, protocol)
-    warnings = (*scene.notices, *protocol.notices, *cut_notices(_over_cap(match), protocol))
-    return DetectionResult(_analyses=_Analyses(match), _score=score, beta=beta, warnings=warnings)
+    analyses = _Analyses(match_scene(scene, protocol))
+    return DetectionResult(
+        _analyses=analyses, _score=score, beta=beta, warnings=()
+    )._with_warnings()
 
 
 def cut_notices(cut: int, protocol: Protocol) -> tuple[Notice, ...]:

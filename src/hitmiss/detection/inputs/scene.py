@@ -1,6 +1,6 @@
 """Both sides after joining: images and classes are positions in lists that they share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
@@ -10,6 +10,7 @@ import numpy as np
 from hitmiss.base.arrays import Flags, Floats, Ints, running_total
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import Notice
+from hitmiss.base.spellings import plain_text
 from hitmiss.geometry.pairs import overlapping_pairs
 from hitmiss.geometry.shapes import Pairs, Search, Shapes
 
@@ -69,6 +70,27 @@ class Predictions(Objects):
     """Ignored, and not false, when it takes no truth."""
 
 
+def class_name(label: Key) -> str:
+    """What options call a class."""
+    return plain_text(str(label))
+
+
+def class_spellings(label: Key) -> tuple[str, str]:
+    """Classes that share a name are shown with their ids, and answer to the name alone too."""
+    name = class_name(label)
+    return name, (name.endswith(")") and name.rpartition(" (id ")[0]) or name
+
+
+class TruthClasses(NamedTuple):
+    """The classes that the truth declares or uses on any image, evaluated or not."""
+
+    names: frozenset[str]
+    are_declared: bool
+
+    def lacks(self, labels: Sequence[Key]) -> Flags:
+        return np.array([self.names.isdisjoint(class_spellings(label)) for label in labels], bool)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Scene:
     """Everything that an evaluation starts from. Both sides are in the same units."""
@@ -87,6 +109,7 @@ class Scene:
     settings: Mapping[str, Any] = field(default_factory=dict)
     """How the input was read, for the report."""
     notices: tuple[Notice, ...] = ()
+    truth_classes: TruthClasses | None = None
     image_labels: CheckedClasses | None = None
     frequencies: tuple[str, ...] = ()
     """LVIS's rating of each class that has truth."""

@@ -1,23 +1,23 @@
 """Which of the truth's classes each predicted class is. No box is looked at."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from hitmiss.base.arrays import Ints, first_row
 from hitmiss.base.coded import Key, sort_keys
-from hitmiss.base.errors import InputError, Notice, counted, sample
+from hitmiss.base.errors import InputError, Notice, sample
 from hitmiss.base.options import option, option_name
-from hitmiss.base.spellings import letters, plain_text, spelling_notices, usual_spellings
+from hitmiss.base.spellings import plain_text, spelling_notices, usual_spellings
+from hitmiss.detection.inputs.narrowing import NO_NARROWING, Narrowing
+from hitmiss.detection.inputs.scene import TruthClasses, class_name
 from hitmiss.formats.detection.columns import GIVEN_NAMES, ObjectColumns
 
 # COCO numbers its 80 classes from 1 to 90, with these left out.
 _COCO_GAPS = (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
 _COCO_IDS = [label for label in range(1, 91) if label not in _COCO_GAPS]
-# Fewer predictions may all be of other classes by chance.
-_TELLING_BOXES = 10
 
 
 class ClassPairs(NamedTuple):
@@ -32,16 +32,28 @@ class ClassPairs(NamedTuple):
 
 
 def pair_classes(
-    truth: ObjectColumns, predictions: ObjectColumns, offset: int | None
+    truth: ObjectColumns,
+    predictions: ObjectColumns,
+    offset: int | None,
+    narrowing: Narrowing = NO_NARROWING,
 ) -> ClassPairs:
-    """Names win where both sides carry them; otherwise ids."""
+    """Names win where both sides carry them; otherwise ids.
+
+    Nothing is narrowed here, but a class that `narrowing` covers need not fit the truth's.
+    """
     catalogue = _Catalogue(truth)
-    numbering = _numbering(catalogue, predictions, offset)
+    numbering = _numbering(catalogue, predictions, 0 if narrowing.ignores_classes else offset)
     true = {label: catalogue.of_truth(label) for label in truth.labels.values}
-    predicted = {
-        label: catalogue.of_prediction(predictions, label, numbered)
-        for label, numbered in numbering.labels.items()
-    }
+    predicted: dict[Key, Key | _Other] = {}
+    for written, label in numbering.labels.items():
+        try:
+            predicted[written] = catalogue.of_prediction(predictions, written, label)
+        except InputError:
+            if not narrowing.covers(label):
+                raise
+            predicted[written] = _Other(label)
+    if not narrowing.class_map and not narrowing.class_agnostic:
+        _require_shared_name(catalogue, predictions, predicted.values())
     keys = catalogue.with_others(set(predicted.values()))
     position: dict[Key | _Other | None, int] = {key: index for index, key in enumerate(keys)}
     return ClassPairs(
@@ -52,12 +64,21 @@ def pair_classes(
             np.int64,
         ),
         numbering.offset,
-        (
-            *numbering.notices,
-            *_spelling_notices(catalogue),
-            *_name_notices(catalogue, predictions, list(predicted.values())),
-        ),
+        (*numbering.notices, *_spelling_notices(catalogue, narrowing)),
     )
+
+
+def named_classes(
+    truth: ObjectColumns, predictions: ObjectColumns
+) -> tuple[TruthClasses, list[Key]]:
+    """The classes that each side declares or uses, by the names that reports show."""
+    catalogue = _Catalogue(truth)
+    names = catalogue.names or _borrowed_names(catalogue, predictions)
+    true = frozenset(class_name(names.get(key, key)) for key in catalogue.ids)
+    predicted: list[Key] = [label for label in predictions.labels.values if isinstance(label, str)]
+    if predictions.names and predictions.has_class_names:
+        predicted = [*predictions.names.values(), *set(predicted).difference(predictions.names)]
+    return TruthClasses(true, catalogue.is_declared), predicted
 
 
 class _Other(NamedTuple):
@@ -226,39 +247,27 @@ def _shown(keys: Sequence[Key | _Other], names: Mapping[Key, str]) -> tuple[Key,
     )
 
 
-def _spelling_notices(catalogue: _Catalogue) -> tuple[Notice, ...]:
+def _spelling_notices(catalogue: _Catalogue, narrowing: Narrowing) -> tuple[Notice, ...]:
     used = map(catalogue.of_truth, catalogue.truth.labels.values)
-    names = (catalogue.names.get(key, key) for key in used)
-    return spelling_notices(
-        names, catalogue.truth.origin.name, "If they are one, spell it one way."
-    )
+    names = (narrowing.renamed(catalogue.names.get(key, key)) for key in used)
+    kept = [] if narrowing.class_agnostic else [name for name in names if name is not None]
+    remedy = f"If they are one, merge them with {option('class_map')}."
+    return spelling_notices(kept, catalogue.truth.origin.name, remedy)
 
 
-def _name_notices(
-    catalogue: _Catalogue, predictions: ObjectColumns, predicted: list[Key | _Other]
-) -> Iterator[Notice]:
+def _require_shared_name(
+    catalogue: _Catalogue, predictions: ObjectColumns, predicted: Iterable[Key | _Other]
+) -> None:
     others = [
         key.label for key in predicted if isinstance(key, _Other) and isinstance(key.label, str)
     ]
-    if not others:
-        return
     names = [catalogue.names.get(key, key) for key in catalogue.ids]
     given = (predictions.names or {}).values() if predictions.names_source == GIVEN_NAMES else ()
-    if given and catalogue.is_declared and set(names).isdisjoint(given):
+    if others and given and catalogue.is_declared and set(names).isdisjoint(given):
         raise InputError(
             f"{option_name('names')} gives the predictions the classes {sample(others)}, but none "
-            f"of its names is among the truth's: {sample(names)}. Spell them as the truth does."
-        )
-    spelt = {letters(name): name for name in names}
-    alike = {name: spelt[letters(name)] for name in others if letters(name) in spelt}
-    disjoint = names and len(others) == len(predicted) and len(predictions) >= _TELLING_BOXES
-    if alike or disjoint or catalogue.is_declared:
-        hint = "".join(f" Is {name!r} meant to be {alike[name]!r}?" for name in list(alike)[:3])
-        hint = hint or (f" The truth has {sample(names)}." if disjoint else "")
-        yield Notice(
-            "unknown-class",
-            f"{predictions.origin.name} has {counted(len(others), 'class', 'classes')} that the "
-            f"truth lacks, so none of their boxes can be a hit: {sample(others)}.{hint}",
+            f"of its names is among the truth's: {sample(names)}. Spell them as the truth does, or "
+            f"rename them with {option('class_map')}."
         )
 
 

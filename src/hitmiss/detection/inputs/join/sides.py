@@ -17,6 +17,7 @@ from hitmiss.detection.inputs.join.checked_classes import (
 from hitmiss.detection.inputs.join.classes import pair_classes
 from hitmiss.detection.inputs.join.images import pair_images, positions_of, with_one_spelling
 from hitmiss.detection.inputs.join.units import ImageFacts, in_same_units
+from hitmiss.detection.inputs.narrowing import NO_NARROWING, Narrowing
 from hitmiss.detection.inputs.scene import Objects, Predictions, Scene, Truths
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.geometry.conversions import upright
@@ -27,14 +28,18 @@ _SHARE_INSIDE_REGION = 0.5
 
 
 def join(
-    truth: ObjectColumns, predictions: ObjectColumns, *, class_offset: int | None = None
+    truth: ObjectColumns,
+    predictions: ObjectColumns,
+    *,
+    class_offset: int | None = None,
+    narrowing: Narrowing = NO_NARROWING,
 ) -> Scene:
     """The scene's rows stand in the order of the columns' rows."""
     require_scores(truth, predictions)
     truth = with_checked_classes(with_one_spelling(truth), predictions)
     images = sort_keys(truth.images.values)
     image_pairs = pair_images(truth, predictions)
-    classes = pair_classes(truth, predictions, class_offset)
+    classes = pair_classes(truth, predictions, class_offset, narrowing)
     facts = ImageFacts(truth, predictions, image_pairs.truth_of)
     true = Objects(
         truth.images.positions_in(images), classes.of_truth[truth.labels.codes], truth.shapes
@@ -58,7 +63,7 @@ def join(
         file_names={**truth.file_names, **facts.files},
         sizes=units.sizes,
         image_folder=facts.folder,
-        settings=_settings(truth, predictions, classes.offset),
+        settings=_settings(truth, predictions, classes.offset) | narrowing.settings(),
         notices=(
             *dict.fromkeys((*truth.notices, *predictions.notices)),
             *image_pairs.notices,

@@ -12,6 +12,8 @@ from hitmiss.base.errors import InputError, Notice
 from hitmiss.base.options import option, option_name
 from hitmiss.base.sorting import starts_run
 from hitmiss.detection.inputs.join import join
+from hitmiss.detection.inputs.join.classes import named_classes
+from hitmiss.detection.inputs.narrowing import ClassTable, Narrowing, class_table
 from hitmiss.detection.inputs.scene import Scene
 from hitmiss.distributed.dask.detection.listings import Listing, Partition, shapes_of
 from hitmiss.distributed.dask.tasks import Columns
@@ -26,7 +28,7 @@ _INSTEAD_OF = {
 class Outline(NamedTuple):
     """All that the client learns of the image index."""
 
-    labels: tuple[Key, ...]
+    classes: ClassTable
     buckets: int
     in_pixels: bool
     settings: Mapping[str, Any]
@@ -50,23 +52,31 @@ class ImageIndex:
     bucket_starts: Ints
     sides: tuple[_SideCodes, _SideCodes]
     class_offset: int | None
+    narrowing: Narrowing
 
 
 def index_images(
-    stand_ins: list[ObjectColumns], listings: list[Listing], offset: int | None, rows_per_task: int
+    stand_ins: list[ObjectColumns],
+    listings: list[Listing],
+    offset: int | None,
+    narrowing: Narrowing,
+    rows_per_task: int,
 ) -> ImageIndex:
     truth, predictions = stand_ins
-    scene = _joined(truth, predictions, offset)
+    scene = _joined(truth, predictions, offset, narrowing)
+    classes = class_table(scene.labels, *named_classes(truth, predictions), narrowing)
     sides = _side(truth, scene.truths.image), _side(predictions, scene.predictions.image)
     boxes = np.zeros(len(scene.images), np.int64)
     for side, listing in zip(sides, listings, strict=True):
         positions = np.fromiter(side.position_of.values(), np.int64)
         np.add.at(boxes, positions, [listing.boxes_on[key] for key in side.position_of])
     starts = np.flatnonzero(starts_run(running_total(boxes)[:-1] // rows_per_task))
-    outline = Outline(scene.labels, len(starts), scene.in_pixels, scene.settings, scene.notices)
+    outline = Outline(classes, len(starts), scene.in_pixels, scene.settings, scene.notices)
     # Coordinates in 0-1 become pixels in every bucket or in none.
     sizes = scene.sizes if scene.in_pixels else {}
-    return ImageIndex(outline, scene.images, sizes, np.append(starts, len(boxes)), sides, offset)
+    return ImageIndex(
+        outline, scene.images, sizes, np.append(starts, len(boxes)), sides, offset, narrowing
+    )
 
 
 def outline_of(image_index: ImageIndex) -> Outline:
@@ -103,9 +113,11 @@ def bucket_columns(rows: Columns, image_index: ImageIndex, side: int, bucket: in
     )
 
 
-def _joined(truth: ObjectColumns, predictions: ObjectColumns, offset: int | None) -> Scene:
+def _joined(
+    truth: ObjectColumns, predictions: ObjectColumns, offset: int | None, narrowing: Narrowing
+) -> Scene:
     try:
-        return join(truth, predictions, class_offset=offset)
+        return join(truth, predictions, class_offset=offset, narrowing=narrowing)
     except InputError as error:
         instead = (
             f"A cluster has no option {option_name(keyword)}: {remedy}"

@@ -10,7 +10,9 @@ from hitmiss.base.errors import Notice
 from hitmiss.detection.analysis.cells import entries_at
 from hitmiss.detection.analysis.summary import found_within_caps
 from hitmiss.detection.inputs.diagnosis import diagnose
+from hitmiss.detection.inputs.diagnosis.repeats import Repeats, find_repeats, merge_repeats
 from hitmiss.detection.inputs.join import join
+from hitmiss.detection.inputs.narrowing import narrow
 from hitmiss.detection.matching.match import match_scene
 from hitmiss.detection.protocols.rules import Protocol
 from hitmiss.detection.result import count_inputs
@@ -34,6 +36,9 @@ class MatchCounts(NamedTuple):
     found_early: Ints
     inputs: dict[str, int]
     row_counts: RowCounts
+    predicted: Ints
+    """Each class's predictions."""
+    repeats: Repeats
     diagnosis: tuple[Notice, ...]
 
 
@@ -43,9 +48,13 @@ def match_bucket(
     """The verdict on each prediction, which needs no box any more, and the counts."""
     true = bucket_columns(truths, image_index, 0, bucket)
     predicted = bucket_columns(predictions, image_index, 1, bucket)
-    scene = join(true, predicted, class_offset=image_index.class_offset)
+    scene = join(
+        true, predicted, class_offset=image_index.class_offset, narrowing=image_index.narrowing
+    )
+    table = image_index.outline.classes
     # The diagnosis looks at a sample, for which one bucket serves.
-    diagnosis = diagnose(scene, true, predicted) if bucket == 0 else ()
+    diagnosis = diagnose(scene, true, predicted, table.groups()) if bucket == 0 else ()
+    scene = narrow(scene, table)
     match, classes = match_scene(scene, job.protocol), len(scene.labels)
     sizes = len(job.protocol.size_ranges) if image_index.outline.in_pixels else 1
     verdicts = verdicts_of(match, sizes, int(image_index.bucket_starts[bucket]))
@@ -55,12 +64,16 @@ def match_bucket(
         found_within_caps(match),
         count_inputs(match, job.thresholds),
         count_rows(verdicts, classes, job.rows_per_task, seed=bucket),
+        np.bincount(scene.predictions.label, minlength=classes),
+        find_repeats(scene),
         diagnosis,
     )
 
 
 def merge_counts(parts: Sequence[MatchCounts]) -> MatchCounts:
-    cells, support, found_early, inputs, row_counts, _ = zip(*parts, strict=True)
+    cells, support, found_early, inputs, row_counts, per_class, repeats, _ = zip(
+        *parts, strict=True
+    )
     truth, predicted, amounts = map(np.concatenate, zip(*cells, strict=True))
     return MatchCounts(
         count_cells(truth, predicted, support[0].shape[1] + 1, amounts),
@@ -68,5 +81,7 @@ def merge_counts(parts: Sequence[MatchCounts]) -> MatchCounts:
         np.sum(found_early, axis=0),
         {name: sum(counts[name] for counts in inputs) for name in inputs[0]},
         merge_row_counts(row_counts),
+        np.sum(per_class, axis=0),
+        merge_repeats(repeats),
         parts[0].diagnosis,
     )

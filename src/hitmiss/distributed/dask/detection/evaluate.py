@@ -7,6 +7,8 @@ from typing import Any
 from hitmiss.base.errors import announce, require_choice
 from hitmiss.detection.analysis.summary import assemble_summary
 from hitmiss.detection.evaluate import checked_offset
+from hitmiss.detection.inputs.diagnosis.unknown_classes import unknown_class_notices
+from hitmiss.detection.inputs.narrowing import Classes, Narrowing, make_narrowing
 from hitmiss.detection.protocols.options import DEFAULT_CAP, make_protocol
 from hitmiss.detection.protocols.rules import Protocol, SizeRange
 from hitmiss.detection.result import DEFAULT_SCORE, cut_notices, describe_settings
@@ -40,7 +42,7 @@ from hitmiss.distributed.dask.tasks import (
 )
 from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.names import read_names
-from hitmiss.formats.options import Names
+from hitmiss.formats.options import Names, PathLike
 from hitmiss.geometry.layouts import BOX_FORMATS
 from hitmiss.results.result import Score
 
@@ -56,6 +58,9 @@ def evaluate_detection(
     max_detections: int | None = DEFAULT_CAP,
     iou_thresholds: Sequence[float] | None = None,
     size_ranges: Mapping[str, SizeRange] | None = None,
+    class_map: PathLike | Mapping[Any, Any] | None = None,
+    classes: Classes | None = None,
+    class_agnostic: bool = False,
     score: Score = DEFAULT_SCORE,
     beta: float = 1.0,
     truth_boxes: str | None = None,
@@ -77,6 +82,9 @@ def evaluate_detection(
         max_detections: How many predictions count per image and class, or None for all.
         iou_thresholds: The overlaps that AP averages over, in place of the protocol's.
         size_ranges: Name to lowest and highest area, in place of the protocol's.
+        class_map: Old class name to new name or None, or a file of that.
+        classes: The only classes to keep, after the map. "truth" keeps those that the truth has.
+        class_agnostic: Whether all classes that are left count as one.
         score: The threshold of the matrix: a number, or a dict of class to number.
         beta: How much more recall matters than precision in the F-score.
         truth_boxes: The layout of the truth's boxes, such as `"xywh"`, if its columns do not say.
@@ -90,6 +98,7 @@ def evaluate_detection(
     """
     rules = make_protocol(protocol, iou, max_detections, iou_thresholds, size_ranges)
     rows_per_task, offset = checked_rows(rows_per_task), checked_offset(class_offset)
+    narrowing = make_narrowing(class_map, classes, class_agnostic)
     # Workers need not see a file of names.
     names = None if names is None else read_names(names)
     shared: dict[str, Any] = {"names": names, "image_size": image_size}
@@ -98,14 +107,14 @@ def evaluate_detection(
         ReadOptions(predictions=True, box_format=_checked("pred_boxes", pred_boxes), **shared),
     ]
     with running_on(client):
-        sides, image_index = _read([truth, predictions], reading, offset, rows_per_task)
+        sides, image_index = _read([truth, predictions], reading, offset, narrowing, rows_per_task)
         (outline,) = fetch(task(outline_of)(image_index))
         result = _without_metrics(outline, rules, score, beta)
         job = MatchJob(rules, result._thresholds(), rows_per_task)
         matched = _match(sides, image_index, outline.buckets, job)
         # The workers can now drop each partition as soon as they have shuffled it.
         del sides, image_index
-        result = _with_metrics(result, matched, job)
+        result = _with_metrics(result, matched, job, outline)
     announce(result.warnings)
     return result
 
@@ -117,7 +126,11 @@ def _checked(keyword: str, box_format: str | None) -> str | None:
 
 
 def _read(
-    tables: list[Any], reading: list[ReadOptions], offset: int | None, rows_per_task: int
+    tables: list[Any],
+    reading: list[ReadOptions],
+    offset: int | None,
+    narrowing: Narrowing,
+    rows_per_task: int,
 ) -> tuple[list[list[Any]], Any]:
     """Each side's partitions, read once and left with the workers, and the image index."""
     sides, listings, stand_ins = [], [], []
@@ -129,7 +142,9 @@ def _read(
         sides.append(keep(read))
         listings.append(reduce(merge_listings, list(map(task(listing_of), sides[-1]))))
         stand_ins.append(task(stand_in)(listings[-1], name, shared))
-    return sides, keep([task(index_images)(stand_ins, listings, offset, rows_per_task)])[0]
+    return sides, keep([task(index_images)(stand_ins, listings, offset, narrowing, rows_per_task)])[
+        0
+    ]
 
 
 def _match(sides: list[list[Any]], image_index: Any, buckets: int, job: MatchJob) -> list[Any]:
@@ -153,16 +168,16 @@ def _without_metrics(
 ) -> ClusterDetectionResult:
     """It checks the threshold and beta before the long part begins."""
     return ClusterDetectionResult(
-        _labels=outline.labels,
+        _labels=outline.classes.labels,
         _described=describe_settings(protocol) | dict(outline.settings),
         _score=score,
         beta=beta,
-        warnings=(*outline.notices, *protocol.notices),
+        warnings=(),
     )
 
 
 def _with_metrics(
-    result: ClusterDetectionResult, matched: list[Any], job: MatchJob
+    result: ClusterDetectionResult, matched: list[Any], job: MatchJob, outline: Outline
 ) -> ClusterDetectionResult:
     verdicts, bucket_counts = unzip(matched)
     (counts,) = fetch(reduce(merge_counts, bucket_counts))
@@ -170,12 +185,20 @@ def _with_metrics(
     by_group = fetch(*accumulate_groups(verdicts, groups, protocol, counts.support))
     by_size = list(map(side_by_side, zip(*by_group, strict=True)))
     summary = assemble_summary(protocol, by_size, counts.support[0], counts.found_early)
-    cut = cut_notices(counts.inputs["over_cap"], protocol)
+    _, labels, of_truth = outline.classes
+    warnings = (
+        *counts.diagnosis,
+        *outline.notices,
+        *unknown_class_notices(labels, of_truth, counts.predicted, counts.cells, result.score),
+        *counts.repeats.notices(),
+        *protocol.notices,
+        *cut_notices(counts.inputs["over_cap"], protocol),
+    )
     return replace(
         result,
         _summary=summary.metrics,
         _per_class=summary.per_class,
         _cells=counts.cells,
         _inputs=counts.inputs,
-        warnings=(*counts.diagnosis, *result.warnings, *cut),
+        warnings=warnings,
     )

@@ -1,0 +1,32 @@
+"""From two sides' columns to the scene that is matched."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hitmiss.base.coded import Key
+from hitmiss.detection.inputs.diagnosis import diagnose
+from hitmiss.detection.inputs.join import join, limit_to
+from hitmiss.detection.inputs.join.checked_classes import with_checked_classes
+from hitmiss.detection.inputs.join.classes import named_classes
+from hitmiss.detection.inputs.narrowing import NO_NARROWING, Narrowing, class_table, narrow
+from hitmiss.detection.inputs.scene import Scene
+from hitmiss.formats.detection.columns import ObjectColumns
+
+
+def prepare_scene(
+    truth: ObjectColumns,
+    predictions: ObjectColumns,
+    *,
+    subset: Sequence[Key] | None = None,
+    class_offset: int | None = None,
+    narrowing: Narrowing = NO_NARROWING,
+) -> Scene:
+    """Choose the images, join the sides, look for mix-ups, and narrow the classes."""
+    # A class that the subset happens to lack is still one of the truth's.
+    of_truth, of_predictions = named_classes(with_checked_classes(truth, predictions), predictions)
+    if subset is not None:
+        truth, predictions = limit_to(truth, predictions, subset)
+    scene = join(truth, predictions, class_offset=class_offset, narrowing=narrowing)
+    table = class_table(scene.labels, of_truth, of_predictions, narrowing)
+    notices = (*diagnose(scene, truth, predictions, table.groups()), *scene.notices)
+    return narrow(replace(scene, notices=notices), table)

@@ -1,0 +1,94 @@
+"""Warnings that count something are counted for each result: each slice, and each threshold."""
+
+import numpy as np
+import pytest
+
+import hitmiss as hm
+from tests.formats.helpers import refusal, warnings_of, write_all
+
+A, B = [0, 0, 10, 10], [20, 0, 30, 10]
+
+
+def side(*rows, scores=None, **more):
+    images, labels, boxes = zip(*rows, strict=True)
+    return hm.Boxes(images=images, labels=labels, boxes=boxes, scores=scores, **more)
+
+
+def test_exact_repeats_in_the_truth_are_counted():
+    others = (1, "dog", A), (1, "cat", B), (3, "cat", A), (1, "cat", [0, 0, 10, 10.001])
+    truth = side((1, "cat", A), *others, *[(2, "cat", A)] * 3, (1, "cat", A))
+    result = hm.evaluate_detection(truth, side((1, "cat", A), scores=[1]))
+    assert "3 exact repeats" in warnings_of(result)["repeated-truth"]
+    assert "'cat' on the image 1" in warnings_of(result)["repeated-truth"]
+    assert "2 exact repeats" in warnings_of(result.slice([2]))["repeated-truth"]
+    assert not result.slice([3]).warnings
+
+
+@pytest.mark.parametrize("geometry", ["mask", "keypoints"])
+def test_shapes_with_equal_bounds_and_areas_need_not_be_repeats(geometry):
+    triangle = np.tri(10, dtype=bool)
+    joints = np.random.default_rng(0).uniform(0, 10, (17, 2))
+    keyword, first, second = {
+        "mask": ("masks", triangle, triangle.T),
+        "keypoints": ("keypoints", joints, joints[::-1]),
+    }[geometry]
+
+    def warnings(*shapes):
+        rows, shapes = [(1, "cat", A)] * 2, {keyword: list(shapes)}
+        sides = side(*rows, **shapes), side(*rows, scores=[1, 1], **shapes)
+        return list(warnings_of(hm.evaluate_detection(*sides, geometry=geometry)))
+
+    assert (warnings(first, second), warnings(first, first)) == ([], ["repeated-truth"])
+
+
+def test_a_slice_counts_what_the_cap_cut_on_its_own_images():
+    truth = side((1, "cat", A), (2, "cat", A), (3, "cat", A))
+    rows = [(1, "cat", A)] * 5 + [(2, "cat", A)] * 3 + [(3, "cat", A)]
+    result = hm.evaluate_detection(truth, side(*rows, scores=[1] * 9), max_detections=2)
+    groups = result.group_by(lambda image: image)
+    assert "cut 4 predictions" in warnings_of(result)["max-detections"]
+    assert "cut 3 predictions" in warnings_of(groups[1])["max-detections"]
+    assert list(warnings_of(groups[3])) == ["cap-changed"]
+
+
+def test_a_slice_says_which_warnings_are_about_the_whole_input():
+    result = hm.evaluate_detection(side((1, "cat", A)), side((1, "cat", A), scores=[90]))
+    whole = warnings_of(result)["score-range"]
+    assert warnings_of(result.slice([1]).slice([1])) == {
+        "score-range": f"In the whole input: {whole}"
+    }
+
+
+def test_a_slice_of_the_covered_images_has_no_warning_of_the_others():
+    truth = side(*((image, "cat", A) for image in range(20)))
+    result = hm.evaluate_detection(truth, side((0, "cat", A), (1, "cat", A), scores=[1, 1]))
+    assert "images-without-predictions" in warnings_of(result.slice([0, 5]))
+    assert not result.slice([0, 1]).warnings
+
+
+def test_unknown_classes_get_a_map_and_a_cost_at_the_threshold_in_use():
+    truth = side((1, "aeroplane", A), (2, "aeroplane", A), (2, "dog", B), (3, "dog", A))
+    rows = (1, "airplane", A), (2, "airplane", A), (2, "kite", B), (3, "dog", A), (3, "dog", B)
+    result = hm.evaluate_detection(truth, side(*rows, scores=[0.9, 0.4, 0.9, 0.9, 0.9]))
+    message = warnings_of(result)["unknown-class"]
+    assert '{"airplane": "aeroplane"}' in message
+    assert "score 0.25, they make 3 of the 4 false positives" in message
+    assert "score 0.5, they make 2 of the 3" in warnings_of(result.at(0.5))["unknown-class"]
+    assert not result.slice([3]).warnings
+
+
+def test_slices_and_attributes_join_names_as_the_sides_do(tmp_path, cli):
+    header = "filename,class,xmin,ymin,xmax,ymax"
+    files = {
+        "t.csv": f"{header}\na.jpg,cat,0,0,9,9\nb.jpg,cat,0,0,9,9\nc.jpg,cat,0,0,9,9\n",
+        "p.csv": f"{header},score\na.jpg,cat,0,0,9,9,1\n",
+        "a.csv": "file_name,site\na.jpg,n\nb.JPG,n\nimgs\\c.jpg,s\nd.jpg,s\n",
+    }
+    write_all(tmp_path, files)
+    sides = tmp_path / "t.csv", tmp_path / "p.csv"
+    flags = "--group-by", "site", "--attributes", tmp_path / "a.csv", "--json", "-"
+    groups = cli("detection", *sides, *flags).json["groups"]
+    assert [(row["group"], round(row["ap"], 3)) for row in groups] == [("n", 0.505), ("s", 0)]
+    result = hm.evaluate_detection(*sides)
+    assert result.slice(["x/b.png", "c"]).images == ["b.jpg", "c.jpg"]
+    assert "one value" in refusal(result.group_by, {"a.jpg": "n", "./a.jpg": "s"})
