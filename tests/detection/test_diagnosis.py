@@ -219,6 +219,22 @@ def test_nothing_fits_where_no_sharper_cause_does():
     assert not warnings()
 
 
+def test_many_guesses_on_images_with_few_or_many_objects_are_still_chance():
+    random = np.random.default_rng(0)
+    images = np.repeat(np.arange(60), random.geometric(1 / 8, 60))
+    shared = {"box_format": "xywh"}
+    truth = hm.Boxes(
+        images=images, labels=0 * images, boxes=random_boxes(random, len(images)), **shared
+    )
+    guesses = {
+        "images": np.arange(6000) // 100,
+        "labels": [0] * 6000,
+        "scores": random.random(6000),
+    }
+    predictions = hm.Boxes(**guesses, boxes=random_boxes(random, 6000), **shared)
+    assert list(warnings_of(hm.evaluate_detection(truth, predictions))) == ["nothing-fits"]
+
+
 def test_joints_in_another_order_fit_nothing_though_their_boxes_do():
     points = np.random.default_rng(0).uniform(0, 200, (30, 17, 2))
     columns = {"images": range(30), "labels": [1] * 30, "boxes": [[0, 0, 200, 200]] * 30}

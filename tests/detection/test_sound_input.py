@@ -19,6 +19,7 @@ BOX_SETS = {
     "padilla": ("padilla-7/groundtruths_rel", "padilla-7/detections_rel"),
     "voc2007": ("voc2007/Annotations.tar.gz", "voc2007/yolov2"),
     "voc-100": ("voc-100/gts/pascalvoc_format", "voc-100/dets/coco_format/coco_dets.json"),
+    "detr": ("voc-100/gts/pascalvoc_format", "voc-100/detr/predictions.json"),
     "coco-100": ("coco-100/truth.json", "coco-100/simulated.json"),
     "coco-640": ("coco-500/truth.json", "coco-500/yolov8n_pytorch_640.json"),
     "coco-onnx": ("coco-500/truth.json", "coco-500/yolov8n_onnx_640.json"),
@@ -113,7 +114,7 @@ def frames(sizes):
     yield "halved", 0.5 + 0 * sizes, 0 * sizes
 
 
-@pytest.mark.parametrize("name", ["voc2007", "coco-640", "coco-320", "blood-boxes", "lvis"])
+@pytest.mark.parametrize("name", ["voc2007", "detr", "coco-640", "coco-320", "blood-boxes", "lvis"])
 def test_resized_frames_are_named(data, name):
     truth, predictions = read(data, name)
     truth_of = pair_images(truth, predictions).truth_of

@@ -8,7 +8,7 @@ import numpy as np
 from hitmiss.base.errors import Notice
 from hitmiss.base.options import option
 from hitmiss.detection.inputs.diagnosis.sample import IOU, Sample, Trial, best_pairs
-from hitmiss.detection.inputs.scene import Objects, find_pairs
+from hitmiss.detection.inputs.scene import find_pairs
 from hitmiss.geometry.boxes import UprightBoxes
 
 _TELLING_PREDICTIONS = 10
@@ -26,8 +26,7 @@ def nothing_fits_notices(sample: Sample, now: Trial) -> Iterator[Notice]:
     if confident < _TELLING_PREDICTIONS or placed > _ALMOST_NONE * confident:
         return
     facts = f"In a sample of {confident:,} confident predictions, {placed:,} lie on an object."
-    every = sample.predicted_bounds
-    best = every.take(sample.confident_rows)
+    best = sample.predicted_bounds.take(sample.confident_rows)
     near = best_pairs(best, sample.true_bounds, _LOOSE_IOU).iou
     is_upright = isinstance(sample.true.shapes, UprightBoxes)
     if (
@@ -40,22 +39,29 @@ def nothing_fits_notices(sample: Sample, now: Trial) -> Iterator[Notice]:
     elif confident < _ENOUGH_FOR_CHANCE:
         if len(near) <= _ALMOST_NONE * confident:
             yield _notice(facts, _box_causes())
-    elif not _beats_chance(sample, best, _LOOSE_IOU) and not _beats_chance(sample, every, IOU):
+    elif not _beats_chance(sample):
         yield _notice(facts, _box_causes())
 
 
-def _beats_chance(sample: Sample, predicted: Objects, min_iou: float) -> bool:
+def _beats_chance(sample: Sample) -> bool:
     """Whether clearly more objects are covered than when each image gets another's boxes."""
-    true, images = sample.true_bounds, sample.images
-
-    def covered(moved_by: int) -> int:
-        image = np.roll(images, moved_by)[np.searchsorted(images, predicted.image)]
-        return len(set(find_pairs(replace(predicted, image=image), true, min_iou).truth.tolist()))
-
     # Neighbours may be frames of one video, so the images move far.
-    moves = {len(images) * step // (_OTHER_ORDERS + 1) for step in range(1, _OTHER_ORDERS + 1)}
-    by_chance = np.mean([covered(move) for move in moves - {0}] or [0])
-    return bool(covered(0) > 1.2 * by_chance + 3 * np.sqrt(by_chance) + 2)
+    count = len(sample.images)
+    moves = {count * step // (_OTHER_ORDERS + 1) for step in range(1, _OTHER_ORDERS + 1)} - {0}
+    by_chance = np.mean([_covered(sample, move) for move in moves] or [(0, 0)], axis=0)
+    return bool((_covered(sample, 0) > 1.2 * by_chance + 3 * np.sqrt(by_chance) + 2).any())
+
+
+def _covered(sample: Sample, move: int) -> tuple[int, int]:
+    """The objects with a confident prediction near them, and those with any prediction on them."""
+    every, images = sample.predicted_bounds, sample.images
+    every = replace(every, image=np.roll(images, move)[np.searchsorted(images, every.image)])
+    best = every.take(sample.most_confident(sample.predicted.score, every.image))
+    near, hit = (
+        find_pairs(best, sample.true_bounds, _LOOSE_IOU),
+        find_pairs(every, sample.true_bounds, IOU),
+    )
+    return len(set(near.truth.tolist())), len(set(hit.truth.tolist()))
 
 
 def _box_causes() -> str:

@@ -98,10 +98,16 @@ def _points(bounds: Floats) -> Floats:
 
 
 def _is_resized(frame: _Frame, sample: Sample) -> bool:
-    """A model whose boxes are all off to one side is only weak. Padding makes a square."""
+    """A model whose boxes are all too large, or all off to one side, is only weak.
+
+    A resized image touches the frame's left or top edge, and padding alone makes a square.
+    """
     scale, shift = (part[sample.images] for part in frame)
+    extent = np.percentile(sample.predicted_bounds.shapes.bounds()[:, 2:], 95)
+    touches_edge = np.abs(shift.min(axis=1)) < _NOTICEABLE * extent
     width, height = (sample.sizes[sample.images] * scale + 2 * shift).T
-    is_square = np.abs(width / height - 1) < _NOTICEABLE
-    is_padded = is_square & (np.abs(shift).min(axis=1) < shift.max(axis=1) / 4)
+    is_padded = (np.abs(width / height - 1) < _NOTICEABLE) & (
+        shift.max(axis=1) > _NOTICEABLE * extent
+    )
     is_scaled = (np.abs(scale - 1) > _NOTICEABLE).any(axis=1)
-    return bool(np.mean(is_scaled | is_padded) > 0.5)
+    return bool(np.mean(touches_edge & (is_scaled | is_padded)) > 0.5)

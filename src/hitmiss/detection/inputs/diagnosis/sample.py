@@ -67,7 +67,7 @@ class Sample:
         self.true = scene.truths.take(self._true_rows)
         self.predicted = scene.predictions.take(self._rows)
         self.written_labels = predictions.labels.codes[self._rows]
-        self.confident_rows = self._most_confident(self.predicted.score)
+        self.confident_rows = self.most_confident(self.predicted.score, self.predicted.image)
 
     @property
     def sides(self) -> tuple[ObjectColumns, ObjectColumns]:
@@ -101,6 +101,13 @@ class Sample:
         facts = ImageFacts(self.truth, self.predictions, pair_images(*self.sides).truth_of)
         return self._size_table(facts.sizes(self._image_ids))
 
+    def most_confident(self, scores: Floats, image: Ints) -> Ints:
+        """The best predictions of each image, as many as it has truths."""
+        order = np.argsort(-scores, kind="stable")
+        room = np.minimum(self.truths_per_image[image[order]], _CONFIDENT_PER_IMAGE)
+        rows: Ints = order[count_earlier_equals(image[order]) < room]
+        return rows
+
     def as_read(self, labels: Ints | None = None) -> Trial:
         predicted = self.predicted if labels is None else replace(self.predicted, label=labels)
         return self._trial(self.true, predicted, self.confident_rows)
@@ -115,7 +122,7 @@ class Sample:
         if reading.score_first:
             numbers = np.column_stack([written.coordinates[:, 1:], self.predicted.score])
             boxes = replace(boxes, coordinates=numbers)
-            rows = self._most_confident(written.coordinates[:, 0])
+            rows = self.most_confident(written.coordinates[:, 0], self.predicted.image)
         sizes = (
             np.ones_like(self.sizes) if true.is_normalized and boxes.is_normalized else self.sizes
         )
@@ -130,14 +137,6 @@ class Sample:
         table = np.full((len(self.scene.images), 2), np.nan)
         table[self.images] = scale_table(self._image_ids, sizes)
         return table
-
-    def _most_confident(self, scores: Floats) -> Ints:
-        """The best predictions of each image, as many as it has truths."""
-        order = np.argsort(-scores, kind="stable")
-        image = self.predicted.image[order]
-        room = np.minimum(self.truths_per_image[image], _CONFIDENT_PER_IMAGE)
-        rows: Ints = order[count_earlier_equals(image) < room]
-        return rows
 
     def _trial(self, true: Truths, predicted: Objects, rows: Ints) -> Trial:
         pairs = find_pairs(predicted.take(rows), true, IOU)
