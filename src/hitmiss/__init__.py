@@ -3,13 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from hitmiss.base.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from hitmiss import distributed as distributed
     from hitmiss.base.errors import InputError as InputError
     from hitmiss.base.errors import InputWarning as InputWarning
-    from hitmiss.base.table import Table as Table
     from hitmiss.classification.accumulator import (
         ClassificationAccumulator as ClassificationAccumulator,
     )
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
     from hitmiss.detection.inputs.boxes import Boxes as Boxes
     from hitmiss.detection.result import DetectionResult as DetectionResult
     from hitmiss.metrics.confusion import ConfusionMatrix as ConfusionMatrix
+    from hitmiss.report.table import Table as Table
 
 # Names load on first use, so that a program pays only for the parts that it needs.
 _HOMES = {
@@ -36,7 +36,7 @@ _HOMES = {
     "DetectionResult": "detection.result",
     "InputError": "base.errors",
     "InputWarning": "base.errors",
-    "Table": "base.table",
+    "Table": "report.table",
     "compare": "comparison.result",
     "evaluate_classification": "classification.evaluate",
     "evaluate_detection": "detection.evaluate",

@@ -109,7 +109,7 @@ def test_it_opens_with_the_verdict(show, coco):
     assert page.locator(".problems li").count() == 3
     assert "“person” is missed in 358 of 1,159 cases." in page.inner_text(".problems")
     assert "scores-truncated" in page.inner_text(".warnings")
-    assert "20 of 80 classes" in page.inner_text("#left-out")
+    assert "20 most confused of 80 classes" in page.inner_text("#left-out")
     assert matrix_counts(page)[0].sum() == 1159
     page.get_by_role("button", name="Try it").click()
     typed = float(page.inner_text("#score-text"))

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import hitmiss as hm
-from hitmiss.report.plots import lettering
+from hitmiss.report.plots import fonts
 from hitmiss.report.plots.catalogue import plots_of
 from tests.report.subjects import AWKWARD, EVERY_KIND, binary, detector, multiclass, multilabel
 
@@ -151,7 +151,7 @@ def test_every_plot_of_every_kind_of_result_is_drawn_and_leaves_global_style_alo
     # Reading every setting settles the lazy backend, which copy() would leave unsettled.
     subject, before = EVERY_KIND[kind](), dict(matplotlib.rcParams.items())
     with warnings.catch_warnings(action="error", category=UserWarning):
-        for name in plots_of(subject):
+        for name in plots_of(subject._view()):
             assert subject.plot(Figure().add_subplot(), kind=name).get_title("left")
     assert dict(matplotlib.rcParams.items()) == before
 
@@ -165,7 +165,7 @@ def test_names_stay_text(ax, kind):
 
 
 def test_chinese_names_get_a_font(ax):
-    if lettering._family_with("猫") is None:
+    if fonts._family_with("猫") is None:
         pytest.skip("no CJK font is installed")
     with warnings.catch_warnings(action="error", category=UserWarning):
         detector(["猫", "狗"]).plot(ax)
@@ -174,7 +174,7 @@ def test_chinese_names_get_a_font(ax):
 
 
 def test_without_a_font_there_is_one_warning_and_no_empty_box(ax, monkeypatch):
-    monkeypatch.setattr(lettering, "_family_with", lambda character: None)
+    monkeypatch.setattr(fonts, "_family_with", lambda character: None)
     with pytest.warns(hm.InputWarning, match="missing-font.*fonts-noto-cjk") as caught:
         detector(["猫", "狗"]).plot(ax).figure.draw_without_rendering()
     assert len(caught) == 1

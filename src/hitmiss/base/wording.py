@@ -24,6 +24,7 @@ _TITLES = {
     "f1": "F1",
     "fn": "FN",
     "fp": "FP",
+    "froc": "FROC",
     "iou": "IoU",
     "mcc": "MCC",
     "roc": "ROC",

@@ -9,11 +9,11 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints, frozen
 from hitmiss.base.coded import Key, keys_at
 from hitmiss.base.errors import InputError
-from hitmiss.base.table import Table
 from hitmiss.classification.ranking import ClassScores
 from hitmiss.classification.samples import DEFAULT_SCORE, Samples
 from hitmiss.metrics.rates import Counts, ratio
 from hitmiss.metrics.tally import Tally
+from hitmiss.report.table import Table
 
 
 class LabelMatrices(Tally):

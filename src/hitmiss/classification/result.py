@@ -11,7 +11,7 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError
-from hitmiss.base.table import Table
+from hitmiss.classification.examples import SampleExamples
 from hitmiss.classification.multi_label import LabelMatrices
 from hitmiss.classification.ranking import roc_of
 from hitmiss.classification.resampling import sample_resampler
@@ -19,12 +19,16 @@ from hitmiss.classification.samples import DEFAULT_SCORE, Samples
 from hitmiss.classification.selection import chosen_rows, group_of_each
 from hitmiss.classification.single_label import SingleLabel
 from hitmiss.classification.totals import Totals
+from hitmiss.classification.views import ClassificationViews
 from hitmiss.metrics.calibration import Calibration, calibrate
 from hitmiss.metrics.curves import Curve, RocCurve
 from hitmiss.metrics.resampling import Resampler
 from hitmiss.metrics.subsets import positions_by_group
+from hitmiss.report.table import Table
+from hitmiss.report.views.model import ModelView
 from hitmiss.results.result import Score
 from hitmiss.results.scored import ScoredResult
+from hitmiss.results.views.task import TaskViews
 
 _MATRIX_FIGURES = ("balanced_accuracy", "baseline_accuracy", "mcc", "kappa")
 _MULTI_LABEL_FIGURES = ("accuracy", "error_rate", "hamming_loss")
@@ -35,6 +39,7 @@ class ClassificationResult(ScoredResult):
     """What `evaluate_classification` returns."""
 
     task: ClassVar[str] = "classification"
+    _views: ClassVar[type[TaskViews]] = ClassificationViews
     _default_score: ClassVar[float] = DEFAULT_SCORE
 
     _source: Samples | Totals
@@ -220,6 +225,16 @@ class ClassificationResult(ScoredResult):
     def _curve_labels(self) -> list[Key]:
         source = self._source
         return [source.labels[at] for at in source.scored] if isinstance(source, Samples) else []
+
+    def _default_class(self) -> int | None:
+        return self._source.positive
+
+    def _model_view(self, views: TaskViews) -> ModelView:
+        model = super()._model_view(views)
+        if not isinstance(self._source, Samples):
+            return model
+        examples = SampleExamples(self._source, lambda: self._decided, self._thresholds)
+        return model._replace(examples=examples)
 
     def _tables(self) -> Iterator[tuple[str, Table]]:
         if isinstance(self._source, Samples):

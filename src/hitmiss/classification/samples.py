@@ -12,7 +12,6 @@ from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError, sample
 from hitmiss.base.options import option
-from hitmiss.base.table import Table
 from hitmiss.classification.ranking import Areas, ClassScores
 from hitmiss.classification.remedies import scores_option
 from hitmiss.formats.classification.columns import LeftOut, rows_of
@@ -20,6 +19,7 @@ from hitmiss.metrics.calibration import are_probabilities
 from hitmiss.metrics.confusion import sum_by
 from hitmiss.metrics.rates import average, ratio
 from hitmiss.metrics.tally import Tally
+from hitmiss.report.table import Table
 
 DEFAULT_SCORE = 0.5
 

@@ -9,12 +9,12 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.coded import keys_at
 from hitmiss.base.errors import InputError
-from hitmiss.base.table import Table
 from hitmiss.classification.classes import rest_of
 from hitmiss.classification.multi_label import MultiLabel
 from hitmiss.classification.ranking import ClassScores
 from hitmiss.classification.samples import Samples
 from hitmiss.metrics.confusion import Cells, ConfusionMatrix, count_cells
+from hitmiss.report.table import Table
 
 _BLOCK_ROWS = 1 << 18
 _TOP_K = (2, 3, 5)

@@ -8,7 +8,7 @@ import typer
 
 from hitmiss.base.arrays import to_number
 from hitmiss.base.errors import InputError, require_choice
-from hitmiss.metrics.confusion import NORMALIZATIONS, ORIENTATIONS
+from hitmiss.report.views.matrix import NORMALIZATIONS, ORIENTATIONS
 from hitmiss.results.scored import ScoredResult
 
 AnyResult = TypeVar("AnyResult", bound=ScoredResult)

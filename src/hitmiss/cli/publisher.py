@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -12,13 +13,17 @@ import msgspec
 import typer
 
 from hitmiss.base.errors import InputError, Notice
-from hitmiss.base.table import Table
 from hitmiss.base.wording import printable
+from hitmiss.cli.answer_sections import answer_sections
 from hitmiss.cli.flags import Outputs
 from hitmiss.cli.requirements import Requirement
+from hitmiss.report.display import Reportable
 from hitmiss.report.files import Staging
+from hitmiss.report.table import Table
+from hitmiss.report.views.matrix import Layout
 from hitmiss.results.document import plain
 from hitmiss.results.result import Result
+from hitmiss.results.views.files import table_file
 
 if TYPE_CHECKING:
     from hitmiss.comparison.result import Comparison
@@ -29,6 +34,7 @@ class Publisher:
 
     def __init__(self, outputs: Outputs, inputs: Iterable[Path | None]) -> None:
         self._outputs = outputs
+        self._layout = Layout(outputs.show_rows, outputs.normalize)
         self._inputs = [path for path in inputs if path is not None]
         self._requirements = [Requirement.parse(text) for text in outputs.require or ()]
 
@@ -51,10 +57,10 @@ class Publisher:
                 sys.stdout.flush()
                 sys.stdout.buffer.write(_as_json(document))
             else:
-                from hitmiss.report.terminal import View, show
+                from hitmiss.report.terminal import show
 
-                view = View(outputs.show_rows, outputs.normalize, details)
-                show(subject, document, answers, view)
+                sections = subject._sections(document, details)
+                show([*sections, *answer_sections(answers, subject.beta)], self._layout)
         with _until_closed(sys.stderr):
             for line in self._closing_lines([*subject.warnings, *notices], checks):
                 print(printable(line), file=sys.stderr)
@@ -72,23 +78,28 @@ class Publisher:
     def _write_files(
         self, subject: "Result | Comparison", document: dict[str, Any], answers: Mapping[str, Table]
     ) -> list[Notice]:
-        outputs, notices = self._outputs, []
-        layout: dict[str, Any] = {"rows": outputs.show_rows, "normalize": outputs.normalize}
+        outputs, layout, notices = self._outputs, self._layout, []
         with Staging(keep=self._inputs) as staging:
             if outputs.json not in (None, "-"):
                 staging.path(Path(str(outputs.json))).write_bytes(_as_json(document))
             if outputs.csv is not None:
                 from hitmiss.report.csv_files import write_csv
 
-                write_csv(subject, document, answers, outputs.csv, staging, **layout)
+                files = subject._csv_files(document, layout.normalize)
+                answer_files = starmap(table_file, answers.items())
+                write_csv(chain(files, answer_files), outputs.csv, staging, layout)
+            if outputs.plots is not None or outputs.html is not None:
+                # A cluster's result is not, and has refused these flags before it ran.
+                assert isinstance(subject, Reportable)
+                report = subject._view()
             if outputs.plots is not None:
                 from hitmiss.report.plots import write_plots
 
-                notices += write_plots(subject, outputs.plots, staging, **layout)
+                notices += write_plots(report, outputs.plots, staging, layout)
             if outputs.html is not None:
                 from hitmiss.report.html import write_html
 
-                notices += write_html(subject, outputs.html, staging, **layout)
+                notices += write_html(report, outputs.html, staging, layout)
         return notices
 
     def _closing_lines(self, notices: list[Notice], checks: list[dict[str, Any]]) -> Iterable[str]:

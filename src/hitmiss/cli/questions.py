@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from hitmiss.base.errors import InputError
-from hitmiss.base.table import Table
 from hitmiss.base.wording import FALSE_ALARM, MISSED
 from hitmiss.cli.flags import Common, Questions, Resampling
+from hitmiss.report.table import Table
 from hitmiss.results.itemized import ItemizedResult
 from hitmiss.results.result import Result, overview
 

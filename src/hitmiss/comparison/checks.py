@@ -3,7 +3,7 @@
 import numpy as np
 
 from hitmiss.base.errors import InputError
-from hitmiss.base.table import Table
+from hitmiss.report.table import Table
 from hitmiss.results.itemized import ItemizedResult
 
 _SHARED_SETTINGS = ("protocol", "iou", "iou_thresholds", "max_detections", "positive")

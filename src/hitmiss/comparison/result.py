@@ -7,15 +7,21 @@ from typing import Any
 import numpy as np
 
 from hitmiss.base.arrays import Flags
-from hitmiss.base.display import Reportable
 from hitmiss.base.errors import InputError, Notice, require_choice
-from hitmiss.base.table import Table
 from hitmiss.comparison.checks import require_comparable
 from hitmiss.comparison.differences import Resampled, differences, verdict
+from hitmiss.comparison.views import SHOWN_CHANGES, ComparisonViews
 from hitmiss.metrics.resampling import Bootstrap
-from hitmiss.results.document import SCHEMA, plain
+from hitmiss.report.display import Reportable
+from hitmiss.report.table import Table
+from hitmiss.report.views.files import CsvFile
+from hitmiss.report.views.model import ReportView
+from hitmiss.report.views.sections import Section
+from hitmiss.results.document import SCHEMA, Document, plain
 from hitmiss.results.itemized import ItemizedResult
 from hitmiss.results.result import Result, overview
+from hitmiss.results.views.files import table_file
+from hitmiss.results.views.task import TaskViews, warning_section
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -96,6 +102,42 @@ class Comparison(Reportable):
         name = list(self._results)[-1] if name is None else name
         require_choice("model", name, self._results)
         return self._results[name]
+
+    def _views_of_models(self, document: Document) -> dict[str, TaskViews]:
+        return {model["name"]: self._baseline._views(model) for model in document["models"]}
+
+    def _sections(self, document: Document, details: bool) -> list[Section]:
+        """The printed report, without the warnings."""
+        return list(ComparisonViews(document, self._views_of_models(document)).printed_sections())
+
+    def _printed(self) -> list[Section]:
+        return [*self._sections(self._document(), False), warning_section(self.warnings)]
+
+    def _view(self) -> ReportView:
+        document = self._document()
+        models = self._views_of_models(document)
+        views = ComparisonViews(document, models)
+
+        def pair(verdict: Document) -> Section:
+            _, *masks = _changes(self._baseline, self._results[verdict["model"]])
+            fixed, broken = (
+                self._baseline._truth_examples(np.flatnonzero(mask)[:SHOWN_CHANGES])
+                for mask in masks
+            )
+            return views.page_section(verdict, {"fixed": fixed, "broken": broken})
+
+        return ReportView(
+            title="Comparison",
+            facts=[next(iter(models.values())).truth_size(), *views.facts()],
+            models={name: self._results[name]._model_view(models[name]) for name in models},
+            warnings=self.warnings,
+            images=self._baseline._images(),
+            sections=lambda: list(map(pair, document["verdicts"])),
+            differences=views.differences(),
+        )
+
+    def _csv_files(self, document: Document, normalize: str | None) -> Iterator[CsvFile]:
+        return (table_file(name, table) for name, table in self._tables())
 
     def _tables(self) -> Iterator[tuple[str, Table]]:
         yield "models", overview(self._results, "model")

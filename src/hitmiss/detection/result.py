@@ -7,32 +7,38 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Flags, Floats
+from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError, Notice, counted
 from hitmiss.base.name_pairs import NameList, find_keys, values_by_key
 from hitmiss.base.options import option_name
-from hitmiss.base.table import Table
 from hitmiss.detection.analysis.cells import Entries, entries_at, kept_at
 from hitmiss.detection.analysis.curves import image_roc, threshold_curve
 from hitmiss.detection.analysis.error_types import error_table
 from hitmiss.detection.analysis.listings import box_table, image_table, outcome_table, truth_table
 from hitmiss.detection.analysis.resampling import image_resampler
 from hitmiss.detection.analysis.summary import Summary, summarize
+from hitmiss.detection.examples import ObjectExamples, SceneImages, truth_examples
 from hitmiss.detection.inputs.diagnosis.repeats import Repeats, find_repeats
 from hitmiss.detection.inputs.diagnosis.slices import slice_notices
 from hitmiss.detection.inputs.diagnosis.unknown_classes import unknown_class_notices
 from hitmiss.detection.inputs.scene import Scene
 from hitmiss.detection.matching.match import Match, match_scene
 from hitmiss.detection.protocols.rules import ALL_SIZES, Protocol
+from hitmiss.detection.views import DetectionViews, error_bars, error_section
 from hitmiss.metrics.calibration import Calibration, are_probabilities, calibrate
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.curves import Curve, FrocCurve, RocCurve
 from hitmiss.metrics.rates import average
 from hitmiss.metrics.resampling import Resampler
 from hitmiss.metrics.subsets import is_mask, listed, positions_by_group
+from hitmiss.report.table import Table
+from hitmiss.report.views.charts import CurveKind, Curves
+from hitmiss.report.views.examples import Example
+from hitmiss.report.views.model import ModelView
 from hitmiss.results.result import Score
 from hitmiss.results.scored import ScoredResult
+from hitmiss.results.views.task import TaskViews
 
 DEFAULT_SCORE = 0.25
 
@@ -67,6 +73,7 @@ class DetectionResult(ScoredResult):
     """What `evaluate_detection` returns. Every view is derived from one stored match."""
 
     task: ClassVar[str] = "detection"
+    _views: ClassVar[type[TaskViews]] = DetectionViews
     _main_average: ClassVar[str] = "micro"
     _default_score: ClassVar[float] = DEFAULT_SCORE
 
@@ -258,6 +265,34 @@ class DetectionResult(ScoredResult):
         found[match.hits.truth[kept_at(match, self._thresholds())[match.hits.prediction]]] = True
         rows = np.flatnonzero(~match.ignored_truths[ALL_SIZES])
         return truth_table(scene, rows), found[rows]
+
+    def _truth_examples(self, rows: Ints) -> list[Example]:
+        counted_truths = np.flatnonzero(~self._match.ignored_truths[ALL_SIZES])
+        return truth_examples(self._match.scene, counted_truths[rows])
+
+    def _images(self) -> SceneImages:
+        return SceneImages(self._match.scene)
+
+    def _curve_kinds(self) -> Mapping[CurveKind, Callable[[Any], Curve | RocCurve | FrocCurve]]:
+        return {**super()._curve_kinds(), "froc": self.froc}
+
+    def _curves_view(self) -> Curves:
+        iou = f"At IoU {self._match.protocol.iou:g}."
+        notes: dict[CurveKind, str] = {
+            "pr": iou,
+            "roc": "Per image: is the class present?",
+            "froc": iou,
+        }
+        return super()._curves_view()._replace(notes=notes, roc_title="ROC per image")
+
+    def _model_view(self, views: TaskViews) -> ModelView:
+        model, iou = super()._model_view(views), self._match.protocol.iou
+        return model._replace(
+            reliability=model.reliability and model.reliability._replace(setting=model.setting),
+            examples=ObjectExamples(self._match.scene, self._entries),
+            bars={**model.bars, "errors": lambda: error_bars(self.error_types(), iou)},
+            sections=lambda: [error_section(self.error_types(), iou)],
+        )
 
 
 def evaluate_scene(

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, frozen
-from hitmiss.base.display import Plottable
 from hitmiss.base.errors import InputError
-from hitmiss.base.table import Table
 from hitmiss.metrics.confusion import sum_by
 from hitmiss.metrics.rates import average, ratio
+from hitmiss.report.display import Plottable
+from hitmiss.report.table import Table, listing
+from hitmiss.report.views.charts import Reliability
+from hitmiss.report.views.sections import Section
 
 MAX_BINS = 10_000
 
@@ -42,6 +44,14 @@ class Calibration(Plottable):
                 "hit_rate": self.hit_rate,
             }
         )
+
+    def _view(self) -> Reliability:
+        filled = self.counts > 0
+        bins = self.mean_score[filled], self.hit_rate[filled], self.counts[filled]
+        return Reliability(*bins, self.ece)
+
+    def _printed(self) -> list[Section]:
+        return [Section("calibration", "", [repr(self), *listing(self.to_table())])]
 
     def __repr__(self) -> str:
         return f"<Calibration in {len(self.counts)} bins, ECE {self.ece:.4f}>"

@@ -9,12 +9,10 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints, frozen, to_floats
 from hitmiss.base.coded import Key, encode, keys_at
 from hitmiss.base.errors import InputError, require_choice, sample
-from hitmiss.base.table import Table
 from hitmiss.metrics.rates import Counts, average, ratio, recall
 from hitmiss.metrics.tally import Tally
-
-ORIENTATIONS = ("truth", "predicted")
-NORMALIZATIONS = ("truth", "predicted", "all")
+from hitmiss.report.table import Table
+from hitmiss.report.views.matrix import NORMALIZATIONS, ORIENTATIONS, MatrixView
 
 
 class Cells(NamedTuple):
@@ -210,6 +208,9 @@ class ConfusionMatrix(Tally):
 
     def _shares(self, by: str) -> Floats:
         return ratio(self._cells.amount, self._totals(by)[self._cells.truth, self._cells.predicted])
+
+    def _view(self) -> MatrixView:
+        return MatrixView(self._labels, *self._cells, background=self._background)
 
     def __repr__(self) -> str:
         return f"<ConfusionMatrix of {len(self._labels)} classes, accuracy {self.accuracy:.4f}>"

@@ -1,6 +1,7 @@
 """Curves with one point per distinct score, highest first. A threshold keeps scores >= it."""
 
 import math
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,11 +9,13 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, frozen, to_number
 from hitmiss.base.coded import Key
-from hitmiss.base.display import Plottable
 from hitmiss.base.sorting import ends_run
-from hitmiss.base.table import Table
 from hitmiss.metrics import rates
 from hitmiss.metrics.rates import CountedRates, Counts
+from hitmiss.report.display import Plottable
+from hitmiss.report.table import Table, listing
+from hitmiss.report.views.charts import CurveView
+from hitmiss.report.views.sections import Section
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +48,15 @@ class _Sweep(Plottable):
     @property
     def _counts(self) -> Counts:
         return Counts(self.tp, self.fp, self.fn)
+
+    @abstractmethod
+    def to_table(self) -> Table: ...
+
+    @abstractmethod
+    def _view(self, beta: float = 1.0) -> CurveView: ...
+
+    def _printed(self) -> list[Section]:
+        return [Section("curve", "", [repr(self), *listing(self.to_table())])]
 
     def _table(self, **columns: Array) -> Table:
         return Table({"threshold": self.thresholds, "tp": self.tp, "fp": self.fp, **columns})
@@ -89,6 +101,10 @@ class Curve(_Sweep):
             fn=self.fn, precision=self.precision, recall=self.recall, f_score=self.f_score(beta)
         )
 
+    def _view(self, beta: float = 1.0) -> CurveView:
+        points = self.thresholds, self.recall, self.precision
+        return CurveView("pr", self.label, *points, self.f_score(beta), beta)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RocCurve(_Sweep):
@@ -116,6 +132,16 @@ class RocCurve(_Sweep):
     def to_table(self) -> Table:
         return self._table(false_positive_rate=self.false_positive_rate, recall=self.recall)
 
+    def _view(self, beta: float = 1.0) -> CurveView:
+        """It starts and ends in the corners, as its area does."""
+        if not (self.support and self.negatives):
+            return CurveView("roc", self.label, np.empty(0), np.empty(0), np.empty(0))
+        thresholds = np.concatenate([[np.inf], self.thresholds, [-np.inf]])
+        x, y = (
+            np.concatenate([[0], rate, [1]]) for rate in (self.false_positive_rate, self.recall)
+        )
+        return CurveView("roc", self.label, thresholds, x, y, auc=self.auc)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FrocCurve(_Sweep):
@@ -131,6 +157,10 @@ class FrocCurve(_Sweep):
         return self._table(
             false_positives_per_image=self.false_positives_per_image, recall=self.recall
         )
+
+    def _view(self, beta: float = 1.0) -> CurveView:
+        points = self.thresholds, self.false_positives_per_image, self.recall
+        return CurveView("froc", self.label, *points)
 
     def _landmarks(self) -> Table:
         """The recall reached within the usual budgets of false positives per image."""

@@ -3,11 +3,14 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+import numpy as np
+
 from hitmiss.base.arrays import Flags
 from hitmiss.base.coded import Key, KeyIndex
-from hitmiss.base.display import Plottable
-from hitmiss.base.table import Table
 from hitmiss.metrics.rates import AveragedRates, CountedRates, Counts, checked_zero_division
+from hitmiss.report.display import Plottable
+from hitmiss.report.views.matrix import MatrixView
+from hitmiss.report.views.sections import Section
 
 
 class Tally(Plottable):
@@ -49,8 +52,15 @@ class Tally(Plottable):
         counts = self._averaged_counts()
         return AveragedRates(counts, counts.tp + counts.fn, self._zero_division)
 
-    def _counts_table(self) -> Table:
-        return Table({"class": self.labels, **self._per_class._asdict()})
+    def _view(self) -> MatrixView:
+        """Each class against the rest, for a kind that has no cells of its own."""
+        tp, fp, fn, tn = self._per_class
+        dense = np.column_stack([tp, fn, fp, tn])
+        rows, columns = np.nonzero(dense)
+        return MatrixView(self._labels, rows, columns, dense[rows, columns], per_label=True)
+
+    def _printed(self) -> list[Section]:
+        return [Section("matrix", "", [self._view()])]
 
     def _averaged_counts(self) -> Counts:
         return Counts(*(column[self._averaged] for column in self._per_class))

@@ -1,16 +1,21 @@
-"""A matrix laid out for the eye: few enough classes to read, with every axis named."""
+"""Folding, normalising and shading a matrix, for every report that shows one."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Flags, Floats, Ints
-from hitmiss.base.errors import InputError, counted, require_choice
+from hitmiss.base.arrays import Array, Flags, Floats, Ints
+from hitmiss.base.errors import counted
 from hitmiss.base.wording import FALSE_ALARM, MISSED, count
-from hitmiss.metrics.confusion import NORMALIZATIONS, ORIENTATIONS, ConfusionMatrix, count_cells
-from hitmiss.metrics.rates import ratio
-from hitmiss.metrics.tally import Tally
-from hitmiss.report.matrix_layout import background_name
+from hitmiss.report.views.matrix import (
+    FALSE_POSITIVE,
+    HIT,
+    MISS,
+    RIGHTLY_ABSENT,
+    Layout,
+    MatrixView,
+)
 
 MEASURES = {
     None: "counts",
@@ -18,140 +23,211 @@ MEASURES = {
     "predicted": "share of each predicted class",
     "all": "share of all",
 }
+# Rounding must not pass a rare mistake off as none.
+SHARE_TEXTS = (*(f"{percent}%" for percent in range(101)), "<1%", ">99%")
 
-OUTCOMES = ["hit (TP)", "missed (FN)", "false alarm (FP)", "rightly absent (TN)"]
+_OUTCOMES = ("hit (TP)", "missed (FN)", "false alarm (FP)", "rightly absent (TN)")
+# The outcome with which each one shares a row, or a column, of its label's 2×2 matrix.
+_BESIDE = {
+    "truth": np.array([MISS, HIT, RIGHTLY_ABSENT, FALSE_POSITIVE]),
+    "predicted": np.array([FALSE_POSITIVE, RIGHTLY_ABSENT, HIT, MISS]),
+}
 
 
 class Axis(NamedTuple):
+    key: str
+    """What the lines are: "truth", "predicted", "label" or "outcome"."""
     title: str
     names: list[str]
     classes: int
-    """How many of the names, from the first, are classes."""
+    """How many of the names, from the first, are neither the others nor the background."""
+
+
+class Scale(NamedTuple):
+    """The values that get the darkest shade."""
+
+    right: float
+    wrong: float
+
+    def shades(self, values: Array, right: Flags) -> Floats:
+        """From 0 to 1. The root keeps small values visible."""
+        darkest = np.where(right, self.right, self.wrong)
+        shades: Floats = np.sqrt(np.minimum(np.nan_to_num(values) / darkest, 1))
+        return shades
 
 
 class Heatmap(NamedTuple):
+    """A matrix laid out in full, as the user wants it turned."""
+
     rows: Axis
     columns: Axis
-    values: Floats
-    """NaN is a blank cell."""
+    values: Array
+    """Counts or shares. The share of nothing is NaN."""
+    blank: Flags
+    """The cells that stand for nothing, such as background against background."""
     right: Flags
+    shades: Floats
     normalize: str | None
     left_out: str
     """A sentence, or nothing where all classes are shown."""
 
     def text(self, row: int, column: int) -> str:
-        value = float(self.values[row, column])
-        if np.isnan(value):
+        value = self.values[row, column]
+        if self.blank[row, column] or np.isnan(value):
             return ""
-        if self.normalize is None:
-            return count(value)
-        # Rounding must not pass a rare mistake off as none.
-        if 0 < value < 0.01:
-            return "<1%"
-        return ">99%" if 0.99 < value < 1 else f"{value:.0%}"
-
-    def shades(self) -> Floats:
-        """From 0 to 1. The root, and a scale of their own, keep a good model's mistakes apart."""
-        values = np.nan_to_num(self.values)
-        single = values.copy()
-        if self.left_out:
-            # The sums of many classes would set a scale on which all else is pale.
-            row, column = self.rows.classes, self.columns.classes
-            single[row : row + 1] = single[:, column : column + 1] = 0
-        right, wrong = single[self.right].max(initial=0), single[~self.right].max(initial=0)
-        darkest = np.where(self.right, right or 1, max(wrong, right / 5) or 1)
-        shades: Floats = np.sqrt(np.minimum(values / darkest, 1))
-        return shades
+        return count(value.item()) if self.normalize is None else SHARE_TEXTS[share_codes(value)]
 
 
-def check_layout(rows: str, normalize: str | None) -> None:
-    require_choice("rows", rows, ORIENTATIONS)
-    if normalize is not None:
-        require_choice("normalize", normalize, NORMALIZATIONS)
+def lay_out(matrix: MatrixView, layout: Layout, max_classes: int | None = None) -> Heatmap:
+    shown = most_confused(matrix)[:max_classes]
+    folded = fold(matrix, np.sort(shown))
+    down, across = axes_of(folded, len(shown))
+    amounts = np.zeros(shape_of(folded), matrix.amounts.dtype)
+    amounts[folded.rows, folded.columns] = folded.amounts
+    rows, columns = np.indices(amounts.shape)
+    values = as_values(folded, rows, columns, amounts, layout.normalize)
+    blank, right = is_blank(folded, rows, columns, len(shown)), is_right(folded, rows, columns)
+    shades = np.where(blank, 0, scale_of(matrix, layout.normalize).shades(values, right))
+    if layout.rows == "predicted" and not matrix.per_label:
+        down, across = across, down
+        values, blank, right, shades = values.T, blank.T, right.T, shades.T
+    note = left_out(matrix, len(shown))
+    return Heatmap(down, across, values, blank, right, shades, layout.normalize, note)
 
 
-def checked_limit(max_classes: int) -> int:
-    if not isinstance(max_classes, int | np.integer) or max_classes < 1:
-        raise InputError(f"max_classes cannot be {max_classes!r}. Give a whole number from 1 up.")
-    return int(max_classes)
-
-
-def most_confused(matrix: Tally) -> Ints:
-    """All class positions, starting with those in the largest wrong cells."""
-    tp, fp, fn, _ = matrix._per_class
-    order = np.lexsort((-tp, -(fp + fn)))
-    if isinstance(matrix, ConfusionMatrix):
-        truth, predicted, amount = matrix._cells
-        wrong = np.flatnonzero(truth != predicted)
-        wrong = wrong[np.argsort(-amount[wrong], kind="stable")]
-        order = np.append(np.column_stack([truth[wrong], predicted[wrong]]), order)
+def most_confused(matrix: MatrixView) -> Ints:
+    """All classes, starting with those in the largest wrong cells."""
+    classes, rows, columns = len(matrix.labels), matrix.rows, matrix.columns
+    right = is_right(matrix, rows, columns)
+    is_hit = columns == HIT if matrix.per_label else right
+    hits = np.bincount(rows, matrix.amounts * is_hit, classes + 1)[:classes]
+    errors = np.bincount(rows, matrix.amounts * ~right, classes + 1)[:classes]
+    order: Ints = np.lexsort((-hits, -errors))
+    if matrix.per_label:
+        return order
+    wrong = largest_mistakes(matrix)
+    order = np.append(np.column_stack([rows[wrong], columns[wrong]]), order)
     positions, first = np.unique(order, return_index=True)
     ranked: Ints = positions[np.argsort(first)]
-    return ranked[ranked < len(tp)]
+    return ranked[ranked < classes]
 
 
-def lay_out(matrix: Tally, *, rows: str, normalize: str | None, max_classes: int) -> Heatmap:
-    check_layout(rows, normalize)
-    shown = np.sort(most_confused(matrix)[: checked_limit(max_classes)])
-    if not isinstance(matrix, ConfusionMatrix):
-        return _label_heatmap(matrix, shown, normalize)
-    heatmap = _class_heatmap(matrix, shown, normalize)
-    if rows == "truth":
-        return heatmap
-    return heatmap._replace(
-        rows=heatmap.columns, columns=heatmap.rows, values=heatmap.values.T, right=heatmap.right.T
-    )
+def largest_mistakes(matrix: MatrixView) -> Ints:
+    """The wrong cells, as indexes into the matrix's cells, largest first."""
+    wrong = np.flatnonzero(~is_right(matrix, matrix.rows, matrix.columns))
+    return wrong[np.argsort(-matrix.amounts[wrong], kind="stable")]
 
 
-def _class_heatmap(matrix: ConfusionMatrix, shown: Ints, normalize: str | None) -> Heatmap:
-    """The classes left out share one row and one column, so that the others still add up."""
-    labels = matrix.labels
-    hidden = len(labels) - len(shown)
-    names = [str(labels[at]) for at in shown]
-    names += [background_name(counted(hidden, "other"), names)] * bool(hidden)
-    place = np.full(len(labels) + 1, len(shown))
-    place[shown], place[-1] = np.arange(len(shown)), len(names)
-    truth, predicted, amount = matrix._cells
-    cells = count_cells(place[truth], place[predicted], len(names) + 1, amount)
-    merged = ConfusionMatrix._from_cells(cells, names, background=matrix.background)
-    values = merged.normalized(normalize) if normalize else merged.counts.astype(float)
-    no_class = np.arange(len(shown), len(values))
-    values[no_class, no_class] = np.nan
-    truth_names, predicted_names = (
-        names + [background_name(meaning, names)] * matrix.background
+def fold(matrix: MatrixView, shown: Ints) -> MatrixView:
+    """The other classes share one row and one column, so that those shown still add up.
+
+    Labels that each have their own matrix have nothing to add up to, so the others just go.
+    """
+    hidden = len(matrix.labels) - len(shown)
+    if not hidden:
+        return matrix
+    labels = [str(matrix.labels[position]) for position in shown]
+    line_of = np.full(len(matrix.labels) + 1, len(shown))
+    line_of[shown], line_of[-1] = np.arange(len(shown)), len(shown) + 1
+    rows = line_of[matrix.rows]
+    if matrix.per_label:
+        kept = rows < len(shown)
+        cells = rows[kept], matrix.columns[kept], matrix.amounts[kept]
+        return MatrixView(labels, *cells, per_label=True)
+    size = len(shown) + 2
+    filled, cell_of = np.unique(rows * size + line_of[matrix.columns], return_inverse=True)
+    amounts = np.bincount(cell_of, matrix.amounts).astype(matrix.amounts.dtype)
+    labels.append(unlike_any(counted(hidden, "other"), labels))
+    return MatrixView(labels, filled // size, filled % size, amounts, matrix.background)
+
+
+def left_out(matrix: MatrixView, shown: int) -> str:
+    if shown == (total := len(matrix.labels)):
+        return ""
+    if matrix.per_label:
+        return f"Showing the {shown:,} most confused of {total:,} labels."
+    return f"Showing the {shown:,} most confused of {total:,} classes."
+
+
+def axes_of(matrix: MatrixView, classes: int | None = None) -> tuple[Axis, Axis]:
+    """The rows and the columns. `classes` is how many were shown, if the matrix is folded."""
+    names = list(map(str, matrix.labels))
+    classes = len(names) if classes is None else classes
+    if matrix.per_label:
+        outcomes = Axis("outcome", "Outcome", list(_OUTCOMES), len(_OUTCOMES))
+        return Axis("label", "Label", names, classes), outcomes
+    truth, predicted = (
+        names + [unlike_any(meaning, names)] * matrix.background
         for meaning in (FALSE_ALARM, MISSED)
     )
-    return Heatmap(
-        Axis("True class", truth_names, len(shown)),
-        Axis("Predicted class", predicted_names, len(shown)),
-        values,
-        np.eye(len(values), dtype=bool),
-        normalize,
-        _left_out(len(shown), len(labels), "classes"),
+    return (
+        Axis("truth", "True class", truth, classes),
+        Axis("predicted", "Predicted class", predicted, classes),
     )
 
 
-def _label_heatmap(matrix: Tally, shown: Ints, normalize: str | None) -> Heatmap:
-    """With several labels per sample, each label's 2x2 matrix is one row."""
-    labels = matrix.labels
-    tp, fp, fn, tn = (column[shown] for column in matrix._per_class)
-    values = np.column_stack([tp, fn, fp, tn]).astype(float)
-    if normalize:
-        totals = {
-            "truth": [tp + fn, tp + fn, fp + tn, fp + tn],
-            "predicted": [tp + fp, fn + tn, tp + fp, fn + tn],
-            "all": [tp + fn + fp + tn],
-        }
-        values = ratio(values, np.column_stack(totals[normalize]))
-    return Heatmap(
-        Axis("Label", [str(labels[at]) for at in shown], len(shown)),
-        Axis("Outcome", OUTCOMES, len(OUTCOMES)),
-        values,
-        np.broadcast_to([True, False, False, True], values.shape),
-        normalize,
-        _left_out(len(shown), len(labels), "labels"),
-    )
+def unlike_any(meaning: str, classes: Sequence[str]) -> str:
+    """In as many brackets as it takes to be no class's name."""
+    name = f"({meaning})"
+    return unlike_any(name, classes) if name in classes else name
 
 
-def _left_out(shown: int, total: int, noun: str) -> str:
-    return f"Showing the {shown:,} most confused of {total:,} {noun}." if shown < total else ""
+def shape_of(matrix: MatrixView) -> tuple[int, int]:
+    lines = len(matrix.labels) + matrix.background
+    return lines, len(_OUTCOMES) if matrix.per_label else lines
+
+
+def is_right(matrix: MatrixView, rows: Ints, columns: Ints) -> Flags:
+    right: Flags = np.isin(columns, (HIT, RIGHTLY_ABSENT)) if matrix.per_label else rows == columns
+    return right
+
+
+def is_blank(matrix: MatrixView, rows: Ints, columns: Ints, classes: int) -> Flags:
+    """The others against the others would mix right and wrong."""
+    blank: Flags = (rows == columns) & (rows >= classes) & (not matrix.per_label)
+    return blank
+
+
+def cell_values(matrix: MatrixView, normalize: str | None) -> Array:
+    return as_values(matrix, matrix.rows, matrix.columns, matrix.amounts, normalize)
+
+
+def as_values(
+    matrix: MatrixView, rows: Ints, columns: Ints, amounts: Array, normalize: str | None
+) -> Array:
+    """The amounts of some cells as they are shown: as counts, or as shares."""
+    if normalize is None:
+        return amounts
+    with np.errstate(invalid="ignore"):
+        shares: Floats = amounts / _totals(matrix, rows, columns, normalize)
+    return shares
+
+
+def _totals(matrix: MatrixView, rows: Ints, columns: Ints, normalize: str) -> Array:
+    """What each of these cells is a share of."""
+    height, width = shape_of(matrix)
+    if matrix.per_label and normalize != "all":
+        dense = np.zeros((height, width))
+        dense[matrix.rows, matrix.columns] = matrix.amounts
+        return np.asarray(dense[rows, columns] + dense[rows, _BESIDE[normalize][columns]])
+    if matrix.per_label or normalize == "truth":
+        return np.bincount(matrix.rows, matrix.amounts, height)[rows]
+    if normalize == "predicted":
+        return np.bincount(matrix.columns, matrix.amounts, width)[columns]
+    return np.asarray(matrix.amounts.sum())
+
+
+def scale_of(matrix: MatrixView, normalize: str | None) -> Scale:
+    """Of the matrix before folding, since the sums of many classes would leave all else pale.
+
+    Mistakes have a scale of their own, or a good model's would all look alike.
+    """
+    values, right = cell_values(matrix, normalize), is_right(matrix, matrix.rows, matrix.columns)
+    most_right, most_wrong = values[right].max(initial=0), values[~right].max(initial=0)
+    return Scale(most_right or 1, max(most_wrong, most_right / 5) or 1)
+
+
+def share_codes(shares: Floats) -> Ints:
+    """Where each share's text stands in `SHARE_TEXTS`."""
+    rare, nearly_all = (shares > 0) & (shares < 0.01), (shares > 0.99) & (shares < 1)
+    return np.where(rare, 101, np.where(nearly_all, 102, np.rint(100 * shares))).astype(np.int64)

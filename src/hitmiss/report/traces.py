@@ -1,14 +1,11 @@
 """Curves thinned to what a picture can show, for the plots and the HTML report alike."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from hitmiss.base.arrays import Floats, Ints
-from hitmiss.metrics.curves import Curve, FrocCurve, RocCurve
-
-AnyCurve = Curve | RocCurve | FrocCurve
+from hitmiss.report.views.charts import CurveView
 
 
 class Trace(NamedTuple):
@@ -34,25 +31,14 @@ class Trace(NamedTuple):
         return np.unique(np.append(rows, len(self.x) - 1))
 
 
-def trace_of(curve: AnyCurve) -> Trace:
-    """A ROC curve starts and ends in the corners, as its area does."""
-    if isinstance(curve, Curve):
-        return Trace(curve.recall, curve.precision, curve.thresholds)
-    if isinstance(curve, FrocCurve):
-        return Trace(curve.false_positives_per_image, curve.recall, curve.thresholds)
-    if not (curve.support and curve.negatives):
-        return Trace(*np.empty((3, 0)))
-    return Trace(
-        np.concatenate([[0], curve.false_positive_rate, [1]]),
-        np.concatenate([[0], curve.recall, [1]]),
-        np.concatenate([[np.inf], curve.thresholds, [-np.inf]]),
-    )
+def trace_of(curve: CurveView) -> Trace:
+    return Trace(curve.x, curve.y, curve.thresholds)
 
 
-def score_traces(curve: Curve, beta: float) -> Iterator[Trace]:
-    """Precision, recall and F, each against the score."""
-    for rate in (curve.precision, curve.recall, curve.f_score(beta)):
-        yield Trace(curve.thresholds, rate, curve.thresholds)
+def rates_of(curve: CurveView) -> dict[str, Floats]:
+    """A PR curve's precision, recall and F."""
+    assert curve.f_score is not None
+    return {"precision": curve.y, "recall": curve.x, "f_score": curve.f_score}
 
 
 def _finite(values: Floats) -> Floats:

@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from hitmiss.base.arrays import Array, Floats
-from hitmiss.base.table import Table
 from hitmiss.metrics import rates
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.rates import Rates
 from hitmiss.metrics.tally import Tally
+from hitmiss.report.table import Table
 
 Document: TypeAlias = Mapping[str, Any]
 

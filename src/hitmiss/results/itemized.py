@@ -1,15 +1,21 @@
 """A result that also knows what happened on each image or sample."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from hitmiss.base.arrays import Flags
+from hitmiss.base.arrays import Flags, Ints
 from hitmiss.base.coded import Key
-from hitmiss.base.display import Reportable
-from hitmiss.base.table import Table
 from hitmiss.metrics.resampling import Bootstrap, Resampler
+from hitmiss.report.display import Reportable
+from hitmiss.report.table import Table
+from hitmiss.report.views.examples import Example, Images
+from hitmiss.report.views.model import Advice, CountsView, ModelView, ReportView, Threshold, Verdict
 from hitmiss.results.result import Result
+from hitmiss.results.views.model import class_columns, counts_view, verdict
+from hitmiss.results.views.rows import fields_of
+from hitmiss.results.views.task import TaskViews
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -61,3 +67,47 @@ class ItemizedResult(Result, Reportable):
 
         The table holds the truth alone, so it is equal for two models of one truth.
         """
+
+    def _truth_examples(self, rows: Ints) -> list[Example]:
+        """Some rows of `_truth_items`, such as those that a model fixed."""
+        return [Example(fields=dict(fields_of(row))) for row in self._truth_items()[0][rows]]
+
+    def _images(self) -> Images | None:
+        """The images that examples lie on."""
+        return None
+
+    def _model_view(self, views: TaskViews) -> ModelView:
+        """What follows from the counts. A task adds its examples, bars and sections to it."""
+        headline_class = views.headline_class()
+
+        def counts_at(score: float | None) -> CountsView:
+            result = self if score is None else self.at(score)
+            return counts_view(result.confusion(), result._thresholds(), self.beta, headline_class)
+
+        def verdict_at(score: float | None) -> Verdict:
+            result = self if score is None else self.at(score)
+            there = views if score is None else self._views(result._document())
+            return verdict(there, result.confusion(), result._advice(there))
+
+        without_score = "per class" if isinstance(self._score, Mapping) else "as given"
+        return ModelView(
+            counts_at=counts_at,
+            verdict_at=verdict_at,
+            in_use=Threshold(
+                views.settings["score"], views.settings["score_text"] or without_score
+            ),
+            setting=views.setting(),
+            columns=class_columns(views, self._class_metrics()),
+            terms=views.terms(),
+            is_weighted=views.settings.get("weighted", False),
+        )
+
+    # The shared code.
+
+    def _advice(self, views: TaskViews) -> Advice | None:
+        return None
+
+    def _view(self) -> ReportView:
+        views = self._views(self._document())
+        facts, models = [views.truth_size(), *views.facts()], {"model": self._model_view(views)}
+        return ReportView(views.title, facts, models, self.warnings, self._images())

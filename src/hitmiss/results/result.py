@@ -1,7 +1,7 @@
 """A result of counts, on which the other results build."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -11,27 +11,32 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, to_number
 from hitmiss.base.coded import Key, KeyIndex, encode
-from hitmiss.base.display import Printable
 from hitmiss.base.errors import InputError, Notice
-from hitmiss.base.table import Table
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.rates import checked_beta
 from hitmiss.metrics.tally import Tally
+from hitmiss.report.display import Printable
+from hitmiss.report.table import Table
+from hitmiss.report.views.files import CsvFile
+from hitmiss.report.views.sections import Section
 from hitmiss.results.document import (
     SCHEMA,
+    Document,
     average_keys,
     class_table,
     flatten,
     matrix_keys,
     plain,
 )
+from hitmiss.results.views.files import count_files, table_file
+from hitmiss.results.views.task import TaskViews, warning_section
 
 Score: TypeAlias = float | Mapping[Any, float]
 """One threshold, or one per class."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Result(ABC, Printable):
+class Result(Printable):
     """An evaluation's summary, per-class figures and confusion matrix.
 
     Attributes:
@@ -40,6 +45,7 @@ class Result(ABC, Printable):
     """
 
     task: ClassVar[str]
+    _views: ClassVar[type[TaskViews]]
     _main_average: ClassVar[str] = "macro"
     """The average whose precision and recall stand for the whole model."""
     _default_score: ClassVar[float] = math.nan
@@ -169,6 +175,19 @@ class Result(ABC, Printable):
             }
         )
         return document
+
+    def _sections(self, document: Document, details: bool) -> list[Section]:
+        """The printed report, without the warnings."""
+        views = self._views(document)
+        heading = Section("heading", "", [views.opening(), *views.facts()])
+        return [heading, *views.sections(self.confusion()._view(), details)]
+
+    def _printed(self) -> list[Section]:
+        return [*self._sections(self._document(), False), warning_section(self.warnings)]
+
+    def _csv_files(self, document: Document, normalize: str | None) -> Iterator[CsvFile]:
+        yield from count_files(document, self.confusion(), normalize)
+        yield from (table_file(name, table) for name, table in self._tables())
 
     def _score_text(self, score: float, label: Key | None = None) -> str:
         """A threshold as a user would type it: the whole model's, or one class's."""

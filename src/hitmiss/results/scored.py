@@ -1,18 +1,28 @@
 """A result that also knows the scores, and so answers for any threshold."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 from hitmiss.base.arrays import Floats
 from hitmiss.base.coded import Key
-from hitmiss.base.table import Table
-from hitmiss.metrics.calibration import Calibration
-from hitmiss.metrics.curves import Curve, RocCurve
+from hitmiss.base.errors import InputError
+from hitmiss.metrics.calibration import Calibration, are_probabilities
+from hitmiss.metrics.curves import Curve, FrocCurve, RocCurve
 from hitmiss.metrics.thresholds import choose_threshold, typed_threshold
+from hitmiss.report.table import Table
+from hitmiss.report.views.charts import Bars, CurveKind, Curves, CurveView, Reliability
+from hitmiss.report.views.files import CsvFile
+from hitmiss.report.views.model import Advice, ModelView, Threshold
+from hitmiss.results.document import Document
 from hitmiss.results.itemized import ItemizedResult
 from hitmiss.results.result import Score
+from hitmiss.results.views.files import by_class, table_file
+from hitmiss.results.views.glossary import calibration_terms
+from hitmiss.results.views.model import threshold_advice
+from hitmiss.results.views.task import TaskViews
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -135,7 +145,69 @@ class ScoredResult(ItemizedResult):
     def _curve_labels(self) -> list[Key]:
         """The classes for which `curve` and `roc` answer."""
 
+    def _default_class(self) -> int | None:
+        """The class whose curve `curve()` gives, if it is not that of all together."""
+        return None
+
+    def _curve_kinds(self) -> Mapping[CurveKind, Callable[[Any], Curve | RocCurve | FrocCurve]]:
+        return {"pr": self.curve, "roc": self.roc}
+
     # The shared code.
+
+    def _model_view(self, views: TaskViews) -> ModelView:
+        model, curves = super()._model_view(views), self._curves_view()
+        best, reliability = views.document["best_threshold"], self._reliability()
+        is_calibrated = reliability is not None and len(reliability.counts) > 0
+        title, measure = "AP per class", f"AP ({views.ap_rule()})"
+        ap = self._class_metrics().get("ap") if curves.classes else None
+        return model._replace(
+            terms={**model.terms, **(calibration_terms() if is_calibrated else {})},
+            best=best and Threshold(best["score"], best["score_text"]),
+            score_range=self._score_range(),
+            curves=curves,
+            reliability=reliability,
+            bars={} if ap is None else {"ap": lambda: Bars(title, measure, self.labels, ap, True)},
+        )
+
+    def _curves_view(self) -> Curves:
+        labels, kinds = self.labels, self._curve_kinds()
+
+        def curve(kind: CurveKind, position: int | None) -> CurveView:
+            return kinds[kind](None if position is None else labels[position])._view(self.beta)
+
+        classes = list(map(self._find_class, self._curve_labels()))
+        return Curves(
+            curve, list(kinds), classes, self._scores() is not None, self._default_class()
+        )
+
+    def _reliability(self) -> Reliability | None:
+        """None where there are no scores, or they are no probabilities."""
+        try:
+            return self.calibration()._view()
+        except InputError:
+            return None
+
+    def _score_range(self) -> tuple[float, float] | None:
+        scores = self._scores()
+        if scores is None or not len(scores):
+            return None
+        return (
+            (0.0, 1.0) if are_probabilities(scores) else (float(scores.min()), float(scores.max()))
+        )
+
+    def _advice(self, views: TaskViews) -> Advice:
+        return threshold_advice(views, self._curves_view())
+
+    def _csv_files(self, document: Document, normalize: str | None) -> Iterator[CsvFile]:
+        yield from super()._csv_files(document, normalize)
+        if labels := self._curve_labels():
+            has_micro_curve = self._scores() is not None and self._default_class() is None
+            whose = [None, *labels] if has_micro_curve else labels
+            curves = by_class(whose, lambda label: self.curve(label).to_table(beta=self.beta))
+            yield CsvFile("curves", curves)
+            yield CsvFile("roc", by_class(whose, lambda label: self.roc(label).to_table()))
+        if calibration := document.get("calibration"):
+            yield table_file("calibration", Table._from_rows(calibration["bins"]))
 
     @cached_property
     def _labels_with_curve(self) -> frozenset[Key]:

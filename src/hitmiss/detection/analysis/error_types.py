@@ -6,7 +6,6 @@ import numpy as np
 
 from hitmiss.base.arrays import Flags, Ints, running_total
 from hitmiss.base.sorting import count_earlier_equals, stable_order, starts_run
-from hitmiss.base.table import Table
 from hitmiss.detection.analysis.cells import NO_BOX
 from hitmiss.detection.analysis.summary import accumulate
 from hitmiss.detection.inputs.scene import find_pairs
@@ -16,6 +15,7 @@ from hitmiss.detection.protocols.rules import ALL_SIZES
 from hitmiss.geometry.shapes import Pairs
 from hitmiss.metrics.average_precision import Hits
 from hitmiss.metrics.rates import ratio
+from hitmiss.report.table import Table
 
 ERROR_TYPES = ("class", "localisation", "both", "duplicate", "background", "missed")
 CLASS, LOCALISATION, BOTH, DUPLICATE, BACKGROUND, MISSED = range(len(ERROR_TYPES))

@@ -4,7 +4,6 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, Ints
 from hitmiss.base.coded import keys_at
-from hitmiss.base.table import Table
 from hitmiss.detection.analysis.cells import (
     NO_BOX,
     Entries,
@@ -16,6 +15,7 @@ from hitmiss.detection.analysis.cells import (
 from hitmiss.detection.inputs.scene import Objects, Scene
 from hitmiss.detection.matching.match import Match
 from hitmiss.detection.protocols.rules import ALL_SIZES
+from hitmiss.report.table import Table
 
 _KINDS = ("hit", "confused", "false alarm", "missed")
 

@@ -1,27 +1,25 @@
 """The report as one HTML file that opens offline. Its template, style and script are in page/."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import msgspec
 
-from hitmiss import __version__
 from hitmiss.base.errors import Notice, announce
-from hitmiss.base.wording import metric_title, printable
-from hitmiss.comparison.result import Comparison
-from hitmiss.detection.result import DetectionResult
+from hitmiss.base.version import __version__
 from hitmiss.report.files import Staging
-from hitmiss.report.heatmap import MEASURES, check_layout
-from hitmiss.report.html.album import Album
-from hitmiss.report.html.boxes import describe_objects
-from hitmiss.report.html.differences import describe_comparison
-from hitmiss.report.html.examples import MOST_PER_CELL
+from hitmiss.report.heatmap import MEASURES, SHARE_TEXTS
+from hitmiss.report.html.examples import example_columns
+from hitmiss.report.html.gallery import Gallery
 from hitmiss.report.html.model import describe_model
-from hitmiss.report.html.samples import describe_rows
+from hitmiss.report.html.sections import bar_widths, interval_spans
+from hitmiss.report.templates import render
+from hitmiss.report.views.matrix import Layout
+from hitmiss.report.views.model import ReportView
+from hitmiss.report.views.sections import ExampleList, Section
 
 MAX_BYTES = 25_000_000
 
@@ -38,47 +36,52 @@ _AXIS_TITLES = {
 }
 
 
-def save_html(subject: Any, path: str | PathLike[str], *, rows: str, normalize: str | None) -> None:
+def save_html(report: ReportView, path: str | PathLike[str], layout: Layout) -> None:
     with Staging() as staging:
-        notices = write_html(subject, Path(path), staging, rows=rows, normalize=normalize)
+        notices = write_html(report, Path(path), staging, layout)
     announce(notices)
 
 
-def write_html(
-    subject: Any,
-    path: Path,
-    staging: Staging,
-    *,
-    rows: str = "truth",
-    normalize: str | None = None,
-) -> list[Notice]:
+def write_html(report: ReportView, path: Path, staging: Staging, layout: Layout) -> list[Notice]:
     """Write the report, and return the warnings that making it gave."""
-    check_layout(rows, normalize)
     target = staging.path(path)
-    results: Any = subject.results if isinstance(subject, Comparison) else {"model": subject}
-    first = next(iter(results.values()))
-    album = Album(first._match.scene) if isinstance(first, DetectionResult) else None
-    models = [describe_model(name, one, len(results), album) for name, one in results.items()]
-    if isinstance(subject, Comparison):
-        for name, model in list(zip(results, models, strict=True))[1:]:
-            model.data["changes"] = _changes(subject, name, album)
-    titles = _AXIS_TITLES | {"f_score": metric_title("f_score", subject.beta)}
-    data: dict[str, Any] = {"rows": rows, "normalize": normalize, "titles": titles}
-    data |= {"models": [model.data for model in models]}
+    gallery = None if report.images is None else Gallery(report.images)
+    models = [
+        describe_model(name, model, len(report.models), gallery)
+        for name, model in report.models.items()
+    ]
+    sections = report.sections()
+    lists = _example_lists([*sections, *(part for model in models for part in model.sections)])
+    terms = {key: term for model in models for key, term in model.view.terms.items()}
+    data: dict[str, Any] = {
+        "rows": layout.rows,
+        "normalize": layout.normalize,
+        "titles": {key: term.title for key, term in terms.items()} | _AXIS_TITLES,
+        "shareTexts": SHARE_TEXTS,
+        "models": [model.data for model in models],
+        "lists": [example_columns(listed.examples, gallery) for listed in lists],
+    }
     plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
     notices: list[Notice] = []
-    if album is not None:
-        used = len(_as_json(data | {"frames": album.describe()}).encode()) + len(plotly)
-        album.add_pictures(MAX_BYTES - _RESERVE - used)
-        data["frames"], notices = album.describe(), list(album.notices())
-    page = _render(
-        title="Comparison" if len(results) > 1 else f"{first.task.capitalize()} report",
-        inputs=models[0].inputs,
-        comparison=isinstance(subject, Comparison) and describe_comparison(subject),
-        models=[model.words for model in models],
-        warnings=[Notice(at.code, printable(at.message)) for at in (*subject.warnings, *notices)],
-        glossary={name: term for model in models for name, term in model.terms.items()}.values(),
-        lacks_images=album is not None and album.lacks_images,
+    if gallery is not None:
+        used = len(_as_json(data | {"frames": gallery.describe()}).encode()) + len(plotly)
+        gallery.add_pictures(MAX_BYTES - _RESERVE - used)
+        data["frames"], notices = gallery.describe(), list(gallery.notices())
+    page = render(
+        "html/page/report.html",
+        report=report,
+        sections=sections,
+        models=models,
+        warnings=[*report.warnings, *notices],
+        glossary=terms.values(),
+        lacks_images=gallery is not None and gallery.lacks_images,
+        list_number=lambda listed: list(map(id, lists)).index(id(listed)),
+        bar_widths=bar_widths,
+        interval_spans=interval_spans,
+        measures=MEASURES,
+        version=__version__,
+        style=_page_file("style.css"),
+        script="\n".join(_page_file(f"script/{name}.js") for name in _SCRIPTS),
         data=_as_json(data),
         plotly=plotly,
     )
@@ -86,35 +89,14 @@ def write_html(
     return notices
 
 
-def _changes(comparison: Comparison, model: str, album: Album | None) -> dict[str, Any]:
-    tables = {"fixed": comparison.fixed(model), "broken": comparison.broken(model)}
-    first = {change: table[:MOST_PER_CELL] for change, table in tables.items()}
-    return {
-        change: describe_rows(table) if album is None else describe_objects(table, album)
-        for change, table in first.items()
-    }
+def _example_lists(sections: Iterable[Section]) -> list[ExampleList]:
+    blocks = (block for section in sections for block in section.blocks)
+    return [block for block in blocks if isinstance(block, ExampleList)]
 
 
 def _as_json(data: Mapping[str, Any]) -> str:
     """With no `<` left, no name can end the script element that holds it."""
     return msgspec.json.encode(data).decode().replace("<", r"\u003c")
-
-
-def _render(**context: Any) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(_page_file),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("report.html").render(
-        style=_page_file("style.css"),
-        script="\n".join(_page_file(f"script/{name}.js") for name in _SCRIPTS),
-        measures=MEASURES,
-        version=__version__,
-        **context,
-    )
 
 
 def _page_file(name: str) -> str:

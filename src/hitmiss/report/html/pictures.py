@@ -4,16 +4,14 @@ import base64
 import io
 import os
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
-from hitmiss.base.coded import Key
-
-Size = tuple[float, float]
+from hitmiss.report.views.examples import Size
 
 _QUARTER_TURNS = (5, 6, 7, 8)
 # EPS is left out, since Pillow would hand it to another program.
@@ -30,12 +28,12 @@ class Absent(Exception):
 class Pictures:
     """The images under one folder. Nothing outside it is opened, not even through a link."""
 
-    def __init__(self, folder: Path, files: Mapping[Key, str]) -> None:
-        self._folder, self._files = folder.resolve(), files
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder.resolve()
 
-    def find(self, image: Key) -> Path:
+    def find(self, file: str) -> Path:
         # Windows would ask the network about a name such as //host/share, so none is looked up.
-        name = PureWindowsPath(self._files.get(image, ""))
+        name = PureWindowsPath(file)
         path = self._folder.joinpath(*name.parts)
         # Path.is_file raises where a name is too long.
         if name.anchor or ".." in name.parts or not os.path.isfile(path):  # noqa: PTH113
@@ -44,17 +42,17 @@ class Pictures:
             raise Absent("outside")
         return path
 
-    def size(self, image: Key) -> Size | None:
+    def size(self, file: str) -> Size | None:
         """As displayed, from the header alone."""
         try:
-            with self._opened(image) as picture:
+            with self._opened(file) as picture:
                 return picture.size[::-1] if _is_turned(picture) else picture.size
         except Absent:
             return None
 
-    def open(self, image: Key, annotated: Size) -> Image.Image:
+    def open(self, file: str, annotated: Size) -> Image.Image:
         """Turned as its EXIF data says, unless the annotations are of the unturned image."""
-        with self._opened(image) as picture:
+        with self._opened(file) as picture:
             unturned = picture.size == annotated and picture.width != picture.height
             upright = (
                 picture if unturned and _is_turned(picture) else ImageOps.exif_transpose(picture)
@@ -62,14 +60,14 @@ class Pictures:
             return _as_rgb(upright)
 
     @contextmanager
-    def _opened(self, image: Key) -> Iterator[Image.Image]:
+    def _opened(self, file: str) -> Iterator[Image.Image]:
         Image.init()
         formats = [name for name in _FORMATS if name in Image.OPEN]
         try:
             # Pillow warns of large images and of odd EXIF data, which do no harm here.
             with (
                 warnings.catch_warnings(action="ignore"),
-                Image.open(self.find(image), formats=formats) as picture,
+                Image.open(self.find(file), formats=formats) as picture,
             ):
                 yield picture
         except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError):
@@ -83,7 +81,9 @@ def frame_source(picture: Image.Image, side: int) -> str:
 
 def crop_source(picture: Image.Image, box: tuple[float, ...], frame: Size, side: int) -> str:
     """`box` is in the units of `frame`, which differ from the file's if that was resized."""
-    x1, y1, x2, y2 = (at / frame[axis % 2] * picture.size[axis % 2] for axis, at in enumerate(box))
+    x1, y1, x2, y2 = (
+        edge / frame[side % 2] * picture.size[side % 2] for side, edge in enumerate(box)
+    )
     return _source(picture, (x1, y1, x2, y2), side)
 
 

@@ -10,40 +10,36 @@ from matplotlib.figure import Figure
 from hitmiss.base.errors import Notice, announce, require_choice
 from hitmiss.report.files import Staging
 from hitmiss.report.plots.canvas import Canvas
-from hitmiss.report.plots.catalogue import plots_of
+from hitmiss.report.plots.catalogue import Drawable, plots_of
+from hitmiss.report.views.matrix import Layout
 
 _OPTIONS = ("kind", "normalize", "rows", "max_classes", "label")
 _PNG_DPI = 150
 
 
-def plot(subject: object, ax: Axes | None, options: Mapping[str, Any]) -> Axes:
+def plot(view: Drawable, ax: Axes | None, options: Mapping[str, Any]) -> Axes:
     for option in options:
         require_choice("An option of plot()", option, _OPTIONS)
-    plots, settings = plots_of(subject), dict(options)
+    plots, settings = plots_of(view), dict(options)
     kind = settings.pop("kind", None) or next(iter(plots))
     require_choice("kind", kind, plots)
-    canvas = Canvas(make_axes=_pyplot_axes if ax is None else lambda _: ax, **settings)
+    layout = Layout(settings.pop("rows", "truth"), settings.pop("normalize", None))
+    make_axes = _pyplot_axes if ax is None else lambda _: ax
+    canvas = Canvas(make_axes=make_axes, layout=layout, **settings)
     drawn = plots[kind](canvas)
-    announce(canvas.lettering.notices())
+    announce(canvas.fonts.notices())
     return drawn
 
 
-def write_plots(
-    subject: object,
-    folder: Path,
-    staging: Staging,
-    *,
-    rows: str = "truth",
-    normalize: str | None = None,
-) -> list[Notice]:
-    """Every plot of a result or a comparison, as PNG and as SVG, named after its kind."""
-    canvas = Canvas(make_axes=_windowless_axes, rows=rows, normalize=normalize)
-    for kind, draw in plots_of(subject).items():
+def write_plots(view: Drawable, folder: Path, staging: Staging, layout: Layout) -> list[Notice]:
+    """Every plot that the view has, as PNG and as SVG, named after its kind."""
+    canvas = Canvas(make_axes=_windowless_axes, layout=layout)
+    for kind, draw in plots_of(view).items():
         figure = cast(Figure, draw(canvas).figure)
         for suffix in ("png", "svg"):
             target = staging.path(Path(folder) / f"{kind}.{suffix}")
             figure.savefig(target, format=suffix, dpi=_PNG_DPI, bbox_inches="tight")
-    return canvas.lettering.notices()
+    return canvas.fonts.notices()
 
 
 def _pyplot_axes(size: tuple[float, float]) -> Axes:

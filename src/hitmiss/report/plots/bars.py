@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from hitmiss.base.arrays import Floats
-from hitmiss.base.table import Table
-from hitmiss.base.wording import metric_title
+from hitmiss.base.arrays import Floats, Ints
+from hitmiss.base.coded import Key
+from hitmiss.base.wording import figure, is_undefined
 from hitmiss.report.plots.canvas import COLOURS, GREY, Canvas
+from hitmiss.report.plots.fonts import shortened
+from hitmiss.report.views.charts import Bars, Differences
 
 MAX_BARS = 40
 
@@ -16,86 +18,82 @@ _FEWEST_CLASSES = 10
 _MARKERS = "osD^vP"
 
 
-def draw_class_ap(
-    canvas: Canvas, labels: Sequence[object], models: Mapping[str, Sequence[float]], rule: str
-) -> Axes:
-    """Best first. With too many classes the best are left out, which need no attention."""
-    values = np.array(list(models.values())).reshape(len(models), len(labels))
-    defined = np.flatnonzero(~np.isnan(values).all(axis=0))
-    ranked = defined[np.argsort(-np.nanmean(values[:, defined], axis=0), kind="stable")]
-    shown = ranked[-(canvas.max_classes or max(MAX_BARS // len(models), _FEWEST_CLASSES)) :]
-    ax = _rows(canvas, [labels[at] for at in shown], f"AP ({rule})", len(models))
-    bars = {
-        name: (row, [f"{value:.3f}" if value >= 0 else "" for value in row])
-        for name, row in zip(models, values[:, shown], strict=True)
-    }
-    _draw_bars(canvas, ax, bars)
-    ax.set(xlim=(0, 1.1), xticks=np.linspace(0, 1, 6))
-    weakest = f"Showing the {len(shown):,} weakest of {len(ranked):,} classes."
-    no_truth = f"Left out for lack of truth: {len(labels) - len(ranked):,}."
-    notes = [weakest] * (len(shown) < len(ranked)) + [no_truth] * (len(ranked) < len(labels))
-    canvas.title(ax, "AP per class", " ".join(notes))
+def draw_bars(canvas: Canvas, models: Mapping[str, Bars]) -> Axes:
+    first = next(iter(models.values()))
+    # Models may differ in the classes that only their predictions have.
+    names = list(dict.fromkeys(name for bars in models.values() for name in bars.names))
+    by_name = [_values_and_texts(bars) for bars in models.values()]
+    rows = [[bars.get(name, (np.nan, "")) for name in names] for bars in by_name]
+    values = np.array([[value for value, _ in row] for row in rows], float)
+    shown, left_out = np.arange(len(names)), ""
+    if first.per_class:
+        shown, left_out = _weakest(values, canvas.max_classes)
+    ax = _rows(canvas, [names[index] for index in shown], first.measure, len(models))
+    for index, (model, offset) in enumerate(zip(models, _offsets(len(models)), strict=True)):
+        drawn = ax.barh(
+            np.arange(len(shown)) + offset,
+            np.nan_to_num(values[index, shown]),
+            0.72 / len(models),
+            color=COLOURS[index % len(COLOURS)],
+            label=canvas.fonts.name(model),
+        )
+        ax.bar_label(drawn, [rows[index][bar][1] for bar in shown], padding=3, fontsize=8)
+    if first.per_class:
+        ax.set(xlim=(0, 1.1), xticks=np.linspace(0, 1, 6))
+    else:
+        ax.set_xlim(0, 1.3 * np.nanmax(values, initial=0) or 1)
+    canvas.title(ax, first.title, first.note, left_out)
+    if len(models) > 1:
+        canvas.legend(ax, beside=True)
     return ax
 
 
-def draw_error_types(canvas: Canvas, models: Mapping[str, Table], iou: float) -> Axes:
-    types = next(iter(models.values()))["type"].tolist()
-    ax = _rows(canvas, types, f"AP at IoU {iou:g} that mending it would gain", len(models))
-    bars = {
-        name: (table["ap_gain"], [f"{row['ap_gain']:.3f} ({row['count']:,})" for row in table])
-        for name, table in models.items()
-    }
-    _draw_bars(canvas, ax, bars)
-    largest = max(np.nanmax(gains, initial=0) for gains, _ in bars.values())
-    ax.set_xlim(0, 1.3 * largest or 1)
-    canvas.title(ax, "Where AP is lost", "Over all scores. In brackets: how many errors.")
-    return ax
-
-
-def draw_differences(canvas: Canvas, differences: Table, beta: float) -> Axes:
-    metrics = list(dict.fromkeys(differences["metric"]))
-    models = list(dict.fromkeys(differences["model"]))
-    titles = [metric_title(metric, beta) for metric in metrics]
-    baseline = canvas.lettering.name(differences["baseline"][0])
-    ax = _rows(canvas, titles, "", len(models))
-    ax.set_xlabel(f"Difference from {baseline}", **canvas.lettering.font)
+def draw_differences(canvas: Canvas, differences: Differences) -> Axes:
+    models = differences.by_model
+    metrics = list(dict.fromkeys(metric for intervals in models.values() for metric in intervals))
+    ax = _rows(canvas, metrics, f"Difference from {shortened(differences.baseline)}", len(models))
     ax.axvline(0, color=GREY, linewidth=1)
-    for at, (model, offset) in enumerate(zip(models, _offsets(len(models)), strict=True)):
-        rows = differences[differences["model"] == model]
-        y = np.array([metrics.index(metric) for metric in rows["metric"]]) + offset
+    for index, (model, offset) in enumerate(zip(models, _offsets(len(models)), strict=True)):
+        y = np.array(list(map(metrics.index, models[model]))) + offset
+        low, value, high = zip(*models[model].values(), strict=True)
         # The first colour is the baseline's, as in the other plots.
-        colour, marker = COLOURS[(at + 1) % len(COLOURS)], _MARKERS[at % len(_MARKERS)]
-        ax.hlines(y, rows["low"], rows["high"], color=colour, linewidth=2)
-        ax.plot(rows["value"], y, marker, color=colour, label=canvas.lettering.name(model))
+        colour, marker = COLOURS[(index + 1) % len(COLOURS)], _MARKERS[index % len(_MARKERS)]
+        ax.hlines(y, low, high, color=colour, linewidth=2)
+        ax.plot(value, y, marker, color=colour, label=canvas.fonts.name(model))
     canvas.title(ax, "Differences", "A bootstrap interval that crosses 0 is too close to call.")
     canvas.legend(ax, beside=True)
     return ax
 
 
+def _values_and_texts(bars: Bars) -> dict[Key, tuple[float, str]]:
+    values = bars.values.tolist()
+    texts = bars.texts or ["" if is_undefined(value) else figure(value) for value in values]
+    return dict(zip(bars.names, zip(values, texts, strict=True), strict=True))
+
+
+def _weakest(values: Floats, max_classes: int | None) -> tuple[Ints, str]:
+    """Best first. With too many classes the best are left out, which need no attention."""
+    models, classes = values.shape
+    defined = np.flatnonzero(~np.isnan(values).all(axis=0))
+    ranked = defined[np.argsort(-np.nanmean(values[:, defined], axis=0), kind="stable")]
+    shown = ranked[-(max_classes or max(MAX_BARS // models, _FEWEST_CLASSES)) :]
+    notes = []
+    if len(shown) < len(ranked):
+        notes.append(f"Showing the {len(shown):,} weakest of {len(ranked):,} classes.")
+    if len(ranked) < classes:
+        notes.append(f"Left out for lack of truth: {classes - len(ranked):,}.")
+    return shown, " ".join(notes)
+
+
 def _rows(canvas: Canvas, labels: Sequence[object], measure: str, models: int) -> Axes:
     height = 1.3 + max(1.6, len(labels) * (0.08 + 0.15 * models))
     ax = canvas.chart(measure, "", (6.4 if models == 1 else 7.8, height))
-    names = list(map(canvas.lettering.name, labels))
-    ax.set_yticks(range(len(names)), names, fontsize=9, **canvas.lettering.font)
+    names = list(map(canvas.fonts.name, labels))
+    ax.set_yticks(range(len(names)), names, fontsize=9, **canvas.fonts.font)
     ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
     ax.grid(False, axis="y")
     return ax
-
-
-def _draw_bars(canvas: Canvas, ax: Axes, bars: Mapping[str, tuple[Floats, list[str]]]) -> None:
-    offsets = _offsets(len(bars))
-    for at, (name, (values, texts)) in enumerate(bars.items()):
-        drawn = ax.barh(
-            np.arange(len(values)) + offsets[at],
-            np.nan_to_num(values),
-            0.72 / len(bars),
-            color=COLOURS[at % len(COLOURS)],
-            label=canvas.lettering.name(name),
-        )
-        ax.bar_label(drawn, texts, padding=3, fontsize=8)
-    if len(bars) > 1:
-        canvas.legend(ax, beside=True)
 
 
 def _offsets(models: int) -> Floats:

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
-from hitmiss.report.heatmap import check_layout, checked_limit
-from hitmiss.report.plots.lettering import Lettering
+from hitmiss.base.errors import InputError
+from hitmiss.report.plots.fonts import Fonts
+from hitmiss.report.views.matrix import Layout
 
 # Okabe and Ito's colours, which stay apart under every common colour blindness.
 BLUE, VERMILLION, GREEN = "#0072B2", "#D55E00", "#009E73"
@@ -25,28 +27,32 @@ class Canvas:
 
     make_axes: Callable[[tuple[float, float]], Axes]
     """Given the size in inches that the plot would like."""
-    lettering: Lettering = field(default_factory=Lettering)
-    rows: str = "truth"
-    normalize: str | None = None
+    fonts: Fonts = field(default_factory=Fonts)
+    layout: Layout = field(default_factory=Layout)
     max_classes: int | None = None
     label: str | None = None
 
     def __post_init__(self) -> None:
-        check_layout(self.rows, self.normalize)
-        if self.max_classes is not None:
-            checked_limit(self.max_classes)
+        limit = self.max_classes
+        if limit is not None and (not isinstance(limit, int | np.integer) or limit < 1):
+            raise InputError(f"max_classes cannot be {limit!r}. Give a whole number from 1 up.")
 
     def chart(self, x: str, y: str, size: tuple[float, float] = CHART_SIZE) -> Axes:
         ax = self.make_axes(size)
-        ax.set(xlabel=x, ylabel=y, axisbelow=True)
+        self.axis_titles(ax, x, y)
+        ax.set_axisbelow(True)
         ax.spines[["top", "right"]].set_visible(False)
         ax.grid(True, color=GREY, alpha=0.18, linewidth=0.6)
         return ax
 
+    def axis_titles(self, ax: Axes, x: str, y: str) -> None:
+        ax.set_xlabel(self.fonts.text(x), **self.fonts.font)
+        ax.set_ylabel(self.fonts.text(y), **self.fonts.font)
+
     def title(self, ax: Axes, title: str, *notes: str) -> None:
         """A heading, with a smaller line below it for each note."""
-        lines = [note for note in notes if note]
-        ax.set_title(title, loc="left", pad=8 + 11 * len(lines), **self.lettering.font)
+        lines = [self.fonts.text(note) for note in notes if note]
+        ax.set_title(self.fonts.text(title), loc="left", pad=8 + 11 * len(lines), **self.fonts.font)
         for earlier in [text for text in ax.texts if text.get_gid() == "notes"]:
             earlier.remove()
         ax.annotate(
@@ -59,7 +65,7 @@ class Canvas:
             fontsize=8.5,
             color=GREY,
             gid="notes",
-            **self.lettering.font,
+            **self.fonts.font,
         )
 
     def legend(self, ax: Axes, beside: bool = False) -> None:
@@ -68,8 +74,8 @@ class Canvas:
         if not entries:
             return
         earlier = ax.get_legend()
-        fonts = earlier.get_texts()[0].get_fontfamily() if earlier and earlier.get_texts() else []
-        families = list(dict.fromkeys([*fonts, *self.lettering.font["fontfamily"]]))
+        in_use = earlier.get_texts()[0].get_fontfamily() if earlier and earlier.get_texts() else []
+        families = list(dict.fromkeys([*in_use, *self.fonts.font["fontfamily"]]))
         place: dict[str, Any] = {"loc": "best", "edgecolor": "none"}
         if beside or entries > LEGEND_INSIDE:
             place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}

@@ -1,67 +1,66 @@
 """PR, ROC, FROC and reliability curves, and the rates against the score."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from hitmiss.base.wording import metric_title
-from hitmiss.metrics.calibration import Calibration
-from hitmiss.metrics.curves import Curve, FrocCurve, RocCurve
 from hitmiss.report.plots.canvas import CHART_SIZE, GREY, LEGEND_INSIDE, Canvas, next_style
-from hitmiss.report.traces import AnyCurve, Trace, score_traces, trace_of
+from hitmiss.report.traces import Trace, rates_of, trace_of
+from hitmiss.report.views.charts import CurveView, Reliability
 
 _POINTS = 2000
 _UNIT = (-0.02, 1.02)
 _HEADINGS = {
-    Curve: ("Precision against recall", "Recall", "Precision"),
-    RocCurve: ("ROC", "False-positive rate", "Recall (true-positive rate)"),
-    FrocCurve: ("FROC", "False positives per image", "Recall"),
+    "pr": ("Precision against recall", "Recall", "Precision"),
+    "roc": ("ROC", "False-positive rate", "Recall (true-positive rate)"),
+    "froc": ("FROC", "False positives per image", "Recall"),
 }
 
 
 class Series(NamedTuple):
     name: object
-    curve: AnyCurve
+    curve: CurveView
     score: float = math.nan
     """The threshold to mark, or NaN."""
 
 
 def draw_curves(canvas: Canvas, series: Sequence[Series], *notes: str) -> Axes:
     """Curves of one kind on one chart."""
-    kind = type(series[0].curve)
+    kind = series[0].curve.kind
     title, x, y = _HEADINGS[kind]
     ax = canvas.chart(x, y, _size(series))
     for name, curve, score in series:
-        text = canvas.lettering.name(name)
-        if isinstance(curve, RocCurve):
+        text = canvas.fonts.name(name)
+        if kind == "roc":
             text += " (undefined)" if math.isnan(curve.auc) else f" (AUC {curve.auc:.3f})"
         _draw_trace(ax, trace_of(curve), text, score)
     ax.set_ylim(_UNIT)
-    if kind is FrocCurve:
+    if kind == "froc":
         _scale_false_positives(ax)
     else:
         ax.set_xlim(_UNIT)
-    if kind is RocCurve:
+    if kind == "roc":
         _draw_diagonal(ax)
     canvas.title(ax, title, *notes)
     canvas.legend(ax)
     return ax
 
 
-def draw_against_score(canvas: Canvas, series: Sequence[Series], beta: float, *notes: str) -> Axes:
+def draw_against_score(canvas: Canvas, series: Sequence[Series], *notes: str) -> Axes:
     """Precision, recall and F of one curve, or the F of several."""
-    rates = ("Precision", "Recall", metric_title("f_score", beta))
+    rates = ("Precision", "Recall", metric_title("f_score", series[0].curve.beta))
     ax = canvas.chart("Score threshold", "Rate" if len(series) == 1 else rates[-1], _size(series))
     for name, curve, score in series:
-        assert isinstance(curve, Curve)
-        traces = list(score_traces(curve, beta))
-        prefix = "" if canvas.label is None else f"{canvas.lettering.name(canvas.label)}: "
+        scores = curve.thresholds
+        traces = [Trace(scores, values, scores) for values in rates_of(curve).values()]
+        prefix = "" if canvas.label is None else f"{canvas.fonts.name(canvas.label)}: "
         named = {prefix + rate: trace for rate, trace in zip(rates, traces, strict=True)}
         if len(series) > 1:
-            named = {canvas.lettering.name(name): traces[-1]}
+            named = {canvas.fonts.name(name): traces[-1]}
         for text, trace in named.items():
             _draw_trace(ax, trace, text, score, by_score=True)
     ax.set_ylim(_UNIT)
@@ -71,18 +70,15 @@ def draw_against_score(canvas: Canvas, series: Sequence[Series], beta: float, *n
     return ax
 
 
-def draw_reliability(
-    canvas: Canvas, calibrations: Sequence[tuple[object, Calibration]], *notes: str
-) -> Axes:
+def draw_reliability(canvas: Canvas, models: Mapping[str, Reliability], *notes: str) -> Axes:
     ax = canvas.chart("Mean score", "Share that is right")
     _draw_diagonal(ax)
-    for name, calibration in calibrations:
-        filled = calibration.counts > 0
-        x, y = calibration.mean_score[filled], calibration.hit_rate[filled]
-        error = "" if math.isnan(calibration.ece) else f" (ECE {calibration.ece:.3f})"
+    for name, bins in models.items():
+        x, y = bins.mean_score, bins.hit_rate
+        error = "" if math.isnan(bins.ece) else f" (ECE {bins.ece:.3f})"
         style = next_style(ax)
-        ax.plot(x, y, label=canvas.lettering.name(name) + error, gid="series", **style)
-        shares = calibration.counts[filled] / calibration.counts.sum()
+        ax.plot(x, y, label=canvas.fonts.name(name) + error, gid="series", **style)
+        shares = bins.counts / bins.counts.sum()
         ax.scatter(x, y, 10 + 150 * shares, color=style["color"], zorder=3, clip_on=False)
     ax.set(xlim=_UNIT, ylim=_UNIT)
     key = "Below the diagonal, scores are too confident. Larger dots hold more predictions."

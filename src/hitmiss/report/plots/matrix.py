@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
 from hitmiss.base.arrays import Floats
-from hitmiss.metrics.tally import Tally
 from hitmiss.report.heatmap import MEASURES, Axis, Heatmap, lay_out
 from hitmiss.report.plots.canvas import BLUE, GREY, VERMILLION, Canvas
+from hitmiss.report.views.matrix import MatrixView
 
 MAX_CLASSES = 30
 
@@ -17,16 +17,10 @@ _DIGIT_WIDTH = 0.64
 """Of a font's size."""
 
 
-def draw_matrix(canvas: Canvas, matrix: Tally, title: str = "Confusion matrix") -> Axes:
-    heatmap = lay_out(
-        matrix,
-        rows=canvas.rows,
-        normalize=canvas.normalize,
-        max_classes=canvas.max_classes or MAX_CLASSES,
-    )
-    texts = {
-        (row, column): heatmap.text(row, column) for row, column in np.argwhere(heatmap.values > 0)
-    }
+def draw_matrix(canvas: Canvas, matrix: MatrixView, title: str = "Confusion matrix") -> Axes:
+    heatmap = lay_out(matrix, canvas.layout, canvas.max_classes or MAX_CLASSES)
+    filled = np.argwhere((heatmap.values > 0) & ~heatmap.blank)
+    texts = {(row, column): heatmap.text(row, column) for row, column in filled}
     digits = max(map(len, texts.values()), default=1)
     ax = canvas.make_axes(_figure_size(heatmap, digits))
     if heatmap.values.size:
@@ -56,14 +50,14 @@ def _font_size(ax: Axes, heatmap: Heatmap, digits: int) -> float:
 
 def _colours(heatmap: Heatmap) -> Floats:
     full = np.where(heatmap.right[..., None], to_rgb(BLUE), to_rgb(VERMILLION))
-    strength = np.where(heatmap.values > 0, 0.1 + 0.9 * heatmap.shades(), 0)[..., None]
+    strength = np.where(heatmap.values > 0, 0.1 + 0.9 * heatmap.shades, 0)[..., None]
     colours: Floats = 1 - strength * (1 - full)
-    colours[np.isnan(heatmap.values)] = 0.93
+    colours[heatmap.blank | np.isnan(heatmap.values)] = 0.93
     return colours
 
 
 def _write_numbers(ax: Axes, heatmap: Heatmap, texts: dict[Any, str], size: float) -> None:
-    dark = heatmap.shades() > np.where(heatmap.right, 0.7, 0.9)
+    dark = heatmap.shades > np.where(heatmap.right, 0.7, 0.9)
     for (row, column), text in texts.items():
         colour = "white" if dark[row, column] else "black"
         style: dict[str, Any] = {"ha": "center", "va": "center_baseline", "usetex": False}
@@ -72,15 +66,15 @@ def _write_numbers(ax: Axes, heatmap: Heatmap, texts: dict[Any, str], size: floa
 
 def _name_axes(canvas: Canvas, ax: Axes, heatmap: Heatmap, size: float) -> None:
     rows, columns = (
-        list(map(canvas.lettering.name, axis.names)) for axis in (heatmap.rows, heatmap.columns)
+        list(map(canvas.fonts.name, axis.names)) for axis in (heatmap.rows, heatmap.columns)
     )
-    font: dict[str, Any] = canvas.lettering.font | {"fontsize": min(10, size + 1)}
+    font: dict[str, Any] = canvas.fonts.font | {"fontsize": min(10, size + 1)}
     slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(
         range(len(columns)), columns, **font, **({} if _fit(heatmap.columns) else slanted)
     )
     ax.set_yticks(range(len(rows)), rows, **font)
-    ax.set(xlabel=heatmap.columns.title, ylabel=heatmap.rows.title)
+    canvas.axis_titles(ax, heatmap.columns.title, heatmap.rows.title)
     for axis, labels in (
         (heatmap.rows, ax.get_yticklabels()),
         (heatmap.columns, ax.get_xticklabels()),

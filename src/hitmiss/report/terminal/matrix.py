@@ -1,75 +1,75 @@
 """A confusion matrix in a terminal: whole where it fits, else its largest confusions."""
 
-from rich.cells import cell_len
+import numpy as np
 
-from hitmiss.base.wording import FALSE_ALARM, MISSED, count, figure, printable
-from hitmiss.metrics.confusion import ConfusionMatrix
-from hitmiss.report.matrix_layout import background_name, lay_out
-from hitmiss.report.terminal.grid import Lines, View, grid, heading, sentence, table_width
+from hitmiss.base.wording import count, figure, printable
+from hitmiss.report.heatmap import axes_of, cell_values, largest_mistakes, lay_out
+from hitmiss.report.terminal.tables import column_widths, table_width
+from hitmiss.report.views.matrix import Layout, MatrixView
+from hitmiss.report.views.sections import Block, Section, TextTable
 
+_TITLE = "Confusion matrix"
 _RANKED = 15
+_FEWEST_MIXUPS = 5
 _NAME_ROOM = 20
-_SHARE_OF = {"truth": "each true class", "predicted": "each predicted class", "all": "all"}
+_UNITS = {
+    None: "counts",
+    "truth": "shares of each true class",
+    "predicted": "shares of each predicted class",
+    "all": "shares of all",
+}
 _BACKGROUND_SHARE = {
     "truth": "For a false alarm, the share is of all false alarms.",
     "predicted": "For a miss, the share is of all misses.",
 }
 
 
-def matrix_lines(matrix: ConfusionMatrix, view: View) -> Lines:
-    whole = 3 * len(matrix.labels) < view.width and _whole_matrix(matrix, view)
-    return whole or _ranked_confusions(matrix, view)
+def matrix_section(matrix: MatrixView, layout: Layout, width: int) -> Section:
+    may_fit = matrix.per_label or 3 * len(matrix.labels) < width
+    whole = _whole_matrix(matrix, layout, width) if may_fit else None
+    return whole or _ranked_confusions(matrix, layout)
 
 
-def _whole_matrix(matrix: ConfusionMatrix, view: View) -> Lines | None:
+def _whole_matrix(matrix: MatrixView, layout: Layout, width: int) -> Section | None:
     """Columns carry the class names, or the rows' numbers where only those fit."""
-    layout = lay_out(matrix, view.rows, view.normalize)
-    text_of = count if view.normalize is None else figure
-    cells = [["n/a" if value is None else text_of(value) for value in row] for row in layout.values]
-    classes = len(matrix.labels)
-    numbers = [str(number) for number in range(1, classes + 1)]
-    numbered = [f"{at}: {name}" for at, name in zip(numbers, layout.row_names, strict=False)]
+    heatmap = lay_out(matrix, layout)
+    down, across = heatmap.rows, heatmap.columns
+    text_of = count if layout.normalize is None else figure
+    cells = [list(map(text_of, row)) for row in heatmap.values.tolist()]
+    for row, column in np.argwhere(heatmap.blank):
+        cells[row][column] = "n/a"
+    numbers = [str(number) for number in range(1, down.classes + 1)]
+    numbered = [f"{number}: {name}" for number, name in zip(numbers, down.names, strict=False)]
     for corner, row_names, column_names in (
-        (layout.corner, layout.row_names, layout.column_names),
-        ("", numbered + layout.row_names[classes:], numbers + layout.column_names[classes:]),
+        (f"{down.key} \\ {across.key}", down.names, across.names),
+        ("", numbered + down.names[down.classes :], numbers + across.names[across.classes :]),
     ):
         header = [corner, *column_names]
         rows = [[name, *row] for name, row in zip(row_names, cells, strict=True)]
-        widths = [
-            max(cell_len(printable(cell)) for cell in column)
-            for column in zip(header, *rows, strict=True)
-        ]
-        if table_width([min(widths[0], _NAME_ROOM), *widths[1:]]) <= view.width:
-            unit = "counts" if view.normalize is None else f"shares of {_SHARE_OF[view.normalize]}"
-            axes = f"rows: {layout.row_axis}, columns: {layout.column_axis}; {unit}"
-            return [heading("Confusion matrix", axes), *grid(header, rows, view)]
+        widths = column_widths([list(map(printable, row)) for row in (header, *rows)])
+        if matrix.per_label or table_width([min(widths[0], _NAME_ROOM), *widths[1:]]) <= width:
+            remark = f"rows: {down.key}, columns: {across.key}; {_UNITS[layout.normalize]}"
+            return Section("matrix", _TITLE, [TextTable(header, rows)], remark)
     return None
 
 
-def _ranked_confusions(matrix: ConfusionMatrix, view: View) -> Lines:
-    by = view.normalize or "truth"
-    confusions, labels = matrix.confusions(normalize=by), list(map(str, matrix.labels))
-    if not len(confusions):
-        return [heading("Confusion matrix"), sentence("Nothing lies off the diagonal.")]
-    blank = {"truth": FALSE_ALARM, "predicted": MISSED}
-    axes = list(blank) if view.rows == "truth" else list(reversed(blank))
-    cells = list(confusions[:_RANKED])
-    if matrix.background:
-        # Misses and false alarms would otherwise crowd out every mix-up of two classes.
-        mixups = [cell for cell in confusions[_RANKED:] if None not in map(cell.get, axes)]
-        cells += mixups[: max(5 - sum(None not in map(cell.get, axes) for cell in cells), 0)]
-    rows = [
-        [
-            *(background_name(blank[at], labels) if cell[at] is None else cell[at] for at in axes),
-            count(cell["count"]),
-            figure(cell["share"]),
-        ]
-        for cell in cells
-    ]
-    lines = [
-        heading("Confusion matrix", f"largest confusions: {len(rows)} of {len(confusions):,}"),
-        *grid([*axes, "count", f"share of {by}"], rows, view, names=2),
-    ]
-    if by in blank and any(cell[by] is None for cell in cells):
-        lines.append(sentence(_BACKGROUND_SHARE[by]))
-    return lines
+def _ranked_confusions(matrix: MatrixView, layout: Layout) -> Section:
+    mistakes, background = largest_mistakes(matrix), len(matrix.labels)
+    if not len(mistakes):
+        return Section("matrix", _TITLE, ["Nothing lies off the diagonal."])
+    # Misses and false alarms would otherwise crowd out every mix-up of two classes.
+    is_mixup = np.maximum(matrix.rows, matrix.columns)[mistakes] < background
+    among_first_mixups = is_mixup & (np.cumsum(is_mixup) <= _FEWEST_MIXUPS)
+    cells = mistakes[(np.arange(len(mistakes)) < _RANKED) | among_first_mixups]
+    by = layout.normalize or "truth"
+    lines = {"truth": matrix.rows[cells], "predicted": matrix.columns[cells]}
+    axes = axes_of(matrix)[:: 1 if layout.rows == "truth" else -1]
+    columns = [[axis.names[line] for line in lines[axis.key]] for axis in axes]
+    columns.append(list(map(count, matrix.amounts[cells].tolist())))
+    columns.append(list(map(figure, cell_values(matrix, by)[cells].tolist())))
+    header = [*(axis.key for axis in axes), "count", f"share of {by}"]
+    blocks: list[Block] = [TextTable(header, list(zip(*columns, strict=True)), names=2)]
+    if by in lines and background in lines[by]:
+        blocks.append(_BACKGROUND_SHARE[by])
+    remark = f"largest confusions: {len(cells)} of {len(mistakes):,}"
+    return Section("matrix", _TITLE, blocks, remark)

@@ -16,6 +16,7 @@ class ClusterClassificationResult(ClusterResult):
 
     _on_one_machine = ClassificationResult
     task = ClassificationResult.task
+    _views = ClassificationResult._views
     _default_score = ClassificationResult._default_score
 
     positive: Key | None

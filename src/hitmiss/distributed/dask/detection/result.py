@@ -18,6 +18,7 @@ class ClusterDetectionResult(ClusterResult):
 
     _on_one_machine = DetectionResult
     task = DetectionResult.task
+    _views = DetectionResult._views
     _main_average = DetectionResult._main_average
     _default_score = DetectionResult._default_score
 

@@ -26,10 +26,9 @@ function examplesIn(isInCell) {
 
 function updateExamples() {
   const { cell } = state;
-  const [rows, columns] = [new Set(cell?.rows), new Set(cell?.columns)];
-  const isInCell = ({ row, column }) => rows.has(row) && columns.has(column);
-  const total = cellsAt(currentStop()).filter(isInCell).reduce((sum, { count }) => sum + count, 0);
-  const examples = examplesIn(isInCell);
+  const [inRow, inColumn] = [cell?.row ?? -1, cell?.column ?? -1].map(lineHolds);
+  const total = cell && cellAt(currentStop(), cell)?.count;
+  const examples = examplesIn(({ row, column }) => inRow(row) && inColumn(column));
   byId("cell-title").textContent = cell ? cellTitle(cell.names) : "Examples";
   byId("cell-count").textContent = exampleCount(examples, total);
   showExamples(byId("examples"), examples);
@@ -39,7 +38,7 @@ function exampleCount(examples, total) {
   const { hasExamples, weighted } = state.model;
   if (!total) return "Nothing is in this cell.";
   if (!hasExamples) return `${countText(total)} in this cell. This result holds counts, and no samples.`;
-  if (state.model.multilabel && state.cell.columns[0] === 3) {
+  if (state.model.multilabel && state.cell.column === 3) {
     return `${countText(total)} in this cell. Samples that rightly lack a label are not listed.`;
   }
   const order = examples.length > 1 && examples[0].score != null ? ", most confident first" : "";

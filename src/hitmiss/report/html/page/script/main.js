@@ -20,15 +20,12 @@ function chooseModel(position) {
 }
 
 function fitControls() {
-  const { labels, stops, multilabel } = state.model;
-  const limits = LIMITS.filter((_, at) => at === 0 || LIMITS[at - 1] < labels.length);
-  state.limit = Math.min(state.limit, limits.at(-1));
-  const options = limits.map((limit) =>
-    element("option", { value: limit }, limit < labels.length ? `${limit} most confused` : "all"),
-  );
+  const { folds, stops, multilabel } = state.model;
+  state.limit = Math.min(state.limit, folds.at(-1).limit);
+  const options = folds.map(({ limit, title }) => element("option", { value: limit }, title));
   byId("limit").replaceChildren(...options);
   for (const name of ["limit", "rows", "normalize"]) byId(name).value = state[name] ?? "";
-  byId("limit").parentElement.hidden = limits.length === 1;
+  byId("limit").parentElement.hidden = folds.length === 1;
   byId("rows").parentElement.hidden = multilabel;
   byId("threshold").hidden = stops.length === 1;
   byId("score").max = stops.length - 1;
@@ -92,9 +89,9 @@ for (const button of document.querySelectorAll(".problems button")) {
   };
 }
 
-for (const list of document.querySelectorAll("[data-changes]")) {
+for (const list of document.querySelectorAll("[data-list]")) {
   list.ontoggle = () => {
-    const examples = rowsOf(report.models[list.dataset.of].changes[list.dataset.changes]);
+    const examples = rowsOf(report.lists[list.dataset.list]);
     showExamples(list.lastElementChild, examples);
   };
 }

@@ -1,62 +1,66 @@
 // The confusion matrix. A cell's `row` is its truth and its `column` its prediction, whichever
 // way it is shown. With several labels per sample, they are the label and the outcome.
+// Python has folded and shaded it: this script only looks cells up.
 
-const LIMITS = [10, 20, 40, 100];
 const LARGEST_MISTAKES = 8;
 
 let shown = { rows: [], columns: [], cells: [] };
 
-const cellsAt = (stop) => (stop.rowsOfCells ??= rowsOf(stop.cells));
+const unpacked = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
 
-function isRight(row, column) {
-  return state.model.multilabel ? column === 0 || column === 3 : row === column;
+/** A stop's cells, and then those of each fold's others. `index` finds a cell's paint. */
+function paintedCells(stop) {
+  if (stop.painted) return stop.painted;
+  const right = unpacked(stop.paint.right);
+  const cells = [...rowsOf(stop.cells), ...rowsOf(stop.folded)];
+  cells.forEach((cell, index) => Object.assign(cell, { index, right: right[index] === 1 }));
+  return (stop.painted = new Map(cells.map((cell) => [`${cell.row} ${cell.column}`, cell])));
 }
 
-/** The most confused classes, and before them the chosen one and those it is mixed up with. */
-function classesToShow() {
-  const { model, chosenClass } = state;
-  const cells = model.multilabel ? [] : cellsAt(model.stops[model.start]);
-  const partners = cells
-    .filter(({ row, column }) => row === chosenClass || column === chosenClass)
-    .sort((a, b) => b.count - a.count)
-    .flatMap(({ row, column }) => [row, column]);
-  const ranked = new Set([chosenClass ?? -1, ...partners, ...model.mostConfused]);
-  const classes = [...ranked].filter((at) => at >= 0 && at < model.labels.length);
-  return classes.slice(0, state.limit).sort((a, b) => a - b);
+const cellsAt = (stop) => [...paintedCells(stop).values()].slice(0, stop.cells.count.length);
+const cellAt = (stop, { row, column }) => paintedCells(stop).get(`${row} ${column}`);
+
+/** Whether a row or a column counts a class: its own, or one that its fold leaves out. */
+function lineHolds(line) {
+  const { folds, labels } = state.model;
+  const fold = folds.find(({ others }) => others?.line === line);
+  const named = new Set(fold?.classes);
+  return (position) => (fold ? position < labels.length && !named.has(position) : position === line);
 }
 
-function axisOf(names, classes) {
+/** The most confused classes, or else the chosen one and those it is mixed up with. */
+function foldToShow() {
+  const { model, chosenClass, limit } = state;
+  const fold = model.folds.find((each) => each.limit === limit);
+  const classes = model.closeUps[chosenClass] ?? [];
+  if (classes.every((position) => fold.classes.includes(position))) return fold;
+  const note = `Showing ${classes.length} of ${countText(model.labels.length)} classes: ` +
+    "the chosen one and those it is most mixed up with. The other classes' cells are left out.";
+  return { classes, note };
+}
+
+function axisOf(names, { classes, others }) {
   const total = state.model.labels.length;
-  const axis = classes.map((at) => ({ name: names[at], members: [at] }));
-  if (classes.length < total && !state.model.multilabel) {
-    const included = new Set(classes);
-    const members = [...Array(total).keys()].filter((at) => !included.has(at));
-    const name = `(${countText(members.length)} ${members.length > 1 ? "others" : "other"})`;
-    axis.push({ name, members, extra: true });
-  }
-  if (names.length > total) axis.push({ name: names[total], members: [total], extra: true });
+  const axis = classes.map((line) => ({ name: names[line], line }));
+  if (others) axis.push({ ...others, extra: true });
+  if (names.length > total) axis.push({ name: names[total], line: total, extra: true });
   return axis;
 }
 
 function buildMatrix() {
   const { model } = state;
-  const classes = classesToShow();
-  const rows = axisOf(model.rowNames, classes);
+  const fold = foldToShow();
+  const rows = axisOf(model.rowNames, fold);
   const columns = model.multilabel
-    ? model.columnNames.map((name, at) => ({ name, members: [at] }))
-    : axisOf(model.columnNames, classes);
-  const cells = rows.map((row, at) =>
-    columns.map((column, across) => (row.extra && at === across ? null : makeCell(row, column))),
+    ? model.columnNames.map((name, line) => ({ name, line }))
+    : axisOf(model.columnNames, fold);
+  const cells = rows.map((row, y) =>
+    columns.map((column, x) => (row.extra && y === x ? null : makeCell(row, column))),
   );
   shown = { rows, columns, cells };
   layOutMatrix();
   markChosenCell();
-  const total = model.labels.length;
-  byId("left-out").textContent =
-    classes.length < total
-      ? `Showing ${classes.length} of ${countText(total)} classes: ` +
-        `${state.chosenClass === null ? "" : "the chosen one and "}the most confused.`
-      : "";
+  byId("left-out").textContent = fold.note;
   updateMatrix();
   widenForMatrix();
 }
@@ -69,12 +73,10 @@ function widenForMatrix() {
 }
 
 function makeCell(row, column) {
-  const cell = { rows: row.members, columns: column.members, names: [row.name, column.name] };
+  const cell = { row: row.line, column: column.line, names: [row.name, column.name] };
   const node = element("td", { tabindex: -1, onclick: () => chooseCell(cell) });
-  const right = !row.extra && !column.extra && isRight(cell.rows[0], cell.columns[0]);
-  const merged = cell.rows.length > 1 || cell.columns.length > 1;
-  if (!merged) Object.assign(node.dataset, { row: cell.rows[0], column: cell.columns[0] });
-  return { ...cell, right, merged, node };
+  Object.assign(node.dataset, { row: cell.row, column: cell.column });
+  return { ...cell, node };
 }
 
 function layOutMatrix() {
@@ -127,58 +129,28 @@ function sizeMatrix(rows, columns) {
 }
 
 function updateMatrix() {
-  const counts = shownCounts();
-  const totalOf = state.normalize ? totalsFor(counts) : () => 1;
-  const values = counts.map((line, y) => line.map((count, x) => count / totalOf(y, x)));
-  const cells = shown.cells.flatMap((line, y) => line.map((cell, x) => [cell, values[y][x]]));
-  const largest = (right) =>
-    cells.reduce((most, [cell, value]) => (cell?.right === right && !cell.merged && value > most ? value : most), 0);
-  // Mistakes have a scale of their own, or a good model's would all look alike.
-  const [darkestRight, darkestWrong] = [largest(true), Math.max(largest(false), largest(true) / 5)];
-  for (const [cell, value] of cells) {
-    if (cell) paintCell(cell, value, cell.right ? darkestRight : darkestWrong);
+  const stop = currentStop();
+  const { shade, share } = stop.paint[state.normalize || "counts"];
+  const [shades, shares] = [unpacked(shade), share === null ? null : unpacked(share)];
+  for (const cell of shown.cells.flat().filter(Boolean)) {
+    const filled = cellAt(stop, cell);
+    if (!filled) paintCell(cell, "", "");
+    else {
+      const text = shares ? report.shareTexts[shares[filled.index]] : countText(filled.count);
+      // The ceiling keeps the text readable.
+      paintCell(cell, text, `rgb(var(--${filled.right ? "right" : "wrong"}) / ${(4 + shades[filled.index]) / 50})`);
+    }
   }
   listMistakes();
 }
 
-function shownCounts() {
-  const [rowOf, columnOf] = [shown.rows, shown.columns].map(
-    (axis) => new Map(axis.flatMap((line, at) => line.members.map((member) => [member, at]))),
-  );
-  const counts = shown.rows.map(() => shown.columns.map(() => 0));
-  for (const { row, column, count } of cellsAt(currentStop())) {
-    if (rowOf.has(row)) counts[rowOf.get(row)][columnOf.get(column)] += count;
+function paintCell(cell, text, colour) {
+  if (text !== cell.text) {
+    setText(cell.node, text);
+    cell.node.title = `${cellTitle(cell.names)}: ${text || 0}`;
   }
-  return counts;
-}
-
-/** What a cell is a share of. A label's own 2×2 matrix lies in its row as TP, FN, FP, TN. */
-function totalsFor(counts) {
-  const sum = (values) => values.reduce((a, b) => a + b, 0);
-  const rowTotals = counts.map(sum);
-  if (state.model.multilabel) {
-    const partner = { truth: [1, 0, 3, 2], predicted: [2, 3, 0, 1] }[state.normalize];
-    return (y, x) => (partner ? counts[y][x] + counts[y][partner[x]] : rowTotals[y]);
-  }
-  const columnTotals = shown.columns.map((_, x) => sum(counts.map((line) => line[x])));
-  const total = sum(rowTotals);
-  const totals = { truth: (y) => rowTotals[y], predicted: (_, x) => columnTotals[x], all: () => total };
-  return totals[state.normalize];
-}
-
-function paintCell(cell, value, darkest) {
-  // The root keeps small counts visible, and the ceiling keeps the text readable.
-  const shade = value ? Math.round(4 + 31 * Math.sqrt(Math.min(1, value / darkest))) / 50 : 0;
-  if (!Object.is(value, cell.value)) {
-    const text = state.normalize ? shareText(value) : countText(value);
-    setText(cell.node, value === 0 ? "" : text);
-    cell.node.title = `${cellTitle(cell.names)}: ${text}`;
-  }
-  if (shade !== cell.shade) {
-    cell.node.style.backgroundColor = shade ? `rgb(var(--${cell.right ? "right" : "wrong"}) / ${shade})` : "";
-  }
-  cell.value = value;
-  cell.shade = shade;
+  if (colour !== cell.colour) cell.node.style.backgroundColor = colour;
+  Object.assign(cell, { text, colour });
 }
 
 function cellTitle([row, column]) {
@@ -199,13 +171,13 @@ function markChosenCell() {
 
 function singleCell(row, column) {
   const names = [state.model.rowNames[row], state.model.columnNames[column]];
-  return { rows: [row], columns: [column], names };
+  return { row, column, names };
 }
 
 function largestMistakes() {
   const stop = currentStop();
   return (stop.mistakes ??= cellsAt(stop)
-    .filter(({ row, column }) => !isRight(row, column))
+    .filter(({ right }) => !right)
     .sort((a, b) => b.count - a.count));
 }
 

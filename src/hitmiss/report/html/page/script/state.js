@@ -9,7 +9,6 @@ const state = {
   rows: report.rows,
   normalize: report.normalize,
   limit: 20,
-  // Lists of positions, since the classes that the matrix leaves out share a row and a column.
   cell: null,
   chosenClass: null,
   sortBy: null,
@@ -54,10 +53,3 @@ function countText(value) {
 }
 
 const rateText = (value) => (value === null ? "-" : value.toFixed(3));
-
-/** Rounding must not pass a rare mistake off as none. */
-function shareText(share) {
-  if (Number.isNaN(share)) return "-";
-  if (share > 0 && share < 0.01) return "<1%";
-  return share > 0.99 && share < 1 ? ">99%" : `${Math.round(share * 100)}%`;
-}

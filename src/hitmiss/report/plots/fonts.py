@@ -1,4 +1,4 @@
-"""Users' names as matplotlib text: never read as a formula, never drawn as empty boxes."""
+"""Text for matplotlib: never read as a formula, never drawn as empty boxes."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -28,8 +28,8 @@ _PREFERRED_FONTS = (
 )
 
 
-class Lettering:
-    """Finds fonts for the names that it is given, and remembers those that no font can draw."""
+class Fonts:
+    """Finds fonts for the text that it is given, and remembers what no font can draw."""
 
     def __init__(self) -> None:
         self._families: list[str] = list(rcParams["font.family"])
@@ -41,14 +41,19 @@ class Lettering:
         return {"fontfamily": list(self._families), "usetex": False, "parse_math": True}
 
     def name(self, label: object) -> str:
-        """A character that no font has is written as its code, so that names still differ."""
-        name = _shortened(printable(label))
-        lacking = {character for character in name if not self._can_draw(character)}
-        if lacking:
-            self._undrawable[str(label)] = None
-        text = "".join(ascii(each)[1:-1] if each in lacking else each for each in name)
+        """A class or a model, short enough for a tick or a legend."""
+        text = self.text(shortened(label))
         # Legends skip what starts with an underscore; a space of no width hides it from them.
-        return "\u200b" * text.startswith("_") + text.replace("$", r"\$")
+        return "\u200b" * text.startswith("_") + text
+
+    def text(self, words: str) -> str:
+        """A character that no font has is written as its code, so that names still differ."""
+        words = printable(words)
+        lacking = {character for character in words if not self._can_draw(character)}
+        if lacking:
+            self._undrawable[words] = None
+        text = "".join(ascii(each)[1:-1] if each in lacking else each for each in words)
+        return text.replace("$", r"\$")
 
     def notices(self) -> list[Notice]:
         message = (
@@ -69,8 +74,9 @@ class Lettering:
         return family is not None
 
 
-def _shortened(name: str) -> str:
+def shortened(label: object) -> str:
     """Long names often differ only at the end, so the middle goes."""
+    name = printable(label)
     return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 11]}…{name[-10:]}"
 
 

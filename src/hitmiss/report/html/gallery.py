@@ -5,20 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
-import numpy as np
-
-from hitmiss.base.arrays import Floats, running_total
-from hitmiss.base.coded import Key
 from hitmiss.base.errors import Notice, counted, sample
 from hitmiss.base.progress import track
-from hitmiss.base.sorting import stable_order
 from hitmiss.base.wording import printable
-from hitmiss.detection.inputs.scene import Scene
 from hitmiss.report.html.pictures import Absent, Pictures, crop_source, frame_source
-
-Box: TypeAlias = tuple[float, ...]
+from hitmiss.report.views.examples import Box, Example, Images, ImageView, Size
 
 _MARGIN = 1.6
 _SMALLEST_WINDOW = 0.08
@@ -36,11 +29,15 @@ _WHY_ABSENT = {
 
 @dataclass
 class _Frame:
-    image: Key
+    image: ImageView
+    index: int
+    """Among the truth's images."""
     position: int
-    size: tuple[float, float]
+    """Among the page's frames."""
+    size: Size
     windows: dict[Box, int] = field(default_factory=dict)
     """The square around each example, and how urgent its picture is: lowest first."""
+    objects: list[dict[str, Any]] | None = None
     source: str | None = None
     crops: dict[str, Any] = field(default_factory=dict)
     absent: str | None = None
@@ -50,29 +47,32 @@ class _Frame:
         return min(self.windows.values()), -len(self.windows)
 
 
-class Album:
+class Gallery:
     """Collects the frames of one truth, which the models of a comparison share."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-        self._frames: dict[Key, _Frame] = {}
-        folder = scene.image_folder
-        self._pictures = None if folder is None else Pictures(folder, scene.file_names)
-        self._position = {image: at for at, image in enumerate(scene.images)}
+    def __init__(self, images: Images) -> None:
+        self._images = images
+        self._frames: dict[int, _Frame] = {}
+        self._pictures = None if images.folder is None else Pictures(images.folder)
 
     @property
     def lacks_images(self) -> bool:
         return self._pictures is None and bool(self._frames)
 
-    def place(
-        self, image: Key, truth: Box | None, predicted: Box | None, urgency: int
-    ) -> tuple[int, Box, Box | None, Box | None]:
+    def place(self, example: Example, urgency: int) -> tuple[int, Box, Box | None, Box | None]:
         """An example's frame, the square to show of it, and its two boxes in the frame's pixels."""
-        if image not in self._frames:
-            self._frames[image] = _Frame(image, len(self._frames), self._size_of(image))
-        frame = self._frames[image]
-        truth, predicted = (box and self._in_pixels(box, frame) for box in (truth, predicted))
-        window = _window([box for box in (truth, predicted) if box], frame.size)
+        index = example.image
+        assert index is not None
+        if index not in self._frames:
+            image = self._images[index]
+            self._frames[index] = _Frame(image, index, len(self._frames), self._size_of(image))
+        frame = self._frames[index]
+        truth, predicted = (
+            shape and self._in_pixels(shape.bounds, frame)
+            for shape in (example.truth, example.predicted)
+        )
+        boxes = [box for box in (truth, predicted) if box] or [(0, 0, *frame.size)]
+        window = _window(boxes, frame.size)
         frame.windows[window] = min(urgency, frame.windows.get(window, urgency))
         return frame.position, window, truth, predicted
 
@@ -87,7 +87,7 @@ class Album:
                 if room > 0:
                     room -= self._add_picture(self._pictures, frame, side)
                 else:
-                    self._pictures.find(frame.image)
+                    self._pictures.find(frame.image.file)
                     frame.absent = "omitted"
             except Absent as absent:
                 frame.absent = absent.why
@@ -96,7 +96,7 @@ class Album:
         objects_each = _MOST_OBJECTS // max(1, len(self._frames))
         return [
             {
-                "name": self._name(frame),
+                "name": printable(frame.image.name),
                 "size": frame.size,
                 "objects": self._objects(frame, objects_each),
                 "source": frame.source,
@@ -109,7 +109,7 @@ class Album:
     def notices(self) -> Iterator[Notice]:
         names = defaultdict(list)
         for frame in self._frames.values():
-            names[frame.absent].append(self._name(frame))
+            names[frame.absent].append(printable(frame.image.name))
         for why, text in _WHY_ABSENT.items():
             if names[why]:
                 yield Notice(
@@ -127,7 +127,7 @@ class Album:
 
     def _add_picture(self, pictures: Pictures, frame: _Frame, side: int) -> int:
         """Small objects in a large image also get a crop from the original. Returns the bytes."""
-        image = pictures.open(frame.image, frame.size)
+        image = pictures.open(frame.image.file, frame.size)
         frame.source = frame_source(image, side)
         if max(image.size) > 1.5 * side:
             blurred = _CROP_PIXELS / side * max(frame.size)
@@ -138,51 +138,35 @@ class Album:
                     frame.crops[",".join(map(str, window))] = {"box": box, "source": source}
         return len(frame.source) + sum(len(crop["source"]) + 80 for crop in frame.crops.values())
 
-    def _name(self, frame: _Frame) -> str:
-        return printable(self._scene.file_names.get(frame.image, frame.image))
-
-    def _size_of(self, image: Key) -> tuple[float, float]:
+    def _size_of(self, image: ImageView) -> Size:
         """As annotated, else as in the file, else whatever holds every box."""
-        size = self._scene.sizes.get(image) or (self._pictures and self._pictures.size(image))
+        size = image.size or (self._pictures and self._pictures.size(image.file))
         if size and min(size) > 0:
             return float(size[0]), float(size[1])
-        return self._extent if self._scene.in_pixels else _UNKNOWN_SIZE
+        return self._extent if self._images.in_pixels else _UNKNOWN_SIZE
 
     @cached_property
-    def _extent(self) -> tuple[float, float]:
-        sides = (self._scene.truths, self._scene.predictions)
-        corners = np.vstack([side.shapes.bounds()[:, 2:] for side in sides])
-        width, height = corners.max(axis=0, initial=1).tolist()
-        return width, height
+    def _extent(self) -> Size:
+        return self._images.extent()
 
     def _in_pixels(self, box: Box, frame: _Frame) -> Box:
-        scale = (1.0, 1.0) if self._scene.in_pixels else frame.size
+        scale = (1.0, 1.0) if self._images.in_pixels else frame.size
         places = 1 if max(frame.size) > 10 else 4
-        return tuple(round(value * scale[at % 2], places) for at, value in enumerate(box))
+        return tuple(round(value * scale[index % 2], places) for index, value in enumerate(box))
 
     def _objects(self, frame: _Frame, most: int) -> list[dict[str, Any]]:
         """All of an image's true objects, or none: a part would pass for the whole."""
-        order, starts, corners = self._truths_by_image
-        position = self._position[frame.image]
-        rows = order[starts[position] : starts[position + 1]]
-        if len(rows) > max(most, 5):
-            return []
-        labels = [self._scene.labels[at] for at in self._scene.truths.label[rows]]
-        return [
-            {"box": self._in_pixels(box, frame), "label": printable(label)}
-            for box, label in zip(corners[rows].tolist(), labels, strict=True)
-        ]
-
-    @cached_property
-    def _truths_by_image(self) -> tuple[Any, Any, Floats]:
-        truths = self._scene.truths
-        starts = running_total(np.bincount(truths.image, minlength=len(self._scene.images)))
-        return stable_order(truths.image), starts, truths.shapes.bounds()
+        if frame.objects is None:
+            frame.objects = [
+                {"box": self._in_pixels(shape.bounds, frame), "label": printable(shape.label)}
+                for shape in self._images.truths(frame.index, max(most, 5))
+            ]
+        return frame.objects
 
 
-def _window(boxes: list[Box], size: tuple[float, float]) -> Box:
+def _window(boxes: list[Box], size: Size) -> Box:
     """A square of whole pixels around the boxes, (x, y, side), inside the frame where it fits."""
-    spans = [[box[at] for box in boxes for at in (axis, axis + 2)] for axis in (0, 1)]
+    spans = [[box[side] for box in boxes for side in (axis, axis + 2)] for axis in (0, 1)]
     longest = max(max(span) - min(span) for span in spans)
     side = max(longest, min(max(_MARGIN * longest, _SMALLEST_WINDOW * max(size)), max(size)))
     starts = [
@@ -194,7 +178,7 @@ def _window(boxes: list[Box], size: tuple[float, float]) -> Box:
     return (*map(math.floor, starts), math.ceil(side) + 1)
 
 
-def _inside(window: Box, size: tuple[float, float]) -> Box | None:
+def _inside(window: Box, size: Size) -> Box | None:
     x, y, side = window
     box = (max(x, 0), max(y, 0), min(x + side, size[0]), min(y + side, size[1]))
     return box if box[0] < box[2] and box[1] < box[3] else None

@@ -1,0 +1,55 @@
+"""The tables that flags such as `--cell` add to a report, as its sections."""
+
+from collections.abc import Iterator, Mapping
+
+from hitmiss.base.wording import figure, is_undefined, metric_title
+from hitmiss.report.table import Table, listing
+from hitmiss.report.views.sections import Block, Section, TextTable
+
+_EXAMPLES = 20
+
+
+def answer_sections(answers: Mapping[str, Table], beta: float) -> Iterator[Section]:
+    if "examples" in answers:
+        yield _examples_section(answers["examples"])
+    if "groups" in answers:
+        yield Section("groups", "Groups", listing(answers["groups"], None, beta))
+    if "intervals" in answers:
+        yield _intervals_section(answers["intervals"], beta)
+
+
+def _examples_section(examples: Table) -> Section:
+    empty = {name for name in examples.columns if all(map(_is_blank, examples[name].tolist()))}
+    blocks: list[Block] = []
+    if len(examples):
+        # The cell says the classes, and a file name says more than an id.
+        hidden = {"truth", "predicted", *empty}
+        if "file_name" in examples.columns:
+            hidden.add("image" if all(examples["file_name"]) else "file_name")
+        shown = {name: examples[name] for name in examples.columns if name not in hidden}
+        blocks = listing(Table(shown), _EXAMPLES)
+    if len(examples) > _EXAMPLES:
+        blocks.append("--csv and --json hold them all.")
+    order = "" if "score" in empty else "most confident first"
+    return Section("examples", f"In this cell: {len(examples):,}", blocks, order)
+
+
+def _is_blank(value: object) -> bool:
+    return all(map(is_undefined, value if isinstance(value, list) else [value]))
+
+
+def _intervals_section(intervals: Table, beta: float) -> Section:
+    by_class: dict[object, dict[str, str]] = {}
+    overall = []
+    for row in intervals:
+        title, bounds = metric_title(row["metric"], beta), (row["low"], row["high"])
+        if row["class"] is None:
+            overall.append([title, *map(figure, (row["value"], *bounds))])
+        else:
+            by_class.setdefault(row["class"], {})[title] = " ".join(map(figure, bounds))
+    blocks: list[Block] = [TextTable(["", "value", "low", "high"], overall)]
+    if by_class:
+        header = ["class", *next(iter(by_class.values()))]
+        rows = [[str(label), *bounds.values()] for label, bounds in by_class.items()]
+        blocks += ["Low and high for each class:", TextTable(header, rows)]
+    return Section("intervals", "95% bootstrap intervals", blocks)

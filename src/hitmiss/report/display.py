@@ -1,0 +1,85 @@
+"""How an object that users hold is shown: it builds views, and hands them to a report.
+
+The reports load on first use, since their libraries are slow to import.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from hitmiss.report.views.charts import CurveView, Reliability
+from hitmiss.report.views.matrix import Layout, MatrixView
+from hitmiss.report.views.model import ReportView
+from hitmiss.report.views.sections import Section
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Printable(ABC):
+    """Prints as tables in a terminal and in a notebook."""
+
+    @abstractmethod
+    def _printed(self) -> Sequence[Section]: ...
+
+    def __str__(self) -> str:
+        from hitmiss.report.terminal import as_text
+
+        return as_text(self._printed())
+
+    def _repr_html_(self) -> str:
+        from hitmiss.report.notebook import as_html
+
+        return as_html(self._printed())
+
+
+class Plottable(Printable):
+    """Also draws itself with matplotlib."""
+
+    @abstractmethod
+    def _view(self) -> ReportView | MatrixView | CurveView | Reliability: ...
+
+    def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        """Draw with matplotlib. Curves that are drawn on one `ax` overlay.
+
+        Args:
+            ax: The axes to draw on. By default those of a new figure.
+            **options: Any of these keywords.
+
+                - `kind`: which plot of a result, a comparison or a curve, such as "pr" or
+                  "errors". A wrong one gets the list of all.
+                - `normalize`: show a matrix as shares of each "truth" class, of each "predicted"
+                  class, or of "all".
+                - `rows`: whether a matrix's rows are the "truth" or the "predicted" classes.
+                - `max_classes`: how many classes to show at most. The plot says what it left out.
+                - `label`: a curve's name in the legend.
+
+        Returns:
+            The axes. `ax.figure.savefig("plot.png")` saves the plot.
+        """
+        from hitmiss.report.plots import plot
+
+        return plot(self._view(), ax, options)
+
+
+class Reportable(Plottable):
+    """Also writes the HTML report."""
+
+    @abstractmethod
+    def _view(self) -> ReportView: ...
+
+    def to_html(
+        self, path: str | PathLike[str], *, rows: str = "truth", normalize: str | None = None
+    ) -> None:
+        """Write the report as one file that opens offline.
+
+        Args:
+            path: The file to write. An earlier one is replaced only once the new one is whole.
+            rows: Whether the matrix opens with the "truth" or the "predicted" classes as rows.
+            normalize: Open the matrix as shares of each "truth" class, of each "predicted" class,
+                or of "all". By default it shows counts.
+        """
+        from hitmiss.report.html import save_html
+
+        save_html(self._view(), path, Layout(rows, normalize))

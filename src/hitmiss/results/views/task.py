@@ -1,0 +1,156 @@
+"""What a task says in its reports. It reads the JSON document, so the two cannot disagree."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import ClassVar
+
+from hitmiss.base.errors import Notice
+from hitmiss.base.wording import count, figure, metric_title
+from hitmiss.report.table import Table, listing
+from hitmiss.report.views.matrix import MatrixView
+from hitmiss.report.views.model import Term, Tile
+from hitmiss.report.views.sections import Figures, Section, TextTable
+from hitmiss.results.document import AVERAGES, Document
+from hitmiss.results.views.glossary import common_terms
+
+COUNT_KEYS = ("support", "tp", "fp", "fn", "tn", "negatives")
+
+
+class TaskViews(ABC):
+    """A task fills in the first part, from the pieces in the second."""
+
+    title: ClassVar[str]
+    """Of the HTML page."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.settings, self.summary = document["settings"], document["summary"]
+
+    @abstractmethod
+    def opening(self) -> str:
+        """The printed report's first line: the task, and how much was evaluated."""
+
+    @abstractmethod
+    def truth_size(self) -> str:
+        """The page's first line, which holds for every model of a comparison."""
+
+    def facts(self) -> list[str]:
+        """Further lines of every heading: how the input was read, and the options in use."""
+        return []
+
+    @abstractmethod
+    def sections(self, matrix: MatrixView, details: bool) -> Iterable[Section]:
+        """The printed report below its heading."""
+
+    @abstractmethod
+    def tiles(self) -> Iterable[Tile]:
+        """The headline figures of the page."""
+
+    def terms(self) -> dict[str, Term]:
+        """The glossary by metric. The page's class table has the metrics that have a term."""
+        return common_terms(self.settings["beta"])
+
+    def average_metrics(self, average: str) -> Mapping[str, float | None]:
+        """The task's own class metrics, such as `ap`, in the row of one of the `AVERAGES`."""
+        return {}
+
+    def headline_class(self) -> int | None:
+        """The class whose rates stand for the whole model, if it is no average."""
+        return None
+
+    def conditions(self) -> list[str]:
+        """What the counts depend on besides the threshold, such as "IoU ≥ 0.5"."""
+        return []
+
+    def ap_rule(self) -> str:
+        """How AP is worked out, for a task with scores."""
+        return str(self.settings.get("ap_rule", ""))
+
+    def all_figures(self) -> Mapping[str, float | None]:
+        """Every figure of the whole model, by key."""
+        return {**self.summary, **{key: self.document[key] for key in ("accuracy", "error_rate")}}
+
+    # The pieces.
+
+    def setting(self) -> str:
+        """Such as "score ≥ 0.25, IoU ≥ 0.5". Empty where nothing applies."""
+        return ", ".join(filter(None, [self.threshold(), *self.conditions()]))
+
+    def threshold(self) -> str:
+        """Such as "score ≥ 0.25". Empty where no threshold applies."""
+        if (text := self.settings["score_text"]) is not None:
+            return f"score ≥ {text}"
+        return "a threshold per class" if self._has_threshold_per_class else ""
+
+    def title_of(self, key: str) -> str:
+        return metric_title(key, self.settings["beta"])
+
+    def figures(self, values: Mapping[str, float | None]) -> Figures:
+        return Figures({self.title_of(key): figure(value) for key, value in values.items()})
+
+    def rate_tiles(self, rates: Document, whose: str) -> Iterator[Tile]:
+        if self.settings["score_text"]:
+            whose += ", " + self.threshold().replace(" ", "\N{NO-BREAK SPACE}")
+        for key in ("precision", "recall", "f_score"):
+            yield Tile(self.title_of(key).capitalize(), figure(rates[key]), whose)
+
+    def summary_averages(self, average: str, keys: Sequence[str]) -> dict[str, float | None]:
+        """For a summary in which `ap` is the macro average, and `ap_micro` another."""
+        suffix = "" if average == "macro" else f"_{average}"
+        return {key: self.summary[key + suffix] for key in keys if key + suffix in self.summary}
+
+    def class_table(self, keys: Sequence[str]) -> TextTable:
+        """Each class, and then the averages, in these columns of the document's `classes`."""
+        keys = ["threshold_text"] * self._has_threshold_per_class + list(keys)
+        averages = [
+            {**self.document[name], **self.average_metrics(name), "name": f"({name})"}
+            for name in AVERAGES
+        ]
+        classes, totals = (
+            [[row["name"], *(_class_cell(row, key) for key in keys)] for row in rows]
+            for rows in (self.document["classes"], averages)
+        )
+        header = ["class", *(self.title_of(key.removesuffix("_text")) for key in keys)]
+        return TextTable(header, classes, totals=totals)
+
+    def best_threshold_section(self) -> Iterator[Section]:
+        if (best := self.document["best_threshold"]) is None:
+            return
+        f_name, remark = self.title_of("f_score"), "the threshold in use"
+        if self.settings["score"] != best["score"]:
+            remark = f"in use: {in_ascii(self.threshold()) or 'the given labels'}"
+        text = (
+            f"There, precision is {figure(best['precision'])}, recall {figure(best['recall'])} "
+            f"and {f_name} {figure(best['f_score'])}."
+        )
+        title = f"Best {f_name} at score >= {best['score_text']}"
+        yield Section("best_threshold", title, [text], remark)
+
+    def calibration_section(self, setting: str = "") -> Iterator[Section]:
+        if calibration := self.document.get("calibration"):
+            error = f"expected calibration error {figure(calibration['ece'])}"
+            filled = [row for row in calibration["bins"] if row["count"]]
+            blocks = listing(Table._from_rows(filled)) if filled else []
+            remark = f"{in_ascii(setting)}; {error}" if setting else error
+            yield Section("calibration", "Calibration", blocks, remark)
+
+    @property
+    def _has_threshold_per_class(self) -> bool:
+        return any("threshold_text" in row for row in self.document["classes"][:1])
+
+
+def warning_section(warnings: Iterable[Notice]) -> Section:
+    return Section("warnings", "", [f"warning [{one.code}]: {one.message}" for one in warnings])
+
+
+def in_ascii(setting: str) -> str:
+    """For the printed report, since not every console can show the sign."""
+    return setting.replace("≥", ">=")
+
+
+def _class_cell(row: Document, key: str) -> str:
+    if key not in row:
+        return ""
+    if key == "threshold_text":
+        return str(row[key])
+    return count(row[key]) if key in COUNT_KEYS else figure(row[key])
