@@ -207,6 +207,8 @@ def test_spellings_of_one_class():
     result = evaluate(["caf\u00e9", "cafe\u0301", "tea"], ["cafe\u0301", "caf\u00e9", "tea"])
     assert (result.labels, result.confusion().accuracy) == (["caf\u00e9", "tea"], 1)
     assert codes(evaluate(["cat", "Cat", "dog"], ["cat", "cat", "dog"])) == ["class-spelling"]
+    lists = evaluate(["caf\u00e9 7", "Tea"], ["cafe\u0301", "tea"], label_separator=" ")
+    assert (lists.labels, codes(lists)) == ([7, "Tea", "caf\u00e9", "tea"], ["class-spelling"])
 
 
 def test_slices_and_groups_find_samples_by_file_name():

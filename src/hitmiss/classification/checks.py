@@ -51,9 +51,7 @@ def require_positive(samples: SingleLabel) -> None:
 
 def label_notices(truth: Coded, predicted: Coded | None) -> list[Notice]:
     notices = _list_notices({*truth.values, *(predicted.values if predicted else ())})
-    notices += spelling_notices(
-        truth.values, "The truth", f"To merge them, use {option('class_map')}."
-    )
+    notices += _spelling_notices(truth.values)
     notices += mark_notices(truth, predicted)
     if predicted is None:
         return notices
@@ -123,7 +121,7 @@ def score_notices(samples: SingleLabel) -> list[Notice]:
 
 
 def multi_label_notices(samples: Samples) -> list[Notice]:
-    notices = _range_notices(samples)
+    notices = [*_range_notices(samples), *_spelling_notices(samples.labels)]
     if len(samples) >= _TELLING_ROWS and (samples.truth.sum(axis=1) == 1).all():
         message = (
             "Every sample has exactly one true label, yet a column per class is judged as "
@@ -163,6 +161,10 @@ def mark_notices(truth: Coded, predicted: Coded | None) -> list[Notice]:
         f"add {option('ignore_label', min(marks))}."
     )
     return [Notice("ignore-label", message)]
+
+
+def _spelling_notices(classes: Sequence[Key]) -> tuple[Notice, ...]:
+    return spelling_notices(classes, "The input", f"To merge them, use {option('class_map')}.")
 
 
 def _list_notices(labels: set[Key]) -> list[Notice]:

@@ -186,14 +186,14 @@ def _as_label_sets(columns: SampleColumns, declared: Declared, separator: str) -
     if not lists:
         return columns
     classes = _classes_of_lists(
-        columns, declared, [encode(keys, side) for side, keys in used.items()]
+        columns, declared, [encode(list(keys), side) for side, keys in used.items()]
     )
     position = {key: index for index, key in enumerate(classes)}
     flags: dict[str, Any] = {}
     for side, listed in lists.items():
         if unknown := used[side] - position.keys():
             raise InputError(
-                f"The {side} label {min(unknown, key=str)!r} is not among the classes: "
+                f"The label {min(unknown, key=str)!r} is not among the classes: "
                 f"{sample(classes, 10)}. List every class."
             )
         of_cell = np.zeros((len(listed), len(classes)), bool)

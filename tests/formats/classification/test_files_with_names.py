@@ -112,6 +112,7 @@ def test_a_file_and_its_label_on_each_line(write, line, title):
         ("b.jpg;0,75\na.jpg;0,25", {"y_score": [0.25, 0.75]}),
         ("b.jpg 0.25 0.75\na.jpg 1 0", {"y_score": [[1, 0], [0.25, 0.75]]}),
         ("b.jpg,0.25,0.75\na.jpg,1,0", {"y_score": [[1, 0], [0.25, 0.75]]}),
+        ('"b.jpg","0.25","0.75"\n"a.jpg","1","0"', {"y_score": [[1, 0], [0.25, 0.75]]}),
         ("b.jpg;0,25;0,75\na.jpg;1;0", {"y_score": [[1, 0], [0.25, 0.75]]}),
         ("b.jpg 1 0.75\na.jpg 1 0.5", {"y_pred": [1, 1], "confidence": [0.5, 0.75]}),
     ],
@@ -126,6 +127,8 @@ def test_scores_after_the_file(write, predictions, expected):
     [
         ("a.jpg 0\nb.jpg", "line 2: 'b.jpg' must be a file name and then its label"),
         ("0 a.jpg\n1 b.jpg", "line 1: .* must be a file name and then its label"),
+        ("a.jpg 0.5 0.5\nb.jpg n/a 0.5\nc.jpg 0.1 0.9", "line 2: 'n/a' is not a number"),
+        ("a.jpg 1 0.5\nb.jpg 0 n/a\nc.jpg 1 0.9", "line 2: does not end in"),
         ("a.jpg 3 1\nb.jpg 2 0", 'label_separator=" "'),
         ("a.jpg 0 0.25\nb.jpg 1 0.75", "line 1: does not end in the predicted class's score"),
         ("a.jpg 0\n./a.jpg 1\nb.jpg 1", "line 2: the id './a.jpg' came before"),

@@ -9,6 +9,7 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints, first_row
 from hitmiss.base.coded import Coded, Key, Place
 from hitmiss.base.errors import InputError, Notice
+from hitmiss.base.spellings import plain_text
 from hitmiss.formats.tables.cells import key_of
 
 Labels: TypeAlias = Coded | Flags
@@ -93,7 +94,7 @@ def split_labels(cell: Key, separator: str) -> list[Key]:
     >>> split_labels("cat, 2", ","), split_labels("['a', 'b']", ","), split_labels("", " ")
     (['cat', 2], ['a', 'b'], [])
     """
-    text = str(cell).strip()
+    text = plain_text(str(cell))
     is_printed = text[:1] + text[-1:] in ("[]", "{}")
     parts = (text[1:-1] if is_printed else text).split(None if separator == " " else separator)
     marks = " ,'\"" if is_printed else " "

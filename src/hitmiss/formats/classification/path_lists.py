@@ -79,7 +79,7 @@ def path_side(
         side = SampleFile(origin=origin, rows=len(values), labels=encode(values, origin.name))
     elif truth is not None and _end_in_confidence(values, truth):
         side = _with_confidence(values, origin, truth)
-    elif are_rows_of_numbers(values[:HEAD_ROWS]):
+    elif _are_mostly_rows_of_numbers(values[:HEAD_ROWS]):
         side = side_of_numbers(
             _numbers_after_paths(values, origin), origin, truth, options.expects_scores
         )
@@ -88,15 +88,21 @@ def path_side(
     return replace(side, ids=np.array(paths, object))
 
 
+def _are_mostly_rows_of_numbers(head: Sequence[str]) -> bool:
+    """One damaged number must give an error, and not turn every row into a label."""
+    sound = list(filter(is_numeric, head))
+    return 2 * len(sound) > len(head) and are_rows_of_numbers(sound)
+
+
 def _end_in_confidence(values: Sequence[str], truth: SampleFile) -> bool:
     """As in `cat 0.93`, where a score follows one of the truth's labels or a class number."""
     known = set(truth.classes)
     head = [_LABEL_AND_NUMBER.fullmatch(value) for value in values[:HEAD_ROWS]]
-    if not all(head) or not known.isdisjoint(map(key_of, values[:HEAD_ROWS])):
+    if 2 * head.count(None) >= len(head) or not known.isdisjoint(map(key_of, values[:HEAD_ROWS])):
         return False
     labels, numbers = zip(*(found.groups() for found in head if found), strict=True)
     are_labels = all(label.isdecimal() or not is_numeric(label) for label in labels)
-    is_decimal_comma = all(map(DECIMAL_COMMA.fullmatch, values[:HEAD_ROWS]))
+    is_decimal_comma = all(DECIMAL_COMMA.fullmatch(found[0]) for found in head if found)
     return are_labels and not is_decimal_comma and any(map(is_fraction, numbers))
 
 
@@ -117,7 +123,7 @@ def _with_confidence(values: Sequence[str], origin: Origin, truth: SampleFile) -
 def _numbers_after_paths(values: Sequence[str], origin: Origin) -> Floats:
     # Where anything else parts the numbers, a comma is a decimal comma.
     separator = _NO_COMMA if _NO_COMMA.search(values[0]) else ANY_SEPARATOR
-    rows = [separator.split(value) for value in values]
+    rows = [separator.split(value.replace('"', "")) for value in values]
     width = len(rows[0])
     uneven = next((row for row, cells in enumerate(rows) if len(cells) != width), None)
     if uneven is None:
@@ -157,4 +163,4 @@ def _has_further_cells(line: PathLine) -> bool:
     """Other than numbers, which are scores."""
     if not line.mark or line.value[:1] == line.value[-1:] == '"':
         return False
-    return not all(map(is_number, line.value.split(line.mark)[1:]))
+    return not all(is_number(cell.strip('" ')) for cell in line.value.split(line.mark)[1:])
