@@ -1,5 +1,6 @@
 """The one error and the one warning that users meet, and help with wording them."""
 
+import sys
 import warnings
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -29,8 +30,12 @@ class Notice:
 
 def announce(notices: Iterable[Notice]) -> None:
     """Warn the caller of a public function, who may never look at `result.warnings`."""
+    # Public functions call each other, and a warning should point at the user's own line.
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("hitmiss."):
+        frame, level = frame.f_back, level + 1
     for notice in notices:
-        warnings.warn(f"[{notice.code}] {notice.message}", InputWarning, stacklevel=3)
+        warnings.warn(f"[{notice.code}] {notice.message}", InputWarning, stacklevel=level)
 
 
 def require_choice(option: str, value: object, choices: Collection[str]) -> None:

@@ -1,53 +1,49 @@
 """A detector's evaluation, fed batch by batch."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
-from typing import Any, NamedTuple, Self
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, running_total
-from hitmiss.base.coded import Coded, Key, keys_at, sort_keys
-from hitmiss.base.errors import InputError, Notice, announce, counted, require_choice, sample
-from hitmiss.detection.inputs.batches import (
-    PREDICTION_ROW,
-    TRUTH_ROW,
-    Batch,
-    end_to_end,
-    read_batch,
-)
+from hitmiss.base.coded import Key, keys_at, sort_keys
+from hitmiss.base.errors import InputError, Notice, counted, require_choice, sample
+from hitmiss.detection.evaluate import checked_offset, evaluate_detection, read_truth
+from hitmiss.detection.inputs.batches import ImagePair, read_batch, read_predicted_batch
+from hitmiss.detection.inputs.boxes import Boxes
 from hitmiss.detection.inputs.checks import check_columns
-from hitmiss.detection.inputs.diagnosis import diagnose
-from hitmiss.detection.inputs.join import join
-from hitmiss.detection.inputs.scene import Scene
+from hitmiss.detection.inputs.federated import for_protocol
+from hitmiss.detection.inputs.geometries import Sigmas, checked_sigmas, in_geometry
+from hitmiss.detection.inputs.memory.rows import PackedImage, RowReader, SideFacts, row_type
+from hitmiss.detection.inputs.memory.side import PackedSide
+from hitmiss.detection.inputs.seen_images import seen_images, unseen_notice, without_images
+from hitmiss.detection.inputs.stored_truth import are_same, from_plain, to_plain
 from hitmiss.detection.protocols.options import DEFAULT_CAP, make_protocol
-from hitmiss.detection.protocols.rules import SizeRange
-from hitmiss.detection.result import DEFAULT_SCORE, DetectionResult, evaluate_scene
+from hitmiss.detection.protocols.rules import Protocol, SizeRange
+from hitmiss.detection.result import DEFAULT_SCORE, DetectionResult
 from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.formats.detection.images import parse_size
 from hitmiss.formats.names import read_names
-from hitmiss.formats.options import Names
-from hitmiss.formats.origin import Origin
-from hitmiss.geometry.boxes import UprightBoxes
-from hitmiss.geometry.layouts import BOX_FORMATS
+from hitmiss.formats.options import Names, PathLike
+from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT
 from hitmiss.metrics.rates import checked_beta
-from hitmiss.results.accumulator import Accumulator
+from hitmiss.results.accumulator import Accumulator, showing_call
 from hitmiss.results.result import Score, plain_score
 
-
-class _Image(NamedTuple):
-    """Packed rows. As bytes they cost little per image, and compare in one step."""
-
-    truths: bytes
-    predictions: bytes
+_SIDES = ("targets", "predictions")
 
 
 class DetectionAccumulator(Accumulator):
     """Collects a detector's batches, and evaluates them as `evaluate_detection` would.
 
     Args:
-        box_format: How both sides write a box, as for `Boxes`.
+        truth: The whole truth, from `read_truth` or as anything that it reads. `update` then
+            takes predictions alone, and the images that it has seen are evaluated.
+        box_format: How the dicts of both sides write a box, as for `Boxes`.
         names: Class id to name, a list of names for the ids 0, 1, 2..., or a file of them.
+        images: The folder of images, for their sizes and for pictures in reports. The images'
+            ids must be their file names, unless `truth` has those.
 
     The other keywords are those of `evaluate_detection`.
 
@@ -61,10 +57,14 @@ class DetectionAccumulator(Accumulator):
     """
 
     _task = "detection"
+    _state_version = 2
 
     def __init__(
         self,
         *,
+        truth: Any = None,
+        geometry: str | None = None,
+        sigmas: Sigmas | None = None,
         box_format: str = "xyxy",
         names: Names | None = None,
         protocol: str = "coco",
@@ -72,183 +72,252 @@ class DetectionAccumulator(Accumulator):
         max_detections: int | None = DEFAULT_CAP,
         iou_thresholds: Sequence[float] | None = None,
         size_ranges: Mapping[str, SizeRange] | None = None,
+        min_size: float | None = None,
         score: Score = DEFAULT_SCORE,
         beta: float = 1.0,
+        class_offset: int | None = None,
+        images: PathLike | None = None,
+        image_size: tuple[float, float] | str | None = None,
     ) -> None:
-        require_choice("box_format", box_format, BOX_FORMATS)
-        rules = make_protocol(protocol, iou, max_detections, iou_thresholds, size_ranges)
-        self._protocol = rules
+        require_choice("box_format", box_format, NUMBERS_IN_LAYOUT)
+        rules = make_protocol(
+            protocol,
+            iou,
+            max_detections,
+            iou_thresholds,
+            size_ranges,
+            geometry=geometry,
+            min_size=min_size,
+        )
+        _require_supported(rules, has_truth=truth is not None)
+        if images is not None and not Path(images).is_dir():
+            raise InputError(f"images must be a folder, and there is none at {images}.")
+        cap = rules.max_detections or max_detections
         self._options = {
+            "geometry": rules.geometry,
+            "sigmas": None if sigmas is None else checked_sigmas(sigmas),
             "box_format": box_format,
             "names": None if names is None else read_names(names),
             "protocol": protocol,
             "iou": rules.iou,
-            "max_detections": None if max_detections is None else int(max_detections),
+            "max_detections": None if cap is None else int(cap),
             "iou_thresholds": None if iou_thresholds is None else rules.ap_ious,
             "size_ranges": None if size_ranges is None else dict(rules.named_sizes),
+            "min_size": None if min_size is None else float(min_size),
             "score": plain_score(score),
             "beta": checked_beta(beta),
+            "class_offset": checked_offset(class_offset),
+            "image_size": None if image_size is None else parse_size(image_size),
         }
+        # These two change no figure, so states that differ in them still merge.
+        self._chosen_geometry = geometry
+        self._image_folder = None if images is None else str(Path(images).absolute())
+        self._truth: ObjectColumns | None = None
+        if truth is not None:
+            read = read_truth(truth, geometry=rules.geometry, names=names, images=images)
+            self._truth = read._columns
         self.reset()
+        # A truth that lacks what is needed is refused now, and not after an epoch.
+        true, found = self._columns()
+        for_protocol(in_geometry(true, found, rules.geometry, sigmas)[0], rules)
 
     def reset(self) -> None:
-        """Forget every image, and keep the options."""
-        self._images: dict[Key, _Image] = {}
+        """Forget every image, and keep the options and the truth."""
+        self._sides = PackedSide(predictions=False), PackedSide(predictions=True)
         self._codes: dict[Key, int] = {}
         self._has_ids = False
         self._disputed: set[Key] = set()
 
-    def update(
-        self, *, targets: Iterable[Mapping[str, Any]], predictions: Iterable[Mapping[str, Any]]
-    ) -> None:
+    @showing_call("update(targets=target, predictions=preds)")
+    def update(self, *, targets: Any = None, predictions: Any) -> None:
         """Add a batch, copying what is needed. A batch that is refused changes nothing.
 
+        Each side is a list with an item for each image, or a dict from image id to that item.
+        An item is a dict, or an object of Hugging Face, Ultralytics or supervision.
+
         Args:
-            targets: For each image `boxes` (N, 4) and `labels` (N,); optionally `image_id`,
-                and `iscrowd`, `difficult` and `area`, each (N,).
-            predictions: For the same images `boxes` (M, 4), `labels` (M,) and `scores` (M,).
+            targets: For each image `boxes` (N, 4) and `labels` (N,); `masks` or `keypoints` for
+                those geometries; optionally `image_id`, and `iscrowd`, `difficult` and `area`,
+                each (N,). Left out if the accumulator has its `truth`.
+            predictions: For the same images `boxes` (M, 4), `labels` (M,) and `scores` (M,), and
+                `masks` or `keypoints`.
         """
-        batch = read_batch(targets, predictions)
-        self._require_named(batch)
-        self._add(batch)
+        if (targets is None) == (self._truth is None):
+            raise InputError(
+                "Give the truth once: to each update(targets=, predictions=), or as a whole to "
+                "DetectionAccumulator(truth=)."
+            )
+        codes = dict(self._codes)
+        true, found = (self._reader(side, codes) for side in range(2))
+        if self._truth is None:
+            batch = list(read_batch(targets, predictions, (true, found)))
+        else:
+            batch = list(read_predicted_batch(predictions, found))
+            if not self._has_ids:
+                # The first batch shows a wrong kind of id. To ask for each would cost too much.
+                seen_images(self._truth, [pair.key for pair in batch if pair.key is not None])
+        self._add(batch, (true.facts, found.facts), codes)
 
     def compute(self) -> DetectionResult:
         """The full result for the images so far. The state stays, and no other rank is asked."""
-        score, beta = self._options["score"], self._options["beta"]
-        result = evaluate_scene(self._scene(), self._protocol, score=score, beta=beta)
-        announce(result.warnings)
-        return result
+        options: dict[str, Any] = self._options | {"geometry": self._chosen_geometry}
+        del options["box_format"]
+        true, found = self._columns()
+        notices = _disputed_notices(self._disputed)
+        if self._image_folder is None or Path(self._image_folder).is_dir():
+            options["images"] = self._image_folder
+        else:
+            message = f"The folder of images, {self._image_folder}, is no longer there."
+            notices += (Notice("images-not-found", message),)
+        if self._truth is None:
+            del options["names"]
+        elif len(seen := seen_images(true, found.images.values)) < len(true.images.values):
+            notices += (unseen_notice(true, seen),)
+            options["subset"] = found.images.values or None
+            true = true if seen else without_images(true)
+        found = replace(found, notices=(*found.notices, *notices))
+        return evaluate_detection(Boxes._from_columns(true), Boxes._from_columns(found), **options)
 
     def __repr__(self) -> str:
-        images = counted(len(self._images), "image")
-        return f"<DetectionAccumulator: {images}, {self._protocol.name}>"
+        images = counted(len(self._sides[0]), "image")
+        return f"<DetectionAccumulator: {images}, {self._options['protocol']}>"
 
     def _merge(self, other: Self) -> None:
-        self._add(other._as_batch())
+        if not are_same(self._truth, other._truth):
+            raise InputError("The accumulators differ in truth. Create them with the same one.")
+        true, found = (
+            own.facts.joined(theirs.facts, f"The other accumulator's {name}")
+            for own, theirs, name in zip(self._sides, other._sides, _SIDES, strict=True)
+        )
+        codes = dict(self._codes)
+        recoded = np.array([codes.setdefault(key, len(codes)) for key in other._codes], np.int32)
+        ids = [key if other._has_ids else None for key in other._sides[0].ids]
+        batch = map(ImagePair, ids, *(side.recoded(recoded) for side in other._sides))
+        self._add(list(batch), (true, found), codes)
         self._disputed |= other._disputed
 
     def _contents(self) -> dict[str, Any]:
         return {
-            "images": self._as_batch()._asdict(),
+            "ids": self._sides[0].ids,
+            "has_ids": self._has_ids,
+            "labels": list(self._codes),
+            "sides": [side.to_state() for side in self._sides],
             "disputed": sort_keys(self._disputed),
+            "chosen_geometry": self._chosen_geometry,
+            "image_folder": self._image_folder,
+            "truth": to_plain(self._truth),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        DetectionAccumulator.__init__(self, **state["options"])
-        self._add(Batch(**state["images"]))
-        self._disputed.update(state["disputed"])
+        state = _from_version_1(state) if state["version"] == 1 else state
+        truth = state["truth"] and Boxes._from_columns(from_plain(state["truth"]))
+        DetectionAccumulator.__init__(self, truth=truth, **state["options"])
+        self._chosen_geometry, self._image_folder = state["chosen_geometry"], state["image_folder"]
+        true, found = state["sides"]
+        self._sides = (
+            PackedSide.from_state(true, state["ids"], predictions=False),
+            PackedSide.from_state(found, state["ids"], predictions=True),
+        )
+        self._codes = {label: code for code, label in enumerate(state["labels"])}
+        self._has_ids, self._disputed = state["has_ids"], set(state["disputed"])
 
-    def _require_named(self, batch: Batch) -> None:
-        names = self._options["names"]
-        new = [label for label in batch.labels if label not in self._codes]
-        unnamed = [at for at in new if names and at not in names and at not in names.values()]
-        if unnamed:
-            raise InputError(
-                f"{batch.first_use(unnamed[0])}, labels: {unnamed[0]!r} is not among the names, "
-                f"whose ids are {sample(names, 10)}. A list of names counts from 0; give a dict "
-                "to number the classes otherwise."
-            )
+    def _reader(self, side: int, codes: dict[Key, int]) -> RowReader:
+        is_shifted = side and self._options["class_offset"]
+        return RowReader(
+            predictions=bool(side),
+            geometry=self._options["geometry"],
+            box_format=self._options["box_format"],
+            facts=self._sides[side].facts,
+            codes=codes,
+            names=None if is_shifted or self._truth is not None else self._options["names"],
+        )
 
-    def _add(self, batch: Batch) -> None:
+    def _add(
+        self, batch: list[ImagePair], facts: tuple[SideFacts, SideFacts], codes: dict[Key, int]
+    ) -> None:
         """All of the batch, or on an error none of it."""
-        ids = self._ids_for(batch)
-        new_labels = [label for label in batch.labels if label not in self._codes]
-        codes = self._codes | {key: at for at, key in enumerate(new_labels, len(self._codes))}
-        recoded = np.array([codes[label] for label in batch.labels], np.int32)
-        truths = _per_image(batch.truths, batch.truth_counts, recoded)
-        predictions = _per_image(batch.predictions, batch.prediction_counts, recoded)
-        added: dict[Key, _Image] = {}
+        true, found = self._sides
+        added: dict[Key, tuple[PackedImage, PackedImage]] = {}
         disputed = set()
-        for key, image in zip(ids, map(_Image, truths, predictions), strict=True):
-            earlier = added.get(key) or self._images.get(key, image)
-            if earlier != image:
-                image = _one_of(key, earlier, image, list(codes))
+        for key, (_, truth, predictions) in zip(self._ids_for(batch), batch, strict=True):
+            first_truth, first = added.get(key) or (true.get(key), found.get(key))
+            if first_truth is not None and first_truth != truth:
+                raise InputError(
+                    f"The image_id {key!r} came twice, with different targets. Give each image its "
+                    "own id across all batches and ranks, and leave random transforms out of "
+                    "validation."
+                )
+            if first is not None and first != predictions:
+                predictions = _one_of(first, predictions, facts[1], list(codes))
                 disputed.add(key)
-            added[key] = image
-        self._images |= added
+            added[key] = truth, predictions
+        for key, (truth, predictions) in added.items():
+            true.put(key, truth)
+            found.put(key, predictions)
+        (true.facts, found.facts), self._codes = facts, codes
         self._disputed |= disputed
-        self._codes, self._has_ids = codes, self._has_ids or any(at is not None for at in batch.ids)
+        self._has_ids = self._has_ids or any(pair.key is not None for pair in batch)
 
-    def _ids_for(self, batch: Batch) -> Sequence[Key]:
+    def _ids_for(self, batch: list[ImagePair]) -> Sequence[Key]:
         """Images without ids are numbered as they arrive."""
-        ids = [key for key in batch.ids if key is not None]
+        ids, count = [pair.key for pair in batch if pair.key is not None], len(self._sides[0])
         some_have = ids or self._has_ids
-        some_lack = len(ids) < len(batch.ids) or (self._images and not self._has_ids)
+        some_lack = len(ids) < len(batch) or (count and not self._has_ids)
         if some_have and some_lack:
             raise InputError(
-                f"Some images have an image_id ({sample(ids or self._images)}) and some have none. "
-                "Give one for every image, or for none."
+                f"Some images have an image_id ({sample(ids or self._sides[0].ids)}) and some have "
+                "none. Give one for every image, or for none."
             )
-        return ids or range(len(self._images), len(self._images) + len(batch.ids))
+        return ids or range(count, count + len(batch))
 
-    def _as_batch(self) -> Batch:
-        images = self._images.values()
-        return Batch(
-            list(self._images) if self._has_ids else [None] * len(images),
-            list(self._codes),
-            *end_to_end([image.truths for image in images], TRUTH_ROW),
-            *end_to_end([image.predictions for image in images], PREDICTION_ROW),
+    def _columns(self) -> tuple[ObjectColumns, ObjectColumns]:
+        true, found = (
+            check_columns(
+                side.to_columns(name, "arrays", list(self._codes), self._options["box_format"])
+            )
+            for side, name in zip(self._sides, _SIDES, strict=True)
         )
-
-    def _scene(self) -> Scene:
-        batch, names = self._as_batch(), self._options["names"]
-        marks = {name: batch.truths[name].copy() for name in ("area", "iscrowd", "difficult")}
-        scores = batch.predictions["score"].copy()
-        true = self._columns("targets", batch.truths, batch.truth_counts, names=names, **marks)
-        found = self._columns(
-            "predictions", batch.predictions, batch.prediction_counts, scores=scores
-        )
-        scene = join(true, found)
-        notices = (
-            *diagnose(scene, true, found),
-            *scene.notices,
-            *_disputed_notices(self._disputed),
-        )
-        return replace(scene, notices=notices)
-
-    def _columns(self, side: str, rows: Array, counts: Array, **more: Any) -> ObjectColumns:
-        ids = tuple(self._images)
-        origin = Origin(
-            side,
-            unit="box",
-            files=[f"{side}, image {key!r}" for key in ids],
-            first_rows=running_total(counts)[:-1].tolist(),
-        )
-        columns = ObjectColumns(
-            origin=origin,
-            images=Coded(np.repeat(np.arange(len(ids)), counts), ids),
-            labels=_used_labels(rows["label"], list(self._codes)),
-            shapes=UprightBoxes(rows["box"].copy(), self._options["box_format"]),
-            **more,
-        )
-        return check_columns(columns)
+        if self._truth is not None:
+            # A cap over the whole data set keeps equal scores by row, so arrival must not decide.
+            by_image = found.images.positions_in(sort_keys(found.images.values))
+            return self._truth, found.take(np.argsort(by_image, kind="stable"))
+        return replace(true, names=true.names or self._options["names"]), found
 
 
-def _per_image(rows: Array, counts: Array, recoded: Array) -> list[bytes]:
-    rows = rows.copy()
-    rows["label"] = recoded[rows["label"]]
-    return [rows[start:end].tobytes() for start, end in pairwise(running_total(counts).tolist())]
+def _require_supported(protocol: Protocol, *, has_truth: bool) -> None:
+    needs = f"The {protocol.name} protocol needs to know which classes were checked on each image"
+    if protocol.verified_by == "labels file":
+        raise InputError(f"{needs}, which an accumulator does not take. Use evaluate_detection.")
+    if protocol.verified_by and not has_truth:
+        raise InputError(f"{needs}, which targets do not say. Give the LVIS file as truth=.")
 
 
-def _used_labels(codes: Array, labels: Sequence[Key]) -> Coded:
-    """The same column whatever the order in which the labels first came."""
-    column = Coded(codes.astype(np.int64), tuple(labels))
-    used = sort_keys(column.used())
-    return Coded(column.positions_in(used), tuple(used))
+def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
+    """Upright boxes alone, in the one layout of the options."""
+    images, layout = state["images"], state["options"]["box_format"]
+    has_ids = any(key is not None for key in images["ids"])
+    sides = (("truths", "truth_counts"), ("predictions", "prediction_counts"))
+    return state | {
+        "ids": images["ids"] if has_ids else range(len(images["ids"])),
+        "has_ids": has_ids,
+        "labels": images["labels"],
+        "sides": [
+            {"rows": images[rows], "counts": images[counts], "layout": layout}
+            for rows, counts in sides
+        ],
+        **dict.fromkeys(("chosen_geometry", "image_folder", "truth")),
+    }
 
 
-def _one_of(key: Key, first: _Image, second: _Image, labels: Sequence[Key]) -> _Image:
+def _one_of(
+    first: PackedImage, second: PackedImage, facts: SideFacts, labels: Sequence[Key]
+) -> PackedImage:
     """Of two runs on one image, the same one whichever came first."""
-    if first.truths != second.truths:
-        raise InputError(
-            f"The image_id {key!r} came twice, with different targets. Give each image its own "
-            "id across all batches and ranks, and leave random transforms out of validation."
-        )
 
-    def content(image: _Image) -> tuple[bytes, bytes, str]:
-        rows = np.frombuffer(image.predictions, PREDICTION_ROW)
+    def content(image: PackedImage) -> tuple[bytes, bytes, str, bytes]:
+        rows = np.frombuffer(image.rows, row_type(facts.width, predictions=True))
         classes = keys_at(labels, rows["label"]).tolist()
-        return rows["box"].tobytes(), rows["score"].tobytes(), repr(classes)
+        return rows["box"].tobytes(), rows["score"].tobytes(), repr(classes), image.masks
 
     return max(first, second, key=content)
 

@@ -1,17 +1,47 @@
 """What every task's accumulator shares: merging, and the state that a pickle stores."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from functools import wraps
+from inspect import signature
+from typing import Any, ClassVar, ParamSpec, Self
 
 from hitmiss.base.errors import InputError
 
-STATE_VERSION = 1
+Arguments = ParamSpec("Arguments")
+
+
+class WrongCall(InputError, TypeError):
+    """Arguments that do not fit, for which Python itself raises TypeError."""
+
+
+def showing_call(example: str) -> Callable[[Callable[Arguments, None]], Callable[Arguments, None]]:
+    """For `update`, which torchmetrics' users call by position, with the predictions first."""
+
+    def decorate(update: Callable[Arguments, None]) -> Callable[Arguments, None]:
+        bind = signature(update).bind
+
+        @wraps(update)
+        def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> None:
+            try:
+                bind(*arguments, **keywords)
+            except TypeError as cause:
+                raise WrongCall(
+                    f"update: {cause}. It takes each side by name, so that they cannot be "
+                    f"swapped: {example}."
+                ) from None
+            update(*arguments, **keywords)
+
+        return checked
+
+    return decorate
 
 
 class Accumulator(ABC):
     """Collects batches. A pickle names only the subclass, and holds plain values and arrays."""
 
     _task: ClassVar[str]
+    _state_version: ClassVar[int] = 1
     _options: dict[str, Any]
     """The keywords as plain values: what a pickle stores, and what merged states must share."""
 
@@ -33,10 +63,10 @@ class Accumulator(ABC):
         self._merge(other)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"version": STATE_VERSION, "options": self._options, **self._contents()}
+        return {"version": self._state_version, "options": self._options, **self._contents()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["version"] > STATE_VERSION:
+        if state["version"] > self._state_version:
             raise InputError("This state was saved by a later hitmiss. Upgrade to open it.")
         self._restore(state)
 

@@ -4,6 +4,8 @@ import numpy as np
 from pycocotools import mask as mask_api
 from pycocotools.coco import COCO
 
+import hitmiss as hm
+
 WIDTH, HEIGHT = 160, 120
 NAMES = {1: "cat", 2: "dog", 5: "猫头鹰"}
 IOU_TYPES = {"box": "bbox", "mask": "segm", "keypoints": "keypoints"}
@@ -68,6 +70,15 @@ def as_coco(scene, geometry):
     return {"images": images, "annotations": truth, "categories": categories}, results
 
 
+def as_lvis(scene):
+    truth, _ = as_coco(scene, "mask")
+    for image in truth["images"]:
+        image |= {"neg_category_ids": [], "not_exhaustive_category_ids": [2] * (image["id"] % 2)}
+    for category, frequency in zip(truth["categories"], "fcr", strict=True):
+        category["frequency"] = frequency
+    return truth
+
+
 def _records(side):
     for row, (left, top, right, bottom) in enumerate(side["boxes"].tolist()):
         pixels = side["masks"][row].reshape(HEIGHT, WIDTH) > 0.5
@@ -91,4 +102,41 @@ def coco_of(document):
 def figures(result):
     """The report, without what says how the input was given."""
     report = result.to_dict()
+    for image in report["worst_images"]:
+        del image["file_name"]
     return {name: part for name, part in report.items() if name not in ("settings", "warnings")}
+
+
+def targets_of(scene):
+    return {key: target for key, (target, _) in scene.items()}
+
+
+def outputs_of(scene, *, without=()):
+    return {
+        key: {name: values for name, values in output.items() if name not in without}
+        for key, (_, output) in scene.items()
+    }
+
+
+def as_boxes(side, **more):
+    """The same objects as columns, which no adapter has touched."""
+    images = [key for key, image in side.items() for _ in image["labels"]]
+    names = set(next(iter(side.values()))) - {"image_id"}
+    columns = {name: np.concatenate([image[name] for image in side.values()]) for name in names}
+    return hm.Boxes(images=images, all_images=list(side), **columns | more)
+
+
+def turned(scene):
+    """The scene with a rotated box in place of each upright one."""
+
+    def turn(side):
+        corner, size = side["boxes"][:, :2], side["boxes"][:, 2:] - side["boxes"][:, :2]
+        boxes = np.column_stack([corner + size / 2, size, size[:, 0] / 64])
+        kept = {name: side[name] for name in side.keys() - {"masks", "keypoints", "area"}}
+        return kept | {"boxes": boxes.astype(np.float32)}
+
+    return {key: (turn(target), turn(output)) for key, (target, output) in scene.items()}
+
+
+def codes(result):
+    return [notice.code for notice in result.warnings]

@@ -10,7 +10,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import hitmiss as hm
-from tests.detection.memory.helpers import IOU_TYPES, as_coco, coco_of, figures, random_scene
+from tests.detection.memory.helpers import IOU_TYPES, as_coco, coco_of, codes, figures, random_scene
 
 
 def reference(truth, results, geometry):
@@ -20,10 +20,6 @@ def reference(truth, results, geometry):
     run.accumulate()
     run.summarize()
     return np.where(run.stats < 0, np.nan, run.stats)
-
-
-def codes(result):
-    return [notice.code for notice in result.warnings]
 
 
 @pytest.mark.parametrize("geometry", IOU_TYPES)

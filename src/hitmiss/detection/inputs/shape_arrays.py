@@ -1,9 +1,10 @@
 """Shapes from the arrays and lists that a caller holds."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from hitmiss.base.arrays import Floats, to_floats
+from hitmiss.base.arrays import Floats, to_floats, to_numpy
 from hitmiss.base.errors import InputError
 from hitmiss.geometry.boxes import UprightBoxes
 from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT, boxes_from_numbers, upright
@@ -33,13 +34,14 @@ def shapes_of_arrays(
     return list(held.values())
 
 
-def to_coordinates(boxes: Any, what: str, box_format: str = "xyxy") -> Floats:
+def to_coordinates(boxes: Any, what: str, box_format: str, keyword: str = "box_format") -> Floats:
+    """`keyword` is the option that sets the layout."""
     coordinates, width = to_floats(boxes, what), NUMBERS_IN_LAYOUT[box_format]
     if not coordinates.size or (width == 8 and coordinates.shape[1:] == (4, 2)):
         return coordinates.reshape(-1, width)
     if coordinates.shape[1:] != (width,):
         fitting = {(5,): "xywhr", (8,): "xyxyxyxy", (4, 2): "xyxyxyxy"}.get(coordinates.shape[1:])
-        hint = f' For rotated boxes, give box_format="{fitting}".' if fitting else ""
+        hint = f' For rotated boxes, give {keyword}="{fitting}".' if fitting else ""
         raise InputError(f"{what} must have the shape (N, {width}), not {coordinates.shape}.{hint}")
     return coordinates
 
@@ -47,9 +49,14 @@ def to_coordinates(boxes: Any, what: str, box_format: str = "xyxy") -> Floats:
 def _masks(masks: Any, what: str, box_format: str) -> Shapes:
     from hitmiss.geometry.masks.column import Masks
 
-    if not isinstance(masks, list | tuple) and len(getattr(masks, "shape", ())) not in (1, 3, 4):
+    is_stack = len(getattr(masks, "shape", ())) in (1, 3, 4)
+    if not is_stack and not isinstance(masks, list | tuple | Iterator):
         raise InputError(f"{what} must be a list with a mask per object, or (N, H, W).")
-    return Masks.of(masks, lambda row: f"{what}, index {row}", normalized=is_normalized(box_format))
+    # Tensors leave their device once each, and one at a time.
+    fetched = (to_numpy(mask) if hasattr(mask, "detach") else mask for mask in masks)
+    column = Masks.of(fetched, lambda row: f"{what}, index {row}")
+    has_polygons = not all(isinstance(mask, str) for mask in column.encoded)
+    return replace(column, normalized=has_polygons and is_normalized(box_format))
 
 
 def _keypoints(keypoints: Any, what: str, boxes: Shapes | None, box_format: str) -> Shapes:

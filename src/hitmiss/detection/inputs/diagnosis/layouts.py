@@ -15,7 +15,7 @@ from hitmiss.geometry.boxes import UprightBoxes
 from hitmiss.geometry.layouts import BOX_FORMATS
 
 _CONVINCING_SHARE = 0.25
-_FREE_LAYOUTS = ("coco", "text", "table", "arrays")
+_FREE_LAYOUTS = ("coco", "text", "table", "arrays", "dicts")
 # Centres taken for corners on one side look just like corners taken for centres on the other.
 _TRUTH_DISCOUNT = 0.85
 
