@@ -246,6 +246,75 @@ def table(folder, scored=False):
     return write(folder / "boxes.csv", _csv(header, rows, scored))
 
 
+def objects_per_image(folder, scored=False):
+    """As Ultralytics' `to_json`."""
+    score = {"confidence": 0.9} if scored else {}
+    for image in IMAGES:
+        objects = [
+            {"name": label, **score, "box": dict(zip(("x1", "y1", "x2", "y2"), box, strict=True))}
+            for label, box in _on(image)
+        ]
+        write(folder / f"{image}.json", objects)
+    return folder
+
+
+def lists_per_image(folder, scored=False):
+    """As MMDetection, but in one file."""
+    entries = []
+    for image in IMAGES:
+        labels, boxes = zip(*_on(image), strict=True)
+        score = {"scores": [0.9] * len(boxes)} if scored else {}
+        entries.append({"file_name": f"{image}.jpg", "labels": labels, "bboxes": boxes, **score})
+    return write(folder / "objects.json", entries)
+
+
+def kitti(folder, scored=False):
+    files = {
+        f"{image}.txt": "".join(
+            _words(label, 0, 0, -1.5, *box, *[-1] * 7, *[0.9] * scored) for label, box in _on(image)
+        )
+        for image in IMAGES
+    }
+    return write_all(folder, files)
+
+
+def visdrone(folder, scored=False):
+    """Its classes are numbers from 1."""
+    rows = {
+        image: [
+            [*_xywh(box), 0.9 if scored else 1, NAMES.index(label) + 1, 0, 0]
+            for label, box in _on(image)
+        ]
+        for image in IMAGES
+    }
+    files = {
+        f"{image}.txt": "".join(_words(*row).replace(" ", ",") for row in rows[image])
+        for image in IMAGES
+    }
+    return write_all(folder, files)
+
+
+def _ring(box):
+    return np.take(box, [0, 1, 2, 1, 2, 3, 0, 3]).tolist()
+
+
+def dota(folder, scored=False):
+    if scored:
+        files = {
+            f"Task1_{name}.txt": "".join(
+                _words(image, 0.9, *_ring(box)) for image, label, box in OBJECTS if label == name
+            )
+            for name in NAMES
+        }
+        return write_all(folder, files)
+    header = "imagesource:GoogleEarth\ngsd:0.28\n"
+    files = {
+        f"{image}.txt": header + "".join(_words(*_ring(box), label, 0) for label, box in _on(image))
+        for image in IMAGES
+    }
+    return write_all(folder, files)
+
+
 # Each writer, and the format that it should be recognised as.
 WRITERS = {
     coco: "coco",
@@ -261,4 +330,8 @@ WRITERS = {
     labelstudio: "labelstudio",
     openimages: "openimages",
     table: "table",
+    objects_per_image: "json",
+    lists_per_image: "json",
 }
+# These give a warning, or have classes of their own.
+PRESETS = {kitti: "kitti", visdrone: "visdrone", dota: "dota"}

@@ -44,7 +44,9 @@ def packed(kind):
     return write
 
 
-@pytest.mark.parametrize("writer", [*helpers.WRITERS, *map(packed, ("zip", "gztar", "tar"))])
+@pytest.mark.parametrize(
+    "writer", [*helpers.WRITERS, *helpers.PRESETS, *map(packed, ("zip", "gztar", "tar"))]
+)
 @pytest.mark.parametrize("scored", [False, True])
 def test_damage_gives_a_result_or_an_input_error(tmp_path, writer, scored):
     generator = random.Random(f"{writer.__name__} {scored}")

@@ -78,6 +78,9 @@ BAD_FILES = {
     "cut.json.gz": (gzip.compress(b'{"annotations": []}')[:-12], "truncated"),
     "cut.xml": (b"<annotation>\n<object><name>cat", "line 2: the XML is truncated"),
     "package.json": (b'{"name": "left-pad"}', "annotations"),
+    "via.json": (b'{"a.jpg9": {"regions": [{"shape_attributes": {}}]}}', "was taken for coco"),
+    "faces.txt": (b"a/b.jpg\n1\n1 2 3 4 0 0 0 0 0 0\n", "must be converted to COCO JSON"),
+    "kaggle.csv": (b"image_id,PredictionString\na,1 .5 0 0 9 9\n", "must be converted to COCO"),
     "numbers.json": (b"[1, 2]", "record 1"),
     "page.xml": (b"<html></html>", "not Pascal VOC"),
     "photo.jpg": (b"\xff\xd8\xff\xe0\0\0", "an image"),
@@ -125,7 +128,7 @@ def test_a_told_format_overrides_and_must_fit(tmp_path):
     assert hm.read_predictions(tmp_path).scores.tolist() == [0.4]
     assert hm.read_predictions(tmp_path, pred_format="text").scores.tolist() == [0.9]
     assert "no .json file" in refusal(hm.read_predictions, tmp_path, pred_format="labelme")
-    assert "labelstudio" in refusal(hm.read_predictions, tmp_path, pred_format="kitti")
+    assert "labelstudio" in refusal(hm.read_predictions, tmp_path, pred_format="via")
     assert "cxcywhn" in refusal(hm.read_predictions, tmp_path, pred_boxes="ltrb")
 
 
@@ -136,7 +139,7 @@ def test_a_folder_with_two_documents_asks_which(tmp_path):
 
 
 def test_other_objects_are_refused():
-    assert "not list" in refusal(hm.read_truth, [{"bbox": []}])
+    assert "not float" in refusal(hm.read_truth, 1.5)
 
 
 def test_boxes_are_told_from_a_classifiers_input(tmp_path):

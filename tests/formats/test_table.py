@@ -5,7 +5,7 @@ import pytest
 
 import hitmiss as hm
 from tests.formats import helpers
-from tests.formats.helpers import OBJECTS, corners, refusal, write
+from tests.formats.helpers import OBJECTS, corners, notices_of, refusal, warnings_of, write
 
 BOXES = [box for _, _, box in OBJECTS]
 HEADER = "image,class,x1,y1,x2,y2"
@@ -103,8 +103,10 @@ def test_columns_only_like_those_of_open_images_hold_pixels(tmp_path):
     assert hm.read_truth(path).box_format == "xyxy"
 
 
-def test_two_corners_of_a_polygon_are_no_box(tmp_path):
-    path = write(tmp_path / "t.csv", f"{HEADER},x3,y3,x4,y4\na,cat,0,0,9,1,9,9,0,8")
+@pytest.mark.parametrize("corners", [3, 5])
+def test_two_corners_of_a_polygon_are_no_box(tmp_path, corners):
+    more = "".join(f",x{corner},y{corner}" for corner in range(3, corners + 1))
+    path = write(tmp_path / "t.csv", f"{HEADER}{more}\na,cat{',1,2' * corners}")
     assert "corners of polygons" in refusal(hm.read_truth, path)
 
 
@@ -113,3 +115,72 @@ def test_rows_sorted_above_the_header_are_not_dropped(tmp_path):
     assert "line 1: looks like a row of the table" in refusal(hm.read_truth, path)
     pd.read_csv(path, header=None).to_excel(tmp_path / "t.xlsx", index=False, header=False)
     assert "the header is in row 2" in refusal(hm.read_truth, tmp_path / "t.xlsx")
+
+
+def test_a_row_with_a_class_and_no_box_lists_its_image_and_is_counted(tmp_path):
+    rows = "a,cat,0,0,1,1\nb,No finding,,,,\nc,No finding,,,,"
+    boxes = hm.read_truth(write(tmp_path / "t.csv", f"{HEADER}\n{rows}"))
+    assert (boxes.all_images, boxes.labels.tolist()) == (["a", "b", "c"], ["cat"])
+    assert "2 rows with a class and no coordinates" in notices_of(boxes)["rows-without-box"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "sizes"),
+    [
+        ("a,cat,0,0,9,9,640,480\na,cat,5,5,9,9,640,480", {"a": (640, 480)}),
+        ("a,cat,1,1,9,9,8,8\nb,cat,5,5,9,9,5,5", {}),
+        ("a,cat,0,0,9,9,20,30\na,cat,5,5,9,9,25,30", {}),
+        ("a,cat,0,0,9,9,wide,tall", {}),
+    ],
+)
+def test_a_spare_width_and_height_are_the_images_if_they_can_be(tmp_path, rows, sizes):
+    path = write(tmp_path / "t.csv", f"{HEADER},Width,Height\n{rows}")
+    assert hm.read_truth(path)._columns.sizes == sizes
+
+
+@pytest.mark.parametrize(
+    "box",
+    [
+        {"y1": 2, "x1": 1, "y2": 6, "x2": 4},
+        "{'xmin': 1, 'ymin': 2, 'xmax': 4, 'ymax': np.float64(6.0)}",
+        '{"left": 1, "top": 2, "width": 3, "height": 4e0}',
+        "Box(cx=2.5, cy=4, w=3, h=4)",
+    ],
+)
+def test_a_cell_that_names_its_corners(box):
+    frame = pd.DataFrame({"image": ["a", "b"], "label": [2, None], "box": [box, None]})
+    boxes = hm.read_truth(frame)
+    assert (corners(boxes), boxes.all_images) == ([[1, 2, 4, 6]], ["a", "b"])
+
+
+def test_a_struct_in_parquet(tmp_path):
+    query = "SELECT 'a' AS image, 1 AS label, {'xmin': 1, 'ymin': 2, 'xmax': 4, 'ymax': 6} AS box"
+    duckdb.sql(query).write_parquet(str(tmp_path / "t.parquet"))
+    assert corners(hm.read_truth(tmp_path / "t.parquet")) == [[1, 2, 4, 6]]
+
+
+def test_the_one_column_of_file_names_is_the_image(tmp_path):
+    path = write(tmp_path / "t.csv", "Photo,class,x1,y1,x2,y2\na.JPG,cat,0,0,1,1")
+    assert hm.read_truth(path).all_images == ["a.JPG"]
+    write(path, "Photo,class,x1,y1,x2,y2\na,cat,0,0,1,1")
+    assert 'truth_fields="image=Photo"' in refusal(hm.read_truth, path)
+
+
+def test_tables_without_a_class_are_one_class(tmp_path):
+    truth = write(tmp_path / "t.csv", "image,bbox,Kind\na,0 0 9 9,cat\na,20 0 9 9,dog")
+    found = write(tmp_path / "p.csv", "image,x,y,w,h,score\na,0,0,9,9,.9\na,20,0,9,9,.8")
+    result = hm.evaluate_detection(truth, found)
+    assert (result.summary["ap"], result.confusion().labels) == (pytest.approx(1), ["object"])
+    assert 'truth_fields="class=Kind"' in warnings_of(result)["one-class"]
+    message = refusal(hm.evaluate_detection, truth, found, truth_fields="class=Kind")
+    assert 'pred_fields="class=Kind"' in message
+    result = hm.evaluate_detection(truth, found, truth_fields="class=Kind", class_agnostic=True)
+    assert result.summary["ap"] == pytest.approx(1)
+    write(truth, "image,bbox,class\na,0 0 9 9,wheat")
+    assert hm.evaluate_detection(truth, found).confusion()["wheat"].recall == 1
+
+
+def test_a_table_in_0_1_is_told_its_layout_before_any_size_is_asked_for(tmp_path):
+    truth = write(tmp_path / "t.csv", "image,class,cx,cy,w,h\na,0,.5,.5,.2,.4")
+    found = write(tmp_path / "p/a.txt", "0 .5 .5 .2 .4 .9")
+    assert 'truth_boxes="cxcywhn"' in refusal(hm.evaluate_detection, truth, found)

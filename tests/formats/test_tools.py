@@ -84,6 +84,11 @@ def test_label_studio_takes_one_annotation_per_task(tmp_path):
         ("/data/upload/12/9f8e7d6c-%E7%8C%AB.jpg", "猫.jpg"),
         ("/data/local-files/?d=set%5Cday%5C1.png", "set\\day\\1.png"),
         ("s3://bucket/day/1.jpg?expires=9", "s3://bucket/day/1.jpg"),
+        ("upload/1/0a1b2c3d-a.jpg", "a.jpg"),
+        ("http://localhost:8080/data/upload/1/0a1b2c3d-a.jpg", "a.jpg"),
+        ("/storage-data/uploaded/?filepath=upload/1/0a1b2c3d-a.jpg", "a.jpg"),
+        ("/tasks/4/presign/?fileuri=czM6Ly9iL2EuanBn", "s3://b/a.jpg"),
+        ("20240101-a.jpg", "20240101-a.jpg"),
     ],
 )
 def test_label_studio_links_give_file_names(tmp_path, link, name):
@@ -91,6 +96,108 @@ def test_label_studio_links_give_file_names(tmp_path, link, name):
     assert hm.read_truth(path).all_images == [name]
 
 
-def test_label_studios_short_export_is_named(tmp_path):
-    short = [{"image": "a.jpg", "label": [{"x": 1, "rectanglelabels": ["cat"]}]}]
-    assert "JSON-MIN" in refusal(hm.read_truth, write(tmp_path / "a.json", short))
+@pytest.mark.parametrize("name", ["a.jpg", "0a1b2c3d-a.jpg"])
+def test_predictions_may_keep_the_prefix_of_an_upload(tmp_path, name):
+    truth = write(tmp_path / "a.json", [task(cat_at(0), image="/data/upload/1/0a1b2c3d-a.jpg")])
+    found = hm.Boxes(images=[name], labels=["cat"], boxes=[[0, 0, 10, 10]], scores=[0.9])
+    assert hm.evaluate_detection(truth, found).summary["ap"] == pytest.approx(1)
+
+
+def test_two_uploads_of_one_name_keep_their_prefixes(tmp_path):
+    names = ["0a1b2c3d-a.jpg", "99999999-a.jpg"]
+    tasks = [task(cat_at(0), image=f"/data/upload/1/{name}") for name in names]
+    assert hm.read_truth(write(tmp_path / "a.json", tasks)).all_images == names
+
+
+def test_label_studios_short_export(tmp_path):
+    box = {"x": 5, "y": 0, "width": 5, "height": 10, "original_width": 200, "original_height": 100}
+    short = [
+        {
+            "image": "a.jpg",
+            "id": 1,
+            "annotation_id": 1,
+            "label": [box | {"rectanglelabels": ["old"]}],
+        },
+        {
+            "image": "a.jpg",
+            "id": 1,
+            "annotation_id": 2,
+            "label": [box | {"rectanglelabels": ["cat"]}],
+        },
+        {
+            "image": "b.jpg",
+            "id": 2,
+            "annotation_id": 3,
+            "rect": [box],
+            "kind": [box | {"labels": ["dog"]}],
+        },
+        {"image": "c.jpg", "id": 3, "annotation_id": 4},
+        {"image": "d.jpg", "id": 4},
+    ]
+    boxes = hm.read_truth(write(tmp_path / "a.json", short))
+    assert (boxes.labels.tolist(), corners(boxes)) == (["cat", "dog"], [[10, 0, 20, 10]] * 2)
+    assert boxes.all_images == ["a.jpg", "b.jpg", "c.jpg"]
+    assert set(notices_of(boxes)) == {"several-annotations", "unlabelled-images"}
+
+
+@pytest.mark.parametrize(("ids", "origin"), [([286], "manual"), ([], "prediction-changed")])
+def test_reviewed_regions_are_never_taken_for_predictions(tmp_path, ids, origin):
+    annotation = cat_at(0)
+    annotation["result"][0] |= {"score": 0.9, "origin": origin}
+    path = write(tmp_path / "a.json", [task(annotation) | {"predictions": ids}])
+    assert "by their ids alone or not at all" in refusal(hm.evaluate_detection, path, path)
+
+
+def test_predictions_without_a_size_borrow_one(tmp_path):
+    unsized = {"type": "rectanglelabels", "value": cat_at(5)["result"][0]["value"], "score": 0.9}
+    predictions = {"predictions": [{"result": [unsized]}]}
+    both = write(tmp_path / "both.json", [task(cat_at(5)) | predictions])
+    alone = write(tmp_path / "alone.json", [task() | predictions])
+    for found in both, alone:
+        assert hm.evaluate_detection(both, found).summary["ap"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("data", "marks"),
+    [
+        ({"left": "a.jpg", "right": "b.jpg"}, [{"to_name": "right"}, {"to_name": "left"}]),
+        ({"pages": ["a.jpg", "b.jpg"]}, [{"item_index": 1}, {"item_index": 0}]),
+    ],
+)
+def test_a_task_may_show_two_images(tmp_path, data, marks):
+    regions = [cat_at(x)["result"][0] | mark for x, mark in enumerate(marks)]
+    path = write(tmp_path / "a.json", [{"annotations": [{"result": regions}], "data": data}])
+    boxes = hm.read_truth(path)
+    assert (boxes.images.tolist(), boxes.boxes[:, 0].tolist()) == (["a.jpg", "b.jpg"], [2, 0])
+
+
+def test_two_images_that_no_tag_is_named_after_are_refused(tmp_path):
+    regions = [cat_at(0)["result"][0] | {"to_name": tag} for tag in ("one", "two")]
+    tasks = [{"annotations": [{"result": regions}], "data": {"image": "a.jpg", "other": "b.jpg"}}]
+    assert "several images" in refusal(hm.read_truth, write(tmp_path / "a.json", tasks))
+
+
+@pytest.mark.parametrize(
+    ("predicted", "split", "images"),
+    [
+        (["v"], None, ["v", "Validation/x"]),
+        (["x"], None, ["v", "Validation/x"]),
+        ([], None, ["v", "Validation/x"]),
+        (["t", "v"], None, ["t", "v", "Train/x", "Validation/x"]),
+        (["t"], "train", ["t", "x"]),
+    ],
+)
+def test_a_cvat_projects_subsets_are_splits(tmp_path, predicted, split, images):
+    subsets = [("t", "Train"), ("x", "Train"), ("v", "Validation"), ("x", "Validation")]
+    box = '<box label="cat" xtl="0" ytl="0" xbr="9" ybr="9"/>'
+    elements = "".join(
+        f'<image name="{name}" subset="{subset}">{box}</image>' for name, subset in subsets
+    )
+    truth = write(tmp_path / "annotations.xml", f"<annotations>{elements}</annotations>")
+    count = len(predicted)
+    found = hm.Boxes(
+        images=predicted, labels=["cat"] * count, boxes=[[0, 0, 9, 9]] * count, scores=[0.9] * count
+    )
+    result = hm.evaluate_detection(truth, found, split=split)
+    assert (sorted(result.images), result.confusion()["cat"].tp) == (sorted(images), count)
+    assert "'Train', 'Validation'" in refusal(hm.read_truth, truth, split="test")

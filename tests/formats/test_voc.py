@@ -56,7 +56,8 @@ def test_an_encoding_that_is_not_declared_is_asked_for(tmp_path):
         ("<xmin>1<", "<xmin>one<", "'one', not a number"),
         ("<xmin>1<", "<xmin>nan<", "NaN or infinite"),
         ("<name>cat</name>", "", "no class"),
-        ("bndbox", "robndbox", "no <bndbox>"),
+        ("bndbox", "polygon", "no <bndbox>"),
+        ("bndbox", "robndbox", "<cx> is missing"),
     ],
 )
 def test_faults_name_file_and_object(tmp_path, old, new, cause):
@@ -89,6 +90,13 @@ def test_results_keep_image_names_as_written(tmp_path):
 def test_told_results_may_be_named_after_the_class_alone(tmp_path):
     write_all(tmp_path, {"cat.txt": "a .5 1 2 3 4\n", "dog.txt": ""})
     assert hm.read_predictions(tmp_path, pred_format="voc").labels.tolist() == ["cat"]
+
+
+@pytest.mark.parametrize("stem", ["det_test_001", "Task1_left"])
+def test_yolo_files_that_are_named_like_results(tmp_path, stem):
+    write_all(tmp_path, {f"t/{stem}.txt": "0 .5 .5 .2 .4", f"p/{stem}.txt": "0 0.5 .5 .2 .4 .9"})
+    result = hm.evaluate_detection(tmp_path / "t", tmp_path / "p")
+    assert (list(result.images), result.summary["ap"]) == ([stem], pytest.approx(1))
 
 
 def test_two_runs_in_one_folder_are_refused(tmp_path):

@@ -18,7 +18,7 @@ from hitmiss.results.result import Result
 
 _DETECTION_KEYWORDS = (
     *("protocol", "iou", "max_detections"),
-    *("truth_boxes", "pred_boxes", "class_offset", "image_size"),
+    *("truth_boxes", "pred_boxes", "truth_fields", "pred_fields", "class_offset", "image_size"),
 )
 _CLASSIFICATION_KEYWORDS = (
     *("truth_column", "pred_column", "score_columns"),

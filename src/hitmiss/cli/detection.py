@@ -73,8 +73,8 @@ class DetectionFlags:
         option(
             READING,
             "F",
-            "coco, yolo, voc, text, cvat, labelme, labelstudio, openimages or table. "
-            "By default it is recognised.",
+            "coco, yolo, voc, text, cvat, labelme, labelstudio, table, openimages, json, "
+            "visdrone, kitti or dota. By default it is recognised.",
         ),
     ] = None
     pred_format: Annotated[str | None, option(READING, "F", "The same for predictions.")] = None
@@ -82,6 +82,15 @@ class DetectionFlags:
         str | None, option(READING, "B", "xyxy, xywh, cxcywh or yxyx, with a final n for 0-1.")
     ] = None
     pred_boxes: Annotated[str | None, option(READING, "B", "The same for predictions.")] = None
+    truth_fields: Annotated[
+        str | None,
+        option(
+            READING,
+            "F",
+            'What the columns hold: "image=Photo,class=Kind", or in order: image,x,y,w,h,class,-',
+        ),
+    ] = None
+    pred_fields: Annotated[str | None, option(READING, "F", "The same for predictions.")] = None
     class_offset: Annotated[
         int | None, option(READING, "N", "Add this to the predictions' class ids.")
     ] = None

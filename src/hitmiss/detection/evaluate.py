@@ -19,7 +19,7 @@ from hitmiss.detection.protocols.rules import SizeRange
 from hitmiss.detection.result import DEFAULT_SCORE, DetectionResult, evaluate_scene
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.detection.options import ReadOptions
-from hitmiss.formats.options import Names, PathLike
+from hitmiss.formats.options import Fields, Names, PathLike
 from hitmiss.geometry.conversions import GEOMETRIES, NUMBERS_IN_LAYOUT
 from hitmiss.results.result import Score
 
@@ -47,6 +47,8 @@ def evaluate_detection(
     pred_format: str | None = None,
     truth_boxes: str | None = None,
     pred_boxes: str | None = None,
+    truth_fields: Fields | None = None,
+    pred_fields: Fields | None = None,
     class_offset: int | None = None,
     names: Names | None = None,
     images: PathLike | None = None,
@@ -105,6 +107,7 @@ def evaluate_detection(
         geometry=rules.geometry,
         format=truth_format,
         box_format=truth_boxes,
+        fields=truth_fields,
         names=names,
         images=images,
         image_size=image_size,
@@ -117,8 +120,9 @@ def evaluate_detection(
         predictions=True,
         format=pred_format,
         box_format=pred_boxes,
+        fields=pred_fields,
         images=None if true.image_files else images,
-        keypoint_numbers=true.keypoint_numbers,
+        keypoint_shape=true.keypoint_shape,
     )
     predicted = _read(predictions, options)
     if geometry is None and rules.geometry != "box":
@@ -148,6 +152,7 @@ def read_truth(
     geometry: str = "box",
     truth_format: str | None = None,
     truth_boxes: str | None = None,
+    truth_fields: Fields | None = None,
     names: Names | None = None,
     images: PathLike | None = None,
     image_size: tuple[float, float] | str | None = None,
@@ -160,12 +165,16 @@ def read_truth(
         source: A file, a folder, an archive, or any object that `evaluate_detection` takes.
         geometry: Which shapes to read: "box", "mask", "rotated" or "keypoints".
         truth_format: "coco", "yolo", "voc", "text", "cvat", "labelme", "labelstudio",
-            "openimages" or "table". By default the content decides.
-        truth_boxes: "xyxy", "xywh" or "cxcywh", with a final "n" for coordinates in 0-1.
+            "table", "openimages", "json", "visdrone", "kitti" or "dota". By default the content
+            decides.
+        truth_boxes: "xyxy", "xywh", "cxcywh", "yxyx" or "xyxyxyxy", with a final "n" for
+            coordinates in 0-1; or "xywhr".
+        truth_fields: What the columns or keys hold: by name, as in "image=Photo,class=Kind" or a
+            dict; or in their order, as in "image,x1,y1,x2,y2,class,-" or a list.
         names: Names for class ids that have none: a file, a list or a mapping.
         images: The folder of images, for their sizes and for pictures in reports.
         image_size: (width, height) or "640x480", for images whose size nothing else gives.
-        split: Which part of a YOLO data set; by default "val".
+        split: Which part of a data set; by default "val".
         encoding: Of text files that have no byte-order mark.
     """
     options = ReadOptions(
@@ -173,6 +182,7 @@ def read_truth(
         geometry=geometry,
         format=truth_format,
         box_format=truth_boxes,
+        fields=truth_fields,
         names=names,
         images=images,
         image_size=image_size,
@@ -188,6 +198,7 @@ def read_predictions(
     geometry: str = "box",
     pred_format: str | None = None,
     pred_boxes: str | None = None,
+    pred_fields: Fields | None = None,
     names: Names | None = None,
     images: PathLike | None = None,
     image_size: tuple[float, float] | str | None = None,
@@ -199,6 +210,7 @@ def read_predictions(
         geometry=geometry,
         format=pred_format,
         box_format=pred_boxes,
+        fields=pred_fields,
         names=names,
         images=images,
         image_size=image_size,

@@ -6,3 +6,4 @@ from typing import Any, TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = PathLike | Mapping[Any, str] | Sequence[str]
+Fields: TypeAlias = str | Mapping[str, str] | Sequence[str]

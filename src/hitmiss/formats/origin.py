@@ -1,7 +1,7 @@
 """Where rows came from, so that an error can name the file and the place in it."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from hitmiss.base.arrays import Ints
@@ -20,6 +20,12 @@ class Origin:
     """Each row's line or record number. By default rows count from 1 in each file."""
     kept: Ints | None = None
     """After a filter: where each row stood at first."""
+    fields: Mapping[str, str] | Sequence[str] | None = None
+    """The column that each field was read from, or the fields in the order of the columns."""
+    layout: str | None = None
+    """How the coordinates were written, where the reader has applied that already."""
+    lacks_classes: bool = False
+    """Whether the source names no class, so that all its objects are of one."""
 
     def take(self, rows: Ints) -> "Origin":
         return replace(self, kept=rows if self.kept is None else self.kept[rows])

@@ -54,6 +54,11 @@ def test_a_name_may_end_in_digits(tmp_path):
     )
 
 
+def test_scores_in_percent(tmp_path):
+    found = hm.read_predictions(write(tmp_path / "a.txt", "cat 67% 0 0 9 9\nrum 40% 5,5% 0 0 9 9"))
+    assert (found.labels.tolist(), found.scores.tolist()) == (["cat", "rum 40%"], [0.67, 0.055])
+
+
 def test_the_word_difficult(tmp_path):
     write(tmp_path / "a.txt", "cat 0 0 9 9 difficult\ncat 0 0 9 9")
     assert hm.read_truth(tmp_path).difficult.tolist() == [True, False]

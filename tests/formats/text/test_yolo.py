@@ -164,3 +164,46 @@ def test_a_moved_list_of_whole_paths(tmp_path, old):
     write_all(tmp_path, {"labels/a.txt": ROW, "val.txt": f"{old}images/a.jpg\n"})
     truth = hm.read_truth(write(tmp_path / "pets.yaml", f"val: {old}val.txt\nnames: [cat]"))
     assert (truth.all_images, corners(truth)) == (["a"], [BOX])
+
+
+@pytest.mark.parametrize(
+    ("image", "label", "entry"),
+    [
+        ("set/images/val/a.jpg", "set/images/val/a.txt", "images/val"),
+        ("set/Images/val/a.jpg", "set/Images/val/a.txt", "Images/val"),
+        ("set/Images/val/a.jpg", "set/Labels/val/a.txt", "Images/val"),
+        ("store/images/day/a.jpg", "store/labels/day/a.txt", "link"),
+        ("store/images/day/a.jpg", "store/labels/day/a.txt", "list.txt"),
+    ],
+)
+def test_the_layouts_that_ultralytics_accepts(tmp_path, monkeypatch, image, label, entry):
+    write_image(tmp_path / image)
+    write_all(tmp_path, {label: ROW, "set/list.txt": image})
+    (tmp_path / "set/link").symlink_to((tmp_path / image).parent)
+    monkeypatch.chdir(tmp_path)
+    text = f"path: null\nval: {entry}\ntest: ~\nkpt_shape: null\nnc: 1\nnames:"
+    truth = hm.read_truth(write(tmp_path / "set/pets.yaml", text))
+    assert (corners(truth), truth._columns.image_files) == ([BOX], {"a": "a.jpg"})
+
+
+def test_path_is_sought_in_datasets_before_the_files_own_folder(tmp_path):
+    write_all(tmp_path, {"datasets/pets/labels/right.txt": ROW, "labels/wrong.txt": ROW})
+    description = write(tmp_path / "pets.yaml", "path: pets\nval: images\nnames: [cat]")
+    assert hm.read_truth(description).all_images == ["right"]
+
+
+def test_values_that_ultralytics_calls_corrupt_are_told(tmp_path):
+    write_all(tmp_path, {"a.txt": "0 .5 .5 1.005 .4", "b.txt": f"{ROW}\n0 .5 .5 1.02 .4"})
+    message = notices_of(hm.read_truth(tmp_path))["out-of-range"]
+    assert "1 image with a value above 1.01" in message
+    assert "b.txt, line 2" in message
+
+
+@pytest.mark.parametrize("names", [["day/a", "night/a"], ["day/x_1/a", "day/x_1/b"]])
+def test_ultralytics_writes_folders_into_the_names_of_its_files(tmp_path, names):
+    for number, name in enumerate(names):
+        write_image(tmp_path / f"images/val/{name}.jpg")
+        write(tmp_path / f"labels/val/{name}.txt", f"{number}{ROW[1:]}")
+        write(tmp_path / f"p/{name.replace('/', '_')}.txt", f"{number}{ROW[1:]} .9")
+    truth = write(tmp_path / "data.yaml", "val: images/val\nnc: 2")
+    assert hm.evaluate_detection(truth, tmp_path / "p").summary["ap"] == pytest.approx(1)

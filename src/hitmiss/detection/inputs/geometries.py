@@ -39,7 +39,7 @@ def _with_shapes(side: ObjectColumns, geometry: str) -> ObjectColumns:
     held = sorted((side.shapes, *side.more_shapes), key=lambda shapes: shapes.geometry != geometry)
     converted = (convert(shapes, geometry) for shapes in held)
     shapes = next((shapes for shapes in converted if shapes is not None), None)
-    if shapes is None:
+    if shapes is None or (geometry in side.unread_geometries and held[0].geometry != geometry):
         raise _lacking(side, geometry)
     if shapes.geometry != held[0].geometry:
         shapes.check(side.origin.place)

@@ -9,6 +9,11 @@ from hitmiss.detection.inputs.join import join, limit_to
 from hitmiss.detection.inputs.join.checked_classes import with_checked_classes
 from hitmiss.detection.inputs.join.classes import named_classes
 from hitmiss.detection.inputs.narrowing import NO_NARROWING, Narrowing, class_table, narrow
+from hitmiss.detection.inputs.reconcile import (
+    in_predicted_split,
+    with_only_class,
+    with_rewritten_names,
+)
 from hitmiss.detection.inputs.scene import Scene
 from hitmiss.formats.detection.columns import ObjectColumns
 
@@ -22,6 +27,12 @@ def prepare_scene(
     narrowing: Narrowing = NO_NARROWING,
 ) -> Scene:
     """Choose the images, join the sides, look for mix-ups, and narrow the classes."""
+    predictions = with_rewritten_names(truth, predictions)
+    if subset is None:
+        truth = in_predicted_split(truth, predictions)
+    if not narrowing.ignores_classes:
+        truth = with_only_class(truth, predictions, "truth_fields")
+        predictions = with_only_class(predictions, truth, "pred_fields")
     # A class that the subset happens to lack is still one of the truth's.
     of_truth, of_predictions = named_classes(with_checked_classes(truth, predictions), predictions)
     if subset is not None:

@@ -74,8 +74,10 @@ class ObjectColumns:
     image_folder: Path | None = None
     image_files: Mapping[Key, str] = field(default_factory=dict)
     """The files that were found for the images, relative to `image_folder`."""
-    keypoint_numbers: int = 0
-    """How many numbers follow each box in the rows of a YOLO pose data set."""
+    splits: Mapping[Key, str] = field(default_factory=dict)
+    """Each image's split, where one file holds several."""
+    keypoint_shape: tuple[int, int] = (0, 0)
+    """The joints that the source declares, and YOLO's numbers for each. 0 where not known."""
     notices: tuple[Notice, ...] = ()
 
     def __len__(self) -> int:

@@ -1,25 +1,52 @@
 """CVAT for images 1.1: one XML file with an <image> element per image."""
 
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError
-from hitmiss.formats.detection.collector import Box, Collector, ellipse_corners, turned_box
+from hitmiss.base.limits import MAX_MASK_RUNS
+from hitmiss.formats.detection.collector import Collector
 from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.formats.detection.drawn_shapes import Drawn, ellipse, polygon, rectangle
 from hitmiss.formats.detection.images import with_images_beside
 from hitmiss.formats.detection.options import ReadOptions
+from hitmiss.formats.detection.splits import choose_split
 from hitmiss.formats.io.folders import Folder
 from hitmiss.formats.io.xml_files import Element, is_true, parse_xml, size_of
 
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
-    found, classes = Collector(str(folder.path), "cvat", "shape"), []
+    classes: list[str] = []
+    images: list[tuple[str, Element]] = []
     for name in folder.with_progress(folder.files(".xml")):
         place = folder.place(name)
         root = parse_xml(folder.data(name), place, folder.encoding, "annotations", "CVAT XML")
         if root.find("track") is not None:
             raise InputError(f"{place}: holds video tracks. Export it as 'CVAT for images'.")
         classes += _declared_classes(root)
-        for number, image in enumerate(root.findall("image"), 1):
-            _add_image(found, image, f"{place}, image {number}")
-    return with_images_beside(found.columns(classes), folder, options, "images")
+        numbered = enumerate(root.iterchildren("image"), 1)
+        images += [(f"{place}, image {number}", image) for number, image in numbered]
+    if options.split is not None:
+        subsets = sorted({image.get("subset", "") for _, image in images} - {""})
+        chosen = choose_split(folder.path, options.split, subsets)
+        images = [(place, image) for place, image in images if image.get("subset") == chosen]
+    found = Collector(str(folder.path), "cvat", "shape", options.geometry)
+    splits: dict[Key, str] = {}
+    uses = Counter(image.get("name") for _, image in images)
+    for place, image in images:
+        name, subset = image.get("name", ""), image.get("subset")
+        if not name:
+            raise InputError(f"{place}: has no name.")
+        # A project keeps each subset's images in a folder of that name.
+        name = f"{subset}/{name}" if subset and uses[name] > 1 else name
+        _add_image(found, image, name, place)
+        splits |= {name: subset} if subset else {}
+    columns = replace(found.columns(classes), splits=splits)
+    return with_images_beside(columns, folder, options, "images")
 
 
 def _declared_classes(root: Element) -> list[str]:
@@ -29,44 +56,72 @@ def _declared_classes(root: Element) -> list[str]:
     return [name for name in names if name]
 
 
-def _add_image(found: Collector, image: Element, place: str) -> None:
-    if not (name := image.get("name")):
-        raise InputError(f"{place}: has no name.")
+def _add_image(found: Collector, image: Element, name: str, place: str) -> None:
     found.start_file(f"{place} ({name})")
     found.start_image(name, name, size_of(image.get("width")), size_of(image.get("height")))
-    for number, shape in enumerate(image, 1):
+    for number, element in enumerate(image, 1):
         found.start_shape(number)
-        if (box := _box(found, shape)) is None:
-            found.leave_out(shape.tag)
+        with found.placing_errors():
+            shape = _shape(found, element)
+        if shape is None:
+            found.leave_out(element.tag)
             continue
-        attributes = {item.get("name", "").lower(): item.text for item in shape.iter("attribute")}
-        score = shape.get("score") or attributes.get("score") or attributes.get("confidence")
+        attributes = {item.get("name", "").lower(): item.text for item in element.iter("attribute")}
+        score = element.get("score") or attributes.get("score") or attributes.get("confidence")
         found.add(
-            shape.get("label"),
-            box,
+            element.get("label"),
+            shape,
             found.number(score, "the score") if score else None,
             is_true(attributes.get("difficult")),
+            group=element.get("group_id", "").lstrip("0") or None,
         )
 
 
-def _box(found: Collector, shape: Element) -> Box | None:
+def _shape(found: Collector, element: Element) -> Drawn | None:
     def numbers(*names: str) -> list[float]:
-        return [found.number(shape.get(name), f"`{name}`") for name in names]
+        return [found.number(element.get(name), f"`{name}`") for name in names]
 
-    degrees = found.number(shape.get("rotation", "0"), "`rotation`")
-    match shape.tag:
+    degrees = found.number(element.get("rotation", "0"), "`rotation`")
+    match element.tag:
         case "box":
             left, top, right, bottom = numbers("xtl", "ytl", "xbr", "ybr")
-            box = left, top, right, bottom
-            return found.enclose("rotated box", turned_box(box, degrees)) if degrees else box
+            return rectangle((left, top, right, bottom), degrees)
         case "polygon":
-            pairs = (pair.split(",") for pair in shape.get("points", "").strip(";").split(";"))
-            points = [[found.number(text, "a point") for text in pair] for pair in pairs]
-            return found.enclose("polygon", points)
+            pairs = (pair.split(",") for pair in element.get("points", "").strip(";").split(";"))
+            return polygon([[found.number(text, "a point") for text in pair] for pair in pairs])
         case "ellipse":
             x, y, rx, ry = numbers("cx", "cy", "rx", "ry")
-            return found.enclose("ellipse", ellipse_corners(x, y, rx, ry, degrees))
+            return ellipse((x, y), rx, ry, degrees)
         case "mask":
-            left, top, width, height = numbers("left", "top", "width", "height")
-            return found.enclose("mask", [(left, top), (left + width, top + height)])
+            left, top, width, height = crop = numbers("left", "top", "width", "height")
+            pixels = (
+                _pixels(element.get("rle", ""), crop, found.size)
+                if found.geometry == "mask"
+                else None
+            )
+            return Drawn((left, top, left + width, top + height), "mask", "mask", pixels=pixels)
     return None
+
+
+def _pixels(rle: str, crop: list[float], size: tuple[float, float] | None) -> Any:
+    """CVAT's runs go along the rows of a crop, and COCO's down the columns of the image."""
+    from hitmiss.geometry.masks.encodings import checked_size, require_whole_image, rle_of_counts
+
+    if size is None:
+        raise ValueError("a mask needs the `width` and `height` of its image.")
+    (image_width, image_height), (width, height) = checked_size(*size), checked_size(*crop[2:])
+    if not all(count.strip().isdecimal() for count in rle.split(",")):
+        raise ValueError("its `rle` must be whole numbers, with commas between them.")
+    counts = list(map(int, rle.split(",")))
+    require_whole_image(sum(counts), width, height)
+    ends = np.cumsum(counts)[: len(counts) // 2 * 2]
+    # A column changes at each pixel that differs from the one above it.
+    starts, stops = np.sort(np.concatenate([ends, ends + width])).reshape(-1, 2).T
+    lengths = stops - starts
+    if lengths.sum() > 2 * MAX_MASK_RUNS:
+        raise ValueError(f"the mask is over the limit of {MAX_MASK_RUNS:,} runs. Simplify it.")
+    changes = np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
+    x, y = changes % width + int(crop[0]), changes // width + int(crop[1])
+    edges = np.sort((x * image_height + y.clip(0, image_height))[(x >= 0) & (x < image_width)])
+    runs = np.diff(edges, prepend=0, append=image_width * image_height)
+    return rle_of_counts(runs, (image_height, image_width))

@@ -1,8 +1,9 @@
 """What a path holds, judged by the names and the first bytes of its files."""
 
+import posixpath
 import re
 from collections.abc import Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ Suffixes = tuple[str, ...]
 
 _HEAD = 1 << 14
 _FILES_SAMPLED = 20
+_MOST_EMPTY_FILES = 1000
 _TABLE_STARTS = (b"PK\x03", b"PAR1", b"\xd0\xcf\x11\xe0")
 _FOREIGN_STARTS = {
     b"\x93NUMPY": "a NumPy file. Load it yourself, and pass the arrays to hitmiss.Boxes",
@@ -26,7 +28,8 @@ _FOREIGN_STARTS = {
     b"7z\xbc\xaf": "a 7z archive. Unpack it first",
 }
 _ENDS_IN_NUMBERS = re.compile(r'([\s;,，|"]+[-+.\d][\d.eE+-]*){4}[\s;,，|"]*(difficult\s*)?$')
-_NAMES_COLUMNS = re.compile(r"image|file|img|frame|path|图|文件", re.IGNORECASE)
+_STARTS_WITH_CORNERS = re.compile(r"([-+.\d]+[\s,]+){8}[^\W\d]")
+_NAMES_COLUMNS = re.compile(r"image(?!source)|file|img|frame|path|图|文件", re.IGNORECASE)
 
 
 class Format(NamedTuple):
@@ -34,8 +37,8 @@ class Format(NamedTuple):
 
     name: str
     """As the options spell it. A format with two kinds of file has two rows."""
-    module: str
-    """Under `formats.detection`. It has `read(folder, options)`, and is imported when needed."""
+    reader: str
+    """A function of a folder and the options, under `formats.detection`. It loads when needed."""
     kind: Suffixes
     """XML, JSON, text or a table."""
     content: str = ""
@@ -44,11 +47,8 @@ class Format(NamedTuple):
     """A pattern that the name of such a file shows, without its folder."""
     is_last_resort: bool = False
     """Whether other formats show the same pattern, so that it counts only if theirs are absent."""
-
-
-def json_keys(*keys: str) -> str:
-    """A pattern for any of these keys."""
-    return rf'"({"|".join(keys)})"\s*:'
+    holds_splits: bool = False
+    """Whether its files say each image's split, so that the reader chooses one."""
 
 
 def open_source(path: Path, encoding: str) -> Folder:
@@ -71,33 +71,46 @@ def open_source(path: Path, encoding: str) -> Folder:
     return open_folder(path, encoding)
 
 
-def recognise(folder: Folder, formats: Sequence[Format]) -> Format:
-    """The format whose pattern comes first in the files, or else the first of their kind."""
+def recognise(folder: Folder, formats: Sequence[Format]) -> tuple[Format, bool]:
+    """The format whose pattern comes first in the files, or else the first of their kind.
+
+    And whether a pattern was found.
+    """
     kind, names = _commonest_kind(folder)
     of_kind = [format for format in formats if format.kind == kind]
-    candidates = [
-        format
-        for format in of_kind
-        if format.content or format.file_name
-        if any(re.match(format.file_name, name.rpartition("/")[2]) for name in names)
-    ]
+    found = _by_pattern(folder, names, of_kind)
+    return found or of_kind[0], found is not None
+
+
+def told_format(folder: Folder, formats: Sequence[Format], name: str) -> Format:
+    """Of the rows with this name, the one that the files show, or the last of their kind."""
+    rows = [format for format in formats if format.name == name]
+    present = [format for format in rows if folder.with_suffix(*format.kind)]
+    if len(present) < 2:
+        return (present or rows)[0]
+    of_kind = [format for format in present if format.kind == present[0].kind]
+    return _by_pattern(folder, folder.with_suffix(*present[0].kind), of_kind) or of_kind[-1]
+
+
+def _by_pattern(folder: Folder, names: Sequence[str], formats: Sequence[Format]) -> Format | None:
+    candidates = [format for format in formats if format.content or format.file_name]
+    by_name = re.compile("|".join(filter(None, (format.file_name for format in formats))) or "^$")
+    names = [name for name in names if by_name.match(posixpath.basename(name))] or names
+    if not candidates:
+        return None
     # The first files may be those of images without objects.
-    for name in islice(names, _FILES_SAMPLED if candidates else 0):
-        start = _start(folder, name)
+    starts = ((name, _start(folder, name)) for name in names[:_MOST_EMPTY_FILES])
+    filled = islice((pair for pair in starts if pair[1]), _FILES_SAMPLED)
+    for name, start in chain([next(filled, (names[0], ""))], filled):
         matches = [
             (format.is_last_resort, found.start(), index)
             for index, format in enumerate(candidates)
+            if re.match(format.file_name, posixpath.basename(name))
             if (found := re.search(format.content, start))
         ]
         if matches:
             return candidates[min(matches)[-1]]
-    return of_kind[0]
-
-
-def told_format(folder: Folder, formats: Sequence[Format], name: str) -> Format:
-    """Of the rows with this name, the first whose kind of file is there."""
-    rows = [format for format in formats if format.name == name]
-    return next((format for format in rows if folder.with_suffix(*format.kind)), rows[0])
+    return None
 
 
 def _commonest_kind(folder: Folder) -> tuple[Suffixes, Sequence[str]]:
@@ -145,4 +158,4 @@ def _kind_of_file(folder: Folder, name: str) -> Suffixes:
 
 
 def _is_box(line: str) -> bool:
-    return bool(_ENDS_IN_NUMBERS.search(line))
+    return bool(_ENDS_IN_NUMBERS.search(line) or _STARTS_WITH_CORNERS.match(line))

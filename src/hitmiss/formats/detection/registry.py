@@ -1,4 +1,4 @@
-"""The table of box formats, and the options that apply whatever the format."""
+"""From a source to its reader, and the options that apply whatever the format."""
 
 import os
 from dataclasses import replace
@@ -7,51 +7,34 @@ from pathlib import Path
 from typing import Any
 
 from hitmiss.base.errors import InputError, require_choice
-from hitmiss.base.options import option_name
 from hitmiss.formats.detection.columns import GIVEN_NAMES, ObjectColumns
+from hitmiss.formats.detection.known_formats import (
+    FORMAT_NAMES,
+    FORMATS,
+    FORMATS_WITH_FIELDS,
+    READERS_OF_FIELDS,
+)
 from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.detection.recognition import (
-    Format,
-    json_keys,
     open_source,
     recognise,
     told_format,
 )
-from hitmiss.formats.detection.splits import find_split, only_split
+from hitmiss.formats.detection.splits import choose_split, find_split, has_split_folders, only_split
 from hitmiss.formats.io.decoding import reading
+from hitmiss.formats.io.folders import Folder
 from hitmiss.formats.io.suffixes import (
-    JSON_SUFFIXES,
     TABLE_SUFFIXES,
-    TEXT_SUFFIXES,
-    XML_SUFFIXES,
     YAML_SUFFIXES,
 )
-
-_CHALLENGE_RESULTS = r"(comp\d+_[^_]*|(comp\d+.*?_)?det_(test|val|train)[^_]*)_."
-_LABEL_STUDIO_KEYS = ("result", "from_name", "rectanglelabels", "completed_by", "annotation_id")
-
-# Of each kind of file, the first row is the one to try when no row's pattern is found.
-FORMATS = (
-    Format("coco", "coco", JSON_SUFFIXES, json_keys("bbox", "categories", "images", "category_id")),
-    # Their numbers tell `yolo` from `text`, and its columns tell `openimages` from `table`.
-    Format("yolo", "text.folder", TEXT_SUFFIXES),
-    Format("voc", "voc", XML_SUFFIXES, r"<annotation[\s>]"),
-    Format("voc", "text.per_class", TEXT_SUFFIXES, file_name=_CHALLENGE_RESULTS),
-    Format("text", "text.folder", TEXT_SUFFIXES),
-    Format("cvat", "cvat", XML_SUFFIXES, r"<annotations[\s>]"),
-    Format("labelme", "labelme", JSON_SUFFIXES, json_keys("shapes", "imagePath", "imageData")),
-    Format("labelstudio", "labelstudio", JSON_SUFFIXES, json_keys(*_LABEL_STUDIO_KEYS)),
-    Format("table", "table", TABLE_SUFFIXES),
-    Format("openimages", "table", TABLE_SUFFIXES),
-)
-FORMAT_NAMES = tuple(dict.fromkeys(format.name for format in FORMATS))
 
 
 def read_boxes(source: Any, options: ReadOptions) -> ObjectColumns:
     """From a path or a data frame, or from columns that only need the options applied."""
     if options.format is not None:
-        require_choice(option_name(f"{options.side}_format"), options.format, FORMAT_NAMES)
+        require_choice(options.option("format"), options.format, FORMAT_NAMES)
     if isinstance(source, ObjectColumns):
+        _refuse_fields(options, "these objects are read already")
         return apply_options(source, options)
     if isinstance(source, str | os.PathLike):
         with reading(Path(source), options.encoding):
@@ -69,9 +52,10 @@ def holds_boxes(path: Path, encoding: str) -> bool:
         return False
     if path.is_dir() or path.suffix.lower() in YAML_SUFFIXES:
         return True
-    if recognise(open_source(path, encoding), FORMATS).kind != TABLE_SUFFIXES:
+    if recognise(open_source(path, encoding), FORMATS)[0].kind != TABLE_SUFFIXES:
         return True
-    from hitmiss.formats.detection.table import has_boxes, open_table
+    from hitmiss.formats.detection.table import open_table
+    from hitmiss.formats.detection.table_shapes import has_boxes
 
     try:
         return has_boxes(open_table(path, encoding))
@@ -81,8 +65,8 @@ def holds_boxes(path: Path, encoding: str) -> bool:
 
 
 def apply_options(columns: ObjectColumns, options: ReadOptions) -> ObjectColumns:
-    if options.box_format is not None:
-        columns = replace(columns, shapes=columns.shapes.read_as(options.box_format))
+    if options.box_format not in (None, columns.origin.layout):
+        columns = replace(columns, shapes=columns.shapes.read_as(str(options.box_format)))
     if options.names is not None:
         columns = _with_names(columns, options)
     if options.image_size is not None:
@@ -103,16 +87,55 @@ def _read_path(path: Path, options: ReadOptions) -> ObjectColumns:
     if path.suffix.lower() in YAML_SUFFIXES and options.format in (None, "yolo"):
         from hitmiss.formats.detection.text.dataset import read_dataset
 
+        _refuse_fields(options, f"{path} describes a YOLO data set")
         return read_dataset(path, options)
     folder = open_source(path, options.encoding)
-    if not options.predictions and path == given:
-        folder = only_split(folder, options.split)
+    if options.predictions or path != given:
+        options = replace(options, split=None)
+    elif has_split_folders(folder):
+        folder, options = only_split(folder, options.split), replace(options, split=None)
     # An empty folder is no predictions, in any format.
     told = options.format if folder.names else "text"
-    format = told_format(folder, FORMATS, told) if told else recognise(folder, FORMATS)
-    reader = import_module(f"hitmiss.formats.detection.{format.module}")
-    columns: ObjectColumns = reader.read(folder, options)
+    format, is_sure = (
+        (told_format(folder, FORMATS, told), True) if told else recognise(folder, FORMATS)
+    )
+    if options.split is not None and not format.holds_splits:
+        choose_split(folder.path, options.split, [])
+    if options.fields is not None and folder.names:
+        return _run(_reader_of_fields(folder, options), folder, options)
+    try:
+        return _run(format.reader, folder, options)
+    except InputError as error:
+        if is_sure or not format.content:
+            raise
+        raise InputError(
+            f"{error} It was taken for {format.name}, since nothing in it shows a known format. "
+            f"{options.option('format')} names another. {options.conversion_advice}"
+        ) from None
+
+
+def _run(reader: str, folder: Folder, options: ReadOptions) -> ObjectColumns:
+    module, _, function = reader.rpartition(".")
+    read = getattr(import_module(f"hitmiss.formats.detection.{module}"), function)
+    columns: ObjectColumns = read(folder, options)
     return columns
+
+
+def _reader_of_fields(folder: Folder, options: ReadOptions) -> str:
+    if options.format not in (None, *FORMATS_WITH_FIELDS):
+        _refuse_fields(options, f"{options.format} has fields of its own")
+    kind = recognise(folder, FORMATS)[0].kind
+    if kind not in READERS_OF_FIELDS:
+        _refuse_fields(options, f"{folder.path} holds XML")
+    return READERS_OF_FIELDS[kind]
+
+
+def _refuse_fields(options: ReadOptions, cause: str) -> None:
+    if options.fields is not None:
+        raise InputError(
+            f"{options.option('fields')} is for tables, lines of text and JSON, but {cause}. Leave "
+            "it out."
+        )
 
 
 def _read_frame(source: Any, options: ReadOptions) -> ObjectColumns:

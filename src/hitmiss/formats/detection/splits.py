@@ -32,6 +32,10 @@ def find_split(path: Path, options: ReadOptions) -> Path:
     return found or path
 
 
+def has_split_folders(folder: Folder) -> bool:
+    return any(_SPLIT_FOLDER.search(file) and not is_image_name(file) for file in folder.names)
+
+
 def only_split(folder: Folder, split: str | None) -> Folder:
     """The files of one split, where the splits lie in an archive or further down."""
     split_of = {file: found[1] for file in folder.names if (found := _SPLIT_FOLDER.search(file))}

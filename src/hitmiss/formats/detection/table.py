@@ -1,7 +1,6 @@
 """A table with a row per box, of which Open Images' CSV is one kind."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -9,44 +8,33 @@ import numpy as np
 
 from hitmiss.base.arrays import Flags, Floats, Ints, first_row
 from hitmiss.base.coded import Coded, Key, encode
-from hitmiss.base.errors import InputError, sample
+from hitmiss.base.errors import InputError, Notice, counted, sample
+from hitmiss.base.file_names import is_image_name
 from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.formats.detection.fields import (
+    BOX_FIELDS,
+    CLASS_FIELDS,
+    IMAGE_FIELDS,
+    NAMES_OF_FIELD,
+    SKIPPED,
+    FieldFinder,
+    field_of,
+    told_fields,
+    usual_names,
+)
 from hitmiss.formats.detection.options import ReadOptions
+from hitmiss.formats.detection.table_outlines import with_outlines
+from hitmiss.formats.detection.table_shapes import read_shapes
 from hitmiss.formats.io.folders import Folder
 from hitmiss.formats.io.suffixes import TABLE_SUFFIXES
 from hitmiss.formats.names import one_name_each
 from hitmiss.formats.tables import Sheet, read_sheet
-from hitmiss.formats.tables.cells import is_blank, keys_of
-from hitmiss.geometry.boxes import UprightBoxes
+from hitmiss.formats.tables.cells import keys_of
 
-IMAGE_IDS = ("image_id", "img_id")
-IMAGE_NAMES = (
-    *("file_name", "image", "image_name", "image_path", "file", "file_path", "path", "img"),
-    *("frame", "文件名", "图片", "图像"),
-)
-_CLASS_IDS = ("class_id", "category_id", "label_id")
-_CLASSES = ("class", "label", "category", "cls", "类别", "标签")
-_CLASS_NAMES = ("class_name", "category_name", "label_name", "name")
-_SCORES = ("score", "confidence", "conf", "probability", "置信度")
-_LEFT, _TOP = (
-    ("xmin", "x1", "left", "xtl", "bbox_x", "x"),
-    ("ymin", "y1", "top", "ytl", "bbox_y", "y"),
-)
-# A plain `width` comes last, since beside any of the others it is the image's.
-_WIDTH = ("bbox_width", "bbox_w", "box_width", "box_w", "w", "width")
-_HEIGHT = ("bbox_height", "bbox_h", "box_height", "box_h", "h", "height")
-_CENTRE = ("cx", "xc", "x_center", "center_x"), ("cy", "yc", "y_center", "center_y")
-_LAYOUTS = (
-    ("xyxy", (("x0",), ("y0",), ("x1",), ("y1",))),
-    ("xyxy", (_LEFT, _TOP, ("xmax", "x2", "right", "xbr"), ("ymax", "y2", "bottom", "ybr"))),
-    ("cxcywh", (*_CENTRE, _WIDTH, _HEIGHT)),
-    ("xywh", (_LEFT, _TOP, _WIDTH, _HEIGHT)),
-)
-_WHOLE_BOXES = ("bbox", "box")
-_EXPECTED = (
-    *(*IMAGE_IDS, *IMAGE_NAMES, *_CLASS_IDS, *_CLASSES, *_CLASS_NAMES, *_SCORES, *_WHOLE_BOXES),
-    *(name for _, columns in _LAYOUTS for aliases in columns for name in aliases),
-)
+IMAGE_IDS, IMAGE_NAMES = NAMES_OF_FIELD["image_id"], NAMES_OF_FIELD["image"]
+ONLY_CLASS = "object"
+
+_IN_A_HEADER = usual_names((*IMAGE_FIELDS, *CLASS_FIELDS, "score", *BOX_FIELDS))
 
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
@@ -56,46 +44,65 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
 
 
 def read_table(source: Any, options: ReadOptions) -> ObjectColumns:
-    return from_sheet(open_table(source, options.encoding), options)
+    told = told_fields(options)
+    columns = list(told.values()) if isinstance(told, dict) else []
+    return from_sheet(open_table(source, options.encoding, *columns), options)
 
 
-def open_table(source: Any, encoding: str) -> Sheet:
-    return read_sheet(source, encoding, expected=_EXPECTED)
+def open_table(source: Any, encoding: str, *more_columns: str) -> Sheet:
+    return read_sheet(source, encoding, expected=(*_IN_A_HEADER, *more_columns))
 
 
-def has_boxes(sheet: Sheet) -> bool:
-    return bool(_coordinate_columns(sheet, None))
+def from_sheet(sheet: Sheet, options: ReadOptions, images: Coded | None = None) -> ObjectColumns:
+    """A row without coordinates lists an image without objects.
 
-
-def from_sheet(sheet: Sheet, options: ReadOptions) -> ObjectColumns:
-    """A row with an image, and neither class nor box, lists an image without objects."""
+    `images` is for rows whose image is not in a column.
+    """
+    finder = _finder(sheet, options)
+    sheet = finder.sheet
     is_open_images = options.format == "openimages" if options.format else _is_open_images(sheet)
-    box_format, boxes = _boxes(sheet, options.box_format)
-    missing: Ints = np.isnan(boxes).sum(axis=1)
-    background: Flags = missing == 4
-    images, file_names = _images(sheet)
-    labels, names = _classes(sheet, background)
+    shapes, is_absent, unread = read_shapes(finder, options, in_0_1=is_open_images)
+    images, file_names = _images(finder, options) if images is None else (images, {})
+    labels, names = _classes(finder, is_absent)
     columns = ObjectColumns(
-        origin=replace(sheet.origin, format="openimages" if is_open_images else "table"),
+        origin=sheet.origin,
         images=images,
-        labels=labels,
-        shapes=UprightBoxes(
-            boxes, options.box_format or ("xyxyn" if is_open_images else box_format)
-        ),
-        scores=_scores(sheet, background, options),
-        iscrowd=_flags(sheet, "iscrowd", "is_group_of", "crowd"),
-        difficult=_flags(sheet, "difficult"),
-        area=_optional(sheet, "area"),
+        labels=encode([ONLY_CLASS] * len(sheet), "class") if labels is None else labels,
+        shapes=shapes,
+        unread_geometries=unread,
+        scores=_scores(finder, is_absent, options),
+        iscrowd=_flags(finder, "iscrowd"),
+        difficult=_flags(finder, "difficult"),
+        area=_optional(finder, "area"),
         names=names,
         file_names=file_names,
-        sizes=_sizes(sheet, images),
-        notices=sheet.notices,
+        sizes=_sizes(finder, images, shapes.bounds()),
     )
-    if (partial := (missing > 0) & ~background).any():
+    columns = with_outlines(columns, finder, options.geometry)
+    origin = replace(
+        sheet.origin,
+        format="openimages" if is_open_images else sheet.origin.format,
+        fields=sheet.origin.fields or finder.used,
+        layout=options.box_format,
+        lacks_classes=labels is None,
+    )
+    notices = (*sheet.notices, *_class_notices(finder, is_absent, options))
+    columns = replace(columns, origin=origin, notices=notices)
+    return columns.take(np.flatnonzero(~is_absent)) if is_absent.any() else columns
+
+
+def _finder(sheet: Sheet, options: ReadOptions) -> FieldFinder:
+    told = told_fields(options)
+    if isinstance(told, dict):
+        return FieldFinder(sheet, told)
+    if len(told) != len(sheet.columns):
         raise InputError(
-            f"{sheet.origin.place(first_row(partial))}: a coordinate is missing or NaN."
+            f"{sheet.origin.name}: has {counted(len(sheet.columns), 'column')}, but "
+            f"{options.option('fields')} lists {len(told):,}. Write {SKIPPED} for each to skip."
         )
-    return columns.take(np.flatnonzero(~background)) if background.any() else columns
+    renamed = sheet.renamed(["" if name == SKIPPED else name for name in told])
+    renamed.origin = replace(sheet.origin, fields=told)
+    return FieldFinder(renamed)
 
 
 def _is_open_images(sheet: Sheet) -> bool:
@@ -103,79 +110,44 @@ def _is_open_images(sheet: Sheet) -> bool:
     return {"imageid", "labelname", "xmin", "xmax"} <= set(map(str.lower, sheet.columns))
 
 
-def _coordinate_columns(sheet: Sheet, told: str | None) -> tuple[str, list[str]] | None:
-    """Where the names fit several layouts, the user's choice comes first."""
-    for layout, columns in sorted(_LAYOUTS, key=lambda at: at[0] != (told or "").removesuffix("n")):
-        found = [name for aliases in columns if (name := sheet.find(*aliases))]
-        if len(found) == 4:
-            return layout, found
-    whole = sheet.find(*_WHOLE_BOXES)
-    return ("xywh", [whole]) if whole else None
-
-
-def _boxes(sheet: Sheet, told: str | None) -> tuple[str, Floats]:
-    found = _coordinate_columns(sheet, told)
-    if found is None:
-        raise InputError(
-            f"{sheet.origin.name}: has no columns of boxes, such as xmin, ymin, xmax, ymax or "
-            f"x, y, w, h. Read as a table, its columns{sheet.header_place} are "
-            f"{sample(sheet.columns, 30)}."
-        )
-    layout, names = found
-    if sheet.find("x1") in names and sheet.find("x3"):
-        raise InputError(
-            f"{sheet.origin.name}: has the corners of polygons, such as x1, x2 and x3. Add the "
-            "upright box around each as xmin, ymin, xmax, ymax, and remove the corners."
-        )
-    if len(names) == 4:
-        return layout, np.column_stack([sheet.numbers(name, empty=np.nan) for name in names])
-    cells = sheet.values(names[0]).tolist()
-    boxes = [_four_numbers(cell, sheet, names[0], row) for row, cell in enumerate(cells)]
-    return layout, np.array(boxes, np.float64).reshape(-1, 4)
-
-
-def _four_numbers(cell: Any, sheet: Sheet, column: str, row: int) -> Sequence[float]:
-    if not isinstance(cell, list | tuple | np.ndarray) and is_blank(cell):
-        return [np.nan] * 4
-    parts = re.split(r"[\s,;]+", cell.strip("[]() ")) if isinstance(cell, str) else cell
-    try:
-        first, second, third, fourth = map(float, parts)
-    except (TypeError, ValueError):
-        raise InputError(
-            f"{sheet.place(column, row)}: {repr(cell)[:80]} is not four numbers."
-        ) from None
-    return first, second, third, fourth
-
-
-def _images(sheet: Sheet) -> tuple[Coded, dict[Key, str]]:
-    ids, names = sheet.find(*IMAGE_IDS), sheet.find(*IMAGE_NAMES)
-    images = sheet.keys(ids or names or sheet.require("image", *IMAGE_IDS, *IMAGE_NAMES))
+def _images(finder: FieldFinder, options: ReadOptions) -> tuple[Coded, dict[Key, str]]:
+    sheet, ids, names = finder.sheet, finder.use("image_id"), finder.use("image")
+    images = sheet.keys(ids or names or _column_of_file_names(finder, options))
     if ids and names:
         return images, _names_by_id(sheet, images, names, np.arange(len(sheet)), "image")
     return images, {}
 
 
-def _classes(sheet: Sheet, background: Flags) -> tuple[Coded, dict[Key, str] | None]:
-    ids = sheet.find(*_CLASS_IDS) or sheet.find(*_CLASSES)
-    names = sheet.find(*_CLASS_NAMES) or sheet.find(*_CLASSES)
-    column = ids or names or sheet.require(*_CLASSES)
-    labels = _keys_outside(sheet, column, background)
+def _column_of_file_names(finder: FieldFinder, options: ReadOptions) -> str:
+    """Whatever its name, the one column whose first cell is the name of an image file."""
+    sheet = finder.sheet
+    others = [name for name in sheet.columns if name and field_of(name) in (None, "class_name")]
+    fitting = [name for name in others if any(map(is_image_name, sheet.texts(name)[:1]))]
+    if len(fitting) != 1:
+        example = options.option("fields", f"image={next(iter(fitting or others), 'Photo')}")
+        raise finder.lacking("column such as 'image'", f"Say which it is, as in {example}.")
+    return str(finder.use("image", fitting[0]))
+
+
+def _classes(finder: FieldFinder, is_absent: Flags) -> tuple[Coded | None, dict[Key, str] | None]:
+    sheet = finder.sheet
+    ids, names = finder.find("class_id", "class"), finder.find("class_name", "class")
+    column = ids or names
+    if column is None or column == finder.used.get("image"):
+        return None, None
+    labels, rows = _keys_outside(sheet, column, is_absent), np.flatnonzero(~is_absent)
     if names in (None, column) or not all(isinstance(label, int) for label in labels.values):
+        finder.use("class", column)
         return labels, None
-    return labels, _names_by_id(
-        sheet, labels, str(names), np.flatnonzero(~background), "class"
-    ) or None
+    finder.use("class_id", column)
+    finder.use("class_name", names)
+    return labels, _names_by_id(sheet, labels, str(names), rows, "class") or None
 
 
-def _keys_outside(sheet: Sheet, column: str, background: Flags) -> Coded:
-    if not background.any():
+def _keys_outside(sheet: Sheet, column: str, is_absent: Flags) -> Coded:
+    if not is_absent.any():
         return sheet.keys(column)
-    texts, rows = np.array(sheet.texts(column), object), np.flatnonzero(~background)
-    if (boxless := background & (texts != "")).any():
-        raise InputError(
-            f"{sheet.origin.place(first_row(boxless))}: has a class, but its coordinates are "
-            "missing or NaN. For an image without objects, leave the class empty too."
-        )
+    texts, rows = np.array(sheet.texts(column), object), np.flatnonzero(~is_absent)
     keys = keys_of(encode(texts[rows], column), lambda row: sheet.place(column, int(rows[row])))
     codes = np.zeros(len(sheet), np.int64)
     codes[rows] = keys.codes
@@ -187,11 +159,38 @@ def _names_by_id(sheet: Sheet, ids: Coded, column: str, rows: Ints, noun: str) -
     return one_name_each(pairs, noun, lambda index: sheet.place(column, int(rows[index])))
 
 
-def _scores(sheet: Sheet, background: Flags, options: ReadOptions) -> Floats | None:
-    scores = _optional(sheet, *_SCORES)
+def _class_notices(finder: FieldFinder, is_absent: Flags, options: ReadOptions) -> Iterator[Notice]:
+    sheet = finder.sheet
+    if not finder.used.keys() & set(CLASS_FIELDS):
+        others = [name for name in finder.unused() if name and not field_of(name)]
+        if others and len(sheet):
+            yield Notice(
+                "one-class",
+                f"{sheet.origin.name} has no column such as 'class', so all its objects are of one "
+                f"class. If the class is among {sample(others)}, say so as in "
+                f"{options.option('fields', f'class={others[0]}')}.",
+            )
+    elif is_absent.any():
+        texts = np.array(sheet.texts(str(finder.find("class_name", "class", "class_id"))), object)
+        if (named := is_absent & (texts != "")).any():
+            yield Notice(
+                "rows-without-box",
+                f"{sheet.origin.name} has {counted(int(named.sum()), 'row')} with a class and no "
+                f"coordinates, such as {sheet.origin.place(first_row(named))}. Each only lists its "
+                f"image. Their classes: {sample(dict.fromkeys(texts[named]))}.",
+            )
+
+
+def _scores(finder: FieldFinder, is_absent: Flags, options: ReadOptions) -> Floats | None:
+    sheet, scores = finder.sheet, _optional(finder, "score")
     if scores is None or not options.predictions:
-        return scores if scores is not None and not np.isnan(scores[~background]).any() else None
-    missing = np.isnan(scores) & ~background
+        return scores if scores is not None and not np.isnan(scores[~is_absent]).any() else None
+    if (lost := is_absent & (scores > 0)).any():
+        raise InputError(
+            f"{sheet.origin.place(first_row(lost))}: has a score, but its coordinates are missing "
+            "or NaN. For an image without predictions, leave the score empty too."
+        )
+    missing = np.isnan(scores) & ~is_absent
     # Open Images' truth has a column of confidences that are all 1.
     if missing.all() or (sheet.find("IsOccluded") and (scores == 1).all()):
         return None
@@ -200,23 +199,46 @@ def _scores(sheet: Sheet, background: Flags, options: ReadOptions) -> Floats | N
     return scores
 
 
-def _optional(sheet: Sheet, *aliases: str) -> Floats | None:
-    column = sheet.find(*aliases)
-    return None if column is None else sheet.numbers(column, empty=np.nan)
+def _optional(finder: FieldFinder, field: str) -> Floats | None:
+    column = finder.use(field)
+    return None if column is None else finder.sheet.numbers(column, empty=np.nan)
 
 
-def _flags(sheet: Sheet, *aliases: str) -> Flags | None:
+def _flags(finder: FieldFinder, field: str) -> Flags | None:
     """Open Images writes -1 for not known."""
-    numbers = _optional(sheet, *aliases)
+    numbers = _optional(finder, field)
     return None if numbers is None else numbers > 0
 
 
-def _sizes(sheet: Sheet, images: Coded) -> dict[Key, tuple[float, float]]:
-    widths = _optional(sheet, "image_width", "img_width", "img_w")
-    heights = _optional(sheet, "image_height", "img_height", "img_h")
+def _sizes(finder: FieldFinder, images: Coded, bounds: Floats) -> dict[Key, tuple[float, float]]:
+    widths, heights = _optional(finder, "image_width"), _optional(finder, "image_height")
     if widths is None or heights is None:
-        return {}
-    known = np.flatnonzero((widths > 0) & (heights > 0))
+        sizes = _plain_sizes(finder, images, bounds)
+    else:
+        sizes = np.column_stack([widths, heights])
+    known = np.flatnonzero((sizes > 0).all(axis=1))
     codes, first = np.unique(images.codes[known], return_index=True)
-    pairs = zip(widths[known[first]].tolist(), heights[known[first]].tolist(), strict=True)
+    pairs = map(tuple, sizes[known[first]].tolist())
     return dict(zip((images.values[code] for code in codes), pairs, strict=True))
+
+
+def _plain_sizes(finder: FieldFinder, images: Coded, bounds: Floats) -> Floats:
+    """A spare `width` and `height` are the image's, unless they vary on it or repeat the box's."""
+    unused = {name.lower(): name for name in finder.unused() if name in finder.sheet.columns}
+    spare, none = [unused.get("width", ""), unused.get("height", "")], np.zeros((0, 2))
+    if not all(spare) or not len(bounds):
+        return none
+    try:
+        sizes = np.column_stack([finder.sheet.numbers(name, empty=np.nan) for name in spare])
+    except InputError:
+        # Columns that nobody asked for may hold anything.
+        return none
+    of_image = np.zeros((len(images.values), 2))
+    of_image[images.codes] = sizes
+    varies = (np.abs(of_image[images.codes] - sizes) > 0).any()
+    repeats_box = (np.abs(bounds[:, 2:] - bounds[:, :2] - sizes) <= 1).all(axis=1)
+    if varies or repeats_box.mean() > 0.5:
+        return none
+    finder.use("image_width", spare[0])
+    finder.use("image_height", spare[1])
+    return sizes

@@ -1,8 +1,11 @@
-"""Pascal VOC: an XML file per image, or a file of results per class."""
+"""Pascal VOC: an XML file per image. roLabelImg writes rotated boxes in the same way."""
+
+import math
 
 from hitmiss.base.errors import InputError
-from hitmiss.formats.detection.collector import Box, Collector, named_like, turned_box
+from hitmiss.formats.detection.collector import Collector, named_like
 from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.formats.detection.drawn_shapes import Drawn, rectangle
 from hitmiss.formats.detection.images import with_images_beside
 from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.io.folders import Folder, image_keys
@@ -10,12 +13,13 @@ from hitmiss.formats.io.xml_files import Element, is_true, parse_xml, size_of
 
 _Children = dict[str, Element]
 
+_TURNED = ("cx", "cy", "w", "h", "angle")
 _CORNERS = [(tag, f"<{tag}>") for tag in ("xmin", "ymin", "xmax", "ymax")]
 
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
     names = folder.files(".xml")
-    keys, found = image_keys(names), Collector(str(folder.path), "voc", "object")
+    keys, found = image_keys(names), Collector(str(folder.path), "voc", "object", options.geometry)
     for name in folder.with_progress(names):
         place = folder.place(name)
         root = parse_xml(folder.data(name), place, folder.encoding, "annotation", "Pascal VOC XML")
@@ -30,36 +34,44 @@ def _add_image(found: Collector, key: str, root: Element, place: str) -> None:
     width, height = size_of(_text(size, "width")), size_of(_text(size, "height"))
     found.start_image(key, named_like(key, _text(parts, "filename")), width, height)
     # Direct children only: a person's <part> has a name and a box too.
-    shapes = list(root.iterchildren("object"))
-    spare = len(list(root.iter("bndbox"))) - len(shapes)
+    shapes = list(map(_children, root.iterchildren("object")))
+    spare = len(list(root.iter("bndbox"))) - sum("bndbox" in shape for shape in shapes)
     if spare > 0 and spare > len(root.findall("object//part/bndbox")):
         raise InputError(
             f"{place}: has a <bndbox> that belongs to no object of its own. Put each in one "
             "<object>, directly inside <annotation>."
         )
-    for number, shape in enumerate(map(_children, shapes), 1):
+    for number, shape in enumerate(shapes, 1):
         found.start_shape(number)
         score = _text(shape, "score") or _text(shape, "confidence")
         found.add(
             _text(shape, "name"),
-            _box(found, shape),
+            _shape(found, shape),
             found.number(score, "the score") if score else None,
             is_true(_text(shape, "difficult") or _text(shape, "Difficult")),
         )
 
 
-def _box(found: Collector, shape: _Children) -> Box:
+def _shape(found: Collector, shape: _Children) -> Drawn:
+    # Beside a <bndbox>, as in some aerial sets, it counts only where rotation does.
+    if "robndbox" in shape and ("bndbox" not in shape or found.geometry in ("rotated", "mask")):
+        box = _children(shape["robndbox"])
+        x, y, width, height, radians = [
+            found.number(_text(box, tag), f"<{tag}>") for tag in _TURNED
+        ]
+        return rectangle(
+            (x - width / 2, y - height / 2, x + width / 2, y + height / 2), math.degrees(radians)
+        )
     if "bndbox" not in shape:
         raise InputError(f"{found.place}: has no <bndbox>. Give it one, or remove the object.")
     box = _children(shape["bndbox"])
     left, top, right, bottom = [found.number(_text(box, tag), what) for tag, what in _CORNERS]
+    degrees = 0.0
     # CVAT writes the box before its turn, and the angle among the attributes.
     for attribute in shape.get("attributes", ()):
-        if attribute.findtext("name") == "rotation" and (
-            degrees := found.number(attribute.findtext("value"), "the rotation")
-        ):
-            return found.enclose("rotated box", turned_box((left, top, right, bottom), degrees))
-    return left, top, right, bottom
+        if attribute.findtext("name") == "rotation":
+            degrees = found.number(attribute.findtext("value"), "the rotation")
+    return rectangle((left, top, right, bottom), degrees)
 
 
 def _children(element: Element) -> _Children:

@@ -6,6 +6,7 @@ stands only if it has a row for every line; otherwise the rows are tidied one by
 
 import csv
 import glob
+import io
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,7 +21,7 @@ import numpy as np
 from hitmiss.base.arrays import Array, Floats
 from hitmiss.base.errors import InputError, Notice
 from hitmiss.base.options import option
-from hitmiss.formats.io.decoding import read_text_blocks
+from hitmiss.formats.io.decoding import read_text, read_text_blocks, reading
 from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables import layout
 from hitmiss.formats.tables.layout import HEAD_ROWS, Row
@@ -32,6 +33,7 @@ MAX_COLUMNS = 25_000
 MAX_LINE_BYTES = 2**21
 
 _HEAD_LINES = 1000
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -125,7 +127,7 @@ def read_file(path: Path, encoding: str, expected: Collection[str], header: bool
     """The first bytes say what a file holds, whatever its name."""
     with path.open("rb") as file:
         start = file.read(4)
-    if start == b"\xd0\xcf\x11\xe0":
+    if start == _OLD_EXCEL:
         raise InputError(f"{path}: is an old or protected Excel file. Save it as xlsx or CSV.")
     with _parsing(path), long_cells(), TemporaryDirectory(prefix="hitmiss-") as folder:
         if start == b"PAR1":
@@ -133,6 +135,21 @@ def read_file(path: Path, encoding: str, expected: Collection[str], header: bool
         if start == b"PK\x03\x04":
             return _read_workbook(path, Path(folder), expected, header)
         return _read_text(path, encoding, Path(folder), expected, header)
+
+
+def read_rows(path: Path, encoding: str) -> tuple[list[Row], str] | None:
+    """Every row of a text file or a workbook, and the separator. None for Parquet."""
+    with reading(path, encoding), long_cells():
+        with path.open("rb") as file:
+            start = file.read(4)
+        if start in (b"PAR1", _OLD_EXCEL):
+            return None
+        if start == b"PK\x03\x04":
+            return list(worksheet_rows(read_workbook(path, ())[0])), ""
+        refuse_over(path, path.stat().st_size, MAX_TEXT_BYTES, "bytes")
+        lines = list(io.StringIO(read_text(path, encoding), newline=None))
+        separator = layout.find_separator(lines[:_HEAD_LINES])
+        return list(layout.split_rows(lines, separator, str(path))), separator
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,18 @@ class Sheet:
         self._rows, self._store = rows, store
         self._positions = {name: index for index, name in enumerate(self.columns)}
         self._repeated = {name for name, count in Counter(self.columns).items() if count > 1}
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Sequence[Any]], rows: int, origin: Origin) -> "Sheet":
+        """From cells that a reader has collected."""
+        return cls(list(columns), rows, origin, _Cells(list(columns.values())))
+
+    def renamed(self, columns: Sequence[str]) -> "Sheet":
+        """The same cells under other names. A column named "" is hidden."""
+        sheet = Sheet(columns, self._rows, self.origin, self._store)
+        sheet.notices, sheet.header_place = self.notices, self.header_place
+        sheet.decimal_comma, sheet.is_typed = self.decimal_comma, self.is_typed
+        return sheet
 
     def __len__(self) -> int:
         return self._rows
@@ -157,6 +169,18 @@ def read_sheet(
     if found.header_line > 1:
         sheet.header_place = f", in {found.origin.unit} {found.header_line},"
     return sheet
+
+
+class _Cells:
+    def __init__(self, columns: Sequence[Sequence[Any]]) -> None:
+        self._columns = columns
+
+    def values(self, position: int) -> Array:
+        column = self._columns[position]
+        return np.fromiter(column, object, len(column))
+
+    def numbers(self, position: int) -> None:
+        return None
 
 
 class _Frame:

@@ -145,11 +145,13 @@ def _in_regions(predicted: Objects, truth: ObjectColumns, images: Sequence[Key])
 
 
 def _settings(truth: ObjectColumns, predictions: ObjectColumns, offset: int) -> dict[str, Any]:
+    sides = {"truth_fields": truth, "pred_fields": predictions}
     return {
         **truth.shapes.settings(),
         "truth_format": truth.origin.format,
         "pred_format": predictions.origin.format,
         "truth_boxes": truth.shapes.layout,
         "pred_boxes": predictions.shapes.layout,
+        **{name: side.origin.fields for name, side in sides.items() if side.origin.fields},
         "class_offset": offset,
     }

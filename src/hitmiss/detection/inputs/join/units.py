@@ -118,6 +118,13 @@ def _require_comparable(sides: tuple[Objects, Objects], unknown: str) -> None:
         which, other = (
             ("truth is", "predictions") if _is_relative(true) else ("predictions are", "truth")
         )
+        shapes = sides[_is_relative(true)].shapes
+        if shapes.geometry == "box" and shapes.bounds().max() <= 1.5:
+            keyword = "pred_boxes" if _is_relative(true) else "truth_boxes"
+            raise InputError(
+                f"The {which} in 0-1. The boxes of the {other} were read as pixels, but lie in 0-1 "
+                f"too. Give {option(keyword, shapes.layout + 'n')}."
+            )
         raise InputError(f"The {which} in 0-1 and the {other} in pixels, but {unknown}")
 
 

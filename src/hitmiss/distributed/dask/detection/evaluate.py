@@ -42,7 +42,7 @@ from hitmiss.distributed.dask.tasks import (
 )
 from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.names import read_names
-from hitmiss.formats.options import Names, PathLike
+from hitmiss.formats.options import Fields, Names, PathLike
 from hitmiss.geometry.layouts import BOX_FORMATS
 from hitmiss.results.result import Score
 
@@ -65,6 +65,8 @@ def evaluate_detection(
     beta: float = 1.0,
     truth_boxes: str | None = None,
     pred_boxes: str | None = None,
+    truth_fields: Fields | None = None,
+    pred_fields: Fields | None = None,
     class_offset: int | None = None,
     names: Names | None = None,
     image_size: tuple[float, float] | str | None = None,
@@ -89,6 +91,8 @@ def evaluate_detection(
         beta: How much more recall matters than precision in the F-score.
         truth_boxes: The layout of the truth's boxes, such as `"xywh"`, if its columns do not say.
         pred_boxes: The same for the predictions.
+        truth_fields: What the truth's columns hold, as in `hitmiss.read_truth`.
+        pred_fields: The same for the predictions.
         class_offset: A number to add to the predictions' class ids.
         names: Class id to name, a list of names for the ids 0, 1, 2..., or a file of them.
         image_size: The width and height of every image, for boxes given in 0-1.
@@ -103,8 +107,18 @@ def evaluate_detection(
     names = None if names is None else read_names(names)
     shared: dict[str, Any] = {"names": names, "image_size": image_size}
     reading = [
-        ReadOptions(predictions=False, box_format=_checked("truth_boxes", truth_boxes), **shared),
-        ReadOptions(predictions=True, box_format=_checked("pred_boxes", pred_boxes), **shared),
+        ReadOptions(
+            predictions=False,
+            box_format=_checked("truth_boxes", truth_boxes),
+            fields=truth_fields,
+            **shared,
+        ),
+        ReadOptions(
+            predictions=True,
+            box_format=_checked("pred_boxes", pred_boxes),
+            fields=pred_fields,
+            **shared,
+        ),
     ]
     with running_on(client):
         sides, image_index = _read([truth, predictions], reading, offset, narrowing, rows_per_task)

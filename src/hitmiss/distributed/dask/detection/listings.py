@@ -1,7 +1,7 @@
 """Reading a table of boxes partition by partition, and what is known of it as a whole."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple, cast
@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from hitmiss.base.coded import Coded, Key, sort_keys
-from hitmiss.base.errors import InputError, sample
+from hitmiss.base.errors import InputError, Notice, sample
 from hitmiss.base.limits import MAX_BOXES_PER_IMAGE
 from hitmiss.detection.inputs.checks import check_values, inverted_notice, inverted_rows
 from hitmiss.distributed.dask.tables import as_sheet
@@ -21,6 +21,7 @@ from hitmiss.formats.detection.table import from_sheet
 from hitmiss.formats.names import one_name_each
 from hitmiss.formats.origin import Origin
 from hitmiss.geometry.boxes import UprightBoxes
+from hitmiss.geometry.conversions import GEOMETRIES
 
 _COORDINATES = ("box0", "box1", "box2", "box3")
 
@@ -39,6 +40,9 @@ class Listing(NamedTuple):
     sizes: Mapping[Key, tuple[float, float]]
     layout: tuple[str, str]
     """The table's format and box format."""
+    fields: Mapping[str, str] | Sequence[str] | None
+    notices: Mapping[str, Notice]
+    """The first partition's of each code."""
     score_range: tuple[float, ...]
     unscored: str | None
     """A partition that has boxes and no scores."""
@@ -61,6 +65,11 @@ class _Whole(Origin):
 
 def read_partition(frame: object, name: str, number: int, options: ReadOptions) -> Partition:
     columns = from_sheet(as_sheet(frame, name, number), options)
+    if columns.shapes.geometry != "box" or columns.origin.lacks_classes:
+        raise InputError(
+            f"{name}: a cluster scores upright boxes that each have a class. Rotated boxes, and "
+            "tables with no column such as 'class', need a single machine."
+        )
     check_values(columns)
     return Partition(_rows(columns, number, options.predictions), _listing(columns))
 
@@ -85,6 +94,8 @@ def merge_listings(parts: Sequence[Listing]) -> Listing:
         _all_names([part.file_names for part in parts], "image"),
         {key: size for part in reversed(parts) for key, size in part.sizes.items()},
         parts[0].layout,
+        max((part.fields for part in parts), key=lambda fields: len(fields or ())),
+        {code: notice for part in reversed(parts) for code, notice in part.notices.items()},
         (*scores[:1], *scores[-1:]),
         next(filter(None, (part.unscored for part in parts)), None),
         sum(part.inverted for part in parts),
@@ -101,11 +112,11 @@ def stand_in(listing: Listing, name: str, options: ReadOptions) -> ObjectColumns
     _require_sound(listing, name, options.predictions)
     used, total = np.flatnonzero(counts), int(counts.sum())
     rows = min(total, max(len(used), len(listing.labels), _MIN_STAND_INS))
-    example, notices = listing.first_inverted, []
+    example, notices = listing.first_inverted, list(listing.notices.values())
     if example is not None:
         notices.append(inverted_notice(example, 0, listing.inverted, total, options.predictions))
     columns = ObjectColumns(
-        origin=_Whole(name, listing.layout[0]),
+        origin=_Whole(name, listing.layout[0], fields=listing.fields),
         images=Coded(np.resize(used, rows), tuple(listing.boxes_on)),
         labels=Coded(np.resize(np.arange(len(listing.labels)), rows), listing.labels),
         shapes=UprightBoxes(np.zeros((rows, len(_COORDINATES))), listing.layout[1]),
@@ -147,11 +158,22 @@ def _listing(columns: ObjectColumns) -> Listing:
         columns.file_names,
         columns.sizes,
         (columns.origin.format, columns.shapes.layout),
+        columns.origin.fields,
+        {notice.code: notice for notice in (*columns.notices, *_geometry_notices(columns))},
         () if scores is None or not len(scores) else (float(scores.min()), float(scores.max())),
         columns.origin.name if scores is None and len(images) else None,
         len(inverted),
         columns.take(inverted[:1]) if len(inverted) else None,
     )
+
+
+def _geometry_notices(columns: ObjectColumns) -> Iterator[Notice]:
+    for geometry in columns.unread_geometries:
+        yield Notice(
+            "geometry",
+            f"Upright boxes were scored, but there are {GEOMETRIES[geometry]} in "
+            f"{columns.origin.name}. Scoring those needs a single machine.",
+        )
 
 
 def _all_labels(parts: Sequence[Sequence[Key]]) -> tuple[Key, ...]:

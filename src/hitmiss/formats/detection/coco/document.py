@@ -119,6 +119,7 @@ def read_document(
             if category.frequency in ("r", "c", "f")
         },
         names=_names(document.categories, origin),
+        keypoint_shape=(_declared_joints(document.categories or []), 0),
         file_names=one_name_each(
             ((image.id, _file_name(image)) for image in images), "image", origin.name
         ),
@@ -184,6 +185,11 @@ def _around_rotated(columns: ObjectColumns, flagged: dict[int, Any]) -> ObjectCo
     notices = shape_notices(columns.origin.name, Counter({"rotated box": len(angles)}))
     unread = (*columns.unread_geometries, "rotated")
     return replace(columns, notices=(*notices, *columns.notices), unread_geometries=unread)
+
+
+def _declared_joints(categories: list[_Category]) -> int:
+    lists = (category.keypoints for category in categories)
+    return max((len(joints) for joints in lists if isinstance(joints, list)), default=0)
 
 
 def _with_skeleton(poses: Any, categories: list[_Category]) -> Any:

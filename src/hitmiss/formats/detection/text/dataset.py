@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import cache
 from pathlib import Path, PureWindowsPath
 
 from hitmiss.base.errors import InputError, Notice, counted, sample
@@ -35,7 +36,7 @@ def read_dataset(path: Path, options: ReadOptions) -> ObjectColumns:
             images, orphans = images | found, orphans + strays
     if not images:
         raise InputError(f"{path}: the split {options.split or 'val'!r} has no images or labels.")
-    options = replace(options, format="yolo", keypoint_numbers=dataset.keypoint_numbers)
+    options = replace(options, format="yolo", keypoint_shape=dataset.keypoint_shape)
     columns = _read_labels(images, path, options)
     notices = columns.notices + _orphan_notices(orphans)
     return replace(columns, names=dataset.names, names_source=str(path), notices=notices)
@@ -80,7 +81,9 @@ def _places(entry: str, dataset: Description, path: Path) -> list[Path]:
     """Data sets move, so the paths written in one are also tried beside its description."""
     here = path.absolute().parent
     root, relative = _portable(str(dataset.fields.get("path") or ".")), _portable(entry)
-    roots = (here / root, here, Path.cwd() / root, here.parent / "datasets" / root)
+    # Ultralytics looks in the working folder, and then in `datasets`. A guess comes last.
+    stores = (here / "datasets", here.parent / "datasets", Path.cwd() / "datasets")
+    roots = (here / root, Path.cwd() / root, *(store / root for store in stores), here)
     places = [base / relative for base in roots]
     if relative.parts[:1] == ("..",) or PureWindowsPath(entry).anchor:
         # Roboflow writes ../valid/images for valid/images.
@@ -99,23 +102,35 @@ def _portable(written: str) -> Path:
     return Path(written.replace("\\", "/").replace("\0", ""))
 
 
-def _label_of(image: Path) -> Path:
-    return swap_folder(image.parent, "images", "labels") / f"{image.stem}.txt"
+def _labels_folder(images: Path) -> Path:
+    """The matching `labels` folder, also of where a link leads. Or else the images' own."""
+    for place in images, Path(os.path.realpath(images)):
+        if (labels := swap_folder(place, "images", "labels")) != place and labels.is_dir():
+            return labels
+    is_beside = images.is_dir() and any(images.rglob("*.txt"))
+    return images if is_beside else swap_folder(images, "images", "labels")
 
 
 def _images_in(place: Path, encoding: str) -> tuple[dict[Path, Path | None], list[Path]]:
     """Label file to image, and the label files that have none. Labels alone will also do."""
-    labels = swap_folder(place, "images", "labels")
+    labels = _labels_folder(place)
     names = label_files(open_folder(labels, encoding)) if labels.is_dir() else []
     files = [labels / name for name in names]
     pictures = [place / name for name in list_images(place)] if place.is_dir() else []
     if not pictures:
         return dict.fromkeys(files), []
-    images: dict[Path, Path | None] = {_label_of(picture): picture for picture in pictures}
+    images: dict[Path, Path | None] = {
+        (labels / picture.relative_to(place)).with_suffix(".txt"): picture for picture in pictures
+    }
     return images, [file for file in files if file not in images]
 
 
 def _listed_images(listing: Path, path: Path, encoding: str) -> dict[Path, Path | None]:
+    labels_folder = cache(_labels_folder)
+
+    def label_of(image: Path) -> Path:
+        return labels_folder(image.parent) / f"{image.stem}.txt"
+
     images: dict[Path, Path | None] = {}
     for number, line in enumerate(read_text(listing, encoding).splitlines(), 1):
         if not line.strip():
@@ -126,15 +141,15 @@ def _listed_images(listing: Path, path: Path, encoding: str) -> dict[Path, Path 
         places = (
             Path(os.path.normpath(base / tail))
             for tail in (relative, *tails)
-            for base in (listing.parent, path.absolute().parent)
+            for base in (listing.parent, path.absolute().parent, Path.cwd())
         )
-        image = next((file for file in places if file.is_file() or _label_of(file).is_file()), None)
+        image = next((file for file in places if file.is_file() or label_of(file).is_file()), None)
         if image is None:
             raise InputError(
                 f"{listing}, line {number}: there is no image or label at {line.strip()[:300]!r}. "
                 "Correct the path, or remove the line."
             )
-        images[_label_of(image)] = image if image.is_file() else None
+        images[label_of(image)] = image if image.is_file() else None
     return images
 
 

@@ -2,9 +2,12 @@
 
 import posixpath
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from hitmiss.base.errors import InputError
 from hitmiss.base.file_names import is_image_name, without_extension
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.detection.images import find_images
@@ -23,13 +26,26 @@ def label_files(folder: Folder) -> list[str]:
     return [name for name in folder.with_suffix(".txt") if not _is_about_the_set(folder, name)]
 
 
+def images_of_files(folder: Folder, names: Sequence[str]) -> dict[str, str]:
+    """The image that each of these files describes, which must be another for each."""
+    keys = image_keys(names)
+    for key, count in Counter(keys.values()).most_common(1):
+        if count > 1:
+            name = posixpath.basename(key)
+            raise InputError(f"{folder.path}: has {count} files for the image {name!r}. Keep one.")
+    return keys
+
+
 def swap_folder(path: Path, old: str, new: str) -> Path:
     """YOLO's rule: `images` and `labels` stand for each other at their last place in a path."""
     parts = list(path.parts)
     places = [index for index, part in enumerate(parts) if part.lower() == old]
-    if places:
-        parts[places[-1]] = new
-    return Path(*parts)
+    if not places:
+        return path
+    above, below = parts[: places[-1]], parts[places[-1] + 1 :]
+    # Made on Windows, a data set may spell them in any case.
+    spellings = (name for name in (new, new.title(), new.upper()) if Path(*above, name).is_dir())
+    return Path(*above, next(spellings, new), *below)
 
 
 def _is_about_the_set(folder: Folder, name: str) -> bool:

@@ -5,6 +5,7 @@ import re
 from array import array
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, compress, count, islice
 
 import msgspec
@@ -20,6 +21,7 @@ from hitmiss.formats.origin import Origin
 _DECIMAL_COMMA = re.compile(r"[-+]?(\d*+[.,])?\d++([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _SEPARATORS = ";|，,"
+_MORE_THAN_COMMAS = re.compile(r'[";|，]|[^\S\n]')
 _HEADER_WORDS = ("class", "label", "category", "image", "cls")
 _LONGEST_LINE = 10_000_000
 _BATCH_LINES = 256
@@ -41,7 +43,7 @@ class Lines:
     def __len__(self) -> int:
         return len(self.counts)
 
-    @property
+    @cached_property
     def starts(self) -> Ints:
         return running_total(self.counts)[:-1]
 
@@ -53,6 +55,13 @@ class Lines:
     def heads_as(self, convert: Callable[[str], Key]) -> Coded:
         keys = encode([convert(str(head)) for head in self.heads.values], "class")
         return Coded(keys.codes[self.heads.codes], keys.values)
+
+    def all_or_none_scored(self, scored: Flags) -> bool:
+        usual = bool(2 * scored.sum() >= len(scored))
+        self.refuse(
+            scored != usual, f"Most lines have {'a' if usual else 'no'} score; this differs."
+        )
+        return usual
 
     def refuse(self, wrong: Flags, expected: str) -> None:
         if wrong.any():
@@ -81,7 +90,7 @@ def read_lines(folder: Folder, names: Sequence[str], wanted: int) -> Lines:
         np.array(reader.numbers, np.float64),
         np.array(reader.counts, np.int64),
         difficult,
-        _title_notices(reader.titles),
+        title_notices(reader.titles),
     )
 
 
@@ -106,7 +115,7 @@ class _Reader:
                 if cells and len(self.heads) == first_row and _is_title(cells):
                     title = title or (line, cells)
                 elif cells[:1] == ["#"]:
-                    self.titles.append(_quoted(place, line, cells))
+                    self.titles.append(quoted(place, line, cells))
                 elif cells:
                     self._add_row(cells, line)
         if title:
@@ -150,8 +159,15 @@ class _Reader:
             self.difficult.append(len(self.heads))
             cells = cells[:-1]
         start = len(cells)
-        while start > 1 and is_float(cells[start - 1]):
+        while start > 1:
+            last = cells[start - 1]
+            # Once all the numbers are there, `100%` belongs to the name.
+            if last.endswith("%") and len(cells) - start < self._wanted:
+                last = f"{_with_point(last[:-1])}e-2"
+            if not is_float(last):
+                break
             start -= 1
+            cells[start] = last
         while len(cells) - start > self._wanted and cells[start].isdigit():
             if start == 1 and is_float(cells[0]):
                 break
@@ -159,13 +175,13 @@ class _Reader:
         return " ".join(cells[:start]), list(map(float, cells[start:]))
 
     def _skip_title(self, place: str, line: int, cells: list[str], has_rows: bool) -> None:
-        quoted = _quoted(place, line, cells)
+        title = quoted(place, line, cells)
         if not has_rows and not cells[0].lower().startswith(("#", *_HEADER_WORDS)):
             raise InputError(
-                f"{quoted} is not a box, and the file holds none. Is it truncated, or not a file "
+                f"{title} is not a box, and the file holds none. Is it truncated, or not a file "
                 "of boxes?"
             )
-        self.titles.append(quoted)
+        self.titles.append(title)
 
 
 def split_lines(text: str, place: str) -> Iterable[list[str]]:
@@ -179,6 +195,8 @@ def split_lines(text: str, place: str) -> Iterable[list[str]]:
         )
     if not any(mark in text for mark in f'"{_SEPARATORS}'):
         return map(str.split, lines)
+    if not _MORE_THAN_COMMAS.search(text):
+        return (line.split(",") if line else [] for line in (line.rstrip(",") for line in lines))
     rows = [_cells(line, f"{place}, line {number}") for number, line in enumerate(lines, 1)]
     _refuse_thousands(rows, place)
     return ([_with_point(cell) for cell in row] for row in rows)
@@ -229,11 +247,11 @@ def _is_title(cells: list[str]) -> bool:
     return not is_float(cells[0]) and sum(map(is_float, cells)) < 3
 
 
-def _quoted(place: str, line: int, cells: list[str]) -> str:
+def quoted(place: str, line: int, cells: Sequence[str]) -> str:
     return f"{place}, line {line}: {' '.join(cells)[:80]!r}"
 
 
-def _title_notices(titles: list[str]) -> tuple[Notice, ...]:
+def title_notices(titles: list[str]) -> tuple[Notice, ...]:
     if not titles:
         return ()
     message = (

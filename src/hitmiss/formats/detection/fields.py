@@ -1,0 +1,169 @@
+"""What a column or a JSON key can stand for, by its usual names or by what the user says."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+
+from hitmiss.base.errors import InputError, sample
+from hitmiss.formats.detection.options import ReadOptions
+from hitmiss.formats.tables import Sheet
+from hitmiss.formats.tables.cells import simplified
+
+SKIPPED = "-"
+
+WHOLE_BOXES = {
+    **dict.fromkeys(("bbox", "box", "bounding_box"), "xywh"),
+    **dict.fromkeys(("xyxy", "bboxes", "boxes", "pred_boxes"), "xyxy"),
+    "relative_coordinates": "cxcywhn",
+    "detection_boxes": "yxyxn",
+    "poly": "xyxyxyxy",
+}
+"""The names of a column with all of a box's numbers, and the layout that each usually has."""
+
+NAMES_OF_FIELD: dict[str, tuple[str, ...]] = {
+    "image_id": ("image_id", "img_id"),
+    "image": (
+        *("file_name", "image", "image_name", "image_path", "file", "file_path", "path", "img"),
+        *("frame", "文件名", "图片", "图像"),
+    ),
+    "class_id": ("class_id", "category_id", "label_id"),
+    "class": ("class", "label", "category", "cls", "类别", "标签"),
+    "class_name": ("class_name", "category_name", "label_name", "name"),
+    "score": ("score", "confidence", "conf", "probability", "置信度"),
+    "x1": ("xmin", "x1", "left", "xtl", "bbox_x", "x"),
+    "y1": ("ymin", "y1", "top", "ytl", "bbox_y", "y"),
+    "x2": ("xmax", "x2", "right", "xbr"),
+    "y2": ("ymax", "y2", "bottom", "ybr"),
+    "cx": ("cx", "xc", "x_center", "center_x"),
+    "cy": ("cy", "yc", "y_center", "center_y"),
+    # A plain `width` comes last, since beside any of the others it is the image's.
+    "w": ("bbox_width", "bbox_w", "box_width", "box_w", "w", "width"),
+    "h": ("bbox_height", "bbox_h", "box_height", "box_h", "h", "height"),
+    **{corner: (corner,) for corner in ("x0", "y0", "x3", "y3", "x4", "y4")},
+    "box": tuple(WHOLE_BOXES),
+    "angle": ("angle", "rotation", "theta", "角度"),
+    "degrees": ("degrees", "angle_deg", "angle_degrees", "rotation_deg", "theta_deg"),
+    "radians": ("radians", "angle_rad", "angle_radians", "rotation_rad", "theta_rad"),
+    "mask": ("mask", "segmentation", "segments", "polygon", "points", "rle"),
+    "keypoints": ("keypoints",),
+    "iscrowd": ("iscrowd", "is_group_of", "crowd"),
+    "difficult": ("difficult",),
+    "area": ("area",),
+    "image_width": ("image_width", "img_width", "img_w"),
+    "image_height": ("image_height", "img_height", "img_h"),
+}
+"""Where a table has several names of one field, the first counts."""
+
+IMAGE_FIELDS = ("image_id", "image")
+CLASS_FIELDS = ("class_id", "class", "class_name")
+BOX_FIELDS = (
+    "x1",
+    "y1",
+    "x2",
+    "y2",
+    "cx",
+    "cy",
+    "w",
+    "h",
+    "x0",
+    "y0",
+    "x3",
+    "y3",
+    "x4",
+    "y4",
+    "box",
+)
+ANGLE_FIELDS = ("degrees", "radians", "angle")
+
+_FIELD_OF_NAME = {
+    simplified(name): field for field, names in NAMES_OF_FIELD.items() for name in names
+}
+_BETWEEN_PAIRS = re.compile(r"[,，;](?=[^=,，;]*=)")
+
+
+def field_of(name: str) -> str | None:
+    """
+    >>> field_of("X Min"), field_of("notes")
+    ('x1', None)
+    """
+    return _FIELD_OF_NAME.get(simplified(name))
+
+
+def told_fields(options: ReadOptions) -> dict[str, str] | list[str]:
+    """Field to column, or else the fields in the order of the columns. Empty if none is told."""
+    given = options.fields
+    if given is None:
+        return {}
+    if isinstance(given, str) and "=" in given:
+        parts = [part.partition("=") for part in _BETWEEN_PAIRS.split(given)]
+        pairs = [(name.strip(), column.strip()) for name, _, column in parts]
+    elif isinstance(given, Mapping):
+        pairs = [(str(name), str(column)) for name, column in given.items()]
+    else:
+        is_list = isinstance(given, Sequence) and not isinstance(given, str)
+        names = list(map(str, given)) if is_list else re.findall(r"[^\s,，;]+", str(given))
+        _require_fields([name for name in names if name != SKIPPED], options)
+        return names
+    _require_fields([name for name, _ in pairs], options)
+    return dict(pairs)
+
+
+def _require_fields(names: Sequence[str], options: ReadOptions) -> None:
+    fields = [field_of(name) for name in names]
+    if None in fields or not fields:
+        raise InputError(
+            f"{options.option('fields')} cannot name {names[fields.index(None)] if names else ''!r}"
+            f". The fields are {', '.join(NAMES_OF_FIELD)}. Give them as "
+            f"{options.option('fields', 'image=Photo,class=Kind')}, or in the order of the "
+            f"columns, with {SKIPPED} for one to skip."
+        )
+    if repeated := [name for name in names if fields.count(field_of(name)) > 1]:
+        raise InputError(f"{options.option('fields')} names one field twice: {sample(repeated)}.")
+
+
+def names_as_told(columns: Sequence[str], told: Mapping[str, str]) -> list[str]:
+    """Each column's name, with the told ones as their fields, and "" for those that they oust."""
+    fields = {field_of(name) for name in told}
+    ousted = set(fields)
+    for group in IMAGE_FIELDS, CLASS_FIELDS, ANGLE_FIELDS:
+        ousted.update(group if fields.intersection(group) else ())
+    if "box" in fields or len(fields.intersection(BOX_FIELDS)) >= 4:
+        ousted.update(BOX_FIELDS)
+    name_of = {column: name for name, column in told.items()}
+    return [name_of.get(column, "" if field_of(column) in ousted else column) for column in columns]
+
+
+class FieldFinder:
+    """Finds a sheet's column for each field, and remembers which it has handed out."""
+
+    def __init__(self, sheet: Sheet, told: Mapping[str, str] | None = None) -> None:
+        self.sheet, self._written = sheet, sheet.columns
+        self.used: dict[str, str] = {}
+        """Field to column, as the source spells it."""
+        if told:
+            columns = {name: sheet.require(column) for name, column in told.items()}
+            if len(set(columns.values())) < len(columns):
+                raise InputError(f"{sheet.origin.name}: one column cannot be several fields.")
+            self.sheet = sheet.renamed(names_as_told(sheet.columns, columns))
+
+    def find(self, *fields: str) -> str | None:
+        """The column of the first of these fields that has one."""
+        return self.sheet.find(*(name for field in fields for name in NAMES_OF_FIELD[field]))
+
+    def use(self, field: str, column: str | None = None) -> str | None:
+        column = column or self.find(field)
+        if column is not None:
+            self.used[field] = self._written[self.sheet.columns.index(column)]
+        return column
+
+    def unused(self) -> list[str]:
+        return [column for column in self._written if column not in self.used.values()]
+
+    def lacking(self, what: str, remedy: str) -> InputError:
+        return InputError(
+            f"{self.sheet.origin.name}: has no {what}. Read as a table, its columns"
+            f"{self.sheet.header_place} are {sample(self._written, 30)}. {remedy}"
+        )
+
+
+def usual_names(fields: Collection[str] = NAMES_OF_FIELD) -> list[str]:
+    return [name for field in fields for name in NAMES_OF_FIELD[field]]

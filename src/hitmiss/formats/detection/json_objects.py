@@ -1,0 +1,219 @@
+"""JSON that lists each image's objects, as MMDetection, Roboflow, Darknet and Ultralytics write it.
+
+Wherever they lie in a file, the objects become the rows of a table, and their keys its columns.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hitmiss.base.coded import Coded, Key, to_key
+from hitmiss.base.errors import InputError, sample
+from hitmiss.base.file_names import is_image_name
+from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.formats.detection.fields import BOX_FIELDS, field_of, names_as_told, told_fields
+from hitmiss.formats.detection.options import ReadOptions
+from hitmiss.formats.detection.table import from_sheet
+from hitmiss.formats.io.folders import Folder, image_keys
+from hitmiss.formats.io.json_records import decode_document, decode_lines
+from hitmiss.formats.io.suffixes import JSON_SUFFIXES
+from hitmiss.formats.origin import Origin
+from hitmiss.formats.tables import Sheet
+
+_DEEPEST = 8
+_MOST_KEYS = 200
+_ONE_RECORD_A_LINE = re.compile(r"\s*\{.*\}[ \t\r]*\n\s*\{")
+_ROBOFLOW_CENTRE = {"x": "cx", "y": "cy"}
+
+
+class _Keys(NamedTuple):
+    """What a JSON object's keys say that it is."""
+
+    image: str | None
+    whole_box: str | None
+    has_box: bool
+
+
+class _Found(NamedTuple):
+    """An image, if the file names it, and its objects."""
+
+    image: Key | None
+    objects: list[dict[str, Any]]
+    size: tuple[float, float] | None = None
+
+
+def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
+    told = told_fields(options)
+    if not isinstance(told, dict):
+        example = options.option("fields", "class=kind,box=rect")
+        raise InputError(f"{folder.path}: JSON has its fields by name. Give them as in {example}.")
+    names = folder.files(*JSON_SUFFIXES)
+    search, keys = _Search(told), image_keys([name.removesuffix(".gz") for name in names])
+    codes: dict[Key, int] = {}
+    rows: list[int] = []
+    objects: list[dict[str, Any]] = []
+    sizes: dict[Key, tuple[float, float]] = {}
+    first_rows = []
+    for name, text in folder.texts(names):
+        first_rows.append(len(objects))
+        search.place = folder.place(name)
+        for found in search.find(_decode(text, folder, name)):
+            image = keys[name.removesuffix(".gz")] if found.image is None else found.image
+            rows += [codes.setdefault(image, len(codes))] * len(found.objects)
+            objects += found.objects
+            sizes |= {image: found.size} if found.size else {}
+    if not objects and (search.unread or not codes):
+        raise InputError(
+            f"{search.unread or folder.path}: read as JSON with each image's objects, it has no "
+            f"key such as `bbox`, `box` or `xmin`. Name the keys as in "
+            f"{options.option('fields', 'class=kind,box=rect')}. {options.conversion_advice}"
+        )
+    origin = Origin(str(folder.path), "json", "object", list(map(folder.place, names)), first_rows)
+    sheet = _as_sheet(objects, origin, told)
+    # The search has read the images.
+    others = {name: key for name, key in told.items() if objects and key in sheet.columns}
+    images = Coded(np.array(rows, np.int64), tuple(codes))
+    columns = from_sheet(sheet, replace(options, fields=others or None, format="json"), images)
+    file_names: dict[Key, str] = {key: key for key in codes if isinstance(key, str)}
+    return replace(columns, file_names=file_names, sizes={**columns.sizes, **sizes})
+
+
+def _decode(text: str, folder: Folder, name: str) -> Any:
+    if not _ONE_RECORD_A_LINE.match(text):
+        return decode_document(text, object, folder.root / name)
+    return [
+        record for batch in decode_lines([text], object, folder.root / name, []) for record in batch
+    ]
+
+
+def _as_sheet(objects: list[dict[str, Any]], origin: Origin, told: Mapping[str, str]) -> Sheet:
+    keys = list(dict.fromkeys(key for item in objects for key in item)) if objects else ["box"]
+    if len(keys) > _MOST_KEYS:
+        raise InputError(f"{origin.name}: its objects have over {_MOST_KEYS} different keys.")
+    for name, key in told.items():
+        if objects and key not in keys and field_of(name) not in ("image", "image_id"):
+            raise InputError(f"{origin.name}: no object has {key!r}. They have {sample(keys, 30)}.")
+    columns = {key: [item.get(key) for item in objects] for key in keys}
+    return Sheet.of(columns, len(objects), origin)
+
+
+class _Search:
+    def __init__(self, told: Mapping[str, str]) -> None:
+        self._told = told
+        self._describe = lru_cache(256)(self._describe_keys)
+        self.place = ""
+        self.unread = ""
+        """The first file with a list of something else than objects."""
+
+    def find(self, node: Any, depth: int = 0, parent_key: str = "") -> Iterator[_Found]:
+        """Something for each list of objects in `node`. An empty list may be one."""
+        if depth > _DEEPEST:
+            return
+        if isinstance(node, dict):
+            yield from self._in_mapping(node, depth)
+        elif isinstance(node, list) and not node:
+            yield _Found(None, [])
+        elif isinstance(node, list) and any(map(self._is_object, node)):
+            for item in node:
+                yield self._object(item, parent_key)
+        elif isinstance(node, list):
+            yield from self._in_entries(node, depth)
+
+    def _in_entries(self, entries: list[Any], depth: int) -> Iterator[_Found]:
+        """A list that may have an entry for each image."""
+        if not isinstance(entries[0], dict | list):
+            return
+        found = [each for entry in entries for each in self.find(entry, depth + 1)]
+        if not found:
+            self.unread = self.unread or self.place
+        if len(entries) > 1 and any(each.image is None and each.objects for each in found):
+            raise InputError(
+                f"{self.place}: lists the objects of {len(entries):,} images without their names. "
+                "Give each a `file_name`, or a file of its own."
+            )
+        yield from found
+
+    def _in_mapping(self, node: dict[str, Any], depth: int) -> Iterator[_Found]:
+        keys = self._describe(tuple(node))
+        image, size = self._image(node, keys), _size(node)
+        if self._is_object(node):
+            yield self._object(node, "")
+        elif keys.whole_box and isinstance(node[keys.whole_box], list):
+            yield _Found(image, self._transposed(node, keys.whole_box), size)
+        else:
+            inside = {key: list(self.find(value, depth + 1, key)) for key, value in node.items()}
+            filled = [key for key, found in inside.items() if any(each.objects for each in found)]
+            if image is not None and len(filled) > 1:
+                raise InputError(f"{self.place}: has boxes under {sample(filled)}. Keep one list.")
+            if image is not None and depth:
+                yield _Found(image, [], size)
+            for key, found in inside.items():
+                is_image = is_image_name(key) or len(filled) > 1
+                name = key if image is None and is_image else image
+                for each in found if is_image or key in filled or not filled else ():
+                    yield _Found(
+                        name if each.image is None else each.image, each.objects, each.size or size
+                    )
+
+    def _describe_keys(self, keys: tuple[str, ...]) -> _Keys:
+        fields = dict(zip(map(field_of, names_as_told(keys, self._told)), keys, strict=True))
+        coordinates = fields.keys() & set(BOX_FIELDS)
+        image = fields.get("image") or fields.get("image_id")
+        return _Keys(image, fields.get("box"), len(coordinates) >= 4 or "box" in fields)
+
+    def _is_object(self, node: Any) -> bool:
+        """And not an image with a list of boxes, a list of classes and a list of scores."""
+        if not isinstance(node, dict) or not (keys := self._describe(tuple(node))).has_box:
+            return False
+        box = node.get(keys.whole_box)
+        return not isinstance(box, list) or not all(isinstance(part, list | dict) for part in box)
+
+    def _object(self, node: Any, parent_key: str) -> _Found:
+        if not isinstance(node, dict):
+            raise InputError(f"{self.place}: {repr(node)[:80]} lies among objects, and is none.")
+        if parent_key == "predictions" and {"x", "width", "confidence"} <= node.keys():
+            node = {_ROBOFLOW_CENTRE.get(key, key): value for key, value in node.items()}
+        return _Found(self._image(node, self._describe(tuple(node))), [node])
+
+    def _transposed(self, node: dict[str, Any], box_key: str) -> list[dict[str, Any]]:
+        """A list for each field, as one dict for each object."""
+        lists, count = {}, len(node[box_key])
+        for key, value in node.items():
+            name = key if key in self._told.values() else _singular(key)
+            if isinstance(value, list) and (field_of(name) or name in self._told.values()):
+                if len(value) != count:
+                    raise InputError(
+                        f"{self.place}: `{key}` has {len(value):,} values, but `{box_key}` has "
+                        f"{count:,}. Give one for each box."
+                    )
+                lists[name] = value
+        return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+
+    def _image(self, node: dict[str, Any], keys: _Keys) -> Key | None:
+        value = node.get(keys.image or "")
+        if isinstance(value, dict):
+            return (
+                self._image(value, self._describe(tuple(value))) if "image" not in value else None
+            )
+        try:
+            return to_key(value) if value != "" else None
+        except ValueError:
+            return None
+
+
+def _singular(key: str) -> str:
+    """`labels`, `pred_classes` and `detection_scores`, as the name of one value."""
+    bare = key.removeprefix("pred_").removeprefix("detection_")
+    names = (key, bare, bare.removesuffix("s"), bare.removesuffix("es"), bare[:-3] + "y")
+    return next(filter(field_of, names), key)
+
+
+def _size(node: dict[str, Any]) -> tuple[float, float] | None:
+    image = node["image"] if isinstance(node.get("image"), dict) else node
+    width, height = (image.get(side, image.get(f"image_{side}", 0)) for side in ("width", "height"))
+    is_known = all(isinstance(side, int | float) and 0 < side < 1e9 for side in (width, height))
+    return (float(width), float(height)) if is_known else None

@@ -1,0 +1,201 @@
+"""The boxes of a table: upright, by four corners, or with an angle."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hitmiss.base.arrays import Flags, Floats, first_row
+from hitmiss.base.errors import InputError
+from hitmiss.formats.detection.fields import ANGLE_FIELDS, WHOLE_BOXES, FieldFinder, field_of
+from hitmiss.formats.detection.options import ReadOptions
+from hitmiss.formats.tables import Sheet
+from hitmiss.formats.tables.cells import is_blank, simplified
+from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT, boxes_from_numbers
+from hitmiss.geometry.layouts import to_xywh
+from hitmiss.geometry.rotated import RotatedBoxes
+from hitmiss.geometry.shapes import Shapes
+
+_UPRIGHT = (
+    ("xyxy", ("x0", "y0", "x1", "y1")),
+    ("xyxy", ("x1", "y1", "x2", "y2")),
+    ("cxcywh", ("cx", "cy", "w", "h")),
+    ("xywh", ("x1", "y1", "w", "h")),
+)
+_NAMED_NUMBER = re.compile(r"""([^\W\d]\w*)["']?\s*[:=]\s*(?:[\w.]+\()?([^\s,;(){}]+)""")
+_USUAL_LAYOUTS = {simplified(name): layout for name, layout in WHOLE_BOXES.items()}
+
+
+class Written(NamedTuple):
+    """Each row's numbers as they stand, with NaN for an empty cell."""
+
+    layout: str
+    numbers: Floats
+
+
+class TableShapes(NamedTuple):
+    shapes: Shapes
+    is_absent: Flags
+    """The rows without any coordinate."""
+    unread_geometries: tuple[str, ...] = ()
+
+
+def has_boxes(sheet: Sheet) -> bool:
+    finder = FieldFinder(sheet)
+    return bool(_upright_columns(finder, None) or finder.find("box"))
+
+
+def read_shapes(finder: FieldFinder, options: ReadOptions, in_0_1: bool = False) -> TableShapes:
+    """`in_0_1` is for a format that fixes the unit."""
+    layout, numbers = _read_numbers(finder, options)
+    missing = np.isnan(numbers)
+    is_absent: Flags = np.asarray(missing.all(axis=1))
+    if (partial := missing.any(axis=1) & ~is_absent).any():
+        place = finder.sheet.origin.place(first_row(partial))
+        raise InputError(f"{place}: a coordinate is missing or NaN.")
+    width = numbers.shape[1]
+    told = options.box_format
+    field = next(filter(finder.find, ANGLE_FIELDS), None) if width == 4 else None
+    if told == "xywhr" and field and not layout.startswith("xyxy"):
+        told, field = "cxcywh", "radians" if field == "angle" else field
+    if told and NUMBERS_IN_LAYOUT[told] != width:
+        raise InputError(
+            f"{finder.sheet.origin.name}: its boxes are {width} numbers in the layout {layout}, "
+            f"which {options.option('boxes', told)} does not fit. Leave that option out."
+        )
+    if layout == "xywhr" and not told:
+        raise InputError(
+            f"{finder.sheet.origin.name}: each box has five numbers. If they are the centre, the "
+            f"size and clockwise radians, give {options.option('boxes', 'xywhr')}."
+        )
+    shapes = boxes_from_numbers(numbers, told or layout + "n" * in_0_1)
+    if field is not None:
+        return _turned(finder, field, Written(shapes.layout, numbers), is_absent, options)
+    has_corners = width == 4 and bool(_corner_columns(finder))
+    return TableShapes(shapes, is_absent, ("rotated",) * has_corners)
+
+
+def _turned(
+    finder: FieldFinder, unit: str, boxes: Written, is_absent: Flags, options: ReadOptions
+) -> TableShapes:
+    """Each box after a clockwise turn about its centre. The unit is never guessed."""
+    column = str(finder.find(*ANGLE_FIELDS))
+    upright = boxes_from_numbers(boxes.numbers, boxes.layout)
+    is_turnable = unit != "angle" and not upright.is_normalized
+    if not is_turnable and options.geometry in ("box", "keypoints"):
+        is_turned = any(text.strip("-0.,") for text in set(finder.sheet.texts(column)))
+        return TableShapes(upright, is_absent, ("rotated",) * is_turned)
+    angles = finder.sheet.numbers(column, empty=0)
+    if not angles.any():
+        return TableShapes(upright, is_absent)
+    name = finder.sheet.origin.name
+    if unit == "angle":
+        raise InputError(
+            f"{name}: nothing says which unit the column {column!r} has. Give "
+            f"{options.option('fields', f'degrees={column}')} or "
+            f"{options.option('fields', f'radians={column}')}. Angles must turn clockwise."
+        )
+    if upright.is_normalized:
+        raise InputError(f"{name}: boxes with an angle must be in pixels. Or give four corners.")
+    finder.use(unit, column)
+    left, top, width, height = to_xywh(boxes.numbers, boxes.layout).T
+    radians = np.radians(angles) if unit == "degrees" else angles
+    numbers = np.column_stack([left + width / 2, top + height / 2, width, height, radians])
+    return TableShapes(RotatedBoxes(numbers, "xywhr"), is_absent)
+
+
+def _read_numbers(finder: FieldFinder, options: ReadOptions) -> Written:
+    sheet = finder.sheet
+    found, corners = _upright_columns(finder, options.box_format), _corner_columns(finder)
+    are_other_columns = found is not None and not set(found[1].values()) <= set(corners.values())
+    wants_corners = options.geometry == "rotated" or "xyxyxyxy" in (options.box_format or "")
+    if corners and (wants_corners or not are_other_columns):
+        found = "xyxyxyxy", corners
+    if found is None:
+        if column := finder.use("box"):
+            return _whole_boxes(sheet, column, options)
+        by_name = options.option("fields", "x1=Left,y1=Top,x2=Right,y2=Bottom")
+        in_order = options.option(
+            "fields", "image,x1,y1,x2,y2,class" + ",score" * options.predictions
+        )
+        raise finder.lacking(
+            "columns of boxes, such as xmin, ymin, xmax, ymax or x, y, w, h",
+            f"Name them as in {by_name}, or if there is no header, in their order as in "
+            f"{in_order}. {options.conversion_advice}",
+        )
+    layout, columns = found
+    more_points = sheet.find("x5") or (len(columns) == 4 and not corners and sheet.find("x3"))
+    if more_points and sheet.find("x1") in columns.values():
+        raise InputError(
+            f"{sheet.origin.name}: has the corners of polygons, and not four each. Add the "
+            "upright box around each as xmin, ymin, xmax, ymax, and remove the corners."
+        )
+    for field, column in columns.items():
+        finder.use(field, column)
+    numbers = [sheet.numbers(column, empty=np.nan) for column in columns.values()]
+    return Written(layout, np.column_stack(numbers))
+
+
+def _upright_columns(finder: FieldFinder, told: str | None) -> tuple[str, dict[str, str]] | None:
+    """Where the names fit several layouts, the user's choice comes first."""
+    wanted = (told or "").removesuffix("n")
+    for layout, fields in sorted(_UPRIGHT, key=lambda candidate: candidate[0] != wanted):
+        # Beside `x0`, only `x1` itself is the second corner.
+        find = finder.sheet.find if "x0" in fields else finder.find
+        columns = {field: column for field in fields if (column := find(field))}
+        if len(columns) == 4:
+            return layout, columns
+    return None
+
+
+def _corner_columns(finder: FieldFinder) -> dict[str, str]:
+    """x1, y1 to x4, y4, or the same counted from 0."""
+    first = 0 if finder.find("x0") else 1
+    fields = [f"{axis}{first + corner}" for corner in range(4) for axis in "xy"]
+    columns = {field: column for field in fields if (column := finder.sheet.find(field))}
+    return columns if len(columns) == len(fields) else {}
+
+
+def _whole_boxes(sheet: Sheet, column: str, options: ReadOptions) -> Written:
+    """Each cell lists a box's numbers, or names them as columns would."""
+    cells = [_parts(cell) for cell in sheet.values(column).tolist()]
+    usual = _USUAL_LAYOUTS[simplified(column)]
+    first = next((cell for cell in cells if len(cell)), [0] * NUMBERS_IN_LAYOUT[usual])
+    if isinstance(first, Mapping):
+        parts = {
+            name: [cell.get(name) if isinstance(cell, Mapping) else cell or None for cell in cells]
+            for name in first
+            if field_of(name) != "box"
+        }
+        layout, numbers = _read_numbers(
+            FieldFinder(Sheet.of(parts, len(cells), sheet.origin)), options
+        )
+        return Written(layout + "n" * usual.endswith("n"), numbers)
+    width = len(first) if len(first) in NUMBERS_IN_LAYOUT.values() else 4
+    numbers = np.full((len(cells), width), np.nan)
+    for row, cell in enumerate(cells):
+        try:
+            if len(cell):
+                numbers[row] = np.array(list(map(float, cell))).reshape(width)
+        except (TypeError, ValueError, OverflowError):
+            raise InputError(
+                f"{sheet.place(column, row)}: {repr(sheet.values(column)[row])[:80]} is not "
+                f"{'four' if width == 4 else width} numbers. Give each box a row of its own."
+            ) from None
+    by_width = {4: "xywh", 5: "xywhr", 8: "xyxyxyxy"}
+    return Written(usual if NUMBERS_IN_LAYOUT[usual] == width else by_width[width], numbers)
+
+
+def _parts(cell: Any) -> Sequence[Any] | Mapping[str, Any]:
+    if isinstance(cell, np.ndarray):
+        return list(np.atleast_1d(cell).tolist())
+    if isinstance(cell, list | tuple | Mapping):
+        return cell
+    if is_blank(cell):
+        return ()
+    if not isinstance(cell, str):
+        return [cell]
+    if ":" in cell or "=" in cell:
+        return dict(_NAMED_NUMBER.findall(cell)) or [cell]
+    return re.findall(r"[^\s,;]+", cell.strip("[]() "))

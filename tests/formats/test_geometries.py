@@ -1,0 +1,297 @@
+"""Masks, rotated boxes and keypoints, from every format but COCO's."""
+
+import base64
+import io
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import hitmiss as hm
+from tests.formats import helpers
+from tests.formats.helpers import SIZE, cvat_xml, refusal, region, warnings_of, write, write_all
+
+# 50 by 25 about (100, 50), turned clockwise by the angle of a 3-4-5 triangle.
+RADIANS = math.atan2(3, 4)
+DEGREES = math.degrees(RADIANS)
+RING = np.array([[87.5, 25], [127.5, 55], [112.5, 75], [72.5, 45]])
+TRIANGLE = np.array([[20.0, 10], [120, 20], [40, 90]])
+JOINTS = np.array([[60.0, 30], [100, 50], [140, 70], [80, 60]])
+
+
+def words(*numbers):
+    return " ".join(map(str, np.concatenate([np.ravel(part) for part in numbers]).tolist()))
+
+
+def task(*regions):
+    return [{"data": {"image": "a.jpg"}, "annotations": [{"result": list(regions)}]}]
+
+
+def labelme(*shapes):
+    size = {"imageWidth": SIZE[0], "imageHeight": SIZE[1]}
+    return {"shapes": [{"label": "cat", **shape} for shape in shapes], **size}
+
+
+def cvat_polygon(points, more=""):
+    listed = ";".join(f"{x},{y}" for x, y in points)
+    return f'<polygon label="cat" points="{listed}" {more}/>'
+
+
+CVAT_CORNERS = 'xtl="75" ytl="37.5" xbr="125" ybr="62.5"'
+ROBNDBOX = f"<robndbox><cx>100</cx><cy>50</cy><w>50</w><h>25</h><angle>{RADIANS}</angle></robndbox>"
+NAMED_CORNERS = dict(
+    zip([axis + corner for corner in "1234" for axis in "xy"], RING.ravel(), strict=True)
+)
+ROTATED = {
+    "yolo/a.txt": f"0 {words(RING / SIZE)}",
+    "dota/a.txt": f"{words(RING)} cat 0",
+    "cvat/a.xml": cvat_xml({"a.jpg": f'<box label="cat" {CVAT_CORNERS} rotation="{DEGREES}"/>'}),
+    "rolabelimg/a.xml": f"<annotation><object><name>cat</name>{ROBNDBOX}</object></annotation>",
+    "anylabeling/a.json": labelme({"shape_type": "rotation", "points": RING.tolist()}),
+    "quadrilateral/a.json": labelme({"shape_type": "quadrilateral", "points": RING.tolist()}),
+    "labelstudio/a.json": task(
+        region(x=43.75, y=25, width=25, height=25, rotation=DEGREES, rectanglelabels=["cat"])
+    ),
+    "to_json/a.json": [{"name": "cat", "box": NAMED_CORNERS}],
+    "corners/t.csv": f"image class {' '.join(NAMED_CORNERS)}\na cat {words(RING)}",
+    "poly/t.csv": f"image,class,poly\na,cat,{words(RING)}",
+    "degrees/t.csv": f"image,class,x1,y1,x2,y2,angle_deg\na,cat,75,37.5,125,62.5,{DEGREES}",
+    "radians/t.csv": f"image,class,cx,cy,w,h,radians\na,cat,100,50,50,25,{RADIANS}",
+}
+MASKS = {
+    "yolo/a.txt": f"0 {words(TRIANGLE / SIZE)}",
+    "cvat/a.xml": cvat_xml({"a.jpg": cvat_polygon(TRIANGLE)}),
+    "labelme/a.json": labelme({"points": TRIANGLE.tolist()}),
+    "labelstudio/a.json": task(
+        region("polygonlabels", points=(100 * TRIANGLE / SIZE).tolist(), polygonlabels=["cat"])
+    ),
+    "to_json/a.json": [
+        {
+            "name": "cat",
+            "bbox": [20, 10, 100, 80],
+            "segments": dict(zip("xy", TRIANGLE.T.tolist(), strict=True)),
+        }
+    ],
+    "roboflow/a.json": [
+        {
+            "class": "cat",
+            "bbox": [20, 10, 100, 80],
+            "points": [{"x": x, "y": y} for x, y in TRIANGLE],
+        }
+    ],
+    "table/t.csv": f'image,class,bbox,mask\na,cat,20 10 100 80,"{[TRIANGLE.ravel().tolist()]}"',
+}
+SEEN = np.column_stack([JOINTS / SIZE, [2] * 4])
+POSES = {
+    "flags/a.txt": f"0 .5 .5 .4 .4 {words(SEEN)}",
+    "points/a.txt": f"0 .5 .5 .4 .4 {words(JOINTS / SIZE)}",
+    "to_json/a.json": [
+        {
+            "name": "cat",
+            "bbox": [60, 30, 80, 40],
+            "keypoints": dict(zip("xy", JOINTS.T.tolist(), strict=True)),
+        }
+    ],
+    "table/t.csv": f'image,class,bbox,keypoints\na,cat,60 30 80 40,"{JOINTS.tolist()}"',
+}
+SOURCES = {"rotated": ROTATED, "mask": MASKS, "keypoints": POSES}
+CASES = [(geometry, name) for geometry, files in SOURCES.items() for name in files]
+
+
+def predicted(geometry):
+    shapes = {
+        "rotated": {"boxes": [RING.ravel()], "box_format": "xyxyxyxy"},
+        "mask": {"masks": [[TRIANGLE.ravel().tolist()]]},
+        "keypoints": {"keypoints": [JOINTS]},
+    }
+    return hm.Boxes(images=["a"], labels=["cat"], scores=[0.9], **shapes[geometry])
+
+
+def overlaps(truth, found, geometry, **options):
+    options = {"names": ["cat"], "image_size": SIZE, **options}
+    return (
+        hm.evaluate_detection(truth, found, geometry=geometry, **options).outcomes()["iou"].tolist()
+    )
+
+
+@pytest.mark.parametrize(("geometry", "name"), CASES)
+def test_each_format_gives_the_exact_shape(tmp_path, geometry, name):
+    truth = write(tmp_path / name, SOURCES[geometry][name])
+    assert overlaps(truth, predicted(geometry), geometry) == [pytest.approx(1, abs=1e-9)]
+
+
+@pytest.mark.parametrize(
+    ("geometry", "name"),
+    [case for case in CASES if ".txt" not in case[1] or case[0] != "keypoints"],
+)
+def test_as_upright_boxes_each_names_the_flag(tmp_path, geometry, name):
+    truth = write(tmp_path / name, SOURCES[geometry][name])
+    points = {"rotated": RING, "mask": TRIANGLE, "keypoints": JOINTS}[geometry]
+    box = [*points.min(axis=0), *points.max(axis=0)]
+    found = hm.Boxes(images=["a"], labels=["cat"], boxes=[box], scores=[0.9])
+    result = hm.evaluate_detection(truth, found, names=["cat"], image_size=SIZE)
+    assert result.outcomes()["iou"].tolist() == [pytest.approx(1)]
+    assert f'geometry="{geometry}"' in warnings_of(result)["geometry"]
+
+
+def test_boxes_that_were_read_upright_do_not_pass_for_rotated_ones(tmp_path):
+    truth = hm.read_truth(write(tmp_path / "a.xml", ROTATED["cvat/a.xml"]))
+    assert "give them the geometry" in refusal(overlaps, truth, predicted("rotated"), "rotated")
+
+
+def test_an_angles_unit_is_never_guessed():
+    row = {"image": "a", "class": "cat", "cx": 100, "cy": 50, "w": 50, "h": 25}
+    degrees, radians, zero = (
+        pd.DataFrame([row | {"angle": angle}]) for angle in (DEGREES, RADIANS, 0)
+    )
+    found = predicted("rotated")
+    assert 'truth_fields="degrees=angle"' in refusal(overlaps, degrees, found, "rotated")
+    assert overlaps(degrees, found, "rotated", truth_fields="degrees=angle") == [pytest.approx(1)]
+    assert overlaps(radians, found, "rotated", truth_boxes="xywhr") == [pytest.approx(1)]
+    assert hm.read_truth(degrees)._columns.unread_geometries == ("rotated",)
+    assert hm.read_truth(zero, geometry="rotated")._columns.unread_geometries == ()
+
+
+def test_lines_of_text_with_an_angle(tmp_path):
+    truth = write(tmp_path / "t/a.txt", f"cat 100 50 50 25 {RADIANS}")
+    found = write(tmp_path / "p/a.txt", f"cat .9 {words(RING)}")
+    layouts = {"truth_boxes": "xywhr", "pred_boxes": "xyxyxyxy"}
+    assert overlaps(truth, found, "rotated", **layouts) == [pytest.approx(1)]
+    write(truth, "0 .5 .5 .25 .25 .6")
+    assert "For an angle" in refusal(hm.read_truth, truth, geometry="rotated")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_painted_masks_keep_every_pixel(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    crop = random.random(random.integers(1, 9, 2)) < random.choice([0.3, 0.8, 1])
+    crop[0, 0] = True
+    height, width = crop.shape
+    # Some reach past the image.
+    left, top = random.choice([0, 50, SIZE[0] - 4]), random.choice([0, 50, SIZE[1] - 4])
+    pixels = np.zeros((SIZE[1] + 9, SIZE[0] + 9), bool)
+    pixels[top : top + height, left : left + width] = crop
+    found = hm.Boxes(
+        images=["a"], labels=["cat"], scores=[0.9], masks=pixels[None, : SIZE[1], : SIZE[0]]
+    )
+    changes = np.flatnonzero(np.diff(crop.ravel(), prepend=False))
+    rle = ", ".join(map(str, np.diff(changes, prepend=0, append=crop.size)))
+    place = f'left="{left}" top="{top}" width="{width}" height="{height}"'
+    mask = f'<mask label="cat" rle="{rle}" {place}/>'
+    Image.fromarray(crop.astype(np.uint8)).save(png := io.BytesIO(), "PNG")
+    points = [[int(left), int(top)], [int(left + width - 1), int(top + height - 1)]]
+    shape = {
+        "shape_type": "mask",
+        "points": points,
+        "mask": base64.b64encode(png.getvalue()).decode(),
+    }
+    for name, content in {"a.xml": cvat_xml({"a.jpg": mask}), "a.json": labelme(shape)}.items():
+        truth = write(tmp_path / name, content)
+        assert overlaps(truth, found, "mask") == [1]
+        assert helpers.corners(hm.read_truth(truth)) == [[left, top, left + width, top + height]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        (
+            "a.xml",
+            cvat_xml({"a": '<mask label="c" rle="1, 2" left="0" top="0" width="2" height="2"/>'}),
+            "add up to 3",
+        ),
+        (
+            "a.json",
+            labelme({"shape_type": "mask", "points": [[0, 0], [1, 1]], "mask": "AAAA"}),
+            "not a PNG",
+        ),
+        ("a.txt", "0 .1 .1 .5 .1 .5 .5 .1", "line 1: has 7 numbers"),
+    ],
+)
+def test_a_broken_mask_is_placed(tmp_path, name, content, cause):
+    message = refusal(hm.read_truth, write(tmp_path / name, content), geometry="mask")
+    assert name in message
+    assert cause in message
+
+
+def test_the_polygons_of_a_group_are_one_mask(tmp_path):
+    parts = [TRIANGLE, TRIANGLE / 4 + [150, 0]]
+    found = hm.Boxes(
+        images=["a"],
+        labels=["cat"],
+        scores=[0.9],
+        masks=[[part.ravel().tolist() for part in parts]],
+    )
+    files = {
+        "a.xml": cvat_xml({"a.jpg": "".join(cvat_polygon(part, 'group_id="3"') for part in parts)}),
+        "a.json": labelme(*({"points": part.tolist(), "group_id": 0} for part in parts)),
+    }
+    for name, content in files.items():
+        assert overlaps(write(tmp_path / name, content), found, "mask") == [1]
+        assert len(hm.read_truth(tmp_path / name)) == 2
+
+
+def test_a_circle_is_round_and_a_rectangle_is_filled(tmp_path):
+    circle = {"shape_type": "circle", "points": [[100, 50], [140, 50]]}
+    truth = write(
+        tmp_path / "a.json",
+        labelme(circle, {"shape_type": "rectangle", "points": [[0, 0], [9, 9]]}),
+    )
+    y, x = np.mgrid[: SIZE[1], : SIZE[0]] + 0.5
+    masks = np.stack([np.hypot(x - 100, y - 50) < 40, (x < 9) & (y < 9)])
+    found = hm.Boxes(images=["a"] * 2, labels=["cat"] * 2, scores=[0.9, 0.8], masks=masks)
+    assert overlaps(truth, found, "mask") == pytest.approx([1, 1], abs=0.005)
+
+
+@pytest.mark.parametrize("geometry", [None, "keypoints"])
+@pytest.mark.parametrize("joints", [np.column_stack([JOINTS / SIZE, [0.7] * 4]), JOINTS / SIZE])
+def test_yolo_poses_against_coco_truth(tmp_path, geometry, joints):
+    annotation = {"image_id": 1, "category_id": 0, "bbox": [60, 30, 80, 40], "area": 2000}
+    keypoints = np.column_stack([JOINTS, [2] * 4]).ravel().tolist()
+    document = {
+        "images": [{"id": 1, "file_name": "a.jpg", "width": SIZE[0], "height": SIZE[1]}],
+        "categories": [{"id": 0, "name": "cat", "keypoints": list("abcd")}],
+        "annotations": [annotation | {"keypoints": keypoints}],
+    }
+    write_all(tmp_path, {"t.json": document, "p/a.txt": f"0 .5 .5 .4 .4 {words(joints)} .9"})
+    assert overlaps(tmp_path / "t.json", tmp_path / "p", geometry) == [pytest.approx(1)]
+
+
+@pytest.mark.parametrize("geometry", ["box", "mask"])
+def test_an_empty_predicted_mask_is_a_false_alarm(tmp_path, geometry):
+    row = MASKS["yolo/a.txt"]
+    write_all(tmp_path, {"t/a.txt": row, "p/a.txt": f"0 .95\n{row} .9"})
+    result = hm.evaluate_detection(
+        tmp_path / "t", tmp_path / "p", geometry=geometry, image_size=SIZE
+    )
+    assert result.confusion().counts.tolist() == [[1, 0], [1, 0]]
+
+
+def test_dota_7(data, cli):
+    sides = data / "dota-7/labelTxt", data / "dota-7/results"
+    report = cli("detection", *sides, "--protocol", "dota", "--json", "-").json
+    assert (round(report["summary"]["ap"], 6), report["warnings"]) == (0.477828, [])
+
+
+@pytest.mark.parametrize(
+    ("task", "geometry", "ap"),
+    [
+        ("detect", "box", 0.787281),
+        ("segment", "mask", 0.751458),
+        ("pose", "keypoints", 0.887190),
+        ("obb", "rotated", 0.669355),
+    ],
+)
+def test_the_four_tasks_of_ultralytics(data, cli, task, geometry, ap):
+    folder = data / "ultralytics" / task
+    reports = [
+        cli(
+            "detection", folder / "data.yaml", folder / name, "--geometry", geometry, "--json", "-"
+        ).json
+        for name in ("predictions.json", "save_txt")
+    ]
+    assert round(reports[0]["summary"]["ap"], 6) == ap
+    # A mask's outline runs through the centres of its border pixels, so it loses half of them.
+    if geometry != "mask":
+        assert reports[1]["summary"]["ap"] == pytest.approx(ap, abs=1e-3)
