@@ -12,13 +12,17 @@ from tests.distributed.helpers import random_images
 
 def test_a_local_cluster_prints_the_report_and_nothing_else(cli, tmp_path):
     truth, predictions = as_frames(random_images(0))
+    labels = truth["label"].dropna().unique()[:2]
     files = write_parquet(truth, tmp_path / "真")[1], write_parquet(predictions, tmp_path / "p")[1]
-    arguments = ["detection", "真", "p", "--scheduler", "local", "--json", "-"]
+    (tmp_path / "map.json").write_text(json.dumps({str(label): "merged" for label in labels}))
+    flags = "--class-map", tmp_path / "map.json", "--classes", "truth", "--json", "-"
+    arguments = ["detection", "真", "p", "--scheduler", "local", *flags]
     run = subprocess.run(
         [sys.executable, "-m", "hitmiss", *arguments], cwd=tmp_path, capture_output=True, check=True
     )
     report = json.loads(run.stdout)
-    assert_same(report, cli("detection", *files, "--json", "-").json)
+    assert_same(report, cli("detection", *files, *flags).json)
+    assert "merged" in [row["name"] for row in report["classes"]]
     assert len(run.stderr.splitlines()) == len(report["warnings"])
 
 

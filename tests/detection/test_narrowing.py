@@ -1,5 +1,8 @@
 """Each option gives what the same data gives when it is edited by hand."""
 
+import json
+import pickle
+
 import numpy as np
 import pytest
 
@@ -69,6 +72,30 @@ def test_as_if_edited_by_hand(case, protocol):
     options, edit = EDITS[case]
     narrowed = hm.evaluate_detection(*sides(), protocol=protocol, **options)
     assert report(narrowed) == report(hm.evaluate_detection(*sides(edit), protocol=protocol))
+
+
+@pytest.mark.parametrize("case", EDITS)
+def test_an_accumulator_narrows_too_and_stores_it(case):
+    options, edit = EDITS[case]
+    state = hm.DetectionAccumulator(box_format="xywh", **options)
+    targets, predictions = (
+        [
+            {
+                name: column[side["images"] == image]
+                for name, column in side.items()
+                if name != "images"
+            }
+            for image in range(25)
+        ]
+        for side in rows()
+    )
+    state.update(targets=targets, predictions=predictions)
+    result, edited = (
+        pickle.loads(pickle.dumps(state)).compute(),
+        hm.evaluate_detection(*sides(edit)),
+    )
+    assert (result.labels, result.summary["ap"]) == (edited.labels, edited.summary["ap"])
+    assert "differ in class" in refusal(state.merge, hm.DetectionAccumulator(box_format="xywh"))
 
 
 @pytest.mark.parametrize("case", ["map", "map, then truth", "all three"])
@@ -180,3 +207,52 @@ def test_lvis_lists_follow_the_map(tmp_path):
     mapped = evaluate({1: ("car", "r"), 2: ("bus", "f")}, (1, 2), class_map={"bus": "car"})
     assert mapped == evaluate({1: ("car", "f")}, (1, 1))
     assert mapped["ap_frequent"] == pytest.approx(0.5 * 51 / 101)
+
+
+def test_the_flags_reach_the_settings_the_heading_and_a_comparison(tmp_path, cli):
+    header = "image,class,xmin,ymin,xmax,ymax"
+    truth = write(tmp_path / "t.csv", f"{header}\na,aeroplane,0,0,9,9\na,dog,20,0,29,9\n")
+    found = write(tmp_path / "p.csv", f"{header},score\na,airplane,0,0,9,9,1\n")
+    class_map = write(tmp_path / "map.yaml", "airplane: aeroplane\n")
+    flags = "--class-map", class_map, "--classes", "aeroplane", "--class-agnostic"
+    document = cli("detection", truth, found, *flags, "--json", "-").json
+    assert document["summary"]["ap50"] == pytest.approx(1)
+    assert [document["settings"][name] for name in OPTIONS] == [
+        {"airplane": "aeroplane"},
+        ["aeroplane"],
+        True,
+    ]
+    # Only one of the two models has the class that is renamed.
+    renamed = write(tmp_path / "q.csv", f"{header},score\na,aeroplane,0,0,9,9,1\n")
+    for run in (
+        cli("detection", truth, found, *flags),
+        cli("compare", truth, found, renamed, *flags),
+    ):
+        assert run.code == 0, run.err
+    misspelt = write(tmp_path / "other.yaml", "airplane: aeroplane\nplane: aeroplane\n")
+    assert "has 'plane'" in cli("compare", truth, found, renamed, "--class-map", misspelt).err
+    assert cli("detection", truth, found, *flags, "--json", class_map).code == 2
+
+
+def test_detr_against_voc(data, tmp_path, cli):
+    folder = data / "voc-100"
+    command = (
+        *("detection", folder / "gts/pascalvoc_format"),
+        *(folder / "detr/predictions.json", "--names", folder / "detr/config.json"),
+        *("--subset", folder / "detr/images.txt", "--json", "-"),
+    )
+    plain = cli(*command).json
+    assert round(plain["summary"]["ap"], 6) == 0.562853
+    (message,) = [each["message"] for each in plain["warnings"] if each["code"] == "unknown-class"]
+    proposed = json.loads(message[message.index("{") : message.index("}") + 1])
+    assert {"airplane": "aeroplane", "tv": "tvmonitor"}.items() <= proposed.items()
+    six = {"airplane": "aeroplane", "couch": "sofa", "motorcycle": "motorbike", "tv": "tvmonitor"}
+    six |= {"dining table": "diningtable", "potted plant": "pottedplant"}
+    for class_map, more, false in (
+        (six, (), 340),
+        (six, ("--classes", "truth"), 182),
+        (proposed, (), None),
+    ):
+        mapped = cli(*command, "--class-map", write(tmp_path / "m.json", class_map), *more).json
+        assert round(mapped["summary"]["ap"], 6) == 0.648823
+        assert false in (None, sum(row["fp"] for row in mapped["classes"]))

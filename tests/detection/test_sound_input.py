@@ -36,6 +36,17 @@ SHAPE_SETS = {
     "lvis-masks": ("lvis-50/truth.json", "lvis-50/results.json", "mask"),
     "pose-a": ("keypoints-coco250/truth.json", "keypoints-coco250/results_a.json", "keypoints"),
     "pose-b": ("keypoints-coco250/truth.json", "keypoints-coco250/results_b.json", "keypoints"),
+    "dota": ("dota-7/labelTxt", "dota-7/results", "rotated"),
+    "yolo-masks": (
+        "ultralytics/segment/data.yaml",
+        "ultralytics/segment/save_txt",
+        "mask",
+    ),
+    "yolo-pose": (
+        "ultralytics/pose/data.yaml",
+        "ultralytics/pose/save_txt",
+        "keypoints",
+    ),
     "yolo-rotated": ("ultralytics/obb/data.yaml", "ultralytics/obb/save_txt", "rotated"),
 }
 SETS = {name: (*paths, "box") for name, paths in BOX_SETS.items()} | SHAPE_SETS

@@ -61,6 +61,7 @@ class ClassificationFlags:
             score=common.typed_score,
             beta=common.beta,
             names=common.names,
+            class_map=common.class_map,
             encoding=common.encoding,
             **asdict(self),
         )

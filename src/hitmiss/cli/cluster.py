@@ -13,11 +13,12 @@ from hitmiss.cli.flags import Common, Outputs, Questions
 from hitmiss.cli.groups import given_flags
 from hitmiss.distributed import evaluate_classification, evaluate_detection
 from hitmiss.distributed.dask.tasks import local_cluster, require_dask
+from hitmiss.formats.class_map import read_class_map
 from hitmiss.formats.names import read_names
 from hitmiss.results.result import Result
 
 _DETECTION_KEYWORDS = (
-    *("protocol", "iou", "max_detections"),
+    *("protocol", "iou", "max_detections", "classes", "class_agnostic"),
     *("truth_boxes", "pred_boxes", "truth_fields", "pred_fields", "class_offset", "image_size"),
 )
 _CLASSIFICATION_KEYWORDS = (
@@ -66,6 +67,8 @@ def _keywords(flags: Any, honoured: Sequence[str], common: Common) -> dict[str, 
         keywords["score"] = common.typed_score
     if common.names is not None:
         keywords["names"] = read_names(common.names, common.encoding)
+    if common.class_map is not None:
+        keywords["class_map"] = read_class_map(common.class_map, common.encoding)
     return keywords | {"beta": common.beta}
 
 

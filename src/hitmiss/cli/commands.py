@@ -64,7 +64,7 @@ def detection(
     scheduler: Scheduler = None,
 ) -> None:
     """Evaluate an object detector."""
-    lists = common.names, flags.subset, questions.attributes
+    lists = common.names, common.class_map, flags.subset, questions.attributes
     publisher = Publisher(outputs, [truth, predictions, *lists])
     if scheduler is not None:
         from hitmiss.cli.cluster import evaluate_detection_on, refuse_single_machine_flags
@@ -97,7 +97,7 @@ def classification(
             f"Give one table, or truth and predictions, not {len(paths)} files. "
             "For several models, use hitmiss compare."
         )
-    publisher = Publisher(outputs, [*paths, common.names, questions.attributes])
+    publisher = Publisher(outputs, [*paths, common.names, common.class_map, questions.attributes])
     if scheduler is not None:
         from hitmiss.cli.cluster import evaluate_classification_on, refuse_single_machine_flags
 
@@ -126,13 +126,16 @@ def compare(
     """Say whether later models beat the first, with bootstrap intervals."""
     from hitmiss.cli.models import flags_of_task, model_names
     from hitmiss.comparison.result import compare as compare_results
+    from hitmiss.formats.class_map import one_map_for_several_models
 
     if len(models) < 2:
         raise InputError("Give the truth, then the predictions of at least two models.")
-    publisher = Publisher(outputs, [truth, *models, common.names, boxes.subset])
+    publisher = Publisher(outputs, [truth, *models, common.names, common.class_map, boxes.subset])
     flags = flags_of_task(task, truth, boxes, labels, common)
+    with one_map_for_several_models():
+        results = [flags.evaluate([truth, model], common) for model in models]
     comparison = compare_results(
-        *(common.at_threshold(flags.evaluate([truth, model], common)) for model in models),
+        *map(common.at_threshold, results),
         names=model_names(models),
         resamples=resampling.resamples,
         seed=resampling.seed,

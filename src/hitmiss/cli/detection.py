@@ -114,6 +114,7 @@ class DetectionFlags:
             predictions,
             beta=common.beta,
             names=common.names,
+            class_map=common.class_map,
             encoding=common.encoding,
             **asdict(self),
         )

@@ -50,6 +50,9 @@ class Common:
     names: Annotated[
         Path | None, option(READING, "FILE", "Class names: one per line, YAML or JSON.")
     ] = None
+    class_map: Annotated[
+        Path | None, option(READING, "FILE", "Rename, merge or drop classes: old name, then new.")
+    ] = None
     encoding: Annotated[
         str, option(READING, "E", "Of text without a byte-order mark (utf-8), such as gbk.")
     ] = "utf-8"

@@ -17,6 +17,7 @@ from hitmiss.detection.inputs.federated import for_protocol
 from hitmiss.detection.inputs.geometries import Sigmas, checked_sigmas, in_geometry
 from hitmiss.detection.inputs.memory.rows import PackedImage, RowReader, SideFacts, row_type
 from hitmiss.detection.inputs.memory.side import PackedSide
+from hitmiss.detection.inputs.narrowing import Classes, make_narrowing
 from hitmiss.detection.inputs.seen_images import seen_images, unseen_notice, without_images
 from hitmiss.detection.inputs.stored_truth import are_same, from_plain, to_plain
 from hitmiss.detection.protocols.options import DEFAULT_CAP, make_protocol
@@ -44,6 +45,8 @@ class DetectionAccumulator(Accumulator):
         names: Class id to name, a list of names for the ids 0, 1, 2..., or a file of them.
         images: The folder of images, for their sizes and for pictures in reports. The images'
             ids must be their file names, unless `truth` has those.
+        class_map: As in `evaluate_detection`. Its old names, like those of `classes`, must have
+            come by `compute`, or be declared by `names` or `truth`.
 
     The other keywords are those of `evaluate_detection`.
 
@@ -72,6 +75,9 @@ class DetectionAccumulator(Accumulator):
         max_detections: int | None = DEFAULT_CAP,
         iou_thresholds: Sequence[float] | None = None,
         size_ranges: Mapping[str, SizeRange] | None = None,
+        class_map: PathLike | Mapping[Any, Any] | None = None,
+        classes: Classes | None = None,
+        class_agnostic: bool = False,
         min_size: float | None = None,
         score: Score = DEFAULT_SCORE,
         beta: float = 1.0,
@@ -92,6 +98,7 @@ class DetectionAccumulator(Accumulator):
         _require_supported(rules, has_truth=truth is not None)
         if images is not None and not Path(images).is_dir():
             raise InputError(f"images must be a folder, and there is none at {images}.")
+        narrowing = make_narrowing(class_map, classes, class_agnostic)
         cap = rules.max_detections or max_detections
         self._options = {
             "geometry": rules.geometry,
@@ -103,6 +110,9 @@ class DetectionAccumulator(Accumulator):
             "max_detections": None if cap is None else int(cap),
             "iou_thresholds": None if iou_thresholds is None else rules.ap_ious,
             "size_ranges": None if size_ranges is None else dict(rules.named_sizes),
+            "class_map": narrowing.class_map or None,
+            "classes": narrowing.classes or None,
+            "class_agnostic": narrowing.class_agnostic,
             "min_size": None if min_size is None else float(min_size),
             "score": plain_score(score),
             "beta": checked_beta(beta),
@@ -222,14 +232,15 @@ class DetectionAccumulator(Accumulator):
         self._has_ids, self._disputed = state["has_ids"], set(state["disputed"])
 
     def _reader(self, side: int, codes: dict[Key, int]) -> RowReader:
-        is_shifted = side and self._options["class_offset"]
+        changes = "class_offset", "class_map", "class_agnostic"
+        is_renamed = side and any(self._options[name] for name in changes)
         return RowReader(
             predictions=bool(side),
             geometry=self._options["geometry"],
             box_format=self._options["box_format"],
             facts=self._sides[side].facts,
             codes=codes,
-            names=None if is_shifted or self._truth is not None else self._options["names"],
+            names=None if is_renamed or self._truth is not None else self._options["names"],
         )
 
     def _add(

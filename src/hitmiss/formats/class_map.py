@@ -4,6 +4,8 @@ import json
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -21,6 +23,11 @@ ClassMap: TypeAlias = str | os.PathLike[str] | Mapping[Any, Any]
 
 _Entry: TypeAlias = tuple[str, Any, Any]
 """Its place, the old name and the new one."""
+
+_PUT_OFF: ContextVar[list[tuple[Mapping[Key, Key | None], Collection[Key]]] | None] = ContextVar(
+    "put_off", default=None
+)
+"""The checks that wait for the end of `one_map_for_several_models`."""
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _HEADER = re.compile(
@@ -60,12 +67,29 @@ def read_class_map(source: ClassMap, encoding: str = "utf-8") -> dict[Key, Key |
 
 def require_known_classes(class_map: Mapping[Key, Key | None], classes: Collection[Key]) -> None:
     """A key that names no class on either side is most likely a typing error."""
+    if (put_off := _PUT_OFF.get()) is not None:
+        put_off.append((class_map, classes))
+        return
     known = set(map(str, classes))
     if unknown := [key for key in class_map if str(key) not in known]:
         raise InputError(
             f"{option_name('class_map')} has {sample(unknown)}, but neither side has such a class. "
             f"The classes are {sample(classes, 20)}. Put the old name first, then the new one."
         )
+
+
+@contextmanager
+def one_map_for_several_models() -> Iterator[None]:
+    """For the evaluations inside, a key need only name a class of one of them."""
+    checks: list[tuple[Mapping[Key, Key | None], Collection[Key]]] = []
+    token = _PUT_OFF.set(checks)
+    try:
+        yield
+    finally:
+        _PUT_OFF.reset(token)
+    if checks:
+        every_class = dict.fromkeys(label for _, classes in checks for label in classes)
+        require_known_classes(checks[0][0], every_class)
 
 
 def _one_class_each(entries: Iterable[_Entry]) -> Iterator[_Entry]:

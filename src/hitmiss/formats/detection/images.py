@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError, Notice, sample
-from hitmiss.base.file_names import NameIndex, is_image_name
+from hitmiss.base.file_names import NameIndex, is_image_name, with_extensions
 from hitmiss.base.options import option_name
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.detection.options import ReadOptions
@@ -17,7 +17,8 @@ from hitmiss.formats.io.folders import Folder
 
 def find_images(names: Mapping[Key, Key], files: list[str]) -> dict[Key, str]:
     """Image to file, for those that have exactly one."""
-    index = NameIndex({file: file for file in files})
+    listed: dict[Key, Key] = {file: file for file in files}
+    index, names = NameIndex(listed), with_extensions(names, listed)
     found = {key: index.find(name).keys for key, name in names.items()}
     return {key: str(fitting[0]) for key, fitting in found.items() if len(fitting) == 1}
 
