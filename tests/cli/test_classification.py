@@ -121,3 +121,45 @@ def test_an_unknown_column_lists_those_present(run):
     failed = run("--score-columns", "prob")
     assert (failed.code, failed.out) == (2, "")
     assert "no column 'prob'. Its columns are 'id', 'camera', 'label', 'score'" in failed.err
+
+
+def test_attributes_join_by_name_or_warn(cli, tmp_path):
+    files = {
+        "named.csv": "image,label,pred\nval/a.jpg,0,0\nval/b.jpg,1,0",
+        "bare.csv": "label,pred,site\n0,0,north\n1,0,south",
+        "truth.txt": "0\n1",
+        "model.txt": "0\n0",
+        "by_name.csv": "name,site\nb.png,south\na.png,north",
+        "by_row.csv": "site,age\nnorth,1\nsouth,2",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+
+    def warned(*names):
+        *inputs, attributes = (tmp_path / name for name in names)
+        flags = "--group-by", "site", "--attributes", attributes, "--json", "-"
+        report = cli("classification", *inputs, *flags).json
+        assert {row["group"]: row["accuracy"] for row in report["groups"]} == {
+            "north": 1,
+            "south": 0,
+        }
+        return [warning["code"] for warning in report["warnings"]]
+
+    assert warned("named.csv", "by_name.csv") == warned("bare.csv", "bare.csv") == []
+    assert warned("truth.txt", "model.txt", "by_row.csv") == []
+    assert warned("named.csv", "by_row.csv") == ["paired-by-position"]
+    assert warned("bare.csv", "by_row.csv") == ["paired-by-position"]
+
+
+def test_compare_takes_class_folders_and_the_options_for_labels(cli, tmp_path):
+    for name in ("cat/a.jpg", "dog/b.jpg", "pup/c.jpg", "unsure/d.jpg"):
+        (tmp_path / "test" / name).parent.mkdir(parents=True)
+        (tmp_path / "test" / name).touch()
+    (tmp_path / "old.txt").write_text("a.jpg dog\nb.jpg dog\nc.jpg cat\nd.jpg cat")
+    (tmp_path / "new.txt").write_text("a.jpg cat\nb.jpg pup\nc.jpg dog\nd.jpg cat")
+    (tmp_path / "map.yaml").write_text("pup: dog")
+    paths = [tmp_path / name for name in ("test", "old.txt", "new.txt")]
+    flags = "--class-map", tmp_path / "map.yaml", "--ignore-label", "unsure", "--resamples", 20
+    models = cli("compare", *paths, *flags, "--json", "-").json["models"]
+    assert [model["accuracy"] for model in models] == [1 / 3, 1]
+    assert models[0]["settings"]["class_map"] == {"pup": "dog"}

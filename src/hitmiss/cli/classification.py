@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from hitmiss.base.errors import InputError
+from hitmiss.base.errors import InputError, Notice
 from hitmiss.cli.flags import Common, option, switch
 
 if TYPE_CHECKING:
@@ -68,11 +68,19 @@ class ClassificationFlags:
 
     def group(
         self, result: "ClassificationResult", table: Path, attribute: str, common: Common
-    ) -> dict[str | None, "ClassificationResult"]:
+    ) -> tuple[dict[str | None, "ClassificationResult"], list[Notice]]:
         """A result for each value that `table` gives the samples in its column `attribute`."""
         from hitmiss.formats.classification.attributes import read_attribute
         from hitmiss.formats.classification.roles import TableOptions
 
         options = TableOptions(id_column=self.id_column, encoding=common.encoding)
-        values, _ = read_attribute(table, attribute, result._samples.ids, options)
-        return result.group_by(values)
+        ids = result._samples.ids
+        values, is_by_id = read_attribute(table, attribute, ids, options)
+        # Arrays and lists have no ids, so their order is meant.
+        is_plain = ids is None and result._settings().get("truth_format") != "table"
+        message = (
+            f"{table} is paired with the samples row by row, since they do not both have an id "
+            "column. If their order may differ, name one with --id-column."
+        )
+        notices = [] if is_by_id or is_plain else [Notice("paired-by-position", message)]
+        return result.group_by(values), notices

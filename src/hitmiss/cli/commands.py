@@ -73,8 +73,8 @@ def detection(
         publisher.publish(evaluate_detection_on(scheduler, truth, predictions, flags, common), {})
         return
     result = common.at_threshold(flags.evaluate([truth, predictions], common))
-    answers = answer(result, questions, resampling, flags, truth, common)
-    publisher.publish(result, answers, details=questions.details)
+    answered = answer(result, questions, resampling, flags, truth, common)
+    publisher.publish(*answered, details=questions.details)
 
 
 @app.command()
@@ -105,8 +105,8 @@ def classification(
         publisher.publish(evaluate_classification_on(scheduler, paths, flags, common), {})
         return
     result = common.at_threshold(flags.evaluate(paths, common))
-    answers = answer(result, questions, resampling, flags, paths[0], common)
-    publisher.publish(result, answers, details=questions.details)
+    answered = answer(result, questions, resampling, flags, paths[0], common)
+    publisher.publish(*answered, details=questions.details)
 
 
 @app.command()

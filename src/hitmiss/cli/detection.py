@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hitmiss.base.errors import Notice
 from hitmiss.cli.flags import READING, Common, option
 from hitmiss.detection.protocols.options import DEFAULT_CAP
 
@@ -121,8 +122,8 @@ class DetectionFlags:
 
     def group(
         self, result: "DetectionResult", table: Path, attribute: str, common: Common
-    ) -> dict[str | None, "DetectionResult"]:
+    ) -> tuple[dict[str | None, "DetectionResult"], list[Notice]]:
         """A result for each value that `table` gives the images in its column `attribute`."""
         from hitmiss.formats.attributes import read_image_attribute
 
-        return result.group_by(read_image_attribute(table, attribute, common.encoding))
+        return result.group_by(read_image_attribute(table, attribute, common.encoding)), []

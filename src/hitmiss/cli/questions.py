@@ -1,5 +1,6 @@
 """Answers that the report holds only when a flag asks for them."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,21 +19,27 @@ def answer(
     task_flags: Any,
     truth: Path,
     common: Common,
-) -> dict[str, Table]:
-    """Tables by name, which is their key in the JSON report and the stem of their CSV file."""
+) -> tuple[Result, dict[str, Table]]:
+    """The result with any further warnings, and tables by name.
+
+    A name is the table's key in the JSON report, and the stem of its CSV file.
+    """
     answers = {}
     if questions.cell is not None:
         row, column = (_class_or_background(name, result) for name in questions.cell)
         answers["examples"] = result.examples(truth=row, predicted=column)
     if questions.group_by is not None:
         table = questions.attributes or _as_attributes(truth, result, questions.group_by)
-        groups = task_flags.group(result, table, questions.group_by, common)
+        groups, notices = task_flags.group(result, table, questions.group_by, common)
+        # The truth's own rows cannot be in another order.
+        if notices and table.resolve() != truth.resolve():
+            result = replace(result, warnings=(*result.warnings, *notices))
         answers["groups"] = overview(groups, "group")
     if questions.intervals:
         answers["intervals"] = result.intervals(
             resamples=resampling.resamples, seed=resampling.seed
         )
-    return answers
+    return result, answers
 
 
 def _class_or_background(name: str, result: Result) -> str | None:
