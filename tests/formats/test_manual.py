@@ -7,6 +7,8 @@ import pytest
 
 import hitmiss as hm
 from hitmiss.base import limits
+from hitmiss.formats.detection.fields import usual_names
+from hitmiss.formats.detection.known_formats import FORMAT_NAMES
 from tests.formats.helpers import write
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -16,7 +18,7 @@ FORMATS = ("coco", "coco", "yolo", "voc", "voc", "text", "cvat", "labelme", "lab
 
 
 @pytest.mark.parametrize(
-    ("sample", "format"), list(zip(SAMPLES, (*FORMATS, "openimages", "table"), strict=True))
+    ("sample", "format"), list(zip(SAMPLES, (*FORMATS, "openimages", "table", "json"), strict=True))
 )
 def test_each_sample_is_recognised_and_read(tmp_path, sample, format):
     name = "comp4_det_test_cat.txt" if sample.startswith("000001") else "sample"
@@ -36,6 +38,10 @@ def test_every_warning_of_reading_and_joining_is_listed():
     )
     codes = set(re.findall(r'Notice\(\s*"([a-z-]+)"', source))
     assert codes == set(re.findall(r"^\| `([a-z-]+)` \|", PAGE.partition("## Warnings")[2], re.M))
+
+
+def test_every_format_and_every_name_of_a_field_is_listed():
+    assert [name for name in (*FORMAT_NAMES, *usual_names()) if f"`{name}`" not in PAGE] == []
 
 
 def test_the_limits_are_stated():
