@@ -1,112 +1,28 @@
 """Masks, rotated boxes and keypoints, from every format but COCO's."""
 
-import base64
-import io
-import math
-
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
 
 import hitmiss as hm
 from tests.formats import helpers
-from tests.formats.helpers import SIZE, cvat_xml, refusal, region, warnings_of, write, write_all
-
-# 50 by 25 about (100, 50), turned clockwise by the angle of a 3-4-5 triangle.
-RADIANS = math.atan2(3, 4)
-DEGREES = math.degrees(RADIANS)
-RING = np.array([[87.5, 25], [127.5, 55], [112.5, 75], [72.5, 45]])
-TRIANGLE = np.array([[20.0, 10], [120, 20], [40, 90]])
-JOINTS = np.array([[60.0, 30], [100, 50], [140, 70], [80, 60]])
-
-
-def words(*numbers):
-    return " ".join(map(str, np.concatenate([np.ravel(part) for part in numbers]).tolist()))
-
-
-def task(*regions):
-    return [{"data": {"image": "a.jpg"}, "annotations": [{"result": list(regions)}]}]
-
-
-def labelme(*shapes):
-    size = {"imageWidth": SIZE[0], "imageHeight": SIZE[1]}
-    return {"shapes": [{"label": "cat", **shape} for shape in shapes], **size}
-
-
-def cvat_polygon(points, more=""):
-    listed = ";".join(f"{x},{y}" for x, y in points)
-    return f'<polygon label="cat" points="{listed}" {more}/>'
-
-
-CVAT_CORNERS = 'xtl="75" ytl="37.5" xbr="125" ybr="62.5"'
-ROBNDBOX = f"<robndbox><cx>100</cx><cy>50</cy><w>50</w><h>25</h><angle>{RADIANS}</angle></robndbox>"
-NAMED_CORNERS = dict(
-    zip([axis + corner for corner in "1234" for axis in "xy"], RING.ravel(), strict=True)
+from tests.formats.geometries import (
+    CASES,
+    DEGREES,
+    JOINTS,
+    MASKS,
+    RADIANS,
+    RING,
+    ROTATED,
+    SOURCES,
+    TRIANGLE,
+    as_png,
+    cvat_polygon,
+    labelme,
+    predicted,
+    words,
 )
-ROTATED = {
-    "yolo/a.txt": f"0 {words(RING / SIZE)}",
-    "dota/a.txt": f"{words(RING)} cat 0",
-    "cvat/a.xml": cvat_xml({"a.jpg": f'<box label="cat" {CVAT_CORNERS} rotation="{DEGREES}"/>'}),
-    "rolabelimg/a.xml": f"<annotation><object><name>cat</name>{ROBNDBOX}</object></annotation>",
-    "anylabeling/a.json": labelme({"shape_type": "rotation", "points": RING.tolist()}),
-    "quadrilateral/a.json": labelme({"shape_type": "quadrilateral", "points": RING.tolist()}),
-    "labelstudio/a.json": task(
-        region(x=43.75, y=25, width=25, height=25, rotation=DEGREES, rectanglelabels=["cat"])
-    ),
-    "to_json/a.json": [{"name": "cat", "box": NAMED_CORNERS}],
-    "corners/t.csv": f"image class {' '.join(NAMED_CORNERS)}\na cat {words(RING)}",
-    "poly/t.csv": f"image,class,poly\na,cat,{words(RING)}",
-    "degrees/t.csv": f"image,class,x1,y1,x2,y2,angle_deg\na,cat,75,37.5,125,62.5,{DEGREES}",
-    "radians/t.csv": f"image,class,cx,cy,w,h,radians\na,cat,100,50,50,25,{RADIANS}",
-}
-MASKS = {
-    "yolo/a.txt": f"0 {words(TRIANGLE / SIZE)}",
-    "cvat/a.xml": cvat_xml({"a.jpg": cvat_polygon(TRIANGLE)}),
-    "labelme/a.json": labelme({"points": TRIANGLE.tolist()}),
-    "labelstudio/a.json": task(
-        region("polygonlabels", points=(100 * TRIANGLE / SIZE).tolist(), polygonlabels=["cat"])
-    ),
-    "to_json/a.json": [
-        {
-            "name": "cat",
-            "bbox": [20, 10, 100, 80],
-            "segments": dict(zip("xy", TRIANGLE.T.tolist(), strict=True)),
-        }
-    ],
-    "roboflow/a.json": [
-        {
-            "class": "cat",
-            "bbox": [20, 10, 100, 80],
-            "points": [{"x": x, "y": y} for x, y in TRIANGLE],
-        }
-    ],
-    "table/t.csv": f'image,class,bbox,mask\na,cat,20 10 100 80,"{[TRIANGLE.ravel().tolist()]}"',
-}
-SEEN = np.column_stack([JOINTS / SIZE, [2] * 4])
-POSES = {
-    "flags/a.txt": f"0 .5 .5 .4 .4 {words(SEEN)}",
-    "points/a.txt": f"0 .5 .5 .4 .4 {words(JOINTS / SIZE)}",
-    "to_json/a.json": [
-        {
-            "name": "cat",
-            "bbox": [60, 30, 80, 40],
-            "keypoints": dict(zip("xy", JOINTS.T.tolist(), strict=True)),
-        }
-    ],
-    "table/t.csv": f'image,class,bbox,keypoints\na,cat,60 30 80 40,"{JOINTS.tolist()}"',
-}
-SOURCES = {"rotated": ROTATED, "mask": MASKS, "keypoints": POSES}
-CASES = [(geometry, name) for geometry, files in SOURCES.items() for name in files]
-
-
-def predicted(geometry):
-    shapes = {
-        "rotated": {"boxes": [RING.ravel()], "box_format": "xyxyxyxy"},
-        "mask": {"masks": [[TRIANGLE.ravel().tolist()]]},
-        "keypoints": {"keypoints": [JOINTS]},
-    }
-    return hm.Boxes(images=["a"], labels=["cat"], scores=[0.9], **shapes[geometry])
+from tests.formats.helpers import SIZE, cvat_xml, refusal, warnings_of, write, write_all
 
 
 def overlaps(truth, found, geometry, **options):
@@ -180,12 +96,11 @@ def test_painted_masks_keep_every_pixel(tmp_path, seed):
     rle = ", ".join(map(str, np.diff(changes, prepend=0, append=crop.size)))
     place = f'left="{left}" top="{top}" width="{width}" height="{height}"'
     mask = f'<mask label="cat" rle="{rle}" {place}/>'
-    Image.fromarray(crop.astype(np.uint8)).save(png := io.BytesIO(), "PNG")
     points = [[int(left), int(top)], [int(left + width - 1), int(top + height - 1)]]
     shape = {
         "shape_type": "mask",
         "points": points,
-        "mask": base64.b64encode(png.getvalue()).decode(),
+        "mask": as_png(crop),
     }
     for name, content in {"a.xml": cvat_xml({"a.jpg": mask}), "a.json": labelme(shape)}.items():
         truth = write(tmp_path / name, content)
@@ -292,6 +207,7 @@ def test_the_four_tasks_of_ultralytics(data, cli, task, geometry, ap):
         for name in ("predictions.json", "save_txt")
     ]
     assert round(reports[0]["summary"]["ap"], 6) == ap
-    # A mask's outline runs through the centres of its border pixels, so it loses half of them.
-    if geometry != "mask":
-        assert reports[1]["summary"]["ap"] == pytest.approx(ap, abs=1e-3)
+    # A mask's outline runs through its border pixels, and so is smaller than the mask.
+    assert reports[1]["summary"]["ap"] == pytest.approx(
+        0.695 if task == "segment" else ap, abs=1e-3
+    )

@@ -104,3 +104,8 @@ def test_nothing_is_passed_over(tmp_path, content, cause):
     message = refusal(hm.read_predictions, write(tmp_path / "a.json", content))
     assert "a.json" in message
     assert cause in message
+
+
+def test_objects_with_their_boxes_under_two_keys_are_refused(tmp_path):
+    path = write(tmp_path / "a.json", [{"bbox": [0, 0, 9, 9]}, {"xyxy": [0, 0, 9, 9]}])
+    assert "object 2: has 'xyxy'" in refusal(hm.read_truth, path)

@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 import hitmiss as hm
-from tests.formats import helpers
+from tests.formats import geometries, helpers
 
 ROUNDS = int(os.environ.get("HITMISS_MUTATIONS", "60"))
 ODD_VALUES = (
@@ -52,15 +52,81 @@ def test_damage_gives_a_result_or_an_input_error(tmp_path, writer, scored):
     generator = random.Random(f"{writer.__name__} {scored}")
     source = writer(tmp_path / "damaged", scored)
     other = hm.read_truth(helpers.coco(tmp_path)) if scored else helpers.exact_predictions()
+    sides = (other, source) if scored else (source, other)
+    rounds = ROUNDS // (4 if source.suffix == ".csv" else 1)
+    check_damage(tmp_path, generator, rounds, *sides)
+
+
+@pytest.mark.parametrize(("geometry", "name"), geometries.CASES)
+def test_damage_to_other_geometries(tmp_path, geometry, name):
+    truth = helpers.write(tmp_path / "damaged" / name, geometries.SOURCES[geometry][name])
+    rounds = ROUNDS // (6 if truth.suffix == ".csv" else 2)
+    found = geometries.predicted(geometry)
+    check_damage(
+        tmp_path, random.Random(name), rounds, truth, found, geometry=geometry, names=["cat"]
+    )
+
+
+SHORT_TASK = {"image": "a.jpg", "annotation_id": 1, "id": 1}
+OTHERS = {
+    "painted.xml": (
+        helpers.cvat_xml(
+            {"a": '<mask label="cat" rle="1, 2, 1" left="3" top="4" width="2" height="2"/>'}
+        ),
+        {"geometry": "mask"},
+    ),
+    "painted/a.json": (
+        geometries.labelme(
+            {
+                "shape_type": "mask",
+                "points": [[3, 4], [4, 5]],
+                "mask": geometries.as_png([[1, 1], [1, 0]]),
+            }
+        ),
+        {"geometry": "mask"},
+    ),
+    "short.json": (
+        [
+            SHORT_TASK
+            | {"label": [{"x": 1, "y": 2, "width": 3, "height": 4, "rectanglelabels": ["cat"]}]}
+        ],
+        {},
+    ),
+    "project.xml": (
+        '<annotations><image name="a" subset="val"/><image name="b" subset="train"/></annotations>',
+        {},
+    ),
+    "headerless.csv": ("a.jpg,1,2,3,4,cat\nb.jpg,,,,,\n", {"truth_fields": "image,x,y,w,h,class"}),
+    "fields/a.txt": ("stop sign 1 2 3 4 0\n", {"truth_fields": "class,x,y,w,h,-"}),
+    "cells.csv": ("image,class,box\na,cat,\"{'x': 1, 'y': 2, 'w': 3, 'h': 4}\"\n", {}),
+}
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_damage_to_the_other_forms_of_a_format(tmp_path, name):
+    content, options = OTHERS[name]
+    sides = helpers.write(tmp_path / "damaged" / name, content), geometries.predicted("mask")
+    assert hm.evaluate_detection(*sides, image_size=helpers.SIZE, **options).images
+    check_damage(tmp_path, random.Random(name), ROUNDS // 2, *sides, **options)
+
+
+def test_damage_to_a_label_map(tmp_path):
+    names = helpers.write(tmp_path / "damaged/n.pbtxt", "item {\n id: 0\n name: 'cat'\n}")
+    truth = helpers.write(tmp_path / "a.txt", "0 .5 .5 .2 .4")
+    check_damage(
+        tmp_path, random.Random(0), ROUNDS, truth, geometries.predicted("mask"), names=names
+    )
+
+
+def check_damage(tmp_path, generator, rounds, *sides, **options):
     files = sorted(path for path in (tmp_path / "damaged").rglob("*") if path.is_file())
     refusals = []
-    for _ in range(ROUNDS // (4 if source.suffix == ".csv" else 1)):
+    for _ in range(rounds):
         file = generator.choice(files)
         whole = file.read_bytes()
         file.write_bytes(mutated(whole, generator))
         try:
-            sides = (other, source) if scored else (source, other)
-            hm.evaluate_detection(*sides, image_size=helpers.SIZE).to_dict()
+            hm.evaluate_detection(*sides, image_size=helpers.SIZE, **options).to_dict()
         except hm.InputError as error:
             refusals.append(str(error))
         file.write_bytes(whole)

@@ -78,8 +78,24 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
     others = {name: key for name, key in told.items() if objects and key in sheet.columns}
     images = Coded(np.array(rows, np.int64), tuple(codes))
     columns = from_sheet(sheet, replace(options, fields=others or None, format="json"), images)
+    if len(columns) < len(objects):
+        _refuse_other_boxes(objects, columns)
     file_names: dict[Key, str] = {key: key for key in codes if isinstance(key, str)}
     return replace(columns, file_names=file_names, sizes={**columns.sizes, **sizes})
+
+
+def _refuse_other_boxes(objects: list[dict[str, Any]], columns: ObjectColumns) -> None:
+    """An object that was left out for having no box must not have one under other keys."""
+    for row in np.setdiff1d(np.arange(len(objects)), np.asarray(columns.origin.kept)).tolist():
+        if keys := [
+            key
+            for key, value in objects[row].items()
+            if value and field_of(key) in ("box", "x1", "cx")
+        ]:
+            raise InputError(
+                f"{replace(columns.origin, kept=None).place(row)}: has {sample(keys)}, but other "
+                "objects keep their box under other keys. Write them all alike."
+            )
 
 
 def _decode(text: str, folder: Folder, name: str) -> Any:

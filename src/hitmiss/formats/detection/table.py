@@ -124,7 +124,7 @@ def _column_of_file_names(finder: FieldFinder, options: ReadOptions) -> str:
     others = [name for name in sheet.columns if name and field_of(name) in (None, "class_name")]
     fitting = [name for name in others if any(map(is_image_name, sheet.texts(name)[:1]))]
     if len(fitting) != 1:
-        example = options.option("fields", f"image={next(iter(fitting or others), 'Photo')}")
+        example = options.option("fields", f"image={next(iter(fitting or others), 'Photo')[:80]}")
         raise finder.lacking("column such as 'image'", f"Say which it is, as in {example}.")
     return str(finder.use("image", fitting[0]))
 
@@ -168,7 +168,7 @@ def _class_notices(finder: FieldFinder, is_absent: Flags, options: ReadOptions) 
                 "one-class",
                 f"{sheet.origin.name} has no column such as 'class', so all its objects are of one "
                 f"class. If the class is among {sample(others)}, say so as in "
-                f"{options.option('fields', f'class={others[0]}')}.",
+                f"{options.option('fields', f'class={others[0][:80]}')}.",
             )
     elif is_absent.any():
         texts = np.array(sheet.texts(str(finder.find("class_name", "class", "class_id"))), object)
