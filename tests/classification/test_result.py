@@ -160,7 +160,7 @@ def test_a_resample_equals_evaluating_the_repeated_samples(kind):
         overall |= {f"macro.{name}": value for name, value in fresh["macro"].items()}
         resampler = result._resampler()
         measured = resampler.measure(np.bincount(drawn, minlength=rows))
-        for (metric, label), value in zip(resampler.figures, measured, strict=True):
+        for (metric, label), value in zip(resampler.metrics, measured, strict=True):
             expected = (overall if label is None else fresh["classes"][label])[metric]
             assert value == close(math.nan if expected is None else expected), (metric, label)
 

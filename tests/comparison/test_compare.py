@@ -106,7 +106,7 @@ def test_a_stray_predicted_class_needs_only_a_named_positive():
         models = (hm.evaluate_classification([0, 1], [0, at], **options) for at in (1, -1))
         return hm.compare(*models, resamples=20)
 
-    with pytest.raises(hm.InputError, match="--positive"):
+    with pytest.raises(hm.InputError, match="positive="):
         compare()
     assert compare(positive=1).differences[0]["value"] == -0.5
 

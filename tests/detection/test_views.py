@@ -114,7 +114,7 @@ def test_a_weighted_resample_equals_evaluating_the_duplicated_images(seed):
     sections = {row["name"]: row for row in report["classes"]}
     sections[None] = report["summary"] | report["micro"]
     resampler = result._resampler()
-    expected = np.array([sections[label][name] for name, label in resampler.figures], float)
+    expected = np.array([sections[label][name] for name, label in resampler.metrics], float)
     assert resampler.measure(weights) == pytest.approx(expected, abs=1e-12, nan_ok=True)
 
 

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import hitmiss as hm
 from benchmarks.browser import CHROMIUM, chromium
@@ -328,3 +329,30 @@ def test_the_best_threshold_is_not_recommended_over_the_chosen_one(show):
     best = result.to_dict()["best_threshold"]
     assert f"Threshold with the best F2: {best['score_text']}" in text
     assert f"There F2 is {figure(best['f_score'])}" in text
+
+
+@pytest.mark.parametrize("normalize", [None, "truth", "predicted", "all"])
+def test_the_page_folds_its_matrix_as_the_plot_does(show, normalize):
+    result = detector(range(30), objects=900)
+    page = show(result, normalize=normalize)
+    ax = result.plot(Figure().add_subplot(), normalize=normalize, max_classes=20)
+    drawn = {text.get_position(): text.get_text() for text in ax.texts if not text.get_gid()}
+    rows = table(page, "#matrix")
+    assert [row[0] for row in rows] == [label.get_text() for label in ax.get_yticklabels()]
+    assert drawn == {
+        (x, y): text for y, row in enumerate(rows) for x, text in enumerate(row[1:]) if text
+    }
+
+
+def test_a_cell_of_the_others_keeps_its_count_and_examples_when_a_class_is_chosen(show):
+    page = show(detector(range(30), objects=900))
+    missed = page.locator("#matrix tr", has_text="(10 others)").last.locator("td").last
+    missed.click()
+    expected = f"20 of {missed.inner_text()}"
+    assert page.inner_text("#cell-count") == expected
+    hidden = set(map(str, range(30))) - {row[0] for row in table(page, "#matrix")}
+    tags = page.locator("#examples .tag").all_inner_texts()
+    assert {tag.removeprefix("true: ") for tag in tags} <= hidden
+    page.locator("#classes").get_by_role("button", name=min(hidden), exact=True).click()
+    assert min(hidden) in {row[0] for row in table(page, "#matrix")}
+    assert page.inner_text("#cell-count") == expected

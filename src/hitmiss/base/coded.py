@@ -142,10 +142,10 @@ class KeyIndex:
         self._positions: dict[Key, int] = {}
         if aliases:
             self._positions.update(
-                (aliases[key], at) for at, key in enumerate(keys) if key in aliases
+                (aliases[key], index) for index, key in enumerate(keys) if key in aliases
             )
-        self._positions.update((str(key), at) for at, key in enumerate(keys))
-        self._positions.update((key, at) for at, key in enumerate(keys))
+        self._positions.update((str(key), index) for index, key in enumerate(keys))
+        self._positions.update((key, index) for index, key in enumerate(keys))
 
     def get(self, key: Any) -> int | None:
         try:

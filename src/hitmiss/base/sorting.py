@@ -20,7 +20,7 @@ def stable_order(keys: Array) -> Ints:
 def falling_order(values: Floats) -> Ints:
     """The rows by falling value; equal values stay in row order.
 
-    Sorting the bits of the values as float32 leaves little or nothing for a merge sort to mend.
+    Sorting the bits of the values as float32 leaves little or nothing for a merge sort to fix.
     """
     with np.errstate(over="ignore"):
         # Adding 0 turns -0.0, whose bits differ, into 0.0.

@@ -27,6 +27,7 @@ _TITLES = {
     "froc": "FROC",
     "iou": "IoU",
     "mcc": "MCC",
+    "oks": "OKS",
     "roc": "ROC",
     "tn": "TN",
     "tp": "TP",
@@ -40,7 +41,9 @@ def printable(text: object) -> str:
 
 def without_stray_bytes(name: str) -> str:
     """Bytes of a file name that are not UTF-8, as an unzipped GBK name has, in the form `%CD`."""
-    return name if name.isascii() else _STRAY_BYTE.sub(lambda at: f"%{ord(at[0]) & 255:02X}", name)
+    if name.isascii():
+        return name
+    return _STRAY_BYTE.sub(lambda found: f"%{ord(found[0]) & 255:02X}", name)
 
 
 def is_undefined(value: Any) -> bool:

@@ -50,6 +50,7 @@ class LabelMatrices(Tally):
 
     @property
     def error_rate(self) -> float:
+        """The share of samples with at least one wrong label."""
         return 1 - self.accuracy
 
     @property

@@ -12,7 +12,7 @@ from hitmiss.classification.ranking import Areas, ClassScores, areas_under
 from hitmiss.classification.samples import Samples
 from hitmiss.metrics import rates
 from hitmiss.metrics.curves import Curve
-from hitmiss.metrics.resampling import Figure, Resampler
+from hitmiss.metrics.resampling import Metric, Resampler
 
 
 def sample_resampler(samples: Samples, headline: int | None, beta: float) -> Resampler:
@@ -43,7 +43,7 @@ def sample_resampler(samples: Samples, headline: int | None, beta: float) -> Res
         return np.hstack([list(overall.values()), *per_class.values()])
 
     overall, per_class = measure_all(np.ones(len(samples), np.int64))
-    metrics: list[Figure] = [(metric, None) for metric in overall]
+    metrics: list[Metric] = [(metric, None) for metric in overall]
     metrics += [(metric, label) for metric in per_class for label in labels]
     return Resampler(len(samples), metrics, measure)
 

@@ -36,7 +36,20 @@ _MULTI_LABEL_FIGURES = ("accuracy", "error_rate", "hamming_loss")
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ClassificationResult(ScoredResult):
-    """What `evaluate_classification` returns."""
+    """What `evaluate_classification` returns.
+
+    Attributes:
+        beta: The beta of the F-scores that it reports.
+        warnings: What may be wrong with the input, each with a `code` and a `message`.
+
+    Example:
+        >>> import hitmiss as hm
+        >>> result = hm.evaluate_classification(["cat", "dog", "dog"], ["cat", "cat", "dog"])
+        >>> result.confusion()["dog"].recall
+        0.5
+        >>> result.examples(truth="dog", predicted="cat")["sample"].tolist()
+        [1]
+    """
 
     task: ClassVar[str] = "classification"
     _views: ClassVar[type[TaskViews]] = ClassificationViews
@@ -73,20 +86,26 @@ class ClassificationResult(ScoredResult):
 
     @property
     def summary(self) -> dict[str, float]:
-        """`roc_auc`, `ap` and their kin. Empty without scores."""
+        """`roc_auc`, `ap`, their averages and the top-k accuracies. Empty without scores."""
         return dict(self._source.summary) if isinstance(self._source, Samples) else {}
 
     def confusion(self, score: Score | None = None, *, zero_division: float = 0) -> Any:
-        """The `ConfusionMatrix` at a threshold, by default of the predictions in use.
+        """The confusion matrix.
 
-        Where a sample may have several labels, it holds one 2×2 matrix per label instead.
+        Args:
+            score: A threshold, or a dict of class to threshold. By default the predictions in use.
+            zero_division: What an undefined rate counts as inside an average: 0, 1, or NaN to
+                leave its class out.
+
+        Returns:
+            A `ConfusionMatrix`. Where a sample may have several labels, or each class has its own
+            threshold, one 2×2 matrix per label instead, with the same rates and averages.
         """
         result = self._at(score)
         source = result._source
         return (source if isinstance(source, Totals) else result._decided).tally(zero_division)
 
     def curve(self, label: Key | None = None) -> Curve:
-        """A class's PR curve against the rest; by default the positive class's, or else micro."""
         position = self._source.positive if label is None else self._find_class(label)
         return self._samples.ranking(position).curve()
 
@@ -94,7 +113,14 @@ class ClassificationResult(ScoredResult):
         return roc_of(self.curve(label))
 
     def top_k_accuracy(self, k: int) -> float:
-        """The share of samples whose true class is among the `k` with the best scores."""
+        """The share of samples whose true class is among those with the best scores.
+
+        Args:
+            k: How many classes count, from 1 up.
+
+        Returns:
+            A share from 0 to 1.
+        """
         samples = self._samples
         if not isinstance(k, int | np.integer) or k < 1:
             raise InputError(f"k cannot be {k!r}. Give a whole number from 1 up.")
@@ -105,7 +131,14 @@ class ClassificationResult(ScoredResult):
         return samples.top_k_accuracy(k)
 
     def calibration(self, *, bins: int = 10) -> Calibration:
-        """Score against outcome: the positive class's, the predicted class's, or every label's."""
+        """Score against outcome: the positive class's, the predicted class's, or every label's.
+
+        Args:
+            bins: How many equal bins of score to use, from 1 to 10,000.
+
+        Returns:
+            The reliability curve. Its `ece` is the expected calibration error.
+        """
         claims = self._samples.claims()
         if claims is None:
             raise InputError("Calibration needs scores or a confidence, and there are only labels.")
@@ -119,11 +152,6 @@ class ClassificationResult(ScoredResult):
         min_precision: float | None = None,
         min_recall: float | None = None,
     ) -> float:
-        """The threshold with the best F-beta, or the most of one rate at a floor on the other.
-
-        It is that of `label` or the positive class against the rest, and for multi-label by default
-        that of the micro average. Every distinct score is tried; a tie goes to the higher one.
-        """
         self._samples.require_scores()
         if label is None and isinstance(self._samples, SingleLabel):
             self._samples.require_positive()
@@ -134,27 +162,56 @@ class ClassificationResult(ScoredResult):
     def examples(
         self, *, truth: Key | None, predicted: Key | None, score: Score | None = None
     ) -> Table:
-        """Exactly the samples in one cell, most confident first.
+        """Exactly the samples that one cell of the matrix counts.
 
-        With several labels per sample, None on one side says that the label is absent there.
+        Args:
+            truth: The cell's true class. With several labels per sample, None asks for the samples
+                that wrongly got the label `predicted`.
+            predicted: The cell's predicted class. With several labels per sample, None asks for the
+                samples whose label `truth` was missed.
+            score: A threshold, or a dict of class to threshold. By default the one in use.
+
+        Returns:
+            The columns of `outcomes`. The most confident come first.
         """
         result = self._at(score)
-        row, column = (None if at is None else result._find_class(at) for at in (truth, predicted))
+        row, column = (
+            None if label is None else result._find_class(label) for label in (truth, predicted)
+        )
         return result._decided.examples(row, column)
 
     def outcomes(self, score: Score | None = None) -> Table:
-        """Every sample once; with several labels each, once per true or predicted label."""
+        """What became of every sample. With several labels each, a row per true or predicted label.
+
+        Args:
+            score: A threshold, or a dict of class to threshold. By default the one in use.
+
+        Returns:
+            The columns `sample`, `outcome`, `truth`, `predicted` and `score`, and `weight` if the
+            samples have weights.
+        """
         return self._at(score)._decided.outcomes()
 
     def slice(self, samples: Any) -> Self:
-        """The full result for some samples: their ids or, without ids, rows from 0; or a mask."""
+        """The evaluation of some of the samples.
+
+        Args:
+            samples: Their ids or, without ids, their rows from 0. Or True or False for each sample.
+
+        Returns:
+            A full result, with the same classes.
+        """
         return self._on_rows(chosen_rows(self._samples, samples))
 
     def group_by(self, groups: Any) -> dict[Any, Self]:
-        """A full result for each value of a sample attribute.
+        """An evaluation for each value of a sample attribute, such as the source.
 
-        `groups` holds a value per sample, maps samples (ids, or rows from 0) to values, or is a
-        function of the sample. Samples that a mapping leaves out form the group None.
+        Args:
+            groups: A value for each sample, a dict of sample (id, or row from 0) to value, or a
+                function of the sample. Samples that a dict leaves out form the group None.
+
+        Returns:
+            Value to full result.
         """
         members = positions_by_group(group_of_each(self._samples, groups))
         return {group: self._on_rows(np.array(rows)) for group, rows in members.items()}
@@ -205,14 +262,12 @@ class ClassificationResult(ScoredResult):
     def _task_keys(self, matrix: Any, details: bool) -> dict[str, Any]:
         source = self._source
         names = _MULTI_LABEL_FIGURES if isinstance(matrix, LabelMatrices) else _MATRIX_FIGURES
-        sections = {name: getattr(matrix, name) for name in names}
-        sections["inputs"] = {
-            "samples": source.samples if isinstance(source, Totals) else len(source)
-        }
+        keys = {name: getattr(matrix, name) for name in names}
+        keys["inputs"] = {"samples": source.samples if isinstance(source, Totals) else len(source)}
         if details and isinstance(source, Samples) and source.is_calibratable():
             calibration = self.calibration()
-            sections["calibration"] = {"ece": calibration.ece, "bins": calibration.to_table()}
-        return sections
+            keys["calibration"] = {"ece": calibration.ece, "bins": calibration.to_table()}
+        return keys
 
     def _scores(self) -> Floats | None:
         source = self._source
@@ -224,7 +279,8 @@ class ClassificationResult(ScoredResult):
 
     def _curve_labels(self) -> list[Key]:
         source = self._source
-        return [source.labels[at] for at in source.scored] if isinstance(source, Samples) else []
+        scored = source.scored if isinstance(source, Samples) else []
+        return [source.labels[position] for position in scored]
 
     def _default_class(self) -> int | None:
         return self._source.positive

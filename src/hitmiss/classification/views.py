@@ -33,6 +33,7 @@ _TERMS = {
 
 class ClassificationViews(TaskViews):
     title = "Classification report"
+    shared_settings = ("positive",)
 
     def opening(self) -> str:
         sample = "weighted sample" if self.settings["weighted"] else "sample"
@@ -45,11 +46,19 @@ class ClassificationViews(TaskViews):
         return " · ".join(self._sizes("sample"))
 
     def facts(self) -> list[str]:
-        facts = []
-        if columns := self.settings.get("columns"):
+        settings, facts = self.settings, []
+        if columns := settings.get("columns"):
             roles = (f"{role} from {_span(names)}" for role, names in columns.items())
             facts.append(f"Columns: {'; '.join(roles)}")
-        return facts
+        if settings.get("single_label"):
+            facts.append("Columns of 0 and 1 are read as one label per sample.")
+        if separator := settings.get("label_separator"):
+            facts.append(f"A sample's labels are split at {separator!r}.")
+        if "class_numbers" in settings:
+            facts.append("Classes are numbered in the sorted order of their folders.")
+        if "ignore_label" in settings:
+            facts.append(f"Samples whose true label is {settings['ignore_label']} are left out.")
+        return facts + super().facts()
 
     def sections(self, matrix: MatrixView, details: bool) -> Iterator[Section]:
         threshold = in_ascii(self.threshold())
@@ -89,7 +98,7 @@ class ClassificationViews(TaskViews):
             yield Tile("AP", figure(self.summary["ap"]), f"{whose}, {self.ap_rule()}")
 
     def terms(self) -> dict[str, Term]:
-        shown = {"tn", *self.all_figures()}
+        shown = {"tn", *self.overall_metrics()}
         own = as_terms(_TERMS) | area_terms(self.ap_rule())
         return super().terms() | {key: term for key, term in own.items() if key in shown}
 
@@ -103,7 +112,7 @@ class ClassificationViews(TaskViews):
             return None
         return [row["name"] for row in self.document["classes"]].index(positive)
 
-    def all_figures(self) -> Mapping[str, float | None]:
+    def overall_metrics(self) -> Mapping[str, float | None]:
         return {**self.summary, **self._matrix_metrics()}
 
     @property

@@ -3,11 +3,9 @@
 import numpy as np
 
 from hitmiss.base.errors import InputError
+from hitmiss.base.options import option
 from hitmiss.report.table import Table
 from hitmiss.results.itemized import ItemizedResult
-
-_SHARED_SETTINGS = ("protocol", "iou", "iou_thresholds", "max_detections", "positive")
-_REMEDIES = {"positive": "Name the same class for both, with --positive (positive=)."}
 
 
 def require_comparable(
@@ -17,12 +15,14 @@ def require_comparable(
     both = f"{first_name!r} and {name!r}"
     ours, theirs = (
         {"task": side.task, "beta": side.beta}
-        | {key: side._settings().get(key) for key in _SHARED_SETTINGS}
+        | {key: side._settings().get(key) for key in first._views.shared_settings}
         for side in (first, result)
     )
     for key, value in ours.items():
         if value != theirs[key]:
-            remedy = _REMEDIES.get(key, "Evaluate them alike.")
+            remedy = "Evaluate them alike."
+            if key == "positive":
+                remedy = f"Name the same class for both, with {option('positive')}."
             raise InputError(f"{both} differ in {key}: {value!r} and {theirs[key]!r}. {remedy}")
     if {side._settings().get("ap_average") for side in (first, result)} == {"macro", "positive"}:
         raise InputError(

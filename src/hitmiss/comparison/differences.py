@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 from hitmiss.base.arrays import Floats
 from hitmiss.base.wording import figure, metric_title
-from hitmiss.metrics.resampling import Bootstrap, Figure
+from hitmiss.metrics.resampling import Bootstrap, Metric
 from hitmiss.results.itemized import ItemizedResult
 
 
@@ -13,30 +13,30 @@ class Resampled(NamedTuple):
     """One model's figures, as they are and in each resample."""
 
     name: str
-    figures: Sequence[Figure]
+    metrics: Sequence[Metric]
     values: Floats
     samples: Floats
 
     @classmethod
     def of(cls, name: str, result: ItemizedResult, bootstrap: Bootstrap) -> Self:
         resampler = result._resampler()
-        return cls(name, resampler.figures, *bootstrap.run(resampler))
+        return cls(name, resampler.metrics, *bootstrap.run(resampler))
 
 
 def differences(
     model: Resampled, baseline: Resampled, bootstrap: Bootstrap
 ) -> list[dict[str, Any]]:
     """A row for each figure that both have, in the baseline's order."""
-    position = {name: at for at, name in enumerate(model.figures)}
-    theirs = [at for at, name in enumerate(baseline.figures) if name in position]
-    ours = [position[baseline.figures[at]] for at in theirs]
+    position = {name: index for index, name in enumerate(model.metrics)}
+    theirs = [index for index, name in enumerate(baseline.metrics) if name in position]
+    ours = [position[baseline.metrics[index]] for index in theirs]
     low, high = bootstrap.interval(model.samples[:, ours] - baseline.samples[:, theirs])
     return [
         {
             "model": model.name,
             "baseline": baseline.name,
-            "metric": baseline.figures[before][0],
-            "class": baseline.figures[before][1],
+            "metric": baseline.metrics[before][0],
+            "class": baseline.metrics[before][1],
             "value": float(model.values[after] - baseline.values[before]),
             "low": float(low[row]),
             "high": float(high[row]),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -26,17 +27,22 @@ from hitmiss.results.views.task import TaskViews, warning_section
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Comparison(Reportable):
-    """Each later model minus the first, which is the baseline."""
+    """What `compare` returns: each later model minus the first, which is the baseline.
+
+    Attributes:
+        differences: The columns `model`, `baseline`, `metric`, `value`, `low`, `high`,
+            `model_value` and `baseline_value`. `value` is the difference.
+        class_differences: The same for each `class`.
+        verdicts: The columns `model`, `baseline`, `metric`, `winner` (None when it is too close to
+            call), `fixed`, `broken` and `text`.
+    """
 
     _results: dict[str, ItemizedResult]
     _bootstrap: Bootstrap
 
     differences: Table
-    """`model`, `baseline`, `metric`, `value`, `low`, `high`, `model_value`, `baseline_value`."""
     class_differences: Table
-    """The same for each `class`."""
     verdicts: Table
-    """`model`, `baseline`, `metric`, `winner` (None when too close), `fixed`, `broken`, `text`."""
 
     @property
     def results(self) -> dict[str, ItemizedResult]:
@@ -45,6 +51,7 @@ class Comparison(Reportable):
 
     @property
     def beta(self) -> float:
+        """The beta of the F-scores, which all models share."""
         return self._baseline.beta
 
     @property
@@ -61,18 +68,36 @@ class Comparison(Reportable):
     def fixed(self, model: str | None = None) -> Table:
         """The objects or samples that a model gets right and the baseline does not.
 
-        By default the model is the last one.
+        Args:
+            model: The model's name. By default the last one.
+
+        Returns:
+            A row for each, with its true class and its image or sample.
         """
         items, fixed, _ = _changes(self._baseline, self._model(model))
         return items[fixed]
 
     def broken(self, model: str | None = None) -> Table:
-        """The objects or samples that the baseline gets right and a model does not."""
+        """The objects or samples that the baseline gets right and a model does not.
+
+        Args:
+            model: The model's name. By default the last one.
+
+        Returns:
+            A row for each, with its true class and its image or sample.
+        """
         items, _, broken = _changes(self._baseline, self._model(model))
         return items[broken]
 
     def to_dict(self, *, details: bool = True) -> dict[str, Any]:
-        """The JSON report. `details` is passed on to each model's."""
+        """The JSON report.
+
+        Args:
+            details: Whether each model's report has the analyses that cost extra time.
+
+        Returns:
+            Plain dicts, lists, text and numbers. An undefined figure is None.
+        """
         return self._document(details=details, cells=True)
 
     def _document(self, *, details: bool = False, cells: bool = False) -> dict[str, Any]:
@@ -171,6 +196,16 @@ def compare(
         resamples: How often to draw the images or samples, with the same draws for all models.
         seed: Decides the draws.
         level: The share of the resampled differences that an interval holds.
+
+    Returns:
+        The differences with their intervals, and a verdict on each later model.
+
+    Example:
+        >>> import hitmiss as hm
+        >>> truth = [0, 1] * 50
+        >>> old, new = (hm.evaluate_classification(truth, said) for said in ([0] * 100, truth))
+        >>> hm.compare(old, new, names=["old", "new"]).verdicts[0]["winner"]
+        'new'
     """
     bootstrap, named = Bootstrap(resamples, seed, level), _named(results, names)
     first, *others = named.items()
@@ -207,7 +242,7 @@ def _named(
             "cluster's result holds only counts. Evaluate a sample without a cluster."
         )
     if names is None:
-        names = [chr(ord("A") + at) if at < 26 else str(at + 1) for at in range(len(results))]
+        names = [*ascii_uppercase, *map(str, range(27, len(results) + 1))][: len(results)]
     texts = list(map(str, names)) if np.iterable(names) and not isinstance(names, str | set) else []
     if not len(set(texts)) == len(texts) == len(results):
         raise InputError(f"names must list {len(results)} different names, one for each result.")

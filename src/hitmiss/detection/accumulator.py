@@ -47,16 +47,29 @@ class DetectionAccumulator(Accumulator):
             ids must be their file names, unless `truth` has those.
         class_map: As in `evaluate_detection`. Its old names, like those of `classes`, must have
             come by `compute`, or be declared by `names` or `truth`.
+        geometry: What is scored: "box", "mask", "rotated" or "keypoints".
+        sigmas: For keypoints, how far off each joint may be. By default COCO's for 17 joints.
+        protocol: The rules of matching and of AP, as in `evaluate_detection`.
+        iou: The IoU threshold of the matrix, counts and curves.
+        max_detections: The protocol's cap. None lifts it.
+        iou_thresholds: The thresholds that AP averages over, in place of the protocol's.
+        size_ranges: Name to (low, high) area, in place of COCO's small, medium and large.
+        classes: The only classes to keep. "truth" keeps those that the truth has.
+        class_agnostic: Whether all classes count as one, named "object".
+        min_size: Objects with less area than a square of this side, in pixels, are ignored.
+        score: The score threshold of the report: a number, or class to number.
+        beta: How much more recall matters than precision in the F-score.
+        class_offset: Added to the predictions' class numbers.
+        image_size: (width, height) or "640x480", for images whose size nothing else gives.
 
-    The other keywords are those of `evaluate_detection`.
-
-    >>> state = DetectionAccumulator(protocol="voc")
-    >>> state.update(
-    ...     targets=[{"boxes": [[0, 0, 9, 9], [20, 0, 29, 9]], "labels": [1, 1]}],
-    ...     predictions=[{"boxes": [[0, 0, 9, 9]], "labels": [1], "scores": [0.9]}],
-    ... )
-    >>> state.compute().summary
-    {'ap': 0.5}
+    Example:
+        >>> state = DetectionAccumulator(protocol="voc")
+        >>> state.update(
+        ...     targets=[{"boxes": [[0, 0, 9, 9], [20, 0, 29, 9]], "labels": [1, 1]}],
+        ...     predictions=[{"boxes": [[0, 0, 9, 9]], "labels": [1], "scores": [0.9]}],
+        ... )
+        >>> state.compute().summary
+        {'ap': 0.5}
     """
 
     _task = "detection"
@@ -169,7 +182,11 @@ class DetectionAccumulator(Accumulator):
         self._add(batch, (true.facts, found.facts), codes)
 
     def compute(self) -> DetectionResult:
-        """The full result for the images so far. The state stays, and no other rank is asked."""
+        """Evaluate the images so far. The state stays, and no other rank is asked.
+
+        Returns:
+            The same result as `evaluate_detection` gives.
+        """
         options: dict[str, Any] = self._options | {"geometry": self._chosen_geometry}
         del options["box_format"]
         true, found = self._columns()

@@ -82,15 +82,29 @@ def evaluate_detection(
         hierarchy: For "openimages": the tree of classes, as a JSON file or a dict.
         score: The score threshold of the report: a number, or class to number.
         beta: How much more recall matters than precision in the F-score.
+        truth_format: The truth's format, one of those that `read_truth` lists. By default the
+            content decides.
+        pred_format: The same for the predictions.
+        truth_boxes: How the truth writes a box, such as "xyxy" or "cxcywhn". See `read_truth`.
+        pred_boxes: The same for the predictions.
+        truth_fields: What the truth's columns or keys hold, such as "image=Photo,class=Kind".
+        pred_fields: The same for the predictions.
         class_offset: Added to the predictions' class numbers.
+        names: Names for class ids that have none: a file, a list or a mapping.
+        images: The folder of images, for their sizes and for pictures in reports.
+        image_size: (width, height) or "640x480", for images whose size nothing else gives.
+        split: Which part of a data set; by default "val".
         subset: The images to evaluate on: ids or file names, or a file with one on each line.
+        encoding: Of text files that have no byte-order mark.
 
-    The other keywords are those of `read_truth` and `read_predictions`.
+    Returns:
+        The result: its `summary`, `confusion()`, curves, examples and reports.
 
-    >>> truth = Boxes(images=[1, 1], labels=["cat", "cat"], boxes=[[0, 0, 9, 9], [20, 0, 29, 9]])
-    >>> found = Boxes(images=[1], labels=["cat"], boxes=[[0, 0, 9, 9]], scores=[0.9])
-    >>> evaluate_detection(truth, found, protocol="voc").summary
-    {'ap': 0.5}
+    Example:
+        >>> truth = Boxes(images=[1, 1], labels=["cat"] * 2, boxes=[[0, 0, 9, 9], [20, 0, 29, 9]])
+        >>> found = Boxes(images=[1], labels=["cat"], boxes=[[0, 0, 9, 9]], scores=[0.9])
+        >>> evaluate_detection(truth, found, protocol="voc").summary
+        {'ap': 0.5}
     """
     rules = make_protocol(
         protocol,
@@ -176,6 +190,9 @@ def read_truth(
         image_size: (width, height) or "640x480", for images whose size nothing else gives.
         split: Which part of a data set; by default "val".
         encoding: Of text files that have no byte-order mark.
+
+    Returns:
+        The true objects, to give to `evaluate_detection` or to an accumulator.
     """
     options = ReadOptions(
         predictions=False,
@@ -204,7 +221,22 @@ def read_predictions(
     image_size: tuple[float, float] | str | None = None,
     encoding: str = "utf-8",
 ) -> Boxes:
-    """Read predictions. The keywords are those of `read_truth`."""
+    """Read predictions once, to evaluate them many times or to look at their columns.
+
+    Args:
+        source: A file, a folder, an archive, or any object that `evaluate_detection` takes.
+        geometry: Which shapes to read: "box", "mask", "rotated" or "keypoints".
+        pred_format: One of the formats that `read_truth` lists. By default the content decides.
+        pred_boxes: How a box is written, such as "xyxy" or "cxcywhn". See `read_truth`.
+        pred_fields: What the columns or keys hold, such as "image=Photo,score=Conf".
+        names: Names for class ids that have none: a file, a list or a mapping.
+        images: The folder of images, for their sizes and for pictures in reports.
+        image_size: (width, height) or "640x480", for images whose size nothing else gives.
+        encoding: Of text files that have no byte-order mark.
+
+    Returns:
+        The predictions, to give to `evaluate_detection`.
+    """
     options = ReadOptions(
         predictions=True,
         geometry=geometry,

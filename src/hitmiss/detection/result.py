@@ -9,15 +9,20 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.coded import Key
-from hitmiss.base.errors import InputError, Notice, counted
+from hitmiss.base.errors import InputError, Notice
 from hitmiss.base.name_pairs import NameList, find_keys, values_by_key
-from hitmiss.base.options import option_name
 from hitmiss.detection.analysis.cells import Entries, entries_at, kept_at
 from hitmiss.detection.analysis.curves import image_roc, threshold_curve
 from hitmiss.detection.analysis.error_types import error_table
 from hitmiss.detection.analysis.listings import box_table, image_table, outcome_table, truth_table
 from hitmiss.detection.analysis.resampling import image_resampler
 from hitmiss.detection.analysis.summary import Summary, summarize
+from hitmiss.detection.description import (
+    count_inputs,
+    count_over_cap,
+    cut_notices,
+    describe_settings,
+)
 from hitmiss.detection.examples import ObjectExamples, SceneImages, truth_examples
 from hitmiss.detection.inputs.diagnosis.repeats import Repeats, find_repeats
 from hitmiss.detection.inputs.diagnosis.slices import slice_notices
@@ -25,7 +30,7 @@ from hitmiss.detection.inputs.diagnosis.unknown_classes import unknown_class_not
 from hitmiss.detection.inputs.scene import Scene
 from hitmiss.detection.matching.match import Match, match_scene
 from hitmiss.detection.protocols.rules import ALL_SIZES, Protocol
-from hitmiss.detection.views import DetectionViews, error_bars, error_section
+from hitmiss.detection.views import DetectionViews
 from hitmiss.metrics.calibration import Calibration, are_probabilities, calibrate
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.curves import Curve, FrocCurve, RocCurve
@@ -33,7 +38,7 @@ from hitmiss.metrics.rates import average
 from hitmiss.metrics.resampling import Resampler
 from hitmiss.metrics.subsets import is_mask, listed, positions_by_group
 from hitmiss.report.table import Table
-from hitmiss.report.views.charts import CurveKind, Curves
+from hitmiss.report.views.charts import CurveKind
 from hitmiss.report.views.examples import Example
 from hitmiss.report.views.model import ModelView
 from hitmiss.results.result import Score
@@ -70,7 +75,20 @@ class _Analyses:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class DetectionResult(ScoredResult):
-    """What `evaluate_detection` returns. Every view is derived from one stored match."""
+    """What `evaluate_detection` returns. Every view is derived from one stored match.
+
+    Attributes:
+        beta: The beta of the F-scores that it reports.
+        warnings: What may be wrong with the input, each with a `code` and a `message`.
+
+    Example:
+        >>> import hitmiss as hm
+        >>> truth = hm.Boxes(images=[1], labels=["cat"], boxes=[[0, 0, 10, 10]])
+        >>> found = hm.Boxes(images=[1], labels=["dog"], boxes=[[0, 0, 10, 9]], scores=[0.8])
+        >>> result = hm.evaluate_detection(truth, found)
+        >>> result.examples(truth="cat", predicted="dog")[0]["iou"]
+        0.9
+    """
 
     task: ClassVar[str] = "detection"
     _views: ClassVar[type[TaskViews]] = DetectionViews
@@ -109,46 +127,104 @@ class DetectionResult(ScoredResult):
         return threshold_curve(self._match, self._find_class(label))
 
     def roc(self, label: Key | None = None) -> RocCurve:
-        """ROC per image: is the class present, judged by its best score there."""
+        """ROC per image and class: is the class on the image, judged by its best score there.
+
+        Args:
+            label: The class. By default all classes together.
+
+        Returns:
+            The curve. Its `auc` is the area under it.
+        """
         return image_roc(self._match, None if label is None else self._find_class(label))
 
     def froc(self, label: Key | None = None) -> FrocCurve:
-        """Recall against false positives per image, for one class or for all."""
+        """Recall against false positives per image.
+
+        Args:
+            label: The class. By default all classes together.
+
+        Returns:
+            The curve, with one point for each distinct score.
+        """
         curve, images = self.curve(label), len(self._match.scene.images)
         return FrocCurve(curve.label, curve.thresholds, curve.tp, curve.fp, curve.support, images)
 
     def calibration(self, *, bins: int = 10) -> Calibration:
-        """Score against the share of hits, over the predictions that the threshold keeps."""
+        """Score against the share of hits, over the predictions that the threshold keeps.
+
+        Args:
+            bins: How many equal bins of score to use, from 1 to 10,000.
+
+        Returns:
+            The reliability curve. Its `ece` is the expected calibration error.
+        """
         match = self._match
         rows = kept_at(match, self._thresholds()) & (match.is_hit | match.is_false)
         return calibrate(match.scene.predictions.score[rows], match.is_hit[rows], None, bins)
 
     def error_types(self) -> Table:
-        """TIDE's six types, over all scores: `type`, `count` and `ap_gain` at the IoU in use."""
+        """Where AP is lost: TIDE's six types of error, over all scores.
+
+        Returns:
+            The columns `type`, `count` and `ap_gain`, which is the AP at the IoU in use that fixing
+            that type alone would gain.
+        """
         return self._analyses.error_types
 
     def examples(
         self, *, truth: Key | None, predicted: Key | None, score: Score | None = None
     ) -> Table:
-        """Exactly the boxes in one cell, most confident first. None is the background."""
+        """Exactly the objects that one cell of the matrix counts.
+
+        Args:
+            truth: The cell's true class, or None for false alarms.
+            predicted: The cell's predicted class, or None for misses.
+            score: A threshold, or a dict of class to threshold. By default the one in use.
+
+        Returns:
+            The columns of `outcomes`, without `outcome`. The most confident come first.
+        """
         background = len(self._match.scene.labels)
         row, column = (
-            background if at is None else self._find_class(at) for at in (truth, predicted)
+            background if label is None else self._find_class(label) for label in (truth, predicted)
         )
         entries = self._entries(score)
         in_cell = (entries.truth_class == row) & (entries.predicted_class == column)
         return box_table(self._match.scene, entries.take(in_cell))
 
     def outcomes(self, score: Score | None = None) -> Table:
-        """Every box of both sides once; a matched pair shares a row."""
+        """What became of every object of both sides. A matched pair shares a row.
+
+        Args:
+            score: A threshold, or a dict of class to threshold. By default the one in use.
+
+        Returns:
+            The columns `image`, `file_name`, `outcome`, `truth`, `predicted`, `score`, `iou`,
+            `truth_box` and `predicted_box`. A box is the upright one around the shape.
+        """
         return outcome_table(self._match, self._thresholds(score))
 
     def per_image(self, score: Score | None = None) -> Table:
-        """Each image's hits, confusions, misses and false alarms, most errors first."""
+        """Each image's counts, most errors first.
+
+        Args:
+            score: A threshold, or a dict of class to threshold. By default the one in use.
+
+        Returns:
+            The columns `image`, `file_name`, `errors`, `hits`, `confused`, `missed` and
+            `false_alarms`.
+        """
         return image_table(self._match.scene, self._entries(score))
 
     def slice(self, images: Iterable[Key]) -> Self:
-        """The full result for some images, given by id or by file name."""
+        """The evaluation of some of the images.
+
+        Args:
+            images: Their ids or file names.
+
+        Returns:
+            A full result, as if the other images had never been there.
+        """
         wanted = listed(images, "image", len(self._match.scene.images))
         if is_mask(wanted):
             raise InputError(
@@ -160,10 +236,14 @@ class DetectionResult(ScoredResult):
     def group_by(
         self, groups: Mapping[Any, Hashable] | Callable[[Key], Hashable]
     ) -> dict[Any, Self]:
-        """A full result for each value of an image attribute.
+        """An evaluation for each value of an image attribute, such as the camera.
 
-        `groups` maps images (ids or file names) to values, or is a function of the image id.
-        Images that a mapping leaves out form the group None.
+        Args:
+            groups: A dict of image (id or file name) to value, or a function of the image id.
+                Images that a dict leaves out form the group None.
+
+        Returns:
+            Value to full result.
         """
         images = self.images
         if isinstance(groups, Mapping):
@@ -175,7 +255,8 @@ class DetectionResult(ScoredResult):
                 "group_by takes a dict of image to value, or a function of the image id, not a "
                 f"{type(groups).__name__}. For a series indexed by image, give its to_dict()."
             )
-        return {group: self._on_images(at) for group, at in positions_by_group(values).items()}
+        members = positions_by_group(values)
+        return {group: self._on_images(positions) for group, positions in members.items()}
 
     def at(self, score: Score | None = None, *, beta: float | None = None) -> Self:
         return super().at(score, beta=beta)._with_warnings()
@@ -195,7 +276,7 @@ class DetectionResult(ScoredResult):
             *self._unknown_class_notices(),
             *self._analyses.repeats.notices(),
             *match.protocol.notices,
-            *cut_notices(_over_cap(match), match.protocol),
+            *cut_notices(count_over_cap(match), match.protocol),
         )
         return replace(self, warnings=warnings)
 
@@ -227,22 +308,22 @@ class DetectionResult(ScoredResult):
         return dict(self._analyses.summary.per_class)
 
     def _task_keys(self, matrix: Any, details: bool) -> dict[str, Any]:
-        sections: dict[str, Any] = {"inputs": count_inputs(self._match, self._thresholds())}
+        keys: dict[str, Any] = {"inputs": count_inputs(self._match, self._thresholds())}
         if details:
             aucs = np.array([self.roc(label).auc for label in self.labels])
             classes = Table({"name": self.labels, "auc": aucs})
-            sections["image_roc"] = {
+            keys["image_roc"] = {
                 "micro": self.roc().auc,
                 "macro": average(aucs),
                 "classes": classes,
             }
-            sections["froc"] = self.froc()._landmarks()
-            sections["error_types"] = self.error_types()
-            sections["worst_images"] = self.per_image()[:_WORST_IMAGES]
+            keys["froc"] = self.froc()._landmarks()
+            keys["error_types"] = self.error_types()
+            keys["worst_images"] = self.per_image()[:_WORST_IMAGES]
             if are_probabilities(self._scores()):
                 calibration = self.calibration()
-                sections["calibration"] = {"ece": calibration.ece, "bins": calibration.to_table()}
-        return sections
+                keys["calibration"] = {"ece": calibration.ece, "bins": calibration.to_table()}
+        return keys
 
     def _scores(self) -> Floats:
         return self._match.scene.predictions.score
@@ -276,23 +357,10 @@ class DetectionResult(ScoredResult):
     def _curve_kinds(self) -> Mapping[CurveKind, Callable[[Any], Curve | RocCurve | FrocCurve]]:
         return {**super()._curve_kinds(), "froc": self.froc}
 
-    def _curves_view(self) -> Curves:
-        iou = f"At IoU {self._match.protocol.iou:g}."
-        notes: dict[CurveKind, str] = {
-            "pr": iou,
-            "roc": "Per image: is the class present?",
-            "froc": iou,
-        }
-        return super()._curves_view()._replace(notes=notes, roc_title="ROC per image")
-
     def _model_view(self, views: TaskViews) -> ModelView:
-        model, iou = super()._model_view(views), self._match.protocol.iou
-        return model._replace(
-            reliability=model.reliability and model.reliability._replace(setting=model.setting),
-            examples=ObjectExamples(self._match.scene, self._entries),
-            bars={**model.bars, "errors": lambda: error_bars(self.error_types(), iou)},
-            sections=lambda: [error_section(self.error_types(), iou)],
-        )
+        assert isinstance(views, DetectionViews)
+        model = views.completed(super()._model_view(views), self.error_types)
+        return model._replace(examples=ObjectExamples(self._match.scene, self._entries))
 
 
 def evaluate_scene(
@@ -302,45 +370,3 @@ def evaluate_scene(
     return DetectionResult(
         _analyses=analyses, _score=score, beta=beta, warnings=()
     )._with_warnings()
-
-
-def cut_notices(cut: int, protocol: Protocol) -> tuple[Notice, ...]:
-    message = (
-        f"The cap of {protocol.max_detections} per {protocol.cap_scope} cut "
-        f"{counted(cut, 'prediction')}, which can understate AP. "
-        f"Raise {option_name('max_detections')}."
-    )
-    return (Notice("max-detections", message),) if cut else ()
-
-
-def describe_settings(protocol: Protocol) -> dict[str, Any]:
-    return {
-        "protocol": protocol.name,
-        "iou": protocol.iou,
-        "max_detections": protocol.max_detections,
-        "cap_scope": protocol.cap_scope,
-        "min_size": protocol.min_size,
-        "ap_rule": protocol.ap_rule.title,
-        "iou_thresholds": protocol.ap_ious,
-        "size_ranges": dict(protocol.named_sizes),
-    }
-
-
-def count_inputs(match: Match, thresholds: Floats) -> dict[str, int]:
-    """How much came in, and how much of it is in no cell although the threshold keeps it."""
-    uncounted = kept_at(match, thresholds) & match.within_cap & ~(match.is_hit | match.is_false)
-    cut, dropped = (int(np.sum(counts)) for counts in match.scene.left_out or (0, 0))
-    return {
-        "images": len(match.scene.images),
-        "truths": len(match.scene.truths),
-        "predictions": len(match.scene.predictions) + cut + dropped,
-        "ignored_truths": int(np.count_nonzero(match.ignored_truths[ALL_SIZES])),
-        "ignored_predictions": int(np.count_nonzero(uncounted)),
-        "over_cap": _over_cap(match),
-        "dropped_predictions": dropped,
-    }
-
-
-def _over_cap(match: Match) -> int:
-    left_out = match.scene.left_out
-    return int(left_out.over_cap.sum() if left_out else np.count_nonzero(~match.within_cap))

@@ -1,18 +1,19 @@
 """What a detector's reports say."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
 from hitmiss.base.errors import counted
 from hitmiss.base.wording import count, figure
+from hitmiss.geometry.conversions import GEOMETRIES
 from hitmiss.report.table import Table, listing
-from hitmiss.report.views.charts import Bars
+from hitmiss.report.views.charts import Bars, CurveKind
 from hitmiss.report.views.matrix import MatrixView
-from hitmiss.report.views.model import Term, Tile
+from hitmiss.report.views.model import ModelView, Term, Tile
 from hitmiss.report.views.sections import Block, Section, TextTable
 from hitmiss.results.views.glossary import area_terms, as_terms
-from hitmiss.results.views.task import TaskViews, in_ascii
+from hitmiss.results.views.task import TaskViews, first_few, in_ascii
 
 _COLUMNS = ("support", "tp", "fp", "fn", "precision", "recall", "f_score", "ap")
 _IMAGE_COUNTS = ("errors", "hits", "confused", "missed", "false_alarms")
@@ -25,7 +26,11 @@ _ERROR_MEANINGS = {
     "missed": "an object with no box on it",
 }
 _TERMS = {
-    "iou": ("How much two boxes overlap.", "intersection / union"),
+    "iou": ("How much two shapes overlap.", "intersection / union"),
+    "oks": (
+        "How close two poses are. It takes the place of IoU.",
+        "mean of exp(−distance² / (2 · area · (2σ)²)) over the labelled joints",
+    ),
     "froc": ("What more recall costs in false alarms.", "recall against FP / images"),
 }
 _SUMMARY_TERMS = {
@@ -43,6 +48,10 @@ _SUMMARY_TERMS = {
 
 class DetectionViews(TaskViews):
     title = "Detection report"
+    shared_settings = (
+        *("protocol", "geometry", "sigmas", "iou", "iou_thresholds", "max_detections"),
+        *("min_size", "image_labels", "hierarchy", "class_agnostic"),
+    )
 
     def opening(self) -> str:
         inputs, settings = self.document["inputs"], self.settings
@@ -56,9 +65,27 @@ class DetectionViews(TaskViews):
         inputs = self.document["inputs"]
         objects = counted(inputs["truths"], "true object")
         if inputs["ignored_truths"]:
-            objects += f" ({inputs['ignored_truths']:,} ignored: crowd or difficult)"
+            objects += f" ({inputs['ignored_truths']:,} ignored: {self._why_ignored()})"
         classes = counted(len(self.document["classes"]), "class", "classes")
         return " · ".join([counted(inputs["images"], "image"), objects, classes])
+
+    def facts(self) -> list[str]:
+        settings = self.settings
+        facts = [f"Scored as {GEOMETRIES[self._geometry]}, by the {settings['protocol']} protocol."]
+        if sigmas := settings.get("sigmas"):
+            facts.append(f"The joints' sigmas: {first_few([f'{sigma:g}' for sigma in sigmas])}.")
+        if settings.get("image_labels"):
+            facts.append("Image labels say which classes were checked on each image.")
+        if settings.get("hierarchy"):
+            facts.append("An object also counts for the classes above its own in the hierarchy.")
+        facts += super().facts()
+        if classes := settings.get("classes"):
+            facts.append(f"Classes kept: {first_few(classes)}.")
+        if settings.get("class_agnostic"):
+            facts.append("All classes count as one.")
+        if (size := settings.get("min_size")) is not None:
+            facts.append(f"Objects with less area than {size:g} by {size:g} pixels are ignored.")
+        return facts
 
     def sections(self, matrix: MatrixView, details: bool) -> Iterator[Section]:
         yield self._summary_section()
@@ -72,30 +99,68 @@ class DetectionViews(TaskViews):
     def tiles(self) -> Iterator[Tile]:
         yield Tile("AP", figure(self.summary["ap"]), f"mAP: {self.ap_rule()}")
         if self.summary.get("ap50") is not None:
-            yield Tile("AP50", figure(self.summary["ap50"]), "mAP at IoU 0.5")
+            yield Tile("AP50", figure(self.summary["ap50"]), f"mAP at {self._measure} 0.5")
         yield from self.rate_tiles(self.document["micro"], "micro average")
 
     def terms(self) -> dict[str, Term]:
         texts = {key: text for key, text in _SUMMARY_TERMS.items() if key in self.summary}
-        return super().terms() | area_terms(self.ap_rule()) | as_terms(texts | _TERMS)
+        measure = self._measure.lower()
+        texts |= {measure: _TERMS[measure], "froc": _TERMS["froc"]}
+        return super().terms() | area_terms(self.ap_rule()) | as_terms(texts)
 
     def average_metrics(self, average: str) -> Mapping[str, float | None]:
         return self.summary_averages(average, ("ap", "ap50"))
 
     def conditions(self) -> list[str]:
-        return [f"IoU ≥ {self.settings['iou']:g}"]
+        sign = ">" if self.settings["iou_must_exceed"] else "≥"
+        return [f"{self._measure} {sign} {self.settings['iou']:g}"]
 
     def ap_rule(self) -> str:
         return f"{self.settings['ap_rule']}, {self._ious()}"
 
+    def completed(self, model: ModelView, error_types: Callable[[], Table]) -> ModelView:
+        """With what only a detector's plots and page have."""
+        overlap = self._overlap()
+        notes: dict[CurveKind, str] = {
+            "pr": f"At {overlap}.",
+            "roc": "Per image: is the class present?",
+            "froc": f"At {overlap}.",
+        }
+        return model._replace(
+            curves=model.curves and model.curves._replace(notes=notes, roc_title="ROC per image"),
+            reliability=model.reliability and model.reliability._replace(setting=self.setting()),
+            bars={**model.bars, "errors": lambda: _error_bars(error_types(), overlap)},
+            sections=lambda: [_error_section(error_types(), overlap)],
+        )
+
+    def _overlap(self) -> str:
+        """The one behind the matrix and the curves, such as "IoU 0.5"."""
+        return f"{self._measure} {self.settings['iou']:g}"
+
+    @property
+    def _geometry(self) -> str:
+        return str(self.settings.get("geometry", "box"))
+
+    @property
+    def _measure(self) -> str:
+        return "OKS" if self._geometry == "keypoints" else "IoU"
+
     def _ious(self) -> str:
         first, *others = self.settings["iou_thresholds"]
-        return f"IoU {first:g} to {others[-1]:g}" if others else f"IoU {first:g}"
+        return f"{self._measure} {first:g}" + (f" to {others[-1]:g}" if others else "")
+
+    def _why_ignored(self) -> str:
+        reasons = ["crowd", "difficult"]
+        reasons += ["too small"] * (self.settings.get("min_size") is not None)
+        reasons += ["with no labelled joint"] * (self._geometry == "keypoints")
+        return f"{', '.join(reasons[:-1])} or {reasons[-1]}"
 
     def _summary_section(self) -> Section:
         """A row for each kind of figure: the APs, and the ARs."""
         rules = f"AP is the mAP: {self.settings['ap_rule']}; {self._ious()}"
-        rules += f"; cap {cap}" if (cap := self.settings["max_detections"]) else ""
+        if cap := self.settings["max_detections"]:
+            scope = self.settings["cap_scope"]
+            rules += f"; cap {cap:,}" + f" per {scope}" * (scope != "image and class")
         rows: dict[str, dict[str, float | None]] = {}
         for key, value in self.summary.items():
             rows.setdefault(key[:2], {})[key] = value
@@ -113,13 +178,20 @@ class DetectionViews(TaskViews):
             yield "A dash is undefined, and counts as 0 in an average."
         if inputs["ignored_truths"] or inputs["ignored_predictions"]:
             yield (
-                f"Ignored, and in no cell: {counted(inputs['ignored_truths'], 'truth')} (crowd or "
-                f"difficult), {counted(inputs['ignored_predictions'], 'prediction')}."
+                f"Ignored, and in no cell: {counted(inputs['ignored_truths'], 'truth')} "
+                f"({self._why_ignored()}), {counted(inputs['ignored_predictions'], 'prediction')}."
+            )
+        if inputs["over_cap"]:
+            yield f"Over the cap, and in no cell: {counted(inputs['over_cap'], 'prediction')}."
+        if dropped := inputs.get("dropped_predictions"):
+            yield (
+                "Left out, as their class was not checked on their image: "
+                f"{counted(dropped, 'prediction')}."
             )
 
     def _detail_sections(self) -> Iterator[Section]:
         document = self.document
-        remark = f"all scores; the AP at IoU {self.settings['iou']:g} that fixing would gain"
+        remark = f"all scores; the AP at {self._overlap()} that fixing would gain"
         errors = listing(Table._from_rows(document["error_types"]))
         yield Section("error_types", "Why AP is lost", errors, remark)
         roc = document["image_roc"]
@@ -139,7 +211,7 @@ class DetectionViews(TaskViews):
         yield Section("worst_images", "Images with the most errors", [images])
 
 
-def error_section(errors: Table, iou: float) -> Section:
+def _error_section(errors: Table, overlap: str) -> Section:
     """For the page: the largest gain first."""
     rows = list(errors[np.argsort(-np.nan_to_num(errors["ap_gain"]), kind="stable")])
     table = TextTable(
@@ -148,14 +220,14 @@ def error_section(errors: Table, iou: float) -> Section:
         hints=[_ERROR_MEANINGS[row["type"]] for row in rows],
         bars=[row["ap_gain"] for row in rows],
     )
-    remark = f"Over all scores: the AP at IoU {iou:g} that fixing each type alone would gain."
+    remark = f"Over all scores: the AP at {overlap} that fixing each type alone would gain."
     return Section("error_types", "Where AP is lost", [table], remark)
 
 
-def error_bars(errors: Table, iou: float) -> Bars:
+def _error_bars(errors: Table, overlap: str) -> Bars:
     return Bars(
         "Where AP is lost",
-        f"AP at IoU {iou:g} that fixing it would gain",
+        f"AP at {overlap} that fixing it would gain",
         errors["type"].tolist(),
         errors["ap_gain"],
         texts=[f"{figure(row['ap_gain'])} ({row['count']:,})" for row in errors],

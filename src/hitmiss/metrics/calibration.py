@@ -35,6 +35,11 @@ class Calibration(Plottable):
         return average(np.abs(self.hit_rate - self.mean_score), self.counts)
 
     def to_table(self) -> Table:
+        """The bins as rows.
+
+        Returns:
+            The columns `low`, `high`, `count`, `mean_score` and `hit_rate`.
+        """
         return Table(
             {
                 "low": self.edges[:-1],

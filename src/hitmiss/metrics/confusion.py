@@ -55,9 +55,10 @@ class ConfusionMatrix(Tally):
         zero_division: What an undefined rate counts as inside an average: 0, 1, or NaN to
             leave its class out.
 
-    >>> matrix = ConfusionMatrix([[50, 10], [5, 100]], labels=["yes", "no"])
-    >>> round(matrix["yes"].precision, 4), round(matrix.macro.recall, 4)
-    (0.9091, 0.8929)
+    Example:
+        >>> matrix = ConfusionMatrix([[50, 10], [5, 100]], labels=["yes", "no"])
+        >>> round(matrix["yes"].precision, 4), round(matrix.macro.recall, 4)
+        (0.9091, 0.8929)
     """
 
     def __init__(
@@ -119,9 +120,14 @@ class ConfusionMatrix(Tally):
         return frozen(dense)
 
     def normalized(self, by: str = "truth") -> Floats:
-        """`counts` as shares of each "truth" row, each "predicted" column, or of "all".
+        """`counts` as shares.
 
-        An empty row or column is NaN, and so is background against background.
+        Args:
+            by: Divide by the sum of each "truth" row, of each "predicted" column, or of "all".
+
+        Returns:
+            An array with the shape of `counts`. An empty row or column is NaN, and so is background
+            against background.
         """
         shares = np.where(self.counts == 0, ratio(0.0, self._totals(by)), 0.0)
         shares[self._cells.truth, self._cells.predicted] = self._shares(by)
@@ -130,7 +136,15 @@ class ConfusionMatrix(Tally):
         return shares
 
     def cells(self, *, normalize: str = "truth") -> Table:
-        """The non-zero cells: `truth`, `predicted`, `count` and `share`. None is background."""
+        """The cells that are not 0, row by row.
+
+        Args:
+            normalize: Whether `share` is of the cell's "truth" row, of its "predicted" column, or
+                of "all" cells.
+
+        Returns:
+            The columns `truth`, `predicted`, `count` and `share`. The class None is the background.
+        """
         return Table(
             {
                 "truth": keys_at(self._labels, self._cells.truth),
@@ -141,7 +155,15 @@ class ConfusionMatrix(Tally):
         )
 
     def confusions(self, *, normalize: str = "truth") -> Table:
-        """The cells off the diagonal, largest first."""
+        """The cells off the diagonal, largest first.
+
+        Args:
+            normalize: Whether `share` is of the cell's "truth" row, of its "predicted" column, or
+                of "all" cells.
+
+        Returns:
+            The columns of `cells`.
+        """
         wrong = np.flatnonzero(self._cells.truth != self._cells.predicted)
         ranked = wrong[np.argsort(-self._cells.amount[wrong], kind="stable")]
         return self.cells(normalize=normalize)[ranked]
@@ -159,6 +181,7 @@ class ConfusionMatrix(Tally):
 
     @property
     def error_rate(self) -> float:
+        """The cells off the diagonal over all cells."""
         return 1 - self.accuracy
 
     @property

@@ -39,10 +39,12 @@ class _Sweep(Plottable):
 
     @property
     def fn(self) -> Array:
+        """The positives that each threshold does not find."""
         return self.support - self.tp
 
     @property
     def recall(self) -> Floats:
+        """TP / (TP + FN) at each threshold."""
         return rates.recall(self._counts)
 
     @property
@@ -81,22 +83,47 @@ class Curve(_Sweep):
 
     @property
     def precision(self) -> Floats:
+        """TP / (TP + FP) at each threshold."""
         return rates.precision(self._counts)
 
     @property
     def f1(self) -> Floats:
+        """2·TP / (2·TP + FP + FN) at each threshold."""
         return self.f_score()
 
     def f_score(self, beta: float = 1.0) -> Floats:
+        """Precision and recall in one figure.
+
+        Args:
+            beta: 1 for F1, more to favour recall, or less to favour precision.
+
+        Returns:
+            F-beta at each threshold.
+        """
         return rates.f_score(self._counts, beta)
 
     def at(self, score: float) -> CountedRates:
-        """The counts and rates at any threshold."""
+        """The point at any threshold, also one between two scores.
+
+        Args:
+            score: The threshold, which keeps the scores at or above it.
+
+        Returns:
+            The counts there, with their `precision`, `recall` and `f1`.
+        """
         kept = int(np.count_nonzero(self.thresholds >= to_number(score, "A score threshold")))
         tp, fp = (self.tp[kept - 1].item(), self.fp[kept - 1].item()) if kept else (0, 0)
         return CountedRates(tp, fp, self.support - tp, math.nan)
 
     def to_table(self, *, beta: float = 1.0) -> Table:
+        """The points as rows, highest threshold first.
+
+        Args:
+            beta: The beta of the column `f_score`.
+
+        Returns:
+            The columns `threshold`, `tp`, `fp`, `fn`, `precision`, `recall` and `f_score`.
+        """
         return self._table(
             fn=self.fn, precision=self.precision, recall=self.recall, f_score=self.f_score(beta)
         )
@@ -119,6 +146,7 @@ class RocCurve(_Sweep):
 
     @property
     def false_positive_rate(self) -> Floats:
+        """FP / (TN + FP) at each threshold."""
         return rates.false_positive_rate(self._counts._replace(tn=self.negatives - self.fp))
 
     @property
@@ -130,6 +158,11 @@ class RocCurve(_Sweep):
         return float(rates.ratio(area, self.support * self.negatives))
 
     def to_table(self) -> Table:
+        """The points as rows, highest threshold first.
+
+        Returns:
+            The columns `threshold`, `tp`, `fp`, `false_positive_rate` and `recall`.
+        """
         return self._table(false_positive_rate=self.false_positive_rate, recall=self.recall)
 
     def _view(self, beta: float = 1.0) -> CurveView:
@@ -151,9 +184,15 @@ class FrocCurve(_Sweep):
 
     @property
     def false_positives_per_image(self) -> Floats:
+        """FP / images at each threshold."""
         return rates.ratio(self.fp, self.images)
 
     def to_table(self) -> Table:
+        """The points as rows, highest threshold first.
+
+        Returns:
+            The columns `threshold`, `tp`, `fp`, `false_positives_per_image` and `recall`.
+        """
         return self._table(
             false_positives_per_image=self.false_positives_per_image, recall=self.recall
         )

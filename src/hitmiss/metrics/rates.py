@@ -11,6 +11,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, to_number
 from hitmiss.base.errors import InputError
+from hitmiss.base.options import option_name
 
 
 class Counts(NamedTuple):
@@ -60,9 +61,11 @@ def main_rates(counts: Counts, beta: float) -> dict[str, Floats]:
 
 
 def checked_beta(beta: float) -> float:
-    beta = to_number(beta, "beta")
+    beta = to_number(beta, option_name("beta"))
     if not 0 <= beta <= 1e100:
-        raise InputError(f"beta cannot be {beta}. Use 1 for F1, more to favour recall, or less.")
+        raise InputError(
+            f"{option_name('beta')} cannot be {beta}. Use 1 for F1, more to favour recall, or less."
+        )
     return beta
 
 
@@ -108,10 +111,18 @@ class Rates(ABC):
 
     @property
     def f1(self) -> float:
+        """2·TP / (2·TP + FP + FN)."""
         return self.f_score()
 
     def f_score(self, beta: float = 1.0) -> float:
-        """F-beta; a beta above 1 favours recall."""
+        """Precision and recall in one figure.
+
+        Args:
+            beta: 1 for F1, more to favour recall, or less to favour precision.
+
+        Returns:
+            F-beta, from 0 to 1. NaN where there is neither truth nor a prediction.
+        """
         return self._apply(lambda counts: f_score(counts, beta))
 
     def _describe(self) -> str:

@@ -10,11 +10,12 @@ import numpy as np
 from hitmiss.base.arrays import Floats, Ints
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError
+from hitmiss.base.options import option_name
 from hitmiss.base.progress import track
 
 MAX_RESAMPLES = 100_000
 
-Figure: TypeAlias = tuple[str, Key | None]
+Metric: TypeAlias = tuple[str, Key | None]
 """A metric's name and its class, which is None for the whole model."""
 
 
@@ -22,7 +23,7 @@ class Resampler(NamedTuple):
     """A result's figures as a function of how often each unit counts."""
 
     units: int
-    figures: Sequence[Figure]
+    metrics: Sequence[Metric]
     """The first one decides a comparison's verdict."""
     measure: Callable[[Ints], Floats]
 
@@ -39,10 +40,13 @@ class Bootstrap:
             or not 20 <= self.resamples <= MAX_RESAMPLES
         ):
             raise InputError(
-                f"resamples cannot be {self.resamples!r}. Give 20 to {MAX_RESAMPLES:,}."
+                f"{option_name('resamples')} cannot be {self.resamples!r}. Give 20 to "
+                f"{MAX_RESAMPLES:,}."
             )
         if not isinstance(self.seed, int | np.integer) or self.seed < 0:
-            raise InputError(f"seed cannot be {self.seed!r}. Give a whole number from 0 up.")
+            raise InputError(
+                f"{option_name('seed')} cannot be {self.seed!r}. Give a whole number from 0 up."
+            )
         if not isinstance(self.level, float) or not 0 < self.level < 1:
             raise InputError(f"level cannot be {self.level!r}. Give a share such as 0.95.")
 
@@ -53,7 +57,7 @@ class Bootstrap:
         """
         units = resampler.units
         random = np.random.default_rng(self.seed)
-        samples = np.empty((self.resamples, len(resampler.figures)))
+        samples = np.empty((self.resamples, len(resampler.metrics)))
         for row in track(range(self.resamples), "Resampling", self.resamples):
             drawn = random.integers(max(units, 1), size=units)
             samples[row] = resampler.measure(np.bincount(drawn, minlength=units))

@@ -7,6 +7,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Flags, Floats, to_number
 from hitmiss.base.errors import InputError
+from hitmiss.base.options import option_name
 from hitmiss.metrics.curves import Curve
 
 
@@ -35,9 +36,10 @@ def choose_threshold(
 
 
 def _reaching(name: str, values: Floats, floor: float, allowed: Flags, subject: str) -> Flags:
-    floor = to_number(floor, f"The minimum {name}")
+    keyword = option_name(f"min_{name}")
+    floor = to_number(floor, keyword)
     if not 0 <= floor <= 1:
-        raise InputError(f"The minimum {name} cannot be {floor:g}. Give a share from 0 to 1.")
+        raise InputError(f"{keyword} cannot be {floor:g}. Give a share from 0 to 1.")
     reaching = allowed & (values >= floor)
     if not reaching.any():
         best = _rounded_down(float(np.nanmax(values[allowed], initial=0)), 4)

@@ -50,7 +50,7 @@ class ItemizedResult(Result, Reportable):
         resampler = self._resampler()
         values, samples = bootstrap.run(resampler)
         low, high = bootstrap.interval(samples)
-        metrics, labels = map(list, zip(*resampler.figures, strict=True))
+        metrics, labels = map(list, zip(*resampler.metrics, strict=True))
         return Table(
             {"metric": metrics, "class": labels, "value": values, "low": low, "high": high}
         )

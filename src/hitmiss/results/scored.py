@@ -54,11 +54,26 @@ class ScoredResult(ItemizedResult):
 
     @abstractmethod
     def curve(self, label: Key | None = None) -> Curve:
-        """A class's PR curve, or by default the one on which `best_threshold` chooses."""
+        """Precision, recall and F-score at every threshold.
+
+        Args:
+            label: The class. By default a classifier's positive class, or else all classes
+                together. That is the curve on which `best_threshold` chooses.
+
+        Returns:
+            The curve, with one point for each distinct score.
+        """
 
     @abstractmethod
     def roc(self, label: Key | None = None) -> RocCurve:
-        """A class's ROC curve, with the same default as `curve`."""
+        """Recall against the false-positive rate, for one class against the rest.
+
+        Args:
+            label: The class, with the same default as in `curve`.
+
+        Returns:
+            The curve. Its `auc` is the area under it.
+        """
 
     @abstractmethod
     def calibration(self, *, bins: int = 10) -> Calibration:

@@ -10,7 +10,7 @@ from hitmiss.detection.matching.match import Match
 from hitmiss.detection.protocols.rules import ALL_SIZES
 from hitmiss.metrics import rates
 from hitmiss.metrics.confusion import sum_by
-from hitmiss.metrics.resampling import Figure, Resampler
+from hitmiss.metrics.resampling import Metric, Resampler
 
 _WITH_INTERVALS = ("ap", "ap50")
 
@@ -44,9 +44,9 @@ def image_resampler(match: Match, thresholds: Floats, beta: float) -> Resampler:
             ]
         )
 
-    figures: list[Figure] = [(metric, None) for metric in (*means, *rates.MAIN_RATES)]
-    figures += [(metric, label) for metric in ("ap", *rates.MAIN_RATES) for label in scene.labels]
-    return Resampler(len(scene.images), figures, measure)
+    metrics: list[Metric] = [(metric, None) for metric in (*means, *rates.MAIN_RATES)]
+    metrics += [(metric, label) for metric in ("ap", *rates.MAIN_RATES) for label in scene.labels]
+    return Resampler(len(scene.images), metrics, measure)
 
 
 def _images_and_labels(objects: Objects, chosen: Flags) -> tuple[Ints, Ints]:

@@ -101,10 +101,12 @@ class Boxes:
 
     @property
     def images(self) -> Array:
+        """Each object's image."""
         return self._columns.images.decode()
 
     @property
     def labels(self) -> Array:
+        """Each object's class."""
         return self._columns.labels.decode()
 
     @property
@@ -114,6 +116,7 @@ class Boxes:
 
     @property
     def box_format(self) -> str:
+        """How `boxes` writes a box, such as `xyxy`."""
         return self._numbers.layout
 
     @cached_property
@@ -123,26 +126,32 @@ class Boxes:
 
     @property
     def scores(self) -> Floats | None:
+        """Each prediction's score, or None if none were given."""
         return _optional(self._columns.scores)
 
     @property
     def iscrowd(self) -> Flags | None:
+        """Which objects are crowd regions, or None if the input does not say."""
         return _optional(self._columns.iscrowd)
 
     @property
     def difficult(self) -> Flags | None:
+        """Which objects are marked as difficult, or None if the input does not say."""
         return _optional(self._columns.difficult)
 
     @property
     def area(self) -> Floats | None:
+        """Each object's area as the input states it, or None if it states none."""
         return _optional(self._columns.area)
 
     @property
     def names(self) -> dict[Key, str] | None:
+        """Class id to name, or None if the input has no names."""
         return None if self._columns.names is None else dict(self._columns.names)
 
     @property
     def all_images(self) -> list[Key]:
+        """Every image, also those with no object."""
         return list(self._columns.images.values)
 
     def __repr__(self) -> str:

@@ -7,10 +7,10 @@ from numbers import Integral
 from operator import itemgetter
 from typing import Any, TypeAlias
 
-from hitmiss import __version__
 from hitmiss.base.arrays import Array, Ints
 from hitmiss.base.errors import InputError
 from hitmiss.base.options import with_same_spelling
+from hitmiss.base.version import __version__
 
 Columns: TypeAlias = dict[str, Array]
 """Rows as flat, numeric columns of equal length."""

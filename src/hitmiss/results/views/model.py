@@ -58,7 +58,7 @@ def class_columns(views: TaskViews, task_metrics: Mapping[str, Array]) -> ClassC
 
 
 def verdict(views: TaskViews, matrix: Tally, advice: Advice | None) -> Verdict:
-    all_figures = views.figures(views.all_figures()).by_title
+    all_figures = views.figures(views.overall_metrics()).by_title
     problems = list(_problems(matrix))
     return Verdict(list(views.tiles()), problems, views.setting(), all_figures, advice)
 

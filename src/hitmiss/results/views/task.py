@@ -15,12 +15,16 @@ from hitmiss.results.views.glossary import common_terms
 
 COUNT_KEYS = ("support", "tp", "fp", "fn", "tn", "negatives")
 
+_LISTED = 8
+
 
 class TaskViews(ABC):
     """A task fills in the first part, from the pieces in the second."""
 
     title: ClassVar[str]
     """Of the HTML page."""
+    shared_settings: ClassVar[tuple[str, ...]] = ()
+    """Those in which the models of a comparison must not differ."""
 
     def __init__(self, document: Document) -> None:
         self.document = document
@@ -36,7 +40,11 @@ class TaskViews(ABC):
 
     def facts(self) -> list[str]:
         """Further lines of every heading: how the input was read, and the options in use."""
-        return []
+        class_map = self.settings.get("class_map") or {}
+        renamed = [f"{old} to {new}" for old, new in class_map.items() if new is not None]
+        dropped = [old for old, new in class_map.items() if new is None]
+        facts = [f"Classes renamed: {first_few(renamed)}."] if renamed else []
+        return facts + [f"Classes dropped: {first_few(dropped)}."] * bool(dropped)
 
     @abstractmethod
     def sections(self, matrix: MatrixView, details: bool) -> Iterable[Section]:
@@ -66,7 +74,7 @@ class TaskViews(ABC):
         """How AP is worked out, for a task with scores."""
         return str(self.settings.get("ap_rule", ""))
 
-    def all_figures(self) -> Mapping[str, float | None]:
+    def overall_metrics(self) -> Mapping[str, float | None]:
         """Every figure of the whole model, by key."""
         return {**self.summary, **{key: self.document[key] for key in ("accuracy", "error_rate")}}
 
@@ -141,6 +149,12 @@ class TaskViews(ABC):
 
 def warning_section(warnings: Iterable[Notice]) -> Section:
     return Section("warnings", "", [f"warning [{one.code}]: {one.message}" for one in warnings])
+
+
+def first_few(names: Sequence[object]) -> str:
+    """The JSON report's settings hold them all."""
+    shown = ", ".join(map(str, names[:_LISTED]))
+    return shown if len(names) <= _LISTED else f"{shown} and {len(names) - _LISTED:,} more"
 
 
 def in_ascii(setting: str) -> str:

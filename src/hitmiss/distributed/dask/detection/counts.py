@@ -9,13 +9,13 @@ from hitmiss.base.arrays import Floats, Ints
 from hitmiss.base.errors import Notice
 from hitmiss.detection.analysis.cells import entries_at
 from hitmiss.detection.analysis.summary import found_within_caps
+from hitmiss.detection.description import count_inputs
 from hitmiss.detection.inputs.diagnosis import diagnose
 from hitmiss.detection.inputs.diagnosis.repeats import Repeats, find_repeats, merge_repeats
 from hitmiss.detection.inputs.join import join
 from hitmiss.detection.inputs.narrowing import narrow
 from hitmiss.detection.matching.match import match_scene
 from hitmiss.detection.protocols.rules import Protocol
-from hitmiss.detection.result import count_inputs
 from hitmiss.distributed.dask.detection.buckets import ImageIndex, bucket_columns
 from hitmiss.distributed.dask.detection.ranking import verdicts_of
 from hitmiss.distributed.dask.score_ranges import RowCounts, count_rows, merge_row_counts
