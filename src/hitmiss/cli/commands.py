@@ -15,13 +15,16 @@ from hitmiss.base.wording import printable
 from hitmiss.cli.classification import ClassificationFlags
 from hitmiss.cli.detection import DetectionFlags
 from hitmiss.cli.flags import READING, Common, Outputs, Questions, Resampling, Scheduler, option
-from hitmiss.cli.groups import with_groups
-from hitmiss.cli.publisher import Publisher
+from hitmiss.cli.groups import given_paths, with_groups
+from hitmiss.cli.help import Command, Group, examples
+from hitmiss.cli.outputs import OutputWriter
 from hitmiss.cli.questions import answer
 
 _OTHER_NAMES_OF_SCORE = ("--conf", "--conf-thres", "--confidence", "--threshold")
 
 app = typer.Typer(
+    cls=Group,
+    epilog=examples(),
     add_completion=False,
     pretty_exceptions_enable=False,
     no_args_is_help=True,
@@ -44,14 +47,14 @@ def hitmiss(
     version: Annotated[
         bool,
         typer.Option(
-            "--version", callback=_print_version, is_eager=True, help="Print it and exit."
+            "--version", callback=_print_version, is_eager=True, help="Show the version and exit."
         ),
     ] = False,
 ) -> None:
     """How good is the model, which threshold should ship, and where does it fail?"""
 
 
-@app.command()
+@app.command(cls=Command, epilog=examples("detection"))
 @with_groups
 def detection(
     truth: Annotated[Path, _argument("TRUTH", "The ground truth: a file or a folder.")],
@@ -64,20 +67,19 @@ def detection(
     scheduler: Scheduler = None,
 ) -> None:
     """Evaluate an object detector."""
-    lists = common.names, common.class_map, flags.subset, questions.attributes
-    publisher = Publisher(outputs, [truth, predictions, *lists])
+    writer = OutputWriter(outputs, [truth, predictions, *given_paths(flags, common, questions)])
     if scheduler is not None:
         from hitmiss.cli.cluster import evaluate_detection_on, refuse_single_machine_flags
 
         refuse_single_machine_flags(questions, outputs)
-        publisher.publish(evaluate_detection_on(scheduler, truth, predictions, flags, common), {})
+        writer.write(evaluate_detection_on(scheduler, truth, predictions, flags, common), {})
         return
     result = common.at_threshold(flags.evaluate([truth, predictions], common))
     answered = answer(result, questions, resampling, flags, truth, common)
-    publisher.publish(*answered, details=questions.details)
+    writer.write(*answered, details=questions.details)
 
 
-@app.command()
+@app.command(cls=Command, epilog=examples("classification"))
 @with_groups
 def classification(
     paths: Annotated[
@@ -97,19 +99,19 @@ def classification(
             f"Give one table, or truth and predictions, not {len(paths)} files. "
             "For several models, use hitmiss compare."
         )
-    publisher = Publisher(outputs, [*paths, common.names, common.class_map, questions.attributes])
+    writer = OutputWriter(outputs, [*paths, *given_paths(flags, common, questions)])
     if scheduler is not None:
         from hitmiss.cli.cluster import evaluate_classification_on, refuse_single_machine_flags
 
         refuse_single_machine_flags(questions, outputs)
-        publisher.publish(evaluate_classification_on(scheduler, paths, flags, common), {})
+        writer.write(evaluate_classification_on(scheduler, paths, flags, common), {})
         return
     result = common.at_threshold(flags.evaluate(paths, common))
     answered = answer(result, questions, resampling, flags, paths[0], common)
-    publisher.publish(*answered, details=questions.details)
+    writer.write(*answered, details=questions.details)
 
 
-@app.command()
+@app.command(cls=Command, epilog=examples("compare"))
 @with_groups
 def compare(
     truth: Annotated[Path, _argument("TRUTH", "The ground truth.")],
@@ -130,7 +132,7 @@ def compare(
 
     if len(models) < 2:
         raise InputError("Give the truth, then the predictions of at least two models.")
-    publisher = Publisher(outputs, [truth, *models, common.names, common.class_map, boxes.subset])
+    writer = OutputWriter(outputs, [truth, *models, *given_paths(boxes, labels, common)])
     flags = flags_of_task(task, truth, boxes, labels, common)
     with one_map_for_several_models():
         results = [flags.evaluate([truth, model], common) for model in models]
@@ -140,7 +142,7 @@ def compare(
         resamples=resampling.resamples,
         seed=resampling.seed,
     )
-    publisher.publish(comparison, {})
+    writer.write(comparison, {})
 
 
 def _refuse_other_names_of_score(arguments: list[str]) -> None:

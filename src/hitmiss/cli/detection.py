@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hitmiss.base.errors import Notice
-from hitmiss.cli.flags import READING, Common, option
+from hitmiss.cli.flags import READING, Common, option, switch
 from hitmiss.detection.protocols.options import DEFAULT_CAP
 
 if TYPE_CHECKING:
@@ -56,9 +56,7 @@ class DetectionFlags:
     ] = None
     class_agnostic: Annotated[
         bool,
-        typer.Option(
-            "--class-agnostic", help="Count all classes as one.", rich_help_panel=_MATCHING
-        ),
+        switch(_MATCHING, "--class-agnostic", "Count all classes as one."),
     ] = False
     min_size: Annotated[
         float | None, option(_MATCHING, "PX", "Ignore objects with less area than PX by PX.")

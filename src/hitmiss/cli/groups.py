@@ -4,13 +4,16 @@ import functools
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from inspect import Parameter, Signature, signature
+from pathlib import Path
 from typing import Any
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the fields of each dataclass parameter, and call `command` with instances."""
     own = signature(command).parameters.values()
-    groups: dict[str, Any] = {at.name: at.annotation for at in own if is_dataclass(at.annotation)}
+    groups: dict[str, Any] = {
+        one.name: one.annotation for one in own if is_dataclass(one.annotation)
+    }
 
     @functools.wraps(command)
     def flat(**values: Any) -> None:
@@ -31,6 +34,12 @@ def _flattened(parameter: Parameter) -> list[Parameter]:
         Parameter(flag.name, Parameter.KEYWORD_ONLY, default=flag.default, annotation=flag.type)
         for flag in fields(parameter.annotation)
     ]
+
+
+def given_paths(*groups: Any) -> list[Path]:
+    """Every file or folder that a flag of these groups names."""
+    values = (getattr(group, flag.name) for group in groups for flag in fields(group))
+    return [value for value in values if isinstance(value, Path)]
 
 
 def given_flags(group: Any) -> list[str]:

@@ -43,19 +43,19 @@ class Requirement:
 
     def check(self, report: Mapping[str, Any]) -> dict[str, Any]:
         """The figure, and whether it passes. An undefined one does not."""
-        figures = self._figures(report)
-        if self.metric not in figures:
+        metrics = self._metrics(report)
+        if self.metric not in metrics:
             raise InputError(
                 f"--require {self.text!r}: there is no figure {self.metric!r}. "
-                f"Use one of: {', '.join(figures)}."
+                f"Use one of: {', '.join(metrics)}."
             )
-        value = figures[self.metric]
+        value = metrics[self.metric]
         passed = value is not None and _OPERATORS[self.operator](value, self.bound)
         return {"test": self.text, "value": value, "passed": passed}
 
-    def _figures(self, report: Mapping[str, Any]) -> dict[str, float | None]:
+    def _metrics(self, report: Mapping[str, Any]) -> dict[str, float | None]:
         if self.label is None:
-            figures = overall_metrics(report, ".")
+            metrics = overall_metrics(report, ".")
         else:
             classes = {row["name"]: row for row in report["classes"]}
             if (row := classes.get(self.label) or classes.get(self.label.strip())) is None:
@@ -63,5 +63,5 @@ class Requirement:
                     f"--require {self.text!r}: there is no class {self.label!r}. "
                     f"Use one of: {sample(classes, 20)}."
                 )
-            figures = numbers_in(row)
-        return {name.lower(): value for name, value in figures.items()}
+            metrics = numbers_in(row)
+        return {name.lower(): value for name, value in metrics.items()}

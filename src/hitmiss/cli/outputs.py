@@ -29,16 +29,19 @@ if TYPE_CHECKING:
     from hitmiss.comparison.result import Comparison
 
 
-class Publisher:
-    """Made before the evaluation, so that a mistyped `--require` costs no waiting."""
+class OutputWriter:
+    """Made before the evaluation, so that a mistyped `--require` costs no waiting.
 
-    def __init__(self, outputs: Outputs, inputs: Iterable[Path | None]) -> None:
+    No output may replace one of the `inputs`.
+    """
+
+    def __init__(self, outputs: Outputs, inputs: Iterable[Path]) -> None:
         self._outputs = outputs
         self._layout = Layout(outputs.show_rows, outputs.normalize)
-        self._inputs = [path for path in inputs if path is not None]
+        self._inputs = list(inputs)
         self._requirements = [Requirement.parse(text) for text in outputs.require or ()]
 
-    def publish(
+    def write(
         self, subject: "Result | Comparison", answers: Mapping[str, Table], *, details: bool = False
     ) -> None:
         """Raises `typer.Exit(1)` at the end if a requirement failed."""
