@@ -52,6 +52,7 @@ def test_a_slice_needs_every_name():
 def test_values_go_under_the_known_keys():
     assert values_by_key(NAMED, {"./b.jpg": "x", "b.jpg": "x", 7.0: "y"}, "t") == {9: "x", 7: "y"}
     assert "'x' and 'y'" in refusal(values_by_key, NAMED, {"./b.jpg": "x", "b.jpg": "y"}, "t")
+    assert values_by_key(NAMED, {float("nan"): "x", 8: "y"}, "t") == {8: "y"}
     assert "none of the images" in refusal(values_by_key, NAMED, {"c": "x"}, "t")
 
 

@@ -176,6 +176,23 @@ def test_a_resized_frame_is_named(scale, shift, told, count, size):
     assert told in found["resized-frame"]
 
 
+@pytest.mark.parametrize("geometry", ["rotated", "keypoints"])
+def test_a_resized_frame_is_named_for_other_shapes(geometry):
+    world = World()
+    diamond = np.array([[0.5, 0], [1, 0.5], [0.5, 1], [0, 0.5]])
+    points = world.true[:, None, :2] + diamond * world.true[:, None, 2:]
+
+    def side(scale, **more):
+        shapes = {"boxes": scale * points.reshape(-1, 8), "box_format": "xyxyxyxy"}
+        if geometry == "keypoints":
+            shapes = {"keypoints": scale * points}
+        return hm.Boxes(images=world.images, labels=world.labels, **shapes, **more)
+
+    assert not alarms(side(1), side(1, scores=world.scores), geometry=geometry)
+    found = alarms(side(1), side(0.5, scores=world.scores), geometry=geometry)
+    assert list(found) == ["resized-frame"]
+
+
 def test_padding_alone_is_a_frame_but_a_model_that_aims_to_one_side_is_not():
     world = World()
     world.found += (0, 80, 0, 0)

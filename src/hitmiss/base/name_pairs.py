@@ -5,6 +5,7 @@ It serves the two sides, subsets, tables of attributes, slices and groups.
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -96,14 +97,15 @@ def values_by_key(
     >>> values_by_key(NameList(["a.jpg", "b.jpg"], "the truth"), {"x/a.JPG": 1, "c": 2}, "groups")
     {'a.jpg': 1}
     """
-    try:
-        given = {to_key(name): value for name, value in values.items()}
-    except ValueError as cause:
-        raise InputError(f"{source}: among the {noun}s, {cause}") from None
+    given: dict[Key, Value] = {}
+    for name, value in values.items():
+        # A data frame's empty row has NaN for a name, and is about nothing that was evaluated.
+        with suppress(ValueError):
+            given[to_key(name)] = value
     known_of = _pair_surely(known, NameList(given, source), noun)
     if not known_of:
         raise InputError(
-            f"{source}: none of the {noun}s ({sample(given)}) was evaluated. Those of "
+            f"{source}: none of the {noun}s ({sample(values)}) was evaluated. Those of "
             f"{known.source} are {sample(known.keys)}."
         )
     first_names: dict[Key, Key] = {}
