@@ -229,6 +229,7 @@ def test_the_flags_reach_the_settings_the_heading_and_a_comparison(tmp_path, cli
         cli("compare", truth, found, renamed, *flags),
     ):
         assert run.code == 0, run.err
+        assert "airplane to aeroplane" in " ".join(run.out.split())
     misspelt = write(tmp_path / "other.yaml", "airplane: aeroplane\nplane: aeroplane\n")
     assert "has 'plane'" in cli("compare", truth, found, renamed, "--class-map", misspelt).err
     assert cli("detection", truth, found, *flags, "--json", class_map).code == 2
