@@ -32,9 +32,9 @@ def poses(rounds):
 
 def rotated(rounds):
     """Only hotcoco scores rotated boxes. It sizes a result by its `bbox`, so sizes are left out."""
-    paths, everything = workloads.files(shape_workloads.rotated), [0, 1e10]
-    setup = f"run.params.maxDets = [1, 10, 500]; run.params.areaRng = {[everything] * 4}"
-    sizes = dict.fromkeys(("small", "medium", "large"), everything)
+    paths, ranges = workloads.files(shape_workloads.rotated), [[0, 1e10 / n] for n in (1, 2, 3, 4)]
+    setup = f"run.params.maxDets = [1, 10, 500]; run.params.areaRng = {ranges}"
+    sizes = dict(zip(("small", "medium", "large"), ranges[1:], strict=True))
     options = {"geometry": "rotated", "max_detections": 500, "size_ranges": sizes}
     runs = against("200,000 rotated boxes", paths, ["hotcoco"], rounds, '"obb"', setup, **options)
     _ratios(*runs, 1.5)
