@@ -60,6 +60,7 @@ def describe_interface():
     values = [boxes, labels, comparison, matrix, matrix.micro, matrix.macro, tags.confusion()]
     values += [boxes.curve(), boxes.roc(), boxes.froc(), boxes.calibration(), boxes.outcomes()]
     values += [hm.read_truth(PAIR[0]), hm.DetectionAccumulator(), hm.ClassificationAccumulator()]
+    values += [hm.compat.COCOeval(), hm.compat.COCOeval(iouType="keypoints").params]
     unmade = ("Result", "Comparison", "Error", "Warning")
     reports = {"detection": boxes, "binary": labels, "multi-label": tags, "comparison": comparison}
     tables = {
@@ -74,7 +75,7 @@ def describe_interface():
                 name + ("" if name.endswith(unmade) else signature(getattr(module, name)))
                 for name in sorted(module.__all__)
             ]
-            for module in (hm, hm.distributed)
+            for module in (hm, hm.compat, hm.distributed)
         },
         **{type(value).__name__: members(value) for value in values},
         **{f"hitmiss {name}": names for name, names in flags().items()},

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from hitmiss.base.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from hitmiss import compat as compat
     from hitmiss import distributed as distributed
     from hitmiss.base.errors import InputError as InputError
     from hitmiss.base.errors import InputWarning as InputWarning
@@ -48,11 +49,11 @@ if not TYPE_CHECKING:
     __all__ = list(_HOMES)
 
     def __getattr__(name: str) -> Any:
-        if name == "distributed":
-            return import_module("hitmiss.distributed")
+        if name in ("compat", "distributed"):
+            return import_module(f"hitmiss.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'hitmiss' has no attribute {name!r}")
         return getattr(import_module(f"hitmiss.{_HOMES[name]}"), name)
 
     def __dir__() -> list[str]:
-        return [*_HOMES, "distributed"]
+        return [*_HOMES, "compat", "distributed"]
