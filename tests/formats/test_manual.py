@@ -31,7 +31,7 @@ def test_every_warning_of_reading_and_joining_is_listed():
     folders = ("formats", "detection/inputs", "detection/protocols")
     files = [
         package / "base/spellings.py",
-        package / "detection/result.py",
+        package / "detection/description.py",
         *(file for folder in folders for file in (package / folder).rglob("*.py")),
     ]
     source = "".join(
