@@ -1,6 +1,7 @@
 """A whole truth as plain values, for the pickle of an accumulator that was given one.
 
-Fields are stored under their names. If one is renamed, `from_plain` must still take the old name.
+Fields are stored under their names. If one is renamed, `from_plain` must still take the old name;
+the states in tests/stored hold it to that.
 """
 
 from collections.abc import Mapping
@@ -20,6 +21,7 @@ from hitmiss.formats.detection import columns
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.geometry.shapes import Shapes
 
+_ONLY_FOR_READING = ("keypoint_shape",)
 _WHERE_IT_WAS_READ = ("origin", "source", "names_source", "image_folder", "notices")
 
 
@@ -28,7 +30,8 @@ def to_plain(value: Any) -> Any:
     if isinstance(value, Shapes):
         return _shapes_to_plain(value)
     if is_dataclass(value):
-        content = {field.name: to_plain(getattr(value, field.name)) for field in fields(value)}
+        stored = (field.name for field in fields(value) if field.name not in _ONLY_FOR_READING)
+        content = {name: to_plain(getattr(value, name)) for name in stored}
         return {"kind": type(value).__name__, "fields": content}
     if isinstance(value, Mapping):
         return {"kind": "mapping", "items": dict(value)}
