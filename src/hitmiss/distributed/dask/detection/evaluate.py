@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from hitmiss.base.errors import announce, require_choice
+from hitmiss.base.errors import InputError, announce, require_choice
+from hitmiss.base.options import option, option_name
 from hitmiss.detection.analysis.summary import assemble_summary
 from hitmiss.detection.description import cut_notices, describe_settings
 from hitmiss.detection.evaluate import checked_offset
@@ -45,6 +46,7 @@ from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.names import read_names
 from hitmiss.formats.options import Fields, Names, PathLike
 from hitmiss.geometry.layouts import BOX_FORMATS
+from hitmiss.geometry.rotated import ROTATED_FORMATS
 from hitmiss.results.result import Score
 
 
@@ -54,6 +56,7 @@ def evaluate_detection(
     *,
     client: Any = None,
     rows_per_task: int = ROWS_PER_TASK,
+    geometry: str | None = None,
     protocol: str = "coco",
     iou: float = 0.5,
     max_detections: int | None = DEFAULT_CAP,
@@ -62,6 +65,7 @@ def evaluate_detection(
     class_map: PathLike | Mapping[Any, Any] | None = None,
     classes: Classes | None = None,
     class_agnostic: bool = False,
+    min_size: float | None = None,
     score: Score = DEFAULT_SCORE,
     beta: float = 1.0,
     truth_boxes: str | None = None,
@@ -80,7 +84,9 @@ def evaluate_detection(
         predictions: The same, with scores.
         client: A `distributed.Client`; by default, whatever Dask would use.
         rows_per_task: About how many boxes one task handles. It changes no figure.
-        protocol: The rules of matching and of AP, as in `hitmiss.evaluate_detection`.
+        geometry: A cluster scores upright boxes. "box" says that those are meant, so that tables
+            which hold more get no warning.
+        protocol: "coco", "voc" or "voc07". The others need a single machine.
         iou: The overlap that a hit needs in the matrix and the counts.
         max_detections: How many predictions count per image and class, or None for all.
         iou_thresholds: The overlaps that AP averages over, in place of the protocol's.
@@ -88,6 +94,7 @@ def evaluate_detection(
         class_map: Old class name to new name or None, or a file of that.
         classes: The only classes to keep, after the map. "truth" keeps those that the truth has.
         class_agnostic: Whether all classes that are left count as one.
+        min_size: Objects with less area than a square of this side, in pixels, are ignored.
         score: The threshold of the matrix: a number, or a dict of class to number.
         beta: How much more recall matters than precision in the F-score.
         truth_boxes: The layout of the truth's boxes, such as `"xywh"`, if its columns do not say.
@@ -101,7 +108,16 @@ def evaluate_detection(
     Returns:
         A result with the figures and the matrix, but not the boxes behind them.
     """
-    rules = make_protocol(protocol, iou, max_detections, iou_thresholds, size_ranges)
+    rules = make_protocol(
+        protocol,
+        iou,
+        max_detections,
+        iou_thresholds,
+        size_ranges,
+        geometry=geometry,
+        min_size=min_size,
+    )
+    _require_supported(rules, geometry)
     rows_per_task, offset = checked_rows(rows_per_task), checked_offset(class_offset)
     narrowing = make_narrowing(class_map, classes, class_agnostic)
     # Workers need not see a file of names.
@@ -122,8 +138,13 @@ def evaluate_detection(
         ),
     ]
     with running_on(client):
-        sides, image_index = _read([truth, predictions], reading, offset, narrowing, rows_per_task)
+        sides, image_index = _read(
+            [truth, predictions], reading, rules, offset, narrowing, rows_per_task
+        )
         (outline,) = fetch(task(outline_of)(image_index))
+        if geometry is not None:
+            notices = tuple(notice for notice in outline.notices if notice.code != "geometry")
+            outline = outline._replace(notices=notices)
         result = _without_metrics(outline, rules, score, beta)
         job = MatchJob(rules, result._thresholds(), rows_per_task)
         matched = _match(sides, image_index, outline.buckets, job)
@@ -134,25 +155,42 @@ def evaluate_detection(
     return result
 
 
+def _require_supported(protocol: Protocol, geometry: str | None) -> None:
+    if geometry not in (None, "box"):
+        raise _single_machine_only(option("geometry", geometry))
+    if protocol.geometry != "box" or protocol.verified_by:
+        raise _single_machine_only(option("protocol", protocol.name))
+
+
+def _single_machine_only(given: str) -> InputError:
+    return InputError(
+        f"{given} needs a single machine. A cluster scores upright boxes under coco, voc or voc07."
+    )
+
+
 def _checked(keyword: str, box_format: str | None) -> str | None:
+    if box_format in ROTATED_FORMATS:
+        raise _single_machine_only(option(keyword, box_format))
     if box_format is not None:
-        require_choice(keyword, box_format, BOX_FORMATS)
+        require_choice(option_name(keyword), box_format, BOX_FORMATS)
     return box_format
 
 
 def _read(
     tables: list[Any],
     reading: list[ReadOptions],
+    protocol: Protocol,
     offset: int | None,
     narrowing: Narrowing,
     rows_per_task: int,
 ) -> tuple[list[list[Any]], Any]:
     """Each side's partitions, read once and left with the workers, and the image index."""
-    sides, listings, stand_ins = [], [], []
+    sides, listings, stand_ins, rules = [], [], [], task(protocol)
     for table, role, options in zip(tables, ("truth", "predictions"), reading, strict=True):
         (name, frames), shared = open_table(table, role), task(options)
         read = [
-            task(read_partition)(frame, name, number, shared) for number, frame in enumerate(frames)
+            task(read_partition)(frame, name, number, shared, rules)
+            for number, frame in enumerate(frames)
         ]
         sides.append(keep(read))
         listings.append(reduce(merge_listings, list(map(task(listing_of), sides[-1]))))

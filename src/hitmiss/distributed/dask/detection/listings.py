@@ -11,7 +11,10 @@ import numpy as np
 from hitmiss.base.coded import Coded, Key, sort_keys
 from hitmiss.base.errors import InputError, Notice, sample
 from hitmiss.base.limits import MAX_BOXES_PER_IMAGE
+from hitmiss.base.options import option
 from hitmiss.detection.inputs.checks import check_values, inverted_notice, inverted_rows
+from hitmiss.detection.inputs.federated import for_protocol
+from hitmiss.detection.protocols.rules import Protocol
 from hitmiss.distributed.dask.tables import as_sheet
 from hitmiss.distributed.dask.tasks import Columns
 from hitmiss.formats.detection.columns import ObjectColumns
@@ -63,7 +66,9 @@ class _Whole(Origin):
         return self.name
 
 
-def read_partition(frame: object, name: str, number: int, options: ReadOptions) -> Partition:
+def read_partition(
+    frame: object, name: str, number: int, options: ReadOptions, protocol: Protocol
+) -> Partition:
     columns = from_sheet(as_sheet(frame, name, number), options)
     if columns.shapes.geometry != "box" or columns.origin.lacks_classes:
         raise InputError(
@@ -71,6 +76,7 @@ def read_partition(frame: object, name: str, number: int, options: ReadOptions) 
             "tables with no column such as 'class', need a single machine."
         )
     check_values(columns)
+    columns = columns if options.predictions else for_protocol(columns, protocol)
     return Partition(_rows(columns, number, options.predictions), _listing(columns))
 
 
@@ -172,7 +178,8 @@ def _geometry_notices(columns: ObjectColumns) -> Iterator[Notice]:
         yield Notice(
             "geometry",
             f"Upright boxes were scored, but there are {GEOMETRIES[geometry]} in "
-            f"{columns.origin.name}. Scoring those needs a single machine.",
+            f"{columns.origin.name}. Scoring those needs a single machine. If boxes are meant, "
+            f"{option('geometry', 'box')} says so.",
         )
 
 
