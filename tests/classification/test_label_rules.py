@@ -30,6 +30,7 @@ def test_ignored_samples_are_gone(label):
     result = evaluate(MARKED, np.where(kept, GUESS, -100), SCORES, ignore_label=label)
     same(result, evaluate(TRUTH[kept], GUESS[kept], SCORES[kept]))
     assert (result.to_dict()["settings"]["ignore_label"], codes(result)) == ("-100", [])
+    assert result.to_dict()["inputs"] == {"samples": 45, "ignored": 15}
 
 
 def test_the_other_samples_keep_their_rows():
@@ -209,6 +210,11 @@ def test_spellings_of_one_class():
     assert codes(evaluate(["cat", "Cat", "dog"], ["cat", "cat", "dog"])) == ["class-spelling"]
     lists = evaluate(["caf\u00e9 7", "Tea"], ["cafe\u0301", "tea"], label_separator=" ")
     assert (lists.labels, codes(lists)) == ([7, "Tea", "caf\u00e9", "tea"], ["class-spelling"])
+
+
+def test_a_slice_does_not_repeat_the_warnings_of_the_whole():
+    result = evaluate(MARKED, GUESS)
+    assert (codes(result), codes(result.slice([0, 2]))) == (["ignore-label"], [])
 
 
 def test_slices_and_groups_find_samples_by_file_name():

@@ -163,3 +163,32 @@ def test_compare_takes_class_folders_and_the_options_for_labels(cli, tmp_path):
     models = cli("compare", *paths, *flags, "--json", "-").json["models"]
     assert [model["accuracy"] for model in models] == [1 / 3, 1]
     assert models[0]["settings"]["class_map"] == {"pup": "dog"}
+
+
+def test_a_miss_cost_chooses_the_threshold_or_prices_a_typed_one(run):
+    chosen = run("--miss-cost", 10, "--json", "-").json
+    assert (chosen["settings"]["score"], chosen["cost"]) == (0.4, 1)
+    typed = run("--miss-cost", 10, "--score", 0.5, "--require", "cost<=1")
+    assert (typed.code, "Cost at score >= 0.5: 11, as FP + 10 × FN." in typed.out) == (1, True)
+    assert "--miss-cost cannot be used with" in run("--miss-cost", 2, "--scheduler", "local").err
+
+
+def test_suspect_labels_reach_every_output(run, tmp_path):
+    report = run("--label-issues", "--json", "-").json
+    assert [(row["sample"], row["suggested"]) for row in report["label_issues"]] == [
+        ("c", "ham"),
+        ("d", "spam"),
+    ]
+    assert "Suspect labels: 2" in run("--label-issues", "--csv", tmp_path / "out").out
+    lines = (tmp_path / "out" / "label_issues.csv").read_text("utf-8-sig").splitlines()
+    assert lines[:2] == [
+        "sample,kind,suspicion,truth,suggested,score",
+        "c,wrong class,0.6,spam,ham,0.4",
+    ]
+
+
+def test_the_heading_says_how_two_files_were_read(cli, tmp_path):
+    (tmp_path / "truth.txt").write_text("0\n1")
+    (tmp_path / "model.csv").write_text("id,pred\na,0\nb,1")
+    out = cli("classification", tmp_path / "truth.txt", tmp_path / "model.csv").out
+    assert "Truth: lines of text. Predictions: a table." in out

@@ -11,13 +11,16 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError
+from hitmiss.base.options import option_name
 from hitmiss.classification.examples import SampleExamples
 from hitmiss.classification.multi_label import LabelMatrices
 from hitmiss.classification.ranking import roc_of
+from hitmiss.classification.remedies import scores_option
 from hitmiss.classification.resampling import sample_resampler
 from hitmiss.classification.samples import DEFAULT_SCORE, Samples
 from hitmiss.classification.selection import chosen_rows, group_of_each
 from hitmiss.classification.single_label import SingleLabel
+from hitmiss.classification.suspects import suspect_labels
 from hitmiss.classification.totals import Totals
 from hitmiss.classification.views import ClassificationViews
 from hitmiss.metrics.calibration import Calibration, calibrate
@@ -151,12 +154,17 @@ class ClassificationResult(ScoredResult):
         beta: float | None = None,
         min_precision: float | None = None,
         min_recall: float | None = None,
+        miss_cost: float | None = None,
     ) -> float:
         self._samples.require_scores()
         if label is None and isinstance(self._samples, SingleLabel):
             self._samples.require_positive()
         return super().best_threshold(
-            label, beta=beta, min_precision=min_precision, min_recall=min_recall
+            label,
+            beta=beta,
+            min_precision=min_precision,
+            min_recall=min_recall,
+            miss_cost=miss_cost,
         )
 
     def examples(
@@ -192,6 +200,30 @@ class ClassificationResult(ScoredResult):
         """
         return self._at(score)._decided.outcomes()
 
+    def label_issues(self) -> Table:
+        """The samples whose true label is suspect, since the model gives another a higher score.
+
+        They are suspects and no more: look at each. A model that was trained on these samples has
+        learnt their wrong labels, which hides them. The threshold plays no part.
+
+        Returns:
+            The columns `sample`, `kind`, `suspicion` (0 to 1, highest first), `truth`, `suggested`
+            and `score`. `kind` is "wrong class", or with several labels per sample "missing label"
+            or "extra label".
+
+        Example:
+            >>> import hitmiss as hm
+            >>> result = hm.evaluate_classification([0, 1, 0, 1], y_score=[0.1, 0.4, 0.95, 0.9])
+            >>> result.label_issues()["sample"].tolist()
+            [2, 1]
+        """
+        if self._samples.scores is None and self._samples.confidence is None:
+            raise InputError(
+                f"{option_name('label_issues')} needs scores or a confidence, and there are only "
+                f"labels. Give them with {scores_option()}."
+            )
+        return suspect_labels(self._samples)
+
     def slice(self, samples: Any) -> Self:
         """The evaluation of some of the samples.
 
@@ -217,7 +249,8 @@ class ClassificationResult(ScoredResult):
         return {group: self._on_rows(np.array(rows)) for group, rows in members.items()}
 
     def _on_rows(self, rows: Ints) -> Self:
-        return replace(self, _source=self._samples.take(rows))
+        """The warnings about the input stay with the whole, whose samples they count."""
+        return replace(self, _source=self._samples.take(rows), warnings=())
 
     def _at(self, score: Score | None) -> Self:
         return self if score is None else self.at(score)
@@ -264,6 +297,8 @@ class ClassificationResult(ScoredResult):
         names = _MULTI_LABEL_FIGURES if isinstance(matrix, LabelMatrices) else _MATRIX_FIGURES
         keys = {name: getattr(matrix, name) for name in names}
         keys["inputs"] = {"samples": source.samples if isinstance(source, Totals) else len(source)}
+        if isinstance(source, Samples) and source.left_out and len(source.left_out.numbers):
+            keys["inputs"]["ignored"] = len(source.left_out.numbers)
         if details and isinstance(source, Samples) and source.is_calibratable():
             calibration = self.calibration()
             keys["calibration"] = {"ece": calibration.ece, "bins": calibration.to_table()}

@@ -15,6 +15,12 @@ _AGAINST_THE_REST = ("negatives", "specificity", "false_positive_rate")
 _AREAS = ("roc_auc", "ap")
 _OF_THE_MATRIX = ("accuracy", "error_rate", "balanced_accuracy", "mcc", "kappa", "hamming_loss")
 _KINDS = {"binary": "binary", "multiclass": "multi-class", "multilabel": "multi-label"}
+_FORMATS = {
+    "table": "a table",
+    "npy": "a NumPy array",
+    "text": "lines of text",
+    "folders": "a folder per class",
+}
 _TERMS = {
     "tn": ("Cases that are rightly not given the class.", "all − TP − FP − FN"),
     "balanced_accuracy": ("Accuracy if all classes were equally common.", "mean recall"),
@@ -47,6 +53,11 @@ class ClassificationViews(TaskViews):
 
     def facts(self) -> list[str]:
         settings, facts = self.settings, []
+        if {settings.get("truth_format"), settings.get("pred_format")} - {None, "table"}:
+            truth, predictions = (
+                _FORMATS[settings[key]] for key in ("truth_format", "pred_format")
+            )
+            facts.append(f"Truth: {truth}. Predictions: {predictions}.")
         if columns := settings.get("columns"):
             roles = (f"{role} from {_span(names)}" for role, names in columns.items())
             facts.append(f"Columns: {'; '.join(roles)}")
@@ -126,7 +137,13 @@ class ClassificationViews(TaskViews):
     def _sizes(self, sample: str) -> list[str]:
         samples = self.document["inputs"]["samples"]
         classes = counted(len(self.document["classes"]), "class", "classes")
-        return [classes] if samples is None else [counted(samples, sample), classes]
+        if samples is None:
+            return [classes]
+        ignored = self.document["inputs"].get("ignored")
+        return [
+            counted(samples, sample) + (f" ({ignored:,} more left out)" if ignored else ""),
+            classes,
+        ]
 
     def _matrix_metrics(self) -> dict[str, float | None]:
         return {key: self.document[key] for key in _OF_THE_MATRIX if key in self.document}

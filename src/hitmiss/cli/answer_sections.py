@@ -14,6 +14,8 @@ def answer_sections(answers: Mapping[str, Table], beta: float) -> Iterator[Secti
         yield _examples_section(answers["examples"])
     if "groups" in answers:
         yield Section("groups", "Groups", listing(answers["groups"], None, beta))
+    if "label_issues" in answers:
+        yield _label_issues_section(answers["label_issues"])
     if "intervals" in answers:
         yield _intervals_section(answers["intervals"], beta)
 
@@ -32,6 +34,14 @@ def _examples_section(examples: Table) -> Section:
         blocks.append("--csv and --json hold them all.")
     order = "" if "score" in empty else "most confident first"
     return Section("examples", f"In this cell: {len(examples):,}", blocks, order)
+
+
+def _label_issues_section(issues: Table) -> Section:
+    blocks = listing(issues, _EXAMPLES) if len(issues) else []
+    if len(issues) > _EXAMPLES:
+        blocks.append("--csv and --json hold them all.")
+    blocks.append("The model may be the one that errs. Training on this data hides suspects.")
+    return Section("label_issues", f"Suspect labels: {len(issues):,}", blocks, "most suspect first")
 
 
 def _is_blank(value: object) -> bool:

@@ -57,6 +57,7 @@ def evaluate_classification_on(
 
 def _keywords(flags: Any, honoured: Sequence[str], common: Common) -> dict[str, Any]:
     _refuse([flag for flag in given_flags(flags) if flag[2:].replace("-", "_") not in honoured])
+    _refuse([] if common.miss_cost is None else ["--miss-cost"])
     if common.chooses_threshold:
         raise InputError(
             "Choosing a threshold (--score best, --min-precision, --min-recall, "

@@ -8,7 +8,9 @@ import typer
 
 from hitmiss.base.arrays import to_number
 from hitmiss.base.errors import InputError, require_choice
+from hitmiss.metrics.thresholds import checked_miss_cost
 from hitmiss.report.views.matrix import NORMALIZATIONS, ORIENTATIONS
+from hitmiss.results.result import Score
 from hitmiss.results.scored import ScoredResult
 
 AnyResult = TypeVar("AnyResult", bound=ScoredResult)
@@ -41,6 +43,9 @@ class Common:
     min_recall: Annotated[
         float | None, option(_THRESHOLD, "R", "Choose the most precision at this recall.")
     ] = None
+    miss_cost: Annotated[
+        float | None, option(_THRESHOLD, "C", "A miss costs C false alarms: choose the least cost.")
+    ] = None
     threshold_per_class: Annotated[
         bool, switch(_THRESHOLD, "--threshold-per-class", "Choose a threshold for each class.")
     ] = False
@@ -58,6 +63,8 @@ class Common:
     ] = "utf-8"
 
     def __post_init__(self) -> None:
+        if self.miss_cost is not None:
+            checked_miss_cost(self.miss_cost)
         if self.typed_score is not None and self.chooses_threshold:
             raise InputError(
                 f"--score {self.score} sets the threshold, but --min-precision, --min-recall and "
@@ -73,14 +80,23 @@ class Common:
     @property
     def chooses_threshold(self) -> bool:
         floors = (self.min_precision, self.min_recall) != (None, None)
-        return floors or self.threshold_per_class or str(self.score).lower() == "best"
+        # With a typed score, the cost is only reported.
+        by_cost = self.miss_cost is not None and self.score is None
+        return floors or by_cost or self.threshold_per_class or str(self.score).lower() == "best"
 
     def at_threshold(self, result: AnyResult) -> AnyResult:
         """The result at the threshold that these flags give or choose."""
-        if not self.chooses_threshold:
-            return result if self.typed_score is None else result.at(self.typed_score)
-        choose = result.best_thresholds if self.threshold_per_class else result.best_threshold
-        return result.at(choose(min_precision=self.min_precision, min_recall=self.min_recall))
+        score: Score | None = self.typed_score
+        if self.chooses_threshold:
+            choose = result.best_thresholds if self.threshold_per_class else result.best_threshold
+            score = choose(
+                min_precision=self.min_precision,
+                min_recall=self.min_recall,
+                miss_cost=self.miss_cost,
+            )
+        if score is None and self.miss_cost is None:
+            return result
+        return result.at(score, miss_cost=self.miss_cost)
 
 
 @dataclass(frozen=True)
@@ -103,6 +119,9 @@ class Questions:
     ] = None
     intervals: Annotated[
         bool, switch(_QUESTIONS, "--intervals", "Add 95% bootstrap intervals.")
+    ] = False
+    label_issues: Annotated[
+        bool, switch(_QUESTIONS, "--label-issues", "List the true labels that may be wrong.")
     ] = False
     group_by: Annotated[
         str | None,

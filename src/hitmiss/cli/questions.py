@@ -35,6 +35,10 @@ def answer(
         if notices and table.resolve() != truth.resolve():
             result = replace(result, warnings=(*result.warnings, *notices))
         answers["groups"] = overview(groups, "group")
+    if questions.label_issues:
+        if not hasattr(result, "label_issues"):
+            raise InputError(f"--label-issues cannot be used for {result.task}.")
+        answers["label_issues"] = result.label_issues()
     if questions.intervals:
         answers["intervals"] = result.intervals(
             resamples=resampling.resamples, seed=resampling.seed

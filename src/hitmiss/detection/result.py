@@ -258,8 +258,14 @@ class DetectionResult(ScoredResult):
         members = positions_by_group(values)
         return {group: self._on_images(positions) for group, positions in members.items()}
 
-    def at(self, score: Score | None = None, *, beta: float | None = None) -> Self:
-        return super().at(score, beta=beta)._with_warnings()
+    def at(
+        self,
+        score: Score | None = None,
+        *,
+        beta: float | None = None,
+        miss_cost: float | None = None,
+    ) -> Self:
+        return super().at(score, beta=beta, miss_cost=miss_cost)._with_warnings()
 
     def _on_images(self, positions: list[int]) -> Self:
         chosen = np.zeros(len(self._match.scene.images), bool)

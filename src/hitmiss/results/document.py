@@ -18,7 +18,7 @@ Document: TypeAlias = Mapping[str, Any]
 SCHEMA = 1
 AVERAGES = ("micro", "macro", "weighted")
 
-_NAME_KEYS = frozenset({"name", "class", "truth", "predicted", "image", "group"})
+_NAME_KEYS = frozenset({"name", "class", "truth", "predicted", "suggested", "image", "group"})
 
 
 def plain(value: Any) -> Any:

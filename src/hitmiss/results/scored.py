@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
+
 from hitmiss.base.arrays import Floats
 from hitmiss.base.coded import Key
-from hitmiss.base.errors import InputError
+from hitmiss.base.errors import InputError, Notice
+from hitmiss.base.options import option
 from hitmiss.metrics.calibration import Calibration, are_probabilities
 from hitmiss.metrics.curves import Curve, FrocCurve, RocCurve
-from hitmiss.metrics.thresholds import choose_threshold, typed_threshold
+from hitmiss.metrics.thresholds import checked_miss_cost, choose_threshold, typed_threshold
 from hitmiss.report.table import Table
 from hitmiss.report.views.charts import Bars, CurveKind, Curves, CurveView, Reliability
 from hitmiss.report.views.files import CsvFile
@@ -24,18 +27,35 @@ from hitmiss.results.views.glossary import calibration_terms
 from hitmiss.results.views.model import threshold_advice
 from hitmiss.results.views.task import TaskViews
 
+_THRESHOLD_RANGE = "threshold-range"
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ScoredResult(ItemizedResult):
     """Items with scores, which give curves, calibration and the choice of a threshold."""
 
-    def at(self, score: Score | None = None, *, beta: float | None = None) -> Self:
+    _miss_cost: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        others = (notice for notice in self.warnings if notice.code != _THRESHOLD_RANGE)
+        object.__setattr__(self, "warnings", (*others, *self._threshold_notices()))
+
+    def at(
+        self,
+        score: Score | None = None,
+        *,
+        beta: float | None = None,
+        miss_cost: float | None = None,
+    ) -> Self:
         """The same evaluation, reported at another threshold or beta. Nothing is matched again.
 
         Args:
             score: A threshold, which keeps the scores at or above it, or a dict of class to
                 threshold. By default it stays.
             beta: The F-score's beta. By default it stays.
+            miss_cost: How many false alarms cost as much as one miss. The report then gives the
+                `cost`, FP + miss_cost·FN. By default it stays.
 
         Returns:
             A new result. This one does not change.
@@ -50,6 +70,7 @@ class ScoredResult(ItemizedResult):
             self,
             _score=self._score if score is None else score,
             beta=self.beta if beta is None else beta,
+            _miss_cost=self._miss_cost if miss_cost is None else checked_miss_cost(miss_cost),
         )
 
     @abstractmethod
@@ -96,8 +117,9 @@ class ScoredResult(ItemizedResult):
         beta: float | None = None,
         min_precision: float | None = None,
         min_recall: float | None = None,
+        miss_cost: float | None = None,
     ) -> float:
-        """The threshold with the best F-score, or the most of one rate at a floor on the other.
+        """The threshold with the best F-score, the least cost, or the best rate at a floor.
 
         Every distinct score is tried, and a tie goes to the higher one.
 
@@ -108,9 +130,11 @@ class ScoredResult(ItemizedResult):
             min_precision: Choose the most recall among the thresholds with this precision.
             min_recall: Choose the most precision among the thresholds with this recall. With both
                 floors, the best F-score that meets both.
+            miss_cost: Choose the least FP + miss_cost·FN, within any floors.
 
         Returns:
-            One of the model's scores, to give to `at`.
+            One of the model's scores, to give to `at`. Only where it is cheapest to keep nothing,
+            a number just above them all.
 
         Raises:
             InputError: No threshold reaches a floor. The message gives the best reachable value.
@@ -122,7 +146,7 @@ class ScoredResult(ItemizedResult):
             (0.4, 0.9)
         """
         beta = self.beta if beta is None else beta
-        return choose_threshold(self.curve(label), beta, min_precision, min_recall)
+        return choose_threshold(self.curve(label), beta, min_precision, min_recall, miss_cost)
 
     def best_thresholds(
         self,
@@ -130,6 +154,7 @@ class ScoredResult(ItemizedResult):
         beta: float | None = None,
         min_precision: float | None = None,
         min_recall: float | None = None,
+        miss_cost: float | None = None,
     ) -> dict[Key, float]:
         """`best_threshold` for each class that has both truth and predictions.
 
@@ -137,6 +162,7 @@ class ScoredResult(ItemizedResult):
             beta: The F-score's beta. By default the result's own.
             min_precision: Choose the most recall among the thresholds with this precision.
             min_recall: Choose the most precision among the thresholds with this recall.
+            miss_cost: Choose the least FP + miss_cost·FN, within any floors.
 
         Returns:
             Class to threshold, to give to `at`.
@@ -145,7 +171,7 @@ class ScoredResult(ItemizedResult):
         # Where no class has scores, asking for a curve says so.
         curves = ((label, self.curve(label)) for label in self._curve_labels() or self.labels)
         return {
-            label: choose_threshold(curve, beta, min_precision, min_recall)
+            label: choose_threshold(curve, beta, min_precision, min_recall, miss_cost)
             for label, curve in curves
             if curve.support and (len(curve) or min_recall)
         }
@@ -168,6 +194,29 @@ class ScoredResult(ItemizedResult):
         return {"pr": self.curve, "roc": self.roc}
 
     # The shared code.
+
+    def _threshold_notices(self) -> list[Notice]:
+        """A threshold in percent keeps no probability."""
+        given = self._score.values() if isinstance(self._score, Mapping) else [self._score or 0]
+        if (highest := max(given, default=0)) <= 1 or are_probabilities(np.array(highest)):
+            return []
+        scores = self.curve().thresholds if (own := self._scores()) is None else own
+        if not len(scores) or not are_probabilities(scores):
+            return []
+        remedy = f" For {highest:g}%, give {option('score', highest / 100)}." * (highest <= 100)
+        message = f"The scores lie within 0-1, so the threshold {highest:g} keeps none.{remedy}"
+        return [Notice(_THRESHOLD_RANGE, message)]
+
+    def _document(self, *, details: bool = False, cells: bool = False) -> dict[str, Any]:
+        document = super()._document(details=details, cells=cells)
+        if (miss_cost := self._miss_cost) is None:
+            return document
+        for row in (*document["classes"], document["micro"]):
+            row["cost"] = row["fp"] + miss_cost * row["fn"]
+        position = self._default_class()
+        whole = document["micro"] if position is None else document["classes"][position]
+        document["settings"]["miss_cost"], document["cost"] = miss_cost, whole["cost"]
+        return document
 
     def _model_view(self, views: TaskViews) -> ModelView:
         model, curves = super()._model_view(views), self._curves_view()

@@ -44,7 +44,16 @@ class TaskViews(ABC):
         renamed = [f"{old} to {new}" for old, new in class_map.items() if new is not None]
         dropped = [old for old, new in class_map.items() if new is None]
         facts = [f"Classes renamed: {first_few(renamed)}."] if renamed else []
-        return facts + [f"Classes dropped: {first_few(dropped)}."] * bool(dropped)
+        facts += [f"Classes dropped: {first_few(dropped)}."] * bool(dropped)
+        if (miss_cost := self.settings.get("miss_cost")) is not None:
+            cost, threshold = count(self.document["cost"]), in_ascii(self.threshold())
+            where = f" at {threshold}" if threshold else ""
+            facts.append(f"Cost{where}: {cost}, as FP + {miss_cost:g} × FN.")
+            if self._has_threshold_per_class:
+                rows = sorted(self.document["classes"], key=lambda row: -row["cost"])
+                costs = [f"{row['name']} {count(row['cost'])}" for row in rows]
+                facts.append(f"Cost by class: {first_few(costs)}.")
+        return facts
 
     @abstractmethod
     def sections(self, matrix: MatrixView, details: bool) -> Iterable[Section]:

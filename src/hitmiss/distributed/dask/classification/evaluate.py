@@ -105,11 +105,15 @@ def evaluate_classification(
     )
     with running_on(client):
         name, frames = open_table(table, "table")
+        frames = keep(frames)
         model, parts = _count(
-            keep(frames), LabelJob(name, options, declared, rules, score, beta, rows_per_task)
+            frames, LabelJob(name, options, declared, rules, score, beta, rows_per_task)
         )
         steps, partition_counts = unzip(parts)
-        (counts,) = fetch(reduce(merge_counts, partition_counts))
+        sizes = reduce(sum, list(map(task(len), frames)))
+        counts, rows = fetch(reduce(merge_counts, partition_counts), sizes)
+        # The workers can now drop the table.
+        del frames, sizes
         counted = _counted(model, counts)
         summary, per_class = _score_metrics(model._samples, counts, steps, rows_per_task)
     announce(model.warnings)
@@ -119,6 +123,7 @@ def evaluate_classification(
         _summary=summary,
         _per_class=per_class,
         _counted=counted,
+        _ignored=rows - counts.samples,
         _in_use=model._thresholds(),
         _score=model.score,
         positive=model.positive,

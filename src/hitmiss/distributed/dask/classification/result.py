@@ -22,6 +22,7 @@ class ClusterClassificationResult(ClusterResult):
     positive: Key | None
     _counted: ClassificationResult
     _in_use: Floats
+    _ignored: int = 0
 
     def confusion(self, score: Score | None = None, *, zero_division: float = 0) -> Any:
         return self.at(score)._counted.confusion(zero_division=zero_division)
@@ -30,4 +31,6 @@ class ClusterClassificationResult(ClusterResult):
         return self._in_use
 
     def _task_keys(self, matrix: Any, details: bool) -> dict[str, Any]:
-        return self._counted._task_keys(matrix, details)
+        keys = self._counted._task_keys(matrix, details)
+        keys["inputs"] |= {"ignored": self._ignored} if self._ignored else {}
+        return keys
