@@ -6,11 +6,13 @@ from typing import Any
 import jinja2
 
 from hitmiss.base.wording import printable
+from hitmiss.report.locale import LANGUAGES, _, current_language, ngettext, pgettext, warning_title
 
 
 def render(template: str, **context: Any) -> str:
     """`template` is a path inside this package."""
-    return _environment().get_template(template).render(**context)
+    language_tag = LANGUAGES[current_language()]
+    return _environment().get_template(template).render(language_tag=language_tag, **context)
 
 
 @cache
@@ -24,4 +26,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.tests["a"] = lambda view, kind: type(view).__name__ == kind
+    # They give plain text, so a translation is escaped like any other.
+    environment.globals.update(_=_, ngettext=ngettext, pgettext=pgettext)
+    environment.globals.update(warning_title=warning_title)
     return environment

@@ -1,0 +1,136 @@
+"""The reports' words in the reader's language.
+
+A message is a whole sentence or title in English, with `{placeholders}` for names and numbers.
+Each language has a folder of gettext catalogues here, one for each part of the source. They are
+compiled in memory on first use, so there is no compiled file to build or to go stale, and English
+loads nothing.
+"""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import TYPE_CHECKING
+
+from hitmiss.base.errors import require_choice
+from hitmiss.base.options import option_name
+
+if TYPE_CHECKING:
+    from gettext import GNUTranslations
+
+    from babel.messages import Catalog
+
+ENGLISH = "en"
+LANGUAGES = {ENGLISH: "en", "zh": "zh-Hans"}
+"""The values of `lang`, and their tags for HTML."""
+WARNING_CONTEXT = "warning"
+
+_LANGUAGE = ContextVar("language", default=ENGLISH)
+
+
+@contextmanager
+def in_language(lang: str) -> Iterator[None]:
+    """Views are lazy, so build them and write them inside. A new thread starts in English."""
+    require_choice(option_name("lang"), lang, LANGUAGES)
+    token = _LANGUAGE.set(lang)
+    try:
+        yield
+    finally:
+        _LANGUAGE.reset(token)
+
+
+def current_language() -> str:
+    return _LANGUAGE.get()
+
+
+def _(message: str, /, **values: object) -> str:
+    """The message in the language in use. Users' text goes in `values`, never in `message`.
+
+    >>> _("“{name}” has recall {recall:.2f}.", name="{cat}", recall=0.5)
+    '“{cat}” has recall 0.50.'
+    """
+    translations = _translations(_LANGUAGE.get())
+    return _filled(translations.gettext(message) if translations else message, values)
+
+
+def ngettext(singular: str, plural: str, count: float, /, **values: object) -> str:
+    """A message whose English depends on `count`, which also fills `{count}`.
+
+    >>> ngettext("{count:,} cat", "{count:,} cats", 2000)
+    '2,000 cats'
+    """
+    message = singular if count == 1 else plural
+    if translations := _translations(_LANGUAGE.get()):
+        message = translations.ngettext(singular, plural, 1 if count == 1 else 2)
+    return _filled(message, {"count": count} | values)
+
+
+def pgettext(context: str, message: str, /, **values: object) -> str:
+    """A message whose English has several meanings. `context` says which."""
+    translations = _translations(_LANGUAGE.get())
+    return _filled(translations.pgettext(context, message) if translations else message, values)
+
+
+def N_(message: str) -> str:
+    """Marks a message in a constant for the catalogue. `_` translates it where it is shown."""
+    return message
+
+
+def warning_title(code: str) -> str:
+    """Warnings are in English, so other languages give each code a title. Nothing in English."""
+    translations = _translations(_LANGUAGE.get())
+    title = translations.pgettext(WARNING_CONTEXT, code) if translations else code
+    return "" if title == code else title
+
+
+def messages_of(part: str) -> dict[str, str]:
+    """One catalogue's translations by their English, for the page's script. Empty in English.
+
+    A message that depends on a count stands under its singular.
+    """
+    lang = _LANGUAGE.get()
+    return {
+        _first(message.id): _first(message.string)
+        for message in ([] if lang == ENGLISH else _catalogues(lang)[part])
+        if message.id and _first(message.string)
+    }
+
+
+def _first(forms: str | tuple[str, ...] | list[str] | None) -> str:
+    return forms if isinstance(forms, str) else forms[0] if forms else ""
+
+
+def _filled(message: str, values: dict[str, object]) -> str:
+    """Without values the placeholders stay, for a template or the script to fill."""
+    return message.format_map(values) if values else message
+
+
+@cache
+def _catalogues(lang: str) -> dict[str, "Catalog"]:
+    from importlib.resources import files
+
+    from babel.messages.pofile import read_po
+
+    return {
+        file.name.removesuffix(".po"): read_po(io.BytesIO(file.read_bytes()))
+        for file in (files(__name__) / lang).iterdir()
+        if file.name.endswith(".po")
+    }
+
+
+@cache
+def _translations(lang: str) -> "GNUTranslations | None":
+    if lang == ENGLISH:
+        return None
+    from babel.messages.mofile import write_mo
+    from babel.support import Translations
+
+    merged = Translations()
+    for catalogue in _catalogues(lang).values():
+        compiled = io.BytesIO()
+        write_mo(compiled, catalogue)
+        compiled.seek(0)
+        part = Translations(compiled)
+        merged = part.merge(merged)
+    return merged
