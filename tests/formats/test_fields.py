@@ -160,3 +160,24 @@ def test_dota_labels_need_neither_header_nor_flag(tmp_path):
     boxes = hm.read_truth(write_all(tmp_path, files))
     assert (boxes.difficult.tolist(), boxes.all_images) == ([False, True, True], ["a", "b"])
     assert (boxes.box_format, notices_of(boxes)) == ("xyxyxyxy", {})
+
+
+@pytest.mark.parametrize("row", ["a,,2,4,6,cat", "a,n/a,2,4,6,cat", "a.jpg,nan,nan,nan,nan,cat"])
+def test_a_broken_first_row_is_not_taken_for_a_title(tmp_path, row):
+    path = write(tmp_path / "t.csv", f"{row}\nb.jpg,1,2,4,6,cat")
+    assert "t.csv, line 1" in refusal(hm.read_truth, path, truth_fields=IN_ORDER)
+
+
+@pytest.mark.parametrize(
+    "text", ["1;2;3;4;1;4;0;0\r1;2;3;4;1;4;0;0", "May\n1E+0\t2\t3\t4\t1.0\t4.0\t0.0\t0.0"]
+)
+def test_visdrone_as_other_programs_save_it(tmp_path, text):
+    boxes = hm.read_truth(write(tmp_path / "a.txt", text))
+    assert (boxes.labels[0], corners(boxes)[0]) == (4, [1, 2, 4, 6])
+
+
+def test_fields_work_in_compare(tmp_path, cli):
+    truth = write(tmp_path / "t.csv", "a.jpg,10,20,50,60,cat\nb.jpg,60,30,120,90,cat")
+    models = [helpers.table(tmp_path / name, scored=True) for name in "xy"]
+    run = cli("compare", truth, *models, "--truth-fields", IN_ORDER, "--resamples", 20)
+    assert run.code == 0, run.err

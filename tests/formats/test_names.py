@@ -18,6 +18,7 @@ from tests.formats.helpers import refusal, write
         ("n.csv", "编号,物体\n0,cat\n1,stop sign"),
         ("n.tsv", "0\tcat\n1\tstop sign"),
         ("n.csv", "stop sign,1\ncat,0"),
+        ("n.csv", "stop sign,1.0\ncat,0E+00"),
         ("n.csv", "class,number\ncat,0\nstop sign,1"),
         ("n.txt", "stop sign: 1\ncat: 0"),
         ("n.txt", "cat 0\nstop sign 1"),
@@ -71,3 +72,7 @@ def test_a_series_counts_by_its_index_and_a_name_may_come_first(tmp_path):
     for source in (pd.Series({1: "dog", 0: "cat"}), class_to_idx, file):
         assert read_names(source) == {0: "cat", 1: "dog"}
     assert "the id 0 has several names" in refusal(read_names, {"cat": 0, "dog": 0})
+
+
+def test_two_ways_to_store_an_accent_are_one_name(tmp_path):
+    assert read_names(write(tmp_path / "n.csv", "0,caf\u00e9\n0,cafe\u0301")) == {0: "caf\u00e9"}

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from hitmiss.base.coded import Key, Place, to_key
 from hitmiss.base.errors import InputError, counted
@@ -83,7 +84,8 @@ def one_name_each(
     """Id to name, for classes or images. Pairs may repeat or lack a name, but not disagree."""
     names: dict[Key, str] = {}
     for index, (key, name) in enumerate(pairs):
-        if name and names.setdefault(key, name) != name:
+        first = names.setdefault(key, name) if name else name
+        if first != name and normalize("NFC", str(first)) != normalize("NFC", str(name)):
             raise InputError(
                 f"{place if isinstance(place, str) else place(index)}: the {noun} id {key!r} "
                 f"stands for both {names[key]!r} and {name!r}. Give each {noun} an id of its own."
@@ -158,6 +160,7 @@ def _label_map(text: str, path: Path) -> dict[Key, str]:
 
 def _table(text: str, path: Path) -> dict[Key, str] | list[str]:
     """`id,name` rows as in Open Images' class descriptions, `name,id` rows, or names alone."""
+    from hitmiss.formats.tables.cells import key_of
     from hitmiss.formats.tables.layout import find_separator, split_rows
 
     lines = text.splitlines()
@@ -181,9 +184,10 @@ def _table(text: str, path: Path) -> dict[Key, str] | list[str]:
             raise InputError(
                 f"{path}, line {line}: a row must hold a class id and a name, such as `0,cat`."
             )
-    first, second = (sum(bool(_INTEGER.fullmatch(row[side])) for row in rows) for side in (0, 1))
+    first, second = (sum(isinstance(key_of(row[side]), int) for row in rows) for side in (0, 1))
     if not first and second >= max(len(rows) - 1, 1):
         rows = [row[::-1] for row in rows]
+    rows = [[str(key_of(label)), name] for label, name in rows]
     is_number = [bool(_INTEGER.fullmatch(row[0])) for row in rows]
     has_header = not is_number[0] and (any(is_number) or bool(_HEADER.fullmatch(rows[0][1])))
     return _by_id(rows[has_header:], path)

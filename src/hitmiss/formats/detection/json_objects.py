@@ -230,6 +230,9 @@ def _singular(key: str) -> str:
 
 def _size(node: dict[str, Any]) -> tuple[float, float] | None:
     image = node["image"] if isinstance(node.get("image"), dict) else node
-    width, height = (image.get(side, image.get(f"image_{side}", 0)) for side in ("width", "height"))
-    is_known = all(isinstance(side, int | float) and 0 < side < 1e9 for side in (width, height))
-    return (float(width), float(height)) if is_known else None
+    sides = [image.get(side, image.get(f"image_{side}")) for side in ("width", "height")]
+    try:
+        width, height = map(float, sides)  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return (width, height) if 0 < width < 1e9 and 0 < height < 1e9 else None

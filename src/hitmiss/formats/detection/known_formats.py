@@ -29,11 +29,11 @@ _ANY_BOX = "(?i)" + _keys(
     "xyxy|x_?min|x1|left|cx|relative_coordinates|confidence|predictions|objects|detections",
 )
 
-_NUMBER = r"[-+]?[\d.]+(e[-+]?\d+)?"
+_NUMBER = r"[-+]?[\d.]+([eE][-+]?\d+)?"
 _NOT_YOLO = r"\A(?!\d+([ \t]+-?([01](\.\d*)?|\.\d+|\d[\d.]*e-\d+)(?![\d.])){4})"
-_VISDRONE = rf"\A({_NUMBER}, ?){{5}}\d+, ?-?[012], ?-?[012],?[ \t\r]*(\n|\Z)"
-_KITTI = rf"\A[^\W\d]\S*([ \t]+{_NUMBER}){{14,15}}[ \t\r]*(\n|\Z)"
-_DOTA = rf"\A(imagesource:|gsd:|({_NUMBER}[ \t,]+){{8}}[^\W\d])"
+_VISDRONE = rf"(?m)^({_NUMBER}[,;\t] ?){{5}}\d+(\.0+)?([,;\t] ?-?[012](\.0+)?){{2}}[,;\t ]*$"
+_KITTI = rf"(?m)^[^\W\d]\S*([ \t]+{_NUMBER}){{14,15}}[ \t]*$"
+_DOTA = rf"(?m)^(imagesource:|gsd:|({_NUMBER}[ \t,]+){{8}}[^\W\d])"
 
 # Of each kind of file, the first row is the one to try when no row's pattern is found.
 FORMATS = (

@@ -135,7 +135,7 @@ def _first_bytes(path: Path, encoding: str) -> bytes:
 
 
 def _start(folder: Folder, name: str) -> str:
-    return folder.start(name).lstrip()[:_HEAD]
+    return folder.start(name).lstrip()[:_HEAD].replace("\r", "\n")
 
 
 def _kind_of_file(folder: Folder, name: str) -> Suffixes:

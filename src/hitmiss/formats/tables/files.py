@@ -147,7 +147,7 @@ def read_rows(path: Path, encoding: str) -> tuple[list[Row], str] | None:
         if start == b"PK\x03\x04":
             return list(worksheet_rows(read_workbook(path, ())[0])), ""
         refuse_over(path, path.stat().st_size, MAX_TEXT_BYTES, "bytes")
-        lines = list(io.StringIO(read_text(path, encoding), newline=None))
+        lines = list(io.StringIO(_without_nul(read_text(path, encoding), path), newline=None))
         separator = layout.find_separator(lines[:_HEAD_LINES])
         return list(layout.split_rows(lines, separator, str(path))), separator
 
@@ -220,17 +220,21 @@ def _decode_into(copy: Path, path: Path, encoding: str) -> int:
     breaks = last = 0
     with copy.open("w", encoding="utf-8", newline="") as file:
         for block in read_text_blocks(path, encoding):
-            if "\0" in block:
-                raise InputError(
-                    f"{path}: is not a table as text. If it is UTF-16, add "
-                    f"{option('encoding', 'utf-16le')}."
-                )
-            file.write(block)
+            file.write(_without_nul(block, path))
             if filled := block.rstrip("\r\n"):
                 last = breaks + filled.count("\n") + 1
             breaks += block.count("\n")
     refuse_over(path, last, MAX_ROWS, "lines")
     return last
+
+
+def _without_nul(text: str, path: Path) -> str:
+    if "\0" in text:
+        raise InputError(
+            f"{path}: is not a table as text. If it is UTF-16, add "
+            f"{option('encoding', 'utf-16le')}."
+        )
+    return text
 
 
 def _lines(copy: Path, path: Path) -> Iterator[str]:

@@ -140,7 +140,11 @@ class _Rows:
         return bool(self._layout.header and re.match(self._layout.header, cells[0]))
 
     def _is_title(self, cells: Sequence[str]) -> bool:
-        return len(_NUMBER.findall(" ".join(cells))) < 4 and not self._lists_an_image(cells)
+        """A first row with a broken number is still a row."""
+        padded = [*cells, *[""] * self._width]
+        numbers = _NUMBER.findall(" ".join(padded[index] for index in self._coordinates))
+        names_a_file = any(is_image_name(padded[index]) for index in self._images)
+        return len(numbers) < 2 and not names_a_file and not self._lists_an_image(cells)
 
     def _lists_an_image(self, cells: Sequence[str]) -> bool:
         """A row may name an image, and leave the coordinates empty."""

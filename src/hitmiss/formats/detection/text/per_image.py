@@ -35,7 +35,8 @@ def read_files(folder: Folder, keys: Mapping[str, str], options: ReadOptions) ->
     lines.refuse(
         (lines.counts != width) & (lines.counts != width + 1),
         f"Read as text, a line is: class, the score if it is a prediction, and {width} "
-        f"coordinates. For other lines, list their fields in order, as in "
+        f"coordinates. For other lines, give {options.option('format')}, or list their fields "
+        "in order, as in "
         f"{options.option('fields', 'x,y,w,h,score,class,-')}. {options.conversion_advice}",
     )
     scored = lines.all_or_none_scored(lines.counts > width)
