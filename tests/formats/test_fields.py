@@ -181,3 +181,18 @@ def test_fields_work_in_compare(tmp_path, cli):
     models = [helpers.table(tmp_path / name, scored=True) for name in "xy"]
     run = cli("compare", truth, *models, "--truth-fields", IN_ORDER, "--resamples", 20)
     assert run.code == 0, run.err
+
+
+def test_every_heading_says_how_each_side_was_read(tmp_path, cli):
+    sides = helpers.coco(tmp_path), helpers.table(tmp_path, scored=True)
+    lines = [
+        "Truth read as coco, xywh.",
+        "Predictions read as table, xyxy; fields image=filename, class, score=Score, x1=xmin,",
+    ]
+    runs = (
+        cli("detection", *sides, "--html", tmp_path / "one.html"),
+        cli("compare", *sides, sides[1], "--resamples", 20, "--html", tmp_path / "two.html"),
+    )
+    pages = (page.read_text(encoding="utf-8") for page in tmp_path.glob("*.html"))
+    reports = [" ".join(report.split()) for report in (*(run.out for run in runs), *pages)]
+    assert [[line in report for line in lines] for report in reports] == [[True, True]] * 4

@@ -2,7 +2,7 @@ import pytest
 
 import hitmiss as hm
 from hitmiss.formats.detection.images import parse_size
-from hitmiss.formats.images import read_sizes
+from hitmiss.formats.io.images import read_sizes
 from tests.formats import helpers
 from tests.formats.helpers import notices_of, refusal, write, write_image
 

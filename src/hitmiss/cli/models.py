@@ -22,7 +22,11 @@ def flags_of_task(
 ) -> DetectionFlags | ClassificationFlags:
     if task is None:
         are_folders = truth.is_dir() and holds_class_folders(truth)
-        detects = boxes.truth_format or (not are_folders and holds_boxes(truth, common.encoding))
+        detects = (
+            boxes.truth_format
+            or boxes.truth_fields
+            or (not are_folders and holds_boxes(truth, common.encoding))
+        )
         task = "detection" if detects else "classification"
     require_choice("--task", task, ("detection", "classification"))
     if unused := given_flags(labels if task == "detection" else boxes):

@@ -72,6 +72,7 @@ class DetectionViews(TaskViews):
     def facts(self) -> list[str]:
         settings = self.settings
         facts = [f"Scored as {GEOMETRIES[self._geometry]}, by the {settings['protocol']} protocol."]
+        facts += self._how_read("truth", "Truth") + self._how_read("pred", "Predictions")
         if sigmas := settings.get("sigmas"):
             facts.append(f"The joints' sigmas: {first_few([f'{sigma:g}' for sigma in sigmas])}.")
         if settings.get("image_labels"):
@@ -86,6 +87,20 @@ class DetectionViews(TaskViews):
         if (size := settings.get("min_size")) is not None:
             facts.append(f"Objects with less area than {size:g} by {size:g} pixels are ignored.")
         return facts
+
+    def _how_read(self, side: str, title: str) -> list[str]:
+        """The format, the layout and the columns, spelt as their options take them."""
+        format, layout, fields = (
+            self.settings.get(f"{side}_{name}") for name in ("format", "boxes", "fields")
+        )
+        if format is None:
+            return []
+        if isinstance(fields, Mapping):
+            fields = [
+                name if name == column else f"{name}={column}" for name, column in fields.items()
+            ]
+        columns = f"; fields {', '.join(fields)}" if fields else ""
+        return [f"{title} read as {format}, {layout}{columns}."]
 
     def sections(self, matrix: MatrixView, details: bool) -> Iterator[Section]:
         yield self._summary_section()

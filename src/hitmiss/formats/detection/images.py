@@ -11,8 +11,8 @@ from hitmiss.base.file_names import NameIndex, is_image_name, with_extensions
 from hitmiss.base.options import option_name
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.detection.options import ReadOptions
-from hitmiss.formats.images import Size, list_images
 from hitmiss.formats.io.folders import Folder
+from hitmiss.formats.io.images import Size, list_images
 
 
 def find_images(names: Mapping[Key, Key], files: list[str]) -> dict[Key, str]:

@@ -79,10 +79,11 @@ def from_sheet(sheet: Sheet, options: ReadOptions, images: Coded | None = None) 
         sizes=_sizes(finder, images, shapes.bounds()),
     )
     columns = with_outlines(columns, finder, options.geometry)
+    used = {field: finder.used[field] for field in NAMES_OF_FIELD if field in finder.used}
     origin = replace(
         sheet.origin,
         format="openimages" if is_open_images else sheet.origin.format,
-        fields=sheet.origin.fields or finder.used,
+        fields=sheet.origin.fields or used,
         layout=options.box_format,
         lacks_classes=labels is None,
     )

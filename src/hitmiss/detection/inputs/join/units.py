@@ -38,7 +38,7 @@ class ImageFacts:
             key: self.files[key] for key in images if key in self.files and key not in self.declared
         }
         if self.folder and unread:
-            from hitmiss.formats.images import read_sizes
+            from hitmiss.formats.io.images import read_sizes
 
             sizes |= read_sizes(self.folder, unread)
         return sizes | self.declared

@@ -16,9 +16,9 @@ from hitmiss.formats.detection.text.label_files import (
     with_background_images,
 )
 from hitmiss.formats.detection.text.per_image import read_files
-from hitmiss.formats.images import list_images
 from hitmiss.formats.io.decoding import read_text
 from hitmiss.formats.io.folders import Folder, image_keys, open_folder
+from hitmiss.formats.io.images import list_images
 
 _SPLITS = ("train", "val", "valid", "validation", "test", "minival")
 

@@ -12,8 +12,8 @@ from hitmiss.base.file_names import is_image_name, without_extension
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.detection.images import find_images
 from hitmiss.formats.detection.options import ReadOptions
-from hitmiss.formats.images import list_images
 from hitmiss.formats.io.folders import Folder, image_keys, is_note
+from hitmiss.formats.io.images import list_images
 
 NAMES_FILE = re.compile(r"classes\.txt|labels\.txt|.*\.names|_darknet\.labels", re.IGNORECASE)
 _IMAGE_LIST = re.compile(r"(train|val|valid|validation|test|trainval)\d*\.txt", re.IGNORECASE)
