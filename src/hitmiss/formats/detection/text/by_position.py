@@ -93,7 +93,9 @@ def read_rows(folder: Folder, layout: RowLayout, options: ReadOptions) -> Object
     sheet.notices = title_notices(rows.titles)
     objects = table.from_sheet(sheet, replace(options, fields=None, format="table"), images)
     file_names: dict[Key, str] = {key: str(key) for key in images.values} if images else {}
-    return replace(objects, file_names=file_names or objects.file_names)
+    # A format's name says its fields already.
+    origin = objects.origin if layout.format == "text" else replace(objects.origin, fields=None)
+    return replace(objects, origin=origin, file_names=file_names or objects.file_names)
 
 
 class _Rows:
