@@ -131,3 +131,23 @@ def test_public_data(data, cli, run):
     ).json
     expected = json.loads((folder / "expected.json").read_bytes())[run]["keypoints"]
     assert list(report["summary"].values()) == pytest.approx(list(expected.values()), abs=1e-6)
+
+
+def test_each_joints_similarity_covers_the_hits_that_have_it_labelled(tmp_path, cli):
+    record = {"image_id": 1, "category_id": 1, "bbox": [0, 0, 50, 50], "area": 2500}
+    truth = document({1: (99, 99)}, [record | {"keypoints": [9, 9, 2, 20, 20, 1, 0, 0, 0]}])
+    truth["categories"][0] |= {"keypoints": ["head", "tail", "paw"], "skeleton": [[1, 2]]}
+    results = [record | {"keypoints": [9, 9, 1, 20, 30, 1, 7, 7, 1], "score": 0.6}]
+    result = evaluate(tmp_path, truth, results, geometry="keypoints", sigmas=0.1)
+    assert result.joints().to_dict() == {
+        "joint": ["head", "tail", "paw"],
+        "count": [1, 1, 0],
+        "similarity": pytest.approx([1, np.exp(-100 / 0.04 / 2500 / 2), np.nan], nan_ok=True),
+    }
+    assert result.joints(score=0.7)["count"].tolist() == [0, 0, 0]
+    paths = tmp_path / "truth.json", tmp_path / "results.json"
+    run = cli("detection", *paths, "--geometry", "keypoints", "--csv", tmp_path / "csv")
+    assert run.out.index("tail") < run.out.index("head") < run.out.index("paw")
+    assert "tail" in (tmp_path / "csv" / "joints.csv").read_text("utf-8-sig")
+    with pytest.raises(hm.InputError, match="Only poses have joints"):
+        evaluate(tmp_path, truth, results).joints()

@@ -14,6 +14,7 @@ from hitmiss.base.name_pairs import NameList, find_keys, values_by_key
 from hitmiss.detection.analysis.cells import Entries, entries_at, kept_at
 from hitmiss.detection.analysis.curves import image_roc, threshold_curve
 from hitmiss.detection.analysis.error_types import error_table
+from hitmiss.detection.analysis.joints import joint_table
 from hitmiss.detection.analysis.listings import box_table, image_table, outcome_table, truth_table
 from hitmiss.detection.analysis.resampling import image_resampler
 from hitmiss.detection.analysis.summary import Summary, summarize
@@ -171,6 +172,18 @@ class DetectionResult(ScoredResult):
         """
         return self._analyses.error_types
 
+    def joints(self, score: Score | None = None) -> Table:
+        """For keypoints: how well each joint is placed on the objects that were found.
+
+        Args:
+            score: A threshold, or a dict of class to threshold. By default the one in use.
+
+        Returns:
+            The columns `joint`, `count` (the hits whose truth has it labelled) and `similarity`
+            (its mean over those, from 0 to 1).
+        """
+        return joint_table(self._match, self._thresholds(score))
+
     def examples(
         self, *, truth: Key | None, predicted: Key | None, score: Score | None = None
     ) -> Table:
@@ -304,6 +317,10 @@ class DetectionResult(ScoredResult):
         scene = self._match.scene
         return NameList(scene.images, "the truth", scene.file_names)
 
+    @property
+    def _has_joints(self) -> bool:
+        return self._match.scene.truths.shapes.geometry == "keypoints"
+
     def _entries(self, score: Score | None) -> Entries:
         return entries_at(self._match, self._thresholds(score))
 
@@ -315,6 +332,8 @@ class DetectionResult(ScoredResult):
 
     def _task_keys(self, matrix: Any, details: bool) -> dict[str, Any]:
         keys: dict[str, Any] = {"inputs": count_inputs(self._match, self._thresholds())}
+        if self._has_joints:
+            keys["joints"] = self.joints()
         if details:
             aucs = np.array([self.roc(label).auc for label in self.labels])
             classes = Table({"name": self.labels, "auc": aucs})
@@ -342,6 +361,8 @@ class DetectionResult(ScoredResult):
         yield "images", self.per_image()
         yield "error_types", self.error_types()
         yield "froc", self.froc().to_table()
+        if self._has_joints:
+            yield "joints", self.joints()
 
     def _resampler(self) -> Resampler:
         return image_resampler(self._match, self._thresholds(), self.beta)

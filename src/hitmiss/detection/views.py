@@ -107,6 +107,7 @@ class DetectionViews(TaskViews):
         blocks = [self.class_table(_COLUMNS), *self._footnotes()]
         yield Section("classes", "Classes", blocks, in_ascii(self.setting()))
         yield Section("matrix", "", [matrix])
+        yield from self._joint_sections()
         yield from self.best_threshold_section()
         if details and "error_types" in self.document:
             yield from self._detail_sections()
@@ -145,7 +146,7 @@ class DetectionViews(TaskViews):
             curves=model.curves and model.curves._replace(notes=notes, roc_title="ROC per image"),
             reliability=model.reliability and model.reliability._replace(setting=self.setting()),
             bars={**model.bars, "errors": lambda: _error_bars(error_types(), overlap)},
-            sections=lambda: [_error_section(error_types(), overlap)],
+            sections=lambda: [_error_section(error_types(), overlap), *self._joint_sections()],
         )
 
     def _overlap(self) -> str:
@@ -180,6 +181,18 @@ class DetectionViews(TaskViews):
         for key, value in self.summary.items():
             rows.setdefault(key[:2], {})[key] = value
         return Section("summary", "Summary", list(map(self.figures, rows.values())), rules)
+
+    def _joint_sections(self) -> Iterator[Section]:
+        if joints := self.document.get("joints"):
+            ranked = sorted(
+                joints, key=lambda row: (row["similarity"] is None, row["similarity"] or 0)
+            )
+            table = TextTable(
+                ["joint", "hits", "similarity"],
+                [[row["joint"], count(row["count"]), figure(row["similarity"])] for row in ranked],
+            )
+            remark = f"mean similarity over the hits, weakest first; {in_ascii(self.setting())}"
+            yield Section("joints", "Joints", [table], remark)
 
     def _footnotes(self) -> Iterator[Block]:
         document, inputs = self.document, self.document["inputs"]
