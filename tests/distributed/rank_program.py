@@ -13,6 +13,8 @@ from torch.utils.data import DistributedSampler
 
 import hitmiss as hm
 from hitmiss.distributed import gather
+from tests.compat.helpers import evaluated
+from tests.detection.memory.helpers import as_coco, random_scene
 from tests.distributed.helpers import accumulated, random_images, random_samples, without_ids
 
 IMAGES = random_images(5, images=11)
@@ -58,13 +60,29 @@ def run_classifier_cases(rank):
     }
 
 
+def run_geometry_cases(rank):
+    scene = random_scene(0)
+    keys = list(scene)
+    shards = {
+        "uneven": keys[2:] if rank else keys[:2],
+        "padded": [keys[index] for index in DistributedSampler(keys)],
+        "one empty": keys * rank,
+    }
+    answers = {("evaluator", name): evaluated(scene, shard) for name, shard in shards.items()}
+    for geometry in "mask", "keypoints":
+        state = hm.DetectionAccumulator(truth=as_coco(scene, geometry)[0], geometry=geometry)
+        state.update(predictions={key: scene[key][1] for key in shards["padded"]})
+        answers[geometry] = report(state)
+    return answers
+
+
 if __name__ == "__main__":
     rank, folder = int(sys.argv[1]), Path(sys.argv[2])
     store = dist.FileStore(str(folder / "store"), 2)
     dist.init_process_group(
         "gloo", store=store, rank=rank, world_size=2, timeout=timedelta(seconds=120)
     )
-    answers = run_cases(rank) | run_classifier_cases(rank)
+    answers = run_cases(rank) | run_classifier_cases(rank) | run_geometry_cases(rank)
     # The example finds the group started, and ends it.
     with redirect_stdout(io.StringIO()) as printed:
         runpy.run_path("examples/torch_validation.py", run_name="__main__")

@@ -7,6 +7,8 @@ import pytest
 
 import hitmiss as hm
 from hitmiss.distributed import gather
+from tests.compat.helpers import evaluated
+from tests.detection.memory.helpers import as_boxes, as_coco, outputs_of, random_scene
 from tests.distributed.helpers import (
     accumulated,
     loopback_environment,
@@ -17,6 +19,7 @@ from tests.distributed.helpers import (
 )
 
 IMAGES = random_images(5, images=11)
+SCENE = random_scene(0)
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +69,18 @@ def test_a_classifiers_states_gather_alike(ranks):
     for answers in ranks:
         assert answers["counts"] == labelled
         assert answers["scores, one rank empty"] == answers["ids, padded"] == scored
+
+
+@pytest.mark.parametrize("geometry", ["mask", "keypoints"])
+def test_every_geometry_gathers_against_a_whole_truth(ranks, geometry):
+    truth, _ = as_coco(SCENE, geometry)
+    expected = hm.evaluate_detection(truth, as_boxes(outputs_of(SCENE)), geometry=geometry)
+    assert ranks[0][geometry] == ranks[1][geometry] == expected.to_dict()
+
+
+@pytest.mark.parametrize("case", ["uneven", "padded", "one empty"])
+def test_the_coco_evaluator_equals_the_single_run(ranks, case):
+    assert ranks[0]["evaluator", case] == ranks[1]["evaluator", case] == evaluated(SCENE, SCENE)
 
 
 def test_the_example_counts_its_padded_image_once(ranks):

@@ -11,7 +11,7 @@ from hitmiss.base.coded import encode
 from hitmiss.base.errors import InputError, Notice, announce
 from hitmiss.compat.arrays import eval_arrays, stats_of
 from hitmiss.compat.params import Params, protocol_of
-from hitmiss.compat.sides import scene_of
+from hitmiss.compat.sides import read_side, scene_of
 from hitmiss.detection.result import DetectionResult, evaluate_scene
 
 _OWN_OVERLAP = (
@@ -70,7 +70,13 @@ class COCOeval:
         if params.useSegm is not None:
             params.iouType = "segm" if params.useSegm == 1 else "bbox"
         protocol = protocol_of(params)
-        self._adopt(evaluate_scene(scene_of(self.cocoGt, self.cocoDt, params, protocol), protocol))
+        scene = scene_of(
+            read_side(self.cocoGt, params.iouType, predictions=False),
+            read_side(self.cocoDt, params.iouType, predictions=True),
+            params,
+            protocol,
+        )
+        self._adopt(evaluate_scene(scene, protocol))
         announce(self.result.warnings)
 
     def accumulate(self, p: Any = None) -> None:

@@ -21,15 +21,13 @@ from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.detection.options import ReadOptions
 
 
-def scene_of(coco_gt: Any, coco_dt: Any, params: Any, protocol: Protocol) -> Scene:
+def read_side(coco: Any, iou_type: str, *, predictions: bool) -> ObjectColumns:
+    options = ReadOptions(predictions=predictions, geometry=GEOMETRY_OF[iou_type])
+    return check_columns(from_pycocotools(coco, options), predictions=predictions)
+
+
+def scene_of(truth: ObjectColumns, found: ObjectColumns, params: Any, protocol: Protocol) -> Scene:
     geometry = GEOMETRY_OF[params.iouType]
-    truth, found = (
-        check_columns(
-            from_pycocotools(coco, ReadOptions(predictions=predictions, geometry=geometry)),
-            predictions=predictions,
-        )
-        for coco, predictions in ((coco_gt, False), (coco_dt, True))
-    )
     sigmas = getattr(params, "kpt_oks_sigmas", None) if geometry == "keypoints" else None
     truth, found = in_geometry(for_protocol(truth, protocol), found, geometry, sigmas)
     images, listed = encode(params.imgIds, "params.imgIds"), encode(params.catIds, "params.catIds")

@@ -190,7 +190,7 @@ class DetectionAccumulator(Accumulator):
         options: dict[str, Any] = self._options | {"geometry": self._chosen_geometry}
         del options["box_format"]
         true, found = self._columns()
-        notices = _disputed_notices(self._disputed)
+        notices: tuple[Notice, ...] = ()
         if self._image_folder is None or Path(self._image_folder).is_dir():
             options["images"] = self._image_folder
         else:
@@ -199,7 +199,7 @@ class DetectionAccumulator(Accumulator):
         if self._truth is None:
             del options["names"]
         elif len(seen := seen_images(true, found.images.values)) < len(true.images.values):
-            notices += (unseen_notice(true, seen),)
+            notices += (unseen_notice(true, seen, "gather"),)
             options["subset"] = found.images.values or None
             true = true if seen else without_images(true)
         found = replace(found, notices=(*found.notices, *notices))
@@ -305,6 +305,7 @@ class DetectionAccumulator(Accumulator):
             )
             for side, name in zip(self._sides, _SIDES, strict=True)
         )
+        found = replace(found, notices=(*found.notices, *_disputed_notices(self._disputed)))
         if self._truth is not None:
             # A cap over the whole data set keeps equal scores by row, so arrival must not decide.
             by_image = found.images.positions_in(sort_keys(found.images.values))

@@ -25,13 +25,14 @@ def seen_images(truth: ObjectColumns, ids: Iterable[Key]) -> set[Key]:
     return set(truth_of.values())
 
 
-def unseen_notice(truth: ObjectColumns, seen: set[Key]) -> Notice:
+def unseen_notice(truth: ObjectColumns, seen: set[Key], gathering: str) -> Notice:
+    """`gathering` is the call that joins the ranks."""
     unseen = [key for key in truth.images.values if key not in seen]
     return Notice(
         "images-not-seen",
         f"The figures cover {len(seen):,} of the truth's {len(truth.images.values):,} images. No "
         f"batch held the others ({sample(unseen)}). Give every image to update, also those with "
-        "no predictions; on several ranks, call gather first.",
+        f"no predictions; on several ranks, call {gathering} first.",
     )
 
 
