@@ -30,6 +30,18 @@ from hitmiss.results.views.task import TaskViews
 _THRESHOLD_RANGE = "threshold-range"
 
 
+def threshold_notices(score: Score | None, all_scores: Callable[[], Floats]) -> list[Notice]:
+    """A threshold in percent keeps no probability. The scores are fetched only for such a one."""
+    highest = max(score.values() if isinstance(score, Mapping) else [score or 0], default=0)
+    if highest <= 1 or are_probabilities(np.array(highest)):
+        return []
+    if not len(scores := all_scores()) or not are_probabilities(scores):
+        return []
+    remedy = f" For {highest:g}%, give {option('score', highest / 100)}." * (highest <= 100)
+    message = f"The scores lie within 0-1, so the threshold {highest:g} keeps none.{remedy}"
+    return [Notice(_THRESHOLD_RANGE, message)]
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ScoredResult(ItemizedResult):
     """Items with scores, which give curves, calibration and the choice of a threshold."""
@@ -39,7 +51,9 @@ class ScoredResult(ItemizedResult):
     def __post_init__(self) -> None:
         super().__post_init__()
         others = (notice for notice in self.warnings if notice.code != _THRESHOLD_RANGE)
-        object.__setattr__(self, "warnings", (*others, *self._threshold_notices()))
+        object.__setattr__(
+            self, "warnings", (*others, *threshold_notices(self._score, self._any_scores))
+        )
 
     def at(
         self,
@@ -195,17 +209,8 @@ class ScoredResult(ItemizedResult):
 
     # The shared code.
 
-    def _threshold_notices(self) -> list[Notice]:
-        """A threshold in percent keeps no probability."""
-        given = self._score.values() if isinstance(self._score, Mapping) else [self._score or 0]
-        if (highest := max(given, default=0)) <= 1 or are_probabilities(np.array(highest)):
-            return []
-        scores = self.curve().thresholds if (own := self._scores()) is None else own
-        if not len(scores) or not are_probabilities(scores):
-            return []
-        remedy = f" For {highest:g}%, give {option('score', highest / 100)}." * (highest <= 100)
-        message = f"The scores lie within 0-1, so the threshold {highest:g} keeps none.{remedy}"
-        return [Notice(_THRESHOLD_RANGE, message)]
+    def _any_scores(self) -> Floats:
+        return self.curve().thresholds if (scores := self._scores()) is None else scores
 
     def _document(self, *, details: bool = False, cells: bool = False) -> dict[str, Any]:
         document = super()._document(details=details, cells=cells)

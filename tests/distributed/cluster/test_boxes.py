@@ -220,3 +220,7 @@ def test_the_result_reports_and_says_what_needs_a_single_machine(frames):
             ask(0.6)
     with pytest.raises(hm.InputError, match="single machine"):
         hm.compare(result, result)
+
+
+def test_a_threshold_in_percent_is_warned_of(frames):
+    assert "threshold-range" in codes(check(*frames, score=50))

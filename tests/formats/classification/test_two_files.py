@@ -195,6 +195,8 @@ def test_a_column_cannot_be_chosen_where_there_is_none(pair):
         ('[\n "cat",\n "dog"\n]', "JSON"),
         ('{"label": 1}\n{"label": 0}', "JSON"),
         ("[0 1 1 2]", "printed list"),
+        ("id label\na,1\nb,0", "no column of true labels"),
+        ("Run 3,May\nsite,label\na,x\na,x", "no column of true labels"),
         ("0,1,1,0", "4 values on its only line"),
         ("cat,dog,dog", "3 values on its only line"),
         ("a.jpg,x,cat\nb.jpg,y,dog", "add a header"),

@@ -36,7 +36,6 @@ from hitmiss.formats.tables.files import MAX_LINE_BYTES, MAX_ROWS, MAX_TEXT_BYTE
 from hitmiss.formats.tables.layout import HEAD_ROWS, MAX_TITLE_ROWS, Row, named_header
 
 _SEPARATOR = re.compile(r"[,;|\t]")
-_SPACE = re.compile(r"\s")
 _JSON = re.compile(r"""[\[{]\s*($|["'{\[])|\[[-0-9.e]+(,? +[-0-9.e]+|,[-0-9.e]+)+\]""")
 _ALSO_LABELS = ("true", "y")
 _SCORE_NAMES = set(map(simplified, usual.SCORE))
@@ -132,13 +131,15 @@ def _has_header(head: Sequence[str], numbers: Ints, names: set[str]) -> bool:
     if head[:1] == [",0"]:
         return True
     rows = [Row(int(numbers[index]), _cells(line, names)) for index, line in enumerate(head)]
-    if (header := named_header(rows, names)) is None or header.extent < 2:
-        return False
-    position = rows.index(header)
-    separator = _SEPARATOR if _SEPARATOR.search(head[position]) else _SPACE
-    # A label such as "target, moving" comes again, or has lines without a separator after it.
-    following = head[position + 1 : position + 2]
-    return head.count(head[position]) == 1 and any(map(separator.search, following))
+    # Below any title, since a table that is read as labels would give wrong figures.
+    headers = (named_header(rows[title:], names) for title in range(MAX_TITLE_ROWS + 1))
+    for position in (rows.index(header) for header in headers if header and header.extent > 1):
+        line, following = head[position], head[position + 1 : position + 2]
+        # A label such as "target, moving" comes again, or has no separator in the next line.
+        is_alone = head.count(line) == 1 and any(map(_SEPARATOR.search, following))
+        if is_alone or (following and not _SEPARATOR.search(line)):
+            return True
+    return False
 
 
 def _is_table(lines: Sequence[str], lists_labels: bool) -> bool:
@@ -176,12 +177,12 @@ def _after_header(lines: Sequence[str], numbers: Ints, names: set[str]) -> int:
     top = lines[: MAX_TITLE_ROWS + 1]
     texts = next((index for index, line in enumerate(top) if is_numeric(line)), 0)
     is_above_numbers = bool(texts) and all(map(is_numeric, set(lines[texts:])))
-    if is_above_numbers and all(line.startswith("#") for line in top[:texts]):
+    rows = [Row(int(numbers[index]), [line]) for index, line in enumerate(lines[:HEAD_ROWS])]
+    if is_above_numbers and (
+        named_header(rows[texts - 1 : texts], names) or all(line[0] == "#" for line in top[:texts])
+    ):
         return texts
-    # One plain number stands for all the rows of numbers, however they are written.
-    cells = [*top[:texts], "0"] if is_above_numbers else lines[:HEAD_ROWS]
-    rows = [Row(int(numbers[index]), [cell]) for index, cell in enumerate(cells)]
-    header = named_header(rows, names if is_above_numbers else names - set(_ALSO_LABELS))
+    header = named_header(rows, names - set(_ALSO_LABELS))
     start = rows.index(header) + 1 if header else 0
     # A name that comes again further down is a label.
     return start if all(lines.count(title) == 1 for title in lines[:start]) else 0

@@ -33,6 +33,7 @@ class Outline(NamedTuple):
     in_pixels: bool
     settings: Mapping[str, Any]
     notices: tuple[Notice, ...]
+    score_range: tuple[float, ...]
 
 
 class _SideCodes(NamedTuple):
@@ -71,7 +72,14 @@ def index_images(
         positions = np.fromiter(side.position_of.values(), np.int64)
         np.add.at(boxes, positions, [listing.boxes_on[key] for key in side.position_of])
     starts = np.flatnonzero(starts_run(running_total(boxes)[:-1] // rows_per_task))
-    outline = Outline(classes, len(starts), scene.in_pixels, scene.settings, scene.notices)
+    outline = Outline(
+        classes,
+        len(starts),
+        scene.in_pixels,
+        scene.settings,
+        scene.notices,
+        listings[1].score_range,
+    )
     # Coordinates in 0-1 become pixels in every bucket or in none.
     sizes = scene.sizes if scene.in_pixels else {}
     return ImageIndex(

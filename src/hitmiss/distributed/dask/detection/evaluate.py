@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from hitmiss.base.errors import InputError, announce, require_choice
 from hitmiss.base.options import option, option_name
 from hitmiss.detection.analysis.summary import assemble_summary
@@ -48,6 +50,7 @@ from hitmiss.formats.options import Fields, Names, PathLike
 from hitmiss.geometry.layouts import BOX_FORMATS
 from hitmiss.geometry.rotated import ROTATED_FORMATS
 from hitmiss.results.result import Score
+from hitmiss.results.scored import threshold_notices
 
 
 def evaluate_detection(
@@ -246,6 +249,7 @@ def _with_metrics(
         *counts.repeats.notices(),
         *protocol.notices,
         *cut_notices(counts.inputs["over_cap"], protocol),
+        *threshold_notices(result.score, lambda: np.array(outline.score_range)),
     )
     return replace(
         result,
