@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import PurePosixPath, PureWindowsPath
 
 import pytest
@@ -16,6 +17,7 @@ def test_a_local_cluster_prints_the_report_and_nothing_else(cli, tmp_path):
     files = write_parquet(truth, tmp_path / "真")[1], write_parquet(predictions, tmp_path / "p")[1]
     (tmp_path / "map.json").write_text(json.dumps({str(label): "merged" for label in labels}))
     flags = "--class-map", tmp_path / "map.json", "--classes", "truth", "--json", "-"
+    flags += "--geometry", "box", "--min-size", "25"
     arguments = ["detection", "真", "p", "--scheduler", "local", *flags]
     run = subprocess.run(
         [sys.executable, "-m", "hitmiss", *arguments], cwd=tmp_path, capture_output=True, check=True
@@ -30,6 +32,7 @@ def test_a_local_cluster_prints_the_report_and_nothing_else(cli, tmp_path):
     "flags",
     [
         "--score best",
+        "--sigmas 0.1",
         "--min-precision 0.9",
         "--threshold-per-class",
         "--subset list.txt",
@@ -76,3 +79,13 @@ def test_without_dask_the_message_names_the_extra(cli, monkeypatch):
 @pytest.mark.parametrize("kind", [PurePosixPath, PureWindowsPath])
 def test_a_url_keeps_its_two_slashes(kind):
     assert _location(kind("s3://bucket/found/*.parquet")) == "s3://bucket/found/*.parquet"
+
+
+@pytest.mark.parametrize(
+    "flags", ["--geometry mask", "--protocol dota", "--protocol lvis", "--pred-boxes xywhr"]
+)
+def test_other_geometries_and_protocols_are_refused_by_name(cli, flags, monkeypatch):
+    monkeypatch.setattr("hitmiss.cli.cluster._client", lambda _: nullcontext())
+    run = cli("detection", "truth", "found", "--scheduler", "local", *flags.split())
+    assert run.code == 2
+    assert f"{flags} needs a single machine" in " ".join(run.err.split())

@@ -18,7 +18,7 @@ from hitmiss.formats.names import read_names
 from hitmiss.results.result import Result
 
 _DETECTION_KEYWORDS = (
-    *("protocol", "iou", "max_detections", "classes", "class_agnostic"),
+    *("geometry", "protocol", "iou", "max_detections", "classes", "class_agnostic", "min_size"),
     *("truth_boxes", "pred_boxes", "truth_fields", "pred_fields", "class_offset", "image_size"),
 )
 _CLASSIFICATION_KEYWORDS = (
