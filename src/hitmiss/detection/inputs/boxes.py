@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Flags, Floats, first_row, frozen, to_floats
+from hitmiss.base.arrays import Array, Flags, Floats, first_row, frozen, to_floats, to_numpy
 from hitmiss.base.coded import Key, encode
 from hitmiss.base.errors import InputError, counted, require_choice
 from hitmiss.detection.inputs.checks import check_columns
@@ -98,6 +98,42 @@ class Boxes:
 
     def __len__(self) -> int:
         return len(self._columns)
+
+    def __getitem__(self, rows: Any) -> Self:
+        """Some of the objects, with the same images, sizes and classes.
+
+        Args:
+            rows: A flag for each object, or positions, or a slice.
+
+        Returns:
+            New `Boxes`.
+
+        >>> boxes = Boxes(images=[1, 2], labels=[0, 0], boxes=[[0, 0, 9, 9]] * 2, scores=[0.9, 0.1])
+        >>> boxes[boxes.scores > 0.5]
+        <Boxes: 1 box of 1 class on 2 images, xyxy>
+        """
+        if not isinstance(rows, slice):
+            rows = to_numpy(rows)
+            if rows.ndim > 1 or (rows.size and rows.dtype.kind not in "biu"):
+                raise InputError(
+                    "Choose objects by a flag for each, by positions or by a slice, as in "
+                    "boxes[boxes.scores > 0.5]. For a column, use an attribute or to_pandas()."
+                )
+            rows = rows if rows.size else slice(0)
+        return self._from_columns(self._columns.filtered(np.arange(len(self))[rows].ravel()))
+
+    def to_pandas(self) -> Any:
+        """A row per object, which `evaluate_detection` takes in place of these. Needs pandas.
+
+        Coordinates in 0-1 become pixels where the images' sizes are known. What no row can hold,
+        such as the images without objects, goes along in the frame's `attrs`, but not into a file.
+
+        Returns:
+            A data frame of the images, the classes, the boxes and whatever else there is.
+        """
+        from hitmiss.detection.inputs.memory.frames import to_frame
+
+        return to_frame(self._columns)
 
     @property
     def images(self) -> Array:

@@ -41,6 +41,8 @@ class ObjectColumns:
     images: Coded
     """Its values list every image, also those without boxes."""
     labels: Coded
+    earlier_labels: tuple[Key, ...] = ()
+    """Those from before a user's filter, which may be what shows how the classes are numbered."""
     shapes: Shapes
     more_shapes: tuple[Shapes, ...] = ()
     """The same objects in other geometries, such as the boxes that came with masks."""
@@ -87,6 +89,10 @@ class ObjectColumns:
     def has_class_names(self) -> bool:
         """False where classes are declared by number alone, or not at all."""
         return any(name != str(label) for label, name in (self.names or {}).items())
+
+    def filtered(self, rows: Ints) -> "ObjectColumns":
+        """`take`, for a user's own choice of rows."""
+        return replace(self.take(rows), earlier_labels=self.earlier_labels or self.labels.values)
 
     def take(self, rows: Ints) -> "ObjectColumns":
         """Some of the rows, with the same list of images."""

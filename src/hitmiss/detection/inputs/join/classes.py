@@ -199,7 +199,8 @@ def _inferred_numbering(
 ) -> _Numbering:
     """Ultralytics counts from 0 or from 1 by version, and by COCO's ids for COCO."""
     declared = predictions.names or catalogue.truth.names
-    highest = max((key for key in catalogue.ids if isinstance(key, int)), default=0)
+    true_ids = (*catalogue.ids, *catalogue.truth.earlier_labels)
+    highest = max((key for key in true_ids if isinstance(key, int)), default=0)
     valid = declared or range(highest + 1)
     readings: dict[str, tuple[int, Callable[[int], int]]] = {
         "from 0": (0, lambda label: label),
@@ -208,13 +209,17 @@ def _inferred_numbering(
     if len(valid) == len(_COCO_IDS):
         position = {label: index for index, label in enumerate(_COCO_IDS)}
         readings["by COCO's ids"] = (0, lambda label: position.get(label, -1))
-    fitting = [
-        way
-        for way, (_, convert) in readings.items()
-        if all(convert(number) in valid for number in numbers)
-    ]
+    # A filter may have removed the classes that tell, or else the ones that fit no numbering.
+    earlier = (label for label in predictions.earlier_labels if isinstance(label, int))
+    for telling in sorted({*numbers, *earlier}), numbers:
+        if fitting := [
+            way
+            for way, (_, convert) in readings.items()
+            if all(convert(number) in valid for number in telling)
+        ]:
+            break
     facts = (
-        f"{predictions.origin.name} uses the classes {_span(numbers)}, and the truth has "
+        f"{predictions.origin.name} uses the classes {_span(telling)}, and the truth has "
         f"{_span(sort_keys(declared) if declared else catalogue.ids)}"
     )
     if len(fitting) != 1:

@@ -22,14 +22,18 @@ _COCO_FIELDS = ("category_id", "bbox", "score")
 
 
 def read_objects(source: Any, options: ReadOptions) -> ObjectColumns | None:
-    """None for a data frame, which the reader of tables takes."""
-    columns = None if is_frame(source) else _read(source, options)
+    """None for an ordinary data frame, which the reader of tables takes."""
+    columns = _read(source, options)
     if columns is not None and not options.predictions and not columns.images.values:
         raise InputError(f"{columns.origin.name}: holds no images and no boxes, so no truth.")
     return columns
 
 
-def _read(source: Any, options: ReadOptions) -> ObjectColumns:
+def _read(source: Any, options: ReadOptions) -> ObjectColumns | None:
+    if is_frame(source):
+        from hitmiss.detection.inputs.memory.frames import from_frame
+
+        return from_frame(source, options)
     if isinstance(getattr(source, "dataset", None), Mapping):
         return from_pycocotools(source, options)
     if isinstance(getattr(source, "annotations", None), Mapping) and hasattr(source, "classes"):
