@@ -62,9 +62,14 @@ def test_cells_equal_the_plain_loop(protocol, seed):
     result = sample.evaluate(protocol=protocol, iou=iou, max_detections=cap)
     choices = [dict.fromkeys(sample.labels, at / 8) for at in range(8)]
     choices.append({label: rng.randint(1, 6) / 8 for label in sample.labels})
+    # As the HTML page does it: one search for overlaps, filtered at each threshold.
+    filtered = sample.evaluate(protocol=protocol, iou=iou, max_detections=cap)
+    filtered._analyses.finder.expect_many_thresholds()
     for thresholds in choices:
-        matrix = result.confusion({f"c{label}": at for label, at in thresholds.items()})
-        assert cells_of(matrix) == oracle.cells(sample, protocol, iou, thresholds, cap)
+        score = {f"c{label}": lowest for label, lowest in thresholds.items()}
+        expected = oracle.cells(sample, protocol, iou, thresholds, cap)
+        assert cells_of(result.confusion(score)) == expected
+        assert cells_of(filtered.confusion(score)) == expected
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)

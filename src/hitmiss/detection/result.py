@@ -11,7 +11,7 @@ from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError, Notice
 from hitmiss.base.name_pairs import NameList, find_keys, values_by_key
-from hitmiss.detection.analysis.cells import Entries, entries_at, kept_at
+from hitmiss.detection.analysis.cells import CellFinder, Entries, kept_at
 from hitmiss.detection.analysis.curves import image_roc, threshold_curve
 from hitmiss.detection.analysis.error_types import error_table
 from hitmiss.detection.analysis.joints import joint_table
@@ -60,6 +60,10 @@ class _Analyses:
     @cached_property
     def summary(self) -> Summary:
         return summarize(self.match)
+
+    @cached_property
+    def finder(self) -> CellFinder:
+        return CellFinder(self.match)
 
     @cached_property
     def micro_curve(self) -> Curve:
@@ -116,10 +120,9 @@ class DetectionResult(ScoredResult):
         return dict(self._analyses.summary.metrics)
 
     def confusion(self, score: Score | None = None, *, zero_division: float = 0) -> ConfusionMatrix:
-        labels = self._match.scene.labels
-        cells = self._entries(score).cells(len(labels))
+        cells = self._analyses.finder.cells(self._thresholds(score))
         return ConfusionMatrix._from_cells(
-            cells, labels, background=True, zero_division=zero_division
+            cells, self._match.scene.labels, background=True, zero_division=zero_division
         )
 
     def curve(self, label: Key | None = None) -> Curve:
@@ -215,7 +218,7 @@ class DetectionResult(ScoredResult):
             The columns `image`, `file_name`, `outcome`, `truth`, `predicted`, `score`, `iou`,
             `truth_box` and `predicted_box`. A box is the upright one around the shape.
         """
-        return outcome_table(self._match, self._thresholds(score))
+        return outcome_table(self._analyses.finder, self._thresholds(score))
 
     def per_image(self, score: Score | None = None) -> Table:
         """Each image's counts, most errors first.
@@ -307,7 +310,7 @@ class DetectionResult(ScoredResult):
         if scene.left_out is not None:
             # The protocol has taken out the predictions of classes that nobody looked for.
             predicted = np.maximum(predicted, scene.truth_classes.lacks(scene.labels))
-        cells = self._entries(None).cells(len(scene.labels))
+        cells = self._analyses.finder.cells(self._thresholds())
         return unknown_class_notices(
             scene.labels, scene.truth_classes, predicted, cells, self.score
         )
@@ -322,7 +325,7 @@ class DetectionResult(ScoredResult):
         return self._match.scene.truths.shapes.geometry == "keypoints"
 
     def _entries(self, score: Score | None) -> Entries:
-        return entries_at(self._match, self._thresholds(score))
+        return self._analyses.finder.entries(self._thresholds(score))
 
     def _settings(self) -> dict[str, Any]:
         return describe_settings(self._match.protocol) | dict(self._match.scene.settings)

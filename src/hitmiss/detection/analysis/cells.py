@@ -1,14 +1,16 @@
 """Which boxes fall in which cell of the confusion matrix, at one score threshold."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Flags, Floats, Ints
+from hitmiss.base.arrays import Array, Flags, Floats, Ints, running_total
 from hitmiss.detection.inputs.scene import find_pairs
 from hitmiss.detection.matching.greedy import by_preference, match_greedily
 from hitmiss.detection.matching.match import Match
 from hitmiss.detection.protocols.rules import ALL_SIZES
+from hitmiss.geometry.candidates import ranges
 from hitmiss.geometry.shapes import Pairs
 from hitmiss.metrics.confusion import Cells, count_cells
 
@@ -30,8 +32,13 @@ class Entries(NamedTuple):
     def take(self, rows: Array) -> "Entries":
         return Entries._make(column[rows] for column in self)
 
-    def cells(self, classes: int) -> Cells:
-        return count_cells(self.truth_class, self.predicted_class, classes + 1)
+
+class Pairing(NamedTuple):
+    """What becomes of the truths at one threshold. The other kept predictions are false alarms."""
+
+    hits: Pairs
+    confused: Pairs
+    missed: Ints
 
 
 def kept_at(match: Match, thresholds: Floats) -> Flags:
@@ -41,20 +48,129 @@ def kept_at(match: Match, thresholds: Floats) -> Flags:
     return predictions.score >= (thresholds[0] if uniform else thresholds[predictions.label])
 
 
-def entries_at(match: Match, thresholds: Floats) -> Entries:
-    """Hits come from the stored match, of which any threshold keeps a prefix.
+class CellFinder:
+    """Answers for any threshold, which is given for each class.
 
-    What is left over pairs up across classes, and the rest meets the background.
+    Hits come from the stored match, of which any threshold keeps a prefix. What is left over pairs
+    up across classes, and the rest meets the background.
     """
-    kept = kept_at(match, thresholds)
-    hits = match.hits.take(kept[match.hits.prediction])
-    false, unfound = kept & match.is_false, ~match.ignored_truths[ALL_SIZES]
-    unfound[hits.truth] = False
-    truths = match.scene.truths
-    confusable = np.flatnonzero(unfound & ~truths.iscrowd & ~truths.is_copy)
-    confused = _confused_pairs(match, match.ranking.best_first(false), confusable)
-    false[confused.prediction] = unfound[confused.truth] = False
-    return entries_of(match, [hits, confused], np.flatnonzero(false), np.flatnonzero(unfound))
+
+    def __init__(self, match: Match) -> None:
+        self.match = match
+        self._expects_many = False
+        self._latest: tuple[bytes, Pairing] | None = None
+
+    def expect_many_thresholds(self) -> None:
+        """Find all overlaps once and filter them, where each threshold would search its own."""
+        self._expects_many = True
+
+    def pairing(self, thresholds: Floats) -> Pairing:
+        latest = self._latest
+        if latest is None or latest[0] != thresholds.tobytes():
+            latest = self._latest = thresholds.tobytes(), self._pair_up(thresholds)
+        return latest[1]
+
+    def cells(self, thresholds: Floats) -> Cells:
+        hits, confused, missed = self.pairing(thresholds)
+        truths, background = self.match.scene.truths, len(thresholds)
+        said = self.match.scene.predictions.label[confused.prediction]
+        classes, blank = np.arange(background), np.full(background, background)
+        found, unfound, mistaken = (
+            np.bincount(labels, minlength=background)
+            for labels in (truths.label[hits.truth], truths.label[missed], said)
+        )
+        return count_cells(
+            np.concatenate([classes, classes, blank, truths.label[confused.truth]]),
+            np.concatenate([classes, blank, classes, said]),
+            background + 1,
+            np.concatenate(
+                [found, unfound, self._false_counts(thresholds) - mistaken, np.ones_like(said)]
+            ),
+        )
+
+    def false_alarms(self, thresholds: Floats, limit: int | None = None) -> Ints:
+        """Class by class, best first. With a limit, at least so many of each class, or all."""
+        confused = self.pairing(thresholds).confused.prediction
+        (rows, starts, _), counts = self._false_by_class, self._false_counts(thresholds)
+        if limit is not None:
+            said = self.match.scene.predictions.label[confused]
+            counts = np.minimum(counts, limit + np.bincount(said, minlength=len(counts)))
+        rows = rows[ranges(starts[:-1], counts)]
+        is_confused = np.zeros(len(self.match.place), bool)
+        is_confused[confused] = True
+        return rows[~is_confused[rows]]
+
+    def entries(self, thresholds: Floats) -> Entries:
+        hits, confused, missed = self.pairing(thresholds)
+        return entries_of(self.match, [hits, confused], self.false_alarms(thresholds), missed)
+
+    def _pair_up(self, thresholds: Floats) -> Pairing:
+        match, (labels, scores) = self.match, self._hit_scores
+        hits = match.hits.take(np.flatnonzero(scores >= thresholds[labels]))
+        unfound = ~match.ignored_truths[ALL_SIZES]
+        unfound[hits.truth] = False
+        if self._expects_many:
+            pairs, labels, scores = self._overlaps
+            is_open = unfound[pairs.truth] & (scores >= thresholds[labels])
+            pairs = pairs.take(np.flatnonzero(is_open))
+        else:
+            pairs = self._search(kept_at(match, thresholds) & match.is_false, unfound)
+        # Each prediction in turn takes the free truth that it overlaps most.
+        confused = pairs.take(match_greedily(pairs, np.ones(len(pairs.iou), np.uint64)) != 0)
+        unfound[confused.truth] = False
+        return Pairing(hits, confused, np.flatnonzero(unfound))
+
+    def _search(self, predictions: Flags, truths: Flags) -> Pairs:
+        match, protocol = self.match, self.match.protocol
+        rows = match.ranking.best_first(predictions)
+        truth_rows = np.flatnonzero(truths & self._is_single)
+        pairs = find_pairs(
+            match.scene.predictions.take(rows),
+            match.scene.truths.take(truth_rows),
+            protocol.min_iou(protocol.iou),
+            inclusive=protocol.inclusive_pixels,
+        )
+        pairs = by_preference(pairs)
+        return self._confusable(Pairs(rows[pairs.prediction], truth_rows[pairs.truth], pairs.iou))
+
+    @cached_property
+    def _overlaps(self) -> tuple[Pairs, Ints, Floats]:
+        """What `_search` would find at no threshold, with each prediction's class and score."""
+        match, pairs = self.match, self.match.near_pairs
+        reaches = pairs.iou >= match.protocol.min_iou(match.protocol.iou)
+        pairs = self._confusable(pairs.take(reaches & match.is_false[pairs.prediction]))
+        pairs = pairs.take(np.argsort(match.ranking.overall[pairs.prediction], kind="stable"))
+        return pairs, *self._labels_and_scores(pairs.prediction)
+
+    def _confusable(self, pairs: Pairs) -> Pairs:
+        truths, said = self.match.scene.truths, self.match.scene.predictions.label[pairs.prediction]
+        return pairs.take(self._is_single[pairs.truth] & (truths.label[pairs.truth] != said))
+
+    @cached_property
+    def _is_single(self) -> Flags:
+        """A group, or a copy for a class above its own, is never confused."""
+        return ~(self.match.scene.truths.iscrowd | self.match.scene.truths.is_copy)
+
+    @cached_property
+    def _hit_scores(self) -> tuple[Ints, Floats]:
+        return self._labels_and_scores(self.match.hits.prediction)
+
+    def _labels_and_scores(self, rows: Ints) -> tuple[Ints, Floats]:
+        predictions = self.match.scene.predictions
+        return predictions.label[rows], predictions.score[rows]
+
+    @cached_property
+    def _false_by_class(self) -> tuple[Ints, Ints, list[Floats]]:
+        """The false positives' rows, where each class starts, and each class's negated scores."""
+        order, starts = self.match.by_class
+        is_false = self.match.is_false[order]
+        rows, starts = order[is_false], running_total(is_false)[starts]
+        return rows, starts, np.split(-self.match.scene.predictions.score[rows], starts[1:-1])
+
+    def _false_counts(self, thresholds: Floats) -> Ints:
+        """The false positives that each class's threshold keeps."""
+        by_class = zip(self._false_by_class[2], thresholds.tolist(), strict=False)
+        return np.array([own.searchsorted(-lowest, "right") for own, lowest in by_class], np.int64)
 
 
 def entries_of(match: Match, paired: list[Pairs], predictions: Ints, truths: Ints) -> Entries:
@@ -81,18 +197,3 @@ def values_at(column: Array, rows: Ints, blank: float) -> Array:
     present = rows != NO_BOX
     values[present] = column[rows[present]]
     return values
-
-
-def _confused_pairs(match: Match, prediction_rows: Ints, truth_rows: Ints) -> Pairs:
-    """Each prediction in turn takes the free truth of another class that it overlaps most."""
-    protocol = match.protocol
-    predictions = match.scene.predictions.take(prediction_rows)
-    truths = match.scene.truths.take(truth_rows)
-    pairs = find_pairs(
-        predictions, truths, protocol.min_iou(protocol.iou), inclusive=protocol.inclusive_pixels
-    )
-    pairs = by_preference(
-        pairs.take(predictions.label[pairs.prediction] != truths.label[pairs.truth])
-    )
-    matched = pairs.take(match_greedily(pairs, np.ones(len(pairs.iou), np.uint64)) != 0)
-    return Pairs(prediction_rows[matched.prediction], truth_rows[matched.truth], matched.iou)

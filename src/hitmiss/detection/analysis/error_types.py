@@ -8,9 +8,7 @@ from hitmiss.base.arrays import Flags, Ints, running_total
 from hitmiss.base.sorting import count_earlier_equals, stable_order, starts_run
 from hitmiss.detection.analysis.cells import NO_BOX
 from hitmiss.detection.analysis.summary import accumulate
-from hitmiss.detection.inputs.scene import find_pairs
-from hitmiss.detection.matching.greedy import by_preference
-from hitmiss.detection.matching.match import Match
+from hitmiss.detection.matching.match import NEAR_IOU, Match
 from hitmiss.detection.protocols.rules import ALL_SIZES
 from hitmiss.geometry.shapes import Pairs
 from hitmiss.metrics.average_precision import Hits
@@ -20,8 +18,6 @@ from hitmiss.report.table import Table
 ERROR_TYPES = ("class", "localisation", "both", "duplicate", "background", "missed")
 CLASS, LOCALISATION, BOTH, DUPLICATE, BACKGROUND, MISSED = range(len(ERROR_TYPES))
 NO_ERROR = -1
-
-_BACKGROUND_IOU = 0.1
 
 
 class Errors(NamedTuple):
@@ -49,14 +45,14 @@ def _classify(match: Match) -> Errors:
     """A false positive is the first of: localisation, class, duplicate, both, background."""
     scene, iou = match.scene, match.protocol.min_iou(match.protocol.iou)
     unfound = ~match.ignored_truths[ALL_SIZES]
-    pairs = _near_pairs(match, np.flatnonzero(match.is_false), np.flatnonzero(unfound))
+    pairs = match.near_pairs.take(match.is_false[match.near_pairs.prediction])
     unfound[match.hits.truth] = False
     same = scene.predictions.label[pairs.prediction] == scene.truths.label[pairs.truth]
     own, other = _best_of_each(pairs.take(same)), _best_of_each(pairs.take(~same))
     kind = np.where(match.is_false, BACKGROUND, NO_ERROR)
     target = np.full(len(kind), NO_BOX)
     for error, found in (
-        (BOTH, other.take(other.iou > _BACKGROUND_IOU)),
+        (BOTH, other.take(other.iou > NEAR_IOU)),
         (DUPLICATE, own),
         (CLASS, other.take(other.iou >= iou)),
         (LOCALISATION, own.take(own.iou <= iou)),
@@ -69,18 +65,6 @@ def _classify(match: Match) -> Errors:
     fixes[rows] = target[rows]
     unfound[target[rows]] = False
     return Errors(kind, fixes, unfound)
-
-
-def _near_pairs(match: Match, prediction_rows: Ints, truth_rows: Ints) -> Pairs:
-    pairs = find_pairs(
-        match.scene.predictions.take(prediction_rows),
-        match.scene.truths.take(truth_rows),
-        min(_BACKGROUND_IOU, match.protocol.iou),
-        inclusive=match.protocol.inclusive_pixels,
-    )
-    return by_preference(
-        Pairs(prediction_rows[pairs.prediction], truth_rows[pairs.truth], pairs.iou)
-    )
 
 
 def _best_of_each(pairs: Pairs) -> Pairs:

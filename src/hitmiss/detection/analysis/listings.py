@@ -6,14 +6,13 @@ from hitmiss.base.arrays import Array, Floats, Ints
 from hitmiss.base.coded import keys_at
 from hitmiss.detection.analysis.cells import (
     NO_BOX,
+    CellFinder,
     Entries,
-    entries_at,
     entries_of,
     kept_at,
     values_at,
 )
 from hitmiss.detection.inputs.scene import Objects, Scene
-from hitmiss.detection.matching.match import Match
 from hitmiss.detection.protocols.rules import ALL_SIZES
 from hitmiss.report.table import Table
 
@@ -39,9 +38,9 @@ def box_table(scene: Scene, entries: Entries, **more: Array) -> Table:
     )
 
 
-def outcome_table(match: Match, thresholds: Floats) -> Table:
+def outcome_table(finder: CellFinder, thresholds: Floats) -> Table:
     """Every box of both sides once, also those that are in no cell."""
-    counted = entries_at(match, thresholds)
+    match, counted = finder.match, finder.entries(thresholds)
     kept = kept_at(match, thresholds)
     uncounted = np.flatnonzero(~(kept & (match.is_hit | match.is_false)))
     ignored_truths = np.flatnonzero(match.ignored_truths[ALL_SIZES])

@@ -8,6 +8,7 @@ import numpy as np
 from hitmiss.base.arrays import Flags, Floats, Ints, frozen, running_total
 from hitmiss.base.errors import InputError
 from hitmiss.base.options import option, option_name
+from hitmiss.base.progress import track
 from hitmiss.base.sorting import stable_order, starts_run
 from hitmiss.detection.inputs.scene import Scene, Truths, find_pairs
 from hitmiss.detection.matching.greedy import Bits, by_preference, match_greedily
@@ -15,6 +16,11 @@ from hitmiss.detection.matching.ranking import PredictionOrder, rank
 from hitmiss.detection.matching.selection import select
 from hitmiss.detection.protocols.rules import ALL_SIZES, Protocol
 from hitmiss.geometry.shapes import Pairs
+
+NEAR_IOU = 0.1
+"""Below this, a prediction has nothing to do with an object."""
+
+_BLOCK_ROWS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +104,27 @@ class Match:
         is_false: Flags = self.false_if_unmatched[ALL_SIZES].copy()
         is_false[self.pairs.prediction[self.matched_at(self.protocol.iou)]] = False
         return is_false
+
+    @cached_property
+    def near_pairs(self) -> Pairs:
+        """Each hit or false positive with the truths that count and lie near it, of any class.
+
+        They stand by the prediction's row, and then by preference. Blocks bound the memory.
+        """
+        rows = np.flatnonzero(self.is_hit | self.is_false)
+        truth_rows = np.flatnonzero(~self.ignored_truths[ALL_SIZES])
+        truths, blocks = self.scene.truths.take(truth_rows), []
+        parts = np.array_split(rows, 1 + len(rows) // _BLOCK_ROWS)
+        for part in track(parts, "Finding overlaps", len(parts)):
+            pairs = find_pairs(
+                self.scene.predictions.take(part),
+                truths,
+                min(NEAR_IOU, self.protocol.iou),
+                inclusive=self.protocol.inclusive_pixels,
+            )
+            pairs = by_preference(pairs)
+            blocks.append(Pairs(part[pairs.prediction], truth_rows[pairs.truth], pairs.iou))
+        return Pairs._make(map(np.concatenate, zip(*blocks, strict=True)))
 
     def on_images(self, chosen: Flags) -> "Match":
         """The match of some images alone. Images are matched apart, so nothing is redone."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Floats, Ints
 from hitmiss.base.errors import Notice
-from hitmiss.detection.analysis.cells import entries_at
+from hitmiss.detection.analysis.cells import CellFinder
 from hitmiss.detection.analysis.summary import found_within_caps
 from hitmiss.detection.description import count_inputs
 from hitmiss.detection.inputs.diagnosis import diagnose
@@ -59,7 +59,7 @@ def match_bucket(
     sizes = len(job.protocol.size_ranges) if image_index.outline.in_pixels else 1
     verdicts = verdicts_of(match, sizes, int(image_index.bucket_starts[bucket]))
     return verdicts, MatchCounts(
-        entries_at(match, job.thresholds).cells(classes),
+        CellFinder(match).cells(job.thresholds),
         np.array([match.support(size) for size in range(sizes)]),
         found_within_caps(match),
         count_inputs(match, job.thresholds),
