@@ -65,7 +65,7 @@ def messages_in_source():
                 found[part_of(path)].add((None, english))
             case "ngettext", [str(singular), str(plural), _]:
                 found[part_of(path)].add((None, (singular, plural)))
-            case "pgettext", [str(context), str(english)]:
+            case (("pgettext" | "NP_"), [str(context), str(english)]):
                 found[part_of(path)].add((context, english))
             case "Notice", [str(code), *_]:
                 found["warnings"].add((WARNING_CONTEXT, code))

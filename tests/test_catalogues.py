@@ -78,7 +78,7 @@ def test_a_call_gives_a_value_for_each_placeholder():
     position_of_message = {"_": 0, "ngettext": 1, "pgettext": 1}
     wrong = []
     for path, name, call in python_calls():
-        if name not in position_of_message:
+        if len(call.args) <= position_of_message.get(name, len(call.args)):
             continue
         message, given = call.args[position_of_message[name]], {one.arg for one in call.keywords}
         # `**values` has no name, and cannot be checked here.

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from hitmiss.base.wording import figure, is_undefined, metric_title
+from hitmiss.base.wording import figure, is_undefined
+from hitmiss.report.locale import _
 from hitmiss.report.table import Table, listing
+from hitmiss.report.titles import metric_title
 from hitmiss.report.views.sections import Block, Section, TextTable
 
 _EXAMPLES = 20
@@ -13,7 +15,7 @@ def answer_sections(answers: Mapping[str, Table], beta: float) -> Iterator[Secti
     if "examples" in answers:
         yield _examples_section(answers["examples"])
     if "groups" in answers:
-        yield Section("groups", "Groups", listing(answers["groups"], None, beta))
+        yield Section("groups", _("Groups"), listing(answers["groups"], None, beta))
     if "label_issues" in answers:
         yield _label_issues_section(answers["label_issues"])
     if "intervals" in answers:
@@ -31,17 +33,18 @@ def _examples_section(examples: Table) -> Section:
         shown = {name: examples[name] for name in examples.columns if name not in hidden}
         blocks = listing(Table(shown), _EXAMPLES)
     if len(examples) > _EXAMPLES:
-        blocks.append("--csv and --json hold them all.")
-    order = "" if "score" in empty else "most confident first"
-    return Section("examples", f"In this cell: {len(examples):,}", blocks, order)
+        blocks.append(_("--csv and --json hold them all."))
+    order = "" if "score" in empty else _("most confident first")
+    return Section("examples", _("In this cell: {count:,}", count=len(examples)), blocks, order)
 
 
 def _label_issues_section(issues: Table) -> Section:
     blocks = listing(issues, _EXAMPLES) if len(issues) else []
     if len(issues) > _EXAMPLES:
-        blocks.append("--csv and --json hold them all.")
-    blocks.append("The model may be the one that errs. Training on this data hides suspects.")
-    return Section("label_issues", f"Suspect labels: {len(issues):,}", blocks, "most suspect first")
+        blocks.append(_("--csv and --json hold them all."))
+    blocks.append(_("The model may be the one that errs. Training on this data hides suspects."))
+    title = _("Suspect labels: {count:,}", count=len(issues))
+    return Section("label_issues", title, blocks, _("most suspect first"))
 
 
 def _is_blank(value: object) -> bool:
@@ -57,9 +60,9 @@ def _intervals_section(intervals: Table, beta: float) -> Section:
             overall.append([title, *map(figure, (row["value"], *bounds))])
         else:
             by_class.setdefault(row["class"], {})[title] = " ".join(map(figure, bounds))
-    blocks: list[Block] = [TextTable(["", "value", "low", "high"], overall)]
+    blocks: list[Block] = [TextTable(["", _("value"), _("low"), _("high")], overall)]
     if by_class:
-        header = ["class", *next(iter(by_class.values()))]
+        header = [_("class"), *next(iter(by_class.values()))]
         rows = [[str(label), *bounds.values()] for label, bounds in by_class.items()]
-        blocks += ["Low and high for each class:", TextTable(header, rows)]
-    return Section("intervals", "95% bootstrap intervals", blocks)
+        blocks += [_("Low and high for each class:"), TextTable(header, rows)]
+    return Section("intervals", _("95% bootstrap intervals"), blocks)

@@ -12,6 +12,7 @@ import numpy as np
 from hitmiss.base.arrays import Array
 from hitmiss.report.files import Staging
 from hitmiss.report.heatmap import lay_out
+from hitmiss.report.locale import ENGLISH, in_language
 from hitmiss.report.views.files import CsvFile
 from hitmiss.report.views.matrix import Layout, MatrixView
 
@@ -23,7 +24,9 @@ _FORMULA = re.compile(r"(?!-\d+\Z)(?:\s*[=+\-@＝＋－＠]|[\t\r])")
 Rows: TypeAlias = Iterator[Iterable[Any]]
 
 
+@in_language(ENGLISH)
 def write_csv(files: Iterable[CsvFile], folder: Path, staging: Staging, layout: Layout) -> None:
+    """Programs read these files, so they are the same in every language."""
     for name, content in files:
         if not isinstance(content, MatrixView):
             rows = _table_rows(content)

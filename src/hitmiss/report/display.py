@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+from hitmiss.report.locale import ENGLISH, current_language, in_language
 from hitmiss.report.views.charts import CurveView, Reliability
 from hitmiss.report.views.matrix import Layout, MatrixView
 from hitmiss.report.views.model import ReportView
@@ -23,10 +24,36 @@ class Printable(ABC):
     @abstractmethod
     def _printed(self) -> Sequence[Section]: ...
 
-    def __str__(self) -> str:
+    def to_text(self, *, lang: str = "en") -> str:
+        """The text that `print` shows, in a language of your choice.
+
+        Args:
+            lang: The language: "en", or "zh" for Simplified Chinese.
+
+        Returns:
+            Plain text, 80 columns wide.
+        """
         from hitmiss.report.terminal import as_text
 
-        return as_text(self._printed())
+        with in_language(lang):
+            return as_text(self._printed())
+
+    def show(self, *, lang: str = "en") -> None:
+        """Display as tables in a notebook, and print anywhere else.
+
+        Args:
+            lang: The language: "en", or "zh" for Simplified Chinese.
+        """
+        from hitmiss.report.notebook import display, in_notebook
+
+        with in_language(lang):
+            if in_notebook():
+                display(self._printed())
+            else:
+                print(self)
+
+    def __str__(self) -> str:
+        return self.to_text(lang=current_language())
 
     def _repr_html_(self) -> str:
         from hitmiss.report.notebook import as_html
@@ -54,13 +81,15 @@ class Plottable(Printable):
                 - `rows`: whether a matrix's rows are the "truth" or the "predicted" classes.
                 - `max_classes`: how many classes to show at most. The plot says what it left out.
                 - `label`: a curve's name in the legend.
+                - `lang`: "en", or "zh" for Simplified Chinese.
 
         Returns:
             The axes. `ax.figure.savefig("plot.png")` saves the plot.
         """
         from hitmiss.report.plots import plot
 
-        return plot(self._view(), ax, options)
+        with in_language(options.pop("lang", ENGLISH)):
+            return plot(self._view(), ax, options)
 
 
 class Reportable(Plottable):
@@ -70,7 +99,12 @@ class Reportable(Plottable):
     def _view(self) -> ReportView: ...
 
     def to_html(
-        self, path: str | PathLike[str], *, rows: str = "truth", normalize: str | None = None
+        self,
+        path: str | PathLike[str],
+        *,
+        rows: str = "truth",
+        normalize: str | None = None,
+        lang: str = "en",
     ) -> None:
         """Write the report as one file that opens offline.
 
@@ -79,7 +113,9 @@ class Reportable(Plottable):
             rows: Whether the matrix opens with the "truth" or the "predicted" classes as rows.
             normalize: Open the matrix as shares of each "truth" class, of each "predicted" class,
                 or of "all". By default it shows counts.
+            lang: The language: "en", or "zh" for Simplified Chinese.
         """
         from hitmiss.report.html import save_html
 
-        save_html(self._view(), path, Layout(rows, normalize))
+        with in_language(lang):
+            save_html(self._view(), path, Layout(rows, normalize))

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
-from hitmiss.base.errors import counted
 from hitmiss.base.wording import FALSE_ALARM, MISSED, count
+from hitmiss.report.locale import N_, _, ngettext
+from hitmiss.report.titles import code_title
 from hitmiss.report.views.matrix import (
     FALSE_POSITIVE,
     HIT,
@@ -18,15 +19,15 @@ from hitmiss.report.views.matrix import (
 )
 
 MEASURES = {
-    None: "counts",
-    "truth": "share of each true class",
-    "predicted": "share of each predicted class",
-    "all": "share of all",
+    None: N_("counts"),
+    "truth": N_("share of each true class"),
+    "predicted": N_("share of each predicted class"),
+    "all": N_("share of all"),
 }
 # Rounding must not pass a rare mistake off as none.
 SHARE_TEXTS = (*(f"{percent}%" for percent in range(101)), "<1%", ">99%")
 
-_OUTCOMES = ("hit (TP)", "missed (FN)", "false alarm (FP)", "rightly absent (TN)")
+_OUTCOMES = (N_("hit (TP)"), N_("missed (FN)"), N_("false alarm (FP)"), N_("rightly absent (TN)"))
 # The outcome with which each one shares a row, or a column, of its label's 2×2 matrix.
 _BESIDE = {
     "truth": np.array([MISS, HIT, RIGHTLY_ABSENT, FALSE_POSITIVE]),
@@ -137,7 +138,7 @@ def fold(matrix: MatrixView, shown: Ints) -> MatrixView:
     size = len(shown) + 2
     filled, cell_of = np.unique(rows * size + line_of[matrix.columns], return_inverse=True)
     amounts = np.bincount(cell_of, matrix.amounts).astype(matrix.amounts.dtype)
-    labels.append(unlike_any(counted(hidden, "other"), labels))
+    labels.append(unlike_any(ngettext("{count:,} other", "{count:,} others", hidden), labels))
     return MatrixView(labels, filled // size, filled % size, amounts, matrix.background)
 
 
@@ -145,8 +146,10 @@ def left_out(matrix: MatrixView, shown: int) -> str:
     if shown == (total := len(matrix.labels)):
         return ""
     if matrix.per_label:
-        return f"Showing the {shown:,} most confused of {total:,} labels."
-    return f"Showing the {shown:,} most confused of {total:,} classes."
+        return _(
+            "Showing the {shown:,} most confused of {total:,} labels.", shown=shown, total=total
+        )
+    return _("Showing the {shown:,} most confused of {total:,} classes.", shown=shown, total=total)
 
 
 def axes_of(matrix: MatrixView, classes: int | None = None) -> tuple[Axis, Axis]:
@@ -154,15 +157,15 @@ def axes_of(matrix: MatrixView, classes: int | None = None) -> tuple[Axis, Axis]
     names = list(map(str, matrix.labels))
     classes = len(names) if classes is None else classes
     if matrix.per_label:
-        outcomes = Axis("outcome", "Outcome", list(_OUTCOMES), len(_OUTCOMES))
-        return Axis("label", "Label", names, classes), outcomes
+        outcomes = Axis("outcome", _("Outcome"), list(map(_, _OUTCOMES)), len(_OUTCOMES))
+        return Axis("label", _("Label"), names, classes), outcomes
     truth, predicted = (
-        names + [unlike_any(meaning, names)] * matrix.background
+        names + [unlike_any(code_title("outcome", meaning), names)] * matrix.background
         for meaning in (FALSE_ALARM, MISSED)
     )
     return (
-        Axis("truth", "True class", truth, classes),
-        Axis("predicted", "Predicted class", predicted, classes),
+        Axis("truth", _("True class"), truth, classes),
+        Axis("predicted", _("Predicted class"), predicted, classes),
     )
 
 

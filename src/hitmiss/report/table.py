@@ -7,8 +7,10 @@ from typing import Any, overload
 import numpy as np
 
 from hitmiss.base.arrays import Array, frozen
-from hitmiss.base.wording import count, figure, is_undefined, metric_title
+from hitmiss.base.wording import count, figure, is_undefined
 from hitmiss.report.display import Printable
+from hitmiss.report.locale import _
+from hitmiss.report.titles import code_title, metric_title
 from hitmiss.report.views.sections import Block, Section, TextTable
 
 _CORNERS = ("x1", "y1", "x2", "y2")
@@ -121,7 +123,7 @@ def listing(table: Table, limit: int | None = _PRINTED_ROWS, beta: float = 1.0) 
     )
     if len(rows) == len(table):
         return [text]
-    return [text, f"The first {len(rows)} of {len(table):,} rows."]
+    return [text, _("The first {shown} of {total:,} rows.", shown=len(rows), total=len(table))]
 
 
 def _cell_text(column: str, value: Any, is_box: bool) -> str:
@@ -129,6 +131,8 @@ def _cell_text(column: str, value: Any, is_box: bool) -> str:
         if is_box:
             return " ".join(f"{number:.{0 if max(value) > 2 else 2}f}" for number in value)
         return " ".join(_cell_text(column, item, False) for item in value)
+    if isinstance(value, str):
+        return code_title(column, value)
     if column in _COUNT_COLUMNS:
         return count(value)
     return figure(value) if is_undefined(value) or isinstance(value, float) else str(value)

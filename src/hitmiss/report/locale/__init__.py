@@ -77,6 +77,11 @@ def N_(message: str) -> str:
     return message
 
 
+def NP_(context: str, message: str) -> tuple[str, str]:
+    """The same for `pgettext`."""
+    return context, message
+
+
 def warning_title(code: str) -> str:
     """Warnings are in English, so other languages give each code a title. Nothing in English."""
     translations = _translations(_LANGUAGE.get())

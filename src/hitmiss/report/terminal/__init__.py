@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from hitmiss.base.wording import printable
+from hitmiss.report.phrases import remarked
 from hitmiss.report.terminal.matrix import matrix_section
 from hitmiss.report.terminal.tables import print_table
 from hitmiss.report.views.matrix import Layout, MatrixView
@@ -53,4 +54,4 @@ def _print(console: Console, sections: Iterable[Section], layout: Layout) -> Non
 def _heading(section: Section) -> Text:
     """Starts with a blank line."""
     text = Text("\n").append(printable(section.title), "bold")
-    return text.append(f" ({printable(section.remark)})") if section.remark else text
+    return text.append(remarked("", printable(section.remark)))

@@ -4,23 +4,30 @@ import numpy as np
 
 from hitmiss.base.wording import count, figure, printable
 from hitmiss.report.heatmap import axes_of, cell_values, largest_mistakes, lay_out
+from hitmiss.report.locale import N_, _
 from hitmiss.report.terminal.tables import column_widths, table_width
+from hitmiss.report.titles import metric_title
 from hitmiss.report.views.matrix import Layout, MatrixView
 from hitmiss.report.views.sections import Block, Section, TextTable
 
-_TITLE = "Confusion matrix"
+_TITLE = N_("Confusion matrix")
 _RANKED = 15
 _FEWEST_MIXUPS = 5
 _NAME_ROOM = 20
 _UNITS = {
-    None: "counts",
-    "truth": "shares of each true class",
-    "predicted": "shares of each predicted class",
-    "all": "shares of all",
+    None: N_("counts"),
+    "truth": N_("shares of each true class"),
+    "predicted": N_("shares of each predicted class"),
+    "all": N_("shares of all"),
+}
+_SHARE_TITLES = {
+    "truth": N_("share of truth"),
+    "predicted": N_("share of predicted"),
+    "all": N_("share of all"),
 }
 _BACKGROUND_SHARE = {
-    "truth": "For a false alarm, the share is of all false alarms.",
-    "predicted": "For a miss, the share is of all misses.",
+    "truth": N_("For a false alarm, the share is of all false alarms."),
+    "predicted": N_("For a miss, the share is of all misses."),
 }
 
 
@@ -37,26 +44,32 @@ def _whole_matrix(matrix: MatrixView, layout: Layout, width: int) -> Section | N
     text_of = count if layout.normalize is None else figure
     cells = [list(map(text_of, row)) for row in heatmap.values.tolist()]
     for row, column in np.argwhere(heatmap.blank):
-        cells[row][column] = "n/a"
+        cells[row][column] = _("n/a")
     numbers = [str(number) for number in range(1, down.classes + 1)]
     numbered = [f"{number}: {name}" for number, name in zip(numbers, down.names, strict=False)]
+    row_title, column_title = metric_title(down.key), metric_title(across.key)
     for corner, row_names, column_names in (
-        (f"{down.key} \\ {across.key}", down.names, across.names),
+        (f"{row_title} \\ {column_title}", down.names, across.names),
         ("", numbered + down.names[down.classes :], numbers + across.names[across.classes :]),
     ):
         header = [corner, *column_names]
         rows = [[name, *row] for name, row in zip(row_names, cells, strict=True)]
         widths = column_widths([list(map(printable, row)) for row in (header, *rows)])
         if matrix.per_label or table_width([min(widths[0], _NAME_ROOM), *widths[1:]]) <= width:
-            remark = f"rows: {down.key}, columns: {across.key}; {_UNITS[layout.normalize]}"
-            return Section("matrix", _TITLE, [TextTable(header, rows)], remark)
+            remark = _(
+                "rows: {rows}, columns: {columns}; {unit}",
+                rows=row_title,
+                columns=column_title,
+                unit=_(_UNITS[layout.normalize]),
+            )
+            return Section("matrix", _(_TITLE), [TextTable(header, rows)], remark)
     return None
 
 
 def _ranked_confusions(matrix: MatrixView, layout: Layout) -> Section:
     mistakes, background = largest_mistakes(matrix), len(matrix.labels)
     if not len(mistakes):
-        return Section("matrix", _TITLE, ["Nothing lies off the diagonal."])
+        return Section("matrix", _(_TITLE), [_("Nothing lies off the diagonal.")])
     # Misses and false alarms would otherwise crowd out every mix-up of two classes.
     is_mixup = np.maximum(matrix.rows, matrix.columns)[mistakes] < background
     among_first_mixups = is_mixup & (np.cumsum(is_mixup) <= _FEWEST_MIXUPS)
@@ -67,9 +80,9 @@ def _ranked_confusions(matrix: MatrixView, layout: Layout) -> Section:
     columns = [[axis.names[line] for line in lines[axis.key]] for axis in axes]
     columns.append(list(map(count, matrix.amounts[cells].tolist())))
     columns.append(list(map(figure, cell_values(matrix, by)[cells].tolist())))
-    header = [*(axis.key for axis in axes), "count", f"share of {by}"]
+    header = [*(metric_title(axis.key) for axis in axes), _("count"), _(_SHARE_TITLES[by])]
     blocks: list[Block] = [TextTable(header, list(zip(*columns, strict=True)), names=2)]
     if by in lines and background in lines[by]:
-        blocks.append(_BACKGROUND_SHARE[by])
-    remark = f"largest confusions: {len(cells)} of {len(mistakes):,}"
-    return Section("matrix", _TITLE, blocks, remark)
+        blocks.append(_(_BACKGROUND_SHARE[by]))
+    remark = _("largest confusions: {shown} of {total:,}", shown=len(cells), total=len(mistakes))
+    return Section("matrix", _(_TITLE), blocks, remark)

@@ -1,0 +1,58 @@
+"""How the keys and codes of tables and the JSON report read on screen, in the language in use."""
+
+import re
+
+from hitmiss.base import wording
+from hitmiss.report.locale import N_, NP_, _, pgettext
+
+# Abbreviations such as AP50 and TP read the same in every language.
+_TITLES = frozenset(
+    {
+        *(N_("precision"), N_("recall"), N_("accuracy"), N_("error rate"), N_("specificity")),
+        *(N_("balanced accuracy"), N_("baseline accuracy"), N_("kappa"), N_("hamming loss")),
+        *(N_("false positive rate"), N_("false positives per image"), N_("cost")),
+        *(N_("support"), N_("negatives"), N_("count"), N_("share"), N_("weight")),
+        *(N_("micro"), N_("macro"), N_("weighted")),
+        *(N_("AP small"), N_("AP medium"), N_("AP large"), N_("AP gain")),
+        *(N_("AR small"), N_("AR medium"), N_("AR large")),
+        *(N_("AP rare"), N_("AP common"), N_("AP frequent")),
+        *(N_("AP micro"), N_("AP weighted"), N_("ROC AUC micro"), N_("ROC AUC weighted")),
+        *(N_("name"), N_("class"), N_("label"), N_("image"), N_("file name"), N_("sample")),
+        *(N_("truth"), N_("predicted"), N_("truth box"), N_("predicted box"), N_("suggested")),
+        *(N_("score"), N_("threshold"), N_("mean score"), N_("hit rate"), N_("suspicion")),
+        *(N_("outcome"), N_("type"), N_("kind"), N_("group")),
+        *(N_("errors"), N_("hits"), N_("confused"), N_("missed"), N_("false alarms")),
+        *(N_("metric"), N_("value"), N_("low"), N_("high"), N_("difference")),
+        *(N_("model"), N_("baseline"), N_("model value"), N_("baseline value")),
+        *(N_("winner"), N_("fixed"), N_("broken"), N_("text")),
+    }
+)
+_CODES = frozenset(
+    {
+        *(NP_("outcome", "hit"), NP_("outcome", "confused")),
+        *(NP_("outcome", "missed"), NP_("outcome", "false alarm")),
+        *(NP_("type", "class"), NP_("type", "localisation"), NP_("type", "both")),
+        *(NP_("type", "duplicate"), NP_("type", "background"), NP_("type", "missed")),
+        *(NP_("kind", "wrong class"), NP_("kind", "missing label"), NP_("kind", "extra label")),
+    }
+)
+
+
+def metric_title(key: str, beta: float = 1.0) -> str:
+    """The title of a metric or a column. One that hitmiss does not know stays as it is.
+
+    >>> metric_title("ap_small"), metric_title("macro.f_score", beta=2)
+    ('AP small', 'macro F2')
+    """
+    average, _dot, metric = key.partition(".")
+    if average == "macro" and metric:
+        return _("macro {metric}", metric=metric_title(metric, beta))
+    if top := re.fullmatch(r"top(\d+)_accuracy", key):
+        return _("top{k} accuracy", k=top[1])
+    title = wording.metric_title(key, beta)
+    return _(title) if title in _TITLES else title
+
+
+def code_title(column: str, code: str) -> str:
+    """A cell that holds one of hitmiss's codes, such as an `outcome`. Other text stays as it is."""
+    return pgettext(column, code) if (column, code) in _CODES else code
