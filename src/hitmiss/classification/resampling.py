@@ -12,7 +12,7 @@ from hitmiss.classification.ranking import Areas, ClassScores, areas_under
 from hitmiss.classification.samples import Samples
 from hitmiss.metrics import rates
 from hitmiss.metrics.curves import Curve
-from hitmiss.metrics.resampling import Metric, Resampler
+from hitmiss.metrics.resampling import ClassJudging, Metric, Resampler
 
 
 def sample_resampler(samples: Samples, headline: int | None, beta: float) -> Resampler:
@@ -45,7 +45,11 @@ def sample_resampler(samples: Samples, headline: int | None, beta: float) -> Res
     overall, per_class = measure_all(np.ones(len(samples), np.int64))
     metrics: list[Metric] = [(metric, None) for metric in overall]
     metrics += [(metric, label) for metric in per_class for label in labels]
-    return Resampler(len(samples), metrics, measure)
+    counted = None if samples.weights is None else (samples.weights > 0).astype(np.int64)
+    units = dict(zip(labels, replace(samples, weights=counted).support().tolist(), strict=True))
+    # Not by AP or AUC, which stay as they are when a class's scores fall below the others'.
+    judging = ClassJudging("f_score", units, ("precision", "recall"))
+    return Resampler(len(samples), metrics, measure, judging)
 
 
 def _overall_rates(matrix: Any, headline: int | None, beta: float) -> dict[str, float]:

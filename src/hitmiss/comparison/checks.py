@@ -14,7 +14,7 @@ def require_comparable(
     (first_name, first), (name, result) = baseline, model
     both = f"{first_name!r} and {name!r}"
     ours, theirs = (
-        {"task": side.task, "beta": side.beta}
+        {"task": side.task, "beta": side.beta, "miss_cost": getattr(side, "_miss_cost", None)}
         | {key: side._settings().get(key) for key in first._views.shared_settings}
         for side in (first, result)
     )

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, Self
 
 from hitmiss.base.arrays import Floats
 from hitmiss.base.wording import figure, metric_title
-from hitmiss.metrics.resampling import Bootstrap, Metric
+from hitmiss.metrics.resampling import Bootstrap, ClassJudging, Metric
+from hitmiss.report.locale import ENGLISH, _, in_language
 from hitmiss.results.itemized import ItemizedResult
 
 
@@ -16,11 +17,20 @@ class Resampled(NamedTuple):
     metrics: Sequence[Metric]
     values: Floats
     samples: Floats
+    classes: ClassJudging | None
 
     @classmethod
     def of(cls, name: str, result: ItemizedResult, bootstrap: Bootstrap) -> Self:
         resampler = result._resampler()
-        return cls(name, resampler.metrics, *bootstrap.run(resampler))
+        return cls(name, resampler.metrics, *bootstrap.run(resampler), resampler.classes)
+
+    def without_classes(self) -> Self:
+        """The whole model's figures, which are few enough to keep for every model."""
+        kept = [index for index, metric in enumerate(self.metrics) if metric[1] is None]
+        metrics = [self.metrics[index] for index in kept]
+        return self._replace(
+            metrics=metrics, values=self.values[kept], samples=self.samples[:, kept]
+        )
 
 
 def differences(
@@ -50,20 +60,35 @@ def differences(
 def verdict(deciding: Mapping[str, Any], fixed: int, broken: int, beta: float) -> dict[str, Any]:
     """A model wins only where the interval of the deciding difference excludes 0."""
     model, baseline = deciding["model"], deciding["baseline"]
-    if deciding["low"] > 0:
-        winner, text = model, f"{model} is better than {baseline}"
-    elif deciding["high"] < 0:
-        winner, text = baseline, f"{model} is worse than {baseline}"
-    else:
-        winner, text = None, f"{model} against {baseline} is too close to call"
-    value, low, high = (figure(deciding[key], 4, signed=True) for key in ("value", "low", "high"))
-    return {
+    winner = model if deciding["low"] > 0 else baseline if deciding["high"] < 0 else None
+    row = {
         "model": model,
         "baseline": baseline,
         "metric": deciding["metric"],
         "winner": winner,
         "fixed": fixed,
         "broken": broken,
-        "text": f"{text}: {metric_title(deciding['metric'], beta)} {value} ({low} to {high}). "
-        f"It fixed {fixed:,} of the baseline's errors and broke {broken:,} of its hits.",
     }
+    with in_language(ENGLISH):
+        return row | {"text": verdict_text(row, deciding, beta)}
+
+
+def verdict_text(verdict: Mapping[str, Any], deciding: Mapping[str, Any], beta: float) -> str:
+    values = {key: figure(deciding[key], 4, signed=True) for key in ("value", "low", "high")}
+    values |= {key: verdict[key] for key in ("model", "baseline")}
+    values["metric"] = metric_title(deciding["metric"], beta)
+    if verdict["winner"] == verdict["model"]:
+        text = _("{model} is better than {baseline}: {metric} {value} ({low} to {high}).", **values)
+    elif verdict["winner"] == verdict["baseline"]:
+        text = _("{model} is worse than {baseline}: {metric} {value} ({low} to {high}).", **values)
+    else:
+        text = _(
+            "{model} against {baseline} is too close to call: {metric} {value} ({low} to {high}).",
+            **values,
+        )
+    changes = _(
+        "It fixed {fixed:,} of the baseline's errors and broke {broken:,} of its hits.",
+        fixed=verdict["fixed"],
+        broken=verdict["broken"],
+    )
+    return f"{text} {changes}"

@@ -10,10 +10,13 @@ import numpy as np
 from hitmiss.base.arrays import Flags
 from hitmiss.base.errors import InputError, Notice, require_choice
 from hitmiss.comparison.checks import require_comparable
+from hitmiss.comparison.classes import class_verdicts
 from hitmiss.comparison.differences import Resampled, differences, verdict
-from hitmiss.comparison.views import SHOWN_CHANGES, ComparisonViews
+from hitmiss.comparison.ranking import ranking
+from hitmiss.comparison.views import PRINTED_IN_FULL, SHOWN_CHANGES, ComparisonViews
 from hitmiss.metrics.resampling import Bootstrap
 from hitmiss.report.display import Reportable
+from hitmiss.report.locale import _
 from hitmiss.report.table import Table
 from hitmiss.report.views.files import CsvFile
 from hitmiss.report.views.model import ReportView
@@ -22,19 +25,26 @@ from hitmiss.results.document import SCHEMA, Document, plain
 from hitmiss.results.itemized import ItemizedResult
 from hitmiss.results.result import Result, overview
 from hitmiss.results.views.files import table_file
-from hitmiss.results.views.task import TaskViews, warning_section
+from hitmiss.results.views.task import TaskViews, first_few, warning_section
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Comparison(Reportable):
-    """What `compare` returns: each later model minus the first, which is the baseline.
+    """What `compare` returns: a ranking, and each later model minus the first (the baseline).
 
     Attributes:
+        ranking: A row for each model, best first: `rank`, `model`, its figures (the first one
+            decides), and `tied_with_best`, which is False only if the model is clearly worse. `gap`
+            is its difference from the best, and `low` and `high` are that gap's interval.
         differences: The columns `model`, `baseline`, `metric`, `value`, `low`, `high`,
             `model_value` and `baseline_value`. `value` is the difference.
         class_differences: The same for each `class`.
         verdicts: The columns `model`, `baseline`, `metric`, `winner` (None when it is too close to
             call), `fixed`, `broken` and `text`.
+        class_verdicts: A row for each later model and class with truth. `verdict` is "worse",
+            "better", "too close", or "too few" for a class that under 10 images or samples hold.
+            The other columns are those of `class_differences` for the deciding `metric`, and
+            each side's precision and recall.
     """
 
     _results: dict[str, ItemizedResult]
@@ -43,6 +53,8 @@ class Comparison(Reportable):
     differences: Table
     class_differences: Table
     verdicts: Table
+    ranking: Table
+    class_verdicts: Table
 
     @property
     def results(self) -> dict[str, ItemizedResult]:
@@ -56,14 +68,30 @@ class Comparison(Reportable):
 
     @property
     def warnings(self) -> tuple[Notice, ...]:
-        """The models' warnings. One that is not true of all names its model."""
+        """The models' warnings. One that is not true of all names its model.
+
+        Where more than three have a warning of one code, the first stands for them all. Each
+        result keeps its own.
+        """
         shared = set.intersection(*(set(result.warnings) for result in self._results.values()))
-        notices = (
-            notice if notice in shared else Notice(notice.code, f"{name}: {notice.message}")
-            for name, result in self._results.items()
-            for notice in result.warnings
-        )
-        return tuple(dict.fromkeys(notices))
+        having: dict[str, dict[str, None]] = {}
+        for name, result in self._results.items():
+            for notice in set(result.warnings) - shared:
+                having.setdefault(notice.code, {})[name] = None
+
+        def notices(name: str) -> Iterator[Notice]:
+            for notice in self._results[name].warnings:
+                if notice in shared:
+                    yield notice
+                    continue
+                first, *others = having[notice.code]
+                if len(others) < PRINTED_IN_FULL:
+                    yield Notice(notice.code, f"{name}: {notice.message}")
+                elif name == first:
+                    likewise = f"Likewise for {first_few(others)}."
+                    yield Notice(notice.code, f"{name}: {notice.message} {likewise}")
+
+        return tuple(dict.fromkeys(notice for name in self._results for notice in notices(name)))
 
     def fixed(self, model: str | None = None) -> Table:
         """The objects or samples that a model gets right and the baseline does not.
@@ -74,7 +102,7 @@ class Comparison(Reportable):
         Returns:
             A row for each, with its true class and its image or sample.
         """
-        items, fixed, _ = _changes(self._baseline, self._model(model))
+        items, fixed, _broken = _changes(self._baseline, self._model(model))
         return items[fixed]
 
     def broken(self, model: str | None = None) -> Table:
@@ -86,7 +114,7 @@ class Comparison(Reportable):
         Returns:
             A row for each, with its true class and its image or sample.
         """
-        items, _, broken = _changes(self._baseline, self._model(model))
+        items, _fixed, broken = _changes(self._baseline, self._model(model))
         return items[broken]
 
     def to_dict(self, *, details: bool = True) -> dict[str, Any]:
@@ -110,9 +138,11 @@ class Comparison(Reportable):
                 {"name": name, **result._document(details=details, cells=cells)}
                 for name, result in self._results.items()
             ],
+            "ranking": plain(self.ranking),
             "differences": plain(self.differences),
             "class_differences": plain(self.class_differences),
             "verdicts": plain(self.verdicts),
+            "class_verdicts": plain(self.class_verdicts),
             "warnings": [asdict(notice) for notice in self.warnings],
         }
 
@@ -144,7 +174,7 @@ class Comparison(Reportable):
         views = ComparisonViews(document, models)
 
         def pair(verdict: Document) -> Section:
-            _, *masks = _changes(self._baseline, self._results[verdict["model"]])
+            masks = _changes(self._baseline, self._results[verdict["model"]])[1:]
             fixed, broken = (
                 self._baseline._truth_examples(np.flatnonzero(mask)[:SHOWN_CHANGES])
                 for mask in masks
@@ -152,13 +182,14 @@ class Comparison(Reportable):
             return views.page_section(verdict, {"fixed": fixed, "broken": broken})
 
         return ReportView(
-            title="Comparison",
+            title=_("Comparison"),
             facts=[next(iter(models.values())).truth_size(), *views.facts()],
             models={name: self._results[name]._model_view(models[name]) for name in models},
             warnings=self.warnings,
             images=self._baseline._images(),
-            sections=lambda: list(map(pair, document["verdicts"])),
+            sections=lambda: [views.ranking.section(), *map(pair, document["verdicts"])],
             differences=views.differences(),
+            model_figures=views.ranking.figures(),
         )
 
     def _csv_files(self, document: Document, normalize: str | None) -> Iterator[CsvFile]:
@@ -166,9 +197,11 @@ class Comparison(Reportable):
 
     def _tables(self) -> Iterator[tuple[str, Table]]:
         yield "models", overview(self._results, "model")
+        yield "ranking", self.ranking
         yield "differences", self.differences
         yield "class_differences", self.class_differences
         yield "verdicts", self.verdicts
+        yield "class_verdicts", self.class_verdicts
         changes = [
             {"model": model, "change": change, **row}
             for model in list(self._results)[1:]
@@ -188,7 +221,7 @@ def compare(
     seed: int = 0,
     level: float = 0.95,
 ) -> Comparison:
-    """Compare detectors, or classifiers, that were evaluated on the same truth.
+    """Compare models of one task that were evaluated on the same truth.
 
     Args:
         results: The baseline, then the other models, each at its own threshold.
@@ -198,24 +231,28 @@ def compare(
         level: The share of the resampled differences that an interval holds.
 
     Returns:
-        The differences with their intervals, and a verdict on each later model.
+        A ranking, the differences with their intervals, and a verdict on each later model.
 
     Example:
         >>> import hitmiss as hm
         >>> truth = [0, 1] * 50
         >>> old, new = (hm.evaluate_classification(truth, said) for said in ([0] * 100, truth))
-        >>> hm.compare(old, new, names=["old", "new"]).verdicts[0]["winner"]
-        'new'
+        >>> comparison = hm.compare(old, new, names=["old", "new"])
+        >>> comparison.ranking["model"].tolist(), comparison.verdicts[0]["winner"]
+        (['new', 'old'], 'new')
     """
     bootstrap, named = Bootstrap(resamples, seed, level), _named(results, names)
     first, *others = named.items()
     for other in others:
         require_comparable(first, other)
     baseline = Resampled.of(*first, bootstrap)
-    overall, by_class, verdicts = [], [], []
+    models, overall, by_class, verdicts, of_classes = [baseline.without_classes()], [], [], [], []
     for name, result in others:
-        rows = differences(Resampled.of(name, result, bootstrap), baseline, bootstrap)
-        _, fixed, broken = _changes(first[1], result)
+        model = Resampled.of(name, result, bootstrap)
+        models.append(model.without_classes())
+        rows = differences(model, baseline, bootstrap)
+        of_classes += class_verdicts(rows, baseline.classes) if baseline.classes else []
+        fixed, broken = _changes(first[1], result)[1:]
         verdicts.append(verdict(rows[0], int(fixed.sum()), int(broken.sum()), result.beta))
         by_class += [row for row in rows if row["class"] is not None]
         overall += [_without_class(row) for row in rows if row["class"] is None]
@@ -225,6 +262,8 @@ def compare(
         differences=Table._from_rows(overall),
         class_differences=Table._from_rows(by_class),
         verdicts=Table._from_rows(verdicts),
+        ranking=ranking(models, bootstrap),
+        class_verdicts=Table._from_rows(of_classes),
     )
 
 
@@ -251,7 +290,7 @@ def _named(
 
 def _changes(baseline: ItemizedResult, model: ItemizedResult) -> tuple[Table, Flags, Flags]:
     """The truth, what the model fixed of it, and what it broke."""
-    (items, before), (_, after) = baseline._truth_items(), model._truth_items()
+    (items, before), after = baseline._truth_items(), model._truth_items()[1]
     return items, after & ~before, before & ~after
 
 

@@ -1,19 +1,25 @@
-"""What a comparison's reports say: each later model against the baseline."""
+"""What a comparison's reports say: the ranking, and each later model against the baseline."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from hitmiss.base.wording import count, figure, is_undefined, metric_title
+from hitmiss.base.wording import figure, metric_title
+from hitmiss.comparison.class_views import ClassViews
+from hitmiss.comparison.classes import BETTER, WORSE
+from hitmiss.comparison.differences import verdict_text
+from hitmiss.comparison.ranking_views import RankingViews
+from hitmiss.comparison.rows import figures_of, interval_of, page_table
+from hitmiss.report.locale import _
 from hitmiss.report.views.charts import Differences
 from hitmiss.report.views.examples import Example
-from hitmiss.report.views.sections import Block, ExampleList, Interval, Section, TextTable
+from hitmiss.report.views.sections import Block, ExampleList, Section, TextTable
 from hitmiss.results.document import Document
-from hitmiss.results.views.task import TaskViews, in_ascii
+from hitmiss.results.views.task import TaskViews, first_few, in_ascii
 
 SHOWN_CHANGES = 20
+PRINTED_IN_FULL = 3
+"""With more models, each gets one line."""
 
-_PRINTED_CLASSES = 10
-_PAGE_CLASSES = 200
-_PRINTED_HEADER = ("baseline", "model", "difference", "low", "high")
+_NAMED_IN_A_LINE = 2
 
 
 class ComparisonViews:
@@ -21,121 +27,132 @@ class ComparisonViews:
 
     def __init__(self, document: Document, models: Mapping[str, TaskViews]) -> None:
         self._document, self._models, self._settings = document, models, document["settings"]
-        # A class of one or two objects can swing widely, and with a narrow interval.
         self._support = {row["name"]: row["support"] for row in document["models"][0]["classes"]}
+        self.ranking = RankingViews(document)
 
     def facts(self) -> list[str]:
-        """One that is not true of all models names its model."""
-        by_model = {name: views.facts() for name, views in self._models.items()}
-        shared = set.intersection(*map(set, by_model.values()))
-        facts = (
-            fact if fact in shared else f"{name}: {fact}"
-            for name, facts in by_model.items()
-            for fact in facts
+        miss_cost = self._document["models"][0]["settings"].get("miss_cost")
+        if miss_cost is None or len(self._models) <= PRINTED_IN_FULL:
+            return self._of_each_model(lambda views: views.facts())
+        # Each model's cost stands in the ranking.
+        others = self._of_each_model(
+            lambda views: (fact for fact in views.facts() if fact not in views.cost_facts())
         )
-        return list(dict.fromkeys(facts))
+        return [*others, _("The cost is FP + {miss_cost:g} × FN.", miss_cost=miss_cost)]
 
     def printed_sections(self) -> Iterator[Section]:
-        yield Section("heading", "", [*self._opening(), *self.facts()])
+        yield Section("heading", "", [self._opening(), *self._rules(), *self.facts()])
+        yield self.ranking.section()
+        if len(self._models) > PRINTED_IN_FULL:
+            yield self._line_for_each_model()
+            return
         for verdict in self._document["verdicts"]:
-            overall, by_class = self._differences_of(verdict["model"])
-            rows = [[self._title(row), *_figures(row)] for row in overall]
-            table = TextTable(["", *_PRINTED_HEADER], rows)
-            yield Section("pair", _pair_title(verdict), [verdict["text"], table])
-            yield from self._changed_classes(by_class)
+            overall = self._rows_of("differences", verdict["model"])
+            rows = [[self._title(row), *figures_of(row)] for row in overall]
+            header = ["", _("baseline"), _("model"), _("difference"), _("low"), _("high")]
+            text = verdict_text(verdict, overall[0], self._settings["beta"])
+            yield Section("pair", _pair_title(verdict), [text, TextTable(header, rows)])
+            yield from self._classes_of(verdict["model"]).printed_section()
 
     def page_section(self, verdict: Document, changes: Mapping[str, Sequence[Example]]) -> Section:
         """`changes` holds the first of what the model has "fixed", and of what it has "broken"."""
-        overall, by_class = self._differences_of(verdict["model"])
-        titles = list(map(self._title, overall))
-        blocks: list[Block] = [verdict["text"], self._page_table("Metric", titles, overall)]
-        changed = [row for row in by_class if not is_undefined(row["value"])]
-        if changed := sorted(changed, key=lambda row: -abs(row["value"]))[:_PAGE_CLASSES]:
-            titles = [f"{row['class']} ({self._support_of(row)})" for row in changed]
-            caption = (
-                f"{self._title(changed[0])} of {len(changed):,} of {len(by_class):,} classes, "
-                "largest change first"
-            )
-            blocks.append(self._page_table("Class (support)", titles, changed, caption))
-        for change, title in (("fixed", "What it fixed"), ("broken", "What it broke")):
-            if total := verdict[change]:
-                shown = f" ({SHOWN_CHANGES} shown)" * (total > SHOWN_CHANGES)
-                blocks.append(ExampleList(change, f"{title}: {total:,}{shown}", changes[change]))
+        overall = self._rows_of("differences", verdict["model"])
+        classes = self._classes_of(verdict["model"])
+        blocks: list[Block] = [
+            verdict_text(verdict, overall[0], self._settings["beta"]),
+            page_table(
+                _("Metric"), list(map(self._title, overall)), overall, self._settings["level"]
+            ),
+            *filter(None, [" ".join(classes.sentences())]),
+            *classes.page_table(),
+        ]
+        captions = {
+            "fixed": _("What it fixed: {total:,}", total=verdict["fixed"]),
+            "broken": _("What it broke: {total:,}", total=verdict["broken"]),
+        }
+        for change, caption in captions.items():
+            if verdict[change] > SHOWN_CHANGES:
+                caption = _("{caption} ({shown} shown)", caption=caption, shown=SHOWN_CHANGES)
+            if verdict[change]:
+                blocks.append(ExampleList(change, caption, changes[change]))
         return Section("pair", _pair_title(verdict), blocks)
 
     def differences(self) -> Differences:
         baseline, *others = self._models
         by_model = {
-            model: {self._title(row): _interval(row) for row in self._differences_of(model)[0]}
-            for model in others
+            name: {self._title(row): interval_of(row) for row in self._rows_of("differences", name)}
+            for name in others
         }
         return Differences(baseline, by_model)
 
-    def _opening(self) -> Iterator[str]:
+    def _opening(self) -> str:
         settings = self._settings
-        yield (
-            f"Comparison: {settings['level']:.0%} intervals from {settings['resamples']:,} paired "
-            f"resamples, seed {settings['seed']}"
+        return _(
+            "Comparison: {percent:g}% intervals from {resamples:,} paired resamples, seed {seed}",
+            percent=100 * settings["level"],
+            resamples=settings["resamples"],
+            seed=settings["seed"],
         )
+
+    def _rules(self) -> list[str]:
+        """Thresholds that differ stand in the ranking."""
+        differ = len({views.settings["score_text"] for views in self._models.values()}) > 1
+
+        def rules(views: TaskViews) -> Iterator[str]:
+            if rule := views.ap_rule():
+                yield _("The rule for AP: {rule}.", rule=rule)
+            if views.threshold() and not (differ and views.settings["score_text"]):
+                yield _("Counted at {threshold}.", threshold=in_ascii(views.threshold()))
+
+        return self._of_each_model(rules)
+
+    def _of_each_model(self, lines_of: Callable[[TaskViews], Iterable[str]]) -> list[str]:
+        """Each line once. One that is not true of all models names those that it is true of."""
+        whose: dict[str, list[str]] = {}
         for name, views in self._models.items():
-            rules = [views.settings.get("ap_rule"), in_ascii(views.threshold())]
-            yield f"{name}: {'; '.join(filter(None, rules)) or 'its labels'}"
-
-    def _differences_of(self, model: str) -> tuple[list[Document], list[Document]]:
-        """The whole model's, and each class's in the first metric."""
-        overall, by_class = (
-            [row for row in self._document[key] if row["model"] == model]
-            for key in ("differences", "class_differences")
-        )
-        return overall, [row for row in by_class if row["metric"] == by_class[0]["metric"]]
-
-    def _changed_classes(self, by_class: Sequence[Document]) -> Iterator[Section]:
-        changed = [row for row in by_class if row["value"]]
-        changed.sort(key=lambda row: (not _excludes_zero(row), -abs(row["value"])))
-        if changed:
-            rows = [
-                [row["class"], self._support_of(row), *_figures(row)]
-                for row in changed[:_PRINTED_CLASSES]
-            ]
-            table = TextTable(["class", "support", *_PRINTED_HEADER], rows)
-            title = f"Classes whose {self._title(changed[0])} changed most"
-            yield Section("changed_classes", title, [table], "intervals that exclude 0 first")
-
-    def _page_table(
-        self, heading: str, titles: Sequence[str], rows: Sequence[Document], caption: str = ""
-    ) -> TextTable:
-        interval = f"{100 * self._settings['level']:g}% interval"
-        texts = [
-            [title, before, after, value, f"{low} to {high}"]
-            for title, (before, after, value, low, high) in zip(
-                titles, map(_figures, rows), strict=True
-            )
+            for line in lines_of(views):
+                whose.setdefault(line, []).append(name)
+        return [
+            line if len(names) == len(self._models) else f"{first_few(names)}: {line}"
+            for line, names in whose.items()
         ]
-        header = [heading, "Baseline", "Model", "Difference", interval]
-        return TextTable(header, texts, caption=caption, intervals=list(map(_interval, rows)))
+
+    def _line_for_each_model(self) -> Section:
+        verdicts, rows = self._document["verdicts"], []
+        for verdict in verdicts:
+            model, baseline = verdict["model"], verdict["baseline"]
+            classes, deciding = self._classes_of(model), self._rows_of("differences", model)[0]
+            word = {model: _("better"), baseline: _("worse"), None: _("too close")}[
+                verdict["winner"]
+            ]
+            names = (_briefly(classes.named(change)) for change in (WORSE, BETTER))
+            rows.append([model, word, *names, figure(deciding["value"], signed=True)])
+        header = [
+            _("model"),
+            _("verdict"),
+            _("worse classes"),
+            _("better classes"),
+            self._title(verdicts[0]),
+        ]
+        note = _("The JSON, CSV and HTML reports have each pair in full.")
+        title = _("Each model against {baseline}", baseline=verdicts[0]["baseline"])
+        return Section("pairs", title, [TextTable(header, rows, names=4), note])
+
+    def _rows_of(self, table: str, model: str) -> list[Document]:
+        return [row for row in self._document[table] if row["model"] == model]
+
+    def _classes_of(self, model: str) -> ClassViews:
+        return ClassViews(self._rows_of("class_verdicts", model), self._support, self._settings)
 
     def _title(self, row: Document) -> str:
         return metric_title(row["metric"], self._settings["beta"])
 
-    def _support_of(self, row: Document) -> str:
-        return count(self._support.get(row["class"], 0))
-
 
 def _pair_title(verdict: Document) -> str:
-    return f"{verdict['model']} against {verdict['baseline']}"
+    return _("{model} against {baseline}", model=verdict["model"], baseline=verdict["baseline"])
 
 
-def _interval(row: Document) -> Interval:
-    return Interval._make(
-        float("nan") if row[end] is None else row[end] for end in Interval._fields
-    )
-
-
-def _excludes_zero(row: Document) -> bool:
-    interval = _interval(row)
-    return interval.low * interval.high > 0
-
-
-def _figures(row: Document) -> list[str]:
-    values = (figure(row[key]) for key in ("baseline_value", "model_value"))
-    return [*values, *(figure(row[key], signed=True) for key in ("value", "low", "high"))]
+def _briefly(names: Sequence[str]) -> str:
+    if len(names) <= _NAMED_IN_A_LINE:
+        return ", ".join(names)
+    return f"{names[0]} +{len(names) - 1:,}"

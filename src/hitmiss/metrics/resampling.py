@@ -1,7 +1,7 @@
 """The bootstrap, as weights: a unit (an image or a sample) drawn twice counts twice."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -19,6 +19,16 @@ Metric: TypeAlias = tuple[str, Key | None]
 """A metric's name and its class, which is None for the whole model."""
 
 
+class ClassJudging(NamedTuple):
+    """How a comparison decides whether a class has become worse or better."""
+
+    metric: str
+    units: Mapping[Key, int]
+    """How many images or samples truly hold each class. A rare one gets no verdict."""
+    beside: Sequence[str] = ()
+    """Further metrics of a class, which explain a change."""
+
+
 class Resampler(NamedTuple):
     """A result's figures as a function of how often each unit counts."""
 
@@ -26,6 +36,7 @@ class Resampler(NamedTuple):
     metrics: Sequence[Metric]
     """The first one decides a comparison's verdict."""
     measure: Callable[[Ints], Floats]
+    classes: ClassJudging | None = None
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from hitmiss.detection.matching.match import Match
 from hitmiss.detection.protocols.rules import ALL_SIZES
 from hitmiss.metrics import rates
 from hitmiss.metrics.confusion import sum_by
-from hitmiss.metrics.resampling import Metric, Resampler
+from hitmiss.metrics.resampling import ClassJudging, Metric, Resampler
 
 _WITH_INTERVALS = ("ap", "ap50")
 
@@ -46,7 +46,11 @@ def image_resampler(match: Match, thresholds: Floats, beta: float) -> Resampler:
 
     metrics: list[Metric] = [(metric, None) for metric in (*means, *rates.MAIN_RATES)]
     metrics += [(metric, label) for metric in ("ap", *rates.MAIN_RATES) for label in scene.labels]
-    return Resampler(len(scene.images), metrics, measure)
+    images, labels = tallied[0]
+    images_with = np.bincount(np.unique(images * classes + labels) % classes, minlength=classes)
+    units = dict(zip(scene.labels, images_with.tolist(), strict=True))
+    judging = ClassJudging("ap", units, ("precision", "recall"))
+    return Resampler(len(scene.images), metrics, measure, judging)
 
 
 def _images_and_labels(objects: Objects, chosen: Flags) -> tuple[Ints, Ints]:

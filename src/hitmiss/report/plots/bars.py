@@ -8,14 +8,13 @@ from matplotlib.axes import Axes
 from hitmiss.base.arrays import Floats, Ints
 from hitmiss.base.coded import Key
 from hitmiss.base.wording import figure, is_undefined
-from hitmiss.report.plots.canvas import COLOURS, GREY, Canvas
+from hitmiss.report.plots.canvas import COLOURS, GREY, Canvas, bar_style, marker
 from hitmiss.report.plots.fonts import shortened
 from hitmiss.report.views.charts import Bars, Differences
 
 MAX_BARS = 40
 
 _FEWEST_CLASSES = 10
-_MARKERS = "osD^vP"
 
 
 def draw_bars(canvas: Canvas, models: Mapping[str, Bars]) -> Axes:
@@ -34,8 +33,8 @@ def draw_bars(canvas: Canvas, models: Mapping[str, Bars]) -> Axes:
             np.arange(len(shown)) + offset,
             np.nan_to_num(values[index, shown]),
             0.72 / len(models),
-            color=COLOURS[index % len(COLOURS)],
             label=canvas.fonts.name(model),
+            **bar_style(index),
         )
         ax.bar_label(drawn, [rows[index][bar][1] for bar in shown], padding=3, fontsize=8)
     if first.per_class:
@@ -57,9 +56,10 @@ def draw_differences(canvas: Canvas, differences: Differences) -> Axes:
         y = np.array(list(map(metrics.index, models[model]))) + offset
         low, value, high = zip(*models[model].values(), strict=True)
         # The first colour is the baseline's, as in the other plots.
-        colour, marker = COLOURS[(index + 1) % len(COLOURS)], _MARKERS[index % len(_MARKERS)]
+        lap, position = divmod(index + 1, len(COLOURS))
+        colour, shape = COLOURS[position], marker(lap + index % len(COLOURS))
         ax.hlines(y, low, high, color=colour, linewidth=2)
-        ax.plot(value, y, marker, color=colour, label=canvas.fonts.name(model))
+        ax.plot(value, y, ls="", marker=shape, color=colour, label=canvas.fonts.name(model))
     canvas.title(ax, "Differences", "A bootstrap interval that crosses 0 is too close to call.")
     canvas.legend(ax, beside=True)
     return ax

@@ -13,12 +13,20 @@ from hitmiss.report.views.matrix import Layout
 
 # Okabe and Ito's colours, which stay apart under every common colour blindness.
 BLUE, VERMILLION, GREEN = "#0072B2", "#D55E00", "#009E73"
-COLOURS = (BLUE, VERMILLION, GREEN, "#CC79A7", "#E69F00", "#56B4E9")
+# Three of Paul Tol's follow. Nine colours and four dashes pair up in 36 ways.
+COLOURS = (
+    *(BLUE, VERMILLION, GREEN, "#CC79A7", "#E69F00", "#56B4E9"),
+    *("#332288", "#999933", "#882255"),
+)
 DASHES = ("-", "--", "-.", ":")
 GREY = "#6B7280"
 
 CHART_SIZE = (6.0, 4.6)
 LEGEND_INSIDE = 4
+
+_LEGEND_ROWS = 22
+_MARKERS = "osD^vPX<>"
+_HATCHES = "/\\.x|o"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,11 +87,34 @@ class Canvas:
         place: dict[str, Any] = {"loc": "best", "edgecolor": "none"}
         if beside or entries > LEGEND_INSIDE:
             place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+            place["ncols"] = -(-entries // _LEGEND_ROWS)
         for text in ax.legend(prop={"family": families, "size": 9}, **place).get_texts():
             text.set(usetex=False, parse_math=True)
 
 
 def next_style(ax: Axes) -> dict[str, Any]:
-    """Colour and dashes both change, so that curves also differ in black and white."""
-    drawn = sum(line.get_gid() == "series" for line in ax.lines)
-    return {"color": COLOURS[drawn % len(COLOURS)], "linestyle": DASHES[drawn % len(DASHES)]}
+    return series_style(sum(line.get_gid() == "series" for line in ax.lines))
+
+
+def series_style(index: int) -> dict[str, Any]:
+    """No two are alike. Colour and dashes both change, so they differ in black and white too."""
+    lap, colour = divmod(index, len(COLOURS))
+    style: dict[str, Any] = {"color": COLOURS[colour], "linestyle": DASHES[index % len(DASHES)]}
+    if lap:
+        # Not the first marker, a dot, which stands for the threshold.
+        style |= {"marker": marker(lap), "markersize": 4.5, "markevery": (colour / 60, 0.15)}
+    return style
+
+
+def bar_style(index: int) -> dict[str, Any]:
+    lap, colour = divmod(index, len(COLOURS))
+    if not lap:
+        return {"color": COLOURS[colour]}
+    denser, pattern = divmod(lap - 1, len(_HATCHES))
+    hatch = _HATCHES[pattern] * (4 + denser)
+    return {"color": COLOURS[colour], "hatch": hatch, "edgecolor": "white", "linewidth": 0}
+
+
+def marker(index: int) -> Any:
+    """Past the named ones, stars with ever more points."""
+    return _MARKERS[index] if index < len(_MARKERS) else (index - len(_MARKERS) + 4, 1, 0)

@@ -13,6 +13,7 @@ from hitmiss.report.plots.canvas import Canvas
 from hitmiss.report.plots.curves import Series, draw_against_score, draw_curves, draw_reliability
 from hitmiss.report.plots.fonts import shortened
 from hitmiss.report.plots.matrix import draw_matrix
+from hitmiss.report.plots.models import draw_model_figures
 from hitmiss.report.views.charts import CurveKind, Curves, CurveView, Reliability
 from hitmiss.report.views.matrix import MatrixView
 from hitmiss.report.views.model import ModelView, ReportView
@@ -51,6 +52,8 @@ def _matrices(report: ReportView) -> Plots:
         (model,) = report.models.values()
         return {"matrix": partial(_matrix, model, "Confusion matrix")}
     plots: Plots = {"differences": partial(draw_differences, differences=report.differences)}
+    if report.model_figures is not None:
+        plots["ranking"] = partial(draw_model_figures, figures=report.model_figures)
     # Numbered, since a model's name must not become a file's.
     for number, (name, model) in enumerate(report.models.items(), 1):
         plots[f"matrix_{number}"] = partial(_matrix, model, shortened(name))

@@ -99,8 +99,9 @@ def _draw_trace(ax: Axes, trace: Trace, text: str, score: float, by_score: bool 
         x, y = np.append(x, score), np.append(y, y[-1])
     # A rate holds from one score down to the next, so against the score it is a staircase.
     steps = "steps-post" if by_score else "default"
-    marker = "." if np.count_nonzero(np.isfinite(y)) < 3 else ""
-    ax.plot(x, y, label=text, gid="series", drawstyle=steps, marker=marker, **style)
+    if np.count_nonzero(np.isfinite(y)) < 3:
+        style = {"marker": ".", **style, "markevery": None}
+    ax.plot(x, y, label=text, gid="series", drawstyle=steps, **style)
     if point := trace.point_at(score):
         dot = {"color": style["color"], "markeredgecolor": "white", "markersize": 8, "zorder": 4}
         ax.plot(score if by_score else point[0], point[1], "o", gid="operating point", **dot)

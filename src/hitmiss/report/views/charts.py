@@ -65,6 +65,17 @@ class Bars(NamedTuple):
     note: str = ""
 
 
+class ModelFigures(NamedTuple):
+    """A comparison's models in the order given, such as the checkpoints of one run."""
+
+    models: Sequence[str]
+    by_title: Mapping[str, Floats]
+    """Each headline figure of each model. The first one ranks them."""
+    best: int
+    tied: Sequence[int]
+    """The positions of those that cannot be told from the best, which is among them."""
+
+
 class Differences(NamedTuple):
     baseline: str
     by_model: Mapping[str, Mapping[str, Interval]]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hitmiss.base.arrays import Array, Floats
 from hitmiss.base.errors import Notice
-from hitmiss.report.views.charts import Bars, Curves, Differences, Reliability
+from hitmiss.report.views.charts import Bars, Curves, Differences, ModelFigures, Reliability
 from hitmiss.report.views.examples import Cell, Examples, Images
 from hitmiss.report.views.matrix import MatrixView
 from hitmiss.report.views.sections import Section
@@ -117,3 +117,4 @@ class ReportView(NamedTuple):
     sections: Callable[[], Sequence[Section]] = tuple
     """Cards above the models, such as a comparison's verdicts."""
     differences: Differences | None = None
+    model_figures: ModelFigures | None = None

@@ -45,6 +45,10 @@ class TaskViews(ABC):
         dropped = [old for old, new in class_map.items() if new is None]
         facts = [f"Classes renamed: {first_few(renamed)}."] if renamed else []
         facts += [f"Classes dropped: {first_few(dropped)}."] * bool(dropped)
+        return facts + self.cost_facts()
+
+    def cost_facts(self) -> list[str]:
+        facts = []
         if (miss_cost := self.settings.get("miss_cost")) is not None:
             cost, threshold = count(self.document["cost"]), in_ascii(self.threshold())
             where = f" at {threshold}" if threshold else ""
