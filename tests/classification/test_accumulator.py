@@ -136,3 +136,8 @@ def test_the_first_version_of_the_state_opens():
     assert state.compute().confusion().counts.tolist() == [[3, 0], [1, 1]]
     with pytest.raises(hm.InputError, match="later hitmiss"):
         state.__setstate__(stored | {"version": 2})
+
+
+def test_a_call_as_in_torchmetrics_shows_the_right_one():
+    with pytest.raises(TypeError, match=r"update\(targets=target, predictions="):
+        hm.ClassificationAccumulator().update([0, 1], [0, 1])

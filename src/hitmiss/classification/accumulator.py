@@ -17,7 +17,7 @@ from hitmiss.classification.result import ClassificationResult
 from hitmiss.formats.classification.columns import SampleColumns
 from hitmiss.formats.options import Names
 from hitmiss.metrics.rates import checked_beta
-from hitmiss.results.accumulator import Accumulator
+from hitmiss.results.accumulator import Accumulator, showing_call
 from hitmiss.results.result import Score, plain_score
 
 if TYPE_CHECKING:
@@ -89,6 +89,7 @@ class ClassificationAccumulator(Accumulator):
         self._batches: list[SampleColumns] = []
         self._truth_of: dict[Key, Hashable] = {}
 
+    @showing_call("update(targets=target, predictions=labels), or with scores=probabilities")
     def update(
         self,
         *,

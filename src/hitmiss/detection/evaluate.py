@@ -60,7 +60,9 @@ def evaluate_detection(
     """Match predictions to the truth once, and return every view of that match.
 
     Args:
-        truth: A file, a folder, a data frame or `Boxes`; COCO's dicts or a `COCO` object.
+        truth: A file, a folder, a data frame or `Boxes`; COCO's dicts or a `COCO` object;
+            Ultralytics' `Results`; or a dict from each image to its objects, as torchvision,
+            Hugging Face or supervision have them.
         predictions: The same, with scores.
         geometry: What is scored: "box", "mask", "rotated" or "keypoints". By default upright
             boxes, except under "dota".

@@ -25,6 +25,7 @@ from tests.detection.memory.helpers import (
     figures,
     outputs_of,
     random_scene,
+    recipe,
     targets_of,
     turned,
 )
@@ -73,6 +74,12 @@ def test_results_know_their_image_and_their_classes(geometry):
     state.update(predictions=results[:4])
     state.update(predictions=iter(results[4:]))
     assert figures(gather(state).compute()) == expected(geometry)
+
+
+def test_the_manuals_recipe():
+    model = mock.Mock(predict=lambda folder, conf, stream: iter(all_results()))
+    result = recipe("Ultralytics")["evaluate_yolo"](model, TRUTH, geometry="mask")
+    assert figures(result) == expected("mask")
 
 
 def test_results_beside_targets_take_their_ids_and_their_own_layout():

@@ -1,5 +1,8 @@
 """Random images whose objects have boxes, masks and joints, in the shapes that users hold."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 from pycocotools import mask as mask_api
 from pycocotools.coco import COCO
@@ -140,3 +143,12 @@ def turned(scene):
 
 def codes(result):
     return [notice.code for notice in result.warnings]
+
+
+def recipe(heading):
+    """The names that the manual's code under a heading defines."""
+    page = (Path(__file__).parents[3] / "docs/objects.md").read_text("utf-8")
+    code = re.search(rf"^## {heading}\n.*?^```py\w*\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    namespace = {"hm": hm}
+    exec(code[1], namespace)
+    return namespace

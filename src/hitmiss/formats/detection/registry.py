@@ -140,14 +140,7 @@ def _refuse_fields(options: ReadOptions, cause: str) -> None:
 
 def _read_frame(source: Any, options: ReadOptions) -> ObjectColumns:
     from hitmiss.formats.detection.table import read_table
-    from hitmiss.formats.tables import is_frame
 
-    if not is_frame(source):
-        side = "predictions" if options.predictions else "truth"
-        raise InputError(
-            f"The {side} must be a path, a data frame or hitmiss.Boxes, not "
-            f"{type(source).__name__}. For a dict of tensors per image, use DetectionAccumulator."
-        )
     return read_table(source, options)
 
 
