@@ -13,8 +13,9 @@ from hitmiss.formats.io.xml_files import Element, is_true, parse_xml, size_of
 
 _Children = dict[str, Element]
 
+_ABOUT_THE_IMAGE = ("filename", "size", "width", "height")
 _TURNED = ("cx", "cy", "w", "h", "angle")
-_CORNERS = [(tag, f"<{tag}>") for tag in ("xmin", "ymin", "xmax", "ymax")]
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
@@ -29,7 +30,7 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
 
 
 def _add_image(found: Collector, key: str, root: Element, place: str) -> None:
-    parts = _children(root)
+    parts = {child.tag: child for child in root.iterchildren(*_ABOUT_THE_IMAGE, reversed=True)}
     size = _children(parts["size"]) if "size" in parts else parts
     width, height = size_of(_text(size, "width")), size_of(_text(size, "height"))
     found.start_image(key, named_like(key, _text(parts, "filename")), width, height)
@@ -55,23 +56,27 @@ def _add_image(found: Collector, key: str, root: Element, place: str) -> None:
 def _shape(found: Collector, shape: _Children) -> Drawn:
     # Beside a <bndbox>, as in some aerial sets, it counts only where rotation does.
     if "robndbox" in shape and ("bndbox" not in shape or found.geometry in ("rotated", "mask")):
-        box = _children(shape["robndbox"])
-        x, y, width, height, radians = [
-            found.number(_text(box, tag), f"<{tag}>") for tag in _TURNED
-        ]
+        x, y, width, height, radians = _numbers(found, shape["robndbox"], _TURNED)
         return rectangle(
             (x - width / 2, y - height / 2, x + width / 2, y + height / 2), math.degrees(radians)
         )
     if "bndbox" not in shape:
         raise InputError(f"{found.place}: has no <bndbox>. Give it one, or remove the object.")
-    box = _children(shape["bndbox"])
-    left, top, right, bottom = [found.number(_text(box, tag), what) for tag, what in _CORNERS]
+    left, top, right, bottom = _numbers(found, shape["bndbox"], _CORNERS)
     degrees = 0.0
     # CVAT writes the box before its turn, and the angle among the attributes.
     for attribute in shape.get("attributes", ()):
         if attribute.findtext("name") == "rotation":
             degrees = found.number(attribute.findtext("value"), "the rotation")
     return rectangle((left, top, right, bottom), degrees)
+
+
+def _numbers(found: Collector, element: Element, tags: tuple[str, ...]) -> list[float]:
+    texts = {child.tag: child.text or "" for child in reversed(element)}
+    try:
+        return [float(texts[tag]) for tag in tags]
+    except (KeyError, ValueError):
+        return [found.number(texts.get(tag), f"<{tag}>") for tag in tags]
 
 
 def _children(element: Element) -> _Children:

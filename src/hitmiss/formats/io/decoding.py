@@ -1,6 +1,7 @@
 """Files as text. A byte-order mark decides the encoding; without one, the user's option does."""
 
 import codecs
+import io
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,15 +17,18 @@ from hitmiss.base.options import option, option_name
 
 BLOCK_BYTES = 1 << 17
 
+_GZIP = b"\x1f\x8b"
+
 
 def read_bytes(path: Path | str) -> bytes:
-    with reading(path, "utf-8"), open_unpacked(path) as file:
-        return file.read()
+    # Over thousands of small files, a buffer and a `Path` for each would show.
+    with reading(path, "utf-8"), open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        data = file.readall()
+        return _Gunzipped(io.BytesIO(data), path).read() if data.startswith(_GZIP) else data
 
 
 def read_text(path: Path | str, encoding: str) -> str:
-    with reading(path, encoding), open_unpacked(path) as file:
-        return _decode(file.read(), encoding)
+    return decode(read_bytes(path), path, encoding)
 
 
 def read_text_blocks(path: Path, encoding: str, errors: str = "strict") -> Iterator[str]:
@@ -81,7 +85,7 @@ class _Gunzipped:
 def open_unpacked(path: Path | str) -> Iterator[IO[bytes] | _Gunzipped]:
     """A file's bytes, through gzip if it is packed."""
     with open(path, "rb") as file:  # noqa: PTH123 (a Path per file slows large folders)
-        yield _Gunzipped(file, path) if file.peek(2)[:2] == b"\x1f\x8b" else file
+        yield _Gunzipped(file, path) if file.peek(2)[:2] == _GZIP else file
 
 
 def limit_unpacking(path: Path | str, packed: int, unpacked: int) -> None:
