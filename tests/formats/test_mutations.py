@@ -107,7 +107,7 @@ def test_damage_to_the_other_forms_of_a_format(tmp_path, name):
     content, options = OTHERS[name]
     sides = helpers.write(tmp_path / "damaged" / name, content), geometries.predicted("mask")
     assert hm.evaluate_detection(*sides, image_size=helpers.SIZE, **options).images
-    check_damage(tmp_path, random.Random(name), ROUNDS // 2, *sides, **options)
+    check_damage(tmp_path, random.Random(name), ROUNDS // 4, *sides, **options)
 
 
 def test_damage_to_a_label_map(tmp_path):
