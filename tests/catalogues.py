@@ -1,7 +1,7 @@
 """The messages in the source, and the catalogues that translate them.
 
 `python -m tests.catalogues` brings the catalogues up to date, and lists what is left to translate.
-With names, such as `python -m tests.catalogues page script`, it touches only those.
+With names, such as `python -m tests.catalogues page results`, it touches only those.
 """
 
 import ast
@@ -14,6 +14,7 @@ from pathlib import Path
 from babel.messages import Catalog
 from babel.messages.extract import extract_from_file
 from babel.messages.pofile import read_po, write_po
+from jinja2.ext import babel_extract
 
 from hitmiss.report.locale import ENGLISH, LANGUAGES, WARNING_CONTEXT
 
@@ -22,7 +23,6 @@ TRANSLATED = [lang for lang in LANGUAGES if lang != ENGLISH]
 BUILT_CODES = ("image-missing", "image-damaged", "image-outside")
 """Warning codes that the source puts together, so that they cannot be read from it."""
 
-_EXTRACTORS = {".html": "jinja2.ext:babel_extract", ".js": "javascript"}
 _FUNCTIONS = {"_": None, "N_": None, "ngettext": (1, 2), "pgettext": ((1, "c"), 2)}
 _HEADERS = {
     "zh": r"""# Simplified Chinese, written by a language model with the terms of docs/metrics.md.
@@ -37,21 +37,28 @@ msgstr ""
 
 
 def part_of(path):
-    """The catalogue of a source file: its package's, but the HTML page has two of its own."""
+    """The catalogue of a source file: its package's, but the HTML page has its own."""
     if path.is_relative_to(SOURCE / "report" / "html"):
-        return "script" if path.suffix == ".js" else "page"
+        return "page"
     return path.relative_to(SOURCE).parts[0]
 
 
 @cache
 def python_calls():
     """Every call of a plain name in the source, with its file."""
-    return [
-        (path, node.func.id, node)
-        for path in SOURCE.rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_bytes()))
-        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
-    ]
+    return [call for path in SOURCE.rglob("*.py") for call in _calls_in(path)]
+
+
+def _calls_in(path):
+    """A warning's code may be a constant of the module, which is put in its place."""
+    tree = ast.parse(path.read_bytes())
+    assignments = (node for node in tree.body if isinstance(node, ast.Assign))
+    constants = {ast.unparse(node.targets[0]): node.value for node in assignments}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+            if node.func.id == "Notice" and node.args:
+                node.args[0] = constants.get(ast.unparse(node.args[0]), node.args[0])
+            yield path, node.func.id, node
 
 
 @cache
@@ -69,11 +76,10 @@ def messages_in_source():
                 found[part_of(path)].add((context, english))
             case "Notice", [str(code), *_]:
                 found["warnings"].add((WARNING_CONTEXT, code))
-    options = {"silent": "false", "parse_template_string": True}
-    for suffix, method in _EXTRACTORS.items():
-        for path in SOURCE.rglob(f"*{suffix}"):
-            for _, english, _, context in extract_from_file(method, path, _FUNCTIONS, (), options):
-                found[part_of(path)].add((context, english))
+    for path in SOURCE.rglob("*.html"):
+        messages = extract_from_file(babel_extract, path, _FUNCTIONS, (), {"silent": "false"})
+        for _, english, _, context in messages:
+            found[part_of(path)].add((context, english))
     return dict(found)
 
 

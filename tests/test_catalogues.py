@@ -9,7 +9,7 @@ from string import Formatter
 import pytest
 
 import hitmiss as hm
-from hitmiss.report.locale import _, in_language, messages_of, warning_title
+from hitmiss.report.locale import _, in_language, warning_title
 from tests.catalogues import (
     TRANSLATED,
     catalogue_files,
@@ -102,9 +102,8 @@ def test_warning_codes_can_be_read_from_the_source():
 def test_the_language_lasts_for_its_block():
     with in_language("zh"):
         assert warning_title("max-detections") == "部分预测超出数量上限"
-        assert messages_of("warnings")["split"] == warning_title("split")
         assert _("Not in any catalogue: {name}", name="{0}") == "Not in any catalogue: {0}"
-    assert (warning_title("max-detections"), messages_of("warnings")) == ("", {})
+    assert warning_title("max-detections") == ""
 
 
 def test_an_unknown_language_is_refused():

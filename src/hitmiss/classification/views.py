@@ -2,8 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from hitmiss.base.errors import counted
 from hitmiss.base.wording import figure
+from hitmiss.report.locale import N_, _, ngettext
+from hitmiss.report.phrases import (
+    clauses,
+    labelled,
+    listed,
+    phrases,
+    remarked,
+)
 from hitmiss.report.views.matrix import MatrixView
 from hitmiss.report.views.model import Term, Tile
 from hitmiss.report.views.sections import Block, Section
@@ -14,72 +21,93 @@ _COUNTS_AND_RATES = ("support", "tp", "fp", "fn", "tn", "precision", "recall", "
 _AGAINST_THE_REST = ("negatives", "specificity", "false_positive_rate")
 _AREAS = ("roc_auc", "ap")
 _OF_THE_MATRIX = ("accuracy", "error_rate", "balanced_accuracy", "mcc", "kappa", "hamming_loss")
-_KINDS = {"binary": "binary", "multiclass": "multi-class", "multilabel": "multi-label"}
+_OPENINGS = {
+    "binary": N_("Classification (binary): {sizes}"),
+    "multiclass": N_("Classification (multi-class): {sizes}"),
+    "multilabel": N_("Classification (multi-label): {sizes}"),
+}
+_ROLES = {
+    "truth": N_("truth from {columns}"),
+    "predictions": N_("predictions from {columns}"),
+    "scores": N_("scores from {columns}"),
+    "confidence": N_("confidence from {columns}"),
+    "weights": N_("weights from {columns}"),
+    "ids": N_("ids from {columns}"),
+}
 _FORMATS = {
-    "table": "a table",
-    "npy": "a NumPy array",
-    "text": "lines of text",
-    "folders": "a folder per class",
+    "table": N_("a table"),
+    "npy": N_("a NumPy array"),
+    "text": N_("lines of text"),
+    "folders": N_("a folder per class"),
 }
 _TERMS = {
-    "tn": ("Cases that are rightly not given the class.", "all − TP − FP − FN"),
-    "balanced_accuracy": ("Accuracy if all classes were equally common.", "mean recall"),
+    "tn": (N_("Cases that are rightly not given the class."), N_("all − TP − FP − FN")),
+    "balanced_accuracy": (N_("Accuracy if all classes were equally common."), N_("mean recall")),
     "mcc": (
-        "How truth and prediction correlate; 0 is chance.",
-        "cov(truth, prediction) / √(var(truth) · var(prediction))",
+        N_("How truth and prediction correlate; 0 is chance."),
+        N_("cov(truth, prediction) / √(var(truth) · var(prediction))"),
     ),
-    "kappa": ("Accuracy beyond chance.", "(accuracy − chance) / (1 − chance)"),
-    "hamming_loss": ("The share of labels that are wrong.", "(FP + FN) / (samples · labels)"),
+    "kappa": (N_("Accuracy beyond chance."), N_("(accuracy − chance) / (1 − chance)")),
+    "hamming_loss": (
+        N_("The share of labels that are wrong."),
+        N_("(FP + FN) / (samples · labels)"),
+    ),
     "top2_accuracy": (
-        "The true class has one of the 2 best scores; likewise for 3 and 5.",
-        "samples with rank ≤ k / all",
+        N_("The true class has one of the 2 best scores; likewise for 3 and 5."),
+        N_("samples with rank ≤ k / all"),
     ),
 }
 
 
 class ClassificationViews(TaskViews):
-    title = "Classification report"
+    title = N_("Classification report")
     shared_settings = ("positive",)
 
     def opening(self) -> str:
-        sample = "weighted sample" if self.settings["weighted"] else "sample"
-        parts = self._sizes(sample)
+        parts = self._sizes(self.settings["weighted"])
         if self.settings["positive"] is not None:
-            parts.append(f"positive class {self.settings['positive']}")
-        return f"Classification ({_KINDS[self.settings['kind']]}): {', '.join(parts)}"
+            parts.append(_("positive class {name}", name=self.settings["positive"]))
+        return _(_OPENINGS[self.settings["kind"]], sizes=phrases(parts))
 
     def truth_size(self) -> str:
-        return " · ".join(self._sizes("sample"))
+        return " · ".join(self._sizes(weighted=False))
 
     def facts(self) -> list[str]:
         settings, facts = self.settings, []
         if {settings.get("truth_format"), settings.get("pred_format")} - {None, "table"}:
             truth, predictions = (
-                _FORMATS[settings[key]] for key in ("truth_format", "pred_format")
+                _(_FORMATS[settings[key]]) for key in ("truth_format", "pred_format")
             )
-            facts.append(f"Truth: {truth}. Predictions: {predictions}.")
+            facts.append(
+                _(
+                    "Truth: {truth}. Predictions: {predictions}.",
+                    truth=truth,
+                    predictions=predictions,
+                )
+            )
         if columns := settings.get("columns"):
-            roles = (f"{role} from {_span(names)}" for role, names in columns.items())
-            facts.append(f"Columns: {'; '.join(roles)}")
+            roles = (_(_ROLES[role], columns=_span(names)) for role, names in columns.items())
+            facts.append(_("Columns: {roles}", roles=clauses(roles)))
         if settings.get("single_label"):
-            facts.append("Columns of 0 and 1 are read as one label per sample.")
+            facts.append(_("Columns of 0 and 1 are read as one label per sample."))
         if separator := settings.get("label_separator"):
-            facts.append(f"A sample's labels are split at {separator!r}.")
+            facts.append(_("A sample's labels are split at {separator!r}.", separator=separator))
         if "class_numbers" in settings:
-            facts.append("Classes are numbered in the sorted order of their folders.")
+            facts.append(_("Classes are numbered in the sorted order of their folders."))
         if "ignore_label" in settings:
-            facts.append(f"Samples whose true label is {settings['ignore_label']} are left out.")
+            label = settings["ignore_label"]
+            facts.append(_("Samples whose true label is {label} are left out.", label=label))
         return facts + super().facts()
 
     def sections(self, matrix: MatrixView, details: bool) -> Iterator[Section]:
         threshold = in_ascii(self.threshold())
-        yield Section("summary", "Summary", self._summary_blocks(), threshold)
+        yield Section("summary", _("Summary"), self._summary_blocks(), threshold)
         if self.summary:
             yield self._scores_section()
         blocks = [self.class_table(_COUNTS_AND_RATES), *self._footnotes()]
-        yield Section("classes", "Classes", blocks, threshold)
+        yield Section("classes", _("Classes"), blocks, threshold)
         table = self.class_table((*_AGAINST_THE_REST, *(_AREAS if self.summary else ())))
-        yield Section("against_the_rest", "Each class against the rest", [table])
+        yield Section("against_the_rest", _("Each class against the rest"), [table])
         # With a matrix per label, the class table has said it all.
         if not matrix.per_label:
             yield Section("matrix", "", [matrix])
@@ -91,22 +119,23 @@ class ClassificationViews(TaskViews):
         document, positive = self.document, self.headline_class()
         if self._is_per_label:
             note, rates, whose = (
-                "all of a sample's labels right",
+                _("all of a sample's labels right"),
                 document["micro"],
-                "micro average",
+                _("micro average"),
             )
         else:
-            note = f"always the commonest class: {figure(document['baseline_accuracy'])}"
-            rates, whose = document["macro"], "macro average"
+            baseline = figure(document["baseline_accuracy"])
+            note = _("always the commonest class: {accuracy}", accuracy=baseline)
+            rates, whose = document["macro"], _("macro average")
         if positive is not None:
             rates = document["classes"][positive]
-            whose = f"of “{rates['name']}”"
-        yield Tile("Accuracy", figure(document["accuracy"]), note)
+            whose = _("of “{name}”", name=rates["name"])
+        yield Tile(_("Accuracy"), figure(document["accuracy"]), note)
         yield from self.rate_tiles(rates, whose)
         if self.summary:
-            whose = "macro average" if self._areas_are_averages else "positive class"
+            whose = _("macro average") if self._areas_are_averages else _("positive class")
             yield Tile("ROC AUC", figure(self.summary["roc_auc"]), whose)
-            yield Tile("AP", figure(self.summary["ap"]), f"{whose}, {self.ap_rule()}")
+            yield Tile("AP", figure(self.summary["ap"]), phrases([whose, self.ap_rule()]))
 
     def terms(self) -> dict[str, Term]:
         shown = {"tn", *self.overall_metrics()}
@@ -134,43 +163,57 @@ class ClassificationViews(TaskViews):
     def _areas_are_averages(self) -> bool:
         return bool(self.settings.get("ap_average") == "macro")
 
-    def _sizes(self, sample: str) -> list[str]:
-        samples = self.document["inputs"]["samples"]
-        classes = counted(len(self.document["classes"]), "class", "classes")
-        if samples is None:
+    def _sizes(self, weighted: bool) -> list[str]:
+        inputs = self.document["inputs"]
+        classes = ngettext("{count:,} class", "{count:,} classes", len(self.document["classes"]))
+        if (number := inputs["samples"]) is None:
             return [classes]
-        ignored = self.document["inputs"].get("ignored")
-        return [
-            counted(samples, sample) + (f" ({ignored:,} more left out)" if ignored else ""),
-            classes,
-        ]
+        samples = ngettext("{count:,} sample", "{count:,} samples", number)
+        if weighted:
+            samples = ngettext("{count:,} weighted sample", "{count:,} weighted samples", number)
+        if ignored := inputs.get("ignored"):
+            samples = remarked(samples, _("{count:,} more left out", count=ignored))
+        return [samples, classes]
 
     def _matrix_metrics(self) -> dict[str, float | None]:
         return {key: self.document[key] for key in _OF_THE_MATRIX if key in self.document}
 
     def _summary_blocks(self) -> list[Block]:
         if self._is_per_label:
-            text = "Each class has its own 2×2 matrix. A sample is accurate if it is right in all."
+            text = _(
+                "Each class has its own 2×2 matrix. A sample is accurate if it is right in all."
+            )
         else:
             baseline = figure(self.document["baseline_accuracy"])
-            text = f"Always answering the commonest class would have accuracy {baseline}."
+            text = _(
+                "Always answering the commonest class would have accuracy {accuracy}.",
+                accuracy=baseline,
+            )
         return [self.figures(self._matrix_metrics()), text]
 
     def _scores_section(self) -> Section:
-        whose = f"of class {self.settings['positive']}"
+        whose = _("of class {name}", name=self.settings["positive"])
         if self._areas_are_averages:
             defined = sum(row["ap"] is not None for row in self.document["classes"])
-            whose = f"macro over {counted(defined, 'class', 'classes')}"
+            whose = ngettext("macro over {count:,} class", "macro over {count:,} classes", defined)
         keys = [key for key in self.summary if key in _AREAS or key.startswith("top")]
         figures = self.figures({key: self.summary[key] for key in keys})
-        return Section("scores", "Scores", [figures], f"{whose}; AP: {self.ap_rule()}")
+        return Section(
+            "scores", _("Scores"), [figures], clauses([whose, labelled("AP", self.ap_rule())])
+        )
 
     def _footnotes(self) -> Iterator[Block]:
         classes, covered = self.document["classes"], self.document["macro"]["classes"]
-        yield f"Macro and weighted cover the classes that occur: {covered:,} of {len(classes):,}."
+        yield _(
+            "Macro and weighted cover the classes that occur: {covered:,} of {total:,}.",
+            covered=covered,
+            total=len(classes),
+        )
         if any((row["precision"] is None) != (row["recall"] is None) for row in classes):
-            yield "A dash is undefined, and counts as 0 in an average."
+            yield _("A dash is undefined, and counts as 0 in an average.")
 
 
 def _span(names: Sequence[str]) -> str:
-    return ", ".join(names) if len(names) <= 3 else f"{names[0]} to {names[-1]} ({len(names):,})"
+    if len(names) <= 3:
+        return listed(names)
+    return _("{first} to {last} ({count:,})", first=names[0], last=names[-1], count=len(names))

@@ -9,6 +9,7 @@ import typer
 from hitmiss.base.arrays import to_number
 from hitmiss.base.errors import InputError, require_choice
 from hitmiss.metrics.thresholds import checked_miss_cost
+from hitmiss.report.locale import ENGLISH, LANGUAGES
 from hitmiss.report.views.matrix import NORMALIZATIONS, ORIENTATIONS
 from hitmiss.results.result import Score
 from hitmiss.results.scored import ScoredResult
@@ -145,6 +146,9 @@ class Outputs:
     csv: Annotated[Path | None, option(_OUTPUT, "DIR", "Write tables and curves as CSV.")] = None
     plots: Annotated[Path | None, option(_OUTPUT, "DIR", "Write plots as PNG and SVG.")] = None
     html: Annotated[Path | None, option(_OUTPUT, "FILE", "Write the one-file report.")] = None
+    lang: Annotated[
+        str, option(_OUTPUT, "en|zh", "The reports' language: English (default) or Chinese.")
+    ] = ENGLISH
     show_rows: Annotated[
         str, option(_OUTPUT, "AXIS", "The matrix's rows: truth (default) or predicted.")
     ] = "truth"
@@ -157,6 +161,7 @@ class Outputs:
     ] = None
 
     def __post_init__(self) -> None:
+        require_choice("--lang", self.lang, LANGUAGES)
         require_choice("--show-rows", self.show_rows, ORIENTATIONS)
         if self.normalize is not None:
             require_choice("--normalize", self.normalize, NORMALIZATIONS)

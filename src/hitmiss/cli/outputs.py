@@ -19,6 +19,8 @@ from hitmiss.cli.flags import Outputs
 from hitmiss.cli.requirements import Requirement
 from hitmiss.report.display import Reportable
 from hitmiss.report.files import Staging
+from hitmiss.report.locale import _, in_language
+from hitmiss.report.phrases import warning_line
 from hitmiss.report.table import Table
 from hitmiss.report.views.matrix import Layout
 from hitmiss.results.document import plain
@@ -54,8 +56,9 @@ class OutputWriter:
         checks = self._check(document)
         if checks:
             document["requirements"] = checks
-        notices = self._write_files(subject, document, answers)
-        with _until_closed(sys.stdout):
+        with in_language(outputs.lang):
+            notices = self._write_files(subject, document, answers)
+        with _until_closed(sys.stdout), in_language(outputs.lang):
             if outputs.json == "-":
                 sys.stdout.flush()
                 sys.stdout.buffer.write(_as_json(document))
@@ -64,7 +67,7 @@ class OutputWriter:
 
                 sections = subject._sections(document, details)
                 show([*sections, *answer_sections(answers, subject.beta)], self._layout)
-        with _until_closed(sys.stderr):
+        with _until_closed(sys.stderr), in_language(outputs.lang):
             for line in self._closing_lines([*subject.warnings, *notices], checks):
                 print(printable(line), file=sys.stderr)
         if not all(check["passed"] for check in checks):
@@ -106,17 +109,23 @@ class OutputWriter:
         return notices
 
     def _closing_lines(self, notices: list[Notice], checks: list[dict[str, Any]]) -> Iterable[str]:
-        for notice in dict.fromkeys(notices):
-            yield f"warning [{notice.code}]: {notice.message}"
+        yield from map(warning_line, dict.fromkeys(notices))
         outputs = self._outputs
         for path in (outputs.json, outputs.csv, outputs.plots, outputs.html):
             if path not in (None, "-"):
-                yield f"wrote {Path(str(path)).absolute()}"
-        for check in checks:
-            value = "undefined" if check["value"] is None else check["value"]
-            model = f" for {check['model']}" if "model" in check else ""
-            verdict = "passed" if check["passed"] else "FAILED"
-            yield f"requirement {verdict}{model}: {check['test']} (it is {value})"
+                yield _("wrote {path}", path=Path(str(path)).absolute())
+        yield from map(_requirement_line, checks)
+
+
+def _requirement_line(check: dict[str, Any]) -> str:
+    values = check | {"value": _("undefined")} if check["value"] is None else check
+    if "model" in check and check["passed"]:
+        return _("requirement passed for {model}: {test} (it is {value})", **values)
+    if "model" in check:
+        return _("requirement FAILED for {model}: {test} (it is {value})", **values)
+    if check["passed"]:
+        return _("requirement passed: {test} (it is {value})", **values)
+    return _("requirement FAILED: {test} (it is {value})", **values)
 
 
 @contextmanager

@@ -34,6 +34,8 @@ _CODES = frozenset(
         *(NP_("type", "class"), NP_("type", "localisation"), NP_("type", "both")),
         *(NP_("type", "duplicate"), NP_("type", "background"), NP_("type", "missed")),
         *(NP_("kind", "wrong class"), NP_("kind", "missing label"), NP_("kind", "extra label")),
+        *(NP_("ap_rule", "COCO, 101 points"), NP_("ap_rule", "VOC07, 11 points")),
+        *(NP_("ap_rule", "VOC, all points"), NP_("ap_rule", "step sum")),
     }
 )
 
@@ -54,5 +56,5 @@ def metric_title(key: str, beta: float = 1.0) -> str:
 
 
 def code_title(column: str, code: str) -> str:
-    """A cell that holds one of hitmiss's codes, such as an `outcome`. Other text stays as it is."""
+    """One of hitmiss's codes in a column or a setting, such as `outcome`. Other text stays."""
     return pgettext(column, code) if (column, code) in _CODES else code

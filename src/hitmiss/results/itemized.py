@@ -9,6 +9,7 @@ from hitmiss.base.arrays import Flags, Ints
 from hitmiss.base.coded import Key
 from hitmiss.metrics.resampling import Bootstrap, Resampler
 from hitmiss.report.display import Reportable
+from hitmiss.report.locale import _
 from hitmiss.report.table import Table
 from hitmiss.report.views.examples import Example, Images
 from hitmiss.report.views.model import Advice, CountsView, ModelView, ReportView, Threshold, Verdict
@@ -89,7 +90,7 @@ class ItemizedResult(Result, Reportable):
             there = views if score is None else self._views(result._document())
             return verdict(there, result.confusion(), result._advice(there))
 
-        without_score = "per class" if isinstance(self._score, Mapping) else "as given"
+        without_score = _("per class") if isinstance(self._score, Mapping) else _("as given")
         return ModelView(
             counts_at=counts_at,
             verdict_at=verdict_at,
@@ -110,4 +111,4 @@ class ItemizedResult(Result, Reportable):
     def _view(self) -> ReportView:
         views = self._views(self._document())
         facts, models = [views.truth_size(), *views.facts()], {"model": self._model_view(views)}
-        return ReportView(views.title, facts, models, self.warnings, self._images())
+        return ReportView(_(views.title), facts, models, self.warnings, self._images())

@@ -15,6 +15,10 @@ from hitmiss.base.options import option
 from hitmiss.metrics.calibration import Calibration, are_probabilities
 from hitmiss.metrics.curves import Curve, FrocCurve, RocCurve
 from hitmiss.metrics.thresholds import checked_miss_cost, choose_threshold, typed_threshold
+from hitmiss.report.locale import _
+from hitmiss.report.phrases import (
+    remarked,
+)
 from hitmiss.report.table import Table
 from hitmiss.report.views.charts import Bars, CurveKind, Curves, CurveView, Reliability
 from hitmiss.report.views.files import CsvFile
@@ -227,7 +231,7 @@ class ScoredResult(ItemizedResult):
         model, curves = super()._model_view(views), self._curves_view()
         best, reliability = views.document["best_threshold"], self._reliability()
         is_calibrated = reliability is not None and len(reliability.counts) > 0
-        title, measure = "AP per class", f"AP ({views.ap_rule()})"
+        title, measure = _("AP per class"), remarked("AP", views.ap_rule())
         ap = self._class_metrics().get("ap") if curves.classes else None
         return model._replace(
             terms={**model.terms, **(calibration_terms() if is_calibrated else {})},

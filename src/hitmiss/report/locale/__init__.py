@@ -19,8 +19,6 @@ from hitmiss.base.options import option_name
 if TYPE_CHECKING:
     from gettext import GNUTranslations
 
-    from babel.messages import Catalog
-
 ENGLISH = "en"
 LANGUAGES = {ENGLISH: "en", "zh": "zh-Hans"}
 """The values of `lang`, and their tags for HTML."""
@@ -89,53 +87,26 @@ def warning_title(code: str) -> str:
     return "" if title == code else title
 
 
-def messages_of(part: str) -> dict[str, str]:
-    """One catalogue's translations by their English, for the page's script. Empty in English.
-
-    A message that depends on a count stands under its singular.
-    """
-    lang = _LANGUAGE.get()
-    return {
-        _first(message.id): _first(message.string)
-        for message in ([] if lang == ENGLISH else _catalogues(lang)[part])
-        if message.id and _first(message.string)
-    }
-
-
-def _first(forms: str | tuple[str, ...] | list[str] | None) -> str:
-    return forms if isinstance(forms, str) else forms[0] if forms else ""
-
-
 def _filled(message: str, values: dict[str, object]) -> str:
-    """Without values the placeholders stay, for a template or the script to fill."""
+    """Without values the placeholders stay, for a template to fill with markup."""
     return message.format_map(values) if values else message
-
-
-@cache
-def _catalogues(lang: str) -> dict[str, "Catalog"]:
-    from importlib.resources import files
-
-    from babel.messages.pofile import read_po
-
-    return {
-        file.name.removesuffix(".po"): read_po(io.BytesIO(file.read_bytes()))
-        for file in (files(__name__) / lang).iterdir()
-        if file.name.endswith(".po")
-    }
 
 
 @cache
 def _translations(lang: str) -> "GNUTranslations | None":
     if lang == ENGLISH:
         return None
+    from importlib.resources import files
+
     from babel.messages.mofile import write_mo
+    from babel.messages.pofile import read_po
     from babel.support import Translations
 
     merged = Translations()
-    for catalogue in _catalogues(lang).values():
-        compiled = io.BytesIO()
-        write_mo(compiled, catalogue)
-        compiled.seek(0)
-        part = Translations(compiled)
-        merged = part.merge(merged)
+    for file in (files(__name__) / lang).iterdir():
+        if file.name.endswith(".po"):
+            compiled = io.BytesIO()
+            write_mo(compiled, read_po(io.BytesIO(file.read_bytes())))
+            compiled.seek(0)
+            merged = Translations(compiled).merge(merged)
     return merged

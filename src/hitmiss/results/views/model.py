@@ -11,6 +11,11 @@ from hitmiss.base.wording import count, figure
 from hitmiss.metrics.rates import MAIN_RATES, main_rates
 from hitmiss.metrics.tally import Tally
 from hitmiss.report.heatmap import largest_mistakes
+from hitmiss.report.locale import N_, _, ngettext
+from hitmiss.report.phrases import (
+    remarked,
+    sentences,
+)
 from hitmiss.report.views.charts import Curves
 from hitmiss.report.views.matrix import MISS
 from hitmiss.report.views.model import Advice, Average, ClassColumns, CountsView, Problem, Verdict
@@ -18,6 +23,11 @@ from hitmiss.results.document import AVERAGES
 from hitmiss.results.views.task import COUNT_KEYS, TaskViews
 
 _PROBLEMS = 3
+_AVERAGE_TITLES = {
+    "micro": N_("micro average"),
+    "macro": N_("macro average"),
+    "weighted": N_("weighted average"),
+}
 
 
 def counts_view(
@@ -36,13 +46,13 @@ def counts_view(
 
 
 def _average(matrix: Tally, name: str, beta: float) -> Average:
-    rates = getattr(matrix, name)
+    rates, title = getattr(matrix, name), _(_AVERAGE_TITLES[name])
     metrics = {"precision": rates.precision, "recall": rates.recall, "f_score": rates.f_score(beta)}
     if name == "micro":
         metrics |= {key: getattr(rates, key) for key in ("support", "tp", "fp", "fn")}
     elif rates.classes < len(matrix.labels):
-        return Average(f"{name} average ({rates.classes:,} classes)", metrics)
-    return Average(f"{name} average", metrics)
+        title = remarked(title, ngettext("{count:,} class", "{count:,} classes", rates.classes))
+    return Average(title, metrics)
 
 
 def class_columns(views: TaskViews, task_metrics: Mapping[str, Array]) -> ClassColumns:
@@ -78,32 +88,51 @@ def _in_words(matrix: Tally, truth: int, predicted: int, amount: str) -> str:
     labels = matrix.labels
     if truth == len(labels):
         name, rates = labels[predicted], matrix[labels[predicted]]
-        return f"“{name}” is a false alarm in {amount} of {count(rates.tp + rates.fp)} predictions."
-    name, support = labels[truth], count(matrix[labels[truth]].support)
+        return _(
+            "“{name}” is a false alarm in {amount} of {total} predictions.",
+            name=name,
+            amount=amount,
+            total=count(rates.tp + rates.fp),
+        )
+    values = {
+        "name": labels[truth],
+        "amount": amount,
+        "total": count(matrix[labels[truth]].support),
+    }
     if predicted == len(labels):
-        return f"“{name}” is missed in {amount} of {support} cases."
-    return f"“{name}” is taken for “{labels[predicted]}” in {amount} of {support} cases."
+        return _("“{name}” is missed in {amount} of {total} cases.", **values)
+    return _(
+        "“{name}” is taken for “{other}” in {amount} of {total} cases.",
+        other=labels[predicted],
+        **values,
+    )
 
 
 def threshold_advice(views: TaskViews, curves: Curves) -> Advice:
     f_name = views.title_of("f_score")
-    return Advice(f"Threshold with the best {f_name}", " ".join(_advice(views, curves, f_name)))
+    title = _("Threshold with the best {metric}", metric=f_name)
+    return Advice(title, sentences(_advice(views, curves, f_name)))
 
 
 def _advice(views: TaskViews, curves: Curves, f_name: str) -> Sequence[str]:
     if (best := views.document["best_threshold"]) is None:
         if curves.has_default:
-            return ["None can be chosen without both truth and predictions."]
+            return [_("None can be chosen without both truth and predictions.")]
         if curves.classes:
-            remedy = f"Name a class with {option('positive')} to get its threshold."
-            return ["None for the whole model.", remedy]
-        return ["None, since a threshold needs a score for each class."]
-    precision, recall, f_score = (figure(best[key]) for key in MAIN_RATES)
-    text = f"There {f_name} is {f_score}, with precision {precision} and recall {recall}."
+            remedy = _(
+                "Name a class with {option} to get its threshold.", option=option("positive")
+            )
+            return [_("None for the whole model."), remedy]
+        return [_("None, since a threshold needs a score for each class.")]
+    values = {key: figure(best[key]) for key in MAIN_RATES} | {"metric": f_name}
+    text = _(
+        "There {metric} is {f_score}, with precision {precision} and recall {recall}.", **values
+    )
     if curves.default_class is not None:
-        name = views.document["classes"][curves.default_class]["name"]
-        text = (
-            f"There {f_name} for “{name}” is {f_score}, with precision {precision} and recall "
-            f"{recall}."
+        text = _(
+            "There {metric} for “{name}” is {f_score}, with precision {precision} and recall "
+            "{recall}.",
+            name=views.document["classes"][curves.default_class]["name"],
+            **values,
         )
-    return [text] + ["It is the threshold in use."] * (views.settings["score"] == best["score"])
+    return [text] + [_("It is the threshold in use.")] * (views.settings["score"] == best["score"])

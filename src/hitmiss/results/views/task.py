@@ -5,8 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import ClassVar
 
 from hitmiss.base.errors import Notice
-from hitmiss.base.wording import count, figure, metric_title
+from hitmiss.base.wording import count, figure
+from hitmiss.report.locale import N_, _
+from hitmiss.report.phrases import (
+    clauses,
+    listed,
+    phrases,
+    warning_line,
+)
 from hitmiss.report.table import Table, listing
+from hitmiss.report.titles import code_title, metric_title
 from hitmiss.report.views.matrix import MatrixView
 from hitmiss.report.views.model import Term, Tile
 from hitmiss.report.views.sections import Figures, Section, TextTable
@@ -22,7 +30,7 @@ class TaskViews(ABC):
     """A task fills in the first part, from the pieces in the second."""
 
     title: ClassVar[str]
-    """Of the HTML page."""
+    """Of the HTML page, in English and marked with `N_`."""
     shared_settings: ClassVar[tuple[str, ...]] = ()
     """Those in which the models of a comparison must not differ."""
 
@@ -41,22 +49,28 @@ class TaskViews(ABC):
     def facts(self) -> list[str]:
         """Further lines of every heading: how the input was read, and the options in use."""
         class_map = self.settings.get("class_map") or {}
-        renamed = [f"{old} to {new}" for old, new in class_map.items() if new is not None]
+        renamed = [
+            _("{old} to {new}", old=old, new=new)
+            for old, new in class_map.items()
+            if new is not None
+        ]
         dropped = [old for old, new in class_map.items() if new is None]
-        facts = [f"Classes renamed: {first_few(renamed)}."] if renamed else []
-        facts += [f"Classes dropped: {first_few(dropped)}."] * bool(dropped)
+        facts = [_("Classes renamed: {classes}.", classes=first_few(renamed))] if renamed else []
+        facts += [_("Classes dropped: {classes}.", classes=first_few(dropped))] * bool(dropped)
         return facts + self.cost_facts()
 
     def cost_facts(self) -> list[str]:
         facts = []
         if (miss_cost := self.settings.get("miss_cost")) is not None:
             cost, threshold = count(self.document["cost"]), in_ascii(self.threshold())
-            where = f" at {threshold}" if threshold else ""
-            facts.append(f"Cost{where}: {cost}, as FP + {miss_cost:g} × FN.")
+            message = N_("Cost: {cost}, as FP + {miss_cost:g} × FN.")
+            if threshold:
+                message = N_("Cost at {threshold}: {cost}, as FP + {miss_cost:g} × FN.")
+            facts.append(_(message, threshold=threshold, cost=cost, miss_cost=miss_cost))
             if self._has_threshold_per_class:
                 rows = sorted(self.document["classes"], key=lambda row: -row["cost"])
                 costs = [f"{row['name']} {count(row['cost'])}" for row in rows]
-                facts.append(f"Cost by class: {first_few(costs)}.")
+                facts.append(_("Cost by class: {costs}.", costs=first_few(costs)))
         return facts
 
     @abstractmethod
@@ -85,7 +99,7 @@ class TaskViews(ABC):
 
     def ap_rule(self) -> str:
         """How AP is worked out, for a task with scores."""
-        return str(self.settings.get("ap_rule", ""))
+        return code_title("ap_rule", self.settings.get("ap_rule", ""))
 
     def overall_metrics(self) -> Mapping[str, float | None]:
         """Every figure of the whole model, by key."""
@@ -95,13 +109,13 @@ class TaskViews(ABC):
 
     def setting(self) -> str:
         """Such as "score ≥ 0.25, IoU ≥ 0.5". Empty where nothing applies."""
-        return ", ".join(filter(None, [self.threshold(), *self.conditions()]))
+        return phrases([self.threshold(), *self.conditions()])
 
     def threshold(self) -> str:
         """Such as "score ≥ 0.25". Empty where no threshold applies."""
         if (text := self.settings["score_text"]) is not None:
-            return f"score ≥ {text}"
-        return "a threshold per class" if self._has_threshold_per_class else ""
+            return _("score ≥ {threshold}", threshold=text)
+        return _("a threshold per class") if self._has_threshold_per_class else ""
 
     def title_of(self, key: str) -> str:
         return metric_title(key, self.settings["beta"])
@@ -111,7 +125,7 @@ class TaskViews(ABC):
 
     def rate_tiles(self, rates: Document, whose: str) -> Iterator[Tile]:
         if self.settings["score_text"]:
-            whose += ", " + self.threshold().replace(" ", "\N{NO-BREAK SPACE}")
+            whose = phrases([whose, self.threshold().replace(" ", "\N{NO-BREAK SPACE}")])
         for key in ("precision", "recall", "f_score"):
             yield Tile(self.title_of(key).capitalize(), figure(rates[key]), whose)
 
@@ -124,36 +138,45 @@ class TaskViews(ABC):
         """Each class, and then the averages, in these columns of the document's `classes`."""
         keys = ["threshold_text"] * self._has_threshold_per_class + list(keys)
         averages = [
-            {**self.document[name], **self.average_metrics(name), "name": f"({name})"}
+            {
+                **self.document[name],
+                **self.average_metrics(name),
+                "name": f"({self.title_of(name)})",
+            }
             for name in AVERAGES
         ]
         classes, totals = (
             [[row["name"], *(_class_cell(row, key) for key in keys)] for row in rows]
             for rows in (self.document["classes"], averages)
         )
-        header = ["class", *(self.title_of(key.removesuffix("_text")) for key in keys)]
+        header = [_("class"), *(self.title_of(key.removesuffix("_text")) for key in keys)]
         return TextTable(header, classes, totals=totals)
 
     def best_threshold_section(self) -> Iterator[Section]:
         if (best := self.document["best_threshold"]) is None:
             return
-        f_name, remark = self.title_of("f_score"), "the threshold in use"
+        f_name, remark = self.title_of("f_score"), _("the threshold in use")
         if self.settings["score"] != best["score"]:
-            remark = f"in use: {in_ascii(self.threshold()) or 'the given labels'}"
-        text = (
-            f"There, precision is {figure(best['precision'])}, recall {figure(best['recall'])} "
-            f"and {f_name} {figure(best['f_score'])}."
+            remark = _("in use: the given labels")
+            if threshold := in_ascii(self.threshold()):
+                remark = _("in use: {threshold}", threshold=threshold)
+        text = _(
+            "There, precision is {precision}, recall {recall} and {metric} {f_score}.",
+            metric=f_name,
+            **{key: figure(best[key]) for key in ("precision", "recall", "f_score")},
         )
-        title = f"Best {f_name} at score >= {best['score_text']}"
+        title = _(
+            "Best {metric} at score >= {threshold}", metric=f_name, threshold=best["score_text"]
+        )
         yield Section("best_threshold", title, [text], remark)
 
     def calibration_section(self, setting: str = "") -> Iterator[Section]:
         if calibration := self.document.get("calibration"):
-            error = f"expected calibration error {figure(calibration['ece'])}"
+            error = _("expected calibration error {ece}", ece=figure(calibration["ece"]))
             filled = [row for row in calibration["bins"] if row["count"]]
             blocks = listing(Table._from_rows(filled)) if filled else []
-            remark = f"{in_ascii(setting)}; {error}" if setting else error
-            yield Section("calibration", "Calibration", blocks, remark)
+            remark = clauses([in_ascii(setting), error])
+            yield Section("calibration", _("Calibration"), blocks, remark)
 
     @property
     def _has_threshold_per_class(self) -> bool:
@@ -161,13 +184,13 @@ class TaskViews(ABC):
 
 
 def warning_section(warnings: Iterable[Notice]) -> Section:
-    return Section("warnings", "", [f"warning [{one.code}]: {one.message}" for one in warnings])
+    return Section("warnings", "", list(map(warning_line, warnings)))
 
 
 def first_few(names: Sequence[object]) -> str:
     """The JSON report's settings hold them all."""
-    shown = ", ".join(map(str, names[:_LISTED]))
-    return shown if len(names) <= _LISTED else f"{shown} and {len(names) - _LISTED:,} more"
+    shown, more = listed(names[:_LISTED]), len(names) - _LISTED
+    return _("{names} and {count:,} more", names=shown, count=more) if more > 0 else shown
 
 
 def in_ascii(setting: str) -> str:
