@@ -63,7 +63,12 @@ def describe_interface():
     values += [hm.compat.COCOeval(), hm.compat.COCOeval(iouType="keypoints").params]
     unmade = ("Result", "Comparison", "Error", "Warning")
     reports = {"detection": boxes, "binary": labels, "multi-label": tags, "comparison": comparison}
+    pixels = hm.evaluate_segmentation([[0, 1, 1]], [[0, 0, 1]])
+    values += [pixels, hm.SegmentationAccumulator()]
+    reports["segmentation"] = pixels
     tables = {
+        "label maps": pixels.per_image(),
+        "classes of pixels": pixels.per_class(),
         "boxes": boxes.outcomes(),
         "samples": labels.outcomes(),
         "images": boxes.per_image(),

@@ -1,4 +1,4 @@
-"""Evaluate object detectors and classifiers: match once, and derive everything from that match."""
+"""Evaluate detectors, segmenters and classifiers: match once, and derive the rest from that."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from hitmiss.detection.result import DetectionResult as DetectionResult
     from hitmiss.metrics.confusion import ConfusionMatrix as ConfusionMatrix
     from hitmiss.report.table import Table as Table
+    from hitmiss.segmentation.accumulator import SegmentationAccumulator as SegmentationAccumulator
+    from hitmiss.segmentation.evaluate import evaluate_segmentation as evaluate_segmentation
+    from hitmiss.segmentation.result import SegmentationResult as SegmentationResult
 
 # Names load on first use, so that a program pays only for the parts that it needs.
 _HOMES = {
@@ -37,10 +40,13 @@ _HOMES = {
     "DetectionResult": "detection.result",
     "InputError": "base.errors",
     "InputWarning": "base.errors",
+    "SegmentationAccumulator": "segmentation.accumulator",
+    "SegmentationResult": "segmentation.result",
     "Table": "report.table",
     "compare": "comparison.result",
     "evaluate_classification": "classification.evaluate",
     "evaluate_detection": "detection.evaluate",
+    "evaluate_segmentation": "segmentation.evaluate",
     "read_predictions": "detection.evaluate",
     "read_truth": "detection.evaluate",
 }

@@ -23,7 +23,7 @@ def opened(name):
 
 
 def test_every_kind_of_state_is_kept():
-    kinds = {"detection", "label_pairs", "multi_label_counts", "scores_and_ids"}
+    kinds = {"detection", "label_maps", "label_pairs", "multi_label_counts", "scores_and_ids"}
     assert {f"{kind}_v1" for kind in kinds} <= set(STATES)
     kinds = {"masks", "rotated", "keypoints", "keypoints_truth", "lvis_truth"}
     assert {f"{kind}_v2" for kind in kinds} <= set(STATES)

@@ -12,6 +12,9 @@ MAX_BOXES_PER_IMAGE = 200_000
 MAX_ANCESTORS = 100
 """Of one class in a hierarchy. Each gets a copy of the class's objects."""
 MAX_MASK_PIXELS = 2_000_000_000
+MAX_LABEL_MAP_PIXELS = 400_000_000
+MAX_VALUE_PAIRS = 1_000_000
+"""Of a true and a predicted value, in one image's label maps."""
 MAX_MASK_RUNS = 10_000_000
 MAX_POLYGON_POINTS = 1_000_000
 """Of one object."""

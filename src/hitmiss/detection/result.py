@@ -1,6 +1,6 @@
 """A detector's result: views of one match."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -9,8 +9,8 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.coded import Key
-from hitmiss.base.errors import InputError, Notice
-from hitmiss.base.name_pairs import NameList, find_keys, values_by_key
+from hitmiss.base.errors import Notice
+from hitmiss.base.name_pairs import NameList
 from hitmiss.detection.analysis.cells import CellFinder, Entries, kept_at
 from hitmiss.detection.analysis.curves import image_roc, threshold_curve
 from hitmiss.detection.analysis.error_types import error_table
@@ -37,11 +37,11 @@ from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.curves import Curve, FrocCurve, RocCurve
 from hitmiss.metrics.rates import average
 from hitmiss.metrics.resampling import Resampler
-from hitmiss.metrics.subsets import is_mask, listed, positions_by_group
 from hitmiss.report.table import Table
 from hitmiss.report.views.charts import CurveKind
 from hitmiss.report.views.examples import Example
 from hitmiss.report.views.model import ModelView
+from hitmiss.results.image_result import ImageResult
 from hitmiss.results.result import Score
 from hitmiss.results.scored import ScoredResult
 from hitmiss.results.views.task import TaskViews
@@ -79,7 +79,7 @@ class _Analyses:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class DetectionResult(ScoredResult):
+class DetectionResult(ScoredResult, ImageResult):
     """What `evaluate_detection` returns. Every view is derived from one stored match.
 
     Attributes:
@@ -231,48 +231,6 @@ class DetectionResult(ScoredResult):
             `false_alarms`.
         """
         return image_table(self._match.scene, self._entries(score))
-
-    def slice(self, images: Iterable[Key]) -> Self:
-        """The evaluation of some of the images.
-
-        Args:
-            images: Their ids or file names.
-
-        Returns:
-            A full result, as if the other images had never been there.
-        """
-        wanted = listed(images, "image", len(self._match.scene.images))
-        if is_mask(wanted):
-            raise InputError(
-                "slice takes image ids or file names, not a mask. List the images to keep."
-            )
-        found = set(find_keys(self._image_names, NameList(wanted.values, "slice")))
-        return self._on_images([index for index, key in enumerate(self.images) if key in found])
-
-    def group_by(
-        self, groups: Mapping[Any, Hashable] | Callable[[Key], Hashable]
-    ) -> dict[Any, Self]:
-        """An evaluation for each value of an image attribute, such as the camera.
-
-        Args:
-            groups: A dict of image (id or file name) to value, or a function of the image id.
-                Images that a dict leaves out form the group None.
-
-        Returns:
-            Value to full result.
-        """
-        images = self.images
-        if isinstance(groups, Mapping):
-            values = map(values_by_key(self._image_names, groups, "groups").get, images)
-        elif callable(groups):
-            values = map(groups, images)
-        else:
-            raise InputError(
-                "group_by takes a dict of image to value, or a function of the image id, not a "
-                f"{type(groups).__name__}. For a series indexed by image, give its to_dict()."
-            )
-        members = positions_by_group(values)
-        return {group: self._on_images(positions) for group, positions in members.items()}
 
     def at(
         self,

@@ -49,6 +49,10 @@ def false_positive_rate(counts: Counts) -> Floats:
     return ratio(counts.fp, counts.tn + counts.fp)
 
 
+def iou(counts: Counts) -> Floats:
+    return ratio(counts.tp, counts.tp + counts.fp + counts.fn)
+
+
 def f_score(counts: Counts, beta: float = 1.0) -> Floats:
     recall_weight = checked_beta(beta) ** 2
     hits = (1 + recall_weight) * counts.tp

@@ -1,8 +1,7 @@
-"""Arrays that NumPy saved. Pickled ones are refused, since loading them runs code."""
+"""A classifier's labels or scores, as NumPy saved them."""
 
 import warnings
 from pathlib import Path
-from tokenize import TokenError
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from hitmiss.base.coded import encode
 from hitmiss.base.errors import InputError
 from hitmiss.formats.classification.columns import FOR_MASKS
 from hitmiss.formats.classification.sides import SampleFile, side_of_numbers
-from hitmiss.formats.io.decoding import reading
+from hitmiss.formats.io.npy_files import map_npy
 from hitmiss.formats.origin import Origin
 
 MAGIC = b"\x93NUMPY"
@@ -31,13 +30,8 @@ def npy_side(path: Path, truth: SampleFile | None, are_scores: bool) -> SampleFi
 
 def read_npy(path: Path) -> Array:
     """Numbers or text, in one or two dimensions."""
-    with reading(path, "utf-8"), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            # Mapping reads the header alone, and checks the shape against the file's size.
-            stored = np.lib.format.open_memmap(path, "r")
-        except (ValueError, TypeError, OverflowError, SyntaxError, TokenError) as error:
-            raise InputError(f"{path}: {_cause(error)}") from None
+    with warnings.catch_warnings(action="ignore"):
+        stored = map_npy(path)
     if stored.dtype.kind not in "biufU" or stored.ndim not in (1, 2) or not stored.nbytes:
         raise InputError(
             f"{path}: holds {stored.dtype} of shape {stored.shape}. It must hold numbers or text: "
@@ -51,12 +45,3 @@ def read_npy(path: Path) -> Array:
     if array.dtype.kind == "U" and array.ravel().view(np.uint32).max() > 0x10FFFF:
         raise InputError(f"{path}: its text is damaged. Save it again.")
     return array
-
-
-def _cause(error: Exception) -> str:
-    if "Python objects" in str(error):
-        return (
-            "holds pickled Python objects, which are never loaded because that can run code. Save "
-            "numbers or text instead, such as np.save(path, labels.astype(str))."
-        )
-    return f"is not a sound .npy file ({str(error)[:100]}). Save it again with np.save."

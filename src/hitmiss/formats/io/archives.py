@@ -3,9 +3,11 @@
 import lzma
 import posixpath
 import tarfile
+import threading
 import zipfile
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -28,46 +30,98 @@ _LONGEST_CHAIN = 8
 _Members = Iterator[tuple[str, bytes]]
 
 
-def open_archive(path: Path, encoding: str, *, is_zip: bool) -> Folder:
+def open_archive(
+    path: Path, encoding: str, *, is_zip: bool, wanted: tuple[str, ...] = _ANNOTATION_SUFFIXES
+) -> Folder:
+    """Holds the files whose suffix is `wanted`, and only the names of the others."""
     links: dict[str, str] = {}
-    members = _zip_members(path, encoding) if is_zip else _tar_members(path, links)
+    members = _zip_members(path, encoding, wanted) if is_zip else _tar_members(path, links, wanted)
+    with _unpacking(path, encoding):
+        files = {
+            _plain_name(name): data for name, data in track(members, f"Unpacking {path.name}", None)
+        }
+    return _as_folder(path, encoding, files | _linked_files(path, files, links, wanted))
+
+
+class ZippedFiles(Mapping[str, bytes]):
+    """A zip's files, each unpacked when it is asked for, so that they need not fit in memory."""
+
+    def __init__(self, path: Path, encoding: str) -> None:
+        self._path, self._encoding = path, encoding
+        self._lock = threading.Lock()
+        with _unpacking(path, encoding):
+            self._archive, self._packed_bytes = _open_zip(path, encoding), path.stat().st_size
+        self._members = {_plain_name(one.filename): one for one in _files_in(self._archive)}
+
+    def as_folder(self) -> Folder:
+        return _as_folder(self._path, self._encoding, self)
+
+    def close(self) -> None:
+        """From now on the zip is open only during a read, so that Windows does not lock it."""
+        self._archive.close()
+
+    def __getitem__(self, name: str) -> bytes:
+        member, place = self._members[name], self._path / name
+        limit_unpacking(place, self._packed_bytes, member.file_size)
+        with self._lock, _unpacking(place, self._encoding), ExitStack() as opened:
+            archive = self._archive
+            if archive.fp is None:
+                archive = opened.enter_context(_open_zip(self._path, self._encoding))
+            return opened.enter_context(archive.open(member)).read(member.file_size)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._members)
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+
+@contextmanager
+def _unpacking(path: Path, encoding: str) -> Iterator[None]:
     with reading(path, encoding):
         try:
-            files = {
-                name.replace("\\", "/").lstrip("/"): data
-                for name, data in track(members, f"Unpacking {path.name}", None)
-            }
+            yield
         except InputError:
             raise
         except (tarfile.TarError, zipfile.error, lzma.LZMAError, RuntimeError, ValueError) as error:
             raise InputError(
                 f"{path}: the archive is truncated, damaged or locked ({str(error)[:100]})."
             ) from None
-    files |= _linked_files(path, files, links)
+
+
+def _as_folder(path: Path, encoding: str, files: Mapping[str, bytes]) -> Folder:
     names = sorted(name for name in files if not any(map(is_hidden, name.split("/"))))
     return Folder(path, path, names, encoding, files)
 
 
-def _is_wanted(name: str) -> bool:
-    return name.lower().endswith(_ANNOTATION_SUFFIXES)
+def _plain_name(name: str) -> str:
+    return name.replace("\\", "/").lstrip("/")
 
 
-def _zip_members(path: Path, encoding: str) -> _Members:
+def _open_zip(path: Path, encoding: str) -> zipfile.ZipFile:
     # Windows writes the names in the machine's own encoding, without saying which.
     codec = find_encoding(encoding).codec_info.name
-    with zipfile.ZipFile(path, metadata_encoding=None if "utf" in codec else codec) as archive:
-        members = [member for member in archive.infolist() if not member.filename.endswith("/")]
-        size = sum(member.file_size for member in members if _is_wanted(member.filename))
+    return zipfile.ZipFile(path, metadata_encoding=None if "utf" in codec else codec)
+
+
+def _files_in(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    return [member for member in archive.infolist() if not member.filename.endswith("/")]
+
+
+def _zip_members(path: Path, encoding: str, wanted: tuple[str, ...]) -> _Members:
+    with _open_zip(path, encoding) as archive:
+        members = _files_in(archive)
+        size = sum(one.file_size for one in members if one.filename.lower().endswith(wanted))
         limit_unpacking(path, path.stat().st_size, size)
         for member in members:
-            if not _is_wanted(member.filename):
+            if not member.filename.lower().endswith(wanted):
                 yield member.filename, b""
                 continue
             with archive.open(member) as file:
                 yield member.filename, file.read(member.file_size)
 
 
-def _tar_members(path: Path, links: dict[str, str]) -> _Members:
+def _tar_members(path: Path, links: dict[str, str], wanted: tuple[str, ...]) -> _Members:
     """Fills `links` with the name and the target of each link."""
     packed, unpacked = path.stat().st_size, 0
     stream: Any
@@ -78,7 +132,7 @@ def _tar_members(path: Path, links: dict[str, str]) -> _Members:
                 links[member.name] = posixpath.normpath(posixpath.join(start, member.linkname))
             if not member.isfile():
                 continue
-            file = archive.extractfile(member) if _is_wanted(member.name) else None
+            file = archive.extractfile(member) if member.name.lower().endswith(wanted) else None
             unpacked += member.size if file else 0
             limit_unpacking(path, packed, unpacked)
             yield member.name, file.read() if file else b""
@@ -91,7 +145,9 @@ def _tar_members(path: Path, links: dict[str, str]) -> _Members:
             pass
 
 
-def _linked_files(path: Path, files: dict[str, bytes], links: dict[str, str]) -> dict[str, bytes]:
+def _linked_files(
+    path: Path, files: dict[str, bytes], links: dict[str, str], wanted: tuple[str, ...]
+) -> dict[str, bytes]:
     """What each link stands for, under its own name. Targets are sought in the archive alone."""
     if not links:
         return {}
@@ -105,9 +161,9 @@ def _linked_files(path: Path, files: dict[str, bytes], links: dict[str, str]) ->
         # "0" is the character after "/".
         below = names[bisect_left(names, f"{target}/") : bisect_left(names, f"{target}0")]
         found = [target] if target in stored else below
-        if is_image_name(link) and not found:
+        if is_image_name(link) and not found and not link.lower().endswith(wanted):
             linked[link] = b""
-        elif not found and _may_hold_annotations(link):
+        elif not found and _may_hold_annotations(link, wanted):
             raise InputError(
                 f"{path}: {link[:200]!r} is a link to {target[:200]!r}, which is not in the "
                 "archive. Pack the files themselves, as `tar -h` does."
@@ -119,9 +175,9 @@ def _linked_files(path: Path, files: dict[str, bytes], links: dict[str, str]) ->
     return linked
 
 
-def _may_hold_annotations(link: str) -> bool:
+def _may_hold_annotations(link: str, wanted: tuple[str, ...]) -> bool:
     """A file of annotations, or a folder that is not named for images."""
     name = posixpath.basename(link).lower()
     return not is_hidden(name) and (
-        _is_wanted(name) or not ("." in name or "images" in link.lower())
+        name.endswith(wanted) or not ("." in name or "images" in link.lower())
     )

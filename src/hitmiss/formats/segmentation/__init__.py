@@ -1,0 +1,1 @@
+"""Label maps in files: images whose pixels hold classes."""

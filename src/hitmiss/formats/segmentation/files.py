@@ -1,0 +1,128 @@
+"""Which files of a folder or an archive are label maps, and which image each is of."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+
+from hitmiss.base.errors import InputError, sample
+from hitmiss.base.file_names import is_image_name, without_extension
+from hitmiss.base.limits import MAX_LABEL_MAP_PIXELS
+from hitmiss.formats.io.decoding import open_unpacked, reading
+from hitmiss.formats.io.folders import Folder, image_keys, open_folder
+
+LABEL_MAP_SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".gif", ".npy")
+
+_CITYSCAPES = re.compile(r"_gt(?:Fine|Coarse)_(labelTrainIds|labelIds|color|instance\w*Ids)\.png$")
+_CITYSCAPES_KINDS = ("labelTrainIds", "labelIds", "color")
+"""Those that hold classes, the most wanted first."""
+_ROLE = re.compile(
+    r"(?<=[^/\\])([_-](gt(Fine|Coarse)_(labelTrainIds|labelIds|color)|leftImg8bit"
+    r"|mask|label|gt|seg|segmentation|pred|prediction))+$",
+    re.IGNORECASE,
+)
+
+
+def open_label_maps(path: Path, encoding: str, opened: ExitStack) -> Folder:
+    """A folder, an archive or one file. A zip stays open until `opened` is closed."""
+    if path.is_dir():
+        return open_folder(path, encoding)
+    with reading(path, encoding), open_unpacked(path) as file:
+        start = file.read(262)
+    is_zip, is_tar = start.startswith((b"PK\x03\x04", b"PK\x05\x06")), start[257:] == b"ustar"
+    if not (is_zip or is_tar):
+        return open_folder(path, encoding)
+    from hitmiss.formats.io.archives import ZippedFiles, open_archive
+
+    if is_tar:
+        return open_archive(path, encoding, is_zip=False, wanted=LABEL_MAP_SUFFIXES)
+    files = ZippedFiles(path, encoding)
+    opened.callback(files.close)
+    return files.as_folder()
+
+
+def maps_by_image(folder: Folder) -> dict[str, str]:
+    """Each image's name, to the file that holds its map."""
+    files = _of_one_cityscapes_kind(folder.with_suffix(*LABEL_MAP_SUFFIXES))
+    _refuse_lossy_maps(folder, files)
+    if not files:
+        raise InputError(
+            f"{folder.path}: holds no label map (PNG, TIFF, BMP, GIF or .npy). Its files are: "
+            f"{sample(folder.names)}."
+        )
+    keys = image_keys(files)
+    names = {file: _ROLE.sub("", key) for file, key in keys.items()}
+    uses = Counter(names.values())
+    by_image: dict[str, str] = {}
+    for file, name in names.items():
+        if (first := by_image.setdefault(name if uses[name] == 1 else keys[file], file)) != file:
+            raise InputError(
+                f"{folder.place(first)} and {folder.place(file)} are maps of one image. Keep one."
+            )
+    return by_image
+
+
+def image_name(file: str) -> str:
+    """A file's name without the ending that says what it holds of its image.
+
+    >>> image_name("bonn_07_leftImg8bit.png"), image_name("a_mask.npy"), image_name("b.jpg")
+    ('bonn_07', 'a', 'b.jpg')
+    """
+    stem = without_extension(file).removesuffix(".npy")
+    name = _ROLE.sub("", stem)
+    return file if name == without_extension(file) else name
+
+
+def cityscapes_kind(file: str) -> str | None:
+    found = _CITYSCAPES.search(file)
+    return found[1] if found else None
+
+
+def may_hold_label_maps(folder: Folder) -> bool:
+    """Going by the names alone: it has such files, and hardly any others."""
+    maps = len(folder.with_suffix(*LABEL_MAP_SUFFIXES))
+    others = (
+        len(folder.names) - maps - sum(name.endswith("_polygons.json") for name in folder.names)
+    )
+    return maps > others
+
+
+def require_size(shape: tuple[int, ...], place: str) -> None:
+    height, width = shape
+    if not 0 < height * width <= MAX_LABEL_MAP_PIXELS:
+        remedy = " Cut it into tiles." if height and width else ""
+        raise InputError(
+            f"{place}: is {width:,} by {height:,} pixels. A label map may have 1 to "
+            f"{MAX_LABEL_MAP_PIXELS:,}.{remedy}"
+        )
+
+
+def lossy_error(place: str) -> InputError:
+    return InputError(
+        f"{place}: is a JPEG or another lossy image, and such compression changes labels. Save the "
+        "original map as PNG: converting this file does not bring the labels back."
+    )
+
+
+def _of_one_cityscapes_kind(files: list[str]) -> list[str]:
+    """Cityscapes keeps several files for each image in one folder."""
+    kinds = set(map(cityscapes_kind, files))
+    wanted = next((kind for kind in _CITYSCAPES_KINDS if kind in kinds), None)
+    return [file for file in files if cityscapes_kind(file) == wanted]
+
+
+def _refuse_lossy_maps(folder: Folder, maps: Iterable[str]) -> None:
+    """A photograph beside its map is passed over. Any other was meant to be a map."""
+    images = set(map(_stem, maps))
+    for file in folder.names:
+        is_lossy = is_image_name(file) and not file.lower().endswith(LABEL_MAP_SUFFIXES)
+        if is_lossy and _stem(file) not in images:
+            if file.lower().endswith((".pgm", ".ppm", ".pfm")):
+                raise InputError(f"{folder.place(file)}: cannot be read. Save the map as PNG.")
+            raise lossy_error(folder.place(file))
+
+
+def _stem(file: str) -> str:
+    return without_extension(image_name(posixpath.basename(file)))

@@ -1,0 +1,228 @@
+"""A segmenter's result: views of every image's pixel counts."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from hitmiss.base.arrays import Array, Flags, Floats, Ints
+from hitmiss.base.coded import Key, keys_at
+from hitmiss.base.errors import InputError
+from hitmiss.base.name_pairs import NameList
+from hitmiss.formats.segmentation.files import image_name
+from hitmiss.metrics import rates
+from hitmiss.metrics.confusion import ConfusionMatrix
+from hitmiss.metrics.resampling import ClassJudging, Metric, Resampler
+from hitmiss.report.locale import _
+from hitmiss.report.table import Table
+from hitmiss.report.views.charts import Bars
+from hitmiss.report.views.model import ModelView
+from hitmiss.results.image_result import ImageResult
+from hitmiss.results.result import Score
+from hitmiss.results.views.task import TaskViews
+from hitmiss.segmentation.cells import ImageCells, summarise
+from hitmiss.segmentation.views import SegmentationViews
+
+_WORST_IMAGES = 20
+_FOUND_ABOVE_IOU = 0.5
+_CLASS_METRICS: dict[str, rates.Formula] = {
+    "iou": rates.iou,
+    "dice": rates.f_score,
+    "precision": rates.precision,
+    "recall": rates.recall,
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SegmentationResult(ImageResult):
+    """What `evaluate_segmentation` returns. Its counts are pixels.
+
+    Attributes:
+        beta: The beta of the F-scores that it reports.
+        warnings: What may be wrong with the input, each with a `code` and a `message`.
+
+    Example:
+        >>> import hitmiss as hm
+        >>> result = hm.evaluate_segmentation([[0, 0, 1, 1]], [[0, 1, 1, 1]])
+        >>> result.confusion().counts.tolist()
+        [[1, 1], [0, 2]]
+        >>> result.per_class()["iou"].round(3).tolist()
+        [0.5, 0.667]
+    """
+
+    task: ClassVar[str] = "segmentation"
+    _views: ClassVar[type[TaskViews]] = SegmentationViews
+
+    _cells: ImageCells
+    _reading: Mapping[str, Any]
+    """The settings that say how the maps were read."""
+
+    @property
+    def labels(self) -> list[Key]:
+        return list(self._cells.labels)
+
+    @property
+    def images(self) -> list[Key]:
+        """The images' names, or their positions from 0 if they have none."""
+        return list(self._cells.images)
+
+    @property
+    def summary(self) -> dict[str, float]:
+        """`miou`, `mean_dice`, `frequency_weighted_iou` and `mean_accuracy`.
+
+        The pixel accuracy is `confusion().accuracy`.
+        """
+        return summarise(self._matrix._per_class)
+
+    def confusion(self, score: Score | None = None, *, zero_division: float = 0) -> ConfusionMatrix:
+        """The pixels of all images, by true and predicted class.
+
+        Args:
+            score: Only None, since label maps have no threshold.
+            zero_division: What an undefined rate counts as inside an average: 0, 1, or NaN to
+                leave its class out.
+
+        Returns:
+            The matrix. It has a background only if the model gave some pixels no class.
+        """
+        if score is not None:
+            self._checked_score(score)
+        return self._matrix if zero_division == 0 else self._cells.matrix(zero_division)
+
+    def per_class(self) -> Table:
+        """Each class's figures. One that neither side has is NaN.
+
+        Returns:
+            The columns `class`, `support` (its true pixels), `iou`, `dice`, `precision` and
+            `recall`.
+        """
+        counts = self._matrix._per_class
+        metrics = {name: formula(counts) for name, formula in _CLASS_METRICS.items()}
+        return Table({"class": self.labels, "support": counts.tp + counts.fn, **metrics})
+
+    def per_image(self) -> Table:
+        """Each image's figures, most wrong pixels first.
+
+        Returns:
+            The columns `image`, `errors` (its wrong pixels), `pixels`, `accuracy`, `miou` (over the
+            classes that it has on either side), and `truth` and `predicted` of its largest mistake.
+        """
+        table = self._cells.image_table()
+        return table[np.argsort(-table["errors"], kind="stable")]
+
+    def examples(self, *, truth: Key | None, predicted: Key | None) -> Table:
+        """The images with pixels in one cell of the matrix, most such pixels first.
+
+        Args:
+            truth: The cell's true class.
+            predicted: The cell's predicted class, or None for the pixels that got no class.
+
+        Returns:
+            The columns `image`, `count`, and `share` of the image's pixels of that true class.
+        """
+        cells = self._cells
+        row, column = (
+            len(cells.labels) if label is None else self._find_class(label)
+            for label in (truth, predicted)
+        )
+        rows = np.flatnonzero((cells.truth == row) & (cells.predicted == column))
+        rows = rows[np.argsort(-cells.pixels[rows], kind="stable")]
+        images = keys_at(cells.images, cells.image[rows])
+        shares = cells.shares_of_truth(rows)
+        return Table({"image": images, "count": cells.pixels[rows], "share": shares})
+
+    @cached_property
+    def _matrix(self) -> ConfusionMatrix:
+        return self._cells.matrix()
+
+    def _checked_score(self, score: Score) -> Score:
+        raise InputError(
+            "A segmenter's result has no threshold, since each pixel has one class. Compare the "
+            "scores with your threshold first, and evaluate those maps."
+        )
+
+    @cached_property
+    def _image_names(self) -> NameList:
+        bare: dict[Key, str] = {key: image_name(key) for key in self.images if isinstance(key, str)}
+        return NameList(dict.fromkeys(self.images), "the truth", bare)
+
+    def _respelled(self, name: Any) -> Any:
+        is_own = not isinstance(name, str) or name in self._image_names.keys
+        return name if is_own else image_name(name)
+
+    def _on_images(self, positions: list[int]) -> Self:
+        """The warnings about the input stay with the whole."""
+        return replace(self, _cells=self._cells.on_images(positions), warnings=())
+
+    def _settings(self) -> dict[str, Any]:
+        return dict(self._reading)
+
+    def _class_metrics(self) -> dict[str, Array]:
+        table = self.per_class()
+        return {"iou": table["iou"], "dice": table["dice"]}
+
+    def _task_keys(self, matrix: Any, details: bool) -> dict[str, Any]:
+        cells = self._cells
+        inputs = {
+            "images": len(cells.images),
+            "pixels": matrix.total,
+            "ignored_pixels": cells.sizes.prod(axis=1).sum() - matrix.total,
+            "missed_pixels": cells.pixels[cells.predicted == len(cells.labels)].sum(),
+            "resized": cells.was_resized.sum(),
+        }
+        return {"inputs": inputs} | ({"worst_images": self._worst_images()} if details else {})
+
+    def _worst_images(self) -> Table:
+        return self.per_image()[:_WORST_IMAGES]
+
+    def _tables(self) -> Iterator[tuple[str, Table]]:
+        yield "images", self.per_image()
+
+    def _resampler(self) -> Resampler:
+        cells, labels = self._cells, self.labels
+
+        def measure(uses: Ints) -> Floats:
+            counts = cells.class_counts(uses)
+            accuracy = rates.ratio(counts.tp.sum(), counts.tp.sum() + counts.fn.sum())
+            by_class = (formula(counts) for formula in _CLASS_METRICS.values())
+            return np.concatenate([[*summarise(counts).values(), accuracy], *by_class])
+
+        metrics: list[Metric] = [(name, None) for name in (*self.summary, "accuracy")]
+        metrics += [(name, label) for name in _CLASS_METRICS for label in labels]
+        images = np.bincount(cells.regions.label[self._true_regions], minlength=len(labels))
+        with_class = dict(zip(labels, images.tolist(), strict=True))
+        judging = ClassJudging("iou", with_class, ("precision", "recall"))
+        return Resampler(len(cells.images), metrics, measure, judging)
+
+    @cached_property
+    def _true_regions(self) -> Ints:
+        """In an order that does not depend on the predictions, as the labels' order may."""
+        image, label, counts = self._cells.regions
+        rank = np.argsort(np.argsort(np.array(list(map(str, self.labels))), kind="stable"))
+        rows = np.flatnonzero(counts.tp + counts.fn)
+        return rows[np.lexsort((rank[label[rows]], image[rows]))]
+
+    def _truth_items(self) -> tuple[Table, Flags]:
+        """An item is a class on an image. It is found if most of it overlaps, as an object is."""
+        cells, rows = self._cells, self._true_regions
+        image, label, counts = cells.regions
+        items = {
+            "image": keys_at(cells.images, image[rows]),
+            "truth": keys_at(cells.labels, label[rows]),
+            "pixels": (counts.tp + counts.fn)[rows],
+        }
+        return Table(items), rates.iou(counts)[rows] > _FOUND_ABOVE_IOU
+
+    def _model_view(self, views: TaskViews) -> ModelView:
+        assert isinstance(views, SegmentationViews)
+        overlaps = self.per_class()["iou"]
+        return (
+            super()
+            ._model_view(views)
+            ._replace(
+                bars={"iou": lambda: Bars(_("IoU per class"), "IoU", self.labels, overlaps, True)},
+                sections=lambda: [views.worst_images_section(self._worst_images())],
+            )
+        )

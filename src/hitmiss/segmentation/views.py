@@ -1,0 +1,159 @@
+"""What a segmenter's reports say."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from hitmiss.base.wording import count, figure
+from hitmiss.report.locale import N_, _, ngettext
+from hitmiss.report.phrases import phrases, sentences
+from hitmiss.report.views.matrix import MatrixView
+from hitmiss.report.views.model import Term, Tile
+from hitmiss.report.views.sections import Block, Figures, Section, TextTable
+from hitmiss.results.views.glossary import as_terms
+from hitmiss.results.views.task import TaskViews
+
+_TERMS = {
+    "support": (N_("How many pixels truly have a class."), "TP + FN"),
+    "iou": (N_("How much a class's true and predicted pixels overlap."), "TP / (TP + FP + FN)"),
+    "dice": (N_("The same overlap on a kinder scale. It equals F1."), "2·TP / (2·TP + FP + FN)"),
+    "miou": (
+        N_("The mean IoU of the classes in the truth or the predictions; likewise mean Dice."),
+        N_("Σ IoU / classes"),
+    ),
+    "frequency_weighted_iou": (
+        N_("The mean IoU in which classes with more pixels count more."),
+        N_("Σ IoU · support / Σ support"),
+    ),
+    "mean_accuracy": (
+        N_("The mean recall of the classes in the truth."),
+        N_("Σ recall / classes"),
+    ),
+}
+_AVERAGES = {
+    "macro": {"iou": "miou", "dice": "mean_dice"},
+    "weighted": {"iou": "frequency_weighted_iou"},
+}
+
+
+class SegmentationViews(TaskViews):
+    title = N_("Segmentation report")
+    shared_settings = ("ignore_label", "reduce_zero_label")
+    missed_sentence = N_("“{name}” gets no class in {amount} of {total} pixels.")
+    confused_sentence = N_("“{name}” is taken for “{other}” in {amount} of {total} pixels.")
+
+    def opening(self) -> str:
+        return _("Segmentation: {sizes}", sizes=phrases(self._sizes()))
+
+    def truth_size(self) -> str:
+        return " · ".join(self._sizes())
+
+    def facts(self) -> list[str]:
+        settings, inputs, facts = self.settings, self.document["inputs"], []
+        if kind := settings.get("cityscapes_files"):
+            facts.append(_("The truth is read from Cityscapes' {kind} files.", kind=kind))
+        if settings["black_and_white"]:
+            facts.append(_("The maps are black and white, and are read as two classes."))
+        if settings["ignore_label"] is not None:
+            facts.append(
+                _(
+                    "Pixels whose true value is {value} are left out.",
+                    value=settings["ignore_label"],
+                )
+            )
+        if settings["reduce_zero_label"]:
+            facts.append(_("The truth's 0 is left out, and its other values drop by one."))
+        if settings["resize"]:
+            facts.append(
+                ngettext(
+                    "{count:,} prediction is resized to its truth, by nearest neighbour.",
+                    "{count:,} predictions are resized to their truth, by nearest neighbour.",
+                    inputs["resized"],
+                )
+            )
+        if settings.get("subset"):
+            facts.append(_("Only the images of a subset are evaluated."))
+        return facts + super().facts()
+
+    def sections(self, matrix: MatrixView, details: bool) -> Iterator[Section]:
+        accuracies = {
+            _("pixel accuracy"): figure(self.document["accuracy"]),
+            self.title_of("mean_accuracy"): figure(self.summary["mean_accuracy"]),
+        }
+        overlaps = self.figures({key: self.summary[key] for key in list(self.summary)[:3]})
+        blocks: list[Block] = [overlaps, Figures(accuracies), self._coverage()]
+        yield Section("summary", _("Summary"), blocks)
+        # At beta 1, the F-score is Dice.
+        keys = ["support", "iou", "dice", "precision", "recall"]
+        table = self.class_table(keys + ["f_score"] * (self.settings["beta"] != 1))
+        yield Section("classes", _("Classes"), [table, *self._footnotes()], _("in pixels"))
+        yield Section("matrix", "", [matrix])
+        if details:
+            yield self.worst_images_section(self.document["worst_images"])
+
+    def tiles(self) -> Iterator[Tile]:
+        on_either_side, with_truth = (
+            ngettext("mean of {count:,} class", "mean of {count:,} classes", classes)
+            for classes in self._class_counts()
+        )
+        summary = {key: figure(value) for key, value in self.summary.items()}
+        yield Tile("mIoU", summary["miou"], on_either_side)
+        yield Tile(_("Mean Dice"), summary["mean_dice"], on_either_side)
+        yield Tile(_("Pixel accuracy"), figure(self.document["accuracy"]), _("of all pixels"))
+        yield Tile(_("Mean accuracy"), summary["mean_accuracy"], with_truth)
+        weighted = summary["frequency_weighted_iou"]
+        yield Tile(_("Frequency-weighted IoU"), weighted, _("by each class's true pixels"))
+
+    def terms(self) -> dict[str, Term]:
+        return super().terms() | as_terms(_TERMS)
+
+    def average_metrics(self, average: str) -> Mapping[str, float | None]:
+        return {key: self.summary[name] for key, name in _AVERAGES.get(average, {}).items()}
+
+    def worst_images_section(self, images: Iterable[Mapping[str, Any]]) -> Section:
+        rows = [
+            [
+                str(row["image"]),
+                *("-" if row[side] is None else str(row[side]) for side in ("truth", "predicted")),
+                count(row["errors"]),
+                *(figure(row[key]) for key in ("accuracy", "miou")),
+            ]
+            for row in images
+        ]
+        keys = ("image", "truth", "predicted", "errors", "accuracy", "miou")
+        table = TextTable(list(map(self.title_of, keys)), rows, names=3)
+        remark = _("with the largest mistake of each")
+        return Section("worst_images", _("Images with the most wrong pixels"), [table], remark)
+
+    def _sizes(self) -> list[str]:
+        inputs = self.document["inputs"]
+        return [
+            ngettext("{count:,} image", "{count:,} images", inputs["images"]),
+            ngettext("{count:,} pixel", "{count:,} pixels", inputs["pixels"]),
+            ngettext("{count:,} class", "{count:,} classes", len(self.document["classes"])),
+        ]
+
+    def _class_counts(self) -> tuple[int, int]:
+        """On either side, and in the truth."""
+        with_truth = sum(row["support"] > 0 for row in self.document["classes"])
+        return self.document["macro"]["classes"], with_truth
+
+    def _coverage(self) -> str:
+        on_either_side, with_truth = self._class_counts()
+        total = len(self.document["classes"])
+        overlaps = _(
+            "mIoU and mean Dice cover the classes in the truth or the predictions: {covered:,} of "
+            "{total:,}.",
+            covered=on_either_side,
+            total=total,
+        )
+        accuracy = _("Mean accuracy covers those in the truth: {covered:,}.", covered=with_truth)
+        return sentences([overlaps, accuracy * (with_truth < on_either_side)])
+
+    def _footnotes(self) -> Iterator[Block]:
+        inputs, classes = self.document["inputs"], self.document["classes"]
+        if any((row["precision"] is None) != (row["recall"] is None) for row in classes):
+            yield _("A dash is undefined, and counts as 0 in an average of precision or recall.")
+        if ignored := inputs["ignored_pixels"]:
+            yield _("Pixels that are left out, and in no cell: {pixels:,}.", pixels=ignored)
+        if missed := inputs["missed_pixels"]:
+            yield _("Pixels with no predicted class, which are misses: {pixels:,}.", pixels=missed)

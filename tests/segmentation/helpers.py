@@ -1,0 +1,94 @@
+"""Seeded label maps, their files, and scikit-learn's figures for them."""
+
+import numpy as np
+from PIL import Image
+from sklearn import metrics
+
+VALUE_SETS = {
+    "bytes": (np.uint8, [0, 1, 2, 3, 7], 255),
+    "sixteen bits": (np.uint16, [0, 300, 301, 40_000], 65_535),
+    "negative ignore": (np.int64, [0, 1, 2, 5], -100),
+    "signed bytes": (np.int8, [0, 100, 127], -128),
+    "far apart": (np.int64, [0, 5, 2**40], -1),
+    "whole floats": (np.float32, [0, 1, 2], 255),
+}
+
+
+def random_map(random, shape, values, dtype=np.uint8):
+    """Noise, or runs of any length."""
+    run = random.choice([1, 3, 40])
+    pixels = np.repeat(random.choice(values, shape[0] * shape[1] // run + 1), run)
+    return pixels[: shape[0] * shape[1]].reshape(shape).astype(dtype)
+
+
+def random_pairs(seed, images=6, kind="bytes", predicts_ignore=False):
+    random = np.random.default_rng(seed)
+    dtype, values, ignored = VALUE_SETS[kind]
+    truth, predictions = [], []
+    for _ in range(images):
+        shape = tuple(random.integers(5, 40, 2))
+        truth.append(random_map(random, shape, [*values[:-1], ignored], dtype))
+        other = random_map(random, shape, values + [ignored] * predicts_ignore, dtype)
+        is_right = random_map(random, shape, [0, 1, 1], bool) & (truth[-1] != ignored)
+        predictions.append(np.where(is_right, truth[-1], other))
+    return truth, predictions
+
+
+def assert_equals_sklearn(result, truth, predictions, ignored):
+    true, said = (np.concatenate([one.ravel() for one in side]) for side in (truth, predictions))
+    true, said = true[true != ignored].astype(int), said[true != ignored].astype(int)
+    labels = sorted({*true.tolist(), *said.tolist()} - {ignored})
+    lines = labels + [ignored] * (ignored in said)
+    assert result.labels == labels
+    expected = metrics.confusion_matrix(true, said, labels=lines)
+    np.testing.assert_array_equal(result.confusion().counts, expected)
+
+    def score(metric, average, labels=labels):
+        return metric(true, said, labels=labels, average=average, zero_division=0)
+
+    summary = {
+        "miou": score(metrics.jaccard_score, "macro"),
+        "mean_dice": score(metrics.f1_score, "macro"),
+        "frequency_weighted_iou": score(metrics.jaccard_score, "weighted"),
+        "mean_accuracy": score(metrics.recall_score, "macro", np.unique(true)),
+    }
+    assert list(result.summary) == list(summary)
+    table = result.per_class()
+    for ours, theirs in (
+        (list(result.summary.values()), list(summary.values())),
+        (result.confusion().accuracy, metrics.accuracy_score(true, said)),
+        (result.confusion().macro.precision, score(metrics.precision_score, "macro")),
+        (table["iou"], score(metrics.jaccard_score, None)),
+        (table["dice"], score(metrics.f1_score, None)),
+        (np.nan_to_num(table["precision"]), score(metrics.precision_score, None)),
+        (np.nan_to_num(table["recall"]), score(metrics.recall_score, None)),
+    ):
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-12)
+
+
+def save(path, pixels, palette=False, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pixels = pixels if hasattr(pixels, "dtype") else np.array(pixels, np.uint8)
+    if path.suffix == ".npy":
+        np.save(path, pixels)
+        return path
+    picture = Image.fromarray(pixels)
+    if palette:
+        picture.putpalette(np.random.default_rng(0).integers(0, 256, 768).tolist())
+    picture.save(path, **options)
+    return path
+
+
+def save_pairs(root, truth, predictions, suffix=".png", **options):
+    for side, maps in (("truth", truth), ("pred", predictions)):
+        for number, pixels in enumerate(maps):
+            save(root / side / f"image{number}{suffix}", pixels, **options)
+    return root / "truth", root / "pred"
+
+
+def codes(result):
+    return [notice.code for notice in result.warnings]
+
+
+def counts(result):
+    return result.confusion().counts.tolist()

@@ -1,0 +1,74 @@
+import pickle
+
+import numpy as np
+import pytest
+
+import hitmiss as hm
+from tests.segmentation.helpers import counts, random_pairs
+
+TRUTH, SAID = random_pairs(0, 4)
+
+
+def fed(rows, with_ids=True, **options):
+    state = hm.SegmentationAccumulator(**options)
+    truth, said = [TRUTH[row] for row in rows], [SAID[row] for row in rows]
+    state.update(targets=truth, predictions=said, ids=rows if with_ids else None)
+    return state
+
+
+def test_an_image_that_two_ranks_saw_counts_once():
+    state = fed([3, 1])
+    state.merge(fed([0, 2, 3]))
+    gathered = hm.distributed.gather(state)
+    assert gathered.compute().to_dict() == hm.evaluate_segmentation(TRUTH, SAID).to_dict()
+    assert repr(gathered) == "<SegmentationAccumulator: 4 images>"
+
+
+def test_a_dicts_keys_are_ids():
+    state = hm.SegmentationAccumulator()
+    for name in "bab":
+        state.update(targets={name: TRUTH[0]}, predictions={name: SAID[0]})
+    assert state.compute().images == ["a", "b"]
+
+
+def test_the_state_holds_no_pixels():
+    sizes = []
+    for scale in (20, 200):
+        state = hm.SegmentationAccumulator()
+        truth = np.array([[0, 1], [2, 2]]).repeat(scale, 0).repeat(scale, 1)
+        state.update(targets=truth, predictions=truth.T)
+        before = counts(state.compute())
+        truth[:] = 0
+        assert counts(state.compute()) == before
+        sizes.append(len(pickle.dumps(state)))
+    assert sizes[1] < sizes[0] + 10
+
+
+@pytest.mark.parametrize(
+    ("batch", "message"),
+    [
+        ({"targets": TRUTH[1:3], "predictions": SAID[1:3], "ids": [5, 0]}, "0 came twice"),
+        ({"targets": TRUTH[1:3], "predictions": SAID[1:3]}, "Some batches have ids"),
+        ({"targets": TRUTH[1:3], "predictions": SAID[1:3], "ids": [5]}, "1 value for 2 images"),
+        ({"targets": [[[0]], [[9]]], "predictions": [[[0]]] * 2, "ids": [5, 6]}, r"targets\[1\]"),
+    ],
+)
+def test_a_refused_batch_changes_nothing(batch, message):
+    state = fed([0], names=list("abcdefgh"))
+    before = pickle.dumps(state)
+    with pytest.raises(hm.InputError, match=message):
+        state.update(**batch)
+    assert pickle.dumps(state) == before
+
+
+def test_wrong_uses_are_explained():
+    state = fed([0], with_ids=False)
+    with pytest.raises(hm.InputError, match="takes each side by name"):
+        state.update(SAID, TRUTH)
+    with pytest.raises(hm.InputError, match="differ in ignore_label"):
+        state.merge(fed([1], ignore_label=0))
+    with pytest.raises(hm.InputError, match="cannot merge"):
+        state.merge(hm.ClassificationAccumulator())
+    state.reset()
+    with pytest.raises(hm.InputError, match="Call update first"):
+        pickle.loads(pickle.dumps(state)).compute()

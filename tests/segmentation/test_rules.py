@@ -1,0 +1,158 @@
+"""What a map's values mean: names, the ignore label, black-and-white masks and the class map."""
+
+import math
+
+import numpy as np
+import pytest
+
+import hitmiss as hm
+from hitmiss import evaluate_segmentation as evaluate
+from tests.segmentation.helpers import codes, counts
+
+MASK, SAID = np.array([[0, 0, 0, 1, 1]]), np.array([[0, 0, 1, 1, 0]])
+
+
+def test_a_predicted_ignore_label_is_a_miss_and_nobodys_false_positive():
+    result = evaluate([[0, 1, 1, 2, 255]], [[0, 1, 255, 2, 9]], ignore_label=255)
+    assert result.labels == [0, 1, 2]
+    assert counts(result) == [[1, 0, 0, 0], [0, 1, 0, 1], [0, 0, 1, 0], [0, 0, 0, 0]]
+    assert result.examples(truth=1, predicted=None)["count"].tolist() == [1]
+    inputs = result.to_dict()["inputs"]
+    assert (inputs["pixels"], inputs["ignored_pixels"], inputs["missed_pixels"]) == (4, 1, 1)
+    assert not result.warnings
+
+
+def test_the_means_say_which_classes_they_cover():
+    result = evaluate([[0, 0, 1, 1]], [[0, 2, 1, 1]], names=["a", "b", "c", "d"])
+    assert result.summary["miou"] == (0.5 + 1 + 0) / 3
+    assert result.summary["mean_accuracy"] == (0.5 + 1) / 2
+    assert math.isnan(result.per_class()["iou"][3])
+    text = " ".join(str(result).split())
+    assert (
+        "in the truth or the predictions: 3 of 4. Mean accuracy covers those in the truth: 2"
+        in text
+    )
+
+
+@pytest.mark.parametrize(("true_white", "said_white"), [(255, 255), (255, 1), (1, 255)])
+@pytest.mark.parametrize(
+    ("names", "labels"),
+    [(None, [0, 1]), (["sea", "ship"], ["sea", "ship"]), ({0: "a", 255: "b"}, ["a", "b"])],
+)
+def test_black_and_white_masks_keep_their_foreground(true_white, said_white, names, labels):
+    result = evaluate(MASK * true_white, SAID * said_white, names=names)
+    assert (result.labels, counts(result)) == (labels, [[2, 1], [1, 1]])
+    is_as_named = isinstance(names, dict) and true_white == said_white
+    assert codes(result) == ["black-and-white"] * (not is_as_named)
+    assert "black and white" in str(result)
+    assert result.to_dict()["settings"]["ignore_label"] is None
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"ignore_label": 255}, {"names": {0: "a", 255: "void"}}, {"class_map": {255: None}}],
+)
+def test_an_option_can_say_that_white_is_left_out(options):
+    result = evaluate(MASK * 255, SAID * 255, **options)
+    assert (counts(result), codes(result)) == ([[2, 1], [0, 0]], [])
+
+
+def test_black_and_white_is_decided_once_for_all_batches():
+    state = hm.SegmentationAccumulator()
+    state.update(targets=[[0, 255]], predictions=[[0, 0]])
+    assert counts(state.compute()) == [[1, 0], [1, 0]]
+    state.update(targets=[[1, 1]], predictions=[[1, 0]])
+    assert (counts(state.compute()), codes(state.compute())) == ([[1, 0], [1, 1]], [])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"ignore_label": None}, {"ignore_label": "None"}, {"names": {0: "a", 128: "b", 255: "c"}}],
+)
+def test_255_can_be_a_class(options):
+    result = evaluate([[0, 128, 255]], [[0, 128, 255]], **options)
+    assert (counts(result), codes(result)) == (np.eye(3).tolist(), [])
+
+
+@pytest.mark.parametrize(
+    ("truth", "predicted", "sign"),
+    [
+        ([0, 128, 255], [0, 128, 255], "the predictions hold it"),
+        ([0, 255, 255, 130], [0, 1, 1, 1], "it covers more of the truth"),
+        ([0, 254, 255, 256], [0, 254, 254, 256], "higher values"),
+    ],
+)
+def test_a_255_that_looks_like_a_class_is_pointed_out(truth, predicted, sign):
+    (notice,) = evaluate([truth], [predicted]).warnings
+    assert notice.code == "ignore-label"
+    assert sign in notice.message
+
+
+def test_probabilities_saved_as_grey_are_pointed_out():
+    assert codes(evaluate([[0, 1] * 50], [list(range(100))])) == ["grey-levels"]
+
+
+def test_the_ignore_label_may_be_a_name():
+    result = evaluate([[0, 1, 2]], [[1, 1, 0]], names=["edge", "a", "b"], ignore_label="edge")
+    assert (result.labels, counts(result)) == (["a", "b"], [[1, 0, 0], [0, 0, 1], [0, 0, 0]])
+
+
+def test_reduce_zero_label_changes_the_truth_only():
+    truth, predicted = [[0, 1, 1, 2, 2, 3, 3, 255]], [[2, 0, 0, 1, 1, 2, 2, 0]]
+    result = evaluate(truth, predicted, reduce_zero_label=True)
+    assert (result.labels, counts(result)) == ([0, 1, 2], (2 * np.eye(3)).tolist())
+    (notice,) = evaluate(truth, predicted).warnings
+    assert notice.code == "other-numbering"
+    assert "reduce_zero_label=True" in notice.message
+
+
+def test_two_classes_that_swap_are_no_other_numbering():
+    assert not evaluate([[0, 1, 2, 3, 4]], [[0, 1, 2, 4, 3]]).warnings
+
+
+def test_the_class_map_merges_renames_and_drops():
+    truth, predicted = [[0, 1, 2, 3, 0]], [[0, 2, 1, 0, 3]]
+    class_map = {"car": "vehicle", 2: "vehicle", "sign": None}
+    result = evaluate(truth, predicted, names=["road", "car", "bus", "sign"], class_map=class_map)
+    assert result.labels == ["road", "vehicle"]
+    assert counts(result) == [[1, 0, 1], [0, 2, 0], [0, 0, 0]]
+    assert result.examples(truth="vehicle", predicted="vehicle")["count"].tolist() == [2]
+    assert "Classes dropped: sign." in str(result)
+
+
+def test_the_class_map_can_lead_from_other_values_to_the_names():
+    result = evaluate([[7, 8, 30]], [[7, 7, 8]], names=["a", "b"], class_map={7: 1, 8: 0, 30: None})
+    assert (result.labels, counts(result)) == (["a", "b"], [[0, 1], [0, 1]])
+
+
+def test_classes_of_one_name_stay_apart():
+    assert evaluate([[0, 1]], [[0, 2]], names=["a", "b", "a"]).labels == ["a (0)", "b", "a (2)"]
+
+
+@pytest.mark.parametrize(
+    ("truth", "predicted", "options", "message"),
+    [
+        ([0, 3], [0, 0], {"names": list("abc")}, r"truth: .* 3, .* 0 to 2\. .*reduce_zero_label"),
+        ([0, 1], [0, 9], {"names": list("abc")}, "predictions: holds the value 9"),
+        ([0, 5], [0, 0], {"names": list("abc"), "reduce_zero_label": True}, "5, read as 4"),
+        ([0, 255], [0, 0], {"names": ["a"]}, "truth: holds the value 255, read as 1"),
+        ([0, -1], [0, 0], {}, "holds the value -1.*ignore_label=-1"),
+        ([7, 7], [0, 0], {"ignore_label": 7}, "Every pixel of the truth is left out"),
+        ([0], [0], {"ignore_label": 0.5}, "ignore_label cannot be 0.5"),
+        ([0], [0], {"ignore_label": [1, 2]}, "ignore_label cannot be"),
+        ([0], [0], {"ignore_label": 0, "reduce_zero_label": True}, "already ignores"),
+        ([0], [0], {"class_map": {"cat": "pet"}}, "neither side has such a class"),
+        ([0], [0], {"names": {"n01": "cat"}}, "no values that a label map can hold"),
+    ],
+)
+def test_what_is_refused(truth, predicted, options, message):
+    with pytest.raises(hm.InputError, match=message):
+        evaluate([truth], [predicted], **options)
+
+
+def test_there_is_no_threshold():
+    result = evaluate(MASK, SAID)
+    for call in (result.at, result.confusion):
+        with pytest.raises(hm.InputError, match="has no threshold"):
+            call(0.5)
+    assert "F2" in str(result.at(beta=2))
