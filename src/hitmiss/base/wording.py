@@ -19,6 +19,8 @@ _TITLES = {
     "ar": "AR",
     "ar1": "AR1",
     "ar10": "AR10",
+    "ar50": "AR50",
+    "ar75": "AR75",
     "auc": "AUC",
     "ece": "ECE",
     "f1": "F1",

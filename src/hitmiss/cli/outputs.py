@@ -97,15 +97,15 @@ class OutputWriter:
             if outputs.plots is not None or outputs.html is not None:
                 # A cluster's result is not, and has refused these flags before it ran.
                 assert isinstance(subject, Reportable)
-                report = subject._view()
+                view_of = subject._view
             if outputs.plots is not None:
                 from hitmiss.report.plots import write_plots
 
-                notices += write_plots(report, outputs.plots, staging, layout)
+                notices += write_plots(view_of, outputs.plots, staging, layout)
             if outputs.html is not None:
                 from hitmiss.report.html import write_html
 
-                notices += write_html(report, outputs.html, staging, layout)
+                notices += write_html(view_of(), outputs.html, staging, layout)
         return notices
 
     def _closing_lines(self, notices: list[Notice], checks: list[dict[str, Any]]) -> Iterable[str]:

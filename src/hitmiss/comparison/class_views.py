@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from hitmiss.base.wording import count, figure, is_undefined, metric_title
+from hitmiss.base.wording import count, figure, is_undefined
 from hitmiss.comparison.classes import BETTER, MIN_UNITS, TOO_FEW, WORSE
 from hitmiss.comparison.rows import figures_of, page_table
 from hitmiss.report.locale import _
+from hitmiss.report.titles import metric_title
 from hitmiss.report.views.sections import Block, Section, TextTable
 from hitmiss.results.document import Document
 from hitmiss.results.views.task import first_few

@@ -4,9 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 from hitmiss.base.arrays import Floats
-from hitmiss.base.wording import figure, metric_title
+from hitmiss.base.wording import figure
 from hitmiss.metrics.resampling import Bootstrap, ClassJudging, Metric
 from hitmiss.report.locale import ENGLISH, _, in_language
+from hitmiss.report.phrases import (
+    sentences,
+)
+from hitmiss.report.titles import metric_title
 from hitmiss.results.itemized import ItemizedResult
 
 
@@ -91,4 +95,4 @@ def verdict_text(verdict: Mapping[str, Any], deciding: Mapping[str, Any], beta: 
         fixed=verdict["fixed"],
         broken=verdict["broken"],
     )
-    return f"{text} {changes}"
+    return sentences([text, changes])

@@ -4,10 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hitmiss.base.wording import count, figure, metric_title
+from hitmiss.base.wording import count, figure
 from hitmiss.comparison.ranking import OWN_COLUMNS
 from hitmiss.comparison.rows import interval_of
 from hitmiss.report.locale import _
+from hitmiss.report.phrases import (
+    sentences,
+)
+from hitmiss.report.titles import metric_title
 from hitmiss.report.views.charts import ModelFigures
 from hitmiss.report.views.sections import Section, TextTable
 from hitmiss.results.document import Document
@@ -45,7 +49,7 @@ class RankingViews:
         header = ["#", _("model"), *self._titles.values(), *further, ""]
         gaps = [interval_of(row, "gap") for row in self._rows]
         table = TextTable(header, rows, names=2, intervals=gaps)
-        return Section("ranking", title, [" ".join(self._sentences(deciding)), table])
+        return Section("ranking", title, [sentences(self._sentences(deciding)), table])
 
     def figures(self) -> ModelFigures:
         by_name = {row["model"]: row for row in self._rows}

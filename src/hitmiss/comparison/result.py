@@ -16,7 +16,7 @@ from hitmiss.comparison.ranking import ranking
 from hitmiss.comparison.views import PRINTED_IN_FULL, SHOWN_CHANGES, ComparisonViews
 from hitmiss.metrics.resampling import Bootstrap
 from hitmiss.report.display import Reportable
-from hitmiss.report.locale import _
+from hitmiss.report.locale import ENGLISH, _, in_language
 from hitmiss.report.table import Table
 from hitmiss.report.views.files import CsvFile
 from hitmiss.report.views.model import ReportView
@@ -67,6 +67,7 @@ class Comparison(Reportable):
         return self._baseline.beta
 
     @property
+    @in_language(ENGLISH)
     def warnings(self) -> tuple[Notice, ...]:
         """The models' warnings. One that is not true of all names its model.
 

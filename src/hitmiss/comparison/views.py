@@ -2,13 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from hitmiss.base.wording import figure, metric_title
+from hitmiss.base.wording import figure
 from hitmiss.comparison.class_views import ClassViews
 from hitmiss.comparison.classes import BETTER, WORSE
 from hitmiss.comparison.differences import verdict_text
 from hitmiss.comparison.ranking_views import RankingViews
 from hitmiss.comparison.rows import figures_of, interval_of, page_table
 from hitmiss.report.locale import _
+from hitmiss.report.phrases import (
+    labelled,
+    listed,
+    sentences,
+)
+from hitmiss.report.titles import metric_title
 from hitmiss.report.views.charts import Differences
 from hitmiss.report.views.examples import Example
 from hitmiss.report.views.sections import Block, ExampleList, Section, TextTable
@@ -63,7 +69,7 @@ class ComparisonViews:
             page_table(
                 _("Metric"), list(map(self._title, overall)), overall, self._settings["level"]
             ),
-            *filter(None, [" ".join(classes.sentences())]),
+            *filter(None, [sentences(classes.sentences())]),
             *classes.page_table(),
         ]
         captions = {
@@ -113,7 +119,7 @@ class ComparisonViews:
             for line in lines_of(views):
                 whose.setdefault(line, []).append(name)
         return [
-            line if len(names) == len(self._models) else f"{first_few(names)}: {line}"
+            line if len(names) == len(self._models) else labelled(first_few(names), line)
             for line, names in whose.items()
         ]
 
@@ -154,5 +160,5 @@ def _pair_title(verdict: Document) -> str:
 
 def _briefly(names: Sequence[str]) -> str:
     if len(names) <= _NAMED_IN_A_LINE:
-        return ", ".join(names)
+        return listed(names)
     return f"{names[0]} +{len(names) - 1:,}"

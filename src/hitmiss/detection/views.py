@@ -142,7 +142,14 @@ class DetectionViews(TaskViews):
                 name if name == column else f"{name}={column}" for name, column in fields.items()
             ]
         message = _READ_AS[side][bool(fields)]
-        return [_(message, format=format, layout=layout, fields=listed(fields or ()))]
+        return [
+            _(
+                message,
+                format=format,
+                layout=_layout_title(str(layout)),
+                fields=listed(fields or ()),
+            )
+        ]
 
     def sections(self, matrix: MatrixView, details: bool) -> Iterator[Section]:
         yield self._summary_section()
@@ -297,6 +304,15 @@ class DetectionViews(TaskViews):
         ]
         images = TextTable([_("image"), *map(self.title_of, _IMAGE_COUNTS)], rows)
         yield Section("worst_images", _("Images with the most errors"), [images])
+
+
+def _layout_title(layout: str) -> str:
+    """Those of boxes, such as `xywh`, are codes. Those of masks and poses are words."""
+    number, _space, unit = layout.partition(" ")
+    if unit == "joints":
+        return ngettext("{count:,} joint", "{count:,} joints", int(number))
+    words = {"polygons": _("polygons"), "polygons and RLE": _("polygons and RLE")}
+    return words.get(layout, layout)
 
 
 def _images(number: int) -> str:

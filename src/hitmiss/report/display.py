@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from hitmiss.report.locale import ENGLISH, current_language, in_language
+from hitmiss.report.locale import current_language, in_language
 from hitmiss.report.views.charts import CurveView, Reliability
 from hitmiss.report.views.matrix import Layout, MatrixView
 from hitmiss.report.views.model import ReportView
@@ -88,8 +88,7 @@ class Plottable(Printable):
         """
         from hitmiss.report.plots import plot
 
-        with in_language(options.pop("lang", ENGLISH)):
-            return plot(self._view(), ax, options)
+        return plot(self._view, ax, options)
 
 
 class Reportable(Plottable):

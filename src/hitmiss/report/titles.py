@@ -9,7 +9,7 @@ from hitmiss.report.locale import N_, NP_, _, pgettext
 _TITLES = frozenset(
     {
         *(N_("precision"), N_("recall"), N_("accuracy"), N_("error rate"), N_("specificity")),
-        *(N_("balanced accuracy"), N_("baseline accuracy"), N_("kappa"), N_("hamming loss")),
+        *(N_("balanced accuracy"), N_("kappa"), N_("hamming loss")),
         *(N_("false positive rate"), N_("false positives per image"), N_("cost")),
         *(N_("support"), N_("negatives"), N_("count"), N_("share"), N_("weight")),
         *(N_("micro"), N_("macro"), N_("weighted")),
@@ -25,8 +25,10 @@ _TITLES = frozenset(
         *(N_("metric"), N_("value"), N_("low"), N_("high"), N_("difference")),
         *(N_("model"), N_("baseline"), N_("model value"), N_("baseline value")),
         *(N_("winner"), N_("fixed"), N_("broken"), N_("text")),
+        *(N_("rank"), N_("gap"), N_("tied with best"), N_("verdict")),
     }
 )
+_SIDES = {"model": N_("model {metric}"), "baseline": N_("baseline {metric}")}
 _CODES = frozenset(
     {
         *(NP_("outcome", "hit"), NP_("outcome", "confused")),
@@ -34,6 +36,8 @@ _CODES = frozenset(
         *(NP_("type", "class"), NP_("type", "localisation"), NP_("type", "both")),
         *(NP_("type", "duplicate"), NP_("type", "background"), NP_("type", "missed")),
         *(NP_("kind", "wrong class"), NP_("kind", "missing label"), NP_("kind", "extra label")),
+        *(NP_("verdict", "better"), NP_("verdict", "worse")),
+        *(NP_("verdict", "too close"), NP_("verdict", "too few")),
         *(NP_("ap_rule", "COCO, 101 points"), NP_("ap_rule", "VOC07, 11 points")),
         *(NP_("ap_rule", "VOC, all points"), NP_("ap_rule", "step sum")),
     }
@@ -49,6 +53,9 @@ def metric_title(key: str, beta: float = 1.0) -> str:
     average, _dot, metric = key.partition(".")
     if average == "macro" and metric:
         return _("macro {metric}", metric=metric_title(metric, beta))
+    side, _underscore, metric = key.partition("_")
+    if side in _SIDES and metric not in ("", "value"):
+        return _(_SIDES[side], metric=metric_title(metric, beta))
     if top := re.fullmatch(r"top(\d+)_accuracy", key):
         return _("top{k} accuracy", k=top[1])
     title = wording.metric_title(key, beta)

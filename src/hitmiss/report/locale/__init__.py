@@ -7,6 +7,7 @@ loads nothing.
 """
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -25,6 +26,8 @@ LANGUAGES = {ENGLISH: "en", "zh": "zh-Hans"}
 WARNING_CONTEXT = "warning"
 
 _LANGUAGE = ContextVar("language", default=ENGLISH)
+_PLACEHOLDER = re.compile(r"(\{[^{}]*\})")
+_HAN_PAIR = re.compile("[\u4e00-\u9fff]{2}")
 
 
 @contextmanager
@@ -89,7 +92,20 @@ def warning_title(code: str) -> str:
 
 def _filled(message: str, values: dict[str, object]) -> str:
     """Without values the placeholders stay, for a template to fill with markup."""
-    return message.format_map(values) if values else message
+    if not values:
+        return message
+    if _LANGUAGE.get() == ENGLISH:
+        return message.format_map(values)
+    # Chinese has a space beside a Latin word or a number, but none between its own characters.
+    pieces = _PLACEHOLDER.split(message)
+    for index in range(1, len(pieces), 2):
+        before, text, after = pieces[index - 1], pieces[index].format_map(values), pieces[index + 1]
+        if before.endswith(" ") and _HAN_PAIR.fullmatch(before[-2:-1] + text[:1]):
+            before = before[:-1]
+        if after.startswith(" ") and _HAN_PAIR.fullmatch(text[-1:] + after[1:2]):
+            after = after[1:]
+        pieces[index - 1 : index + 2] = before, text, after
+    return "".join(pieces)
 
 
 @cache

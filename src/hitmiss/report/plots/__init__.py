@@ -1,6 +1,6 @@
 """Plots with matplotlib: one on the user's axes, or all of a result's as files."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, cast
 
@@ -9,37 +9,48 @@ from matplotlib.figure import Figure
 
 from hitmiss.base.errors import Notice, announce, require_choice
 from hitmiss.report.files import Staging
+from hitmiss.report.locale import ENGLISH, in_language
 from hitmiss.report.plots.canvas import Canvas
 from hitmiss.report.plots.catalogue import Drawable, plots_of
+from hitmiss.report.plots.fonts import drawable_language
 from hitmiss.report.views.matrix import Layout
 
-_OPTIONS = ("kind", "normalize", "rows", "max_classes", "label")
+_OPTIONS = ("kind", "normalize", "rows", "max_classes", "label", "lang")
 _PNG_DPI = 150
 
 
-def plot(view: Drawable, ax: Axes | None, options: Mapping[str, Any]) -> Axes:
+def plot(view_of: Callable[[], Drawable], ax: Axes | None, options: Mapping[str, Any]) -> Axes:
+    """The view is built here, since the fonts decide which language it can have."""
     for option in options:
         require_choice("An option of plot()", option, _OPTIONS)
-    plots, settings = plots_of(view), dict(options)
-    kind = settings.pop("kind", None) or next(iter(plots))
-    require_choice("kind", kind, plots)
-    layout = Layout(settings.pop("rows", "truth"), settings.pop("normalize", None))
-    make_axes = _pyplot_axes if ax is None else lambda _: ax
-    canvas = Canvas(make_axes=make_axes, layout=layout, **settings)
-    drawn = plots[kind](canvas)
-    announce(canvas.fonts.notices())
+    settings = dict(options)
+    with in_language(settings.pop("lang", ENGLISH)):
+        lang, notices = drawable_language()
+    with in_language(lang):
+        plots = plots_of(view_of())
+        kind = settings.pop("kind", None) or next(iter(plots))
+        require_choice("kind", kind, plots)
+        layout = Layout(settings.pop("rows", "truth"), settings.pop("normalize", None))
+        make_axes = _pyplot_axes if ax is None else lambda _: ax
+        canvas = Canvas(make_axes=make_axes, layout=layout, **settings)
+        drawn = plots[kind](canvas)
+    announce([*notices, *canvas.fonts.notices()])
     return drawn
 
 
-def write_plots(view: Drawable, folder: Path, staging: Staging, layout: Layout) -> list[Notice]:
+def write_plots(
+    view_of: Callable[[], Drawable], folder: Path, staging: Staging, layout: Layout
+) -> list[Notice]:
     """Every plot that the view has, as PNG and as SVG, named after its kind."""
     canvas = Canvas(make_axes=_windowless_axes, layout=layout)
-    for kind, draw in plots_of(view).items():
-        figure = cast(Figure, draw(canvas).figure)
-        for suffix in ("png", "svg"):
-            target = staging.path(Path(folder) / f"{kind}.{suffix}")
-            figure.savefig(target, format=suffix, dpi=_PNG_DPI, bbox_inches="tight")
-    return canvas.fonts.notices()
+    lang, notices = drawable_language()
+    with in_language(lang):
+        for kind, draw in plots_of(view_of()).items():
+            figure = cast(Figure, draw(canvas).figure)
+            for suffix in ("png", "svg"):
+                target = staging.path(Path(folder) / f"{kind}.{suffix}")
+                figure.savefig(target, format=suffix, dpi=_PNG_DPI, bbox_inches="tight")
+    return [*notices, *canvas.fonts.notices()]
 
 
 def _pyplot_axes(size: tuple[float, float]) -> Axes:

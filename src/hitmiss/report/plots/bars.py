@@ -8,6 +8,10 @@ from matplotlib.axes import Axes
 from hitmiss.base.arrays import Floats, Ints
 from hitmiss.base.coded import Key
 from hitmiss.base.wording import figure, is_undefined
+from hitmiss.report.locale import _
+from hitmiss.report.phrases import (
+    sentences,
+)
 from hitmiss.report.plots.canvas import COLOURS, GREY, Canvas, bar_style, marker
 from hitmiss.report.plots.fonts import shortened
 from hitmiss.report.views.charts import Bars, Differences
@@ -23,7 +27,7 @@ def draw_bars(canvas: Canvas, models: Mapping[str, Bars]) -> Axes:
     names = list(dict.fromkeys(name for bars in models.values() for name in bars.names))
     by_name = [_values_and_texts(bars) for bars in models.values()]
     rows = [[bars.get(name, (np.nan, "")) for name in names] for bars in by_name]
-    values = np.array([[value for value, _ in row] for row in rows], float)
+    values = np.array([[value for value, _text in row] for row in rows], float)
     shown, left_out = np.arange(len(names)), ""
     if first.per_class:
         shown, left_out = _weakest(values, canvas.max_classes)
@@ -50,7 +54,8 @@ def draw_bars(canvas: Canvas, models: Mapping[str, Bars]) -> Axes:
 def draw_differences(canvas: Canvas, differences: Differences) -> Axes:
     models = differences.by_model
     metrics = list(dict.fromkeys(metric for intervals in models.values() for metric in intervals))
-    ax = _rows(canvas, metrics, f"Difference from {shortened(differences.baseline)}", len(models))
+    measure = _("Difference from {baseline}", baseline=shortened(differences.baseline))
+    ax = _rows(canvas, metrics, measure, len(models))
     ax.axvline(0, color=GREY, linewidth=1)
     for index, (model, offset) in enumerate(zip(models, _offsets(len(models)), strict=True)):
         y = np.array(list(map(metrics.index, models[model]))) + offset
@@ -60,7 +65,9 @@ def draw_differences(canvas: Canvas, differences: Differences) -> Axes:
         colour, shape = COLOURS[position], marker(lap + index % len(COLOURS))
         ax.hlines(y, low, high, color=colour, linewidth=2)
         ax.plot(value, y, ls="", marker=shape, color=colour, label=canvas.fonts.name(model))
-    canvas.title(ax, "Differences", "A bootstrap interval that crosses 0 is too close to call.")
+    canvas.title(
+        ax, _("Differences"), _("A bootstrap interval that crosses 0 is too close to call.")
+    )
     canvas.legend(ax, beside=True)
     return ax
 
@@ -79,10 +86,16 @@ def _weakest(values: Floats, max_classes: int | None) -> tuple[Ints, str]:
     shown = ranked[-(max_classes or max(MAX_BARS // models, _FEWEST_CLASSES)) :]
     notes = []
     if len(shown) < len(ranked):
-        notes.append(f"Showing the {len(shown):,} weakest of {len(ranked):,} classes.")
+        notes.append(
+            _(
+                "Showing the {shown:,} weakest of {total:,} classes.",
+                shown=len(shown),
+                total=len(ranked),
+            )
+        )
     if len(ranked) < classes:
-        notes.append(f"Left out for lack of truth: {classes - len(ranked):,}.")
-    return shown, " ".join(notes)
+        notes.append(_("Left out for lack of truth: {count:,}.", count=classes - len(ranked)))
+    return shown, sentences(notes)
 
 
 def _rows(canvas: Canvas, labels: Sequence[object], measure: str, models: int) -> Axes:

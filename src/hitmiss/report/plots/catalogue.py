@@ -8,6 +8,11 @@ from typing import TypeAlias
 from matplotlib.axes import Axes
 
 from hitmiss.report.heatmap import most_confused
+from hitmiss.report.locale import _
+from hitmiss.report.phrases import (
+    labelled,
+    sentences,
+)
 from hitmiss.report.plots.bars import draw_bars, draw_differences
 from hitmiss.report.plots.canvas import Canvas
 from hitmiss.report.plots.curves import Series, draw_against_score, draw_curves, draw_reliability
@@ -23,8 +28,6 @@ Plots: TypeAlias = dict[str, Callable[[Canvas], Axes]]
 Models: TypeAlias = Mapping[str, ModelView]
 
 MAX_CURVES = 5
-
-_ALL_CLASSES = "all classes"
 
 
 def plots_of(view: Drawable) -> Plots:
@@ -50,7 +53,7 @@ def _plots_of_curve(curve: CurveView) -> Plots:
 def _matrices(report: ReportView) -> Plots:
     if report.differences is None:
         (model,) = report.models.values()
-        return {"matrix": partial(_matrix, model, "Confusion matrix")}
+        return {"matrix": partial(_matrix, model, _("Confusion matrix"))}
     plots: Plots = {"differences": partial(draw_differences, differences=report.differences)}
     if report.model_figures is not None:
         plots["ranking"] = partial(draw_model_figures, figures=report.model_figures)
@@ -61,7 +64,9 @@ def _matrices(report: ReportView) -> Plots:
 
 
 def _matrix(model: ModelView, title: str, canvas: Canvas) -> Axes:
-    title = f"{title} at {model.setting}" if model.setting else title
+    title = (
+        _("{title} at {setting}", title=title, setting=model.setting) if model.setting else title
+    )
     return draw_matrix(canvas, model.counts_at(None).matrix, title)
 
 
@@ -93,20 +98,24 @@ def _curves(
             for name in models
         ]
         label = series[0].curve.label
-        left_out = "All classes together." if label is None else f"Of {shortened(label)}."
+        left_out = (
+            _("All classes together.") if label is None else _("Of {name}.", name=shortened(label))
+        )
     else:
         classes, left_out = _classes_to_draw(models[first], curves[first], by_score, canvas)
         series = _series(models[first], curves[first], kind, classes)
         if canvas.label:
             series = [
-                one._replace(name=canvas.label + ("" if position is None else f": {one.name}"))
+                one._replace(
+                    name=canvas.label if position is None else labelled(canvas.label, str(one.name))
+                )
                 for one, position in zip(series, classes, strict=True)
             ]
     notes = [curves[first].notes.get(kind, "")]
     if not all(math.isnan(one.score) for one in series):
-        notes.append("A dot marks the threshold in use.")
+        notes.append(_("A dot marks the threshold in use."))
     draw = draw_against_score if by_score else draw_curves
-    return draw(canvas, series, " ".join(notes).strip(), left_out)
+    return draw(canvas, series, sentences(notes), left_out)
 
 
 def _classes_to_draw(
@@ -122,7 +131,11 @@ def _classes_to_draw(
     ranked = most_confused(model.counts_at(None).matrix).tolist()
     ranked = [position for position in ranked if position in with_curve and support[position]]
     shown = ranked[: canvas.max_classes or MAX_CURVES + (not default)] or [0]
-    note = f"Showing the {len(shown):,} most confused of {len(support):,} classes."
+    note = _(
+        "Showing the {shown:,} most confused of {total:,} classes.",
+        shown=len(shown),
+        total=len(support),
+    )
     return [*default, *shown], note if len(shown) < len(support) else ""
 
 
@@ -139,7 +152,7 @@ def _series(
 
 
 def _class_name(curve: CurveView) -> object:
-    return _ALL_CLASSES if curve.label is None else curve.label
+    return _("all classes") if curve.label is None else curve.label
 
 
 def _bars(models: Models, kind: str, canvas: Canvas) -> Axes:
@@ -147,7 +160,11 @@ def _bars(models: Models, kind: str, canvas: Canvas) -> Axes:
 
 
 def _reliability(models: Mapping[str, Reliability], canvas: Canvas) -> Axes:
-    alone = canvas.label if len(models) == 1 else None
+    alone = (canvas.label or _("model")) if len(models) == 1 else None
     setting, *others = {reliability.setting for reliability in models.values()}
-    note = "At each model's threshold." if others else setting and f"At {setting}."
+    note = (
+        _("At each model's threshold.")
+        if others
+        else setting and _("At {setting}.", setting=setting)
+    )
     return draw_reliability(canvas, {alone or name: one for name, one in models.items()}, note)

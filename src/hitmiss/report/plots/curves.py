@@ -7,17 +7,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from hitmiss.base.wording import metric_title
+from hitmiss.report.locale import N_, _
+from hitmiss.report.phrases import (
+    labelled,
+    remarked,
+)
 from hitmiss.report.plots.canvas import CHART_SIZE, GREY, LEGEND_INSIDE, Canvas, next_style
+from hitmiss.report.titles import metric_title
 from hitmiss.report.traces import Trace, rates_of, trace_of
 from hitmiss.report.views.charts import CurveView, Reliability
 
 _POINTS = 2000
 _UNIT = (-0.02, 1.02)
 _HEADINGS = {
-    "pr": ("Precision against recall", "Recall", "Precision"),
-    "roc": ("ROC", "False-positive rate", "Recall (true-positive rate)"),
-    "froc": ("FROC", "False positives per image", "Recall"),
+    "pr": (N_("Precision against recall"), N_("Recall"), N_("Precision")),
+    "roc": (N_("ROC"), N_("False-positive rate"), N_("Recall (true-positive rate)")),
+    "froc": (N_("FROC"), N_("False positives per image"), N_("Recall")),
 }
 
 
@@ -31,12 +36,13 @@ class Series(NamedTuple):
 def draw_curves(canvas: Canvas, series: Sequence[Series], *notes: str) -> Axes:
     """Curves of one kind on one chart."""
     kind = series[0].curve.kind
-    title, x, y = _HEADINGS[kind]
+    title, x, y = map(_, _HEADINGS[kind])
     ax = canvas.chart(x, y, _size(series))
     for name, curve, score in series:
         text = canvas.fonts.name(name)
         if kind == "roc":
-            text += " (undefined)" if math.isnan(curve.auc) else f" (AUC {curve.auc:.3f})"
+            auc = _("undefined") if math.isnan(curve.auc) else f"AUC {curve.auc:.3f}"
+            text += canvas.fonts.text(remarked("", auc))
         _draw_trace(ax, trace_of(curve), text, score)
     ax.set_ylim(_UNIT)
     if kind == "froc":
@@ -52,39 +58,50 @@ def draw_curves(canvas: Canvas, series: Sequence[Series], *notes: str) -> Axes:
 
 def draw_against_score(canvas: Canvas, series: Sequence[Series], *notes: str) -> Axes:
     """Precision, recall and F of one curve, or the F of several."""
-    rates = ("Precision", "Recall", metric_title("f_score", series[0].curve.beta))
-    ax = canvas.chart("Score threshold", "Rate" if len(series) == 1 else rates[-1], _size(series))
+    rates = (_("Precision"), _("Recall"), metric_title("f_score", series[0].curve.beta))
+    ax = canvas.chart(
+        _("Score threshold"), _("Rate") if len(series) == 1 else rates[-1], _size(series)
+    )
     for name, curve, score in series:
         scores = curve.thresholds
         traces = [Trace(scores, values, scores) for values in rates_of(curve).values()]
-        prefix = "" if canvas.label is None else f"{canvas.fonts.name(canvas.label)}: "
-        named = {prefix + rate: trace for rate, trace in zip(rates, traces, strict=True)}
+        named = {_rate_name(canvas, rate): trace for rate, trace in zip(rates, traces, strict=True)}
         if len(series) > 1:
             named = {canvas.fonts.name(name): traces[-1]}
         for text, trace in named.items():
             _draw_trace(ax, trace, text, score, by_score=True)
     ax.set_ylim(_UNIT)
-    title = f"Precision, recall and {rates[-1]}" if len(series) == 1 else rates[-1]
-    canvas.title(ax, f"{title} against the score", *notes)
+    title = _("{metric} against the score", metric=rates[-1])
+    if len(series) == 1:
+        title = _("Precision, recall and {metric} against the score", metric=rates[-1])
+    canvas.title(ax, title, *notes)
     canvas.legend(ax)
     return ax
 
 
 def draw_reliability(canvas: Canvas, models: Mapping[str, Reliability], *notes: str) -> Axes:
-    ax = canvas.chart("Mean score", "Share that is right")
+    ax = canvas.chart(_("Mean score"), _("Share that is right"))
     _draw_diagonal(ax)
     for name, bins in models.items():
         x, y = bins.mean_score, bins.hit_rate
-        error = "" if math.isnan(bins.ece) else f" (ECE {bins.ece:.3f})"
+        error = (
+            "" if math.isnan(bins.ece) else canvas.fonts.text(remarked("", f"ECE {bins.ece:.3f}"))
+        )
         style = next_style(ax)
         ax.plot(x, y, label=canvas.fonts.name(name) + error, gid="series", **style)
         shares = bins.counts / bins.counts.sum()
         ax.scatter(x, y, 10 + 150 * shares, color=style["color"], zorder=3, clip_on=False)
     ax.set(xlim=_UNIT, ylim=_UNIT)
-    key = "Below the diagonal, scores are too confident. Larger dots hold more predictions."
-    canvas.title(ax, "Reliability", key, *notes)
+    key = _("Below the diagonal, scores are too confident. Larger dots hold more predictions.")
+    canvas.title(ax, _("Reliability"), key, *notes)
     canvas.legend(ax)
     return ax
+
+
+def _rate_name(canvas: Canvas, rate: str) -> str:
+    if canvas.label is None:
+        return canvas.fonts.text(rate)
+    return canvas.fonts.name(canvas.label) + canvas.fonts.text(labelled("", rate))
 
 
 def _size(series: Sequence[Series]) -> tuple[float, float]:

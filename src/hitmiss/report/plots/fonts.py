@@ -8,8 +8,13 @@ from matplotlib import font_manager, rcParams
 
 from hitmiss.base.errors import Notice, sample
 from hitmiss.base.wording import printable
+from hitmiss.report.locale import ENGLISH, _, current_language
 
 _LONGEST_NAME = 28
+_REMEDY = (
+    "For Chinese, Japanese or Korean install Noto Sans CJK: `apt install fonts-noto-cjk` on Debian "
+    "and Ubuntu, or the language's optional fonts on Windows."
+)
 
 # What Windows, macOS and Linux usually have for Chinese, Japanese and Korean.
 _PREFERRED_FONTS = (
@@ -58,8 +63,7 @@ class Fonts:
     def notices(self) -> list[Notice]:
         message = (
             f"No installed font can draw {sample(self._undrawable, 3)}, so plots show character "
-            "codes. For Chinese, Japanese or Korean install Noto Sans CJK: `apt install "
-            "fonts-noto-cjk` on Debian and Ubuntu, or the language's optional fonts on Windows."
+            f"codes. {_REMEDY}"
         )
         return [Notice("missing-font", message)] if self._undrawable else []
 
@@ -72,6 +76,17 @@ class Fonts:
         if family is not None:
             self._families.append(family)
         return family is not None
+
+
+def drawable_language() -> tuple[str, list[Notice]]:
+    """The language in use, or English if no font has it: titles in codes would help nobody."""
+    title = _("Confusion matrix")
+    if Fonts().text(title) == title:
+        return current_language(), []
+    message = (
+        f"No installed font can draw the report's language, so plots are in English. {_REMEDY}"
+    )
+    return ENGLISH, [Notice("missing-font", message)]
 
 
 def shortened(label: object) -> str:

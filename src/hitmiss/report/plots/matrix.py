@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
+from rich.cells import cell_len
 
 from hitmiss.base.arrays import Floats
 from hitmiss.report.heatmap import MEASURES, Axis, Heatmap, lay_out
+from hitmiss.report.locale import _
 from hitmiss.report.plots.canvas import BLUE, GREY, VERMILLION, Canvas
 from hitmiss.report.views.matrix import MatrixView
 
@@ -17,7 +19,7 @@ _DIGIT_WIDTH = 0.64
 """Of a font's size."""
 
 
-def draw_matrix(canvas: Canvas, matrix: MatrixView, title: str = "Confusion matrix") -> Axes:
+def draw_matrix(canvas: Canvas, matrix: MatrixView, title: str = "") -> Axes:
     heatmap = lay_out(matrix, canvas.layout, canvas.max_classes or MAX_CLASSES)
     filled = np.argwhere((heatmap.values > 0) & ~heatmap.blank)
     texts = {(row, column): heatmap.text(row, column) for row, column in filled}
@@ -29,14 +31,17 @@ def draw_matrix(canvas: Canvas, matrix: MatrixView, title: str = "Confusion matr
     _write_numbers(ax, heatmap, texts, size)
     _name_axes(canvas, ax, heatmap, size)
     _rule(ax, heatmap)
-    key = f"{MEASURES[heatmap.normalize].capitalize()}. Blue is right, orange is wrong."
-    canvas.title(ax, title, key, heatmap.left_out)
+    key = _(
+        "{measure}. Blue is right, orange is wrong.",
+        measure=_(MEASURES[heatmap.normalize]).capitalize(),
+    )
+    canvas.title(ax, title or _("Confusion matrix"), key, heatmap.left_out)
     return ax
 
 
 def _figure_size(heatmap: Heatmap, digits: int) -> tuple[float, float]:
     rows, columns = heatmap.values.shape
-    margin = 0.9 + 0.07 * min(28, max(map(len, heatmap.rows.names), default=0))
+    margin = 0.9 + 0.07 * min(28, max(map(cell_len, heatmap.rows.names), default=0))
     width = max(3.9, columns * max(0.3, 0.08 * digits))
     return width + margin, max(3.2, rows * 0.3) + margin * 0.7 + 0.9
 

@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from rich.cells import cell_len
 
+from hitmiss.report.locale import _
 from hitmiss.report.plots.canvas import Canvas, series_style
 from hitmiss.report.views.charts import ModelFigures
 
@@ -27,10 +29,13 @@ def draw_model_figures(canvas: Canvas, figures: ModelFigures) -> Axes:
     named = range(0, models, -(-models // _MOST_NAMES))
     names = [canvas.fonts.name(figures.models[position]) for position in named]
     slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-    fits = len(names) * max(map(len, names)) <= 60
+    fits = len(names) * max(map(cell_len, names)) <= 60
     ax.set_xticks(named, names, fontsize=9, **({} if fits else slant), **canvas.fonts.font)
     ax.set_xlim(-0.5, models - 0.5)
-    key = f"A star marks the best {deciding}, and a ring a model too close to tell from it."
-    canvas.title(ax, "The models in the order given", key)
+    key = _(
+        "A star marks the best {metric}, and a ring a model too close to tell from it.",
+        metric=deciding,
+    )
+    canvas.title(ax, _("The models in the order given"), key)
     canvas.legend(ax, beside=True)
     return ax

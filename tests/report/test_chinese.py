@@ -1,0 +1,190 @@
+"""Reports in Chinese: nothing is left in English, and only the words change."""
+
+import re
+import sys
+from html import unescape
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from rich.cells import cell_len
+
+import hitmiss as hm
+from hitmiss.report import notebook
+from hitmiss.report.locale import in_language
+from hitmiss.report.plots import fonts
+from hitmiss.report.plots.catalogue import plots_of
+from hitmiss.report.terminal import as_text
+from tests.report.subjects import AWKWARD, EVERY_KIND, detector, multiclass
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+FILES = [EXAMPLES / name for name in ("truth.json", "baseline.json", "predictions.json")]
+NAMES = {"cat", "dog", "circle", "hexagon", "square", "star", "triangle", "baseline", "predictions"}
+CODES = {"coco", "voc", "dota", "arrays", "xywh", "xyxy", "xyxyxyxy", "png", "csv", "json"}
+# Chinese texts write these in Latin letters too.
+TERMS = {"Top", "Kappa", "sigma", "exp", "cov", "var"}
+
+
+def one_pose():
+    pose = {"images": [1], "labels": ["cat"], "boxes": [[0, 0, 9, 9]], "keypoints": [[[1, 1, 2]]]}
+    sides = hm.Boxes(**pose), hm.Boxes(**pose, scores=[1])
+    return hm.evaluate_detection(*sides, geometry="keypoints", sigmas=[0.1])
+
+
+SUBJECTS = EVERY_KIND | {
+    "options": lambda: detector(min_size=8, class_map={"dog": "cat"}).at(miss_cost=3),
+    "over the cap": lambda: detector(max_detections=1),
+    "rotated": lambda: detector(protocol="dota"),
+    "keypoints": one_pose,
+    "many classes": lambda: multiclass(classes=40),
+    "four models": lambda: hm.compare(*(detector(seed=seed) for seed in range(4)), resamples=20),
+}
+
+
+def english_in(text, subject=None):
+    """The English words, but for those of the warnings' messages, which have a Chinese title."""
+    text = unescape(text)
+    for notice in getattr(subject, "warnings", ()):
+        message = r"\s*".join(map(re.escape, notice.message.replace(" ", "")))
+        text = re.sub(rf"\[{notice.code}\]|{message}", "", text)
+    # Abbreviations such as AP, IoU and mAP are no words.
+    words = re.findall(r"(?<![A-Za-z])[A-Za-z][a-z]+(?![A-Za-z])", text)
+    return set(words) - NAMES - CODES - TERMS
+
+
+def words_for_the_page(report):
+    yield from (report.title, *report.facts, as_text(report.sections()))
+    for model in report.models.values():
+        verdict = model.verdict_at(None)
+        yield from (model.in_use.text, verdict.setting, *verdict.all_figures)
+        yield from (text for tile in verdict.tiles for text in tile)
+        yield from (problem.text for problem in verdict.problems)
+        yield from (text for text in verdict.advice or () if isinstance(text, str))
+        yield from (text for term in model.terms.values() for text in term)
+        yield from (average.title for average in model.counts_at(None).averages)
+        yield as_text(model.sections())
+
+
+def test_english_is_noticed():
+    assert english_in("mAP 和 IoU：A dash is 无定义。cat") == {"dash", "is"}
+    assert {"Summary", "recall"} <= english_in(str(detector()))
+
+
+@pytest.mark.parametrize("kind", SUBJECTS)
+def test_no_report_has_a_stray_english_word(kind):
+    subject = SUBJECTS[kind]()
+    with in_language("zh"):
+        details = as_text(subject._sections(subject._document(details=True), True))
+        in_notebook = re.sub("<[^>]*>", " ", subject._repr_html_())
+        for_page = " ".join(words_for_the_page(subject._view())).replace("positive=", "")
+    for text in (subject.to_text(lang="zh"), details, in_notebook, for_page):
+        assert not english_in(text, subject), text
+
+
+@pytest.mark.parametrize(
+    "kind", ["detector", "no truth", "multilabel", "many classes", "four models"]
+)
+def test_plots_are_in_chinese_with_a_font_for_every_character(kind):
+    if fonts._family_with("猫") is None:
+        pytest.skip("no CJK font is installed")
+    subject = SUBJECTS[kind]()
+    for name in plots_of(subject._view()):
+        if re.fullmatch("matrix_[2-9]", name):
+            continue
+        ax = subject.plot(Figure().add_subplot(), kind=name, lang="zh")
+        texts = [text for text in ax.findobj(Text) if text.get_text()]
+        assert not english_in(" ".join(text.get_text() for text in texts))
+        for text in texts:
+            files = map(fonts._font_file, text.get_fontfamily())
+            drawable = frozenset().union(*map(fonts._characters, files))
+            assert set(map(ord, text.get_text().replace("\n", ""))) <= drawable, text
+
+
+def test_without_a_font_plots_are_in_english_and_say_why(monkeypatch):
+    monkeypatch.setattr(fonts, "_family_with", lambda character: None)
+    with pytest.warns(hm.InputWarning, match="missing-font.*in English.*fonts-noto-cjk") as caught:
+        ax = detector().plot(Figure().add_subplot(), lang="zh")
+    assert len(caught) == 1
+    assert ax.get_title("left") == "Confusion matrix at score ≥ 0.25, IoU ≥ 0.5"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["detection", *FILES[::2], "--details", "--cell", "star", "-", "--miss-cost", "2"],
+        ["detection", *FILES[::2], "--intervals", "--resamples", "20", "--show-rows", "predicted"],
+        ["compare", *FILES, "--resamples", "20"],
+    ],
+)
+def test_the_command_changes_its_words_and_not_its_data(cli, tmp_path, arguments):
+    files = {}
+    for lang in ("en", "zh"):
+        outputs = ["--json", tmp_path / lang / "report.json", "--csv", tmp_path / lang]
+        run = cli(*arguments, *outputs, "--lang", lang, "--require", "ap>0.9")
+        files[lang] = {path.name: path.read_bytes() for path in (tmp_path / lang).iterdir()}
+    assert files["zh"] == files["en"]
+    assert not english_in(run.out)
+    assert run.code == 1
+    assert f"已写入 {tmp_path / 'zh'}\n" in run.err
+    assert "未达标：ap>0.9（实际值：0." in run.err
+
+
+def test_the_json_report_is_english_whatever_is_being_written():
+    models = [detector(seed=seed, max_detections=4) for seed in range(5)]
+    comparison = hm.compare(*models, resamples=20)
+    english = comparison.to_dict()
+    assert "Likewise for B, C" in str(english["warnings"])
+    with in_language("zh"):
+        assert hm.compare(*models, resamples=20).to_dict() == english
+
+
+def test_a_warning_has_its_code_a_chinese_title_and_its_message(cli):
+    run = cli("detection", *FILES[::2], "--max-detections", "1", "--lang", "zh")
+    assert "警告 [max-detections] 部分预测超出数量上限：The cap of 1 per image" in run.err
+
+
+def test_another_language_is_refused_by_name(cli):
+    run = cli("detection", *FILES[::2], "--lang", "cn")
+    assert (run.code, run.err) == (2, "error: --lang cannot be 'cn'. Use one of: en, zh.\n")
+    with pytest.raises(hm.InputError, match="lang cannot be 'cn'"):
+        detector().plot(lang="cn")
+
+
+def test_wide_characters_line_up():
+    text = detector(["猫", "golden 猎犬"]).to_text(lang="zh")
+    matrix = text[text.index("真值 \\ 预测") :].partition("\n\n")[0].splitlines()
+    assert len(matrix) == 4
+    assert len(set(map(cell_len, matrix))) == 1
+
+
+def test_names_are_neither_translated_nor_filled_in():
+    names = ["precision", "class", "missed", "Summary", "{name}", "{0}", "%s", "猫 狗", *AWKWARD]
+    result = hm.evaluate_classification(names + names[:1], names + names[4:5])
+    rows = result.to_text(lang="zh").splitlines()
+    assert all(any(row.startswith(f"{name} ") for row in rows) for name in names)
+    with in_language("zh"):
+        (problem,) = result._view().models["model"].verdict_at(None).problems
+    assert problem.text == "2 个“precision”中，有 1 个被误判为“{name}”。"
+    row = result.outcomes()[2:3].to_text(lang="zh").splitlines()[1]
+    assert row.split()[:3] == ["命中", "missed", "missed"]
+
+
+def test_a_space_stands_only_beside_latin_words_and_numbers():
+    boxes, labels = (EVERY_KIND[kind]() for kind in ("two detectors", "two classifiers"))
+    assert "按 AP 排名" in boxes.to_text(lang="zh")
+    assert "按准确率排名" in labels.to_text(lang="zh")
+
+
+def test_show_prints_or_displays(capsys, monkeypatch):
+    result, shown = detector(), []
+    result.show(lang="zh")
+    assert capsys.readouterr().out == result.to_text(lang="zh") + "\n"
+    assert str(result) == result.to_text() != result.to_text(lang="zh")
+    monkeypatch.setattr(notebook, "in_notebook", lambda: True)
+    ipython = SimpleNamespace(display=lambda forms, raw: shown.append(forms))
+    monkeypatch.setitem(sys.modules, "IPython.display", ipython)
+    result.show(lang="zh")
+    assert "<th>精确率</th>" in shown[0]["text/html"]
+    assert not capsys.readouterr().out
