@@ -34,7 +34,7 @@ def _examples_section(examples: Table) -> Section:
         blocks = listing(Table(shown), _EXAMPLES)
     if len(examples) > _EXAMPLES:
         blocks.append(_("--csv and --json hold them all."))
-    order = "" if "score" in empty else _("most confident first")
+    order = _("most confident first") if "score" in set(examples.columns) - empty else ""
     return Section("examples", _("In this cell: {count:,}", count=len(examples)), blocks, order)
 
 

@@ -1,8 +1,9 @@
-"""The three commands."""
+"""The commands: one for each task, and `compare`."""
 
 import io
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,6 +20,8 @@ from hitmiss.cli.groups import given_paths, with_groups
 from hitmiss.cli.help import Command, Group, examples
 from hitmiss.cli.outputs import OutputWriter
 from hitmiss.cli.questions import answer
+from hitmiss.cli.segmentation import NEED_SCORES, SegmentationFlags
+from hitmiss.results.scored import ScoredResult
 
 _OTHER_NAMES_OF_SCORE = ("--conf", "--conf-thres", "--confidence", "--threshold")
 
@@ -79,6 +82,24 @@ def detection(
     writer.write(*answered, details=questions.details)
 
 
+@app.command(cls=Command, epilog=examples("segmentation"))
+@partial(with_groups, without=NEED_SCORES)
+def segmentation(
+    truth: Annotated[Path, _argument("TRUTH", "The true label maps: a folder or an archive.")],
+    predictions: Annotated[Path, _argument("PREDICTIONS", "The predicted maps, named alike.")],
+    flags: SegmentationFlags,
+    common: Common,
+    questions: Questions,
+    resampling: Resampling,
+    outputs: Outputs,
+) -> None:
+    """Evaluate a semantic segmenter, which gives every pixel a class."""
+    writer = OutputWriter(outputs, [truth, predictions, *given_paths(flags, common, questions)])
+    result = flags.evaluate([truth, predictions], common)
+    answered = answer(result, questions, resampling, flags, truth, common)
+    writer.write(*answered, details=questions.details)
+
+
 @app.command(cls=Command, epilog=examples("classification"))
 @with_groups
 def classification(
@@ -118,26 +139,30 @@ def compare(
     models: Annotated[list[Path], _argument("A B ...", "Predictions; A is the baseline.")],
     boxes: DetectionFlags,
     labels: ClassificationFlags,
+    pixels: SegmentationFlags,
     common: Common,
     resampling: Resampling,
     outputs: Outputs,
     task: Annotated[
-        str | None, option(READING, "NAME", "detection or classification; by default recognised.")
+        str | None,
+        option(READING, "NAME", "detection, segmentation or classification (recognised)."),
     ] = None,
 ) -> None:
     """Say whether later models beat the first, with bootstrap intervals."""
-    from hitmiss.cli.models import flags_of_task, model_names
+    from hitmiss.cli.models import TaskFlags, flags_of_task, model_names
     from hitmiss.comparison.result import compare as compare_results
     from hitmiss.formats.class_map import one_map_for_several_models
 
     if len(models) < 2:
         raise InputError("Give the truth, then the predictions of at least two models.")
-    writer = OutputWriter(outputs, [truth, *models, *given_paths(boxes, labels, common)])
-    flags = flags_of_task(task, truth, boxes, labels, common)
+    writer = OutputWriter(outputs, [truth, *models, *given_paths(boxes, labels, pixels, common)])
+    by_task: dict[str, TaskFlags]
+    by_task = {"detection": boxes, "segmentation": pixels, "classification": labels}
+    flags = flags_of_task(task, [truth, *models], by_task, common)
     with one_map_for_several_models():
         results = [flags.evaluate([truth, model], common) for model in models]
     comparison = compare_results(
-        *map(common.at_threshold, results),
+        *(common.at_threshold(one) if isinstance(one, ScoredResult) else one for one in results),
         names=model_names(models),
         resamples=resampling.resamples,
         seed=resampling.seed,
@@ -145,10 +170,16 @@ def compare(
     writer.write(comparison, {})
 
 
-def _refuse_other_names_of_score(arguments: list[str]) -> None:
+def _refuse_missing_flags(arguments: list[str]) -> None:
     """Typer suggests flags by their spelling, which for these leads to the wrong one."""
     for argument in arguments:
-        if (flag := argument.partition("=")[0]) in _OTHER_NAMES_OF_SCORE:
+        flag = argument.partition("=")[0]
+        is_of_scores = flag in _OTHER_NAMES_OF_SCORE or (
+            flag.startswith("--") and flag[2:].replace("-", "_") in NEED_SCORES
+        )
+        if is_of_scores and arguments[0] == "segmentation":
+            raise InputError(f"{flag} cannot be used for segmentation: label maps have no scores.")
+        if flag in _OTHER_NAMES_OF_SCORE:
             raise InputError(f"There is no {flag}. Give the threshold with --score.")
 
 
@@ -158,7 +189,7 @@ def run(arguments: list[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        _refuse_other_names_of_score(arguments)
+        _refuse_missing_flags(arguments)
         with warnings.catch_warnings(), spelled_as_flags():
             # The report lists them.
             warnings.simplefilter("ignore", InputWarning)

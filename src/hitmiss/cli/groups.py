@@ -1,15 +1,19 @@
 """Groups of flags as dataclasses, so that several commands share one declaration of each."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import fields, is_dataclass
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Any
 
 
-def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of each dataclass parameter, and call `command` with instances."""
+def with_groups(command: Callable[..., None], without: Collection[str] = ()) -> Callable[..., None]:
+    """Show Typer the fields of each dataclass parameter, and call `command` with instances.
+
+    Fields of one name are one flag, which the first group describes. Those named in `without` are
+    no flags, and keep their defaults.
+    """
     own = signature(command).parameters.values()
     groups: dict[str, Any] = {
         one.name: one.annotation for one in own if is_dataclass(one.annotation)
@@ -18,12 +22,16 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def flat(**values: Any) -> None:
         for name, group in groups.items():
-            values[name] = group(**{flag.name: values.pop(flag.name) for flag in fields(group)})
-        command(**values)
+            flags = (flag.name for flag in fields(group) if flag.name not in without)
+            values[name] = group(**{flag: values[flag] for flag in flags})
+        command(**{one.name: values[one.name] for one in own})
 
-    parameters = [flag for parameter in own for flag in _flattened(parameter)]
-    flat.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
-    flat.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    parameters: dict[str, Parameter] = {}
+    for flag in (flag for parameter in own for flag in _flattened(parameter)):
+        if flag.name not in without:
+            parameters.setdefault(flag.name, flag)
+    flat.__signature__ = Signature(list(parameters.values()))  # type: ignore[attr-defined]
+    flat.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}
     return flat
 
 
@@ -42,10 +50,10 @@ def given_paths(*groups: Any) -> list[Path]:
     return [value for value in values if isinstance(value, Path)]
 
 
-def given_flags(group: Any) -> list[str]:
-    """The flags of a group that differ from their defaults, as typed."""
+def given_flags(group: Any, besides: Collection[str] = ()) -> list[str]:
+    """The flags of a group that differ from their defaults, as typed. `besides` names fields."""
     return [
         "--" + flag.name.replace("_", "-")
         for flag in fields(group)
-        if getattr(group, flag.name) != flag.default
+        if getattr(group, flag.name) != flag.default and flag.name not in besides
     ]

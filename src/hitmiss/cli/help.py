@@ -10,6 +10,11 @@ EXAMPLES = {
         "hitmiss detection data.yaml predictions.json --score best --html report.html",
         "hitmiss detection Annotations/ results/ --protocol voc --cell cat dog",
     ),
+    "segmentation": (
+        "hitmiss segmentation masks/ predictions/",
+        "hitmiss segmentation gtFine/val results/ --resize --html report.html",
+        'hitmiss segmentation masks.zip predictions.zip --require "miou>=0.7"',
+    ),
     "classification": (
         "hitmiss classification predictions.csv",
         "hitmiss classification labels.npy scores.npy --html report.html",

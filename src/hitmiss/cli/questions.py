@@ -56,7 +56,7 @@ def _class_or_background(name: str, result: Result) -> str | None:
 
 def _as_attributes(truth: Path, result: Result, attribute: str) -> Path:
     is_table = result._settings().get("truth_format", "table") in ("coco", "openimages", "table")
-    if not is_table or truth.is_dir():
+    if not is_table or truth.is_dir() or result.task == "segmentation":
         raise InputError(
             f"{truth}: --group-by reads only a COCO file or a table. Give --attributes a table "
             f"with the columns file_name and {attribute}."

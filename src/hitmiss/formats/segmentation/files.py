@@ -80,15 +80,6 @@ def cityscapes_kind(file: str) -> str | None:
     return found[1] if found else None
 
 
-def may_hold_label_maps(folder: Folder) -> bool:
-    """Going by the names alone: it has such files, and hardly any others."""
-    maps = len(folder.with_suffix(*LABEL_MAP_SUFFIXES))
-    others = (
-        len(folder.names) - maps - sum(name.endswith("_polygons.json") for name in folder.names)
-    )
-    return maps > others
-
-
 def require_size(shape: tuple[int, ...], place: str) -> None:
     height, width = shape
     if not 0 < height * width <= MAX_LABEL_MAP_PIXELS:
