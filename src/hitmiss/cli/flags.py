@@ -146,6 +146,12 @@ class Outputs:
     csv: Annotated[Path | None, option(_OUTPUT, "DIR", "Write tables and curves as CSV.")] = None
     plots: Annotated[Path | None, option(_OUTPUT, "DIR", "Write plots as PNG and SVG.")] = None
     html: Annotated[Path | None, option(_OUTPUT, "FILE", "Write the one-file report.")] = None
+    markdown: Annotated[
+        str | None, option(_OUTPUT, "PATH|-", "Write the main tables for a pull request.")
+    ] = None
+    latex: Annotated[
+        str | None, option(_OUTPUT, "PATH|-", "Write the main tables for a paper (booktabs).")
+    ] = None
     lang: Annotated[
         str, option(_OUTPUT, "en|zh", "The reports' language: English (default) or Chinese.")
     ] = ENGLISH
@@ -161,6 +167,10 @@ class Outputs:
     ] = None
 
     def __post_init__(self) -> None:
+        if len(piped := [flag for flag, path in self.texts.items() if path == "-"]) > 1:
+            raise InputError(
+                f"{' and '.join(piped)} cannot share standard output. Name a file for all but one."
+            )
         require_choice("--lang", self.lang, LANGUAGES)
         require_choice("--show-rows", self.show_rows, ORIENTATIONS)
         if self.normalize is not None:
@@ -171,6 +181,12 @@ class Outputs:
                     f"{flag} {folder}: names a file, but {flag} writes several. Give a folder, "
                     f"such as {folder.with_suffix('')}."
                 )
+
+    @property
+    def texts(self) -> dict[str, str]:
+        """The outputs asked for that can go to standard output, by flag."""
+        paths = {"--json": self.json, "--markdown": self.markdown, "--latex": self.latex}
+        return {flag: path for flag, path in paths.items() if path is not None}
 
 
 Scheduler = Annotated[

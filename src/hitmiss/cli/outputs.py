@@ -23,6 +23,7 @@ from hitmiss.report.locale import _, in_language
 from hitmiss.report.phrases import warning_line
 from hitmiss.report.table import Table
 from hitmiss.report.views.matrix import Layout
+from hitmiss.report.views.sections import Section
 from hitmiss.results.document import plain
 from hitmiss.results.result import Result
 from hitmiss.results.views.files import table_file
@@ -57,11 +58,12 @@ class OutputWriter:
         if checks:
             document["requirements"] = checks
         with in_language(outputs.lang):
-            notices = self._write_files(subject, document, answers)
+            texts = self._texts(subject, document, answers)
+            notices = self._write_files(subject, document, answers, texts)
         with _until_closed(sys.stdout), in_language(outputs.lang):
-            if outputs.json == "-":
+            if piped := [text for path, text in texts if path == "-"]:
                 sys.stdout.flush()
-                sys.stdout.buffer.write(_as_json(document))
+                sys.stdout.buffer.writelines(piped)
             else:
                 from hitmiss.report.terminal import show
 
@@ -81,13 +83,41 @@ class OutputWriter:
             for requirement in self._requirements
         ]
 
-    def _write_files(
+    def _texts(
         self, subject: "Result | Comparison", document: dict[str, Any], answers: Mapping[str, Table]
+    ) -> list[tuple[str, bytes]]:
+        """The JSON, Markdown and LaTeX that were asked for, each with its path or `-`."""
+        outputs = self._outputs
+        texts = [] if outputs.json is None else [(outputs.json, _as_json(document))]
+        if (outputs.markdown, outputs.latex) == (None, None):
+            return texts
+        from hitmiss.report.latex import as_latex
+        from hitmiss.report.markdown import as_markdown
+
+        checks = list(map(_requirement_line, document.get("requirements", ())))
+        sections = [
+            *subject._pasted(),
+            *answer_sections(answers, subject.beta),
+            Section("requirements", _("Requirements"), checks),
+        ]
+        return texts + [
+            (path, as_format(sections, self._layout).encode())
+            for path, as_format in ((outputs.markdown, as_markdown), (outputs.latex, as_latex))
+            if path is not None
+        ]
+
+    def _write_files(
+        self,
+        subject: "Result | Comparison",
+        document: dict[str, Any],
+        answers: Mapping[str, Table],
+        texts: list[tuple[str, bytes]],
     ) -> list[Notice]:
         outputs, layout, notices = self._outputs, self._layout, []
         with Staging(keep=self._inputs) as staging:
-            if outputs.json not in (None, "-"):
-                staging.path(Path(str(outputs.json))).write_bytes(_as_json(document))
+            for path, text in texts:
+                if path != "-":
+                    staging.path(Path(path)).write_bytes(text)
             if outputs.csv is not None:
                 from hitmiss.report.csv_files import write_csv
 
@@ -111,7 +141,7 @@ class OutputWriter:
     def _closing_lines(self, notices: list[Notice], checks: list[dict[str, Any]]) -> Iterable[str]:
         yield from map(warning_line, dict.fromkeys(notices))
         outputs = self._outputs
-        for path in (outputs.json, outputs.csv, outputs.plots, outputs.html):
+        for path in (*outputs.texts.values(), outputs.csv, outputs.plots, outputs.html):
             if path not in (None, "-"):
                 yield _("wrote {path}", path=Path(str(path)).absolute())
         yield from map(_requirement_line, checks)

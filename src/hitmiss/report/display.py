@@ -24,6 +24,10 @@ class Printable(ABC):
     @abstractmethod
     def _printed(self) -> Sequence[Section]: ...
 
+    def _pasted(self) -> Sequence[Section]:
+        """What goes into Markdown and LaTeX."""
+        return self._printed()
+
     def to_text(self, *, lang: str = "en") -> str:
         """The text that `print` shows, in a language of your choice.
 
@@ -51,6 +55,38 @@ class Printable(ABC):
                 display(self._printed())
             else:
                 print(self)
+
+    def to_markdown(self, *, lang: str = "en") -> str:
+        """GitHub's Markdown, for a pull request or a CI summary.
+
+        A result gives its summary and class table, a comparison its ranking and differences, and a
+        table all its rows.
+
+        Args:
+            lang: The language: "en", or "zh" for Simplified Chinese.
+
+        Returns:
+            The text, in which no name is read as markup.
+        """
+        from hitmiss.report.markdown import as_markdown
+
+        with in_language(lang):
+            return as_markdown(self._pasted(), Layout())
+
+    def to_latex(self, *, lang: str = "en") -> str:
+        """The tables of `to_markdown` for a paper, which must load the booktabs package.
+
+        Args:
+            lang: The language: "en", or "zh" for Simplified Chinese.
+
+        Returns:
+            The text, in which no name is read as a command. A `Table` gives a bare `tabular`, and
+            anything else floats with captions.
+        """
+        from hitmiss.report.latex import as_latex
+
+        with in_language(lang):
+            return as_latex(self._pasted(), Layout())
 
     def __str__(self) -> str:
         return self.to_text(lang=current_language())

@@ -107,23 +107,32 @@ class Table(Printable):
         return flat
 
     def _printed(self) -> list[Section]:
-        return [Section("table", "", listing(self))]
+        return [Section("table", "", listing(self, beta=None))]
+
+    def _pasted(self) -> list[Section]:
+        return [Section("table", "", listing(self, None, beta=None))]
 
 
-def listing(table: Table, limit: int | None = _PRINTED_ROWS, beta: float = 1.0) -> list[Block]:
-    """Any table as text: its names first, and only its first rows."""
+def listing(
+    table: Table, limit: int | None = _PRINTED_ROWS, beta: float | None = 1.0
+) -> list[Block]:
+    """Any table as text: its names first, and only its first rows. None is an unknown beta."""
     rows = list(table[:limit])
     names = [key for key in table.columns if any(isinstance(row[key], str | tuple) for row in rows)]
     keys = names + [key for key in table.columns if key not in names]
     boxes = {key for key, values in table._columns.items() if _is_box(key, values)}
     text = TextTable(
-        [metric_title(key, beta) for key in keys],
+        [_column_title(key, beta) for key in keys],
         [[_cell_text(key, row[key], key in boxes) for key in keys] for row in rows],
         len(names),
     )
     if len(rows) == len(table):
         return [text]
     return [text, _("The first {shown} of {total:,} rows.", shown=len(rows), total=len(table))]
+
+
+def _column_title(key: str, beta: float | None) -> str:
+    return metric_title(key.replace("f_score", "F")) if beta is None else metric_title(key, beta)
 
 
 def _cell_text(column: str, value: Any, is_box: bool) -> str:

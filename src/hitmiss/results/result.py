@@ -34,6 +34,8 @@ from hitmiss.results.views.task import TaskViews, warning_section
 Score: TypeAlias = float | Mapping[Any, float]
 """One threshold, or one per class."""
 
+_PASTED_SECTIONS = ("summary", "scores", "classes")
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Result(Printable):
@@ -184,6 +186,11 @@ class Result(Printable):
 
     def _printed(self) -> list[Section]:
         return [*self._sections(self._document(), False), warning_section(self.warnings)]
+
+    def _pasted(self) -> list[Section]:
+        heading, *sections = self._sections(self._document(), False)
+        tables = (section for section in sections if section.key in _PASTED_SECTIONS)
+        return [heading, *tables, warning_section(self.warnings)]
 
     def _csv_files(self, document: Document, normalize: str | None) -> Iterator[CsvFile]:
         yield from count_files(document, self.confusion(), normalize)
