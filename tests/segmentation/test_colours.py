@@ -25,6 +25,8 @@ FILES = [
         "a.csv",
         'My classes\n\nid;name;rgb\n0;"open sky";70 130 180\n;;\n1;道路;128 64 128\n2;car;0 0 142',
     ),
+    ("a.csv", "B,G,R,Name,note\n180,130,70,open sky,x\n128,64,128,道路,\n142,0,0,car,1 2"),
+    ("a.txt", "open sky,70,130,180,blue\n道路,128,64,128\ncar,0,0,142"),
     ("a.csv", "open sky,0,70,130,180\n道路,1,128,64,128\ncar,2,0,0,142"),
     ("a.csv", "open sky,70,130,180,0\n道路,128,64,128,1\ncar,0,0,142,2"),
     ("a.csv", "open sky,70,130,180,255\n道路,128,64,128,255\ncar,0,0,142,255"),
@@ -61,8 +63,8 @@ def test_names_without_colours(tmp_path, name, text):
 
 
 def test_a_name_may_hold_a_number_or_brackets(tmp_path):
-    names = read(tmp_path, "a.csv", "grade 1,0,0,0\nleaf (dry),1,2,3").names
-    assert names == {0: "grade 1", 1: "leaf (dry)"}
+    names = read(tmp_path, "a.csv", "grade 1,0,0,0\nleaf (dry),1,2,3\nce\u0300pe,4,5,6").names
+    assert names == {0: "grade 1", 1: "leaf (dry)", 2: "c\xe8pe"}
 
 
 @pytest.mark.parametrize(
@@ -73,8 +75,9 @@ def test_a_name_may_hold_a_number_or_brackets(tmp_path):
         ("a.txt", "background\nb 1 2 3", "line 1: every class needs"),
         ("a.txt", "a 0 0 0\nb 0 0 0", "'a' and 'b' both have the colour 0 0 0"),
         ("a.txt", "0 a 0 0 0\n0 b 0 0 1", "stands for both"),
+        ("a.csv", "name,r,g,b\na,0,0,0\nb,1,2,3.5", r"class 2 \('b'\) needs"),
         ("a.txt", "a 0 0 256", "Use 0 to 255"),
-        ("a.csv", "name,b,g,r\na,0,0,1", "order red, green, blue"),
+        ("a.txt", "name,b,g,r\na,0,0,1", "order red, green, blue"),
         ("a.csv", "a,9,0,0,7\nb,3,0,0,5", "which of the four numbers"),
         ("a.json", '{"a": [0, 0, 0], "b": [1, 2]}', r"class 2 \('b'\) needs a name and a colour"),
     ],

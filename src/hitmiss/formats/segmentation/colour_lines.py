@@ -1,4 +1,4 @@
-"""A class and its colour on each line: CamVid's list, CVAT's `labelmap.txt`, `class_dict.csv`."""
+"""A class and its colour on each line: CamVid's list, or CVAT's `labelmap.txt`."""
 
 import re
 from pathlib import Path
@@ -79,10 +79,12 @@ def _parsed(line: str) -> _Line:
         amount = sum(map(len, map(_numbers_in, parts)))
         # Between separators, `class 1` is a name, but `road 128 64 128` is not.
         is_name = amount < min(3, len(parts)) and sum(map(_amount_alone, fields)) >= 3
+        # A later text is a remark, such as the parts that CVAT lists.
+        has_name = bool(words)
         for part in [field] if is_name else parts:
             if found := _numbers_in(part):
                 numbers += found
-            else:
+            elif not has_name:
                 name_place = name_place if words else len(numbers)
                 words.append(part.strip("\"'"))
     return _Line(" ".join(words), numbers, name_place)

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,6 +11,7 @@ import numpy as np
 from hitmiss.base.arrays import Array
 from hitmiss.base.errors import InputError, sample
 from hitmiss.base.options import option, option_name
+from hitmiss.base.spellings import plain_text
 from hitmiss.formats.io.decoding import read_text
 from hitmiss.formats.io.json_records import decode_document
 from hitmiss.formats.io.suffixes import YAML_SUFFIXES
@@ -22,10 +22,13 @@ from hitmiss.formats.segmentation.strips import strips
 Colours: TypeAlias = Mapping[int, int]
 """A colour as 0xRRGGBB, to its class's value."""
 
-_NAME_FIELDS = ("name", "label", "class", "title")
-_COLOUR_FIELDS = ("color", "colour", "rgb")
+_NAME_FIELDS = ("name", "class_name", "label", "class", "title", "类别", "名称")
+_ID_FIELDS = ("id", "class_id", "index", "value", "编号")
+_COLOUR_FIELDS = ("color", "colour", "rgb", "hex", "颜色")
+_COLOUR_HEADING = re.compile(r"\b(r|red|colou?r|rgb|hex|颜色)\b", re.IGNORECASE)
 _LIST_FIELDS = ("classes", "labels", "categories", "names")
 _VALUE = re.compile(r"-?\d{1,9}")
+_CHANNEL = re.compile(r"(-?\d{1,9})(\.0)?")
 
 
 class ClassNames(NamedTuple):
@@ -51,7 +54,7 @@ def read_class_names(source: Any, encoding: str = "utf-8") -> ClassNames:
             f"{where}: the class ids {sample(texts)} are no values that a label map can hold. Give "
             "each name its whole number, or its colour."
         )
-    return ClassNames({int(value): name for value, name in names.items()}, {})
+    return ClassNames({int(value): plain_text(name) for value, name in names.items()}, {})
 
 
 def labels_of_colours(pixels: Array, colours: Colours, place: str) -> Array:
@@ -115,7 +118,30 @@ def _in_file(path: Path, encoding: str) -> list[ColouredClass]:
     text = read_text(path, encoding)
     if path.suffix.lower() == ".json":
         return _in_document(decode_document(text, object, path), str(path))
-    return classes_in_lines(text, path)
+    is_table = path.suffix.lower() in (".csv", ".tsv") and _COLOUR_HEADING.search(text[:2000])
+    return (_in_table(path, encoding) if is_table else []) or classes_in_lines(text, path)
+
+
+def _in_table(path: Path, encoding: str) -> list[ColouredClass]:
+    """By the names of its columns. Empty if they are not those of classes and colours."""
+    from hitmiss.formats.tables import read_sheet
+
+    sheet = read_sheet(path, encoding, expected=(*_NAME_FIELDS, *_COLOUR_FIELDS, *"rgb"))
+    channels = [sheet.find(word[0], word) or "" for word in ("red", "green", "blue")]
+    name, colour = sheet.find(*_NAME_FIELDS), sheet.find(*_COLOUR_FIELDS)
+    if name is None or not (colour or all(channels)):
+        return []
+    colours: Iterable[Any]
+    if all(channels):
+        colours = np.column_stack(list(map(sheet.numbers, channels))).tolist()
+    else:
+        colours = (
+            hex_colour(text) or re.findall(r"[-.\w]+", text) for text in sheet.texts(colour or "")
+        )
+    column = sheet.find(*_ID_FIELDS)
+    values = [None] * len(sheet) if column is None else sheet.keys(column).decode().tolist()
+    entries = zip(values, sheet.texts(name), colours, strict=True)
+    return _classes([(value, text, _colour(one)) for value, text, one in entries], str(path))
 
 
 def _in_document(document: Any, where: str) -> list[ColouredClass]:
@@ -132,16 +158,28 @@ def _in_document(document: Any, where: str) -> list[ColouredClass]:
         )
     elif isinstance(document, list | tuple) and all(isinstance(one, Mapping) for one in document):
         entries = (
-            (record.get("id"), _field(record, _NAME_FIELDS), _field(record, _COLOUR_FIELDS))
+            (
+                _field(record, _ID_FIELDS),
+                _field(record, _NAME_FIELDS),
+                _field(record, _COLOUR_FIELDS),
+            )
             for record in document
         )
     found = [(value, name, _colour(colour)) for value, name, colour in entries]
-    if not any(colour for _value, _name, colour in found):
-        return []
+    return _classes(found, where) if any(colour for _value, _name, colour in found) else []
+
+
+def _classes(found: Iterable[tuple[Any, Any, Any]], where: str) -> list[ColouredClass]:
+    """From each class's value or None, its name and its colour."""
     classes = []
     for position, (value, name, colour) in enumerate(found):
         value = position if value is None else value
-        if colour is None or not isinstance(name, str | int) or not _VALUE.fullmatch(str(value)):
+        if (
+            colour is None
+            or not isinstance(name, str | int)
+            or name == ""
+            or not _VALUE.fullmatch(str(value))
+        ):
             raise InputError(
                 f"{where}: class {position + 1} ({name!r:.80}) needs a name and a colour, such as "
                 '[128, 64, 128] or "#804080". An id must be a whole number.'
@@ -159,8 +197,8 @@ def _colour(given: Any) -> tuple[int, ...] | None:
         return hex_colour(given)
     if isinstance(given, Mapping) or not np.iterable(given) or len(channels := list(given)) != 3:
         return None
-    are_whole = all(isinstance(one, Integral) or _VALUE.fullmatch(str(one)) for one in channels)
-    return tuple(map(int, channels)) if are_whole else None
+    found = [_CHANNEL.fullmatch(str(one)) for one in channels]
+    return tuple(int(one[1]) for one in found if one) if all(found) else None
 
 
 def _checked(classes: list[ColouredClass], where: str) -> ClassNames:
@@ -181,4 +219,4 @@ def _checked(classes: list[ColouredClass], where: str) -> ClassNames:
                 f"{where}: {names[colours[colour]]!r} and {name!r} both have the colour "
                 f"{_text(colour)}. Give each class its own, or list the names without colours."
             )
-    return ClassNames(names, colours)
+    return ClassNames({value: plain_text(name) for value, name in names.items()}, colours)
