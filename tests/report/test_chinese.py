@@ -6,6 +6,7 @@ from html import unescape
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -18,13 +19,14 @@ from hitmiss.report.plots import fonts
 from hitmiss.report.plots.catalogue import plots_of
 from hitmiss.report.terminal import as_text
 from tests.report.subjects import AWKWARD, EVERY_KIND, detector, multiclass
+from tests.segmentation.helpers import random_pairs
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FILES = [EXAMPLES / name for name in ("truth.json", "baseline.json", "predictions.json")]
 NAMES = {"cat", "dog", "circle", "hexagon", "square", "star", "triangle", "baseline", "predictions"}
 CODES = {"coco", "voc", "dota", "arrays", "xywh", "xyxy", "xyxyxyxy", "png", "csv", "json"}
 # Chinese texts write these in Latin letters too.
-TERMS = {"Top", "Kappa", "sigma", "exp", "cov", "var"}
+TERMS = {"Top", "Dice", "Kappa", "sigma", "exp", "cov", "var"}
 
 
 def one_pose():
@@ -33,11 +35,19 @@ def one_pose():
     return hm.evaluate_detection(*sides, geometry="keypoints", sigmas=[0.1])
 
 
+def label_maps(seed=0):
+    return hm.evaluate_segmentation(
+        random_pairs(0)[0], [np.roll(one, seed) for one in random_pairs(0)[1]]
+    )
+
+
 SUBJECTS = EVERY_KIND | {
     "options": lambda: detector(min_size=8, class_map={"dog": "cat"}).at(miss_cost=3),
     "over the cap": lambda: detector(max_detections=1),
     "rotated": lambda: detector(protocol="dota"),
     "keypoints": one_pose,
+    "label maps": label_maps,
+    "two segmenters": lambda: hm.compare(label_maps(), label_maps(seed=1), resamples=20),
     "many classes": lambda: multiclass(classes=40),
     "four models": lambda: hm.compare(*(detector(seed=seed) for seed in range(4)), resamples=20),
 }
@@ -84,7 +94,7 @@ def test_no_report_has_a_stray_english_word(kind):
 
 
 @pytest.mark.parametrize(
-    "kind", ["detector", "no truth", "multilabel", "many classes", "four models"]
+    "kind", ["detector", "no truth", "multilabel", "many classes", "four models", "label maps"]
 )
 def test_plots_are_in_chinese_with_a_font_for_every_character(kind):
     if fonts._family_with("猫") is None:

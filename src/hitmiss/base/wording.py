@@ -12,29 +12,6 @@ FALSE_ALARM = "false alarm"
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
-_TITLES = {
-    "ap": "AP",
-    "ap50": "AP50",
-    "ap75": "AP75",
-    "ar": "AR",
-    "ar1": "AR1",
-    "ar10": "AR10",
-    "ar50": "AR50",
-    "ar75": "AR75",
-    "auc": "AUC",
-    "ece": "ECE",
-    "f1": "F1",
-    "fn": "FN",
-    "fp": "FP",
-    "froc": "FROC",
-    "iou": "IoU",
-    "mcc": "MCC",
-    "oks": "OKS",
-    "roc": "ROC",
-    "tn": "TN",
-    "tp": "TP",
-}
-
 
 def printable(text: object) -> str:
     """Users' text with what would steer a terminal, or not show at all, spelled out."""
@@ -62,9 +39,3 @@ def count(value: float | None) -> str:
     if value is None or is_undefined(value):
         return UNDEFINED
     return f"{int(value):,}" if value == int(value) or value >= 1e4 else f"{value:.5g}"
-
-
-def metric_title(name: str, beta: float = 1.0) -> str:
-    """`ap_small` is "AP small", and `f_score` is "F2" when beta is 2."""
-    words = re.split("[_.]", name.replace("f_score", f"F{beta:g}".replace(".", "\0")))
-    return " ".join(_TITLES.get(word, word) for word in words).replace("\0", ".")

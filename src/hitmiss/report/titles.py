@@ -2,10 +2,16 @@
 
 import re
 
-from hitmiss.base import wording
 from hitmiss.report.locale import N_, NP_, _, pgettext
 
-# Abbreviations such as AP50 and TP read the same in every language.
+# These read the same in every language.
+_ABBREVIATIONS = {
+    word.lower(): word
+    for word in (
+        *("AP", "AP50", "AP75", "AR", "AR1", "AR10", "AR50", "AR75", "AUC", "ROC", "FROC", "ECE"),
+        *("TP", "FP", "FN", "TN", "F1", "MCC", "IoU", "mIoU", "Dice", "OKS"),
+    )
+}
 _TITLES = frozenset(
     {
         *(N_("precision"), N_("recall"), N_("accuracy"), N_("error rate"), N_("specificity")),
@@ -17,6 +23,7 @@ _TITLES = frozenset(
         *(N_("AR small"), N_("AR medium"), N_("AR large")),
         *(N_("AP rare"), N_("AP common"), N_("AP frequent")),
         *(N_("AP micro"), N_("AP weighted"), N_("ROC AUC micro"), N_("ROC AUC weighted")),
+        *(N_("mean Dice"), N_("frequency weighted IoU"), N_("mean accuracy")),
         *(N_("name"), N_("class"), N_("label"), N_("image"), N_("file name"), N_("sample")),
         *(N_("truth"), N_("predicted"), N_("truth box"), N_("predicted box"), N_("suggested")),
         *(N_("score"), N_("threshold"), N_("mean score"), N_("hit rate"), N_("suspicion")),
@@ -58,7 +65,8 @@ def metric_title(key: str, beta: float = 1.0) -> str:
         return _(_SIDES[side], metric=metric_title(metric, beta))
     if top := re.fullmatch(r"top(\d+)_accuracy", key):
         return _("top{k} accuracy", k=top[1])
-    title = wording.metric_title(key, beta)
+    words = re.split("[_.]", key.replace("f_score", "\0"))
+    title = " ".join(_ABBREVIATIONS.get(word, word) for word in words).replace("\0", f"F{beta:g}")
     return _(title) if title in _TITLES else title
 
 
