@@ -11,6 +11,7 @@ import pytest
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from rich.cells import cell_len
+from rich.text import Text as PrintedText
 
 import hitmiss as hm
 from hitmiss.report import notebook
@@ -18,6 +19,7 @@ from hitmiss.report.locale import in_language
 from hitmiss.report.plots import fonts
 from hitmiss.report.plots.catalogue import plots_of
 from hitmiss.report.terminal import as_text
+from hitmiss.report.terminal.wrapping import wrapped
 from tests.report.subjects import AWKWARD, EVERY_KIND, detector, multiclass
 from tests.segmentation.helpers import random_pairs
 
@@ -167,6 +169,16 @@ def test_wide_characters_line_up():
     matrix = text[text.index("真值 \\ 预测") :].partition("\n\n")[0].splitlines()
     assert len(matrix) == 4
     assert len(set(map(cell_len, matrix))) == 1
+
+
+@pytest.mark.parametrize("width", range(20, 60, 3))
+def test_chinese_fills_its_lines_and_none_starts_with_a_full_stop(width):
+    sentence = "最佳模型是 yolo，AP 为 0.330。其他模型（“甲”）都显著更差。共 1,200 个目标。" * 3
+    with in_language("zh"):
+        lines = wrapped(PrintedText(sentence), width).plain.splitlines()
+    assert "".join(lines).replace(" ", "") == sentence.replace(" ", "")
+    assert all(width - 12 <= cell_len(line) <= width for line in lines[:-1])
+    assert not any(line[0] in "，。）”个" or line[-1] in "（“" for line in lines)
 
 
 def test_names_are_neither_translated_nor_filled_in():

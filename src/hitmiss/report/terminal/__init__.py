@@ -11,6 +11,7 @@ from hitmiss.base.wording import printable
 from hitmiss.report.phrases import remarked
 from hitmiss.report.terminal.matrix import matrix_section
 from hitmiss.report.terminal.tables import print_table
+from hitmiss.report.terminal.wrapping import wrapped
 from hitmiss.report.views.matrix import Layout, MatrixView
 from hitmiss.report.views.sections import Figures, Section, TextTable
 
@@ -38,10 +39,10 @@ def as_text(sections: Iterable[Section]) -> str:
 def _print(console: Console, sections: Iterable[Section], layout: Layout) -> None:
     for section in sections:
         if section.title:
-            console.print(_heading(section))
+            console.print(wrapped(_heading(section), console.width))
         for block in section.blocks:
             if isinstance(block, str):
-                console.print(Text(printable(block)))
+                console.print(wrapped(Text(printable(block)), console.width))
             elif isinstance(block, TextTable):
                 print_table(console, block)
             elif isinstance(block, Figures):
