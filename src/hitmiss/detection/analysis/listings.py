@@ -12,6 +12,7 @@ from hitmiss.detection.analysis.cells import (
     kept_at,
     values_at,
 )
+from hitmiss.detection.analysis.suspects import KINDS, Suspects
 from hitmiss.detection.inputs.scene import Objects, Scene
 from hitmiss.detection.protocols.rules import ALL_SIZES
 from hitmiss.report.table import Table
@@ -75,6 +76,29 @@ def truth_table(scene: Scene, rows: Ints) -> Table:
             **_image_columns(scene, scene.truths.image[rows]),
             "truth": keys_at(scene.labels, scene.truths.label[rows]),
             "truth_box": _bounds(scene.truths, rows),
+        }
+    )
+
+
+def suspect_table(scene: Scene, suspects: Suspects) -> Table:
+    truths, predictions, background = scene.truths, scene.predictions, len(scene.labels)
+    images = np.maximum(
+        values_at(truths.image, suspects.truth, 0),
+        values_at(predictions.image, suspects.prediction, 0),
+    )
+    return Table(
+        {
+            **_image_columns(scene, images),
+            "kind": keys_at(KINDS, suspects.kind),
+            "suspicion": suspects.suspicion,
+            "truth": keys_at(scene.labels, values_at(truths.label, suspects.truth, background)),
+            "suggested": keys_at(
+                scene.labels, values_at(predictions.label, suspects.prediction, background)
+            ),
+            "score": values_at(predictions.score, suspects.prediction, np.nan),
+            "iou": suspects.iou,
+            "truth_box": _bounds(truths, suspects.truth),
+            "suggested_box": _bounds(predictions, suspects.prediction),
         }
     )
 
