@@ -301,4 +301,5 @@ def test_the_terminal_says_what_its_figures_cover(cli, data):
     assert "Calibration (score >= 0.25; expected calibration error 0.143)" in text
     assert "AP is the mAP" in text
     text = cli("compare", *paths, folder / "yolov8n_pytorch_320.json", "--resamples", 20).out
-    assert ["toaster", "1", "0.900", "0.000"] in [line.split()[:4] for line in text.splitlines()]
+    assert "fewer than 10 images or samples have them: 25." in text
+    assert "toaster" not in text, "One object says nothing, however far its AP swings."
