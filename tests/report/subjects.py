@@ -56,6 +56,16 @@ def multilabel():
     return hm.evaluate_classification(truth, y_score=scores, labels=["a", "b", "c"])
 
 
+def segmenter(labels=("cat", "dog", "star"), seed=0, **options):
+    """Blocks of classes, some of them ignored, taken for another, or given no class."""
+    values = [*range(len(labels)), 255]
+    truth = np.random.default_rng(0).choice(values, (5, 4, 6))
+    random = np.random.default_rng(seed + 1)
+    said = np.where(random.random(truth.shape) < 0.3, random.choice(values, truth.shape), truth)
+    maps = (side.repeat(8, 1).repeat(8, 2) for side in (truth, said))
+    return hm.evaluate_segmentation(*maps, names=labels, ignore_label=255, **options)
+
+
 def _logits():
     truth, scores = scored(2)
     return hm.evaluate_classification(truth, y_score=40 * scores[:, 1] - 17)
@@ -93,6 +103,8 @@ EVERY_KIND = {
         [0, 1, 2], [0, 2, 2], confidence=[1, 0.4, 0.7]
     ),
     "counts only": _counts_only,
+    "segmenter": segmenter,
+    "two segmenters": lambda: hm.compare(segmenter(), segmenter(seed=1), resamples=20),
     "two detectors": lambda: hm.compare(detector(), detector(seed=1), resamples=20),
     "two classifiers": lambda: hm.compare(multiclass(), multiclass(seed=1), resamples=20),
 }
