@@ -160,6 +160,16 @@ def test_reliability_curve():
         assert ours.mean_score[ours.counts > 0] == close(mean_score)
 
 
+@pytest.mark.parametrize("bins", range(1, 31))
+def test_scores_on_the_edge_of_a_bin(bins):
+    edges = np.arange(bins + 1) / bins
+    scores = np.concatenate([edges, np.nextafter(edges, 0), np.nextafter(edges, 1)])
+    truth = np.arange(len(scores)) % 2
+    hit_rate, mean_score = calibration_curve(truth, scores, n_bins=bins)
+    ours = hm.evaluate_classification(truth, y_score=scores).calibration(bins=bins)
+    assert (ours.hit_rate, ours.mean_score) == (close(hit_rate), close(mean_score))
+
+
 @pytest.mark.parametrize("levels", [3, 50, 10**9])
 def test_areas_where_ties_span_blocks_and_threads(monkeypatch, levels):
     monkeypatch.setattr(ranking, "_BLOCK", 7)

@@ -21,7 +21,7 @@ _SLACK = 1e-3
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Calibration(Plottable):
-    """The reliability curve: equal bins of score, each holding its upper edge."""
+    """The reliability curve: equal bins of score, filled as scikit-learn fills them."""
 
     edges: Floats
     counts: Array
@@ -75,7 +75,8 @@ def calibrate(scores: Floats, right: Flags, weights: Array | None, bins: int) ->
             f"{scores.max():g}. Turn them into probabilities first."
         )
     edges = np.arange(bins + 1) / bins
-    bin_of = np.searchsorted(edges[1:-1], scores)
+    # scikit-learn's edges, whose last bit decides the bin of a score such as 5/6.
+    bin_of = np.searchsorted(np.linspace(0, 1, bins + 1)[1:-1], scores)
     counts = sum_by(bin_of, weights, bins)
     mean_score, hit_rate = (
         ratio(np.bincount(bin_of, values if weights is None else values * weights, bins), counts)
