@@ -156,7 +156,7 @@ class ClassificationAccumulator(Accumulator):
         return {
             "form": self._form,
             "rows": self._rows,
-            "counts": next(((name, vars(self._counts)) for name in kinds), None),
+            "counts": next(((name, asdict(self._counts)) for name in kinds), None),
             "batches": list(map(batches.to_plain, joined)),
         }
 

@@ -46,7 +46,7 @@ class CocoEvaluator:
             kind: DetectionAccumulator(geometry=GEOMETRY_OF[kind], box_format="xywh")
             for kind in iou_types
         }
-        self._is_matched = False
+        self._matched_images: int | None = None
 
     @property
     def result(self) -> DetectionResult:
@@ -70,7 +70,6 @@ class CocoEvaluator:
                 f"coco_gt has no image with the id {sample(unknown)}. Its ids are "
                 f"{sample(sort_keys(self._known_images))}."
             )
-        self._is_matched = False
         for kind, state in self._states.items():
             outputs = {key: _as_scored(output, kind) for key, output in predictions.items()}
             # The truth stays out of the state, which travels between the ranks.
@@ -83,7 +82,7 @@ class CocoEvaluator:
     def synchronize_between_processes(self) -> None:
         """Give every rank the images of all. Every rank must call it, also one that saw none."""
         self._states = {kind: gather(state) for kind, state in self._states.items()}
-        self._is_matched = False
+        self._matched_images = None
         self._match()
 
     def accumulate(self) -> None:
@@ -99,16 +98,18 @@ class CocoEvaluator:
             evaluation.summarize()
 
     def _match(self) -> None:
-        if self._is_matched:
+        # Counted first, since another thread may add a batch meanwhile.
+        if (images := len(self.img_ids)) == self._matched_images:
             return
         for kind, evaluation in self.coco_eval.items():
             evaluation._adopt(evaluate_scene(self._scene(kind), protocol_of(evaluation.params)))
             announce(evaluation.result.warnings)
-        self._is_matched = True
+        self._matched_images = images
 
     def _scene(self, kind: str) -> Scene:
         truth, params = self._truths[kind], self.coco_eval[kind].params
-        _, found = self._states[kind]._columns()
+        with self._states[kind]._lock:
+            _, found = self._states[kind]._columns()
         params.imgIds = sort_keys(found.images.values)
         if len(params.imgIds) < len(self._known_images):
             unseen = unseen_notice(truth, set(params.imgIds), "synchronize_between_processes")

@@ -1,9 +1,10 @@
-"""What every task's accumulator shares: merging, and the state that a pickle stores."""
+"""What every task's accumulator shares: merging, a lock, and the state that a pickle stores."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import wraps
 from inspect import signature
+from threading import RLock
 from typing import Any, ClassVar, ParamSpec, Self
 
 from hitmiss.base.errors import InputError
@@ -37,13 +38,36 @@ def showing_call(example: str) -> Callable[[Callable[Arguments, None]], Callable
     return decorate
 
 
+def _one_thread_at_a_time(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)
+    def locked(self: "Accumulator", /, *arguments: Any, **keywords: Any) -> Any:
+        with self._lock:
+            return method(self, *arguments, **keywords)
+
+    return locked
+
+
 class Accumulator(ABC):
-    """Collects batches. A pickle names only the subclass, and holds plain values and arrays."""
+    """Collects batches. A pickle names only the subclass, and holds plain values and arrays.
+
+    Threads may share one: a subclass's `update`, `compute` and `reset` take turns.
+    """
 
     _task: ClassVar[str]
     _state_version: ClassVar[int] = 1
     _options: dict[str, Any]
     """The keywords as plain values: what a pickle stores, and what merged states must share."""
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        for name in vars(cls).keys() & {"update", "compute", "reset"}:
+            setattr(cls, name, _one_thread_at_a_time(vars(cls)[name]))
+
+    @property
+    def _lock(self) -> RLock:
+        """Made on first use, since opening a pickle calls no `__init__`."""
+        lock: RLock = vars(self).setdefault("_shared_lock", RLock())
+        return lock
 
     def merge(self, other: Self) -> None:
         """Add what another accumulator has collected to this one.
@@ -60,10 +84,14 @@ class Accumulator(ABC):
                     f"The accumulators differ in {name}: {own!r:.200} and "
                     f"{other._options[name]!r:.200}. Create them with the same options."
                 )
-        self._merge(other)
+        # Always in one order, or two threads that merge each into the other could both wait.
+        first, second = sorted((self._lock, other._lock), key=id)
+        with first, second:
+            self._merge(other)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"version": self._state_version, "options": self._options, **self._contents()}
+        with self._lock:
+            return {"version": self._state_version, "options": self._options, **self._contents()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state["version"] > self._state_version:
@@ -76,7 +104,10 @@ class Accumulator(ABC):
 
     @abstractmethod
     def _contents(self) -> dict[str, Any]:
-        """What was collected, as plain values and arrays that every later release can open."""
+        """What was collected, as plain values and arrays that every later release can open.
+
+        A later `update` must not change them: they are written after the lock is given up.
+        """
 
     @abstractmethod
     def _restore(self, state: dict[str, Any]) -> None:

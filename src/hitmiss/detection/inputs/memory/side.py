@@ -88,8 +88,8 @@ class PackedSide:
             "rows": rows,
             "counts": counts,
             "layout": self.facts.layout,
-            "masks": self._masks,
-            "sizes": self._sizes,
+            "masks": dict(self._masks),
+            "sizes": dict(self._sizes),
             "names": dict(self.facts.names),
             "unread": sorted(self.facts.unread),
         }
