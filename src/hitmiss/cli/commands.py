@@ -12,7 +12,6 @@ import typer
 from hitmiss import __version__
 from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.base.options import spelled_as_flags
-from hitmiss.base.wording import printable
 from hitmiss.cli.classification import ClassificationFlags
 from hitmiss.cli.detection import DetectionFlags
 from hitmiss.cli.flags import READING, Common, Outputs, Questions, Resampling, Scheduler, option
@@ -194,9 +193,6 @@ def run(arguments: list[str]) -> int:
             # The report lists them.
             warnings.simplefilter("ignore", InputWarning)
             app(arguments, prog_name="hitmiss")
-    except InputError as error:
-        print(f"error: {printable(error)}", file=sys.stderr)
-        return 2
     except SystemExit as stop:
         return int(stop.code or 0)
     return 0

@@ -1,6 +1,10 @@
 """Writing a run's outputs whole or not at all."""
 
+import os
 import secrets
+import shutil
+import stat
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -8,6 +12,7 @@ from types import TracebackType
 from typing import Self
 
 from hitmiss.base.errors import InputError
+from hitmiss.base.interruptions import finish
 
 
 class Staging:
@@ -17,26 +22,29 @@ class Staging:
     """
 
     def __init__(self, keep: Iterable[Path] = ()) -> None:
-        self._keep = {path.resolve() for path in keep}
+        self._keep = set(map(_behind_links, keep))
         self._staged: dict[Path, Path] = {}
         self._new_folders: list[Path] = []
         self._current = Path()
 
     def path(self, target: Path) -> Path:
         """Where to write what should become `target`. It has the same suffix."""
-        self._current, real = target, target.resolve()
-        if real in self._keep or real in self._staged:
+        self._current, real = target, _behind_links(target)
+        if self.uses(real):
             role = "an input" if real in self._keep else "another output"
             raise InputError(f"{target}: cannot be written, as it is {role}. Choose another name.")
-        if target.exists():
-            if not target.is_file():
-                raise InputError(f"{target}: is a folder or a device. Give the name of a file.")
-            # Fails now, and not halfway through the moves, if Excel holds the file open.
-            target.open("ab").close()
+        earlier = _earlier_file(target)
         self._new_folders[:0] = [folder for folder in real.parents if not folder.exists()]
         real.parent.mkdir(parents=True, exist_ok=True)
         self._staged[real] = real.with_name(f".hitmiss-{secrets.token_hex(6)}{target.suffix}")
+        if earlier is not None:
+            _create_like(self._staged[real], real, earlier)
         return self._staged[real]
+
+    def uses(self, path: Path) -> bool:
+        """Whether this is one of the run's inputs or outputs."""
+        real = _behind_links(path)
+        return real in self._keep or real in self._staged
 
     def __enter__(self) -> Self:
         return self
@@ -51,16 +59,29 @@ class Staging:
             if isinstance(error, OSError):
                 raise error
             if error is None:
-                for target, temporary in self._staged.items():
-                    self._current = target
-                    temporary.replace(target)
+                self._require_all_written()
+                finish(self._move_into_place)
         except OSError as failure:
+            remedy = "Choose another place."
+            if isinstance(failure, PermissionError):
+                remedy = "Close it if a program has it open, or choose another place."
             raise InputError(
-                f"{self._current}: cannot be written ({failure.strerror or failure}). "
-                "Close it if a program has it open, or choose another place."
+                f"{self._current}: cannot be written ({failure.strerror or failure}). {remedy}"
             ) from None
         finally:
-            self._remove_leftovers()
+            finish(self._remove_leftovers)
+
+    def _require_all_written(self) -> None:
+        for target, temporary in self._staged.items():
+            self._current = target
+            temporary.stat()
+
+    def _move_into_place(self) -> None:
+        for target, temporary in self._staged.items():
+            self._current = target
+            # After an interruption, some have been moved already.
+            if temporary.exists():
+                temporary.replace(target)
 
     def _remove_leftovers(self) -> None:
         for temporary in self._staged.values():
@@ -70,3 +91,32 @@ class Staging:
             # Only an empty one goes.
             with suppress(OSError):
                 folder.rmdir()
+
+
+def _behind_links(path: Path) -> Path:
+    """`Path.resolve` raises RuntimeError at a loop of links, before Python 3.13."""
+    return Path(os.path.realpath(path))
+
+
+def _earlier_file(target: Path) -> os.stat_result | None:
+    try:
+        earlier = target.stat()
+    except FileNotFoundError:
+        return None
+    if not stat.S_ISREG(earlier.st_mode):
+        raise InputError(f"{target}: is a folder or a device. Give the name of a file.")
+    # Fails now, and not halfway through the moves, if Excel holds the file open.
+    target.open("ab").close()
+    return earlier
+
+
+def _create_like(new: Path, old: Path, earlier: os.stat_result) -> None:
+    """An empty file that is open to the same people as the one it will replace, and no others."""
+    if sys.platform == "win32":
+        # There a file has no mode, and takes its folder's permissions.
+        return
+    new.touch(mode=0o600, exist_ok=False)
+    # Where the group cannot be kept, or the disk knows no modes, the file stays private.
+    with suppress(OSError):
+        os.chown(new, earlier.st_uid if os.geteuid() == 0 else -1, earlier.st_gid)
+        shutil.copystat(old, new)

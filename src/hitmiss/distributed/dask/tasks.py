@@ -1,5 +1,6 @@
 """Making Dask tasks, and moving rows between them."""
 
+import errno
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -68,6 +69,11 @@ def running_on(client: Any) -> Iterator[None]:
         with dask.config.set(settings), nullcontext() if client is None else client.as_current():
             yield
     except (OSError, ArrowException) as error:
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise InputError(
+                f"The cluster could not write its temporary files: {error}. Free some space, or "
+                "name another folder in Dask's setting temporary-directory."
+            ) from error
         raise InputError(
             f"The cluster could not read or move its data: {error}. Every file must be whole, have "
             "the first file's columns, and be in every worker's reach."

@@ -100,7 +100,7 @@ def list_files(root: Path) -> list[str]:
     found, waiting, seen = [], [""], set()
     while waiting:
         prefix = waiting.pop()
-        if (real := (root / prefix).resolve()) in seen:
+        if (real := os.path.realpath(root / prefix)) in seen:
             continue
         seen.add(real)
         with os.scandir(real) as entries:

@@ -13,7 +13,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import duckdb
 import numpy as np
@@ -22,6 +21,7 @@ from hitmiss.base.arrays import Array, Floats
 from hitmiss.base.errors import InputError, Notice
 from hitmiss.base.options import option
 from hitmiss.formats.io.decoding import read_text, read_text_blocks, reading
+from hitmiss.formats.io.scratch import scratch_folder, scratch_text
 from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables import layout
 from hitmiss.formats.tables.layout import HEAD_ROWS, Row
@@ -38,6 +38,8 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
+    # Otherwise Ctrl-C waits until a whole file has been read.
+    "scheduler_process_partial": True,
     "temp_directory": "",
 }
 
@@ -48,11 +50,11 @@ class Store:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._database = duckdb.connect(config=_SETTINGS)
-        self._database.execute("SET enable_progress_bar = false")
+        self._execute("SET enable_progress_bar = false")
 
     def load_text(self, file: Path, separator: str, width: int, skip: int) -> int:
         """Returns the number of rows that hold anything."""
-        self._database.execute(
+        self._execute(
             "CREATE OR REPLACE TABLE cells AS FROM read_csv(?, columns = ?, delim = ?, skip = ?, "
             "auto_detect = false, header = false, quote = '\"', escape = '\"', strict_mode = true, "
             "hive_partitioning = false, buffer_size = ?, max_line_size = ?) "
@@ -83,7 +85,7 @@ class Store:
             f"SELECT 1 FROM cells WHERE [{first}] = ? "
             f"OR contains(concat({_columns(len(header))}), ' \"') LIMIT 1"
         )
-        return bool(self._database.execute(query, [_names(header[:8])]).fetchall())
+        return bool(self._execute(query, [_names(header[:8])]).fetchall())
 
     def count(self) -> int:
         return int(self._fetch("count(*)")[0])
@@ -103,9 +105,17 @@ class Store:
         numbers = self._fetch(f"TRY_CAST(c{position} AS DOUBLE)")
         return None if np.ma.is_masked(numbers) else np.asarray(numbers)
 
+    def _execute(self, query: str, parameters: Sequence[object] = ()) -> duckdb.DuckDBPyConnection:
+        try:
+            return self._database.execute(query, parameters or None)
+        except RuntimeError:
+            # After Ctrl-C, DuckDB 1.4 would leave the query running.
+            self._database.interrupt()
+            raise
+
     def _fetch(self, expression: str) -> Array:
         with _parsing(self._path):
-            query = self._database.execute(f"SELECT {expression} AS it FROM cells")
+            query = self._execute(f"SELECT {expression} AS it FROM cells")
             values: Array = query.fetchnumpy()["it"]
             return values if isinstance(values, np.ndarray) else np.asarray(values)
 
@@ -129,12 +139,13 @@ def read_file(path: Path, encoding: str, expected: Collection[str], header: bool
         start = file.read(4)
     if start == _OLD_EXCEL:
         raise InputError(f"{path}: is an old or protected Excel file. Save it as xlsx or CSV.")
-    with _parsing(path), long_cells(), TemporaryDirectory(prefix="hitmiss-") as folder:
-        if start == b"PAR1":
+    if start == b"PAR1":
+        with _parsing(path):
             return _read_parquet(path)
+    with long_cells(), scratch_folder() as folder, _parsing(path):
         if start == b"PK\x03\x04":
-            return _read_workbook(path, Path(folder), expected, header)
-        return _read_text(path, encoding, Path(folder), expected, header)
+            return _read_workbook(path, folder, expected, header)
+        return _read_text(path, encoding, folder, expected, header)
 
 
 def read_rows(path: Path, encoding: str) -> tuple[list[Row], str] | None:
@@ -171,6 +182,9 @@ def _parsing(path: Path) -> Iterator[None]:
     except (MemoryError, duckdb.OutOfMemoryException):
         raise InputError(f"{path}: does not fit in memory. Remove columns, or split it.") from None
     except (duckdb.Error, UnicodeDecodeError, RuntimeError) as error:
+        if str(error) == "Query interrupted":
+            # DuckDB catches Ctrl-C, and raises this in its place.
+            raise KeyboardInterrupt from None
         # DuckDB 1.4 lets the RuntimeError of a damaged Parquet file through.
         cause = str(error).partition("\n")[0][:200]
         raise InputError(f"{path}: cannot be read as a table ({cause}).") from None
@@ -218,7 +232,7 @@ def _read_text(
 def _decode_into(copy: Path, path: Path, encoding: str) -> int:
     """Returns the number of the last line that holds anything."""
     breaks = last = 0
-    with copy.open("w", encoding="utf-8", newline="") as file:
+    with scratch_text(copy) as file:
         for block in read_text_blocks(path, encoding):
             file.write(_without_nul(block, path))
             if filled := block.rstrip("\r\n"):
@@ -261,7 +275,7 @@ def _tidied(
     path: Path, folder: Path, rows: Iterable[Row], top: Row, header: bool, unit: str
 ) -> Found:
     tidy, numbers = folder / "tidy.csv", array("q")
-    with tidy.open("w", encoding="utf-8", newline="") as file:
+    with scratch_text(tidy) as file:
         writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
         for row in (layout.body_rows if header else layout.all_rows)(rows, top, str(path), unit):
             numbers.append(row.line)
