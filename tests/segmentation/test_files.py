@@ -94,10 +94,12 @@ def test_archives(tmp_path, kind, suffix):
     assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
 
 
-def test_lists_of_files_pair_by_position(tmp_path):
+def test_lists_of_files_pair_by_name_or_else_by_position(tmp_path):
     truth, said = (sorted(one.iterdir()) for one in save_pairs(tmp_path, TRUTH, SAID))
     assert (
-        counts(evaluate(truth, list(map(str, said)))) == counts(evaluate(truth, SAID)) == EXPECTED
+        counts(evaluate(truth, list(map(str, said[::-1]))))
+        == counts(evaluate(truth, SAID))
+        == EXPECTED
     )
 
 
@@ -131,6 +133,10 @@ def test_cityscapes(tmp_path):
     result = evaluate(truth, said)
     assert (counts(result), codes(result)) == ([[1, 0], [0, 1]], [])
     assert "labelTrainIds files" in str(result)
+    own = [save(truth / "own.png", [[0]]), save(said / "own.png", [[0]])]
+    assert "own" in evaluate(truth, said).images
+    for file in own:
+        file.unlink()
     picture = "leftImg8bit/val/ulm/ulm_000001_000019_leftImg8bit.png"
     for part in (
         result.slice([picture]),
@@ -204,7 +210,7 @@ def test_each_fault_names_its_file(tmp_path, message):
 
 
 def test_a_folder_without_maps_or_a_wrong_path(tmp_path):
-    with pytest.raises(hm.InputError, match="holds no label map"):
+    with pytest.raises(hm.InputError, match=r"holds no label map.*--geometry mask"):
         evaluate(tmp_path, tmp_path)
     with pytest.raises(hm.InputError, match="no such file or folder"):
         evaluate(tmp_path / "nothing", tmp_path)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from hitmiss.base.arrays import Array, Ints
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError, counted, sample
+from hitmiss.base.file_names import stem_of
 from hitmiss.base.name_pairs import NameList, pair_by_name, pair_names
 from hitmiss.base.options import option
 from hitmiss.formats.segmentation.files import image_name
@@ -58,6 +59,8 @@ class MapPair(NamedTuple):
 
 def pair_maps(truth: Side, predicted: Side, subset: list[Key] | None = None) -> Iterable[MapPair]:
     """A list, unless a side is an iterator. Every image needs both maps."""
+    if truth.names is None and predicted.names is None:
+        truth, predicted = _named_by_files(truth, predicted)
     are_named = truth.names is not None and predicted.names is not None
     if are_named and not (truth.is_one_map and predicted.is_one_map):
         return _by_name(truth, predicted, subset)
@@ -80,6 +83,17 @@ def pair_maps(truth: Side, predicted: Side, subset: list[Key] | None = None) -> 
             f"{len(predicted.maps):,}. Give one prediction for each true map, in the same order."
         )
     return list(_by_position(truth, predicted))
+
+
+def _named_by_files(truth: Side, predicted: Side) -> tuple[Side, Side]:
+    """Two lists of the same files' names pair by name, since `glob` lists in no fixed order."""
+    sides = truth, predicted
+    if not all(side.lists_files for side in sides):
+        return sides
+    known, given = ([stem_of(image_name(one.place)) for one in side.maps] for side in sides)
+    if not len(known) == len(given) == len(set(known) & set(given)):
+        return sides
+    return truth._replace(names=[*known]), predicted._replace(names=[*given])
 
 
 def _by_position(truth: Side, predicted: Side) -> Iterator[MapPair]:

@@ -1,5 +1,6 @@
 """Whatever was given as the truth or the predictions, as maps that are read when asked for."""
 
+import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 from hitmiss.base.arrays import Array
 from hitmiss.base.coded import Key, encode
 from hitmiss.base.errors import InputError
+from hitmiss.formats.io.decoding import reading
 from hitmiss.formats.io.folders import Folder, open_folder
 from hitmiss.formats.io.npy_files import decode_npy, map_npy
 from hitmiss.formats.segmentation.colours import Colours
@@ -34,6 +36,10 @@ class Side(NamedTuple):
     names: list[Key] | None = None
     """Without them, maps pair by position."""
     is_one_map: bool = False
+
+    @property
+    def lists_files(self) -> bool:
+        return isinstance(self.maps, list) and all(source.is_file for source in self.maps)
 
 
 @dataclass(frozen=True)
@@ -103,12 +109,14 @@ class SideReader:
 
 
 def _read_file(folder: Folder, name: str, colours: Colours) -> Array:
-    place = folder.place(name)
+    place, is_packed = folder.place(name), folder.unpacked is not None
     if not name.lower().endswith(".npy"):
         from hitmiss.formats.segmentation.images import decode_image
 
-        return decode_image(folder.data(name), place, colours)
-    is_packed = folder.unpacked is not None
+        if is_packed:
+            return decode_image(io.BytesIO(folder.data(name)), place, colours)
+        with reading(place, folder.encoding), (folder.root / name).open("rb") as file:
+            return decode_image(file, place, colours)
     stored = decode_npy(folder.data(name), place) if is_packed else map_npy(folder.root / name)
     if stored.dtype.kind not in "biuf":
         raise InputError(f"{place}: must hold class numbers, not {stored.dtype}.")

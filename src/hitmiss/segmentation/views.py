@@ -101,7 +101,7 @@ class SegmentationViews(TaskViews):
         yield Tile(_("Pixel accuracy"), figure(self.document["accuracy"]), _("of all pixels"))
         yield Tile(_("Mean accuracy"), summary["mean_accuracy"], with_truth)
         weighted = summary["frequency_weighted_iou"]
-        yield Tile(_("Frequency-weighted IoU"), weighted, _("by each class's true pixels"))
+        yield Tile(_("Weighted IoU"), weighted, _("by each class's true pixels"))
 
     def terms(self) -> dict[str, Term]:
         return super().terms() | as_terms(_TERMS)

@@ -14,6 +14,7 @@ from hitmiss.formats.io.decoding import open_unpacked, reading
 from hitmiss.formats.io.folders import Folder, image_keys, open_folder
 
 LABEL_MAP_SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".gif", ".npy")
+FOR_OBJECTS = "For objects' masks in COCO or YOLO files, use hitmiss detection --geometry mask."
 
 _CITYSCAPES = re.compile(r"_gt(?:Fine|Coarse)_(labelTrainIds|labelIds|color|instance\w*Ids)\.png$")
 _CITYSCAPES_KINDS = ("labelTrainIds", "labelIds", "color")
@@ -50,7 +51,7 @@ def maps_by_image(folder: Folder) -> dict[str, str]:
     if not files:
         raise InputError(
             f"{folder.path}: holds no label map (PNG, TIFF, BMP, GIF or .npy). Its files are: "
-            f"{sample(folder.names)}."
+            f"{sample(folder.names)}. {FOR_OBJECTS}"
         )
     keys = image_keys(files)
     names = {file: _ROLE.sub("", key) for file, key in keys.items()}
@@ -101,7 +102,7 @@ def _of_one_cityscapes_kind(files: list[str]) -> list[str]:
     """Cityscapes keeps several files for each image in one folder."""
     kinds = set(map(cityscapes_kind, files))
     wanted = next((kind for kind in _CITYSCAPES_KINDS if kind in kinds), None)
-    return [file for file in files if cityscapes_kind(file) == wanted]
+    return [file for file in files if cityscapes_kind(file) in (wanted, None)]
 
 
 def _refuse_lossy_maps(folder: Folder, maps: Iterable[str]) -> None:

@@ -1,11 +1,10 @@
 """An image file's pixels as labels: palette indices or grey values, never a palette's colours."""
 
-import io
 import struct
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from PIL import BmpImagePlugin, GifImagePlugin, Image, PngImagePlugin, TiffImagePlugin
@@ -13,7 +12,7 @@ from PIL import BmpImagePlugin, GifImagePlugin, Image, PngImagePlugin, TiffImage
 from hitmiss.base.arrays import Array
 from hitmiss.base.errors import InputError
 from hitmiss.formats.segmentation.colours import Colours, labels_of_colours
-from hitmiss.formats.segmentation.files import lossy_error, require_size
+from hitmiss.formats.segmentation.files import FOR_OBJECTS, lossy_error, require_size
 
 # Called directly, the readers leave the limit on size to the caller.
 _READERS: dict[tuple[bytes, ...], Any] = {
@@ -32,18 +31,24 @@ _USUAL_LIMIT = 1 << 26
 _LARGE_TIFF = threading.Lock()
 
 
-def decode_image(data: bytes, place: str, colours: Colours) -> Array:
-    if data.startswith(b"\xff\xd8"):
+def decode_image(file: IO[bytes], place: str, colours: Colours) -> Array:
+    """An image that is too large is refused by its header alone."""
+    start = file.read(4)
+    if start.startswith(b"\xff\xd8"):
         raise lossy_error(place)
-    reader = next((one for starts, one in _READERS.items() if data.startswith(starts)), None)
+    reader = next((one for starts, one in _READERS.items() if start.startswith(starts)), None)
     if reader is None:
-        raise InputError(f"{place}: is no PNG, TIFF, BMP or GIF image. Save the map as PNG.")
+        raise InputError(
+            f"{place}: is no PNG, TIFF, BMP or GIF image. Save each map as PNG. {FOR_OBJECTS}"
+        )
     with _decoding(place):
-        header = reader(io.BytesIO(data))
+        file.seek(0)
+        header = reader(file)
         require_size(header.size[::-1], place)
         # Decoding alone would pass over a wrong checksum, and give wrong labels.
         header.verify()
-        picture = reader(io.BytesIO(data))
+        file.seek(0)
+        picture = reader(file)
     return labels_of_image(picture, place, colours)
 
 
