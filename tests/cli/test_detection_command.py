@@ -296,8 +296,8 @@ def test_the_terminal_says_what_its_figures_cover(cli, data):
     folder = data / "coco-500"
     paths = folder / "truth.json", folder / "yolov8n_pytorch_640.json"
     text = cli("detection", *paths, "--details").out
-    assert f"123{123 / 645:16.3f}" in text
-    assert "For a false alarm, the share is of all false alarms." in text
+    assert f"123{'-':>16}" in text
+    assert "False alarms have no true class, so they are shown as counts." in text
     assert "Calibration (score >= 0.25; expected calibration error 0.143)" in text
     assert "AP is the mAP" in text
     text = cli("compare", *paths, folder / "yolov8n_pytorch_320.json", "--resamples", 20).out

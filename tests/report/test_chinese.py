@@ -73,7 +73,7 @@ def words_for_the_page(report):
         yield from (model.in_use.text, verdict.setting, *verdict.all_figures)
         yield from (text for tile in verdict.tiles for text in tile)
         yield from (problem.text for problem in verdict.problems)
-        yield from (text for text in verdict.advice or () if isinstance(text, str))
+        yield from (text for text in model.advice or () if isinstance(text, str))
         yield from (text for term in model.terms.values() for text in term)
         yield from (average.title for average in model.counts_at(None).averages)
         yield as_text(model.sections())
@@ -90,7 +90,7 @@ def test_no_report_has_a_stray_english_word(kind):
     with in_language("zh"):
         details = as_text(subject._sections(subject._document(details=True), True))
         in_notebook = re.sub("<[^>]*>", " ", subject._repr_html_())
-        for_page = " ".join(words_for_the_page(subject._view())).replace("positive=", "")
+        for_page = " ".join(words_for_the_page(subject._view()))
     for text in (subject.to_text(lang="zh"), details, in_notebook, for_page):
         assert not english_in(text, subject), text
 

@@ -10,8 +10,13 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import hitmiss as hm
+from hitmiss.report.csv_files import write_csv
+from hitmiss.report.files import Staging
 from hitmiss.report.plots import fonts
 from hitmiss.report.plots.catalogue import plots_of
+from hitmiss.report.terminal.matrix import matrix_section
+from hitmiss.report.views.files import CsvFile
+from hitmiss.report.views.matrix import Layout
 from tests.report.subjects import AWKWARD, EVERY_KIND, binary, detector, multiclass, multilabel
 
 COUNTS = [[5, 1, 2], [0, 3, 1], [4, 6, 0]]
@@ -69,6 +74,22 @@ def test_the_matrix_turns_and_normalises(ax, by, share):
     assert ("(missed)", "(false alarm)") not in numbers(ax)
 
 
+def test_the_background_line_has_counts_on_screen_and_shares_in_csv(ax, tmp_path):
+    cat_and_dog().plot(ax, normalize="truth")
+    assert (numbers(ax)["(false alarm)", "dog"], numbers(ax)["cat", "(missed)"]) == ("6", "25%")
+    assert "False alarms have no true class" in notes(ax)
+    matrix, layout = cat_and_dog()._view(), Layout(normalize="truth")
+    table, note = matrix_section(matrix, layout, 80).blocks
+    assert table.rows[1:] == [
+        ["dog", "0.000", "0.750", "0.250"],
+        ["(false alarm)", "4", "6", "n/a"],
+    ]
+    assert note in notes(ax)
+    with Staging() as staging:
+        write_csv([CsvFile("confusion", matrix)], tmp_path, staging, layout)
+    assert (tmp_path / "confusion.csv").read_text("utf-8-sig").endswith(",0.4,0.6,\n")
+
+
 def test_a_rare_mistake_is_not_rounded_away(ax):
     hm.ConfusionMatrix([[9999, 1], [0, 5]]).plot(ax, normalize="truth")
     assert numbers(ax) == {("0", "0"): ">99%", ("0", "1"): "<1%", ("1", "1"): "100%"}
@@ -82,6 +103,9 @@ def test_a_thousand_classes_show_the_most_confused_and_their_rows_add_up(ax):
     assert cells["700", "20"] == "9"
     assert sum(int(text) for (row, _), text in cells.items() if row == "700") == counts[700].sum()
     assert texts(ax.get_xticklabels())[-1] == "(970 others)"
+    others = [label for label in range(1000) if (str(label), str(label)) not in cells]
+    among = counts[np.ix_(others, others)]
+    assert cells["(970 others)", "(970 others)"] == str(among.sum() - among.trace())
     assert "30 most confused of 1,000 classes" in notes(ax)
 
 

@@ -1,6 +1,5 @@
 """The seam between results and reports: a task that they have never met gets every output."""
 
-import json
 import re
 from dataclasses import dataclass, replace
 
@@ -12,12 +11,14 @@ import hitmiss as hm
 from hitmiss.metrics.resampling import Resampler
 from hitmiss.report.csv_files import write_csv
 from hitmiss.report.files import Staging
+from hitmiss.report.html.stays import in_order
 from hitmiss.report.views.charts import Bars
 from hitmiss.report.views.matrix import Layout
 from hitmiss.report.views.model import Term, Tile
 from hitmiss.report.views.sections import Section, TextTable
 from hitmiss.results.itemized import ItemizedResult
 from hitmiss.results.views.task import TaskViews
+from tests.report.pages import data_of, words_of
 from tests.report.subjects import detector
 
 MAPS = np.array([[[50, 2], [6, 42]], [[70, 10], [0, 20]], [[30, 0], [10, 60]]])
@@ -108,9 +109,7 @@ def pixels(maps=MAPS, **settings):
 
 def page_of(subject, folder):
     subject.to_html(folder / "report.html")
-    page = (folder / "report.html").read_text(encoding="utf-8")
-    data = json.loads(re.search('type="application/json">(.*?)</script>', page)[1])
-    return page[page.index("<body>") : page.index('<script id="data"')], data
+    return words_of(folder / "report.html"), data_of(folder / "report.html")
 
 
 def test_a_third_task_prints():
@@ -130,11 +129,12 @@ def test_a_third_task_has_its_own_plots_and_none_that_need_scores():
 
 def test_a_third_task_has_a_page_with_its_words_and_no_threshold(tmp_path):
     words, data = page_of(pixels(), tmp_path)
-    for expected in ("Pixel report", "Resized by nearest.", "Mean IoU", "&lt;top&gt;"):
+    for expected in ("Pixel report", "Resized by nearest.", "&lt;top&gt;"):
         assert expected in words
     assert "Threshold with the best" not in words
     (model,) = data["models"]
-    assert (len(model["stops"]), model["curves"]) == (1, {})
+    assert (len(model["stops"]), model["curves"]) == (1, None)
+    assert data["stored"]["models"][0]["steps"][0]["tiles"][0]["title"] == "Mean IoU"
     assert model["classFigures"]["iou"] == [0.843, 0.813]
 
 
@@ -159,7 +159,8 @@ def test_a_third_task_is_compared(tmp_path):
     for report in (words, str(comparison)):
         assert "A: Resized by nearest." in report
         assert "B: Resized by nothing." in report
-    assert data["lists"][0]["fields"] == [{"image": "1"}, {"image": "2"}]
+    fields = [card[4] for card in data["stored"]["lists"][0]["cards"]]
+    assert fields == [{"image": "1"}, {"image": "2"}]
 
 
 def test_a_model_answers_for_a_threshold_that_no_slider_offers():
@@ -169,17 +170,7 @@ def test_a_model_answers_for_a_threshold_that_no_slider_offers():
     tiles = {tile.title: tile.value for tile in model.verdict_at(score).tiles}
     assert tiles["Recall"] == f"{expected.micro.recall:.3f}"
     hits = result.examples(truth="cat", predicted="cat", score=score)
-    shown = model.examples.describe(model.examples.keys(score, [(0, 0)], 1000)[0, 0])
+    members = in_order(model.examples.members(score, None))
+    shown = model.examples.describe(members.keys[(members.rows == 0) & (members.columns == 0)])
     assert len(shown) > 20
-    assert [example.predicted.bounds for example in shown] == [row["predicted_box"] for row in hits]
-
-
-def test_an_example_carries_its_outline():
-    diamond = {"images": [1], "labels": ["ship"], "boxes": [[5, 0, 10, 5, 5, 10, 0, 5]]}
-    truth, found = (hm.Boxes(**diamond, box_format="xyxyxyxy", scores=one) for one in (None, [1]))
-    examples = (
-        hm.evaluate_detection(truth, found, geometry="rotated")._view().models["model"].examples
-    )
-    (example,) = examples.describe(examples.keys(None, [(0, 0)], 1)[0, 0])
-    assert example.truth.bounds == (0, 0, 10, 10)
-    assert {*map(tuple, example.truth.outline().rings[0])} == {(5, 0), (10, 5), (5, 10), (0, 5)}
+    assert [example.shapes[1].bounds for example in shown] == [row["predicted_box"] for row in hits]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hitmiss.base.coded import Coded, Key
@@ -12,6 +13,7 @@ from hitmiss.classification.arrays import Keywords, read_arrays
 from hitmiss.classification.assemble import assemble
 from hitmiss.classification.checks import mark_notices
 from hitmiss.classification.classes import Declared, relabelled
+from hitmiss.classification.images import with_images
 from hitmiss.classification.label_rules import LabelRules
 from hitmiss.classification.ready_made import totals_of_matrix
 from hitmiss.classification.result import ClassificationResult
@@ -44,6 +46,7 @@ def evaluate_classification(
     single_label: bool = False,
     label_separator: str | None = None,
     class_map: "ClassMap | None" = None,
+    images: "str | os.PathLike[str] | None" = None,
     truth_column: str | Sequence[str] | None = None,
     pred_column: str | Sequence[str] | None = None,
     score_columns: str | Sequence[str] | None = None,
@@ -78,6 +81,8 @@ def evaluate_classification(
         label_separator: The text between the labels of a sample that has several, such as `" "`.
         class_map: Old class name to new name, or a file of that. Classes with one new name merge,
             and their scores add up. None drops a class, and the samples that have it.
+        images: The folder of the samples' images, for pictures in reports. A sample's id is its
+            file's name, with or without the extension. A folder per class needs none.
         truth_column: A table's column of true labels; for multi-label, a 0/1 column per class.
             Columns with usual names are found without this keyword and the next five.
         pred_column: The same for predicted labels.
@@ -109,12 +114,14 @@ def evaluate_classification(
     choices |= {"score_columns": score_columns, "confidence_column": confidence_column}
     choices |= {"weight_column": weight_column, "id_column": id_column}
     if matrix or isinstance(y_true, ConfusionMatrix):
-        _refuse(arrays | choices | rules.given, "a ready-made matrix")
+        _refuse(arrays | choices | rules.given | {"images": images}, "a ready-made matrix")
         totals, notices = totals_of_matrix(y_true, rows, declared, encoding)
         result = ClassificationResult(_source=totals, _score=score, beta=beta, warnings=notices)
     else:
         _refuse({"rows": rows}, f"labels or scores, only with {option('matrix', True)}")
         columns = _read(y_true, arrays, choices, declared, rules, encoding)
+        if images is not None:
+            columns = with_images(columns, Path(images))
         result = evaluate_columns(columns, declared, rules, score=score, beta=beta)
     announce(result.warnings)
     return result
@@ -136,7 +143,7 @@ def evaluate_columns(
     score: Score | None,
     beta: float,
 ) -> ClassificationResult:
-    if columns.pictures is not None:
+    if columns.settings.get("truth_format") == "folders":
         columns, declared = _with_folder_names(columns, declared, rules)
     try:
         columns, declared = rules.apply(columns, declared)

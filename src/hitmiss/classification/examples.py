@@ -1,85 +1,141 @@
 """A classifier's examples for a report: the samples of any cell, at any threshold."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from hitmiss.base.arrays import Floats, running_total
-from hitmiss.base.sorting import stable_order
-from hitmiss.base.wording import is_undefined
+from hitmiss.base.arrays import Array, Flags, Floats, Ints
+from hitmiss.base.coded import keys_at
+from hitmiss.classification.multi_label import MultiLabel
 from hitmiss.classification.samples import Samples
+from hitmiss.classification.single_label import SingleLabel
+from hitmiss.classification.suspects import suspect_labels
+from hitmiss.report.locale import _
 from hitmiss.report.table import Table
-from hitmiss.report.views.examples import Cell, Example, ExampleKey
-from hitmiss.report.views.matrix import FALSE_POSITIVE, MISS, RIGHTLY_ABSENT
+from hitmiss.report.views.examples import Example, Examples, Members
+from hitmiss.report.views.matrix import FALSE_POSITIVE, HIT, MISS
 from hitmiss.results.views.rows import fields_of
 
-_WORK = 100_000_000
-"""Cells times classes: listing a cell takes time in proportion to the classes."""
 
+class SampleExamples(Examples):
+    """A key is a sample's row, then a class, and then whether that class was predicted.
 
-class SampleExamples:
-    """`in_use` gives the samples as decided at the threshold in use."""
+    `decided_at` gives the samples with their labels at a threshold. Each sample has its own image.
+    """
 
-    def __init__(
-        self,
-        samples: Samples,
-        in_use: Callable[[], Samples],
-        thresholds_at: Callable[[float], Floats],
-    ) -> None:
-        self._in_use, self._thresholds_at = in_use, thresholds_at
-        self._extremes = cache(partial(_extremes, samples))
+    def __init__(self, decided_at: Callable[[float | None], Samples], has_images: bool) -> None:
+        self._decided_at, self._has_images = decided_at, has_images
+        self._extremes = lru_cache(1)(self._find_extremes)
 
-    def keys(
-        self, score: float | None, cells: Sequence[Cell], limit: int
-    ) -> dict[Cell, list[ExampleKey]]:
-        if score is None:
-            decided = self._in_use()
+    def order(self) -> str:
+        samples = self._decided_at(None)
+        is_scored = samples.scores is not None or samples.confidence is not None
+        return _("most confident first") if is_scored else ""
+
+    def members(self, score: float | None, limit: int | None) -> Members:
+        samples = self._decided_at(score)
+        classes, pairs = len(samples.labels), None
+        if score is not None and limit is not None:
+            pairs = self._extremes(limit)
+        if isinstance(samples, SingleLabel):
+            rows = np.arange(len(samples)) if pairs is None else pairs[0]
+            labels = samples.predictions[rows].astype(np.int64)
+            cells, scores = (
+                (samples.truth[rows].astype(np.int64), labels),
+                samples.shown_scores(rows),
+            )
+            is_given = np.ones(len(rows), bool)
+            # The lower the positive class's score, the surer the answer that it is the other one.
+            is_falling = (labels == samples.positive) | (not samples.shows_positive_score)
         else:
-            decided = self._extremes(limit).decided(self._thresholds_at(score), False)
-        # Only between several classes does one score order the samples of different cells.
-        by_score = decided.kind == "multiclass"
-        return {
-            cell: list(_keys(samples[:limit], by_score))
-            for cell, samples in _cell_samples(decided, cells[: _WORK // len(decided.labels)])
+            assert isinstance(samples, MultiLabel)
+            predictions = samples.predictions
+            rows, labels = np.nonzero(samples.truth | predictions) if pairs is None else pairs
+            listed = samples.truth[rows, labels] | predictions[rows, labels]
+            rows, labels = rows[listed], labels[listed]
+            is_falling = is_given = predictions[rows, labels]
+            outcomes = np.select(
+                [~is_given, samples.truth[rows, labels]], [MISS, HIT], FALSE_POSITIVE
+            )
+            cells, scores = (labels, outcomes), _scores_at(samples, rows, labels)
+        ranks = np.nan_to_num(np.where(is_falling, -scores, scores))
+        return Members(*cells, (rows * classes + labels) * 2 + is_given, ranks, rows)
+
+    def describe(self, keys: Ints) -> list[Example]:
+        samples = self._decided_at(None)
+        (rows, labels), is_given = np.divmod(keys // 2, len(samples.labels)), keys % 2 == 1
+        if isinstance(samples, SingleLabel):
+            truth, scores = samples.truth[rows], samples.shown_scores(rows)
+        else:
+            truth = np.where(samples.truth[rows, labels], labels, -1)
+            scores = _scores_at(samples, rows, labels)
+        columns = {
+            "truth": keys_at(samples.labels, truth),
+            "predicted": keys_at(samples.labels, np.where(is_given, labels, -1)),
+            "score": scores,
         }
+        return self.of_rows(rows, samples.listing(rows, **columns))
 
-    def describe(self, keys: Sequence[ExampleKey]) -> list[Example]:
-        return [Example(score, dict(fields)) for _, _, score, fields in keys]
+    def of_truths(self, rows: Ints) -> list[Example]:
+        """What the model made of some samples at the threshold in use."""
+        samples = self._decided_at(None).take(rows)
+        examples = self.of_rows(rows, samples.truth_table())
+        return [
+            example._replace(reason=answer or _("no label"))
+            for example, answer in zip(examples, samples.answers(), strict=True)
+        ]
+
+    def of_suspects(self, samples: Samples) -> tuple[int, Callable[[slice], list[Example]]]:
+        """How many labels are suspect, and a function that gives some of them."""
+        suspects = suspect_labels(replace(samples, ids=np.arange(len(samples))))
+
+        def examples(part: slice) -> list[Example]:
+            table, rows = suspects[part], suspects["sample"][part]
+            columns = {name: table[name] for name in table.columns}
+            return self.of_rows(rows, Table(columns | {"sample": samples.numbers[rows]}))
+
+        return len(suspects), examples
+
+    def of_rows(self, rows: Ints, table: Table) -> list[Example]:
+        """`table` has a row of fields for each. A picture has the sample's name under it anyway."""
+        if not self._has_images:
+            return [Example(fields=fields) for fields in fields_of(table)]
+        shown: Mapping[str, Any] = {name: table[name] for name in table.columns if name != "sample"}
+        both = zip(rows.tolist(), fields_of(Table(shown)), strict=True)
+        return [Example(row, fields=fields) for row, fields in both]
+
+    def _find_extremes(self, limit: int) -> tuple[Ints, Ints]:
+        """At any threshold, a cell's first samples have a class's highest or lowest scores.
+
+        Gives their rows, and those classes.
+        """
+        samples = self._decided_at(None)
+        if isinstance(samples, SingleLabel):
+            position = samples.require_positive()
+            scores, members = samples.class_scores(position)[None], samples.members(position)[None]
+        else:
+            scores, members = samples.require_scores().T, samples.truth.T
+        kept = np.zeros(scores.shape, bool)
+        for own, flags, chosen in zip(scores, members, kept, strict=True):
+            for rows in (np.flatnonzero(flags), np.flatnonzero(~flags)):
+                chosen[rows] = _at_either_end(own[rows], limit)
+        labels, rows = np.nonzero(kept)
+        return rows, labels
 
 
-def _keys(samples: Table, by_score: bool) -> Iterator[ExampleKey]:
-    for rank, sample in enumerate(samples):
-        score = None if is_undefined(sample["score"]) else sample["score"]
-        yield -(score or 0.0) * by_score, rank, score, fields_of(sample)
+def _at_either_end(scores: Floats, limit: int) -> Flags:
+    """The `limit` lowest and the `limit` highest. Of equal scores, the first."""
+    if len(scores) <= 2 * limit:
+        return np.ones(len(scores), bool)
+    low, high = np.partition(scores, [limit - 1, -limit])[[limit - 1, -limit]]
+    kept: Flags = (scores < low) | (scores > high)
+    for end in (low, high):
+        kept[np.flatnonzero(scores == end)[:limit]] = True
+    return kept
 
 
-def _extremes(samples: Samples, limit: int) -> Samples:
-    """At any threshold, a cell's most confident samples have a class's highest or lowest scores."""
-    kept = np.zeros(len(samples), bool)
-    for position in samples.scored:
-        scores, members = samples.class_scores(position), samples.members(position)
-        for rows in (np.flatnonzero(members), np.flatnonzero(~members)):
-            for signed in (scores[rows], -scores[rows]):
-                kept[rows[np.argsort(signed, kind="stable")[:limit]]] = True
-    return samples.take(np.flatnonzero(kept))
-
-
-def _cell_samples(decided: Samples, cells: Sequence[Cell]) -> Iterator[tuple[Cell, Table]]:
-    """A label that is rightly absent has no examples."""
-    if decided.kind != "multilabel":
-        of_class = _by_true_class(decided)
-        yield from (((row, column), of_class(row).examples(row, column)) for row, column in cells)
-        return
-    for label, outcome in cells:
-        if outcome != RIGHTLY_ABSENT:
-            truth = None if outcome == FALSE_POSITIVE else label
-            yield (label, outcome), decided.examples(truth, None if outcome == MISS else label)
-
-
-def _by_true_class(samples: Samples) -> Callable[[int], Samples]:
-    """So that finding a cell's samples need not go through all of them."""
-    numbered, order = replace(samples, ids=samples.numbers), stable_order(samples.truth.astype(int))
-    starts = running_total(np.bincount(samples.truth, minlength=len(samples.labels)))
-    return cache(lambda position: numbered.take(order[starts[position] : starts[position + 1]]))
+def _scores_at(samples: Samples, rows: Ints, labels: Ints) -> Array:
+    return np.full(len(rows), np.nan) if samples.scores is None else samples.scores[rows, labels]

@@ -95,7 +95,7 @@ class MultiLabel(Samples):
         return replace(self, predicted=self.require_scores() >= thresholds)
 
     def tally(self, zero_division: float = 0) -> LabelMatrices:
-        truth, predicted = self.truth, self._predictions
+        truth, predicted = self.truth, self.predictions
         cells = (truth & predicted, ~truth & predicted, truth & ~predicted, ~truth & ~predicted)
         return LabelMatrices(
             self.labels,
@@ -107,21 +107,26 @@ class MultiLabel(Samples):
         )
 
     def occurring(self, rows: Flags | slice) -> Flags:
-        occurring: Flags = np.any(self.truth[rows] | self._predictions[rows], axis=0)
+        occurring: Flags = np.any(self.truth[rows] | self.predictions[rows], axis=0)
         return occurring
 
     def right(self) -> Flags:
-        right: Flags = np.all(self.truth == self._predictions, axis=1)
+        right: Flags = np.all(self.truth == self.predictions, axis=1)
         return right
 
     def truth_table(self) -> Table:
+        return self.listing(np.arange(len(self)), truth=self._as_text(self.truth))
+
+    def answers(self) -> list[str]:
+        return self._as_text(self.predictions)
+
+    def _as_text(self, flags: Flags) -> list[str]:
         names = np.array(list(map(str, self.labels)), object)
-        truth = [", ".join(names[row]) for row in self.truth]
-        return self._listing(np.arange(len(self)), truth=truth)
+        return [", ".join(names[row]) for row in flags]
 
     def outcomes(self) -> Table:
         """A row for each label that a sample has on either side."""
-        rows, positions = np.nonzero(self.truth | self._predictions)
+        rows, positions = np.nonzero(self.truth | self.predictions)
         return self._described(rows, positions)
 
     def examples(self, truth: int | None, predicted: int | None) -> Table:
@@ -132,7 +137,7 @@ class MultiLabel(Samples):
                 "as the truth alone (predicted=None) for its misses, or as the prediction alone."
             )
         in_row = self.truth[:, position] == (truth is not None)
-        rows = np.flatnonzero(in_row & (self._predictions[:, position] == (predicted is not None)))
+        rows = np.flatnonzero(in_row & (self.predictions[:, position] == (predicted is not None)))
         if self.scores is not None:
             scores = self.scores[rows, position]
             rows = rows[np.argsort(scores if predicted is None else -scores, kind="stable")]
@@ -142,13 +147,13 @@ class MultiLabel(Samples):
         return None if self.scores is None else self.ranking(None)
 
     @property
-    def _predictions(self) -> Flags:
+    def predictions(self) -> Flags:
         return self.require_scores() >= DEFAULT_SCORE if self.predicted is None else self.predicted
 
     def _described(self, rows: Ints, positions: Ints) -> Table:
-        true, predicted = self.truth[rows, positions], self._predictions[rows, positions]
+        true, predicted = self.truth[rows, positions], self.predictions[rows, positions]
         unscored = np.full(len(rows), np.nan)
-        return self._listing(
+        return self.listing(
             rows,
             outcome=keys_at(("hit", "missed", "false alarm"), ~predicted + 2 * ~true),
             truth=keys_at(self.labels, np.where(true, positions, -1)),

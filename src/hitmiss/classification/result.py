@@ -13,6 +13,7 @@ from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError
 from hitmiss.base.options import option_name
 from hitmiss.classification.examples import SampleExamples
+from hitmiss.classification.images import SampleImages
 from hitmiss.classification.multi_label import LabelMatrices
 from hitmiss.classification.ranking import roc_of
 from hitmiss.classification.remedies import scores_option
@@ -28,9 +29,12 @@ from hitmiss.metrics.curves import Curve, RocCurve
 from hitmiss.metrics.resampling import Resampler
 from hitmiss.metrics.subsets import positions_by_group
 from hitmiss.report.table import Table
+from hitmiss.report.views.examples import Example
 from hitmiss.report.views.model import ModelView
+from hitmiss.report.views.sections import Section
 from hitmiss.results.result import Score
 from hitmiss.results.scored import ScoredResult
+from hitmiss.results.views.rows import suspects_section
 from hitmiss.results.views.task import TaskViews
 
 _MATRIX_FIGURES = ("balanced_accuracy", "baseline_accuracy", "mcc", "kappa")
@@ -324,8 +328,25 @@ class ClassificationResult(ScoredResult):
         model = super()._model_view(views)
         if not isinstance(self._source, Samples):
             return model
-        examples = SampleExamples(self._source, lambda: self._decided, self._thresholds)
-        return model._replace(examples=examples)
+        return model._replace(examples=self._examples, sections=self._suspects_section)
+
+    @cached_property
+    def _examples(self) -> SampleExamples:
+        has_images = self._samples.pictures is not None
+        return SampleExamples(lambda score: self._at(score)._decided, has_images)
+
+    def _suspects_section(self) -> list[Section]:
+        if self._samples.scores is None and self._samples.confidence is None:
+            return []
+        return [suspects_section(*self._examples.of_suspects(self._samples))]
+
+    def _images(self) -> SampleImages | None:
+        source = self._source
+        has_images = isinstance(source, Samples) and source.pictures is not None
+        return SampleImages(self._samples) if has_images else None
+
+    def _truth_examples(self, rows: Ints) -> list[Example]:
+        return self._examples.of_truths(rows)
 
     def _tables(self) -> Iterator[tuple[str, Table]]:
         if isinstance(self._source, Samples):

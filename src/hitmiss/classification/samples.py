@@ -39,7 +39,7 @@ class Samples(ABC):
     weights: Array | None
     ids: Array | None
     pictures: Array | None = None
-    """The path of each sample's file, where the truth is a folder per class."""
+    """The path of each sample's file, where that is known, or else empty text."""
     left_out: LeftOut | None = None
     positive: int | None
     sorted_by_id: bool = False
@@ -74,6 +74,10 @@ class Samples(ABC):
 
     @abstractmethod
     def truth_table(self) -> Table: ...
+
+    @abstractmethod
+    def answers(self) -> list[str]:
+        """What was predicted for each decided sample, as text."""
 
     @abstractmethod
     def outcomes(self) -> Table: ...
@@ -184,7 +188,7 @@ class Samples(ABC):
     def _top_accuracies(self) -> dict[str, float]:
         return {}
 
-    def _listing(self, rows: Ints, **columns: Any) -> Table:
+    def listing(self, rows: Ints, **columns: Any) -> Table:
         weights = {} if self.weights is None else {"weight": self.weights[rows]}
         return Table({"sample": self.numbers[rows], **columns, **weights})
 

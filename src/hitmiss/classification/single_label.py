@@ -9,6 +9,7 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.coded import keys_at
 from hitmiss.base.errors import InputError
+from hitmiss.base.wording import figure, is_undefined
 from hitmiss.classification.classes import rest_of
 from hitmiss.classification.multi_label import MultiLabel
 from hitmiss.classification.ranking import ClassScores
@@ -71,22 +72,32 @@ class SingleLabel(Samples):
             rows = slice(start, start + _BLOCK_ROWS)
             truth, weights = self.truth[rows].astype(np.int64), self.weights
             weights = None if weights is None else weights[rows]
-            parts.append(count_cells(truth, self._predictions[rows], classes, weights))
+            parts.append(count_cells(truth, self.predictions[rows], classes, weights))
         truth, predicted, amounts = map(np.concatenate, zip(*parts, strict=True))
         parts.clear()
         return count_cells(truth, predicted, classes, amounts)
 
     def occurring(self, rows: Flags | slice) -> Flags:
         occurring = np.zeros(len(self.labels), bool)
-        occurring[self.truth[rows]] = occurring[self._predictions[rows]] = True
+        occurring[self.truth[rows]] = occurring[self.predictions[rows]] = True
         return occurring
 
     def right(self) -> Flags:
-        right: Flags = self.truth == self._predictions
+        right: Flags = self.truth == self.predictions
         return right
 
     def truth_table(self) -> Table:
-        return self._listing(np.arange(len(self)), truth=keys_at(self.labels, self.truth))
+        return self.listing(np.arange(len(self)), truth=keys_at(self.labels, self.truth))
+
+    def answers(self) -> list[str]:
+        names, scores = (
+            keys_at(self.labels, self.predictions),
+            self.shown_scores(np.arange(len(self))),
+        )
+        both = zip(names.tolist(), scores.tolist(), strict=True)
+        return [
+            str(name) if is_undefined(score) else f"{name} {figure(score)}" for name, score in both
+        ]
 
     def outcomes(self) -> Table:
         return self._described(np.arange(len(self)))
@@ -94,19 +105,19 @@ class SingleLabel(Samples):
     def examples(self, truth: int | None, predicted: int | None) -> Table:
         if truth is None or predicted is None:
             raise InputError("A classifier has no background. Name a class on both sides.")
-        rows = np.flatnonzero((self.truth == truth) & (self._predictions == predicted))
-        scores = self._shown_scores(rows)
+        rows = np.flatnonzero((self.truth == truth) & (self.predictions == predicted))
+        scores = self.shown_scores(rows)
         # The lower the positive class's score, the surer the answer that it is the other one.
-        falling = not self._shows_positive_score or predicted == self.positive
+        falling = not self.shows_positive_score or predicted == self.positive
         return self._described(rows[np.argsort(-scores if falling else scores, kind="stable")])
 
     def claims(self) -> ClassScores | None:
-        if self._shows_positive_score:
+        if self.shows_positive_score:
             return self.ranking(self.positive)
         if self.scores is None and self.confidence is None:
             return None
         return ClassScores(
-            None, self._shown_scores(np.arange(len(self))), self.right(), self.weights
+            None, self.shown_scores(np.arange(len(self))), self.right(), self.weights
         )
 
     def top_k_accuracy(self, k: int) -> float:
@@ -125,29 +136,29 @@ class SingleLabel(Samples):
         return ranks
 
     @property
-    def _predictions(self) -> Array:
+    def predictions(self) -> Array:
         return self.require_scores().argmax(axis=1) if self.predicted is None else self.predicted
 
     @property
-    def _shows_positive_score(self) -> bool:
+    def shows_positive_score(self) -> bool:
         return self.scores is not None and self.headline_class is not None
 
-    def _shown_scores(self, rows: Ints) -> Floats:
+    def shown_scores(self, rows: Ints) -> Floats:
         """The positive class's score in a binary task, and otherwise the predicted class's."""
-        if self._shows_positive_score:
+        if self.shows_positive_score:
             return self.class_scores(self.require_positive())[rows]
         if self.confidence is not None:
             return self.confidence[rows]
         if self.scores is None:
             return np.full(len(rows), np.nan)
-        return self.scores[rows, self._predictions[rows]]
+        return self.scores[rows, self.predictions[rows]]
 
     def _described(self, rows: Ints) -> Table:
-        truth, predicted = self.truth[rows], self._predictions[rows]
-        return self._listing(
+        truth, predicted = self.truth[rows], self.predictions[rows]
+        return self.listing(
             rows,
             outcome=keys_at(("hit", "confused"), (truth != predicted).astype(np.int64)),
             truth=keys_at(self.labels, truth),
             predicted=keys_at(self.labels, predicted),
-            score=self._shown_scores(rows),
+            score=self.shown_scores(rows),
         )

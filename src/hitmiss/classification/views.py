@@ -210,7 +210,7 @@ class ClassificationViews(TaskViews):
             total=len(classes),
         )
         if any((row["precision"] is None) != (row["recall"] is None) for row in classes):
-            yield _("A dash is undefined, and counts as 0 in an average.")
+            yield self.dash_note()
 
 
 def _span(names: Sequence[str]) -> str:

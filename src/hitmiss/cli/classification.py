@@ -44,6 +44,9 @@ class ClassificationFlags:
     label_separator: Annotated[
         str | None, option(_INPUT, "S", 'What parts a sample\'s several labels, such as " ".')
     ] = None
+    images: Annotated[
+        Path | None, option(_INPUT, "DIR", "The images, named like the ids, for --html or --serve.")
+    ] = None
     matrix: Annotated[
         bool, switch(_INPUT, "--matrix", "The file is a ready-made confusion matrix.")
     ] = False

@@ -29,7 +29,7 @@ _CLASSIFICATION_KEYWORDS = (
 
 
 def refuse_single_machine_flags(questions: Questions, outputs: Outputs) -> None:
-    pictures = [flag for flag in given_flags(outputs) if flag in ("--plots", "--html")]
+    pictures = [flag for flag in given_flags(outputs) if flag in ("--plots", "--html", "--serve")]
     _refuse([*given_flags(questions), *pictures])
 
 

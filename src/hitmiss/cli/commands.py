@@ -18,6 +18,7 @@ from hitmiss.cli.flags import READING, Common, Outputs, Questions, Resampling, S
 from hitmiss.cli.groups import given_paths, with_groups
 from hitmiss.cli.help import Command, Group, examples
 from hitmiss.cli.outputs import OutputWriter
+from hitmiss.cli.page import Asked
 from hitmiss.cli.questions import answer
 from hitmiss.cli.segmentation import NEED_SCORES, SegmentationFlags
 from hitmiss.results.scored import ScoredResult
@@ -69,7 +70,8 @@ def detection(
     scheduler: Scheduler = None,
 ) -> None:
     """Evaluate an object detector."""
-    writer = OutputWriter(outputs, [truth, predictions, *given_paths(flags, common, questions)])
+    inputs = [truth, predictions, *given_paths(flags, common, questions)]
+    writer = OutputWriter(outputs, inputs, Asked(common, predictions))
     if scheduler is not None:
         from hitmiss.cli.cluster import evaluate_detection_on, refuse_single_machine_flags
 
@@ -93,7 +95,8 @@ def segmentation(
     outputs: Outputs,
 ) -> None:
     """Evaluate a semantic segmenter, which gives every pixel a class."""
-    writer = OutputWriter(outputs, [truth, predictions, *given_paths(flags, common, questions)])
+    inputs = [truth, predictions, *given_paths(flags, common, questions)]
+    writer = OutputWriter(outputs, inputs, Asked(common, predictions))
     result = flags.evaluate([truth, predictions], common)
     answered = answer(result, questions, resampling, flags, truth, common)
     writer.write(*answered, details=questions.details)
@@ -119,7 +122,8 @@ def classification(
             f"Give one table, or truth and predictions, not {len(paths)} files. "
             "For several models, use hitmiss compare."
         )
-    writer = OutputWriter(outputs, [*paths, *given_paths(flags, common, questions)])
+    inputs = [*paths, *given_paths(flags, common, questions)]
+    writer = OutputWriter(outputs, inputs, Asked(common, paths[-1]))
     if scheduler is not None:
         from hitmiss.cli.cluster import evaluate_classification_on, refuse_single_machine_flags
 
@@ -154,7 +158,8 @@ def compare(
 
     if len(models) < 2:
         raise InputError("Give the truth, then the predictions of at least two models.")
-    writer = OutputWriter(outputs, [truth, *models, *given_paths(boxes, labels, pixels, common)])
+    inputs = [truth, *models, *given_paths(boxes, labels, pixels, common)]
+    writer = OutputWriter(outputs, inputs, Asked(common))
     by_task: dict[str, TaskFlags]
     by_task = {"detection": boxes, "segmentation": pixels, "classification": labels}
     flags = flags_of_task(task, [truth, *models], by_task, common)

@@ -146,6 +146,10 @@ class Outputs:
     csv: Annotated[Path | None, option(_OUTPUT, "DIR", "Write tables and curves as CSV.")] = None
     plots: Annotated[Path | None, option(_OUTPUT, "DIR", "Write plots as PNG and SVG.")] = None
     html: Annotated[Path | None, option(_OUTPUT, "FILE", "Write the one-file report.")] = None
+    serve: Annotated[
+        bool, switch(_OUTPUT, "--serve", "Show the report with every image, on a local server.")
+    ] = False
+    port: Annotated[int | None, option(_OUTPUT, "N", "That server's port (any free one).")] = None
     markdown: Annotated[
         str | None, option(_OUTPUT, "PATH|-", "Write the main tables for a pull request.")
     ] = None
@@ -171,6 +175,8 @@ class Outputs:
             raise InputError(
                 f"{' and '.join(piped)} cannot share standard output. Name a file for all but one."
             )
+        if self.port is not None and not self.serve:
+            raise InputError("--port is that of the server. Add --serve, or leave it out.")
         require_choice("--lang", self.lang, LANGUAGES)
         require_choice("--show-rows", self.show_rows, ORIENTATIONS)
         if self.normalize is not None:

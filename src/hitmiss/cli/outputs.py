@@ -16,6 +16,7 @@ from hitmiss.base.errors import InputError, Notice
 from hitmiss.base.wording import printable
 from hitmiss.cli.answer_sections import answer_sections
 from hitmiss.cli.flags import Outputs
+from hitmiss.cli.page import Asked
 from hitmiss.cli.requirements import Requirement
 from hitmiss.report.display import Reportable
 from hitmiss.report.files import Staging
@@ -23,6 +24,7 @@ from hitmiss.report.locale import _, in_language
 from hitmiss.report.phrases import warning_line
 from hitmiss.report.table import Table
 from hitmiss.report.views.matrix import Layout
+from hitmiss.report.views.model import Check, ReportView
 from hitmiss.report.views.sections import Section
 from hitmiss.results.document import plain
 from hitmiss.results.result import Result
@@ -33,16 +35,20 @@ if TYPE_CHECKING:
 
 
 class OutputWriter:
-    """Made before the evaluation, so that a mistyped `--require` costs no waiting.
+    """Made before the evaluation, so that a mistyped `--require` or a busy port costs no time.
 
     No output may replace one of the `inputs`.
     """
 
-    def __init__(self, outputs: Outputs, inputs: Iterable[Path]) -> None:
-        self._outputs = outputs
+    def __init__(self, outputs: Outputs, inputs: Iterable[Path], asked: Asked) -> None:
+        self._outputs, self._asked = outputs, asked
         self._layout = Layout(outputs.show_rows, outputs.normalize)
         self._inputs = list(inputs)
         self._requirements = [Requirement.parse(text) for text in outputs.require or ()]
+        if outputs.port is not None:
+            from hitmiss.report.html.server import listen
+
+            listen(outputs.port).close()
 
     def write(
         self, subject: "Result | Comparison", answers: Mapping[str, Table], *, details: bool = False
@@ -72,8 +78,24 @@ class OutputWriter:
         with _until_closed(sys.stderr), in_language(outputs.lang):
             for line in self._closing_lines([*subject.warnings, *notices], checks):
                 print(printable(line), file=sys.stderr)
+        if outputs.serve:
+            from hitmiss.report.html.server import serve
+
+            with in_language(outputs.lang):
+                serve(
+                    self._page(subject, document, answers), self._layout, outputs.port, sys.stderr
+                )
         if not all(check["passed"] for check in checks):
             raise typer.Exit(1)
+
+    def _page(
+        self, subject: "Result | Comparison", document: dict[str, Any], answers: Mapping[str, Table]
+    ) -> ReportView:
+        checks = [
+            Check(_requirement_line(check), check["passed"])
+            for check in document.get("requirements", ())
+        ]
+        return self._asked.added_to(_reportable(subject)._view(), answers, checks)
 
     def _check(self, document: Mapping[str, Any]) -> list[dict[str, Any]]:
         """In a comparison, every model must pass."""
@@ -124,18 +146,15 @@ class OutputWriter:
                 files = subject._csv_files(document, layout.normalize)
                 answer_files = starmap(table_file, answers.items())
                 write_csv(chain(files, answer_files), outputs.csv, staging, layout)
-            if outputs.plots is not None or outputs.html is not None:
-                # A cluster's result is not, and has refused these flags before it ran.
-                assert isinstance(subject, Reportable)
-                view_of = subject._view
             if outputs.plots is not None:
                 from hitmiss.report.plots import write_plots
 
-                notices += write_plots(view_of, outputs.plots, staging, layout)
+                notices += write_plots(_reportable(subject)._view, outputs.plots, staging, layout)
             if outputs.html is not None:
                 from hitmiss.report.html import write_html
 
-                notices += write_html(view_of(), outputs.html, staging, layout)
+                page = self._page(subject, document, answers)
+                notices += write_html(page, outputs.html, staging, layout)
         return notices
 
     def _closing_lines(self, notices: list[Notice], checks: list[dict[str, Any]]) -> Iterable[str]:
@@ -145,6 +164,12 @@ class OutputWriter:
             if path not in (None, "-"):
                 yield _("wrote {path}", path=Path(str(path)).absolute())
         yield from map(_requirement_line, checks)
+
+
+def _reportable(subject: "Result | Comparison") -> Reportable:
+    """A cluster's result is not, and has refused the flags that need it before it ran."""
+    assert isinstance(subject, Reportable)
+    return subject
 
 
 def _requirement_line(check: dict[str, Any]) -> str:

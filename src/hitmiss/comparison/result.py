@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from string import ascii_uppercase
 from typing import Any
 
@@ -9,11 +10,12 @@ import numpy as np
 
 from hitmiss.base.arrays import Flags
 from hitmiss.base.errors import InputError, Notice, require_choice
+from hitmiss.comparison.changes import changed_examples, spread
 from hitmiss.comparison.checks import require_comparable
 from hitmiss.comparison.classes import class_verdicts
 from hitmiss.comparison.differences import Resampled, differences, verdict
 from hitmiss.comparison.ranking import ranking
-from hitmiss.comparison.views import PRINTED_IN_FULL, SHOWN_CHANGES, ComparisonViews
+from hitmiss.comparison.views import PRINTED_IN_FULL, ComparisonViews
 from hitmiss.metrics.resampling import Bootstrap
 from hitmiss.report.display import Reportable
 from hitmiss.report.locale import ENGLISH, _, in_language
@@ -175,10 +177,10 @@ class Comparison(Reportable):
         views = ComparisonViews(document, models)
 
         def pair(verdict: Document) -> Section:
-            masks = _changes(self._baseline, self._results[verdict["model"]])[1:]
+            both = {verdict[key]: self._results[verdict[key]] for key in ("baseline", "model")}
             fixed, broken = (
-                self._baseline._truth_examples(np.flatnonzero(mask)[:SHOWN_CHANGES])
-                for mask in masks
+                partial(changed_examples, both, spread(np.flatnonzero(mask)))
+                for mask in _changes(*both.values())[1:]
             )
             return views.page_section(verdict, {"fixed": fixed, "broken": broken})
 
@@ -190,6 +192,7 @@ class Comparison(Reportable):
             images=self._baseline._images(),
             sections=lambda: [views.ranking.section(), *map(pair, document["verdicts"])],
             differences=views.differences(),
+            subject=first_few(list(models)),
             model_figures=views.ranking.figures(),
         )
 

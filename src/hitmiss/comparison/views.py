@@ -21,7 +21,6 @@ from hitmiss.report.views.sections import Block, ExampleList, Section, TextTable
 from hitmiss.results.document import Document
 from hitmiss.results.views.task import TaskViews, first_few, in_ascii
 
-SHOWN_CHANGES = 20
 PRINTED_IN_FULL = 3
 """With more models, each gets one line."""
 
@@ -60,8 +59,10 @@ class ComparisonViews:
             yield Section("pair", _pair_title(verdict), [text, TextTable(header, rows)])
             yield from self._classes_of(verdict["model"]).printed_section()
 
-    def page_section(self, verdict: Document, changes: Mapping[str, Sequence[Example]]) -> Section:
-        """`changes` holds the first of what the model has "fixed", and of what it has "broken"."""
+    def page_section(
+        self, verdict: Document, changes: Mapping[str, Callable[[slice], Sequence[Example]]]
+    ) -> Section:
+        """`changes` gives some of what the model has "fixed", and of what it has "broken"."""
         overall = self._rows_of("differences", verdict["model"])
         classes = self._classes_of(verdict["model"])
         blocks: list[Block] = [
@@ -76,11 +77,11 @@ class ComparisonViews:
             "fixed": _("What it fixed: {total:,}", total=verdict["fixed"]),
             "broken": _("What it broke: {total:,}", total=verdict["broken"]),
         }
-        for change, caption in captions.items():
-            if verdict[change] > SHOWN_CHANGES:
-                caption = _("{caption} ({shown} shown)", caption=caption, shown=SHOWN_CHANGES)
-            if verdict[change]:
-                blocks.append(ExampleList(change, caption, changes[change]))
+        blocks += [
+            ExampleList(change, caption, verdict[change], changes[change], model=verdict["model"])
+            for change, caption in captions.items()
+            if verdict[change]
+        ]
         return Section("pair", _pair_title(verdict), blocks)
 
     def differences(self) -> Differences:

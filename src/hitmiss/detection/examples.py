@@ -1,108 +1,256 @@
-"""A detector's examples for a report: any cell's objects at any threshold, and their images."""
+"""A detector's examples for a report: any cell's objects at any threshold, each with its reason."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
-from pathlib import Path
+from functools import cached_property
 
 import numpy as np
 
-from hitmiss.base.arrays import Ints, running_total
-from hitmiss.base.sorting import count_earlier_equals, stable_order
-from hitmiss.detection.analysis.cells import NO_BOX, Entries, values_at
-from hitmiss.detection.inputs.scene import Objects, Scene
-from hitmiss.report.views.examples import Cell, Example, ExampleKey, ImageView, Shape, Size
+from hitmiss.base.arrays import Array, Flags, Floats, Ints
+from hitmiss.base.sorting import count_earlier_equals, inverse, stable_order
+from hitmiss.base.wording import figure
+from hitmiss.detection.analysis import reasons
+from hitmiss.detection.analysis.cells import NO_BOX, CellFinder, entries_of, values_at
+from hitmiss.detection.images import RowTracer, has_outlines, shapes_at
+from hitmiss.detection.protocols.rules import ALL_SIZES
+from hitmiss.report.locale import N_, _
+from hitmiss.report.views.examples import Example, Examples, ImageObjects, Members
+
+_WHY_FALSE = (
+    *(N_("wrong class"), N_("badly placed"), N_("wrong class and place")),
+    *(N_("duplicate"), N_("no object there")),
+)
+"""By error type."""
+_WHY_MISSED = {
+    reasons.LOW_SCORE: N_("score too low"),
+    reasons.SHARED: N_("merged with a neighbour"),
+    reasons.OTHER_CLASS: N_("wrong class"),
+    reasons.BADLY_PLACED: N_("badly placed"),
+    reasons.NO_PREDICTION: N_("no prediction"),
+}
 
 
-class ObjectExamples:
-    """A key is the negated score, the image, the prediction's row, the truth's, and their IoU."""
+class ObjectExamples(Examples):
+    """A key holds the prediction's rank and the truth's place by image, so keys sort as shown."""
 
-    def __init__(self, scene: Scene, entries_at: Callable[[float | None], Entries]) -> None:
-        self._scene, self._entries_at = scene, entries_at
+    def __init__(
+        self, finder: CellFinder, thresholds_at: Callable[[float | None], Floats], measure: str
+    ) -> None:
+        """`measure` is the title of the overlap, such as "IoU"."""
+        self._finder, self._thresholds_at, self._measure = finder, thresholds_at, measure
+        self._match, self._scene = finder.match, finder.match.scene
 
-    def keys(
-        self, score: float | None, cells: Sequence[Cell], limit: int
-    ) -> dict[Cell, list[ExampleKey]]:
-        entries, size = self._entries_at(score), len(self._scene.labels) + 1
-        unsure = -values_at(self._scene.predictions.score, entries.prediction, -np.inf)
-        order = np.lexsort((entries.prediction, entries.image, unsure))
-        cell_of = entries.truth_class * size + entries.predicted_class
-        rows = order[count_earlier_equals(cell_of[order]) < limit]
-        # NaN would not equal itself.
-        ious = np.nan_to_num(entries.iou, nan=-1)
-        columns = (unsure, entries.image, entries.prediction, entries.truth, ious)
-        keys = zip(*(column[rows].tolist() for column in columns), strict=True)
-        found: dict[Cell, list[ExampleKey]] = {}
-        for cell, key in zip(cell_of[rows].tolist(), keys, strict=True):
-            found.setdefault(divmod(cell, size), []).append(key)
-        return {cell: found[cell] for cell in cells if cell in found}
+    def order(self) -> str:
+        return _("most confident first")
 
-    def describe(self, keys: Sequence[ExampleKey]) -> list[Example]:
-        scene = self._scene
-        predictions, truths = (np.array([key[side] for key in keys], np.int64) for side in (2, 3))
-        predicted = _shapes(scene, scene.predictions, predictions[predictions != NO_BOX])
-        true = _shapes(scene, scene.truths, truths[truths != NO_BOX])
+    def members(self, score: float | None, limit: int | None) -> Members:
+        self._finder.expect_many_thresholds()
+        thresholds, truths = self._thresholds_at(score), self._scene.truths
+        hits, confused, missed = self._finder.pairing(thresholds)
+        if limit is not None:
+            # The hits stand by class, best first.
+            hits = hits.take(_first_of_each(truths.label[hits.truth], limit))
+            is_missed = np.zeros(len(truths), bool)
+            is_missed[missed] = True
+            missed = self._truths_by_class[is_missed[self._truths_by_class]]
+            missed = missed[_first_of_each(truths.label[missed], limit)]
+        false_alarms = self._finder.false_alarms(thresholds, limit)
+        entries = entries_of(self._match, [hits, confused], false_alarms, missed)
+        ranks = values_at(self._match.ranking.overall, entries.prediction, len(self._match.place))
+        keys = ranks * (len(truths) + 1) + values_at(self._truth_places, entries.truth, len(truths))
+        cells = entries.truth_class, entries.predicted_class
+        return Members(*cells, keys, np.zeros(len(keys)), entries.image)
+
+    def describe(self, keys: Ints) -> list[Example]:
+        """A false alarm also shows the truth that it is about, a miss its closest prediction."""
+        predictions, truths = self._rows_of(keys)
+        words = self._words_of_pairs(predictions, truths)
+        false_alarms, misses = truths == NO_BOX, predictions == NO_BOX
+        words[false_alarms] = self._why_false(predictions[false_alarms])
+        words[misses] = self._why_missed(truths[misses])
+        return self.of_rows(*self._completed(predictions, truths), words)
+
+    def of_truths(self, truths: Ints) -> list[Example]:
+        """What became of some true objects at the threshold in use."""
+        self._finder.expect_many_thresholds()
+        hits, confused, _missed = self._finder.pairing(self._thresholds_at(None))
+        paired = np.full(len(self._scene.truths), NO_BOX)
+        paired[hits.truth], paired[confused.truth] = hits.prediction, confused.prediction
+        predictions = paired[truths]
+        words = self._words_of_pairs(predictions, truths)
+        words = np.where(predictions == NO_BOX, self._why_missed(truths), words)
+        return self.of_rows(*self._completed(predictions, truths), words)
+
+    def of_rows(
+        self, predictions: Ints, truths: Ints, words: Sequence[str] | Array
+    ) -> list[Example]:
+        """Pairs of rows, of which one may be NO_BOX."""
+        scene, ious = self._scene, reasons.overlaps_of(self._match, predictions, truths)
+        is_hit = (truths != NO_BOX) & values_at(self._match.is_hit, predictions, False)
+        is_hit &= values_at(self._closest.prediction, truths, NO_BOX) == predictions
+        ious[is_hit] = self._closest.iou[truths[is_hit]]
+        images = np.maximum(
+            values_at(scene.predictions.image, predictions, 0),
+            values_at(scene.truths.image, truths, 0),
+        )
+        sides = (
+            shapes_at(scene, scene.truths, truths),
+            shapes_at(scene, scene.predictions, predictions),
+        )
         return [
             Example(
-                score=None if prediction == NO_BOX else -unsure,
-                image=image,
-                truth=true.get(truth),
-                predicted=predicted.get(prediction),
-                iou=None if iou < 0 else iou,
+                image,
+                [shape for shape in shapes if shape],
+                fields={self._measure: figure(iou)} if iou == iou else {},
+                reason=word,
             )
-            for unsure, image, prediction, truth, iou in keys
+            for image, iou, word, *shapes in zip(
+                images.tolist(), ious.tolist(), words, *sides, strict=True
+            )
         ]
 
-
-def truth_examples(scene: Scene, rows: Ints) -> list[Example]:
-    """True objects alone, such as those that a model fixed."""
-    shapes, images = _shapes(scene, scene.truths, rows), scene.truths.image
-    return [Example(image=int(images[row]), truth=shapes[row]) for row in rows.tolist()]
-
-
-class SceneImages:
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-
-    @property
-    def folder(self) -> Path | None:
-        return self._scene.image_folder
-
-    @property
-    def in_pixels(self) -> bool:
-        return self._scene.in_pixels
-
-    def __len__(self) -> int:
-        return len(self._scene.images)
-
-    def __getitem__(self, index: int) -> ImageView:
-        image, files = self._scene.images[index], self._scene.file_names
-        return ImageView(
-            files.get(image, image), files.get(image, ""), self._scene.sizes.get(image)
+    def objects(self, images: Ints, near: Ints, limit: int) -> ImageObjects:
+        scene, match = self._scene, self._match
+        truths, predictions, totals = self._most_telling(images, near, limit)
+        order = stable_order(
+            np.append(scene.truths.image[truths], scene.predictions.image[predictions])
         )
 
-    def extent(self) -> Size:
-        sides = (self._scene.truths, self._scene.predictions)
-        corners = np.vstack([side.shapes.bounds()[:, 2:] for side in sides])
-        width, height = corners.max(axis=0, initial=1).tolist()
-        return width, height
+        def joined(of_truths: Array, of_predictions: Array) -> Array:
+            both: Array = np.concatenate([of_truths, of_predictions])[order]
+            return both
 
-    def truths(self, index: int, limit: int) -> list[Shape]:
-        order, starts = self._truths_by_image
-        rows = order[starts[index] : starts[index + 1]]
-        if len(rows) > limit:
-            return []
-        return list(_shapes(self._scene, self._scene.truths, rows).values())
+        is_ignored = match.ignored_truths[ALL_SIZES][truths]
+        finders = np.where(
+            self._closest.reason == reasons.LOW_SCORE, self._closest.prediction, NO_BOX
+        )
+        found_at = values_at(scene.predictions.score, finders[truths], -np.inf)
+        is_truth, rows = order < len(truths), joined(truths, predictions).tolist()
+        sides, is_traced = (
+            (scene.predictions.shapes, scene.truths.shapes),
+            has_outlines(scene.truths.shapes),
+        )
+        truth_words = np.array([_("found"), _("ignored")], object)[is_ignored.astype(np.int8)]
+        return ImageObjects(
+            images=joined(scene.truths.image[truths], scene.predictions.image[predictions]),
+            is_truth=is_truth,
+            labels=joined(scene.truths.label[truths], scene.predictions.label[predictions]),
+            bounds=joined(sides[1].take(truths).bounds(), sides[0].take(predictions).bounds()),
+            scores=joined(
+                np.where(is_ignored, np.inf, found_at), scene.predictions.score[predictions]
+            ),
+            is_wrong=joined(np.zeros(len(truths), bool), match.is_false[predictions]),
+            reasons=joined(truth_words, self._fate_of(predictions)),
+            outline=lambda row: (
+                RowTracer(sides[int(is_truth[row])], rows[row]) if is_traced else None
+            ),
+            totals=totals,
+        )
+
+    def _most_telling(self, images: Ints, near: Ints, limit: int) -> tuple[Ints, Ints, Ints]:
+        """The truths, the predictions best first, and how many objects each image has.
+
+        An image that has too many keeps those near an example, then truths, then high scores.
+        """
+        scene, is_wanted = self._scene, np.zeros(len(self._scene.images), bool)
+        is_wanted[images] = True
+        truths = np.flatnonzero(is_wanted[scene.truths.image])
+        predictions = self._match.ranking.best_first(is_wanted[scene.predictions.image])
+        image_of = np.append(scene.truths.image[truths], scene.predictions.image[predictions])
+        totals = np.bincount(image_of, minlength=len(is_wanted))[images]
+        if len(image_of) > limit:
+            near_predictions, near_truths = self._neighbours(near)
+            is_far = ~np.append(near_truths[truths], near_predictions[predictions])
+            order, kept = stable_order(is_far), np.zeros(len(image_of), bool)
+            kept[order] = count_earlier_equals(image_of[order]) < _equal_share(totals, limit)
+            truths, predictions = truths[kept[: len(truths)]], predictions[kept[len(truths) :]]
+        return truths, predictions, totals
+
+    def _neighbours(self, keys: Ints) -> tuple[Flags, Flags]:
+        """The examples' own objects, and the predictions that lie on their truths."""
+        predictions, truths = self._completed(*self._rows_of(keys))
+        pairs = self._match.near_pairs
+        # The last place takes NO_BOX.
+        near_truths = np.zeros(len(self._scene.truths) + 1, bool)
+        near_predictions = np.zeros(len(self._scene.predictions) + 1, bool)
+        near_truths[truths] = near_predictions[predictions] = True
+        near_predictions[pairs.prediction[near_truths[pairs.truth]]] = True
+        return near_predictions, near_truths
+
+    def _rows_of(self, keys: Ints) -> tuple[Ints, Ints]:
+        ranks, places = np.divmod(keys, len(self._scene.truths) + 1)
+        sides = ((self._match.ranking.order, ranks), (self._truths_by_image, places))
+        predictions, truths = (
+            values_at(rows, np.where(chosen < len(rows), chosen, NO_BOX), NO_BOX)
+            for rows, chosen in sides
+        )
+        return predictions, truths
+
+    def _completed(self, predictions: Ints, truths: Ints) -> tuple[Ints, Ints]:
+        """What stands alone gets the object of the other side that explains it."""
+        closest = values_at(self._closest.prediction, truths, NO_BOX)
+        cause = values_at(self._causes.truth, predictions, NO_BOX)
+        return (
+            np.where(predictions == NO_BOX, closest, predictions),
+            np.where(truths == NO_BOX, cause, truths),
+        )
+
+    def _words_of_pairs(self, predictions: Ints, truths: Ints) -> Array:
+        scene, words = self._scene, np.array([_("wrong class"), _("hit")], object)
+        said, true = (
+            values_at(side.label, rows, NO_BOX)
+            for side, rows in ((scene.predictions, predictions), (scene.truths, truths))
+        )
+        chosen: Array = words[(said == true).astype(np.int8)]
+        return chosen
+
+    def _why_false(self, predictions: Ints) -> Array:
+        words: Array = np.array(list(map(_, _WHY_FALSE)), object)[self._causes.kind[predictions]]
+        return words
+
+    def _why_missed(self, truths: Ints) -> Array:
+        words = np.array([_(_WHY_MISSED[reason]) for reason in range(len(_WHY_MISSED))], object)
+        chosen: Array = words[self._closest.reason[truths]]
+        return chosen
+
+    def _fate_of(self, predictions: Ints) -> Array:
+        """At a threshold that keeps them."""
+        match, words = self._match, self._why_false(predictions)
+        words[~match.is_false[predictions]] = _("ignored")
+        words[~match.within_cap[predictions]] = _("over the cap")
+        words[match.is_hit[predictions]] = _("hit")
+        return words
 
     @cached_property
-    def _truths_by_image(self) -> tuple[Ints, Ints]:
-        images = self._scene.truths.image
-        return stable_order(images), running_total(np.bincount(images, minlength=len(self)))
+    def _causes(self) -> reasons.Causes:
+        return reasons.causes_of(self._match)
+
+    @cached_property
+    def _closest(self) -> reasons.Closest:
+        return reasons.closest_predictions(self._match)
+
+    @cached_property
+    def _truths_by_image(self) -> Ints:
+        return stable_order(self._scene.truths.image)
+
+    @cached_property
+    def _truth_places(self) -> Ints:
+        return inverse(self._truths_by_image)
+
+    @cached_property
+    def _truths_by_class(self) -> Ints:
+        return self._truths_by_image[stable_order(self._scene.truths.label[self._truths_by_image])]
 
 
-def _shapes(scene: Scene, side: Objects, rows: Ints) -> dict[int, Shape]:
-    """By row."""
-    labels, bounds = side.label[rows].tolist(), side.shapes.take(rows).bounds().tolist()
-    return {
-        row: Shape(scene.labels[label], tuple(box), partial(side.shapes.outline, row))
-        for row, label, box in zip(rows.tolist(), labels, bounds, strict=True)
-    }
+def _first_of_each(rising: Ints, limit: int) -> Ints:
+    """The rows that are among the first `limit` with their value."""
+    return np.append(
+        np.arange(min(limit, len(rising))),
+        limit + np.flatnonzero(rising[limit:] != rising[:-limit]),
+    )
+
+
+def _equal_share(totals: Ints, limit: int) -> int:
+    """The most that any may keep so that all together stay within `limit`, and at least a few."""
+    sizes = np.sort(totals)
+    with_all_before = (limit - np.append(0, np.cumsum(sizes)[:-1])) // np.arange(len(sizes), 0, -1)
+    return max(int(with_all_before[np.argmax(with_all_before < sizes)]), 5)

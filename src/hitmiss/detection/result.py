@@ -24,7 +24,8 @@ from hitmiss.detection.description import (
     cut_notices,
     describe_settings,
 )
-from hitmiss.detection.examples import ObjectExamples, SceneImages, truth_examples
+from hitmiss.detection.examples import ObjectExamples
+from hitmiss.detection.images import SceneImages
 from hitmiss.detection.inputs.diagnosis.repeats import Repeats, find_repeats
 from hitmiss.detection.inputs.diagnosis.slices import slice_notices
 from hitmiss.detection.inputs.diagnosis.unknown_classes import unknown_class_notices
@@ -337,7 +338,12 @@ class DetectionResult(ScoredResult, ImageResult):
 
     def _truth_examples(self, rows: Ints) -> list[Example]:
         counted_truths = np.flatnonzero(~self._match.ignored_truths[ALL_SIZES])
-        return truth_examples(self._match.scene, counted_truths[rows])
+        return self._examples.of_truths(counted_truths[rows])
+
+    @cached_property
+    def _examples(self) -> ObjectExamples:
+        measure = DetectionViews.measure_of(self._match.scene.truths.shapes.geometry)
+        return ObjectExamples(self._analyses.finder, self._thresholds, measure)
 
     def _images(self) -> SceneImages:
         return SceneImages(self._match.scene)
@@ -348,7 +354,7 @@ class DetectionResult(ScoredResult, ImageResult):
     def _model_view(self, views: TaskViews) -> ModelView:
         assert isinstance(views, DetectionViews)
         model = views.completed(super()._model_view(views), self.error_types)
-        return model._replace(examples=ObjectExamples(self._match.scene, self._entries))
+        return model._replace(examples=self._examples)
 
 
 def evaluate_scene(

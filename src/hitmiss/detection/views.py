@@ -30,7 +30,7 @@ _ERROR_MEANINGS = {
     "both": N_("wrong class, and too far off"),
     "duplicate": N_("an object found twice"),
     "background": N_("no object there"),
-    "missed": N_("an object with no box on it"),
+    "missed": N_("an object with no box on it, at any score"),
 }
 _SCORED_AS = {
     "box": N_("Scored as upright boxes, by the {protocol} protocol."),
@@ -210,7 +210,11 @@ class DetectionViews(TaskViews):
 
     @property
     def _measure(self) -> str:
-        return "OKS" if self._geometry == "keypoints" else "IoU"
+        return self.measure_of(self._geometry)
+
+    @staticmethod
+    def measure_of(geometry: str) -> str:
+        return "OKS" if geometry == "keypoints" else "IoU"
 
     def _ious(self) -> str:
         first, *others = self.settings["iou_thresholds"]
@@ -260,7 +264,7 @@ class DetectionViews(TaskViews):
             total=len(document["classes"]),
         )
         if any(None in (row["precision"], row["recall"]) for row in document["classes"]):
-            yield _("A dash is undefined, and counts as 0 in an average.")
+            yield self.dash_note()
         if inputs["ignored_truths"] or inputs["ignored_predictions"]:
             yield _(
                 "Ignored, and in no cell: {truths} ({reasons}), {predictions}.",

@@ -83,6 +83,8 @@ def _reaching(name: str, values: Floats, floor: float, allowed: Flags, subject: 
 
 def typed_threshold(threshold: float, scores: Floats) -> str:
     """A short decimal that keeps exactly the scores that `threshold` keeps."""
+    if abs(threshold) < 1e6 and float(text := _rounded_down(threshold, 4)) == threshold:
+        return text
     next_lower = scores.max(where=scores < threshold, initial=-math.inf)
     if abs(threshold) < 1e6:
         for places in range(4, 17):

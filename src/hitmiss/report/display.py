@@ -3,6 +3,7 @@
 The reports load on first use, since their libraries are slow to import.
 """
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from os import PathLike
@@ -128,7 +129,7 @@ class Plottable(Printable):
 
 
 class Reportable(Plottable):
-    """Also writes the HTML report."""
+    """Also writes the HTML report, and serves it."""
 
     @abstractmethod
     def _view(self) -> ReportView: ...
@@ -140,6 +141,7 @@ class Reportable(Plottable):
         rows: str = "truth",
         normalize: str | None = None,
         lang: str = "en",
+        title: str | None = None,
     ) -> None:
         """Write the report as one file that opens offline.
 
@@ -149,8 +151,43 @@ class Reportable(Plottable):
             normalize: Open the matrix as shares of each "truth" class, of each "predicted" class,
                 or of "all". By default it shows counts.
             lang: The language: "en", or "zh" for Simplified Chinese.
+            title: The model's name, for the heading.
         """
         from hitmiss.report.html import save_html
 
         with in_language(lang):
-            save_html(self._view(), path, Layout(rows, normalize))
+            save_html(self._titled(title), path, Layout(rows, normalize))
+
+    def serve(
+        self,
+        *,
+        port: int | None = None,
+        rows: str = "truth",
+        normalize: str | None = None,
+        lang: str = "en",
+        title: str | None = None,
+    ) -> None:
+        """Show the report on a local server, with any threshold and every example and image.
+
+        It prints a link, and runs until Ctrl-C, or until a notebook's kernel is interrupted. Only
+        this machine can connect, and only with that link.
+
+        Args:
+            port: The port on 127.0.0.1. By default any free one.
+            rows: Whether the matrix opens with the "truth" or the "predicted" classes as rows.
+            normalize: Open the matrix as shares of each "truth" class, of each "predicted" class,
+                or of "all". By default it shows counts.
+            lang: The language: "en", or "zh" for Simplified Chinese.
+            title: The model's name, for the heading.
+
+        Raises:
+            InputError: The port is in use.
+        """
+        from hitmiss.report.html.server import serve
+
+        with in_language(lang):
+            serve(self._titled(title), Layout(rows, normalize), port, sys.stdout)
+
+    def _titled(self, title: str | None) -> ReportView:
+        report = self._view()
+        return report if title is None else report._replace(subject=str(title))

@@ -27,6 +27,10 @@ MEASURES = {
 # Rounding must not pass a rare mistake off as none.
 SHARE_TEXTS = (*(f"{percent}%" for percent in range(101)), "<1%", ">99%")
 
+_WITHOUT_SHARE = {
+    "truth": N_("False alarms have no true class, so they are shown as counts."),
+    "predicted": N_("Misses have no predicted class, so they are shown as counts."),
+}
 _OUTCOMES = (N_("hit (TP)"), N_("missed (FN)"), N_("false alarm (FP)"), N_("rightly absent (TN)"))
 # The outcome with which each one shares a row, or a column, of its label's 2×2 matrix.
 _BESIDE = {
@@ -57,6 +61,19 @@ class Scale(NamedTuple):
         return shades
 
 
+class Fold(NamedTuple):
+    """Some classes. The others share one row and one column, so that those shown still add up."""
+
+    matrix: MatrixView
+    classes: int
+    amounts: Array
+    """Of the matrix's cells, as shown: where the others meet, their mix-ups without their hits."""
+
+    def is_right(self, rows: Ints, columns: Ints) -> Flags:
+        right: Flags = is_right(self.matrix, rows, columns) & (rows < self.classes)
+        return right
+
+
 class Heatmap(NamedTuple):
     """A matrix laid out in full, as the user wants it turned."""
 
@@ -64,36 +81,44 @@ class Heatmap(NamedTuple):
     columns: Axis
     values: Array
     """Counts or shares. The share of nothing is NaN."""
+    counts: Array
+    is_count: Flags
+    """The cells that show their count, even among shares."""
     blank: Flags
-    """The cells that stand for nothing, such as background against background."""
+    """Background against background, which stands for nothing."""
     right: Flags
     shades: Floats
     normalize: str | None
-    left_out: str
-    """A sentence, or nothing where all classes are shown."""
+    notes: list[str]
+    """Sentences on what is left out, and on counts among the shares."""
 
     def text(self, row: int, column: int) -> str:
-        value = self.values[row, column]
-        if self.blank[row, column] or np.isnan(value):
+        if self.blank[row, column]:
             return ""
-        return count(value.item()) if self.normalize is None else SHARE_TEXTS[share_codes(value)]
+        if self.is_count[row, column]:
+            return count(self.counts[row, column].item())
+        value = self.values[row, column]
+        return "" if np.isnan(value) else SHARE_TEXTS[share_codes(value)]
 
 
 def lay_out(matrix: MatrixView, layout: Layout, max_classes: int | None = None) -> Heatmap:
-    shown = most_confused(matrix)[:max_classes]
-    folded = fold(matrix, np.sort(shown))
+    shown, normalize = most_confused(matrix)[:max_classes], layout.normalize
+    part = fold(matrix, np.sort(shown))
+    folded = part.matrix
     down, across = axes_of(folded, len(shown))
     amounts = np.zeros(shape_of(folded), matrix.amounts.dtype)
-    amounts[folded.rows, folded.columns] = folded.amounts
+    amounts[folded.rows, folded.columns] = part.amounts
     rows, columns = np.indices(amounts.shape)
-    values = as_values(folded, rows, columns, amounts, layout.normalize)
-    blank, right = is_blank(folded, rows, columns, len(shown)), is_right(folded, rows, columns)
-    shades = np.where(blank, 0, scale_of(matrix, layout.normalize).shades(values, right))
+    is_count, right = shows_count(folded, rows, columns, normalize), part.is_right(rows, columns)
+    values = _normalized(folded, rows, columns, amounts, normalize)
+    on_screen = as_values(folded, rows, columns, amounts, normalize)
+    shades = scale_of(matrix, normalize).shades(on_screen, right)
+    blank = (rows == columns) & (rows == len(folded.labels))
+    grids = [values, amounts, is_count, blank, right, shades]
     if layout.rows == "predicted" and not matrix.per_label:
-        down, across = across, down
-        values, blank, right, shades = values.T, blank.T, right.T, shades.T
-    note = left_out(matrix, len(shown))
-    return Heatmap(down, across, values, blank, right, shades, layout.normalize, note)
+        down, across, grids = across, down, [grid.T for grid in grids]
+    notes = [*filter(None, [background_note(matrix, normalize)]), *left_out(matrix, len(shown))]
+    return Heatmap._make([down, across, *grids, normalize, notes])
 
 
 def most_confused(matrix: MatrixView) -> Ints:
@@ -119,37 +144,55 @@ def largest_mistakes(matrix: MatrixView) -> Ints:
     return wrong[np.argsort(-matrix.amounts[wrong], kind="stable")]
 
 
-def fold(matrix: MatrixView, shown: Ints) -> MatrixView:
-    """The other classes share one row and one column, so that those shown still add up.
-
-    Labels that each have their own matrix have nothing to add up to, so the others just go.
-    """
+def fold(matrix: MatrixView, shown: Ints) -> Fold:
+    """Labels that each have their own matrix have nothing to add up to, so the others just go."""
     hidden = len(matrix.labels) - len(shown)
     if not hidden:
-        return matrix
+        return Fold(matrix, len(shown), matrix.amounts)
     labels = [str(matrix.labels[position]) for position in shown]
-    line_of = np.full(len(matrix.labels) + 1, len(shown))
-    line_of[shown], line_of[-1] = np.arange(len(shown)), len(shown) + 1
+    line_of = folded_lines(matrix, shown)
     rows = line_of[matrix.rows]
     if matrix.per_label:
         kept = rows < len(shown)
         cells = rows[kept], matrix.columns[kept], matrix.amounts[kept]
-        return MatrixView(labels, *cells, per_label=True)
+        return Fold(MatrixView(labels, *cells, per_label=True), len(shown), cells[-1])
     size = len(shown) + 2
     filled, cell_of = np.unique(rows * size + line_of[matrix.columns], return_inverse=True)
-    amounts = np.bincount(cell_of, matrix.amounts).astype(matrix.amounts.dtype)
+    is_hidden_hit = (matrix.rows == matrix.columns) & (rows == len(shown))
+    sums, amounts = (
+        np.bincount(cell_of, weights).astype(matrix.amounts.dtype)
+        for weights in (matrix.amounts, matrix.amounts * ~is_hidden_hit)
+    )
     labels.append(unlike_any(ngettext("{count:,} other", "{count:,} others", hidden), labels))
-    return MatrixView(labels, filled // size, filled % size, amounts, matrix.background)
+    folded = MatrixView(labels, filled // size, filled % size, sums, matrix.background)
+    return Fold(folded, len(shown), amounts)
 
 
-def left_out(matrix: MatrixView, shown: int) -> str:
+def folded_lines(matrix: MatrixView, shown: Ints) -> Ints:
+    """Each class's line in a fold, and then the background's."""
+    line_of = np.full(len(matrix.labels) + 1, len(shown))
+    line_of[shown], line_of[-1] = np.arange(len(shown)), len(shown) + 1
+    return line_of
+
+
+def left_out(matrix: MatrixView, shown: int) -> list[str]:
     if shown == (total := len(matrix.labels)):
-        return ""
+        return []
     if matrix.per_label:
-        return _(
-            "Showing the {shown:,} most confused of {total:,} labels.", shown=shown, total=total
-        )
-    return _("Showing the {shown:,} most confused of {total:,} classes.", shown=shown, total=total)
+        return [
+            _("Showing the {shown:,} most confused of {total:,} labels.", shown=shown, total=total)
+        ]
+    return [
+        _("Showing the {shown:,} most confused of {total:,} classes.", shown=shown, total=total),
+        _("Others against others counts their mix-ups, not their hits."),
+    ]
+
+
+def background_note(matrix: MatrixView, normalize: str | None) -> str:
+    """Says which line shows counts among the shares."""
+    if not matrix.background or normalize not in _WITHOUT_SHARE:
+        return ""
+    return _(_WITHOUT_SHARE[normalize])
 
 
 def axes_of(matrix: MatrixView, classes: int | None = None) -> tuple[Axis, Axis]:
@@ -185,10 +228,12 @@ def is_right(matrix: MatrixView, rows: Ints, columns: Ints) -> Flags:
     return right
 
 
-def is_blank(matrix: MatrixView, rows: Ints, columns: Ints, classes: int) -> Flags:
-    """The others against the others would mix right and wrong."""
-    blank: Flags = (rows == columns) & (rows >= classes) & (not matrix.per_label)
-    return blank
+def shows_count(matrix: MatrixView, rows: Ints, columns: Ints, normalize: str | None) -> Flags:
+    """A share of all false alarms would be read as a false-alarm rate, and so for the misses."""
+    if not matrix.background or normalize not in _WITHOUT_SHARE:
+        return np.full(rows.shape, normalize is None)
+    is_background: Flags = (rows if normalize == "truth" else columns) == len(matrix.labels)
+    return is_background
 
 
 def cell_values(matrix: MatrixView, normalize: str | None) -> Array:
@@ -198,7 +243,16 @@ def cell_values(matrix: MatrixView, normalize: str | None) -> Array:
 def as_values(
     matrix: MatrixView, rows: Ints, columns: Ints, amounts: Array, normalize: str | None
 ) -> Array:
-    """The amounts of some cells as they are shown: as counts, or as shares."""
+    """The amounts of some cells as they are shown: as counts, or as shares, NaN where none."""
+    values = _normalized(matrix, rows, columns, amounts, normalize)
+    if normalize is None:
+        return values
+    return np.where(shows_count(matrix, rows, columns, normalize), np.nan, values)
+
+
+def _normalized(
+    matrix: MatrixView, rows: Ints, columns: Ints, amounts: Array, normalize: str | None
+) -> Array:
     if normalize is None:
         return amounts
     with np.errstate(invalid="ignore"):
@@ -225,12 +279,14 @@ def scale_of(matrix: MatrixView, normalize: str | None) -> Scale:
 
     Mistakes have a scale of their own, or a good model's would all look alike.
     """
-    values, right = cell_values(matrix, normalize), is_right(matrix, matrix.rows, matrix.columns)
+    values = np.nan_to_num(cell_values(matrix, normalize))
+    right = is_right(matrix, matrix.rows, matrix.columns)
     most_right, most_wrong = values[right].max(initial=0), values[~right].max(initial=0)
     return Scale(most_right or 1, max(most_wrong, most_right / 5) or 1)
 
 
 def share_codes(shares: Floats) -> Ints:
-    """Where each share's text stands in `SHARE_TEXTS`."""
+    """Where each share's text stands in `SHARE_TEXTS`, or -1 for NaN."""
     rare, nearly_all = (shares > 0) & (shares < 0.01), (shares > 0.99) & (shares < 1)
-    return np.where(rare, 101, np.where(nearly_all, 102, np.rint(100 * shares))).astype(np.int64)
+    percents = np.nan_to_num(np.rint(100 * shares), nan=-1)
+    return np.where(rare, 101, np.where(nearly_all, 102, percents)).astype(np.int64)

@@ -42,7 +42,7 @@ _CODES = frozenset(
         *(NP_("outcome", "hit"), NP_("outcome", "confused")),
         *(NP_("outcome", "missed"), NP_("outcome", "false alarm")),
         *(NP_("type", "class"), NP_("type", "localisation"), NP_("type", "both")),
-        *(NP_("type", "duplicate"), NP_("type", "background"), NP_("type", "missed")),
+        *(NP_("type", "duplicate"), NP_("type", "background"), NP_("type", "unseen")),
         *(NP_("kind", "wrong class"), NP_("kind", "missing label"), NP_("kind", "extra label")),
         *(NP_("kind", "badly placed"), NP_("kind", "repeated label")),
         *(NP_("verdict", "better"), NP_("verdict", "worse")),
@@ -51,6 +51,8 @@ _CODES = frozenset(
         *(NP_("ap_rule", "VOC, all points"), NP_("ap_rule", "step sum")),
     }
 )
+# The matrix's "missed" depends on the threshold. This type of error has no box at any score.
+_ON_SCREEN = {("type", "missed"): "unseen"}
 
 
 def metric_title(key: str, beta: float = 1.0) -> str:
@@ -74,4 +76,5 @@ def metric_title(key: str, beta: float = 1.0) -> str:
 
 def code_title(column: str, code: str) -> str:
     """One of hitmiss's codes in a column or a setting, such as `outcome`. Other text stays."""
+    code = _ON_SCREEN.get((column, code), code)
     return pgettext(column, code) if (column, code) in _CODES else code

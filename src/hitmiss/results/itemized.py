@@ -1,18 +1,19 @@
 """A result that also knows what happened on each image or sample."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 from hitmiss.base.arrays import Flags, Ints
 from hitmiss.base.coded import Key
 from hitmiss.metrics.resampling import Bootstrap, Resampler
+from hitmiss.metrics.tally import Tally
 from hitmiss.report.display import Reportable
 from hitmiss.report.locale import _
 from hitmiss.report.table import Table
 from hitmiss.report.views.examples import Example, Images
-from hitmiss.report.views.model import Advice, CountsView, ModelView, ReportView, Threshold, Verdict
+from hitmiss.report.views.model import CountsView, ModelView, ReportView, Threshold, Verdict
 from hitmiss.results.result import Result
 from hitmiss.results.views.model import class_columns, counts_view, verdict
 from hitmiss.results.views.rows import fields_of
@@ -70,8 +71,8 @@ class ItemizedResult(Result, Reportable):
         """
 
     def _truth_examples(self, rows: Ints) -> list[Example]:
-        """Some rows of `_truth_items`, such as those that a model fixed."""
-        return [Example(fields=dict(fields_of(row))) for row in self._truth_items()[0][rows]]
+        """Some rows of `_truth_items`, each with what the model made of it as its `reason`."""
+        return [Example(fields=fields) for fields in fields_of(self._truth_items()[0][rows])]
 
     def _images(self) -> Images | None:
         """The images that examples lie on."""
@@ -81,22 +82,25 @@ class ItemizedResult(Result, Reportable):
         """What follows from the counts. A task adds its examples, bars and sections to it."""
         headline_class = views.headline_class()
 
-        def counts_at(score: float | None) -> CountsView:
+        @lru_cache(1)
+        def result_at(score: float | None) -> tuple[ItemizedResult, Tally]:
             result = self if score is None else self.at(score)
-            return counts_view(result.confusion(), result._thresholds(), self.beta, headline_class)
+            return result, result.confusion()
+
+        def counts_at(score: float | None) -> CountsView:
+            result, matrix = result_at(score)
+            return counts_view(matrix, result._thresholds(), self.beta, headline_class)
 
         def verdict_at(score: float | None) -> Verdict:
-            result = self if score is None else self.at(score)
-            there = views if score is None else self._views(result._document())
-            return verdict(there, result.confusion(), result._advice(there))
+            result, matrix = result_at(score)
+            return verdict(
+                views if score is None else self._views(result._document(best=False)), matrix
+            )
 
-        without_score = _("per class") if isinstance(self._score, Mapping) else _("as given")
         return ModelView(
             counts_at=counts_at,
             verdict_at=verdict_at,
-            in_use=Threshold(
-                views.settings["score"], views.settings["score_text"] or without_score
-            ),
+            in_use=Threshold(views.settings["score"], views.score_text()),
             setting=views.setting(),
             columns=class_columns(views, self._class_metrics()),
             terms=views.terms(),
@@ -104,9 +108,6 @@ class ItemizedResult(Result, Reportable):
         )
 
     # The shared code.
-
-    def _advice(self, views: TaskViews) -> Advice | None:
-        return None
 
     def _view(self) -> ReportView:
         views = self._views(self._document())

@@ -154,8 +154,13 @@ class Result(Printable):
 
     # The shared code.
 
-    def _document(self, *, details: bool = False, cells: bool = False) -> dict[str, Any]:
-        """`cells` says whether to list the matrix's cells, of which there can be millions."""
+    def _document(
+        self, *, details: bool = False, cells: bool = False, best: bool = True
+    ) -> dict[str, Any]:
+        """`cells` says whether to list the matrix's cells, of which there can be millions.
+
+        `best` says whether to look for the best threshold, which takes a pass over all scores.
+        """
         matrix, thresholds = self.confusion(), self._thresholds()
         score = self._score if isinstance(self._score, float) else None
         in_use = {"score": score, "score_text": None if score is None else self._score_text(score)}
@@ -171,7 +176,7 @@ class Result(Printable):
                 "classes": class_table(matrix, self.beta, thresholds, texts, self._class_metrics()),
                 **average_keys(matrix, self.beta),
                 **matrix_keys(matrix, cells),
-                "best_threshold": self._describe_best_threshold(),
+                "best_threshold": self._describe_best_threshold() if best else None,
                 **self._task_keys(matrix, details),
                 "warnings": [asdict(notice) for notice in self.warnings],
             }

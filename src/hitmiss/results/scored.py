@@ -22,13 +22,13 @@ from hitmiss.report.phrases import (
 from hitmiss.report.table import Table
 from hitmiss.report.views.charts import Bars, CurveKind, Curves, CurveView, Reliability
 from hitmiss.report.views.files import CsvFile
-from hitmiss.report.views.model import Advice, ModelView, Threshold
+from hitmiss.report.views.model import ModelView
 from hitmiss.results.document import Document
 from hitmiss.results.itemized import ItemizedResult
 from hitmiss.results.result import Score
 from hitmiss.results.views.files import by_class, table_file
 from hitmiss.results.views.glossary import calibration_terms
-from hitmiss.results.views.model import threshold_advice
+from hitmiss.results.views.model import best_advice
 from hitmiss.results.views.task import TaskViews
 
 _THRESHOLD_RANGE = "threshold-range"
@@ -216,8 +216,10 @@ class ScoredResult(ItemizedResult):
     def _any_scores(self) -> Floats:
         return self.curve().thresholds if (scores := self._scores()) is None else scores
 
-    def _document(self, *, details: bool = False, cells: bool = False) -> dict[str, Any]:
-        document = super()._document(details=details, cells=cells)
+    def _document(
+        self, *, details: bool = False, cells: bool = False, best: bool = True
+    ) -> dict[str, Any]:
+        document = super()._document(details=details, cells=cells, best=best)
         if (miss_cost := self._miss_cost) is None:
             return document
         for row in (*document["classes"], document["micro"]):
@@ -229,13 +231,13 @@ class ScoredResult(ItemizedResult):
 
     def _model_view(self, views: TaskViews) -> ModelView:
         model, curves = super()._model_view(views), self._curves_view()
-        best, reliability = views.document["best_threshold"], self._reliability()
+        reliability = self._reliability()
         is_calibrated = reliability is not None and len(reliability.counts) > 0
         title, measure = _("AP per class"), remarked("AP", views.ap_rule())
         ap = self._class_metrics().get("ap") if curves.classes else None
         return model._replace(
             terms={**model.terms, **(calibration_terms() if is_calibrated else {})},
-            best=best and Threshold(best["score"], best["score_text"]),
+            advice=best_advice(views),
             score_range=self._score_range(),
             curves=curves,
             reliability=reliability,
@@ -267,9 +269,6 @@ class ScoredResult(ItemizedResult):
         return (
             (0.0, 1.0) if are_probabilities(scores) else (float(scores.min()), float(scores.max()))
         )
-
-    def _advice(self, views: TaskViews) -> Advice:
-        return threshold_advice(views, self._curves_view())
 
     def _csv_files(self, document: Document, normalize: str | None) -> Iterator[CsvFile]:
         yield from super()._csv_files(document, normalize)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Flags, Ints, running_total
+from hitmiss.base.arrays import Array, Flags, Ints, running_total
 from hitmiss.base.sorting import count_earlier_equals, stable_order, starts_run
 from hitmiss.detection.analysis.cells import NO_BOX
 from hitmiss.detection.analysis.summary import accumulate
@@ -21,8 +21,10 @@ NO_ERROR = -1
 
 
 class Errors(NamedTuple):
-    kind: Ints
+    kind: Array
     """Each prediction's error type, or NO_ERROR."""
+    target: Ints
+    """The truth that its error is about, or NO_BOX."""
     fixes: Ints
     """The unfound truth that a prediction would find if its error were fixed, or NO_BOX."""
     missed: Flags
@@ -31,7 +33,7 @@ class Errors(NamedTuple):
 
 def error_table(match: Match) -> Table:
     """Each type's count, and the AP at the protocol's `iou` that fixing it alone would gain."""
-    errors = _classify(match)
+    errors = classify(match)
     counts = np.bincount(errors.kind[errors.kind != NO_ERROR], minlength=len(ERROR_TYPES))
     counts[MISSED] = errors.missed.sum()
     as_is = _ap_after_fixing(match, errors, None)
@@ -41,7 +43,7 @@ def error_table(match: Match) -> Table:
     return Table({"type": list(ERROR_TYPES), "count": counts, "ap_gain": gains})
 
 
-def _classify(match: Match) -> Errors:
+def classify(match: Match) -> Errors:
     """A false positive is the first of: localisation, class, duplicate, both, background."""
     scene, iou = match.scene, match.protocol.min_iou(match.protocol.iou)
     unfound = ~match.ignored_truths[ALL_SIZES]
@@ -49,7 +51,7 @@ def _classify(match: Match) -> Errors:
     unfound[match.hits.truth] = False
     same = scene.predictions.label[pairs.prediction] == scene.truths.label[pairs.truth]
     own, other = _best_of_each(pairs.take(same)), _best_of_each(pairs.take(~same))
-    kind = np.where(match.is_false, BACKGROUND, NO_ERROR)
+    kind = np.where(match.is_false, np.int8(BACKGROUND), np.int8(NO_ERROR))
     target = np.full(len(kind), NO_BOX)
     for error, found in (
         (BOTH, other.take(other.iou > NEAR_IOU)),
@@ -64,7 +66,7 @@ def _classify(match: Match) -> Errors:
     fixes = np.full(len(kind), NO_BOX)
     fixes[rows] = target[rows]
     unfound[target[rows]] = False
-    return Errors(kind, fixes, unfound)
+    return Errors(kind, target, fixes, unfound)
 
 
 def _best_of_each(pairs: Pairs) -> Pairs:

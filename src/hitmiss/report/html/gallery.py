@@ -1,184 +1,184 @@
-"""The images that examples lie in: their frames, and as many pictures as the file has room for."""
+"""The images that examples lie on: their frames, and their pictures, embedded or linked."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from itertools import takewhile
+from typing import Any, TypeAlias
 
 from hitmiss.base.errors import Notice, counted, sample
 from hitmiss.base.progress import track
+from hitmiss.base.threads import map_on_threads
 from hitmiss.base.wording import printable
-from hitmiss.report.html.pictures import Absent, Pictures, crop_source, frame_source
-from hitmiss.report.views.examples import Box, Example, Images, ImageView, Size
+from hitmiss.report.html.names import short_names
+from hitmiss.report.html.pictures import Absent, Pictures, data_url, small_copy
+from hitmiss.report.locale import N_, _
+from hitmiss.report.views.examples import Box, Images, Size
 
-_MARGIN = 1.6
-_SMALLEST_WINDOW = 0.08
-"""Of the frame's longer side."""
+Window: TypeAlias = tuple[int, int, int]
+"""A square around an example: its left, its top and its side."""
+
 _UNKNOWN_SIZE = (1000.0, 1000.0)
-_MOST_OBJECTS = 30_000
 _CROPS_PER_FRAME = 24
 _CROP_PIXELS = 160
+_LINKED_CROP_PIXELS = 320
+_NAME_WIDTH = 24
+_LEAST_URGENT = 1 << 30
 _WHY_ABSENT = {
-    "missing": "not found under",
-    "damaged": "damaged, or too large to open, under",
-    "outside": "not read, for being a link that leaves",
+    "": "",
+    "missing": N_("image not found"),
+    "damaged": N_("image damaged"),
+    "outside": N_("image outside the folder"),
+    "omitted": N_("image left out for size"),
 }
 
 
-@dataclass
-class _Frame:
-    image: ImageView
-    index: int
-    """Among the truth's images."""
-    position: int
-    """Among the page's frames."""
-    size: Size
-    windows: dict[Box, int] = field(default_factory=dict)
-    """The square around each example, and how urgent its picture is: lowest first."""
-    objects: list[dict[str, Any]] | None = None
-    source: str | None = None
-    crops: dict[str, Any] = field(default_factory=dict)
-    absent: str | None = None
+class Frame:
+    def __init__(self, gallery: "Gallery", index: int) -> None:
+        self.gallery, self.index, self.image = gallery, index, gallery.images[index]
+        self.windows: dict[Window | None, int] = {}
+        """The part that each card shows, or None for all, and how urgent its picture is."""
+        self.urgency = _LEAST_URGENT
+        self.source: str | None = None
+        self.crops: dict[str, Any] = {}
+        self.absent = ""
 
-    @property
-    def urgency(self) -> tuple[int, int]:
-        return min(self.windows.values()), -len(self.windows)
+    def want(self, window: Window | None, urgency: int) -> None:
+        self.windows[window] = min(urgency, self.windows.get(window, urgency))
+        self.urgency = min(urgency, self.urgency)
+
+    @cached_property
+    def size(self) -> Size:
+        """As annotated, else as in the file, else whatever holds every shape."""
+        pictures = self.gallery.pictures
+        size = self.image.size or (pictures and pictures.size(self.image.file))
+        return (float(size[0]), float(size[1])) if size and min(size) > 0 else self.gallery.extent
+
+    @cached_property
+    def scale(self) -> Size:
+        """From the shapes' coordinates to pixels."""
+        return (1.0, 1.0) if self.gallery.images.in_pixels else self.size
+
+    def inside(self, window: Window | None) -> Box | None:
+        x, y, side = window or (0, 0, max(self.size))
+        box = (max(x, 0), max(y, 0), min(x + side, self.size[0]), min(y + side, self.size[1]))
+        return box if box[0] < box[2] and box[1] < box[3] else None
+
+    def add_crop(self, window: Window | None, box: Box, source: str) -> None:
+        self.crops[",".join(map(str, window or ()))] = {"box": box, "source": source}
 
 
 class Gallery:
     """Collects the frames of one truth, which the models of a comparison share."""
 
     def __init__(self, images: Images) -> None:
-        self._images = images
-        self._frames: dict[int, _Frame] = {}
-        self._pictures = None if images.folder is None else Pictures(images.folder)
+        self.images = images
+        self.pictures = None if images.folder is None else Pictures(images.folder)
+        self._frames: dict[int, Frame] = {}
 
-    @property
-    def lacks_images(self) -> bool:
-        return self._pictures is None and bool(self._frames)
+    @cached_property
+    def extent(self) -> Size:
+        return self.images.extent() if self.images.in_pixels else _UNKNOWN_SIZE
 
-    def place(self, example: Example, urgency: int) -> tuple[int, Box, Box | None, Box | None]:
-        """An example's frame, the square to show of it, and its two boxes in the frame's pixels."""
-        index = example.image
-        assert index is not None
+    def frame(self, index: int) -> Frame:
         if index not in self._frames:
-            image = self._images[index]
-            self._frames[index] = _Frame(image, index, len(self._frames), self._size_of(image))
-        frame = self._frames[index]
-        truth, predicted = (
-            shape and self._in_pixels(shape.bounds, frame)
-            for shape in (example.truth, example.predicted)
-        )
-        boxes = [box for box in (truth, predicted) if box] or [(0, 0, *frame.size)]
-        window = _window(boxes, frame.size)
-        frame.windows[window] = min(urgency, frame.windows.get(window, urgency))
-        return frame.position, window, truth, predicted
+            self._frames[index] = Frame(self, index)
+        return self._frames[index]
 
-    def add_pictures(self, room: int) -> None:
+    def embed_pictures(self, room: int) -> None:
         """The most urgent first, until `room` bytes are used."""
-        if self._pictures is None:
+        if (pictures := self.pictures) is None:
             return
-        frames = sorted(self._frames.values(), key=lambda frame: frame.urgency)
+        frames = sorted(self._frames.values(), key=lambda one: (one.urgency, -len(one.windows)))
         side = 900 if len(frames) <= 120 else 640 if len(frames) <= 400 else 480
+        # Threads work ahead, so a few pictures are made that no longer fit.
+        made = map_on_threads(
+            partial(_embed, pictures, side), takewhile(lambda _: room > 0, frames)
+        )
         for frame in track(frames, "Adding images", len(frames)):
-            try:
-                if room > 0:
-                    room -= self._add_picture(self._pictures, frame, side)
-                else:
-                    self._pictures.find(frame.image.file)
-                    frame.absent = "omitted"
-            except Absent as absent:
-                frame.absent = absent.why
+            used = next(made, None)
+            if used is not None and room > 0:
+                room -= used
+            else:
+                frame.source, frame.crops = None, {}
+                frame.absent = frame.absent or pictures.fault(frame.image.file) or "omitted"
 
-    def describe(self) -> list[dict[str, Any]]:
-        objects_each = _MOST_OBJECTS // max(1, len(self._frames))
-        return [
-            {
-                "name": printable(frame.image.name),
+    def link_pictures(self) -> None:
+        """To the server, which knows an image by its index."""
+        if self.pictures is None:
+            return
+        for frame in self._frames.values():
+            frame.absent = self.pictures.fault(frame.image.file, opens=True)
+            if frame.absent:
+                continue
+            frame.source = f"picture?image={frame.index}"
+            for window in {None, *frame.windows}:
+                if box := frame.inside(window):
+                    part = f"&side={_LINKED_CROP_PIXELS}&box={','.join(map(str, box))}"
+                    frame.add_crop(window, box, frame.source + part)
+
+    def describe(self) -> dict[int, dict[str, Any]]:
+        names = {index: printable(frame.image.name) for index, frame in self._frames.items()}
+        short, reasons = short_names(names.values(), _NAME_WIDTH), {}
+        for why, reason in _WHY_ABSENT.items():
+            reasons[why] = reason and _(reason)
+        return {
+            index: {
+                "index": index,
+                "name": names[index],
+                "short": short[names[index]],
                 "size": frame.size,
-                "objects": self._objects(frame, objects_each),
                 "source": frame.source,
                 "crops": frame.crops,
-                "absent": frame.absent,
+                "absent": reasons[frame.absent],
             }
-            for frame in self._frames.values()
-        ]
+            for index, frame in self._frames.items()
+        }
 
     def notices(self) -> Iterator[Notice]:
         names = defaultdict(list)
         for frame in self._frames.values():
             names[frame.absent].append(printable(frame.image.name))
-        for why, text in _WHY_ABSENT.items():
-            if names[why]:
-                yield Notice(
-                    f"image-{why}",
-                    f"{counted(len(names[why]), 'image')} {text} the images folder: "
-                    f"{sample(names[why], 3)}. The report draws their boxes on a blank frame.",
-                )
+
+        def message(why: str, text: str) -> str:
+            return (
+                f"{counted(len(names[why]), 'image')} {text} the images folder: "
+                f"{sample(names[why], 3)}. The report shows a blank frame in their place."
+            )
+
+        if names["missing"]:
+            yield Notice("image-missing", message("missing", "not found under"))
+        if names["damaged"]:
+            yield Notice(
+                "image-damaged", message("damaged", "damaged, or too large to open, under")
+            )
+        if names["outside"]:
+            yield Notice(
+                "image-outside", message("outside", "not read, for being a link that leaves")
+            )
         if omitted := len(names["omitted"]):
             yield Notice(
                 "image-omitted",
                 f"To keep the report small enough to mail, {omitted:,} of its examples' "
-                f"{len(self._frames):,} images are left out, and their boxes drawn on a blank "
-                "frame. Each cell's most confident mistakes got their images first.",
+                f"{len(self._frames):,} images are left out, and a blank frame is shown. Each "
+                "cell's most confident mistakes got their images first.",
             )
 
-    def _add_picture(self, pictures: Pictures, frame: _Frame, side: int) -> int:
-        """Small objects in a large image also get a crop from the original. Returns the bytes."""
+
+def _embed(pictures: Pictures, side: int, frame: Frame) -> int:
+    """Small objects in a large image also get a crop from the original. Returns the bytes."""
+    try:
         image = pictures.open(frame.image.file, frame.size)
-        frame.source = frame_source(image, side)
-        if max(image.size) > 1.5 * side:
-            blurred = _CROP_PIXELS / side * max(frame.size)
-            windows = sorted(frame.windows, key=frame.windows.__getitem__)
-            for window in [each for each in windows if each[2] < blurred][:_CROPS_PER_FRAME]:
-                if box := _inside(window, frame.size):
-                    source = crop_source(image, box, frame.size, _CROP_PIXELS)
-                    frame.crops[",".join(map(str, window))] = {"box": box, "source": source}
-        return len(frame.source) + sum(len(crop["source"]) + 80 for crop in frame.crops.values())
-
-    def _size_of(self, image: ImageView) -> Size:
-        """As annotated, else as in the file, else whatever holds every box."""
-        size = image.size or (self._pictures and self._pictures.size(image.file))
-        if size and min(size) > 0:
-            return float(size[0]), float(size[1])
-        return self._extent if self._images.in_pixels else _UNKNOWN_SIZE
-
-    @cached_property
-    def _extent(self) -> Size:
-        return self._images.extent()
-
-    def _in_pixels(self, box: Box, frame: _Frame) -> Box:
-        scale = (1.0, 1.0) if self._images.in_pixels else frame.size
-        places = 1 if max(frame.size) > 10 else 4
-        return tuple(round(value * scale[index % 2], places) for index, value in enumerate(box))
-
-    def _objects(self, frame: _Frame, most: int) -> list[dict[str, Any]]:
-        """All of an image's true objects, or none: a part would pass for the whole."""
-        if frame.objects is None:
-            frame.objects = [
-                {"box": self._in_pixels(shape.bounds, frame), "label": printable(shape.label)}
-                for shape in self._images.truths(frame.index, max(most, 5))
-            ]
-        return frame.objects
-
-
-def _window(boxes: list[Box], size: Size) -> Box:
-    """A square of whole pixels around the boxes, (x, y, side), inside the frame where it fits."""
-    spans = [[box[side] for box in boxes for side in (axis, axis + 2)] for axis in (0, 1)]
-    longest = max(max(span) - min(span) for span in spans)
-    side = max(longest, min(max(_MARGIN * longest, _SMALLEST_WINDOW * max(size)), max(size)))
-    starts = [
-        (length - side) / 2
-        if side >= length
-        else min(max((min(span) + max(span) - side) / 2, min(0, *span)), max(length, *span) - side)
-        for span, length in zip(spans, size, strict=True)
-    ]
-    return (*map(math.floor, starts), math.ceil(side) + 1)
-
-
-def _inside(window: Box, size: Size) -> Box | None:
-    x, y, side = window
-    box = (max(x, 0), max(y, 0), min(x + side, size[0]), min(y + side, size[1]))
-    return box if box[0] < box[2] and box[1] < box[3] else None
+    except Absent as absent:
+        frame.absent = absent.why
+        return 0
+    frame.source = data_url(small_copy(image, (0, 0, *frame.size), frame.size, side))
+    if max(image.size) > 1.5 * side:
+        blurred = _CROP_PIXELS / side * max(frame.size)
+        windows = sorted(frame.windows, key=frame.windows.__getitem__)
+        for window in [each for each in windows if each and each[2] < blurred][:_CROPS_PER_FRAME]:
+            if box := frame.inside(window):
+                frame.add_crop(
+                    window, box, data_url(small_copy(image, box, frame.size, _CROP_PIXELS))
+                )
+    return len(frame.source) + sum(len(crop["source"]) + 80 for crop in frame.crops.values())

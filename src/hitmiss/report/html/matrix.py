@@ -4,20 +4,31 @@ The script only looks cells up. A line is a class's position, then comes the bac
 the others of each fold.
 """
 
-import base64
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Ints, running_total
+from hitmiss.base.arrays import Array, Flags, Ints, running_total
 from hitmiss.base.sorting import stable_order
 from hitmiss.base.wording import printable
 from hitmiss.report import heatmap
+from hitmiss.report.html.names import short_names
+from hitmiss.report.locale import N_, _
+from hitmiss.report.phrases import sentences
+from hitmiss.report.views.examples import Cell
 from hitmiss.report.views.matrix import MatrixView
 
+NAME_WIDTH = 22
+
 _LIMITS = (10, 20, 40, 100)
-_SHORT_TITLES = {"truth": "True", "predicted": "Predicted"}
+_SHORT_TITLES = {"truth": N_("True"), "predicted": N_("Predicted")}
+_CAPTIONS = {
+    None: N_("Each cell is a count."),
+    "truth": N_("Each cell is a share of its true class."),
+    "predicted": N_("Each cell is a share of its predicted class."),
+    "all": N_("Each cell is a share of all."),
+}
 _MAX_PARTNERS = 19
 _SHADES = 31
 """Few, so that moving the slider repaints few cells."""
@@ -27,7 +38,10 @@ class _Part(NamedTuple):
     """Some cells of the matrix, or of a fold of it."""
 
     matrix: MatrixView
-    cells: Ints | slice
+    rows: Ints
+    columns: Ints
+    amounts: Array
+    right: Flags
     lines: Ints
     """What the page calls each of this matrix's rows and columns."""
 
@@ -36,72 +50,124 @@ class PageMatrix:
     """Which classes are shown follows the threshold in use, so they stay put under the slider."""
 
     def __init__(self, in_use: MatrixView) -> None:
-        self._in_use, self.ranked = in_use, heatmap.most_confused(in_use)
+        self._in_use, self.labels = in_use, in_use.labels
+        self.ranked = heatmap.most_confused(in_use)
         needed = 1 + sum(limit < len(in_use.labels) for limit in _LIMITS)
         self._shown = {limit: np.sort(self.ranked[:limit]) for limit in _LIMITS[:needed]}
+        self.short_names = short_names(map(printable, self.labels), NAME_WIDTH)
 
     def describe(self) -> dict[str, Any]:
         """What no threshold changes."""
         matrix = self._in_use
-        down, across = heatmap.axes_of(matrix)
+        axes = heatmap.axes_of(matrix)
+        rows, columns = (
+            [self._line(line, name, line >= axis.classes) for line, name in enumerate(axis.names)]
+            for axis in axes
+        )
+        first = _in_order(matrix)[:1]
         return {
             "labels": list(map(printable, matrix.labels)),
-            "mostConfused": self.ranked.tolist(),
-            "rowNames": list(map(printable, down.names)),
-            "columnNames": list(map(printable, across.names)),
-            "multilabel": matrix.per_label,
-            "axes": [_SHORT_TITLES.get(axis.key, axis.title) for axis in (down, across)],
+            "rows": rows,
+            "columns": columns,
+            "perLabel": matrix.per_label,
+            "axes": [
+                _(_SHORT_TITLES[key]) if key in _SHORT_TITLES else title
+                for key, title, *_rest in axes
+            ],
             "folds": list(self._folds()),
             "closeUps": _close_ups(matrix),
+            "captions": {
+                normalize or "counts": sentences(
+                    [_(caption), heatmap.background_note(matrix, normalize)]
+                )
+                for normalize, caption in _CAPTIONS.items()
+            },
+            "firstCell": [*matrix.rows[first].tolist(), *matrix.columns[first].tolist()] or None,
         }
 
     def describe_cells(self, matrix: MatrixView) -> dict[str, Any]:
-        """`paint` has a byte for each of `cells`, and then for each of `folded`."""
-        lines = np.arange(max(heatmap.shape_of(matrix)))
-        whole, others = _Part(matrix, slice(None), lines), list(self._others(matrix))
-        parts = [whole, *others]
-        right = _joined(
-            [heatmap.is_right(one, one.rows[cells], one.columns[cells]) for one, cells, _ in parts]
-        )
-        paint: dict[str, Any] = {"right": _packed(right)}
+        order, lines = _in_order(matrix), np.arange(max(heatmap.shape_of(matrix)))
+        rows, columns = matrix.rows[order], matrix.columns[order]
+        is_right = heatmap.is_right(matrix, rows, columns)
+        whole = _Part(matrix, rows, columns, matrix.amounts[order], is_right, lines)
+        parts = [whole, *self._others(matrix)]
+        right, paint = np.concatenate([part.right for part in parts]), {}
         for normalize in heatmap.MEASURES:
-            values = _joined(
-                [heatmap.cell_values(one, normalize)[cells] for one, cells, _ in parts]
-            )
+            values = np.concatenate([heatmap.as_values(*part[:4], normalize) for part in parts])
             shades = heatmap.scale_of(matrix, normalize).shades(values, right)
-            shares = normalize and _packed(heatmap.share_codes(values))
             paint[normalize or "counts"] = {
-                "shade": _packed(np.rint(_SHADES * shades)),
-                "share": shares,
+                "shade": np.rint(_SHADES * shades).astype(np.int64).tolist(),
+                "share": normalize and heatmap.share_codes(values).tolist(),
             }
-        return {"cells": _columns([whole]), "folded": _columns(others), "paint": paint}
+        cells = {
+            "row": np.concatenate([part.lines[part.rows] for part in parts]).tolist(),
+            "column": np.concatenate([part.lines[part.columns] for part in parts]).tolist(),
+            "count": np.concatenate([part.amounts for part in parts]).tolist(),
+            "isRight": right.tolist(),
+        }
+        return {"cells": cells, "mistakes": int(np.count_nonzero(~is_right)), "paint": paint}
+
+    def counting_cells(self, rows: Ints, columns: Ints) -> Iterator[tuple[Ints, Ints, Ints]]:
+        """For things in these cells, the page's cells that count them: their own, and the others'.
+
+        Each part gives which of the things, and the rows and columns.
+        """
+        yield np.arange(len(rows)), rows, columns
+        for shown, lines in self._folds_with_others():
+            line_of, others = lines[heatmap.folded_lines(self._in_use, shown)], lines[len(shown)]
+            down, across = line_of[rows], line_of[columns]
+            which = np.flatnonzero(((down == others) | (across == others)) & (rows != columns))
+            yield which, down[which], across[which]
+
+    def counted_by(self, cell: Cell, rows: Ints, columns: Ints) -> Ints:
+        """Which of the things in these cells one of the page's cells counts."""
+        parts = self.counting_cells(rows, columns)
+        return np.concatenate(
+            [which[(down == cell[0]) & (across == cell[1])] for which, down, across in parts]
+        )
+
+    def _line(self, line: int, name: str, is_extra: bool) -> dict[str, Any]:
+        name = printable(name)
+        short = self.short_names.get(name, name)
+        return {"line": line, "name": name, "short": short, "isExtra": is_extra}
 
     def _folds(self) -> Iterator[dict[str, Any]]:
         matrix = self._in_use
         for number, (limit, shown) in enumerate(self._shown.items()):
-            labels, others = heatmap.fold(matrix, shown).labels, None
+            labels, others = heatmap.fold(matrix, shown).matrix.labels, None
             if len(labels) > len(shown):
-                others = {"line": self._line_of_others(number), "name": labels[-1]}
+                others = self._line(self._line_of_others(number), str(labels[-1]), True)
+            is_all = limit >= len(matrix.labels)
             yield {
                 "limit": limit,
-                "title": f"{limit} most confused" if limit < len(matrix.labels) else "all",
+                "title": _("all") if is_all else _("{count} most confused", count=limit),
                 "classes": shown.tolist(),
                 "others": others,
-                "note": heatmap.left_out(matrix, len(shown)),
+                "note": sentences(heatmap.left_out(matrix, len(shown))),
             }
+
+    def _folds_with_others(self) -> Iterator[tuple[Ints, Ints]]:
+        """The classes shown, and what the page calls each line of their fold."""
+        for number, shown in enumerate(self._shown.values()):
+            if len(shown) < len(self.labels) and not self._in_use.per_label:
+                yield shown, np.append(shown, [self._line_of_others(number), len(self.labels)])
 
     def _others(self, matrix: MatrixView) -> Iterator[_Part]:
         """Only a fold's others are new: its single cells are the matrix's own."""
-        for number, shown in enumerate(self._shown.values()):
-            folded, others = heatmap.fold(matrix, shown), len(shown)
-            if len(folded.labels) > others:
-                wanted = (folded.rows == others) | (folded.columns == others)
-                wanted &= ~heatmap.is_blank(folded, folded.rows, folded.columns, others)
-                lines = np.append(shown, [self._line_of_others(number), len(matrix.labels)])
-                yield _Part(folded, np.flatnonzero(wanted), lines)
+        for shown, lines in self._folds_with_others():
+            folded, others, amounts = heatmap.fold(matrix, shown)
+            wanted = ((folded.rows == others) | (folded.columns == others)) & (amounts > 0)
+            cells = folded.rows[wanted], folded.columns[wanted], amounts[wanted]
+            yield _Part(folded, *cells, np.zeros(len(cells[0]), bool), lines)
 
     def _line_of_others(self, fold: int) -> int:
-        return len(self._in_use.labels) + 1 + fold
+        return len(self.labels) + 1 + fold
+
+
+def _in_order(matrix: MatrixView) -> Ints:
+    """The mistakes, largest first, and then the right cells."""
+    right = np.flatnonzero(heatmap.is_right(matrix, matrix.rows, matrix.columns))
+    return np.append(heatmap.largest_mistakes(matrix), right)
 
 
 def _close_ups(matrix: MatrixView) -> list[list[int]]:
@@ -118,19 +184,3 @@ def _close_ups(matrix: MatrixView) -> list[list[int]]:
         first = partners[starts[position] : starts[position + 1]][: 2 * _MAX_PARTNERS]
         close_ups.append(sorted([position, *list(dict.fromkeys(first.tolist()))[:_MAX_PARTNERS]]))
     return close_ups
-
-
-def _columns(parts: list[_Part]) -> dict[str, list[Any]]:
-    return {
-        "row": _joined([lines[one.rows[cells]] for one, cells, lines in parts]).tolist(),
-        "column": _joined([lines[one.columns[cells]] for one, cells, lines in parts]).tolist(),
-        "count": _joined([one.amounts[cells] for one, cells, _ in parts]).tolist(),
-    }
-
-
-def _joined(arrays: list[Array]) -> Array:
-    return np.concatenate(arrays) if arrays else np.empty(0)
-
-
-def _packed(small_numbers: Array) -> str:
-    return base64.b64encode(small_numbers.astype(np.uint8).tobytes()).decode("ascii")

@@ -1,19 +1,22 @@
-"""Reading the images of examples, and making them small enough to embed."""
+"""Reading the images of examples, and making copies that a page can show."""
 
 import base64
 import io
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
-from hitmiss.report.views.examples import Size
+from hitmiss.report.views.examples import Box, Size
 
 _QUARTER_TURNS = (5, 6, 7, 8)
+_LARGEST_SIDE = 16_384
+"""That browsers are sure to show."""
 # EPS is left out, since Pillow would hand it to another program.
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "JPEG2000", "AVIF")
 
@@ -30,6 +33,7 @@ class Pictures:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder.resolve()
+        Image.init()
 
     def find(self, file: str) -> Path:
         # Windows would ask the network about a name such as //host/share, so none is looked up.
@@ -41,6 +45,14 @@ class Pictures:
         if not path.resolve().is_relative_to(self._folder):
             raise Absent("outside")
         return path
+
+    def fault(self, file: str, *, opens: bool = False) -> str:
+        """Why an image is `Absent`, or nothing. With `opens`, its header is read too."""
+        try:
+            with self._opened(file) if opens else nullcontext(self.find(file)):
+                return ""
+        except Absent as absent:
+            return absent.why
 
     def size(self, file: str) -> Size | None:
         """As displayed, from the header alone."""
@@ -61,41 +73,55 @@ class Pictures:
 
     @contextmanager
     def _opened(self, file: str) -> Iterator[Image.Image]:
-        Image.init()
         formats = [name for name in _FORMATS if name in Image.OPEN]
         try:
-            # Pillow warns of large images and of odd EXIF data, which do no harm here.
-            with (
-                warnings.catch_warnings(action="ignore"),
-                Image.open(self.find(file), formats=formats) as picture,
-            ):
+            with Image.open(self.find(file), formats=formats) as picture:
                 yield picture
         except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError):
             raise Absent("damaged") from None
 
 
-def frame_source(picture: Image.Image, side: int) -> str:
-    """The whole image, at most `side` pixels long."""
-    return _source(picture, (0, 0, *picture.size), side)
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Pillow warns of large images and of odd EXIF data, which do no harm here.
+
+    Filters belong to the whole process, so this goes around the threads, and not inside them.
+    """
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module=r"PIL\.")
+        yield
 
 
-def crop_source(picture: Image.Image, box: tuple[float, ...], frame: Size, side: int) -> str:
-    """`box` is in the units of `frame`, which differ from the file's if that was resized."""
+def small_copy(picture: Image.Image, box: Box, frame: Size, side: int, quality: int = 62) -> bytes:
+    """A part as WebP, at most `side` pixels long.
+
+    `box` is in the units of `frame`, which differ from the file's if that was resized.
+    """
     x1, y1, x2, y2 = (
-        edge / frame[side % 2] * picture.size[side % 2] for side, edge in enumerate(box)
+        edge / frame[index % 2] * picture.size[index % 2] for index, edge in enumerate(box)
     )
-    return _source(picture, (x1, y1, x2, y2), side)
+    scale = min(1, side / max(x2 - x1, y2 - y1))
+    size = (max(1, round((x2 - x1) * scale)), max(1, round((y2 - y1) * scale)))
+    small = picture.resize(size, box=(x1, y1, x2, y2), reducing_gap=2)
+    return encoded(small, "WEBP", quality=quality, method=2)
 
 
-def _source(picture: Image.Image, box: tuple[float, float, float, float], side: int) -> str:
-    width, height = box[2] - box[0], box[3] - box[1]
-    scale = min(1, side / max(width, height))
-    size = (max(1, round(width * scale)), max(1, round(height * scale)))
-    small, file = picture.resize(size, box=box, reducing_gap=2), io.BytesIO()
+def full_copy(picture: Image.Image) -> bytes:
+    """As JPEG, which every browser shows whatever the original is."""
+    picture.thumbnail((_LARGEST_SIDE, _LARGEST_SIDE))
+    return encoded(picture, "JPEG", quality=95, subsampling=0)
+
+
+def encoded(picture: Image.Image, kind: str, **options: Any) -> bytes:
+    file = io.BytesIO()
     # The original's EXIF data may say where it was taken, and reports get mailed.
-    small.info.clear()
-    small.save(file, "WEBP", quality=62, method=2)
-    return "data:image/webp;base64," + base64.b64encode(file.getvalue()).decode("ascii")
+    picture.info.clear()
+    picture.save(file, kind, **options)
+    return file.getvalue()
+
+
+def data_url(webp: bytes) -> str:
+    return "data:image/webp;base64," + base64.b64encode(webp).decode("ascii")
 
 
 def _is_turned(picture: Image.Image) -> bool:

@@ -1,43 +1,70 @@
-"""The thresholds that the slider offers, each with its own counts and rates."""
+"""The thresholds that the slider offers."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Array
-from hitmiss.report.views.model import CountsView, ModelView, Threshold
+from hitmiss.base.arrays import Floats
+from hitmiss.report.views.matrix import MatrixView
+from hitmiss.report.views.model import CountsView, ModelView
 
 _MOST_STEPS = 100
 _FEWEST_STEPS = 4
+_STEPS_IN_CROWDS = 0.25
+"""Beside the round ones, as a share of them."""
 _NUMBERS_PER_CLASS = 12
 """Its row of the class table, and its point on each curve."""
 
 
-class Step(NamedTuple):
-    threshold: Threshold
-    counts: CountsView
+class Stops(NamedTuple):
+    scores: list[float | None]
+    """Rising. None is the threshold in use, where that is no single number."""
+    start: int
 
 
-def choose_thresholds(model: ModelView, numbers: int) -> list[Threshold]:
-    """Round scores, as many as about `numbers` numbers allow, with the best and the one in use."""
-    if model.score_range is None:
-        return [model.in_use]
+def choose_stops(model: ModelView, in_use: CountsView, numbers: int) -> Stops:
+    """Round scores, more where scores crowd, the advised one and the one in use.
+
+    They are as many as about `numbers` numbers allow.
+    """
+    if model.score_range is None or model.curves is None:
+        return Stops([model.in_use.score], 0)
     low, high = model.score_range
-    fullest, in_use = model.counts_at(low).matrix, model.counts_at(None).matrix
+    fullest = model.counts_at(low).matrix
     # A threshold turns many classes into one against the rest, which is another report.
-    if (fullest.labels, fullest.per_label) != (in_use.labels, in_use.per_label):
-        return [model.in_use]
+    if (fullest.labels, fullest.per_label) != (in_use.matrix.labels, in_use.matrix.per_label):
+        return Stops([model.in_use.score], 0)
     per_step = _NUMBERS_PER_CLASS * len(fullest.labels) + 3 * len(fullest.amounts)
     steps = min(_MOST_STEPS, max(_FEWEST_STEPS, numbers // per_step))
-    rounds = (Threshold(score, f"{score:.12g}") for score in _round_scores(low, high, steps))
-    chosen = {each.score: each for each in (*rounds, model.best, model.in_use) if each}
-    return [chosen[score] for score in sorted(chosen, key=_lowest_first)]
+    curve = model.curves.curve("pr", None)
+    chosen = _round_scores(low, high, steps)
+    chosen += _in_crowds(curve.thresholds[::-1], chosen, round(steps * _STEPS_IN_CROWDS))
+    advised = model.advice and model.advice.threshold.score
+    scores = sorted({*chosen, *(one for one in (advised, model.in_use.score) if one is not None)})
+    if model.in_use.score is not None:
+        return Stops([*scores], scores.index(model.in_use.score))
+    # Labels as given, or a threshold per class, stand where the recall is the same.
+    reached = np.append(0, np.nan_to_num(curve.x))
+    recalls = reached[np.searchsorted(-curve.thresholds, -np.array(scores), "right")]
+    recall = np.nan_to_num(in_use.headline["recall"])
+    if np.isnan(in_use.thresholds).all():
+        for place in _middle_first(np.flatnonzero(recalls == recall).tolist(), scores):
+            if _are_equal(model.counts_at(scores[place]).matrix, in_use.matrix):
+                return Stops([*scores], place)
+    place = int(np.count_nonzero(recalls > recall))
+    return Stops([*scores[:place], None, *scores[place:]], place)
 
 
-def _lowest_first(score: float | None) -> float:
-    return -math.inf if score is None else score
+def _middle_first(places: list[int], scores: list[float]) -> list[int]:
+    """The greater of two scores that add up to 1 is the one above 0.5."""
+    return sorted(places, key=lambda place: abs(scores[place] - 0.5))
+
+
+def _are_equal(first: MatrixView, second: MatrixView) -> bool:
+    cells = ((matrix.rows, matrix.columns, matrix.amounts) for matrix in (first, second))
+    return all(map(np.array_equal, *cells))
 
 
 def _round_scores(low: float, high: float, steps: int) -> list[float]:
@@ -51,33 +78,21 @@ def _round_scores(low: float, high: float, steps: int) -> list[float]:
     return [float(round(multiple * step, digits + 1)) for multiple in multiples]
 
 
-def describe_step(step: Step, count_keys: Collection[str]) -> dict[str, Any]:
-    """All but the matrix."""
-    counts = step.counts
-    return {
-        "score": step.threshold.score,
-        "text": step.threshold.text,
-        "classes": shown_columns(counts.classes, count_keys),
-        "averages": [
-            {"name": average.title, **shown_row(average.metrics, count_keys)}
-            for average in counts.averages
-        ],
-        "headline": shown_row(counts.headline, count_keys),
-    }
+def _in_crowds(scores: Floats, stops: list[float], most: int) -> Iterator[float]:
+    """Splits the gap with the most distinct scores, while it holds far more than its share."""
+    edges = [*np.searchsorted(scores, stops).tolist(), len(scores)]
+    crowded = max(4, 4 * len(scores) // len(stops))
+    for _step in range(most):
+        gap = int(np.argmax(np.diff(edges)))
+        inside = scores[edges[gap] : edges[gap + 1]]
+        if len(inside) < crowded:
+            return
+        stop = _short_decimal(*(float(inside[len(inside) * part // 4]) for part in (1, 2, 3)))
+        edges.insert(gap + 1, int(np.searchsorted(scores, stop)))
+        yield stop
 
 
-def shown_columns(columns: Mapping[str, Array], count_keys: Collection[str]) -> dict[str, Any]:
-    return {
-        key: values.tolist() if key in count_keys else rounded(values, 3)
-        for key, values in columns.items()
-    }
-
-
-def shown_row(row: Mapping[str, float], count_keys: Collection[str]) -> dict[str, float]:
-    return {key: value if key in count_keys else round(value, 3) for key, value in row.items()}
-
-
-def rounded(values: Array | Iterable[float], places: int) -> list[Any]:
-    """As Python prints them, so that page and terminal agree. JSON writes NaN as null."""
-    numbers = values.tolist() if isinstance(values, np.ndarray) else values
-    return [round(value, places) for value in numbers]
+def _short_decimal(low: float, middle: float, high: float) -> float:
+    """Near the middle, with as few digits as keep it between the two ends."""
+    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 17))
+    return next((value for value in rounded if low <= value <= high), middle)

@@ -35,7 +35,7 @@ def draw_matrix(canvas: Canvas, matrix: MatrixView, title: str = "") -> Axes:
         "{measure}. Blue is right, orange is wrong.",
         measure=_(MEASURES[heatmap.normalize]).capitalize(),
     )
-    canvas.title(ax, title or _("Confusion matrix"), key, heatmap.left_out)
+    canvas.title(ax, title or _("Confusion matrix"), key, *heatmap.notes)
     return ax
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hitmiss.base.wording import count, figure, printable
-from hitmiss.report.heatmap import axes_of, cell_values, largest_mistakes, lay_out
+from hitmiss.report.heatmap import axes_of, background_note, cell_values, largest_mistakes, lay_out
 from hitmiss.report.locale import N_, _
 from hitmiss.report.terminal.tables import column_widths, table_width
 from hitmiss.report.titles import metric_title
@@ -25,10 +25,6 @@ _SHARE_TITLES = {
     "predicted": N_("share of predicted"),
     "all": N_("share of all"),
 }
-_BACKGROUND_SHARE = {
-    "truth": N_("For a false alarm, the share is of all false alarms."),
-    "predicted": N_("For a miss, the share is of all misses."),
-}
 
 
 def matrix_section(matrix: MatrixView, layout: Layout, width: int) -> Section:
@@ -41,8 +37,15 @@ def _whole_matrix(matrix: MatrixView, layout: Layout, width: int) -> Section | N
     """Columns carry the class names, or the rows' numbers where only those fit."""
     heatmap = lay_out(matrix, layout)
     down, across = heatmap.rows, heatmap.columns
-    text_of = count if layout.normalize is None else figure
-    cells = [list(map(text_of, row)) for row in heatmap.values.tolist()]
+    cells = [
+        [
+            count(amount) if is_count else figure(value)
+            for value, amount, is_count in zip(*row, strict=True)
+        ]
+        for row in zip(
+            heatmap.values.tolist(), heatmap.counts.tolist(), heatmap.is_count.tolist(), strict=True
+        )
+    ]
     for row, column in np.argwhere(heatmap.blank):
         cells[row][column] = _("n/a")
     numbers = [str(number) for number in range(1, down.classes + 1)]
@@ -62,7 +65,7 @@ def _whole_matrix(matrix: MatrixView, layout: Layout, width: int) -> Section | N
                 columns=column_title,
                 unit=_(_UNITS[layout.normalize]),
             )
-            return Section("matrix", _(_TITLE), [TextTable(header, rows)], remark)
+            return Section("matrix", _(_TITLE), [TextTable(header, rows), *heatmap.notes], remark)
     return None
 
 
@@ -83,6 +86,6 @@ def _ranked_confusions(matrix: MatrixView, layout: Layout) -> Section:
     header = [*(metric_title(axis.key) for axis in axes), _("count"), _(_SHARE_TITLES[by])]
     blocks: list[Block] = [TextTable(header, list(zip(*columns, strict=True)), names=2)]
     if by in lines and background in lines[by]:
-        blocks.append(_(_BACKGROUND_SHARE[by]))
+        blocks.append(background_note(matrix, by))
     remark = _("largest confusions: {shown} of {total:,}", shown=len(cells), total=len(mistakes))
     return Section("matrix", _(_TITLE), blocks, remark)

@@ -50,6 +50,10 @@ class ClassColumns(NamedTuple):
     classes: Mapping[str, Array]
     averages: Sequence[Mapping[str, float]]
     """One for each of a `CountsView`'s averages."""
+    note: str
+    """On what a dash means."""
+    thresholds: Sequence[str] = ()
+    """As a user would type them, where each class has its own."""
 
 
 class Tile(NamedTuple):
@@ -63,11 +67,6 @@ class Problem(NamedTuple):
     text: str
 
 
-class Advice(NamedTuple):
-    title: str
-    text: str
-
-
 class Verdict(NamedTuple):
     """The words at one threshold."""
 
@@ -76,14 +75,22 @@ class Verdict(NamedTuple):
     setting: str
     """Such as "score ≥ 0.25, IoU ≥ 0.5", or nothing."""
     all_figures: Mapping[str, str]
-    advice: Advice | None = None
-    """On which threshold to use."""
+    threshold: str
+    """As a user would type it."""
 
 
 class Threshold(NamedTuple):
     score: float | None
     """None where each class has its own, or the labels are as given."""
     text: str
+
+
+class Advice(NamedTuple):
+    """On which threshold to use."""
+
+    title: str
+    text: str
+    threshold: Threshold
 
 
 class ModelView(NamedTuple):
@@ -95,7 +102,7 @@ class ModelView(NamedTuple):
     columns: ClassColumns
     terms: Mapping[str, Term]
     is_weighted: bool = False
-    best: Threshold | None = None
+    advice: Advice | None = None
     score_range: tuple[float, float] | None = None
     """Where a threshold for the whole model may lie."""
     curves: Curves | None = None
@@ -105,6 +112,13 @@ class ModelView(NamedTuple):
     """Further plots by kind, which also names their files."""
     sections: Callable[[], Sequence[Section]] = tuple
     """Further cards of the page, such as the error types."""
+
+
+class Check(NamedTuple):
+    """A requirement that the user has set."""
+
+    text: str
+    passed: bool
 
 
 class ReportView(NamedTuple):
@@ -118,3 +132,8 @@ class ReportView(NamedTuple):
     """Cards above the models, such as a comparison's verdicts."""
     differences: Differences | None = None
     model_figures: ModelFigures | None = None
+    subject: str = ""
+    """Beside the title: the model or its file."""
+    checks: Sequence[Check] = ()
+    answers: Sequence[Section] = ()
+    """To the user's further questions, at the threshold in use."""

@@ -1,6 +1,6 @@
 """Words and tables, ready to print. Every kind of text output writes the same sections."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from hitmiss.report.views.examples import Example
@@ -43,7 +43,13 @@ class ExampleList(NamedTuple):
 
     key: str
     caption: str
-    examples: Sequence[Example]
+    total: int
+    examples: Callable[[slice], Sequence[Example]]
+    """Some of them, in the order in which they are shown."""
+    mailed: int = 20
+    """How many a file holds."""
+    model: str | None = None
+    """Whose other predictions to draw, for a list outside a model's own sections."""
 
 
 Block: TypeAlias = str | TextTable | Figures | MatrixView | ExampleList

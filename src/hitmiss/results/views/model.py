@@ -1,24 +1,27 @@
 """The parts of a `ModelView` that follow from the counts."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from hitmiss.base.arrays import Array, Floats
-from hitmiss.base.options import option
 from hitmiss.base.wording import count, figure
-from hitmiss.metrics.rates import MAIN_RATES, main_rates
+from hitmiss.metrics.rates import MAIN_RATES, false_positive_rate, main_rates
 from hitmiss.metrics.tally import Tally
 from hitmiss.report.heatmap import largest_mistakes
 from hitmiss.report.locale import N_, _, ngettext
-from hitmiss.report.phrases import (
-    remarked,
-    sentences,
-)
-from hitmiss.report.views.charts import Curves
+from hitmiss.report.phrases import remarked, sentences
 from hitmiss.report.views.matrix import MISS
-from hitmiss.report.views.model import Advice, Average, ClassColumns, CountsView, Problem, Verdict
+from hitmiss.report.views.model import (
+    Advice,
+    Average,
+    ClassColumns,
+    CountsView,
+    Problem,
+    Threshold,
+    Verdict,
+)
 from hitmiss.results.document import AVERAGES
 from hitmiss.results.views.task import COUNT_KEYS, TaskViews
 
@@ -37,6 +40,8 @@ def counts_view(
     classes = counts._asdict() | main_rates(counts, beta)
     if np.isnan(counts.tn).all():
         del classes["tn"]
+    else:
+        classes["false_positive_rate"] = false_positive_rate(counts)
     averages = [_average(matrix, name, beta) for name in AVERAGES]
     if headline_class is None:
         headline = {key: averages[0].metrics[key] for key in MAIN_RATES}
@@ -56,21 +61,22 @@ def _average(matrix: Tally, name: str, beta: float) -> Average:
 
 
 def class_columns(views: TaskViews, task_metrics: Mapping[str, Array]) -> ClassColumns:
-    terms = views.terms()
+    terms, rows = views.terms(), views.document["classes"]
     own = {key: values for key, values in task_metrics.items() if key in terms}
-    support = np.array([row["support"] for row in views.document["classes"]])
     averages = [
         {key: math.nan if value is None else value for key, value in metrics.items()}
         for metrics in map(views.average_metrics, AVERAGES)
     ]
     keys = [key for key in (*COUNT_KEYS, *MAIN_RATES, *own) if key in terms]
-    return ClassColumns(keys, COUNT_KEYS, own | {"support": support}, averages)
+    thresholds = [row["threshold_text"] for row in rows if "threshold_text" in row]
+    classes = own | {"support": np.array([row["support"] for row in rows])}
+    return ClassColumns(keys, COUNT_KEYS, classes, averages, views.dash_note(), thresholds)
 
 
-def verdict(views: TaskViews, matrix: Tally, advice: Advice | None) -> Verdict:
+def verdict(views: TaskViews, matrix: Tally) -> Verdict:
     all_figures = views.figures(views.overall_metrics()).by_title
     problems = list(_problems(matrix))
-    return Verdict(list(views.tiles()), problems, views.setting(), all_figures, advice)
+    return Verdict(list(views.tiles()), problems, views.setting(), all_figures, views.score_text())
 
 
 def _problems(matrix: Tally) -> Iterator[Problem]:
@@ -108,31 +114,25 @@ def _in_words(matrix: Tally, truth: int, predicted: int, amount: str) -> str:
     )
 
 
-def threshold_advice(views: TaskViews, curves: Curves) -> Advice:
-    f_name = views.title_of("f_score")
-    title = _("Threshold with the best {metric}", metric=f_name)
-    return Advice(title, sentences(_advice(views, curves, f_name)))
-
-
-def _advice(views: TaskViews, curves: Curves, f_name: str) -> Sequence[str]:
+def best_advice(views: TaskViews) -> Advice | None:
     if (best := views.document["best_threshold"]) is None:
-        if curves.has_default:
-            return [_("None can be chosen without both truth and predictions.")]
-        if curves.classes:
-            remedy = _(
-                "Name a class with {option} to get its threshold.", option=option("positive")
-            )
-            return [_("None for the whole model."), remedy]
-        return [_("None, since a threshold needs a score for each class.")]
-    values = {key: figure(best[key]) for key in MAIN_RATES} | {"metric": f_name}
-    text = _(
-        "There {metric} is {f_score}, with precision {precision} and recall {recall}.", **values
-    )
-    if curves.default_class is not None:
-        text = _(
-            "There {metric} for “{name}” is {f_score}, with precision {precision} and recall "
-            "{recall}.",
-            name=views.document["classes"][curves.default_class]["name"],
-            **values,
+        return None
+    f_name = views.title_of("f_score")
+    texts = [rates_there(best, f_name, views.settings.get("positive"))]
+    texts += [_("It is the threshold in use.")] * (views.settings["score"] == best["score"])
+    title = _("Threshold with the best {metric}", metric=f_name)
+    return Advice(title, sentences(texts), Threshold(best["score"], best["score_text"]))
+
+
+def rates_there(rates: Mapping[str, float], f_name: str, name: str | None = None) -> str:
+    """`name` is the class that they are of, if they are no average."""
+    values = {key: figure(rates[key]) for key in MAIN_RATES} | {"metric": f_name}
+    if name is None:
+        return _(
+            "There {metric} is {f_score}, with precision {precision} and recall {recall}.", **values
         )
-    return [text] + [_("It is the threshold in use.")] * (views.settings["score"] == best["score"])
+    return _(
+        "There {metric} for “{name}” is {f_score}, with precision {precision} and recall {recall}.",
+        name=name,
+        **values,
+    )

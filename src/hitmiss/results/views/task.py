@@ -117,6 +117,17 @@ class TaskViews(ABC):
             return _("score ≥ {threshold}", threshold=text)
         return _("a threshold per class") if self._has_threshold_per_class else ""
 
+    def score_text(self) -> str:
+        """The threshold alone, such as "0.25", or a word where it is no single number."""
+        without_score = _("per class") if self._has_threshold_per_class else _("as given")
+        return self.settings["score_text"] or without_score
+
+    def dash_note(self) -> str:
+        return _(
+            "A dash is undefined. An average of precision, recall or F counts it as 0, and any "
+            "other average leaves it out."
+        )
+
     def title_of(self, key: str) -> str:
         return metric_title(key, self.settings["beta"])
 

@@ -1,113 +1,179 @@
 // The curves, drawn by Plotly. It reads text as markup, so no user's name is ever given to it.
 
+/** @import {Curve, CurveKind, Curves, Model, Numbers, View} from "page/types.js" */
+import { all, byId, element, setText, svg, watcher } from "page/dom.js";
+import { rateText, report, say } from "page/report.js";
+import { source } from "page/source.js";
+import { chosenClass, modelNumber } from "page/state.js";
+
+/** @typedef {(node: HTMLElement, ...settings: object[]) => unknown} PlotlyCall */
+/** @type {{react: PlotlyCall, relayout: PlotlyCall}} */
+const Plotly = Reflect.get(window, "Plotly");
+
+// Six and five share no factor, so thirty lines all differ.
 const COLOURS = ["#1e87cd", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"];
-const DASHES = [["solid", "solid"], ["dash", "dashed"], ["dot", "dotted"]];
+const DASHES = ["solid", "7px,4px", "2px,3px", "9px,3px,2px,3px", "14px,4px"];
 const GREY = "rgba(128, 136, 152, 0.6)";
 const UNIT = [-0.03, 1.03];
-const DIAGONAL = { x: [0, 1], y: [0, 1], mode: "lines", line: { color: GREY, width: 1, dash: "dot" }, hoverinfo: "skip" };
+const DIAGONAL = {
+  x: [0, 1],
+  y: [0, 1],
+  mode: "lines",
+  line: { color: GREY, width: 1, dash: "dot" },
+  hoverinfo: "skip",
+};
 
+/** @typedef {{title: string, kind: CurveKind, x: string, y: string[]}} Chart */
+/** @typedef {{curve: Curve, y: string, name: string, style: number, isCurrent: boolean}} Trace */
+
+/** @type {Chart[]} */
 const CHARTS = [
-  { title: "Precision against recall", curve: "pr", x: "recall", y: ["precision"] },
-  { title: "Against the score", curve: "pr", x: "threshold", y: ["precision", "recall", "f_score"] },
-  { title: "ROC", curve: "roc", x: "false_positive_rate", y: ["recall"] },
-  { title: "FROC", curve: "pr", x: "false_positives_per_image", y: ["recall"] },
-].map((chart) => ({ ...chart, node: element("div", { class: "chart" }) }));
+  { title: "prChart", kind: "pr", x: "recall", y: ["precision"] },
+  { title: "scoreChart", kind: "pr", x: "threshold", y: ["precision", "recall", "f_score"] },
+  { title: "rocChart", kind: "roc", x: "false_positive_rate", y: ["recall"] },
+  { title: "frocChart", kind: "pr", x: "false_positives_per_image", y: ["recall"] },
+];
+const nodes = new Map(CHARTS.map((chart) => [chart, element("div", { class: "chart" })]));
+const [subjectChanged, stepChanged, modelChanged] = [watcher(), watcher(), watcher()];
 
+/** @type {{chart: Chart, traces: Trace[], node: HTMLElement}[]} */
 let drawn = [];
 
-/** A model with no curve of its own shows its most confused class. */
-function classOfCurves() {
-  const { model, chosenClass } = state;
-  if (chosenClass !== null || model.curves.default) return chosenClass;
-  return model.mostConfused.find((at) => at in model.curves) ?? null;
+/** @param {View} view */
+export async function drawCharts({ model, step }) {
+  if (modelChanged(model)) drawReliability(model);
+  byId("curves").hidden = !model.curves;
+  if (!model.curves) return;
+  const position = chosenClass(model) ?? model.curves.first;
+  if (!stepChanged(step, position)) return;
+  const curves = await source.curves(modelNumber(), step.score, position);
+  if (subjectChanged(model, position)) await build(model, position, curves);
+  // The dots are shapes, which Plotly moves without redrawing the curves.
+  for (const { chart, traces, node } of drawn) {
+    if (curves) Plotly.relayout(node, { shapes: dotsOf(chart, traces, curves[chart.kind].dot) });
+  }
 }
 
-function curvesOf(model, position) {
-  if (position === null) return model.curves.default;
-  return model.curves[model.labels.indexOf(state.model.labels[position])];
-}
-
-function buildCharts() {
-  const { model } = state;
-  const position = classOfCurves();
-  const curves = curvesOf(model, position);
-  byId("curves").hidden = !Object.keys(model.curves).length;
-  byId("curves-title").textContent = `Curves of ${position === null ? model.defaultCurveName : `“${model.labels[position]}”`}`;
-  byId("curves-note").textContent = curves ? model.curveNote : "This report holds no curve for this class.";
-  byId("no-class").hidden = state.chosenClass === null || !model.curves.default;
-  const charts = curves ? CHARTS.filter((chart) => chart.x in curves[chart.curve]) : [];
-  drawn = charts.map((chart) => ({ chart, lines: linesOf(chart, position), node: chart.node }));
-  byId("charts").replaceChildren(...drawn.map(figureOf));
-  drawn.forEach(drawChart);
-}
-
-/** A line for each rate of this model, or for the one rate of each model. */
-function linesOf(chart, position) {
-  const line = (model, y, name, at) => {
-    const curve = curvesOf(model, position)?.[chart.curve];
-    const [colour, dashes] = [COLOURS[at % COLOURS.length], DASHES[at % DASHES.length]];
-    return { curve, y, name, colour, dashes, current: model === state.model };
-  };
-  const lines = chart.y.length > 1
-    ? chart.y.map((y, at) => line(state.model, y, report.titles[y], at))
-    : report.models.map((model, at) => line(model, chart.y[0], model.name, at));
-  return lines.filter(({ curve }) => curve);
-}
-
-function figureOf({ chart, lines, node }) {
-  const key = lines.map(({ name, colour, dashes }) =>
-    element("span", {}, element("i", { style: `color: ${colour}; border-top-style: ${dashes[1]}` }), name),
+/**
+ * @param {Model} model
+ * @param {number | null} position
+ * @param {Curves | null} own
+ */
+async function build(model, position, own) {
+  const { title = "", note = "", rocTitle = "" } = model.curves ?? {};
+  const name = model.labels[position ?? -1];
+  setText(byId("curves-title"), position === null ? title : say("curvesOf", { name }));
+  setText(byId("curves-note"), own ? note : say("noCurve"));
+  const byModel = await Promise.all(
+    report.models.map((other, number) => {
+      if (other === model) return own;
+      const same = position === null ? null : other.labels.indexOf(name);
+      return same === -1 || !other.curves ? null : source.curves(number, null, same);
+    }),
   );
-  const { auc } = lines.find(({ current }) => current).curve;
-  const title = auc === undefined ? chart.title : `${state.model.rocTitle}, AUC ${rateText(auc)}`;
-  const legend = lines.length > 1 ? element("div", { class: "key" }, key) : [];
-  return element("figure", {}, element("figcaption", {}, title), node, legend);
+  const charts = CHARTS.filter(({ kind, x }) => own && x in own[kind].points);
+  drawn = charts.map((chart) => {
+    return { chart, traces: tracesOf(chart, byModel), node: nodes.get(chart) ?? element("div") };
+  });
+  const auc = rateText(own?.roc.auc ?? null);
+  const figures = drawn.map(({ chart, traces, node }) => {
+    const caption = element("figcaption", {}, say(chart.title, { title: rocTitle, auc }));
+    const key = traces.length > 1 && element("div", { class: "key" }, traces.map(keyOf));
+    return element("figure", {}, caption, node, key);
+  });
+  byId("charts").replaceChildren(...figures);
+  const scores = model.stops.filter((score) => score !== null);
+  for (const { chart, traces, node } of drawn) drawChart(node, chart, traces, scores);
 }
 
-function drawChart(figure) {
-  const { chart, lines, node } = figure;
-  const traces = lines.map(({ curve, y, colour, dashes, current }) => ({
-    x: curve[chart.x],
-    y: curve[y],
-    customdata: curve.threshold,
-    mode: curve[y].length < 3 ? "lines+markers" : "lines",
-    line: { color: colour, dash: dashes[0], width: current ? 2.2 : 1.3, shape: chart.x === "threshold" ? "hv" : "linear" },
-    hovertemplate: `score ≥ %{customdata}<br>${report.titles[chart.x]} %{x:.3f}<br>${report.titles[y]} %{y:.3f}<extra></extra>`,
-  }));
-  if (chart.x === "threshold") traces.forEach(extendToLowestStop);
-  const yTitle = chart.y.length > 1 ? "Rate" : report.titles[chart.y[0]];
-  const layout = { ...layoutOf(report.titles[chart.x], yTitle, rangeOf(chart, traces)), shapes: dotsOf(figure) };
-  plot(node, chart.curve === "roc" ? [DIAGONAL, ...traces] : traces, layout);
+/**
+ * A line for each rate of this model, or for the one rate of each model.
+ * @param {Chart} chart
+ * @param {(Curves | null)[]} byModel
+ * @returns {Trace[]}
+ */
+function tracesOf({ kind, y: rates }, byModel) {
+  return byModel.flatMap((curves, number) => {
+    const isCurrent = number === modelNumber();
+    if (!curves) return [];
+    const shared = { curve: curves[kind], isCurrent };
+    if (rates.length === 1) {
+      return [{ ...shared, y: rates[0], name: report.models[number].name, style: number }];
+    }
+    return isCurrent
+      ? rates.map((y, style) => ({ ...shared, y, name: report.titles[y], style }))
+      : [];
+  });
 }
 
-/** Below the lowest score, the rates stay as they are. */
-function extendToLowestStop(trace) {
-  const lowest = state.model.stops.find(({ score }) => score !== null)?.score;
-  if (!(lowest < trace.x.at(-1))) return;
-  trace.x = trace.customdata = [...trace.x, lowest];
-  trace.y = [...trace.y, trace.y.at(-1)];
+/** @param {number} style */
+const lineOf = (style) => ({
+  color: COLOURS[style % COLOURS.length],
+  dash: DASHES[style % DASHES.length],
+});
+
+/** @param {Trace} trace */
+function keyOf({ name, style }) {
+  const { color, dash } = lineOf(style);
+  const dashes = dash === "solid" ? null : dash;
+  const line = svg("path", { d: "M0 4H30", stroke: color, "stroke-dasharray": dashes });
+  return element("span", {}, svg("svg", { width: 30, height: 8 }, line), name);
 }
 
-function rangeOf(chart, traces) {
-  const scores = chart.x === "threshold" ? state.model.stops.flatMap(({ score }) => score ?? []) : [];
-  const values = [...traces.flatMap(({ x }) => x), ...scores];
-  if (!values.length || ["recall", "false_positive_rate"].includes(chart.x)) return [...UNIT];
-  const [low, high] = [Math.min(0, ...values), Math.max(...values)];
+/**
+ * @param {HTMLElement} node
+ * @param {Chart} chart
+ * @param {Trace[]} traces
+ * @param {number[]} scores The slider's.
+ */
+function drawChart(node, { kind, x, y: rates }, traces, scores) {
+  const isByScore = x === "threshold";
+  const lines = traces.map(({ curve: { points }, y, style, isCurrent }) => {
+    // Below the lowest score, the rates stay as they are.
+    const goesOn = isByScore && scores[0] < Number(points[x].at(-1));
+    const longer = (/** @type {Numbers} */ values, last = values.at(-1)) =>
+      goesOn ? [...values, last ?? null] : values;
+    const hover = [`${report.titles.threshold} %{customdata}`, `${report.titles[y]} %{y:.3f}`];
+    if (!isByScore) hover.push(`${report.titles[x]} %{x:.3f}`);
+    return {
+      x: longer(points[x], scores[0]),
+      y: longer(points[y]),
+      customdata: longer(points.threshold, scores[0]),
+      mode: points[y].length < 3 ? "lines+markers" : "lines",
+      line: { ...lineOf(style), width: isCurrent ? 2.2 : 1.3, shape: isByScore ? "hv" : "linear" },
+      hovertemplate: `${hover.join("<br>")}<extra></extra>`,
+    };
+  });
+  const isRate = ["recall", "false_positive_rate"].includes(x);
+  const values = [...lines.flatMap((line) => line.x.map(Number)), ...(isByScore ? scores : [])];
+  const yTitle = report.titles[rates.length > 1 ? "rate" : rates[0]];
+  const layout = layoutOf(report.titles[x], yTitle, isRate ? UNIT : rangeOf(values));
+  plot(node, kind === "roc" ? [DIAGONAL, ...lines] : lines, layout);
+}
+
+/** @param {number[]} values */
+function rangeOf(values) {
+  const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
   const margin = 0.03 * (high - low || 1);
   return [low - margin, high + margin];
 }
 
+/**
+ * @param {string} x
+ * @param {string} y
+ * @param {number[]} range
+ */
 function layoutOf(x, y, range) {
-  const axis = (text, range) => ({
+  const axis = (/** @type {string} */ text, /** @type {number[]} */ ends) => ({
     title: { text, standoff: 6 },
-    range,
+    range: [...ends],
     fixedrange: true,
     zeroline: false,
     gridcolor: "rgba(128, 136, 152, 0.2)",
   });
   return {
     xaxis: axis(x, range),
-    yaxis: axis(y, [...UNIT]),
+    yaxis: axis(y, UNIT),
     font: { family: getComputedStyle(document.body).fontFamily, size: 11 },
     margin: { l: 42, r: 8, t: 6, b: 40 },
     paper_bgcolor: "rgba(0, 0, 0, 0)",
@@ -117,38 +183,44 @@ function layoutOf(x, y, range) {
   };
 }
 
-function plot(node, traces, layout) {
-  Plotly.react(node, traces, layout, { displayModeBar: false, responsive: true });
+/**
+ * @param {HTMLElement} node
+ * @param {object[]} lines
+ * @param {object} layout
+ */
+const plot = (node, lines, layout) =>
+  Plotly.react(node, lines, layout, { displayModeBar: false, responsive: true });
+
+/**
+ * @param {Chart} chart
+ * @param {Trace[]} traces
+ * @param {Curve["dot"]} dot
+ */
+function dotsOf({ x }, traces, dot) {
+  const marked = traces.filter(
+    ({ isCurrent, y }) => isCurrent && dot[x] !== null && dot[y] !== null,
+  );
+  return marked.map(({ y, style }) => ({
+    type: "circle",
+    ...{ xsizemode: "pixel", xanchor: dot[x], x0: -5.5, x1: 5.5 },
+    ...{ ysizemode: "pixel", yanchor: dot[y], y0: -5.5, y1: 5.5 },
+    fillcolor: lineOf(style).color,
+    line: { color: "white", width: 1.5 },
+  }));
 }
 
-/** The dots are shapes, which Plotly moves without redrawing the curves. */
-function dotsOf({ chart, lines }) {
-  return lines.filter(({ current }) => current).flatMap(({ curve, y, colour }) => {
-    const at = curve.atStop[state.stop];
-    if (at < 0 || curve[chart.x][at] === null || curve[y][at] === null) return [];
-    const x = (chart.x === "threshold" ? currentStop().score : null) ?? curve[chart.x][at];
-    return {
-      type: "circle",
-      xsizemode: "pixel",
-      ysizemode: "pixel",
-      xanchor: x,
-      yanchor: curve[y][at],
-      x0: -5.5, x1: 5.5, y0: -5.5, y1: 5.5,
-      fillcolor: colour,
-      line: { color: "white", width: 1.5 },
-    };
-  });
-}
-
-function updateCharts() {
-  for (const figure of drawn) Plotly.relayout(figure.node, { shapes: dotsOf(figure) });
-}
-
-function drawReliability() {
-  const node = document.querySelector("[data-model]:not([hidden]) .reliability");
-  if (!node) return;
-  const { mean_score: x, hit_rate: y, count } = state.model.reliability;
+/** @param {Model} model */
+function drawReliability({ reliability }) {
+  const [node] = all("[data-model]:not([hidden]) .reliability");
+  if (!node || !reliability) return;
+  const { mean_score: x, hit_rate: y, count } = reliability;
   const largest = Math.max(...count);
+  const { mean_score, hit_rate, predictions } = report.titles;
+  const hover = [
+    `${predictions} %{customdata:,}`,
+    `${mean_score} %{x:.3f}`,
+    `${hit_rate} %{y:.3f}`,
+  ];
   const bins = {
     x,
     y,
@@ -156,14 +228,14 @@ function drawReliability() {
     mode: "lines+markers",
     line: { color: COLOURS[0] },
     marker: { size: count.map((each) => 5 + 9 * Math.sqrt(each / largest)), opacity: 1 },
-    hovertemplate: "%{customdata:,} predictions<br>mean score %{x:.3f}<br>right %{y:.3f}<extra></extra>",
+    hovertemplate: `${hover.join("<br>")}<extra></extra>`,
   };
-  plot(node, [DIAGONAL, bins], layoutOf("Mean score", "Share that is right", [...UNIT]));
+  plot(node, [DIAGONAL, bins], layoutOf(mean_score, hit_rate, UNIT));
 }
 
-/** Printing lays the page out anew, and sends no resize event. */
-function refitCharts() {
-  for (const node of document.querySelectorAll(".js-plotly-plot")) {
-    if (node.layout && node.clientWidth) Plotly.relayout(node, { autosize: true });
+// Printing lays the page out anew, and sends no resize event.
+matchMedia("print").addEventListener("change", () => {
+  for (const node of all(".js-plotly-plot")) {
+    if (node.clientWidth) Plotly.relayout(node, { autosize: true });
   }
-}
+});

@@ -1,81 +1,136 @@
-// The class table: it sorts, filters, and chooses whose curves are shown.
+// The class table: it sorts, filters, and chooses a class.
 
-const valuesOf = (key) => currentStop().classes[key] ?? state.model.classFigures[key];
-const textOf = (column, value) => (column.isCount ? countText : rateText)(value);
+/** @import {ClassColumn, View} from "page/types.js" */
+import { cellOfClass } from "page/cells.js";
+import { byId, element, find, setText, watcher } from "page/dom.js";
+import { countText, rateText, say } from "page/report.js";
+import { choose, chosenClass, state } from "page/state.js";
 
-function buildClassTable() {
-  const headings = [{ key: "name", title: "Class" }, ...state.model.classColumns].map((column) => {
-    const button = element("button", { onclick: () => sortClasses(column.key) }, column.title);
-    return element("th", { scope: "col", "data-key": column.key, title: column.hint ?? null }, button);
+const NAME = "name";
+const table = find("#classes", HTMLTableElement);
+const [modelChanged, orderChanged] = [watcher(), watcher()];
+
+let mostRows = 100;
+/** @type {View} */
+let latest;
+
+/** @param {View} view */
+export function drawClasses(view) {
+  latest = view;
+  const { model, step } = view;
+  if (modelChanged(model)) {
+    const columns = [{ key: NAME, title: say("class"), lowIsBad: true }, ...model.classColumns];
+    const head = element("thead", {}, element("tr", {}, columns.map(headingOf)));
+    table.replaceChildren(head, element("tbody"), element("tfoot"));
+  }
+  const order = classOrder(view);
+  const listed = order.slice(0, mostRows);
+  const [body] = table.tBodies;
+  if (orderChanged(model, listed.join())) body.replaceChildren(...listed.map(classRow));
+  const chosen = chosenClass(model);
+  listed.forEach((position, index) => {
+    const row = body.rows[index];
+    row.classList.toggle("chosen", position === chosen);
+    row.cells[0].children[0].ariaPressed = String(position === chosen);
+    model.classColumns.forEach((column, number) => {
+      setText(row.cells[number + 1], textOf(column, valuesOf(view, column.key)[position]));
+    });
   });
-  const head = element("thead", {}, element("tr", {}, headings));
-  byId("classes").replaceChildren(head, element("tbody"), element("tfoot"));
-  updateClassTable();
+  table.tFoot?.replaceChildren(...step.averages.map((_, index) => averageRow(view, index)));
+  const { key, sign } = sorting();
+  for (const heading of table.rows[0].cells) {
+    const direction = sign < 0 ? "descending" : "ascending";
+    heading.ariaSort = heading.dataset.key === key ? direction : "none";
+  }
+  const counts = { shown: countText(listed.length), total: countText(model.labels.length) };
+  setText(byId("class-count"), [say("someClasses", counts), step.setting].join(" "));
+  byId("more-classes").hidden = listed.length === order.length;
 }
 
-function sortClasses(key) {
-  state.descending = state.sortBy === key ? !state.descending : key !== "name";
-  state.sortBy = key;
-  updateClassTable();
+const sorting = () => ({ key: state.sort.replace(/^-/, ""), sign: state.sort[0] === "-" ? -1 : 1 });
+
+/**
+ * The first click puts the worst first.
+ * @param {{key: string, title: string, lowIsBad: boolean, hint?: string}} column
+ */
+function headingOf({ key, title, hint, lowIsBad }) {
+  const [first, second] = lowIsBad ? [key, `-${key}`] : [`-${key}`, key];
+  const onclick = () => choose({ sort: state.sort === first ? second : first });
+  const attributes = { scope: "col", "data-key": key, title: hint ?? null };
+  return element("th", attributes, element("button", { onclick }, title));
 }
 
-/** Undefined values come last in either direction. */
-function classOrder() {
-  const { labels } = state.model;
+/**
+ * @param {View} view
+ * @param {string} key
+ */
+const valuesOf = ({ model, step }, key) => step.classes[key] ?? model.classFigures[key];
+
+/**
+ * @param {ClassColumn} column
+ * @param {number | null} value
+ */
+function textOf({ key, isCount }, value) {
+  if (key === "threshold" && value !== null) return String(value);
+  return isCount ? countText(value) : rateText(value);
+}
+
+/**
+ * Undefined values come last in either direction.
+ * @param {View} view
+ */
+function classOrder(view) {
+  const { labels, classColumns } = view.model;
   const wanted = state.filter.trim().toLowerCase();
-  const positions = [...labels.keys()].filter((at) => labels[at].toLowerCase().includes(wanted));
-  const sign = state.descending ? -1 : 1;
-  if (state.sortBy === "name") {
+  const positions = [...labels.keys()].filter((one) => labels[one].toLowerCase().includes(wanted));
+  const { key, sign } = sorting();
+  if (key === NAME) {
     const { compare } = new Intl.Collator(undefined, { numeric: true });
     return positions.sort((a, b) => sign * compare(labels[a], labels[b]));
   }
-  const values = valuesOf(state.sortBy);
-  if (!values) return positions;
-  return positions.sort(
-    (a, b) => (values[a] === null) - (values[b] === null) || sign * (values[a] - values[b]),
+  if (!classColumns.some((column) => column.key === key)) return positions;
+  const signed = valuesOf(view, key).map((value) =>
+    value === null ? Number.MAX_VALUE : sign * value,
   );
+  return positions.sort((a, b) => signed[a] - signed[b]);
 }
 
-function updateClassTable() {
-  const table = byId("classes");
-  const order = classOrder();
-  const listed = order.slice(0, state.classRows);
-  const body = table.tBodies[0];
-  if (String(listed) !== body.dataset.listed) {
-    body.dataset.listed = listed;
-    body.replaceChildren(...listed.map(classRow));
-  }
-  listed.forEach((position, at) => fillClassRow(body.rows[at], position));
-  table.tFoot.replaceChildren(...currentStop().averages.map(averageRow));
-  for (const heading of table.tHead.rows[0].cells) {
-    const direction = state.descending ? "descending" : "ascending";
-    heading.setAttribute("aria-sort", heading.dataset.key === state.sortBy ? direction : "none");
-  }
-  const total = countText(state.model.labels.length);
-  byId("class-count").textContent = `${countText(listed.length)} of ${total} classes.`;
-  byId("all-classes").hidden = listed.length === order.length;
-}
-
+/** @param {number} position */
 function classRow(position) {
-  const choose = () => chooseClass(position === state.chosenClass ? null : position);
-  const name = element("button", { onclick: choose }, state.model.labels[position]);
-  const cells = state.model.classColumns.map(() => element("td"));
+  const { labels, classColumns } = latest.model;
+  const name = element("button", { onclick: () => chooseClass(position) }, labels[position]);
+  const cells = classColumns.map(() => element("td"));
   return element("tr", {}, element("th", { scope: "row" }, name), cells);
 }
 
-function fillClassRow(row, position) {
-  row.classList.toggle("chosen", position === state.chosenClass);
-  row.cells[0].firstChild.setAttribute("aria-pressed", position === state.chosenClass);
-  state.model.classColumns.forEach((column, at) => {
-    const text = textOf(column, valuesOf(column.key)[position]);
-    setText(row.cells[at + 1], text);
-  });
+/**
+ * Brings its row, its partners and its largest mistake into view.
+ * @param {number} position
+ */
+async function chooseClass(position) {
+  const { model, step } = latest;
+  if (position === chosenClass(model)) return choose({ class: "" });
+  await choose({ class: String(position), cell: cellOfClass(model, step, position).join() });
+  byId("explorer").scrollIntoView();
+  const cell = find("#matrix [aria-selected]", HTMLElement);
+  cell.focus({ preventScroll: true });
+  cell.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
-function averageRow(atStop, position) {
-  const average = { ...atStop, ...state.model.averageFigures[position] };
-  const cells = state.model.classColumns.map((column) =>
-    element("td", {}, column.key in average ? textOf(column, average[column.key]) : ""),
+/**
+ * @param {View} view
+ * @param {number} index
+ */
+function averageRow({ model, step }, index) {
+  const { name, figures } = step.averages[index];
+  const values = { ...figures, ...model.averageFigures[index] };
+  const cells = model.classColumns.map((column) =>
+    element("td", {}, column.key in values ? textOf(column, values[column.key]) : ""),
   );
-  return element("tr", {}, element("th", { scope: "row" }, average.name), cells);
+  return element("tr", {}, element("th", { scope: "row" }, name), cells);
 }
+
+byId("more-classes").onclick = () => {
+  mostRows *= 10;
+  drawClasses(latest);
+};

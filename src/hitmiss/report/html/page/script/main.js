@@ -1,101 +1,65 @@
-// The controls, and the first drawing.
+// Drawing the page from the state. Each part redraws only what has changed.
 
-function chooseModel(position) {
-  const [before, model] = [state.model, report.models[position]];
-  const name = before?.labels[state.chosenClass];
-  const sameClass = model.labels.indexOf(name);
-  Object.assign(state, { model, stop: model.start, chosenClass: sameClass < 0 ? null : sameClass });
-  const [first] = [...largestMistakes(), ...cellsAt(currentStop())];
-  state.cell = first ? singleCell(first.row, first.column) : null;
-  for (const section of document.querySelectorAll("[data-model]")) {
-    section.hidden = Number(section.dataset.model) !== position;
+/** @import {Step} from "page/types.js" */
+import { drawCellExamples } from "page/cell-examples.js";
+import { cellInView } from "page/cells.js";
+import { drawCharts } from "page/charts.js";
+import { drawClasses } from "page/classes.js";
+import { drawControls, listenToControls } from "page/controls.js";
+import { byId } from "page/dom.js";
+import { drawImages, drawLists } from "page/lists.js";
+import { drawMatrix } from "page/matrix.js";
+import { report } from "page/report.js";
+import { source } from "page/source.js";
+import { chosenScore, follow, modelNumber } from "page/state.js";
+import { keepFocusInView, makeTablesSortable } from "page/tables.js";
+import { drawVerdict } from "page/verdict.js";
+import { drawViewer } from "page/viewer.js";
+
+/** @type {{key: string, step: Step} | null} */
+let latest = null;
+/** @type {Promise<void> | null} */
+let drawing = null;
+let isStale = false;
+
+async function draw() {
+  const number = modelNumber();
+  const model = report.models[number];
+  const score = chosenScore(model);
+  const key = `${number} ${score}`;
+  if (key !== latest?.key) latest = { key, step: await source.step(number, score) };
+  if (number !== modelNumber()) return;
+  const view = { model, step: latest.step, cell: cellInView(model) };
+  for (const part of [drawControls, drawVerdict, drawMatrix, drawClasses]) part(view);
+  await Promise.all([drawCellExamples(view), drawCharts(view), drawImages(view), drawLists()]);
+  await drawViewer();
+}
+
+/** One drawing at a time: choices made in the meantime are drawn together afterwards. */
+async function drawUntilCurrent() {
+  document.body.ariaBusy = "true";
+  try {
+    while (isStale) {
+      isStale = false;
+      await draw();
+    }
+    byId("failure").hidden = true;
+  } finally {
+    drawing = null;
+    document.body.ariaBusy = "false";
   }
-  fitControls();
-  buildMatrix();
-  buildClassTable();
-  buildCharts();
-  drawReliability();
-  updateExamples();
-  updateSlider();
 }
 
-function fitControls() {
-  const { folds, stops, multilabel } = state.model;
-  state.limit = Math.min(state.limit, folds.at(-1).limit);
-  const options = folds.map(({ limit, title }) => element("option", { value: limit }, title));
-  byId("limit").replaceChildren(...options);
-  for (const name of ["limit", "rows", "normalize"]) byId(name).value = state[name] ?? "";
-  byId("limit").parentElement.hidden = folds.length === 1;
-  byId("rows").parentElement.hidden = multilabel;
-  byId("threshold").hidden = stops.length === 1;
-  byId("score").max = stops.length - 1;
+function redraw() {
+  isStale = true;
+  drawing ??= drawUntilCurrent();
+  return drawing;
 }
 
-function chooseStop(stop) {
-  state.stop = stop;
-  updateSlider();
-  updateMatrix();
-  updateExamples();
-  updateClassTable();
-  updateCharts();
-}
-
-function updateSlider() {
-  const { text, headline } = currentStop();
-  byId("score").value = state.stop;
-  byId("score").setAttribute("aria-valuetext", text);
-  byId("score-text").textContent = text;
-  const rates = Object.entries(headline).map(([key, value]) =>
-    element("span", {}, `${report.titles[key]} `, element("b", {}, rateText(value))),
-  );
-  byId("live").replaceChildren(...rates);
-}
-
-function chooseClass(position) {
-  state.chosenClass = position;
-  buildMatrix();
-  updateClassTable();
-  buildCharts();
-  if (position !== null) byId("curves").scrollIntoView({ block: "nearest" });
-}
-
-function listen(id, event, change, redraw) {
-  byId(id)?.addEventListener(event, ({ target }) => {
-    change(target.value);
-    redraw?.();
-  });
-}
-
-listen("model", "change", (value) => chooseModel(Number(value)));
-listen("score", "input", (value) => chooseStop(Number(value)));
-listen("normalize", "change", (value) => (state.normalize = value), buildMatrix);
-listen("rows", "change", (value) => (state.rows = value), buildMatrix);
-listen("limit", "change", (value) => (state.limit = Number(value)), buildMatrix);
-listen("filter", "input", (value) => (state.filter = value), updateClassTable);
-listen("all-classes", "click", () => (state.classRows *= 10), updateClassTable);
-listen("no-class", "click", () => chooseClass(null));
-byId("matrix").addEventListener("keydown", moveInMatrix);
-byId("whole").addEventListener("click", ({ target }) => target === byId("whole") && target.close());
-matchMedia("print").addEventListener("change", refitCharts);
-
-for (const button of document.querySelectorAll("[data-stop]")) {
-  button.onclick = () => chooseStop(state.model[button.dataset.stop]);
-}
-
-for (const button of document.querySelectorAll(".problems button")) {
-  button.onclick = () => {
-    chooseStop(state.model.start);
-    chooseCell(singleCell(Number(button.dataset.row), Number(button.dataset.column)));
-  };
-}
-
-for (const list of document.querySelectorAll("[data-list]")) {
-  list.ontoggle = () => {
-    const examples = rowsOf(report.lists[list.dataset.list]);
-    showExamples(list.lastElementChild, examples);
-  };
-}
-
-// A browser that restores the form on reloading would otherwise show one model as another.
-if (byId("model")) byId("model").value = 0;
-chooseModel(0);
+addEventListener("unhandledrejection", () => {
+  byId("failure").hidden = false;
+});
+makeTablesSortable();
+keepFocusInView();
+listenToControls();
+await follow(redraw);

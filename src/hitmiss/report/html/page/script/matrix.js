@@ -1,213 +1,204 @@
-// The confusion matrix. A cell's `row` is its truth and its `column` its prediction, whichever
-// way it is shown. With several labels per sample, they are the label and the outcome.
-// Python has folded and shaded it: this script only looks cells up.
+// The confusion matrix.
 
-const LARGEST_MISTAKES = 8;
+/** @import {Cell, Fold, Line, Model, View} from "page/types.js" */
+import { chooseCell } from "page/cell-examples.js";
+import {
+  chosenFold,
+  countOf,
+  foldInView,
+  indexOf,
+  linesOf,
+  mistakesOf,
+  titleOf,
+} from "page/cells.js";
+import { all, byId, element, find, setText, watcher } from "page/dom.js";
+import { countText, report, say } from "page/report.js";
+import { chosenClass, state } from "page/state.js";
 
-let shown = { rows: [], columns: [], cells: [] };
+const LARGEST_MIX_UPS = 8;
+const ARROWS = new Map([
+  ["ArrowUp", [-1, 0]],
+  ["ArrowDown", [1, 0]],
+  ["ArrowLeft", [0, -1]],
+  ["ArrowRight", [0, 1]],
+]);
 
-const unpacked = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+/** @typedef {{cell: Cell, title: string, node: HTMLElement, text?: string, colour?: string}} Slot */
 
-/** A stop's cells, and then those of each fold's others. `index` finds a cell's paint. */
-function paintedCells(stop) {
-  if (stop.painted) return stop.painted;
-  const right = unpacked(stop.paint.right);
-  const cells = [...rowsOf(stop.cells), ...rowsOf(stop.folded)];
-  cells.forEach((cell, index) => Object.assign(cell, { index, right: right[index] === 1 }));
-  return (stop.painted = new Map(cells.map((cell) => [`${cell.row} ${cell.column}`, cell])));
+const table = find("#matrix", HTMLTableElement);
+const room = find("#matrix-room", HTMLElement);
+const [layoutChanged, mixUpsChanged] = [watcher(), watcher()];
+
+/** @type {Slot[]} */
+let slots = [];
+
+/** @param {View} view */
+export function drawMatrix(view) {
+  const { model, step } = view;
+  const fold = foldInView(model);
+  const isNew = layoutChanged(model, fold.classes, state.rows, chosenClass(model));
+  if (isNew) layOut(model, fold);
+  const measure = Object.hasOwn(step.paint, state.show) ? state.show : "counts";
+  paint(view, measure);
+  markChosen(view.cell);
+  if (mixUpsChanged(step, state.limit)) listMixUps(view);
+  setText(byId("matrix-caption"), [model.captions[measure], step.setting].join(" "));
+  setText(byId("left-out"), fold.note);
+  if (isNew) fit();
 }
 
-const cellsAt = (stop) => [...paintedCells(stop).values()].slice(0, stop.cells.count.length);
-const cellAt = (stop, { row, column }) => paintedCells(stop).get(`${row} ${column}`);
-
-/** Whether a row or a column counts a class: its own, or one that its fold leaves out. */
-function lineHolds(line) {
-  const { folds, labels } = state.model;
-  const fold = folds.find(({ others }) => others?.line === line);
-  const named = new Set(fold?.classes);
-  return (position) => (fold ? position < labels.length && !named.has(position) : position === line);
-}
-
-/** The most confused classes, or else the chosen one and those it is mixed up with. */
-function foldToShow() {
-  const { model, chosenClass, limit } = state;
-  const fold = model.folds.find((each) => each.limit === limit);
-  const classes = model.closeUps[chosenClass] ?? [];
-  if (classes.every((position) => fold.classes.includes(position))) return fold;
-  const note = `Showing ${classes.length} of ${countText(model.labels.length)} classes: ` +
-    "the chosen one and those it is most mixed up with. The other classes' cells are left out.";
-  return { classes, note };
-}
-
-function axisOf(names, { classes, others }) {
-  const total = state.model.labels.length;
-  const axis = classes.map((line) => ({ name: names[line], line }));
-  if (others) axis.push({ ...others, extra: true });
-  if (names.length > total) axis.push({ name: names[total], line: total, extra: true });
-  return axis;
-}
-
-function buildMatrix() {
-  const { model } = state;
-  const fold = foldToShow();
-  const rows = axisOf(model.rowNames, fold);
-  const columns = model.multilabel
-    ? model.columnNames.map((name, line) => ({ name, line }))
-    : axisOf(model.columnNames, fold);
-  const cells = rows.map((row, y) =>
-    columns.map((column, x) => (row.extra && y === x ? null : makeCell(row, column))),
-  );
-  shown = { rows, columns, cells };
-  layOutMatrix();
-  markChosenCell();
-  byId("left-out").textContent = fold.note;
-  updateMatrix();
-  widenForMatrix();
-}
-
-/** The examples give up room before the last column, which holds the misses, is cut off. */
-function widenForMatrix() {
-  const { scrollWidth, clientWidth, parentElement: card } = byId("matrix").parentElement;
-  if (scrollWidth <= clientWidth) return;
-  byId("explorer").style.setProperty("--needed", `${card.offsetWidth + scrollWidth - clientWidth + 2}px`);
-}
-
-function makeCell(row, column) {
-  const cell = { row: row.line, column: column.line, names: [row.name, column.name] };
-  const node = element("td", { tabindex: -1, onclick: () => chooseCell(cell) });
-  Object.assign(node.dataset, { row: cell.row, column: cell.column });
-  return { ...cell, node };
-}
-
-function layOutMatrix() {
-  const flipped = state.rows === "predicted" && !state.model.multilabel;
-  const inView = (pair) => (flipped ? [...pair].reverse() : pair);
-  const [down, across] = inView([shown.rows, shown.columns]);
-  const [downTitle, acrossTitle] = inView(state.model.axes);
-  const heading = (scope) => (line) =>
-    element(
-      "th",
-      { scope, class: line.extra ? "extra" : null, title: line.name },
-      element("span", {}, shortened(line.name)),
-    );
-  const body = down.map((line, y) => {
-    const cells = across.map((_, x) => (flipped ? shown.cells[x][y] : shown.cells[y][x]));
-    const boxes = cells.map((cell) => cell?.node ?? element("td", { class: "blank" }));
-    return element("tr", {}, heading("row")(line), boxes);
+/**
+ * @param {Model} model
+ * @param {Fold} fold
+ */
+function layOut(model, fold) {
+  const axisOf = (/** @type {Line[]} */ lines) => [
+    ...fold.classes.map((position) => lines[position]),
+    ...(fold.others ? [fold.others] : []),
+    ...lines.slice(model.labels.length),
+  ];
+  const [rows, columns] = [
+    axisOf(model.rows),
+    model.perLabel ? model.columns : axisOf(model.columns),
+  ];
+  const isTurned = state.rows === "predicted" && !model.perLabel;
+  const [down, across] = isTurned ? [columns, rows] : [rows, columns];
+  const [downTitle, acrossTitle] = isTurned ? [model.axes[1], model.axes[0]] : model.axes;
+  const chosen = chosenClass(model);
+  const isMarked = (/** @type {Line} */ line, isColumn = false) =>
+    line.line === chosen && !(isColumn && model.perLabel);
+  const heading = (/** @type {Line} */ line, /** @type {string} */ scope) => {
+    const node = element("th", { scope, title: line.name }, element("span", {}, line.short));
+    node.classList.toggle("extra", line.isExtra);
+    node.classList.toggle("chosen", isMarked(line, scope === "col"));
+    return node;
+  };
+  slots = [];
+  const body = down.map((first) => {
+    const cells = across.map((second) => {
+      const node = cellNode(model, isTurned ? [second, first] : [first, second]);
+      node.classList.toggle("chosen", isMarked(first) || isMarked(second, true));
+      return node;
+    });
+    return element("tr", {}, heading(first, "row"), cells);
   });
   const title = element("th", { class: "axis", colspan: across.length || 1 }, `${acrossTitle} →`);
   const corner = element("td", { class: "axis" }, `${downTitle} ↓`);
-  const head = [[element("td"), title], [corner, ...across.map(heading("col"))]];
-  byId("matrix").replaceChildren(
-    element("thead", {}, head.map((cells) => element("tr", {}, cells))),
+  const names = across.map((line) => heading(line, "col"));
+  table.replaceChildren(
+    element("thead", {}, element("tr", {}, element("td"), title), element("tr", {}, corner, names)),
     element("tbody", {}, body),
   );
-  sizeMatrix(down.length, across.length);
 }
 
-/** Long names often differ only at the end, so the middle goes. */
-function shortened(name) {
-  const letters = [...name];
-  return letters.length > 22 ? [...letters.slice(0, 12), "…", ...letters.slice(-9)].join("") : name;
+/**
+ * @param {Model} model
+ * @param {[Line, Line]} lines
+ */
+function cellNode(model, lines) {
+  const [{ line: row }, { line: column }] = lines;
+  const isBackground = !model.perLabel && row === column && row === model.labels.length;
+  if (isBackground) return element("td", { class: "blank" });
+  const attributes = { tabindex: -1, "data-row": row, "data-column": column };
+  const node = element("td", { ...attributes, onclick: () => chooseCell([row, column]) });
+  slots.push({ cell: [row, column], title: titleOf(model, lines), node });
+  return node;
 }
 
-function sizeMatrix(rows, columns) {
-  const large = columns > 25;
-  byId("explorer").classList.toggle("wide", large);
-  byId("explorer").style.removeProperty("--needed");
-  const table = byId("matrix");
-  const room = table.parentElement.clientWidth;
-  const side = Math.max(19, Math.min(96, (room - 110) / columns - 2));
+function fit() {
+  const [rows, columns] = [table.rows.length - 2, table.rows[1].cells.length - 1];
+  const explorer = byId("explorer");
+  const isLarge = columns > 25;
+  explorer.classList.toggle("wide", isLarge);
+  explorer.style.removeProperty("--needed");
+  const side = Math.max(19, Math.min(96, (room.clientWidth - 110) / columns - 2));
+  const height = Math.round(Math.max(19, Math.min(side * 0.85, 420 / rows)));
   table.style.setProperty("--cell", `${side}px`);
-  table.style.setProperty("--row", `${Math.round(Math.max(19, Math.min(side * 0.85, 420 / rows)))}px`);
+  table.style.setProperty("--row", `${height}px`);
   table.style.setProperty("--digits", `${Math.max(11, Math.min(15, side * 0.36))}px`);
-  table.style.setProperty("--print-zoom", Math.min(1, 620 / (columns * (side + 2) + 110)));
-  table.classList.toggle("large", large);
+  table.classList.toggle("large", isLarge);
   // Column names stand upright only where they do not fit side by side.
   table.classList.remove("upright");
-  table.classList.toggle("upright", table.offsetWidth > room);
+  table.classList.toggle("upright", table.offsetWidth > room.clientWidth);
+  table.style.setProperty("--print-zoom", String(Math.min(1, 620 / table.offsetWidth)));
+  // The examples give up room before the last column, which holds the misses, is cut off.
+  const lacking = room.scrollWidth - room.clientWidth;
+  const card = find("#matrix-card", HTMLElement).offsetWidth;
+  if (lacking > 0) explorer.style.setProperty("--needed", `${card + lacking + 2}px`);
 }
 
-function updateMatrix() {
-  const stop = currentStop();
-  const { shade, share } = stop.paint[state.normalize || "counts"];
-  const [shades, shares] = [unpacked(shade), share === null ? null : unpacked(share)];
-  for (const cell of shown.cells.flat().filter(Boolean)) {
-    const filled = cellAt(stop, cell);
-    if (!filled) paintCell(cell, "", "");
-    else {
-      const text = shares ? report.shareTexts[shares[filled.index]] : countText(filled.count);
+/**
+ * @param {View} view
+ * @param {string} measure
+ */
+function paint({ step }, measure) {
+  const { shade, share } = step.paint[measure];
+  for (const slot of slots) {
+    const index = indexOf(step, slot.cell);
+    let [text, colour] = ["", ""];
+    if (index !== undefined) {
+      text = report.shareTexts[share?.[index] ?? -1] ?? countText(step.cells.count[index]);
       // The ceiling keeps the text readable.
-      paintCell(cell, text, `rgb(var(--${filled.right ? "right" : "wrong"}) / ${(4 + shades[filled.index]) / 50})`);
+      colour = `rgb(var(--${step.cells.isRight[index] ? "right" : "wrong"}) / ${(4 + shade[index]) / 50})`;
     }
+    if (text !== slot.text) {
+      setText(slot.node, text);
+      slot.node.title = say("labelled", { name: slot.title, text: text || "0" });
+    }
+    if (colour !== slot.colour) slot.node.style.backgroundColor = colour;
+    Object.assign(slot, { text, colour });
   }
-  listMistakes();
 }
 
-function paintCell(cell, text, colour) {
-  if (text !== cell.text) {
-    setText(cell.node, text);
-    cell.node.title = `${cellTitle(cell.names)}: ${text || 0}`;
-  }
-  if (colour !== cell.colour) cell.node.style.backgroundColor = colour;
-  Object.assign(cell, { text, colour });
-}
-
-function cellTitle([row, column]) {
-  return state.model.multilabel ? `${row}: ${column}` : `${row} → ${column}`;
-}
-
-/** One cell takes the Tab key, and the arrow keys reach the others. */
-function markChosenCell() {
-  const cells = shown.cells.flat().filter(Boolean);
-  const chosen = cells.find((cell) => cell.names.every((name, at) => name === state.cell?.names[at]));
-  for (const node of byId("matrix").querySelectorAll("[tabindex='0'], [aria-selected]")) {
+/**
+ * One cell takes the Tab key, and the arrow keys reach the others.
+ * @param {Cell | null} cell
+ */
+function markChosen(cell) {
+  const chosen = slots.find((slot) => slot.cell[0] === cell?.[0] && slot.cell[1] === cell[1]);
+  for (const node of all("[tabindex='0'], [aria-selected]", table)) {
     node.tabIndex = -1;
     node.removeAttribute("aria-selected");
   }
   chosen?.node.setAttribute("aria-selected", "true");
-  (chosen ?? cells[0])?.node.setAttribute("tabindex", 0);
+  (chosen ?? slots[0])?.node.setAttribute("tabindex", "0");
 }
 
-function singleCell(row, column) {
-  const names = [state.model.rowNames[row], state.model.columnNames[column]];
-  return { row, column, names };
-}
-
-function largestMistakes() {
-  const stop = currentStop();
-  return (stop.mistakes ??= cellsAt(stop)
-    .filter(({ right }) => !right)
-    .sort((a, b) => b.count - a.count));
-}
-
-/** Where the matrix leaves classes out, this reaches their cells. */
-function listMistakes() {
-  const { labels, multilabel } = state.model;
-  const mistakes = labels.length > state.limit ? largestMistakes() : [];
-  const mixUps = mistakes.filter((cell) => multilabel || Math.max(cell.row, cell.column) < labels.length);
-  const buttons = mixUps.slice(0, LARGEST_MISTAKES).map(({ row, column, count }) => {
-    const cell = singleCell(row, column);
-    const label = [`${cellTitle(cell.names)}: `, element("b", {}, countText(count))];
-    return element("button", { onclick: () => chooseCell(cell) }, label);
+/**
+ * Where the matrix leaves classes out, this reaches their cells.
+ * @param {View} view
+ */
+function listMixUps({ model, step }) {
+  const { labels, perLabel } = model;
+  const mistakes = chosenFold(model).classes.length < labels.length ? mistakesOf(step) : [];
+  const mixUps = mistakes.filter((cell) => perLabel || Math.max(...cell) < labels.length);
+  const buttons = mixUps.slice(0, LARGEST_MIX_UPS).map((cell) => {
+    const values = {
+      name: titleOf(model, linesOf(model, cell)),
+      text: countText(countOf(step, cell)),
+    };
+    return element("button", { onclick: () => chooseCell(cell) }, say("labelled", values));
   });
-  const lead = buttons.length ? [element("span", { class: "muted" }, "Largest mix-ups:")] : [];
-  byId("mistakes").replaceChildren(...lead, ...buttons);
+  byId("mix-ups").replaceChildren(...buttons);
+  byId("mistakes").hidden = !buttons.length;
 }
 
-function moveInMatrix(event) {
-  const steps = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
-  const [down, across] = steps[event.key] ?? [];
-  const chooses = event.key === "Enter" || event.key === " ";
-  if (chooses || down !== undefined) event.preventDefault();
-  if (chooses) event.target.click();
-  if (down === undefined) return;
+table.addEventListener("keydown", (event) => {
   const from = event.target;
-  const at = (distance) =>
-    byId("matrix").rows[from.parentElement.rowIndex + down * distance]
-      ?.cells[from.cellIndex + across * distance]?.closest("[tabindex]");
-  const next = at(1) ?? at(2);
-  if (!next) return;
+  if (!(from instanceof HTMLTableCellElement)) return;
+  if (event.key === "Enter" || event.key === " ") {
+    event.preventDefault();
+    from.click();
+  }
+  const [down, across] = ARROWS.get(event.key) ?? [];
+  if (down === undefined || event.altKey) return;
+  event.preventDefault();
+  const row = from.closest("tr")?.rowIndex ?? 0;
+  const next = table.rows[row + down]?.cells[from.cellIndex + across];
+  if (!next?.hasAttribute("tabindex")) return;
   [from.tabIndex, next.tabIndex] = [-1, 0];
   next.focus();
-}
+});
+
+const widthChanged = watcher();
+addEventListener("resize", () => widthChanged(innerWidth) && slots.length && fit());

@@ -1,55 +1,113 @@
-// What Python worked out, and what the reader has chosen. The page matches no boxes and
-// computes no metric: every stop of the slider carries its own counts and rates.
+// What the reader has chosen. It lives in the address, so Back, Forward and a copied link keep it.
 
-const report = JSON.parse(document.getElementById("data").textContent);
+/** @import {Cell, Model} from "page/types.js" */
+import { report } from "page/report.js";
 
-const state = {
-  model: null,
-  stop: 0,
+const DEFAULTS = {
+  model: "0",
+  score: "",
+  show: report.normalize,
   rows: report.rows,
-  normalize: report.normalize,
-  limit: 20,
-  cell: null,
-  chosenClass: null,
-  sortBy: null,
-  descending: false,
+  limit: "20",
+  class: "",
+  cell: "",
+  sort: "",
   filter: "",
-  classRows: 100,
+  search: "",
+  label: "",
+  outcome: "",
+  order: "",
+  /** The open image: its gallery, a colon, and its position there. */
+  open: "",
 };
 
-const currentStop = () => state.model.stops[state.stop];
-const byId = (id) => document.getElementById(id);
+/** @typedef {typeof DEFAULTS} State */
 
-/** Children that are strings become text, so no name is ever read as markup. */
-function element(tag, attributes = {}, ...children) {
-  const node = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) node[name] = value;
-    else if (value !== null) node.setAttribute(name, value);
-  }
-  node.append(...children.flat());
-  return node;
+/** Browsers refuse to change the address many times a second, as a slider would. */
+const SAVE_AFTER_MILLISECONDS = 120;
+
+export const state = { ...DEFAULTS };
+
+let redraw = async () => {};
+let pendingSave = 0;
+
+/** @param {() => Promise<void>} draw */
+export function follow(draw) {
+  redraw = draw;
+  addEventListener("popstate", load);
+  addEventListener("pageshow", ({ persisted }) => persisted && load());
+  return load();
 }
 
-/** Changing a text node costs the browser less than replacing it. */
-function setText(node, text) {
-  if (!node.firstChild) node.textContent = text;
-  else if (node.firstChild.data !== text) node.firstChild.data = text;
+function load() {
+  clearTimeout(pendingSave);
+  const given = [...new URLSearchParams(location.hash.slice(1))];
+  Object.assign(state, DEFAULTS, Object.fromEntries(given.filter(([name]) => name in DEFAULTS)));
+  return redraw();
 }
 
-/** From an object of columns to a list of objects. */
-function rowsOf(columns) {
-  const names = Object.keys(columns);
-  const row = (_, at) => Object.fromEntries(names.map((name) => [name, columns[name][at]]));
-  return (columns[names[0]] ?? []).map(row);
+function address() {
+  const defaults = new Map(Object.entries(DEFAULTS));
+  const changed = Object.entries(state).filter(([name, value]) => value !== defaults.get(name));
+  return `#${new URLSearchParams(changed)}`;
 }
 
-const wholeNumber = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
-const fraction = new Intl.NumberFormat("en", { maximumSignificantDigits: 5, useGrouping: false });
-
-function countText(value) {
-  if (value === null) return "-";
-  return (Number.isInteger(value) || value >= 1e4 ? wholeNumber : fraction).format(value);
+function save() {
+  clearTimeout(pendingSave);
+  history.replaceState(history.state, "", address());
 }
 
-const rateText = (value) => (value === null ? "-" : value.toFixed(3));
+/**
+ * Resolves once the page shows the change.
+ * @param {Partial<State>} changes
+ * @param {{isPassing?: boolean}} options A passing change is likely to be followed by more.
+ */
+export function choose(changes, { isPassing = false } = {}) {
+  Object.assign(state, changes);
+  clearTimeout(pendingSave);
+  if (isPassing) pendingSave = setTimeout(save, SAVE_AFTER_MILLISECONDS);
+  else save();
+  return redraw();
+}
+
+/**
+ * Only this adds to the history, so that Back closes the image.
+ * @param {string} open
+ */
+export function openImage(open) {
+  save();
+  state.open = open;
+  history.pushState({ isImage: true }, "", address());
+  return redraw();
+}
+
+export function closeImage() {
+  if (history.state?.isImage) history.back();
+  else choose({ open: "" });
+}
+
+// An address can be typed, so each choice is checked as it is read.
+
+export const modelNumber = () => positionIn(state.model, report.models.length) ?? 0;
+
+/** @param {Model} model */
+export const chosenClass = (model) => positionIn(state.class, model.labels.length);
+
+/** @param {Model} model */
+export function chosenScore({ stops, start }) {
+  const isTyped = stops.length > 1 && state.score.trim() !== "" && Number.isFinite(+state.score);
+  return isTyped ? Number(state.score) : stops[start];
+}
+
+/** @returns {Cell | null} */
+export function chosenCell() {
+  const [, row, column] = /^(\d+),(\d+)$/.exec(state.cell) ?? [];
+  return row ? [Number(row), Number(column)] : null;
+}
+
+/**
+ * @param {string} text
+ * @param {number} length
+ */
+export const positionIn = (text, length) =>
+  /^\d+$/.test(text) && Number(text) < length ? Number(text) : null;

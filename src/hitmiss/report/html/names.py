@@ -1,0 +1,39 @@
+"""Long names, cut so that what tells them apart stays."""
+
+from collections.abc import Iterable
+from os.path import commonprefix
+
+_ENDS = 6
+
+
+def short_names(names: Iterable[str], width: int) -> dict[str, str]:
+    """Each name to one of about `width` characters. Those that would look alike stay whole.
+
+    >>> short_names([f"surface_defect_type_{kind}_scratch_large" for kind in "AB"], 20).popitem()
+    ('surface_defect_type_B_scratch_large', 'surfac…pe_B_s…_large')
+    """
+    ordered = sorted(set(names))
+    neighbours = zip(["", *ordered], ordered, [*ordered[1:], ""], strict=False)
+    by_short: dict[str, list[str]] = {}
+    for before, name, after in neighbours:
+        short = name
+        if len(name) > width:
+            differs = max(len(commonprefix([name, other])) for other in (before, after))  # noqa: RUF071
+            short = _cut(name, width, differs)
+        by_short.setdefault(short, []).append(name)
+    return {
+        name: short if len(alike) == 1 else name
+        for short, alike in by_short.items()
+        for name in alike
+    }
+
+
+def _cut(name: str, width: int, differs: int) -> str:
+    """Keeps both ends, and the character at `differs`."""
+    tail = width // 2 - 1
+    head = width - 1 - tail
+    if differs < head or differs >= len(name) - tail:
+        return f"{name[:head]}…{name[-tail:]}"
+    middle = width - 2 - 2 * _ENDS
+    start = min(differs - middle // 2, len(name) - _ENDS - middle)
+    return f"{name[:_ENDS]}…{name[start : start + middle]}…{name[-_ENDS:]}"

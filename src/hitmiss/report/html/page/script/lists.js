@@ -1,0 +1,92 @@
+// Examples that are no cell's, such as what a model fixed, and the list of all images.
+
+/** @import {Card, View} from "page/types.js" */
+import { thumbnail } from "page/cards.js";
+import { all, byId, element, find, setText, watcher } from "page/dom.js";
+import { Gallery } from "page/gallery.js";
+import { countText, report, say } from "page/report.js";
+import { source } from "page/source.js";
+import { modelNumber, state } from "page/state.js";
+
+/** A list is fetched when it is first opened. */
+const lists = all("details[data-list]").map((details) => {
+  const number = Number(details.dataset.list);
+  const gallery = new Gallery(`list${number}`, details);
+  const show = () =>
+    gallery.show({
+      key: "",
+      model: report.lists[number].model,
+      score: null,
+      fetch: (start) => source.list(number, start),
+      describe: describeIn(find(".count", HTMLElement, details)),
+    });
+  details.addEventListener("toggle", show);
+  return { gallery, show };
+});
+
+/** An address may name an image of a list that was never opened. */
+export async function drawLists() {
+  await lists.find(({ gallery }) => state.open.startsWith(`${gallery.name}:`))?.show();
+}
+
+/** @param {HTMLElement} node */
+function describeIn(node) {
+  return (/** @type {number} */ shown, total = shown) => {
+    setText(node, say("someOf", { shown: countText(shown), total: countText(total) }));
+    return shown < total;
+  };
+}
+
+const [imageCard] = all("#all-images");
+const imageGallery = imageCard && new Gallery("images", imageCard, imageTable);
+const modelChanged = watcher();
+
+/** @param {View} view */
+export async function drawImages({ model, step }) {
+  const { images } = source;
+  if (!images || !imageGallery) return;
+  const labels = find("#label", HTMLSelectElement);
+  if (modelChanged(model)) {
+    const options = model.labels.map((name, value) => element("option", { value }, name));
+    labels.replaceChildren(labels.options[0], ...options);
+  }
+  const shown = (/** @type {"label" | "outcome" | "order"} */ name) => {
+    const select = find(`#${name}`, HTMLSelectElement);
+    select.value = state[name];
+    if (select.selectedIndex < 0) select.selectedIndex = 0;
+    return select.value;
+  };
+  const query = {
+    search: state.search,
+    label: shown("label"),
+    outcome: shown("outcome"),
+    sort: shown("order"),
+  };
+  const number = modelNumber();
+  setText(byId("images-setting"), step.setting);
+  await imageGallery.show({
+    key: JSON.stringify([number, step.score, query]),
+    model: number,
+    score: step.score,
+    fetch: (start) => images(number, step.score, query, start),
+    describe: describeIn(find(".count", HTMLElement, imageCard)),
+  });
+}
+
+/**
+ * @param {Card[]} cards
+ * @param {(card: Card) => void} open
+ */
+function imageTable(cards, open) {
+  const table = find("table", HTMLTableElement, find("#image-table", HTMLTemplateElement).content);
+  const rows = cards.map((card) => {
+    const small = thumbnail({ ...card, window: null, layers: [] });
+    const name = element("span", {}, card.frame?.name ?? "");
+    const button = element("button", { onclick: () => open(card) }, small, name);
+    const counts = card.counts.map((count) => element("td", {}, count));
+    return element("tr", {}, element("th", { scope: "row" }, button), counts);
+  });
+  const copy = document.importNode(table, true);
+  copy.append(element("tbody", {}, rows));
+  return copy;
+}
