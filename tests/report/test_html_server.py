@@ -98,6 +98,14 @@ def test_a_picture_is_the_image_at_full_size(link):
         )
 
 
+def with_layers(cards, picture_of):
+    """Each source numbers the layers in the order in which it meets them."""
+    return [
+        [*card[:3], [(picture_of(layer), title) for layer, title in card[3]], *card[4:]]
+        for card in cards
+    ]
+
+
 @pytest.mark.parametrize("kind", EVERY_KIND)
 def test_every_kind_of_result_gets_the_file_s_answers(kind, tmp_path):
     subject = EVERY_KIND[kind]()
@@ -122,7 +130,8 @@ def test_every_kind_of_result_gets_the_file_s_answers(kind, tmp_path):
                 there = [
                     stored["cards"][card] for card, first, last in stays if first <= stop <= last
                 ]
-                assert batch["cards"] == there
+                asked = with_layers(batch["cards"], lambda layer: ask(f"layer?layer={layer}"))
+                assert asked == with_layers(there, data["layers"].__getitem__)
 
 
 def test_a_port_in_use_is_one_clear_error_before_anything_is_read(cli, link):

@@ -10,9 +10,10 @@ from hitmiss.base.options import option_name
 from hitmiss.segmentation.cells import ImageCells
 from hitmiss.segmentation.classes import decide_classes
 from hitmiss.segmentation.doubts import numbering_notices, value_notices
-from hitmiss.segmentation.pairs import CountedImage
+from hitmiss.segmentation.pairs import CountedImage, MapPair
 from hitmiss.segmentation.result import SegmentationResult
 from hitmiss.segmentation.rules import PixelRules
+from hitmiss.segmentation.sources import Pictures, Sources
 
 
 def assemble(
@@ -20,6 +21,8 @@ def assemble(
     rules: PixelRules,
     beta: float,
     place: Callable[[int, int], str],
+    pairs: Sequence[MapPair] = (),
+    pictures: Pictures | None = None,
 ) -> SegmentationResult:
     """`place` names a map in messages, given its image's position and 0 for the truth or 1."""
 
@@ -45,4 +48,12 @@ def assemble(
             str(old): None if new is None else str(new) for old, new in rules.class_map.items()
         }
     notices = (*value_notices(counts, classes, rules), *numbering_notices(cells.matrix()))
-    return SegmentationResult(_cells=cells, _reading=settings, beta=beta, warnings=notices)
+    sources = None
+    if pairs or pictures:
+        sources = Sources(
+            {pair.key: pair for pair in pairs}, rules, classes, pictures or Pictures()
+        )
+        notices += sources.pictures.notices
+    return SegmentationResult(
+        _cells=cells, _reading=settings, _sources=sources, beta=beta, warnings=notices
+    )

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hitmiss.base.errors import InputError, announce
@@ -19,6 +20,7 @@ from hitmiss.segmentation.pairs import CountedImage, MapPair, pair_maps
 from hitmiss.segmentation.result import SegmentationResult
 from hitmiss.segmentation.rules import PixelRules
 from hitmiss.segmentation.sides import SideReader
+from hitmiss.segmentation.sources import find_pictures, list_pictures
 
 if TYPE_CHECKING:
     from hitmiss.formats.class_map import ClassMap
@@ -73,6 +75,7 @@ def evaluate_segmentation(
     beta = checked_beta(beta)
     rules = PixelRules.checked(names, ignore_label, reduce_zero_label, resize, class_map, encoding)
     chosen = None if subset is None else read_subset(subset, encoding)
+    picture_files = [] if images is None else list_pictures(Path(images))
     with ExitStack() as opened, warnings.catch_warnings():
         # Pillow warns of odd metadata, and NumPy of old headers. Neither changes a pixel.
         warnings.filterwarnings("ignore", module="PIL|hitmiss")
@@ -89,7 +92,9 @@ def evaluate_segmentation(
             return (kept[row].predicted if side else kept[row].truth).place
         return f"{'predictions' if side else 'truth'}[{row}]"
 
-    result = assemble(counted, rules, beta, place)
+    keys = [image.key for image in counted if image.key is not None]
+    pictures = None if images is None else find_pictures(keys, Path(images), picture_files)
+    result = assemble(counted, rules, beta, place, kept, pictures)
     settings, notices = result._settings(), result.warnings
     if chosen is not None:
         settings["subset"] = True

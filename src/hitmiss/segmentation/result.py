@@ -18,11 +18,14 @@ from hitmiss.metrics.resampling import ClassJudging, Metric, Resampler
 from hitmiss.report.locale import _
 from hitmiss.report.table import Table
 from hitmiss.report.views.charts import Bars
+from hitmiss.report.views.examples import Example
 from hitmiss.report.views.model import ModelView
 from hitmiss.results.image_result import ImageResult
 from hitmiss.results.result import Score
 from hitmiss.results.views.task import TaskViews
 from hitmiss.segmentation.cells import ImageCells, summarise
+from hitmiss.segmentation.examples import MapImages, PixelExamples
+from hitmiss.segmentation.sources import Sources
 from hitmiss.segmentation.views import SegmentationViews
 
 _WORST_IMAGES = 20
@@ -58,6 +61,7 @@ class SegmentationResult(ImageResult):
     _cells: ImageCells
     _reading: Mapping[str, Any]
     """The settings that say how the maps were read."""
+    _sources: Sources | None = None
 
     @property
     def labels(self) -> list[Key]:
@@ -132,6 +136,10 @@ class SegmentationResult(ImageResult):
         images = keys_at(cells.images, cells.image[rows])
         shares = cells.shares_of_truth(rows)
         return Table({"image": images, "count": cells.pixels[rows], "share": shares})
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the counts, and never the caller's maps."""
+        return vars(self) | {"_sources": None}
 
     @cached_property
     def _matrix(self) -> ConfusionMatrix:
@@ -215,14 +223,17 @@ class SegmentationResult(ImageResult):
         }
         return Table(items), rates.iou(counts)[rows] > _FOUND_ABOVE_IOU
 
+    def _truth_examples(self, rows: Ints) -> list[Example]:
+        return PixelExamples(self._cells, self._sources).of_regions(self._true_regions[rows])
+
+    def _images(self) -> MapImages | None:
+        return None if self._sources is None else MapImages(self._cells, self._sources)
+
     def _model_view(self, views: TaskViews) -> ModelView:
         assert isinstance(views, SegmentationViews)
-        overlaps = self.per_class()["iou"]
-        return (
-            super()
-            ._model_view(views)
-            ._replace(
-                bars={"iou": lambda: Bars(_("IoU per class"), "IoU", self.labels, overlaps, True)},
-                sections=lambda: [views.worst_images_section(self._worst_images())],
-            )
+        model, overlaps = super()._model_view(views), self.per_class()["iou"]
+        return model._replace(
+            examples=PixelExamples(self._cells, self._sources),
+            bars={"iou": lambda: Bars(_("IoU per class"), "IoU", self.labels, overlaps, True)},
+            sections=lambda: [views.worst_images_section(self._worst_images())],
         )

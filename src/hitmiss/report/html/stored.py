@@ -10,6 +10,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Ints
 from hitmiss.base.errors import Notice, announce
+from hitmiss.base.options import option_name
 from hitmiss.base.progress import track
 from hitmiss.report.files import Staging
 from hitmiss.report.heatmap import is_right
@@ -58,6 +59,13 @@ def write_html(report: ReportView, path: Path, staging: Staging, layout: Layout)
             room - len(as_json(pictures | {"frames": gallery.describe()}).encode())
         )
         pictures["frames"], notices = gallery.describe(), list(gallery.notices())
+    if omitted := pictures["layers"].count(None):
+        message = (
+            f"To keep the report small and quick to write, {omitted:,} of its examples' "
+            f"{len(cards.layers):,} maps are not drawn. The largest mistakes got theirs first, and "
+            f"{option_name('serve()', flag='--serve')} shows them all."
+        )
+        notices.append(Notice("image-omitted", message))
     target.write_bytes(page.html(data, as_json(pictures), notices).encode())
     return notices
 
@@ -108,7 +116,8 @@ def _model_answers(
     keys, card_of = np.unique(stays.members.keys, return_inverse=True)
     described = examples.describe(keys)
     urgencies = np.full(len(keys), np.iinfo(np.int64).max)
-    np.minimum.at(urgencies, card_of, _urgencies(model, stays))
+    has_layers = any(example.layers for example in described)
+    np.minimum.at(urgencies, card_of, _urgencies(model, stays, has_layers))
     answers |= {
         "cards": cards.describe(
             described, track(urgencies.tolist(), "Placing examples", len(keys))
@@ -122,10 +131,14 @@ def _model_answers(
     return answers
 
 
-def _urgencies(model: PageModel, stays: Stays) -> Ints:
+def _urgencies(model: PageModel, stays: Stays, has_layers: bool) -> Ints:
     """Pictures go first to the mistakes at the threshold in use."""
     members, start = stays.members, model.stops.start
     is_hit = is_right(model.in_use.counts.matrix, members.rows, members.columns)
+    if has_layers:
+        # Large maps allow fewer layers than there are cells, so the largest mistakes come first.
+        delays = np.cumsum(~is_hit) * (stays.places + 1)
+        return np.argsort(np.lexsort((delays, is_hit)))
     is_elsewhere = (stays.first > start) | (stays.last < start)
     urgencies: Ints = stays.places + PER_CELL[0] * (2 * is_elsewhere + is_hit) // 2
     return urgencies

@@ -75,11 +75,11 @@ def class_columns(views: TaskViews, task_metrics: Mapping[str, Array]) -> ClassC
 
 def verdict(views: TaskViews, matrix: Tally) -> Verdict:
     all_figures = views.figures(views.overall_metrics()).by_title
-    problems = list(_problems(matrix))
+    problems = list(_problems(views, matrix))
     return Verdict(list(views.tiles()), problems, views.setting(), all_figures, views.score_text())
 
 
-def _problems(matrix: Tally) -> Iterator[Problem]:
+def _problems(views: TaskViews, matrix: Tally) -> Iterator[Problem]:
     """The largest wrong cells."""
     cells, background = matrix._view(), len(matrix.labels)
     for index in largest_mistakes(cells)[:_PROBLEMS]:
@@ -87,10 +87,11 @@ def _problems(matrix: Tally) -> Iterator[Problem]:
         sides = (row, column)
         if cells.per_label:
             sides = (row, background) if column == MISS else (background, row)
-        yield Problem((row, column), _in_words(matrix, *sides, count(cells.amounts[index].item())))
+        amount = count(cells.amounts[index].item())
+        yield Problem((row, column), _in_words(views, matrix, *sides, amount))
 
 
-def _in_words(matrix: Tally, truth: int, predicted: int, amount: str) -> str:
+def _in_words(views: TaskViews, matrix: Tally, truth: int, predicted: int, amount: str) -> str:
     labels = matrix.labels
     if truth == len(labels):
         name, rates = labels[predicted], matrix[labels[predicted]]
@@ -106,12 +107,8 @@ def _in_words(matrix: Tally, truth: int, predicted: int, amount: str) -> str:
         "total": count(matrix[labels[truth]].support),
     }
     if predicted == len(labels):
-        return _("“{name}” is missed in {amount} of {total} cases.", **values)
-    return _(
-        "“{name}” is taken for “{other}” in {amount} of {total} cases.",
-        other=labels[predicted],
-        **values,
-    )
+        return _(views.missed_sentence, **values)
+    return _(views.confused_sentence, other=labels[predicted], **values)
 
 
 def best_advice(views: TaskViews) -> Advice | None:

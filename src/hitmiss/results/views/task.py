@@ -33,6 +33,10 @@ class TaskViews(ABC):
     """Of the HTML page, in English and marked with `N_`."""
     shared_settings: ClassVar[tuple[str, ...]] = ()
     """Those in which the models of a comparison must not differ."""
+    missed_sentence: ClassVar[str] = N_("“{name}” is missed in {amount} of {total} cases.")
+    confused_sentence: ClassVar[str] = N_(
+        "“{name}” is taken for “{other}” in {amount} of {total} cases."
+    )
 
     def __init__(self, document: Document) -> None:
         self.document = document

@@ -1,0 +1,162 @@
+"""A segmenter's examples for the page: the images of a cell, each with its maps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+
+import numpy as np
+
+from hitmiss.base.arrays import Ints
+from hitmiss.base.wording import count, figure
+from hitmiss.metrics.rates import iou
+from hitmiss.report.locale import _
+from hitmiss.report.views.examples import (
+    Example,
+    Examples,
+    ImageView,
+    Layer,
+    Members,
+    Regions,
+    Size,
+)
+from hitmiss.segmentation.cells import ImageCells
+from hitmiss.segmentation.sources import Sources
+
+_NUMBERED_CLASSES = 65_535
+
+
+class MapImages:
+    in_pixels = True
+
+    def __init__(self, cells: ImageCells, sources: Sources) -> None:
+        self._cells, self._pictures, self.folder = (
+            cells,
+            sources.pictures.files,
+            sources.pictures.folder,
+        )
+
+    def __len__(self) -> int:
+        return len(self._cells.images)
+
+    def __getitem__(self, index: int) -> ImageView:
+        key, (height, width) = self._cells.images[index], self._cells.sizes[index].tolist()
+        return ImageView(key, self._pictures.get(key, ""), (width, height))
+
+    def extent(self) -> Size:
+        height, width = self._cells.sizes.max(axis=0).tolist()
+        return width, height
+
+
+class PixelExamples(Examples):
+    """A key is a row of the cells. Without `sources`, an example is a row of figures."""
+
+    def __init__(self, cells: ImageCells, sources: Sources | None) -> None:
+        self._cells, self._sources = cells, sources
+        self._painter = _Painter(cells, sources) if sources and sources.pairs else None
+
+    def members(self, score: float | None, limit: int | None) -> Members:
+        cells = self._cells
+        keys, ranks = np.arange(len(cells.pixels)), -cells.pixels.astype(np.float64)
+        images = None if self._sources is None else cells.image
+        return Members(cells.truth, cells.predicted, keys, ranks, images, cells.pixels)
+
+    def order(self) -> str:
+        return _("most pixels first")
+
+    def describe(self, keys: Ints) -> Sequence[Example]:
+        cells, examples = self._cells, []
+        for row, share in zip(keys.tolist(), cells.shares_of_truth(keys).tolist(), strict=True):
+            image, cell = int(cells.image[row]), (int(cells.truth[row]), int(cells.predicted[row]))
+            fields = {
+                _("pixels"): count(int(cells.pixels[row])),
+                _("share of the class"): figure(share),
+            }
+            painter = self._painter
+            last = None if painter is None else Layer(_("This cell"), _Cell(painter, image, *cell))
+            examples.append(self._example(image, fields, last))
+        return examples
+
+    def of_regions(self, rows: Ints) -> list[Example]:
+        """Classes on images, such as those that a model fixed: some rows of the cells' regions."""
+        cells, examples = self._cells, []
+        images, labels, counts = cells.regions
+        overlaps = iou(counts)[rows].tolist()
+        for row, overlap in zip(rows.tolist(), overlaps, strict=True):
+            image, label = int(images[row]), int(labels[row])
+            fields = {
+                _("class"): str(cells.labels[label]),
+                _("pixels"): count(int(counts.tp[row] + counts.fn[row])),
+            }
+            example = self._example(image, fields, None)
+            examples.append(example._replace(reason=f"IoU {figure(overlap, 2)}"))
+        return examples
+
+    def _example(self, image: int, fields: dict[str, str], last: Layer | None) -> Example:
+        key = self._cells.images[image]
+        if self._sources is None:
+            return Example(fields={_("image"): str(key), **fields})
+        if self._painter is None:
+            return Example(image, fields=fields)
+        layers = [
+            Layer(_("Truth"), _TrueMap(self._painter, image)),
+            Layer(_("Prediction"), _PredictedMap(self._painter, image)),
+        ]
+        return Example(image, layers=[*layers, last] if last else layers, fields=fields)
+
+
+class _Painter:
+    """An example's layers are asked for one after another, so the last maps are kept."""
+
+    def __init__(self, cells: ImageCells, sources: Sources) -> None:
+        self._read = lru_cache(1)(partial(sources.read, cells))
+        # Numbered classes keep their colours between models that predict different ones.
+        are_numbers = all(
+            isinstance(one, int) and 0 <= one < _NUMBERED_CLASSES for one in cells.labels
+        )
+        codes = list(map(int, cells.labels) if are_numbers else range(len(cells.labels)))
+        self._names = dict(zip(codes, map(str, cells.labels), strict=True))
+        self._codes = np.array([*codes, max(codes) + 1], np.min_scalar_type(max(codes) + 1))
+
+    def classes(self, image: int, side: int) -> Regions:
+        maps = self._read(image)
+        return _changed() if maps is None else Regions(self._codes[maps[side]], self._names)
+
+    def cell(self, image: int, row: int, column: int) -> Regions:
+        maps = self._read(image)
+        return _changed() if maps is None else Regions((maps[0] == row) & (maps[1] == column))
+
+
+def _changed() -> Regions:
+    text = _("The maps have changed or gone since they were evaluated.")
+    return Regions(np.zeros((1, 1), np.uint8), {0: text})
+
+
+@dataclass(frozen=True)
+class _TrueMap:
+    """Equal for all models of a comparison, so that it is shown once."""
+
+    painter: _Painter = field(compare=False)
+    image: int
+
+    def __call__(self) -> Regions:
+        return self.painter.classes(self.image, 0)
+
+
+@dataclass(frozen=True)
+class _PredictedMap:
+    painter: _Painter
+    image: int
+
+    def __call__(self) -> Regions:
+        return self.painter.classes(self.image, 1)
+
+
+@dataclass(frozen=True)
+class _Cell:
+    painter: _Painter
+    image: int
+    row: int
+    column: int
+
+    def __call__(self) -> Regions:
+        return self.painter.cell(self.image, self.row, self.column)
