@@ -9,8 +9,9 @@ import pytest
 
 import hitmiss as hm
 from hitmiss.classification.multi_label import LabelMatrices
+from hitmiss.detection.image_level.result import ImageLevelResult
 from hitmiss.metrics.calibration import Calibration
-from hitmiss.metrics.curves import Curve, FrocCurve, RocCurve
+from hitmiss.metrics.curves import Curve, FrocCurve, OverkillCurve, RocCurve
 from hitmiss.metrics.rates import AveragedRates, CountedRates
 
 PACKAGES = [
@@ -18,6 +19,7 @@ PACKAGES = [
 ]
 MODULES = [hm, *(package for package in PACKAGES if hasattr(package, "__all__"))]
 HANDED_OUT = [AveragedRates, Calibration, CountedRates, Curve, FrocCurve, LabelMatrices, RocCurve]
+HANDED_OUT += [ImageLevelResult, OverkillCurve]
 NEVER_CALLED = ("Result", "Comparison", "Error", "Warning")
 
 

@@ -90,6 +90,7 @@ EVERY_KIND = {
     "no predictions": lambda: one_object(predictions=0),
     "no truth": lambda: one_object(truths=0),
     "nothing at all": lambda: one_object(0, 0),
+    "image level": lambda: detector(objects=9, classes=["cat"]).image_level(),
     "binary": binary,
     "weighted": lambda: binary(sample_weight=np.linspace(0.1, 2, 300)),
     "logits": _logits,

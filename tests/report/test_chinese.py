@@ -26,6 +26,7 @@ from tests.segmentation.helpers import random_pairs
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FILES = [EXAMPLES / name for name in ("truth.json", "baseline.json", "predictions.json")]
 NAMES = {"cat", "dog", "circle", "hexagon", "square", "star", "triangle", "baseline", "predictions"}
+NAMES |= {"False", "True"}
 CODES = {"coco", "voc", "dota", "arrays", "xywh", "xyxy", "xyxyxyxy", "png", "csv", "json"}
 # Chinese texts write these in Latin letters too.
 TERMS = {"Top", "Dice", "Kappa", "sigma", "exp", "cov", "var"}

@@ -171,6 +171,30 @@ def test_a_classifier_s_cell_and_suspects_show_their_pictures(show, classifier, 
 
 
 @both_sources
+def test_a_detector_s_suspects_show_on_their_images(show, live):
+    page, issues = show(detector(), live), detector().label_issues()
+    suspects = open_list(page, "suspects")
+    show_all(page, suspects)
+    assert page.files(suspects) == issues["file_name"].tolist()
+    for card, row in zip(page.cards(suspects).all()[:8], issues, strict=False):
+        assert row["kind"] in card.inner_text()
+        assert card.locator(".shape.truth").count() == (row["truth"] is not None)
+        assert card.locator(".shape.predicted").count() == (row["suggested"] is not None)
+
+
+@both_sources
+def test_whole_images_show_in_their_cells_and_beside_their_curve(show, live):
+    result = shapes(classes=["star"]).image_level()
+    page = show(result, live)
+    for truth, predicted in ((True, False), (False, True)):
+        page.click(page.cell(int(truth), int(predicted)))
+        images = result.examples(truth=truth, predicted=predicted)["file_name"].tolist()
+        assert page.files() == images[:20]
+    assert page.locator("#charts figcaption").first.inner_text() == "Misses against overkill"
+    assert figure(result.overkill_rate) in page.inner_text("body")
+
+
+@both_sources
 def test_what_a_model_fixed_shows_both_models_and_is_spread_over_the_set(show, live):
     page, fixed = show(comparison(), live), comparison().fixed()["file_name"].tolist()
     holder = open_list(page, "fixed")

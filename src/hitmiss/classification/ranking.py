@@ -14,6 +14,9 @@ from hitmiss.metrics.average_precision import step_sum
 from hitmiss.metrics.curves import Curve, RocCurve, sweep
 from hitmiss.metrics.rates import ratio
 
+UNSCORED = -np.inf
+"""The score of a sample that no threshold keeps. Users' own scores are finite."""
+
 _BLOCK = 1 << 15
 _THREADED_ROWS = 1 << 19
 
@@ -71,7 +74,14 @@ def roc_of(curve: Curve) -> RocCurve:
 
 
 def areas_under(curve: Curve) -> Areas:
-    return Areas(roc_of(curve).auc, step_sum(curve))
+    """For ROC, unscored samples tie in the last place. AP never finds them."""
+    return Areas(roc_of(curve).auc, step_sum(reachable(curve)))
+
+
+def reachable(curve: Curve) -> Curve:
+    """Without the points of the unscored samples."""
+    kept = slice(np.count_nonzero(curve.thresholds != UNSCORED))
+    return Curve(curve.label, curve.thresholds[kept], curve.tp[kept], curve.fp[kept], curve.support)
 
 
 def _gains(positives: Floats, negatives: Floats, start: int) -> tuple[float, float]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, Ints
 from hitmiss.classification.multi_label import LabelMatrices
-from hitmiss.classification.ranking import Areas, ClassScores, areas_under
+from hitmiss.classification.ranking import UNSCORED, Areas, ClassScores, areas_under
 from hitmiss.classification.samples import Samples
 from hitmiss.metrics import rates
 from hitmiss.metrics.curves import Curve
@@ -77,9 +77,10 @@ def _reweighable(ranking: ClassScores) -> Callable[[Array], Areas]:
     points = np.searchsorted(levels, falling) + np.searchsorted(levels, falling, "right")
     size = 2 * len(levels) + 1
     bins = (points + size * ranking.members).astype(np.min_scalar_type(2 * size))
+    thresholds = np.append(np.repeat(-levels, 2), UNSCORED)
 
     def areas(weights: Array) -> Areas:
         fp, tp = np.bincount(bins, weights, 2 * size).reshape(2, size).cumsum(axis=1)
-        return areas_under(Curve(None, np.empty(size), tp, fp, tp[-1]))
+        return areas_under(Curve(None, thresholds, tp, fp, tp[-1]))
 
     return areas

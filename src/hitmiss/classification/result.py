@@ -29,7 +29,7 @@ from hitmiss.metrics.curves import Curve, RocCurve
 from hitmiss.metrics.resampling import Resampler
 from hitmiss.metrics.subsets import positions_by_group
 from hitmiss.report.table import Table
-from hitmiss.report.views.examples import Example
+from hitmiss.report.views.examples import Example, Images
 from hitmiss.report.views.model import ModelView
 from hitmiss.report.views.sections import Section
 from hitmiss.results.result import Score
@@ -340,7 +340,7 @@ class ClassificationResult(ScoredResult):
             return []
         return [suspects_section(*self._examples.of_suspects(self._samples))]
 
-    def _images(self) -> SampleImages | None:
+    def _images(self) -> Images | None:
         source = self._source
         has_images = isinstance(source, Samples) and source.pictures is not None
         return SampleImages(self._samples) if has_images else None

@@ -1,6 +1,7 @@
 """What a classifier's reports say."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar
 
 from hitmiss.base.wording import figure
 from hitmiss.report.locale import N_, _, ngettext
@@ -61,7 +62,7 @@ _TERMS = {
 
 class ClassificationViews(TaskViews):
     title = N_("Classification report")
-    shared_settings = ("positive",)
+    shared_settings: ClassVar[tuple[str, ...]] = ("positive",)
 
     def opening(self) -> str:
         parts = self._sizes(self.settings["weighted"])

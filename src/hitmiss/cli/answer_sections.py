@@ -26,12 +26,8 @@ def _examples_section(examples: Table) -> Section:
     empty = {name for name in examples.columns if all(map(_is_blank, examples[name].tolist()))}
     blocks: list[Block] = []
     if len(examples):
-        # The cell says the classes, and a file name says more than an id.
-        hidden = {"truth", "predicted", *empty}
-        if "file_name" in examples.columns:
-            hidden.add("image" if all(examples["file_name"]) else "file_name")
-        shown = {name: examples[name] for name in examples.columns if name not in hidden}
-        blocks = listing(Table(shown), _EXAMPLES)
+        # The cell says the classes.
+        blocks = listing(_without(examples, {"truth", "predicted", *empty}), _EXAMPLES)
     if len(examples) > _EXAMPLES:
         blocks.append(_("--csv and --json hold them all."))
     order = _("most confident first") if "score" in set(examples.columns) - empty else ""
@@ -39,12 +35,25 @@ def _examples_section(examples: Table) -> Section:
 
 
 def _label_issues_section(issues: Table) -> Section:
-    blocks = listing(issues, _EXAMPLES) if len(issues) else []
-    if len(issues) > _EXAMPLES:
+    # A line has no room for where the objects lie.
+    hidden = {"iou", "truth_box", "suggested_box"}.intersection(issues.columns)
+    blocks = listing(_without(issues, hidden), _EXAMPLES) if len(issues) else []
+    if len(issues) and hidden:
+        blocks.append(
+            _("--html shows them on their images. --csv and --json hold all, with boxes.")
+        )
+    elif len(issues) > _EXAMPLES:
         blocks.append(_("--csv and --json hold them all."))
     blocks.append(_("The model may be the one that errs. Training on this data hides suspects."))
     title = _("Suspect labels: {count:,}", count=len(issues))
     return Section("label_issues", title, blocks, _("most suspect first"))
+
+
+def _without(table: Table, hidden: set[str]) -> Table:
+    """Also without the image's id, where a file name says more."""
+    if "file_name" in table.columns:
+        hidden = hidden | {"image" if all(table["file_name"]) else "file_name"}
+    return Table({name: table[name] for name in table.columns if name not in hidden})
 
 
 def _is_blank(value: object) -> bool:

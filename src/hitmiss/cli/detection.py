@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hitmiss.base.errors import Notice
+from hitmiss.base.errors import InputError, Notice
 from hitmiss.cli.flags import READING, Common, option, switch
 from hitmiss.detection.protocols.options import DEFAULT_CAP
 
 if TYPE_CHECKING:
+    from hitmiss.detection.image_level.result import ImageLevelResult
     from hitmiss.detection.result import DetectionResult
 
 _MATCHING = "Matching boxes"
@@ -24,7 +25,7 @@ def _typed_cap(context: typer.Context, cap: int) -> int:
 
 @dataclass(frozen=True)
 class DetectionFlags:
-    """Each field is the keyword of `evaluate_detection` that has its name."""
+    """Each field but `image_level` is the keyword of `evaluate_detection` that has its name."""
 
     geometry: Annotated[
         str | None, option(_MATCHING, "NAME", "box (default), mask, rotated or keypoints.")
@@ -61,6 +62,9 @@ class DetectionFlags:
     min_size: Annotated[
         float | None, option(_MATCHING, "PX", "Ignore objects with less area than PX by PX.")
     ] = None
+    image_level: Annotated[
+        bool, switch(_MATCHING, "--image-level", "Judge whole images: OK or NG.")
+    ] = False
     image_labels: Annotated[
         Path | None, option(_MATCHING, "FILE", "For openimages: the classes checked on each image.")
     ] = None
@@ -104,19 +108,25 @@ class DetectionFlags:
         Path | None, option(READING, "FILE", "Evaluate only the images in this list.")
     ] = None
 
-    def evaluate(self, paths: list[Path], common: Common) -> "DetectionResult":
+    def evaluate(self, paths: list[Path], common: Common) -> "DetectionResult | ImageLevelResult":
         from hitmiss.detection.evaluate import evaluate_detection
 
+        if self.image_level and common.threshold_per_class:
+            raise InputError(
+                "--threshold-per-class cannot be used with --image-level, which judges an image by "
+                "its best score of any class. Leave out one or the other."
+            )
         truth, predictions = paths
-        return evaluate_detection(
+        result = evaluate_detection(
             truth,
             predictions,
             beta=common.beta,
             names=common.names,
             class_map=common.class_map,
             encoding=common.encoding,
-            **asdict(self),
+            **{name: value for name, value in asdict(self).items() if name != "image_level"},
         )
+        return result.image_level() if self.image_level else result
 
     def group(
         self, result: "DetectionResult", table: Path, attribute: str, common: Common

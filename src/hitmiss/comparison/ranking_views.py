@@ -27,6 +27,7 @@ class RankingViews:
         metrics = [key for key in self._rows[0] if key not in OWN_COLUMNS]
         # One F-score is enough of the macro averages, and a line must hold them all.
         spare = {"macro.precision", "macro.recall", *["macro.f_score"] * ("f_score" in metrics)}
+        spare |= {"precision", "recall", "f_score"} if "miss_rate" in metrics else set()
         self._titles = {key: metric_title(key, self._beta) for key in metrics if key not in spare}
 
     def section(self) -> Section:

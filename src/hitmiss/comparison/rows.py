@@ -7,6 +7,8 @@ from hitmiss.report.locale import _
 from hitmiss.report.views.sections import Interval, TextTable
 from hitmiss.results.document import Document
 
+_LOWER_IS_BETTER = ("miss_rate", "overkill_rate")
+
 
 def interval_of(row: Document, value: str = "value") -> Interval:
     ends = (row[key] for key in ("low", value, "high"))
@@ -30,4 +32,7 @@ def page_table(
     ]
     interval = _("{percent:g}% interval", percent=100 * level)
     header = [heading, _("Baseline"), _("Model"), _("Difference"), interval]
-    return TextTable(header, texts, intervals=list(map(interval_of, rows)))
+    # The drawing shows a rise as a gain.
+    nothing = Interval._make([float("nan")] * 3)
+    intervals = [nothing if row["metric"] in _LOWER_IS_BETTER else interval_of(row) for row in rows]
+    return TextTable(header, texts, intervals=intervals)

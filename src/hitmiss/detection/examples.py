@@ -10,9 +10,11 @@ from hitmiss.base.sorting import count_earlier_equals, inverse, stable_order
 from hitmiss.base.wording import figure
 from hitmiss.detection.analysis import reasons
 from hitmiss.detection.analysis.cells import NO_BOX, CellFinder, entries_of, values_at
+from hitmiss.detection.analysis.suspects import KINDS, Suspects
 from hitmiss.detection.images import RowTracer, has_outlines, shapes_at
 from hitmiss.detection.protocols.rules import ALL_SIZES
 from hitmiss.report.locale import N_, _
+from hitmiss.report.titles import code_title, metric_title
 from hitmiss.report.views.examples import Example, Examples, ImageObjects, Members
 
 _WHY_FALSE = (
@@ -79,6 +81,16 @@ class ObjectExamples(Examples):
         words = self._words_of_pairs(predictions, truths)
         words = np.where(predictions == NO_BOX, self._why_missed(truths), words)
         return self.of_rows(*self._completed(predictions, truths), words)
+
+    def of_suspects(self, suspects: Suspects, part: slice) -> list[Example]:
+        """Each label in doubt, with the prediction that speaks against it."""
+        suspects = suspects.take(np.arange(len(suspects.kind))[part])
+        words = [code_title("kind", KINDS[kind]) for kind in suspects.kind.tolist()]
+        examples = self.of_rows(suspects.prediction, suspects.truth, words)
+        return [
+            example._replace(fields={metric_title("suspicion"): figure(one), **example.fields})
+            for example, one in zip(examples, suspects.suspicion.tolist(), strict=True)
+        ]
 
     def of_rows(
         self, predictions: Ints, truths: Ints, words: Sequence[str] | Array

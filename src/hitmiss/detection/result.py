@@ -1,23 +1,28 @@
 """A detector's result: views of one match."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, ClassVar, Self
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.coded import Key
-from hitmiss.base.errors import Notice
+from hitmiss.base.errors import InputError, Notice
 from hitmiss.base.name_pairs import NameList
-from hitmiss.detection.analysis.cells import CellFinder, Entries, kept_at
+from hitmiss.detection.analysis.analyses import Analyses
+from hitmiss.detection.analysis.cells import Entries, kept_at
 from hitmiss.detection.analysis.curves import image_roc, threshold_curve
-from hitmiss.detection.analysis.error_types import error_table
 from hitmiss.detection.analysis.joints import joint_table
-from hitmiss.detection.analysis.listings import box_table, image_table, outcome_table, truth_table
+from hitmiss.detection.analysis.listings import (
+    box_table,
+    image_table,
+    outcome_table,
+    suspect_table,
+    truth_table,
+)
 from hitmiss.detection.analysis.resampling import image_resampler
-from hitmiss.detection.analysis.summary import Summary, summarize
 from hitmiss.detection.description import (
     count_inputs,
     count_over_cap,
@@ -26,7 +31,6 @@ from hitmiss.detection.description import (
 )
 from hitmiss.detection.examples import ObjectExamples
 from hitmiss.detection.images import SceneImages
-from hitmiss.detection.inputs.diagnosis.repeats import Repeats, find_repeats
 from hitmiss.detection.inputs.diagnosis.slices import slice_notices
 from hitmiss.detection.inputs.diagnosis.unknown_classes import unknown_class_notices
 from hitmiss.detection.inputs.scene import Scene
@@ -38,45 +42,23 @@ from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.curves import Curve, FrocCurve, RocCurve
 from hitmiss.metrics.rates import average
 from hitmiss.metrics.resampling import Resampler
+from hitmiss.report.locale import _
 from hitmiss.report.table import Table
-from hitmiss.report.views.charts import CurveKind
 from hitmiss.report.views.examples import Example
 from hitmiss.report.views.model import ModelView
+from hitmiss.report.views.sections import Section
 from hitmiss.results.image_result import ImageResult
 from hitmiss.results.result import Score
-from hitmiss.results.scored import ScoredResult
+from hitmiss.results.scored import CurveMakers, ScoredResult
+from hitmiss.results.views.rows import suspects_section
 from hitmiss.results.views.task import TaskViews
+
+if TYPE_CHECKING:
+    from hitmiss.detection.image_level.result import ImageLevelResult
 
 DEFAULT_SCORE = 0.25
 
 _WORST_IMAGES = 10
-
-
-@dataclass(eq=False)
-class _Analyses:
-    """What depends on no threshold, worked out on first use and shared by `at`'s copies."""
-
-    match: Match
-
-    @cached_property
-    def summary(self) -> Summary:
-        return summarize(self.match)
-
-    @cached_property
-    def finder(self) -> CellFinder:
-        return CellFinder(self.match)
-
-    @cached_property
-    def micro_curve(self) -> Curve:
-        return threshold_curve(self.match, None)
-
-    @cached_property
-    def error_types(self) -> Table:
-        return error_table(self.match)
-
-    @cached_property
-    def repeats(self) -> Repeats:
-        return find_repeats(self.match.scene)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -101,7 +83,7 @@ class DetectionResult(ScoredResult, ImageResult):
     _main_average: ClassVar[str] = "micro"
     _default_score: ClassVar[float] = DEFAULT_SCORE
 
-    _analyses: _Analyses
+    _analyses: Analyses
 
     @property
     def _match(self) -> Match:
@@ -132,7 +114,9 @@ class DetectionResult(ScoredResult, ImageResult):
         return threshold_curve(self._match, self._find_class(label))
 
     def roc(self, label: Key | None = None) -> RocCurve:
-        """ROC per image and class: is the class on the image, judged by its best score there.
+        """The ROC of class presence: is the class on the image, judged by its best score there.
+
+        To pass or reject whole images, use `image_level`.
 
         Args:
             label: The class. By default all classes together.
@@ -221,6 +205,33 @@ class DetectionResult(ScoredResult, ImageResult):
         """
         return outcome_table(self._analyses.finder, self._thresholds(score))
 
+    def label_issues(self) -> Table:
+        """The true labels that are suspect, since the model confidently says otherwise.
+
+        They are suspects and no more: look at each. A model that was trained on these images has
+        learnt their wrong labels, which hides them. The threshold plays no part.
+
+        Returns:
+            The columns `image`, `file_name`, `kind`, `suspicion` (0.1 to 1, highest first),
+            `truth`, `suggested`, `score`, `iou`, `truth_box` and `suggested_box`. `kind` is
+            "missing label", "wrong class", "badly placed" or "repeated label".
+        """
+        return suspect_table(self._match.scene, self._analyses.suspects)
+
+    def image_level(self) -> "ImageLevelResult":
+        """The detector as a judge of whole images: NG (True) with any object, else OK (False).
+
+        An image's score is that of its best prediction, of any class and in any place. One with no
+        prediction is never rejected. What the protocol ignores plays no part.
+
+        Returns:
+            A binary `ClassificationResult` at the threshold in use, which also has `miss_rate`,
+            `overkill_rate` and `overkill_curve()`.
+        """
+        from hitmiss.detection.image_level.result import judge_images
+
+        return judge_images(self._match, self, self._thresholds())
+
     def per_image(self, score: Score | None = None) -> Table:
         """Each image's counts, most errors first.
 
@@ -247,7 +258,7 @@ class DetectionResult(ScoredResult, ImageResult):
         chosen[positions] = True
         match = self._match.on_images(chosen)
         scene = replace(match.scene, notices=tuple(slice_notices(match.scene)))
-        return replace(self, _analyses=_Analyses(replace(match, scene=scene)))._with_warnings()
+        return replace(self, _analyses=Analyses(replace(match, scene=scene)))._with_warnings()
 
     def _with_warnings(self) -> Self:
         """Those that count something are counted on these images, at this threshold."""
@@ -348,19 +359,31 @@ class DetectionResult(ScoredResult, ImageResult):
     def _images(self) -> SceneImages:
         return SceneImages(self._match.scene)
 
-    def _curve_kinds(self) -> Mapping[CurveKind, Callable[[Any], Curve | RocCurve | FrocCurve]]:
+    def _curve_kinds(self) -> CurveMakers:
         return {**super()._curve_kinds(), "froc": self.froc}
 
     def _model_view(self, views: TaskViews) -> ModelView:
         assert isinstance(views, DetectionViews)
         model = views.completed(super()._model_view(views), self.error_types)
-        return model._replace(examples=self._examples)
+        return model._replace(
+            examples=self._examples, sections=lambda: [*model.sections(), self._suspects_section()]
+        )
+
+    def _suspects_section(self) -> Section:
+        try:
+            suspects = self._analyses.suspects
+        except InputError as too_many_overlaps:
+            # Nobody asked for them, so they must not cost the page.
+            return Section(
+                "label_issues", _("No suspect labels were sought"), [str(too_many_overlaps)]
+            )
+        return suspects_section(len(suspects.kind), partial(self._examples.of_suspects, suspects))
 
 
 def evaluate_scene(
     scene: Scene, protocol: Protocol, *, score: Score = DEFAULT_SCORE, beta: float = 1.0
 ) -> DetectionResult:
-    analyses = _Analyses(match_scene(scene, protocol))
+    analyses = Analyses(match_scene(scene, protocol))
     return DetectionResult(
         _analyses=analyses, _score=score, beta=beta, warnings=()
     )._with_warnings()

@@ -189,12 +189,12 @@ class DetectionViews(TaskViews):
         overlap = self._overlap()
         notes: dict[CurveKind, str] = {
             "pr": _("At {setting}.", setting=overlap),
-            "roc": _("Per image: is the class present?"),
+            "roc": _("Class by class: does the image have this class? This is not OK or NG."),
             "froc": _("At {setting}.", setting=overlap),
         }
         return model._replace(
             curves=model.curves
-            and model.curves._replace(notes=notes, roc_title=_("ROC per image")),
+            and model.curves._replace(notes=notes, roc_title=_("ROC of class presence")),
             reliability=model.reliability and model.reliability._replace(setting=self.setting()),
             bars={**model.bars, "errors": lambda: _error_bars(error_types(), overlap)},
             sections=lambda: [_error_section(error_types(), overlap), *self._joint_sections()],
@@ -293,8 +293,9 @@ class DetectionViews(TaskViews):
             macro=figure(roc["macro"]),
             micro=figure(roc["micro"]),
         )
-        remark = _("is the class present, by its best score")
-        yield Section("image_roc", _("ROC per image"), [text], remark)
+        remark = _("class by class: does the image have this class?")
+        other = _("To pass or reject whole images, use --image-level.")
+        yield Section("image_roc", _("ROC of class presence"), [text, other], remark)
         budgets = [f"{point['false_positives_per_image']:g}" for point in document["froc"]]
         recalls = [figure(point["recall"]) for point in document["froc"]]
         froc = TextTable(

@@ -176,6 +176,44 @@ class RocCurve(_Sweep):
         return CurveView("roc", self.label, thresholds, x, y, auc=self.auc)
 
 
+class OpenRocCurve(RocCurve):
+    """A ROC curve that stops short of (1, 1), since no threshold keeps some of the samples."""
+
+    def _view(self, beta: float = 1.0) -> CurveView:
+        view = super()._view(beta)
+        return view._replace(thresholds=view.thresholds[:-1], x=view.x[:-1], y=view.y[:-1])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class OverkillCurve(_Sweep):
+    """The miss rate against the overkill rate, where whole images pass or are rejected."""
+
+    negatives: float
+    """All images without an object."""
+
+    @property
+    def miss_rate(self) -> Floats:
+        """FN / (TP + FN) at each threshold."""
+        return rates.ratio(self.fn, self.support)
+
+    @property
+    def overkill_rate(self) -> Floats:
+        """FP / (FP + TN) at each threshold."""
+        return rates.ratio(self.fp, self.negatives)
+
+    def to_table(self) -> Table:
+        """The points as rows, highest threshold first.
+
+        Returns:
+            The columns `threshold`, `tp`, `fp`, `fn`, `miss_rate` and `overkill_rate`.
+        """
+        return self._table(fn=self.fn, miss_rate=self.miss_rate, overkill_rate=self.overkill_rate)
+
+    def _view(self, beta: float = 1.0) -> CurveView:
+        points = self.thresholds, self.overkill_rate, self.miss_rate
+        return CurveView("overkill", self.label, *points)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class FrocCurve(_Sweep):
     """A detector's recall against its false positives per image."""

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError, Notice
 from hitmiss.base.options import option
 from hitmiss.metrics.calibration import Calibration, are_probabilities
-from hitmiss.metrics.curves import Curve, FrocCurve, RocCurve
+from hitmiss.metrics.curves import Curve, FrocCurve, OverkillCurve, RocCurve
 from hitmiss.metrics.thresholds import checked_miss_cost, choose_threshold, typed_threshold
 from hitmiss.report.locale import _
 from hitmiss.report.phrases import (
@@ -30,6 +30,11 @@ from hitmiss.results.views.files import by_class, table_file
 from hitmiss.results.views.glossary import calibration_terms
 from hitmiss.results.views.model import best_advice
 from hitmiss.results.views.task import TaskViews
+
+CurveMakers: TypeAlias = Mapping[
+    CurveKind, Callable[[Any], Curve | RocCurve | FrocCurve | OverkillCurve]
+]
+"""For each kind of curve, a function of the class."""
 
 _THRESHOLD_RANGE = "threshold-range"
 
@@ -208,7 +213,7 @@ class ScoredResult(ItemizedResult):
         """The class whose curve `curve()` gives, if it is not that of all together."""
         return None
 
-    def _curve_kinds(self) -> Mapping[CurveKind, Callable[[Any], Curve | RocCurve | FrocCurve]]:
+    def _curve_kinds(self) -> CurveMakers:
         return {"pr": self.curve, "roc": self.roc}
 
     # The shared code.

@@ -12,11 +12,12 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.sorting import count_earlier_equals
 from hitmiss.detection.analysis.cells import NO_BOX, values_at
-from hitmiss.detection.inputs.scene import Objects, find_pairs
+from hitmiss.detection.inputs.scene import find_pairs
 from hitmiss.detection.matching.match import Match
 from hitmiss.detection.protocols.rules import ALL_SIZES
+from hitmiss.geometry.boxes import UprightBoxes
 from hitmiss.geometry.pairs import overlapping_pairs
-from hitmiss.geometry.shapes import Pairs, Search
+from hitmiss.geometry.shapes import Pairs, Search, Shapes
 from hitmiss.metrics.calibration import are_probabilities
 
 KINDS = ("missing label", "wrong class", "badly placed", "repeated label")
@@ -25,6 +26,7 @@ MISSING, WRONG_CLASS, BADLY_PLACED, REPEATED = range(len(KINDS))
 MIN_SUSPICION = 0.1
 
 _SAME_OBJECT_IOU = 0.5
+_SAME_GUESS_IOU = 0.7
 _WELL_PLACED_IOU = 0.75
 _REPEAT_IOU = 0.9
 _REPEAT_SUSPICION = 0.8
@@ -145,7 +147,9 @@ def _missing(evidence: _Evidence, is_free: Flags) -> Suspects:
     ignored = scene.truths.take(np.flatnonzero(match.ignored_truths[ALL_SIZES]))
     is_new = np.ones(len(rows), bool)
     is_new[find_pairs(guesses, ignored, _SAME_OBJECT_IOU).prediction] = False
-    twins = _twins(guesses, guesses.image, guesses.area, _SAME_OBJECT_IOU)
+    # By their bounds, since a pose can only be measured against a true one.
+    bounds = UprightBoxes(guesses.shapes.bounds(), "xyxy")
+    twins = _twins(bounds, guesses.image, bounds.areas(), _SAME_GUESS_IOU)
     is_new[twins.prediction] = False
     rows = rows[is_new]
     alone = Pairs(rows, np.full(len(rows), NO_BOX), np.full(len(rows), np.nan))
@@ -157,16 +161,16 @@ def _repeats(match: Match, support: Floats) -> Suspects:
     rows = np.flatnonzero(_are_plain(match))
     rows = rows[np.argsort(-support[rows], kind="stable")]
     truths = match.scene.truths.take(rows)
-    twins = _twins(truths, match.scene.groups(truths), truths.area, _REPEAT_IOU)
+    twins = _twins(truths.shapes, match.scene.groups(truths), truths.area, _REPEAT_IOU)
     later, _, iou = twins.take(support[rows[twins.prediction]] == 0)
     nothing, kinds = np.full(len(iou), NO_BOX), np.full(len(iou), REPEATED)
     return Suspects(rows[later], nothing, iou, kinds, _REPEAT_SUSPICION * iou)
 
 
-def _twins(objects: Objects, groups: Ints, areas: Floats, min_iou: float) -> Pairs:
+def _twins(shapes: Shapes, groups: Ints, areas: Floats, min_iou: float) -> Pairs:
     """Each object (as `prediction`) with the earlier ones of its group that it overlaps."""
     search = Search(groups, groups, areas, min_iou)
-    pairs = overlapping_pairs(objects.shapes, objects.shapes, search)
+    pairs = overlapping_pairs(shapes, shapes, search)
     return pairs.take(pairs.prediction > pairs.truth)
 
 

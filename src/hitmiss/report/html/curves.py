@@ -66,6 +66,9 @@ class ClassCurves:
         rates = rates_of(pr)
         if "froc" in curves.kinds:
             rates["false_positives_per_image"] = curves.curve("froc", position).x
+        if "overkill" in curves.kinds:
+            overkill = curves.curve("overkill", position)
+            rates |= {"overkill_rate": overkill.x, "miss_rate": overkill.y}
         roc_rates = {"false_positive_rate": roc.x, "recall": roc.y}
         self._kinds = {"pr": (pr, rates), "roc": (roc, roc_rates)}
         self._points = {kind: _thinned(*both, points) for kind, both in self._kinds.items()}

@@ -39,6 +39,7 @@ _SENTENCES = {
     "scoreChart": N_("Against the score"),
     "rocChart": N_("{title}, AUC {auc}"),
     "frocChart": "FROC",
+    "overkillChart": N_("Misses against overkill"),
 }
 
 
@@ -55,6 +56,8 @@ def titles(terms: Mapping[str, Term]) -> dict[str, str]:
         "threshold": _("Score threshold"),
         "false_positive_rate": _("False-positive rate"),
         "false_positives_per_image": _("False positives per image"),
+        "miss_rate": _("Miss rate"),
+        "overkill_rate": _("Overkill rate"),
         "mean_score": _("Mean score"),
         "hit_rate": _("Share that is right"),
         "predictions": _("Predictions"),

@@ -1,4 +1,4 @@
-"""PR, ROC, FROC and reliability curves, and the rates against the score."""
+"""PR, ROC, FROC, overkill and reliability curves, and the rates against the score."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -23,6 +23,7 @@ _HEADINGS = {
     "pr": (N_("Precision against recall"), N_("Recall"), N_("Precision")),
     "roc": (N_("ROC"), N_("False-positive rate"), N_("Recall (true-positive rate)")),
     "froc": (N_("FROC"), N_("False positives per image"), N_("Recall")),
+    "overkill": (N_("Misses against overkill"), N_("Overkill rate"), N_("Miss rate")),
 }
 
 

@@ -8,7 +8,7 @@ from hitmiss.base.arrays import Array, Floats
 from hitmiss.base.coded import Key
 from hitmiss.report.views.sections import Interval
 
-CurveKind: TypeAlias = Literal["pr", "roc", "froc"]
+CurveKind: TypeAlias = Literal["pr", "roc", "froc", "overkill"]
 
 
 class CurveView(NamedTuple):

@@ -28,6 +28,7 @@ const DIAGONAL = {
 
 /** @type {Chart[]} */
 const CHARTS = [
+  { title: "overkillChart", kind: "pr", x: "overkill_rate", y: ["miss_rate"] },
   { title: "prChart", kind: "pr", x: "recall", y: ["precision"] },
   { title: "scoreChart", kind: "pr", x: "threshold", y: ["precision", "recall", "f_score"] },
   { title: "rocChart", kind: "roc", x: "false_positive_rate", y: ["recall"] },
