@@ -107,7 +107,7 @@ def test_refusals(found, options, message):
 
 
 @pytest.mark.parametrize(
-    ("numbers", "cause"), [(50, "x, y and v"), (48, "51, as on"), (0, "no `key")]
+    ("numbers", "cause"), [(50, "x, y and v"), (48, "51, as on"), (0, "51, as on")]
 )
 def test_a_pose_of_another_length_names_its_record(tmp_path, numbers, cause):
     truth, results = random_documents(0, 17, with_boxes=False)

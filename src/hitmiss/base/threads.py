@@ -19,7 +19,7 @@ def map_on_threads(
     """`map`, in order, with only a few items in hand at a time."""
     remaining = iter(items)
     first = list(islice(remaining, 2))
-    threads = min(_cores(), _MAX_THREADS)
+    threads = min(cores(), _MAX_THREADS)
     if len(first) < 2 or threads < 2:
         yield from map(function, chain(first, remaining))
         return
@@ -36,5 +36,5 @@ def map_on_threads(
             yield started.popleft().result()
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -130,17 +131,16 @@ def evaluate_detection(
         split=split,
         encoding=encoding,
     )
-    true = _read(truth, options)
-    options = replace(
-        options,
-        predictions=True,
-        format=pred_format,
-        box_format=pred_boxes,
-        fields=pred_fields,
-        images=None if true.image_files else images,
-        keypoint_shape=true.keypoint_shape,
+    pred_options = replace(
+        options, predictions=True, format=pred_format, box_format=pred_boxes, fields=pred_fields
     )
-    predicted = _read(predictions, options)
+    with _reading_ahead(predictions, pred_options) as pred_options:
+        true = _read(truth, options)
+        pred_images = None if true.image_files else images
+        predicted = _read(
+            predictions,
+            replace(pred_options, images=pred_images, keypoint_shape=true.keypoint_shape),
+        )
     if geometry is None and rules.geometry != "box":
         geometry = rules.geometry
     true, predicted = in_geometry(true, predicted, geometry, sigmas)
@@ -250,7 +250,14 @@ def read_predictions(
         image_size=image_size,
         encoding=encoding,
     )
-    return Boxes._from_columns(_read(source, options))
+    with _reading_ahead(source, options) as options:
+        return Boxes._from_columns(_read(source, options))
+
+
+def _reading_ahead(source: Any, options: ReadOptions) -> AbstractContextManager[ReadOptions]:
+    from hitmiss.formats.detection.coco.pieces import decoding_ahead
+
+    return decoding_ahead(source, options)
 
 
 def _read(source: Any, options: ReadOptions) -> ObjectColumns:

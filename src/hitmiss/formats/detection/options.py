@@ -1,6 +1,7 @@
 """What a user may tell the readers of a detector's files."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from hitmiss.base.options import option, option_name
 from hitmiss.formats.options import Fields, Names, PathLike
@@ -22,6 +23,8 @@ class ReadOptions:
     encoding: str = "utf-8"
     keypoint_shape: tuple[int, int] = (0, 0)
     """The truth's, since the rows of pose predictions look like polygons."""
+    second_process: Any = None
+    """One that has begun to decode the predictions."""
 
     @property
     def side(self) -> str:

@@ -11,8 +11,8 @@ import msgspec
 
 from hitmiss.base.errors import InputError, Notice
 from hitmiss.formats.detection.coco.document import read_document
+from hitmiss.formats.detection.coco.packing import other_geometries
 from hitmiss.formats.detection.coco.results import read_results
-from hitmiss.formats.detection.coco.shapes import other_geometries
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.origin import Origin

@@ -6,8 +6,8 @@ from itertools import chain
 
 from hitmiss.base.progress import track
 from hitmiss.formats.detection.coco.document import read_document
+from hitmiss.formats.detection.coco.packing import fields_in_text
 from hitmiss.formats.detection.coco.results import read_results
-from hitmiss.formats.detection.coco.shapes import fields_in_text
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.io.folders import Folder
@@ -16,6 +16,11 @@ from hitmiss.formats.origin import Origin
 
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
+    if options.second_process is not None:
+        from hitmiss.formats.detection.coco.pieces import read_shared
+
+        if (columns := read_shared(options.second_process)) is not None:
+            return columns
     name = folder.only_file(".json", ".jsonl", ".json.gz", ".jsonl.gz")
     path, blocks = folder.root / name, folder.blocks(name)
     start = next((block for block in blocks if block), "")

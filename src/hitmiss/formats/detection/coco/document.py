@@ -9,14 +9,15 @@ from typing import Annotated, Any, Protocol
 import msgspec
 import numpy as np
 
-from hitmiss.base.arrays import first_row
+from hitmiss.base.arrays import Array, first_row
 from hitmiss.base.coded import Coded, Key, encode
 from hitmiss.base.errors import InputError, Notice, counted
-from hitmiss.formats.detection.coco.results import NO_SCORE, RecordColumns
-from hitmiss.formats.detection.coco.shapes import Field, rotation_of, turned
+from hitmiss.formats.detection.coco.packing import Field
+from hitmiss.formats.detection.coco.results import NO_SCORE, RecordPacker
+from hitmiss.formats.detection.coco.shapes import rotation_of, turned
 from hitmiss.formats.detection.columns import ImageLabels, ObjectColumns
 from hitmiss.formats.detection.options import ReadOptions
-from hitmiss.formats.io.growing import GrowingColumn
+from hitmiss.formats.io.growing import Packed, packed
 from hitmiss.formats.names import one_name_each
 from hitmiss.formats.origin import Origin
 from hitmiss.geometry.boxes import UprightBoxes
@@ -62,55 +63,47 @@ class Source(Protocol):
     def rest(self, kind: Any) -> Any: ...
 
 
-class _AnnotationColumns(RecordColumns):
-    def __init__(self, fields: Collection[str], origin: Origin, options: ReadOptions) -> None:
-        super().__init__(fields, origin, options)
+class _AnnotationPacker(RecordPacker):
+    def __init__(self, fields: Collection[str], options: ReadOptions) -> None:
+        super().__init__(fields, options, _FIELDS)
         self._is_scored, self._counts_joints = options.predictions, options.geometry == "keypoints"
-        self.ids, self.crowds = GrowingColumn("q"), GrowingColumn("?")
-        self.areas, self.joint_counts = GrowingColumn("d"), GrowingColumn("d")
-        self.flagged: dict[int, Any] = {}
-        """By row, those that set `ignore` or are rotated."""
-        self._rows = 0
 
-    def add(self, records: Sequence[Any]) -> None:
-        super().add(records)
-        self.flagged |= {
-            row: record
-            for row, record in enumerate(records, self._rows)
-            if record.ignore or (record.attributes and rotation_of(record))
+    def pack(self, records: Sequence[Any]) -> Packed:
+        turns = [(record.attributes and rotation_of(record)) or 0 for record in records]
+        counts = [record.num_keypoints for record in records] if self._counts_joints else []
+        return super().pack(records) | {
+            "ids": packed([record.id for record in records], "q"),
+            "crowds": packed([record.iscrowd for record in records], "?"),
+            "ignore": packed([record.ignore for record in records], "?"),
+            "areas": packed([record.area for record in records], "d"),
+            "turns": packed(turns, "d"),
+            "joint_counts": packed(
+                [n if isinstance(n, int | float) else math.nan for n in counts], "d"
+            ),
         }
-        self._rows += len(records)
-        self.ids.extend([record.id for record in records])
-        self.crowds.extend([record.iscrowd for record in records])
-        self.areas.extend([record.area for record in records])
-        if self._counts_joints:
-            counts = (record.num_keypoints for record in records)
-            self.joint_counts.extend(
-                [n if isinstance(n, int | float) else math.nan for n in counts]
-            )
 
 
 def read_document(
     source: Source, fields: Collection[str], origin: Origin, options: ReadOptions
 ) -> ObjectColumns:
     # Most truths have polygons beside their boxes, which are no reason for a warning.
-    annotations = _AnnotationColumns(
-        {"bbox", *(fields if options.predictions else ())}, origin, options
-    )
-    record = annotations.record_type(_FIELDS)
-    for records in source.batches(record):
-        annotations.add(records)
-    lists = [("images", list[_Image] | None, None), ("categories", list[_Category] | None, None)]
-    document = source.rest(msgspec.defstruct("Document", [("annotations", list[record]), *lists]))  # type: ignore[valid-type]
-    annotations.add(document.annotations)
-    columns, images = annotations.finish(), document.images or []
-    ignored = [row for row, record in annotations.flagged.items() if record.ignore]
+    packer = _AnnotationPacker({"bbox", *(fields if options.predictions else ())}, options)
+    document: Any = None
+
+    def batches() -> Iterator[Sequence[Any]]:
+        nonlocal document
+        yield from source.batches(packer.record)
+        document = source.rest(_document_type(packer.record))
+        yield document.annotations
+
+    annotations = packer.pack_all(batches(), origin)
+    columns, images = packer.finish(annotations, origin), document.images or []
     columns = replace(
         columns,
         images=_with_listed(columns.images, [image.id for image in images], origin),
-        iscrowd=annotations.crowds.to_array(),
-        area=annotations.areas.to_array().astype(np.float64, copy=False),
-        ignore=np.isin(np.arange(len(columns)), ignored) if ignored else None,
+        iscrowd=annotations["crowds"],
+        area=annotations["areas"].astype(np.float64, copy=False),
+        ignore=annotations["ignore"] if annotations["ignore"].any() else None,
         result_area=None,
         image_labels=_image_labels(images, origin),
         frequencies={
@@ -133,11 +126,16 @@ def read_document(
     )
     if columns.shapes.geometry == "keypoints":
         shapes = _with_skeleton(columns.shapes, document.categories or [])
-        counts = annotations.joint_counts.to_array()
+        counts = annotations["joint_counts"]
         return replace(
             columns, shapes=replace(shapes, stated_counts=counts if len(counts) else None)
         )
-    return _around_rotated(columns, annotations.flagged)
+    return _around_rotated(columns, annotations["turns"])
+
+
+def _document_type(record: Any) -> Any:
+    lists = [("images", list[_Image] | None, None), ("categories", list[_Category] | None, None)]
+    return msgspec.defstruct("Document", [("annotations", list[record]), *lists])
 
 
 def _with_listed(column: Coded, listed: list[Key], origin: Origin) -> Coded:
@@ -174,14 +172,16 @@ def _image_labels(images: list[_Image], origin: Origin) -> ImageLabels | None:
     )
 
 
-def _around_rotated(columns: ObjectColumns, flagged: dict[int, Any]) -> ObjectColumns:
-    angles = {row: degrees for row, record in flagged.items() if (degrees := rotation_of(record))}
+def _around_rotated(columns: ObjectColumns, turns: Array) -> ObjectColumns:
+    angles = {row: turns[row] for row in np.flatnonzero(turns).tolist()}
     if not angles or not isinstance(boxes := columns.shapes, UprightBoxes):
         return columns
     from hitmiss.formats.detection.collector import shape_notices
 
     for row, degrees in angles.items():
-        boxes.coordinates[row] = to_xywh(turned(flagged[row].bbox, degrees).bounds(), "xyxy")
+        boxes.coordinates[row] = to_xywh(
+            turned(boxes.coordinates[row].tolist(), degrees).bounds(), "xyxy"
+        )
     notices = shape_notices(columns.origin.name, Counter({"rotated box": len(angles)}))
     unread = (*columns.unread_geometries, "rotated")
     return replace(columns, notices=(*notices, *columns.notices), unread_geometries=unread)
@@ -217,8 +217,8 @@ def _names(categories: list[_Category] | None, origin: Origin) -> dict[Key, str]
     return one_name_each(named, "category", origin.name)
 
 
-def _reference_notices(annotations: _AnnotationColumns, name: str) -> Iterator[Notice]:
-    ids = annotations.ids.to_array()
+def _reference_notices(annotations: Packed, name: str) -> Iterator[Notice]:
+    ids = annotations["ids"]
     if ids.dtype == object:
         ids = ids[[number is not None for number in ids]]
     counting_up = ids.dtype != object and (ids[1:] > ids[:-1]).all()
@@ -235,7 +235,7 @@ def _reference_notices(annotations: _AnnotationColumns, name: str) -> Iterator[N
             f"{name} repeats {counted(len(ids) - len(distinct), 'annotation id')}. Every box "
             "counts here; pycocotools will differ, since it keeps the last box of each id.",
         )
-    if flagged := sum(1 for box in annotations.flagged.values() if box.ignore and not box.iscrowd):
+    if flagged := int(np.count_nonzero(annotations["ignore"] & ~annotations["crowds"])):
         yield Notice(
             "ignore-field",
             f"{name} sets `ignore` without `iscrowd` on {counted(flagged, 'annotation')}. They "

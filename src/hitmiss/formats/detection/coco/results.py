@@ -3,22 +3,20 @@
 import sys
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from hitmiss.base.arrays import Floats, first_row
-from hitmiss.base.coded import Coded, Key, encode
+from hitmiss.base.arrays import Array, Floats, first_row
+from hitmiss.base.coded import Coded, encode
 from hitmiss.base.errors import InputError
-from hitmiss.formats.detection.coco.shapes import (
-    Field,
-    other_geometries,
-    record_type,
-    shape_columns,
-)
+from hitmiss.base.sorting import starts_run
+from hitmiss.formats.detection.coco.packing import BadRecord, Field, other_geometries, record_type
+from hitmiss.formats.detection.coco.shapes import shape_packer
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.detection.options import ReadOptions
-from hitmiss.formats.io.growing import GrowingColumn
+from hitmiss.formats.io.growing import GrowingColumns, Packed, as_objects, packed
 from hitmiss.formats.names import one_name_each
 from hitmiss.formats.origin import Origin
 
@@ -32,45 +30,75 @@ _FIELDS: list[Field] = [
 ]
 
 
-class RecordColumns:
-    """Grows batch by batch. `fields` are those that the first records have."""
+class RecordPacker:
+    """`fields` are those that the first records have, and `more` are decoded too."""
 
-    def __init__(self, fields: Collection[str], origin: Origin, options: ReadOptions) -> None:
-        self._origin, self._is_scored = origin, True
-        self._images, self._labels = GrowingColumn("q"), GrowingColumn("q")
-        self._scores, self._shapes = GrowingColumn("d"), shape_columns(fields, origin, options)
-        self._unread = other_geometries(fields)
+    def __init__(
+        self, fields: Collection[str], options: ReadOptions, more: Sequence[Field]
+    ) -> None:
+        self._shapes, self._unread = shape_packer(fields, options), other_geometries(fields)
+        self.record = record_type(_FIELDS, self._shapes.fields, more)
+        self._is_scored = True
 
-    def record_type(self, more: Sequence[Field]) -> Any:
-        return record_type(_FIELDS, self._shapes.fields, more)
+    def pack(self, records: Sequence[Any]) -> Packed:
+        scores = [record.score for record in records] if self._is_scored else []
+        return self._shapes.pack(records) | {
+            "images": packed([record.image_id for record in records], "q"),
+            "labels": packed([record.category_id for record in records], "q"),
+            "scores": packed(scores, "d"),
+        }
 
-    def add(self, records: Sequence[Any]) -> None:
-        self._images.extend([record.image_id for record in records])
-        self._labels.extend([record.category_id for record in records])
-        self._shapes.add(records)
-        if self._is_scored:
-            self._scores.extend([record.score for record in records])
+    def pack_all(self, batches: Iterable[Sequence[Any]], origin: Origin) -> Packed:
+        columns, rows = GrowingColumns(), 0
+        for records in chain([[]], batches):
+            try:
+                columns.append(self.pack(records))
+            except BadRecord as bad:
+                raise InputError(f"{origin.place(rows + bad.index)}: {bad}") from None
+            rows += len(records)
+        return columns.arrays()
 
-    def finish(self) -> ObjectColumns:
-        origin = self._origin
+    def finish(self, columns: Packed, origin: Origin) -> ObjectColumns:
+        """The columns of ids are taken out of `columns`, which frees them."""
         return ObjectColumns(
             origin=origin,
-            images=encode(self._images.to_array(), "image_id", origin.place),
-            labels=encode(self._labels.to_array(), "category_id", origin.place),
-            scores=self._checked_scores() if self._is_scored else None,
+            images=encode(columns.pop("images"), "image_id", origin.place),
+            labels=encode(columns.pop("labels"), "category_id", origin.place),
+            scores=_checked_scores(columns["scores"], origin) if self._is_scored else None,
             unread_geometries=self._unread,
-            **self._shapes.finish(),
+            **self._shapes.finish(columns, origin),
         )
 
-    def _checked_scores(self) -> Floats | None:
-        scores = self._scores.to_array().astype(np.float64, copy=False)
-        missing = scores == NO_SCORE
-        if not missing.any():
-            return scores
-        if not missing.all():
-            place = self._origin.place(first_row(missing))
-            raise InputError(f"{place}: has no `score`, though others do.")
-        return None
+
+class ResultPacker(RecordPacker):
+    """Ultralytics adds the file's name, which costs the other results nothing this way."""
+
+    def __init__(self, fields: Collection[str], options: ReadOptions) -> None:
+        self._is_named = "file_name" in fields
+        super().__init__(fields, options, [("file_name", str | None, None)] * self._is_named)
+
+    def pack(self, records: Sequence[Any]) -> Packed:
+        columns = super().pack(records)
+        if self._is_named:
+            # A name is kept only where it changes.
+            names = as_objects([record.file_name for record in records])
+            is_new = starts_run(names) | starts_run(columns["images"])
+            columns |= {"names": names[is_new], "is_new_name": is_new}
+        return columns
+
+    def finish(self, columns: Packed, origin: Origin) -> ObjectColumns:
+        read = super().finish(columns, origin)
+        if not self._is_named:
+            return read
+        is_new, names = columns["is_new_name"], columns["names"].tolist()
+        ids = Coded(read.images.codes[is_new], read.images.values).decode().tolist()
+        files = set(zip(ids, names, strict=True))
+        if all(names) and len(read.images.values) < len(files):
+            # Ultralytics gives both 7.jpg and 007.jpg the id 7.
+            keys = encode(names, "file_name")
+            images = Coded(keys.codes[np.cumsum(is_new) - 1], keys.values)
+            return replace(read, images=images, file_names={key: str(key) for key in keys.values})
+        return replace(read, file_names=one_name_each(sorted(files, key=str), "image", origin.name))
 
 
 def read_results(
@@ -80,21 +108,15 @@ def read_results(
     options: ReadOptions,
 ) -> ObjectColumns:
     """`batches_of` decodes the records as a given type."""
-    columns = RecordColumns(fields, origin, options)
-    # Ultralytics adds the file's name, which costs the other results nothing this way.
-    is_named = "file_name" in fields
-    files: dict[tuple[Key, str | None], int] = {}
-    file_of_row = GrowingColumn("q")
-    for records in batches_of(columns.record_type([("file_name", str | None, None)] * is_named)):
-        columns.add(records)
-        if is_named:
-            named = ((record.image_id, record.file_name) for record in records)
-            file_of_row.extend([files.setdefault(file, len(files)) for file in named])
-    if all(name for _, name in files) and len({image for image, _ in files}) < len(files):
-        # Ultralytics gives both 7.jpg and 007.jpg the id 7.
-        names = encode([name for _, name in files], "file_name")
-        images = Coded(names.codes[file_of_row.to_array()], names.values)
-        file_names = {name: str(name) for name in names.values}
-        return replace(columns.finish(), images=images, file_names=file_names)
-    file_names = one_name_each(sorted(files, key=str), "image", origin.name)
-    return replace(columns.finish(), file_names=file_names)
+    packer = ResultPacker(fields, options)
+    return packer.finish(packer.pack_all(batches_of(packer.record), origin), origin)
+
+
+def _checked_scores(column: Array, origin: Origin) -> Floats | None:
+    scores = column.astype(np.float64, copy=False)
+    missing = scores == NO_SCORE
+    if not missing.any():
+        return scores
+    if not missing.all():
+        raise InputError(f"{origin.place(first_row(missing))}: has no `score`, though others do.")
+    return None

@@ -1,0 +1,107 @@
+"""Sharing numbered pieces of work with a second Python process.
+
+Decoding JSON holds the interpreter's lock, so threads cannot share it. The second process works
+from the last piece down, and this one from the first up, until they meet. This one never waits
+for a piece that the other has not begun, so a slow or failed helper costs next to nothing.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from threading import Thread
+from typing import IO, Any, Self, cast
+
+from hitmiss.base.threads import cores
+
+# A fresh interpreter runs none of the user's program, which so needs no `__main__` guard.
+_PROGRAM = """
+import pickle, sys
+sys.path[:] = pickle.load(sys.stdin.buffer)
+from hitmiss.formats.io.second_process import serve
+serve()
+"""
+_DONE = b"+"
+
+
+class SecondProcess:
+    """Starts at once. `pieces` must pickle, and gives the outcome of each piece by its number."""
+
+    def __init__(self, pieces: Sequence[Any]) -> None:
+        self.pieces, self._done = pieces, 0
+        self._process = subprocess.Popen(
+            [sys.executable, "-I", "-S", *["-B"] * sys.dont_write_bytecode, "-c", _PROGRAM],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            # NumPy would start threads that only spin.
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+        self._orders = cast(IO[bytes], self._process.stdin)
+        self._answers = cast(IO[bytes], self._process.stdout)
+        self._counter = Thread(target=self._count, daemon=True)
+        self._counter.start()
+        with suppress(OSError):
+            pickle.dump([str(Path(__file__).parents[3]), *map(str, sys.path)], self._orders)
+            pickle.dump(pieces, self._orders)
+            self._orders.flush()
+
+    @classmethod
+    def start(cls, pieces: Sequence[Any]) -> Self | None:
+        """None with one core, or where the program is not run by a plain Python interpreter."""
+        is_python = Path(sys.executable or "").name.lower().startswith("python")
+        if cores() > 1 and is_python and not hasattr(sys, "frozen"):
+            with suppress(OSError):
+                return cls(pieces)
+        return None
+
+    def outcomes(self) -> Iterator[Any]:
+        """Of all the pieces, in order."""
+        number, count = 0, len(self.pieces)
+        while number < count - self._done:
+            yield self.pieces[number]
+            number += 1
+        if number < count:
+            with suppress(OSError, EOFError, pickle.UnpicklingError):
+                self._orders.close()
+                self._counter.join()
+                while number < count:
+                    theirs, outcome = pickle.load(self._answers)
+                    if theirs == number:
+                        yield outcome
+                        number += 1
+        yield from map(self.pieces.__getitem__, range(number, count))
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._counter.join()
+        with suppress(OSError), self._process:
+            pass
+
+    def _count(self) -> None:
+        while self._answers.read(1) == _DONE:
+            self._done += 1
+
+
+def serve() -> None:
+    """The second process. It keeps its outcomes until its input closes, or the pieces run out."""
+    pieces, answers = pickle.load(sys.stdin.buffer), sys.stdout.buffer
+    waiting = Thread(target=sys.stdin.buffer.raw.read, args=[1], daemon=True)  # type: ignore[union-attr]
+    waiting.start()
+    outcomes = []
+    # The first process meets any fault again, and reports it.
+    with suppress(Exception):
+        for number in reversed(range(len(pieces))):
+            if not waiting.is_alive():
+                break
+            outcomes.append((number, pieces[number]))
+            answers.write(_DONE)
+            answers.flush()
+    answers.write(b".")
+    while outcomes:
+        pickle.dump(outcomes.pop(), answers, pickle.HIGHEST_PROTOCOL)
+    answers.flush()
