@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
+from hitmiss.base.wording import figure
 from hitmiss.report.html import stored, words
+from hitmiss.report.html.figures import rounded
 from hitmiss.report.html.names import short_names
 from hitmiss.report.html.page import _FOLDER
 from tests.report.pages import data_of, words_of
@@ -191,7 +193,8 @@ def test_a_full_file_keeps_the_objects_near_its_examples_and_counts_the_rest(rep
     assert sum(objects["isTruth"]) > 600
     for image, _window, shapes, *_rest in model["cards"]:
         start, end, _total = objects["images"][str(image)]
-        assert all(shape[3] in objects["box"][start:end] for shape in shapes)
+        boxes = np.reshape(objects["box"], (-1, 4))[start:end].tolist()
+        assert all(shape[3] in boxes for shape in shapes)
 
 
 def test_too_many_examples_become_fewer_per_cell(report, monkeypatch):
@@ -226,6 +229,11 @@ def test_short_names_keep_the_part_that_differs(place):
     names = [f"{'x' * place}{mark}{'y' * (40 - place)}" for mark in "AB"]
     for mark, short in zip("AB", short_names(names, 22).values(), strict=True):
         assert (mark in short, len(short)) == (True, 22)
+
+
+def test_figures_are_rounded_as_the_terminal_prints_them():
+    values = np.append(np.arange(-20_000, 20_000) / 10_000, [1e300, 0.0625, 1 / 3])
+    assert list(map(figure, rounded(values, 3))) == list(map(figure, values.tolist()))
 
 
 def test_the_script_and_python_agree_on_the_words():

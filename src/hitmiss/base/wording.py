@@ -15,7 +15,9 @@ _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 def printable(text: object) -> str:
     """Users' text with what would steer a terminal, or not show at all, spelled out."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+    if (whole := str(text)).isprintable():
+        return whole
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], whole)
 
 
 def without_stray_bytes(name: str) -> str:

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Floats, Ints
+from hitmiss.base.arrays import Floats, Ints, running_total
+from hitmiss.base.sorting import starts_run
 from hitmiss.report.views.charts import CurveView
 
 
@@ -23,12 +24,13 @@ class Trace(NamedTuple):
         """Some of the curve's own points, evenly spaced along it. None is interpolated."""
         if len(self.x) <= points:
             return np.arange(len(self.x))
-        length = np.zeros(len(self.x))
-        for values in map(np.nan_to_num, (self.x, self.y, _finite(self.thresholds))):
-            length[1:] += np.abs(np.diff(values)) / (np.ptp(values) or 1)
-        length = np.cumsum(length)
+        axes = np.array([self.x, self.y, _finite(self.thresholds)])
+        axes[np.isnan(axes)] = 0
+        spans = axes.max(axis=1) - axes.min(axis=1)
+        length = running_total((1 / np.where(spans > 0, spans, 1)) @ np.abs(np.diff(axes)))
         rows = np.searchsorted(length, np.linspace(0, length[-1], points)[:-1])
-        return np.unique(np.append(rows, len(self.x) - 1))
+        rows = np.append(rows, len(self.x) - 1)
+        return rows[starts_run(rows)]
 
 
 def trace_of(curve: CurveView) -> Trace:

@@ -32,9 +32,23 @@ def plain(value: Any) -> Any:
             key: str(item) if key in _NAME_KEYS and isinstance(item, int) else plain(item)
             for key, item in value.items()
         }
-    if isinstance(value, list | tuple | Table):
+    if isinstance(value, Table):
+        names = value.columns
+        rows = zip(*(_plain_column(value, name) for name in names), strict=True)
+        return [dict(zip(names, row, strict=True)) for row in rows]
+    if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     return plain(value.item()) if isinstance(value, np.generic) else value
+
+
+def _plain_column(table: Table, name: str) -> list[Any]:
+    """Numbers need no look at each."""
+    column = table[name]
+    if column.ndim > 1 or column.dtype.kind not in "if" or name in _NAME_KEYS:
+        return [plain(row)[name] for row in Table({name: column})]
+    values = column.astype(object)
+    values[~np.isfinite(column)] = None
+    return list(values.tolist())
 
 
 def class_table(

@@ -8,7 +8,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Floats, Ints
 from hitmiss.base.wording import figure, printable
-from hitmiss.report.html.curves import rounded
+from hitmiss.report.html.figures import rounded
 from hitmiss.report.html.gallery import Frame, Gallery, Window
 from hitmiss.report.html.layers import Layers
 from hitmiss.report.html.outlines import NO_OUTLINE, Outlines
@@ -47,7 +47,7 @@ class Cards:
         frame_of = np.repeat(np.arange(len(frames)), ends - starts)
         scales = np.array([frame.scale for frame in frames]).reshape(-1, 2)
         boxes = objects.bounds * np.tile(scales, 2)[frame_of]
-        places = max((_places(frame.size) for frame in frames), default=1)
+        steps = max((_steps_per_pixel(frame.size) for frame in frames), default=1)
         outlines = [NO_OUTLINE] * len(boxes)
         if len(boxes) and objects.outline(0) is not None:
             outlines = [
@@ -61,7 +61,7 @@ class Cards:
             "images": dict(zip(images.tolist(), spans, strict=True)),
             "isTruth": objects.is_truth.tolist(),
             "label": objects.labels.tolist(),
-            "box": boxes.round(places).tolist(),
+            "box": (np.rint(boxes * steps) / steps).ravel().tolist(),
             "score": rounded(np.where(objects.is_truth, np.nan, objects.scores), 3),
             "isWrong": objects.is_wrong.tolist(),
             "reason": objects.reasons.tolist(),
@@ -83,10 +83,13 @@ class Cards:
 
     def _shape(self, shape: Shape, frame: Frame, urgency: int) -> tuple[str, str, str, Box, int]:
         (left, top, right, bottom), (across, down) = shape.bounds, frame.scale
-        places = _places(frame.size)
+        steps = _steps_per_pixel(frame.size)
+        across, down = across * steps, down * steps
         box = (
-            *(round(left * across, places), round(top * down, places)),
-            *(round(right * across, places), round(bottom * down, places)),
+            round(left * across) / steps,
+            round(top * down) / steps,
+            round(right * across) / steps,
+            round(bottom * down) / steps,
         )
         score = "" if shape.score is None else figure(shape.score)
         outline = self.outlines.number(shape.outline, frame.scale, urgency)
@@ -102,8 +105,9 @@ class Cards:
         return self._captions[key]
 
 
-def _places(size: Size) -> int:
-    return 1 if size[0] > 10 or size[1] > 10 else 4
+def _steps_per_pixel(size: Size) -> int:
+    """A tiny frame has coordinates in 0-1."""
+    return 10 if size[0] > 10 or size[1] > 10 else 10_000
 
 
 def _window(boxes: list[Box], size: Size) -> Window:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Floats
+from hitmiss.base.arrays import Floats
 from hitmiss.base.wording import printable
 from hitmiss.report.html.matrix import PageMatrix
 from hitmiss.report.locale import _
@@ -102,11 +102,6 @@ class ClassCurves:
         if self._whose is None:
             return counts.headline.get(rate, np.nan)
         return float(counts.classes[rate][self._whose]) if rate in counts.classes else np.nan
-
-
-def rounded(values: Array, places: int) -> list[Any]:
-    """As Python prints them, so that page and terminal agree. JSON writes NaN as null."""
-    return [round(value, places) for value in values.tolist()]
 
 
 def _thinned(curve: CurveView, rates: dict[str, Floats], points: int) -> dict[str, Any]:

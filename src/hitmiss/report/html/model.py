@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from hitmiss.base.arrays import Array
 from hitmiss.base.wording import figure, printable
-from hitmiss.report.html.curves import PageCurves, rounded
+from hitmiss.report.html.curves import PageCurves
+from hitmiss.report.html.figures import rounded
 from hitmiss.report.html.matrix import PageMatrix
 from hitmiss.report.html.threshold_steps import choose_stops
 from hitmiss.report.locale import _

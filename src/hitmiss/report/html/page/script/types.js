@@ -131,7 +131,7 @@
  * @property {Record<number, [start: number, end: number, total: number]>} images
  * @property {boolean[]} isTruth
  * @property {number[]} label
- * @property {Box[]} box
+ * @property {number[]} box Four numbers for each.
  * @property {Numbers} score
  * @property {boolean[]} isWrong
  * @property {string[]} reason

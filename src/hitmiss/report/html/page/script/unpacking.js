@@ -46,7 +46,7 @@ export function surroundingsOf(sent, outlines, { model, image, isKept }) {
       role: isTruth ? "truth" : "predicted",
       label: report.models[model].rows[sent.label[row]].short,
       score: isTruth ? "" : rateText(sent.score[row]),
-      box: sent.box[row],
+      box: /** @type {types.Box} */ (sent.box.slice(4 * row, 4 * row + 4)),
       outline: outlines[sent.outline[row]] ?? null,
     };
   });
