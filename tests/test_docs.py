@@ -8,7 +8,11 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*sorted(ROOT.glob("README*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("README*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def page_id(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def blocks(page, language):
@@ -19,9 +23,8 @@ def blocks(page, language):
 def commands(page):
     """Those that run on the example data."""
     lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
-    return [
-        shlex.split(at, comments=True)[1:] for at in lines if re.match("hitmiss .*examples/", at)
-    ]
+    on_examples = [line for line in lines if re.match("hitmiss .*examples/", line)]
+    return [shlex.split(line, comments=True)[1:] for line in on_examples]
 
 
 @pytest.fixture
@@ -32,9 +35,7 @@ def beside_examples(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("beside_examples")
-@pytest.mark.parametrize(
-    "page", [at for at in PAGES if blocks(at, "python")], ids=lambda at: at.stem
-)
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=page_id)
 def test_python_examples_run(page):
     namespace = {"__name__": "example"}
     for block in blocks(page, "python"):
@@ -43,18 +44,19 @@ def test_python_examples_run(page):
 
 
 @pytest.mark.usefixtures("beside_examples")
-@pytest.mark.parametrize("page", [at for at in PAGES if commands(at)], ids=lambda at: at.stem)
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=page_id)
 def test_commands_run(page, cli):
     for arguments in commands(page):
         run = cli(*arguments)
         assert run.code == 0, (arguments, run.err)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda at: at.stem)
+@pytest.mark.parametrize("page", PAGES, ids=page_id)
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / name if name else page
         assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", at).replace(" ", "-") for at in headings]
+            anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+            assert anchor in anchors, (name, anchor)

@@ -46,7 +46,7 @@ class ClassificationAccumulator(Accumulator):
         class_map: Old class name to new name, or a file of that. Classes with one new name merge,
             and their scores add up. None drops a class, and the samples that have it.
 
-    Example:
+    Examples:
         >>> state = ClassificationAccumulator()
         >>> state.update(targets=["cat", "dog"], predictions=["cat", "cat"])
         >>> state.update(targets=["dog", "dog"], predictions=["dog", "dog"])

@@ -101,7 +101,7 @@ def evaluate_classification(
     Raises:
         InputError: The input cannot be evaluated. The message gives place, cause and remedy.
 
-    Example:
+    Examples:
         >>> result = evaluate_classification([0, 0, 1, 1], y_score=[0.1, 0.6, 0.4, 0.9])
         >>> result.summary["roc_auc"], result.confusion().counts.tolist()
         (0.75, [[1, 1], [1, 1]])

@@ -49,7 +49,7 @@ class ClassificationResult(ScoredResult):
         beta: The beta of the F-scores that it reports.
         warnings: What may be wrong with the input, each with a `code` and a `message`.
 
-    Example:
+    Examples:
         >>> import hitmiss as hm
         >>> result = hm.evaluate_classification(["cat", "dog", "dog"], ["cat", "cat", "dog"])
         >>> result.confusion()["dog"].recall
@@ -215,7 +215,7 @@ class ClassificationResult(ScoredResult):
             and `score`. `kind` is "wrong class", or with several labels per sample "missing label"
             or "extra label".
 
-        Example:
+        Examples:
             >>> import hitmiss as hm
             >>> result = hm.evaluate_classification([0, 1, 0, 1], y_score=[0.1, 0.4, 0.95, 0.9])
             >>> result.label_issues()["sample"].tolist()

@@ -237,7 +237,7 @@ def compare(
     Returns:
         A ranking, the differences with their intervals, and a verdict on each later model.
 
-    Example:
+    Examples:
         >>> import hitmiss as hm
         >>> truth = [0, 1] * 50
         >>> old, new = (hm.evaluate_classification(truth, said) for said in ([0] * 100, truth))

@@ -62,7 +62,7 @@ class DetectionAccumulator(Accumulator):
         class_offset: Added to the predictions' class numbers.
         image_size: (width, height) or "640x480", for images whose size nothing else gives.
 
-    Example:
+    Examples:
         >>> state = DetectionAccumulator(protocol="voc")
         >>> state.update(
         ...     targets=[{"boxes": [[0, 0, 9, 9], [20, 0, 29, 9]], "labels": [1, 1]}],

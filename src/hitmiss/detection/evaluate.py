@@ -103,7 +103,7 @@ def evaluate_detection(
     Returns:
         The result: its `summary`, `confusion()`, curves, examples and reports.
 
-    Example:
+    Examples:
         >>> truth = Boxes(images=[1, 1], labels=["cat"] * 2, boxes=[[0, 0, 9, 9], [20, 0, 29, 9]])
         >>> found = Boxes(images=[1], labels=["cat"], boxes=[[0, 0, 9, 9]], scores=[0.9])
         >>> evaluate_detection(truth, found, protocol="voc").summary

@@ -69,7 +69,7 @@ class DetectionResult(ScoredResult, ImageResult):
         beta: The beta of the F-scores that it reports.
         warnings: What may be wrong with the input, each with a `code` and a `message`.
 
-    Example:
+    Examples:
         >>> import hitmiss as hm
         >>> truth = hm.Boxes(images=[1], labels=["cat"], boxes=[[0, 0, 10, 10]])
         >>> found = hm.Boxes(images=[1], labels=["dog"], boxes=[[0, 0, 10, 9]], scores=[0.8])

@@ -27,7 +27,7 @@ def gather(state: State, *, group: Any = None) -> State:
         The merged accumulator. Outside torch.distributed it is a copy of `state`, so that one
         script serves any number of processes.
 
-    Example:
+    Examples:
         >>> import hitmiss as hm
         >>> state = hm.ClassificationAccumulator()
         >>> state.update(targets=[0, 1], predictions=[0, 0])

@@ -55,7 +55,7 @@ class ConfusionMatrix(Tally):
         zero_division: What an undefined rate counts as inside an average: 0, 1, or NaN to
             leave its class out.
 
-    Example:
+    Examples:
         >>> matrix = ConfusionMatrix([[50, 10], [5, 100]], labels=["yes", "no"])
         >>> round(matrix["yes"].precision, 4), round(matrix.macro.recall, 4)
         (0.9091, 0.8929)

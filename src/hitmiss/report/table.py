@@ -29,7 +29,7 @@ class Table(Printable):
             in a column called `box` or `..._box` are a box: `(x1, y1, x2, y2)`, or NaN for none,
             which a row gives as None.
 
-    Example:
+    Examples:
         >>> table = Table({"class": ["cat", "dog"], "recall": np.array([0.9, 0.6])})
         >>> table[table["recall"] < 0.8][0]
         {'class': 'dog', 'recall': 0.6}

@@ -83,7 +83,7 @@ class ScoredResult(ItemizedResult):
         Returns:
             A new result. This one does not change.
 
-        Example:
+        Examples:
             >>> import hitmiss as hm
             >>> result = hm.evaluate_classification([0, 1, 1], y_score=[0.2, 0.4, 0.9])
             >>> result.confusion()[1].recall, result.at(0.3).confusion()[1].recall
@@ -162,7 +162,7 @@ class ScoredResult(ItemizedResult):
         Raises:
             InputError: No threshold reaches a floor. The message gives the best reachable value.
 
-        Example:
+        Examples:
             >>> import hitmiss as hm
             >>> result = hm.evaluate_classification([0, 1, 0, 1], y_score=[0.1, 0.4, 0.6, 0.9])
             >>> result.best_threshold(), result.best_threshold(min_precision=0.9)

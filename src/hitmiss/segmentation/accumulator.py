@@ -40,7 +40,7 @@ class SegmentationAccumulator(Accumulator):
             drops a class, which then acts as the ignore label does.
         beta: How much more recall matters than precision in the F-score.
 
-    Example:
+    Examples:
         >>> state = SegmentationAccumulator()
         >>> state.update(targets=[[[0, 1], [1, 1]]], predictions=[[[0, 0], [1, 1]]])
         >>> state.compute().confusion().accuracy

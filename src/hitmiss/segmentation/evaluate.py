@@ -66,7 +66,7 @@ def evaluate_segmentation(
     Returns:
         The result. It refers to the maps without copying them, to draw them in the HTML report.
 
-    Example:
+    Examples:
         >>> truth = [[0, 0, 1], [0, 1, 255]]
         >>> result = evaluate_segmentation(truth, [[0, 1, 1], [0, 1, 1]], names=["sky", "road"])
         >>> round(result.summary["miou"], 4), result.confusion().accuracy

@@ -46,7 +46,7 @@ class SegmentationResult(ImageResult):
         beta: The beta of the F-scores that it reports.
         warnings: What may be wrong with the input, each with a `code` and a `message`.
 
-    Example:
+    Examples:
         >>> import hitmiss as hm
         >>> result = hm.evaluate_segmentation([[0, 0, 1, 1]], [[0, 1, 1, 1]])
         >>> result.confusion().counts.tolist()

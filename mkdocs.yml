@@ -1,0 +1,88 @@
+site_name: hitmiss
+site_description: Evaluate object detectors, segmenters and classifiers.
+# Links name their files, so the site also opens from a folder with no server.
+use_directory_urls: false
+
+theme:
+  name: material
+  font: false # Web fonts would be fetched from another host.
+  features: [content.code.copy, navigation.footer, navigation.sections, toc.follow]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+extra_css: [site.css]
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+markdown_extensions:
+  - admonition
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      # GitHub's anchors, so that one link works there and on the site.
+      slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_section_style: list
+            filters: ["!^_"]
+            inherited_members: true
+            members_order: alphabetical
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_labels: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
+            show_symbol_type_heading: true
+            show_symbol_type_toc: true
+
+nav:
+  - Home: index.md
+  - Evaluate a model:
+      - Guide: guide.md
+      - Masks, rotated boxes and keypoints: geometries.md
+      - LVIS and Open Images: protocols.md
+      - Semantic segmentation: segmentation.md
+      - Classifiers: classification.md
+  - Bring your data:
+      - Formats: formats.md
+      - Objects in memory: objects.md
+      - Ultralytics: ultralytics.md
+      - Moving from pycocotools: pycocotools.md
+      - Training loops and clusters: training.md
+  - Share the results:
+      - Plots and the report: plots-and-report.md
+      - Markdown and LaTeX: markdown-and-latex.md
+      - Reports in Chinese: chinese.md
+  - Look it up:
+      - The command: reference.md
+      - Metrics: metrics.md
+  - Library reference:
+      - Overview: library/index.md
+      - Detection: library/detection.md
+      - Semantic segmentation: library/segmentation.md
+      - Classification: library/classification.md
+      - Comparison: library/comparison.md
+      - Matrices and rates: library/matrices.md
+      - Curves: library/curves.md
+      - Tables, errors and warnings: library/tables-and-errors.md
+      - hitmiss.distributed: library/distributed.md
+      - hitmiss.compat: library/compat.md
+  - About hitmiss:
+      - Benchmarks: benchmarks.md
+      - Architecture: architecture.md
+      - Development: development.md
