@@ -36,6 +36,7 @@ plugins:
         python:
           paths: [src]
           options:
+            docstring_options: {returns_multiple_items: false, returns_named_value: false}
             docstring_section_style: list
             filters: ["!^_"]
             inherited_members: true
