@@ -148,7 +148,7 @@ class Result(Printable):
     def _task_keys(self, matrix: Any, details: bool) -> dict[str, Any]:
         """The task's own top-level keys in the JSON report, given `confusion()`."""
 
-    def _tables(self) -> Iterator[tuple[str, Table]]:
+    def _tables(self) -> Iterator[tuple[str, Table | Iterator[Table]]]:
         """The task's own CSV files by name."""
         return iter(())
 

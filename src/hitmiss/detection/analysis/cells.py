@@ -193,7 +193,8 @@ def entries_of(match: Match, paired: list[Pairs], predictions: Ints, truths: Int
 
 def values_at(column: Array, rows: Ints, blank: float) -> Array:
     """A column at some rows, with `blank` for NO_BOX."""
-    values = np.full((len(rows), *column.shape[1:]), blank, column.dtype)
-    present = rows != NO_BOX
-    values[present] = column[rows[present]]
+    if not len(column):
+        return np.full((len(rows), *column.shape[1:]), blank, column.dtype)
+    values: Array = column.take(rows, axis=0)
+    values[rows == NO_BOX] = blank
     return values

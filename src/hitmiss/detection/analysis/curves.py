@@ -5,6 +5,7 @@ import numpy as np
 from hitmiss.base.arrays import Ints
 from hitmiss.base.coded import Key
 from hitmiss.base.sorting import count_earlier_equals
+from hitmiss.detection.inputs.scene import Objects
 from hitmiss.detection.matching.match import Match
 from hitmiss.detection.matching.selection import verified_groups
 from hitmiss.detection.protocols.rules import ALL_SIZES
@@ -26,17 +27,22 @@ def image_roc(match: Match, label: int | None) -> RocCurve:
     A sample is left out where the class has only ignored objects, or was not checked.
     """
     scene, classes = match.scene, len(match.scene.labels)
+
+    def samples_of(objects: Objects, rows: Ints | slice) -> Ints:
+        images = objects.image[rows]
+        return images * classes + objects.label[rows] if label is None else images
+
     of_class = slice(None) if label is None else np.flatnonzero(scene.truths.label == label)
-    groups = scene.truths.image[of_class] * classes + scene.truths.label[of_class]
+    groups = samples_of(scene.truths, of_class)
     present = np.unique(groups[~match.ignored_truths[ALL_SIZES][of_class]])
     annotated = np.unique(groups)
     rows = _predictions_of(match, label)
     if match.protocol.min_size:
         rows = rows[match.is_hit[rows] | match.false_if_unmatched[ALL_SIZES][rows]]
-        rows = rows[count_earlier_equals(scene.groups(scene.predictions.take(rows))) == 0]
+        rows = rows[count_earlier_equals(samples_of(scene.predictions, rows)) == 0]
     else:
         rows = rows[match.place[rows] == 0]
-    predicted = scene.predictions.image[rows] * classes + scene.predictions.label[rows]
+    predicted = samples_of(scene.predictions, rows)
     positive = np.isin(predicted, present)
     counted = positive | ~np.isin(predicted, annotated)
     points = sweep(scene.predictions.score[rows[counted]], positive[counted])

@@ -1,5 +1,8 @@
 """Entries of the matrix as tables: box by box, and image by image."""
 
+import sys
+from collections.abc import Iterator
+
 import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, Ints
@@ -18,17 +21,56 @@ from hitmiss.detection.protocols.rules import ALL_SIZES
 from hitmiss.report.table import Table
 
 _KINDS = ("hit", "confused", "false alarm", "missed")
+_OUTCOMES = (*_KINDS, "below threshold", "over cap", "ignored")
+_PART_ROWS = 1 << 15
 
 
-def box_table(scene: Scene, entries: Entries, **more: Array) -> Table:
+def box_table(scene: Scene, entries: Entries) -> Table:
+    return _listed(scene, entries.take(_listing_order(scene, entries)))
+
+
+def outcome_table(finder: CellFinder, thresholds: Floats) -> Table:
+    """Every box of both sides once, also those that are in no cell."""
+    return next(outcome_parts(finder, thresholds, sys.maxsize))
+
+
+def outcome_parts(
+    finder: CellFinder, thresholds: Floats, rows_per_part: int = _PART_ROWS
+) -> Iterator[Table]:
+    """`outcome_table` in one part or more, for a reader that need not hold it whole."""
+    scene = finder.match.scene
+    entries, outcomes = _every_box(finder, thresholds)
+    order = _listing_order(scene, entries)
+    # Each part passes over the images once.
+    step = max(rows_per_part, 4 * len(scene.images))
+    for start in range(0, max(len(order), 1), step):
+        rows = order[start : start + step]
+        yield _listed(scene, entries.take(rows), outcome=keys_at(_OUTCOMES, outcomes[rows]))
+
+
+def _every_box(finder: CellFinder, thresholds: Floats) -> tuple[Entries, Ints]:
+    """With each one's position in `_OUTCOMES`."""
+    match, counted = finder.match, finder.entries(thresholds)
+    kept = kept_at(match, thresholds)
+    uncounted = np.flatnonzero(~(kept & (match.is_hit | match.is_false)))
+    ignored_truths = np.flatnonzero(match.ignored_truths[ALL_SIZES])
+    others = entries_of(match, [], uncounted, ignored_truths)
+    reasons = np.select([~kept[uncounted], ~match.within_cap[uncounted]], [4, 5], 6)
+    outcomes = np.concatenate([_kinds(counted), reasons, np.full(len(ignored_truths), 6)])
+    return Entries._make(map(np.concatenate, zip(counted, others, strict=True))), outcomes
+
+
+def _listing_order(scene: Scene, entries: Entries) -> Ints:
     """Most confident first, then the truths without a prediction, by image."""
     scores = values_at(scene.predictions.score, entries.prediction, -np.inf)
-    order = np.lexsort((entries.prediction, entries.image, -scores))
-    entries = entries.take(order)
+    return np.lexsort((entries.prediction, entries.image, -scores))
+
+
+def _listed(scene: Scene, entries: Entries, **more: Array) -> Table:
     return Table(
         {
             **_image_columns(scene, entries.image),
-            **{name: values[order] for name, values in more.items()},
+            **more,
             "truth": keys_at(scene.labels, entries.truth_class),
             "predicted": keys_at(scene.labels, entries.predicted_class),
             "score": values_at(scene.predictions.score, entries.prediction, np.nan),
@@ -37,20 +79,6 @@ def box_table(scene: Scene, entries: Entries, **more: Array) -> Table:
             "predicted_box": _bounds(scene.predictions, entries.prediction),
         }
     )
-
-
-def outcome_table(finder: CellFinder, thresholds: Floats) -> Table:
-    """Every box of both sides once, also those that are in no cell."""
-    match, counted = finder.match, finder.entries(thresholds)
-    kept = kept_at(match, thresholds)
-    uncounted = np.flatnonzero(~(kept & (match.is_hit | match.is_false)))
-    ignored_truths = np.flatnonzero(match.ignored_truths[ALL_SIZES])
-    others = entries_of(match, [], uncounted, ignored_truths)
-    reasons = np.select([~kept[uncounted], ~match.within_cap[uncounted]], [4, 5], 6)
-    outcomes = np.concatenate([_kinds(counted), reasons, np.full(len(ignored_truths), 6)])
-    names = keys_at((*_KINDS, "below threshold", "over cap", "ignored"), outcomes)
-    entries = Entries._make(map(np.concatenate, zip(counted, others, strict=True)))
-    return box_table(match.scene, entries, outcome=names)
 
 
 def image_table(scene: Scene, entries: Entries) -> Table:

@@ -14,8 +14,10 @@ from hitmiss.report.views.files import CsvFile
 from hitmiss.results.document import Document, overall_metrics
 
 
-def table_file(name: str, table: Table) -> CsvFile:
-    return CsvFile(name, [table._flat_columns()])
+def table_file(name: str, table: Table | Iterator[Table]) -> CsvFile:
+    """A long table may come in parts."""
+    parts = [table] if isinstance(table, Table) else table
+    return CsvFile(name, (part._flat_columns() for part in parts))
 
 
 def count_files(document: Document, matrix: Tally, normalize: str | None) -> Iterator[CsvFile]:

@@ -1,0 +1,124 @@
+"""Each output of the command, in units of the terminal report's time in the same run."""
+
+import argparse
+import csv
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import shape_workloads, workloads
+from benchmarks.timing import race_processes, report_ratio
+
+GROUPS = 1000
+TARGETS = {"html": 4, "csv": 3, "plots": 5, "intervals": 6, "compare": 12, "group-by": 4}
+"""For the COCO-sized boxes. A classifier's `group-by` has the same."""
+
+
+def detector(make, folder):
+    """The commands by name. The first is the unit."""
+    truth, predictions = workloads.files(make)
+    is_boxes = make is workloads.coco_sized
+    other = workloads.files(make, model_seed=2)[1] if is_boxes else predictions
+    geometry = [] if is_boxes else ["--geometry", "mask"]
+    report = ["detection", truth, predictions, *geometry]
+    return _outputs(report, folder) | {
+        "compare": ["compare", truth, predictions, other, *geometry],
+        "group-by": [*report, *_image_groups(folder, 5000)],
+    }
+
+
+def classifier(folder):
+    report = ["classification", _score_table(folder, 500_000)]
+    return _outputs(report, folder) | {"group-by": [*report, "--group-by", "source"]}
+
+
+def _outputs(report, folder):
+    return {
+        "terminal": report,
+        "html": [*report, "--html", folder / "report.html"],
+        "csv": [*report, "--csv", folder / "tables"],
+        "plots": [*report, "--plots", folder / "plots"],
+        "intervals": [*report, "--intervals"],
+    }
+
+
+def _image_groups(folder, images):
+    """Five images to a group, so that more data also means more groups."""
+    path = folder / f"cameras-{images}.csv"
+    rows = ((image, f"camera {image % (images // 5)}") for image in range(1, images + 1))
+    _write_table(path, ["image_id", "camera"], rows)
+    return "--group-by", "camera", "--attributes", path
+
+
+def _score_table(folder, samples, classes=10):
+    """Simulated probabilities, with 500 samples from each source."""
+    random, path = np.random.default_rng(0), folder / f"scores-{samples}.csv"
+    truth = random.integers(classes, size=samples)
+    scores = np.exp(random.normal(size=(samples, classes)) + 2.5 * np.eye(classes)[truth])
+    scores = (scores / scores.sum(axis=1, keepdims=True)).round(5)
+    sources = [f"source {row % (samples // 500)}" for row in range(samples)]
+    header = ["id", "truth", *(f"p_{label}" for label in range(classes)), "source"]
+    rows = zip(range(samples), truth.tolist(), *scores.T.tolist(), sources, strict=True)
+    _write_table(path, header, rows)
+    return path
+
+
+def _write_table(path, header, rows):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+
+
+def _race(commands, rounds):
+    return race_processes({name: ["-m", "hitmiss", *one] for name, one in commands.items()}, rounds)
+
+
+def report_units(title, commands, targets, rounds):
+    measured = _race(commands, rounds)
+    unit = measured.pop("terminal")
+    print(f"{title}: the terminal report takes {unit.seconds:.2f} s, {unit.megabytes:.0f} MB")
+    for name, run in measured.items():
+        what = f"{name:9} {run.seconds:5.2f} s, {run.megabytes:4.0f} MB"
+        if name in targets:
+            report_ratio(what, run.seconds / unit.seconds, at_most=targets[name])
+        else:
+            print(f"  {what}: {run.seconds / unit.seconds:.2f}x", flush=True)
+
+
+def report_growth(folder, rounds):
+    """With four times the data in four times the groups, a pass per group would take 16 times."""
+
+    def boxes(times):
+        pair = workloads.files(workloads.coco_sized, **({"images": 20_000} if times > 1 else {}))
+        return ["detection", *pair, *_image_groups(folder, 5000 * times)]
+
+    def scores(times):
+        return ["classification", _score_table(folder, 500_000 * times), "--group-by", "source"]
+
+    print(f"--group-by, from {GROUPS:,} groups to four times the data in {4 * GROUPS:,}")
+    for name, command in (("detector", boxes), ("classifier", scores)):
+        small, large = _race({times: command(times) for times in (1, 4)}, rounds).values()
+        report_ratio(name, large.seconds / small.seconds, at_most=4.5)
+
+
+def main():
+    inputs = {
+        "boxes": ("COCO-sized boxes", partial(detector, workloads.coco_sized), TARGETS),
+        "classifier": ("500,000 samples of 10 classes", classifier, {"group-by": 4}),
+        "masks": ("COCO-sized masks", partial(detector, shape_workloads.masks), {}),
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=[*inputs, "growth"])
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        for name, (title, commands, targets) in inputs.items():
+            if options.only in (None, name):
+                report_units(title, commands(Path(folder)), targets, options.rounds)
+        if options.only in (None, "growth"):
+            report_growth(Path(folder), options.rounds)
+
+
+if __name__ == "__main__":
+    main()
