@@ -9,6 +9,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import hitmiss as hm
+from hitmiss.detection.analysis.listings import outcome_parts
 from tests.detection.oracle import Sample, cells_of, random_sample
 
 PROTOCOLS = ["coco", "voc", "voc07"]
@@ -76,6 +77,13 @@ def test_examples_outcomes_and_images_add_up_to_the_cells(seed):
     assert len(result.outcomes().to_pandas()) == len(outcomes)
 
 
+def test_outcomes_in_parts_are_the_same_rows():
+    result = random_sample(5, heap=40).evaluate()
+    parts = list(outcome_parts(result._analyses.finder, result._thresholds(), 1))
+    assert len(parts) > 1
+    np.testing.assert_equal([row for part in parts for row in part], list(result.outcomes()))
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_a_slice_equals_evaluating_the_subset_afresh(seed):
     sample, options = random_sample(seed), {"protocol": PROTOCOLS[seed % 3], "max_detections": 4}
@@ -101,7 +109,8 @@ def test_groups_partition_the_images():
 @pytest.mark.parametrize("seed", range(30))
 def test_a_weighted_resample_equals_evaluating_the_duplicated_images(seed):
     sample, protocol = random_sample(seed, distinct_scores=True), PROTOCOLS[seed % 3]
-    result = sample.evaluate(protocol=protocol)
+    options = {"protocol": protocol, **[{}, {"max_detections": 3}, {"min_size": 20}][seed // 10]}
+    result = sample.evaluate(**options)
     weights = np.random.default_rng(seed).integers(0, 4, len(result.images))
     weights[result.images.index(sample.truths[0].image)] += 1
     times = dict(zip(result.images, weights.tolist(), strict=True))
@@ -110,12 +119,19 @@ def test_a_weighted_resample_equals_evaluating_the_duplicated_images(seed):
         for side in sample[:2]
     )
     images = [10 * image + copy for image in times for copy in range(times[image])]
-    report = Sample(*sides, images, sample.labels).evaluate(protocol=protocol).to_dict()
+    report = Sample(*sides, images, sample.labels).evaluate(**options).to_dict()
     sections = {row["name"]: row for row in report["classes"]}
     sections[None] = report["summary"] | report["micro"]
     resampler = result._resampler()
     expected = np.array([sections[label][name] for name, label in resampler.metrics], float)
     assert resampler.measure(weights) == pytest.approx(expected, abs=1e-12, nan_ok=True)
+
+
+def test_threads_change_no_interval(monkeypatch):
+    result = random_sample(3).evaluate()
+    alone = result.intervals(resamples=50).to_dict()
+    monkeypatch.setattr("hitmiss.metrics.resampling._THREADED_ROWS", 0)
+    np.testing.assert_equal(result.intervals(resamples=50).to_dict(), alone)
 
 
 @pytest.mark.parametrize("seed", range(15))

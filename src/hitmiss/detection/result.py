@@ -18,6 +18,7 @@ from hitmiss.detection.analysis.joints import joint_table
 from hitmiss.detection.analysis.listings import (
     box_table,
     image_table,
+    outcome_parts,
     outcome_table,
     suspect_table,
     truth_table,
@@ -329,8 +330,8 @@ class DetectionResult(ScoredResult, ImageResult):
     def _curve_labels(self) -> list[Key]:
         return self.labels
 
-    def _tables(self) -> Iterator[tuple[str, Table]]:
-        yield "outcomes", self.outcomes()
+    def _tables(self) -> Iterator[tuple[str, Table | Iterator[Table]]]:
+        yield "outcomes", outcome_parts(self._analyses.finder, self._thresholds())
         yield "images", self.per_image()
         yield "error_types", self.error_types()
         yield "froc", self.froc().to_table()

@@ -4,12 +4,13 @@ Precision peaks at hits, so the detection rules need the curve at its hits only.
 classes at once, laid end to end.
 """
 
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Floats, Ints, running_total
+from hitmiss.base.arrays import Floats, Ints, running_total
 from hitmiss.metrics.curves import Curve
 from hitmiss.metrics.rates import ratio
 
@@ -42,6 +43,12 @@ class Hits(NamedTuple):
         """Each class's true positives."""
         return np.diff(running_total(self.weights)[self.starts])
 
+    def so_far(self) -> Ints:
+        """The class's true positives down to each hit."""
+        total = running_total(self.weights)
+        tp: Ints = total[1:] - np.repeat(total[self.starts[:-1]], np.diff(self.starts))
+        return tp
+
 
 def hits_needed(support: Ints, grid: Floats) -> Ints:
     """The fewest hits (at least 1) whose recall reaches each grid point: (classes, points)."""
@@ -53,21 +60,48 @@ def hits_needed(support: Ints, grid: Floats) -> Ints:
     return np.maximum(needed, 1).astype(np.int64)
 
 
-def precision_on_grid(hits: Hits, needed: Ints, epsilon: float = 0.0) -> Floats:
-    """The best precision at or past each recall of a grid, 0 past the end: (classes, points)."""
-    total = running_total(hits.weights)
-    precision = np.append(_precision(hits, total, epsilon), 0.0)
-    ends = hits.starts[1:, None]
-    first = np.searchsorted(total, total[hits.starts[:-1], None] + needed) - 1
-    reached = first < ends
-    bounds = np.hstack([np.minimum(first, ends), ends])
-    peaks = np.maximum.reduceat(precision, bounds.ravel()).reshape(bounds.shape)
-    return _non_increasing(np.where(reached, peaks[:, :-1], 0.0))
+class RecallGrid:
+    """A rule's recall points, for classes with so many truths each. Some class must have one."""
+
+    def __init__(self, rule: ApRule, support: Ints) -> None:
+        self._epsilon, points = rule.epsilon, np.array(rule.recall_points)
+        truths = support[support > 0]
+        # Row 0 takes what reaches no recall point, and all of the classes without truth.
+        self._shape = len(points) + 1, len(truths)
+        limits = np.empty((len(truths), len(points) + 2), np.int64)
+        limits[:, 0], limits[:, -1] = 0, truths + 1
+        np.minimum(hits_needed(truths, points), limits[:, -1:], out=limits[:, 1:-1])
+        cells = np.arange(math.prod(self._shape)).reshape(self._shape).T
+        # For each class and number of hits, the cell of the last recall point that they reach.
+        self._cell = cells.ravel().repeat((limits[:, 1:] - limits[:, :-1]).ravel())
+        self._starts = np.zeros(len(support), np.int64)
+        self._starts[support > 0] = running_total(truths + 1)[:-1]
+
+    def best_precision(
+        self, labels: Ints, tp: Ints, kept: Ints, layers: Ints | int = 0, layer_count: int = 1
+    ) -> Floats:
+        """The best precision at or past each recall, and 0 past a curve's end.
+
+        Each point of a curve has a class, the hits and all predictions kept so far, and a layer,
+        such as its IoU threshold. The result is (layers, recall points, classes with truth).
+        """
+        best = np.zeros((layer_count, *self._shape))
+        cells = self._starts.take(labels)
+        cells += tp
+        cells = self._cell.take(cells)
+        if layer_count > 1:
+            cells += layers * best[0].size
+        np.maximum.at(best.ravel(), cells, _precision(tp, kept, self._epsilon))
+        # Floats from 0 up have the order of their bits, which compare four times faster.
+        from_the_end = best.view(np.int64)[:, :0:-1]
+        np.maximum.accumulate(from_the_end, axis=1, out=from_the_end)
+        return np.ascontiguousarray(best[:, 1:])
 
 
 def area_over_all_points(hits: Hits, support: Ints) -> Floats:
     """The area under each class's curve once precision is made non-increasing."""
-    precision = _precision(hits, running_total(hits.weights), 0.0)
+    tp = hits.so_far()
+    precision = _precision(tp, tp + hits.fp)
     areas = [
         (_non_increasing(precision[start:end]) * hits.weights[start:end]).sum()
         for start, end in pairwise(hits.starts.tolist())
@@ -81,10 +115,10 @@ def step_sum(curve: Curve) -> float:
     return float(ratio((gains * curve.precision)[gains > 0].sum(), curve.support))
 
 
-def _precision(hits: Hits, total: Array, epsilon: float) -> Floats:
-    tp = total[1:] - np.repeat(total[hits.starts[:-1]], np.diff(hits.starts))
-    precision: Floats = tp / (np.maximum(hits.fp + tp, 1) + epsilon)
-    return precision
+def _precision(tp: Ints, kept: Ints, epsilon: float = 0.0) -> Floats:
+    precision: Floats = np.maximum(kept, 1, dtype=np.float64)
+    precision += epsilon
+    return np.divide(tp, precision, out=precision)
 
 
 def _non_increasing(precision: Floats) -> Floats:

@@ -12,8 +12,12 @@ from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError
 from hitmiss.base.options import option_name
 from hitmiss.base.progress import track
+from hitmiss.base.threads import map_on_threads
 
 MAX_RESAMPLES = 100_000
+
+# With fewer, threads spend their time waiting for each other.
+_THREADED_ROWS = 200_000
 
 Metric: TypeAlias = tuple[str, Key | None]
 """A metric's name and its class, which is None for the whole model."""
@@ -37,6 +41,8 @@ class Resampler(NamedTuple):
     """The first one decides a comparison's verdict."""
     measure: Callable[[Ints], Floats]
     classes: ClassJudging | None = None
+    rows: int = 0
+    """How many objects or samples `measure` passes over. With many, threads call it at once."""
 
 
 @dataclass(frozen=True)
@@ -69,10 +75,13 @@ class Bootstrap:
         units = resampler.units
         random = np.random.default_rng(self.seed)
         samples = np.empty((self.resamples, len(resampler.metrics)))
-        for row in track(range(self.resamples), "Resampling", self.resamples):
-            drawn = random.integers(max(units, 1), size=units)
-            samples[row] = resampler.measure(np.bincount(drawn, minlength=units))
-        return resampler.measure(np.ones(units, np.int64)), samples
+        values = resampler.measure(np.ones(units, np.int64))
+        draws = (random.integers(max(units, 1), size=units) for _ in range(self.resamples))
+        each = map_on_threads if resampler.rows >= _THREADED_ROWS else map
+        measured = each(lambda drawn: resampler.measure(np.bincount(drawn, minlength=units)), draws)
+        for row, figures in enumerate(track(measured, "Resampling", self.resamples)):
+            samples[row] = figures
+        return values, samples
 
     def interval(self, samples: Floats) -> tuple[Floats, Floats]:
         """Percentile bounds, over the resamples in which each figure is defined."""

@@ -68,22 +68,23 @@ class _TextCells(dict[Any, msgspec.Raw]):
         return cell
 
 
-def _float_cells(values: Floats) -> Any:
+def _float_cells(values: Floats) -> list[Any]:
     sizes = np.abs(values)
     # Outside this range, Python may write an exponent where JSON has none, or another.
     is_plain = ((sizes >= 1e-4) & (sizes < 1e15)) | (sizes == 0)
     if is_plain.all():
-        return values.tolist()
+        cells: list[Any] = values.tolist()
+        return cells
     is_known = ~np.isnan(values)
     if not is_known.any():
         return [_BLANK] * len(values)
-    cells = np.empty(len(values), object)
-    cells.fill(_BLANK)
-    cells[is_plain] = values[is_plain]
+    mixed = np.empty(len(values), object)
+    mixed.fill(_BLANK)
+    mixed[is_plain] = values[is_plain]
     others = np.flatnonzero(is_known & ~is_plain)
     texts = map(msgspec.Raw, map(repr, values[others].tolist()))
-    cells[others] = np.fromiter(texts, object, len(others))
-    return cells.tolist()
+    mixed[others] = np.fromiter(texts, object, len(others))
+    return mixed.tolist()
 
 
 def _cell(value: Any) -> msgspec.Raw:

@@ -4,7 +4,8 @@ import numpy as np
 
 from hitmiss.base.arrays import Flags, Floats, Ints
 from hitmiss.detection.analysis.cells import kept_at
-from hitmiss.detection.analysis.summary import HitFinder, accumulate, flat_mean
+from hitmiss.detection.analysis.summary import class_means, flat_mean
+from hitmiss.detection.analysis.weighted_hits import WeightedHits
 from hitmiss.detection.inputs.scene import Objects
 from hitmiss.detection.matching.match import Match
 from hitmiss.detection.protocols.rules import ALL_SIZES
@@ -17,7 +18,7 @@ _WITH_INTERVALS = ("ap", "ap50")
 
 def image_resampler(match: Match, thresholds: Floats, beta: float) -> Resampler:
     """AP, and the micro rates at the thresholds; then the same for each class."""
-    scene, protocol, finder = match.scene, match.protocol, HitFinder(match)
+    scene, protocol, hits = match.scene, match.protocol, WeightedHits(match)
     classes = len(scene.labels)
     kept = kept_at(match, thresholds)
     tallied = [
@@ -33,13 +34,13 @@ def image_resampler(match: Match, thresholds: Floats, beta: float) -> Resampler:
 
     def measure(weights: Ints) -> Floats:
         support, tp, fp = (sum_by(labels, weights[images], classes) for images, labels in tallied)
-        accumulated = accumulate(protocol, finder.hits(ALL_SIZES, weights), support)
+        precision = hits.precision(weights, support)
         counts = rates.Counts(tp, fp, support - tp)
         return np.hstack(
             [
-                [flat_mean(accumulated.precision[ious]) for ious in means.values()],
+                [flat_mean(precision[ious]) for ious in means.values()],
                 *rates.main_rates(rates.Counts(*map(np.sum, counts)), beta).values(),
-                accumulated.class_ap(classes),
+                class_means(precision, np.flatnonzero(support), classes),
                 *rates.main_rates(counts, beta).values(),
             ]
         )
@@ -50,7 +51,7 @@ def image_resampler(match: Match, thresholds: Floats, beta: float) -> Resampler:
     images_with = np.bincount(np.unique(images * classes + labels) % classes, minlength=classes)
     units = dict(zip(scene.labels, images_with.tolist(), strict=True))
     judging = ClassJudging("ap", units, ("precision", "recall"))
-    return Resampler(len(scene.images), metrics, measure, judging)
+    return Resampler(len(scene.images), metrics, measure, judging, len(scene.predictions))
 
 
 def _images_and_labels(objects: Objects, chosen: Flags) -> tuple[Ints, Ints]:

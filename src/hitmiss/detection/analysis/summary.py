@@ -23,11 +23,7 @@ class Accumulated(NamedTuple):
     """(IoU thresholds, classes)."""
 
     def class_ap(self, classes: int, thresholds: slice = slice(None)) -> Floats:
-        """Each class's mean over some IoU thresholds; NaN for a class with no truth."""
-        means = np.full(classes, np.nan)
-        if self.precision[thresholds].size:
-            means[self.classes] = self.precision[thresholds].mean(axis=(0, 1))
-        return means
+        return class_means(self.precision[thresholds], self.classes, classes)
 
 
 class Summary(NamedTuple):
@@ -42,15 +38,12 @@ class HitFinder:
         self._match = match
         self._order, self._class_starts = match.by_class
         self._position = match.ranking.position[match.pairs.prediction]
-        self._image = match.scene.predictions.image
 
-    def hits(self, size: int, weights: Ints | None = None) -> Iterator[Hits]:
-        """The hits at each of AP's IoU thresholds. `weights` says how often each image counts."""
-        return (hits for hits, _ in self.hits_and_pairs(size, weights))
+    def hits(self, size: int) -> Iterator[Hits]:
+        """The hits at each of AP's IoU thresholds."""
+        return (hits for hits, _ in self.hits_and_pairs(size))
 
-    def hits_and_pairs(
-        self, size: int, weights: Ints | None = None, cap: int | None = None
-    ) -> Iterator[tuple[Hits, Ints]]:
+    def hits_and_pairs(self, size: int, cap: int | None = None) -> Iterator[tuple[Hits, Ints]]:
         """With the hits' rows among the match's pairs. `cap` may be lower than the protocol's.
 
         One running total counts the predictions above a row that would be false if unmatched.
@@ -62,15 +55,10 @@ class HitFinder:
         if cap is not None:
             may_be_false = may_be_false & (match.place < cap)
             counts &= match.place[match.pairs.prediction] < cap
-        if weights is None:
-            false_weight = may_be_false[self._order]
-            pair_weight = np.ones(len(self._position), np.int64)
-        else:
-            false_weight = (may_be_false * weights[self._image])[self._order]
-            pair_weight = weights[self._image[match.pairs.prediction]]
-        above = running_total(false_weight)
+        is_false = may_be_false[self._order]
+        above = running_total(is_false)
         above_pair, above_class = above[self._position], above[self._class_starts]
-        spared = false_weight[self._position]
+        spared = is_false[self._position]
         pair_starts = np.searchsorted(self._position, self._class_starts)
         for iou in match.protocol.ap_ious:
             matched = match.matched_at(iou, size)
@@ -82,7 +70,7 @@ class HitFinder:
                 (above_class - spared_above[matched_starts])[:-1], np.diff(starts)
             )
             fp = above_pair[rows] - spared_above[hits] - earlier_classes
-            yield Hits(starts, pair_weight[rows], fp), rows
+            yield Hits(starts, np.ones(len(rows), np.int64), fp), rows
 
 
 def accumulate(protocol: Protocol, hits_by_iou: Iterable[Hits], support: Ints) -> Accumulated:
@@ -92,16 +80,17 @@ def accumulate(protocol: Protocol, hits_by_iou: Iterable[Hits], support: Ints) -
         nothing = np.zeros((len(protocol.ap_ious), 1, 0))
         return Accumulated(classes, nothing, nothing[:, 0])
     support, bounds = support[classes], np.hstack([0, classes[1:], -1])
-    points, epsilon = protocol.ap_rule.recall_points, protocol.ap_rule.epsilon
-    needed = None if points is None else ap.hits_needed(support, np.array(points))
+    rule = protocol.ap_rule
+    grid = None if rule.recall_points is None else ap.RecallGrid(rule, support)
     precision, recall = [], []
     for every_class in hits_by_iou:
         # A class with no truth has no hit that counts, so its rows can go to a neighbour.
         hits = every_class._replace(starts=every_class.starts[bounds])
-        if needed is None:
+        if grid is None:
             precision.append(ap.area_over_all_points(hits, support)[None])
         else:
-            precision.append(ap.precision_on_grid(hits, needed, epsilon).T)
+            labels, tp = np.arange(len(classes)).repeat(np.diff(hits.starts)), hits.so_far()
+            precision.append(grid.best_precision(labels, tp, tp + hits.fp)[0])
         recall.append(hits.found() / support)
     return Accumulated(classes, np.array(precision), np.array(recall))
 
@@ -162,6 +151,14 @@ def assemble_summary(
             thresholds = protocol.thresholds_of(row)
             summary.per_class[row.name] = overall.class_ap(len(support), thresholds)
     return summary
+
+
+def class_means(precision: Floats, with_truth: Ints, classes: int) -> Floats:
+    """Each class's mean over IoU thresholds and recall points; NaN for a class with no truth."""
+    means = np.full(classes, np.nan)
+    if precision.size:
+        means[with_truth] = precision.mean(axis=(0, 1))
+    return means
 
 
 def flat_mean(values: Floats) -> float:

@@ -1,0 +1,101 @@
+"""AP over all sizes with a weight for each image, at every IoU threshold in one pass.
+
+All that no weight changes is found once: which images' weights to add up, and where to read the
+sums. A curve is one class at one threshold, and the curves lie end to end.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hitmiss.base.arrays import Array, Floats, Ints, running_total
+from hitmiss.base.sorting import ends_run
+from hitmiss.detection.analysis.summary import accumulate
+from hitmiss.detection.matching.match import Match
+from hitmiss.detection.protocols.rules import ALL_SIZES
+from hitmiss.metrics.average_precision import Hits, RecallGrid
+
+
+class _Sums:
+    """Adds up the weights of a list of rows, from the start of each point's curve to the point."""
+
+    def __init__(self, images: Ints, starts: Ints, ends: Ints, signs: Ints | None = None) -> None:
+        # A first row more, which every sum leaves out, lets one array hold the running total.
+        self._images = np.concatenate([[0], images[: ends.max(initial=0)]])
+        self._signs = None if signs is None else np.append(0, signs)[: len(self._images)]
+        self._starts, self._ends = starts, ends
+
+    def __call__(self, weights: Array, points_per_curve: Ints) -> Array:
+        totals = weights.take(self._images, mode="clip")
+        if self._signs is not None:
+            totals *= self._signs
+        totals.cumsum(dtype=totals.dtype, out=totals)
+        sums: Array = totals.take(self._ends, mode="clip")
+        sums -= totals.take(self._starts, mode="clip").repeat(points_per_curve)
+        return sums
+
+
+class WeightedHits:
+    def __init__(self, match: Match) -> None:
+        self._protocol = protocol = match.protocol
+        predictions, (order, class_starts) = match.scene.predictions, match.by_class
+        self._classes, thresholds = len(match.scene.labels), len(protocol.ap_ious)
+        self._predictions = len(predictions)
+        bits = np.array([1 << protocol.ious.index(iou) for iou in protocol.ap_ious], np.uint64)
+        threshold, pairs = np.nonzero(match.matched[ALL_SIZES] & bits[:, None])
+        rows, is_hit = match.pairs.prediction[pairs], match.counts_as_hit()[pairs]
+        curves = threshold * self._classes + predictions.label[rows]
+        starts = np.searchsorted(curves, np.arange(thresholds * self._classes))
+
+        # Precision divides by the candidates: the predictions that would be false if unmatched.
+        # The few whose match decides otherwise, such as those on a crowd, are corrections.
+        is_candidate = match.false_if_unmatched[ALL_SIZES]
+        signs, is_ranked = is_hit.astype(np.int64) - is_candidate[rows], is_candidate[order]
+        hits, corrections, candidates = map(running_total, (is_hit, signs != 0, is_ranked))
+        points = np.flatnonzero(is_hit)
+        candidate_ends = candidates[match.ranking.position[rows[points]] + 1]
+        if protocol.ap_rule.recall_points is not None:
+            # Precision rises along a run of hits, so only the last of them can be a peak.
+            false_above = candidate_ends + running_total(signs - is_hit)[points + 1]
+            is_peak = ends_run(false_above) | ends_run(curves[points])
+            points, candidate_ends = points[is_peak], candidate_ends[is_peak]
+
+        images = predictions.image[rows]
+        self._hit_images = images[is_hit]
+        self._hits = _Sums(self._hit_images, hits[starts], hits[points + 1])
+        self._corrections = _Sums(
+            images[signs != 0], corrections[starts], corrections[points + 1], signs[signs != 0]
+        )
+        self._candidates = _Sums(
+            predictions.image[order[is_ranked]],
+            np.tile(candidates[class_starts[:-1]], thresholds),
+            candidate_ends,
+        )
+        self._points_per_curve = np.bincount(curves[points], minlength=len(starts))
+        self._threshold, self._label = threshold[points], predictions.label[rows[points]]
+
+    def precision(self, weights: Ints, support: Ints) -> Floats:
+        """As in `Accumulated`. `weights` says how often each image counts; `support` follows."""
+        protocol, thresholds = self._protocol, len(self._protocol.ap_ious)
+        if not support.any():
+            return np.zeros((thresholds, 1, 0))
+        # Half the bytes take less time. A total that wraps around still gives the right sums.
+        fits = int(weights.max()) * self._predictions <= np.iinfo(np.int32).max
+        narrow = weights.astype(np.int32) if fits else weights
+        tp, kept, corrections = (
+            sums(narrow, self._points_per_curve)
+            for sums in (self._hits, self._candidates, self._corrections)
+        )
+        kept += corrections
+        if protocol.ap_rule.recall_points is None:
+            hits = self._by_threshold(weights[self._hit_images], kept - tp)
+            return accumulate(protocol, hits, support).precision
+        grid = RecallGrid(protocol.ap_rule, support)
+        return grid.best_precision(self._label, tp, kept, self._threshold, thresholds)
+
+    def _by_threshold(self, weights: Ints, fp: Ints) -> Iterator[Hits]:
+        """Where every hit is a point."""
+        starts = running_total(self._points_per_curve)
+        for threshold in range(len(self._protocol.ap_ious)):
+            own = starts[threshold * self._classes :][: self._classes + 1]
+            yield Hits(own - own[0], weights[own[0] : own[-1]], fp[own[0] : own[-1]])
