@@ -12,6 +12,9 @@ import pytest
 import hitmiss as hm
 from hitmiss.distributed.dask.tasks import running_on
 from hitmiss.report.files import Staging
+from hitmiss.report.plots.catalogue import plots_of
+from hitmiss.report.stale_files import stale_notices
+from tests.report.subjects import EVERY_KIND
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PAIR = EXAMPLES / "truth.json", EXAMPLES / "predictions.json"
@@ -102,3 +105,37 @@ def test_a_failed_scratch_write_names_the_temporary_folder(cli, tmp_path, monkey
 def test_a_cluster_s_full_disk_is_no_fault_of_the_input():
     with pytest.raises(hm.InputError, match="could not write its temporary"), running_on(None):
         raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def test_a_reused_folder_names_what_is_left_of_an_earlier_run(cli, tmp_path):
+    scores, labels = tmp_path / "scores.csv", tmp_path / "examples.csv"
+    scores.write_text("truth,score\n0,0.1\n1,0.9\n0,0.6\n", encoding="utf-8")
+    labels.write_text("truth,predicted\n0,0\n1,1\n0,1\n", encoding="utf-8")
+    flags = "--csv", tmp_path, "--plots", tmp_path
+    first = cli("classification", scores, "--csv", tmp_path)
+    assert "did not write 'examples.csv'. " in first.err
+    (tmp_path / "roc.svg").touch()
+    before = (tmp_path / "roc.csv").read_bytes()
+    second = cli("classification", labels, *flags)
+    # Neither this run's input nor a file with another name is stale.
+    stale = "'calibration.csv', 'curves.csv', 'roc.csv', 'roc.svg'. Such files are stale"
+    assert (second.code, second.err.count("[stale-files]")) == (0, 1)
+    assert f"{tmp_path}: this run did not write {stale}" in second.err
+    assert (tmp_path / "roc.csv").read_bytes() == before
+
+
+def test_the_same_outputs_again_leave_nothing_stale(cli, tmp_path):
+    for _ in range(2):
+        assert "stale" not in cli("detection", *PAIR, "--csv", tmp_path / "tables").err
+
+
+def test_every_file_that_a_run_can_write_is_known_when_stale(tmp_path):
+    names = {f"{stem}.csv" for stem in ("examples", "groups", "label_issues", "intervals")}
+    for make in EVERY_KIND.values():
+        subject = make()
+        names |= {f"{file.name}.csv" for file in subject._csv_files(subject.to_dict(), None)}
+        names |= {f"{kind}.png" for kind in plots_of(subject._view())}
+    for name in names:
+        (tmp_path / name).touch()
+        assert repr(name) in stale_notices(tmp_path, Staging())[0].message
+        (tmp_path / name).unlink()

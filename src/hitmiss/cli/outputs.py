@@ -22,6 +22,7 @@ from hitmiss.report.display import Reportable
 from hitmiss.report.files import Staging
 from hitmiss.report.locale import _, in_language
 from hitmiss.report.phrases import warning_line
+from hitmiss.report.stale_files import stale_notices
 from hitmiss.report.table import Table
 from hitmiss.report.views.matrix import Layout
 from hitmiss.report.views.model import Check, ReportView
@@ -155,6 +156,8 @@ class OutputWriter:
 
                 page = self._page(subject, document, answers)
                 notices += write_html(page, outputs.html, staging, layout)
+            for folder in filter(None, (outputs.csv, outputs.plots)):
+                notices += stale_notices(folder, staging)
         return notices
 
     def _closing_lines(self, notices: list[Notice], checks: list[dict[str, Any]]) -> Iterable[str]:
