@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 import hitmiss as hm
 from hitmiss.detection.analysis.listings import outcome_parts
+from hitmiss.results.result import overview
 from tests.detection.oracle import Sample, cells_of, random_sample
 
 PROTOCOLS = ["coco", "voc", "voc07"]
@@ -92,6 +93,18 @@ def test_a_slice_equals_evaluating_the_subset_afresh(seed):
     sliced = sample.evaluate(**options).slice(images).to_dict()
     afresh = sample.on_images(set(images)).evaluate(**options).to_dict()
     assert {**sliced, "warnings": None} == {**afresh, "warnings": None}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_table_of_groups_has_the_figures_of_fresh_evaluations(seed):
+    sample, options = random_sample(seed), {"protocol": PROTOCOLS[seed % 3], "max_detections": 4}
+    for row in overview(sample.evaluate(**options).group_by(lambda image: image % 3), "group"):
+        images = {image for image in sample.images if image % 3 == row["group"]}
+        afresh = sample.on_images(images).evaluate(**options)
+        expected = dict(list(afresh.summary.items())[:2])
+        assert list(row)[2 : 2 + len(expected)] == list(expected)
+        np.testing.assert_equal({name: row[name] for name in expected}, expected)
+        np.testing.assert_equal(row["precision"], afresh.confusion().micro.precision)
 
 
 def test_groups_partition_the_images():

@@ -63,5 +63,5 @@ def first_row(flags: Flags) -> int:
 def running_total(values: Array) -> Array:
     """The sum before each position, then the sum of all: one longer than `values`."""
     totals = np.zeros(len(values) + 1, np.result_type(values, np.int64))
-    np.cumsum(values, out=totals[1:])
+    values.cumsum(out=totals[1:])
     return totals

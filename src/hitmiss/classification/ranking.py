@@ -88,7 +88,7 @@ def _gains(positives: Floats, negatives: Floats, start: int) -> tuple[float, flo
     """For a block of the sorted positives: the negatives they beat, and their summed precision."""
     block = positives[start : start + _BLOCK]
     firsts = np.flatnonzero(starts_run(block))
-    values, repeats = block[firsts], np.diff(firsts, append=len(block))
+    values, repeats = block[firsts], np.append(firsts[1:], len(block)) - firsts
     below, tied = _below_and_tied(negatives, values)
     tp = len(positives) - start - firsts
     tp[0] = len(positives) - np.searchsorted(positives, values[0])

@@ -293,6 +293,9 @@ class ClassificationResult(ScoredResult):
             settings["ap_average"] = "macro" if source.headline_class is None else "positive"
         return settings | dict(self._reading)
 
+    def _headline(self) -> dict[str, float]:
+        return self._source.main_areas() if isinstance(self._source, Samples) else {}
+
     def _class_metrics(self) -> dict[str, Array]:
         return dict(self._source.class_areas) if isinstance(self._source, Samples) else {}
 

@@ -89,7 +89,7 @@ class Samples(ABC):
     def claims(self) -> ClassScores | None:
         """The probabilities that calibration judges, and whether each came true."""
 
-    @property
+    @cached_property
     def numbers(self) -> Array:
         """What tables call each sample: its id, or else its row, from 0."""
         if self.ids is not None:
@@ -157,15 +157,24 @@ class Samples(ABC):
     def class_areas(self) -> dict[str, Floats]:
         """Each class's `roc_auc` and `ap`, NaN where it has no scores or no truth."""
         areas = np.full((len(self.labels), 2), np.nan)
-        for position in self.scored:
+        has_truth = (self.support() > 0).tolist()
+        for position in filter(has_truth.__getitem__, self.scored):
             areas[position] = self.ranking(position).areas()
         return {"roc_auc": areas[:, 0], "ap": areas[:, 1]} if self.scored else {}
 
+    def main_areas(self) -> dict[str, float]:
+        """The summary's `roc_auc` and `ap`: the headline class's, or else the macro averages."""
+        headline = self.headline_class
+        return {
+            name: average(values) if headline is None else float(values[headline])
+            for name, values in self.class_areas.items()
+        }
+
     @cached_property
     def summary(self) -> dict[str, float]:
-        areas, headline = self.class_areas, self.headline_class
-        if headline is not None or not areas:
-            return {name: float(values[headline]) for name, values in areas.items()}
+        areas = self.class_areas
+        if self.headline_class is not None or not areas:
+            return self.main_areas()
         averages = average_areas(areas, self.support(), self.ranking(None).areas())
         return averages | self._top_accuracies()
 

@@ -24,6 +24,7 @@ from hitmiss.detection.analysis.listings import (
     truth_table,
 )
 from hitmiss.detection.analysis.resampling import image_resampler
+from hitmiss.detection.analysis.weighted_hits import headline_aps
 from hitmiss.detection.description import (
     count_inputs,
     count_over_cap,
@@ -102,6 +103,9 @@ class DetectionResult(ScoredResult, ImageResult):
     @property
     def summary(self) -> dict[str, float]:
         return dict(self._analyses.summary.metrics)
+
+    def _headline(self) -> dict[str, float]:
+        return headline_aps(self._match)
 
     def confusion(self, score: Score | None = None, *, zero_division: float = 0) -> ConfusionMatrix:
         cells = self._analyses.finder.cells(self._thresholds(score))
@@ -255,9 +259,7 @@ class DetectionResult(ScoredResult, ImageResult):
         return super().at(score, beta=beta, miss_cost=miss_cost)._with_warnings()
 
     def _on_images(self, positions: list[int]) -> Self:
-        chosen = np.zeros(len(self._match.scene.images), bool)
-        chosen[positions] = True
-        match = self._match.on_images(chosen)
+        match = self._analyses.slicer.on_images(np.array(positions, np.int64))
         scene = replace(match.scene, notices=tuple(slice_notices(match.scene)))
         return replace(self, _analyses=Analyses(replace(match, scene=scene)))._with_warnings()
 

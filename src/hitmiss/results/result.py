@@ -131,7 +131,7 @@ class Result(Printable):
         return flatten(self._document(), per_class, prefix)
 
     def __repr__(self) -> str:
-        metrics = [f"{name} {value:.4f}" for name, value in list(self.summary.items())[:2]]
+        metrics = [f"{name} {value:.4f}" for name, value in self._headline().items()]
         return f"<{type(self).__name__}: {', '.join([f'{len(self.labels)} classes', *metrics])}>"
 
     # What each task supplies to the shared code.
@@ -147,6 +147,10 @@ class Result(Printable):
     @abstractmethod
     def _task_keys(self, matrix: Any, details: bool) -> dict[str, Any]:
         """The task's own top-level keys in the JSON report, given `confusion()`."""
+
+    def _headline(self) -> dict[str, float]:
+        """The first two figures of `summary`. A task may find them without the others."""
+        return dict(list(self.summary.items())[:2])
 
     def _tables(self) -> Iterator[tuple[str, Table | Iterator[Table]]]:
         """The task's own CSV files by name."""
@@ -236,7 +240,7 @@ def overview(results: Mapping[Any, Result], key: str) -> Table:
         matrix = result.confusion()
         average = getattr(matrix, result._main_average)
         prefix = "" if result._main_average == "micro" else f"{result._main_average}."
-        metrics = dict(list(result.summary.items())[:2])
+        metrics = result._headline()
         if isinstance(matrix, ConfusionMatrix):
             metrics["accuracy"] = matrix.accuracy
         metrics[f"{prefix}precision"] = average.precision

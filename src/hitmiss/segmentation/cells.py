@@ -9,6 +9,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Floats, Ints
 from hitmiss.base.coded import Key, keys_at
+from hitmiss.geometry.candidates import ranges
 from hitmiss.metrics.confusion import ConfusionMatrix, count_cells, sum_by
 from hitmiss.metrics.rates import Counts, average, f_score, iou, ratio, recall
 from hitmiss.report.table import Table
@@ -65,7 +66,8 @@ class ImageCells:
 
     def on_images(self, positions: list[int]) -> Self:
         """`positions` rise."""
-        rows = np.isin(self.image, positions)
+        starts, ends = (self.image.searchsorted(positions, side) for side in ("left", "right"))
+        rows = ranges(starts, ends - starts)
         return replace(
             self,
             images=[self.images[position] for position in positions],

@@ -6,6 +6,7 @@ from functools import cached_property
 from hitmiss.detection.analysis.cells import CellFinder
 from hitmiss.detection.analysis.curves import threshold_curve
 from hitmiss.detection.analysis.error_types import error_table
+from hitmiss.detection.analysis.slicing import Slicer
 from hitmiss.detection.analysis.summary import Summary, summarize
 from hitmiss.detection.analysis.suspects import Suspects, find_suspects
 from hitmiss.detection.inputs.diagnosis.repeats import Repeats, find_repeats
@@ -27,6 +28,10 @@ class Analyses:
     @cached_property
     def finder(self) -> CellFinder:
         return CellFinder(self.match)
+
+    @cached_property
+    def slicer(self) -> Slicer:
+        return Slicer(self.match)
 
     @cached_property
     def micro_curve(self) -> Curve:

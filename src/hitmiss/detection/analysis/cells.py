@@ -169,6 +169,9 @@ class CellFinder:
 
     def _false_counts(self, thresholds: Floats) -> Ints:
         """The false positives that each class's threshold keeps."""
+        if not self._expects_many:
+            kept = kept_at(self.match, thresholds) & self.match.is_false
+            return np.bincount(self.match.scene.predictions.label[kept], None, len(thresholds))
         by_class = zip(self._false_by_class[2], thresholds.tolist(), strict=False)
         return np.array([own.searchsorted(-lowest, "right") for own, lowest in by_class], np.int64)
 

@@ -4,16 +4,14 @@ import numpy as np
 
 from hitmiss.base.arrays import Flags, Floats, Ints
 from hitmiss.detection.analysis.cells import kept_at
-from hitmiss.detection.analysis.summary import class_means, flat_mean
-from hitmiss.detection.analysis.weighted_hits import WeightedHits
+from hitmiss.detection.analysis.summary import class_means
+from hitmiss.detection.analysis.weighted_hits import WeightedHits, headline_rows, mean_aps
 from hitmiss.detection.inputs.scene import Objects
 from hitmiss.detection.matching.match import Match
 from hitmiss.detection.protocols.rules import ALL_SIZES
 from hitmiss.metrics import rates
 from hitmiss.metrics.confusion import sum_by
 from hitmiss.metrics.resampling import ClassJudging, Metric, Resampler
-
-_WITH_INTERVALS = ("ap", "ap50")
 
 
 def image_resampler(match: Match, thresholds: Floats, beta: float) -> Resampler:
@@ -26,11 +24,6 @@ def image_resampler(match: Match, thresholds: Floats, beta: float) -> Resampler:
         _images_and_labels(scene.predictions, kept & match.is_hit),
         _images_and_labels(scene.predictions, kept & match.is_false),
     ]
-    means = {
-        row.name: protocol.thresholds_of(row)
-        for row in protocol.summary
-        if row.name in _WITH_INTERVALS and not row.by_size
-    }
 
     def measure(weights: Ints) -> Floats:
         support, tp, fp = (sum_by(labels, weights[images], classes) for images, labels in tallied)
@@ -38,14 +31,16 @@ def image_resampler(match: Match, thresholds: Floats, beta: float) -> Resampler:
         counts = rates.Counts(tp, fp, support - tp)
         return np.hstack(
             [
-                [flat_mean(precision[ious]) for ious in means.values()],
+                list(mean_aps(protocol, precision).values()),
                 *rates.main_rates(rates.Counts(*map(np.sum, counts)), beta).values(),
                 class_means(precision, np.flatnonzero(support), classes),
                 *rates.main_rates(counts, beta).values(),
             ]
         )
 
-    metrics: list[Metric] = [(metric, None) for metric in (*means, *rates.MAIN_RATES)]
+    metrics: list[Metric] = [
+        (metric, None) for metric in (*headline_rows(protocol), *rates.MAIN_RATES)
+    ]
     metrics += [(metric, label) for metric in ("ap", *rates.MAIN_RATES) for label in scene.labels]
     images, labels = tallied[0]
     images_with = np.bincount(np.unique(images * classes + labels) % classes, minlength=classes)

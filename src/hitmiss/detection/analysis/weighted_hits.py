@@ -10,10 +10,12 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, Ints, running_total
 from hitmiss.base.sorting import ends_run
-from hitmiss.detection.analysis.summary import accumulate
+from hitmiss.detection.analysis.summary import accumulate, flat_mean
 from hitmiss.detection.matching.match import Match
-from hitmiss.detection.protocols.rules import ALL_SIZES
+from hitmiss.detection.protocols.rules import ALL_SIZES, Protocol
 from hitmiss.metrics.average_precision import Hits, RecallGrid
+
+_HEADLINE = ("ap", "ap50")
 
 
 class _Sums:
@@ -99,3 +101,19 @@ class WeightedHits:
         for threshold in range(len(self._protocol.ap_ious)):
             own = starts[threshold * self._classes :][: self._classes + 1]
             yield Hits(own - own[0], weights[own[0] : own[-1]], fp[own[0] : own[-1]])
+
+
+def headline_rows(protocol: Protocol) -> dict[str, slice]:
+    """The figures that lead the summary, each with the IoU thresholds that it covers."""
+    rows = (row for row in protocol.summary if row.name in _HEADLINE and not row.by_size)
+    return {row.name: protocol.thresholds_of(row) for row in rows}
+
+
+def mean_aps(protocol: Protocol, precision: Floats) -> dict[str, float]:
+    return {name: flat_mean(precision[ious]) for name, ious in headline_rows(protocol).items()}
+
+
+def headline_aps(match: Match) -> dict[str, float]:
+    """As in the summary, but in a fraction of its time for a group of a few images."""
+    once = np.ones(len(match.scene.images), np.int64)
+    return mean_aps(match.protocol, WeightedHits(match).precision(once, match.support()))

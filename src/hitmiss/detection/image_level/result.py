@@ -13,6 +13,7 @@ from hitmiss.base.name_pairs import NameList, find_keys, values_by_key
 from hitmiss.classification.ranking import UNSCORED, reachable
 from hitmiss.classification.result import ClassificationResult
 from hitmiss.classification.suspects import suspect_labels
+from hitmiss.detection.analysis.slicing import Slicer
 from hitmiss.detection.image_level.examples import ImageExamples
 from hitmiss.detection.image_level.samples import ImageSamples
 from hitmiss.detection.image_level.views import RATES, ImageLevelViews
@@ -120,8 +121,11 @@ class ImageLevelResult(ClassificationResult):
         return NameList(self._match.scene.images, "the truth", self._match.scene.file_names)
 
     def _on_rows(self, rows: Ints) -> Self:
-        chosen = np.isin(np.arange(len(self._source)), rows)
-        return replace(super()._on_rows(rows), _match=self._match.on_images(chosen))
+        return replace(super()._on_rows(rows), _match=self._slicer.on_images(rows))
+
+    @cached_property
+    def _slicer(self) -> Slicer:
+        return Slicer(self._match)
 
     def _scores(self) -> Floats:
         return self._source.given_scores

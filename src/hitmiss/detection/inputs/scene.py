@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from hitmiss.base.arrays import Flags, Floats, Ints, running_total
+from hitmiss.base.arrays import Flags, Floats, Ints
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import Notice
 from hitmiss.base.spellings import plain_text
@@ -75,6 +76,7 @@ def class_name(label: Key) -> str:
     return plain_text(str(label))
 
 
+@lru_cache(maxsize=1 << 12, typed=True)
 def class_spellings(label: Key) -> tuple[str, str]:
     """Classes that share a name are shown with their ids, and answer to the name alone too."""
     name = class_name(label)
@@ -120,22 +122,6 @@ class Scene:
         groups: Ints = rows.image * len(self.labels)
         groups += rows.label
         return groups
-
-    def on_images(self, chosen: Flags) -> Self:
-        new_image = running_total(chosen)
-
-        def kept(rows: Any) -> Any:
-            rows = rows.take(np.flatnonzero(chosen[rows.image]))
-            return replace(rows, image=new_image[rows.image])
-
-        return replace(
-            self,
-            truths=kept(self.truths),
-            predictions=kept(self.predictions),
-            images=tuple(self.images[index] for index in np.flatnonzero(chosen).tolist()),
-            image_labels=None if self.image_labels is None else kept(self.image_labels),
-            left_out=self.left_out and LeftOut(*(counts[chosen] for counts in self.left_out)),
-        )
 
 
 def find_pairs(

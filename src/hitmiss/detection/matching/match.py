@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hitmiss.base.arrays import Flags, Floats, Ints, frozen, running_total
+from hitmiss.base.arrays import Flags, Floats, Ints, frozen
 from hitmiss.base.errors import InputError
 from hitmiss.base.options import option, option_name
 from hitmiss.base.progress import track
@@ -125,20 +125,6 @@ class Match:
             pairs = by_preference(pairs)
             blocks.append(Pairs(part[pairs.prediction], truth_rows[pairs.truth], pairs.iou))
         return Pairs._make(map(np.concatenate, zip(*blocks, strict=True)))
-
-    def on_images(self, chosen: Flags) -> "Match":
-        """The match of some images alone. Images are matched apart, so nothing is redone."""
-        kept_truths, kept = chosen[self.scene.truths.image], chosen[self.scene.predictions.image]
-        kept_pairs = kept[self.pairs.prediction]
-        prediction, truth, iou = self.pairs.take(kept_pairs)
-        return Match(
-            self.scene.on_images(chosen),
-            self.protocol,
-            self.ranking.of_rows(kept),
-            Pairs(running_total(kept)[prediction], running_total(kept_truths)[truth], iou),
-            self.matched[:, kept_pairs],
-            self.absorbed[kept_pairs],
-        )
 
 
 def match_scene(scene: Scene, protocol: Protocol) -> Match:

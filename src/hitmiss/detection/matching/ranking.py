@@ -37,16 +37,6 @@ class PredictionOrder:
     def best_first(self, chosen: Flags) -> Ints:
         return self.order[chosen[self.order]]
 
-    def of_rows(self, kept: Flags) -> "PredictionOrder":
-        """The ranking of the predictions on some images, numbered anew."""
-        new_row, kept_by_class = running_total(kept), kept[self.by_class]
-        return PredictionOrder(
-            new_row[self.best_first(kept)],
-            new_row[self.by_class[kept_by_class]],
-            running_total(kept_by_class)[self.class_starts],
-            self.place[kept],
-        )
-
 
 def rank(predictions: Predictions, classes: int) -> PredictionOrder:
     """Each sort is stable, so each keeps the order of the one before within its own key."""

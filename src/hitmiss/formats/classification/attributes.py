@@ -26,8 +26,14 @@ def read_attribute(
     sheet = read_sheet(path, options.encoding, expected=[*KNOWN, attribute])
     column = sheet.require(attribute)
     values = [text or None for text in sheet.texts(column)]
-    wanted = [] if ids is None else [key_of(str(key)) for key in ids.tolist()]
-    if not wanted or (id_column := _id_column(Roles(sheet, options), wanted)) is None:
+    if ids is None or not len(ids):
+        return Attribute(values, is_by_id=False)
+    roles, id_texts = Roles(sheet, options), list(map(str, ids.tolist()))
+    # The samples' own table is the usual one, and its ids need no reading as keys.
+    if any(sheet.texts(name) == id_texts for name in roles.id_columns()[:1]):
+        return Attribute(values, is_by_id=True)
+    wanted = list(map(key_of, id_texts))
+    if (id_column := _id_column(roles, wanted)) is None:
         return Attribute(values, is_by_id=False)
     listed = _keys(sheet, id_column)
     if listed == wanted:

@@ -89,7 +89,8 @@ class Sheet:
     def texts(self, column: str | int) -> list[str]:
         """The cells as trimmed text; an empty cell is ""."""
         return [
-            "" if is_blank(cell) else str(cell).strip() for cell in self.values(column).tolist()
+            cell.strip() if isinstance(cell, str) else "" if is_blank(cell) else str(cell).strip()
+            for cell in self.values(column).tolist()
         ]
 
     def numbers(self, column: str | int, *, empty: float | None = None) -> Floats:
