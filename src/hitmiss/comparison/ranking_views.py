@@ -25,8 +25,9 @@ class RankingViews:
         self._rows, self._beta = document["ranking"], document["settings"]["beta"]
         self._models = {model["name"]: model for model in document["models"]}
         metrics = [key for key in self._rows[0] if key not in OWN_COLUMNS]
-        # One F-score is enough of the macro averages, and a line must hold them all.
-        spare = {"macro.precision", "macro.recall", *["macro.f_score"] * ("f_score" in metrics)}
+        # A line must hold them all. The ranking itself has every figure.
+        spare = {"macro.precision", "macro.recall", "frequency_weighted_iou"}
+        spare |= {"macro.f_score"} if "f_score" in metrics else set()
         spare |= {"precision", "recall", "f_score"} if "miss_rate" in metrics else set()
         self._titles = {key: metric_title(key, self._beta) for key in metrics if key not in spare}
 
