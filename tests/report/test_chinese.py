@@ -62,7 +62,8 @@ def english_in(text, subject=None):
     for notice in getattr(subject, "warnings", ()):
         message = r"\s*".join(map(re.escape, notice.message.replace(" ", "")))
         text = re.sub(rf"\[{notice.code}\]|{message}", "", text)
-    # Abbreviations such as AP, IoU and mAP are no words.
+    # A flag is typed as it is. Abbreviations such as AP, IoU and mAP are no words.
+    text = re.sub(r"--[a-z-]+", "", text)
     words = re.findall(r"(?<![A-Za-z])[A-Za-z][a-z]+(?![A-Za-z])", text)
     return set(words) - NAMES - CODES - TERMS
 
