@@ -2,14 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCHMARKS ?= detection
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint site bench
 
 demo: .venv/has-core
 	$(BIN)/hitmiss detection examples/truth.json examples/predictions.json \
 		--images examples/images --html build/report.html
 
 test: .venv/has-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto
 
 lint: .venv/has-lint node_modules
 	$(BIN)/ruff check .
@@ -17,6 +17,9 @@ lint: .venv/has-lint node_modules
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	npm run --silent lint
+
+site: .venv/has-docs
+	$(BIN)/mkdocs build --strict --site-dir build/site
 
 bench: .venv/has-bench
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
