@@ -1,6 +1,6 @@
 site_name: hitmiss
 site_description: Evaluate object detectors, segmenters and classifiers.
-# Links name their files, so the site also opens from a folder with no server.
+# Links name their files, so the site also opens from a folder. Only search needs a server.
 use_directory_urls: false
 
 theme:
@@ -56,15 +56,21 @@ nav:
   - Evaluate a model:
       - Guide: guide.md
       - Masks, rotated boxes and keypoints: geometries.md
-      - LVIS and Open Images: protocols.md
+      - Protocols: protocols.md
       - Semantic segmentation: segmentation.md
       - Classifiers: classification.md
   - Bring your data:
-      - Formats: formats.md
+      - A detector's files: formats.md
+      - Your own tables and JSON: tables.md
+      - Pairing images and classes: joining.md
+      - A classifier's files: classifier-files.md
       - Objects in memory: objects.md
+      - Training loops: training.md
+      - Dask clusters: clusters.md
+  - Come from another tool:
       - Ultralytics: ultralytics.md
-      - Moving from pycocotools: pycocotools.md
-      - Training loops and clusters: training.md
+      - pycocotools: pycocotools.md
+      - scikit-learn: scikit-learn.md
   - Share the results:
       - Plots and the report: plots-and-report.md
       - Markdown and LaTeX: markdown-and-latex.md
@@ -72,6 +78,9 @@ nav:
   - Look it up:
       - The command: reference.md
       - Metrics: metrics.md
+      - Warnings: warnings.md
+      - JSON and CSV: json-and-csv.md
+      - Limits: limits.md
   - Library reference:
       - Overview: library/index.md
       - Detection: library/detection.md

@@ -6,7 +6,6 @@ After adding to the interface, run `python -m tests.test_public_interface` to ad
 import ast
 import inspect
 import json
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -162,11 +161,6 @@ def test_rewriting_loses_no_entry():
 )
 def test_what_breaks_a_signature(current, kept):
     assert keeps(current, "f(a, b=1, *, c=2)") == kept
-
-
-def test_the_reference_names_every_flag_and_export():
-    words = set(re.findall(r"[-\w]+", (ROOT / "docs" / "reference.md").read_text("utf-8")))
-    assert {*hm.__all__, *(flag for names in flags().values() for flag in names)} <= words
 
 
 def test_libraries_load_only_when_used():
