@@ -118,7 +118,7 @@ class _Catalogue:
             return keys[0]
         raise InputError(
             f"{_first_use(self.truth, label)}: the class {label!r} is not among those of "
-            f"{_names_source(self.truth)}: {_span(self.ids)}."
+            f"{_names_source(self.truth)}: {_span(self.ids)}. Add it there, or correct the label."
         )
 
     def of_prediction(self, side: ObjectColumns, written: Key, label: Key) -> Key | _Other:
