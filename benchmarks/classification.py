@@ -36,7 +36,7 @@ def simulated_scores(rows):
 def race(title, peer, calls, at_least):
     answers = {}
     seconds = race_calls(
-        {name: lambda at=name: answers.update({at: calls[at]()}) for name in calls}, ROUNDS
+        {name: lambda rival=name: answers.update({rival: calls[rival]()}) for name in calls}, ROUNDS
     )
     print(title)
     for name, taken in seconds.items():

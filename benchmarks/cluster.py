@@ -153,7 +153,7 @@ def main():
     warnings.simplefilter("ignore", hm.InputWarning)
     with tempfile.TemporaryDirectory(prefix="hitmiss-cluster-") as name:
         small, large = (
-            measure(Path(name, "run"), at, options.one_class) for at in options.millions
+            measure(Path(name, "run"), millions, options.one_class) for millions in options.millions
         )
     ratio = (large.seconds / large.millions) / (small.seconds / small.millions)
     report_ratio("time per million, large to small", ratio, at_most=1.5)

@@ -41,8 +41,10 @@ def main():
         our_scores, their_scores = itertools.tee(itertools.count(lowest, 0.001))
         seconds = race_calls(
             {
-                "hitmiss": lambda at=our_scores: ours[0].confusion(next(at)),
-                "hotcoco": lambda at=their_scores: theirs[0].confusion_matrix(min_score=next(at)),
+                "hitmiss": lambda scores=our_scores: ours[0].confusion(next(scores)),
+                "hotcoco": lambda scores=their_scores: theirs[0].confusion_matrix(
+                    min_score=next(scores)
+                ),
             }
         )
         print(f"A matrix at a new score near {lowest}")

@@ -43,7 +43,8 @@ def make_batches(workload):
     scores = found["score"].astype(np.float32)
     predictions = per_image(found, images, labels=found["label"], scores=scores)
     return [
-        (targets[at : at + BATCH], predictions[at : at + BATCH]) for at in range(0, images, BATCH)
+        (targets[start : start + BATCH], predictions[start : start + BATCH])
+        for start in range(0, images, BATCH)
     ]
 
 

@@ -22,8 +22,8 @@ BACKDROPS = {"day": (232, 236, 240), "night": (38, 44, 60)}
 
 def outline(name, centre, radius, turn):
     corners = CORNERS[name]
-    radii = [radius * (0.45 if name == "star" and at % 2 else 1) for at in range(corners)]
-    angles = [turn + 2 * math.pi * at / corners for at in range(corners)]
+    radii = [radius * (0.45 if name == "star" and index % 2 else 1) for index in range(corners)]
+    angles = [turn + 2 * math.pi * index / corners for index in range(corners)]
     return [
         (centre[0] + reach * math.cos(angle), centre[1] + reach * math.sin(angle))
         for reach, angle in zip(radii, angles, strict=True)
@@ -41,7 +41,9 @@ def draw_scene(rng, light):
             continue
         circles.append((centre, radius))
         points = outline(name, centre, radius, rng.uniform(0, math.pi))
-        colour = tuple(int(at * (1 if light == "day" else 0.6)) for at in rng.choice(COLOURS))
+        colour = tuple(
+            int(channel * (1 if light == "day" else 0.6)) for channel in rng.choice(COLOURS)
+        )
         ImageDraw.Draw(picture).polygon([(2 * x, 2 * y) for x, y in points], colour)
         xs, ys = zip(*points, strict=True)
         shapes.append((name, [min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)]))
@@ -66,7 +68,7 @@ def detect(rng, shapes, light, skill):
 
 
 def shake(rng, box, noise):
-    return [value + rng.gauss(0, noise) * box[2 + at % 2] for at, value in enumerate(box)]
+    return [value + rng.gauss(0, noise) * box[2 + index % 2] for index, value in enumerate(box)]
 
 
 def record(image, name, box, **more):
@@ -94,7 +96,7 @@ def main(folder):
     truth = {
         "info": {"description": "Simulated by examples/simulate.py"},
         "images": images,
-        "categories": [{"id": at, "name": name} for at, name in enumerate(CLASSES, 1)],
+        "categories": [{"id": number, "name": name} for number, name in enumerate(CLASSES, 1)],
         "annotations": annotations,
     }
     for stem, content in {"truth": truth, **models}.items():

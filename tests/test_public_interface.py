@@ -23,7 +23,7 @@ PAIR = ROOT / "examples" / "truth.json", ROOT / "examples" / "predictions.json"
 
 def signature(function):
     full = inspect.signature(function)
-    bare = [at.replace(annotation=at.empty) for at in full.parameters.values()]
+    bare = [parameter.replace(annotation=parameter.empty) for parameter in full.parameters.values()]
     return str(full.replace(parameters=bare, return_annotation=full.empty))
 
 
@@ -46,7 +46,9 @@ def key_paths(value, path=""):
 def flags():
     commands = typer.main.get_command(app).commands
     return {
-        name: sorted(flag for at in command.params for flag in at.opts if flag.startswith("--"))
+        name: sorted(
+            flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")
+        )
         for name, command in commands.items()
     }
 

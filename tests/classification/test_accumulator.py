@@ -33,9 +33,13 @@ def test_any_split_and_merge_order_equals_the_single_run(kind, has_ids, left_out
         if has_ids:
             task["ids"] = np.array([f"s{row}" for row in range(len(rows))])
             rows = np.append(rows, rows[:3])
-        batches = [rows_of(task, at) for at in np.split(rows, np.sort(random.choice(len(rows), 5)))]
+        batches = [
+            rows_of(task, part) for part in np.split(rows, np.sort(random.choice(len(rows), 5)))
+        ]
         shards = [fed(*batches[start::3], beta=2) for start in range(3)] + [fed(beta=2)]
-        first, *others = (pickle.loads(pickle.dumps(shards[at])) for at in random.permutation(4))
+        first, *others = (
+            pickle.loads(pickle.dumps(shards[index])) for index in random.permutation(4)
+        )
         for other in others:
             first.merge(other)
         expected = without_warnings(hm.evaluate_classification(**task, beta=2))
@@ -58,7 +62,7 @@ def test_merging_leaves_the_other_and_earlier_results_alone():
     state.merge(other)
     earlier = state.compute()
     state.update(targets=[1], predictions=[1])
-    totals = [at.confusion().total for at in (earlier, other.compute(), state.compute())]
+    totals = [result.confusion().total for result in (earlier, other.compute(), state.compute())]
     assert totals == [2, 2, 3]
     state.reset()
     with pytest.raises(hm.InputError, match="no samples"):
@@ -117,7 +121,11 @@ def test_no_tensor_is_kept():
 @pytest.mark.parametrize("more", [{}, {"y_score": [0.1, 0.2], "ids": ["a", "b"]}])
 def test_a_pickle_names_no_class_but_the_accumulator(more):
     stored = pickle.dumps(fed({"y_true": [0, 1], "y_pred": [0, 0], **more}))
-    modules = {at for _, at, _ in pickletools.genops(stored) if str(at).startswith("hitmiss")}
+    modules = {
+        argument
+        for _, argument, _ in pickletools.genops(stored)
+        if str(argument).startswith("hitmiss")
+    }
     assert modules == {"hitmiss.classification.accumulator"}
 
 

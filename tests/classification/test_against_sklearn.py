@@ -47,7 +47,10 @@ def test_rates_and_their_averages(kind, zero_division):
             *sides, beta=beta, zero_division=math.nan, **weights
         )
         per_class = [matrix[label] for label in matrix.labels]
-        ours = [(at.precision, at.recall, at.f_score(beta), at.support) for at in per_class]
+        ours = [
+            (rates.precision, rates.recall, rates.f_score(beta), rates.support)
+            for rates in per_class
+        ]
         assert np.transpose(ours) == close(np.array(expected)), seed
 
 
@@ -201,14 +204,16 @@ def test_relabelling_changes_nothing(kind):
         names = np.array([f"类{position}" for position in np.argsort(order)])
         sides = {side: task[side] for side in ("y_true", "y_pred")}
         if kind == "multilabel":
-            changes = {side: at[:, order] for side, at in sides.items()} | {"labels": names[order]}
+            changes = {side: values[:, order] for side, values in sides.items()} | {
+                "labels": names[order]
+            }
         else:
-            changes = {side: names[at] for side, at in sides.items()}
+            changes = {side: names[values] for side, values in sides.items()}
         if kind == "binary":
             changes["positive"] = names[1]
         else:
             changes["y_score"] = task["y_score"][:, order]
         after = hm.evaluate_classification(**task | changes).to_flat_dict(per_class=True)
         for label, name in enumerate(names):
-            after = {key.replace(f"/{name}/", f"/{label}/"): at for key, at in after.items()}
+            after = {key.replace(f"/{name}/", f"/{label}/"): value for key, value in after.items()}
         assert after == close(before)

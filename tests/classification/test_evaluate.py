@@ -37,8 +37,8 @@ def test_a_binary_matrix(matrix):
 
 @pytest.mark.parametrize("matrix", both_ways([[50, 2, 1], [10, 45, 5], [0, 3, 47]]))
 def test_three_classes(matrix):
-    assert [matrix[at].precision for at in range(3)] == near([0.8333, 0.9, 0.8868])
-    assert [matrix[at].recall for at in range(3)] == near([0.9434, 0.75, 0.94])
+    assert [matrix[label].precision for label in range(3)] == near([0.8333, 0.9, 0.8868])
+    assert [matrix[label].recall for label in range(3)] == near([0.9434, 0.75, 0.94])
     macro, micro = matrix.macro, matrix.micro
     assert (macro.precision, macro.recall, macro.f1) == near((0.8734, 0.8778, 0.8719))
     assert {matrix.accuracy, micro.precision, micro.recall, micro.f1} == {142 / 163}

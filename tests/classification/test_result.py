@@ -27,14 +27,16 @@ def test_chosen_thresholds_equal_a_search_of_every_score(kind):
     for seed in (0, 3, 9, 12):
         task, result = from_scores(seed, kind, positive=1 if kind == "multiclass" else None)
         scores = task["y_score"][:, 1] if kind == "multiclass" else task["y_score"]
-        tried = {at: rates_at(result, at) for at in np.unique(scores)[::-1].tolist()}
-        assert result.best_threshold(beta=2) == max(tried, key=lambda at: tried[at].f_score(2))
+        tried = {score: rates_at(result, score) for score in np.unique(scores)[::-1].tolist()}
+        assert result.best_threshold(beta=2) == max(
+            tried, key=lambda score: tried[score].f_score(2)
+        )
         floor = np.median([rates.precision for rates in tried.values()])
-        precise = [at for at in tried if tried[at].precision >= floor]
-        expected = max(precise, key=lambda at: tried[at].recall)
+        precise = [score for score in tried if tried[score].precision >= floor]
+        expected = max(precise, key=lambda score: tried[score].recall)
         assert result.best_threshold(min_precision=floor) == expected
-        thorough = [at for at in tried if tried[at].recall >= 0.6]
-        expected = max(thorough, key=lambda at: tried[at].precision)
+        thorough = [score for score in tried if tried[score].recall >= 0.6]
+        expected = max(thorough, key=lambda score: tried[score].precision)
         assert result.best_threshold(min_recall=0.6) == expected
 
 
@@ -102,7 +104,7 @@ def test_examples_of_several_labels():
     matrix, outcomes = result.confusion(0.3), result.outcomes(0.3)["outcome"].tolist()
     for label in result.labels:
         cells = [(label, label), (None, label), (label, None)]
-        found = [len(result.examples(truth=at, predicted=to, score=0.3)) for at, to in cells]
+        found = [len(result.examples(truth=true, predicted=to, score=0.3)) for true, to in cells]
         assert found == [matrix[label].tp, matrix[label].fp, matrix[label].fn]
     kinds = [outcomes.count(kind) for kind in ("hit", "false alarm", "missed")]
     assert kinds == [matrix.micro.tp, matrix.micro.fp, matrix.micro.fn]
@@ -140,7 +142,10 @@ def test_slices_and_groups_go_by_id():
     result = evaluate([0, 1, 1], [0, 1, 0], ids=[30, 10, 20])
     assert result.slice([20, 10]).slice([20]).outcomes()["outcome"].tolist() == ["confused"]
     groups = result.group_by({10: "day", 30: "day", 99: "night"})
-    assert {name: at.confusion().accuracy for name, at in groups.items()} == {"day": 1, None: 0}
+    assert {name: group.confusion().accuracy for name, group in groups.items()} == {
+        "day": 1,
+        None: 0,
+    }
     assert list(result.group_by(lambda sample: sample > 15)) == [True, False]
     assert list(result.group_by([math.nan, 1.0, math.nan])) == [None, 1.0]
     for rows, message in (([0], "no sample 0"), ([True], "1 value for 3"), ([], "holds no sample")):
@@ -235,7 +240,7 @@ def test_groups_go_by_value():
     with pytest.raises(hm.InputError, match="group cannot be"):
         result.group_by([[1], [1], [2]])
     groups = result.group_by(list(pytest.importorskip("torch").tensor([7, 8, 7])))
-    assert {name: at.confusion().total for name, at in groups.items()} == {7: 2, 8: 1}
+    assert {name: group.confusion().total for name, group in groups.items()} == {7: 2, 8: 1}
 
 
 def test_options_may_be_numpy_numbers():

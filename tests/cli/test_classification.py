@@ -31,7 +31,9 @@ def run(cli, table):
     ],
 )
 def test_public_classifiers(cli, data, files, expected):
-    report = cli("classification", *(data / "classifiers" / at for at in files), "--json", "-").json
+    report = cli(
+        "classification", *(data / "classifiers" / name for name in files), "--json", "-"
+    ).json
     found = [report["accuracy"], report["macro"]["f1"], *report["summary"].values()]
     assert found[:3] == pytest.approx(expected, abs=5e-7)
     assert report["warnings"] == []

@@ -106,7 +106,9 @@ def test_names_stay_text(cli, tmp_path):
     assert "\x1b" not in run.out + run.err
     classes = [row[0] for row in read_csv(tmp_path / "out" / "classes.csv")[1:]]
     assert classes == ["[red]", "'=1+1", *names[2:6], "'@a", "'-2+3", "-7"]
-    fields = {at for path in (tmp_path / "out").iterdir() for row in read_csv(path) for at in row}
+    fields = {
+        cell for path in (tmp_path / "out").iterdir() for row in read_csv(path) for cell in row
+    }
     assert not fields & {"=1+1", "@a", "-2+3"}
 
 
@@ -124,7 +126,9 @@ def test_csv_files_hold_the_report(cli, tmp_path):
     assert float(dict(read_csv(tmp_path / "summary.csv"))["ap"]) == report["summary"]["ap"]
     header, *rows = read_csv(tmp_path / "confusion.csv")
     assert (header[0], header[-1], rows[-1][-1]) == ("truth \\ predicted", "(missed)", "")
-    assert [[int(at or 0) for at in row[1:]] for row in rows] == result.confusion().counts.tolist()
+    assert [
+        [int(cell or 0) for cell in row[1:]] for row in rows
+    ] == result.confusion().counts.tolist()
     for label in (None, "star"):
         points = [row for row in read_csv(tmp_path / "curves.csv") if row[0] == (label or "")]
         assert [float(row[1]) for row in points] == result.curve(label).thresholds.tolist()

@@ -103,7 +103,7 @@ def test_one_class_s_ap_is_not_set_against_a_mean():
 
 def test_a_stray_predicted_class_needs_only_a_named_positive():
     def compare(**options):
-        models = (hm.evaluate_classification([0, 1], [0, at], **options) for at in (1, -1))
+        models = (hm.evaluate_classification([0, 1], [0, label], **options) for label in (1, -1))
         return hm.compare(*models, resamples=20)
 
     with pytest.raises(hm.InputError, match="positive="):

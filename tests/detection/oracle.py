@@ -46,7 +46,7 @@ class Sample(NamedTuple):
 
 
 def _boxes(boxes, **more):
-    images, labels, xywh = ([box[at] for box in boxes] for at in range(3))
+    images, labels, xywh = ([box[field] for box in boxes] for field in range(3))
     return hm.Boxes(images=images, labels=labels, boxes=xywh, box_format="xywh", **more)
 
 
@@ -58,7 +58,7 @@ def random_sample(seed, *, difficult=False, crowds=True, distinct_scores=False, 
 
     def place():
         xywh = [rng.randint(0, 3), rng.randint(0, 2), rng.randint(1, 6), rng.randint(2, 6)]
-        return rng.choice(images), rng.choice(labels), tuple(step * at for at in xywh)
+        return rng.choice(images), rng.choice(labels), tuple(step * value for value in xywh)
 
     def score():
         return rng.random() if distinct_scores else rng.randint(1, 6) / 8
@@ -148,10 +148,12 @@ def cells(sample, protocol, iou, thresholds, cap=100):
     outcomes = match(sample, protocol, iou, thresholds, cap)
     hits = {row for _, row in outcomes if isinstance(row, int)}
     counts = Counter((sample.truths[row].label,) * 2 for row in hits)
-    left = [at for row, at in enumerate(sample.truths) if row not in hits and not _is_ignored(at)]
+    left = [
+        box for row, box in enumerate(sample.truths) if row not in hits and not _is_ignored(box)
+    ]
     least = min(iou, 1 - 1e-10) if protocol == "coco" else iou
     for found in (found for found, outcome in outcomes if outcome == "false"):
-        others = [at for at in left if at.image == found.image and at.label != found.label]
+        others = [box for box in left if box.image == found.image and box.label != found.label]
         best = max(others, key=lambda truth: overlap(found, truth, protocol), default=None)
         if best is not None and overlap(found, best, protocol) >= least:
             left.remove(best)
@@ -159,18 +161,20 @@ def cells(sample, protocol, iou, thresholds, cap=100):
         else:
             counts[None, found.label] += 1
     counts.update((truth.label, None) for truth in left)
-    return {tuple(at and f"c{at}" for at in cell): count for cell, count in counts.items()}
+    return {tuple(label and f"c{label}" for label in cell): count for cell, count in counts.items()}
 
 
 def voc_ap(sample, protocol, iou):
     outcomes, by_class = match(sample, protocol, iou), []
     for label in sample.labels:
-        if not (support := sum(at.label == label and not _is_ignored(at) for at in sample.truths)):
+        if not (
+            support := sum(box.label == label and not _is_ignored(box) for box in sample.truths)
+        ):
             continue
-        hits = [row != "false" for at, row in outcomes if at.label == label and row != "ignored"]
+        hits = [row != "false" for box, row in outcomes if box.label == label and row != "ignored"]
         points = [(sum(hits[:n]) / support, sum(hits[:n]) / n) for n in range(1, len(hits) + 1)]
         grid = np.linspace(0, 1, 11) if protocol == "voc07" else np.arange(1, support + 1) / support
-        best = [max((p for recall, p in points if recall >= at), default=0) for at in grid]
+        best = [max((p for recall, p in points if recall >= level), default=0) for level in grid]
         by_class.append(np.mean(best))
     return np.mean(by_class) if by_class else np.nan
 

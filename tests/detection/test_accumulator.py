@@ -32,7 +32,7 @@ def image(key, truth=(A,), found=(A,), score=0.9):
 
 def random_split(rng, items):
     cuts = [0, *sorted(rng.integers(0, len(items) + 1, rng.integers(0, 6))), len(items)]
-    return [items[cuts[at] : cuts[at + 1]] for at in range(len(cuts) - 1)]
+    return [items[cuts[index] : cuts[index + 1]] for index in range(len(cuts) - 1)]
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
@@ -41,7 +41,7 @@ def test_any_split_and_merge_order_equals_the_single_run(protocol, seed):
     rng = np.random.default_rng(seed)
     images = random_images(seed, text_ids=seed % 2)
     padded = images + images[: rng.integers(0, 4)]
-    shuffled = [padded[at] for at in rng.permutation(len(padded))]
+    shuffled = [padded[index] for index in rng.permutation(len(padded))]
     states = []
     for shard in random_split(rng, shuffled):
         state = hm.DetectionAccumulator(protocol=protocol)
@@ -63,7 +63,9 @@ def test_without_ids_arrival_order_breaks_ties(protocol, seed):
     state = hm.DetectionAccumulator(protocol=protocol)
     for shard in random_split(np.random.default_rng(seed), without_ids(images)):
         state.merge(accumulated(shard, protocol=protocol))
-    numbered = [(target | {"image_id": at}, found) for at, (target, found) in enumerate(images)]
+    numbered = [
+        (target | {"image_id": index}, found) for index, (target, found) in enumerate(images)
+    ]
     assert state.compute().to_dict() == single_run(numbered, protocol=protocol).to_dict()
 
 
@@ -91,8 +93,8 @@ def test_box_format():
 def test_the_usual_mix_ups_are_diagnosed():
     # torchvision counts classes from 1, after the background.
     images = [
-        (at, at | {"labels": at["labels"] + 1, "scores": at["area"] / 1e5})
-        for at, _ in random_images(0, 40, 9)
+        (target, target | {"labels": target["labels"] + 1, "scores": target["area"] / 1e5})
+        for target, _ in random_images(0, 40, 9)
     ]
     assert "class-offset" in [notice.code for notice in accumulated(images).compute().warnings]
 
@@ -132,7 +134,7 @@ def test_a_repeated_id_with_other_truth_is_refused_and_changes_nothing():
 
 def test_a_repeated_image_with_other_predictions_counts_once_in_any_order():
     runs = [image(1, score=0.9), image(1, found=[B]), image(1, score=0.90001)]
-    reports = [accumulated(runs[at:] + runs[:at]).compute().to_dict() for at in range(3)]
+    reports = [accumulated(runs[index:] + runs[:index]).compute().to_dict() for index in range(3)]
     assert reports[0] == reports[1] == reports[2]
     assert reports[0]["inputs"]["predictions"] == 1
     assert "repeated-image" in [warning["code"] for warning in reports[0]["warnings"]]

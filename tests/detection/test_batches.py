@@ -61,7 +61,7 @@ def test_tensors_are_fetched_from_their_device(torch):
 
 def test_no_tensor_is_kept(torch):
     tensors = converted(random_images(2), torch.as_tensor)
-    watched = [weakref.ref(at) for pair in tensors for side in pair for at in side.values()]
+    watched = [weakref.ref(tensor) for pair in tensors for side in pair for tensor in side.values()]
     state = accumulated(tensors)
     del tensors
     gc.collect()

@@ -134,7 +134,7 @@ def test_only_coco_gives_a_second_choice(protocol, counts):
 
 
 def test_the_cap_is_reported_and_can_be_raised():
-    boxes = [[20 * at, 0, 20 * at + 10, 10] for at in range(150)]
+    boxes = [[20 * index, 0, 20 * index + 10, 10] for index in range(150)]
     sides = truth(*boxes), found(*((box, 0.9) for box in boxes))
     with pytest.warns(hm.InputWarning) as caught:
         assert hm.evaluate_detection(*sides).summary["ap"] == pytest.approx(67 / 101)

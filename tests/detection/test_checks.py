@@ -38,7 +38,7 @@ def test_many_inverted_boxes_are_a_wrong_layout(box_format, side):
 def test_scores_in_percent_change_no_ap():
     scores = np.linspace(0.01, 0.9, 20)
     plain, percent = (
-        hm.evaluate_detection(boxes(30), boxes(20, at)) for at in (scores, scores * 100)
+        hm.evaluate_detection(boxes(30), boxes(20, given)) for given in (scores, scores * 100)
     )
     assert percent.summary["ap"] == plain.summary["ap"]
     assert (list(warnings_of(percent)), plain.warnings) == (["score-range"], ())

@@ -34,7 +34,7 @@ def tide(monkeypatch):
 
 def boxes(records, **more):
     images, labels, xywh = (
-        [at[key] for at in records] for key in ("image_id", "category_id", "bbox")
+        [record[key] for record in records] for key in ("image_id", "category_id", "bbox")
     )
     return hm.Boxes(images=images, labels=labels, boxes=xywh, box_format="xywh", **more)
 
@@ -65,7 +65,7 @@ def test_counts_and_gains_equal_tidecv(data, tide, folder, model):
 
 
 def test_one_error_of_each_type():
-    spots = [[100 * at, 0, 100 * at + 10, 10] for at in range(5)]
+    spots = [[100 * index, 0, 100 * index + 10, 10] for index in range(5)]
     truth = hm.Boxes(images=[1] * 5, labels=list("aaaab"), boxes=spots)
     found = {
         "hit": ("a", spots[0]),

@@ -60,7 +60,7 @@ def test_cells_equal_the_plain_loop(protocol, seed):
     sample, rng = random_sample(seed, difficult=True), random.Random(seed)
     iou, cap = rng.choice([0.5, 0.5, 0.1, 1 / 3, 0.62, 1]), rng.choice([100, 3])
     result = sample.evaluate(protocol=protocol, iou=iou, max_detections=cap)
-    choices = [dict.fromkeys(sample.labels, at / 8) for at in range(8)]
+    choices = [dict.fromkeys(sample.labels, index / 8) for index in range(8)]
     choices.append({label: rng.randint(1, 6) / 8 for label in sample.labels})
     # As the HTML page does it: one search for overlaps, filtered at each threshold.
     filtered = sample.evaluate(protocol=protocol, iou=iou, max_detections=cap)
@@ -80,12 +80,12 @@ def test_the_matrix_agrees_with_the_truth_the_predictions_and_the_curves(protoco
     for score in np.arange(0, 1, 1 / 16):
         matrix = result.confusion(score)
         assert matrix.counts[-1, -1] == 0
-        for at, label in enumerate(sample.labels):
+        for index, label in enumerate(sample.labels):
             truths = [box for box in sample.truths if not box.crowd and not box.difficult]
             kept = [row for box, row in outcomes if box.label == label and box.score >= score]
-            assert matrix.counts[at].sum() == sum(box.label == label for box in truths)
-            assert matrix.counts[:, at].sum() == sum(row != "ignored" for row in kept)
-            assert matrix.counts[at, at] == sum(isinstance(row, int) for row in kept)
+            assert matrix.counts[index].sum() == sum(box.label == label for box in truths)
+            assert matrix.counts[:, index].sum() == sum(row != "ignored" for row in kept)
+            assert matrix.counts[index, index] == sum(isinstance(row, int) for row in kept)
             point, rates = result.curve(f"c{label}").at(score), matrix[f"c{label}"]
             assert (point.tp, point.fp, point.fn) == (rates.tp, rates.fp, rates.fn)
 

@@ -32,12 +32,12 @@ def test_chosen_thresholds_equal_a_brute_force_search(seed):
     sample = random_sample(seed, crowds=False)
     result = sample.evaluate(protocol=PROTOCOLS[seed % 3])
     searches = [
-        ({"beta": 2}, lambda at: at.f_score(2), lambda at: True),
-        ({"min_precision": 0.4}, lambda at: at.recall, lambda at: at.precision >= 0.4),
-        ({"min_recall": 0.3}, lambda at: at.precision, lambda at: at.recall >= 0.3),
+        ({"beta": 2}, lambda rates: rates.f_score(2), lambda rates: True),
+        ({"min_precision": 0.4}, lambda rates: rates.recall, lambda rates: rates.precision >= 0.4),
+        ({"min_recall": 0.3}, lambda rates: rates.precision, lambda rates: rates.recall >= 0.3),
     ]
     scores = {box.score for box in sample.predictions}
-    for label in [None, *(at for at in result.labels if result.confusion()[at].support)]:
+    for label in [None, *(name for name in result.labels if result.confusion()[name].support)]:
         for options, goal, floor in searches:
             if (expected := brute_force(result, scores, label, goal, floor)) is None:
                 with pytest.raises(hm.InputError, match="best reachable"):
@@ -65,7 +65,10 @@ def test_examples_outcomes_and_images_add_up_to_the_cells(seed):
         for predicted in [*result.labels, None]:
             examples = result.examples(truth=truth, predicted=predicted)
             assert len(examples) == cells.get((truth, predicted), 0)
-            assert all((at["truth"], at["predicted"]) == (truth, predicted) for at in examples)
+            assert all(
+                (example["truth"], example["predicted"]) == (truth, predicted)
+                for example in examples
+            )
             assert not (np.diff(examples["score"]) > 0).any()
     outcomes = list(result.outcomes())
     assert sum(row["truth_box"] is not None for row in outcomes) == len(sample.truths)
@@ -128,7 +131,11 @@ def test_a_weighted_resample_equals_evaluating_the_duplicated_images(seed):
     weights[result.images.index(sample.truths[0].image)] += 1
     times = dict(zip(result.images, weights.tolist(), strict=True))
     sides = (
-        [at._replace(image=10 * at.image + copy) for at in side for copy in range(times[at.image])]
+        [
+            box._replace(image=10 * box.image + copy)
+            for box in side
+            for copy in range(times[box.image])
+        ]
         for side in sample[:2]
     )
     images = [10 * image + copy for image in times for copy in range(times[image])]
@@ -202,7 +209,7 @@ def test_what_names_no_images_is_refused(ask, message):
 
 def test_images_with_a_missing_attribute_form_one_group():
     groups = three_images().group_by({0: float("nan"), 1: "day", 2: float("nan")})
-    assert {name: at.images for name, at in groups.items()} == {None: [0, 2], "day": [1]}
+    assert {name: group.images for name, group in groups.items()} == {None: [0, 2], "day": [1]}
 
 
 def test_names_without_an_order_and_sizes_without_images_are_refused():
@@ -224,6 +231,6 @@ def test_groups_join_by_name_without_folder_or_extension():
     box = {"images": ["a", "b"], "labels": [1, 1], "boxes": [[0, 0, 1, 1]] * 2}
     result = hm.evaluate_detection(hm.Boxes(**box), hm.Boxes(**box, scores=[1, 1]))
     groups = result.group_by({"val/a.jpg": "day", "b.png": "night", "c.jpg": "day"})
-    assert {name: at.images for name, at in groups.items()} == {"day": ["a"], "night": ["b"]}
+    assert {name: group.images for name, group in groups.items()} == {"day": ["a"], "night": ["b"]}
     with pytest.raises(hm.InputError, match="'a' may be any of"):
         result.group_by({"val/a.jpg": "day", "train/a.jpg": "night"})

@@ -50,7 +50,9 @@ def as_boxes(images, names=None):
     def columns(side):
         keys = [key for key, image in zip(ids, side, strict=True) for _ in image["labels"]]
         fields = set(side[0]) - {"image_id"}
-        return {"images": keys} | {at: np.concatenate([one[at] for one in side]) for at in fields}
+        return {"images": keys} | {
+            field: np.concatenate([one[field] for one in side]) for field in fields
+        }
 
     targets, predictions = zip(*images, strict=True)
     truth = hm.Boxes(**columns(targets), all_images=ids, names=names)
@@ -62,7 +64,9 @@ def single_run(images, names=None, **options):
 
 
 def feed(state, images):
-    state.update(targets=[at for at, _ in images], predictions=[at for _, at in images])
+    state.update(
+        targets=[target for target, _ in images], predictions=[target for _, target in images]
+    )
     return state
 
 
@@ -71,7 +75,9 @@ def accumulated(images, **options):
 
 
 def without_ids(images):
-    return [({k: v for k, v in at.items() if k != "image_id"}, found) for at, found in images]
+    return [
+        ({k: v for k, v in target.items() if k != "image_id"}, found) for target, found in images
+    ]
 
 
 def random_samples(count=41):

@@ -39,7 +39,7 @@ def run_cases(rank):
         "alone": None if rank else own.compute().to_dict(),
         "empty first": report(accumulated(IMAGES if rank else [])),
         "empty last": report(accumulated([] if rank else IMAGES)),
-        "padded": report(accumulated([IMAGES[at] for at in DistributedSampler(IMAGES)])),
+        "padded": report(accumulated([IMAGES[index] for index in DistributedSampler(IMAGES)])),
         "no ids": report(accumulated(without_ids(uneven))),
         "clash": report(accumulated([(clash, {})])),
         "group": report(own, group=dist.new_group([0])),

@@ -66,7 +66,7 @@ def exact_predictions():
 
 
 def _on(image):
-    return [(label, box) for at, label, box in OBJECTS if at == image]
+    return [(label, box) for name, label, box in OBJECTS if name == image]
 
 
 def _xywh(box):
@@ -74,7 +74,7 @@ def _xywh(box):
 
 
 def _relative(box):
-    return [value / SIZE[at % 2] for at, value in enumerate(box)]
+    return [value / SIZE[index % 2] for index, value in enumerate(box)]
 
 
 def _words(*values):
@@ -85,19 +85,19 @@ def coco(folder, scored=False):
     score = {"score": 0.9} if scored else {}
     document = {
         "images": [
-            {"id": at + 7, "file_name": f"{name}.jpg", "width": SIZE[0], "height": SIZE[1]}
-            for at, name in enumerate(IMAGES)
+            {"id": index + 7, "file_name": f"{name}.jpg", "width": SIZE[0], "height": SIZE[1]}
+            for index, name in enumerate(IMAGES)
         ],
-        "categories": [{"id": at + 1, "name": name} for at, name in enumerate(NAMES)],
+        "categories": [{"id": index + 1, "name": name} for index, name in enumerate(NAMES)],
         "annotations": [
             {
-                "id": at + 1,
+                "id": index + 1,
                 "image_id": IMAGES.index(image) + 7,
                 "category_id": NAMES.index(label) + 1,
                 "bbox": _xywh(box),
                 **score,
             }
-            for at, (image, label, box) in enumerate(OBJECTS)
+            for index, (image, label, box) in enumerate(OBJECTS)
         ],
     }
     return write(folder / "coco.json", document)
@@ -235,7 +235,7 @@ def _csv(header, rows, scored):
 
 
 def openimages(folder, scored=False):
-    rows = [[at, label, *np.take(_relative(box), [0, 2, 1, 3])] for at, label, box in OBJECTS]
+    rows = [[image, label, *np.take(_relative(box), [0, 2, 1, 3])] for image, label, box in OBJECTS]
     header = ["ImageID", "LabelName", "XMin", "XMax", "YMin", "YMax"]
     return write(folder / "boxes.csv", _csv(header, rows, scored))
 

@@ -70,7 +70,7 @@ def test_bare_nan_names_its_record(tmp_path, value, field):
 
 
 def test_long_results_are_cut_between_records_only(tmp_path):
-    records = [box(at, score=at / 9000, note='},{"x"' * (at % 5)) for at in range(9000)]
+    records = [box(row, score=row / 9000, note='},{"x"' * (row % 5)) for row in range(9000)]
     as_lines = "\r\n\r\n".join(map(json.dumps, records))
     for content in records, as_lines:
         boxes = hm.read_predictions(write(tmp_path / "p.json", content))

@@ -20,16 +20,16 @@ TOKEN = re.compile(rb'"[^"]*"|[\w.]+')
 
 
 def mutated(content, generator):
-    at = generator.randrange(len(content))
+    position = generator.randrange(len(content))
     token = generator.choice(list(TOKEN.finditer(content)))
     odd = generator.choice(ODD_VALUES)
     return generator.choice(
         [
-            content[:at],
-            content[:at] + content[at + generator.randint(1, 12) :],
-            content[:at] + odd + content[at:],
-            content[:at] + bytes([generator.randrange(256)]) + content[at + 1 :],
-            content + content[at:],
+            content[:position],
+            content[:position] + content[position + generator.randint(1, 12) :],
+            content[:position] + odd + content[position:],
+            content[:position] + bytes([generator.randrange(256)]) + content[position + 1 :],
+            content + content[position:],
             *[content[: token.start()] + odd + content[token.end() :]] * 5,
         ]
     )

@@ -36,7 +36,9 @@ def test_labelme_shapes(tmp_path):
         "line": [[0, 0], [5, 5]],
         "point": [[1, 1]],
     }
-    shapes = [{"label": "猫", "shape_type": kind, "points": at} for kind, at in outlines.items()]
+    shapes = [
+        {"label": "猫", "shape_type": kind, "points": points} for kind, points in outlines.items()
+    ]
     boxes = hm.read_truth(write(tmp_path / "a.json", {"version": "5", "shapes": shapes}))
     assert corners(boxes) == [[2, 1, 9, 8], [5, 5, 15, 15], [1, 2, 8, 9]]
     assert "left out: line (1), point (1)." in notices_of(boxes)["other-shapes"]

@@ -1,1 +1,1 @@
-"""Every formula, written once for both tasks. Knows nothing of boxes or files."""
+"""Every formula, written once for all tasks. Knows nothing of boxes or files."""

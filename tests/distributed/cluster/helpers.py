@@ -23,7 +23,7 @@ def as_frames(images, seed=0):
         truth.append(rows if len(rows) else pd.DataFrame({"image": [key]}))
         predictions.append(_rows(key, found, score=found["scores"]))
     return [
-        pd.concat([at for at in side if len(at)]).sample(frac=1, random_state=seed)
+        pd.concat([part for part in side if len(part)]).sample(frac=1, random_state=seed)
         for side in (truth, predictions)
     ]
 
@@ -37,7 +37,7 @@ def partitioned(frame, cuts):
     """A Dask frame that is cut at the given rows, or into that many even parts."""
     parts = [frame.iloc[rows] for rows in np.array_split(np.arange(len(frame)), cuts)]
     with dask.config.set({"dataframe.convert-string": False}):
-        return dd.from_map(lambda at: parts[at], range(len(parts)), meta=frame.iloc[:0])
+        return dd.from_map(lambda index: parts[index], range(len(parts)), meta=frame.iloc[:0])
 
 
 def write_parquet(frame, folder, files=3):
@@ -61,8 +61,12 @@ def shared_part(report):
 def assert_same(cluster, single, tolerance=None):
     """Results or their reports. Warnings name their tables differently, so their codes count."""
     found, expected = (
-        dict(_leaves(shared_part(at if isinstance(at, dict) else at.to_dict(details=False))))
-        for at in (cluster, single)
+        dict(
+            _leaves(
+                shared_part(report if isinstance(report, dict) else report.to_dict(details=False))
+            )
+        )
+        for report in (cluster, single)
     )
     assert found == (expected if tolerance is None else pytest.approx(expected, abs=tolerance))
 

@@ -44,7 +44,7 @@ def codes(result):
 def test_any_partitioning_equals_one_machine_to_the_bit(protocol, seed, classes, rows_per_task):
     rng = np.random.default_rng(seed)
     sides = as_frames(random_images(seed, 30, classes, text_ids=seed % 2), seed)
-    cut = [partitioned(at, [0, *np.sort(rng.integers(0, len(at), 3))]) for at in sides]
+    cut = [partitioned(frame, [0, *np.sort(rng.integers(0, len(frame), 3))]) for frame in sides]
     result = evaluate_detection(*cut, protocol=protocol, rows_per_task=rows_per_task)
     assert_same(result, hm.evaluate_detection(*sides, protocol=protocol))
     assert result.summary["ap"] > 0
@@ -85,7 +85,7 @@ def test_images_and_classes_pair_as_on_one_machine(frames):
 
 
 def test_coordinates_in_0_to_1(frames):
-    truth, predictions = (at.assign(**(at[CORNERS] / 256)) for at in frames)
+    truth, predictions = (frame.assign(**(frame[CORNERS] / 256)) for frame in frames)
     check(frames[0], predictions, pred_boxes="xyxyn", image_size="256x256")
     # One image's size is not enough, so no bucket may turn to pixels.
     side = np.where(truth["image"] == 0, 256, np.nan)
@@ -114,10 +114,10 @@ def test_real_coco_data(data):
     found = hm.read_predictions(folder / "yolov8n_pytorch_640.json")
     marks = {"iscrowd": truth.iscrowd, "area": truth.area}, {"score": found.scores}
     true, predicted = (
-        pd.DataFrame(at.boxes, columns=list("xywh")).assign(
-            image=at.images, label=at.labels, **more
+        pd.DataFrame(frame.boxes, columns=list("xywh")).assign(
+            image=frame.images, label=frame.labels, **more
         )
-        for at, more in zip((truth, found), marks, strict=True)
+        for frame, more in zip((truth, found), marks, strict=True)
     )
     listed = pd.concat([true, pd.DataFrame({"image": truth.all_images})])
     result = on_dask(listed, predicted, rows_per_task=500)
@@ -129,7 +129,9 @@ def test_real_coco_data(data):
 def test_a_frame_is_computed_once(frames):
     calls = []
     truth, predictions = (partitioned(side, 3) for side in frames)
-    counted = predictions.map_partitions(lambda at: calls.append(1) or at, meta=frames[1].iloc[:0])
+    counted = predictions.map_partitions(
+        lambda frame: calls.append(1) or frame, meta=frames[1].iloc[:0]
+    )
     evaluate_detection(truth, counted)
     assert len(calls) == 3
 
@@ -158,13 +160,18 @@ def broken(frame, column, rows, value):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda at: broken(at, "score", -1, np.nan), r"partition 2, row \d+.*missing or NaN"),
-        (lambda at: broken(at, "ymin", 0, np.inf), "partition 0, row 0.*infinite"),
-        (lambda at: broken(at, "image", -1, 5), "does not list: 5.*filter the tables"),
-        (lambda at: at.drop(columns="score"), "has no scores"),
-        (lambda at: at.drop(columns="xmin"), "has no columns of boxes"),
-        (lambda at: at.assign(xmax=0), "negative width"),
-        (lambda at: at.assign(file_name=np.arange(len(at)) * 3 // len(at), image_id=0), "id 0"),
+        (lambda frame: broken(frame, "score", -1, np.nan), r"partition 2, row \d+.*missing or NaN"),
+        (lambda frame: broken(frame, "ymin", 0, np.inf), "partition 0, row 0.*infinite"),
+        (lambda frame: broken(frame, "image", -1, 5), "does not list: 5.*filter the tables"),
+        (lambda frame: frame.drop(columns="score"), "has no scores"),
+        (lambda frame: frame.drop(columns="xmin"), "has no columns of boxes"),
+        (lambda frame: frame.assign(xmax=0), "negative width"),
+        (
+            lambda frame: frame.assign(
+                file_name=np.arange(len(frame)) * 3 // len(frame), image_id=0
+            ),
+            "id 0",
+        ),
     ],
 )
 def test_bad_rows_are_named(frames, change, message):
@@ -198,7 +205,7 @@ def test_what_is_not_parquet_is_refused(frames, tmp_path):
 
 
 def test_a_damaged_later_file_is_an_input_error(frames, tmp_path):
-    truth, found = (write_parquet(at, tmp_path / str(len(at)))[0] for at in frames)
+    truth, found = (write_parquet(frame, tmp_path / str(len(frame)))[0] for frame in frames)
     (found / "part.2.parquet").write_bytes(b"cut short")
     with pytest.raises(hm.InputError, match=r"part\.2\.parquet|Parquet"):
         evaluate_detection(truth, found)

@@ -16,8 +16,10 @@ def pets(rows=300):
     rng = np.random.default_rng(0)
     truth = np.sort(rng.integers(0, 4, rows))
     scores = ((rng.random((rows, 4)) + 0.4 * np.eye(4)[truth]) / 1.4).round(2)
-    columns = {f"prob_{name}": scores[:, at] for at, name in enumerate(PETS)}
-    flags = {f"is_{name}": (rng.random(rows) < scores[:, at]) * 1 for at, name in enumerate(PETS)}
+    columns = {f"prob_{name}": scores[:, index] for index, name in enumerate(PETS)}
+    flags = {
+        f"is_{name}": (rng.random(rows) < scores[:, index]) * 1 for index, name in enumerate(PETS)
+    }
     guess = np.where(np.arange(rows) < 100, truth, scores.argmax(axis=1))
     frame = {"y_true": PETS[truth], "y_pred": PETS[guess], "score": scores.max(axis=1)}
     frame["sample_weight"] = rng.random(rows) * (np.arange(rows) >= 10)

@@ -53,8 +53,8 @@ def test_the_workers_do_the_matching_and_listen_on_loopback_alone(client, tables
     after = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert [after[worker] > before[worker] for worker in before] == [True, True]
     processes = [psutil.Process(), *map(psutil.Process, client.run(_own_pid).values())]
-    sockets = [at for process in processes for at in process.net_connections()]
-    assert {at.laddr.ip for at in sockets if at.status == "LISTEN"} == {"127.0.0.1"}
+    sockets = [socket for process in processes for socket in process.net_connections()]
+    assert {socket.laddr.ip for socket in sockets if socket.status == "LISTEN"} == {"127.0.0.1"}
 
 
 def _own_pid():
