@@ -38,6 +38,7 @@ plugins:
           options:
             docstring_options: {returns_multiple_items: false, returns_named_value: false}
             docstring_section_style: list
+            extensions: [griffe_inherited_docstrings]
             filters: ["!^_"]
             inherited_members: true
             members_order: alphabetical
