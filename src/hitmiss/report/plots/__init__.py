@@ -5,9 +5,12 @@ from pathlib import Path
 from typing import Any, cast
 
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from hitmiss.base.errors import Notice, announce, require_choice
+from hitmiss.base.progress import track
 from hitmiss.report.files import Staging
 from hitmiss.report.locale import ENGLISH, in_language
 from hitmiss.report.plots.canvas import Canvas
@@ -17,6 +20,9 @@ from hitmiss.report.views.matrix import Layout
 
 _OPTIONS = ("kind", "normalize", "rows", "max_classes", "label", "lang")
 _PNG_DPI = 150
+_MARGIN_INCHES = 0.1
+# The usual compression takes twice as long, and saves a tenth of the bytes.
+_FORMATS: dict[str, dict[str, Any]] = {"png": {"pil_kwargs": {"compress_level": 3}}, "svg": {}}
 
 
 def plot(view_of: Callable[[], Drawable], ax: Axes | None, options: Mapping[str, Any]) -> Axes:
@@ -45,11 +51,15 @@ def write_plots(
     canvas = Canvas(make_axes=_windowless_axes, layout=layout)
     lang, notices = drawable_language()
     with in_language(lang):
-        for kind, draw in plots_of(view_of()).items():
+        plots = plots_of(view_of())
+        for kind, draw in track(plots.items(), "Drawing plots", len(plots)):
             figure = cast(Figure, draw(canvas).figure)
-            for suffix in ("png", "svg"):
+            # Left to `savefig`, every text would be measured several times for each format.
+            ConstrainedLayoutEngine().execute(figure)
+            bounds = figure.get_tightbbox().padded(_MARGIN_INCHES)
+            for suffix, options in _FORMATS.items():
                 target = staging.path(Path(folder) / f"{kind}.{suffix}")
-                figure.savefig(target, format=suffix, dpi=_PNG_DPI, bbox_inches="tight")
+                figure.savefig(target, format=suffix, dpi=_PNG_DPI, bbox_inches=bounds, **options)
     return [*notices, *canvas.fonts.notices()]
 
 
@@ -60,4 +70,4 @@ def _pyplot_axes(size: tuple[float, float]) -> Axes:
 
 
 def _windowless_axes(size: tuple[float, float]) -> Axes:
-    return Figure(figsize=size, layout="constrained").add_subplot()
+    return FigureCanvasAgg(Figure(size, _PNG_DPI, layout="none")).figure.add_subplot()

@@ -60,7 +60,9 @@ class Canvas:
     def title(self, ax: Axes, title: str, *notes: str) -> None:
         """A heading, with a smaller line below it for each note."""
         lines = [self.fonts.text(note) for note in notes if note]
-        ax.set_title(self.fonts.text(title), loc="left", pad=8 + 11 * len(lines), **self.fonts.font)
+        # With `y` given, matplotlib does not measure every tick to find the title's place.
+        place: dict[str, Any] = {"loc": "left", "y": 1, "pad": 8 + 11 * len(lines)}
+        ax.set_title(self.fonts.text(title), **place, **self.fonts.font)
         for earlier in [text for text in ax.texts if text.get_gid() == "notes"]:
             earlier.remove()
         ax.annotate(

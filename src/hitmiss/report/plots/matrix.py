@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from rich.cells import cell_len
 
-from hitmiss.base.arrays import Floats
+from hitmiss.base.arrays import Array, Floats
 from hitmiss.report.heatmap import MEASURES, Axis, Heatmap, lay_out
 from hitmiss.report.locale import _
 from hitmiss.report.plots.canvas import BLUE, GREY, VERMILLION, Canvas
@@ -53,12 +53,13 @@ def _font_size(ax: Axes, heatmap: Heatmap, digits: int) -> float:
     return float(min(12, 0.6 * height / rows, 0.85 * width / columns / digits / _DIGIT_WIDTH))
 
 
-def _colours(heatmap: Heatmap) -> Floats:
+def _colours(heatmap: Heatmap) -> Array:
+    """As bytes of RGBA, which matplotlib enlarges to pixels with the least time and memory."""
     full = np.where(heatmap.right[..., None], to_rgb(BLUE), to_rgb(VERMILLION))
     strength = np.where(heatmap.values > 0, 0.1 + 0.9 * heatmap.shades, 0)[..., None]
     colours: Floats = 1 - strength * (1 - full)
     colours[heatmap.blank | np.isnan(heatmap.values)] = 0.93
-    return colours
+    return (255 * np.insert(colours, 3, 1, axis=2)).astype(np.uint8)
 
 
 def _write_numbers(ax: Axes, heatmap: Heatmap, texts: dict[Any, str], size: float) -> None:
