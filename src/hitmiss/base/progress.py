@@ -1,33 +1,127 @@
-"""A progress bar for work that turns out to be long."""
+"""Progress on a terminal, for work that turns out to be long.
+
+Work is a stack of stages. Once the outermost has taken a while, one line on standard error shows
+the innermost. A thread draws it, so it also moves during a single long step.
+"""
 
 import sys
-import time
-from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import wraps
+from threading import Event, Lock, Thread
+from typing import ParamSpec, TypeVar
+
+from hitmiss.base.interruptions import finish
+from hitmiss.base.wording import printable
 
 Item = TypeVar("Item")
+Arguments = ParamSpec("Arguments")
 
-_QUIET_SECONDS = 0.7
+_QUIET_SECONDS = 1.0
+_FRAME_SECONDS = 0.125
+
+
+@dataclass(eq=False)
+class Stage:
+    description: str
+    total: int | None
+    done: int = 0
+
+
+class _Display(Thread):
+    def __init__(self, outermost: Stage) -> None:
+        super().__init__(daemon=True)
+        self.stages, self._is_over = [outermost], Event()
+
+    def run(self) -> None:
+        # A terminal that has gone must not disturb the work.
+        with suppress(OSError):
+            if not self._is_over.wait(_QUIET_SECONDS):
+                self._draw()
+
+    def close(self) -> None:
+        """Returns once the line is erased."""
+        self._is_over.set()
+        self.join()
+
+    def _draw(self) -> None:
+        from rich.console import Console
+        from rich.progress import Progress, SpinnerColumn, TextColumn
+
+        name = TextColumn("{task.description}", markup=False)
+        columns = SpinnerColumn("line"), name, *Progress.get_default_columns()[1:]
+        console, shown = Console(stderr=True), None
+        with Progress(
+            *columns, console=console, auto_refresh=False, transient=True, redirect_stdout=False
+        ) as bar:
+            while not self._is_over.is_set():
+                stage = self.stages[-1]
+                text = printable(stage.description)
+                if stage is not shown:
+                    for earlier in bar.task_ids:
+                        bar.remove_task(earlier)
+                    task, shown = bar.add_task(text, total=stage.total, completed=stage.done), stage
+                bar.update(task, description=text, completed=stage.done, refresh=True)
+                self._is_over.wait(_FRAME_SECONDS)
+
+
+_display: _Display | None = None
+_opening = Lock()
+
+
+@contextmanager
+def working(description: str, total: int | None = None) -> Iterator[Stage]:
+    """A stage of work. Nothing is shown unless standard error is a terminal."""
+    global _display
+    stage = Stage(description, total)
+    if not _on_terminal():
+        yield stage
+        return
+    with _opening:
+        if _display is None:
+            _display = _Display(stage)
+            _display.start()
+        else:
+            _display.stages.append(stage)
+        display = _display
+    try:
+        yield stage
+    finally:
+        if display.stages[0] is stage:
+            _display = None
+            finish(display.close)
+        else:
+            display.stages.remove(stage)
 
 
 def track(items: Iterable[Item], description: str, total: int | None) -> Iterator[Item]:
-    """Yield the items. On a terminal, a bar appears on standard error once they take a while."""
-    remaining = iter(items)
-    on_terminal = sys.stderr is not None and sys.stderr.isatty()
-    deadline = time.monotonic() + _QUIET_SECONDS
-    for done, item in enumerate(remaining, 1):
-        yield item
-        if on_terminal and time.monotonic() > deadline:
-            yield from _with_bar(remaining, description, total, done)
-
-
-def _with_bar(items: Iterator[Item], text: str, total: int | None, done: int) -> Iterator[Item]:
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(escape(text), total=total, completed=done)
+    """Yield the items, as a stage that counts them."""
+    with working(description, total) as stage:
         for item in items:
             yield item
-            bar.advance(task)
+            stage.done += 1
+
+
+def shows_progress(
+    description: str,
+) -> Callable[[Callable[Arguments, Item]], Callable[Arguments, Item]]:
+    """Makes each call a stage. Under contextlib's decorator, warnings would name its file."""
+
+    def decorate(function: Callable[Arguments, Item]) -> Callable[Arguments, Item]:
+        @wraps(function)
+        def as_stage(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Item:
+            with working(description):
+                return function(*arguments, **keywords)
+
+        return as_stage
+
+    return decorate
+
+
+def _on_terminal() -> bool:
+    try:
+        return sys.stderr.isatty()
+    except (AttributeError, ValueError):
+        # It may be None, closed, or a logger that only writes.
+        return False

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from hitmiss.base.coded import Coded, Key
 from hitmiss.base.errors import InputError, announce
 from hitmiss.base.options import option, option_name
+from hitmiss.base.progress import shows_progress
 from hitmiss.classification.arrays import Keywords, read_arrays
 from hitmiss.classification.assemble import assemble
 from hitmiss.classification.checks import mark_notices
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 _KEYWORDS = Keywords("y_true", "y_pred", "y_score")
 
 
+@shows_progress("Evaluating")
 def evaluate_classification(
     y_true: Any,
     y_pred: Any = None,
@@ -179,6 +181,7 @@ def _with_folder_names(
     return columns, declared
 
 
+@shows_progress("Reading")
 def _read(
     truth: Any,
     arrays: dict[str, Any],

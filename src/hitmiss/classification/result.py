@@ -27,7 +27,7 @@ from hitmiss.classification.views import ClassificationViews
 from hitmiss.metrics.calibration import Calibration, calibrate
 from hitmiss.metrics.curves import Curve, RocCurve
 from hitmiss.metrics.resampling import Resampler
-from hitmiss.metrics.subsets import positions_by_group
+from hitmiss.metrics.subsets import by_group
 from hitmiss.report.table import Table
 from hitmiss.report.views.examples import Example, Images
 from hitmiss.report.views.model import ModelView
@@ -249,8 +249,8 @@ class ClassificationResult(ScoredResult):
         Returns:
             Value to full result.
         """
-        members = positions_by_group(group_of_each(self._samples, groups))
-        return {group: self._on_rows(np.array(rows)) for group, rows in members.items()}
+        values = group_of_each(self._samples, groups)
+        return by_group(values, lambda rows: self._on_rows(np.array(rows)))
 
     def _on_rows(self, rows: Ints) -> Self:
         """The warnings about the input stay with the whole, whose samples they count."""

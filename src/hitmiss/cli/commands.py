@@ -71,16 +71,16 @@ def detection(
 ) -> None:
     """Evaluate an object detector."""
     inputs = [truth, predictions, *given_paths(flags, common, questions)]
-    writer = OutputWriter(outputs, inputs, Asked(common, predictions))
-    if scheduler is not None:
-        from hitmiss.cli.cluster import evaluate_detection_on, refuse_single_machine_flags
+    with OutputWriter(outputs, inputs, Asked(common, predictions)) as writer:
+        if scheduler is not None:
+            from hitmiss.cli.cluster import evaluate_detection_on, refuse_single_machine_flags
 
-        refuse_single_machine_flags(questions, outputs)
-        writer.write(evaluate_detection_on(scheduler, truth, predictions, flags, common), {})
-        return
-    result = common.at_threshold(flags.evaluate([truth, predictions], common))
-    answered = answer(result, questions, resampling, flags, truth, common)
-    writer.write(*answered, details=questions.details)
+            refuse_single_machine_flags(questions, outputs)
+            writer.write(evaluate_detection_on(scheduler, truth, predictions, flags, common), {})
+            return
+        result = common.at_threshold(flags.evaluate([truth, predictions], common))
+        answered = answer(result, questions, resampling, flags, truth, common)
+        writer.write(*answered, details=questions.details)
 
 
 @app.command(cls=Command, epilog=examples("segmentation"))
@@ -96,10 +96,10 @@ def segmentation(
 ) -> None:
     """Evaluate a semantic segmenter, which gives every pixel a class."""
     inputs = [truth, predictions, *given_paths(flags, common, questions)]
-    writer = OutputWriter(outputs, inputs, Asked(common, predictions))
-    result = flags.evaluate([truth, predictions], common)
-    answered = answer(result, questions, resampling, flags, truth, common)
-    writer.write(*answered, details=questions.details)
+    with OutputWriter(outputs, inputs, Asked(common, predictions)) as writer:
+        result = flags.evaluate([truth, predictions], common)
+        answered = answer(result, questions, resampling, flags, truth, common)
+        writer.write(*answered, details=questions.details)
 
 
 @app.command(cls=Command, epilog=examples("classification"))
@@ -123,16 +123,16 @@ def classification(
             "For several models, use hitmiss compare."
         )
     inputs = [*paths, *given_paths(flags, common, questions)]
-    writer = OutputWriter(outputs, inputs, Asked(common, paths[-1]))
-    if scheduler is not None:
-        from hitmiss.cli.cluster import evaluate_classification_on, refuse_single_machine_flags
+    with OutputWriter(outputs, inputs, Asked(common, paths[-1])) as writer:
+        if scheduler is not None:
+            from hitmiss.cli.cluster import evaluate_classification_on, refuse_single_machine_flags
 
-        refuse_single_machine_flags(questions, outputs)
-        writer.write(evaluate_classification_on(scheduler, paths, flags, common), {})
-        return
-    result = common.at_threshold(flags.evaluate(paths, common))
-    answered = answer(result, questions, resampling, flags, paths[0], common)
-    writer.write(*answered, details=questions.details)
+            refuse_single_machine_flags(questions, outputs)
+            writer.write(evaluate_classification_on(scheduler, paths, flags, common), {})
+            return
+        result = common.at_threshold(flags.evaluate(paths, common))
+        answered = answer(result, questions, resampling, flags, paths[0], common)
+        writer.write(*answered, details=questions.details)
 
 
 @app.command(cls=Command, epilog=examples("compare"))
@@ -159,19 +159,22 @@ def compare(
     if len(models) < 2:
         raise InputError("Give the truth, then the predictions of at least two models.")
     inputs = [truth, *models, *given_paths(boxes, labels, pixels, common)]
-    writer = OutputWriter(outputs, inputs, Asked(common))
-    by_task: dict[str, TaskFlags]
-    by_task = {"detection": boxes, "segmentation": pixels, "classification": labels}
-    flags = flags_of_task(task, [truth, *models], by_task, common)
-    with one_map_for_several_models():
-        results = [flags.evaluate([truth, model], common) for model in models]
-    comparison = compare_results(
-        *(common.at_threshold(one) if isinstance(one, ScoredResult) else one for one in results),
-        names=model_names(models),
-        resamples=resampling.resamples,
-        seed=resampling.seed,
-    )
-    writer.write(comparison, {})
+    with OutputWriter(outputs, inputs, Asked(common)) as writer:
+        by_task: dict[str, TaskFlags]
+        by_task = {"detection": boxes, "segmentation": pixels, "classification": labels}
+        flags = flags_of_task(task, [truth, *models], by_task, common)
+        with one_map_for_several_models():
+            results = [flags.evaluate([truth, model], common) for model in models]
+        results = [
+            common.at_threshold(one) if isinstance(one, ScoredResult) else one for one in results
+        ]
+        comparison = compare_results(
+            *results,
+            names=model_names(models),
+            resamples=resampling.resamples,
+            seed=resampling.seed,
+        )
+        writer.write(comparison, {})
 
 
 def _refuse_missing_flags(arguments: list[str]) -> None:

@@ -4,15 +4,16 @@ import errno
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import chain, starmap
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, Self, TextIO
 
 import msgspec
 import typer
 
 from hitmiss.base.errors import InputError, Notice
+from hitmiss.base.progress import working
 from hitmiss.base.wording import printable
 from hitmiss.cli.answer_sections import answer_sections
 from hitmiss.cli.flags import Outputs
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
 class OutputWriter:
     """Made before the evaluation, so that a mistyped `--require` or a busy port costs no time.
 
-    No output may replace one of the `inputs`.
+    No output may replace one of the `inputs`. Its block shows progress until the report is printed.
     """
 
     def __init__(self, outputs: Outputs, inputs: Iterable[Path], asked: Asked) -> None:
@@ -51,11 +52,20 @@ class OutputWriter:
 
             listen(outputs.port).close()
 
+    def __enter__(self) -> Self:
+        self._progress = ExitStack()
+        self._stage = self._progress.enter_context(working("Evaluating"))
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self._progress.close()
+
     def write(
         self, subject: "Result | Comparison", answers: Mapping[str, Table], *, details: bool = False
     ) -> None:
         """Raises `typer.Exit(1)` at the end if a requirement failed."""
         outputs = self._outputs
+        self._stage.description = "Making the report"
         document = subject._document(
             details=details or bool(outputs.json or outputs.csv), cells=bool(outputs.json)
         )
@@ -67,15 +77,19 @@ class OutputWriter:
         with in_language(outputs.lang):
             texts = self._texts(subject, document, answers)
             notices = self._write_files(subject, document, answers, texts)
+            piped = [text for path, text in texts if path == "-"]
+            if not piped:
+                sections = subject._sections(document, details)
+                sections += answer_sections(answers, subject.beta)
+        self._progress.close()
         with _until_closed(sys.stdout), in_language(outputs.lang):
-            if piped := [text for path, text in texts if path == "-"]:
+            if piped:
                 sys.stdout.flush()
                 sys.stdout.buffer.writelines(piped)
             else:
                 from hitmiss.report.terminal import show
 
-                sections = subject._sections(document, details)
-                show([*sections, *answer_sections(answers, subject.beta)], self._layout)
+                show(sections, self._layout)
         with _until_closed(sys.stderr), in_language(outputs.lang):
             for line in self._closing_lines([*subject.warnings, *notices], checks):
                 print(printable(line), file=sys.stderr)
@@ -154,8 +168,9 @@ class OutputWriter:
             if outputs.html is not None:
                 from hitmiss.report.html import write_html
 
-                page = self._page(subject, document, answers)
-                notices += write_html(page, outputs.html, staging, layout)
+                with working("Writing the page"):
+                    page = self._page(subject, document, answers)
+                    notices += write_html(page, outputs.html, staging, layout)
             for folder in filter(None, (outputs.csv, outputs.plots)):
                 notices += stale_notices(folder, staging)
         return notices

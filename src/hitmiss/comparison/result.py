@@ -10,6 +10,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Flags
 from hitmiss.base.errors import InputError, Notice, require_choice
+from hitmiss.base.progress import shows_progress
 from hitmiss.comparison.changes import changed_examples, spread
 from hitmiss.comparison.checks import require_comparable
 from hitmiss.comparison.classes import class_verdicts
@@ -218,6 +219,7 @@ class Comparison(Reportable):
         )
 
 
+@shows_progress("Comparing")
 def compare(
     *results: ItemizedResult,
     names: Sequence[str] | None = None,

@@ -9,6 +9,7 @@ import numpy as np
 
 from hitmiss.base.coded import Key, keys_at, sort_keys
 from hitmiss.base.errors import InputError, Notice, counted, require_choice, sample
+from hitmiss.base.progress import shows_progress
 from hitmiss.detection.evaluate import checked_offset, evaluate_detection, read_truth
 from hitmiss.detection.inputs.batches import ImagePair, read_batch, read_predicted_batch
 from hitmiss.detection.inputs.boxes import Boxes
@@ -181,6 +182,7 @@ class DetectionAccumulator(Accumulator):
                 seen_images(self._truth, [pair.key for pair in batch if pair.key is not None])
         self._add(batch, (true.facts, found.facts), codes)
 
+    @shows_progress("Evaluating")
     def compute(self) -> DetectionResult:
         """Evaluate the images so far. The state stays, and no other rank is asked.
 

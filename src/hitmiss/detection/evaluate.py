@@ -9,6 +9,7 @@ from typing import Any
 
 from hitmiss.base.errors import InputError, announce, require_choice
 from hitmiss.base.options import option_name
+from hitmiss.base.progress import shows_progress, working
 from hitmiss.detection.inputs.boxes import Boxes
 from hitmiss.detection.inputs.checks import check_columns
 from hitmiss.detection.inputs.federated import for_protocol
@@ -25,6 +26,7 @@ from hitmiss.geometry.conversions import GEOMETRIES, NUMBERS_IN_LAYOUT
 from hitmiss.results.result import Score
 
 
+@shows_progress("Evaluating")
 def evaluate_detection(
     truth: Any,
     predictions: Any,
@@ -157,7 +159,8 @@ def evaluate_detection(
     )
     # The scene has all that is needed from here on, and the columns are large.
     del true, predicted
-    result = evaluate_scene(scene, rules, score=score, beta=beta)
+    with working("Matching"):
+        result = evaluate_scene(scene, rules, score=score, beta=beta)
     announce(result.warnings)
     return result
 
@@ -260,6 +263,7 @@ def _reading_ahead(source: Any, options: ReadOptions) -> AbstractContextManager[
     return decoding_ahead(source, options)
 
 
+@shows_progress("Reading")
 def _read(source: Any, options: ReadOptions) -> ObjectColumns:
     from hitmiss.formats.detection.registry import read_boxes
 

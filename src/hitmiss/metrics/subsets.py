@@ -1,12 +1,15 @@
 """What `slice` and `group_by` take, for images and samples alike."""
 
-from collections.abc import Hashable, Iterable
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from hitmiss.base.coded import Coded, encode
 from hitmiss.base.errors import InputError
+from hitmiss.base.progress import track
+
+Subset = TypeVar("Subset")
 
 
 def listed(wanted: Any, noun: str, available: int) -> Coded:
@@ -28,7 +31,15 @@ def is_mask(chosen: Coded) -> bool:
     return all(isinstance(key, bool) for key in chosen.values)
 
 
-def positions_by_group(groups: Iterable[Any]) -> dict[Hashable, list[int]]:
+def by_group(groups: Iterable[Any], take: Callable[[list[int]], Subset]) -> dict[Any, Subset]:
+    """What `take` makes of each value's positions."""
+    members, subsets = _positions_by_group(groups), {}
+    for group, positions in track(members.items(), "Grouping", len(members)):
+        subsets[group] = take(positions)
+    return subsets
+
+
+def _positions_by_group(groups: Iterable[Any]) -> dict[Hashable, list[int]]:
     """Where each value occurs. Missing values form the group None."""
     members: dict[Hashable, list[int]] = {}
     for position, group in enumerate(groups):

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from hitmiss.base.arrays import Array
+from hitmiss.base.progress import track
 from hitmiss.report.csv_text import CsvEncoder
 from hitmiss.report.files import Staging
 from hitmiss.report.heatmap import lay_out
@@ -30,7 +31,7 @@ def write_csv(files: Iterable[CsvFile], folder: Path, staging: Staging, layout: 
         with staging.path(folder / f"{name}.csv").open("wb") as file:
             # Without the byte-order mark, Excel misreads Chinese names.
             file.write(BOM_UTF8)
-            file.writelines(blocks)
+            file.writelines(track(blocks, f"Writing {name}.csv", None))
 
 
 def _matrix_blocks(matrix: MatrixView, layout: Layout) -> Iterator[bytes]:

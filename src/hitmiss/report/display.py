@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+from hitmiss.base.progress import shows_progress
 from hitmiss.report.locale import current_language, in_language
 from hitmiss.report.views.charts import CurveView, Reliability
 from hitmiss.report.views.matrix import Layout, MatrixView
@@ -134,6 +135,7 @@ class Reportable(Plottable):
     @abstractmethod
     def _view(self) -> ReportView: ...
 
+    @shows_progress("Writing the page")
     def to_html(
         self,
         path: str | PathLike[str],

@@ -8,7 +8,7 @@ from typing import Any, Self
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError
 from hitmiss.base.name_pairs import NameList, find_keys, values_by_key
-from hitmiss.metrics.subsets import is_mask, listed, positions_by_group
+from hitmiss.metrics.subsets import by_group, is_mask, listed
 from hitmiss.results.itemized import ItemizedResult
 
 
@@ -62,8 +62,7 @@ class ImageResult(ItemizedResult):
                 "group_by takes a dict of image to value, or a function of the image id, not a "
                 f"{type(groups).__name__}. For a series indexed by image, give its to_dict()."
             )
-        members = positions_by_group(values)
-        return {group: self._on_images(positions) for group, positions in members.items()}
+        return by_group(values, self._on_images)
 
     @property
     @abstractmethod

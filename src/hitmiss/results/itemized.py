@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from hitmiss.base.arrays import Flags, Ints
 from hitmiss.base.coded import Key
+from hitmiss.base.progress import shows_progress
 from hitmiss.metrics.resampling import Bootstrap, Resampler
 from hitmiss.metrics.tally import Tally
 from hitmiss.report.display import Reportable
@@ -36,6 +37,7 @@ class ItemizedResult(Result, Reportable):
     def group_by(self, groups: Any) -> dict[Any, Self]:
         """A full result for each value of an attribute of the images or samples."""
 
+    @shows_progress("Resampling")
     def intervals(self, *, resamples: int = 1000, seed: int = 0, level: float = 0.95) -> Table:
         """Bootstrap intervals: how far each figure could move on other images or samples.
 

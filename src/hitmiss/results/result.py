@@ -12,6 +12,7 @@ import numpy as np
 from hitmiss.base.arrays import Array, Floats, to_number
 from hitmiss.base.coded import Key, KeyIndex, encode
 from hitmiss.base.errors import InputError, Notice
+from hitmiss.base.progress import shows_progress, track
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.rates import checked_beta
 from hitmiss.metrics.tally import Tally
@@ -107,6 +108,7 @@ class Result(Printable):
             The matrix, which also gives each class's rates and their averages.
         """
 
+    @shows_progress("Analysing")
     def to_dict(self, *, details: bool = True) -> dict[str, Any]:
         """The JSON report.
 
@@ -236,7 +238,7 @@ class Result(Printable):
 def overview(results: Mapping[Any, Result], key: str) -> Table:
     """A row of overall figures for each result, whose name is in the column `key`."""
     rows = []
-    for name, result in results.items():
+    for name, result in track(results.items(), f"Evaluating each {key}", len(results)):
         matrix = result.confusion()
         average = getattr(matrix, result._main_average)
         prefix = "" if result._main_average == "micro" else f"{result._main_average}."

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hitmiss.base.errors import InputError, announce
-from hitmiss.base.progress import track
+from hitmiss.base.progress import shows_progress, track
 from hitmiss.base.threads import map_on_threads
 from hitmiss.formats.options import PathLike
 from hitmiss.formats.segmentation.files import cityscapes_kind
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from hitmiss.formats.class_map import ClassMap
 
 
+@shows_progress("Evaluating")
 def evaluate_segmentation(
     truth: Any,
     predictions: Any,

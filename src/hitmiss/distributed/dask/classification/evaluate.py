@@ -9,6 +9,7 @@ import numpy as np
 from hitmiss.base.arrays import Floats
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import announce
+from hitmiss.base.progress import shows_progress
 from hitmiss.classification.classes import Declared
 from hitmiss.classification.evaluate import declare
 from hitmiss.classification.label_rules import LabelRules
@@ -46,6 +47,7 @@ from hitmiss.formats.options import Names
 from hitmiss.results.result import Score
 
 
+@shows_progress("Evaluating on the cluster")
 def evaluate_classification(
     table: Any,
     *,

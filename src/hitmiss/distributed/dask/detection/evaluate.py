@@ -8,6 +8,7 @@ import numpy as np
 
 from hitmiss.base.errors import InputError, announce, require_choice
 from hitmiss.base.options import option, option_name
+from hitmiss.base.progress import shows_progress
 from hitmiss.detection.analysis.summary import assemble_summary
 from hitmiss.detection.description import cut_notices, describe_settings
 from hitmiss.detection.evaluate import checked_offset
@@ -53,6 +54,7 @@ from hitmiss.results.result import Score
 from hitmiss.results.scored import threshold_notices
 
 
+@shows_progress("Evaluating on the cluster")
 def evaluate_detection(
     truth: Any,
     predictions: Any,
