@@ -3,45 +3,37 @@
 import argparse
 import csv
 import tempfile
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks import shape_workloads, workloads
+from benchmarks import workloads
 from benchmarks.timing import race_processes, report_ratio
 
-GROUPS = 1000
 TARGETS = {"html": 4, "csv": 3, "plots": 5, "intervals": 6, "compare": 12, "group-by": 4}
 """For the COCO-sized boxes. A classifier's `group-by` has the same."""
+PARTS = [*TARGETS, "classifier", "growth"]
 
 
-def detector(make, folder):
+def detector(folder):
     """The commands by name. The first is the unit."""
-    truth, predictions = workloads.files(make)
-    is_boxes = make is workloads.coco_sized
-    other = workloads.files(make, model_seed=2)[1] if is_boxes else predictions
-    geometry = [] if is_boxes else ["--geometry", "mask"]
-    report = ["detection", truth, predictions, *geometry]
-    return _outputs(report, folder) | {
-        "compare": ["compare", truth, predictions, other, *geometry],
-        "group-by": [*report, *_image_groups(folder, 5000)],
-    }
-
-
-def classifier(folder):
-    report = ["classification", _score_table(folder, 500_000)]
-    return _outputs(report, folder) | {"group-by": [*report, "--group-by", "source"]}
-
-
-def _outputs(report, folder):
+    truth, predictions = workloads.files(workloads.coco_sized)
+    other = workloads.files(workloads.coco_sized, model_seed=2)[1]
+    report = ["detection", truth, predictions]
     return {
         "terminal": report,
         "html": [*report, "--html", folder / "report.html"],
         "csv": [*report, "--csv", folder / "tables"],
         "plots": [*report, "--plots", folder / "plots"],
         "intervals": [*report, "--intervals"],
+        "compare": ["compare", truth, predictions, other],
+        "group-by": [*report, *_image_groups(folder, 5000)],
     }
+
+
+def classifier(folder):
+    report = ["classification", _score_table(folder, 500_000)]
+    return {"terminal": report, "group-by": [*report, "--group-by", "source"]}
 
 
 def _image_groups(folder, images):
@@ -74,19 +66,16 @@ def _race(commands, rounds):
     return race_processes({name: ["-m", "hitmiss", *one] for name, one in commands.items()}, rounds)
 
 
-def report_units(title, commands, targets, rounds):
+def report_units(title, commands, rounds):
     measured = _race(commands, rounds)
     unit = measured.pop("terminal")
     print(f"{title}: the terminal report takes {unit.seconds:.2f} s, {unit.megabytes:.0f} MB")
     for name, run in measured.items():
         what = f"{name:9} {run.seconds:5.2f} s, {run.megabytes:4.0f} MB"
-        if name in targets:
-            report_ratio(what, run.seconds / unit.seconds, at_most=targets[name])
-        else:
-            print(f"  {what}: {run.seconds / unit.seconds:.2f}x", flush=True)
+        report_ratio(what, run.seconds / unit.seconds, at_most=TARGETS[name])
 
 
-def report_growth(folder, rounds):
+def report_growth(folder):
     """With four times the data in four times the groups, a pass per group would take 16 times."""
 
     def boxes(times):
@@ -94,30 +83,31 @@ def report_growth(folder, rounds):
         return ["detection", *pair, *_image_groups(folder, 5000 * times)]
 
     def scores(times):
-        return ["classification", _score_table(folder, 500_000 * times), "--group-by", "source"]
+        return ["classification", _score_table(folder, 250_000 * times), "--group-by", "source"]
 
-    print(f"--group-by, from {GROUPS:,} groups to four times the data in {4 * GROUPS:,}")
-    for name, command in (("detector", boxes), ("classifier", scores)):
-        small, large = _race({times: command(times) for times in (1, 4)}, rounds).values()
-        report_ratio(name, large.seconds / small.seconds, at_most=4.5)
+    print("--group-by, with four times the data in four times the groups")
+    for name, command in (("detector, to 4,000", boxes), ("classifier, to 2,000", scores)):
+        small, large = _race({times: command(times) for times in (1, 4)}, rounds=1).values()
+        what = f"{name} groups, {small.seconds:.2f} s to {large.seconds:.2f} s"
+        report_ratio(what, large.seconds / small.seconds, at_most=4.5)
 
 
 def main():
-    inputs = {
-        "boxes": ("COCO-sized boxes", partial(detector, workloads.coco_sized), TARGETS),
-        "classifier": ("500,000 samples of 10 classes", classifier, {"group-by": 4}),
-        "masks": ("COCO-sized masks", partial(detector, shape_workloads.masks), {}),
-    }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=[*inputs, "growth"])
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        for name, (title, commands, targets) in inputs.items():
-            if options.only in (None, name):
-                report_units(title, commands(Path(folder)), targets, options.rounds)
-        if options.only in (None, "growth"):
-            report_growth(Path(folder), options.rounds)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        if outputs := [part for part in TARGETS if part in options.only]:
+            commands = detector(folder)
+            chosen = {part: commands[part] for part in ("terminal", *outputs)}
+            report_units("COCO-sized boxes, 1,000 groups and resamples", chosen, options.rounds)
+        if "classifier" in options.only:
+            title = "500,000 samples of 10 classes, in 1,000 groups"
+            report_units(title, classifier(folder), options.rounds)
+        if "growth" in options.only:
+            report_growth(folder)
 
 
 if __name__ == "__main__":

@@ -70,4 +70,6 @@ def _pyplot_axes(size: tuple[float, float]) -> Axes:
 
 
 def _windowless_axes(size: tuple[float, float]) -> Axes:
-    return FigureCanvasAgg(Figure(size, _PNG_DPI, layout="none")).figure.add_subplot()
+    figure = FigureCanvasAgg(Figure(size, _PNG_DPI)).figure
+    figure.set_layout_engine("none")
+    return figure.add_subplot()
