@@ -1,10 +1,14 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import hitmiss as hm
+from hitmiss.geometry.keypoints import Keypoints
 from hitmiss.geometry.masks.strings import encode
+from hitmiss.geometry.pairs import overlapping_pairs
+from hitmiss.geometry.shapes import Search
 from tests.detection.oracle import as_stats
 from tests.detection.shape_oracle import (
     assert_matrix_identities,
@@ -151,3 +155,23 @@ def test_each_joints_similarity_covers_the_hits_that_have_it_labelled(tmp_path, 
     assert "tail" in (tmp_path / "csv" / "joints.csv").read_text("utf-8-sig")
     with pytest.raises(hm.InputError, match="Only poses have joints"):
         evaluate(tmp_path, truth, results).joints()
+
+
+@pytest.mark.parametrize("min_iou", [0, 1e-9, 0.1, 0.5, 0.95])
+@pytest.mark.parametrize("joints", [1, 3])
+def test_the_search_skips_no_pair_that_is_similar_enough(joints, min_iou):
+    rng = np.random.default_rng(joints)
+
+    def poses(count):
+        points = rng.random((count, 1, 2)) * 300 + rng.normal(0, 5, (count, joints, 2))
+        return Keypoints.of(np.dstack([points, rng.integers(2, size=(count, joints))]))
+
+    found, true = poses(300), replace(poses(60), sigmas=(0.3, 0.02, 0.1)[:joints])
+    areas = np.append(0, 10 ** rng.uniform(0, 5, 59))
+    search = Search(np.zeros(300, int), np.zeros(60, int), areas, min_iou)
+    every = found._measure(true, areas, tuple(np.indices((300, 60)).reshape(2, -1)))
+    wanted = every.take(every.iou >= min_iou)
+    assert len(wanted.iou) > 20
+    assert sorted(zip(*overlapping_pairs(found, true, search), strict=True)) == sorted(
+        zip(*wanted, strict=True)
+    )

@@ -1,6 +1,6 @@
 """Pairs that lie near enough to be worth measuring, found without trying all N × M."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise, starmap
 
 import numpy as np
@@ -37,15 +37,7 @@ def points_in_spans(
     points = points[order]
     first = np.searchsorted(points, keys(span_groups, low), "left")
     last = np.searchsorted(points, keys(span_groups, high), "right")
-    return ((order[positions], spans) for positions, spans in _blocks(first, last, _BLOCK_PAIRS))
-
-
-def pairs_in_groups(search: Search, block: int) -> Iterator[tuple[Ints, Ints]]:
-    """Every prediction with every truth of its group, about `block` pairs at a time."""
-    order = stable_order(search.groups)
-    groups = search.groups[order]
-    first, last = (np.searchsorted(groups, search.truth_groups, side) for side in ("left", "right"))
-    return ((order[positions], truths) for positions, truths in _blocks(first, last, block))
+    return ((order[positions], spans) for positions, spans in _blocks(first, last))
 
 
 def meeting_pairs(bounds: Floats, true: Floats, search: Search) -> Iterator[tuple[Ints, Ints]]:
@@ -77,6 +69,13 @@ def meeting_pairs(bounds: Floats, true: Floats, search: Search) -> Iterator[tupl
         yield tuple(np.hstack(batch))
 
 
+def in_blocks(batches: Iterable[tuple[Ints, Ints]], pairs: int) -> Iterator[tuple[Ints, Ints]]:
+    """The same pairs, no more than so many at a time."""
+    for rows, truths in batches:
+        for start in range(0, len(rows), pairs):
+            yield rows[start : start + pairs], truths[start : start + pairs]
+
+
 def bounds_meet(first: Floats, second: Floats) -> Flags:
     """Row by row: whether they share more than a border."""
     axes = first.shape[1] // 2
@@ -101,10 +100,10 @@ def ranges(starts: Ints, counts: Ints) -> Ints:
     return numbers
 
 
-def _blocks(first: Ints, last: Ints, block: int) -> Iterator[tuple[Ints, Ints]]:
+def _blocks(first: Ints, last: Ints) -> Iterator[tuple[Ints, Ints]]:
     """Every (position from `first` up to `last`, that row), in blocks that fit the cache."""
     counts = np.maximum(last - first, 0)
-    for part in slices_by_cost(counts, block):
+    for part in slices_by_cost(counts, _BLOCK_PAIRS):
         yield (
             ranges(first[part], counts[part]),
             np.repeat(np.arange(part.start, part.stop), counts[part]),

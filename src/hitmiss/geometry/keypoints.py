@@ -9,9 +9,10 @@ import numpy as np
 
 from hitmiss.base.arrays import Flags, Floats, Ints
 from hitmiss.base.coded import Place
+from hitmiss.base.limits import MAX_COORDINATE
 from hitmiss.base.threads import map_on_threads
 from hitmiss.geometry.boxes import UprightBoxes
-from hitmiss.geometry.candidates import pairs_in_groups
+from hitmiss.geometry.candidates import in_blocks, meeting_pairs
 from hitmiss.geometry.layouts import to_xywh
 from hitmiss.geometry.shapes import Outline, Pairs, Search, Shapes, require_finite
 
@@ -35,6 +36,7 @@ _COCO_BONES = (
 )
 _BODY_SHARE_OF_BOX = 0.53
 _BLOCK_JOINTS = 1 << 16
+_BLOCK_POSES = 1 << 11
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +76,7 @@ class Keypoints(Shapes):
             joints[:, :, 2] if joints.shape[2] > 2 else 2.0 * (points >= 0).all(axis=2)
         )
         if boxes is None:
-            x, y = points[:, :, 0], points[:, :, 1]
-            ends = ((np.min, np.inf), (np.max, -np.inf))
-            extents = [end(axis, axis=1, initial=far) for end, far in ends for axis in (x, y)]
-            boxes = UprightBoxes(np.column_stack(extents), "xyxy")
+            boxes = UprightBoxes(_extents(points), "xyxy")
         return cls(points, visibility, boxes, names, bones)
 
     def __len__(self) -> int:
@@ -135,20 +134,24 @@ class Keypoints(Shapes):
         return replace(self, boxes=self.boxes.read_as(layout))
 
     def check(self, place: Place) -> None:
-        require_finite(self.points, place)
+        require_finite(self.points[:, :, 0], place, "a joint's x")
+        require_finite(self.points[:, :, 1], place, "a joint's y")
         require_finite(self.visibility, place, "a joint's visibility")
         self.boxes.check(place)
 
     def overlaps(self, truths: Self, search: Search) -> Iterator[Pairs]:
-        """Joints far apart can still be similar on a large object, so every pair is measured."""
-        blocks = pairs_in_groups(search, max(_BLOCK_JOINTS // self.joints, 1))
+        near = meeting_pairs(_extents(self.points), truths._reach(search), search)
+        blocks = in_blocks(near, max(_BLOCK_JOINTS // self.joints, 1))
         return map_on_threads(partial(self._measure, truths, search.truth_areas), blocks)
 
     def similarities(self, rows: Ints, truths: Self, truth_rows: Ints, areas: Floats) -> Floats:
         """(pairs, joints), from 0 to 1, also for the joints that the truth has not labelled."""
-        offsets = self.points[rows] - truths.points[truth_rows]
-        if len(blank := np.flatnonzero(~np.any(truths.visibility[truth_rows] > 0, axis=1))):
-            offsets[blank] = truths._distances_outside(truth_rows[blank], self.points[rows[blank]])
+        offsets = self.points[rows]
+        blank = np.flatnonzero(~np.any(truths.visibility[truth_rows] > 0, axis=1))
+        low, high = truths._surroundings(truth_rows[blank])[:, :, None]
+        outside = np.maximum(low - offsets[blank], 0) + np.maximum(offsets[blank] - high, 0)
+        offsets -= truths.points[truth_rows]
+        offsets[blank] = outside
         offsets *= offsets
         error = offsets[:, :, 0] + offsets[:, :, 1]
         error /= (np.array(truths.sigmas) * 2) ** 2
@@ -172,8 +175,31 @@ class Keypoints(Shapes):
         similarities = self.similarities(rows, truths, truth_rows, areas)
         return Pairs(rows, truth_rows, (similarities * counts).sum(axis=1) / counts.sum(axis=1))
 
-    def _distances_outside(self, rows: Ints, points: Floats) -> Floats:
-        """From a box three times the size of the truth's."""
-        boxes = to_xywh(self.boxes.coordinates[rows], self.boxes.box_format)[:, None]
-        corner, size = boxes[:, :, :2], boxes[:, :, 2:]
-        return np.maximum(corner - size - points, 0) + np.maximum(points - (corner + size * 2), 0)
+    def _reach(self, search: Search) -> Floats:
+        """Bounds that some joint of a pose must enter, to be as similar as the search asks."""
+        labelled = self.visibility > 0
+        bounds = _extents(np.where(labelled[:, :, None], self.points, np.nan))
+        blank = np.flatnonzero(~labelled.any(axis=1))
+        bounds[blank] = np.hstack(list(self._surroundings(blank)))
+        squared = -8 * np.log(search.min_iou) * max(self.sigmas) ** 2 * search.truth_areas
+        # The added share and pixel cover any rounding.
+        distance = np.fmin(1.001 * np.sqrt(squared) + 1, 8 * MAX_COORDINATE)
+        return bounds + np.outer(distance, [-1, -1, 1, 1])
+
+    def _surroundings(self, rows: Ints) -> Floats:
+        """(2, rows, 2): the corners of a box three times as large, in place of missing joints."""
+        boxes = to_xywh(self.boxes.coordinates[rows], self.boxes.box_format)
+        corner, size = boxes[:, :2], boxes[:, 2:]
+        return np.array([corner - size, corner + size * 2])
+
+
+def _extents(points: Floats) -> Floats:
+    """Left, top, right and bottom of the joints that are not NaN."""
+    extents = np.empty((4, len(points)))
+    for start in range(0, len(points), _BLOCK_POSES):
+        part = slice(start, start + _BLOCK_POSES)
+        # NumPy reduces long rows several times faster than short ones.
+        by_joint = points[part].T.copy()
+        np.fmin.reduce(by_joint, axis=1, initial=np.inf, out=extents[:2, part])
+        np.fmax.reduce(by_joint, axis=1, initial=-np.inf, out=extents[2:, part])
+    return extents.T.copy()

@@ -11,7 +11,7 @@ from hitmiss.base.arrays import Floats, Ints, first_row
 from hitmiss.base.coded import Place
 from hitmiss.base.errors import InputError
 from hitmiss.base.threads import map_on_threads
-from hitmiss.geometry.candidates import meeting_pairs
+from hitmiss.geometry.candidates import in_blocks, meeting_pairs
 from hitmiss.geometry.shapes import Outline, Pairs, Search, Shapes, iou_from_areas, require_finite
 
 ROTATED_FORMATS = {"xyxyxyxy": 8, "xyxyxyxyn": 8, "xywhr": 5}
@@ -78,12 +78,8 @@ class RotatedBoxes(Shapes):
             )
 
     def overlaps(self, truths: Self, search: Search) -> Iterator[Pairs]:
-        for rows, truth_rows in meeting_pairs(self.bounds(), truths.bounds(), search):
-            parts = (
-                slice(start, start + _BLOCK_PAIRS) for start in range(0, len(rows), _BLOCK_PAIRS)
-            )
-            blocks = ((rows[part], truth_rows[part]) for part in parts)
-            yield from map_on_threads(partial(self._measure, truths, search), blocks)
+        blocks = in_blocks(meeting_pairs(self.bounds(), truths.bounds(), search), _BLOCK_PAIRS)
+        return map_on_threads(partial(self._measure, truths, search), blocks)
 
     def outline(self, row: int) -> Outline:
         return Outline((self._corners[:, :, row].T,))

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from hitmiss.base.errors import Notice
-from hitmiss.base.file_names import stem_of
 from hitmiss.base.options import option
 from hitmiss.detection.inputs.diagnosis.sample import Sample, Trial
 from hitmiss.detection.inputs.join.images import pair_by_stem, positions_of
@@ -18,7 +17,7 @@ def numbering_notices(sample: Sample, now: Trial) -> Iterator[Notice]:
     if predictions.file_names or not truth.file_names:
         return
     # COCO's own files are named after their ids, and pairing them all again takes long.
-    if all(stem_of(name).lstrip("0") == str(key) for key, name in truth.file_names.items()):
+    if all(name.lstrip("0") == f"{key}.jpg" for key, name in truth.file_names.items()):
         return
     image = positions_of(predictions.images, pair_by_stem(truth, predictions), scene.images)
     if (image < 0).any() or (image == scene.predictions.image).all():
