@@ -82,7 +82,8 @@ class DetectionFlags:
     ] = None
     pred_format: Annotated[str | None, option(READING, "F", "The same for predictions.")] = None
     truth_boxes: Annotated[
-        str | None, option(READING, "B", "xyxy, xywh, cxcywh or yxyx, with a final n for 0-1.")
+        str | None,
+        option(READING, "B", "xyxy, xywh, cxcywh, yxyx or xyxyxyxy (add n for 0-1), or xywhr."),
     ] = None
     pred_boxes: Annotated[str | None, option(READING, "B", "The same for predictions.")] = None
     truth_fields: Annotated[

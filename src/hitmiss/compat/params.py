@@ -20,6 +20,17 @@ class Params:
 
     Args:
         iouType: "bbox", "segm" or "keypoints".
+
+    Attributes:
+        imgIds: The images to evaluate.
+        catIds: The classes to evaluate.
+        iouThrs: The IoU thresholds, all above 0.
+        recThrs: The recalls at which precision is read, in rising order.
+        maxDets: The caps on predictions per image and class.
+        areaRng: The low and the high area of each size range.
+        areaRngLbl: The names of those ranges.
+        useCats: 0 counts all classes as one.
+        kpt_oks_sigmas: For keypoints, how far off each joint may be.
     """
 
     def __init__(self, iouType: str = "segm") -> None:

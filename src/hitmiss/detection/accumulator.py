@@ -58,7 +58,7 @@ class DetectionAccumulator(Accumulator):
         classes: The only classes to keep. "truth" keeps those that the truth has.
         class_agnostic: Whether all classes count as one, named "object".
         min_size: Objects with less area than a square of this side, in pixels, are ignored.
-        score: The score threshold of the report: a number, or class to number.
+        score: The score threshold of the report: a number (by default 0.25), or class to number.
         beta: How much more recall matters than precision in the F-score.
         class_offset: Added to the predictions' class numbers.
         image_size: (width, height) or "640x480", for images whose size nothing else gives.

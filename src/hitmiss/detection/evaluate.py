@@ -85,7 +85,7 @@ def evaluate_detection(
         min_size: Objects with less area than a square of this side, in pixels, are ignored.
         image_labels: For "openimages": a table of the classes that were checked on each image.
         hierarchy: For "openimages": the tree of classes, as a JSON file or a dict.
-        score: The score threshold of the report: a number, or class to number.
+        score: The score threshold of the report: a number (by default 0.25), or class to number.
         beta: How much more recall matters than precision in the F-score.
         truth_format: The truth's format, one of those that `read_truth` lists. By default the
             content decides.

@@ -24,8 +24,11 @@ class Calibration(Plottable):
     """The reliability curve: equal bins of score, filled as scikit-learn fills them."""
 
     edges: Floats
+    """The scores that bound the bins: one more than there are bins."""
     counts: Array
+    """How many predictions each bin holds."""
     mean_score: Floats
+    """The mean score of each bin's predictions."""
     hit_rate: Floats
     """The share of each bin's predictions that are right."""
 

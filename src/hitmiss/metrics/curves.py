@@ -25,8 +25,11 @@ class _Sweep(Plottable):
     label: Key | None
     """The class, or None for all classes together."""
     thresholds: Floats
+    """Every distinct score, highest first."""
     tp: Array
+    """The true positives that each threshold keeps."""
     fp: Array
+    """The false positives that each threshold keeps."""
     support: float
     """All positives, also those that no threshold finds."""
 
@@ -219,6 +222,7 @@ class FrocCurve(_Sweep):
     """A detector's recall against its false positives per image."""
 
     images: int
+    """How many images were evaluated."""
 
     @property
     def false_positives_per_image(self) -> Floats:

@@ -138,10 +138,13 @@ class CountedRates(Rates):
     """Rates with the counts behind them: one class, or all classes summed (micro)."""
 
     tp: float
+    """True positives: the hits."""
     fp: float
+    """False positives: the false alarms."""
     fn: float
+    """False negatives: the misses."""
     tn: float
-    """NaN for boxes, which have no true negatives."""
+    """True negatives. NaN for boxes, which have none."""
 
     @property
     def support(self) -> float:

@@ -43,10 +43,11 @@ class Boxes:
         all_images: Image ids, to include images that have no object.
         sizes: Image id to (width, height), for coordinates in 0-1 and for polygons.
 
-    >>> Boxes(images=["a.jpg"], labels=["cat"], boxes=[[0, 0, 10, 10]], scores=[0.9])
-    <Boxes: 1 box of 1 class on 1 image, xyxy>
-    >>> Boxes(images=["a.jpg"], labels=["cat"], masks=[[[0, 0, 8, 2, 3, 6]]]).boxes.tolist()
-    [[0.0, 0.0, 8.0, 6.0]]
+    Examples:
+        >>> Boxes(images=["a.jpg"], labels=["cat"], boxes=[[0, 0, 10, 10]], scores=[0.9])
+        <Boxes: 1 box of 1 class on 1 image, xyxy>
+        >>> Boxes(images=["a.jpg"], labels=["cat"], masks=[[[0, 0, 8, 2, 3, 6]]]).boxes.tolist()
+        [[0.0, 0.0, 8.0, 6.0]]
     """
 
     def __init__(

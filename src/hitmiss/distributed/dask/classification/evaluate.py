@@ -74,7 +74,7 @@ def evaluate_classification(
         table: A Parquet file, a folder or glob of them, or a Dask data frame, with a row per
             sample that holds both the truth and the prediction.
         client: A `distributed.Client`; by default, whatever Dask would use.
-        rows_per_task: About how many scores one task ranks.
+        rows_per_task: About how many scores one task ranks, by default a million.
         positive: The class that one column of scores and a threshold are about.
         labels: Every class, in the order of the matrix and of unnamed columns of scores.
         names: Class id to name, a list of names for the ids 0, 1, 2..., or a file of them.

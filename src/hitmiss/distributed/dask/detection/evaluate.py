@@ -88,7 +88,8 @@ def evaluate_detection(
             An image's rows may lie in any partitions.
         predictions: The same, with scores.
         client: A `distributed.Client`; by default, whatever Dask would use.
-        rows_per_task: About how many boxes one task handles. It changes no figure.
+        rows_per_task: About how many boxes one task handles, by default a million. It changes no
+            figure.
         geometry: A cluster scores upright boxes. "box" says that those are meant, so that tables
             which hold more get no warning.
         protocol: "coco", "voc" or "voc07". The others need a single machine.
@@ -100,7 +101,7 @@ def evaluate_detection(
         classes: The only classes to keep, after the map. "truth" keeps those that the truth has.
         class_agnostic: Whether all classes that are left count as one.
         min_size: Objects with less area than a square of this side, in pixels, are ignored.
-        score: The threshold of the matrix: a number, or a dict of class to number.
+        score: The threshold of the matrix: a number (by default 0.25), or class to number.
         beta: How much more recall matters than precision in the F-score.
         truth_boxes: The layout of the truth's boxes, such as `"xywh"`, if its columns do not say.
         pred_boxes: The same for the predictions.
