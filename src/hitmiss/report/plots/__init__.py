@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from hitmiss.base.errors import Notice, announce, require_choice
 from hitmiss.base.progress import track
+from hitmiss.report.figure_files import PNG_DPI, rendered
 from hitmiss.report.files import Staging
 from hitmiss.report.locale import ENGLISH, in_language
 from hitmiss.report.plots.canvas import Canvas
@@ -19,10 +18,6 @@ from hitmiss.report.plots.fonts import drawable_language
 from hitmiss.report.views.matrix import Layout
 
 _OPTIONS = ("kind", "normalize", "rows", "max_classes", "label", "lang")
-_PNG_DPI = 150
-_MARGIN_INCHES = 0.1
-# The usual compression takes twice as long, and saves a tenth of the bytes.
-_FORMATS: dict[str, dict[str, Any]] = {"png": {"pil_kwargs": {"compress_level": 3}}, "svg": {}}
 
 
 def plot(view_of: Callable[[], Drawable], ax: Axes | None, options: Mapping[str, Any]) -> Axes:
@@ -52,14 +47,11 @@ def write_plots(
     lang, notices = drawable_language()
     with in_language(lang):
         plots = plots_of(view_of())
-        for kind, draw in track(plots.items(), "Drawing plots", len(plots)):
-            figure = cast(Figure, draw(canvas).figure)
-            # Left to `savefig`, every text would be measured several times for each format.
-            ConstrainedLayoutEngine().execute(figure)
-            bounds = figure.get_tightbbox().padded(_MARGIN_INCHES)
-            for suffix, options in _FORMATS.items():
-                target = staging.path(Path(folder) / f"{kind}.{suffix}")
-                figure.savefig(target, format=suffix, dpi=_PNG_DPI, bbox_inches=bounds, **options)
+        figures = (draw(canvas).figure for draw in plots.values())
+        files = list(track(rendered(figures), "Drawing plots", len(plots)))
+    for kind, by_suffix in zip(plots, files, strict=True):
+        for suffix, content in by_suffix.items():
+            staging.path(Path(folder) / f"{kind}.{suffix}").write_bytes(content)
     return [*notices, *canvas.fonts.notices()]
 
 
@@ -70,6 +62,6 @@ def _pyplot_axes(size: tuple[float, float]) -> Axes:
 
 
 def _windowless_axes(size: tuple[float, float]) -> Axes:
-    figure = FigureCanvasAgg(Figure(size, _PNG_DPI)).figure
+    figure = Figure(size, PNG_DPI)
     figure.set_layout_engine("none")
     return figure.add_subplot()

@@ -78,7 +78,7 @@ def decoding_ahead(source: Any, options: ReadOptions) -> Iterator[ReadOptions]:
     """Starts on the predictions while the truth is read. The options lead the reader to it."""
     pieces, helper = _pieces_of(source, options), None
     if pieces is not None:
-        from hitmiss.formats.io.second_process import SecondProcess
+        from hitmiss.base.second_process import SecondProcess
 
         helper = SecondProcess.start(pieces)
     try:

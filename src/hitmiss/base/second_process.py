@@ -1,6 +1,6 @@
 """Sharing numbered pieces of work with a second Python process.
 
-Decoding JSON holds the interpreter's lock, so threads cannot share it. The second process works
+Threads cannot share work that holds the interpreter's lock, such as decoding JSON. The second works
 from the last piece down, and this one from the first up, until they meet. This one never waits
 for a piece that the other has not begun, so a slow or failed helper costs next to nothing.
 """
@@ -21,7 +21,7 @@ from hitmiss.base.threads import cores
 _PROGRAM = """
 import pickle, sys
 sys.path[:] = pickle.load(sys.stdin.buffer)
-from hitmiss.formats.io.second_process import serve
+from hitmiss.base.second_process import serve
 serve()
 """
 _DONE = b"+"
@@ -46,7 +46,7 @@ class SecondProcess:
         self._counter = Thread(target=self._count, daemon=True)
         self._counter.start()
         with suppress(OSError):
-            pickle.dump([str(Path(__file__).parents[3]), *map(str, sys.path)], self._orders)
+            pickle.dump([str(Path(__file__).parents[2]), *map(str, sys.path)], self._orders)
             pickle.dump(pieces, self._orders)
             self._orders.flush()
 

@@ -1,0 +1,60 @@
+"""Figures as the bytes of their files.
+
+Drawing holds the interpreter's lock, so a second process shares it. The first would stand still if
+the second loaded matplotlib while it takes the figures. So they stay pickled until they are drawn,
+and this module stands outside `plots`.
+"""
+
+import io
+import pickle
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from hitmiss.base.second_process import SecondProcess
+
+PNG_DPI = 150
+
+_MARGIN_INCHES = 0.1
+# Fewer are drawn before a second process has started.
+_SHARED_FIGURES = 4
+# The usual compression takes twice as long, and saves a tenth of the bytes.
+_FORMATS: dict[str, dict[str, Any]] = {"png": {"pil_kwargs": {"compress_level": 3}}, "svg": {}}
+
+
+def rendered(figures: Iterable[Any]) -> Iterator[dict[str, bytes]]:
+    """Each figure's files, by suffix."""
+    pieces = _Renderings(figures)
+    helper = SecondProcess.start(pieces) if len(pieces) >= _SHARED_FIGURES else None
+    try:
+        yield from pieces if helper is None else helper.outcomes()
+    finally:
+        if helper is not None:
+            helper.stop()
+
+
+class _Renderings(Sequence[dict[str, bytes]]):
+    def __init__(self, figures: Iterable[Any]) -> None:
+        from matplotlib.font_manager import fontManager
+
+        self._figures = list(map(pickle.dumps, figures))
+        # The figures may use fonts that a new process would not find.
+        self._fonts = pickle.dumps(fontManager.ttflist)
+
+    def __len__(self) -> int:
+        return len(self._figures)
+
+    def __getitem__(self, number: Any) -> Any:
+        from matplotlib.backends.backend_agg import FigureCanvasAgg
+        from matplotlib.font_manager import fontManager
+        from matplotlib.layout_engine import ConstrainedLayoutEngine
+
+        fontManager.ttflist = pickle.loads(self._fonts)
+        figure = FigureCanvasAgg(pickle.loads(self._figures[number])).figure
+        # Left to `savefig`, every text would be measured several times for each format.
+        ConstrainedLayoutEngine().execute(figure)
+        bounds, files = figure.get_tightbbox().padded(_MARGIN_INCHES), {}
+        for suffix, options in _FORMATS.items():
+            file = io.BytesIO()
+            figure.savefig(file, format=suffix, dpi=PNG_DPI, bbox_inches=bounds, **options)
+            files[suffix] = file.getvalue()
+        return files
