@@ -119,7 +119,7 @@ def test_the_stated_limits_are_those_of_the_code():
         "Different pairs of a true and a predicted value on one image": limits.MAX_VALUE_PAIRS,
         "Values in a `.npy` file": npy.MAX_VALUES,
         "Samples × classes, with `label_separator`": label_rules.MAX_LABEL_CELLS,
-        "Classes of a ready-made matrix in a table": matrices.MAX_CLASSES,
+        "Classes of a ready-made matrix in a table": matrices.MAX_MATRIX_CLASSES,
         "Samples behind intervals that come from counts alone": totals.MAX_RESAMPLED,
         "Resamples": resampling.MAX_RESAMPLES,
         "Calibration bins": calibration.MAX_BINS,
@@ -128,7 +128,7 @@ def test_the_stated_limits_are_those_of_the_code():
     expected = {name: f"{count:,}" for name, count in counts.items()} | {
         "A gzip file or an archive, unpacked": f"{limits.MAX_UNPACKED_BYTES / 2**30:g} GiB",
         "A table as text": f"{files.MAX_TEXT_BYTES / 2**30:g} GiB",
-        "A workbook, unpacked": f"{workbook.MAX_UNPACKED_BYTES / 2**20:g} MiB",
+        "A workbook, unpacked": f"{workbook.MAX_WORKBOOK_BYTES / 2**20:g} MiB",
         "A printed matrix": f"{matrices.MAX_PRINTED_BYTES / 2**20:g} MiB",
         "Pairs of objects that overlap enough to match": (
             f"{pairs.MAX_PAIRS:,}, plus {pairs.MAX_PAIRS_PER_OBJECT} per object"

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 import typer
+from pycocotools.coco import COCO
 
 import hitmiss as hm
 from hitmiss.cli.commands import app
@@ -62,6 +63,8 @@ def describe_interface():
     values += [boxes.curve(), boxes.roc(), boxes.froc(), boxes.calibration(), boxes.outcomes()]
     values += [hm.read_truth(PAIR[0]), hm.DetectionAccumulator(), hm.ClassificationAccumulator()]
     values += [hm.compat.COCOeval(), hm.compat.COCOeval(iouType="keypoints").params]
+    values += [boxes.image_level(), boxes.image_level().overkill_curve()]
+    values += [hm.compat.CocoEvaluator(COCO(PAIR[0]), ["bbox"])]
     unmade = ("Result", "Comparison", "Error", "Warning")
     reports = {"detection": boxes, "binary": labels, "multi-label": tags, "comparison": comparison}
     pixels = hm.evaluate_segmentation([[0, 1, 1]], [[0, 0, 1]])

@@ -125,3 +125,14 @@ def test_public_data(data, cli, flags, name):
     )
     expected = json.loads((folder / "expected.json").read_bytes())[name]
     assert list(run.json["summary"].values()) == pytest.approx(list(expected.values()), abs=1e-6)
+
+
+def test_questions_that_unchecked_classes_distort_are_warned_of(tmp_path):
+    def says(result):
+        return " ".join(each.message for each in result.warnings if each.code == "protocol")
+
+    result = evaluate(tmp_path, *lvis_documents(5), protocol="lvis")
+    merged = evaluate(tmp_path, *lvis_documents(5), protocol="lvis", class_agnostic=True)
+    assert not says(result)
+    assert "overkill rate may be too low" in says(result.image_level())
+    assert "AP may be too low" in says(merged)

@@ -133,6 +133,8 @@ def test_an_image_with_labels_alone_is_part_of_the_truth():
         ({"image_labels": label_table([("z", 1, True)])}, "none of its images"),
         ({"image_labels": label_table([("a", 5, True)])}, "none of its classes"),
         ({"image_labels": label_table([("a", 1, True)]).assign(Confidence=0.8)}, "not 0 or 1"),
+        ({"hierarchy": TREE, "class_agnostic": True}, "could count them twice"),
+        ({"hierarchy": TREE, "class_map": {"c1": "c2"}}, "copies objects to 'c2'"),
         ({"hierarchy": TREE, "protocol": "voc"}, 'hierarchy needs protocol="openimages"'),
     ],
 )

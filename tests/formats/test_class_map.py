@@ -80,3 +80,33 @@ def test_a_damaged_map_reads_or_names_its_file(read, name):
         except hm.InputError as error:
             answer = str(error)
         assert name in answer if isinstance(answer, str) else None not in answer
+
+
+def in_each_task(class_map):
+    """The truth is the second class, and the prediction the third."""
+    options = {"names": ["cat", "caf\u00e9", "fox"], "class_map": class_map}
+    box = {"images": [1], "boxes": [[0, 0, 9, 9]]}
+    sides = hm.Boxes(**box, labels=[1]), hm.Boxes(**box, labels=[2], scores=[1])
+    return (
+        lambda: hm.evaluate_detection(*sides, **options),
+        lambda: hm.evaluate_classification([1], [2], **options),
+        lambda: hm.evaluate_segmentation([[1]], [[2]], **options),
+    )
+
+
+@pytest.mark.parametrize("class_map", [{"fox": "cafe\u0301"}, {"cafe\u0301": "fox"}])
+def test_every_task_takes_an_accent_stored_either_way(class_map):
+    assert [run().confusion().accuracy for run in in_each_task(class_map)] == [1, 1, 1]
+
+
+def test_a_number_never_becomes_a_new_class_among_names():
+    *by_name, by_value = in_each_task({"fox": 1})
+    assert by_value().confusion().accuracy == 1
+    for run in by_name:
+        with pytest.raises(hm.InputError, match="gives the number 1 as a new name"):
+            run()
+
+
+def test_a_value_that_is_mapped_to_the_ignore_label_is_dropped():
+    result = hm.evaluate_segmentation([[0, 1, 2, 255]], [[0, 1, 0, 0]], class_map={2: 255})
+    assert (result.labels, result.summary["miou"]) == ([0, 1], 1)

@@ -3,6 +3,7 @@
 import csv
 import io
 import tarfile
+import zipfile
 
 import openpyxl
 import pytest
@@ -91,3 +92,10 @@ def test_merges_that_multiply_the_keys_are_refused(tmp_path, monkeypatch):
     keys = ", ".join(f"k{number}: 0" for number in range(100))
     path = write(tmp_path / "n.yaml", f"a: &a {{{keys}}}\nb: [{'{<<: *a}, ' * 100}]")
     assert "merge keys" in refusal(read_names, path)
+
+
+def test_json_lines_in_a_zip(tmp_path):
+    line = '{"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9], "score": 0.9}\n'
+    with zipfile.ZipFile(tmp_path / "p.zip", "w") as archive:
+        archive.writestr("p.jsonl", line * 2)
+    assert len(hm.read_predictions(tmp_path / "p.zip")) == 2

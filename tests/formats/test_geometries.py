@@ -211,3 +211,15 @@ def test_the_four_tasks_of_ultralytics(data, cli, task, geometry, ap):
     assert reports[1]["summary"]["ap"] == pytest.approx(
         0.695 if task == "segment" else ap, abs=1e-3
     )
+
+
+def test_outlines_that_were_not_read_do_not_pass_for_upright_boxes(tmp_path):
+    record = {"image_id": "a", "category_id": "cat", "bbox": [72.5, 25, 55, 50]}
+    sources = {
+        "coco.json": {"annotations": [record | {"segmentation": [RING.ravel().tolist()]}]},
+        "labelme/a.json": labelme({"points": RING.tolist()}),
+    }
+    for name, content in sources.items():
+        path, found = write(tmp_path / name, content), predicted("rotated")
+        assert hm.evaluate_detection(path, found, protocol="dota").summary["ap"] > 0.99
+        assert "give them the geometry" in refusal(overlaps, hm.read_truth(path), found, "rotated")

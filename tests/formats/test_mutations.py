@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 import hitmiss as hm
+from tests.detection.test_lvis import lvis_documents
 from tests.formats import geometries, helpers
 
 ROUNDS = int(os.environ.get("HITMISS_MUTATIONS", "60"))
@@ -110,12 +111,44 @@ def test_damage_to_the_other_forms_of_a_format(tmp_path, name):
     check_damage(tmp_path, random.Random(name), ROUNDS // 4, *sides, **options)
 
 
+def node(name, *below):
+    return {"LabelName": name, "Subcategory": list(below)}
+
+
 def test_damage_to_a_label_map(tmp_path):
     names = helpers.write(tmp_path / "damaged/n.pbtxt", "item {\n id: 0\n name: 'cat'\n}")
     truth = helpers.write(tmp_path / "a.txt", "0 .5 .5 .2 .4")
     check_damage(
         tmp_path, random.Random(0), ROUNDS, truth, geometries.predicted("mask"), names=names
     )
+
+
+@pytest.mark.parametrize(
+    ("keyword", "name", "content"),
+    [
+        ("image_labels", "labels.csv", "ImageID,LabelName,Confidence\na,cat,1\nb,cat,0\n"),
+        ("hierarchy", "tree.json", node("all", node("pet", node("cat"), node("dog")))),
+    ],
+)
+def test_damage_to_the_files_of_open_images(tmp_path, keyword, name, content):
+    truth = helpers.write(tmp_path / "a.txt", "cat 1 2 30 40")
+    options = {
+        "protocol": "openimages",
+        keyword: helpers.write(tmp_path / "damaged" / name, content),
+    }
+    found = geometries.predicted("mask")
+    check_damage(tmp_path, random.Random(name), ROUNDS // 2, truth, found, **options)
+
+
+@pytest.mark.parametrize("kind", ["bbox", "segm"])
+def test_damage_to_an_lvis_file(tmp_path, kind):
+    truth, results = lvis_documents(1, kind)
+    sides = (
+        helpers.write(tmp_path / "damaged/t.json", truth),
+        helpers.write(tmp_path / "p.json", results),
+    )
+    options = {"protocol": "lvis", "geometry": "mask" if kind == "segm" else "box"}
+    check_damage(tmp_path, random.Random(kind), ROUNDS // 2, *sides, **options)
 
 
 def check_damage(tmp_path, generator, rounds, *sides, **options):

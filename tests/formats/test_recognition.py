@@ -123,7 +123,7 @@ def test_a_folder_of_pictures_is_not_taken_for_no_predictions(tmp_path):
     assert "'a.jpg'" in refusal(hm.read_predictions, tmp_path)
 
 
-def test_a_told_format_overrides_and_must_fit(tmp_path):
+def test_a_named_format_overrides_and_must_fit(tmp_path):
     write(tmp_path / "a.txt", "0 0.9 0.1 0.2 0.3 0.4")
     assert hm.read_predictions(tmp_path).scores.tolist() == [0.4]
     assert hm.read_predictions(tmp_path, pred_format="text").scores.tolist() == [0.9]

@@ -74,3 +74,10 @@ def test_the_least_cost_on_blood_cells(data, cli):
         cli("detection", *sides, "--split", "test", "--miss-cost", 10, "--json", "-").json["cost"]
         == 940
     )
+
+
+def test_a_result_chooses_by_the_cost_that_it_was_given():
+    result = hm.evaluate_classification([0, 0, 0, 1, 0, 1], y_score=[0.1, 0.5, 0.6, 0.2, 0.3, 0.9])
+    costly = result.at(miss_cost=10)
+    assert (result.best_threshold(), costly.best_threshold()) == (0.9, 0.2)
+    assert (costly.best_thresholds()[1], costly.best_threshold(beta=1)) == (0.2, 0.9)

@@ -72,3 +72,11 @@ def test_wrong_uses_are_explained():
     state.reset()
     with pytest.raises(hm.InputError, match="Call update first"):
         pickle.loads(pickle.dumps(state)).compute()
+
+
+def test_a_second_epoch_without_a_reset_is_warned_of():
+    state, other = hm.SegmentationAccumulator(), hm.SegmentationAccumulator()
+    for said in ([0, 0, 1], [0, 1, 1]):
+        state.update(targets={"a": [[0, 1, 1]]}, predictions={"a": [said]})
+    other.merge(pickle.loads(pickle.dumps(state)))
+    assert [notice.code for notice in other.compute().warnings] == ["repeated-image"]

@@ -132,7 +132,7 @@ def test_classes_of_one_name_stay_apart():
 @pytest.mark.parametrize(
     ("truth", "predicted", "options", "message"),
     [
-        ([0, 3], [0, 0], {"names": list("abc")}, r"truth: .* 3, .* 0 to 2\. .*reduce_zero_label"),
+        ([0, 3], [0, 0], {"names": list("abc")}, r"truth: .* 3, .* 0, 1, 2\. .*reduce_zero_label"),
         ([0, 1], [0, 9], {"names": list("abc")}, "predictions: holds the value 9"),
         ([0, 5], [0, 0], {"names": list("abc"), "reduce_zero_label": True}, "5, read as 4"),
         ([0, 255], [0, 0], {"names": ["a"]}, "truth: holds the value 255, read as 1"),

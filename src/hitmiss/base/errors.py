@@ -52,3 +52,12 @@ def sample(values: Collection[object], limit: int = 5) -> str:
 def counted(number: int, noun: str, plural: str = "") -> str:
     """`1 image`, `2,000 images`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def span(ids: Collection[object]) -> str:
+    """Many whole numbers by their ends, and anything else by a sample."""
+    numbers = sorted(key for key in ids if isinstance(key, int))
+    if len(numbers) < max(len(ids), 6):
+        return sample(ids)
+    gaps = " with gaps" if numbers[-1] - numbers[0] >= len(numbers) else ""
+    return f"{numbers[0]} to {numbers[-1]}{gaps}"

@@ -1,5 +1,6 @@
 """Finding an image by its file name, whatever folder, slash or extension it is written with."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -11,6 +12,9 @@ IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".jfif", ".jp2"),
     *(".avif", ".heic", ".heif", ".mpo", ".dng", ".pfm", ".pgm", ".ppm"),
 )
+
+UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
+"""What Label Studio puts before the name of an uploaded file."""
 
 _DEEPEST = 32
 

@@ -15,6 +15,11 @@ def plain_text(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip())
 
 
+def class_name(label: Key) -> str:
+    """What options call a class. `7` and `"7"` are one."""
+    return plain_text(str(label))
+
+
 def plain_path(name: str) -> str:
     r"""One spelling for the ways to write one path.
 

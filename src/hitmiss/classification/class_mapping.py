@@ -10,6 +10,7 @@ from hitmiss.base.arrays import Array
 from hitmiss.base.coded import Coded, Key
 from hitmiss.base.errors import InputError, Notice, sample
 from hitmiss.base.options import option, option_name
+from hitmiss.base.spellings import class_name
 from hitmiss.classification.classes import Declared, classes_by_position, classes_seen, relabelled
 from hitmiss.classification.headers import classes_of_flags, read_header
 from hitmiss.formats.classification.columns import SampleColumns
@@ -21,9 +22,9 @@ class _Renamer:
     """A class map, for classes given by id or by name. `7` and `"7"` are one class."""
 
     def __init__(self, class_map: Mapping[Key, Key | None], declared: Declared) -> None:
-        self._new_of = {str(old): new for old, new in class_map.items()}
+        self._new_of = {class_name(old): new for old, new in class_map.items()}
         self._name_of = dict(zip(declared.names, declared.shown(list(declared.names)), strict=True))
-        self._spelling = {str(name): name for name in self._name_of.values()}
+        self._spelling = {class_name(name): name for name in self._name_of.values()}
         self._kept: set[Key] = set()
 
     def name(self, key: Key) -> Key:
@@ -35,10 +36,10 @@ class _Renamer:
 
     def __call__(self, key: Key) -> Key | None:
         name = self.name(key)
-        new = self._new_of.get(str(name), name)
+        new = self._new_of.get(class_name(name), name)
         if new is None:
             return name if name in self._kept else None
-        return self._spelling.setdefault(str(new), new)
+        return self._spelling.setdefault(class_name(new), new)
 
     def distinct(self, keys: Iterable[Key]) -> list[Key]:
         return list(dict.fromkeys(new for new in map(self, keys) if new is not None))

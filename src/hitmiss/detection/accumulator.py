@@ -30,7 +30,7 @@ from hitmiss.formats.names import read_names
 from hitmiss.formats.options import Names, PathLike
 from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT
 from hitmiss.metrics.rates import checked_beta
-from hitmiss.results.accumulator import Accumulator, showing_call
+from hitmiss.results.accumulator import Accumulator, disputed_notices, showing_call
 from hitmiss.results.result import Score, plain_score
 
 _SIDES = ("targets", "predictions")
@@ -307,7 +307,7 @@ class DetectionAccumulator(Accumulator):
             )
             for side, name in zip(self._sides, _SIDES, strict=True)
         )
-        found = replace(found, notices=(*found.notices, *_disputed_notices(self._disputed)))
+        found = replace(found, notices=(*found.notices, *disputed_notices(self._disputed)))
         if self._truth is not None:
             # A cap over the whole data set keeps equal scores by row, so arrival must not decide.
             by_image = found.images.positions_in(sort_keys(found.images.values))
@@ -351,12 +351,3 @@ def _one_of(
         return rows["box"].tobytes(), rows["score"].tobytes(), repr(classes), image.masks
 
     return max(first, second, key=content)
-
-
-def _disputed_notices(images: set[Key]) -> tuple[Notice, ...]:
-    message = (
-        f"{counted(len(images), 'image')} came more than once with different predictions "
-        f"({sample(sort_keys(images))}), and one set counts for each. That is harmless where a "
-        "sampler pads its shards; between epochs, call reset()."
-    )
-    return (Notice("repeated-image", message),) if images else ()

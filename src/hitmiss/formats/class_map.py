@@ -13,10 +13,11 @@ from hitmiss.base.coded import Key, to_key
 from hitmiss.base.errors import InputError, counted, sample
 from hitmiss.base.limits import MAX_CLASSES
 from hitmiss.base.options import option_name
+from hitmiss.base.spellings import class_name
 from hitmiss.formats.io.decoding import read_text, reading
 from hitmiss.formats.io.json_records import decode_document
 from hitmiss.formats.io.suffixes import YAML_SUFFIXES
-from hitmiss.formats.names import as_key
+from hitmiss.formats.names import NULL_WORDS, as_key
 
 ClassMap: TypeAlias = str | os.PathLike[str] | Mapping[Any, Any]
 """Old name to new name, or to None for a class to drop; or a file of that."""
@@ -24,12 +25,11 @@ ClassMap: TypeAlias = str | os.PathLike[str] | Mapping[Any, Any]
 _Entry: TypeAlias = tuple[str, Any, Any]
 """Its place, the old name and the new one."""
 
-_PUT_OFF: ContextVar[list[tuple[Mapping[Key, Key | None], Collection[Key]]] | None] = ContextVar(
-    "put_off", default=None
-)
+_Check: TypeAlias = tuple[Mapping[Key, Key | None], Collection[Key]]
+
+_DEFERRED_CHECKS: ContextVar[list[_Check] | None] = ContextVar("deferred", default=None)
 """The checks that wait for the end of `one_map_for_several_models`."""
 
-_NULLS = ("", "~", "null", "Null", "NULL")
 _HEADER = re.compile(
     "(from|to|old|new|source|target|src|dst|original|mapped|model|truth|predicted|key|value"
     "|class|label|category|name|id|原|旧|新|源|目标|类别|标签|名称){1,3}"
@@ -54,7 +54,7 @@ def read_class_map(source: ClassMap, encoding: str = "utf-8") -> dict[Key, Key |
         )
     class_map: dict[Key, Key | None] = {}
     for place, old, new in _one_class_each(entries):
-        key, target = _class_name(old, place), None if new is None else _class_name(new, place)
+        key, target = _checked_name(old, place), None if new is None else _checked_name(new, place)
         if class_map.setdefault(key, target) != target:
             raise InputError(
                 f"{place}: the class {key!r} becomes both {class_map[key]!r} and {target!r}. "
@@ -67,26 +67,33 @@ def read_class_map(source: ClassMap, encoding: str = "utf-8") -> dict[Key, Key |
 
 def require_known_classes(class_map: Mapping[Key, Key | None], classes: Collection[Key]) -> None:
     """A key that names no class on either side is most likely a typing error."""
-    if (put_off := _PUT_OFF.get()) is not None:
-        put_off.append((class_map, classes))
+    if (deferred := _DEFERRED_CHECKS.get()) is not None:
+        deferred.append((class_map, classes))
         return
-    known = set(map(str, classes))
-    if unknown := [key for key in class_map if str(key) not in known]:
+    known = set(map(class_name, classes))
+    if unknown := [key for key in class_map if class_name(key) not in known]:
         raise InputError(
             f"{option_name('class_map')} has {sample(unknown)}, but neither side has such a class. "
             f"The classes are {sample(classes, 20)}. Put the old name first, then the new one."
+        )
+    numbers = [new for new in class_map.values() if isinstance(new, int) and str(new) not in known]
+    kept = known - set(map(class_name, class_map))
+    if numbers and any(not name.isdecimal() for name in kept):
+        raise InputError(
+            f"{option_name('class_map')} gives the number {numbers[0]} as a new name, but the "
+            f"classes go by their names: {sample(classes, 20)}. Give a name."
         )
 
 
 @contextmanager
 def one_map_for_several_models() -> Iterator[None]:
     """For the evaluations inside, a key need only name a class of one of them."""
-    checks: list[tuple[Mapping[Key, Key | None], Collection[Key]]] = []
-    token = _PUT_OFF.set(checks)
+    checks: list[_Check] = []
+    token = _DEFERRED_CHECKS.set(checks)
     try:
         yield
     finally:
-        _PUT_OFF.reset(token)
+        _DEFERRED_CHECKS.reset(token)
     if checks:
         every_class = dict.fromkeys(label for _, classes in checks for label in classes)
         require_known_classes(checks[0][0], every_class)
@@ -97,10 +104,10 @@ def _one_class_each(entries: Iterable[_Entry]) -> Iterator[_Entry]:
         if not isinstance(value, list | tuple | set | frozenset):
             yield place, key, value
         else:
-            yield from ((place, old, None if key in _NULLS else key) for old in value)
+            yield from ((place, old, None if key in NULL_WORDS else key) for old in value)
 
 
-def _class_name(value: Any, place: str) -> Key:
+def _checked_name(value: Any, place: str) -> Key:
     try:
         key = to_key(value)
     except ValueError:
@@ -148,7 +155,7 @@ def _from_yaml(text: str, path: Path) -> Iterator[_Entry]:
     for key, value in mapping.value:
         place = f"{path}, line {key.start_mark.line + 1}"
         if isinstance(value, yaml.ScalarNode):
-            is_null = not value.style and value.value in _NULLS
+            is_null = not value.style and value.value in NULL_WORDS
             yield place, key.value, None if is_null else value.value
         elif all(isinstance(item, yaml.ScalarNode) for item in value.value):
             yield place, key.value, [item.value for item in value.value]
@@ -168,7 +175,7 @@ def _from_rows(rows: list[Any], path: Path, unit: str) -> Iterator[_Entry]:
                 "new one, such as `airplane,aeroplane`, or `kite,null` to drop a class."
             )
         old, new = (cell.strip() for cell in row.cells[:2])
-        yield place, old, None if new in _NULLS else new
+        yield place, old, None if new in NULL_WORDS else new
 
 
 def _is_header(cells: list[str]) -> bool:

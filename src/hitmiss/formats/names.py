@@ -17,6 +17,9 @@ from hitmiss.formats.io.json_records import decode_document
 from hitmiss.formats.io.suffixes import YAML_SUFFIXES
 from hitmiss.formats.options import Names
 
+NULL_WORDS = ("", "~", "null", "Null", "NULL")
+"""How YAML writes no value."""
+
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
 _NUMBERED = re.compile(r"(0|[1-9][0-9]{0,8})(\s*[\t:,;：，]\s*|\s+)(\D.*)")
 _NAME_THEN_NUMBER = re.compile(r"(.*?[^\s:,;：，=])[\s:,;：，=]+(0|[1-9][0-9]{0,8})")

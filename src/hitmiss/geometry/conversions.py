@@ -54,7 +54,8 @@ def convert(shapes: Shapes, geometry: str) -> Shapes | None:
         return None
     if geometry == "rotated":
         return RotatedBoxes(corners, "xyxyxyxyn" if shapes.is_normalized else "xyxyxyxy")
-    return None if len(shapes) and shapes.geometry == "box" else _masks(corners, shapes)
+    is_outline = geometry == "mask" and not (len(shapes) and shapes.geometry == "box")
+    return _masks(corners, shapes) if is_outline else None
 
 
 def _masks(corners: Floats, shapes: Shapes) -> "Masks":

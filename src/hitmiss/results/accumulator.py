@@ -7,7 +7,8 @@ from inspect import signature
 from threading import RLock
 from typing import Any, ClassVar, ParamSpec, Self
 
-from hitmiss.base.errors import InputError
+from hitmiss.base.coded import Key, sort_keys
+from hitmiss.base.errors import InputError, Notice, counted, sample
 
 Arguments = ParamSpec("Arguments")
 
@@ -112,3 +113,12 @@ class Accumulator(ABC):
     @abstractmethod
     def _restore(self, state: dict[str, Any]) -> None:
         """Initialise with `state["options"]`, and take back the stored contents."""
+
+
+def disputed_notices(images: set[Key]) -> tuple[Notice, ...]:
+    message = (
+        f"{counted(len(images), 'image')} came more than once with different predictions "
+        f"({sample(sort_keys(images))}), and one set counts for each. That is harmless where a "
+        "sampler pads its shards; between epochs, call reset()."
+    )
+    return (Notice("repeated-image", message),) if images else ()

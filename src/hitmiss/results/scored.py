@@ -153,7 +153,8 @@ class ScoredResult(ItemizedResult):
             min_precision: Choose the most recall among the thresholds with this precision.
             min_recall: Choose the most precision among the thresholds with this recall. With both
                 floors, the best F-score that meets both.
-            miss_cost: Choose the least FP + miss_cost·FN, within any floors.
+            miss_cost: Choose the least FP + miss_cost·FN, within any floors. Without this or
+                `beta`, it is the one that `at` was given.
 
         Returns:
             One of the model's scores, to give to `at`. Only where it is cheapest to keep nothing,
@@ -168,7 +169,7 @@ class ScoredResult(ItemizedResult):
             >>> result.best_threshold(), result.best_threshold(min_precision=0.9)
             (0.4, 0.9)
         """
-        beta = self.beta if beta is None else beta
+        beta, miss_cost = self._aim(beta, miss_cost)
         return choose_threshold(self.curve(label), beta, min_precision, min_recall, miss_cost)
 
     def best_thresholds(
@@ -185,12 +186,13 @@ class ScoredResult(ItemizedResult):
             beta: The F-score's beta. By default the result's own.
             min_precision: Choose the most recall among the thresholds with this precision.
             min_recall: Choose the most precision among the thresholds with this recall.
-            miss_cost: Choose the least FP + miss_cost·FN, within any floors.
+            miss_cost: Choose the least FP + miss_cost·FN, within any floors. Without this or
+                `beta`, it is the one that `at` was given.
 
         Returns:
             Class to threshold, to give to `at`.
         """
-        beta = self.beta if beta is None else beta
+        beta, miss_cost = self._aim(beta, miss_cost)
         # Where no class has scores, asking for a curve says so.
         curves = ((label, self.curve(label)) for label in self._curve_labels() or self.labels)
         return {
@@ -198,6 +200,11 @@ class ScoredResult(ItemizedResult):
             for label, curve in curves
             if curve.support and (len(curve) or min_recall)
         }
+
+    def _aim(self, beta: float | None, miss_cost: float | None) -> tuple[float, float | None]:
+        if beta is not None:
+            return beta, miss_cost
+        return self.beta, self._miss_cost if miss_cost is None else miss_cost
 
     # What each task supplies to the shared code.
 

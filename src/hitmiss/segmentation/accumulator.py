@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from hitmiss.base.coded import Key, encode, sort_keys
 from hitmiss.base.errors import InputError, announce, counted
 from hitmiss.metrics.confusion import sum_by
 from hitmiss.metrics.rates import checked_beta
-from hitmiss.results.accumulator import Accumulator, showing_call
+from hitmiss.results.accumulator import Accumulator, disputed_notices, showing_call
 from hitmiss.segmentation.assemble import assemble
 from hitmiss.segmentation.pairs import CountedImage, pair_maps
 from hitmiss.segmentation.result import SegmentationResult
@@ -67,6 +67,7 @@ class SegmentationAccumulator(Accumulator):
         """Forget every image, and keep the options."""
         self._unnamed: list[CountedImage] = []
         self._by_id: dict[Key, CountedImage] = {}
+        self._disputed: set[Key] = set()
 
     @showing_call("update(targets=masks, predictions=outputs)")
     def update(self, *, targets: Any, predictions: Any, ids: Any = None) -> None:
@@ -104,6 +105,7 @@ class SegmentationAccumulator(Accumulator):
             return f"The {'prediction' if side else 'target'} of the image {key!r}"
 
         result = assemble(images, self._rules, self._options["beta"], place)
+        result = replace(result, warnings=(*result.warnings, *disputed_notices(self._disputed)))
         announce(result.warnings)
         return result
 
@@ -112,11 +114,13 @@ class SegmentationAccumulator(Accumulator):
 
     def _merge(self, other: Self) -> None:
         self._add(other._all())
+        self._disputed |= other._disputed
 
     def _contents(self) -> dict[str, Any]:
         images = self._all()
         return {
             "ids": [image.key for image in images],
+            "disputed": sort_keys(self._disputed),
             "sizes": [image.shape for image in images],
             "was_resized": [image.was_resized for image in images],
             "lengths": [image.counts.shape[1] for image in images],
@@ -132,6 +136,7 @@ class SegmentationAccumulator(Accumulator):
         counts = np.split(state["counts"], np.cumsum(state["lengths"], dtype=int), axis=1)[:-1]
         rows = zip(state["ids"], state["sizes"], state["was_resized"], counts, strict=True)
         self._add([CountedImage(key, size, resized, one) for key, size, resized, one in rows])
+        self._disputed = set(state["disputed"])
 
     def _all(self) -> list[CountedImage]:
         return [*self._unnamed, *self._by_id.values()]
@@ -140,10 +145,14 @@ class SegmentationAccumulator(Accumulator):
         """All of them, or on an error none."""
         unnamed = [image for image in images if image.key is None]
         new: dict[Key, CountedImage] = {}
+        disputed = set()
         for image in images:
             if image.key is not None:
                 first = new.setdefault(image.key, self._by_id.get(image.key, image))
-                if first is not image and _true_pixels(first.counts) != _true_pixels(image.counts):
+                if np.array_equal(first.counts, image.counts):
+                    continue
+                disputed.add(image.key)
+                if _true_pixels(first.counts) != _true_pixels(image.counts):
                     raise InputError(
                         f"The id {image.key!r} came twice, with different targets. Give each image "
                         "its own id across all batches and ranks."
@@ -152,6 +161,7 @@ class SegmentationAccumulator(Accumulator):
             raise InputError("Some batches have ids and some have none. Give ids always, or never.")
         self._unnamed += unnamed
         self._by_id |= new
+        self._disputed |= disputed
 
 
 def _checked_ids(ids: Any, images: int) -> list[Any]:

@@ -9,7 +9,7 @@ from hitmiss.base.errors import InputError
 from hitmiss.base.options import option_name
 from hitmiss.segmentation.cells import ImageCells
 from hitmiss.segmentation.classes import decide_classes
-from hitmiss.segmentation.doubts import numbering_notices, value_notices
+from hitmiss.segmentation.notices import numbering_notices, value_notices
 from hitmiss.segmentation.pairs import CountedImage, MapPair
 from hitmiss.segmentation.result import SegmentationResult
 from hitmiss.segmentation.rules import PixelRules

@@ -9,6 +9,7 @@ from hitmiss.base.arrays import Array, Ints
 from hitmiss.base.coded import Key, sort_keys
 from hitmiss.base.errors import InputError
 from hitmiss.base.limits import MAX_CLASSES
+from hitmiss.base.spellings import class_name
 from hitmiss.formats.class_map import require_known_classes
 from hitmiss.segmentation.rules import WHITE, PixelRules
 
@@ -88,14 +89,17 @@ def _labels_by_value(
         return labels
     ignored = [] if rules.ignored_value is None else [rules.ignored_value]
     require_known_classes(rules.class_map, dict.fromkeys([*labels.values(), *labels, *ignored]))
-    new_names = {str(old): new for old, new in rules.class_map.items()}
+    new_names = {class_name(old): new for old, new in rules.class_map.items()}
+    spelling = {class_name(label): label for label in labels.values() if isinstance(label, str)}
     mapped: dict[int, Key] = {}
     for value, label in labels.items():
-        new = new_names.get(str(label), new_names.get(str(value), label))
+        new = new_names.get(class_name(label), new_names.get(str(value), label))
+        if new == rules.ignored_value != value:
+            continue
         if isinstance(new, int) and rules.names:
             new = rules.labels.get(new, str(new))
         if new is not None:
-            mapped[value] = new
+            mapped[value] = spelling.get(class_name(new), new)
     return mapped
 
 

@@ -15,7 +15,7 @@ from hitmiss.formats.segmentation.files import cityscapes_kind
 from hitmiss.formats.subset import read_subset
 from hitmiss.metrics.rates import checked_beta
 from hitmiss.segmentation.assemble import assemble
-from hitmiss.segmentation.doubts import cityscapes_notice
+from hitmiss.segmentation.notices import cityscapes_notice
 from hitmiss.segmentation.pairs import CountedImage, MapPair, pair_maps
 from hitmiss.segmentation.result import SegmentationResult
 from hitmiss.segmentation.rules import PixelRules

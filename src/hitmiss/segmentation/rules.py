@@ -10,7 +10,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Ints
 from hitmiss.base.coded import Key, to_key
-from hitmiss.base.errors import InputError, sample
+from hitmiss.base.errors import InputError, span
 from hitmiss.base.options import option, option_name
 from hitmiss.formats.class_map import read_class_map
 from hitmiss.formats.names import as_key
@@ -117,7 +117,7 @@ class PixelRules:
             )
         raise InputError(
             f"{place}: holds the value {found}, but {option_name('names')} has only the classes "
-            f"{_span(sorted(self.names))}. Name that class too. {ignore}"
+            f"{span(sorted(self.names))}. Name that class too. {ignore}"
         )
 
     def is_known(self, value: int | None) -> bool:
@@ -142,8 +142,3 @@ def _checked_ignore_label(given: Any, names: dict[int, str]) -> int | str | None
         f"{option_name('ignore_label')} cannot be {given!r:.80}. Give one whole number such as "
         '255, a class\'s name, or "none" to count every pixel.'
     )
-
-
-def _span(values: list[int]) -> str:
-    is_unbroken = len(values) > 2 and values[-1] - values[0] == len(values) - 1
-    return f"{values[0]} to {values[-1]}" if is_unbroken else sample(values, 20)

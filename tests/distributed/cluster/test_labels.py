@@ -118,6 +118,8 @@ def test_the_result_reports_and_says_what_needs_a_single_machine():
     assert result.confusion()["猫"].support == (frame["y_true"] == "猫").sum()
     views = {name for name in dir(hm.ClassificationResult) if not name.startswith("_")}
     views -= {"at", "confusion", "labels", "positive", "score", "summary", "task"}
-    for view in views - {"to_dict", "to_flat_dict"}:
+    reports = {"to_text", "to_markdown", "to_latex"}
+    assert all("猫" in getattr(result, name)() for name in reports)
+    for view in views - reports - {"show", "to_dict", "to_flat_dict"}:
         with pytest.raises(hm.InputError, match="needs a single machine"):
             getattr(result, view)()

@@ -9,7 +9,9 @@ import numpy as np
 
 from hitmiss.base.arrays import Floats, Ints
 from hitmiss.base.coded import Key
+from hitmiss.base.errors import Notice
 from hitmiss.base.name_pairs import NameList, find_keys, values_by_key
+from hitmiss.base.options import option
 from hitmiss.classification.ranking import UNSCORED, reachable
 from hitmiss.classification.result import ClassificationResult
 from hitmiss.classification.suspects import suspect_labels
@@ -197,5 +199,16 @@ def judge_images(match: Match, detector: ScoredResult, thresholds: Floats) -> Im
         _reading={"image_level": True}
         | {key: value for key, value in settings.items() if key not in _OF_THE_DETECTOR_S_AP},
         beta=detector.beta,
-        warnings=detector.warnings,
+        warnings=(*detector.warnings, *_unchecked_notices(match)),
     )
+
+
+def _unchecked_notices(match: Match) -> Iterator[Notice]:
+    left_out, protocol = match.scene.left_out, match.protocol
+    if protocol.verified_by and left_out is not None and left_out.dropped.any():
+        yield Notice(
+            "protocol",
+            f"Under {protocol.name}, a prediction of a class that was not checked on its image "
+            "rejects no image, so the overkill rate may be too low. To count them all, give "
+            f"{option('protocol', 'coco')}.",
+        )

@@ -39,7 +39,10 @@ def _with_shapes(side: ObjectColumns, geometry: str) -> ObjectColumns:
     held = sorted((side.shapes, *side.more_shapes), key=lambda shapes: shapes.geometry != geometry)
     converted = (convert(shapes, geometry) for shapes in held)
     shapes = next((shapes for shapes in converted if shapes is not None), None)
-    if shapes is None or (geometry in side.unread_geometries and held[0].geometry != geometry):
+    # An outline that was not read may be the rotated box.
+    sources = {geometry, "mask"} if geometry == "rotated" else {geometry}
+    is_unread = held[0].geometry != geometry and not sources.isdisjoint(side.unread_geometries)
+    if shapes is None or is_unread:
         raise _lacking(side, geometry)
     if shapes.geometry != held[0].geometry:
         shapes.check(side.origin.place)
@@ -118,11 +121,13 @@ def checked_sigmas(sigmas: Sigmas) -> tuple[float, ...]:
 def _unused_geometry_notices(
     truth: ObjectColumns, predictions: ObjectColumns
 ) -> tuple[Notice, ...]:
-    """A truth often has masks beside its boxes, which is no news to the owner of a box model."""
+    """COCO's truth has masks and poses beside its boxes: no news to the owner of a box model."""
+    usual = ("mask", "keypoints") if truth.origin.format == "coco" else ()
     sides = ((truth, [truth.shapes]), (predictions, [predictions.shapes, *predictions.more_shapes]))
     holders: dict[str, dict[str, None]] = {}
     for side, held in sides:
-        for geometry in (*(shapes.geometry for shapes in held), *side.unread_geometries):
+        unread = [each for each in side.unread_geometries if side is not truth or each not in usual]
+        for geometry in (*(shapes.geometry for shapes in held), *unread):
             if geometry != "box" and len(side):
                 holders.setdefault(geometry, {})[side.origin.name] = None
     return tuple(

@@ -9,10 +9,10 @@ import numpy as np
 
 from hitmiss.base.arrays import Ints
 from hitmiss.base.coded import Key, encode, sort_keys
-from hitmiss.base.errors import InputError, sample
+from hitmiss.base.errors import InputError, Notice, sample
 from hitmiss.base.options import option_name
-from hitmiss.base.spellings import plain_text
-from hitmiss.detection.inputs.scene import Rows, Scene, TruthClasses, class_name, class_spellings
+from hitmiss.base.spellings import class_name, plain_text
+from hitmiss.detection.inputs.scene import Rows, Scene, TruthClasses, class_spellings
 
 Classes: TypeAlias = str | Iterable[Key]
 AnyRows = TypeVar("AnyRows", bound=Rows)
@@ -128,7 +128,26 @@ def narrow(scene: Scene, table: ClassTable) -> Scene:
         predictions=moved(scene.predictions),
         image_labels=None if scene.image_labels is None else moved(scene.image_labels),
         frequencies=_merged_frequencies(scene.frequencies, table),
+        notices=(*scene.notices, *_merging_notices(scene, table)),
     )
+
+
+def _merging_notices(scene: Scene, table: ClassTable) -> tuple[Notice, ...]:
+    """What a truth says of one class does not hold for those that merge with it."""
+    groups = table.groups()
+    is_merged = np.bincount(groups)[groups] > 1
+    ancestors = np.unique(scene.truths.label[scene.truths.is_copy])
+    if twice := [scene.labels[label] for label in ancestors[is_merged[ancestors]]]:
+        raise InputError(
+            f"{option_name('hierarchy')} copies objects to {sample(twice)}, so merging such a "
+            "class with another could count them twice. Leave out the hierarchy, or the merging."
+        )
+    message = (
+        "A merged class counts as checked on an image if any of its parts was. A prediction of "
+        "an unchecked part is then a false alarm, so AP may be too low."
+    )
+    is_federated = scene.image_labels is not None
+    return (Notice("protocol", message),) if is_federated and is_merged.any() else ()
 
 
 def _listed(classes: Classes | None) -> tuple[Key, ...]:

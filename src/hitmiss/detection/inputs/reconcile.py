@@ -1,6 +1,5 @@
 """What one side leaves open and the other settles: the split, image names, the only class."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,12 +8,11 @@ import numpy as np
 
 from hitmiss.base.coded import Coded, Key
 from hitmiss.base.errors import InputError, Notice, sample
-from hitmiss.base.file_names import NameIndex, name_parts, stem_of
+from hitmiss.base.file_names import UPLOAD_PREFIX, NameIndex, name_parts, stem_of
 from hitmiss.base.options import option, option_name
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.detection.splits import choose_split
 
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 _MOST_FOLDERS = 8
 
 
@@ -38,7 +36,7 @@ def with_rewritten_names(truth: ObjectColumns, predictions: ObjectColumns) -> Ob
             fitting[spelling].add(name)
     renamed = {}
     for key, stem in unknown.items():
-        found = fitting.get(_UPLOAD_PREFIX.sub("", stem) if formats[0] == "labelstudio" else stem)
+        found = fitting.get(UPLOAD_PREFIX.sub("", stem) if formats[0] == "labelstudio" else stem)
         if found and len(found) == 1:
             renamed[key] = min(found)
     return replace(predictions, file_names={**predictions.file_names, **renamed})
@@ -49,7 +47,7 @@ def _spellings(
 ) -> Iterator[str]:
     is_found = truth.image_folder is not None and key in truth.image_files
     parts = name_parts(f"{truth.image_folder}/{truth.image_files[key]}" if is_found else name)
-    yield _UPLOAD_PREFIX.sub("", parts[0]) if formats[1] == "labelstudio" else parts[0]
+    yield UPLOAD_PREFIX.sub("", parts[0]) if formats[1] == "labelstudio" else parts[0]
     for depth in range(1, min(len(parts), _MOST_FOLDERS)):
         yield "_".join(parts[depth::-1])
 

@@ -11,7 +11,7 @@ import numpy as np
 from hitmiss.base.arrays import Flags, Floats, Ints
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import Notice
-from hitmiss.base.spellings import plain_text
+from hitmiss.base.spellings import class_name
 from hitmiss.geometry.pairs import overlapping_pairs
 from hitmiss.geometry.shapes import Pairs, Search, Shapes
 
@@ -69,11 +69,6 @@ class Predictions(Objects):
     area: Floats
     excused: Flags
     """Ignored, and not false, when it takes no truth."""
-
-
-def class_name(label: Key) -> str:
-    """What options call a class."""
-    return plain_text(str(label))
 
 
 @lru_cache(maxsize=1 << 12, typed=True)

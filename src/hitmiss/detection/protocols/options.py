@@ -21,11 +21,11 @@ MAX_IOU_THRESHOLDS = 60
 MAX_SIZE_RANGES = 16
 
 
-class _ProtocolsOwn(int):
+class _DefaultCap(int):
     """The default cap. It reads 100, as for COCO's boxes, and means whatever the protocol has."""
 
 
-DEFAULT_CAP = _ProtocolsOwn(100)
+DEFAULT_CAP = _DefaultCap(100)
 
 
 def make_protocol(
@@ -39,7 +39,7 @@ def make_protocol(
     min_size: float | None = None,
 ) -> Protocol:
     standard = _standard(name, geometry)
-    is_default = isinstance(max_detections, _ProtocolsOwn)
+    is_default = isinstance(max_detections, _DefaultCap)
     cap = standard.max_detections if is_default else _checked_cap(max_detections)
     changes: dict[str, Any] = {"iou": _checked_iou(iou), "notices": _cap_notices(standard, cap)}
     if min_size is not None:

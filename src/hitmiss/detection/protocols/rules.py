@@ -36,7 +36,7 @@ class Protocol:
     geometries: tuple[str, ...]
     """Those that it can score. The first is the default."""
     iou: float = 0.5
-    """The threshold behind the matrix, the counts and the curves."""
+    """The threshold behind the matrix, the counts and the curves. The user's option sets it."""
 
     inclusive_pixels: bool
     """Whether an upright box includes its last pixel, which adds 1 to every side."""

@@ -17,7 +17,7 @@ from hitmiss.formats.tables import Sheet, read_sheet
 from hitmiss.formats.tables.cells import is_number, key_of, numbers_of, simplified
 from hitmiss.formats.tables.files import refuse_over
 
-MAX_CLASSES = 2000
+MAX_MATRIX_CLASSES = 2000
 MAX_PRINTED_BYTES = 64 << 20
 
 _TOTALS = ("all", "total", "totals", "sum", "合计", "总计")
@@ -41,10 +41,10 @@ def read_matrix(path: Path, encoding: str) -> Grid:
     if (printed := _printed(path, encoding)) is not None:
         return Grid(printed)
     sheet = read_sheet(path, encoding, header=False)
-    if max(len(sheet), len(sheet.columns)) > MAX_CLASSES + 2:
+    if max(len(sheet), len(sheet.columns)) > MAX_MATRIX_CLASSES + 2:
         raise InputError(
             f"{path}: has {len(sheet):,} rows and {len(sheet.columns):,} columns, but a matrix "
-            f"is square, with at most {MAX_CLASSES:,} classes. Save a larger one as .npy."
+            f"is square, with at most {MAX_MATRIX_CLASSES:,} classes. Save a larger one as .npy."
         )
     columns = [sheet.texts(column) for column in range(len(sheet.columns))]
     filled = [position for position, cells in enumerate(columns) if any(cells)]

@@ -19,8 +19,8 @@ from hitmiss.formats.classification.class_folders import (
     numbering_notices,
 )
 from hitmiss.formats.classification.columns import FOR_MASKS, Labels, SampleColumns, rows_of
-from hitmiss.formats.classification.doubts import totals_notices, truth_column_notices
 from hitmiss.formats.classification.lines import line_side
+from hitmiss.formats.classification.notices import totals_notices, truth_column_notices
 from hitmiss.formats.classification.pairing import pair
 from hitmiss.formats.classification.roles import Roles, TableOptions
 from hitmiss.formats.classification.sides import SampleFile

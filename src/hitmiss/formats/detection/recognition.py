@@ -82,7 +82,7 @@ def recognise(folder: Folder, formats: Sequence[Format]) -> tuple[Format, bool]:
     return found or of_kind[0], found is not None
 
 
-def told_format(folder: Folder, formats: Sequence[Format], name: str) -> Format:
+def named_format(folder: Folder, formats: Sequence[Format], name: str) -> Format:
     """Of the rows with this name, the one that the files show, or the last of their kind."""
     rows = [format for format in formats if format.name == name]
     present = [format for format in rows if folder.with_suffix(*format.kind)]

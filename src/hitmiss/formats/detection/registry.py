@@ -16,9 +16,9 @@ from hitmiss.formats.detection.known_formats import (
 )
 from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.detection.recognition import (
+    named_format,
     open_source,
     recognise,
-    told_format,
 )
 from hitmiss.formats.detection.splits import choose_split, find_split, has_split_folders, only_split
 from hitmiss.formats.io.decoding import reading
@@ -95,9 +95,9 @@ def _read_path(path: Path, options: ReadOptions) -> ObjectColumns:
     elif has_split_folders(folder):
         folder, options = only_split(folder, options.split), replace(options, split=None)
     # An empty folder is no predictions, in any format.
-    told = options.format if folder.names else "text"
+    named = options.format if folder.names else "text"
     format, is_sure = (
-        (told_format(folder, FORMATS, told), True) if told else recognise(folder, FORMATS)
+        (named_format(folder, FORMATS, named), True) if named else recognise(folder, FORMATS)
     )
     if options.split is not None and not format.holds_splits:
         choose_split(folder.path, options.split, [])

@@ -22,8 +22,12 @@ from hitmiss.formats.io.decoding import (
     reading,
 )
 from hitmiss.formats.io.folders import Folder, is_hidden
+from hitmiss.formats.io.suffixes import JSON_SUFFIXES, TEXT_SUFFIXES, XML_SUFFIXES, YAML_SUFFIXES
 
-_ANNOTATION_SUFFIXES = (".xml", ".txt", ".json", ".names", ".labels", ".yaml", ".yml")
+_ANNOTATION_SUFFIXES = (
+    *(*XML_SUFFIXES, *TEXT_SUFFIXES, *YAML_SUFFIXES, ".names", ".labels"),
+    *(suffix for suffix in JSON_SUFFIXES if not suffix.endswith(".gz")),
+)
 
 _LONGEST_CHAIN = 8
 

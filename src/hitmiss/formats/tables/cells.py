@@ -101,12 +101,12 @@ def numbers_of(values: Array, place: Place, decimal_comma: bool) -> tuple[Floats
                 f"{place(row)}: {repr(cell)[:80]} is not a number. Write it plainly, like 1250.5."
             ) from None
     if not decimal_comma:
-        _refuse_thousands(cells, place)
+        refuse_thousands(cells, place)
     return numbers, blank
 
 
-def _refuse_thousands(cells: list[Any], place: Place) -> None:
-    """A comma is a decimal comma once any cell of the column can be read no other way."""
+def refuse_thousands(cells: list[Any], place: Place) -> None:
+    """A comma is a decimal comma once any of the cells can be read no other way."""
     commas = [row for row, cell in enumerate(cells) if isinstance(cell, str) and "," in cell]
     if commas and all(_GROUPED.fullmatch(cells[row].strip()) for row in commas):
         raise InputError(

@@ -12,7 +12,7 @@ from hitmiss.base.errors import InputError, Notice, sample
 from hitmiss.formats.tables.cells import simplified
 from hitmiss.formats.tables.layout import HEAD_ROWS, Row
 
-MAX_UNPACKED_BYTES = 300 * 2**20
+MAX_WORKBOOK_BYTES = 300 * 2**20
 MAX_CELLS = 20_000_000
 
 _CELL = re.compile(rb"""\br\s*=\s*["']([A-Za-z]*)([0-9]+)""")
@@ -69,8 +69,8 @@ def _refuse_oversized(path: Path) -> None:
     """The reader lays a worksheet out in full, so one far cell could exhaust the memory."""
     remedy = "Save the table alone as CSV or Parquet."
     with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise InputError(f"{path}: unpacks to over {MAX_UNPACKED_BYTES >> 20} MB. {remedy}")
+        if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
+            raise InputError(f"{path}: unpacks to over {MAX_WORKBOOK_BYTES >> 20} MB. {remedy}")
         for member in archive.infolist():
             with archive.open(member) as file:
                 rows, columns = _reach(file)

@@ -8,11 +8,11 @@ import numpy as np
 
 from hitmiss.base.arrays import Ints, first_row
 from hitmiss.base.coded import Key, sort_keys
-from hitmiss.base.errors import InputError, Notice, sample
+from hitmiss.base.errors import InputError, Notice, sample, span
 from hitmiss.base.options import option, option_name
-from hitmiss.base.spellings import plain_text, spelling_notices, usual_spellings
+from hitmiss.base.spellings import class_name, plain_text, spelling_notices, usual_spellings
 from hitmiss.detection.inputs.narrowing import NO_NARROWING, Narrowing
-from hitmiss.detection.inputs.scene import TruthClasses, class_name
+from hitmiss.detection.inputs.scene import TruthClasses
 from hitmiss.formats.detection.columns import GIVEN_NAMES, ObjectColumns
 
 # COCO numbers its 80 classes from 1 to 90, with these left out.
@@ -118,7 +118,7 @@ class _Catalogue:
             return keys[0]
         raise InputError(
             f"{_first_use(self.truth, label)}: the class {label!r} is not among those of "
-            f"{_names_source(self.truth)}: {_span(self.ids)}. Add it there, or correct the label."
+            f"{_names_source(self.truth)}: {span(self.ids)}. Add it there, or correct the label."
         )
 
     def of_prediction(self, side: ObjectColumns, written: Key, label: Key) -> Key | _Other:
@@ -219,8 +219,8 @@ def _inferred_numbering(
         ]:
             break
     facts = (
-        f"{predictions.origin.name} uses the classes {_span(telling)}, and the truth has "
-        f"{_span(sort_keys(declared) if declared else catalogue.ids)}"
+        f"{predictions.origin.name} uses the classes {span(telling)}, and the truth has "
+        f"{span(sort_keys(declared) if declared else catalogue.ids)}"
     )
     if len(fitting) != 1:
         cause = f"They may count {' or '.join(fitting)}" if fitting else "No usual numbering fits"
@@ -290,7 +290,7 @@ def _unknown_class(
     shifted = "" if label == written else f" ({label!r} after {option_name('class_offset')})"
     return InputError(
         f"{_first_use(side, written)}: category {written!r}{shifted} is not among those of "
-        f"{_names_source(owner)}: {_span(ids)}. {remedy}"
+        f"{_names_source(owner)}: {span(ids)}. {remedy}"
     )
 
 
@@ -302,11 +302,3 @@ def _names_source(side: ObjectColumns) -> str:
 def _first_use(side: ObjectColumns, label: Key) -> str:
     rows = side.labels.codes == side.labels.values.index(label)
     return side.origin.place(first_row(rows)) if rows.any() else side.origin.name
-
-
-def _span(ids: Sequence[Key]) -> str:
-    numbers = sorted(key for key in ids if isinstance(key, int))
-    if len(numbers) < max(len(ids), 6):
-        return sample(ids)
-    gaps = " with gaps" if numbers[-1] - numbers[0] >= len(numbers) else ""
-    return f"{numbers[0]} to {numbers[-1]}{gaps}"

@@ -25,7 +25,7 @@ _INSTEAD_OF = {
 }
 
 
-class Outline(NamedTuple):
+class Overview(NamedTuple):
     """All that the client learns of the image index."""
 
     classes: ClassTable
@@ -47,7 +47,7 @@ class _SideCodes(NamedTuple):
 class ImageIndex:
     """Every image and class. A bucket is a run of the truth's sorted images."""
 
-    outline: Outline
+    overview: Overview
     images: tuple[Key, ...]
     sizes: Mapping[Key, tuple[float, float]]
     bucket_starts: Ints
@@ -72,7 +72,7 @@ def index_images(
         positions = np.fromiter(side.position_of.values(), np.int64)
         np.add.at(boxes, positions, [listing.boxes_on[key] for key in side.position_of])
     starts = np.flatnonzero(starts_run(running_total(boxes)[:-1] // rows_per_task))
-    outline = Outline(
+    overview = Overview(
         classes,
         len(starts),
         scene.in_pixels,
@@ -83,12 +83,12 @@ def index_images(
     # Coordinates in 0-1 become pixels in every bucket or in none.
     sizes = scene.sizes if scene.in_pixels else {}
     return ImageIndex(
-        outline, scene.images, sizes, np.append(starts, len(boxes)), sides, offset, narrowing
+        overview, scene.images, sizes, np.append(starts, len(boxes)), sides, offset, narrowing
     )
 
 
-def outline_of(image_index: ImageIndex) -> Outline:
-    return image_index.outline
+def overview_of(image_index: ImageIndex) -> Overview:
+    return image_index.overview
 
 
 def to_buckets(partition: Partition, image_index: ImageIndex, side: int) -> tuple[Columns, Ints]:

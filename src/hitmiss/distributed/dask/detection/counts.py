@@ -51,12 +51,12 @@ def match_bucket(
     scene = join(
         true, predicted, class_offset=image_index.class_offset, narrowing=image_index.narrowing
     )
-    table = image_index.outline.classes
+    table = image_index.overview.classes
     # The diagnosis looks at a sample, for which one bucket serves.
     diagnosis = diagnose(scene, true, predicted, table.groups()) if bucket == 0 else ()
     scene = narrow(scene, table)
     match, classes = match_scene(scene, job.protocol), len(scene.labels)
-    sizes = len(job.protocol.size_ranges) if image_index.outline.in_pixels else 1
+    sizes = len(job.protocol.size_ranges) if image_index.overview.in_pixels else 1
     verdicts = verdicts_of(match, sizes, int(image_index.bucket_starts[bucket]))
     return verdicts, MatchCounts(
         CellFinder(match).cells(job.thresholds),

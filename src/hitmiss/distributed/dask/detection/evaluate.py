@@ -18,9 +18,9 @@ from hitmiss.detection.protocols.options import DEFAULT_CAP, make_protocol
 from hitmiss.detection.protocols.rules import Protocol, SizeRange
 from hitmiss.detection.result import DEFAULT_SCORE
 from hitmiss.distributed.dask.detection.buckets import (
-    Outline,
+    Overview,
     index_images,
-    outline_of,
+    overview_of,
     to_buckets,
 )
 from hitmiss.distributed.dask.detection.counts import MatchJob, match_bucket, merge_counts
@@ -147,16 +147,16 @@ def evaluate_detection(
         sides, image_index = _read(
             [truth, predictions], reading, rules, offset, narrowing, rows_per_task
         )
-        (outline,) = fetch(task(outline_of)(image_index))
+        (overview,) = fetch(task(overview_of)(image_index))
         if geometry is not None:
-            notices = tuple(notice for notice in outline.notices if notice.code != "geometry")
-            outline = outline._replace(notices=notices)
-        result = _without_metrics(outline, rules, score, beta)
+            notices = tuple(notice for notice in overview.notices if notice.code != "geometry")
+            overview = overview._replace(notices=notices)
+        result = _without_metrics(overview, rules, score, beta)
         job = MatchJob(rules, result._thresholds(), rows_per_task)
-        matched = _match(sides, image_index, outline.buckets, job)
+        matched = _match(sides, image_index, overview.buckets, job)
         # The workers can now drop each partition as soon as they have shuffled it.
         del sides, image_index
-        result = _with_metrics(result, matched, job, outline)
+        result = _with_metrics(result, matched, job, overview)
     announce(result.warnings)
     return result
 
@@ -223,12 +223,12 @@ def _match(sides: list[list[Any]], image_index: Any, buckets: int, job: MatchJob
 
 
 def _without_metrics(
-    outline: Outline, protocol: Protocol, score: Score, beta: float
+    overview: Overview, protocol: Protocol, score: Score, beta: float
 ) -> ClusterDetectionResult:
     """It checks the threshold and beta before the long part begins."""
     return ClusterDetectionResult(
-        _labels=outline.classes.labels,
-        _described=describe_settings(protocol) | dict(outline.settings),
+        _labels=overview.classes.labels,
+        _described=describe_settings(protocol) | dict(overview.settings),
         _score=score,
         beta=beta,
         warnings=(),
@@ -236,7 +236,7 @@ def _without_metrics(
 
 
 def _with_metrics(
-    result: ClusterDetectionResult, matched: list[Any], job: MatchJob, outline: Outline
+    result: ClusterDetectionResult, matched: list[Any], job: MatchJob, overview: Overview
 ) -> ClusterDetectionResult:
     verdicts, bucket_counts = unzip(matched)
     (counts,) = fetch(reduce(merge_counts, bucket_counts))
@@ -244,15 +244,15 @@ def _with_metrics(
     by_group = fetch(*accumulate_groups(verdicts, groups, protocol, counts.support))
     by_size = list(map(side_by_side, zip(*by_group, strict=True)))
     summary = assemble_summary(protocol, by_size, counts.support[0], counts.found_early)
-    _, labels, of_truth = outline.classes
+    _, labels, of_truth = overview.classes
     warnings = (
         *counts.diagnosis,
-        *outline.notices,
+        *overview.notices,
         *unknown_class_notices(labels, of_truth, counts.predicted, counts.cells, result.score),
         *counts.repeats.notices(),
         *protocol.notices,
         *cut_notices(counts.inputs["over_cap"], protocol),
-        *threshold_notices(result.score, lambda: np.array(outline.score_range)),
+        *threshold_notices(result.score, lambda: np.array(overview.score_range)),
     )
     return replace(
         result,

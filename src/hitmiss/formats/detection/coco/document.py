@@ -86,8 +86,7 @@ class _AnnotationPacker(RecordPacker):
 def read_document(
     source: Source, fields: Collection[str], origin: Origin, options: ReadOptions
 ) -> ObjectColumns:
-    # Most truths have polygons beside their boxes, which are no reason for a warning.
-    packer = _AnnotationPacker({"bbox", *(fields if options.predictions else ())}, options)
+    packer = _AnnotationPacker({"bbox", *fields}, options)
     document: Any = None
 
     def batches() -> Iterator[Sequence[Any]]:

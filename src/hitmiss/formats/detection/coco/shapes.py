@@ -40,7 +40,7 @@ def shape_packer(fields: Collection[str], options: ReadOptions) -> ShapePacker:
     if geometry == "keypoints":
         is_sized_by_masks = "segmentation" in fields and "bbox" not in fields
         return _PosesWithMasks(options) if is_sized_by_masks else _Poses(options)
-    return _Masks(options) if geometry == "mask" else _RotatedBoxes(options)
+    return {"mask": _Masks, "rotated": _RotatedBoxes}[geometry](options)
 
 
 class _Boxes(ShapePacker):

@@ -10,12 +10,11 @@ from urllib.parse import unquote
 import msgspec
 
 from hitmiss.base.errors import InputError
-from hitmiss.base.file_names import is_image_name
+from hitmiss.base.file_names import UPLOAD_PREFIX, is_image_name
 from hitmiss.formats.io.folders import Folder
 from hitmiss.formats.io.json_records import decode_document
 
 _UPLOAD_FOLDER = re.compile(r"^(\w+://[^/]*)?(/?data/|/)?upload/(\d+/)?")
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 
 
 class Value(msgspec.Struct, rename="camel"):
@@ -126,7 +125,7 @@ def image_name(link: str) -> tuple[str, str]:
         values = [unquote(parameter.partition("=")[2]) for parameter in query.split("&")]
         name = next(filter(is_image_name, (*values, *map(_from_base64, values))), name)
     stored = _UPLOAD_FOLDER.sub("", name)
-    return _UPLOAD_PREFIX.sub("", stored) if stored != name else name, stored
+    return UPLOAD_PREFIX.sub("", stored) if stored != name else name, stored
 
 
 def _from_base64(text: str) -> str:

@@ -7,9 +7,7 @@ from typing import Any
 from hitmiss.base.coded import Key
 from hitmiss.base.errors import InputError
 from hitmiss.formats.io.yaml_files import parse_yaml
-from hitmiss.formats.names import names_in_document
-
-_NULLS = ("", "null", "Null", "NULL", "~")
+from hitmiss.formats.names import NULL_WORDS, names_in_document
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,7 @@ def parse_description(text: str, path: Path) -> Description:
     fields = parse_yaml(text, path)
     if not isinstance(fields, dict) or not {"names", "nc"} & fields.keys():
         raise InputError(f"{path}: is not a YOLO data set's description, which has `names`.")
-    fields = {name: value for name, value in fields.items() if value not in _NULLS}
+    fields = {name: value for name, value in fields.items() if value not in NULL_WORDS}
     match fields.get("kpt_shape") or ["0", "0"]:
         case [str(joints), "0" | "2" | "3" as each] if joints.isdecimal() and len(joints) < 7:
             shape = (int(joints), int(each)) if int(joints) and int(each) else (0, 0)

@@ -17,9 +17,9 @@ from hitmiss.base.errors import InputError, Notice, counted
 from hitmiss.base.options import option
 from hitmiss.formats.io.folders import Folder
 from hitmiss.formats.origin import Origin
+from hitmiss.formats.tables.cells import refuse_thousands
 
 _DECIMAL_COMMA = re.compile(r"[-+]?(\d*+[.,])?\d++([eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _SEPARATORS = ";|，,"
 _MORE_THAN_COMMAS = re.compile(r'[";|，]|[^\S\n]')
 _HEADER_WORDS = ("class", "label", "category", "image", "cls")
@@ -198,7 +198,7 @@ def split_lines(text: str, place: str) -> Iterable[list[str]]:
     if not _MORE_THAN_COMMAS.search(text):
         return (line.split(",") if line else [] for line in (line.rstrip(",") for line in lines))
     rows = [_cells(line, f"{place}, line {number}") for number, line in enumerate(lines, 1)]
-    _refuse_thousands(rows, place)
+    _check_commas(rows, place)
     return ([_with_point(cell) for cell in row] for row in rows)
 
 
@@ -228,19 +228,14 @@ def _with_point(cell: str) -> str:
     return cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell
 
 
-def _refuse_thousands(rows: list[list[str]], place: str) -> None:
-    """A comma is a decimal comma once any number of the file can be read no other way."""
+def _check_commas(rows: list[list[str]], place: str) -> None:
     commas = [
         (line, cell)
         for line, row in enumerate(rows, 1)
         for cell in row
         if cell != _with_point(cell)
     ]
-    if commas and all(_THOUSANDS.fullmatch(cell) for _, cell in commas):
-        raise InputError(
-            f"{place}, line {commas[0][0]}: the comma in {commas[0][1]!r} may mark thousands or "
-            "decimals. Write numbers with a decimal point, and no thousands separator."
-        )
+    refuse_thousands([cell for _, cell in commas], lambda row: f"{place}, line {commas[row][0]}")
 
 
 def _is_title(cells: list[str]) -> bool:
