@@ -147,6 +147,18 @@ def test_a_weighted_resample_equals_evaluating_the_duplicated_images(seed):
     assert resampler.measure(weights) == pytest.approx(expected, abs=1e-12, nan_ok=True)
 
 
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_class_that_a_resample_lacks_does_not_lift_its_neighbour(protocol):
+    box, far = [0, 0, 9, 9], [50, 50, 59, 59]
+    truth = hm.Boxes(images=[1, 2], labels=["a", "b"], boxes=[box, box])
+    found = hm.Boxes(
+        images=[1, 1, 2], labels=["a", "a", "b"], boxes=[far, box, box], scores=[0.9, 0.8, 0.7]
+    )
+    resampler = hm.evaluate_detection(truth, found, protocol=protocol)._resampler()
+    figures = dict(zip(resampler.metrics, resampler.measure(np.array([2, 0])), strict=True))
+    assert figures["ap", None] == figures["ap", "a"] == pytest.approx(0.5)
+
+
 def test_threads_change_no_interval(monkeypatch):
     result = random_sample(3).evaluate()
     alone = result.intervals(resamples=50).to_dict()

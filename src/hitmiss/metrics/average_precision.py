@@ -101,7 +101,8 @@ class RecallGrid:
 def area_over_all_points(hits: Hits, support: Ints) -> Floats:
     """The area under each class's curve once precision is made non-increasing."""
     tp = hits.so_far()
-    precision = _precision(tp, tp + hits.fp)
+    # A hit that a resample leaves out is no point. It may be of a class that has gone with it.
+    precision = _precision(tp, tp + hits.fp) * (hits.weights > 0)
     areas = [
         (_non_increasing(precision[start:end]) * hits.weights[start:end]).sum()
         for start, end in pairwise(hits.starts.tolist())
