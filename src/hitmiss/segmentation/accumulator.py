@@ -136,7 +136,7 @@ class SegmentationAccumulator(Accumulator):
         counts = np.split(state["counts"], np.cumsum(state["lengths"], dtype=int), axis=1)[:-1]
         rows = zip(state["ids"], state["sizes"], state["was_resized"], counts, strict=True)
         self._add([CountedImage(key, size, resized, one) for key, size, resized, one in rows])
-        self._disputed = set(state["disputed"])
+        self._disputed = set(state.get("disputed", ()))
 
     def _all(self) -> list[CountedImage]:
         return [*self._unnamed, *self._by_id.values()]
