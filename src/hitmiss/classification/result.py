@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -33,7 +33,7 @@ from hitmiss.report.views.examples import Example, Images
 from hitmiss.report.views.model import ModelView
 from hitmiss.report.views.sections import Section
 from hitmiss.results.result import Score
-from hitmiss.results.scored import ScoredResult
+from hitmiss.results.scored import CurveMakers, ScoredResult
 from hitmiss.results.views.rows import suspects_section
 from hitmiss.results.views.task import TaskViews
 
@@ -326,6 +326,11 @@ class ClassificationResult(ScoredResult):
 
     def _default_class(self) -> int | None:
         return self._source.positive
+
+    def _curve_kinds(self) -> CurveMakers:
+        """A report asks for both kinds of each class, which share one sort."""
+        curve = lru_cache(1)(self.curve)
+        return {"pr": curve, "roc": lambda label: roc_of(curve(label))}
 
     def _model_view(self, views: TaskViews) -> ModelView:
         model = super()._model_view(views)

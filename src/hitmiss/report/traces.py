@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Floats, Ints, running_total
+from hitmiss.base.arrays import Floats, Ints
 from hitmiss.base.sorting import starts_run
 from hitmiss.report.views.charts import CurveView
 
@@ -24,12 +24,12 @@ class Trace(NamedTuple):
         """Some of the curve's own points, evenly spaced along it. None is interpolated."""
         if len(self.x) <= points:
             return np.arange(len(self.x))
-        axes = np.array([self.x, self.y, _finite(self.thresholds)])
-        axes[np.isnan(axes)] = 0
-        spans = axes.max(axis=1) - axes.min(axis=1)
-        length = running_total((1 / np.where(spans > 0, spans, 1)) @ np.abs(np.diff(axes)))
-        rows = np.searchsorted(length, np.linspace(0, length[-1], points)[:-1])
-        rows = np.append(rows, len(self.x) - 1)
+        length = np.zeros(len(self.x))
+        for values in (self.x, self.y, self.thresholds):
+            length[1:] += _shares_of_the_way(values)
+        length.cumsum(out=length)
+        rows = length.searchsorted(np.arange(points) * (length[-1] / (points - 1)))
+        rows[-1] = len(length) - 1
         return rows[starts_run(rows)]
 
 
@@ -43,6 +43,12 @@ def rates_of(curve: CurveView) -> dict[str, Floats]:
     return {"precision": curve.y, "recall": curve.x, "f_score": curve.f_score}
 
 
-def _finite(values: Floats) -> Floats:
-    finite = values[np.isfinite(values)]
-    return np.clip(values, finite.min(), finite.max())
+def _shares_of_the_way(values: Floats) -> Floats:
+    """Each step, as a share of the values' range. One from or to no number is none."""
+    is_finite = np.isfinite(values)
+    span = np.ptp(values[is_finite]) if is_finite.any() else 0
+    steps = np.zeros(len(values) - 1)
+    np.subtract(values[1:], values[:-1], out=steps, where=is_finite[1:] & is_finite[:-1])
+    np.abs(steps, out=steps)
+    steps /= span or 1
+    return steps

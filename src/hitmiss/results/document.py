@@ -44,8 +44,10 @@ def plain(value: Any) -> Any:
 def _plain_column(table: Table, name: str) -> list[Any]:
     """Numbers need no look at each."""
     column = table[name]
-    if column.ndim > 1 or column.dtype.kind not in "if" or name in _NAME_KEYS:
-        return [plain(row)[name] for row in Table({name: column})]
+    if name in _NAME_KEYS:
+        return [str(item) if isinstance(item, int) else plain(item) for item in column.tolist()]
+    if column.ndim > 1 or column.dtype.kind not in "if":
+        return [plain(row[name]) for row in Table({name: column})]
     values = column.astype(object)
     values[~np.isfinite(column)] = None
     return list(values.tolist())

@@ -75,14 +75,16 @@ class ClassCurves:
 
     def describe(self, steps: Sequence[CountsView]) -> dict[str, Any]:
         scores = np.array([self._threshold(counts) for counts in steps])
-        described = {}
+        without_score, described = np.flatnonzero(np.isnan(scores)).tolist(), {}
         for kind, (curve, rates) in self._kinds.items():
             # The curve falls, and a step that keeps nothing has no point on it.
             rows = len(curve.thresholds) - curve.thresholds[::-1].searchsorted(scores) - 1
-            dots = {name: np.full(len(steps), np.nan) for name in rates}
+            is_on_curve = rows >= 0
+            rows = rows[is_on_curve]
+            dots = dict(zip(rates, np.full((len(rates), len(steps)), np.nan), strict=True))
             for name, values in rates.items():
-                dots[name][rows >= 0] = values[rows[rows >= 0]]
-                for step in np.flatnonzero(np.isnan(scores)).tolist():
+                dots[name][is_on_curve] = values[rows]
+                for step in without_score:
                     dots[name][step] = self._counted(steps[step], name)
             described[kind] = {
                 "points": self._points[kind],

@@ -1,6 +1,9 @@
 """The mailed file: the page with its answers for every stop of the slider, and its pictures."""
 
+import gc
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from os import PathLike
 from pathlib import Path
@@ -29,6 +32,7 @@ MAX_BYTES = 25_000_000
 _RESERVE = 1_500_000
 """For the template, and for the picture that overshoots."""
 _LAYER_SIDE = 480
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 # For all models of a report together.
 _CURVE_NUMBERS = 450_000
 _EXAMPLES = 30_000
@@ -42,7 +46,19 @@ def save_html(report: ReportView, path: str | PathLike[str], layout: Layout) -> 
     announce(notices)
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """The answers are a million small objects that all stay, so a search for garbage is lost."""
+    usual = gc.get_threshold()
+    gc.set_threshold(max(usual[0], _OBJECTS_BETWEEN_COLLECTIONS))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
 @quietly()
+@_collecting_seldom()
 def write_html(report: ReportView, path: Path, staging: Staging, layout: Layout) -> list[Notice]:
     """Write the report, and return the warnings that making it gave."""
     target, page = staging.path(path), Page(report, layout)
