@@ -168,7 +168,7 @@ class ImageLevelResult(ClassificationResult):
         return plain._replace(metrics=metrics, measure=measure)
 
     def _curve_kinds(self) -> CurveMakers:
-        return {"overkill": lambda label: self.overkill_curve(), **super()._curve_kinds()}
+        return {"overkill": lambda label: self.overkill_curve(), "pr": self.curve, "roc": self.roc}
 
     def _model_view(self, views: TaskViews) -> ModelView:
         assert isinstance(views, ImageLevelViews)

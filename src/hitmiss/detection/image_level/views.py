@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from hitmiss.base.coded import Key
 from hitmiss.base.wording import figure
 from hitmiss.classification.views import ClassificationViews
 from hitmiss.detection.views import DetectionViews
@@ -81,6 +82,9 @@ class ImageLevelViews(ClassificationViews):
 
     def terms(self) -> dict[str, Term]:
         return as_terms(_TERMS) | super().terms()
+
+    def class_in_words(self, label: Key) -> Key:
+        return "NG" if label else "OK"
 
     def overall_metrics(self) -> Mapping[str, float | None]:
         return {**{key: self.document[key] for key in RATES}, **super().overall_metrics()}

@@ -71,7 +71,7 @@ class Cards:
 
     def _card(self, example: Example, urgency: int) -> tuple[Any, ...]:
         image, shapes, layers, fields, reason = example
-        fields = {printable(title): printable(text) for title, text in fields.items()}
+        fields = {self._short(title): printable(text) for title, text in fields.items()}
         if image is None or self.gallery is None:
             return None, None, (), (), fields, printable(reason)
         frame = self.gallery.frame(image)
@@ -98,11 +98,16 @@ class Cards:
     def _caption(self, shape: Shape) -> str:
         key = shape.role, shape.label, shape.model
         if key not in self._captions:
-            name, model = (self._short_names.get(text, text) for text in map(printable, key[1:]))
+            name, model = map(self._short, key[1:])
             if shape.role == "truth":
                 name = _("true: {name}", name=name)
             self._captions[key] = labelled(model, name) if model else name
         return self._captions[key]
+
+    def _short(self, text: object) -> str:
+        """A class's or a model's name is cut. Any other text stays whole."""
+        name = printable(text)
+        return self._short_names.get(name, name)
 
 
 def _steps_per_pixel(size: Size) -> int:

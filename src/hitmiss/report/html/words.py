@@ -32,6 +32,8 @@ _SENTENCES = {
     ),
     "someListed": N_("The list stops at {shown}."),
     "rough": N_("To keep the report small, boxes stand in for some outlines."),
+    "picture": N_("Image"),
+    "noPicture": N_("No image was given"),
     "layerLeftOut": N_("left out for size"),
     "curvesOf": N_("Curves of “{name}”"),
     "noCurve": N_("This report holds no curve for this class."),

@@ -102,13 +102,13 @@ def _in_words(views: TaskViews, matrix: Tally, truth: int, predicted: int, amoun
             total=count(rates.tp + rates.fp),
         )
     values = {
-        "name": labels[truth],
+        "name": views.class_in_words(labels[truth]),
         "amount": amount,
         "total": count(matrix[labels[truth]].support),
     }
     if predicted == len(labels):
         return _(views.missed_sentence, **values)
-    return _(views.confused_sentence, other=labels[predicted], **values)
+    return _(views.confused_sentence, other=views.class_in_words(labels[predicted]), **values)
 
 
 def best_advice(views: TaskViews) -> Advice | None:

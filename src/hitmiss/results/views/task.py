@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import ClassVar
 
+from hitmiss.base.coded import Key
 from hitmiss.base.errors import Notice
 from hitmiss.base.wording import count, figure
 from hitmiss.report.locale import N_, _
@@ -96,6 +97,10 @@ class TaskViews(ABC):
     def headline_class(self) -> int | None:
         """The class whose rates stand for the whole model, if it is no average."""
         return None
+
+    def class_in_words(self, label: Key) -> Key:
+        """What a sentence calls a class."""
+        return label
 
     def conditions(self) -> list[str]:
         """What the counts depend on besides the threshold, such as "IoU ≥ 0.5"."""

@@ -50,7 +50,7 @@ export function captionsOf({ reason, shapes, fields }) {
  */
 function tagOf({ role, label, score }) {
   const figure = score && element("span", { class: "score" }, score);
-  return element("span", { class: `tag ${role}` }, element("span", {}, label), figure);
+  return element("span", { class: `tag ${role}` }, element("span", {}, label, figure));
 }
 
 /** @param {Card[]} cards */

@@ -16,6 +16,8 @@ import { countText, report, say } from "page/report.js";
 import { chosenClass, state } from "page/state.js";
 
 const LARGEST_MIX_UPS = 8;
+/** Turning a name as short as this saves no room. */
+const SHORT_NAME = 2;
 const ARROWS = new Map([
   ["ArrowUp", [-1, 0]],
   ["ArrowDown", [1, 0]],
@@ -119,7 +121,9 @@ function fit() {
   table.classList.toggle("large", isLarge);
   // Column names stand upright only where they do not fit side by side.
   table.classList.remove("upright");
-  table.classList.toggle("upright", table.offsetWidth > room.clientWidth);
+  const names = [...table.rows[1].cells].slice(1);
+  const hasLongName = names.some(({ textContent }) => textContent.length > SHORT_NAME);
+  table.classList.toggle("upright", hasLongName && table.offsetWidth > room.clientWidth);
   table.style.setProperty("--print-zoom", String(Math.min(1, 620 / table.offsetWidth)));
   // The examples give up room before the last column, which holds the misses, is cut off.
   const lacking = room.scrollWidth - room.clientWidth;

@@ -1,6 +1,6 @@
 // One example on its whole image, with everything else that lies there.
 
-/** @import {Card, Frame, Neighbour, Surroundings} from "page/types.js" */
+/** @import {Card, Frame, Neighbour, Shape, Surroundings} from "page/types.js" */
 import { captionsOf } from "page/cards.js";
 import { all, byId, element, find, setText, svg, watcher } from "page/dom.js";
 import { galleries } from "page/gallery.js";
@@ -12,6 +12,7 @@ import { Zoom } from "page/zoom.js";
 
 const MOST_NAMED = 60;
 const MOST_LISTED = 300;
+const SHADE_MARGIN = 0.03;
 
 const dialog = find("#viewer", HTMLDialogElement);
 const zoom = new Zoom(byId("stage"));
@@ -52,8 +53,13 @@ export async function drawViewer() {
  */
 async function drawPanels({ shapes, layers }, frame, objects) {
   const pictures = [pictureOf(frame), ...layers.map(() => pictureOf(frame))];
-  pictures[0].append(...othersOf(objects), ...shapes.flatMap((one) => pathsOf([one], one.role)));
-  const titles = [frame.absent, ...layers.map(([, title]) => title)];
+  pictures[0].append(
+    ...othersOf(objects),
+    ...(shapes.length && objects.length > shapes.length ? [shadeAround(shapes, frame)] : []),
+    ...shapes.flatMap((one) => pathsOf([one], one.role)),
+  );
+  const plain = layers.length ? say(frame.source ? "picture" : "noPicture") : "";
+  const titles = [frame.absent || plain, ...layers.map(([, title]) => title)];
   const captions = titles.map((title) => element("figcaption", {}, element("b", {}, title)));
   const panels = pictures.map((picture, index) => element("figure", {}, picture, captions[index]));
   byId("stage").replaceChildren(...panels);
@@ -66,6 +72,21 @@ async function drawPanels({ shapes, layers }, frame, objects) {
     captions[index + 1].append(...(key ?? [element("span", {}, say("layerLeftOut"))]));
   });
   await Promise.all(painting);
+}
+
+/**
+ * In a crowd, this shows which object the example is.
+ * @param {Shape[]} shapes
+ * @param {Frame} frame
+ */
+function shadeAround(shapes, { size: [width, height] }) {
+  const margin = SHADE_MARGIN * Math.max(width, height);
+  const edges = (/** @type {number} */ side) => shapes.map(({ box }) => box[side]);
+  const [left, top] = [0, 1].map((side) => Math.max(0, Math.min(...edges(side)) - margin));
+  const right = Math.min(width, Math.max(...edges(2)) + margin);
+  const bottom = Math.min(height, Math.max(...edges(3)) + margin);
+  const d = `M0 0H${width}V${height}H0ZM${left} ${top}H${right}V${bottom}H${left}Z`;
+  return svg("path", { class: "shade", d });
 }
 
 /** @param {Neighbour} object */
