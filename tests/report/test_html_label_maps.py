@@ -5,21 +5,13 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import hitmiss as hm
 from hitmiss.report.html import layers
-from tests.report.pages import EXAMPLES, data_of, decoded
+from tests.report.pages import data_of, streets
 from tests.segmentation.helpers import codes, save, save_pairs
 
-STREETS = EXAMPLES / "segmentation"
 TRUTH, SAID = np.array([[[0, 5, 5, 255]]], np.uint8), np.array([[[0, 0, 5, 0]]], np.uint8)
-
-
-def streets(model="predictions"):
-    options = {"names": STREETS / "names.txt", "images": STREETS / "images"}
-    options["subset"] = ["01", "07", "12"]
-    return hm.evaluate_segmentation(STREETS / "truth", STREETS / model, **options)
 
 
 def first_example(result, row, column):
@@ -31,33 +23,6 @@ def first_example(result, row, column):
 def named(layer):
     regions = layer.read()
     return [regions.names.get(code) for code in regions.codes.ravel().tolist()]
-
-
-@pytest.mark.parametrize("live", [False, True])
-def test_a_cell_opens_its_images_with_four_pictures_each(show, live):
-    result = streets()
-    page, listed = show(result, live), result.examples(truth="pavement", predicted="road")
-    amount, total = listed["count"].sum(), result.confusion()["pavement"].support
-    assert f"for “road” in {amount:,} of {total:,} pixels" in page.inner_text("body")
-    page.click(page.cell(4, 3))
-    assert page.files() == listed["image"].tolist()
-    page.click(page.cards().first)
-    page.wait_for_function("() => document.querySelectorAll('#stage .layer image').length == 3")
-    assert page.texts("#stage figcaption b")[1:] == ["Truth", "Prediction", "This cell"]
-    assert page.locator("#stage figure").first.locator("image").count() == 1
-    truth, said = (
-        np.asarray(Image.open(STREETS / side / f"{listed[0]['image']}.png"))
-        for side in ("truth", "predictions")
-    )
-    drawn = np.asarray(decoded(page.locator("#stage .layer image").last.get_attribute("href")))
-    np.testing.assert_array_equal(drawn[..., 0] > 0, (truth == 4) & (said == 3))
-
-
-def test_what_a_model_fixed_shows_the_truth_once_and_both_predictions(show):
-    page = show(hm.compare(streets("baseline"), streets(), names=["old", "new"], resamples=20))
-    page.click(page.get_by_text("What it fixed").first)
-    page.click(page.locator(".gallery > button:visible").first)
-    assert page.texts("#stage figcaption b")[1:] == ["Truth", "old: Prediction", "new: Prediction"]
 
 
 @pytest.mark.parametrize("form", ["arrays", "wide arrays", "zip"])

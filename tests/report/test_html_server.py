@@ -176,6 +176,9 @@ def test_it_prints_its_link_and_ctrl_c_stops_it_cleanly(is_command):
                 found[0] for line in process.stdout if (found := re.search(r"http\S+", line))
             )
             assert "精确率" in get(link, "step?model=0")[1].decode()
+            page = get(link)[1].decode()
+            assert '<html lang="zh-Hans">' in page
+            assert "<h2>混淆矩阵</h2>" in page
         finally:
             process.send_signal(signal.SIGINT)
         rest = process.communicate(timeout=30)[0]

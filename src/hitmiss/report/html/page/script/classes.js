@@ -114,6 +114,7 @@ async function chooseClass(position) {
   byId("explorer").scrollIntoView();
   const cell = find("#matrix [aria-selected]", HTMLElement);
   cell.focus({ preventScroll: true });
+  find("#matrix tbody th.chosen", HTMLElement).scrollIntoView({ block: "nearest" });
   cell.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 

@@ -7,26 +7,25 @@ import re
 import pytest
 from pypdf import PdfReader
 
-import hitmiss as hm
 from benchmarks.browser import FIREFOX, firefox
 from hitmiss.base.wording import figure
-from tests.report.subjects import detector
 
 marionette = pytest.importorskip("marionette_driver", reason="Marionette is not installed")
 pytestmark = pytest.mark.skipif(FIREFOX is None, reason="there is no firefox on PATH")
 
-MODELS = [detector([f"kind{number}" for number in range(70)], seed, 400) for seed in (0, 1)]
-
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    path = tmp_path_factory.mktemp("firefox") / "report.html"
-    hm.compare(*MODELS, resamples=20).to_html(path)
-    with firefox(path.parent) as browser:
-        path.with_name("earlier.html").touch()
-        browser.navigate(path.with_name("earlier.html").as_uri())
-        browser.navigate(path.as_uri())
+    with firefox(tmp_path_factory.mktemp("firefox")) as browser:
         yield browser
+
+
+def open_report(browser, subject, folder):
+    subject.report.to_html(folder / "report.html")
+    (folder / "earlier.html").touch()
+    for name in ("earlier.html", "report.html"):
+        browser.navigate((folder / name).as_uri())
+    wait_for(browser)
 
 
 def wait_for(browser, test="true"):
@@ -39,7 +38,7 @@ def click(browser, selector):
     wait_for(browser)
 
 
-def test_back_closes_an_image_and_keeps_controls_and_figures_together(browser):
+def test_back_closes_an_image_and_keeps_controls_and_figures_together(browser, pictured, tmp_path):
     def on_screen():
         return browser.execute_script(
             """const ids = ["model", "show", "rows", "typed"];
@@ -48,20 +47,19 @@ def test_back_closes_an_image_and_keeps_controls_and_figures_together(browser):
               document.getElementById("matrix").textContent];"""
         )
 
-    wait_for(browser)
-    for option in ("#model [value='1']", "#show [value=truth]", "#rows [value=predicted]"):
+    open_report(browser, pictured, tmp_path)
+    last = len(pictured.results) - 1
+    for option in ["#model [value='1']"] * last + [
+        "#show [value=truth]",
+        "#rows [value=predicted]",
+    ]:
         click(browser, option)
     browser.find_element("id", "score").send_keys(marionette.keys.Keys.ARROW_RIGHT * 5)
     wait_for(browser, "location.hash.includes('score=')")
     before = on_screen()
-    precision = figure(MODELS[1].confusion(float(before[3])).micro.precision)
-    assert (*before[:3], float(before[3]) > 0.25, before[4]) == (
-        "1",
-        "truth",
-        "predicted",
-        True,
-        precision,
-    )
+    precision = figure(pictured.headline(float(before[3]), last).precision)
+    assert (*before[:3], before[4]) == (str(last), "truth", "predicted", precision)
+    assert float(before[3]) > (pictured.result.score or 0.5)
     click(browser, "#examples .gallery button")
     wait_for(browser, "document.getElementById('viewer').open")
     browser.go_back()
@@ -76,13 +74,13 @@ def test_back_closes_an_image_and_keeps_controls_and_figures_together(browser):
     assert on_screen() == before
 
 
-def test_each_printed_page_of_the_class_table_has_its_headings(browser):
-    wait_for(browser)
+def test_each_printed_page_of_the_class_table_has_its_headings(browser, many, tmp_path):
+    open_report(browser, many, tmp_path)
     printed = base64.b64decode(browser._send_message("WebDriver:Print", {}, key="value"))
     sheets = [
         re.sub(r"\s", "", sheet.extract_text()) for sheet in PdfReader(io.BytesIO(printed)).pages
     ]
-    with_rows = [text for text in sheets if re.search(r"kind\d+(\d\.\d{3}){5}", text)]
+    with_rows = [text for text in sheets if re.search(r"10\d{3,}(\d\.\d{3}){5}", text)]
     assert len(with_rows) >= 2
     assert all("supportTPFPFN" in text for text in with_rows)
     assert any("Eachcellisa" in text for text in sheets)

@@ -1,14 +1,17 @@
-"""A browser for each module, and a page for each report, which the tests of a module share."""
+"""One browser, and a page for each report, which the tests share."""
 
 from contextlib import ExitStack
+from functools import cache
 
 import pytest
 
+import hitmiss as hm
 from benchmarks.browser import CHROMIUM, chromium
 from hitmiss.report.html.server import running
 from hitmiss.report.locale import in_language
 from hitmiss.report.views.matrix import Layout
-from tests.report.pages import Shown
+from tests.report.browser.kinds import KINDS, with_many_classes, with_pictures
+from tests.report.browser.shown import Shown
 
 _WINDOW = {"width": 1280, "height": 800}
 _FIRST_STATE = """() => {
@@ -19,7 +22,7 @@ _FIRST_STATE = """() => {
 }"""
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def _reports(tmp_path_factory):
     pytest.importorskip("playwright", reason="Playwright is not installed")
     if CHROMIUM is None:
@@ -64,3 +67,34 @@ def show(_reports):
     faults.clear()
     yield open_report
     assert not faults
+
+
+@pytest.fixture(scope="package")
+def pictured_of(tmp_path_factory):
+    return cache(lambda kind: with_pictures(kind, tmp_path_factory.mktemp(kind)))
+
+
+@pytest.fixture(params=KINDS)
+def pictured(request, pictured_of):
+    """Each kind of report, with a few classes, a threshold and images."""
+    return pictured_of(request.param)
+
+
+@pytest.fixture(params=KINDS)
+def many(request):
+    """Each kind of report, with 70 classes."""
+    return with_many_classes(request.param)
+
+
+@pytest.fixture(scope="package")
+def coco(data):
+    folder = data / "coco-500"
+    return {
+        size: hm.evaluate_detection(folder / "truth.json", folder / f"yolov8n_pytorch_{size}.json")
+        for size in (320, 640)
+    }
+
+
+@pytest.fixture(scope="package")
+def coco_comparison(coco):
+    return hm.compare(coco[320], coco[640], names=["small", "large"], resamples=20)

@@ -1,0 +1,45 @@
+"""The page in Chinese."""
+
+import re
+
+import pytest
+
+from tests.report.pages import shapes, streets
+
+_WORDS = """() => {
+  for (const details of document.querySelectorAll("details")) details.open = true;
+  const parts = [...document.querySelectorAll("title, header, main, dialog, footer")];
+  const labelled = [...document.querySelectorAll("[aria-label], [title]")];
+  // A warning has a Chinese title, and then its code and its English message.
+  for (const message of document.querySelectorAll(".warnings :is(code, span)")) message.remove();
+  const hidden = document.querySelectorAll("label:not([hidden]) option, #failure, .chart text");
+  return [
+    ...parts.map(part => part.innerText),
+    ...labelled.map(one => one.ariaLabel ?? one.title),
+    ...[...hidden].map(one => one.textContent),
+  ].join(" ");
+}"""
+_NAMES = {"old", "new", "val", "png", "hitmiss", "coco", "xywh", "serve", "True", "False"}
+_TERMS = {"Dice", "Kappa", "cov", "var"}
+
+
+def english_on(page, result):
+    assert page.get_attribute("html", "lang") == "zh-Hans"
+    page.choose_class(str(result.labels[1]))
+    for key in ("suspects", "broken"):
+        if page.locator(f"[data-examples={key}]").count():
+            page.open_list(key)
+    page.click(page.cards().first)
+    words = re.findall(r"(?<![A-Za-z])[A-Za-z][a-z]+(?![A-Za-z])", page.evaluate(_WORDS))
+    return set(words) - set(result.labels) - _NAMES - _TERMS
+
+
+def test_a_page_has_no_english_but_the_user_s_names(show, pictured):
+    page = show(pictured.report, live=pictured.kind in ("masks", "comparison"), lang="zh")
+    assert english_on(page, pictured.result) == set()
+
+
+@pytest.mark.parametrize("make", [streets, lambda: shapes(classes=["star"]).image_level()])
+def test_nor_has_that_of_a_segmenter_or_of_whole_images(show, make):
+    result = make()
+    assert english_on(show(result, live=True, lang="zh"), result) <= {"star"}
