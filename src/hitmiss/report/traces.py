@@ -28,7 +28,7 @@ class Trace(NamedTuple):
         for values in (self.x, self.y, self.thresholds):
             length[1:] += _shares_of_the_way(values)
         length.cumsum(out=length)
-        rows = length.searchsorted(np.arange(points) * (length[-1] / (points - 1)))
+        rows: Ints = length.searchsorted(np.arange(points) * (length[-1] / (points - 1)))
         rows[-1] = len(length) - 1
         return rows[starts_run(rows)]
 

@@ -1,14 +1,12 @@
 """The mailed file: the page with its answers for every stop of the slider, and its pictures."""
 
-import gc
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from hitmiss.base.arrays import Ints
@@ -32,7 +30,7 @@ MAX_BYTES = 25_000_000
 _RESERVE = 1_500_000
 """For the template, and for the picture that overshoots."""
 _LAYER_SIDE = 480
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_EXAMPLES_AT_ONCE = 2000
 # For all models of a report together.
 _CURVE_NUMBERS = 450_000
 _EXAMPLES = 30_000
@@ -46,19 +44,7 @@ def save_html(report: ReportView, path: str | PathLike[str], layout: Layout) -> 
     announce(notices)
 
 
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """The answers are a million small objects that all stay, so a search for garbage is lost."""
-    usual = gc.get_threshold()
-    gc.set_threshold(max(usual[0], _OBJECTS_BETWEEN_COLLECTIONS))
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
-
-
 @quietly()
-@_collecting_seldom()
 def write_html(report: ReportView, path: Path, staging: Staging, layout: Layout) -> list[Notice]:
     """Write the report, and return the warnings that making it gave."""
     target, page = staging.path(path), Page(report, layout)
@@ -109,7 +95,7 @@ def _model_answers(
     for score in track(scores, "Counting at each threshold", len(scores)):
         step = model.step(score)
         counts.append(step.counts)
-        steps.append(model.describe_step(step))
+        steps.append(_packed(model.describe_step(step)))
         if examples is not None:
             leaders.append(leaders_of(examples.members(score, PER_CELL[0])))
     answers = {
@@ -123,28 +109,40 @@ def _model_answers(
     if (curves := model.curves) is not None:
         fitting = curves.fitting(len(scores), _CURVE_NUMBERS // models).items()
         answers["curves"] = {
-            "all" if position is None else position: curves.of(position, points).describe(counts)
+            "all" if position is None else position: _packed(
+                curves.of(position, points).describe(counts)
+            )
             for position, points in track(fitting, "Drawing curves", len(fitting))
         }
     if examples is None:
         return answers
     stays = choose_stays(leaders, model.stops.start, _EXAMPLES // models)
     keys, card_of = np.unique(stays.members.keys, return_inverse=True)
-    described = examples.describe(keys)
     urgencies = np.full(len(keys), np.iinfo(np.int64).max)
-    has_layers = any(example.layers for example in described)
+    has_layers = any(example.layers for example in examples.describe(keys[:1]))
     np.minimum.at(urgencies, card_of, _urgencies(model, stays, has_layers))
+    packed: list[msgspec.Raw] = []
+    starts = range(0, len(keys), _EXAMPLES_AT_ONCE)
+    for start in track(starts, "Placing examples", len(starts)):
+        part = slice(start, start + _EXAMPLES_AT_ONCE)
+        described = examples.describe(keys[part])
+        packed += map(_packed, cards.describe(described, urgencies[part].tolist()))
+        images = images + [one.image for one in described if one.image is not None]
     answers |= {
-        "cards": cards.describe(
-            described, track(urgencies.tolist(), "Placing examples", len(keys))
-        ),
-        "cells": _by_cell(model, stays, card_of),
+        "cards": packed,
+        "cells": _packed(_by_cell(model, stays, card_of)),
         "perCell": stays.per_cell,
     }
-    shown = np.unique([*images, *(one.image for one in described if one.image is not None)])
+    shown = np.unique(images)
     if len(shown):
-        answers["objects"] = _objects(model, examples, cards, shown, keys, _OBJECTS // models)
+        objects = _objects(model, examples, cards, shown, keys, _OBJECTS // models)
+        answers["objects"] = _packed(objects)
     return answers
+
+
+def _packed(answer: object) -> msgspec.Raw:
+    """As JSON, it takes a fraction of the memory, and the garbage collector need not visit it."""
+    return msgspec.Raw(msgspec.json.encode(answer))
 
 
 def _urgencies(model: PageModel, stays: Stays, has_layers: bool) -> Ints:
