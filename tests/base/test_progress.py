@@ -5,6 +5,7 @@ import os
 import select
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -29,8 +30,10 @@ class Terminal:
         return self._received.decode(errors="replace")
 
     def wait_for(self, words):
+        deadline = time.monotonic() + 60
         while words not in self.text():
-            assert select.select([self._screen], [], [], 60)[0], self.text()
+            assert time.monotonic() < deadline, self.text()
+            select.select([self._screen], [], [], 1)
 
 
 @pytest.fixture

@@ -75,7 +75,8 @@ def working(description: str, total: int | None = None) -> Iterator[Stage]:
     """A stage of work. Nothing is shown unless standard error is a terminal."""
     global _display
     stage = Stage(description, total)
-    if not _on_terminal():
+    # While the line is shown, Rich stands in for standard error.
+    if _display is None and not _on_terminal():
         yield stage
         return
     with _opening:
