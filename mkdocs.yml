@@ -94,6 +94,7 @@ nav:
       - hitmiss.distributed: library/distributed.md
       - hitmiss.compat: library/compat.md
   - About hitmiss:
+      - Upgrading: upgrading.md
       - Benchmarks: benchmarks.md
       - Architecture: architecture.md
       - Development: development.md
