@@ -34,6 +34,7 @@ def test_every_warning_of_reading_and_joining_is_listed():
         package / "base/spellings.py",
         package / "detection/accumulator.py",
         package / "detection/description.py",
+        package / "results/accumulator.py",
         *(file for folder in folders for file in (package / folder).rglob("*.py")),
     ]
     source = "".join(

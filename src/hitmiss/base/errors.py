@@ -61,3 +61,9 @@ def span(ids: Collection[object]) -> str:
         return sample(ids)
     gaps = " with gaps" if numbers[-1] - numbers[0] >= len(numbers) else ""
     return f"{numbers[0]} to {numbers[-1]}{gaps}"
+
+
+def text_id_hint(label: object, ids: Collection[object]) -> str:
+    """`json.load` gives the ids of Hugging Face's `id2label` as text."""
+    hint = " Those ids are text: make them numbers, or give the path of their JSON file as names."
+    return hint * (isinstance(label, int) and str(label) in ids)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from hitmiss.base.arrays import Ints
 from hitmiss.base.coded import Coded, Key, KeyIndex, encode, sort_keys, to_key
-from hitmiss.base.errors import InputError, counted, sample
+from hitmiss.base.errors import InputError, counted, sample, text_id_hint
 from hitmiss.base.limits import MAX_CLASSES
 from hitmiss.base.options import option, option_name
 from hitmiss.classification.remedies import classes_option
@@ -71,6 +71,7 @@ class Declared:
                 raise InputError(
                     f"The {side} label {key!r}, first at index {first}, "
                     f"is not in {source}: {sample(self.classes or (), 10)}. List every class."
+                    + text_id_hint(key, self._class_set)
                 )
         return Coded(column.codes, tuple(ids))
 

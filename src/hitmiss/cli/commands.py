@@ -39,6 +39,16 @@ def _argument(metavar: str, help: str) -> Any:
     return typer.Argument(metavar=metavar, help=help, show_default=False)
 
 
+def _evaluated(task: str, flags: Any, paths: list[Path], common: Common) -> Any:
+    try:
+        return flags.evaluate(paths, common)
+    except InputError as error:
+        from hitmiss.cli.models import other_command_hint
+
+        hint = other_command_hint(task, paths, flags, common.encoding)
+        raise InputError(f"{error}{hint}") from None
+
+
 def _print_version(asked: bool) -> None:
     if asked:
         print(f"hitmiss {__version__}")
@@ -78,7 +88,7 @@ def detection(
             refuse_single_machine_flags(questions, outputs)
             writer.write(evaluate_detection_on(scheduler, truth, predictions, flags, common), {})
             return
-        result = common.at_threshold(flags.evaluate([truth, predictions], common))
+        result = common.at_threshold(_evaluated("detection", flags, [truth, predictions], common))
         answered = answer(result, questions, resampling, flags, truth, common)
         writer.write(*answered, details=questions.details)
 
@@ -97,7 +107,7 @@ def segmentation(
     """Evaluate a semantic segmenter, which gives every pixel a class."""
     inputs = [truth, predictions, *given_paths(flags, common, questions)]
     with OutputWriter(outputs, inputs, Asked(common, predictions)) as writer:
-        result = flags.evaluate([truth, predictions], common)
+        result = _evaluated("segmentation", flags, [truth, predictions], common)
         answered = answer(result, questions, resampling, flags, truth, common)
         writer.write(*answered, details=questions.details)
 
@@ -130,7 +140,7 @@ def classification(
             refuse_single_machine_flags(questions, outputs)
             writer.write(evaluate_classification_on(scheduler, paths, flags, common), {})
             return
-        result = common.at_threshold(flags.evaluate(paths, common))
+        result = common.at_threshold(_evaluated("classification", flags, paths, common))
         answered = answer(result, questions, resampling, flags, paths[0], common)
         writer.write(*answered, details=questions.details)
 

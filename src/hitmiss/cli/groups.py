@@ -1,11 +1,14 @@
 """Groups of flags as dataclasses, so that several commands share one declaration of each."""
 
 import functools
+import re
 from collections.abc import Callable, Collection
 from dataclasses import fields, is_dataclass
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Any
+
+from hitmiss.base.errors import InputError
 
 
 def with_groups(command: Callable[..., None], without: Collection[str] = ()) -> Callable[..., None]:
@@ -21,6 +24,9 @@ def with_groups(command: Callable[..., None], without: Collection[str] = ()) -> 
 
     @functools.wraps(command)
     def flat(**values: Any) -> None:
+        for name, value in values.items():
+            if isinstance(value, Path | str) and re.fullmatch("--[a-z-]+", str(value)):
+                raise InputError(f"{_as_typed(name)} needs a value, but {value} comes next.")
         for name, group in groups.items():
             flags = (flag.name for flag in fields(group) if flag.name not in without)
             values[name] = group(**{flag: values[flag] for flag in flags})
@@ -53,7 +59,11 @@ def given_paths(*groups: Any) -> list[Path]:
 def given_flags(group: Any, besides: Collection[str] = ()) -> list[str]:
     """The flags of a group that differ from their defaults, as typed. `besides` names fields."""
     return [
-        "--" + flag.name.replace("_", "-")
+        _as_typed(flag.name)
         for flag in fields(group)
         if getattr(group, flag.name) != flag.default and flag.name not in besides
     ]
+
+
+def _as_typed(field: str) -> str:
+    return "--" + field.replace("_", "-")

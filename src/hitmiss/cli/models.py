@@ -1,4 +1,4 @@
-"""What `hitmiss compare` works out from its paths: the task, and a name for each model."""
+"""What a command works out from its paths: the task, and a name for each model."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -37,8 +37,17 @@ def flags_of_task(
     return by_task[task]
 
 
+def other_command_hint(task: str, paths: list[Path], flags: TaskFlags, encoding: str) -> str:
+    """For input that the command of `task` has refused."""
+    try:
+        likely = _recognised(paths, flags, encoding) if all(map(Path.exists, paths)) else task
+    except InputError:
+        return ""
+    return f" If these files are for {likely}, use hitmiss {likely}." * (likely != task)
+
+
 def _recognised(paths: list[Path], boxes: TaskFlags, encoding: str) -> str:
-    truth, first_model = paths[:2]
+    truth, first_model = (paths * 2)[:2]
     if isinstance(boxes, DetectionFlags) and (boxes.truth_format or boxes.truth_fields):
         return "detection"
     if are_label_maps(truth, first_model, encoding):

@@ -262,6 +262,8 @@ def plain_score(score: Score) -> Score:
 
 
 def _finite_threshold(score: Any) -> float:
+    if isinstance(score, str) and score == "best":
+        raise InputError("A score threshold must be a number. Use at(result.best_threshold()).")
     threshold = to_number(score, "A score threshold")
     if math.isinf(threshold):
         raise InputError(f"A score threshold must be finite, not {threshold}.")

@@ -37,7 +37,9 @@ def value_notices(counts: Ints, classes: Classes, rules: PixelRules) -> Iterator
             "ignore-label",
             f"255 was taken for the ignore label, but {sign}. If it is a class, give "
             f"{option('ignore_label', 'none')}, and look for other values that smoothed edges have "
-            f"left. If not, give {option('ignore_label', WHITE)}.",
+            f"left. If not, give {option('ignore_label', WHITE)}."
+            + " The truth has no 255, so the arguments may be swapped: it comes first."
+            * (WHITE not in true_values),
         )
 
 

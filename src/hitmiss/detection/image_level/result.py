@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from hitmiss.base.arrays import Floats, Ints
-from hitmiss.base.coded import Key
+from hitmiss.base.coded import Key, KeyIndex
 from hitmiss.base.errors import Notice
 from hitmiss.base.name_pairs import NameList, find_keys, values_by_key
 from hitmiss.base.options import option
@@ -117,6 +117,10 @@ class ImageLevelResult(ClassificationResult):
         if isinstance(groups, Mapping):
             groups = values_by_key(self._image_names, groups, "groups").get
         return super().group_by(groups)
+
+    @cached_property
+    def _find_class(self) -> KeyIndex:
+        return KeyIndex(self.labels, "class", {False: "OK", True: "NG"})
 
     @property
     def _image_names(self) -> NameList:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import cast
 
 import numpy as np
@@ -86,6 +87,24 @@ def score_notices(predictions: ObjectColumns) -> Iterator[Notice]:
             f"No score in {name} is under {low:.3g}. If they were cut there, AP is understated: "
             "predict again with a threshold such as 0.001.",
         )
+
+
+def scored_truth_notices(truth: ObjectColumns, predictions: ObjectColumns) -> tuple[Notice, ...]:
+    """Files of labels seldom have scores. Arrays may be the caller's own copy of predictions."""
+    scores, name = truth.scores, truth.origin.name
+    if scores is None or predictions.scores is None or truth.origin.format == "arrays":
+        return ()
+    is_inside = Path(name).absolute() in Path(predictions.origin.name).absolute().parents
+    if is_inside and len(predictions) and np.isin(predictions.scores, scores).all():
+        raise InputError(
+            f"{name}: the predictions lie inside this folder, and were read as its truth. Give the "
+            "folder or file of the labels alone."
+        )
+    message = (
+        f"Every object in {name} has a score, so it may be a model's predictions. The truth comes "
+        "first. If the model's output is meant as the truth, all is well."
+    )
+    return (Notice("scored-truth", message),) if len(scores) and np.ptp(scores) else ()
 
 
 def layout_option(columns: ObjectColumns, predictions: bool, layout: str) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hitmiss.base.coded import Key
+from hitmiss.base.errors import InputError
+from hitmiss.detection.inputs.checks import scored_truth_notices
 from hitmiss.detection.inputs.diagnosis import diagnose
 from hitmiss.detection.inputs.join import join, limit_to
 from hitmiss.detection.inputs.join.checked_classes import with_checked_classes
@@ -27,6 +29,7 @@ def prepare_scene(
     narrowing: Narrowing = NO_NARROWING,
 ) -> Scene:
     """Choose the images, join the sides, look for mix-ups, and narrow the classes."""
+    doubts = scored_truth_notices(truth, predictions)
     predictions = with_rewritten_names(truth, predictions)
     if subset is None:
         truth = in_predicted_split(truth, predictions)
@@ -37,7 +40,10 @@ def prepare_scene(
     of_truth, of_predictions = named_classes(with_checked_classes(truth, predictions), predictions)
     if subset is not None:
         truth, predictions = limit_to(truth, predictions, subset)
-    scene = join(truth, predictions, class_offset=class_offset, narrowing=narrowing)
+    try:
+        scene = join(truth, predictions, class_offset=class_offset, narrowing=narrowing)
+    except InputError as error:
+        raise InputError(" ".join([str(error), *(each.message for each in doubts)])) from None
     table = class_table(scene.labels, of_truth, of_predictions, narrowing)
-    notices = (*diagnose(scene, truth, predictions, table.groups()), *scene.notices)
+    notices = (*doubts, *diagnose(scene, truth, predictions, table.groups()), *scene.notices)
     return narrow(replace(scene, notices=notices), table)

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from hitmiss.base.errors import InputError, require_choice
+from hitmiss.base.errors import InputError, require_choice, sample
 from hitmiss.formats.detection.columns import GIVEN_NAMES, ObjectColumns
 from hitmiss.formats.detection.known_formats import (
     FORMAT_NAMES,
@@ -106,12 +106,20 @@ def _read_path(path: Path, options: ReadOptions) -> ObjectColumns:
     try:
         return _run(format.reader, folder, options)
     except InputError as error:
-        if is_sure or not format.content:
-            raise
-        raise InputError(
-            f"{error} It was taken for {format.name}, since nothing in it shows a known format. "
+        guess = (
+            f" It was taken for {format.name}, since nothing in it shows a known format. "
             f"{options.option('format')} names another. {options.conversion_advice}"
-        ) from None
+        ) * bool(format.content and not is_sure)
+        raise InputError(f"{error}{guess}{_subfolder_hint(folder, format.kind)}") from None
+
+
+def _subfolder_hint(folder: Folder, kind: tuple[str, ...]) -> str:
+    """A folder one level too high mixes labels, predictions and formats."""
+    names = folder.with_suffix(*kind)
+    inner = dict.fromkeys(name.partition("/")[0] for name in names if "/" in name)
+    if len(inner) < 2:
+        return ""
+    return f" Files were read from the subfolders {sample(inner)}. If only one is meant, give that."
 
 
 def _run(reader: str, folder: Folder, options: ReadOptions) -> ObjectColumns:

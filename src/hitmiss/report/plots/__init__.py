@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hitmiss.base.errors import Notice, announce, require_choice
+from hitmiss.base.errors import InputError, Notice, announce, require_choice
 from hitmiss.base.progress import track
 from hitmiss.report.figure_files import PNG_DPI, rendered
 from hitmiss.report.files import Staging
@@ -22,6 +22,8 @@ _OPTIONS = ("kind", "normalize", "rows", "max_classes", "label", "lang")
 
 def plot(view_of: Callable[[], Drawable], ax: Axes | None, options: Mapping[str, Any]) -> Axes:
     """The view is built here, since the fonts decide which language it can have."""
+    if isinstance(ax, str):
+        raise InputError(f"The first argument of plot() is the axes. Give kind={ax!r}.")
     for option in options:
         require_choice("An option of plot()", option, _OPTIONS)
     settings = dict(options)

@@ -25,6 +25,7 @@ from hitmiss.results.views.glossary import common_terms
 COUNT_KEYS = ("support", "tp", "fp", "fn", "tn", "negatives")
 
 _LISTED = 8
+_MOST_UNUSED_CLASSES = 20
 
 
 class TaskViews(ABC):
@@ -167,7 +168,7 @@ class TaskViews(ABC):
         ]
         classes, totals = (
             [[row["name"], *(_class_cell(row, key) for key in keys)] for row in rows]
-            for rows in (self.document["classes"], averages)
+            for rows in (_with_unused_as_one(self.document["classes"]), averages)
         )
         header = [_("class"), *(self.title_of(key.removesuffix("_text")) for key in keys)]
         return TextTable(header, classes, totals=totals)
@@ -216,6 +217,15 @@ def first_few(names: Sequence[object]) -> str:
 def in_ascii(setting: str) -> str:
     """For the printed report, since not every console can show the sign."""
     return setting.replace("≥", ">=")
+
+
+def _with_unused_as_one(classes: Sequence[Document]) -> Sequence[Document]:
+    """A vocabulary such as LVIS's has a thousand classes with no truth and no prediction."""
+    used = [row for row in classes if row["support"] or row["fp"]]
+    if (unused := len(classes) - len(used)) <= _MOST_UNUSED_CLASSES:
+        return classes
+    name = _("({count:,} more)", count=unused)
+    return [*used, {"name": name, **dict.fromkeys(("support", "tp", "fp", "fn"), 0)}]
 
 
 def _class_cell(row: Document, key: str) -> str:

@@ -89,5 +89,5 @@ def _remedies(proposed: dict[Key, Key]) -> list[str]:
         f"Is {pairs[0][0]!r} meant to be {pairs[0][1]!r}?",
         f"Where the boxes lie and how the names are spelt suggest this map for "
         f"{option('class_map')}: {shown}{more}.",
-        f"To leave out the rest, {leave_out}",
+        f"Check it, and save it as a JSON file. To leave out the rest, {leave_out}",
     ]

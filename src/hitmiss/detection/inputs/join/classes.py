@@ -8,7 +8,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Ints, first_row
 from hitmiss.base.coded import Key, sort_keys
-from hitmiss.base.errors import InputError, Notice, sample, span
+from hitmiss.base.errors import InputError, Notice, sample, span, text_id_hint
 from hitmiss.base.options import option, option_name
 from hitmiss.base.spellings import class_name, plain_text, spelling_notices, usual_spellings
 from hitmiss.detection.inputs.narrowing import NO_NARROWING, Narrowing
@@ -119,6 +119,7 @@ class _Catalogue:
         raise InputError(
             f"{_first_use(self.truth, label)}: the class {label!r} is not among those of "
             f"{_names_source(self.truth)}: {span(self.ids)}. Add it there, or correct the label."
+            + text_id_hint(label, self._known)
         )
 
     def of_prediction(self, side: ObjectColumns, written: Key, label: Key) -> Key | _Other:
@@ -290,7 +291,7 @@ def _unknown_class(
     shifted = "" if label == written else f" ({label!r} after {option_name('class_offset')})"
     return InputError(
         f"{_first_use(side, written)}: category {written!r}{shifted} is not among those of "
-        f"{_names_source(owner)}: {span(ids)}. {remedy}"
+        f"{_names_source(owner)}: {span(ids)}.{text_id_hint(label, known) or ' ' + remedy}"
     )
 
 

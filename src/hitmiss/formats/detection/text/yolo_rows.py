@@ -67,8 +67,11 @@ def as_yolo(lines: Lines, columns: ObjectColumns, options: ReadOptions) -> Objec
     shapes = +Counter(
         {"polygon": int(rows.is_polygon.sum()), "empty mask": int(rows.is_empty.sum())}
     )
-    notices = shape_notices(lines.origin.name, shapes, hint=f" {_pose_hint()}")
-    held = "rotated" if (rows.counts[rows.is_polygon] == 8).all() else "mask"
+    counts = rows.counts[rows.is_polygon]
+    held = "rotated" if (counts == 8).all() else "mask"
+    # Poses are all equally long, and outlines seldom.
+    hint = f" {_pose_hint()}" if held == "mask" and not np.ptp(counts) else ""
+    notices = shape_notices(lines.origin.name, shapes, hint=hint)
     return replace(columns, unread_geometries=(held,), notices=(*columns.notices, *notices))
 
 

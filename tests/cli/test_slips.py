@@ -1,0 +1,96 @@
+"""The slips that a newcomer makes each get a message that says what to do."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hitmiss as hm
+from tests.formats.helpers import warnings_of, write
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+TRUTH, BASELINE, FOUND = (
+    EXAMPLES / f"{name}.json" for name in ("truth", "baseline", "predictions")
+)
+
+
+@pytest.fixture
+def run_folder(tmp_path):
+    write(tmp_path / "run/gt/a.txt", "0 .5 .5 .2 .2")
+    for name in "bc":
+        write(tmp_path / f"run/found/Task1_{name}.txt", "a 0.9 0 0 9 0 9 9 0 9")
+    return tmp_path / "run"
+
+
+def test_a_folder_that_holds_the_predictions_is_no_truth(cli, run_folder):
+    run = cli("detection", run_folder, run_folder / "found", "--protocol", "dota")
+    assert (run.code, "were read as its truth" in run.err) == (2, True)
+
+
+def test_a_folder_one_level_too_high_names_its_subfolders(cli, tmp_path):
+    write(tmp_path / "run/labels/a.txt", "0 .5 .5 .2 .2")
+    write(tmp_path / "run/saved/b.txt", "0 .5 .5 .2 .2 .9")
+    assert "subfolders 'labels', 'saved'" in cli("detection", TRUTH, tmp_path / "run").err
+
+
+def test_predictions_in_place_of_the_truth(cli, tmp_path):
+    assert "scored-truth" in warnings_of(hm.evaluate_detection(BASELINE, FOUND))
+    assert "scored-truth" not in warnings_of(hm.evaluate_detection(TRUTH, FOUND))
+    elsewhere = [{"image_id": 999, "category_id": 1, "bbox": [0, 0, 9, 9], "score": 0.5}]
+    run = cli("compare", BASELINE, write(tmp_path / "p.json", elsewhere), FOUND)
+    assert (run.code, "may be a model's predictions" in run.err) == (2, True)
+
+
+def test_swapped_label_maps():
+    sides = [[0, 1, 2, 255]], [[0, 1, 2, 2]]
+    assert "swapped" in warnings_of(hm.evaluate_segmentation(*sides[::-1]))["ignore-label"]
+    assert not hm.evaluate_segmentation(*sides).warnings
+
+
+def test_the_wrong_command_names_the_right_one(cli, tmp_path):
+    np.save(tmp_path / "labels.npy", [0, 1])
+    maps = EXAMPLES / "segmentation"
+    assert "use hitmiss detection" in cli("classification", TRUTH, FOUND).err
+    assert "use hitmiss classification" in cli("detection", *[tmp_path / "labels.npy"] * 2).err
+    assert "use hitmiss segmentation" in cli("detection", maps / "truth", maps / "predictions").err
+    assert "use hitmiss" not in cli("detection", TRUTH, FOUND, "--iou", 7).err
+
+
+def test_a_flag_is_no_file_name(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run = cli("detection", TRUTH, FOUND, "--html", "--serve")
+    assert (run.code, "--html needs a value" in run.err, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_ok_and_ng_name_the_cells_of_whole_images(cli):
+    flags = "detection", TRUTH, FOUND, "--image-level", "--json", "-", "--cell"
+    assert cli(*flags, "NG", "NG").json["examples"] == cli(*flags, "True", "True").json["examples"]
+
+
+def test_many_unused_classes_take_one_line():
+    names = [f"class{number}" for number in range(30)]
+    text = str(hm.evaluate_classification([0, 1], [0, 2], names=names))
+    table = text.partition("Confusion matrix")[0]
+    assert ("class2" in table, "class29" in table, "(27 more)" in table) == (True, False, True)
+
+
+@pytest.mark.parametrize(
+    ("slip", "remedy"),
+    [
+        (lambda: hm.evaluate_detection(TRUTH, FOUND).plot("pr"), "kind='pr'"),
+        (lambda: hm.evaluate_detection(TRUTH, FOUND, score="best"), "best_threshold"),
+        (lambda: hm.evaluate_classification([0], [0], names={"0": "cat"}), "ids are text"),
+        (lambda: hm.evaluate_detection(TRUTH, FOUND, names={"1": "cat"}), "ids are text"),
+    ],
+)
+def test_slips_in_the_library(slip, remedy):
+    with pytest.raises(hm.InputError, match=remedy):
+        slip()
+
+
+def test_only_rows_of_one_length_may_be_poses(tmp_path):
+    outline = "0" + " .1 .2 .8 .3 .5 .9"
+    found = hm.Boxes(images=["a"], labels=[0], boxes=[[0, 0, 1, 1]], scores=[1], box_format="xyxyn")
+    for rows, may_be_poses in (([outline] * 2, True), ([outline, outline + " .2 .8"], False)):
+        result = hm.evaluate_detection(write(tmp_path / "a.txt", "\n".join(rows)), found)
+        assert ("pose rows" in warnings_of(result)["other-shapes"]) == may_be_poses
