@@ -49,7 +49,7 @@ def writing(path):
 
 def masks(path):
     arguments = [*workloads.files(shape_workloads.masks), "--geometry", "mask"]
-    _against_the_terminal("500,000 masks", arguments, path, at_most=5, rounds=3)
+    _against_the_terminal("500,000 masks", arguments, path, at_most=5, rounds=1)
 
 
 def memory(path):

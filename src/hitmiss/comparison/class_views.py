@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from hitmiss.base.wording import count, figure, is_undefined
 from hitmiss.comparison.classes import BETTER, MIN_UNITS, TOO_FEW, WORSE
 from hitmiss.comparison.rows import figures_of, page_table
-from hitmiss.report.locale import _
+from hitmiss.report.locale import N_, _
 from hitmiss.report.titles import metric_title
 from hitmiss.report.views.sections import Block, Section, TextTable
 from hitmiss.results.document import Document
@@ -53,8 +53,11 @@ class ClassViews:
     def page_table(self) -> Iterator[Block]:
         if not (rows := self._rows[:_PAGE_CLASSES]):
             return
+        message = N_("{metric} of each class, clear changes first")
+        if len(rows) < len(self._rows):
+            message = N_("{metric} of {shown:,} of {total:,} classes, clear changes first")
         caption = _(
-            "{metric} of {shown:,} of {total:,} classes, clear changes first",
+            message,
             metric=self._title(rows[0]["metric"]),
             shown=len(rows),
             total=len(self._rows),

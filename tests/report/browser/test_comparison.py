@@ -76,7 +76,7 @@ def test_what_a_model_fixed_shows_both_models_and_is_spread_over_the_set(show, l
     places = sorted(fixed.index(name) for name in page.files(holder))
     assert np.diff([0, *places, len(fixed)]).max() < len(fixed) / 5
     for card in page.cards(holder).all()[:5]:
-        assert re.search(r"new: [a-z]+\s*0\.\d+\s+old: (?!hit)[\w ]+\s+new: hit", card.inner_text())
+        assert re.search(r"new: \w+\s+0\.\d+\s+old: (?!hit)[\w ]+\s+new: hit", card.inner_text())
     assert page.locator(f"{holder} .shape.baseline").count() > 5
     if live:
         page.show_all(holder)

@@ -38,7 +38,7 @@ def test_a_cell_shows_its_own_crops_which_open_to_the_whole_image(show, live):
         assert page.inner_text("#cell-count").startswith(f"{len(examples[:20])} of {len(examples)}")
         assert page.files() == examples["file_name"][:20].tolist()
     tags = page.cards().first.locator(".tag").all_text_contents()
-    assert tags == [f"true: {names[2]}", f"{names[2]}{figure(examples[0]['score'])}"]
+    assert tags == [f"true: {names[2]}", f"{names[2]} {figure(examples[0]['score'])}"]
     assert page.is_visible("#examples .rest") != live
     assert page.is_visible("#examples .more") == live
     page.click(page.cards().first)

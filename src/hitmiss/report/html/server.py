@@ -61,6 +61,8 @@ def running(
 ) -> Iterator[tuple[str, threading.Thread]]:
     """Gives the link. The server has a thread of its own, since a notebook's has an event loop."""
     with listen(port) as listener, quietly():
+        # Or an answer's body waits 40 ms for the receipt of its header.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         token = secrets.token_urlsafe(24)
         application = _application(_Questions(LiveAnswers(report, layout)), token)
         config = uvicorn.Config(

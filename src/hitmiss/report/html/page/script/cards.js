@@ -50,7 +50,11 @@ export function captionsOf({ reason, shapes, fields }) {
  */
 function tagOf({ role, label, score }) {
   const figure = score && element("span", { class: "score" }, score);
-  return element("span", { class: `tag ${role}` }, element("span", {}, label, figure));
+  return element(
+    "span",
+    { class: `tag ${role}` },
+    element("span", {}, label, score && " ", figure),
+  );
 }
 
 /** @param {Card[]} cards */

@@ -54,8 +54,8 @@ export async function drawViewer() {
 async function drawPanels({ shapes, layers }, frame, objects) {
   const pictures = [pictureOf(frame), ...layers.map(() => pictureOf(frame))];
   pictures[0].append(
-    ...othersOf(objects),
     ...(shapes.length && objects.length > shapes.length ? [shadeAround(shapes, frame)] : []),
+    ...othersOf(objects),
     ...shapes.flatMap((one) => pathsOf([one], one.role)),
   );
   const plain = layers.length ? say(frame.source ? "picture" : "noPicture") : "";
