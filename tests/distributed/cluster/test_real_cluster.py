@@ -101,11 +101,11 @@ def test_the_command_for_a_classifier(cli, client, tmp_path):
 
 @pytest.mark.parametrize("stage", ["shuffle-transfer", "match_bucket", "_rank"])
 def test_a_worker_is_killed_mid_run(client, tables, tmp_path, stage):
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)
     before = set(client.run(_own_pid).values())
     client.register_plugin(Killer(stage, tmp_path / "killed"))
     result = evaluate_detection(*tables[0], client=client, rows_per_task=100)
     assert (tmp_path / "killed").exists()
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)
     assert len(before - set(client.run(_own_pid).values())) == 1
     assert_same(result, hm.evaluate_detection(*tables[1]))
