@@ -55,11 +55,15 @@ def _print_rows(console: Console, rows: Rows, names: int) -> None:
 
 
 def _grid(rows: Rows, widths: Sequence[int], names: int) -> Table:
-    grid = Table.grid(padding=(0, _GAP))
+    """The gaps are columns of their own, since versions of Rich count padding differently."""
+    grid = Table.grid()
     for index, width in enumerate(widths):
+        if index:
+            grid.add_column(width=_GAP)
         grid.add_column(width=width, justify="left" if index < names else "right", overflow="fold")
-    for cells in _grid_rows(rows, widths, names):
-        grid.add_row(*cells)
+    gap = Segments([])
+    for first, *others in _grid_rows(rows, widths, names):
+        grid.add_row(first, *(part for cell in others for part in (gap, cell)))
     return grid
 
 
