@@ -39,8 +39,9 @@ def _with_shapes(side: ObjectColumns, geometry: str) -> ObjectColumns:
     held = sorted((side.shapes, *side.more_shapes), key=lambda shapes: shapes.geometry != geometry)
     converted = (convert(shapes, geometry) for shapes in held)
     shapes = next((shapes for shapes in converted if shapes is not None), None)
-    # An outline that was not read may be the rotated box.
-    sources = {geometry, "mask"} if geometry == "rotated" else {geometry}
+    # In a file, an outline that was not read may be the rotated box.
+    is_file = side.origin.format != "arrays"
+    sources = {geometry, "mask"} if geometry == "rotated" and is_file else {geometry}
     is_unread = held[0].geometry != geometry and not sources.isdisjoint(side.unread_geometries)
     if shapes is None or is_unread:
         raise _lacking(side, geometry)
