@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from matplotlib import rcParams
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from PIL import Image
@@ -18,9 +19,12 @@ from hitmiss.report.plots.catalogue import plots_of
 from tests.report.subjects import EVERY_KIND, detector
 
 
-def test_the_second_process_draws_the_same_with_a_font_that_only_the_first_knows(monkeypatch):
+def test_the_second_process_draws_the_same_with_a_font_and_style_that_only_the_first_knows(
+    monkeypatch,
+):
     serif = next(font for font in fontManager.ttflist if font.name == "DejaVu Serif")
     monkeypatch.setattr(fontManager, "ttflist", [*fontManager.ttflist, replace(serif, name="New")])
+    monkeypatch.setitem(rcParams, "savefig.facecolor", "red")
     ax = _windowless_axes((2, 2))
     ax.set_title("Title", fontfamily="New")
     pieces = _Renderings([ax.figure])

@@ -34,21 +34,29 @@ def rendered(figures: Iterable[Any]) -> Iterator[dict[str, bytes]]:
 
 class _Renderings(Sequence[dict[str, bytes]]):
     def __init__(self, figures: Iterable[Any]) -> None:
+        from matplotlib import rcParams
         from matplotlib.font_manager import fontManager
 
         self._figures = list(map(pickle.dumps, figures))
-        # The figures may use fonts that a new process would not find.
-        self._fonts = pickle.dumps(fontManager.ttflist)
+        # The figures may use fonts and a style that a new process would not find.
+        style = {key: rcParams[key] for key in rcParams if key != "backend"}
+        self._surroundings = pickle.dumps((fontManager.ttflist, style))
 
     def __len__(self) -> int:
         return len(self._figures)
 
     def __getitem__(self, number: Any) -> Any:
-        from matplotlib.backends.backend_agg import FigureCanvasAgg
+        from matplotlib import rc_context
         from matplotlib.font_manager import fontManager
+
+        fontManager.ttflist, style = pickle.loads(self._surroundings)
+        with rc_context(style):
+            return self._files(number)
+
+    def _files(self, number: int) -> dict[str, bytes]:
+        from matplotlib.backends.backend_agg import FigureCanvasAgg
         from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-        fontManager.ttflist = pickle.loads(self._fonts)
         figure = FigureCanvasAgg(pickle.loads(self._figures[number])).figure
         # Left to `savefig`, every text would be measured several times for each format.
         ConstrainedLayoutEngine().execute(figure)
