@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from functools import cache
+from itertools import count
 
 import pytest
 
@@ -13,6 +14,8 @@ from hitmiss.report.views.matrix import Layout
 from tests.report.browser.kinds import KINDS, with_many_classes, with_pictures
 from tests.report.browser.shown import Shown
 
+_OPEN_PAGES = 12
+"""The latest stay open. More would slow the process that they share."""
 _WINDOW = {"width": 1280, "height": 800}
 _FIRST_STATE = """() => {
   history.replaceState(null, "", "#");
@@ -28,23 +31,29 @@ def _reports(tmp_path_factory):
     if CHROMIUM is None:
         pytest.skip("there is no chromium on PATH")
     pages, faults, folder = {}, [], tmp_path_factory.mktemp("reports")
+    numbers = count()
 
     def address_of(subject, live, lang="en", **options):
         if isinstance(subject, str):
             return subject
         if not live:
-            subject.to_html(path := folder / f"{len(pages)}.html", lang=lang, **options)
+            subject.to_html(path := folder / f"{next(numbers)}.html", lang=lang, **options)
             return path.as_uri()
         with in_language(lang):
             return stack.enter_context(running(subject._view(), Layout(**options)))[0]
 
     def open_report(subject, live=False, **options):
         key = subject, live, str(options)
-        if shown := pages.get(key):
+        if shown := pages.pop(key, None):
+            pages[key] = shown
+            # A tab behind another draws one frame a second.
+            shown.bring_to_front()
             shown.set_viewport_size(_WINDOW)
             shown.emulate_media(media="screen", color_scheme="light")
             shown.evaluate(_FIRST_STATE)
             return shown.settle()
+        if len(pages) == _OPEN_PAGES:
+            pages.pop(next(iter(pages))).close()
         address, page = address_of(subject, live, **options), context.new_page()
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(error.stack))
