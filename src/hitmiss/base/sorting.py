@@ -60,6 +60,11 @@ def places_in_runs(starts: Flags, order: Ints) -> Ints:
     return places
 
 
+def narrowed(positions: Ints) -> Ints:
+    """In half the memory, to look up and to compare. Widen them before multiplying."""
+    return positions.astype(np.int32) if len(positions) < 1 << 30 else positions
+
+
 def inverse(order: Ints) -> Ints:
     """For each row, its position in `order`."""
     positions = np.empty(len(order), np.int64)

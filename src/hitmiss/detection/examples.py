@@ -58,7 +58,8 @@ class ObjectExamples(Examples):
         false_alarms = self._finder.false_alarms(thresholds, limit)
         entries = entries_of(self._match, [hits, confused], false_alarms, missed)
         ranks = values_at(self._match.ranking.overall, entries.prediction, len(self._match.place))
-        keys = ranks * (len(truths) + 1) + values_at(self._truth_places, entries.truth, len(truths))
+        places = values_at(self._truth_places, entries.truth, len(truths))
+        keys = ranks.astype(np.int64) * (len(truths) + 1) + places
         cells = entries.truth_class, entries.predicted_class
         return Members(*cells, keys, np.zeros(len(keys)), entries.image)
 

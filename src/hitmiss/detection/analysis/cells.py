@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints, running_total
+from hitmiss.base.sorting import narrowed
 from hitmiss.detection.inputs.scene import find_pairs
 from hitmiss.detection.matching.greedy import by_preference, match_greedily
 from hitmiss.detection.matching.match import Match
@@ -91,7 +92,7 @@ class CellFinder:
     def false_alarms(self, thresholds: Floats, limit: int | None = None) -> Ints:
         """Class by class, best first. With a limit, at least so many of each class, or all."""
         confused = self.pairing(thresholds).confused.prediction
-        (rows, starts, _), counts = self._false_by_class, self._false_counts(thresholds)
+        (rows, starts), counts = self._false_by_class, self._false_counts(thresholds)
         if limit is not None:
             said = self.match.scene.predictions.label[confused]
             counts = np.minimum(counts, limit + np.bincount(said, minlength=len(counts)))
@@ -160,20 +161,21 @@ class CellFinder:
         return predictions.label[rows], predictions.score[rows]
 
     @cached_property
-    def _false_by_class(self) -> tuple[Ints, Ints, list[Floats]]:
-        """The false positives' rows, where each class starts, and each class's negated scores."""
+    def _false_by_class(self) -> tuple[Ints, Ints]:
+        """The false positives' rows, and where each class starts."""
         order, starts = self.match.by_class
         is_false = self.match.is_false[order]
-        rows, starts = order[is_false], running_total(is_false)[starts]
-        return rows, starts, np.split(-self.match.scene.predictions.score[rows], starts[1:-1])
+        return narrowed(order[is_false]), running_total(is_false)[starts]
 
     def _false_counts(self, thresholds: Floats) -> Ints:
-        """The false positives that each class's threshold keeps."""
-        if not self._expects_many:
-            kept = kept_at(self.match, thresholds) & self.match.is_false
-            return np.bincount(self.match.scene.predictions.label[kept], None, len(thresholds))
-        by_class = zip(self._false_by_class[2], thresholds.tolist(), strict=False)
-        return np.array([own.searchsorted(-lowest, "right") for own, lowest in by_class], np.int64)
+        """The false positives that each class's threshold keeps, by one bisection of them all."""
+        (rows, starts), scores = self._false_by_class, self.match.scene.predictions.score
+        ends, sizes = starts[:-1].copy(), np.diff(starts)
+        for power in reversed(range(int(sizes.max(initial=0)).bit_length())):
+            further = ends + (1 << power)
+            is_kept = scores[rows.take(further - 1, mode="clip")] >= thresholds
+            np.copyto(ends, further, where=is_kept & (further <= starts[1:]))
+        return ends - starts[:-1]
 
 
 def entries_of(match: Match, paired: list[Pairs], predictions: Ints, truths: Ints) -> Entries:

@@ -52,7 +52,7 @@ def classify(match: Match) -> Errors:
     same = scene.predictions.label[pairs.prediction] == scene.truths.label[pairs.truth]
     own, other = _best_of_each(pairs.take(same)), _best_of_each(pairs.take(~same))
     kind = np.where(match.is_false, np.int8(BACKGROUND), np.int8(NO_ERROR))
-    target = np.full(len(kind), NO_BOX)
+    target: Array = np.full(len(kind), NO_BOX, np.int32)
     for error, found in (
         (BOTH, other.take(other.iou > NEAR_IOU)),
         (DUPLICATE, own),
@@ -63,7 +63,7 @@ def classify(match: Match) -> Errors:
     # Of all predictions that could be fixed to find one truth, the most confident one does.
     rows = match.ranking.best_first((kind == CLASS) | (kind == LOCALISATION))
     rows = rows[unfound[target[rows]] & (count_earlier_equals(target[rows]) == 0)]
-    fixes = np.full(len(kind), NO_BOX)
+    fixes: Array = np.full(len(kind), NO_BOX, np.int32)
     fixes[rows] = target[rows]
     unfound[target[rows]] = False
     return Errors(kind, target, fixes, unfound)
@@ -79,13 +79,14 @@ def _ap_after_fixing(match: Match, errors: Errors, kind: int | None) -> float:
     classes_with_truth = np.count_nonzero(support)
     fixed = errors.kind == kind
     promoted = fixed & (errors.fixes != NO_BOX)
-    labels = scene.predictions.label.copy()
+    labels = scene.predictions.label.astype(np.min_scalar_type(len(support)))
     labels[promoted] = scene.truths.label[errors.fixes[promoted]]
     if kind == MISSED:
         support = support - np.bincount(scene.truths.label[errors.missed], minlength=len(support))
     is_hit = match.is_hit | promoted
-    rows = match.ranking.best_first(is_hit | (match.is_false & ~fixed))
-    hits = _ranked_hits(labels[rows], is_hit[rows], len(support))
+    order = match.ranking.order
+    counts = (is_hit | (match.is_false & ~fixed))[order]
+    hits = _ranked_hits(labels[order][counts], is_hit[order][counts], len(support))
     class_ap = accumulate(match.protocol, [hits], support).class_ap(len(support))
     # As in TIDE, a class left with neither truth nor predictions leaves the mean.
     predicted = np.bincount(labels[match.is_false], minlength=len(support))

@@ -57,7 +57,10 @@ def find_suspects(match: Match) -> Suspects:
     repeats = _repeats(match, evidence.support)
     can_be_wrong = _are_plain(match)
     can_be_wrong[repeats.truth] = False
-    pairs = match.near_pairs.take(can_be_wrong[match.near_pairs.truth])
+    # Most near pairs are of another class and far apart, and say nothing.
+    pairs = match.near_pairs
+    is_same = scene.predictions.label[pairs.prediction] == scene.truths.label[pairs.truth]
+    pairs = pairs.take(can_be_wrong[pairs.truth] & (is_same | (pairs.iou >= _SAME_OBJECT_IOU)))
     parts = [repeats, _wrong_classes(evidence, pairs), _badly_placed(evidence, pairs)]
     # A prediction that speaks against a label is no sign of a missing one.
     is_free = match.is_false.copy()
@@ -93,8 +96,10 @@ class _Evidence:
         if scene.truth_classes is not None:
             trust[scene.truth_classes.lacks(scene.labels)] = 0
         # Some models give low scores even to what they find.
-        relative = _odds(self.confidence) / _odds(np.minimum(usual, 0.75))
-        self.weight = relative**_SCORE_POWER * trust[scene.predictions.label]
+        self.weight = _odds(self.confidence)
+        self.weight /= _odds(np.minimum(usual, 0.75))
+        self.weight **= _SCORE_POWER
+        self.weight *= trust[scene.predictions.label]
 
     def doubt(self, pairs: Pairs) -> Floats:
         """1 where nothing found the truth, down to 0 where as sure a prediction did."""

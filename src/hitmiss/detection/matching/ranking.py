@@ -6,7 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from hitmiss.base.arrays import Flags, Ints, running_total
-from hitmiss.base.sorting import falling_order, inverse, places_in_runs, stable_order, starts_run
+from hitmiss.base.sorting import (
+    falling_order,
+    inverse,
+    narrowed,
+    places_in_runs,
+    stable_order,
+    starts_run,
+)
 from hitmiss.detection.inputs.scene import Predictions
 
 
@@ -24,12 +31,12 @@ class PredictionOrder:
     @cached_property
     def position(self) -> Ints:
         """Where each row stands in `by_class`."""
-        return inverse(self.by_class)
+        return narrowed(inverse(self.by_class))
 
     @cached_property
     def overall(self) -> Ints:
         """Where each row stands in `order`."""
-        return inverse(self.order)
+        return narrowed(inverse(self.order))
 
     def within(self, cap: int | None) -> Flags:
         return self.place < min(cap or len(self.place), len(self.place))
@@ -54,4 +61,4 @@ def rank(predictions: Predictions, classes: int) -> PredictionOrder:
     by_group = by_class[stable_order(image[by_class])]
     place = places_in_runs(starts_run(image[by_group]) | starts_run(label[by_group]), by_group)
     class_starts = running_total(np.bincount(predictions.label, minlength=classes))
-    return PredictionOrder(order, by_class, class_starts, place)
+    return PredictionOrder(order, by_class, class_starts, narrowed(place))
