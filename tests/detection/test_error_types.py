@@ -4,6 +4,7 @@ import json
 import sys
 from unittest import mock
 
+import matplotlib
 import numpy as np
 import pytest
 
@@ -24,7 +25,9 @@ def tide(monkeypatch):
             truth.add_ground_truth(box["image_id"], box["category_id"], box["bbox"])
         for box in results:
             found.add_detection(box["image_id"], box["category_id"], box["score"], box["bbox"])
-        run = tidecv.TIDE().evaluate(truth, found, mode=tidecv.TIDE.BOX)
+        # It restyles matplotlib for the whole process.
+        with matplotlib.rc_context():
+            run = tidecv.TIDE().evaluate(truth, found, mode=tidecv.TIDE.BOX)
         counts = {kind.short_name: len(errors) for kind, errors in run.error_dict.items()}
         gains = {kind.short_name: gain for kind, gain in run.fix_main_errors().items()}
         return [counts[name] for name in TIDE_NAMES], [gains[name] for name in TIDE_NAMES]

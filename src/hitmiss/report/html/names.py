@@ -1,7 +1,6 @@
 """Long names, cut so that what tells them apart stays."""
 
 from collections.abc import Iterable
-from os.path import commonprefix
 
 _ENDS = 6
 
@@ -18,7 +17,7 @@ def short_names(names: Iterable[str], width: int) -> dict[str, str]:
     for before, name, after in neighbours:
         short = name
         if len(name) > width:
-            differs = max(len(commonprefix([name, other])) for other in (before, after))  # noqa: RUF071
+            differs = max(_shared_length(name, other) for other in (before, after))
             short = _cut(name, width, differs)
         by_short.setdefault(short, []).append(name)
     return {
@@ -26,6 +25,11 @@ def short_names(names: Iterable[str], width: int) -> dict[str, str]:
         for short, alike in by_short.items()
         for name in alike
     }
+
+
+def _shared_length(name: str, other: str) -> int:
+    differences = (index for index, letter in enumerate(other) if name[index : index + 1] != letter)
+    return next(differences, len(other))
 
 
 def _cut(name: str, width: int, differs: int) -> str:

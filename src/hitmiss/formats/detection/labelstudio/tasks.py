@@ -130,5 +130,5 @@ def image_name(link: str) -> tuple[str, str]:
 
 def _from_base64(text: str) -> str:
     with suppress(ValueError):
-        return base64.urlsafe_b64decode(text + "==").decode()
+        return base64.b64decode(text.replace("-", "+").replace("_", "/") + "==").decode()
     return ""
