@@ -98,10 +98,10 @@ def serve() -> None:
         for number in reversed(range(len(pieces))):
             if not waiting.is_alive():
                 break
-            outcomes.append((number, pieces[number]))
+            outcomes.append(pickle.dumps((number, pieces[number]), pickle.HIGHEST_PROTOCOL))
             answers.write(_DONE)
             answers.flush()
     answers.write(b".")
     while outcomes:
-        pickle.dump(outcomes.pop(), answers, pickle.HIGHEST_PROTOCOL)
+        answers.write(outcomes.pop())
     answers.flush()

@@ -1,8 +1,10 @@
 """A column of masks."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import repeat
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -24,6 +26,12 @@ from hitmiss.geometry.shapes import Outline, Pairs, Search, Shapes, iou_from_are
 # In edges of runs. Larger blocks leave the cache, and smaller ones keep the threads waiting.
 _BLOCK = 1 << 19
 _UNKNOWN = -1
+
+
+class BrokenMask(Exception):
+    def __init__(self, row: int, cause: object) -> None:
+        super().__init__(cause)
+        self.row = row
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,13 +71,19 @@ class Masks(Shapes):
         cls, encoded: Sequence[Any], sizes: Ints, place: Place, *, normalized: bool = False
     ) -> Self:
         """Every string is checked here, which also gives its area and its span."""
+        with _placed(place):
+            return replace(cls.scanned(encoded, sizes), normalized=normalized)
+
+    @classmethod
+    def scanned(cls, encoded: Sequence[Any], sizes: Ints) -> Self:
+        """`from_encoded`, for a reader that places a `BrokenMask` itself."""
         count = len(encoded)
         lengths = np.fromiter(map(len, encoded), np.int64, count)
         column = np.fromiter(encoded, object, count)
         pixels, spans = np.full(count, _UNKNOWN), np.zeros((count, 2))
-        masks = cls(column, sizes.reshape(-1, 2), pixels, spans, lengths, normalized)
-        is_string = np.fromiter((type(mask) is str for mask in encoded), bool, count)
-        for rows, found in masks._by_block(partial(masks._scan, place), np.flatnonzero(is_string)):
+        masks = cls(column, sizes.reshape(-1, 2), pixels, spans, lengths)
+        is_string = np.fromiter(map(isinstance, encoded, repeat(str)), bool, count)
+        for rows, found in masks._by_block(masks._scan, np.flatnonzero(is_string)):
             pixels[rows], spans[rows, 0], spans[rows, 1] = found
         pixels[lengths == 0] = 0
         return masks
@@ -151,7 +165,8 @@ class Masks(Shapes):
                     place(row), *self.sizes[row], *sizes[row]
                 )
             )
-        _require_sizes(sizes, place)
+        with _placed(place):
+            _require_sizes(sizes, np.arange(len(sizes)))
         placed = replace(
             self, sizes=sizes.astype(np.int64), spans=self.spans.copy(), costs=self.costs.copy()
         )
@@ -226,19 +241,19 @@ class Masks(Shapes):
     def _string_bounds(self, rows: Ints) -> Floats:
         return self._decode(rows).bounds(self.sizes[rows, 1])
 
-    def _scan(self, place: Place, rows: Ints) -> tuple[Array, Array, Array]:
+    def _scan(self, rows: Ints) -> tuple[Array, Array, Array]:
         """The strings' areas, and their left and right ends."""
         width, height = self.sizes[rows].T
-        _require_sizes(self.sizes[rows], _at_rows(place, rows))
+        _require_sizes(self.sizes[rows], rows)
         try:
             counts = strings.decode(self.encoded[rows].tolist())
             sums = counts.sums().astype(np.int64)
-            worst = np.argmax(sums.sum(axis=1) != width * height)
+            worst = np.argmax(sums[:, 0] + sums[:, 1] != width * height)
             require_whole_image(sums[worst].sum(), width[worst], height[worst])
         except ValueError as cause:
             for half in np.array_split(rows, 2) if len(rows) > 1 else ():
-                self._scan(place, half)
-            raise InputError(f"{place(int(rows[0]))}: {cause}") from None
+                self._scan(half)
+            raise BrokenMask(int(rows[0]), cause) from None
         before, after = counts.margins()
         return sums[:, 1], before // height, width - after // height
 
@@ -253,13 +268,22 @@ class Masks(Shapes):
             yield rows, Rings.of(self.encoded[rows].tolist())
 
 
-def _require_sizes(sizes: Array, place: Place) -> None:
-    wrong = (sizes < 1).any(axis=1) | (sizes.prod(axis=1, dtype=np.float64) > MAX_MASK_PIXELS)
+@contextmanager
+def _placed(place: Place) -> Iterator[None]:
+    try:
+        yield
+    except BrokenMask as broken:
+        raise InputError(f"{place(broken.row)}: {broken}") from None
+
+
+def _require_sizes(sizes: Array, rows: Ints) -> None:
+    width, height = sizes.T.astype(np.float64)
+    wrong = (np.minimum(width, height) < 1) | (width * height > MAX_MASK_PIXELS)
     try:
         if wrong.any():
             checked_size(*sizes[first_row(wrong)].tolist())
     except ValueError as cause:
-        raise InputError(f"{place(first_row(wrong))}: {cause}") from None
+        raise BrokenMask(int(rows[first_row(wrong)]), cause) from None
 
 
 def _at_rows(place: Place, rows: Ints) -> Place:

@@ -38,16 +38,23 @@ def to_mask(given: Any) -> Rle | Polygons:
 
 
 def polygons_of(rings: Any) -> Polygons:
-    flat = [np.array(ring, np.float64).ravel() for ring in rings]
-    if odd := [len(ring) for ring in flat if len(ring) % 2]:
-        raise ValueError(f"a polygon has {odd[0]:,} coordinates. Give an x and a y for each point.")
-    if (points := sum(map(len, flat)) // 2) > MAX_POLYGON_POINTS:
+    kept, points = [], 0
+    for given in rings:
+        ring = np.array(given, np.float64)
+        if ring.size % 2:
+            raise ValueError(
+                f"a polygon has {ring.size:,} coordinates. Give an x and a y for each point."
+            )
+        points += ring.size // 2
+        # A point or a line covers no pixel.
+        if ring.size >= 6:
+            kept.append(ring if ring.ndim == 1 else ring.ravel())
+    if points > MAX_POLYGON_POINTS:
         raise ValueError(
             f"its polygons have {points:,} points, over the limit of {MAX_POLYGON_POINTS:,}. "
             "Simplify them, or give the mask as RLE."
         )
-    # A point or a line covers no pixel.
-    return tuple(ring for ring in flat if len(ring) >= 6)
+    return tuple(kept)
 
 
 def rle_of_counts(counts: Any, size: Any) -> Rle:

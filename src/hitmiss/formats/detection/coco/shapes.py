@@ -13,7 +13,7 @@ from hitmiss.base.errors import InputError
 from hitmiss.base.options import option
 from hitmiss.formats.detection.coco.packing import BadRecord, Field, ShapePacker, other_geometries
 from hitmiss.formats.detection.options import ReadOptions
-from hitmiss.formats.io.growing import Packed, as_objects, packed, packed_rows
+from hitmiss.formats.io.growing import Packed, packed, packed_rows
 from hitmiss.formats.origin import Origin
 from hitmiss.geometry.boxes import UprightBoxes
 from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT, boxes_from_numbers
@@ -61,23 +61,31 @@ class _Boxes(ShapePacker):
 
 class _Masks(ShapePacker):
     fields = (_OPTIONAL_BOX, _SEGMENTATION)
+    _COLUMNS = ("encoded", "sizes", "pixels", "spans", "costs")
 
     def pack(self, records: Sequence[Any]) -> Packed:
-        masks = [record.segmentation for record in records]
-        encoded = [mask.counts if type(mask) is _Rle else None for mask in masks]
+        """Strings are checked here, so that a second process shares that work too."""
+        from hitmiss.geometry.masks.column import BrokenMask, Masks
+
+        given = [record.segmentation for record in records]
+        encoded = [mask.counts if type(mask) is _Rle else None for mask in given]
         if set(map(type, encoded)) - {str}:
-            encoded = [_encoded(index, record) for index, record in enumerate(records)]
-        sizes = [mask.size if type(mask) is _Rle else (0.0, 0.0) for mask in masks]
+            encoded = _all_encoded(records)
+        sizes = packed_rows([mask.size if type(mask) is _Rle else (0.0, 0.0) for mask in given], 2)
+        sizes = np.nan_to_num(sizes.reshape(-1, 2)[:, ::-1]).clip(-1e15, 1e15)
+        try:
+            masks = Masks.scanned(encoded, sizes.astype(np.int64))
+        except BrokenMask as broken:
+            raise BadRecord(broken.row, broken) from None
         return _optional_boxes(records) | {
-            "masks": as_objects(encoded),
-            "sizes": packed_rows(sizes, 2),
+            name: getattr(masks, name).ravel() for name in self._COLUMNS
         }
 
     def finish(self, columns: Packed, origin: Origin) -> dict[str, Any]:
         from hitmiss.geometry.masks.column import Masks
 
-        sizes = np.nan_to_num(columns["sizes"].reshape(-1, 2)[:, ::-1]).clip(-1e15, 1e15)
-        masks = Masks.from_encoded(columns["masks"].tolist(), sizes.astype(np.int64), origin.place)
+        encoded, sizes, pixels, spans, costs = (columns[name] for name in self._COLUMNS)
+        masks = Masks(encoded, sizes.reshape(-1, 2), pixels, spans.reshape(-1, 2), costs)
         boxes, has_box = UprightBoxes(_boxes_of(columns), "xywh"), columns["has_box"]
         area = np.where(masks.pixels < 0, np.nan, masks.pixels)
         if has_box[:1].all():
@@ -86,19 +94,22 @@ class _Masks(ShapePacker):
         return {"shapes": masks, "more_shapes": more_shapes, "result_area": area}
 
 
-def _encoded(index: int, record: Any) -> Any:
-    from hitmiss.geometry.masks import encodings
+def _all_encoded(records: Sequence[Any]) -> list[Any]:
+    from hitmiss.geometry.masks.encodings import polygons_of, rle_of_counts
 
-    mask = record.segmentation
-    try:
-        if type(mask) is _Rle:
-            return encodings.rle_of_counts(mask.counts, mask.size).string
-        polygons = encodings.polygons_of([mask] if mask and type(mask[0]) is float else mask or ())
-    except (ValueError, TypeError, OverflowError) as cause:
-        raise BadRecord(index, cause) from None
-    if not polygons and not record.bbox:
-        raise BadRecord(index, "has neither a `segmentation` nor a `bbox`. Give it one.")
-    return polygons
+    encoded: list[Any] = []
+    for index, record in enumerate(records):
+        mask = record.segmentation or ()
+        try:
+            if type(mask) is _Rle:
+                encoded.append(rle_of_counts(mask.counts, mask.size).string)
+                continue
+            encoded.append(polygons_of([mask] if mask and type(mask[0]) is float else mask))
+        except (ValueError, TypeError, OverflowError) as cause:
+            raise BadRecord(index, cause) from None
+        if not encoded[-1] and not record.bbox:
+            raise BadRecord(index, "has neither a `segmentation` nor a `bbox`. Give it one.")
+    return encoded
 
 
 class _Poses(ShapePacker):
