@@ -17,6 +17,10 @@ import sys, hitmiss
 result = hitmiss.evaluate_detection(*sys.argv[1:], **{options})
 print([-1 if value != value else value for value in result.summary.values()])
 """
+_ONE_PROCESS = """
+from hitmiss.formats.detection.coco import pieces
+pieces.MIN_SHARED_BYTES = float("inf")
+"""
 _THEIRS = """
 import sys
 {imports}
@@ -57,6 +61,15 @@ def against(title, paths, rivals, rounds, arguments='"bbox"', setup="", **option
     figures = {name: json.loads(run.output.splitlines()[-1]) for name, run in runs.items()}
     require_equal(figures, is_exact=options.get("geometry") != "keypoints")
     return runs["hitmiss"], min((runs[name] for name in rivals), key=lambda run: run.seconds)
+
+
+def second_process_gain(title, paths, rounds, **options):
+    shared = ours(paths, **options)
+    alone = [*shared[:3], _ONE_PROCESS + shared[3], *paths]
+    runs = race(
+        f"{title}, with and without the second process", {"with": shared, "without": alone}, rounds
+    )
+    print(f"  time saved: {1 - runs['with'].seconds / runs['without'].seconds:.0%}")
 
 
 def require_equal(figures, is_exact=True):

@@ -8,14 +8,22 @@ import numpy as np
 
 import hitmiss as hm
 from benchmarks import workloads
-from benchmarks.coco_race import PEERS, against, main, ours, race, require_equal
+from benchmarks.coco_race import (
+    PEERS,
+    against,
+    main,
+    ours,
+    race,
+    require_equal,
+    second_process_gain,
+)
 from benchmarks.timing import race_calls, report_ratio
 
 
 def from_files(rounds):
     paths = workloads.files(workloads.coco_sized)
     our, peer = against("COCO-sized, files to summary", paths, PEERS, rounds)
-    report_ratio("time to the peer's", our.seconds / peer.seconds, at_most=1)
+    report_ratio("time to the peer's", our.seconds / peer.seconds, at_most=0.9)
     report_ratio("memory to the peer's", our.megabytes / peer.megabytes, at_most=1)
 
 
@@ -63,7 +71,7 @@ def from_arrays(rounds):
 
 def crowded(rounds):
     our, peer = against("Crowded", workloads.files(workloads.crowded), PEERS, rounds)
-    report_ratio("time to the peer's", our.seconds / peer.seconds, at_most=1.25)
+    report_ratio("time to the peer's", our.seconds / peer.seconds, at_most=1)
     report_ratio("memory to the peer's", our.megabytes / peer.megabytes, at_most=1)
 
 
@@ -93,10 +101,15 @@ def command(rounds):
     report_ratio("--version to import numpy", bare.seconds / numpy.seconds, at_most=1.5)
 
 
+def second_process(rounds):
+    paths = workloads.files(workloads.coco_sized)
+    second_process_gain("COCO-sized", paths, rounds)
+
+
 def references(rounds):
     paths, slower = workloads.files(workloads.coco_sized), ("faster-coco-eval", "pycocotools")
     against("COCO-sized, files to summary, the slower evaluators", paths, slower, rounds)
 
 
 if __name__ == "__main__":
-    main(__doc__, from_files, from_arrays, crowded, scaling, command, references)
+    main(__doc__, from_files, from_arrays, crowded, scaling, command, second_process, references)

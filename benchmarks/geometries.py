@@ -5,7 +5,7 @@ import io
 import warnings
 
 from benchmarks import shape_workloads, workloads
-from benchmarks.coco_race import PEERS, against, main, require_equal
+from benchmarks.coco_race import PEERS, against, main, require_equal, second_process_gain
 from benchmarks.timing import race_calls, report_ratio
 
 _MASKS = {"arguments": '"segm"', "geometry": "mask"}
@@ -76,6 +76,11 @@ def cocoeval(rounds):
     report_ratio("speed-up", seconds["pycocotools"] / seconds["hitmiss"], at_least=30)
 
 
+def second_process(rounds):
+    paths = workloads.files(shape_workloads.masks, with_boxes=True)
+    second_process_gain("Masks", paths, rounds, geometry="mask")
+
+
 def references(rounds):
     """One round each, for the same reason."""
     for make, options in ((shape_workloads.masks, _MASKS), (shape_workloads.poses, _POSES)):
@@ -84,4 +89,4 @@ def references(rounds):
 
 
 if __name__ == "__main__":
-    main(__doc__, masks, poses, rotated, lvis, cocoeval, references)
+    main(__doc__, masks, poses, rotated, lvis, cocoeval, second_process, references)
