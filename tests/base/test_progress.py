@@ -92,7 +92,7 @@ def test_an_error_comes_after_the_line_is_erased(terminal, monkeypatch):
         screen.wait_for("Halfway")
         raise hm.InputError("Broken.")
 
-    monkeypatch.setattr("hitmiss.detection.evaluate.prepare_scene", fail)
+    monkeypatch.setattr("hitmiss.detection.inputs.prepare.prepare_scene", fail)
     assert main(["detection", *PAIR]) == 2
     screen.wait_for("Broken.\r\n")
     assert screen.text().endswith(f"{ERASE_LINE}error: Broken.\r\n")

@@ -21,9 +21,9 @@ from hitmiss.detection.inputs.memory.side import PackedSide
 from hitmiss.detection.inputs.narrowing import Classes, make_narrowing
 from hitmiss.detection.inputs.seen_images import seen_images, unseen_notice, without_images
 from hitmiss.detection.inputs.stored_truth import are_same, from_plain, to_plain
-from hitmiss.detection.protocols.options import DEFAULT_CAP, make_protocol
+from hitmiss.detection.protocols.options import DEFAULT_CAP, DEFAULT_SCORE, make_protocol
 from hitmiss.detection.protocols.rules import Protocol, SizeRange
-from hitmiss.detection.result import DEFAULT_SCORE, DetectionResult
+from hitmiss.detection.result import DetectionResult
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.detection.images import parse_size
 from hitmiss.formats.names import read_names

@@ -1,29 +1,27 @@
 """The entry points for detectors, which take paths, data frames, `Boxes` or other objects."""
 
-import os
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from hitmiss.base.errors import InputError, announce, require_choice
+from hitmiss.base.errors import InputError, announce
 from hitmiss.base.options import option_name
 from hitmiss.base.progress import shows_progress, working
-from hitmiss.detection.inputs.boxes import Boxes
-from hitmiss.detection.inputs.checks import check_columns
-from hitmiss.detection.inputs.federated import for_protocol
-from hitmiss.detection.inputs.geometries import Sigmas, in_geometry
-from hitmiss.detection.inputs.narrowing import Classes, make_narrowing
-from hitmiss.detection.inputs.prepare import prepare_scene
-from hitmiss.detection.protocols.options import DEFAULT_CAP, make_protocol
+from hitmiss.detection.protocols.options import DEFAULT_CAP, DEFAULT_SCORE, make_protocol
 from hitmiss.detection.protocols.rules import SizeRange
-from hitmiss.detection.result import DEFAULT_SCORE, DetectionResult, evaluate_scene
-from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.options import Fields, Names, PathLike
-from hitmiss.geometry.conversions import GEOMETRIES, NUMBERS_IN_LAYOUT
-from hitmiss.results.result import Score
+
+if TYPE_CHECKING:
+    from hitmiss.detection.inputs.boxes import Boxes
+    from hitmiss.detection.inputs.geometries import Sigmas
+    from hitmiss.detection.inputs.narrowing import Classes
+    from hitmiss.detection.result import DetectionResult
+    from hitmiss.results.result import Score
 
 
 @shows_progress("Evaluating")
@@ -106,6 +104,7 @@ def evaluate_detection(
         The result: its `summary`, `confusion()`, curves, examples and reports.
 
     Examples:
+        >>> from hitmiss import Boxes
         >>> truth = Boxes(images=[1, 1], labels=["cat"] * 2, boxes=[[0, 0, 9, 9], [20, 0, 29, 9]])
         >>> found = Boxes(images=[1], labels=["cat"], boxes=[[0, 0, 9, 9]], scores=[0.9])
         >>> evaluate_detection(truth, found, protocol="voc").summary
@@ -120,7 +119,6 @@ def evaluate_detection(
         geometry=geometry,
         min_size=min_size,
     )
-    narrowing = make_narrowing(class_map, classes, class_agnostic, encoding)
     options = ReadOptions(
         predictions=False,
         geometry=rules.geometry,
@@ -137,9 +135,18 @@ def evaluate_detection(
         options, predictions=True, format=pred_format, box_format=pred_boxes, fields=pred_fields
     )
     with _reading_ahead(predictions, pred_options) as pred_options:
-        true = _read(truth, options)
+        # These load only now, while a second process is already at work on a large file.
+        from hitmiss.detection.inputs.federated import for_protocol
+        from hitmiss.detection.inputs.geometries import in_geometry
+        from hitmiss.detection.inputs.narrowing import make_narrowing
+        from hitmiss.detection.inputs.prepare import prepare_scene
+        from hitmiss.detection.inputs.reading import read_side
+        from hitmiss.detection.result import evaluate_scene
+
+        narrowing = make_narrowing(class_map, classes, class_agnostic, encoding)
+        true = read_side(truth, options)
         pred_images = None if true.image_files else images
-        predicted = _read(
+        predicted = read_side(
             predictions,
             replace(pred_options, images=pred_images, keypoint_shape=true.keypoint_shape),
         )
@@ -211,7 +218,7 @@ def read_truth(
         split=split,
         encoding=encoding,
     )
-    return Boxes._from_columns(_read(source, options))
+    return _as_boxes(source, options)
 
 
 def read_predictions(
@@ -254,37 +261,20 @@ def read_predictions(
         encoding=encoding,
     )
     with _reading_ahead(source, options) as options:
-        return Boxes._from_columns(_read(source, options))
+        return _as_boxes(source, options)
+
+
+def _as_boxes(source: Any, options: ReadOptions) -> Boxes:
+    from hitmiss.detection.inputs.boxes import Boxes
+    from hitmiss.detection.inputs.reading import read_side
+
+    return Boxes._from_columns(read_side(source, options))
 
 
 def _reading_ahead(source: Any, options: ReadOptions) -> AbstractContextManager[ReadOptions]:
     from hitmiss.formats.detection.coco.pieces import decoding_ahead
 
     return decoding_ahead(source, options)
-
-
-@shows_progress("Reading")
-def _read(source: Any, options: ReadOptions) -> ObjectColumns:
-    from hitmiss.formats.detection.registry import read_boxes
-
-    require_choice(option_name("geometry"), options.geometry, GEOMETRIES)
-    if options.box_format is not None:
-        require_choice(option_name(f"{options.side}_boxes"), options.box_format, NUMBERS_IN_LAYOUT)
-    checked = source._columns if isinstance(source, Boxes) else None
-    columns = read_boxes(_as_source(source, options) if checked is None else checked, options)
-    if columns is checked:
-        return columns
-    return check_columns(columns, predictions=options.predictions)
-
-
-def _as_source(source: Any, options: ReadOptions) -> Any:
-    """Other libraries' objects become columns. Paths and data frames are for the readers."""
-    if isinstance(source, str | os.PathLike):
-        return source
-    from hitmiss.detection.inputs.memory import read_objects
-
-    columns = read_objects(source, options)
-    return source if columns is None else columns
 
 
 def checked_offset(offset: object) -> int | None:

@@ -37,6 +37,7 @@ from hitmiss.detection.inputs.diagnosis.slices import slice_notices
 from hitmiss.detection.inputs.diagnosis.unknown_classes import unknown_class_notices
 from hitmiss.detection.inputs.scene import Scene
 from hitmiss.detection.matching.match import Match, match_scene
+from hitmiss.detection.protocols.options import DEFAULT_SCORE
 from hitmiss.detection.protocols.rules import ALL_SIZES, Protocol
 from hitmiss.detection.views import DetectionViews
 from hitmiss.metrics.calibration import Calibration, are_probabilities, calibrate
@@ -57,8 +58,6 @@ from hitmiss.results.views.task import TaskViews
 
 if TYPE_CHECKING:
     from hitmiss.detection.image_level.result import ImageLevelResult
-
-DEFAULT_SCORE = 0.25
 
 _WORST_IMAGES = 10
 

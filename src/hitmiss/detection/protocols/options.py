@@ -17,6 +17,7 @@ from hitmiss.detection.protocols.voc import VOC, VOC07
 from hitmiss.geometry.conversions import GEOMETRIES
 
 PROTOCOLS = (COCO, COCO_KEYPOINTS, VOC, VOC07, DOTA, LVIS, LVIS_FIXED, OPEN_IMAGES)
+DEFAULT_SCORE = 0.25
 MAX_IOU_THRESHOLDS = 60
 MAX_SIZE_RANGES = 16
 

@@ -14,9 +14,8 @@ from hitmiss.detection.description import cut_notices, describe_settings
 from hitmiss.detection.evaluate import checked_offset
 from hitmiss.detection.inputs.diagnosis.unknown_classes import unknown_class_notices
 from hitmiss.detection.inputs.narrowing import Classes, Narrowing, make_narrowing
-from hitmiss.detection.protocols.options import DEFAULT_CAP, make_protocol
+from hitmiss.detection.protocols.options import DEFAULT_CAP, DEFAULT_SCORE, make_protocol
 from hitmiss.detection.protocols.rules import Protocol, SizeRange
-from hitmiss.detection.result import DEFAULT_SCORE
 from hitmiss.distributed.dask.detection.buckets import (
     Overview,
     index_images,
