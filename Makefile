@@ -8,8 +8,10 @@ demo: .venv/has-core
 	$(BIN)/hitmiss detection examples/truth.json examples/predictions.json \
 		--images examples/images --html build/report.html
 
+# Many tests start a process, which would otherwise compile the source, and spin BLAS threads.
 test: .venv/has-test
-	$(BIN)/python -m pytest --numprocesses auto
+	$(BIN)/python -m compileall -q src
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --dist worksteal
 
 lint: .venv/has-lint node_modules
 	$(BIN)/ruff check .
