@@ -110,3 +110,8 @@ def test_a_number_never_becomes_a_new_class_among_names():
 def test_a_value_that_is_mapped_to_the_ignore_label_is_dropped():
     result = hm.evaluate_segmentation([[0, 1, 2, 255]], [[0, 1, 0, 0]], class_map={2: 255})
     assert (result.labels, result.summary["miou"]) == ([0, 1], 1)
+
+
+def test_a_negative_number_is_no_name():
+    result = hm.evaluate_classification([-1, 0, 1], [-1, 1, 1], class_map={0: 5, 1: 5})
+    assert (result.labels, result.confusion().accuracy) == ([-1, 5], 1)

@@ -78,7 +78,7 @@ def require_known_classes(class_map: Mapping[Key, Key | None], classes: Collecti
         )
     numbers = [new for new in class_map.values() if isinstance(new, int) and str(new) not in known]
     kept = known - set(map(class_name, class_map))
-    if numbers and any(not name.isdecimal() for name in kept):
+    if numbers and any(isinstance(as_key(name), str) for name in kept):
         raise InputError(
             f"{option_name('class_map')} gives the number {numbers[0]} as a new name, but the "
             f"classes go by their names: {sample(classes, 20)}. Give a name."
