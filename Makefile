@@ -2,16 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCHMARKS ?= detection
 
-.PHONY: demo test lint site bench
+.PHONY: demo test test-all lint site bench
 
 demo: .venv/has-core
 	$(BIN)/hitmiss detection examples/truth.json examples/predictions.json \
 		--images examples/images --html build/report.html
 
 # Many tests start a process, which would otherwise compile the source, and spin BLAS threads.
-test: .venv/has-test
+test: SELECTION := -m "not slow"
+test test-all: .venv/has-test
 	$(BIN)/python -m compileall -q src
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --dist worksteal $(SELECTION)
 
 lint: .venv/has-lint node_modules
 	$(BIN)/ruff check .

@@ -13,6 +13,7 @@ theme:
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
 extra_css: [site.css]
+exclude_docs: "*.py"
 
 validation:
   omitted_files: warn
@@ -38,7 +39,7 @@ plugins:
           options:
             docstring_options: {returns_multiple_items: false, returns_named_value: false}
             docstring_section_style: list
-            extensions: [griffe_inherited_docstrings]
+            extensions: [griffe_inherited_docstrings, docs/declared_options.py]
             filters: ["!^_"]
             inherited_members: true
             members_order: alphabetical

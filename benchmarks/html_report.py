@@ -21,7 +21,7 @@ from benchmarks import shape_workloads, workloads
 from benchmarks.browser import chromium
 from benchmarks.timing import race_processes, report_ratio, run_process
 from hitmiss.report.html.server import running
-from hitmiss.report.views.matrix import Layout
+from hitmiss.report.views import Layout
 
 MOST_MEGABYTES = 25
 MOST_MILLISECONDS = 100

@@ -1,143 +1,100 @@
 """The messages in the source, and the catalogues that translate them.
 
 `python -m tests.catalogues` brings the catalogues up to date, and lists what is left to translate.
-With names, such as `python -m tests.catalogues page results`, it touches only those.
+With names, such as `python -m tests.catalogues report.html results`, it touches only those.
 """
 
 import ast
-import io
+import json
 import sys
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
-from babel.messages import Catalog
-from babel.messages.extract import extract_from_file
-from babel.messages.pofile import read_po, write_po
-from jinja2.ext import babel_extract
+import jinja2
+from jinja2.ext import extract_from_ast
 
-from hitmiss.report.locale import ENGLISH, LANGUAGES, WARNING_CONTEXT
+from hitmiss.base.language import ENGLISH, LANGUAGES, catalogue_key
 
 SOURCE = Path(__file__).parents[1] / "src" / "hitmiss"
 TRANSLATED = [lang for lang in LANGUAGES if lang != ENGLISH]
-BUILT_CODES = ("image-missing", "image-damaged", "image-outside")
-"""Warning codes that the source puts together, so that they cannot be read from it."""
 
-_FUNCTIONS = {"_": None, "N_": None, "ngettext": (1, 2), "pgettext": ((1, "c"), 2)}
-_HEADERS = {
-    "zh": r"""# Simplified Chinese, written by a language model with the terms of docs/metrics.md.
-msgid ""
-msgstr ""
-"Language: zh_Hans\n"
-"Plural-Forms: nplurals=1; plural=0;\n"
-"Content-Type: text/plain; charset=utf-8\n"
-
-"""
+TEMPLATE_POSITION = {
+    **dict.fromkeys(("_", "N_", "Message", "InputError", "WrongCall"), 0),
+    **dict.fromkeys(("progress_stage", "shows_progress"), 0),
+    **dict.fromkeys(("InputWarning", "track", "declare", "ngettext", "pgettext", "NP_"), 1),
 }
 
 
 def part_of(path):
-    """The catalogue of a source file: its package's, but the HTML page has its own."""
-    if path.is_relative_to(SOURCE / "report" / "html"):
-        return "page"
-    return path.relative_to(SOURCE).parts[0]
+    """The catalogue of a source file is named after its package."""
+    package = next(folder for folder in path.parents if (folder / "__init__.py").exists())
+    return ".".join(package.relative_to(SOURCE).parts)
 
 
 @cache
 def python_calls():
     """Every call of a plain name in the source, with its file."""
-    return [call for path in SOURCE.rglob("*.py") for call in _calls_in(path)]
+    return [
+        (path, node.func.id, node)
+        for path in SOURCE.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
+    ]
 
 
-def _calls_in(path):
-    """A warning's code may be a constant of the module, which is put in its place."""
-    tree = ast.parse(path.read_bytes())
-    assignments = (node for node in tree.body if isinstance(node, ast.Assign))
-    constants = {ast.unparse(node.targets[0]): node.value for node in assignments}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
-            if node.func.id == "Notice" and node.args:
-                node.args[0] = constants.get(ast.unparse(node.args[0]), node.args[0])
-            yield path, node.func.id, node
+def keys_in_call(name, texts):
+    """`texts` are the call's positional arguments, with None for what is no constant."""
+    match name, texts:
+        case "ngettext", [str(singular), str(plural), *_]:
+            return [singular, plural]
+        case (("pgettext" | "NP_"), [str(context), str(english), *_]):
+            return [catalogue_key(context, english)]
+        case "counted", [_, str(noun), *plural]:
+            return [f"{{count:,}} {form}" for form in (noun, *(plural or [noun + "s"]))]
+    position = TEMPLATE_POSITION.get(name, len(texts))
+    return [text for text in texts[position : position + 1] if isinstance(text, str) and text]
 
 
 @cache
 def messages_in_source():
-    """For each catalogue, its messages as (context, English). A plural's English is a pair."""
-    found = defaultdict(set, warnings={(WARNING_CONTEXT, code) for code in BUILT_CODES})
-    # Babel's own reader of Python takes an f-string among the values for a message.
+    """The keys that each catalogue must have."""
+    found = defaultdict(set)
     for path, name, call in python_calls():
-        match name, [getattr(argument, "value", None) for argument in call.args]:
-            case (("_" | "N_"), [str(english)]):
-                found[part_of(path)].add((None, english))
-            case "ngettext", [str(singular), str(plural), _]:
-                found[part_of(path)].add((None, (singular, plural)))
-            case (("pgettext" | "NP_"), [str(context), str(english)]):
-                found[part_of(path)].add((context, english))
-            case "Notice", [str(code), *_]:
-                found["warnings"].add((WARNING_CONTEXT, code))
+        texts = [each.value if isinstance(each, ast.Constant) else None for each in call.args]
+        # Only `--help` is translated, so an option without a flag needs no translation.
+        has_flag = any(each.arg in ("flag", None) for each in call.keywords) or texts[:1] == [False]
+        if name != "declare" or has_flag:
+            found[part_of(path)].update(keys_in_call(name, texts))
     for path in SOURCE.rglob("*.html"):
-        messages = extract_from_file(babel_extract, path, _FUNCTIONS, (), {"silent": "false"})
-        for _, english, _, context in messages:
-            found[part_of(path)].add((context, english))
-    return dict(found)
+        tree = jinja2.Environment().parse(path.read_text("utf-8"))
+        for _line, name, texts in extract_from_ast(tree, ("_", "ngettext", "pgettext")):
+            found[part_of(path)].update(
+                keys_in_call(name, [texts] if isinstance(texts, str) else texts or ())
+            )
+    return {part: keys for part, keys in found.items() if keys}
 
 
-def catalogue_files(lang):
-    return {path.stem: path for path in sorted((SOURCE / "report/locale" / lang).glob("*.po"))}
-
-
-def read(path):
-    return read_po(io.BytesIO(path.read_bytes()), abort_invalid=True)
-
-
-def translations_in(catalogue):
-    """Each message's forms. A fuzzy one has none, as gettext leaves it out."""
-    return {
-        (message.context, message.id): () if message.fuzzy else forms_of(message.string)
-        for message in catalogue
-        if message.id
-    }
-
-
-def forms_of(text):
-    return tuple(filter(None, [text] if isinstance(text, str) else text or ()))
+def read_catalogues(lang):
+    files = (SOURCE / "locale" / lang).glob("*.json")
+    return {path.stem: json.loads(path.read_bytes()) for path in files}
 
 
 def update(lang, parts=()):
-    """A message that moves to another part of the source takes its translation with it."""
-    files, source = catalogue_files(lang), messages_in_source()
-    old = {part: translations_in(read(path)) for part, path in files.items()}
-    known = {key: forms for part in old.values() for key, forms in part.items() if forms}
-    for part in parts or sorted({*files, *source}):
-        path = SOURCE / "report/locale" / lang / f"{part}.po"
+    """A message that moves to another package takes its translation with it."""
+    old, source = read_catalogues(lang), messages_in_source()
+    known = {key: text for part in old.values() for key, text in part.items() if text}
+    for part in parts or sorted({*old, *source}):
+        path = SOURCE / "locale" / lang / f"{part}.json"
         if part not in source:
             path.unlink(missing_ok=True)
             continue
-        own = old.get(part, {})
-        wanted = {key: own.get(key) or known.get(key, ()) for key in source[part]}
-        write(path, lang, wanted)
-        for key in sorted(wanted, key=_order):
-            if not wanted[key]:
-                print(f"{lang}/{part}.po: translate {key[1]!r}")
-
-
-def write(path, lang, translations):
-    """Sorted, and without places or dates, so that a file changes only with its messages."""
-    catalogue = Catalog(locale=LANGUAGES[lang].replace("-", "_"))
-    for context, english in sorted(translations, key=_order):
-        forms = translations[context, english] or ("",)
-        text = forms[0] if isinstance(english, str) else forms
-        # Babel would take "95% of" for a printf format.
-        catalogue.add(english, text, context=context).flags.discard("python-format")
-    body = io.BytesIO()
-    write_po(body, catalogue, width=100, omit_header=True)
-    path.write_bytes(_HEADERS[lang].encode() + body.getvalue().rstrip() + b"\n")
-
-
-def _order(key):
-    context, english = key
-    return context or "", forms_of(english)[0].lower(), forms_of(english)
+        keys = sorted(source[part], key=lambda key: (key.lower(), key))
+        texts = {key: old.get(part, {}).get(key) or known.get(key, "") for key in keys}
+        path.write_bytes(json.dumps(texts, ensure_ascii=False, indent=0).encode() + b"\n")
+        for key in keys:
+            if not texts[key]:
+                print(f"{path.name}: translate {key!r}")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,18 @@ def data():
     return SHARED_DATA
 
 
+_SLOW_FOLDERS = {"browser", "distributed", "stress"}
+
+
+def pytest_collection_modifyitems(items):
+    """`make test` leaves out what is marked `slow`, and all that these folders or `data` hold."""
+    for item in items:
+        folders = item.path.relative_to(item.config.rootpath).parts
+        is_slow = folders[0] == "tests" and _SLOW_FOLDERS.intersection(folders)
+        if is_slow or "data" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.slow)
+
+
 @dataclass
 class Run:
     code: int

@@ -1,21 +1,22 @@
 """The manual's examples run, its links lead somewhere, and its lists are the code's."""
 
+import ast
 import re
 import shlex
 import shutil
 from pathlib import Path
 
 import pytest
-from babel.messages.pofile import read_po
 
 import hitmiss as hm
 from hitmiss.base import limits
-from hitmiss.classification import label_rules, totals
-from hitmiss.detection.protocols import options
-from hitmiss.formats.classification import matrices, npy
-from hitmiss.formats.tables import files, workbook
-from hitmiss.geometry import pairs
+from hitmiss.classification import label_rules, result
+from hitmiss.detection import options
+from hitmiss.formats.classification import matrices
+from hitmiss.formats.tables import files, rows
+from hitmiss.geometry import search
 from hitmiss.metrics import calibration, resampling, thresholds
+from tests.catalogues import python_calls
 from tests.test_public_interface import flags
 
 ROOT = Path(__file__).parents[1]
@@ -78,8 +79,9 @@ def test_links_lead_somewhere(page):
 
 
 def test_each_flag_has_a_row_and_each_row_a_flag():
-    rows = set(re.findall(r"^\| `(--[a-z-]+)", text_of("reference.md"), re.MULTILINE))
-    assert rows == {flag for names in flags().values() for flag in names}
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    described = set(re.findall(r"^\| `(--[a-z-]+)", text, re.MULTILINE))
+    assert described == {flag for names in flags().values() for flag in names}
 
 
 def test_the_library_reference_has_every_export():
@@ -90,11 +92,12 @@ def test_the_library_reference_has_every_export():
 
 
 def test_every_warning_is_explained():
-    """Another test keeps every code in the catalogue of titles."""
-    with (ROOT / "src/hitmiss/report/locale/zh/warnings.po").open("rb") as file:
-        codes = {message.id for message in read_po(file) if message.id}
+    calls = (call for _path, name, call in python_calls() if name == "InputWarning")
+    codes = {call.args[0].value for call in calls if isinstance(call.args[0], ast.Constant)}
     text = text_of("warnings.md") + text_of("plots-and-report.md")
     assert [code for code in codes if f"`{code}`" not in text] == []
+    rows = set(re.findall(r"^\| `([a-z][a-z-]+)` \|", text_of("warnings.md"), re.MULTILINE))
+    assert rows - codes <= {"threshold-range"}
 
 
 def test_the_stated_limits_are_those_of_the_code():
@@ -107,7 +110,7 @@ def test_the_stated_limits_are_those_of_the_code():
         "Rows": files.MAX_ROWS,
         "Columns": files.MAX_COLUMNS,
         "Characters in a line": files.MAX_LINE_BYTES,
-        "Cells in a worksheet": workbook.MAX_CELLS,
+        "Cells in a worksheet": rows.MAX_CELLS,
         "Boxes on one image": limits.MAX_BOXES_PER_IMAGE,
         "Points in one object's polygons": limits.MAX_POLYGON_POINTS,
         "Pixels in a mask's image": limits.MAX_MASK_PIXELS,
@@ -117,10 +120,10 @@ def test_the_stated_limits_are_those_of_the_code():
         "Ancestors of a class in a hierarchy": limits.MAX_ANCESTORS,
         "Pixels in a map": limits.MAX_LABEL_MAP_PIXELS,
         "Different pairs of a true and a predicted value on one image": limits.MAX_VALUE_PAIRS,
-        "Values in a `.npy` file": npy.MAX_VALUES,
+        "Values in a `.npy` file": matrices.MAX_VALUES,
         "Samples × classes, with `label_separator`": label_rules.MAX_LABEL_CELLS,
         "Classes of a ready-made matrix in a table": matrices.MAX_MATRIX_CLASSES,
-        "Samples behind intervals that come from counts alone": totals.MAX_RESAMPLED,
+        "Samples behind intervals that come from counts alone": result.MAX_RESAMPLED,
         "Resamples": resampling.MAX_RESAMPLES,
         "Calibration bins": calibration.MAX_BINS,
         "The cost of a miss": thresholds.MAX_MISS_COST,
@@ -128,10 +131,10 @@ def test_the_stated_limits_are_those_of_the_code():
     expected = {name: f"{count:,}" for name, count in counts.items()} | {
         "A gzip file or an archive, unpacked": f"{limits.MAX_UNPACKED_BYTES / 2**30:g} GiB",
         "A table as text": f"{files.MAX_TEXT_BYTES / 2**30:g} GiB",
-        "A workbook, unpacked": f"{workbook.MAX_WORKBOOK_BYTES / 2**20:g} MiB",
+        "A workbook, unpacked": f"{rows.MAX_WORKBOOK_BYTES / 2**20:g} MiB",
         "A printed matrix": f"{matrices.MAX_PRINTED_BYTES / 2**20:g} MiB",
         "Pairs of objects that overlap enough to match": (
-            f"{pairs.MAX_PAIRS:,}, plus {pairs.MAX_PAIRS_PER_OBJECT} per object"
+            f"{search.MAX_PAIRS:,}, plus {search.MAX_PAIRS_PER_OBJECT} per object"
         ),
     }
     assert {name: stated.get(name) for name in expected} == expected

@@ -8,8 +8,8 @@ from pkgutil import iter_modules
 import pytest
 
 import hitmiss as hm
-from hitmiss.classification.multi_label import LabelMatrices
-from hitmiss.detection.image_level.result import ImageLevelResult
+from hitmiss.classification.samples import LabelMatrices
+from hitmiss.detection.image_level import ImageLevelResult
 from hitmiss.metrics.calibration import Calibration
 from hitmiss.metrics.curves import Curve, FrocCurve, OverkillCurve, RocCurve
 from hitmiss.metrics.rates import AveragedRates, CountedRates
@@ -48,6 +48,8 @@ def faults(thing, is_called):
         return ["no docstring"]
     if not is_called:
         return []
+    if inspect.isclass(thing):
+        docstring += "\n\n" + (inspect.getdoc(thing.__init__) or "")
     signature = inspect.signature(thing)
     parameters, described = set(signature.parameters) - {"self"}, documented(docstring)
     found = [f"{name} is not under Args" for name in sorted(parameters - described)]

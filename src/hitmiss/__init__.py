@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from hitmiss.base.version import __version__ as __version__
+from hitmiss.base import __version__ as __version__
 
 if TYPE_CHECKING:
     from hitmiss import compat as compat
@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from hitmiss.comparison.result import Comparison as Comparison
     from hitmiss.comparison.result import compare as compare
     from hitmiss.detection.accumulator import DetectionAccumulator as DetectionAccumulator
+    from hitmiss.detection.boxes import Boxes as Boxes
     from hitmiss.detection.evaluate import evaluate_detection as evaluate_detection
     from hitmiss.detection.evaluate import read_predictions as read_predictions
     from hitmiss.detection.evaluate import read_truth as read_truth
-    from hitmiss.detection.inputs.boxes import Boxes as Boxes
     from hitmiss.detection.result import DetectionResult as DetectionResult
     from hitmiss.metrics.confusion import ConfusionMatrix as ConfusionMatrix
     from hitmiss.report.table import Table as Table
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that a program pays only for the parts that it needs.
 _HOMES = {
-    "Boxes": "detection.inputs.boxes",
+    "Boxes": "detection.boxes",
     "ClassificationAccumulator": "classification.accumulator",
     "ClassificationResult": "classification.result",
     "Comparison": "comparison.result",

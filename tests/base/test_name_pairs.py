@@ -1,7 +1,12 @@
 import pytest
 
-from hitmiss.base.name_pairs import NameList, find_keys, pair_names, values_by_key
-from hitmiss.base.spellings import plain_path, plain_text, spelling_notices, usual_spellings
+from hitmiss.base.names import (
+    canonical_spellings,
+    normalize_name,
+    normalize_path,
+    spelling_warnings,
+)
+from hitmiss.inputs.images import NameList, find_keys, pair_names, values_by_key
 from tests.formats.helpers import refusal
 
 NAMED = NameList([7, 8, 9], "the truth", {7: "day/1.jpg", 8: "night/1.jpg", 9: "b.jpg"})
@@ -65,8 +70,10 @@ def test_a_table_of_values_is_never_shifted_in_silence():
 def test_spellings_of_one_path():
     same = ["v\\a.jpg", "./v/a.jpg", "v//a.jpg"]
     others = ["v/a.jpg", "/v/a.jpg", "../v/a.jpg", "v/a.png", "V/a.jpg"]
-    assert usual_spellings(same + others, plain_path) == dict.fromkeys(same, "v/a.jpg")
-    assert usual_spellings(["cafe\u0301", "caf\xe9"], plain_text) == {"cafe\u0301": "caf\xe9"}
+    assert canonical_spellings(same + others, normalize_path) == dict.fromkeys(same, "v/a.jpg")
+    assert canonical_spellings(["cafe\u0301", "caf\xe9"], normalize_name) == {
+        "cafe\u0301": "caf\xe9"
+    }
 
 
 @pytest.mark.parametrize(
@@ -79,4 +86,4 @@ def test_spellings_of_one_path():
     ],
 )
 def test_classes_that_differ_only_in_spelling(classes, warned):
-    assert bool(spelling_notices(classes, "t.csv", "")) == warned
+    assert bool(spelling_warnings(classes, "t.csv", "")) == warned

@@ -12,7 +12,7 @@ import pytest
 
 import hitmiss as hm
 from hitmiss.base import progress
-from hitmiss.base.progress import track, working
+from hitmiss.base.progress import progress_stage, track
 from hitmiss.cli import main
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -67,7 +67,7 @@ def stages(monkeypatch):
 
 def test_one_long_step_shows_the_innermost_stage_and_leaves_nothing(terminal):
     screen, threads = terminal(), threading.active_count()
-    with working("Outer"):
+    with progress_stage("Outer"):
         for item in track("ab", "Reading [red]\x1b[2J.json", 2):
             screen.wait_for("Reading [red]")
             screen.wait_for("0%" if item == "a" else "50%")
@@ -92,12 +92,12 @@ def test_an_error_comes_after_the_line_is_erased(terminal, monkeypatch):
         screen.wait_for("Halfway")
         raise hm.InputError("Broken.")
 
-    monkeypatch.setattr("hitmiss.detection.inputs.prepare.prepare_scene", fail)
+    monkeypatch.setattr("hitmiss.detection.prepare.prepare_scene", fail)
     assert main(["detection", *PAIR]) == 2
     screen.wait_for("Broken.\r\n")
     assert screen.text().endswith(f"{ERASE_LINE}error: Broken.\r\n")
     unfinished.close()
-    with working("Next"):
+    with progress_stage("Next"):
         screen.wait_for("Next")
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hitmiss.base.sorting import count_earlier_equals, falling_order, stable_order
+from hitmiss.base.arrays import count_earlier_equals, falling_order, stable_order
 
 
 @pytest.mark.parametrize("bits", [1, 8, 16, 17, 33, 62])

@@ -143,7 +143,7 @@ def test_the_first_version_of_the_state_opens():
     state.update(targets=["b"], predictions=["b"])
     assert state.compute().confusion().counts.tolist() == [[3, 0], [1, 1]]
     with pytest.raises(hm.InputError, match="later hitmiss"):
-        state.__setstate__(stored | {"version": 2})
+        state.__setstate__(stored | {"version": 99})
 
 
 def test_a_call_as_in_torchmetrics_shows_the_right_one():

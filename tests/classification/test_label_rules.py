@@ -156,7 +156,7 @@ def test_adding_logits_is_warned_of():
 @pytest.mark.parametrize(
     ("arguments", "options", "message"),
     [
-        ([[0, 1], [0, 1]], {"class_map": {2: 0}}, "class_map has 2, but neither side"),
+        ([[0, 1], [0, 1]], {"class_map": {2: 0}}, "class_map.* 2,"),
         ([[0, 1], [0, 1]], {"class_map": {0: None, 1: None}}, "No sample is left after class_map"),
         ([[0, 0], [0, 1]], {"ignore_label": 0}, "No sample is left after ignore_label"),
         ([[0, 1, 2], None, [0, 1, 1]], {"positive": 1, "class_map": {2: 1}}, "of 1 alone"),
@@ -164,7 +164,7 @@ def test_adding_logits_is_warned_of():
         ([[[1, 0], [1, 1]], [0, 1]], {"single_label": True}, "index 1 has 2 true labels"),
         ([[-1, 0, 5], [0, 0, 0]], {"ignore_label": -1, "labels": [0]}, "5, first at index 2"),
         ([["a c"], ["a"]], {"label_separator": " ", "labels": ["a"]}, "'c' is not among"),
-        ([["a"], ["a"]], {"label_separator": ""}, "label_separator cannot be ''"),
+        ([["a"], ["a"]], {"label_separator": ""}, "label_separator.* ''"),
         ([["a"], ["a"]], {"label_separator": " ", "single_label": True}, "Leave one out"),
         ([np.eye(2)], {"matrix": True, "ignore_label": 0}, "ignore_label cannot be used with a"),
     ],

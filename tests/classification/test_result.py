@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from hitmiss.classification import single_label
+from hitmiss.classification import samples as single_label
 from tests.classification.helpers import KINDS, assert_same, close, figures, random_task, rows_of
 
 evaluate = hm.evaluate_classification

@@ -4,8 +4,7 @@ import shlex
 import pytest
 import typer
 
-from hitmiss.cli.commands import app
-from hitmiss.cli.help import EXAMPLES
+from hitmiss.cli.commands import EXAMPLES, app
 
 COMMANDS = typer.main.get_command(app).commands
 

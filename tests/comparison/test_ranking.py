@@ -8,10 +8,9 @@ import pytest
 from matplotlib.figure import Figure
 
 import hitmiss as hm
-from hitmiss.comparison.differences import Resampled
-from hitmiss.comparison.ranking import ranking
+from hitmiss.base.language import in_language
+from hitmiss.comparison.differences import Resampled, ranking
 from hitmiss.metrics.resampling import Bootstrap
-from hitmiss.report.locale import in_language
 from hitmiss.report.plots.canvas import bar_style, series_style
 
 SAMPLES = 400

@@ -125,7 +125,7 @@ def test_merge_leaves_the_other_as_it_is():
 
 def test_a_repeated_id_with_other_truth_is_refused_and_changes_nothing():
     state = accumulated([image(1)])
-    with pytest.raises(hm.InputError, match="image_id 1 came twice, with different targets"):
+    with pytest.raises(hm.InputError, match="id 1 came twice, with different targets"):
         feed(state, [image(2), image(1, truth=[B])])
     with pytest.raises(hm.InputError, match="came twice"):
         state.merge(accumulated([image(3), image(1, truth=[B])]))

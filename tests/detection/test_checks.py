@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from hitmiss.base.errors import Notice
+from hitmiss.base.errors import InputWarning
 from tests.formats.helpers import refusal, warnings_of
 
 
@@ -60,4 +60,4 @@ def test_rows_may_be_tensors_with_gradients_and_images_a_view():
 
 
 def test_stray_bytes_of_a_path_are_spelled_out_in_a_warning():
-    assert Notice("any", "\udcc3\udca8.json").message == "%C3%A8.json"
+    assert InputWarning("any", "\udcc3\udca8.json").message == "%C3%A8.json"

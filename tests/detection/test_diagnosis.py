@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from hitmiss.geometry.layouts import BOX_FORMATS
+from hitmiss.geometry.boxes import BOX_FORMATS
 from tests.formats.helpers import warnings_of, write, write_all
 
 SIZE = (640, 480)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from sklearn.metrics import roc_auc_score
 
 import hitmiss as hm
-from hitmiss.report.locale import in_language
+from hitmiss.base.language import in_language
 
 BOX, ELSEWHERE, TINY = [0, 0, 50, 50], [60, 60, 100, 100], [0, 0, 4, 4]
 IMAGES = 60

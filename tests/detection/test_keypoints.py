@@ -6,8 +6,8 @@ import pytest
 
 import hitmiss as hm
 from hitmiss.geometry.keypoints import Keypoints
-from hitmiss.geometry.masks.strings import encode
-from hitmiss.geometry.pairs import overlapping_pairs
+from hitmiss.geometry.rle import encode
+from hitmiss.geometry.search import overlapping_pairs
 from hitmiss.geometry.shapes import Search
 from tests.detection.oracle import as_stats
 from tests.detection.shape_oracle import (

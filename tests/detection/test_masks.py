@@ -6,8 +6,9 @@ import pytest
 from pycocotools import mask as reference
 
 import hitmiss as hm
-from hitmiss.geometry.masks import column, strings
-from hitmiss.geometry.masks.column import Masks
+from hitmiss.geometry import masks as column
+from hitmiss.geometry import rle as strings
+from hitmiss.geometry.masks import Masks
 from tests.detection.oracle import as_stats
 from tests.detection.shape_oracle import (
     assert_matrix_identities,

@@ -129,7 +129,7 @@ def hits(*sides, **options):
 
 def test_names_that_fit_nothing_are_refused():
     for options, told in (
-        ({"class_map": {"plane": "aeroplane"}}, "class_map has 'plane'"),
+        ({"class_map": {"plane": "aeroplane"}}, "has 'plane'"),
         ({"classes": ["cat"]}, "classes has 'cat'"),
         ({"class_map": MAP, "classes": ["truck"]}, "after class_map"),
         ({"class_map": dict.fromkeys([*TRUE_CLASSES, *MODEL_CLASSES])}, "No class is left"),

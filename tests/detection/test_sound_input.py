@@ -7,12 +7,11 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from hitmiss.base.coded import Coded
-from hitmiss.detection.inputs.diagnosis import diagnose
-from hitmiss.detection.inputs.geometries import in_geometry
-from hitmiss.detection.inputs.join import join, limit_to
-from hitmiss.detection.inputs.join.images import pair_images
-from hitmiss.detection.inputs.join.units import ImageFacts, scale_table
+from hitmiss.base.categorical import Categorical
+from hitmiss.detection.diagnosis.mix_ups import diagnose
+from hitmiss.detection.images import ImageFacts, pair_images, scale_table
+from hitmiss.detection.options import ScoringOptions
+from hitmiss.detection.prepare import in_geometry, join, limit_to
 from hitmiss.geometry.boxes import UprightBoxes
 
 BOX_SETS = {
@@ -71,7 +70,10 @@ def read(data, name):
 
 
 def codes(truth, predictions):
-    return {notice.code for notice in diagnose(join(truth, predictions), truth, predictions)}
+    return {
+        notice.code
+        for notice in diagnose(join(truth, predictions, ScoringOptions()), truth, predictions)
+    }
 
 
 def with_corners(predictions, corners):
@@ -86,7 +88,7 @@ def weakened(predictions, random):
     yield "finds a tenth", predictions.take(np.flatnonzero(random.random(count) < 0.1))
     yield "least sure half", predictions.take(np.flatnonzero(scores <= np.median(scores)))
     yield "random scores", replace(predictions, scores=random.permutation(scores))
-    guessed = Coded(random.permutation(labels.codes), labels.values)
+    guessed = Categorical(random.permutation(labels.codes), labels.values)
     yield "random classes", replace(predictions, labels=guessed)
     if not isinstance(predictions.shapes, UprightBoxes):
         return
@@ -141,7 +143,7 @@ def on_other_images(predictions, random):
     order = random.permutation(len(images.values))
     moved = np.empty_like(order)
     moved[order] = np.roll(order, 1)
-    return replace(predictions, images=Coded(moved[images.codes], images.values))
+    return replace(predictions, images=Categorical(moved[images.codes], images.values))
 
 
 @pytest.mark.parametrize(

@@ -141,7 +141,7 @@ def test_spoiled_images_rank_higher_than_by_false_positives_alone(data):
 
 
 def test_too_many_overlaps_refuse_the_list_but_not_the_page(tmp_path, monkeypatch):
-    monkeypatch.setattr("hitmiss.geometry.pairs.MAX_PAIRS", 0)
+    monkeypatch.setattr("hitmiss.geometry.search.MAX_PAIRS", 0)
     result = hm.evaluate_detection(boxes(SOUND[:1] * 200), boxes(SOUND[:1], scores=[0.9]))
     with pytest.raises(hm.InputError, match="Too many objects overlap"):
         result.label_issues()

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import hitmiss as hm
-from hitmiss.geometry.layouts import to_xyxy
+from hitmiss.geometry.boxes import to_xyxy
 
 NAMES = ["cat", "stop sign"]
 SIZE = (200, 100)
@@ -53,7 +53,7 @@ def warnings_of(result):
 
 
 def notices_of(boxes):
-    return {notice.code: notice.message for notice in boxes._columns.notices}
+    return {notice.code: notice.message for notice in boxes._columns.warnings}
 
 
 def corners(boxes):

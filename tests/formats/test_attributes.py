@@ -1,4 +1,4 @@
-from hitmiss.formats.attributes import read_image_attribute
+from hitmiss.inputs.attributes import read_image_attribute
 from tests.formats.helpers import refusal, write
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import hitmiss as hm
-from hitmiss.formats.class_map import read_class_map, require_known_classes
+from hitmiss.formats.class_map import read_class_map
 from tests.formats.classification.test_mutations import TRIALS, mutated
 
 MAP = {"kite": None, "dining table": "餐桌", "no": "餐桌", 7: "007"}
@@ -65,12 +65,6 @@ def test_faults_name_their_place(read, name, content, message):
         read(name, content)
 
 
-def test_a_key_must_name_a_class():
-    require_known_classes({7: "a", "cat": None}, ["7", "cat"])
-    with pytest.raises(hm.InputError, match="class_map has 'cta', but neither side"):
-        require_known_classes({"cta": "pet"}, ["cat"])
-
-
 @pytest.mark.parametrize("name", FILES)
 def test_a_damaged_map_reads_or_names_its_file(read, name):
     chance = random.Random(name)
@@ -99,11 +93,17 @@ def test_every_task_takes_an_accent_stored_either_way(class_map):
     assert [run().confusion().accuracy for run in in_each_task(class_map)] == [1, 1, 1]
 
 
-def test_a_number_never_becomes_a_new_class_among_names():
-    *by_name, by_value = in_each_task({"fox": 1})
-    assert by_value().confusion().accuracy == 1
-    for run in by_name:
-        with pytest.raises(hm.InputError, match="gives the number 1 as a new name"):
+@pytest.mark.parametrize("class_map", [{"fox": 1}, {2: 1}, {"2": "caf\u00e9"}, {1: "fox"}])
+def test_every_task_takes_a_class_by_name_or_by_number(class_map):
+    results = [run() for run in in_each_task(class_map)]
+    assert [result.confusion().accuracy for result in results] == [1, 1, 1]
+    assert all(len(result.labels) == 2 for result in results)
+
+
+@pytest.mark.parametrize(("class_map", "fault"), [({"fox": 7}, "7"), ({"fxo": "cat"}, "'fxo'")])
+def test_every_task_refuses_a_name_or_number_that_is_no_class(class_map, fault):
+    for run in in_each_task(class_map):
+        with pytest.raises(hm.InputError, match=f"class_map.*{fault}"):
             run()
 
 

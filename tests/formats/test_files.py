@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 import hitmiss as hm
-from hitmiss.formats.names import read_names
+from hitmiss.formats.class_names import read_names
 from tests.formats.helpers import notices_of, refusal, voc_xml, write
 
 HEADER = ["image", "class", "x1", "y1", "x2", "y2"]

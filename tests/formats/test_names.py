@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from hitmiss.formats.names import read_names
+from hitmiss.formats.class_names import read_names
 from tests.formats.helpers import refusal, write
 
 

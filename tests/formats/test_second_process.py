@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import pytest
 
 import hitmiss as hm
-from hitmiss.base import second_process
-from hitmiss.base.second_process import SecondProcess
-from hitmiss.formats.detection.coco import pieces
+from hitmiss.base import workers as second_process
+from hitmiss.base.workers import SecondProcess
+from hitmiss.formats.detection import coco as pieces
 from tests.detection import test_keypoints, test_masks
 from tests.formats.helpers import refusal, write
 

@@ -1,7 +1,7 @@
 import pytest
 
 import hitmiss as hm
-from hitmiss.formats.detection.text.per_class import class_of_file
+from hitmiss.formats.detection.text import class_of_file
 from tests.formats import helpers
 from tests.formats.helpers import corners, refusal, voc_xml, write, write_all, write_image
 

@@ -14,12 +14,11 @@ from rich.cells import cell_len
 from rich.text import Text as PrintedText
 
 import hitmiss as hm
+from hitmiss.base.language import _, in_language
 from hitmiss.report import notebook
-from hitmiss.report.locale import in_language
-from hitmiss.report.plots import fonts
+from hitmiss.report.plots import canvas as fonts
 from hitmiss.report.plots.catalogue import plots_of
-from hitmiss.report.terminal import as_text
-from hitmiss.report.terminal.wrapping import wrapped
+from hitmiss.report.terminal import as_text, wrapped
 from tests.report.subjects import AWKWARD, EVERY_KIND, detector, multiclass
 from tests.segmentation.helpers import random_pairs
 
@@ -57,11 +56,12 @@ SUBJECTS = EVERY_KIND | {
 
 
 def english_in(text, subject=None):
-    """The English words, but for those of the warnings' messages, which have a Chinese title."""
+    """The English words, but for those of the warnings' messages."""
     text = unescape(text)
-    for notice in getattr(subject, "warnings", ()):
-        message = r"\s*".join(map(re.escape, notice.message.replace(" ", "")))
-        text = re.sub(rf"\[{notice.code}\]|{message}", "", text)
+    for warning in getattr(subject, "warnings", ()):
+        with in_language("zh"):
+            message = r"\s*".join(map(re.escape, _(warning.message).replace(" ", "")))
+        text = re.sub(rf"\[{warning.code}\]|{message}", "", text)
     # A flag is typed as it is. Abbreviations such as AP, IoU and mAP are no words.
     text = re.sub(r"--[a-z-]+", "", text)
     words = re.findall(r"(?<![A-Za-z])[A-Za-z][a-z]+(?![A-Za-z])", text)
@@ -154,9 +154,9 @@ def test_the_json_report_is_english_whatever_is_being_written():
         assert hm.compare(*models, resamples=20).to_dict() == english
 
 
-def test_a_warning_has_its_code_a_chinese_title_and_its_message(cli):
+def test_a_warning_keeps_its_code_and_is_in_chinese(cli):
     run = cli("detection", *FILES[::2], "--max-detections", "1", "--lang", "zh")
-    assert "警告 [max-detections] 部分预测超出数量上限：The cap of 1 per image" in run.err
+    assert "警告 [cap-changed] 数量上限" in run.err
 
 
 def test_another_language_is_refused_by_name(cli):

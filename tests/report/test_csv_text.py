@@ -6,8 +6,8 @@ import io
 import numpy as np
 import pytest
 
-from hitmiss.report import csv_text
-from hitmiss.report.csv_text import CsvEncoder
+from hitmiss.report import csv_files as csv_text
+from hitmiss.report.csv_files import CsvEncoder
 
 TEXTS = ["", " ", "a,b", 'say "x"', "a\r\nb", "a\nb", "],[", "猫", "ÿ", ",ÿ,", "\\", "\ud800", "-7"]
 

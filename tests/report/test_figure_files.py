@@ -11,11 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from PIL import Image
 
-from hitmiss.base.second_process import SecondProcess
-from hitmiss.report.figure_files import PNG_DPI, _Renderings
-from hitmiss.report.plots import _windowless_axes
+from hitmiss.base.workers import SecondProcess
 from hitmiss.report.plots.canvas import Canvas
-from hitmiss.report.plots.catalogue import plots_of
+from hitmiss.report.plots.catalogue import PNG_DPI, _Renderings, _windowless_axes, plots_of
 from tests.report.subjects import EVERY_KIND, detector
 
 

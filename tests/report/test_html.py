@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from hitmiss.base.wording import figure
-from hitmiss.report.html import stored, words
-from hitmiss.report.html.figures import rounded
-from hitmiss.report.html.names import short_names
+from hitmiss.base.text import figure
+from hitmiss.report.html import page as words
+from hitmiss.report.html import stored
 from hitmiss.report.html.page import _FOLDER
+from hitmiss.report.html.text import rounded, short_names
 from tests.report.pages import data_of, words_of
 from tests.report.subjects import EVERY_KIND, binary, detector, multiclass, multilabel
 

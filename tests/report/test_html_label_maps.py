@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from hitmiss.report.html import layers
+from hitmiss.report.html import pictures as layers
 from tests.report.pages import data_of, streets
 from tests.segmentation.helpers import codes, save, save_pairs
 

@@ -9,9 +9,9 @@ from PIL import Image, ImageDraw
 
 import hitmiss as hm
 from hitmiss.report.html import stored
-from hitmiss.report.html.layers import Layers
-from hitmiss.report.html.outlines import thinned
-from hitmiss.report.views.examples import Regions
+from hitmiss.report.html.cards import thinned
+from hitmiss.report.html.pictures import Layers
+from hitmiss.report.views import Regions
 from tests.report.pages import BLUE, RED, class_folders, data_of, decoded
 
 

@@ -15,7 +15,7 @@ from PIL import Image
 
 import hitmiss as hm
 from hitmiss.report.html import server
-from hitmiss.report.views.matrix import Layout
+from hitmiss.report.views import Layout
 from tests.report.pages import EXAMPLES, data_of, shapes
 from tests.report.subjects import EVERY_KIND
 

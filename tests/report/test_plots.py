@@ -12,11 +12,10 @@ from PIL import Image
 import hitmiss as hm
 from hitmiss.report.csv_files import write_csv
 from hitmiss.report.files import Staging
-from hitmiss.report.plots import fonts
+from hitmiss.report.plots import canvas as fonts
 from hitmiss.report.plots.catalogue import plots_of
-from hitmiss.report.terminal.matrix import matrix_section
-from hitmiss.report.views.files import CsvFile
-from hitmiss.report.views.matrix import Layout
+from hitmiss.report.terminal import matrix_section
+from hitmiss.report.views import CsvFile, Layout
 from tests.report.subjects import AWKWARD, EVERY_KIND, binary, detector, multiclass, multilabel
 
 COUNTS = [[5, 1, 2], [0, 3, 1], [4, 6, 0]]

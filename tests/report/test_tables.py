@@ -6,8 +6,7 @@ from rich.cells import cell_len
 
 import hitmiss as hm
 from hitmiss.report.terminal import show
-from hitmiss.report.views.matrix import Layout
-from hitmiss.report.views.sections import Section, TextTable
+from hitmiss.report.views import Layout, Section, TextTable
 
 
 def test_only_a_column_named_box_is_a_box():

@@ -11,13 +11,10 @@ import hitmiss as hm
 from hitmiss.metrics.resampling import Resampler
 from hitmiss.report.csv_files import write_csv
 from hitmiss.report.files import Staging
-from hitmiss.report.html.stays import in_order
-from hitmiss.report.views.charts import Bars
-from hitmiss.report.views.matrix import Layout
-from hitmiss.report.views.model import Term, Tile
-from hitmiss.report.views.sections import Section, TextTable
+from hitmiss.report.html.cards import in_order
+from hitmiss.report.views import Bars, Layout, Section, Term, TextTable, Tile
 from hitmiss.results.itemized import ItemizedResult
-from hitmiss.results.views.task import TaskViews
+from hitmiss.results.views import TaskViews
 from tests.report.pages import data_of, words_of
 from tests.report.subjects import detector
 

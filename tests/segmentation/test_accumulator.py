@@ -48,7 +48,7 @@ def test_the_state_holds_no_pixels():
     ("batch", "message"),
     [
         ({"targets": TRUTH[1:3], "predictions": SAID[1:3], "ids": [5, 0]}, "0 came twice"),
-        ({"targets": TRUTH[1:3], "predictions": SAID[1:3]}, "Some batches have ids"),
+        ({"targets": TRUTH[1:3], "predictions": SAID[1:3]}, "Some images have an id"),
         ({"targets": TRUTH[1:3], "predictions": SAID[1:3], "ids": [5]}, "1 value for 2 images"),
         ({"targets": [[[0]], [[9]]], "predictions": [[[0]]] * 2, "ids": [5, 6]}, r"targets\[1\]"),
     ],
@@ -80,3 +80,18 @@ def test_a_second_epoch_without_a_reset_is_warned_of():
         state.update(targets={"a": [[0, 1, 1]]}, predictions={"a": [said]})
     other.merge(pickle.loads(pickle.dumps(state)))
     assert [notice.code for notice in other.compute().warnings] == ["repeated-image"]
+
+
+def test_the_order_of_a_merge_does_not_choose_between_two_predictions():
+    def holding(prediction):
+        state = hm.SegmentationAccumulator()
+        state.update(targets=[[[0, 1], [1, 1]]], predictions=[prediction], ids=["a"])
+        return state
+
+    predictions, reports = ([[0, 1], [1, 1]], [[1, 0], [0, 1]]), []
+    for order in (predictions, predictions[::-1]):
+        first, second = map(holding, order)
+        first.merge(second)
+        reports.append(first.compute().to_dict())
+    assert reports[0] == reports[1]
+    assert [warning["code"] for warning in reports[0]["warnings"]] == ["repeated-image"]

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from hitmiss.formats.segmentation import strips
+from hitmiss.base import arrays as strips
 from tests.segmentation.helpers import VALUE_SETS, assert_equals_sklearn, counts, random_pairs
 
 

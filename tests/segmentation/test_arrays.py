@@ -11,8 +11,8 @@ from PIL import Image
 
 import hitmiss as hm
 from hitmiss import evaluate_segmentation as evaluate
-from hitmiss.segmentation import counting
-from hitmiss.segmentation.label_maps import resized
+from hitmiss.segmentation import pairs as counting
+from hitmiss.segmentation.maps import resized
 from tests.segmentation.helpers import counts
 
 RANDOM = np.random.default_rng(0)

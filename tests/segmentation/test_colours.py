@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from hitmiss.formats.segmentation import strips
+from hitmiss.base import arrays as strips
 from hitmiss.formats.segmentation.colours import read_class_names
 from tests.segmentation.helpers import counts, random_pairs, save, save_pairs
 

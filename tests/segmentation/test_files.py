@@ -210,7 +210,7 @@ def test_each_fault_names_its_file(tmp_path, message):
 
 
 def test_a_folder_without_maps_or_a_wrong_path(tmp_path):
-    with pytest.raises(hm.InputError, match=r"holds no label map.*--geometry mask"):
+    with pytest.raises(hm.InputError, match=r"holds no label map.*geometry.*mask"):
         evaluate(tmp_path, tmp_path)
     with pytest.raises(hm.InputError, match="no such file or folder"):
         evaluate(tmp_path / "nothing", tmp_path)

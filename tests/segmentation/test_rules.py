@@ -138,10 +138,10 @@ def test_classes_of_one_name_stay_apart():
         ([0, 255], [0, 0], {"names": ["a"]}, "truth: holds the value 255, read as 1"),
         ([0, -1], [0, 0], {}, "holds the value -1.*ignore_label=-1"),
         ([7, 7], [0, 0], {"ignore_label": 7}, "Every pixel of the truth is left out"),
-        ([0], [0], {"ignore_label": 0.5}, "ignore_label cannot be 0.5"),
-        ([0], [0], {"ignore_label": [1, 2]}, "ignore_label cannot be"),
+        ([0], [0], {"ignore_label": 0.5}, "ignore_label.* cannot be 0.5"),
+        ([0], [0], {"ignore_label": [1, 2]}, "ignore_label.* cannot be"),
         ([0], [0], {"ignore_label": 0, "reduce_zero_label": True}, "already ignores"),
-        ([0], [0], {"class_map": {"cat": "pet"}}, "neither side has such a class"),
+        ([0], [0], {"class_map": {"cat": "pet"}}, "no such class"),
         ([0], [0], {"names": {"n01": "cat"}}, "no values that a label map can hold"),
     ],
 )

@@ -11,9 +11,8 @@ import pytest
 
 import hitmiss as hm
 from hitmiss.distributed.dask.tasks import running_on
-from hitmiss.report.files import Staging
+from hitmiss.report.files import Staging, stale_warnings
 from hitmiss.report.plots.catalogue import plots_of
-from hitmiss.report.stale_files import stale_notices
 from tests.report.subjects import EVERY_KIND
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -137,5 +136,5 @@ def test_every_file_that_a_run_can_write_is_known_when_stale(tmp_path):
         names |= {f"{kind}.png" for kind in plots_of(subject._view())}
     for name in names:
         (tmp_path / name).touch()
-        assert repr(name) in stale_notices(tmp_path, Staging())[0].message
+        assert repr(name) in stale_warnings(tmp_path, Staging())[0].message
         (tmp_path / name).unlink()

@@ -1,1 +1,3 @@
-"""Errors, arrays and tables that every other package builds on."""
+"""What every other package builds on: errors, languages, arrays, limits, progress and workers."""
+
+__version__ = "0.2.0"

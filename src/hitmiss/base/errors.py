@@ -1,69 +1,98 @@
-"""The one error and the one warning that users meet, and help with wording them."""
+"""The one error and the one warning that users meet, and the pieces of their messages."""
 
 import sys
 import warnings
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
-from hitmiss.base.wording import without_stray_bytes
+from hitmiss.base.language import Message, _
 
 
 class InputError(ValueError):
     """Input that cannot be evaluated. The message gives place, cause and remedy."""
 
+    def __init__(self, message: str, /, **values: object) -> None:
+        self.message = _as_message(message, values)
+        super().__init__(self.message)
+
+    def __str__(self) -> str:
+        return _(self.message)
+
 
 class InputWarning(UserWarning):
-    """Input that was evaluated, but may not mean what its owner thinks."""
+    """Something worth knowing about input that was evaluated.
+
+    Attributes:
+        code: A stable name, such as `unknown-class`.
+        message: What was found, in English.
+    """
+
+    def __init__(self, code: str, message: str, /, **values: object) -> None:
+        self.code, self.message = code, _as_message(message, values)
+        super().__init__(code, self.message)
+
+    def __str__(self) -> str:
+        return f"[{self.code}] {_(self.message)}"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, InputWarning) and self.args == other.args
+
+    def __hash__(self) -> int:
+        return hash(self.args)
 
 
-@dataclass(frozen=True)
-class Notice:
-    """A warning kept with a result: a stable `code`, and a `message` for people."""
-
-    code: str
-    message: str
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "message", without_stray_bytes(self.message))
-
-
-def announce(notices: Iterable[Notice]) -> None:
+def emit_warnings(found: Iterable[InputWarning]) -> None:
     """Warn the caller of a public function, who may never look at `result.warnings`."""
     # Public functions call each other, and a warning should point at the user's own line.
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("hitmiss."):
         frame, level = frame.f_back, level + 1
-    for notice in notices:
-        warnings.warn(f"[{notice.code}] {notice.message}", InputWarning, stacklevel=level)
+    for warning in found:
+        warnings.warn(warning, stacklevel=level)
 
 
 def require_choice(option: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{option} cannot be {value!r}. Use one of: {', '.join(choices)}.")
+        raise InputError(
+            "{option} cannot be {value!r}. Use one of: {choices}.",
+            option=option,
+            value=value,
+            choices=", ".join(choices),
+        )
 
 
-def sample(values: Collection[object], limit: int = 5) -> str:
-    """The first few values, quoted, for a message."""
-    shown = ", ".join(repr(value)[:80] for value in islice(values, limit)) or "none"
-    return shown if len(values) <= limit else f"{shown} and {len(values) - limit:,} more"
+def format_some(values: Collection[object], limit: int = 5) -> str:
+    """Quote the first few values, for a message."""
+    shown = ", ".join(repr(value)[:80] for value in islice(values, limit))
+    if len(values) <= limit:
+        return shown or Message("none")
+    return Message("{names} and {count:,} more", names=shown, count=len(values) - limit)
 
 
-def counted(number: int, noun: str, plural: str = "") -> str:
-    """`1 image`, `2,000 images`."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def span(ids: Collection[object]) -> str:
-    """Many whole numbers by their ends, and anything else by a sample."""
+def format_range(ids: Collection[object]) -> str:
+    """Give many whole numbers by their ends, and anything else as `format_some` does."""
     numbers = sorted(key for key in ids if isinstance(key, int))
     if len(numbers) < max(len(ids), 6):
-        return sample(ids)
-    gaps = " with gaps" if numbers[-1] - numbers[0] >= len(numbers) else ""
-    return f"{numbers[0]} to {numbers[-1]}{gaps}"
+        return format_some(ids)
+    if numbers[-1] - numbers[0] >= len(numbers):
+        return Message("{first} to {last} with gaps", first=numbers[0], last=numbers[-1])
+    return Message("{first} to {last}", first=numbers[0], last=numbers[-1])
+
+
+def counted(number: int, noun: str, plural: str = "") -> Message:
+    """Give a number with its noun: `1 image`, `2,000 images`. The catalogue has each form."""
+    return Message("{count:,} " + (noun if number == 1 else plural or noun + "s"), count=number)
 
 
 def text_id_hint(label: object, ids: Collection[object]) -> str:
-    """`json.load` gives the ids of Hugging Face's `id2label` as text."""
-    hint = " Those ids are text: make them numbers, or give the path of their JSON file as names."
-    return hint * (isinstance(label, int) and str(label) in ids)
+    """Explain a number that `ids` have as text, as `json.load` gives Hugging Face's `id2label`."""
+    if not isinstance(label, int) or str(label) not in ids:
+        return ""
+    return Message(
+        "Those ids are text: make them numbers, or give --names the path of their JSON file."
+    )
+
+
+def _as_message(message: str, values: dict[str, Any]) -> Message:
+    return message if isinstance(message, Message) else Message(message, **values)

@@ -12,8 +12,9 @@ from functools import wraps
 from threading import Event, Lock, Thread
 from typing import ParamSpec, TypeVar
 
-from hitmiss.base.interruptions import finish
-from hitmiss.base.wording import printable
+from hitmiss.base.language import _
+from hitmiss.base.text import printable
+from hitmiss.base.workers import run_uninterrupted
 
 Item = TypeVar("Item")
 Arguments = ParamSpec("Arguments")
@@ -71,10 +72,10 @@ _opening = Lock()
 
 
 @contextmanager
-def working(description: str, total: int | None = None) -> Iterator[Stage]:
+def progress_stage(description: str, total: int | None = None) -> Iterator[Stage]:
     """A stage of work. Nothing is shown unless standard error is a terminal."""
     global _display
-    stage = Stage(description, total)
+    stage = Stage(_(description), total)
     # While the line is shown, Rich stands in for standard error.
     if _display is None and not _on_terminal():
         yield stage
@@ -91,14 +92,14 @@ def working(description: str, total: int | None = None) -> Iterator[Stage]:
     finally:
         if display.stages[0] is stage:
             _display = None
-            finish(display.close)
+            run_uninterrupted(display.close)
         else:
             display.stages.remove(stage)
 
 
 def track(items: Iterable[Item], description: str, total: int | None) -> Iterator[Item]:
     """Yield the items, as a stage that counts them."""
-    with working(description, total) as stage:
+    with progress_stage(description, total) as stage:
         for item in items:
             yield item
             stage.done += 1
@@ -112,7 +113,7 @@ def shows_progress(
     def decorate(function: Callable[Arguments, Item]) -> Callable[Arguments, Item]:
         @wraps(function)
         def as_stage(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Item:
-            with working(description):
+            with progress_stage(description):
                 return function(*arguments, **keywords)
 
         return as_stage

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, first_row, to_floats, to_numpy
-from hitmiss.base.coded import Coded, Key, Place, encode
+from hitmiss.base.categorical import Categorical, Key, SourceLocation, encode
 from hitmiss.base.errors import InputError, counted
 from hitmiss.classification.classes import Declared, classes_seen
 from hitmiss.formats.classification.columns import (
@@ -62,12 +62,12 @@ def read_arrays(given: Mapping[str, Any], keywords: Keywords, declared: Declared
     )
 
 
-def compact(column: Coded) -> Coded:
+def compact(column: Categorical) -> Categorical:
     """The same labels in a byte or two each."""
-    return Coded(column.codes.astype(code_type(len(column.values))), column.values)
+    return Categorical(column.codes.astype(code_type(len(column.values))), column.values)
 
 
-def id_array(ids: Coded) -> Array:
+def id_array(ids: Categorical) -> Array:
     small = all(isinstance(key, int) and abs(key) < 2**63 for key in ids.values)
     return np.array(ids.values, np.int64 if small else object)[ids.codes]
 
@@ -137,7 +137,7 @@ def _from_sets(
     return columns, tuple(classes)
 
 
-def _members(samples: Any, name: str, declared: Declared) -> tuple[Array, Coded]:
+def _members(samples: Any, name: str, declared: Declared) -> tuple[Array, Categorical]:
     for row, labels in enumerate(samples):
         if not isinstance(labels, set | frozenset | list | tuple):
             raise InputError(
@@ -186,7 +186,7 @@ def _labels(values: Any, name: str, scores_name: str) -> Labels:
         low, high = array.min().item(), array.max().item()
         # Two neighbouring numbers, as in most binary tasks, need no table of codes.
         if high - low == 1:
-            return Coded((array == high).view(np.int8), (low, high))
+            return Categorical((array == high).view(np.int8), (low, high))
     return compact(encode(array, name))
 
 
@@ -218,5 +218,5 @@ def _require_equal_lengths(columns: Mapping[str, Sized], truth_name: str) -> Non
             )
 
 
-def _index_in(name: str) -> Place:
+def _index_in(name: str) -> SourceLocation:
     return lambda row: f"{name}, index {row}"

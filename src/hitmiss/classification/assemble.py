@@ -8,35 +8,37 @@ from typing import Any
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats
-from hitmiss.base.coded import Coded, Key, sort_keys
-from hitmiss.base.errors import InputError, Notice, counted, sample
-from hitmiss.base.options import option
-from hitmiss.base.spellings import usual_spellings
+from hitmiss.base.categorical import Categorical, Key, sort_keys
+from hitmiss.base.errors import InputError, InputWarning, counted, format_some
+from hitmiss.base.language import option
+from hitmiss.base.names import canonical_spellings
 from hitmiss.classification import checks
 from hitmiss.classification.arrays import code_type
 from hitmiss.classification.classes import (
     Declared,
     classes_by_position,
+    classes_of_columns,
+    classes_of_flags,
+    classes_option,
     classes_seen,
     relabelled,
+    scores_option,
 )
-from hitmiss.classification.headers import classes_of_columns, classes_of_flags
-from hitmiss.classification.multi_label import MultiLabel
-from hitmiss.classification.remedies import classes_option, scores_option
-from hitmiss.classification.samples import Samples
-from hitmiss.classification.single_label import SingleLabel
+from hitmiss.classification.samples import MultiLabel, Samples, SingleLabel
 from hitmiss.formats.classification.columns import SampleColumns
 
 
-def assemble(columns: SampleColumns, declared: Declared) -> tuple[Samples, tuple[Notice, ...]]:
+def assemble(
+    columns: SampleColumns, declared: Declared
+) -> tuple[Samples, tuple[InputWarning, ...]]:
     require_consistent(columns)
     if not len(columns.truth):
         raise InputError("There are no samples to evaluate.")
-    if isinstance(columns.truth, Coded):
-        samples, notices = _single_label(columns, columns.truth, declared)
+    if isinstance(columns.truth, Categorical):
+        samples, warnings = _single_label(columns, columns.truth, declared)
     else:
-        samples, notices = _multi_label(columns, columns.truth, declared)
-    return samples, (*columns.notices, *notices)
+        samples, warnings = _multi_label(columns, columns.truth, declared)
+    return samples, (*columns.warnings, *warnings)
 
 
 def require_consistent(columns: SampleColumns) -> None:
@@ -50,13 +52,17 @@ def require_consistent(columns: SampleColumns) -> None:
         )
     if predicted is None and scores is None:
         raise InputError("There is only the truth. Give predicted labels, scores, or both.")
-    if predicted is not None and isinstance(truth, Coded) != isinstance(predicted, Coded):
-        several, one = ("predicted", "true") if isinstance(truth, Coded) else ("true", "predicted")
+    if predicted is not None and isinstance(truth, Categorical) != isinstance(
+        predicted, Categorical
+    ):
+        several, one = (
+            ("predicted", "true") if isinstance(truth, Categorical) else ("true", "predicted")
+        )
         raise InputError(
             f"The {several} labels have a column per class, but the {one} ones have one column. "
             f"If they are one-hot, add {option('single_label', True)}."
         )
-    if isinstance(truth, Coded):
+    if isinstance(truth, Categorical):
         return
     if columns.confidence is not None:
         raise InputError("With several labels per sample, give a score per class, no confidence.")
@@ -70,18 +76,18 @@ def require_consistent(columns: SampleColumns) -> None:
 
 
 def _single_label(
-    columns: SampleColumns, truth: Coded, declared: Declared
-) -> tuple[Samples, list[Notice]]:
+    columns: SampleColumns, truth: Categorical, declared: Declared
+) -> tuple[Samples, list[InputWarning]]:
     given, rows = columns.predicted, columns.left_out and columns.left_out.kept_rows
-    truth, predicted = _spelled_alike(truth, given if isinstance(given, Coded) else None)
+    truth, predicted = _spelled_alike(truth, given if isinstance(given, Categorical) else None)
     truth = declared.by_id(truth, "true", rows)
     predicted = None if predicted is None else declared.by_id(predicted, "predicted", rows)
     checks.refuse_scores_as_labels(truth, predicted)
     seen = classes_seen(truth, predicted)
     classes, scores = declared.classes, columns.scores
-    notices: list[Notice] = []
+    warnings: list[InputWarning] = []
     if scores is not None and scores.ndim == 2:
-        classes, scores, notices = _score_columns(columns, scores, seen, declared)
+        classes, scores, warnings = _score_columns(columns, scores, seen, declared)
     elif scores is not None:
         classes = declared.as_pair(classes or seen)
     classes = classes or seen
@@ -95,17 +101,19 @@ def _single_label(
         **_shared(columns),
     )
     checks.require_positive(samples)
-    notices += checks.label_notices(truth, predicted) + checks.score_notices(samples)
-    return samples, notices
+    warnings += checks.label_warnings(truth, predicted) + checks.score_warnings(samples)
+    return samples, warnings
 
 
-def _spelled_alike(truth: Coded, predicted: Coded | None) -> tuple[Coded, Coded | None]:
+def _spelled_alike(
+    truth: Categorical, predicted: Categorical | None
+) -> tuple[Categorical, Categorical | None]:
     """An accent may be stored with its letter or apart from it, which no one can see."""
     labels = (*truth.values, *(() if predicted is None else predicted.values))
-    if not (usual := usual_spellings(labels, partial(unicodedata.normalize, "NFC"))):
+    if not (usual := canonical_spellings(labels, partial(unicodedata.normalize, "NFC"))):
         return truth, predicted
 
-    def respelled(column: Coded) -> Coded:
+    def respelled(column: Categorical) -> Categorical:
         return relabelled(column, lambda label: usual.get(label, label))
 
     return respelled(truth), None if predicted is None else respelled(predicted)
@@ -113,13 +121,13 @@ def _spelled_alike(truth: Coded, predicted: Coded | None) -> tuple[Coded, Coded 
 
 def _score_columns(
     columns: SampleColumns, scores: Floats, seen: Sequence[Key], declared: Declared
-) -> tuple[list[Key], Floats, list[Notice]]:
+) -> tuple[list[Key], Floats, list[InputWarning]]:
     """The classes, and the scores in their order."""
     classes, header, width = declared.classes, columns.headers.get("scores"), scores.shape[1]
     if classes and len(classes) != width:
         raise InputError(
             f"There are {width:,} columns of scores, but the classes listed number "
-            f"{len(classes):,} ({sample(declared.shown(classes))}). Give one column per class."
+            f"{len(classes):,} ({format_some(declared.shown(classes))}). Give one column per class."
         )
     named = classes_of_columns(header, classes or seen, declared.names) if header else None
     if named and classes:
@@ -127,12 +135,12 @@ def _score_columns(
     if known := named or classes:
         return known, scores, []
     classes = classes_by_position(seen, width)
-    return classes, scores, checks.column_order_notices(classes, seen, header)
+    return classes, scores, checks.column_order_warnings(classes, seen, header)
 
 
 def _multi_label(
     columns: SampleColumns, truth: Flags, declared: Declared
-) -> tuple[Samples, list[Notice]]:
+) -> tuple[Samples, list[InputWarning]]:
     if declared.positive is not None:
         raise InputError("With several labels per sample, no class is the positive one. Omit it.")
     own = classes_of_flags(columns.headers.get("truth", ()), truth.shape[1], declared)
@@ -140,13 +148,13 @@ def _multi_label(
     if strays := sort_keys(set(own) - set(classes)):
         raise InputError(
             f"The true labels have the column {strays[0]!r}, which is not among the classes listed "
-            f"({sample(classes)}). List every class."
+            f"({format_some(classes)}). List every class."
         )
     # Named columns of labels may leave a declared class out, but scores may not.
     if len(classes) != len(own) and columns.scores is not None:
         raise InputError(
             f"The true labels have {counted(len(own), 'column')}, but there are "
-            f"{len(classes):,} classes ({sample(classes)}). List one class per column."
+            f"{len(classes):,} classes ({format_some(classes)}). List one class per column."
         )
 
     def arranged(side: str, values: Any) -> Any:
@@ -165,8 +173,8 @@ def _multi_label(
         **_shared(columns),
     )
     is_named = "truth" in columns.headers or bool(declared.classes)
-    return samples, checks.multi_label_notices(samples) + (
-        [] if is_named else checks.mask_notices(truth)
+    return samples, checks.multi_label_warnings(samples) + (
+        [] if is_named else checks.mask_warnings(truth)
     )
 
 
@@ -175,14 +183,14 @@ def _in_order(values: Array, own: Sequence[Key], classes: Sequence[Key]) -> Arra
     if list(own) == list(classes):
         return values
     arranged = np.zeros((len(values), len(classes)), values.dtype)
-    arranged[:, Coded(np.arange(len(own)), tuple(own)).positions_in(classes)] = values
+    arranged[:, Categorical(np.arange(len(own)), tuple(own)).positions_in(classes)] = values
     return arranged
 
 
-def _positions(column: Coded, classes: Sequence[Key]) -> Array:
+def _positions(column: Categorical, classes: Sequence[Key]) -> Array:
     if column.values == tuple(classes):
         return column.codes
-    positions = Coded(np.arange(len(column.values)), column.values).positions_in(classes)
+    positions = Categorical(np.arange(len(column.values)), column.values).positions_in(classes)
     return positions.astype(code_type(len(classes)))[column.codes]
 
 

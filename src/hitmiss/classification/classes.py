@@ -1,18 +1,35 @@
-"""What the classes are, in which order, under which names, and which one is positive."""
+"""A classifier's classes: their order, their names, their columns, and the positive one."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from hitmiss.base.arrays import Ints
-from hitmiss.base.coded import Coded, Key, KeyIndex, encode, sort_keys, to_key
-from hitmiss.base.errors import InputError, counted, sample, text_id_hint
+from hitmiss.base.categorical import Categorical, Key, KeyIndex, encode, sort_keys
+from hitmiss.base.errors import InputError, counted, format_some, text_id_hint
+from hitmiss.base.language import option
 from hitmiss.base.limits import MAX_CLASSES
-from hitmiss.base.options import option, option_name
-from hitmiss.classification.remedies import classes_option
-from hitmiss.metrics.confusion import ordered_labels
+from hitmiss.classification.options import LabelOptions
+
+
+def scores_option() -> str:
+    return _either("y_score", "score_columns")
+
+
+def confidence_option() -> str:
+    return _either("confidence", "confidence_column")
+
+
+def classes_option() -> str:
+    return _either("labels", "names")
+
+
+def _either(keyword: str, flagged: str) -> str:
+    """`y_score= or score_columns=` in the library, and `--score-columns` for the command."""
+    spellings = [option(keyword, flag=option(flagged)), option(flagged)]
+    return " or ".join(dict.fromkeys(spellings))
 
 
 @dataclass(frozen=True)
@@ -24,16 +41,9 @@ class Declared:
     positive: Key | None = None
 
     @classmethod
-    def checked(cls, labels: Any, names: Mapping[Key, str] | None, positive: Any) -> Self:
-        try:
-            positive = None if positive is None else to_key(positive)
-        except ValueError as cause:
-            raise InputError(f"{option_name('positive')}: {cause}") from None
-        if labels is not None:
-            labels = ordered_labels(labels)
-            if not labels or len(set(map(str, labels))) < len(labels):
-                raise InputError(f"labels must list each class once, not {sample(labels, 10)}.")
-        return cls(labels, dict(names or {}), positive)
+    def of(cls, options: LabelOptions) -> Self:
+        names: Any = options.names
+        return cls(options.labels, names or {}, options.positive)
 
     @cached_property
     def classes(self) -> list[Key] | None:
@@ -57,7 +67,7 @@ class Declared:
         named = (pair for pair in self.names.items() if str(label) in map(str, pair))
         return {str(label), *map(str, next(named, ()))}
 
-    def by_id(self, column: Coded, side: str, rows: Ints | None = None) -> Coded:
+    def by_id(self, column: Categorical, side: str, rows: Ints | None = None) -> Categorical:
         """The column with ids for names. A label outside the declared classes is never dropped.
 
         `rows` gives each label's sample, where a sample may have several.
@@ -70,10 +80,10 @@ class Declared:
                 first = first if rows is None else rows[first]
                 raise InputError(
                     f"The {side} label {key!r}, first at index {first}, "
-                    f"is not in {source}: {sample(self.classes or (), 10)}. List every class."
-                    + text_id_hint(key, self._class_set)
+                    f"is not in {source}: {format_some(self.classes or (), 10)}. List every class. "
+                    f"{text_id_hint(key, self._class_set)}".strip()
                 )
-        return Coded(column.codes, tuple(ids))
+        return Categorical(column.codes, tuple(ids))
 
     def shown(self, classes: Sequence[Key]) -> list[Key]:
         """The classes as reports name them. Two of one name are told apart by id."""
@@ -93,7 +103,7 @@ class Declared:
         if position is None:
             raise InputError(
                 f"The positive class {self.positive!r} is not among the classes: "
-                f"{sample(self.shown(classes), 20)}. If no sample has it, list it in "
+                f"{format_some(self.shown(classes), 20)}. If no sample has it, list it in "
                 f"{classes_option()}."
             )
         return position
@@ -128,10 +138,10 @@ class Declared:
         return KeyIndex(classes, "class", aliases).get(self.positive)
 
 
-def relabelled(column: Coded, new_label: Callable[[Key], Any]) -> Coded:
+def relabelled(column: Categorical, new_label: Callable[[Key], Any]) -> Categorical:
     """The same rows under other labels, several of which may become one."""
     new = encode(list(map(new_label, column.values)), "labels")
-    return Coded(new.codes[column.codes], new.values)
+    return Categorical(new.codes[column.codes], new.values)
 
 
 def rest_of(positive: Key) -> str:
@@ -139,7 +149,7 @@ def rest_of(positive: Key) -> str:
     return f"not {positive}"
 
 
-def classes_seen(truth: Coded, predicted: Coded | None = None) -> list[Key]:
+def classes_seen(truth: Categorical, predicted: Categorical | None = None) -> list[Key]:
     """The labels of both sides, which must be of one type."""
     other = () if predicted is None else predicted.values
     keys = {*truth.values, *other}
@@ -172,11 +182,91 @@ def classes_by_position(seen: Sequence[Key], columns: int) -> list[Key]:
         return list(range(columns))
     raise InputError(
         f"There are {columns:,} columns of scores, but {counted(len(seen), 'class', 'classes')} "
-        f"among the labels ({sample(seen)}). List the classes in the order of the columns, with "
-        f"{classes_option()}."
+        f"among the labels ({format_some(seen)}). List the classes in the order of the columns, "
+        f"with {classes_option()}."
     )
 
 
 def _described(keys: Sequence[Key]) -> str:
     types = sorted({type(key).__name__ for key in keys})
-    return f"{' and '.join(types)} ({sample(keys, 4)})"
+    return f"{' and '.join(types)} ({format_some(keys, 4)})"
+
+
+_LONGEST_AFFIX = 30
+
+
+def classes_of_columns(
+    header: Sequence[Key], required: Collection[Key], names: Mapping[Key, str]
+) -> list[Key] | None:
+    """A class per column, or None if the header names none of the `required` classes.
+
+    >>> classes_of_columns(["p_cow", "p_cat"], ["cat"], {})
+    ['cow', 'cat']
+    """
+    if (best := read_header(header, required, names)) is None:
+        return None
+    found = set(best)
+    if lacking := [key for key in required if key not in found]:
+        _refuse(header, f"none is for the class {lacking[0]!r}")
+    return best
+
+
+def classes_of_flags(header: Sequence[Key], width: int, declared: Declared) -> list[Key]:
+    """The class of each of the truth's columns: by its name, or else by its position."""
+    named = declared.ids_of(header)
+    is_by_name = not set(named).isdisjoint(declared.classes or named)
+    classes = named if is_by_name else declared.classes or list(range(width))
+    if len(set(map(str, named))) < len(named):
+        raise InputError(f"Two columns of the true labels have one name: {format_some(named, 10)}.")
+    if len(classes) != width:
+        raise InputError(
+            f"The true labels have {counted(width, 'column')}, but there are {len(classes):,} "
+            f"classes ({format_some(classes)}). List one class per column."
+        )
+    return classes
+
+
+def read_header(
+    header: Sequence[Key], required: Collection[Key], names: Mapping[Key, str]
+) -> list[Key] | None:
+    """As `classes_of_columns`, but any of the `required` classes may lack a column."""
+    spellings = [(name, key) for key, name in names.items()]
+    spellings += [(str(key), key) for key in (*names, *required)]
+    known = {text.casefold(): key for text, key in spellings} | dict(spellings)
+    numbered = all(isinstance(key, int) for key in required)
+
+    def class_of(text: str) -> Key:
+        unknown = int(text) if numbered and text.isdecimal() and len(text) < 19 else text
+        return known.get(text, known.get(text.casefold(), unknown))
+
+    readings = ([class_of(text) for text in texts] for texts in _without_affixes(header))
+    best = max(readings, key=lambda classes: len(set(classes).intersection(required)))
+    found = set(best)
+    if found.isdisjoint(required):
+        return None
+    if len(found) < len(best):
+        _refuse(header, "two are for one class")
+    return best
+
+
+def _refuse(header: Sequence[Key], fault: str) -> NoReturn:
+    raise InputError(
+        f"The columns {format_some(header, 10)} are named after classes, but {fault}. Give one "
+        "column per class, named as the labels are."
+    )
+
+
+def _without_affixes(header: Sequence[Key]) -> Iterator[list[str]]:
+    """The names as they are, then with ever more of what they share cut off either end."""
+    texts = list(map(str, header))
+    start = _shared_length(texts)
+    end = _shared_length([text[::-1] for text in texts])
+    for suffix in range(end + 1):
+        for prefix in range(start + 1):
+            yield [text[prefix : len(text) - suffix] for text in texts]
+
+
+def _shared_length(texts: Sequence[str]) -> int:
+    """How many characters all the texts start with, up to the longest likely affix."""
+    first, last = min(texts)[:_LONGEST_AFFIX], max(texts)
+    return next((index for index, letter in enumerate(first) if letter != last[index]), len(first))

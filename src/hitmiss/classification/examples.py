@@ -1,23 +1,33 @@
-"""A classifier's examples for a report: the samples of any cell, at any threshold."""
+"""A classifier's examples for a report: the samples of any cell, and their images."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
-from hitmiss.base.coded import keys_at
-from hitmiss.classification.multi_label import MultiLabel
-from hitmiss.classification.samples import Samples
-from hitmiss.classification.single_label import SingleLabel
+from hitmiss.base.categorical import Key, keys_at
+from hitmiss.base.errors import InputError, InputWarning, format_some
+from hitmiss.base.language import _, option, option_name
+from hitmiss.classification.samples import MultiLabel, Samples, SingleLabel
 from hitmiss.classification.suspects import suspect_labels
-from hitmiss.report.locale import _
+from hitmiss.formats.classification.columns import SampleColumns
 from hitmiss.report.table import Table
-from hitmiss.report.views.examples import Example, Examples, Members
-from hitmiss.report.views.matrix import FALSE_POSITIVE, HIT, MISS
-from hitmiss.results.views.rows import fields_of
+from hitmiss.report.views import (
+    FALSE_POSITIVE,
+    HIT,
+    MISS,
+    Example,
+    Examples,
+    ImageView,
+    Members,
+    Size,
+)
+from hitmiss.results.views import fields_of
 
 
 class SampleExamples(Examples):
@@ -139,3 +149,55 @@ def _at_either_end(scores: Floats, limit: int) -> Flags:
 
 def _scores_at(samples: Samples, rows: Ints, labels: Ints) -> Array:
     return np.full(len(rows), np.nan) if samples.scores is None else samples.scores[rows, labels]
+
+
+def with_images(columns: SampleColumns, folder: Path) -> SampleColumns:
+    """A sample's id is its file's name, with or without folders and extension.
+
+    Without ids, it is the sample's row, as in `0.png`.
+    """
+    from hitmiss.formats.detection.images import find_images
+    from hitmiss.formats.io.images import list_images
+
+    if not folder.is_dir():
+        raise InputError(
+            f"{folder}: is not a folder. Give {option_name('images')} the images' folder."
+        )
+    ids: list[Key] = (
+        list(range(len(columns.truth))) if columns.ids is None else columns.ids.tolist()
+    )
+    files, warnings = list_images(folder), columns.warnings
+    found = find_images({key: key for key in ids}, files)
+    if not found:
+        message = (
+            f"{folder} holds no image named like a sample, such as {format_some(ids, 3)}. Its "
+            f"images are: {format_some(files, 3)}. Name the column of file names with "
+            f"{option('id_column')}."
+        )
+        warnings += (InputWarning("images-not-found", message),)
+    root = folder.absolute()
+    pictures = [str(root / found[key]) if key in found else "" for key in ids]
+    return replace(columns, pictures=np.array(pictures, object), warnings=warnings)
+
+
+class SampleImages:
+    """For samples that have `pictures`."""
+
+    in_pixels = False
+
+    def __init__(self, samples: Samples) -> None:
+        assert samples.pictures is not None
+        self._names, self._paths = samples.numbers, samples.pictures
+        folders = {os.path.dirname(path) for path in self._paths.tolist() if path}  # noqa: PTH120
+        self.folder = Path(os.path.commonpath(list(folders))) if folders else None
+
+    def __len__(self) -> int:
+        return len(self._paths)
+
+    def __getitem__(self, index: int) -> ImageView:
+        path = self._paths[index]
+        file = Path(path).relative_to(self.folder).as_posix() if path and self.folder else ""
+        return ImageView(str(self._names[index]), file)
+
+    def extent(self) -> Size:
+        return 1, 1

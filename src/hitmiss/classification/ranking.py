@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Flags, Floats, Ints
-from hitmiss.base.coded import Key
-from hitmiss.base.sorting import starts_run
+from hitmiss.base.arrays import Array, Flags, Floats, Ints, starts_run
+from hitmiss.base.categorical import Key
 from hitmiss.metrics.average_precision import step_sum
 from hitmiss.metrics.curves import Curve, RocCurve, sweep
 from hitmiss.metrics.rates import ratio

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, Ints
-from hitmiss.classification.multi_label import LabelMatrices
 from hitmiss.classification.ranking import UNSCORED, Areas, ClassScores, areas_under
-from hitmiss.classification.samples import Samples
+from hitmiss.classification.samples import LabelMatrices, Samples
 from hitmiss.metrics import rates
 from hitmiss.metrics.curves import Curve
 from hitmiss.metrics.resampling import ClassJudging, Metric, Resampler

@@ -1,5 +1,6 @@
-"""A classifier's result: views of one set of samples."""
+"""A classifier's result: views of its samples, or of counts alone."""
 
+import copy
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,34 +9,140 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Flags, Floats, Ints
-from hitmiss.base.coded import Key
-from hitmiss.base.errors import InputError
-from hitmiss.base.options import option_name
-from hitmiss.classification.examples import SampleExamples
-from hitmiss.classification.images import SampleImages
-from hitmiss.classification.multi_label import LabelMatrices
+from hitmiss.base.arrays import Array, Flags, Floats, Ints, to_numpy
+from hitmiss.base.categorical import Key
+from hitmiss.base.errors import InputError, counted
+from hitmiss.base.language import option_name
+from hitmiss.classification.classes import scores_option
+from hitmiss.classification.examples import SampleExamples, SampleImages
 from hitmiss.classification.ranking import roc_of
-from hitmiss.classification.remedies import scores_option
 from hitmiss.classification.resampling import sample_resampler
-from hitmiss.classification.samples import DEFAULT_SCORE, Samples
-from hitmiss.classification.selection import chosen_rows, group_of_each
-from hitmiss.classification.single_label import SingleLabel
+from hitmiss.classification.samples import DEFAULT_SCORE, LabelMatrices, Samples, SingleLabel
 from hitmiss.classification.suspects import suspect_labels
-from hitmiss.classification.totals import Totals
 from hitmiss.classification.views import ClassificationViews
+from hitmiss.inputs.images import NameList, find_keys, values_by_key
+from hitmiss.inputs.options import Score
 from hitmiss.metrics.calibration import Calibration, calibrate
+from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.curves import Curve, RocCurve
+from hitmiss.metrics.rates import ClassCounts, checked_zero_division
 from hitmiss.metrics.resampling import Resampler
-from hitmiss.metrics.subsets import by_group
 from hitmiss.report.table import Table
-from hitmiss.report.views.examples import Example, Images
-from hitmiss.report.views.model import ModelView
-from hitmiss.report.views.sections import Section
-from hitmiss.results.result import Score
+from hitmiss.report.views import Example, Images, ModelView, Section
+from hitmiss.results.itemized import by_group, is_mask, listed
 from hitmiss.results.scored import CurveMakers, ScoredResult
-from hitmiss.results.views.rows import suspects_section
-from hitmiss.results.views.task import TaskViews
+from hitmiss.results.views import TaskViews, suspects_section
+
+
+def chosen_rows(samples: Samples, wanted: Any) -> Ints:
+    """The rows that a mask, or a list of the samples' `numbers`, chooses."""
+    chosen = listed(wanted, "sample", len(samples))
+    if is_mask(chosen):
+        mask = np.array(chosen.values)[chosen.codes]
+        return _some(np.flatnonzero(mask[_aligned(samples, wanted, len(mask), "The mask")]))
+    own = _keys(samples.numbers)
+    left_out = [] if samples.left_out is None else _keys(samples.left_out.numbers)
+    known = NameList(dict.fromkeys(own + left_out), "the result")
+    found = set(find_keys(known, NameList(chosen.values, "the slice"), "sample"))
+    return _some(np.flatnonzero([key in found for key in own]))
+
+
+def group_of_each(samples: Samples, groups: Any) -> list[Any]:
+    if callable(groups):
+        return list(map(groups, samples.numbers.tolist()))
+    if isinstance(groups, Mapping):
+        keys = _keys(samples.numbers)
+        known = NameList(dict.fromkeys(keys), "the result")
+        return list(map(values_by_key(known, groups, "groups", "sample").get, keys))
+    if isinstance(groups, str) or not np.iterable(groups):
+        raise InputError(f"group_by takes a value per sample, not {groups!r:.80}.")
+    values = to_numpy(groups).tolist() if hasattr(groups, "shape") else list(groups)
+    return [values[row] for row in _aligned(samples, groups, len(values), "groups").tolist()]
+
+
+def _keys(numbers: Array) -> list[Key]:
+    return [key if isinstance(key, int | str) else str(key) for key in numbers.tolist()]
+
+
+def _some(rows: Ints) -> Ints:
+    if not len(rows):
+        raise InputError("The slice holds only samples that were left out.")
+    return rows
+
+
+def _aligned(samples: Samples, given: Any, length: int, what: str) -> Ints:
+    """Each sample's position among values that pair by position, with or without those left out."""
+    positions = np.arange(len(samples))
+    if samples.left_out is not None and length == len(samples.left_out.flags):
+        positions = samples.left_out.kept_rows
+    elif length != len(samples):
+        raise InputError(
+            f"{what} has {counted(length, 'value')} for {counted(len(samples), 'sample')}."
+        )
+    if samples.sorted_by_id:
+        cause = "an accumulator sorts its samples by id"
+    elif _indexed_in_another_order(samples, given):
+        cause = "its index holds their ids in another order"
+    else:
+        return positions
+    raise InputError(
+        f"{what} would pair with the samples by position, but {cause}. Give slice the ids, and "
+        "group_by a dict of id to value."
+    )
+
+
+def _indexed_in_another_order(samples: Samples, series: Any) -> bool:
+    index: Any = getattr(series, "index", None)
+    # A range is what pandas gives rows that have no names.
+    if samples.ids is None or not hasattr(index, "tolist") or hasattr(index, "step"):
+        return False
+    ids, keys = samples.ids.tolist(), index.tolist()
+    own = set(ids)
+    return bool(own.issubset(keys) and ids != [key for key in keys if key in own])
+
+
+MAX_RESAMPLED = 50_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Totals:
+    matrix: ClassCounts
+    kind: str
+    positive: int | None
+    samples: int | None
+    """How many were counted, where that is known."""
+    is_weighted: bool
+
+    @property
+    def labels(self) -> list[Key]:
+        return self.matrix.labels
+
+    def tally(self, zero_division: float = 0) -> ClassCounts:
+        matrix = copy.copy(self.matrix)
+        matrix._zero_division = checked_zero_division(zero_division)
+        return matrix
+
+    def expanded(self) -> Samples:
+        """Samples that give this matrix, which is all that one model's bootstrap needs."""
+        matrix = self.matrix
+        if not isinstance(matrix, ConfusionMatrix) or self.is_weighted:
+            raise InputError(
+                "Intervals need the samples, but only weighted or multi-label counts were kept. "
+                "Evaluate the labels themselves, or give the accumulator ids=."
+            )
+        if matrix.total > MAX_RESAMPLED:
+            raise InputError(f"Intervals from counts take at most {MAX_RESAMPLED:,} samples.")
+        cells = matrix._cells
+        return SingleLabel(
+            labels=tuple(self.labels),
+            truth=np.repeat(cells.truth, cells.amount),
+            predicted=np.repeat(cells.predicted, cells.amount),
+            scores=None,
+            weights=None,
+            ids=None,
+            positive=self.positive,
+        )
+
 
 _MATRIX_FIGURES = ("balanced_accuracy", "baseline_accuracy", "mcc", "kappa")
 _MULTI_LABEL_FIGURES = ("accuracy", "error_rate", "hamming_loss")

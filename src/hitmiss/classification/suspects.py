@@ -7,9 +7,8 @@ it falls. So that probability ranks the suspects.
 import numpy as np
 
 from hitmiss.base.arrays import Floats, Ints
-from hitmiss.base.coded import keys_at
-from hitmiss.classification.samples import Samples
-from hitmiss.classification.single_label import SingleLabel
+from hitmiss.base.categorical import keys_at
+from hitmiss.classification.samples import Samples, SingleLabel
 from hitmiss.metrics.calibration import are_probabilities
 from hitmiss.report.table import Table
 

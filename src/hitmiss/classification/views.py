@@ -3,20 +3,21 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar
 
-from hitmiss.base.wording import figure
-from hitmiss.report.locale import N_, _, ngettext
-from hitmiss.report.phrases import (
+from hitmiss.base.language import (
+    N_,
+    _,
     clauses,
     labelled,
     listed,
+    ngettext,
     phrases,
     remarked,
 )
-from hitmiss.report.views.matrix import MatrixView
-from hitmiss.report.views.model import Term, Tile
-from hitmiss.report.views.sections import Block, Section
-from hitmiss.results.views.glossary import area_terms, as_terms
-from hitmiss.results.views.task import TaskViews, in_ascii
+from hitmiss.base.text import figure
+from hitmiss.classification.options import LabelOptions
+from hitmiss.inputs.options import Options
+from hitmiss.report.views import Block, MatrixView, Section, Term, Tile
+from hitmiss.results.views import TaskViews, area_terms, as_terms, in_ascii
 
 _COUNTS_AND_RATES = ("support", "tp", "fp", "fn", "tn", "precision", "recall", "f_score")
 _AGAINST_THE_REST = ("negatives", "specificity", "false_positive_rate")
@@ -62,7 +63,7 @@ _TERMS = {
 
 class ClassificationViews(TaskViews):
     title = N_("Classification report")
-    shared_settings: ClassVar[tuple[str, ...]] = ("positive",)
+    options: ClassVar[type[Options]] = LabelOptions
 
     def opening(self) -> str:
         parts = self._sizes(self.settings["weighted"])
@@ -89,15 +90,8 @@ class ClassificationViews(TaskViews):
         if columns := settings.get("columns"):
             roles = (_(_ROLES[role], columns=_span(names)) for role, names in columns.items())
             facts.append(_("Columns: {roles}", roles=clauses(roles)))
-        if settings.get("single_label"):
-            facts.append(_("Columns of 0 and 1 are read as one label per sample."))
-        if separator := settings.get("label_separator"):
-            facts.append(_("A sample's labels are split at {separator!r}.", separator=separator))
         if "class_numbers" in settings:
             facts.append(_("Classes are numbered in the sorted order of their folders."))
-        if "ignore_label" in settings:
-            label = settings["ignore_label"]
-            facts.append(_("Samples whose true label is {label} are left out.", label=label))
         return facts + super().facts()
 
     def sections(self, matrix: MatrixView, details: bool) -> Iterator[Section]:

@@ -8,20 +8,81 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from hitmiss import __version__
 from hitmiss.base.errors import InputError, InputWarning
-from hitmiss.base.options import spelled_as_flags
-from hitmiss.cli.classification import ClassificationFlags
-from hitmiss.cli.detection import DetectionFlags
-from hitmiss.cli.flags import READING, Common, Outputs, Questions, Resampling, Scheduler, option
-from hitmiss.cli.groups import given_paths, with_groups
-from hitmiss.cli.help import Command, Group, examples
+from hitmiss.base.language import spelled_as_flags
+from hitmiss.classification.options import ClassificationOptions
+from hitmiss.cli.flags import (
+    Cluster,
+    Outputs,
+    Questions,
+    Resampling,
+    TaskChoice,
+    Thresholds,
+    WholeImages,
+    given_paths,
+    with_flags,
+)
 from hitmiss.cli.outputs import OutputWriter
-from hitmiss.cli.page import Asked
-from hitmiss.cli.questions import answer
-from hitmiss.cli.segmentation import NEED_SCORES, SegmentationFlags
-from hitmiss.results.scored import ScoredResult
+from hitmiss.cli.questions import Asked, answer
+from hitmiss.cli.tasks import (
+    NEED_SCORES,
+    Job,
+    choose_job,
+    model_names,
+)
+from hitmiss.detection.options import DetectionOptions
+from hitmiss.inputs.classes import one_map_for_several_models
+from hitmiss.segmentation.options import SegmentationOptions
+
+EXAMPLES = {
+    "detection": (
+        "hitmiss detection instances_val.json results.json",
+        "hitmiss detection data.yaml predictions.json --score best --html report.html",
+        "hitmiss detection Annotations/ results/ --protocol voc --cell cat dog",
+    ),
+    "segmentation": (
+        "hitmiss segmentation masks/ predictions/",
+        "hitmiss segmentation gtFine/val results/ --resize --html report.html",
+        'hitmiss segmentation masks.zip predictions.zip --require "miou>=0.7"',
+    ),
+    "classification": (
+        "hitmiss classification predictions.csv",
+        "hitmiss classification labels.npy scores.npy --html report.html",
+        "hitmiss classification scores.csv --positive spam --min-precision 0.95",
+    ),
+    "compare": (
+        "hitmiss compare instances_val.json old.json new.json",
+        "hitmiss compare labels.csv old.csv new.csv --html comparison.html",
+    ),
+}
+
+
+def examples(command: str | None = None) -> str:
+    """One command's, or else the first of each. Typer keeps only paragraphs apart."""
+    lines = EXAMPLES[command] if command else [lines[0] for lines in EXAMPLES.values()]
+    return "\n\n".join(["Examples:", *lines])
+
+
+class Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _without_type_names(super().get_params(ctx))
+
+
+class Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _without_type_names(super().get_params(ctx))
+
+
+def _without_type_names(parameters: list[Any]) -> list[Any]:
+    """Typer writes `<path>` beside arguments and `<bool>` beside switches, with no setting."""
+    for parameter in parameters:
+        if parameter.param_type_name == "argument" or parameter.metavar is None:
+            parameter.display_type_rich = lambda ctx: None
+    return parameters
+
 
 _OTHER_NAMES_OF_SCORE = ("--conf", "--conf-thres", "--confidence", "--threshold")
 
@@ -37,16 +98,6 @@ app = typer.Typer(
 
 def _argument(metavar: str, help: str) -> Any:
     return typer.Argument(metavar=metavar, help=help, show_default=False)
-
-
-def _evaluated(task: str, flags: Any, paths: list[Path], common: Common) -> Any:
-    try:
-        return flags.evaluate(paths, common)
-    except InputError as error:
-        from hitmiss.cli.models import other_command_hint
-
-        hint = other_command_hint(task, paths, flags, common.encoding)
-        raise InputError(f"{error}{hint}") from None
 
 
 def _print_version(asked: bool) -> None:
@@ -68,118 +119,115 @@ def hitmiss(
 
 
 @app.command(cls=Command, epilog=examples("detection"))
-@with_groups
+@with_flags
 def detection(
     truth: Annotated[Path, _argument("TRUTH", "The ground truth: a file or a folder.")],
     predictions: Annotated[Path, _argument("PREDICTIONS", "The predictions, with scores.")],
-    flags: DetectionFlags,
-    common: Common,
+    options: DetectionOptions,
+    whole_images: WholeImages,
+    cluster: Cluster,
+    thresholds: Thresholds,
     questions: Questions,
     resampling: Resampling,
     outputs: Outputs,
-    scheduler: Scheduler = None,
 ) -> None:
     """Evaluate an object detector."""
-    inputs = [truth, predictions, *given_paths(flags, common, questions)]
-    with OutputWriter(outputs, inputs, Asked(common, predictions)) as writer:
-        if scheduler is not None:
-            from hitmiss.cli.cluster import evaluate_detection_on, refuse_single_machine_flags
-
-            refuse_single_machine_flags(questions, outputs)
-            writer.write(evaluate_detection_on(scheduler, truth, predictions, flags, common), {})
-            return
-        result = common.at_threshold(_evaluated("detection", flags, [truth, predictions], common))
-        answered = answer(result, questions, resampling, flags, truth, common)
-        writer.write(*answered, details=questions.details)
+    job = Job("detection", options, thresholds, whole_images.image_level)
+    _report(job, [truth, predictions], cluster, questions, resampling, outputs)
 
 
 @app.command(cls=Command, epilog=examples("segmentation"))
-@partial(with_groups, without=NEED_SCORES)
+@partial(with_flags, without=NEED_SCORES)
 def segmentation(
     truth: Annotated[Path, _argument("TRUTH", "The true label maps: a folder or an archive.")],
     predictions: Annotated[Path, _argument("PREDICTIONS", "The predicted maps, named alike.")],
-    flags: SegmentationFlags,
-    common: Common,
+    options: SegmentationOptions,
     questions: Questions,
     resampling: Resampling,
     outputs: Outputs,
 ) -> None:
     """Evaluate a semantic segmenter, which gives every pixel a class."""
-    inputs = [truth, predictions, *given_paths(flags, common, questions)]
-    with OutputWriter(outputs, inputs, Asked(common, predictions)) as writer:
-        result = _evaluated("segmentation", flags, [truth, predictions], common)
-        answered = answer(result, questions, resampling, flags, truth, common)
-        writer.write(*answered, details=questions.details)
+    job = Job("segmentation", options, Thresholds())
+    _report(job, [truth, predictions], Cluster(), questions, resampling, outputs)
 
 
 @app.command(cls=Command, epilog=examples("classification"))
-@with_groups
+@with_flags
 def classification(
     paths: Annotated[
         list[Path],
         _argument("TABLE | TRUTH PREDICTIONS", "One table with both sides, or a file for each."),
     ],
-    flags: ClassificationFlags,
-    common: Common,
+    options: ClassificationOptions,
+    cluster: Cluster,
+    thresholds: Thresholds,
     questions: Questions,
     resampling: Resampling,
     outputs: Outputs,
-    scheduler: Scheduler = None,
 ) -> None:
     """Evaluate a classifier."""
     if len(paths) > 2:
         raise InputError(
-            f"Give one table, or truth and predictions, not {len(paths)} files. "
-            "For several models, use hitmiss compare."
+            "Give one table, or truth and predictions, not {count} files. For several models, use "
+            "hitmiss compare.",
+            count=len(paths),
         )
-    inputs = [*paths, *given_paths(flags, common, questions)]
-    with OutputWriter(outputs, inputs, Asked(common, paths[-1])) as writer:
-        if scheduler is not None:
-            from hitmiss.cli.cluster import evaluate_classification_on, refuse_single_machine_flags
+    job = Job("classification", options, thresholds)
+    _report(job, paths, cluster, questions, resampling, outputs)
 
-            refuse_single_machine_flags(questions, outputs)
-            writer.write(evaluate_classification_on(scheduler, paths, flags, common), {})
+
+def _report(
+    job: Job,
+    paths: list[Path],
+    cluster: Cluster,
+    questions: Questions,
+    resampling: Resampling,
+    outputs: Outputs,
+) -> None:
+    inputs = [*paths, *given_paths(job.options, questions)]
+    with OutputWriter(
+        outputs, inputs, Asked(job.thresholds, job.options.beta, paths[-1])
+    ) as writer:
+        if cluster.scheduler is not None:
+            from hitmiss.cli.cluster import evaluate_on
+
+            writer.write(evaluate_on(cluster.scheduler, job, paths, questions, outputs), {})
             return
-        result = common.at_threshold(_evaluated("classification", flags, paths, common))
-        answered = answer(result, questions, resampling, flags, paths[0], common)
+        try:
+            result = job.evaluate(paths)
+        except InputError as error:
+            raise job.with_other_command(error, paths) from None
+        answered = answer(job.at_threshold(result), questions, resampling, paths[0], job.options)
         writer.write(*answered, details=questions.details)
 
 
 @app.command(cls=Command, epilog=examples("compare"))
-@with_groups
+@with_flags
 def compare(
     truth: Annotated[Path, _argument("TRUTH", "The ground truth.")],
     models: Annotated[list[Path], _argument("A B ...", "Predictions; A is the baseline.")],
-    boxes: DetectionFlags,
-    labels: ClassificationFlags,
-    pixels: SegmentationFlags,
-    common: Common,
+    choice: TaskChoice,
+    boxes: DetectionOptions,
+    labels: ClassificationOptions,
+    pixels: SegmentationOptions,
+    whole_images: WholeImages,
+    thresholds: Thresholds,
     resampling: Resampling,
     outputs: Outputs,
-    task: Annotated[
-        str | None,
-        option(READING, "NAME", "detection, segmentation or classification (recognised)."),
-    ] = None,
 ) -> None:
     """Say whether later models beat the first, with bootstrap intervals."""
-    from hitmiss.cli.models import TaskFlags, flags_of_task, model_names
     from hitmiss.comparison.result import compare as compare_results
-    from hitmiss.formats.class_map import one_map_for_several_models
 
     if len(models) < 2:
         raise InputError("Give the truth, then the predictions of at least two models.")
-    inputs = [truth, *models, *given_paths(boxes, labels, pixels, common)]
-    with OutputWriter(outputs, inputs, Asked(common)) as writer:
-        by_task: dict[str, TaskFlags]
-        by_task = {"detection": boxes, "segmentation": pixels, "classification": labels}
-        flags = flags_of_task(task, [truth, *models], by_task, common)
+    inputs = [truth, *models, *given_paths(boxes, labels, pixels)]
+    with OutputWriter(outputs, inputs, Asked(thresholds, boxes.beta)) as writer:
+        options = {"detection": boxes, "segmentation": pixels, "classification": labels}
+        job = choose_job(choice.task, [truth, *models], options, thresholds, whole_images)
         with one_map_for_several_models():
-            results = [flags.evaluate([truth, model], common) for model in models]
-        results = [
-            common.at_threshold(one) if isinstance(one, ScoredResult) else one for one in results
-        ]
+            results = [job.evaluate([truth, model]) for model in models]
         comparison = compare_results(
-            *results,
+            *map(job.at_threshold, results),
             names=model_names(models),
             resamples=resampling.resamples,
             seed=resampling.seed,
@@ -206,8 +254,8 @@ def run(arguments: list[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        _refuse_missing_flags(arguments)
         with warnings.catch_warnings(), spelled_as_flags():
+            _refuse_missing_flags(arguments)
             # The report lists them.
             warnings.simplefilter("ignore", InputWarning)
             app(arguments, prog_name="hitmiss")

@@ -1,6 +1,10 @@
-"""The flags that both tasks share."""
+"""The command's own flags, and how any declared option becomes a flag."""
 
-from dataclasses import dataclass
+import functools
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, is_dataclass
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -8,60 +12,43 @@ import typer
 
 from hitmiss.base.arrays import to_number
 from hitmiss.base.errors import InputError, require_choice
+from hitmiss.base.language import ENGLISH, LANGUAGES, N_, _, flag_of
+from hitmiss.inputs.options import READING, Options, Score, declare
 from hitmiss.metrics.thresholds import checked_miss_cost
-from hitmiss.report.locale import ENGLISH, LANGUAGES
-from hitmiss.report.views.matrix import NORMALIZATIONS, ORIENTATIONS
-from hitmiss.results.result import Score
+from hitmiss.report.views import NORMALIZATIONS, ORIENTATIONS
 from hitmiss.results.scored import ScoredResult
 
 AnyResult = TypeVar("AnyResult", bound=ScoredResult)
 
-READING = "Reading the input"
-_THRESHOLD = "Threshold"
-_QUESTIONS = "Further questions"
-_OUTPUT = "Output"
+_THRESHOLD = N_("Threshold")
+_QUESTIONS = N_("Further questions")
+_OUTPUT = N_("Output")
 _FILE_SUFFIXES = (".csv", ".xlsx", ".png", ".svg", ".jpg", ".pdf")
 
 
-def option(panel: str, metavar: str, help: str) -> Any:
-    """A flag that takes a value, named after its field."""
-    return typer.Option(metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
-
-
-def switch(panel: str, flag: str, help: str) -> Any:
-    return typer.Option(flag, metavar="", help=help, rich_help_panel=panel)
-
-
-@dataclass(frozen=True)
-class Common:
-    score: Annotated[
-        str | None,
-        option(_THRESHOLD, "S|best", "Keep scores >= S (boxes: 0.25), or choose the best F."),
-    ] = None
-    min_precision: Annotated[
-        float | None, option(_THRESHOLD, "P", "Choose the most recall at this precision.")
-    ] = None
-    min_recall: Annotated[
-        float | None, option(_THRESHOLD, "R", "Choose the most precision at this recall.")
-    ] = None
-    miss_cost: Annotated[
-        float | None, option(_THRESHOLD, "C", "A miss costs C false alarms: choose the least cost.")
-    ] = None
-    threshold_per_class: Annotated[
-        bool, switch(_THRESHOLD, "--threshold-per-class", "Choose a threshold for each class.")
-    ] = False
-    beta: Annotated[
-        float, option(_THRESHOLD, "B", "The F-score's beta (1); above 1 favours recall.")
-    ] = 1.0
-    names: Annotated[
-        Path | None, option(READING, "FILE", "Class names: one per line, YAML or JSON.")
-    ] = None
-    class_map: Annotated[
-        Path | None, option(READING, "FILE", "Rename, merge or drop classes: old name, then new.")
-    ] = None
-    encoding: Annotated[
-        str, option(READING, "E", "Of text without a byte-order mark (utf-8), such as gbk.")
-    ] = "utf-8"
+@dataclass(frozen=True, kw_only=True)
+class Thresholds(Options):
+    score: str | None = declare(
+        None,
+        "Keep scores >= S (boxes: 0.25), or choose the best F.",
+        flag=(str, "S|best"),
+        panel=_THRESHOLD,
+    )
+    min_precision: float | None = declare(
+        None, "Choose the most recall at this precision.", flag=(float, "P"), panel=_THRESHOLD
+    )
+    min_recall: float | None = declare(
+        None, "Choose the most precision at this recall.", flag=(float, "R"), panel=_THRESHOLD
+    )
+    miss_cost: float | None = declare(
+        None,
+        "A miss costs C false alarms: choose the least cost.",
+        flag=(float, "C"),
+        panel=_THRESHOLD,
+    )
+    threshold_per_class: bool = declare(
+        False, "Choose a threshold for each class.", panel=_THRESHOLD
+    )
 
     def __post_init__(self) -> None:
         if self.miss_cost is not None:
@@ -100,75 +87,89 @@ class Common:
         return result.at(score, miss_cost=self.miss_cost)
 
 
-@dataclass(frozen=True)
-class Resampling:
-    resamples: Annotated[
-        int, option(_QUESTIONS, "N", "Bootstrap resamples behind each interval (1000).")
-    ] = 1000
-    seed: Annotated[int, option(_QUESTIONS, "N", "The bootstrap's seed (0).")] = 0
+@dataclass(frozen=True, kw_only=True)
+class Resampling(Options):
+    resamples: int = declare(
+        1000, "Bootstrap resamples behind each interval.", flag=(int, "N"), panel=_QUESTIONS
+    )
+    seed: int = declare(0, "The bootstrap's seed.", flag=(int, "N"), panel=_QUESTIONS)
 
 
-@dataclass(frozen=True)
-class Questions:
-    details: Annotated[
-        bool,
-        switch(_QUESTIONS, "--details", "Also print error types, ROC, calibration, worst images."),
-    ] = False
-    cell: Annotated[
-        tuple[str, str] | None,
-        option(_QUESTIONS, "TRUTH PRED", "List what one cell counts; - is the background."),
-    ] = None
-    intervals: Annotated[
-        bool, switch(_QUESTIONS, "--intervals", "Add 95% bootstrap intervals.")
-    ] = False
-    label_issues: Annotated[
-        bool, switch(_QUESTIONS, "--label-issues", "List the true labels that may be wrong.")
-    ] = False
-    group_by: Annotated[
-        str | None,
-        option(_QUESTIONS, "NAME", "Also report each value of this attribute, such as camera."),
-    ] = None
-    attributes: Annotated[
-        Path | None,
-        option(_QUESTIONS, "FILE", "The table that holds that attribute, if the truth does not."),
-    ] = None
+@dataclass(frozen=True, kw_only=True)
+class Questions(Options):
+    details: bool = declare(
+        False, "Also print error types, ROC, calibration, worst images.", panel=_QUESTIONS
+    )
+    cell: tuple[str, str] | None = declare(
+        None,
+        "List what one cell counts; - is the background.",
+        flag=(tuple[str, str], "TRUTH PRED"),
+        panel=_QUESTIONS,
+    )
+    intervals: bool = declare(False, "Add 95% bootstrap intervals.", panel=_QUESTIONS)
+    label_issues: bool = declare(False, "List the true labels that may be wrong.", panel=_QUESTIONS)
+    group_by: str | None = declare(
+        None,
+        "Also report each value of this attribute, such as camera.",
+        flag=(str, "NAME"),
+        panel=_QUESTIONS,
+    )
+    attributes: Path | None = declare(
+        None,
+        "The table that holds that attribute, if the truth does not.",
+        flag=(Path, "FILE"),
+        panel=_QUESTIONS,
+    )
 
     def __post_init__(self) -> None:
         if self.attributes is not None and self.group_by is None:
             raise InputError("--attributes needs --group-by, to name one of its columns.")
 
 
-@dataclass(frozen=True)
-class Outputs:
-    json: Annotated[
-        str | None, option(_OUTPUT, "PATH|-", "Write the JSON report; - is standard output.")
-    ] = None
-    csv: Annotated[Path | None, option(_OUTPUT, "DIR", "Write tables and curves as CSV.")] = None
-    plots: Annotated[Path | None, option(_OUTPUT, "DIR", "Write plots as PNG and SVG.")] = None
-    html: Annotated[Path | None, option(_OUTPUT, "FILE", "Write the one-file report.")] = None
-    serve: Annotated[
-        bool, switch(_OUTPUT, "--serve", "Show the report with every image, on a local server.")
-    ] = False
-    port: Annotated[int | None, option(_OUTPUT, "N", "That server's port (any free one).")] = None
-    markdown: Annotated[
-        str | None, option(_OUTPUT, "PATH|-", "Write the main tables for a pull request.")
-    ] = None
-    latex: Annotated[
-        str | None, option(_OUTPUT, "PATH|-", "Write the main tables for a paper (booktabs).")
-    ] = None
-    lang: Annotated[
-        str, option(_OUTPUT, "en|zh", "The reports' language: English (default) or Chinese.")
-    ] = ENGLISH
-    show_rows: Annotated[
-        str, option(_OUTPUT, "AXIS", "The matrix's rows: truth (default) or predicted.")
-    ] = "truth"
-    normalize: Annotated[
-        str | None, option(_OUTPUT, "BY", "Show the matrix as shares: truth, predicted or all.")
-    ] = None
-    require: Annotated[
-        list[str] | None,
-        option(_OUTPUT, "TEST", 'Exit 1 unless it holds: "ap50>=0.6", "cat:recall>=0.9".'),
-    ] = None
+@dataclass(frozen=True, kw_only=True)
+class Outputs(Options):
+    json: str | None = declare(
+        None, "Write the JSON report; - is standard output.", flag=(str, "PATH|-"), panel=_OUTPUT
+    )
+    csv: Path | None = declare(
+        None, "Write tables and curves as CSV.", flag=(Path, "DIR"), panel=_OUTPUT
+    )
+    plots: Path | None = declare(
+        None, "Write plots as PNG and SVG.", flag=(Path, "DIR"), panel=_OUTPUT
+    )
+    html: Path | None = declare(
+        None, "Write the one-file report.", flag=(Path, "FILE"), panel=_OUTPUT
+    )
+    serve: bool = declare(
+        False, "Show the report with every image, on a local server.", panel=_OUTPUT
+    )
+    port: int | None = declare(
+        None, "That server's port (any free one).", flag=(int, "N"), panel=_OUTPUT
+    )
+    markdown: str | None = declare(
+        None, "Write the main tables for a pull request.", flag=(str, "PATH|-"), panel=_OUTPUT
+    )
+    latex: str | None = declare(
+        None, "Write the main tables for a paper (booktabs).", flag=(str, "PATH|-"), panel=_OUTPUT
+    )
+    lang: str | None = declare(
+        None,
+        "The language: English or Chinese. By default that of HITMISS_LANG, or English.",
+        flag=(str, "en|zh"),
+        panel=_OUTPUT,
+    )
+    show_rows: str = declare(
+        "truth", "The matrix's rows: truth or predicted.", flag=(str, "AXIS"), panel=_OUTPUT
+    )
+    normalize: str | None = declare(
+        None, "Show the matrix as shares: truth, predicted or all.", flag=(str, "BY"), panel=_OUTPUT
+    )
+    require: list[str] | None = declare(
+        None,
+        'Exit 1 unless it holds: "ap50>=0.6", "cat:recall>=0.9".',
+        flag=(list[str], "TEST"),
+        panel=_OUTPUT,
+    )
 
     def __post_init__(self) -> None:
         if len(piped := [flag for flag, path in self.texts.items() if path == "-"]) > 1:
@@ -177,7 +178,7 @@ class Outputs:
             )
         if self.port is not None and not self.serve:
             raise InputError("--port is that of the server. Add --serve, or leave it out.")
-        require_choice("--lang", self.lang, LANGUAGES)
+        require_choice("--lang", self.lang or ENGLISH, LANGUAGES)
         require_choice("--show-rows", self.show_rows, ORIENTATIONS)
         if self.normalize is not None:
             require_choice("--normalize", self.normalize, NORMALIZATIONS)
@@ -195,6 +196,94 @@ class Outputs:
         return {flag: path for flag, path in paths.items() if path is not None}
 
 
-Scheduler = Annotated[
-    str | None, option(READING, "local|ADDRESS", "Evaluate Parquet files on a Dask cluster.")
-]
+@dataclass(frozen=True, kw_only=True)
+class WholeImages(Options):
+    image_level: bool = declare(False, "Judge whole images: OK or NG.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cluster(Options):
+    scheduler: str | None = declare(
+        None,
+        "Evaluate Parquet files on a Dask cluster.",
+        flag=(str, "local|ADDRESS"),
+        panel=READING,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskChoice(Options):
+    task: str | None = declare(
+        None,
+        "detection, segmentation or classification. By default the files decide.",
+        flag=(str, "NAME"),
+        panel=READING,
+    )
+
+
+def with_flags(command: Callable[..., None], without: Collection[str] = ()) -> Callable[..., None]:
+    """Show Typer a flag for each option of the parameters that are `Options`.
+
+    The command gets them unchecked. Options of one name are one flag, which the first describes.
+    Those named in `without` are no flags.
+    """
+    own = signature(command).parameters.values()
+    groups: dict[str, Any] = {
+        one.name: one.annotation for one in own if is_dataclass(one.annotation)
+    }
+    flags = {
+        group: [flag for flag in _flags_of(kind) if flag.name not in without]
+        for group, kind in groups.items()
+    }
+
+    @functools.wraps(command)
+    def flat(**values: Any) -> None:
+        for name, value in values.items():
+            if isinstance(value, Path | str) and re.fullmatch("--[a-z-]+", str(value)):
+                raise InputError(
+                    "{flag} needs a value, but {value} comes next.", flag=flag_of(name), value=value
+                )
+        arguments = {one.name: values.get(one.name) for one in own}
+        for group, kind in groups.items():
+            given = (flag.name for flag in flags[group] if values[flag.name] is not None)
+            arguments[group] = kind(**{name: values[name] for name in given})
+        command(**arguments)
+
+    parameters: dict[str, Parameter] = {}
+    for parameter in own:
+        for flag in flags.get(parameter.name, [parameter.replace(kind=Parameter.KEYWORD_ONLY)]):
+            parameters.setdefault(flag.name, flag)
+    flat.__signature__ = Signature(list(parameters.values()))  # type: ignore[attr-defined]
+    flat.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}
+    return flat
+
+
+def _flags_of(kind: Any) -> Iterator[Parameter]:
+    """A flag that is not given is None or False, so that the option keeps its own default."""
+    for name, declared in kind.declarations().items():
+        default = kind.__dataclass_fields__[name].default
+        if default is not False and declared.flag is None:
+            continue
+        value_type, metavar = declared.flag or (bool, "")
+        flag = typer.Option(
+            flag_of(name),
+            metavar=metavar,
+            help=_(declared.help),
+            rich_help_panel=_(declared.panel),
+            show_default=default not in (None, False, "auto") and str(default),
+        )
+        annotation = Annotated[value_type | None, flag] if declared.flag else Annotated[bool, flag]
+        unset = None if declared.flag else False
+        yield Parameter(name, Parameter.KEYWORD_ONLY, default=unset, annotation=annotation)
+
+
+def given_paths(*groups: Options) -> list[Path]:
+    """List every file or folder that a flag of these groups names."""
+    values = (value for group in groups for value in group.given().values())
+    return [value for value in values if isinstance(value, Path)]
+
+
+def given_flags(*groups: Options, besides: Collection[str] = ()) -> list[str]:
+    """List the flags that differ from their defaults. `besides` names options to pass over."""
+    names = (name for group in groups for name in group.given() if name not in besides)
+    return list(map(flag_of, dict.fromkeys(names)))

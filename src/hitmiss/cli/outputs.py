@@ -12,25 +12,21 @@ from typing import TYPE_CHECKING, Any, Self, TextIO
 import msgspec
 import typer
 
-from hitmiss.base.errors import InputError, Notice
-from hitmiss.base.progress import working
-from hitmiss.base.wording import printable
-from hitmiss.cli.answer_sections import answer_sections
+from hitmiss.base.errors import InputError, InputWarning
+from hitmiss.base.language import _, in_language
+from hitmiss.base.progress import progress_stage
+from hitmiss.base.text import printable
 from hitmiss.cli.flags import Outputs
-from hitmiss.cli.page import Asked
+from hitmiss.cli.questions import Asked, answer_sections
 from hitmiss.cli.requirements import Requirement
 from hitmiss.report.display import Reportable
-from hitmiss.report.files import Staging
-from hitmiss.report.locale import _, in_language
-from hitmiss.report.phrases import warning_line
-from hitmiss.report.stale_files import stale_notices
+from hitmiss.report.files import Staging, stale_warnings
 from hitmiss.report.table import Table
-from hitmiss.report.views.matrix import Layout
-from hitmiss.report.views.model import Check, ReportView
-from hitmiss.report.views.sections import Section
+from hitmiss.report.titles import warning_line
+from hitmiss.report.views import Check, Layout, ReportView, Section
 from hitmiss.results.document import plain
 from hitmiss.results.result import Result
-from hitmiss.results.views.files import table_file
+from hitmiss.results.views import table_file
 
 if TYPE_CHECKING:
     from hitmiss.comparison.result import Comparison
@@ -54,7 +50,7 @@ class OutputWriter:
 
     def __enter__(self) -> Self:
         self._progress = ExitStack()
-        self._stage = self._progress.enter_context(working("Evaluating"))
+        self._stage = self._progress.enter_context(progress_stage("Evaluating"))
         return self
 
     def __exit__(self, *_error: object) -> None:
@@ -76,7 +72,7 @@ class OutputWriter:
             document["requirements"] = checks
         with in_language(outputs.lang):
             texts = self._texts(subject, document, answers)
-            notices = self._write_files(subject, document, answers, texts)
+            warnings = self._write_files(subject, document, answers, texts)
             piped = [text for path, text in texts if path == "-"]
             if not piped:
                 sections = subject._sections(document, details)
@@ -91,7 +87,7 @@ class OutputWriter:
 
                 show(sections, self._layout)
         with _until_closed(sys.stderr), in_language(outputs.lang):
-            for line in self._closing_lines([*subject.warnings, *notices], checks):
+            for line in self._closing_lines([*subject.warnings, *warnings], checks):
                 print(printable(line), file=sys.stderr)
         if outputs.serve:
             from hitmiss.report.html.server import serve
@@ -128,8 +124,7 @@ class OutputWriter:
         texts = [] if outputs.json is None else [(outputs.json, _as_json(document))]
         if (outputs.markdown, outputs.latex) == (None, None):
             return texts
-        from hitmiss.report.latex import as_latex
-        from hitmiss.report.markdown import as_markdown
+        from hitmiss.report.markup import as_latex, as_markdown
 
         checks = list(map(_requirement_line, document.get("requirements", ())))
         sections = [
@@ -149,8 +144,8 @@ class OutputWriter:
         document: dict[str, Any],
         answers: Mapping[str, Table],
         texts: list[tuple[str, bytes]],
-    ) -> list[Notice]:
-        outputs, layout, notices = self._outputs, self._layout, []
+    ) -> list[InputWarning]:
+        outputs, layout, warnings = self._outputs, self._layout, []
         with Staging(keep=self._inputs) as staging:
             for path, text in texts:
                 if path != "-":
@@ -162,21 +157,23 @@ class OutputWriter:
                 answer_files = starmap(table_file, answers.items())
                 write_csv(chain(files, answer_files), outputs.csv, staging, layout)
             if outputs.plots is not None:
-                from hitmiss.report.plots import write_plots
+                from hitmiss.report.plots.catalogue import write_plots
 
-                notices += write_plots(_reportable(subject)._view, outputs.plots, staging, layout)
+                warnings += write_plots(_reportable(subject)._view, outputs.plots, staging, layout)
             if outputs.html is not None:
-                from hitmiss.report.html import write_html
+                from hitmiss.report.html.stored import write_html
 
-                with working("Writing the page"):
+                with progress_stage("Writing the page"):
                     page = self._page(subject, document, answers)
-                    notices += write_html(page, outputs.html, staging, layout)
+                    warnings += write_html(page, outputs.html, staging, layout)
             for folder in filter(None, (outputs.csv, outputs.plots)):
-                notices += stale_notices(folder, staging)
-        return notices
+                warnings += stale_warnings(folder, staging)
+        return warnings
 
-    def _closing_lines(self, notices: list[Notice], checks: list[dict[str, Any]]) -> Iterable[str]:
-        yield from map(warning_line, dict.fromkeys(notices))
+    def _closing_lines(
+        self, warnings: list[InputWarning], checks: list[dict[str, Any]]
+    ) -> Iterable[str]:
+        yield from map(warning_line, dict.fromkeys(warnings))
         outputs = self._outputs
         for path in (*outputs.texts.values(), outputs.csv, outputs.plots, outputs.html):
             if path not in (None, "-"):

@@ -1,24 +1,29 @@
-"""Answers that the report holds only when a flag asks for them."""
+"""The tables that flags such as `--cell` add to a report, and what they add to the page."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from hitmiss.base.errors import InputError
-from hitmiss.base.wording import FALSE_ALARM, MISSED
-from hitmiss.cli.flags import Common, Questions, Resampling
-from hitmiss.report.table import Table
+from hitmiss.base.errors import InputError, InputWarning
+from hitmiss.base.language import _, sentences
+from hitmiss.base.text import FALSE_ALARM, MISSED, figure, is_undefined, without_stray_bytes
+from hitmiss.cli.flags import Questions, Resampling, Thresholds
+from hitmiss.inputs.options import CommonOptions
+from hitmiss.report.table import Table, listing
+from hitmiss.report.titles import metric_title
+from hitmiss.report.views import Advice, Block, Check, ModelView, ReportView, Section, TextTable
 from hitmiss.results.itemized import ItemizedResult
 from hitmiss.results.result import Result, overview
+from hitmiss.results.views import rates_there
 
 
 def answer(
     result: ItemizedResult,
     questions: Questions,
     resampling: Resampling,
-    task_flags: Any,
     truth: Path,
-    common: Common,
+    options: CommonOptions,
 ) -> tuple[Result, dict[str, Table]]:
     """The result with any further warnings, and tables by name.
 
@@ -30,10 +35,10 @@ def answer(
         answers["examples"] = result.examples(truth=row, predicted=column)
     if questions.group_by is not None:
         table = questions.attributes or _as_attributes(truth, result, questions.group_by)
-        groups, notices = task_flags.group(result, table, questions.group_by, common)
+        groups, warnings = _group(result, table, questions.group_by, options)
         # The truth's own rows cannot be in another order.
-        if notices and table.resolve() != truth.resolve():
-            result = replace(result, warnings=(*result.warnings, *notices))
+        if warnings and table.resolve() != truth.resolve():
+            result = replace(result, warnings=(*result.warnings, *warnings))
         answers["groups"] = overview(groups, "group")
     if questions.label_issues:
         if not hasattr(result, "label_issues"):
@@ -44,6 +49,32 @@ def answer(
             resamples=resampling.resamples, seed=resampling.seed
         )
     return result, answers
+
+
+def _group(
+    result: Any, table: Path, attribute: str, options: CommonOptions
+) -> tuple[dict[Any, Result], list[InputWarning]]:
+    """Give a result for each value that `table` has in its column `attribute`."""
+    if hasattr(result, "_image_names"):
+        from hitmiss.inputs.attributes import read_image_attribute
+
+        return result.group_by(read_image_attribute(table, attribute, options.encoding)), []
+
+    from hitmiss.classification.files import read_attribute
+    from hitmiss.formats.classification.roles import TableOptions
+
+    reading = TableOptions(id_column=vars(options)["id_column"], encoding=options.encoding)
+    ids = result._samples.ids
+    values, is_by_id = read_attribute(table, attribute, ids, reading)
+    # Arrays and lists have no ids, so their order is meant.
+    is_plain = ids is None and result._settings().get("truth_format") != "table"
+    warning = InputWarning(
+        "paired-by-position",
+        "{table} is paired with the samples row by row, since they do not both have an id column. "
+        "If their order may differ, name one with --id-column.",
+        table=table,
+    )
+    return result.group_by(values), [] if is_by_id or is_plain else [warning]
 
 
 def _class_or_background(name: str, result: Result) -> str | None:
@@ -62,3 +93,127 @@ def _as_attributes(truth: Path, result: Result, attribute: str) -> Path:
             f"with the columns file_name and {attribute}."
         )
     return truth
+
+
+_EXAMPLES = 20
+
+
+def answer_sections(answers: Mapping[str, Table], beta: float) -> Iterator[Section]:
+    if "examples" in answers:
+        yield _examples_section(answers["examples"])
+    if "groups" in answers:
+        yield Section("groups", _("Groups"), listing(answers["groups"], None, beta))
+    if "label_issues" in answers:
+        yield _label_issues_section(answers["label_issues"])
+    if "intervals" in answers:
+        yield _intervals_section(answers["intervals"], beta)
+
+
+def _examples_section(examples: Table) -> Section:
+    empty = {name for name in examples.columns if all(map(_is_blank, examples[name].tolist()))}
+    blocks: list[Block] = []
+    if len(examples):
+        # The cell says the classes.
+        blocks = listing(_without(examples, {"truth", "predicted", *empty}), _EXAMPLES)
+    if len(examples) > _EXAMPLES:
+        blocks.append(_("--csv and --json hold them all."))
+    order = _("most confident first") if "score" in set(examples.columns) - empty else ""
+    return Section("examples", _("In this cell: {count:,}", count=len(examples)), blocks, order)
+
+
+def _label_issues_section(issues: Table) -> Section:
+    # A line has no room for where the objects lie.
+    hidden = {"iou", "truth_box", "suggested_box"}.intersection(issues.columns)
+    blocks = listing(_without(issues, hidden), _EXAMPLES) if len(issues) else []
+    if len(issues) and hidden:
+        blocks.append(
+            _("--html shows them on their images. --csv and --json hold all, with boxes.")
+        )
+    elif len(issues) > _EXAMPLES:
+        blocks.append(_("--csv and --json hold them all."))
+    blocks.append(_("The model may be the one that errs. Training on this data hides suspects."))
+    title = _("Suspect labels: {count:,}", count=len(issues))
+    return Section("label_issues", title, blocks, _("most suspect first"))
+
+
+def _without(table: Table, hidden: set[str]) -> Table:
+    """Also without the image's id, where a file name says more."""
+    if "file_name" in table.columns:
+        hidden = hidden | {"image" if all(table["file_name"]) else "file_name"}
+    return Table({name: table[name] for name in table.columns if name not in hidden})
+
+
+def _is_blank(value: object) -> bool:
+    return all(map(is_undefined, value if isinstance(value, list) else [value]))
+
+
+def _intervals_section(intervals: Table, beta: float) -> Section:
+    by_class: dict[object, dict[str, str]] = {}
+    overall = []
+    for row in intervals:
+        title, bounds = metric_title(row["metric"], beta), (row["low"], row["high"])
+        if row["class"] is None:
+            overall.append([title, *map(figure, (row["value"], *bounds))])
+        else:
+            by_class.setdefault(row["class"], {})[title] = " ".join(map(figure, bounds))
+    blocks: list[Block] = [TextTable(["", _("value"), _("low"), _("high")], overall)]
+    if by_class:
+        header = [_("class"), *next(iter(by_class.values()))]
+        rows = [[str(label), *bounds.values()] for label, bounds in by_class.items()]
+        blocks += [_("Low and high for each class:"), TextTable(header, rows)]
+    return Section("intervals", _("95% bootstrap intervals"), blocks)
+
+
+_ON_EVERY_PAGE = ("label_issues",)
+
+
+class Asked(NamedTuple):
+    thresholds: Thresholds
+    beta: float
+    predictions: Path | None = None
+    """None in a comparison, which names its models itself."""
+
+    def added_to(
+        self, report: ReportView, answers: Mapping[str, Table], checks: Sequence[Check]
+    ) -> ReportView:
+        further = {name: table for name, table in answers.items() if name not in _ON_EVERY_PAGE}
+        return report._replace(
+            subject=report.subject if self.predictions is None else _name_of(self.predictions),
+            models={name: self._with_advice(model) for name, model in report.models.items()},
+            checks=checks,
+            answers=list(answer_sections(further, self.beta)),
+        )
+
+    def _with_advice(self, model: ModelView) -> ModelView:
+        """The best F-score's threshold would break a floor, so the chosen one takes its card."""
+        goals = list(self._goals(model))
+        if not goals or not self.thresholds.chooses_threshold:
+            return model
+        texts = [*goals, rates_there(model.counts_at(None).headline, model.terms["f_score"].title)]
+        return model._replace(advice=Advice(_("Threshold chosen"), sentences(texts), model.in_use))
+
+    def _goals(self, model: ModelView) -> Iterator[str]:
+        thresholds = self.thresholds
+        precision, recall = thresholds.min_precision, thresholds.min_recall
+        if thresholds.miss_cost is not None:
+            yield _(
+                "It has the least cost, as FP + {miss_cost:g} × FN.", miss_cost=thresholds.miss_cost
+            )
+        elif (precision is None) != (recall is None):
+            yield (
+                _("It has the most recall.") if recall is None else _("It has the most precision.")
+            )
+        elif precision is not None or thresholds.threshold_per_class:
+            yield _("It has the best {metric}.", metric=model.terms["f_score"].title)
+        if precision is not None:
+            yield _("Precision had to be {floor:g} or more.", floor=precision)
+        if recall is not None:
+            yield _("Recall had to be {floor:g} or more.", floor=recall)
+        if thresholds.threshold_per_class:
+            yield _("That holds for each class, whose own threshold is in the class table.")
+
+
+def _name_of(path: Path) -> str:
+    """With its folder, since every run of a framework names the file alike."""
+    whole = path.resolve()
+    return without_stray_bytes(Path(whole.parent.name, whole.name).as_posix())

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from hitmiss.base.errors import InputError, sample
+from hitmiss.base.errors import InputError, format_some
 from hitmiss.results.document import numbers_in, overall_metrics
 
 _OPERATORS = {
@@ -61,7 +61,7 @@ class Requirement:
             if (row := classes.get(self.label) or classes.get(self.label.strip())) is None:
                 raise InputError(
                     f"--require {self.text!r}: there is no class {self.label!r}. "
-                    f"Use one of: {sample(classes, 20)}."
+                    f"Use one of: {format_some(classes, 20)}."
                 )
             metrics = numbers_in(row)
         return {name.lower(): value for name, value in metrics.items()}

@@ -1,15 +1,17 @@
-"""Each figure of a model minus the baseline's, with a paired-bootstrap interval."""
+"""Differences between models with paired-bootstrap intervals, and the ranking that follows."""
 
+import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from hitmiss.base.arrays import Floats
-from hitmiss.base.wording import figure
+from hitmiss.base.language import ENGLISH, _, in_language, sentences
+from hitmiss.base.text import figure
 from hitmiss.metrics.resampling import Bootstrap, ClassJudging, Metric
-from hitmiss.report.locale import ENGLISH, _, in_language
-from hitmiss.report.phrases import (
-    sentences,
-)
+from hitmiss.report.table import Table
 from hitmiss.report.titles import metric_title
 from hitmiss.results.itemized import ItemizedResult
 
@@ -96,3 +98,73 @@ def verdict_text(verdict: Mapping[str, Any], deciding: Mapping[str, Any], beta: 
         broken=verdict["broken"],
     )
     return sentences([text, changes])
+
+
+OWN_COLUMNS = ("rank", "model", "tied_with_best", "gap", "low", "high")
+"""The others hold the models' figures, the deciding one first."""
+
+
+def ranking(models: Sequence[Resampled], bootstrap: Bootstrap) -> Table:
+    """By the first figure that all have. Equal models share a rank, and keep their order."""
+    shared = [name for name in models[0].metrics if all(name in one.metrics for one in models)]
+    metrics = {
+        name[0]: np.array([one.values[one.metrics.index(name)] for one in models])
+        for name in shared
+    }
+    samples = np.column_stack([one.samples[:, one.metrics.index(shared[0])] for one in models])
+    values = metrics[shared[0][0]]
+    order = np.argsort(-values, kind="stable")
+    best = order[0]
+    low, high = _for_the_best_of(len(models), bootstrap).interval(samples - samples[:, [best]])
+    columns = {
+        "rank": 1 + np.searchsorted(-values[order], -values),
+        "model": [one.name for one in models],
+        **metrics,
+        "tied_with_best": ~(high < 0),
+        "gap": values - values[best],
+        "low": low,
+        "high": high,
+    }
+    return Table(columns)[order]
+
+
+def _for_the_best_of(models: int, bootstrap: Bootstrap) -> Bootstrap:
+    """The best of many is partly the luckiest, so the intervals widen with the rivals' number.
+
+    Only an interval's upper end can rule a model out. Shared among its rivals (Bonferroni), that
+    tail keeps the truly best model tied as often as the level says. Up to three models, the plain
+    interval does so already.
+    """
+    tail = (1 - bootstrap.level) / (models - 1)
+    return bootstrap if models <= 3 else replace(bootstrap, level=1 - 2 * tail)
+
+
+MIN_UNITS = 10
+"""Drawing from fewer images or samples gives intervals that are narrow and mean little."""
+
+WORSE, BETTER, CLOSE, TOO_FEW = "worse", "better", "too close", "too few"
+
+Row = Mapping[str, Any]
+
+
+def class_verdicts(differences: Sequence[Row], judging: ClassJudging) -> list[dict[str, Any]]:
+    """A row for each class with truth, from one model's differences for each class and metric."""
+    rows = {(row["metric"], row["class"]): row for row in differences}
+    verdicts = []
+    for label, units in judging.units.items():
+        if not units or (row := rows.get((judging.metric, label))) is None:
+            continue
+        beside = {
+            f"{side}_{metric}": rows.get((metric, label), {}).get(f"{side}_value", math.nan)
+            for metric in judging.beside
+            for side in ("model", "baseline")
+        }
+        names = {key: row[key] for key in ("model", "baseline", "class")}
+        verdicts.append({**names, "verdict": _verdict(row, units), **row, **beside})
+    return verdicts
+
+
+def _verdict(row: Row, units: int) -> str:
+    if units < MIN_UNITS:
+        return TOO_FEW
+    return WORSE if row["high"] < 0 else BETTER if row["low"] > 0 else CLOSE

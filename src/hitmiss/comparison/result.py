@@ -1,6 +1,6 @@
 """`compare`, and the comparison that it returns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from string import ascii_uppercase
@@ -8,27 +8,97 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss.base.arrays import Flags
-from hitmiss.base.errors import InputError, Notice, require_choice
+from hitmiss.base.arrays import Flags, Ints
+from hitmiss.base.errors import InputError, InputWarning, require_choice
+from hitmiss.base.language import ENGLISH, _, first_few, in_language, labelled, option
 from hitmiss.base.progress import shows_progress
-from hitmiss.comparison.changes import changed_examples, spread
-from hitmiss.comparison.checks import require_comparable
-from hitmiss.comparison.classes import class_verdicts
-from hitmiss.comparison.differences import Resampled, differences, verdict
-from hitmiss.comparison.ranking import ranking
+from hitmiss.comparison.differences import Resampled, class_verdicts, differences, ranking, verdict
 from hitmiss.comparison.views import PRINTED_IN_FULL, ComparisonViews
 from hitmiss.metrics.resampling import Bootstrap
 from hitmiss.report.display import Reportable
-from hitmiss.report.locale import ENGLISH, _, in_language
 from hitmiss.report.table import Table
-from hitmiss.report.views.files import CsvFile
-from hitmiss.report.views.model import ReportView
-from hitmiss.report.views.sections import Section
+from hitmiss.report.views import CsvFile, Example, ReportView, Section
 from hitmiss.results.document import SCHEMA, Document, plain
 from hitmiss.results.itemized import ItemizedResult
 from hitmiss.results.result import Result, overview
-from hitmiss.results.views.files import table_file
-from hitmiss.results.views.task import TaskViews, first_few, warning_section
+from hitmiss.results.views import TaskViews, table_file, warning_section
+
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+def spread(rows: Ints) -> Ints:
+    """In an order whose first few, however few, lie evenly over the whole set."""
+    return rows[np.argsort(np.arange(len(rows)) * _GOLDEN_RATIO % 1, kind="stable")]
+
+
+def changed_examples(
+    models: Mapping[str, ItemizedResult], rows: Ints, part: slice
+) -> list[Example]:
+    """`models` are the baseline and one other, and `rows` are of their `_truth_items`."""
+    sides = (result._truth_examples(rows[part]) for result in models.values())
+    return [_side_by_side(list(models), both) for both in zip(*sides, strict=True)]
+
+
+def _side_by_side(names: Sequence[str], both: Sequence[Example]) -> Example:
+    """What the two share stands once. The rest names its model."""
+    before, after = both
+    shapes = [shape for shape in before.shapes if shape.role == "truth"]
+    layers = [layer for layer in before.layers if layer in after.layers]
+    fields = {
+        title: text for title, text in before.fields.items() if after.fields.get(title) == text
+    }
+    for name, example, is_baseline in zip(names, both, (True, False), strict=True):
+        shapes += [
+            shape._replace(model=name, role="baseline" if is_baseline else shape.role)
+            for shape in example.shapes
+            if shape.role != "truth"
+        ]
+        layers += [
+            layer._replace(title=labelled(name, layer.title))
+            for layer in example.layers
+            if layer not in before.layers or layer not in after.layers
+        ]
+        if example.reason:
+            fields[name] = example.reason
+    return Example(before.image, shapes, layers, fields)
+
+
+def require_comparable(
+    baseline: tuple[str, ItemizedResult], model: tuple[str, ItemizedResult]
+) -> None:
+    (first_name, first), (name, result) = baseline, model
+    both = f"{first_name!r} and {name!r}"
+    ours, theirs = (
+        {"task": side.task, "beta": side.beta, "miss_cost": getattr(side, "_miss_cost", None)}
+        | {
+            key: side._settings().get(key)
+            for key in ("image_level", *first._views.options.shared())
+        }
+        for side in (first, result)
+    )
+    for key, value in ours.items():
+        if value != theirs[key]:
+            remedy = "Evaluate them alike."
+            if key == "positive":
+                remedy = f"Name the same class for both, with {option('positive')}."
+            raise InputError(f"{both} differ in {key}: {value!r} and {theirs[key]!r}. {remedy}")
+    if {side._settings().get("ap_average") for side in (first, result)} == {"macro", "positive"}:
+        raise InputError(
+            f"Of {both}, one has the AP and ROC AUC of the positive class, and the other the means "
+            "over all classes. Give both the same columns of scores."
+        )
+    same_images = getattr(first, "images", None) == getattr(result, "images", None)
+    if not same_images or not _equal(first._truth_items()[0], result._truth_items()[0]):
+        raise InputError(
+            f"{both} were evaluated on different truth. A paired comparison needs the same "
+            "images or samples, in the same order."
+        )
+
+
+def _equal(first: Table, second: Table) -> bool:
+    return first.columns == second.columns and all(
+        np.array_equal(first[name], second[name]) for name in first.columns
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -71,7 +141,7 @@ class Comparison(Reportable):
 
     @property
     @in_language(ENGLISH)
-    def warnings(self) -> tuple[Notice, ...]:
+    def warnings(self) -> tuple[InputWarning, ...]:
         """The models' warnings. One that is not true of all names its model.
 
         Where more than three have a warning of one code, the first stands for them all. Each
@@ -80,22 +150,22 @@ class Comparison(Reportable):
         shared = set.intersection(*(set(result.warnings) for result in self._results.values()))
         having: dict[str, dict[str, None]] = {}
         for name, result in self._results.items():
-            for notice in set(result.warnings) - shared:
-                having.setdefault(notice.code, {})[name] = None
+            for warning in set(result.warnings) - shared:
+                having.setdefault(warning.code, {})[name] = None
 
-        def notices(name: str) -> Iterator[Notice]:
-            for notice in self._results[name].warnings:
-                if notice in shared:
-                    yield notice
+        def warnings(name: str) -> Iterator[InputWarning]:
+            for warning in self._results[name].warnings:
+                if warning in shared:
+                    yield warning
                     continue
-                first, *others = having[notice.code]
+                first, *others = having[warning.code]
                 if len(others) < PRINTED_IN_FULL:
-                    yield Notice(notice.code, f"{name}: {notice.message}")
+                    yield InputWarning(warning.code, f"{name}: {warning.message}")
                 elif name == first:
                     likewise = f"Likewise for {first_few(others)}."
-                    yield Notice(notice.code, f"{name}: {notice.message} {likewise}")
+                    yield InputWarning(warning.code, f"{name}: {warning.message} {likewise}")
 
-        return tuple(dict.fromkeys(notice for name in self._results for notice in notices(name)))
+        return tuple(dict.fromkeys(warning for name in self._results for warning in warnings(name)))
 
     def fixed(self, model: str | None = None) -> Table:
         """The objects or samples that a model gets right and the baseline does not.
@@ -147,7 +217,7 @@ class Comparison(Reportable):
             "class_differences": plain(self.class_differences),
             "verdicts": plain(self.verdicts),
             "class_verdicts": plain(self.class_verdicts),
-            "warnings": [asdict(notice) for notice in self.warnings],
+            "warnings": plain(self.warnings),
         }
 
     def __repr__(self) -> str:

@@ -2,24 +2,262 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from hitmiss.base.wording import figure
-from hitmiss.comparison.class_views import ClassViews
-from hitmiss.comparison.classes import BETTER, WORSE
-from hitmiss.comparison.differences import verdict_text
-from hitmiss.comparison.ranking_views import RankingViews
-from hitmiss.comparison.rows import figures_of, interval_of, page_table
-from hitmiss.report.locale import _
-from hitmiss.report.phrases import (
-    labelled,
-    listed,
-    sentences,
+import numpy as np
+
+from hitmiss.base.language import N_, _, first_few, labelled, listed, sentences
+from hitmiss.base.text import count, figure, is_undefined
+from hitmiss.comparison.differences import (
+    BETTER,
+    MIN_UNITS,
+    OWN_COLUMNS,
+    TOO_FEW,
+    WORSE,
+    verdict_text,
 )
 from hitmiss.report.titles import metric_title
-from hitmiss.report.views.charts import Differences
-from hitmiss.report.views.examples import Example
-from hitmiss.report.views.sections import Block, ExampleList, Section, TextTable
+from hitmiss.report.views import (
+    Block,
+    Differences,
+    Example,
+    ExampleList,
+    Interval,
+    ModelFigures,
+    Section,
+    TextTable,
+)
 from hitmiss.results.document import Document
-from hitmiss.results.views.task import TaskViews, first_few, in_ascii
+from hitmiss.results.views import TaskViews, in_ascii
+
+_LOWER_IS_BETTER = ("miss_rate", "overkill_rate")
+
+
+def interval_of(row: Document, value: str = "value") -> Interval:
+    ends = (row[key] for key in ("low", value, "high"))
+    return Interval._make(float("nan") if end is None else end for end in ends)
+
+
+def figures_of(row: Document) -> list[str]:
+    """The baseline's, the model's, their difference, and its interval's two ends."""
+    values = (figure(row[key]) for key in ("baseline_value", "model_value"))
+    return [*values, *(figure(row[key], signed=True) for key in ("value", "low", "high"))]
+
+
+def page_table(
+    heading: str, titles: Sequence[str], rows: Sequence[Document], level: float
+) -> TextTable:
+    texts = [
+        [title, before, after, value, _("{low} to {high}", low=low, high=high)]
+        for title, (before, after, value, low, high) in zip(
+            titles, map(figures_of, rows), strict=True
+        )
+    ]
+    interval = _("{percent:g}% interval", percent=100 * level)
+    header = [heading, _("Baseline"), _("Model"), _("Difference"), interval]
+    # The drawing shows a rise as a gain.
+    nothing = Interval._make([float("nan")] * 3)
+    intervals = [nothing if row["metric"] in _LOWER_IS_BETTER else interval_of(row) for row in rows]
+    return TextTable(header, texts, intervals=intervals)
+
+
+_PRINTED_CLASSES = 10
+_PAGE_CLASSES = 200
+
+
+class ClassViews:
+    """Reads one model's rows of the document's `class_verdicts`."""
+
+    def __init__(
+        self, rows: Sequence[Document], support: Mapping[str, float], settings: Document
+    ) -> None:
+        self._rows, self._support, self._settings = sorted(rows, key=_notable), support, settings
+        keys = (key.removeprefix("model_") for row in rows[:1] for key in row if "model_" in key)
+        self._beside = [key for key in keys if key != "value"]
+
+    def named(self, verdict: str) -> list[str]:
+        """The classes with a verdict, the largest change first."""
+        return [row["class"] for row in self._rows if row["verdict"] == verdict]
+
+    def printed_section(self) -> Iterator[Section]:
+        if not (changed := [row for row in self._rows if self._has_changed(row)]):
+            return
+        header = [
+            _("class"),
+            self._title("support"),
+            _("baseline"),
+            _("model"),
+            _("change"),
+            _("low"),
+            _("high"),
+        ]
+        rows = [
+            [row["class"], self._support_of(row), *figures_of(row), *self._changes_beside(row)]
+            for row in changed[:_PRINTED_CLASSES]
+        ]
+        table = TextTable([*header, *map(self._title, self._beside)], rows)
+        title = _("Classes whose {metric} changed most", metric=self._title(changed[0]["metric"]))
+        remark = _("with the changes in other rates") if self._beside else ""
+        yield Section("changed_classes", title, [*self.sentences(), table], remark)
+
+    def page_table(self) -> Iterator[Block]:
+        if not (rows := self._rows[:_PAGE_CLASSES]):
+            return
+        message = N_("{metric} of each class, clear changes first")
+        if len(rows) < len(self._rows):
+            message = N_("{metric} of {shown:,} of {total:,} classes, clear changes first")
+        caption = _(
+            message,
+            metric=self._title(rows[0]["metric"]),
+            shown=len(rows),
+            total=len(self._rows),
+        )
+        titles = [f"{row['class']} ({self._support_of(row)})" for row in rows]
+        table = page_table(_("Class (support)"), titles, rows, self._settings["level"])
+        yield table._replace(
+            header=[*table.header, *(self._title(key).capitalize() for key in self._beside)],
+            rows=[
+                [*texts, *self._steps_beside(row)]
+                for texts, row in zip(table.rows, rows, strict=True)
+            ],
+            caption=caption,
+            # Without an interval to draw, a row gets no colour either.
+            intervals=[
+                interval._replace(low=float("nan"), high=float("nan"))
+                if row["verdict"] == TOO_FEW
+                else interval
+                for interval, row in zip(table.intervals, rows, strict=True)
+            ],
+        )
+
+    def sentences(self) -> Iterator[str]:
+        worse, better, too_few = map(self.named, (WORSE, BETTER, TOO_FEW))
+        if worse:
+            yield _("Clearly worse: {names}.", names=first_few(worse))
+        if better:
+            yield _("Clearly better: {names}.", names=first_few(better))
+        judged = len(self._rows) - len(too_few)
+        if not (worse or better):
+            yield from [_("No class is clearly worse or clearly better.")] * bool(judged)
+        elif (by_chance := judged * (1 - self._settings["level"])) >= 1:
+            yield _(
+                "Of {total:,} classes, chance alone would name about {expected:,.0f}.",
+                total=judged,
+                expected=by_chance,
+            )
+        if too_few:
+            yield _(
+                "Classes with no verdict, as fewer than {fewest} images or samples have them: "
+                "{total:,}.",
+                fewest=MIN_UNITS,
+                total=len(too_few),
+            )
+
+    def _has_changed(self, row: Document) -> bool:
+        pairs = ((row[f"baseline_{key}"], row[f"model_{key}"]) for key in ("value", *self._beside))
+        return any(before != after for before, after in pairs)
+
+    def _changes_beside(self, row: Document) -> Iterator[str]:
+        for key in self._beside:
+            before, after = row[f"baseline_{key}"], row[f"model_{key}"]
+            yield figure(None if None in (before, after) else after - before, signed=True)
+
+    def _steps_beside(self, row: Document) -> Iterator[str]:
+        for key in self._beside:
+            yield f"{figure(row[f'baseline_{key}'])} → {figure(row[f'model_{key}'])}"
+
+    def _title(self, metric: str) -> str:
+        return metric_title(metric, self._settings["beta"])
+
+    def _support_of(self, row: Document) -> str:
+        return count(self._support[row["class"]])
+
+
+def _notable(row: Document) -> tuple[bool, bool, float]:
+    """Clear changes first, and last the classes too rare to judge, which swing most."""
+    size = 0 if is_undefined(row["value"]) else abs(row["value"])
+    return row["verdict"] == TOO_FEW, row["verdict"] not in (WORSE, BETTER), -size
+
+
+class RankingViews:
+    """Reads the comparison's JSON document."""
+
+    def __init__(self, document: Document) -> None:
+        self._rows, self._beta = document["ranking"], document["settings"]["beta"]
+        self._models = {model["name"]: model for model in document["models"]}
+        metrics = [key for key in self._rows[0] if key not in OWN_COLUMNS]
+        # A line must hold them all. The ranking itself has every figure.
+        spare = {"macro.precision", "macro.recall", "frequency_weighted_iou"}
+        spare |= {"macro.f_score"} if "f_score" in metrics else set()
+        spare |= {"precision", "recall", "f_score"} if "miss_rate" in metrics else set()
+        self._titles = {key: metric_title(key, self._beta) for key in metrics if key not in spare}
+
+    def section(self) -> Section:
+        deciding, metric = next(iter(self._titles.items()))
+        title = _("Ranking by {metric}", metric=metric)
+        if self._rows[0][deciding] is None:
+            text = _("No model is best, since {metric} is undefined.", metric=metric)
+            return Section("ranking", title, [text])
+        further = self._further_columns()
+        rows = [
+            [
+                str(row["rank"]),
+                row["model"],
+                *(figure(row[key]) for key in self._titles),
+                *(texts[row["model"]] for texts in further.values()),
+                _standing(row),
+            ]
+            for row in self._rows
+        ]
+        header = ["#", _("model"), *self._titles.values(), *further, ""]
+        gaps = [interval_of(row, "gap") for row in self._rows]
+        table = TextTable(header, rows, names=2, intervals=gaps)
+        return Section("ranking", title, [sentences(self._sentences(deciding)), table])
+
+    def figures(self) -> ModelFigures:
+        by_name = {row["model"]: row for row in self._rows}
+        rows = [by_name[name] for name in self._models]
+        return ModelFigures(
+            models=list(self._models),
+            by_title={
+                title: np.array([row[key] for row in rows], float)
+                for key, title in self._titles.items()
+            },
+            best=list(self._models).index(self._rows[0]["model"]),
+            tied=[position for position, row in enumerate(rows) if row["tied_with_best"]],
+        )
+
+    def _sentences(self, deciding: str) -> Iterator[str]:
+        best, *others = self._rows
+        yield _(
+            "The best is {model}, with {metric} {value}.",
+            model=best["model"],
+            metric=self._titles[deciding],
+            value=figure(best[deciding]),
+        )
+        if tied := [row["model"] for row in others if row["tied_with_best"]]:
+            yield _("Too close to tell from it: {names}.", names=first_few(tied))
+        else:
+            yield _("Every other model is clearly worse.")
+        if len(self._rows) > 3:
+            yield _(
+                "That allows for the luck of being the best of {total:,}.", total=len(self._rows)
+            )
+
+    def _further_columns(self) -> dict[str, dict[str, str]]:
+        """Each model's threshold where they differ, and its cost where a miss has one."""
+        models, columns = self._models.items(), {}
+        thresholds = {name: model["settings"]["score_text"] or "-" for name, model in models}
+        if len(set(thresholds.values())) > 1:
+            columns[metric_title("threshold")] = thresholds
+        if all("cost" in model for model in self._models.values()):
+            columns[metric_title("cost")] = {name: count(model["cost"]) for name, model in models}
+        return columns
+
+
+def _standing(row: Document) -> str:
+    if row["rank"] == 1:
+        return _("best")
+    return _("tied") if row["tied_with_best"] else _("worse")
+
 
 PRINTED_IN_FULL = 3
 """With more models, each gets one line."""

@@ -7,15 +7,12 @@ from typing import Any
 import numpy as np
 
 from hitmiss.base.arrays import to_numpy
-from hitmiss.base.coded import encode, sort_keys
-from hitmiss.base.errors import InputError, announce, sample
-from hitmiss.compat.cocoeval import COCOeval
-from hitmiss.compat.params import GEOMETRY_OF, protocol_of
-from hitmiss.compat.sides import read_side, scene_of
-from hitmiss.detection.accumulator import DetectionAccumulator
-from hitmiss.detection.inputs.scene import Scene
-from hitmiss.detection.inputs.seen_images import unseen_notice
+from hitmiss.base.categorical import encode, sort_keys
+from hitmiss.base.errors import InputError, emit_warnings, format_some
+from hitmiss.compat.cocoeval import GEOMETRY_OF, COCOeval, protocol_of, read_side, scene_of
+from hitmiss.detection.accumulator import DetectionAccumulator, unseen_warning
 from hitmiss.detection.result import DetectionResult, evaluate_scene
+from hitmiss.detection.scene import Scene
 from hitmiss.distributed import gather
 
 
@@ -67,8 +64,8 @@ class CocoEvaluator:
         ids = encode(list(predictions), "The image ids").decode().tolist()
         if unknown := [key for key in ids if key not in self._known_images]:
             raise InputError(
-                f"coco_gt has no image with the id {sample(unknown)}. Its ids are "
-                f"{sample(sort_keys(self._known_images))}."
+                f"coco_gt has no image with the id {format_some(unknown)}. Its ids are "
+                f"{format_some(sort_keys(self._known_images))}."
             )
         for kind, state in self._states.items():
             outputs = {key: _as_scored(output, kind) for key, output in predictions.items()}
@@ -103,7 +100,7 @@ class CocoEvaluator:
             return
         for kind, evaluation in self.coco_eval.items():
             evaluation._adopt(evaluate_scene(self._scene(kind), protocol_of(evaluation.params)))
-            announce(evaluation.result.warnings)
+            emit_warnings(evaluation.result.warnings)
         self._matched_images = images
 
     def _scene(self, kind: str) -> Scene:
@@ -112,8 +109,8 @@ class CocoEvaluator:
             _, found = self._states[kind]._columns()
         params.imgIds = sort_keys(found.images.values)
         if len(params.imgIds) < len(self._known_images):
-            unseen = unseen_notice(truth, set(params.imgIds), "synchronize_between_processes")
-            found = replace(found, notices=(*found.notices, unseen))
+            unseen = unseen_warning(truth, set(params.imgIds), "synchronize_between_processes")
+            found = replace(found, warnings=(*found.warnings, unseen))
         return scene_of(truth, found, params, protocol_of(params))
 
 

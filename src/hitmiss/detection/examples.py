@@ -1,21 +1,106 @@
-"""A detector's examples for a report: any cell's objects at any threshold, each with its reason."""
+"""A detector's examples for a report: any cell's objects on their images, with reasons."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Flags, Floats, Ints
-from hitmiss.base.sorting import count_earlier_equals, inverse, stable_order
-from hitmiss.base.wording import figure
-from hitmiss.detection.analysis import reasons
+from hitmiss.base.arrays import (
+    Array,
+    Flags,
+    Floats,
+    Ints,
+    count_earlier_equals,
+    inverse,
+    stable_order,
+)
+from hitmiss.base.language import N_, _
+from hitmiss.base.text import figure
+from hitmiss.detection.analysis import errors
 from hitmiss.detection.analysis.cells import NO_BOX, CellFinder, entries_of, values_at
 from hitmiss.detection.analysis.suspects import KINDS, Suspects
-from hitmiss.detection.images import RowTracer, has_outlines, shapes_at
-from hitmiss.detection.protocols.rules import ALL_SIZES
-from hitmiss.report.locale import N_, _
+from hitmiss.detection.protocols import ALL_SIZES
+from hitmiss.detection.scene import Objects, Predictions, Scene
+from hitmiss.geometry.shapes import Outline, Shapes
 from hitmiss.report.titles import code_title, metric_title
-from hitmiss.report.views.examples import Example, Examples, ImageObjects, Members
+from hitmiss.report.views import (
+    Example,
+    Examples,
+    ImageObjects,
+    ImageView,
+    Members,
+    Role,
+    Shape,
+    Size,
+)
+
+
+class SceneImages:
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+
+    @property
+    def folder(self) -> Path | None:
+        return self._scene.image_folder
+
+    @property
+    def in_pixels(self) -> bool:
+        return self._scene.in_pixels
+
+    def __len__(self) -> int:
+        return len(self._scene.images)
+
+    def __getitem__(self, index: int) -> ImageView:
+        image, files = self._scene.images[index], self._scene.file_names
+        return ImageView(
+            files.get(image, image), files.get(image, ""), self._scene.sizes.get(image)
+        )
+
+    def extent(self) -> Size:
+        sides = (self._scene.truths, self._scene.predictions)
+        corners = [side.shapes.bounds()[:, 2:].max(axis=0, initial=1) for side in sides]
+        width, height = np.max(corners, axis=0).tolist()
+        return width, height
+
+
+@dataclass(frozen=True, slots=True)
+class RowTracer:
+    """Equal for one shape, however often it is asked for."""
+
+    shapes: Shapes
+    row: int
+
+    def __call__(self) -> Outline | None:
+        return self.shapes.outline(self.row)
+
+
+def has_outlines(shapes: Shapes) -> bool:
+    return type(shapes).outline is not Shapes.outline
+
+
+def shapes_at(scene: Scene, side: Objects, rows: Ints) -> list[Shape | None]:
+    """None for NO_BOX."""
+    present = rows[rows != NO_BOX]
+    role: Role = "predicted" if isinstance(side, Predictions) else "truth"
+    scores = (
+        side.score[present].tolist() if isinstance(side, Predictions) else [None] * len(present)
+    )
+    is_traced, bounds = has_outlines(side.shapes), side.shapes.take(present).bounds().tolist()
+    columns = zip(present.tolist(), side.label[present].tolist(), bounds, scores, strict=True)
+    shapes = (
+        Shape(
+            role,
+            scene.labels[label],
+            tuple(box),
+            RowTracer(side.shapes, row) if is_traced else None,
+            score,
+        )
+        for row, label, box, score in columns
+    )
+    return [None if row == NO_BOX else next(shapes) for row in rows.tolist()]
+
 
 _WHY_FALSE = (
     *(N_("wrong class"), N_("badly placed"), N_("wrong class and place")),
@@ -23,11 +108,11 @@ _WHY_FALSE = (
 )
 """By error type."""
 _WHY_MISSED = {
-    reasons.LOW_SCORE: N_("score too low"),
-    reasons.SHARED: N_("merged with a neighbour"),
-    reasons.OTHER_CLASS: N_("wrong class"),
-    reasons.BADLY_PLACED: N_("badly placed"),
-    reasons.NO_PREDICTION: N_("no prediction"),
+    errors.LOW_SCORE: N_("score too low"),
+    errors.SHARED: N_("merged with a neighbour"),
+    errors.OTHER_CLASS: N_("wrong class"),
+    errors.BADLY_PLACED: N_("badly placed"),
+    errors.NO_PREDICTION: N_("no prediction"),
 }
 
 
@@ -97,7 +182,7 @@ class ObjectExamples(Examples):
         self, predictions: Ints, truths: Ints, words: Sequence[str] | Array
     ) -> list[Example]:
         """Pairs of rows, of which one may be NO_BOX."""
-        scene, ious = self._scene, reasons.overlaps_of(self._match, predictions, truths)
+        scene, ious = self._scene, errors.overlaps_of(self._match, predictions, truths)
         is_hit = (truths != NO_BOX) & values_at(self._match.is_hit, predictions, False)
         is_hit &= values_at(self._closest.prediction, truths, NO_BOX) == predictions
         ious[is_hit] = self._closest.iou[truths[is_hit]]
@@ -134,7 +219,7 @@ class ObjectExamples(Examples):
 
         is_ignored = match.ignored_truths[ALL_SIZES][truths]
         finders = np.where(
-            self._closest.reason == reasons.LOW_SCORE, self._closest.prediction, NO_BOX
+            self._closest.reason == errors.LOW_SCORE, self._closest.prediction, NO_BOX
         )
         found_at = values_at(scene.predictions.score, finders[truths], -np.inf)
         is_truth, rows = order < len(truths), joined(truths, predictions).tolist()
@@ -234,12 +319,12 @@ class ObjectExamples(Examples):
         return words
 
     @cached_property
-    def _causes(self) -> reasons.Causes:
-        return reasons.causes_of(self._match)
+    def _causes(self) -> errors.Causes:
+        return errors.causes_of(self._match)
 
     @cached_property
-    def _closest(self) -> reasons.Closest:
-        return reasons.closest_predictions(self._match)
+    def _closest(self) -> errors.Closest:
+        return errors.closest_predictions(self._match)
 
     @cached_property
     def _truths_by_image(self) -> Ints:

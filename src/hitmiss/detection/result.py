@@ -8,56 +8,129 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
-from hitmiss.base.coded import Key
-from hitmiss.base.errors import InputError, Notice
-from hitmiss.base.name_pairs import NameList
-from hitmiss.detection.analysis.analyses import Analyses
-from hitmiss.detection.analysis.cells import Entries, kept_at
+from hitmiss.base.categorical import Key
+from hitmiss.base.errors import InputError, InputWarning, counted
+from hitmiss.base.language import _, option_name
+from hitmiss.detection.analysis.cells import CellFinder, Entries, kept_at
 from hitmiss.detection.analysis.curves import image_roc, threshold_curve
-from hitmiss.detection.analysis.joints import joint_table
+from hitmiss.detection.analysis.errors import error_table
 from hitmiss.detection.analysis.listings import (
     box_table,
     image_table,
+    joint_table,
     outcome_parts,
     outcome_table,
     suspect_table,
     truth_table,
 )
-from hitmiss.detection.analysis.resampling import image_resampler
-from hitmiss.detection.analysis.weighted_hits import headline_aps
-from hitmiss.detection.description import (
-    count_inputs,
-    count_over_cap,
-    cut_notices,
-    describe_settings,
+from hitmiss.detection.analysis.resampling import Slicer, headline_aps, image_resampler
+from hitmiss.detection.analysis.summary import Summary, summarize
+from hitmiss.detection.analysis.suspects import Suspects, find_suspects
+from hitmiss.detection.diagnosis.counted import (
+    Repeats,
+    find_repeats,
+    slice_warnings,
+    unknown_class_warnings,
 )
-from hitmiss.detection.examples import ObjectExamples
-from hitmiss.detection.images import SceneImages
-from hitmiss.detection.inputs.diagnosis.slices import slice_notices
-from hitmiss.detection.inputs.diagnosis.unknown_classes import unknown_class_notices
-from hitmiss.detection.inputs.scene import Scene
-from hitmiss.detection.matching.match import Match, match_scene
-from hitmiss.detection.protocols.options import DEFAULT_SCORE
-from hitmiss.detection.protocols.rules import ALL_SIZES, Protocol
+from hitmiss.detection.examples import ObjectExamples, SceneImages
+from hitmiss.detection.matching import Match, match_scene
+from hitmiss.detection.options import DEFAULT_SCORE
+from hitmiss.detection.protocols import ALL_SIZES, Protocol
+from hitmiss.detection.scene import Scene
 from hitmiss.detection.views import DetectionViews
+from hitmiss.inputs.images import NameList
+from hitmiss.inputs.options import Score
 from hitmiss.metrics.calibration import Calibration, are_probabilities, calibrate
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.curves import Curve, FrocCurve, RocCurve
 from hitmiss.metrics.rates import average
 from hitmiss.metrics.resampling import Resampler
-from hitmiss.report.locale import _
 from hitmiss.report.table import Table
-from hitmiss.report.views.examples import Example
-from hitmiss.report.views.model import ModelView
-from hitmiss.report.views.sections import Section
-from hitmiss.results.image_result import ImageResult
-from hitmiss.results.result import Score
+from hitmiss.report.views import Example, ModelView, Section
+from hitmiss.results.itemized import ImageResult
 from hitmiss.results.scored import CurveMakers, ScoredResult
-from hitmiss.results.views.rows import suspects_section
-from hitmiss.results.views.task import TaskViews
+from hitmiss.results.views import TaskViews, suspects_section
 
 if TYPE_CHECKING:
-    from hitmiss.detection.image_level.result import ImageLevelResult
+    from hitmiss.detection.image_level import ImageLevelResult
+
+
+@dataclass(eq=False)
+class Analyses:
+    """What depends on no threshold, worked out on first use and shared by `at`'s copies."""
+
+    match: Match
+
+    @cached_property
+    def summary(self) -> Summary:
+        return summarize(self.match)
+
+    @cached_property
+    def finder(self) -> CellFinder:
+        return CellFinder(self.match)
+
+    @cached_property
+    def slicer(self) -> Slicer:
+        return Slicer(self.match)
+
+    @cached_property
+    def micro_curve(self) -> Curve:
+        return threshold_curve(self.match, None)
+
+    @cached_property
+    def error_types(self) -> Table:
+        return error_table(self.match)
+
+    @cached_property
+    def suspects(self) -> Suspects:
+        return find_suspects(self.match)
+
+    @cached_property
+    def repeats(self) -> Repeats:
+        return find_repeats(self.match.scene)
+
+
+def cut_warnings(cut: int, protocol: Protocol) -> tuple[InputWarning, ...]:
+    message = (
+        f"The cap of {protocol.max_detections} per {protocol.cap_scope} cut "
+        f"{counted(cut, 'prediction')}, which can understate AP. "
+        f"Raise {option_name('max_detections')}."
+    )
+    return (InputWarning("max-detections", message),) if cut else ()
+
+
+def describe_settings(protocol: Protocol) -> dict[str, Any]:
+    return {
+        "protocol": protocol.name,
+        "iou": protocol.iou,
+        "iou_must_exceed": protocol.must_exceed,
+        "max_detections": protocol.max_detections,
+        "cap_scope": protocol.cap_scope,
+        "ap_rule": protocol.ap_rule.title,
+        "iou_thresholds": protocol.ap_ious,
+        "size_ranges": dict(protocol.named_sizes),
+    }
+
+
+def count_inputs(match: Match, thresholds: Floats) -> dict[str, int]:
+    """How much came in, and how much of it is in no cell although the threshold keeps it."""
+    uncounted = kept_at(match, thresholds) & match.within_cap & ~(match.is_hit | match.is_false)
+    cut, dropped = (int(np.sum(counts)) for counts in match.scene.left_out or (0, 0))
+    return {
+        "images": len(match.scene.images),
+        "truths": len(match.scene.truths),
+        "predictions": len(match.scene.predictions) + cut + dropped,
+        "ignored_truths": int(np.count_nonzero(match.ignored_truths[ALL_SIZES])),
+        "ignored_predictions": int(np.count_nonzero(uncounted)),
+        "over_cap": count_over_cap(match),
+        "dropped_predictions": dropped,
+    }
+
+
+def count_over_cap(match: Match) -> int:
+    left_out = match.scene.left_out
+    return int(left_out.over_cap.sum() if left_out else np.count_nonzero(~match.within_cap))
+
 
 _WORST_IMAGES = 10
 
@@ -232,7 +305,7 @@ class DetectionResult(ScoredResult, ImageResult):
             A binary `ClassificationResult` at the threshold in use, which also has `miss_rate`,
             `overkill_rate` and `overkill_curve()`.
         """
-        from hitmiss.detection.image_level.result import judge_images
+        from hitmiss.detection.image_level import judge_images
 
         return judge_images(self._match, self, self._thresholds())
 
@@ -259,22 +332,22 @@ class DetectionResult(ScoredResult, ImageResult):
 
     def _on_images(self, positions: list[int]) -> Self:
         match = self._analyses.slicer.on_images(np.array(positions, np.int64))
-        scene = replace(match.scene, notices=tuple(slice_notices(match.scene)))
+        scene = replace(match.scene, warnings=tuple(slice_warnings(match.scene)))
         return replace(self, _analyses=Analyses(replace(match, scene=scene)))._with_warnings()
 
     def _with_warnings(self) -> Self:
         """Those that count something are counted on these images, at this threshold."""
         match = self._match
         warnings = (
-            *match.scene.notices,
-            *self._unknown_class_notices(),
-            *self._analyses.repeats.notices(),
-            *match.protocol.notices,
-            *cut_notices(count_over_cap(match), match.protocol),
+            *match.scene.warnings,
+            *self._unknown_class_warnings(),
+            *self._analyses.repeats.warnings(),
+            *match.protocol.warnings,
+            *cut_warnings(count_over_cap(match), match.protocol),
         )
         return replace(self, warnings=warnings)
 
-    def _unknown_class_notices(self) -> tuple[Notice, ...]:
+    def _unknown_class_warnings(self) -> tuple[InputWarning, ...]:
         scene = self._match.scene
         if scene.truth_classes is None or not scene.truth_classes.lacks(scene.labels).any():
             return ()
@@ -283,7 +356,7 @@ class DetectionResult(ScoredResult, ImageResult):
             # The protocol has taken out the predictions of classes that nobody looked for.
             predicted = np.maximum(predicted, scene.truth_classes.lacks(scene.labels))
         cells = self._analyses.finder.cells(self._thresholds())
-        return unknown_class_notices(
+        return unknown_class_warnings(
             scene.labels, scene.truth_classes, predicted, cells, self.score
         )
 

@@ -4,23 +4,33 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
-from hitmiss.base.wording import count, figure
-from hitmiss.report.locale import N_, _, ngettext, pgettext
-from hitmiss.report.phrases import (
+from hitmiss.base.language import (
+    N_,
+    _,
     clauses,
     labelled,
     listed,
+    ngettext,
+    pgettext,
     phrases,
     remarked,
 )
+from hitmiss.base.text import count, figure
+from hitmiss.detection.options import DetectionOptions
 from hitmiss.report.table import Table, listing
 from hitmiss.report.titles import code_title
-from hitmiss.report.views.charts import Bars, CurveKind
-from hitmiss.report.views.matrix import MatrixView
-from hitmiss.report.views.model import ModelView, Term, Tile
-from hitmiss.report.views.sections import Block, Section, TextTable
-from hitmiss.results.views.glossary import area_terms, as_terms
-from hitmiss.results.views.task import TaskViews, first_few, in_ascii
+from hitmiss.report.views import (
+    Bars,
+    Block,
+    CurveKind,
+    MatrixView,
+    ModelView,
+    Section,
+    Term,
+    TextTable,
+    Tile,
+)
+from hitmiss.results.views import TaskViews, area_terms, as_terms, in_ascii
 
 _COLUMNS = ("support", "tp", "fp", "fn", "precision", "recall", "f_score", "ap")
 _IMAGE_COUNTS = ("errors", "hits", "confused", "missed", "false_alarms")
@@ -83,10 +93,7 @@ _SUMMARY_TERMS = {
 
 class DetectionViews(TaskViews):
     title = N_("Detection report")
-    shared_settings = (
-        *("protocol", "geometry", "sigmas", "iou", "iou_thresholds", "max_detections"),
-        *("min_size", "image_labels", "hierarchy", "class_agnostic"),
-    )
+    options = DetectionOptions
 
     def opening(self) -> str:
         inputs, settings = self.document["inputs"], self.settings
@@ -112,23 +119,7 @@ class DetectionViews(TaskViews):
         settings = self.settings
         facts = [_(_SCORED_AS[self._geometry], protocol=settings["protocol"])]
         facts += self._how_read("truth") + self._how_read("pred")
-        if sigmas := settings.get("sigmas"):
-            shown = first_few([f"{sigma:g}" for sigma in sigmas])
-            facts.append(_("The joints' sigmas: {sigmas}.", sigmas=shown))
-        if settings.get("image_labels"):
-            facts.append(_("Image labels say which classes were checked on each image."))
-        if settings.get("hierarchy"):
-            facts.append(_("An object also counts for the classes above its own in the hierarchy."))
-        facts += super().facts()
-        if classes := settings.get("classes"):
-            facts.append(_("Classes kept: {classes}.", classes=first_few(classes)))
-        if settings.get("class_agnostic"):
-            facts.append(_("All classes count as one."))
-        if (size := settings.get("min_size")) is not None:
-            facts.append(
-                _("Objects with less area than {size:g} by {size:g} pixels are ignored.", size=size)
-            )
-        return facts
+        return facts + super().facts()
 
     def _how_read(self, side: str) -> list[str]:
         """The format, the layout and the columns, spelt as their options take them."""

@@ -3,32 +3,23 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from hitmiss.base.coded import Key, to_key
-from hitmiss.base.errors import InputError, counted, sample
+from hitmiss.base.categorical import Key, to_key
+from hitmiss.base.errors import InputError, counted
+from hitmiss.base.language import option_name
 from hitmiss.base.limits import MAX_CLASSES
-from hitmiss.base.options import option_name
-from hitmiss.base.spellings import class_name
-from hitmiss.formats.io.decoding import read_text, reading
-from hitmiss.formats.io.json_records import decode_document
-from hitmiss.formats.io.suffixes import YAML_SUFFIXES
-from hitmiss.formats.names import NULL_WORDS, as_key
+from hitmiss.formats.class_names import NULL_WORDS, as_key
+from hitmiss.formats.io.decoding import YAML_SUFFIXES, read_text, reading
+from hitmiss.formats.io.json_files import decode_document
 
 ClassMap: TypeAlias = str | os.PathLike[str] | Mapping[Any, Any]
 """Old name to new name, or to None for a class to drop; or a file of that."""
 
 _Entry: TypeAlias = tuple[str, Any, Any]
 """Its place, the old name and the new one."""
-
-_Check: TypeAlias = tuple[Mapping[Key, Key | None], Collection[Key]]
-
-_DEFERRED_CHECKS: ContextVar[list[_Check] | None] = ContextVar("deferred", default=None)
-"""The checks that wait for the end of `one_map_for_several_models`."""
 
 _HEADER = re.compile(
     "(from|to|old|new|source|target|src|dst|original|mapped|model|truth|predicted|key|value"
@@ -65,40 +56,6 @@ def read_class_map(source: ClassMap, encoding: str = "utf-8") -> dict[Key, Key |
     return class_map
 
 
-def require_known_classes(class_map: Mapping[Key, Key | None], classes: Collection[Key]) -> None:
-    """A key that names no class on either side is most likely a typing error."""
-    if (deferred := _DEFERRED_CHECKS.get()) is not None:
-        deferred.append((class_map, classes))
-        return
-    known = set(map(class_name, classes))
-    if unknown := [key for key in class_map if class_name(key) not in known]:
-        raise InputError(
-            f"{option_name('class_map')} has {sample(unknown)}, but neither side has such a class. "
-            f"The classes are {sample(classes, 20)}. Put the old name first, then the new one."
-        )
-    numbers = [new for new in class_map.values() if isinstance(new, int) and str(new) not in known]
-    kept = known - set(map(class_name, class_map))
-    if numbers and any(isinstance(as_key(name), str) for name in kept):
-        raise InputError(
-            f"{option_name('class_map')} gives the number {numbers[0]} as a new name, but the "
-            f"classes go by their names: {sample(classes, 20)}. Give a name."
-        )
-
-
-@contextmanager
-def one_map_for_several_models() -> Iterator[None]:
-    """For the evaluations inside, a key need only name a class of one of them."""
-    checks: list[_Check] = []
-    token = _DEFERRED_CHECKS.set(checks)
-    try:
-        yield
-    finally:
-        _DEFERRED_CHECKS.reset(token)
-    if checks:
-        every_class = dict.fromkeys(label for _, classes in checks for label in classes)
-        require_known_classes(checks[0][0], every_class)
-
-
 def _one_class_each(entries: Iterable[_Entry]) -> Iterator[_Entry]:
     for place, key, value in entries:
         if not isinstance(value, list | tuple | set | frozenset):
@@ -122,7 +79,7 @@ def _checked_name(value: Any, place: str) -> Key:
 
 def _entries_in_file(path: Path, encoding: str) -> Iterator[_Entry]:
     if path.suffix.lower() == ".xlsx":
-        from hitmiss.formats.tables.workbook import read_workbook, worksheet_rows
+        from hitmiss.formats.tables.rows import read_workbook, worksheet_rows
 
         with reading(path, encoding):
             return _from_rows(list(worksheet_rows(read_workbook(path, ())[0])), path, "row")
@@ -131,7 +88,7 @@ def _entries_in_file(path: Path, encoding: str) -> Iterator[_Entry]:
         return _from_yaml(text, path)
     if path.suffix.lower() == ".json" or text.lstrip().startswith("{"):
         return _from_json(text, path)
-    from hitmiss.formats.tables.layout import find_separator, split_rows
+    from hitmiss.formats.tables.rows import find_separator, split_rows
 
     lines = ["" if line.startswith("#") else line for line in text.splitlines()]
     return _from_rows(list(split_rows(lines, find_separator(lines), str(path))), path, "line")

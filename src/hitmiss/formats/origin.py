@@ -1,8 +1,10 @@
 """Where rows came from, so that an error can name the file and the place in it."""
 
+import os
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
 from hitmiss.base.arrays import Ints
 
@@ -35,3 +37,8 @@ class Origin:
         file = bisect_right(self.first_rows, row) - 1
         number = row - self.first_rows[file] + 1 if self.numbers is None else self.numbers[row]
         return f"{self.files[file] if self.files else self.name}, {self.unit} {number}"
+
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Names: TypeAlias = PathLike | Mapping[Any, str] | Sequence[str]
+Fields: TypeAlias = str | Mapping[str, str] | Sequence[str]

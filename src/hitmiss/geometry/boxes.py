@@ -1,4 +1,4 @@
-"""Upright boxes."""
+"""Upright boxes, and the layouts in which four numbers describe one."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -7,10 +7,51 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from hitmiss.base.arrays import Flags, Floats, Ints
-from hitmiss.base.coded import Place
-from hitmiss.geometry.candidates import points_in_spans
-from hitmiss.geometry.layouts import BOX_FORMATS, is_normalized, is_y_first, sides, to_xywh, to_xyxy
+from hitmiss.base.categorical import SourceLocation
+from hitmiss.geometry.search import points_in_spans
 from hitmiss.geometry.shapes import Pairs, Search, Shapes, iou_from_areas, require_finite
+
+LAYOUTS = ("xyxy", "xywh", "cxcywh", "yxyx")
+BOX_FORMATS = (*LAYOUTS, *(f"{layout}n" for layout in LAYOUTS))
+
+
+def is_normalized(box_format: str) -> bool:
+    return box_format.endswith("n")
+
+
+def has_corners(box_format: str) -> bool:
+    """Whether the last two numbers are a corner, and not a size."""
+    return box_format.startswith(("xyxy", "yxyx"))
+
+
+def is_y_first(box_format: str) -> bool:
+    return box_format.startswith("yx")
+
+
+def to_xywh(boxes: Floats, box_format: str) -> Floats:
+    """Top-left corner and size, in the same units. A width that was given is kept to the bit."""
+    if has_corners(box_format):
+        corners = to_xyxy(boxes, box_format)
+        return np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
+    if box_format.startswith("cxcywh"):
+        return np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, 2:]])
+    return boxes
+
+
+def to_xyxy(boxes: Floats, box_format: str) -> Floats:
+    """Both corners, in the same units. Corners that were given are kept to the bit."""
+    if has_corners(box_format):
+        return boxes[:, [1, 0, 3, 2]] if is_y_first(box_format) else boxes
+    boxes = to_xywh(boxes, box_format)
+    return np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
+
+
+def sides(boxes: Floats, box_format: str) -> tuple[Floats, Floats]:
+    """Widths and heights."""
+    if has_corners(box_format):
+        left, top, right, bottom = to_xyxy(boxes, box_format).T
+        return right - left, bottom - top
+    return boxes[:, 2], boxes[:, 3]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +93,7 @@ class UprightBoxes(Shapes):
         pixels = self.coordinates * np.tile(scales, 2)
         return replace(self, coordinates=pixels, box_format=self.box_format.removesuffix("n"))
 
-    def check(self, place: Place) -> None:
+    def check(self, place: SourceLocation) -> None:
         require_finite(self.coordinates, place)
 
     def overlaps(self, truths: Self, search: Search) -> Iterator[Pairs]:

@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hitmiss.base.arrays import Floats
-from hitmiss.geometry.boxes import UprightBoxes
-from hitmiss.geometry.layouts import BOX_FORMATS
+from hitmiss.geometry.boxes import BOX_FORMATS, UprightBoxes
 from hitmiss.geometry.rotated import ROTATED_FORMATS, RotatedBoxes
 from hitmiss.geometry.shapes import Shapes
 
 if TYPE_CHECKING:
-    from hitmiss.geometry.masks.column import Masks
+    from hitmiss.geometry.masks import Masks
 
 GEOMETRIES = {
     "box": "upright boxes",
@@ -59,6 +58,6 @@ def convert(shapes: Shapes, geometry: str) -> Shapes | None:
 
 
 def _masks(corners: Floats, shapes: Shapes) -> "Masks":
-    from hitmiss.geometry.masks.column import Masks
+    from hitmiss.geometry.masks import Masks
 
     return Masks.of(([ring] for ring in corners), "row {}".format, normalized=shapes.is_normalized)

@@ -8,12 +8,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from hitmiss.base.arrays import Flags, Floats, Ints
-from hitmiss.base.coded import Place
+from hitmiss.base.categorical import SourceLocation
 from hitmiss.base.limits import MAX_COORDINATE
-from hitmiss.base.threads import map_on_threads
-from hitmiss.geometry.boxes import UprightBoxes
-from hitmiss.geometry.candidates import in_blocks, meeting_pairs
-from hitmiss.geometry.layouts import to_xywh
+from hitmiss.base.workers import map_on_threads
+from hitmiss.geometry.boxes import UprightBoxes, to_xywh
+from hitmiss.geometry.search import in_blocks, meeting_pairs
 from hitmiss.geometry.shapes import Outline, Pairs, Search, Shapes, require_finite
 
 _PAIRED_JOINTS = {
@@ -133,7 +132,7 @@ class Keypoints(Shapes):
     def read_as(self, layout: str) -> Shapes:
         return replace(self, boxes=self.boxes.read_as(layout))
 
-    def check(self, place: Place) -> None:
+    def check(self, place: SourceLocation) -> None:
         require_finite(self.points[:, :, 0], place, "a joint's x")
         require_finite(self.points[:, :, 1], place, "a joint's y")
         require_finite(self.visibility, place, "a joint's visibility")

@@ -8,10 +8,10 @@ from typing import ClassVar, Self
 import numpy as np
 
 from hitmiss.base.arrays import Floats, Ints, first_row
-from hitmiss.base.coded import Place
+from hitmiss.base.categorical import SourceLocation
 from hitmiss.base.errors import InputError
-from hitmiss.base.threads import map_on_threads
-from hitmiss.geometry.candidates import in_blocks, meeting_pairs
+from hitmiss.base.workers import map_on_threads
+from hitmiss.geometry.search import in_blocks, meeting_pairs
 from hitmiss.geometry.shapes import Outline, Pairs, Search, Shapes, iou_from_areas, require_finite
 
 ROTATED_FORMATS = {"xyxyxyxy": 8, "xyxyxyxyn": 8, "xywhr": 5}
@@ -58,7 +58,7 @@ class RotatedBoxes(Shapes):
             return super().read_as(layout)
         return replace(self, box_format=layout)
 
-    def check(self, place: Place) -> None:
+    def check(self, place: SourceLocation) -> None:
         require_finite(self.coordinates, place)
         if self.box_format == "xywhr" and (negative := self.coordinates[:, 2:4] < 0).any():
             raise InputError(

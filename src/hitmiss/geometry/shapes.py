@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints, first_row
-from hitmiss.base.coded import Place
+from hitmiss.base.categorical import SourceLocation
 from hitmiss.base.errors import InputError
 from hitmiss.base.limits import MAX_COORDINATE
 
@@ -85,7 +85,7 @@ class Shapes(ABC):
         """From 0-1 to pixels, given each row's image width and height."""
 
     @abstractmethod
-    def check(self, place: Place) -> None:
+    def check(self, place: SourceLocation) -> None:
         """Raise `InputError` at the first shape that cannot be measured."""
 
     @abstractmethod
@@ -120,7 +120,7 @@ class Shapes(ABC):
         """Each row's image width and height, or NaN. None for shapes that need no image."""
         return None
 
-    def on_images(self, image_sizes: Floats, place: Place) -> Self:
+    def on_images(self, image_sizes: Floats, place: SourceLocation) -> Self:
         """Shapes that need an image, placed on theirs."""
         return self
 
@@ -134,7 +134,7 @@ class Shapes(ABC):
 
 
 def require_finite(
-    values: Floats, place: Place, what: str = "a coordinate", limit: float = MAX_COORDINATE
+    values: Floats, place: SourceLocation, what: str = "a coordinate", limit: float = MAX_COORDINATE
 ) -> None:
     """NaN spreads to the extremes, so the usual case makes no array of flags."""
     if -limit <= values.min(initial=0) and values.max(initial=0) <= limit:

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Flags, Floats, frozen
+from hitmiss.base.arrays import Array, Flags, Floats, read_only
 from hitmiss.base.errors import InputError
 from hitmiss.metrics.confusion import sum_by
 from hitmiss.metrics.rates import average, ratio
 from hitmiss.report.display import Plottable
 from hitmiss.report.table import Table, listing
-from hitmiss.report.views.charts import Reliability
-from hitmiss.report.views.sections import Section
+from hitmiss.report.views import Reliability, Section
 
 MAX_BINS = 10_000
 
@@ -85,4 +84,4 @@ def calibrate(scores: Floats, right: Flags, weights: Array | None, bins: int) ->
         ratio(np.bincount(bin_of, values if weights is None else values * weights, bins), counts)
         for values in (scores, right)
     )
-    return Calibration(*map(frozen, (edges, counts, mean_score, hit_rate)))
+    return Calibration(*map(read_only, (edges, counts, mean_score, hit_rate)))

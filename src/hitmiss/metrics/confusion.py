@@ -6,13 +6,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Flags, Floats, Ints, frozen, to_floats
-from hitmiss.base.coded import Key, encode, keys_at
-from hitmiss.base.errors import InputError, require_choice, sample
-from hitmiss.metrics.rates import Counts, average, ratio, recall
-from hitmiss.metrics.tally import Tally
+from hitmiss.base.arrays import Array, Flags, Floats, Ints, read_only, to_floats
+from hitmiss.base.categorical import Key, encode, keys_at
+from hitmiss.base.errors import InputError, format_some, require_choice
+from hitmiss.metrics.rates import ClassCounts, Counts, average, ratio, recall
 from hitmiss.report.table import Table
-from hitmiss.report.views.matrix import NORMALIZATIONS, ORIENTATIONS, MatrixView
+from hitmiss.report.views import NORMALIZATIONS, ORIENTATIONS, MatrixView
 
 
 class Cells(NamedTuple):
@@ -43,7 +42,7 @@ def sum_by(positions: Ints, amounts: Array | None, size: int) -> Array:
     return sums.astype(np.int64 if amounts is None else amounts.dtype, copy=False)
 
 
-class ConfusionMatrix(Tally):
+class ConfusionMatrix(ClassCounts):
     """Counts of truth against prediction.
 
     Args:
@@ -104,7 +103,7 @@ class ConfusionMatrix(Tally):
         counts = class_counts(cells, len(labels), background)
         if averaged is None:
             averaged = counts.tp + counts.fn + (0 if background else counts.fp) > 0
-        Tally.__init__(self, labels, counts, averaged, zero_division)
+        ClassCounts.__init__(self, labels, counts, averaged, zero_division)
 
     @property
     def background(self) -> bool:
@@ -117,7 +116,7 @@ class ConfusionMatrix(Tally):
         size = len(self._labels) + self._background
         dense = np.zeros((size, size), self._cells.amount.dtype)
         dense[self._cells.truth, self._cells.predicted] = self._cells.amount
-        return frozen(dense)
+        return read_only(dense)
 
     def normalized(self, by: str = "truth") -> Floats:
         """`counts` as shares.
@@ -300,8 +299,8 @@ def _edge_labels(counts: Any, background: bool) -> list[Any] | None:
         return None
     if rows != columns:
         raise InputError(
-            f"The matrix has the rows {sample(rows)}, but the columns {sample(columns)}. Give "
-            "both edges the same classes in the same order, with reindex(fill_value=0)."
+            f"The matrix has the rows {format_some(rows)}, but the columns {format_some(columns)}. "
+            "Give both edges the same classes in the same order, with reindex(fill_value=0)."
         )
     if rows[-1] == "All":
         raise InputError("The matrix ends in totals, called 'All'. Make it without margins.")
@@ -315,7 +314,7 @@ def _checked_labels(labels: Any, edges: list[Any] | None, size: int, background:
     keys = ordered_labels(labels)
     if edges and keys != edges and set(keys) == set(edges):
         raise InputError(
-            f"labels lists {sample(keys)}, but the matrix has the order {sample(edges)}. "
+            f"labels lists {format_some(keys)}, but the matrix has the order {format_some(edges)}. "
             "Leave labels out."
         )
     if len(keys) != classes:

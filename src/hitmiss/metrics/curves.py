@@ -7,15 +7,13 @@ from typing import Self
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Flags, Floats, frozen, to_number
-from hitmiss.base.coded import Key
-from hitmiss.base.sorting import ends_run
+from hitmiss.base.arrays import Array, Flags, Floats, ends_run, read_only, to_number
+from hitmiss.base.categorical import Key
 from hitmiss.metrics import rates
 from hitmiss.metrics.rates import CountedRates, Counts
 from hitmiss.report.display import Plottable
 from hitmiss.report.table import Table, listing
-from hitmiss.report.views.charts import CurveView
-from hitmiss.report.views.sections import Section
+from hitmiss.report.views import CurveView, Section
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,7 +33,7 @@ class _Sweep(Plottable):
 
     def __post_init__(self) -> None:
         for name in ("thresholds", "tp", "fp"):
-            object.__setattr__(self, name, frozen(getattr(self, name)))
+            object.__setattr__(self, name, read_only(getattr(self, name)))
 
     def __len__(self) -> int:
         return len(self.thresholds)

@@ -8,11 +8,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from hitmiss.base.arrays import Floats, Ints
-from hitmiss.base.coded import Key
+from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError
-from hitmiss.base.options import option_name
+from hitmiss.base.language import option_name
 from hitmiss.base.progress import track
-from hitmiss.base.threads import map_on_threads
+from hitmiss.base.workers import map_on_threads
 
 MAX_RESAMPLES = 100_000
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Flags, Floats, to_number
 from hitmiss.base.errors import InputError
-from hitmiss.base.options import option_name
+from hitmiss.base.language import option_name
 from hitmiss.metrics.curves import Curve
 
 MAX_MISS_COST = 10**9

@@ -9,12 +9,10 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+from hitmiss.base.errors import require_choice
+from hitmiss.base.language import LANGUAGES, current_language, in_language
 from hitmiss.base.progress import shows_progress
-from hitmiss.report.locale import current_language, in_language
-from hitmiss.report.views.charts import CurveView, Reliability
-from hitmiss.report.views.matrix import Layout, MatrixView
-from hitmiss.report.views.model import ReportView
-from hitmiss.report.views.sections import Section
+from hitmiss.report.views import CurveView, Layout, MatrixView, Reliability, ReportView, Section
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,64 +28,64 @@ class Printable(ABC):
         """What goes into Markdown and LaTeX."""
         return self._printed()
 
-    def to_text(self, *, lang: str = "en") -> str:
+    def to_text(self, *, lang: str | None = None) -> str:
         """The text that `print` shows, in a language of your choice.
 
         Args:
-            lang: The language: "en", or "zh" for Simplified Chinese.
+            lang: The language: "en", or "zh" for Chinese. By default `HITMISS_LANG`, or English.
 
         Returns:
             Plain text, 80 columns wide.
         """
         from hitmiss.report.terminal import as_text
 
-        with in_language(lang):
+        with in_language(checked_language(lang)):
             return as_text(self._printed())
 
-    def show(self, *, lang: str = "en") -> None:
+    def show(self, *, lang: str | None = None) -> None:
         """Display as tables in a notebook, and print anywhere else.
 
         Args:
-            lang: The language: "en", or "zh" for Simplified Chinese.
+            lang: The language: "en", or "zh" for Chinese. By default `HITMISS_LANG`, or English.
         """
         from hitmiss.report.notebook import display, in_notebook
 
-        with in_language(lang):
+        with in_language(checked_language(lang)):
             if in_notebook():
                 display(self._printed())
             else:
                 print(self)
 
-    def to_markdown(self, *, lang: str = "en") -> str:
+    def to_markdown(self, *, lang: str | None = None) -> str:
         """GitHub's Markdown, for a pull request or a CI summary.
 
         A result gives its summary and class table, a comparison its ranking and differences, and a
         table all its rows.
 
         Args:
-            lang: The language: "en", or "zh" for Simplified Chinese.
+            lang: The language: "en", or "zh" for Chinese. By default `HITMISS_LANG`, or English.
 
         Returns:
             The text, in which no name is read as markup.
         """
-        from hitmiss.report.markdown import as_markdown
+        from hitmiss.report.markup import as_markdown
 
-        with in_language(lang):
+        with in_language(checked_language(lang)):
             return as_markdown(self._pasted(), Layout())
 
-    def to_latex(self, *, lang: str = "en") -> str:
+    def to_latex(self, *, lang: str | None = None) -> str:
         """The tables of `to_markdown` for a paper, which must load the booktabs package.
 
         Args:
-            lang: The language: "en", or "zh" for Simplified Chinese.
+            lang: The language: "en", or "zh" for Chinese. By default `HITMISS_LANG`, or English.
 
         Returns:
             The text, in which no name is read as a command. A `Table` gives a bare `tabular`, and
             anything else floats with captions.
         """
-        from hitmiss.report.latex import as_latex
+        from hitmiss.report.markup import as_latex
 
-        with in_language(lang):
+        with in_language(checked_language(lang)):
             return as_latex(self._pasted(), Layout())
 
     def __str__(self) -> str:
@@ -119,13 +117,14 @@ class Plottable(Printable):
                 - `rows`: whether a matrix's rows are the "truth" or the "predicted" classes.
                 - `max_classes`: how many classes to show at most. The plot says what it left out.
                 - `label`: a curve's name in the legend.
-                - `lang`: "en", or "zh" for Simplified Chinese.
+                - `lang`: "en", or "zh" for Chinese. By default `HITMISS_LANG`, or English.
 
         Returns:
             The axes. `ax.figure.savefig("plot.png")` saves the plot.
         """
-        from hitmiss.report.plots import plot
+        from hitmiss.report.plots.catalogue import plot
 
+        checked_language(options.get("lang"))
         return plot(self._view, ax, options)
 
 
@@ -142,7 +141,7 @@ class Reportable(Plottable):
         *,
         rows: str = "truth",
         normalize: str | None = None,
-        lang: str = "en",
+        lang: str | None = None,
         title: str | None = None,
     ) -> None:
         """Write the report as one file that opens offline.
@@ -152,12 +151,12 @@ class Reportable(Plottable):
             rows: Whether the matrix opens with the "truth" or the "predicted" classes as rows.
             normalize: Open the matrix as shares of each "truth" class, of each "predicted" class,
                 or of "all". By default it shows counts.
-            lang: The language: "en", or "zh" for Simplified Chinese.
+            lang: The language: "en", or "zh" for Chinese. By default `HITMISS_LANG`, or English.
             title: The model's name, for the heading.
         """
-        from hitmiss.report.html import save_html
+        from hitmiss.report.html.stored import save_html
 
-        with in_language(lang):
+        with in_language(checked_language(lang)):
             save_html(self._titled(title), path, Layout(rows, normalize))
 
     def serve(
@@ -166,7 +165,7 @@ class Reportable(Plottable):
         port: int | None = None,
         rows: str = "truth",
         normalize: str | None = None,
-        lang: str = "en",
+        lang: str | None = None,
         title: str | None = None,
     ) -> None:
         """Show the report on a local server, with any threshold and every example and image.
@@ -179,7 +178,7 @@ class Reportable(Plottable):
             rows: Whether the matrix opens with the "truth" or the "predicted" classes as rows.
             normalize: Open the matrix as shares of each "truth" class, of each "predicted" class,
                 or of "all". By default it shows counts.
-            lang: The language: "en", or "zh" for Simplified Chinese.
+            lang: The language: "en", or "zh" for Chinese. By default `HITMISS_LANG`, or English.
             title: The model's name, for the heading.
 
         Raises:
@@ -187,9 +186,15 @@ class Reportable(Plottable):
         """
         from hitmiss.report.html.server import serve
 
-        with in_language(lang):
+        with in_language(checked_language(lang)):
             serve(self._titled(title), Layout(rows, normalize), port, sys.stdout)
 
     def _titled(self, title: str | None) -> ReportView:
         report = self._view()
         return report if title is None else report._replace(subject=str(title))
+
+
+def checked_language(lang: str | None) -> str | None:
+    if lang is not None:
+        require_choice("lang", lang, LANGUAGES)
+    return lang

@@ -1,6 +1,7 @@
-"""Writing a run's outputs whole or not at all."""
+"""Writing a run's output files: all of them or none."""
 
 import os
+import re
 import secrets
 import shutil
 import stat
@@ -11,8 +12,8 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from hitmiss.base.errors import InputError
-from hitmiss.base.interruptions import finish
+from hitmiss.base.errors import InputError, InputWarning, format_some
+from hitmiss.base.workers import run_uninterrupted
 
 
 class Staging:
@@ -60,7 +61,7 @@ class Staging:
                 raise error
             if error is None:
                 self._require_all_written()
-                finish(self._move_into_place)
+                run_uninterrupted(self._move_into_place)
         except OSError as failure:
             remedy = "Choose another place."
             if isinstance(failure, PermissionError):
@@ -69,7 +70,7 @@ class Staging:
                 f"{self._current}: cannot be written ({failure.strerror or failure}). {remedy}"
             ) from None
         finally:
-            finish(self._remove_leftovers)
+            run_uninterrupted(self._remove_leftovers)
 
     def _require_all_written(self) -> None:
         for target, temporary in self._staged.items():
@@ -120,3 +121,30 @@ def _create_like(new: Path, old: Path, earlier: os.stat_result) -> None:
     with suppress(OSError):
         os.chown(new, earlier.st_uid if os.geteuid() == 0 else -1, earlier.st_gid)
         shutil.copystat(old, new)
+
+
+# What an earlier run left in a folder of CSV files or plots.
+# Nothing is removed: a file with such a name may be the user's own, or wanted beside the new ones.
+
+_TABLES = (
+    "summary|classes|confusion|cells|curves|roc|outcomes|calibration|images|error_types|froc|joints"
+    "|overkill|examples|groups|label_issues|intervals|models|ranking|differences|class_differences"
+    "|verdicts|class_verdicts|changes"
+)
+_PLOTS = r"matrix(_\d+)?|pr|score|roc|froc|overkill|ap|iou|errors|reliability|differences|ranking"
+_OUTPUT_NAME = re.compile(rf"({_TABLES})\.csv|({_PLOTS})\.(png|svg)")
+_NAMED_FILES = 40
+
+
+def stale_warnings(folder: Path, staging: Staging) -> list[InputWarning]:
+    """Names the files that look like outputs, but that this run neither writes nor reads."""
+    stale = sorted(
+        path.name
+        for path in folder.glob("*")
+        if _OUTPUT_NAME.fullmatch(path.name) and not staging.uses(path)
+    )
+    message = (
+        f"{folder}: this run did not write {format_some(stale, _NAMED_FILES)}. Such files are "
+        "stale, and may describe another model. Delete them, or use an empty folder."
+    )
+    return [InputWarning("stale-files", message)] if stale else []

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
-from hitmiss.base.wording import FALSE_ALARM, MISSED, count
-from hitmiss.report.locale import N_, _, ngettext
+from hitmiss.base.language import N_, _, ngettext
+from hitmiss.base.text import FALSE_ALARM, MISSED, count
 from hitmiss.report.titles import code_title
-from hitmiss.report.views.matrix import (
+from hitmiss.report.views import (
     FALSE_POSITIVE,
     HIT,
     MISS,

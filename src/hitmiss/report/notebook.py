@@ -9,8 +9,7 @@ from rich.console import Console
 from hitmiss.report.heatmap import lay_out
 from hitmiss.report.templates import render
 from hitmiss.report.terminal import as_text
-from hitmiss.report.views.matrix import Layout
-from hitmiss.report.views.sections import Section
+from hitmiss.report.views import Layout, Section
 
 _MAX_ROWS = 100
 _MAX_CLASSES = 20

@@ -6,12 +6,12 @@ from typing import Any, overload
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, frozen
-from hitmiss.base.wording import count, figure, is_undefined
+from hitmiss.base.arrays import Array, read_only
+from hitmiss.base.language import _
+from hitmiss.base.text import count, figure, is_undefined
 from hitmiss.report.display import Printable
-from hitmiss.report.locale import _
 from hitmiss.report.titles import code_title, metric_title
-from hitmiss.report.views.sections import Block, Section, TextTable
+from hitmiss.report.views import Block, Section, TextTable
 
 _CORNERS = ("x1", "y1", "x2", "y2")
 _COUNT_COLUMNS = frozenset({"count", "support", "tp", "fp", "fn", "tn", "negatives"})
@@ -62,7 +62,7 @@ class Table(Printable):
     def __getitem__(self, key: slice | Array) -> "Table": ...
     def __getitem__(self, key: str | int | slice | Array) -> "Array | dict[str, Any] | Table":
         if isinstance(key, str):
-            return frozen(np.asarray(self._columns[key]))
+            return read_only(np.asarray(self._columns[key]))
         if isinstance(key, int | np.integer):
             return next(iter(self[np.array([key])]))
         return Table({name: values[key] for name, values in self._columns.items()})

@@ -5,8 +5,8 @@ from typing import Any
 
 import jinja2
 
-from hitmiss.base.wording import printable
-from hitmiss.report.locale import LANGUAGES, _, current_language, ngettext, pgettext, warning_title
+from hitmiss.base.language import LANGUAGES, _, current_language, ngettext, pgettext
+from hitmiss.base.text import printable
 
 
 def render(template: str, **context: Any) -> str:
@@ -28,5 +28,4 @@ def _environment() -> jinja2.Environment:
     environment.tests["a"] = lambda view, kind: type(view).__name__ == kind
     # They give plain text, so a translation is escaped like any other.
     environment.globals.update(_=_, ngettext=ngettext, pgettext=pgettext)
-    environment.globals.update(warning_title=warning_title)
     return environment

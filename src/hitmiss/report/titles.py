@@ -2,7 +2,8 @@
 
 import re
 
-from hitmiss.report.locale import N_, NP_, _, pgettext
+from hitmiss.base.errors import InputWarning
+from hitmiss.base.language import N_, NP_, _, pgettext
 
 # These read the same in every language.
 _ABBREVIATIONS = {
@@ -78,3 +79,7 @@ def code_title(column: str, code: str) -> str:
     """One of hitmiss's codes in a column or a setting, such as `outcome`. Other text stays."""
     code = _ON_SCREEN.get((column, code), code)
     return pgettext(column, code) if (column, code) in _CODES else code
+
+
+def warning_line(warning: InputWarning) -> str:
+    return _("warning [{code}]: {message}", code=warning.code, message=warning.message)

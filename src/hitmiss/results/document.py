@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from hitmiss.base.arrays import Array, Floats
+from hitmiss.base.errors import InputWarning
 from hitmiss.metrics import rates
 from hitmiss.metrics.confusion import ConfusionMatrix
-from hitmiss.metrics.rates import Rates
-from hitmiss.metrics.tally import Tally
+from hitmiss.metrics.rates import ClassCounts, Rates
 from hitmiss.report.table import Table
 
 Document: TypeAlias = Mapping[str, Any]
@@ -32,6 +32,8 @@ def plain(value: Any) -> Any:
             key: str(item) if key in _NAME_KEYS and isinstance(item, int) else plain(item)
             for key, item in value.items()
         }
+    if isinstance(value, InputWarning):
+        return {"code": value.code, "message": str(value.message)}
     if isinstance(value, Table):
         names = value.columns
         rows = zip(*(_plain_column(value, name) for name in names), strict=True)
@@ -54,7 +56,7 @@ def _plain_column(table: Table, name: str) -> list[Any]:
 
 
 def class_table(
-    matrix: Tally,
+    matrix: ClassCounts,
     beta: float,
     thresholds: Floats,
     threshold_texts: list[str] | None,
@@ -78,11 +80,11 @@ def class_table(
     return Table(columns | dict(task_metrics))
 
 
-def average_keys(matrix: Tally, beta: float) -> dict[str, dict[str, float]]:
+def average_keys(matrix: ClassCounts, beta: float) -> dict[str, dict[str, float]]:
     return {name: _average(getattr(matrix, name), matrix, beta) for name in AVERAGES}
 
 
-def matrix_keys(matrix: Tally, with_cells: bool) -> dict[str, Any]:
+def matrix_keys(matrix: ClassCounts, with_cells: bool) -> dict[str, Any]:
     """Empty for several labels per sample, whose task describes its own matrices."""
     if not isinstance(matrix, ConfusionMatrix):
         return {}
@@ -123,11 +125,11 @@ def _prefixed(prefix: str, section: Document) -> dict[str, float | None]:
     return {prefix + key: value for key, value in numbers_in(section).items()}
 
 
-def _has_negatives(matrix: Tally) -> bool:
+def _has_negatives(matrix: ClassCounts) -> bool:
     return not (isinstance(matrix, ConfusionMatrix) and matrix.background)
 
 
-def _average(average: Rates, matrix: Tally, beta: float) -> dict[str, float]:
+def _average(average: Rates, matrix: ClassCounts, beta: float) -> dict[str, float]:
     metrics = {
         "precision": average.precision,
         "recall": average.recall,

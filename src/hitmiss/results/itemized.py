@@ -1,24 +1,34 @@
-"""A result that also knows what happened on each image or sample."""
+"""A result that knows each image or sample, and so has examples, slices, groups and intervals."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any, Self, TypeVar
+
+import numpy as np
 
 from hitmiss.base.arrays import Flags, Ints
-from hitmiss.base.coded import Key
-from hitmiss.base.progress import shows_progress
+from hitmiss.base.categorical import Categorical, Key, encode
+from hitmiss.base.errors import InputError
+from hitmiss.base.language import _
+from hitmiss.base.progress import shows_progress, track
+from hitmiss.inputs.images import NameList, find_keys, values_by_key
+from hitmiss.metrics.rates import ClassCounts
 from hitmiss.metrics.resampling import Bootstrap, Resampler
-from hitmiss.metrics.tally import Tally
 from hitmiss.report.display import Reportable
-from hitmiss.report.locale import _
 from hitmiss.report.table import Table
-from hitmiss.report.views.examples import Example, Images
-from hitmiss.report.views.model import CountsView, ModelView, ReportView, Threshold, Verdict
+from hitmiss.report.views import (
+    CountsView,
+    Example,
+    Images,
+    ModelView,
+    ReportView,
+    Threshold,
+    Verdict,
+)
 from hitmiss.results.result import Result
-from hitmiss.results.views.model import class_columns, counts_view, verdict
-from hitmiss.results.views.rows import fields_of
-from hitmiss.results.views.task import TaskViews
+from hitmiss.results.views import TaskViews, class_columns, counts_view, fields_of, verdict
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -85,7 +95,7 @@ class ItemizedResult(Result, Reportable):
         headline_class = views.headline_class()
 
         @lru_cache(1)
-        def result_at(score: float | None) -> tuple[ItemizedResult, Tally]:
+        def result_at(score: float | None) -> tuple[ItemizedResult, ClassCounts]:
             result = self if score is None else self.at(score)
             return result, result.confusion()
 
@@ -115,3 +125,122 @@ class ItemizedResult(Result, Reportable):
         views = self._views(self._document())
         facts, models = [views.truth_size(), *views.facts()], {"model": self._model_view(views)}
         return ReportView(_(views.title), facts, models, self.warnings, self._images())
+
+
+Subset = TypeVar("Subset")
+
+
+def listed(wanted: Any, noun: str, available: int) -> Categorical:
+    """The ids, or the mask, that `slice` was given."""
+    if isinstance(wanted, str) or not np.iterable(wanted):
+        raise InputError(f"slice takes a list of {noun}s, not {wanted!r:.80}.")
+    chosen = encode(wanted if hasattr(wanted, "shape") else list(wanted), f"{noun}s")
+    if all(key is False for key in chosen.values):
+        raise InputError(f"The slice holds no {noun}.")
+    if len(chosen) == available > 2 and set(chosen.values) <= {0, 1} and not is_mask(chosen):
+        raise InputError(
+            f"slice got a 0 or 1 for every {noun}, which looks like a mask but would choose the "
+            f"{noun}s 0 and 1. List the {noun}s to keep."
+        )
+    return chosen
+
+
+def is_mask(chosen: Categorical) -> bool:
+    return all(isinstance(key, bool) for key in chosen.values)
+
+
+def by_group(groups: Iterable[Any], take: Callable[[list[int]], Subset]) -> dict[Any, Subset]:
+    """What `take` makes of each value's positions."""
+    members, subsets = _positions_by_group(groups), {}
+    for group, positions in track(members.items(), "Grouping", len(members)):
+        subsets[group] = take(positions)
+    return subsets
+
+
+def _positions_by_group(groups: Iterable[Any]) -> dict[Hashable, list[int]]:
+    """Where each value occurs. Missing values form the group None."""
+    members: dict[Hashable, list[int]] = {}
+    for position, group in enumerate(groups):
+        try:
+            members.setdefault(group, []).append(position)
+        except TypeError:
+            raise InputError(
+                f"A group cannot be {group!r:.80}. Give a number, a text or a tuple."
+            ) from None
+    # No NaN or tensor hashes like another, so each has become a group of its own.
+    merged: dict[Hashable, list[int]] = {}
+    for group, positions in members.items():
+        merged.setdefault(_plain(group), []).extend(positions)
+    return {group: sorted(positions) for group, positions in merged.items()}
+
+
+def _plain(group: Any) -> Any:
+    if hasattr(group, "detach") and group.numel() == 1:
+        group = group.item()
+    return None if not isinstance(group, str) and str(group) in ("nan", "<NA>", "NaT") else group
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ImageResult(ItemizedResult):
+    """Slices and groups, for a task that can evaluate some of its images."""
+
+    @property
+    @abstractmethod
+    def images(self) -> list[Key]:
+        """The truth's image ids."""
+
+    def slice(self, images: Iterable[Key]) -> Self:
+        """The evaluation of some of the images.
+
+        Args:
+            images: Their ids or file names.
+
+        Returns:
+            A full result, as if the other images had never been there.
+        """
+        wanted = listed(images, "image", len(self.images))
+        if is_mask(wanted):
+            raise InputError(
+                "slice takes image ids or file names, not a mask. List the images to keep."
+            )
+        names = NameList(dict.fromkeys(map(self._respelled, wanted.values)), "slice")
+        found = set(find_keys(self._image_names, names))
+        return self._on_images([index for index, key in enumerate(self.images) if key in found])
+
+    def group_by(
+        self, groups: Mapping[Any, Hashable] | Callable[[Key], Hashable]
+    ) -> dict[Any, Self]:
+        """An evaluation for each value of an image attribute, such as the camera.
+
+        Args:
+            groups: A dict of image (id or file name) to value, or a function of the image id.
+                Images that a dict leaves out form the group None.
+
+        Returns:
+            Value to full result.
+        """
+        images = self.images
+        if isinstance(groups, Mapping):
+            by_name = {self._respelled(name): value for name, value in groups.items()}
+            values = map(values_by_key(self._image_names, by_name, "groups").get, images)
+        elif callable(groups):
+            values = map(groups, images)
+        else:
+            raise InputError(
+                "group_by takes a dict of image to value, or a function of the image id, not a "
+                f"{type(groups).__name__}. For a series indexed by image, give its to_dict()."
+            )
+        return by_group(values, self._on_images)
+
+    @property
+    @abstractmethod
+    def _image_names(self) -> NameList:
+        """The images, with their file names if those differ."""
+
+    @abstractmethod
+    def _on_images(self, positions: list[int]) -> Self:
+        """The result of the images at these positions, which rise."""
+
+    def _respelled(self, name: Any) -> Any:
+        """A name that the user gave, as the task would write it."""
+        return name

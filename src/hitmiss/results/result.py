@@ -3,23 +3,22 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Floats, to_number
-from hitmiss.base.coded import Key, KeyIndex, encode
-from hitmiss.base.errors import InputError, Notice
+from hitmiss.base.arrays import Array, Floats
+from hitmiss.base.categorical import Key, KeyIndex
+from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.base.progress import shows_progress, track
+from hitmiss.inputs.options import Score, checked_threshold
 from hitmiss.metrics.confusion import ConfusionMatrix
-from hitmiss.metrics.rates import checked_beta
-from hitmiss.metrics.tally import Tally
+from hitmiss.metrics.rates import ClassCounts, checked_beta
 from hitmiss.report.display import Printable
 from hitmiss.report.table import Table
-from hitmiss.report.views.files import CsvFile
-from hitmiss.report.views.sections import Section
+from hitmiss.report.views import CsvFile, Section
 from hitmiss.results.document import (
     SCHEMA,
     Document,
@@ -29,11 +28,7 @@ from hitmiss.results.document import (
     matrix_keys,
     plain,
 )
-from hitmiss.results.views.files import count_files, table_file
-from hitmiss.results.views.task import TaskViews, warning_section
-
-Score: TypeAlias = float | Mapping[Any, float]
-"""One threshold, or one per class."""
+from hitmiss.results.views import TaskViews, count_files, table_file, warning_section
 
 _PASTED_SECTIONS = ("summary", "scores", "classes")
 
@@ -57,7 +52,7 @@ class Result(Printable):
 
     _score: Score | None = None
     beta: float
-    warnings: tuple[Notice, ...]
+    warnings: tuple[InputWarning, ...]
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "beta", checked_beta(self.beta))
@@ -97,7 +92,7 @@ class Result(Printable):
         return replace(self, beta=self.beta if beta is None else beta)
 
     @abstractmethod
-    def confusion(self, score: Score | None = None, *, zero_division: float = 0) -> Tally:
+    def confusion(self, score: Score | None = None, *, zero_division: float = 0) -> ClassCounts:
         """The confusion matrix.
 
         Args:
@@ -185,7 +180,7 @@ class Result(Printable):
                 **matrix_keys(matrix, cells),
                 "best_threshold": self._describe_best_threshold() if best else None,
                 **self._task_keys(matrix, details),
-                "warnings": [asdict(notice) for notice in self.warnings],
+                "warnings": self.warnings,
             }
         )
         return document
@@ -221,10 +216,10 @@ class Result(Printable):
 
     def _checked_score(self, score: Score) -> Score:
         if not isinstance(score, Mapping):
-            return _finite_threshold(score)
+            return checked_threshold(score)
         labels = self.labels
         return {
-            labels[self._find_class(label)]: _finite_threshold(threshold)
+            labels[self._find_class(label)]: checked_threshold(threshold)
             for label, threshold in score.items()
         }
 
@@ -251,20 +246,3 @@ def overview(results: Mapping[Any, Result], key: str) -> Table:
         metrics[f"{prefix}f_score"] = average.f_score(result.beta)
         rows.append({key: name, "support": matrix.micro.support, **metrics})
     return Table._from_rows(rows)
-
-
-def plain_score(score: Score) -> Score:
-    """For an accumulator, which can check the classes only once it knows the labels."""
-    if not isinstance(score, Mapping):
-        return _finite_threshold(score)
-    labels = encode(list(score), "score").decode()
-    return dict(zip(labels, map(_finite_threshold, score.values()), strict=True))
-
-
-def _finite_threshold(score: Any) -> float:
-    if isinstance(score, str) and score == "best":
-        raise InputError("A score threshold must be a number. Use at(result.best_threshold()).")
-    threshold = to_number(score, "A score threshold")
-    if math.isinf(threshold):
-        raise InputError(f"A score threshold must be finite, not {threshold}.")
-    return threshold

@@ -9,27 +9,22 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from hitmiss.base.arrays import Floats
-from hitmiss.base.coded import Key
-from hitmiss.base.errors import InputError, Notice
-from hitmiss.base.options import option
+from hitmiss.base.categorical import Key
+from hitmiss.base.errors import InputError, InputWarning
+from hitmiss.base.language import (
+    _,
+    option,
+    remarked,
+)
+from hitmiss.inputs.options import Score
 from hitmiss.metrics.calibration import Calibration, are_probabilities
 from hitmiss.metrics.curves import Curve, FrocCurve, OverkillCurve, RocCurve
 from hitmiss.metrics.thresholds import checked_miss_cost, choose_threshold, typed_threshold
-from hitmiss.report.locale import _
-from hitmiss.report.phrases import (
-    remarked,
-)
 from hitmiss.report.table import Table
-from hitmiss.report.views.charts import Bars, CurveKind, Curves, CurveView, Reliability
-from hitmiss.report.views.files import CsvFile
-from hitmiss.report.views.model import ModelView
+from hitmiss.report.views import Bars, CsvFile, CurveKind, Curves, CurveView, ModelView, Reliability
 from hitmiss.results.document import Document
 from hitmiss.results.itemized import ItemizedResult
-from hitmiss.results.result import Score
-from hitmiss.results.views.files import by_class, table_file
-from hitmiss.results.views.glossary import calibration_terms
-from hitmiss.results.views.model import best_advice
-from hitmiss.results.views.task import TaskViews
+from hitmiss.results.views import TaskViews, best_advice, by_class, calibration_terms, table_file
 
 CurveMakers: TypeAlias = Mapping[
     CurveKind, Callable[[Any], Curve | RocCurve | FrocCurve | OverkillCurve]
@@ -39,7 +34,7 @@ CurveMakers: TypeAlias = Mapping[
 _THRESHOLD_RANGE = "threshold-range"
 
 
-def threshold_notices(score: Score | None, all_scores: Callable[[], Floats]) -> list[Notice]:
+def threshold_warnings(score: Score | None, all_scores: Callable[[], Floats]) -> list[InputWarning]:
     """A threshold in percent keeps no probability. The scores are fetched only for such a one."""
     highest = max(score.values() if isinstance(score, Mapping) else [score or 0], default=0)
     if highest <= 1 or are_probabilities(np.array(highest)):
@@ -48,7 +43,7 @@ def threshold_notices(score: Score | None, all_scores: Callable[[], Floats]) -> 
         return []
     remedy = f" For {highest:g}%, give {option('score', highest / 100)}." * (highest <= 100)
     message = f"The scores lie within 0-1, so the threshold {highest:g} keeps none.{remedy}"
-    return [Notice(_THRESHOLD_RANGE, message)]
+    return [InputWarning(_THRESHOLD_RANGE, message)]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -59,9 +54,9 @@ class ScoredResult(ItemizedResult):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        others = (notice for notice in self.warnings if notice.code != _THRESHOLD_RANGE)
+        others = (warning for warning in self.warnings if warning.code != _THRESHOLD_RANGE)
         object.__setattr__(
-            self, "warnings", (*others, *threshold_notices(self._score, self._any_scores))
+            self, "warnings", (*others, *threshold_warnings(self._score, self._any_scores))
         )
 
     def at(

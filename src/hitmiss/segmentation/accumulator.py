@@ -1,44 +1,28 @@
 """A segmenter's evaluation, fed batch by batch."""
 
-from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
-from hitmiss.base.arrays import Ints
-from hitmiss.base.coded import Key, encode, sort_keys
-from hitmiss.base.errors import InputError, announce, counted
+from hitmiss.base.categorical import encode, sort_keys
+from hitmiss.base.errors import InputError, counted, emit_warnings
+from hitmiss.formats.segmentation.colours import ClassNames
+from hitmiss.inputs.batches import Accumulator, ItemStore, showing_call
+from hitmiss.inputs.options import initializes_with
 from hitmiss.metrics.confusion import sum_by
-from hitmiss.metrics.rates import checked_beta
-from hitmiss.results.accumulator import Accumulator, disputed_notices, showing_call
-from hitmiss.segmentation.assemble import assemble
+from hitmiss.segmentation.classes import PixelRules
+from hitmiss.segmentation.maps import SideReader
+from hitmiss.segmentation.options import PixelOptions
 from hitmiss.segmentation.pairs import CountedImage, pair_maps
-from hitmiss.segmentation.result import SegmentationResult
-from hitmiss.segmentation.rules import PixelRules
-from hitmiss.segmentation.sides import SideReader
-
-if TYPE_CHECKING:
-    from hitmiss.formats.class_map import ClassMap
+from hitmiss.segmentation.result import SegmentationResult, assemble
 
 
 class SegmentationAccumulator(Accumulator):
     """Collects a segmenter's batches, and evaluates them as `evaluate_segmentation` would.
 
     It keeps each image's counts and no pixel, so its HTML report lists images without drawing them.
-
-    Args:
-        names: A list of names for the values 0, 1, 2..., a dict of value to name, or a file of
-            either. Any other value is then an error.
-        ignore_label: Pixels with this true value are left out, and predicting it is a miss. None
-            counts every pixel. "auto" is 255, unless that has a name or all maps together turn out
-            to be black and white.
-        reduce_zero_label: Whether the truth's 0 is left out, and its other values drop by one.
-        resize: Whether to scale a prediction of another size to its truth, by nearest neighbour.
-        class_map: Old class to new class, or a file of that. Classes with one new name merge. None
-            drops a class, which then acts as the ignore label does.
-        beta: How much more recall matters than precision in the F-score.
 
     Examples:
         >>> state = SegmentationAccumulator()
@@ -48,26 +32,19 @@ class SegmentationAccumulator(Accumulator):
     """
 
     _task = "segmentation"
+    _state_version = 2
 
-    def __init__(
-        self,
-        *,
-        names: Any = None,
-        ignore_label: int | str | None = "auto",
-        reduce_zero_label: bool = False,
-        resize: bool = False,
-        class_map: "ClassMap | None" = None,
-        beta: float = 1.0,
-    ) -> None:
-        self._rules = PixelRules.checked(names, ignore_label, reduce_zero_label, resize, class_map)
-        self._options = {**asdict(self._rules), "beta": checked_beta(beta)}
+    _options: PixelOptions
+
+    @initializes_with(PixelOptions)
+    def __init__(self, options: PixelOptions) -> None:
+        """Start with no images."""
+        self._options, self._rules = options, PixelRules(options)
         self.reset()
 
     def reset(self) -> None:
         """Forget every image, and keep the options."""
-        self._unnamed: list[CountedImage] = []
-        self._by_id: dict[Key, CountedImage] = {}
-        self._disputed: set[Key] = set()
+        self._store = ItemStore[CountedImage](_true_pixels, _predicted_content)
 
     @showing_call("update(targets=masks, predictions=outputs)")
     def update(self, *, targets: Any, predictions: Any, ids: Any = None) -> None:
@@ -80,15 +57,14 @@ class SegmentationAccumulator(Accumulator):
             ids: A number or a text per image. An id that comes again counts once.
         """
         with ExitStack() as opened:
-            reader = SideReader(self._rules.colours, "utf-8", opened)
+            reader = SideReader(self._rules.colours, self._options.encoding, opened)
             truth = reader.read(targets, "targets")
             pairs = pair_maps(truth, reader.read(predictions, "predictions", truth))
             images = [pair.counted(self._rules) for pair in pairs]
-        if ids is None and truth.names is not None:
-            self._add(images)
-            return
-        keys = [None] * len(images) if ids is None else _checked_ids(ids, len(images))
-        self._add([image._replace(key=key) for image, key in zip(images, keys, strict=True)])
+        keys: list[Any] = [None if truth.names is None else image.key for image in images]
+        self._store.add(
+            zip(keys if ids is None else _checked_ids(ids, len(images)), images, strict=True)
+        )
 
     def compute(self) -> SegmentationResult:
         """Evaluate the images so far. The state stays, and no other rank is asked.
@@ -96,31 +72,31 @@ class SegmentationAccumulator(Accumulator):
         Returns:
             What `evaluate_segmentation` gives for all batches together. Images with ids are sorted.
         """
-        images = self._unnamed + [self._by_id[key] for key in sort_keys(self._by_id)]
+        items = self._store.items
+        images = [items[key]._replace(key=key) for key in sort_keys(items)]
         if not images:
             raise InputError("There are no label maps to evaluate. Call update first.")
 
         def place(row: int, side: int) -> str:
-            key = row if self._unnamed else images[row].key
-            return f"The {'prediction' if side else 'target'} of the image {key!r}"
+            return f"The {'prediction' if side else 'target'} of the image {images[row].key!r}"
 
-        result = assemble(images, self._rules, self._options["beta"], place)
-        result = replace(result, warnings=(*result.warnings, *disputed_notices(self._disputed)))
-        announce(result.warnings)
+        result = assemble(images, self._rules, place)
+        result = replace(result, warnings=(*result.warnings, *self._store.warnings()))
+        emit_warnings(result.warnings)
         return result
 
     def __repr__(self) -> str:
-        return f"<SegmentationAccumulator: {counted(len(self._all()), 'image')}>"
+        return f"<SegmentationAccumulator: {counted(len(self._store), 'image')}>"
 
     def _merge(self, other: Self) -> None:
-        self._add(other._all())
-        self._disputed |= other._disputed
+        self._store.add(list(other._store), other._store.disputed)
 
     def _contents(self) -> dict[str, Any]:
-        images = self._all()
+        images, names = self._store.items.values(), self._options.names
         return {
-            "ids": [image.key for image in images],
-            "disputed": sort_keys(self._disputed),
+            "options": vars(self._options) | {"names": names.names, "colours": names.colours},
+            "ids": [key for key, _image in self._store],
+            "disputed": sort_keys(self._store.disputed),
             "sizes": [image.shape for image in images],
             "was_resized": [image.was_resized for image in images],
             "lengths": [image.counts.shape[1] for image in images],
@@ -128,40 +104,13 @@ class SegmentationAccumulator(Accumulator):
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._options = dict(state["options"])
-        self._rules = PixelRules(
-            **{key: one for key, one in self._options.items() if key != "beta"}
-        )
-        self.reset()
+        options = dict(state["options"])
+        options["names"] = ClassNames(options["names"], options.pop("colours"))
+        options["class_map"] = options["class_map"] or None
+        SegmentationAccumulator.__init__(self, **options)
         counts = np.split(state["counts"], np.cumsum(state["lengths"], dtype=int), axis=1)[:-1]
-        rows = zip(state["ids"], state["sizes"], state["was_resized"], counts, strict=True)
-        self._add([CountedImage(key, size, resized, one) for key, size, resized, one in rows])
-        self._disputed = set(state.get("disputed", ()))
-
-    def _all(self) -> list[CountedImage]:
-        return [*self._unnamed, *self._by_id.values()]
-
-    def _add(self, images: Sequence[CountedImage]) -> None:
-        """All of them, or on an error none."""
-        unnamed = [image for image in images if image.key is None]
-        new: dict[Key, CountedImage] = {}
-        disputed = set()
-        for image in images:
-            if image.key is not None:
-                first = new.setdefault(image.key, self._by_id.get(image.key, image))
-                if np.array_equal(first.counts, image.counts):
-                    continue
-                disputed.add(image.key)
-                if _true_pixels(first.counts) != _true_pixels(image.counts):
-                    raise InputError(
-                        f"The id {image.key!r} came twice, with different targets. Give each image "
-                        "its own id across all batches and ranks."
-                    )
-        if (unnamed and self._by_id) or (new and self._unnamed):
-            raise InputError("Some batches have ids and some have none. Give ids always, or never.")
-        self._unnamed += unnamed
-        self._by_id |= new
-        self._disputed |= disputed
+        images = map(CountedImage, state["ids"], state["sizes"], state["was_resized"], counts)
+        self._store.add(zip(state["ids"], images, strict=True), state.get("disputed", ()))
 
 
 def _checked_ids(ids: Any, images: int) -> list[Any]:
@@ -171,8 +120,13 @@ def _checked_ids(ids: Any, images: int) -> list[Any]:
     return keys
 
 
-def _true_pixels(counts: Ints) -> dict[int, int]:
+def _true_pixels(image: CountedImage) -> dict[int, int]:
+    counts = image.counts
     values, position = np.unique(counts[0], return_inverse=True)
     return dict(
         zip(values.tolist(), sum_by(position, counts[2], len(values)).tolist(), strict=True)
     )
+
+
+def _predicted_content(image: CountedImage) -> tuple[bytes, bool]:
+    return image.counts.tobytes(), image.was_resized

@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hitmiss.base.arrays import Floats, Ints
-from hitmiss.base.coded import Key, keys_at
-from hitmiss.geometry.candidates import ranges
+from hitmiss.base.categorical import Key, keys_at
+from hitmiss.geometry.search import ranges
 from hitmiss.metrics.confusion import ConfusionMatrix, count_cells, sum_by
 from hitmiss.metrics.rates import Counts, average, f_score, iou, ratio, recall
 from hitmiss.report.table import Table

@@ -1,20 +1,95 @@
-"""Each image's true map with its predicted one, and the counts of their pixels."""
+"""Pairing each true map with its prediction, and counting their pixels."""
 
 from collections.abc import Iterable, Iterator, Sized
 from itertools import count, zip_longest
 from typing import NamedTuple
 
-from hitmiss.base.arrays import Array, Ints
-from hitmiss.base.coded import Key
-from hitmiss.base.errors import InputError, counted, sample
-from hitmiss.base.file_names import stem_of
-from hitmiss.base.name_pairs import NameList, pair_by_name, pair_names
-from hitmiss.base.options import option
+import numpy as np
+
+from hitmiss.base.arrays import Array, Ints, strips
+from hitmiss.base.categorical import Key, encode
+from hitmiss.base.errors import InputError, counted, format_some
+from hitmiss.base.language import option
+from hitmiss.base.limits import MAX_VALUE_PAIRS
+from hitmiss.base.names import stem_of
 from hitmiss.formats.segmentation.files import image_name
-from hitmiss.segmentation.counting import count_pixels
-from hitmiss.segmentation.label_maps import resized, to_label_map
-from hitmiss.segmentation.rules import PixelRules
-from hitmiss.segmentation.sides import MapSource, Side
+from hitmiss.inputs.images import NameList, pair_by_name, pair_names
+from hitmiss.metrics.confusion import count_cells
+from hitmiss.segmentation.classes import PixelRules
+from hitmiss.segmentation.maps import MapSource, Side, resized, to_label_map
+
+# How many pixels of an image have each pair of values.
+# Real maps are made of regions, so along a row both values stay the same for long runs. Finding
+# where
+# a run ends is a comparison of neighbours, which NumPy does for many pixels in one instruction.
+# Only
+# the runs then go through the slow step, which adds to a scattered counter.
+
+_SHORTEST_RUN = 8
+"""Where runs are shorter on average, counting each pixel is faster."""
+
+
+def count_pixels(truth: Array, predicted: Array, place: str) -> Ints:
+    """For two integer maps of one size. Its three rows hold true values, predicted ones and pixels.
+
+    >>> count_pixels(np.array([[0, 0, 7]]), np.array([[0, 0, 0]]), "a.png").T.tolist()
+    [[0, 0, 2], [7, 0, 1]]
+    """
+    parts: list[Ints] = []
+    pairs = 0
+    for rows in strips(truth.shape):
+        parts.append(_count_strip(truth[rows].ravel(), predicted[rows].ravel()))
+        pairs += parts[-1].shape[1]
+        if pairs > 2 * MAX_VALUE_PAIRS:
+            parts = [_summed(parts, place)]
+            pairs = parts[0].shape[1]
+    return _summed(parts, place)
+
+
+def _count_strip(truth: Array, predicted: Array) -> Ints:
+    is_last = np.ones(len(truth), bool)
+    np.not_equal(truth[1:], truth[:-1], out=is_last[:-1])
+    is_last[:-1] |= predicted[1:] != predicted[:-1]
+    if np.count_nonzero(is_last) * _SHORTEST_RUN > len(truth):
+        return _count_pairs(truth, predicted, None)
+    ends = np.flatnonzero(is_last)
+    return _count_pairs(truth[ends], predicted[ends], np.diff(ends, prepend=-1))
+
+
+def _count_pairs(truth: Array, predicted: Array, pixels: Ints | None) -> Ints:
+    lowest_true, lowest_predicted = int(truth.min()), int(predicted.min())
+    height, width = int(truth.max()) - lowest_true + 1, int(predicted.max()) - lowest_predicted + 1
+    if height * width > 1 << 16 or width == 1 << 16:
+        return _count_scattered(truth, predicted, pixels)
+    # Steps that overflow 16 bits do no harm, since the result fits.
+    cells = truth.astype(np.uint16)
+    cells *= width
+    cells += predicted.astype(np.uint16)
+    cells -= (lowest_true * width + lowest_predicted) % (1 << 16)
+    amounts = np.bincount(cells, pixels)
+    filled = np.flatnonzero(amounts)
+    rows, columns = np.divmod(filled, width)
+    return np.array([rows + lowest_true, columns + lowest_predicted, amounts[filled].astype(int)])
+
+
+def _count_scattered(truth: Array, predicted: Array, pixels: Ints | None) -> Ints:
+    """For values far apart, such as an ignore label of 65,535."""
+    rows, columns = encode(truth, "truth"), encode(predicted, "predictions")
+    size = max(len(rows.values), len(columns.values))
+    cells = count_cells(rows.codes, columns.codes, size, pixels)
+    values = np.array(rows.values)[cells.truth], np.array(columns.values)[cells.predicted]
+    return np.array([*values, cells.amount], np.int64)
+
+
+def _summed(parts: list[Ints], place: str) -> Ints:
+    truth, predicted, pixels = np.concatenate(parts, axis=1)
+    counts = parts[0] if len(parts) == 1 else _count_pairs(truth, predicted, pixels)
+    if counts.shape[1] > MAX_VALUE_PAIRS:
+        raise InputError(
+            f"{place}: the two maps have over {MAX_VALUE_PAIRS:,} different pairs of values, which "
+            "is the limit. Are they photographs or depth maps? Give maps of class numbers."
+        )
+    return counts
 
 
 class CountedImage(NamedTuple):
@@ -39,7 +114,7 @@ class MapPair(NamedTuple):
         predicted = to_label_map(self.predicted.load(), place, rules.colours, truth.shape)
         if predicted.shape == truth.shape:
             return truth, predicted, False
-        if not rules.resize:
+        if not rules.options.resize:
             raise InputError(
                 f"{place} is {_size(predicted)}, but {self.truth.place} is {_size(truth)}. To "
                 f"scale predictions to their truth by nearest neighbour, give "
@@ -153,8 +228,8 @@ def _listed(subset: list[Key], known: NameList) -> list[Key]:
     image_of = _images_of(subset, "the subset", known)
     if unknown := [name for name in subset if name not in image_of]:
         raise InputError(
-            f"The subset lists {sample(unknown)}, but {known.source} has no such map. Its images "
-            f"are {sample(known.keys)}."
+            f"The subset lists {format_some(unknown)}, but {known.source} has no such map. Its "
+            f"images are {format_some(known.keys)}."
         )
     chosen = set(image_of.values())
     return [key for key in known.keys if key in chosen]

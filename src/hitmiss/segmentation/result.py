@@ -1,6 +1,6 @@
 """A segmenter's result: views of every image's pixel counts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -8,24 +8,28 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
-from hitmiss.base.coded import Key, keys_at
+from hitmiss.base.categorical import Key, keys_at
 from hitmiss.base.errors import InputError
-from hitmiss.base.name_pairs import NameList
+from hitmiss.base.language import _, option_name
 from hitmiss.formats.segmentation.files import image_name
+from hitmiss.inputs.images import NameList
+from hitmiss.inputs.options import Score
 from hitmiss.metrics import rates
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.resampling import ClassJudging, Metric, Resampler
-from hitmiss.report.locale import _
 from hitmiss.report.table import Table
-from hitmiss.report.views.charts import Bars
-from hitmiss.report.views.examples import Example
-from hitmiss.report.views.model import ModelView
-from hitmiss.results.image_result import ImageResult
-from hitmiss.results.result import Score
-from hitmiss.results.views.task import TaskViews
+from hitmiss.report.views import Bars, Example, ModelView
+from hitmiss.results.itemized import ImageResult
+from hitmiss.results.views import TaskViews
 from hitmiss.segmentation.cells import ImageCells, summarise
-from hitmiss.segmentation.examples import MapImages, PixelExamples
-from hitmiss.segmentation.sources import Sources
+from hitmiss.segmentation.classes import (
+    PixelRules,
+    decide_classes,
+    numbering_warnings,
+    value_warnings,
+)
+from hitmiss.segmentation.examples import MapImages, Pictures, PixelExamples, Sources
+from hitmiss.segmentation.pairs import CountedImage, MapPair
 from hitmiss.segmentation.views import SegmentationViews
 
 _WORST_IMAGES = 20
@@ -237,3 +241,43 @@ class SegmentationResult(ImageResult):
             bars={"iou": lambda: Bars(_("IoU per class"), "IoU", self.labels, overlaps, True)},
             sections=lambda: [views.worst_images_section(self._worst_images())],
         )
+
+
+def assemble(
+    images: Sequence[CountedImage],
+    rules: PixelRules,
+    place: Callable[[int, int], str],
+    pairs: Sequence[MapPair] = (),
+    pictures: Pictures | None = None,
+) -> SegmentationResult:
+    """`place` names a map in messages, given its image's position and 0 for the truth or 1."""
+
+    def place_of_value(side: int, value: int) -> str:
+        return place(next(row for row, one in enumerate(images) if value in one.counts[side]), side)
+
+    counts = np.concatenate([image.counts for image in images], axis=1)
+    classes = decide_classes(counts, rules, place_of_value)
+    cells = ImageCells.of(images, counts, classes)
+    if not len(cells.pixels):
+        raise InputError(
+            f"Every pixel of the truth is left out, so there is nothing to evaluate. Check "
+            f"{option_name('ignore_label')}, and that the truth comes first."
+        )
+    settings = rules.options.settings() | {
+        "ignore_label": None if classes.is_black_and_white else rules.ignored_value,
+        "black_and_white": classes.is_black_and_white,
+    }
+    warnings = (*value_warnings(counts, classes, rules), *numbering_warnings(cells.matrix()))
+    sources = None
+    if pairs or pictures:
+        sources = Sources(
+            {pair.key: pair for pair in pairs}, rules, classes, pictures or Pictures()
+        )
+        warnings += sources.pictures.warnings
+    return SegmentationResult(
+        _cells=cells,
+        _reading=settings,
+        _sources=sources,
+        beta=rules.options.beta,
+        warnings=warnings,
+    )

@@ -3,14 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from hitmiss.base.wording import count, figure
-from hitmiss.report.locale import N_, _, ngettext
-from hitmiss.report.phrases import phrases, sentences
-from hitmiss.report.views.matrix import MatrixView
-from hitmiss.report.views.model import Term, Tile
-from hitmiss.report.views.sections import Block, Figures, Section, TextTable
-from hitmiss.results.views.glossary import as_terms
-from hitmiss.results.views.task import TaskViews
+from hitmiss.base.language import N_, _, ngettext, phrases, sentences
+from hitmiss.base.text import count, figure
+from hitmiss.report.views import Block, Figures, MatrixView, Section, Term, TextTable, Tile
+from hitmiss.results.views import TaskViews, as_terms
+from hitmiss.segmentation.options import SegmentationOptions
 
 _TERMS = {
     "support": (N_("How many pixels truly have a class."), "TP + FN"),
@@ -37,7 +34,7 @@ _AVERAGES = {
 
 class SegmentationViews(TaskViews):
     title = N_("Segmentation report")
-    shared_settings = ("ignore_label", "reduce_zero_label")
+    options = SegmentationOptions
     missed_sentence = N_("“{name}” gets no class in {amount} of {total} pixels.")
     confused_sentence = N_("“{name}” is taken for “{other}” in {amount} of {total} pixels.")
 
@@ -53,15 +50,6 @@ class SegmentationViews(TaskViews):
             facts.append(_("The truth is read from Cityscapes' {kind} files.", kind=kind))
         if settings["black_and_white"]:
             facts.append(_("The maps are black and white, and are read as two classes."))
-        if settings["ignore_label"] is not None:
-            facts.append(
-                _(
-                    "Pixels whose true value is {value} are left out.",
-                    value=settings["ignore_label"],
-                )
-            )
-        if settings["reduce_zero_label"]:
-            facts.append(_("The truth's 0 is left out, and its other values drop by one."))
         if settings["resize"]:
             facts.append(
                 ngettext(
@@ -70,8 +58,6 @@ class SegmentationViews(TaskViews):
                     inputs["resized"],
                 )
             )
-        if settings.get("subset"):
-            facts.append(_("Only the images of a subset are evaluated."))
         return facts + super().facts()
 
     def sections(self, matrix: MatrixView, details: bool) -> Iterator[Section]:

@@ -13,7 +13,7 @@ from PIL import Image
 from pycocotools import mask as mask_api
 
 import hitmiss as hm
-from hitmiss.detection.inputs.memory.ultralytics import from_ultralytics
+from hitmiss.detection.frameworks import from_ultralytics
 from hitmiss.distributed import gather
 from tests.detection.memory.helpers import (
     HEIGHT,

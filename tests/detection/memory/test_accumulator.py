@@ -230,7 +230,7 @@ def test_a_batch_with_other_joints_changes_nothing():
     target, output = ({**side, "keypoints": side["keypoints"][:, :5]} for side in SCENE[24])
     with pytest.raises(hm.InputError, match=r"5 joints, but earlier images have .* 17 joints"):
         state.update(targets=[SCENE[31][0], target], predictions=[SCENE[31][1], output])
-    with pytest.raises(hm.InputError, match=r"other accumulator's targets: has .* 5 joints"):
+    with pytest.raises(hm.InputError, match=r"targets: has .* 5 joints"):
         state.merge(fed({24: (target, output)}, geometry="keypoints"))
     assert pickle.dumps(state) == before
 

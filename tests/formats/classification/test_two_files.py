@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from hitmiss.formats.classification import npy
+from hitmiss.formats.classification import matrices as npy
 from tests.classification.helpers import codes, figures
 
 evaluate = hm.evaluate_classification

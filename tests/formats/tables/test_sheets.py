@@ -4,7 +4,8 @@ import openpyxl
 import pytest
 
 from hitmiss import InputError
-from hitmiss.formats.tables import files, read_sheet, workbook
+from hitmiss.formats.tables import files, read_sheet
+from hitmiss.formats.tables import rows as workbook
 
 
 def sheet_of(tmp_path, text, **options):
@@ -61,7 +62,7 @@ def test_the_worksheet_with_the_expected_columns_is_read(tmp_path):
     path = workbook_of(tmp_path, notes=[["about"]], one=[["a"], [1.0]], two=[["a"], [2]])
     sheet = read_sheet(path, expected=["a"])
     assert sheet.keys("a").values == (1,)
-    assert [notice.code for notice in sheet.notices] == ["several-sheets"]
+    assert [notice.code for notice in sheet.warnings] == ["several-sheets"]
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ import pytest
 
 import hitmiss as hm
 from benchmarks.browser import CHROMIUM, chromium
+from hitmiss.base.language import in_language
 from hitmiss.report.html.server import running
-from hitmiss.report.locale import in_language
-from hitmiss.report.views.matrix import Layout
+from hitmiss.report.views import Layout
 from tests.report.browser.kinds import KINDS, with_many_classes, with_pictures
 from tests.report.browser.shown import Shown
 

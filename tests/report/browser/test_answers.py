@@ -2,7 +2,7 @@
 
 import pytest
 
-from hitmiss.base.wording import figure
+from hitmiss.base.text import figure
 from tests.report.browser.kinds import example_detector
 from tests.report.pages import EXAMPLES
 

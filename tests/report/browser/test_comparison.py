@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from hitmiss.base.wording import figure
+from hitmiss.base.text import figure
 from tests.report.browser.kinds import example_comparison
 from tests.report.browser.shown import both_sources
 from tests.report.pages import streets

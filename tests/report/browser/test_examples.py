@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import hitmiss as hm
-from hitmiss.base.wording import figure
+from hitmiss.base.text import figure
 from tests.report.browser.kinds import KINDS, example_detector
 from tests.report.browser.shown import both_sources
 from tests.report.pages import STREETS, decoded, shapes, streets

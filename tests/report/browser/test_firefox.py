@@ -8,7 +8,7 @@ import pytest
 from pypdf import PdfReader
 
 from benchmarks.browser import FIREFOX, firefox
-from hitmiss.base.wording import figure
+from hitmiss.base.text import figure
 
 marionette = pytest.importorskip("marionette_driver", reason="Marionette is not installed")
 pytestmark = pytest.mark.skipif(FIREFOX is None, reason="there is no firefox on PATH")

@@ -8,7 +8,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import hitmiss as hm
-from hitmiss.base.wording import figure
+from hitmiss.base.text import figure
 from tests.report.browser.kinds import LONG_NAMES, small_detector
 from tests.report.browser.shown import EXAMPLE
 from tests.report.subjects import EVERY_KIND, detector, multilabel

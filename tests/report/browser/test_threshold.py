@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from hitmiss.base.wording import count, figure
+from hitmiss.base.text import count, figure
 from tests.report.browser.kinds import KINDS, small_detector, with_bunched_scores
 
 

@@ -5,13 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Flags, Floats, Ints, running_total
-from hitmiss.base.sorting import narrowed
-from hitmiss.detection.inputs.scene import find_pairs
-from hitmiss.detection.matching.greedy import by_preference, match_greedily
-from hitmiss.detection.matching.match import Match
-from hitmiss.detection.protocols.rules import ALL_SIZES
-from hitmiss.geometry.candidates import ranges
+from hitmiss.base.arrays import Array, Flags, Floats, Ints, as_int32, running_total
+from hitmiss.detection.matching import Match, by_preference, match_greedily
+from hitmiss.detection.protocols import ALL_SIZES
+from hitmiss.detection.scene import find_pairs
+from hitmiss.geometry.search import ranges
 from hitmiss.geometry.shapes import Pairs
 from hitmiss.metrics.confusion import Cells, count_cells
 
@@ -165,7 +163,7 @@ class CellFinder:
         """The false positives' rows, and where each class starts."""
         order, starts = self.match.by_class
         is_false = self.match.is_false[order]
-        return narrowed(order[is_false]), running_total(is_false)[starts]
+        return as_int32(order[is_false]), running_total(is_false)[starts]
 
     def _false_counts(self, thresholds: Floats) -> Ints:
         """The false positives that each class's threshold keeps, by one bisection of them all."""

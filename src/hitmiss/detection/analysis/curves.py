@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from hitmiss.base.arrays import Ints
-from hitmiss.base.coded import Key
-from hitmiss.base.sorting import count_earlier_equals
-from hitmiss.detection.inputs.scene import Objects
-from hitmiss.detection.matching.match import Match
-from hitmiss.detection.matching.selection import verified_groups
-from hitmiss.detection.protocols.rules import ALL_SIZES
+from hitmiss.base.arrays import Ints, count_earlier_equals
+from hitmiss.base.categorical import Key
+from hitmiss.detection.matching import Match, verified_groups
+from hitmiss.detection.protocols import ALL_SIZES
+from hitmiss.detection.scene import Objects
 from hitmiss.metrics.curves import Curve, RocCurve, sweep
 
 

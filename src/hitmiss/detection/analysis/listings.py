@@ -1,4 +1,4 @@
-"""Entries of the matrix as tables: box by box, and image by image."""
+"""The match as tables: by object, by image and by joint."""
 
 import sys
 from collections.abc import Iterator
@@ -6,7 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, Ints
-from hitmiss.base.coded import keys_at
+from hitmiss.base.categorical import keys_at
+from hitmiss.base.errors import InputError
+from hitmiss.base.language import option
 from hitmiss.detection.analysis.cells import (
     NO_BOX,
     CellFinder,
@@ -16,8 +18,10 @@ from hitmiss.detection.analysis.cells import (
     values_at,
 )
 from hitmiss.detection.analysis.suspects import KINDS, Suspects
-from hitmiss.detection.inputs.scene import Objects, Scene
-from hitmiss.detection.protocols.rules import ALL_SIZES
+from hitmiss.detection.matching import Match
+from hitmiss.detection.protocols import ALL_SIZES
+from hitmiss.detection.scene import Objects, Scene
+from hitmiss.metrics.rates import ratio
 from hitmiss.report.table import Table
 
 _KINDS = ("hit", "confused", "false alarm", "missed")
@@ -145,3 +149,23 @@ def _bounds(objects: Objects, rows: Ints) -> Floats:
     present = rows != NO_BOX
     bounds = objects.shapes.take(rows[present]).bounds()
     return values_at(bounds, np.where(present, np.cumsum(present) - 1, NO_BOX), np.nan)
+
+
+def joint_table(match: Match, thresholds: Floats) -> Table:
+    """Each joint's mean similarity, over the hits whose truth has that joint labelled."""
+    from hitmiss.geometry.keypoints import Keypoints
+
+    truths, predicted = match.scene.truths, match.scene.predictions.shapes
+    if not isinstance(true := truths.shapes, Keypoints) or not isinstance(predicted, Keypoints):
+        raise InputError(
+            f"Only poses have joints. Evaluate with {option('geometry', 'keypoints')}."
+        )
+    hits = match.hits.take(kept_at(match, thresholds)[match.hits.prediction])
+    is_labelled, sums = true.visibility[hits.truth] > 0, np.zeros(true.joints)
+    if len(hits.truth):
+        similarities = predicted.similarities(hits.prediction, true, hits.truth, truths.area)
+        sums = (similarities * is_labelled).sum(axis=0)
+    counts = is_labelled.sum(axis=0)
+    return Table(
+        {"joint": list(true.joint_names), "count": counts, "similarity": ratio(sums, counts)}
+    )

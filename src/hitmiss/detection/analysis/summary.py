@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hitmiss.base.arrays import Floats, Ints, running_total
-from hitmiss.detection.matching.match import Match
-from hitmiss.detection.protocols.rules import ALL_SIZES, Protocol, SummaryRow
+from hitmiss.detection.matching import Match
+from hitmiss.detection.protocols import ALL_SIZES, Protocol, SummaryRow
 from hitmiss.metrics import average_precision as ap
 from hitmiss.metrics.average_precision import Hits
 

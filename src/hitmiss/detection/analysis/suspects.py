@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Flags, Floats, Ints
-from hitmiss.base.sorting import count_earlier_equals
+from hitmiss.base.arrays import Array, Flags, Floats, Ints, count_earlier_equals
 from hitmiss.detection.analysis.cells import NO_BOX, values_at
-from hitmiss.detection.inputs.scene import find_pairs
-from hitmiss.detection.matching.match import Match
-from hitmiss.detection.protocols.rules import ALL_SIZES
+from hitmiss.detection.matching import Match
+from hitmiss.detection.protocols import ALL_SIZES
+from hitmiss.detection.scene import find_pairs
 from hitmiss.geometry.boxes import UprightBoxes
-from hitmiss.geometry.pairs import overlapping_pairs
+from hitmiss.geometry.search import overlapping_pairs
 from hitmiss.geometry.shapes import Pairs, Search, Shapes
 from hitmiss.metrics.calibration import are_probabilities
 

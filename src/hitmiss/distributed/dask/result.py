@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NoReturn
 
 from hitmiss.base.arrays import Array
-from hitmiss.base.coded import Key
+from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError
 from hitmiss.results.result import Result
 

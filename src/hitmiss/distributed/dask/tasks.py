@@ -8,10 +8,10 @@ from numbers import Integral
 from operator import itemgetter
 from typing import Any, TypeAlias
 
+from hitmiss.base import __version__
 from hitmiss.base.arrays import Array, Ints
 from hitmiss.base.errors import InputError
-from hitmiss.base.options import with_same_spelling
-from hitmiss.base.version import __version__
+from hitmiss.base.language import with_same_spelling
 
 Columns: TypeAlias = dict[str, Array]
 """Rows as flat, numeric columns of equal length."""

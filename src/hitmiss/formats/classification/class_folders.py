@@ -5,13 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from hitmiss.base.coded import Coded, Key, encode
-from hitmiss.base.errors import InputError, Notice, counted, sample
-from hitmiss.base.file_names import is_image_name
-from hitmiss.base.options import option
-from hitmiss.base.spellings import plain_text
-from hitmiss.base.wording import without_stray_bytes
-from hitmiss.formats.classification.sides import SampleFile
+from hitmiss.base.categorical import Categorical, Key, encode
+from hitmiss.base.errors import InputError, InputWarning, counted, format_some
+from hitmiss.base.language import option
+from hitmiss.base.names import is_image_name, normalize_name
+from hitmiss.base.text import without_stray_bytes
+from hitmiss.formats.classification.columns import SampleFile
 from hitmiss.formats.io.decoding import reading
 from hitmiss.formats.io.folders import is_hidden, list_files
 from hitmiss.formats.origin import Origin
@@ -50,13 +49,13 @@ def folder_side(path: Path) -> SampleFile:
         ids=ids,
         pictures=np.array([str(path.absolute() / name) for name in names], object),
         folders=tuple(_class_of(name) for name in sorted(folders) if not is_hidden(name)),
-        notices=_loose_image_notices(path, [name for name in images if "/" not in name]),
+        warnings=_loose_image_warnings(path, [name for name in images if "/" not in name]),
     )
 
 
 def folder_names(truth: SampleFile, predictions: SampleFile) -> dict[Key, str]:
     """Class number to folder, where a model that was trained on the folders gives numbers."""
-    if isinstance(predictions.labels, Coded):
+    if isinstance(predictions.labels, Categorical):
         numbered = all(type(key) is int for key in predictions.labels.values)
     else:
         numbered = not _names_any(predictions.score_header, truth.folders)
@@ -65,14 +64,14 @@ def folder_names(truth: SampleFile, predictions: SampleFile) -> dict[Key, str]:
     return dict(enumerate(map(str, truth.folders)))
 
 
-def numbering_notices(truth: SampleFile, predictions: SampleFile) -> list[Notice]:
+def numbering_warnings(truth: SampleFile, predictions: SampleFile) -> list[InputWarning]:
     """Loaders sort folders as text, so to them the folder `10` is the class 2."""
     folders, labels, scores = truth.folders, predictions.labels, predictions.scores
-    if not folders or not isinstance(truth.labels, Coded):
+    if not folders or not isinstance(truth.labels, Categorical):
         return []
     if any(isinstance(key, str) for key in folders):
         return []
-    if isinstance(labels, Coded):
+    if isinstance(labels, Categorical):
         numbers, as_read = labels.positions_in(range(len(folders))), labels.decode()
     elif scores is not None and scores.shape[1:] == (len(folders),):
         numbers = scores.argmax(axis=1)
@@ -86,10 +85,10 @@ def numbering_notices(truth: SampleFile, predictions: SampleFile) -> list[Notice
     message = (
         f"The folders of {truth.origin.name} are named by numbers, and {right_as_read:,} "
         f"predictions fit those. But {right_by_order:,} fit if the model counts the folders from 0 "
-        f"in their order as text: {sample(folders)}. If it does, give {option('names')} a file "
-        "that lists them in that order."
+        f"in their order as text: {format_some(folders)}. If it does, give {option('names')} a "
+        "file that lists them in that order."
     )
-    return [Notice("folder-order", message)]
+    return [InputWarning("folder-order", message)]
 
 
 def _loading_order(name: str) -> tuple[str, str, str]:
@@ -98,7 +97,7 @@ def _loading_order(name: str) -> tuple[str, str, str]:
 
 
 def _class_of(folder: str) -> Key:
-    return key_of(plain_text(without_stray_bytes(folder)))
+    return key_of(normalize_name(without_stray_bytes(folder)))
 
 
 def _names_any(header: Sequence[Key], folders: Sequence[Key]) -> bool:
@@ -109,20 +108,20 @@ def _names_any(header: Sequence[Key], folders: Sequence[Key]) -> bool:
 def _require_class_folders(path: Path, names: Sequence[str], files: Sequence[str]) -> None:
     if not names:
         raise InputError(
-            f"{path}: has no folder per class, such as cat/1.jpg, but holds {sample(files, 3)}. "
-            "For boxes use hitmiss detection, and for masks hitmiss segmentation."
+            f"{path}: has no folder per class, such as cat/1.jpg, but holds "
+            f"{format_some(files, 3)}. For boxes use hitmiss detection, and for masks hitmiss "
+            "segmentation."
         )
     outer = sorted({name.partition("/")[0] for name in names})
     are_nested = all(name.count("/") > 1 for name in names)
     if are_nested and (len(outer) == 1 or _SPLITS.issuperset(map(str.lower, outer))):
         raise InputError(
-            f"{path}: the classes seem to lie one level further down, in {sample(outer)}. Give "
-            f"the folder that holds them, such as {path / outer[-1]}."
+            f"{path}: the classes seem to lie one level further down, in {format_some(outer)}. "
+            f"Give the folder that holds them, such as {path / outer[-1]}."
         )
 
 
-def _loose_image_notices(path: Path, names: Sequence[str]) -> tuple[Notice, ...]:
-    message = (
-        f"{path}: left out {counted(len(names), 'image')} in no class folder ({sample(names, 3)})."
-    )
-    return (Notice("no-class-folder", message),) if names else ()
+def _loose_image_warnings(path: Path, names: Sequence[str]) -> tuple[InputWarning, ...]:
+    shown = format_some(names, 3)
+    message = f"{path}: left out {counted(len(names), 'image')} in no class folder ({shown})."
+    return (InputWarning("no-class-folder", message),) if names else ()

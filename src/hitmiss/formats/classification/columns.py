@@ -1,4 +1,4 @@
-"""The contract between readers and the evaluator: a classifier's samples, as plain columns."""
+"""What every reader of a classifier's files gives: samples as plain columns."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -7,12 +7,14 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints, first_row
-from hitmiss.base.coded import Coded, Key, Place
-from hitmiss.base.errors import InputError, Notice
-from hitmiss.base.spellings import plain_text
+from hitmiss.base.categorical import Categorical, Key, SourceLocation, encode
+from hitmiss.base.errors import InputError, InputWarning
+from hitmiss.base.names import normalize_name
+from hitmiss.formats.classification.roles import Roles
+from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables.cells import key_of
 
-Labels: TypeAlias = Coded | Flags
+Labels: TypeAlias = Categorical | Flags
 """One class per sample, or a column of flags per class."""
 
 FOR_MASKS = "For masks, use evaluate_segmentation, or the command hitmiss segmentation."
@@ -54,7 +56,7 @@ class SampleColumns:
     """The files that were read, for messages."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """How the input was read, for the report."""
-    notices: tuple[Notice, ...] = ()
+    warnings: tuple[InputWarning, ...] = ()
     left_out: LeftOut | None = None
 
     def take(self, rows: Ints) -> Self:
@@ -63,7 +65,7 @@ class SampleColumns:
 
     def without_truths(self, labels: Collection[Key]) -> Self:
         """Without the samples whose one true label is among these, nor labels only they had."""
-        assert isinstance(self.truth, Coded)
+        assert isinstance(self.truth, Categorical)
         dropped = self.truth.positions_in(list(labels)) >= 0
         earlier = self.left_out or LeftOut(np.zeros(len(dropped), bool), np.zeros(0, np.int64))
         flags = earlier.flags.copy()
@@ -76,15 +78,15 @@ class SampleColumns:
 
 
 def _only_used(column: Any) -> Any:
-    if not isinstance(column, Coded):
+    if not isinstance(column, Categorical):
         return column
     used = column.used()
-    return Coded(column.positions_in(used), tuple(used))
+    return Categorical(column.positions_in(used), tuple(used))
 
 
-def rows_of(column: Coded | Array | None, rows: Ints) -> Any:
-    if isinstance(column, Coded):
-        return Coded(column.codes[rows], column.values)
+def rows_of(column: Categorical | Array | None, rows: Ints) -> Any:
+    if isinstance(column, Categorical):
+        return Categorical(column.codes[rows], column.values)
     return None if column is None else column[rows]
 
 
@@ -94,21 +96,21 @@ def split_labels(cell: Key, separator: str) -> list[Key]:
     >>> split_labels("cat, 2", ","), split_labels("['a', 'b']", ","), split_labels("", " ")
     (['cat', 2], ['a', 'b'], [])
     """
-    text = plain_text(str(cell))
+    text = normalize_name(str(cell))
     is_printed = text[:1] + text[-1:] in ("[]", "{}")
     parts = (text[1:-1] if is_printed else text).split(None if separator == " " else separator)
     marks = " ,'\"" if is_printed else " "
     return [label for part in parts if (label := key_of(part.strip(marks))) != ""]
 
 
-def checked_weights(weights: Floats, place: Place) -> Floats:
+def checked_weights(weights: Floats, place: SourceLocation) -> Floats:
     if (weights < 0).any():
         row = first_row(weights < 0)
         raise InputError(f"{place(row)}: the weight {weights[row]:g} is negative. Use 0 or more.")
     return weights
 
 
-def to_flags(values: Array, place: Place, remedy: str) -> Flags:
+def to_flags(values: Array, place: SourceLocation, remedy: str) -> Flags:
     """A column per class, in which 1 says that the sample has that label."""
     flags: Flags = values == 1
     invalid = ~flags & (values != 0)
@@ -120,3 +122,64 @@ def to_flags(values: Array, place: Place, remedy: str) -> Flags:
             + (f" {FOR_MASKS}" if (values == np.floor(values)).all() else "")
         )
     return flags
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SampleFile:
+    """The truth, or a model's predictions."""
+
+    origin: Origin
+    rows: int
+    labels: Labels | None = None
+    scores: Floats | None = None
+    confidence: Floats | None = None
+    weights: Floats | None = None
+    label_header: tuple[Key, ...] = ()
+    score_header: tuple[Key, ...] = ()
+    ids: Array | None = None
+    """For folders and lists of files. A table's ids are in one of its columns."""
+    pictures: Array | None = None
+    folders: tuple[Key, ...] = ()
+    """For a folder per class: the classes, in the order in which loaders number them."""
+    may_have_header: bool = False
+    """Whether the first value may be the `0` that pandas writes above a column without a name."""
+    title: str = ""
+    """For one value per line: the name above them, if any."""
+    roles: Roles | None = None
+    """For a table: its columns."""
+    may_repeat_truth: bool = False
+    """Whether the labels, under a name that suits either side, may be a copy of the truth."""
+    warnings: tuple[InputWarning, ...] = ()
+
+    @property
+    def classes(self) -> tuple[Key, ...]:
+        return self.labels.values if isinstance(self.labels, Categorical) else self.label_header
+
+
+def side_of_numbers(
+    numbers: Array, origin: Origin, truth: SampleFile | None, are_scores: bool
+) -> SampleFile:
+    """Numbers without names. In the truth, which is read first, they can only be labels."""
+    if not (finite := np.isfinite(numbers)).all():
+        row = first_row(~finite)
+        fault = "missing or NaN" if np.isnan(numbers[row]).any() else "infinite"
+        raise InputError(
+            f"{origin.place(row)}: a number is {fault}. Correct it, or remove the row."
+        )
+    if truth is not None and (are_scores or not _could_be_labels(numbers, truth)):
+        return SampleFile(origin=origin, rows=len(numbers), scores=numbers.astype(np.float64))
+    if numbers.ndim == 1:
+        labels = encode(numbers, origin.name, origin.place)
+        return SampleFile(origin=origin, rows=len(numbers), labels=labels)
+    flags = to_flags(numbers, origin.place, "If these are scores, give the truth first.")
+    return SampleFile(origin=origin, rows=len(numbers), labels=flags)
+
+
+def _could_be_labels(numbers: Array, truth: SampleFile) -> bool:
+    if numbers.ndim == 1:
+        return numbers.dtype.kind != "f" or bool((numbers == np.floor(numbers)).all())
+    return not isinstance(truth.labels, Categorical) and are_flags(numbers)
+
+
+def are_flags(numbers: Array) -> bool:
+    return bool(((numbers == 0) | (numbers == 1)).all())

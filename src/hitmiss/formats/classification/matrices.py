@@ -1,21 +1,77 @@
-"""A ready-made confusion matrix, with or without labels along its edges."""
+"""Grids of numbers: a ready-made confusion matrix, or labels and scores that NumPy saved."""
 
 import re
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Floats, to_floats
-from hitmiss.base.coded import Key
-from hitmiss.base.errors import InputError, counted, sample
-from hitmiss.formats.classification.npy import read_npy
-from hitmiss.formats.classification.samples import is_npy, is_text
-from hitmiss.formats.io.decoding import read_text, read_text_blocks
+from hitmiss.base.arrays import Array, Floats, to_floats
+from hitmiss.base.categorical import Key, encode
+from hitmiss.base.errors import InputError, counted, format_some
+from hitmiss.formats.classification.columns import FOR_MASKS, SampleFile, side_of_numbers
+from hitmiss.formats.io.decoding import read_text, read_text_blocks, reading
+from hitmiss.formats.io.npy_files import map_npy
+from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables import Sheet, read_sheet
 from hitmiss.formats.tables.cells import is_number, key_of, numbers_of, simplified
 from hitmiss.formats.tables.files import refuse_over
+
+MAGIC = b"\x93NUMPY"
+MAX_VALUES = 500_000_000
+_BINARY_TABLES = (b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PICKLE_SUFFIXES = (".pkl", ".pickle", ".pt", ".pth", ".joblib", ".npz")
+
+
+def npy_side(path: Path, truth: SampleFile | None, are_scores: bool) -> SampleFile:
+    array = read_npy(path)
+    array = array[:, 0] if array.shape[1:] == (1,) else array
+    origin = Origin(str(path), "npy", "index", numbers=range(len(array)))
+    if array.dtype.kind != "U":
+        return side_of_numbers(array, origin, truth, are_scores)
+    if array.ndim > 1:
+        raise InputError(f"{path}: holds several columns of text. Save one label per sample.")
+    return SampleFile(origin=origin, rows=len(array), labels=encode(array, str(path), origin.place))
+
+
+def read_npy(path: Path) -> Array:
+    """Numbers or text, in one or two dimensions."""
+    with warnings.catch_warnings(action="ignore"):
+        stored = map_npy(path)
+    if stored.dtype.kind not in "biufU" or stored.ndim not in (1, 2) or not stored.nbytes:
+        raise InputError(
+            f"{path}: holds {stored.dtype} of shape {stored.shape}. It must hold numbers or text: "
+            f"one value or one row per sample. {FOR_MASKS if stored.ndim > 2 else ''}".rstrip()
+        )
+    if stored.size > MAX_VALUES:
+        raise InputError(
+            f"{path}: is over the limit of {MAX_VALUES:,} values. Split it into parts."
+        )
+    array = np.array(stored, stored.dtype.newbyteorder("="))
+    if array.dtype.kind == "U" and array.ravel().view(np.uint32).max() > 0x10FFFF:
+        raise InputError(f"{path}: its text is damaged. Save it again.")
+    return array
+
+
+def is_npy(path: Path, encoding: str) -> bool:
+    if path.suffix.lower() in _PICKLE_SUFFIXES:
+        raise InputError(
+            f"{path}: pickles and archives of arrays are not read. Save each array with np.save, "
+            "or the whole as CSV or Parquet."
+        )
+    return path.suffix.lower() == ".npy" or _first_bytes(path, encoding).startswith(MAGIC)
+
+
+def is_text(path: Path, encoding: str) -> bool:
+    return not _first_bytes(path, encoding).startswith(_BINARY_TABLES)
+
+
+def _first_bytes(path: Path, encoding: str) -> bytes:
+    with reading(path, encoding), path.open("rb") as file:
+        return file.read(8)
+
 
 MAX_MATRIX_CLASSES = 2000
 MAX_PRINTED_BYTES = 64 << 20
@@ -87,7 +143,7 @@ def _printed(path: Path, encoding: str) -> Floats | None:
         if len(row) != len(rows) or not all(map(is_number, row)):
             raise InputError(
                 f"{path}: row {number} of the matrix must hold {counted(len(rows), 'count')}, one "
-                f"for each row, but holds {sample(row)}."
+                f"for each row, but holds {format_some(row)}."
             )
     return numbers_of(np.array(rows, object).ravel(), lambda _: str(path), False)[0].reshape(
         len(rows), -1
@@ -184,8 +240,8 @@ def _squared(
     labels = list(dict.fromkeys([*rows, *columns]))
     if len(labels) > max(len(rows), len(columns)):
         raise InputError(
-            f"{name}: the rows are labelled {sample(rows)}, but the columns {sample(columns)}. "
-            "Give each class the same label on both edges."
+            f"{name}: the rows are labelled {format_some(rows)}, but the columns "
+            f"{format_some(columns)}. Give each class the same label on both edges."
         )
     position = {label: index for index, label in enumerate(labels)}
     square = np.zeros((len(labels), len(labels)))
@@ -200,5 +256,7 @@ def _keys(name: str, texts: list[str]) -> list[Key]:
             texts = [word.sub("", text, 1) for text in texts]
     keys = list(map(key_of, texts))
     if "" in keys or len(set(keys)) < len(keys):
-        raise InputError(f"{name}: the labels {sample(keys, 10)} must be filled in, and differ.")
+        raise InputError(
+            f"{name}: the labels {format_some(keys, 10)} must be filled in, and differ."
+        )
     return keys

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import TypeAlias
 
-from hitmiss.base.errors import InputError, sample
-from hitmiss.base.options import option
+from hitmiss.base.errors import InputError, format_some
+from hitmiss.base.language import option
 from hitmiss.formats.tables import Sheet
 from hitmiss.formats.tables.cells import simplified
 
@@ -123,8 +123,8 @@ class Roles:
             found = [name for name in self.free() if simplified(name) in wanted]
             if len(found) > 1:
                 raise InputError(
-                    f"{self.sheet.origin.name}: any of the columns {sample(found)} could hold the "
-                    f"{role}. Name one with {option(KEYWORD_OF_ROLE[role])}."
+                    f"{self.sheet.origin.name}: any of the columns {format_some(found)} could hold "
+                    f"the {role}. Name one with {option(KEYWORD_OF_ROLE[role])}."
                 )
             if found:
                 self.taken[role] = found

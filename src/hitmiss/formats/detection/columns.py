@@ -1,18 +1,76 @@
-"""The contract between readers and the evaluator: one side's objects, as plain columns."""
+"""What every reader of a detector's files takes and gives: options in, plain columns out."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hitmiss.base.arrays import Flags, Floats, Ints
-from hitmiss.base.coded import Coded, Key
-from hitmiss.base.errors import Notice
-from hitmiss.formats.origin import Origin
+from hitmiss.base.categorical import Categorical, Key
+from hitmiss.base.errors import InputWarning
+from hitmiss.base.language import N_, option, option_name
+from hitmiss.formats.origin import Fields, Names, Origin, PathLike
 from hitmiss.geometry.shapes import Shapes
 
 GIVEN_NAMES = "--names"
+
+
+class SourceFacts(NamedTuple):
+    """What holds for all input of one format. No later step asks for a format by name."""
+
+    is_arrays: bool = False
+    """Whether the caller gave plain arrays, whose layout is the option `box_format`."""
+    layout_varies: bool = False
+    """Whether people write its boxes in several layouts."""
+    names_corners: bool = False
+    """Whether its truth names each corner, so that the layout cannot be mistaken."""
+    score_position: str = ""
+    """For rows of bare numbers: whether the score comes "first" or "last"."""
+    how_to_add_scores: str = N_("Add them.")
+    classes_are_positions: bool = False
+    """Whether its classes count from 0 along the data set's list of names."""
+    numbering_varies: bool = False
+    """Whether tools write those positions from 0, from 1 or as COCO's ids."""
+    has_image_ids: bool = False
+    """Whether images have ids of their own beside their file names."""
+    omits_empty_images: bool = False
+    joins_folders: bool = False
+    """Whether predictions for `day/a.jpg` are saved as `day_a`."""
+    prefixes_uploads: bool = False
+    """Whether `a.jpg` is stored as `0a1b2c3d-a.jpg`."""
+    crowds_are_groups: bool = False
+    usual_geometries: tuple[str, ...] = ()
+    """Those that its truth holds beside boxes, even for the owner of a box model."""
+
+
+SOURCE_FACTS = {
+    "arrays": SourceFacts(
+        is_arrays=True, layout_varies=True, how_to_add_scores=N_("Pass them as scores=.")
+    ),
+    "dicts": SourceFacts(layout_varies=True),
+    "coco": SourceFacts(
+        layout_varies=True,
+        numbering_varies=True,
+        has_image_ids=True,
+        usual_geometries=("mask", "keypoints"),
+    ),
+    "yolo": SourceFacts(
+        score_position="last",
+        how_to_add_scores=N_("Ultralytics writes them with save_conf=True."),
+        classes_are_positions=True,
+        omits_empty_images=True,
+        joins_folders=True,
+    ),
+    "text": SourceFacts(layout_varies=True, score_position="first"),
+    "table": SourceFacts(
+        layout_varies=True, has_image_ids=True, how_to_add_scores=N_("Name their column `score`.")
+    ),
+    "voc": SourceFacts(names_corners=True),
+    "cvat": SourceFacts(names_corners=True),
+    "openimages": SourceFacts(names_corners=True, crowds_are_groups=True),
+    "labelstudio": SourceFacts(prefixes_uploads=True),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,15 +78,15 @@ class ImageLabels:
     """A row for each class that was checked on an image."""
 
     source: str
-    images: Coded
-    labels: Coded
+    images: Categorical
+    labels: Categorical
     present: Flags
     incomplete: Flags
     """Not a check, but a note that some objects of the class have no box."""
 
     def take(self, rows: Ints) -> "ImageLabels":
         images, labels = (
-            Coded(each.codes[rows], each.values) for each in (self.images, self.labels)
+            Categorical(each.codes[rows], each.values) for each in (self.images, self.labels)
         )
         return ImageLabels(self.source, images, labels, self.present[rows], self.incomplete[rows])
 
@@ -38,9 +96,9 @@ class ObjectColumns:
     """A row per object. Coordinates stand exactly as written."""
 
     origin: Origin
-    images: Coded
+    images: Categorical
     """Its values list every image, also those without boxes."""
-    labels: Coded
+    labels: Categorical
     earlier_labels: tuple[Key, ...] = ()
     """Those from before a user's filter, which may be what shows how the classes are numbered."""
     shapes: Shapes
@@ -80,10 +138,14 @@ class ObjectColumns:
     """Each image's split, where one file holds several."""
     keypoint_shape: tuple[int, int] = (0, 0)
     """The joints that the source declares, and YOLO's numbers for each. 0 where not known."""
-    notices: tuple[Notice, ...] = ()
+    warnings: tuple[InputWarning, ...] = ()
 
     def __len__(self) -> int:
         return len(self.shapes)
+
+    @property
+    def facts(self) -> SourceFacts:
+        return SOURCE_FACTS.get(self.origin.format, SourceFacts())
 
     @cached_property
     def has_class_names(self) -> bool:
@@ -96,7 +158,7 @@ class ObjectColumns:
 
     def take(self, rows: Ints) -> "ObjectColumns":
         """Some of the rows, with the same list of images."""
-        labels = Coded(self.labels.codes[rows], self.labels.values)
+        labels = Categorical(self.labels.codes[rows], self.labels.values)
         used = tuple(labels.used())
         numbers: dict[str, Any] = {
             name: column[rows]
@@ -114,9 +176,45 @@ class ObjectColumns:
         return replace(
             self,
             origin=self.origin.take(rows),
-            images=Coded(self.images.codes[rows], self.images.values),
-            labels=Coded(labels.positions_in(used), used),
+            images=Categorical(self.images.codes[rows], self.images.values),
+            labels=Categorical(labels.positions_in(used), used),
             shapes=self.shapes.take(rows),
             more_shapes=tuple(shapes.take(rows) for shapes in self.more_shapes),
             **numbers,
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    predictions: bool
+    """Which side is being read."""
+    geometry: str = "box"
+    """The one to be scored. A reader gives it if the source has it, and else what there is."""
+    format: str | None = None
+    box_format: str | None = None
+    fields: Fields | None = None
+    names: Names | None = None
+    images: PathLike | None = None
+    image_size: tuple[float, float] | str | None = None
+    split: str | None = None
+    encoding: str = "utf-8"
+    keypoint_shape: tuple[int, int] = (0, 0)
+    """The truth's, since the rows of pose predictions look like polygons."""
+    second_process: Any = None
+    """One that has begun to decode the predictions."""
+
+    @property
+    def side(self) -> str:
+        """As the flags spell it."""
+        return "pred" if self.predictions else "truth"
+
+    def option(self, name: str, value: object = None) -> str:
+        """How to give this side's `format`, `boxes` or `fields`, for a message."""
+        keyword = f"{self.side}_{name}"
+        return option_name(keyword) if value is None else option(keyword, value)
+
+    @property
+    def conversion_advice(self) -> str:
+        """For a file that may be in a format that has no reader."""
+        columns = "image, class, x1, y1, x2, y2" + ", score" * self.predictions
+        return f"Any other format must be converted to COCO JSON, or to a table of {columns}."

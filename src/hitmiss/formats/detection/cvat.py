@@ -6,14 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss.base.coded import Key
+from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError
 from hitmiss.base.limits import MAX_MASK_RUNS
-from hitmiss.formats.detection.collector import Collector
-from hitmiss.formats.detection.columns import ObjectColumns
-from hitmiss.formats.detection.drawn_shapes import Drawn, ellipse, polygon, rectangle
+from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
+from hitmiss.formats.detection.drawn_shapes import Collector, Drawn, ellipse, polygon, rectangle
 from hitmiss.formats.detection.images import with_images_beside
-from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.detection.splits import choose_split
 from hitmiss.formats.io.folders import Folder
 from hitmiss.formats.io.xml_files import Element, is_true, parse_xml, size_of
@@ -105,7 +103,7 @@ def _shape(found: Collector, element: Element) -> Drawn | None:
 
 def _pixels(rle: str, crop: list[float], size: tuple[float, float] | None) -> Any:
     """CVAT's runs go along the rows of a crop, and COCO's down the columns of the image."""
-    from hitmiss.geometry.masks.encodings import checked_size, require_whole_image, rle_of_counts
+    from hitmiss.geometry.masks import checked_size, require_whole_image, rle_of_counts
 
     if size is None:
         raise ValueError("a mask needs the `width` and `height` of its image.")

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from hitmiss.base.errors import InputError, sample
-from hitmiss.formats.detection.options import ReadOptions
+from hitmiss.base.errors import InputError, format_some
+from hitmiss.formats.detection.columns import ReadOptions
 from hitmiss.formats.tables import Sheet
 from hitmiss.formats.tables.cells import simplified
 
@@ -117,7 +117,9 @@ def _require_fields(names: Sequence[str], options: ReadOptions) -> None:
             f"columns, with {SKIPPED} for one to skip."
         )
     if repeated := [name for name in names if fields.count(field_of(name)) > 1]:
-        raise InputError(f"{options.option('fields')} names one field twice: {sample(repeated)}.")
+        raise InputError(
+            f"{options.option('fields')} names one field twice: {format_some(repeated)}."
+        )
 
 
 def names_as_told(columns: Sequence[str], told: Mapping[str, str]) -> list[str]:
@@ -161,7 +163,7 @@ class FieldFinder:
     def lacking(self, what: str, remedy: str) -> InputError:
         return InputError(
             f"{self.sheet.origin.name}: has no {what}. Read as a table, its columns"
-            f"{self.sheet.header_place} are {sample(self._written, 30)}. {remedy}"
+            f"{self.sheet.header_place} are {format_some(self._written, 30)}. {remedy}"
         )
 
 

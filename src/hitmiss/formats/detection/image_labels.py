@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from hitmiss.base.arrays import first_row
-from hitmiss.base.coded import Key
-from hitmiss.base.errors import InputError, sample
+from hitmiss.base.categorical import Key
+from hitmiss.base.errors import InputError, format_some
+from hitmiss.base.language import option_name
 from hitmiss.base.limits import MAX_ANCESTORS
-from hitmiss.base.options import option_name
 from hitmiss.formats.detection.columns import ImageLabels
 from hitmiss.formats.io.decoding import read_text
-from hitmiss.formats.io.json_records import decode_document
+from hitmiss.formats.io.json_files import decode_document
 from hitmiss.formats.tables import read_sheet
 from hitmiss.formats.tables.cells import key_of
 
@@ -50,7 +50,7 @@ def read_ancestors(source: Any, encoding: str) -> dict[Key, set[Key]]:
         order = list(TopologicalSorter(parents).static_order())
     except CycleError as error:
         raise InputError(
-            f"{name}: has a cycle: {sample(error.args[1], 10)}. No class may lie below itself."
+            f"{name}: has a cycle: {format_some(error.args[1], 10)}. No class may lie below itself."
         ) from None
     ancestors: dict[Key, set[Key]] = {}
     for label in order:

@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from hitmiss.base.coded import Key
-from hitmiss.base.errors import InputError, Notice, sample
-from hitmiss.base.file_names import NameIndex, is_image_name, with_extensions
-from hitmiss.base.options import option_name
-from hitmiss.formats.detection.columns import ObjectColumns
-from hitmiss.formats.detection.options import ReadOptions
+from hitmiss.base.categorical import Key
+from hitmiss.base.errors import InputError, InputWarning, format_some
+from hitmiss.base.language import option_name
+from hitmiss.base.names import NameIndex, is_image_name, with_extensions
+from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.io.folders import Folder
 from hitmiss.formats.io.images import Size, list_images
 
@@ -28,14 +27,14 @@ def with_images(columns: ObjectColumns, folder: Path) -> ObjectColumns:
     names = {key: columns.file_names.get(key, key) for key in columns.images.values}
     files = list_images(folder)
     found = find_images(names, files)
-    notices = columns.notices
+    warnings = columns.warnings
     if names and not found:
         message = (
             f"{folder} holds none of the images of {columns.origin.name}, such as "
-            f"{sample(names.values(), 3)}. Its images are: {sample(files, 3)}."
+            f"{format_some(names.values(), 3)}. Its images are: {format_some(files, 3)}."
         )
-        notices += (Notice("images-not-found", message),)
-    return replace(columns, image_folder=folder, image_files=found, notices=notices)
+        warnings += (InputWarning("images-not-found", message),)
+    return replace(columns, image_folder=folder, image_files=found, warnings=warnings)
 
 
 def with_images_beside(

@@ -11,16 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hitmiss.base.coded import Coded, Key, to_key
-from hitmiss.base.errors import InputError, sample
-from hitmiss.base.file_names import is_image_name
-from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.base.categorical import Categorical, Key, to_key
+from hitmiss.base.errors import InputError, format_some
+from hitmiss.base.names import is_image_name
+from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.detection.fields import BOX_FIELDS, field_of, names_as_told, told_fields
-from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.detection.table import from_sheet
+from hitmiss.formats.io.decoding import JSON_SUFFIXES
 from hitmiss.formats.io.folders import Folder, image_keys
-from hitmiss.formats.io.json_records import decode_document, decode_lines
-from hitmiss.formats.io.suffixes import JSON_SUFFIXES
+from hitmiss.formats.io.json_files import decode_document, decode_lines
 from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables import Sheet
 
@@ -76,7 +75,7 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
     sheet = _as_sheet(objects, origin, told)
     # The search has read the images.
     others = {name: key for name, key in told.items() if objects and key in sheet.columns}
-    images = Coded(np.array(rows, np.int64), tuple(codes))
+    images = Categorical(np.array(rows, np.int64), tuple(codes))
     columns = from_sheet(sheet, replace(options, fields=others or None, format="json"), images)
     if len(columns) < len(objects):
         _refuse_other_boxes(objects, columns)
@@ -93,8 +92,8 @@ def _refuse_other_boxes(objects: list[dict[str, Any]], columns: ObjectColumns) -
             if value and field_of(key) in ("box", "x1", "cx")
         ]:
             raise InputError(
-                f"{replace(columns.origin, kept=None).place(row)}: has {sample(keys)}, but other "
-                "objects keep their box under other keys. Write them all alike."
+                f"{replace(columns.origin, kept=None).place(row)}: has {format_some(keys)}, but "
+                "other objects keep their box under other keys. Write them all alike."
             )
 
 
@@ -112,7 +111,9 @@ def _as_sheet(objects: list[dict[str, Any]], origin: Origin, told: Mapping[str, 
         raise InputError(f"{origin.name}: its objects have over {_MOST_KEYS} different keys.")
     for name, key in told.items():
         if objects and key not in keys and field_of(name) not in ("image", "image_id"):
-            raise InputError(f"{origin.name}: no object has {key!r}. They have {sample(keys, 30)}.")
+            raise InputError(
+                f"{origin.name}: no object has {key!r}. They have {format_some(keys, 30)}."
+            )
     columns = {key: [item.get(key) for item in objects] for key in keys}
     return Sheet.of(columns, len(objects), origin)
 
@@ -164,7 +165,9 @@ class _Search:
             inside = {key: list(self.find(value, depth + 1, key)) for key, value in node.items()}
             filled = [key for key, found in inside.items() if any(each.objects for each in found)]
             if image is not None and len(filled) > 1:
-                raise InputError(f"{self.place}: has boxes under {sample(filled)}. Keep one list.")
+                raise InputError(
+                    f"{self.place}: has boxes under {format_some(filled)}. Keep one list."
+                )
             if image is not None and depth:
                 yield _Found(image, [], size)
             for key, found in inside.items():

@@ -8,13 +8,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from hitmiss.formats.detection.collector import Collector, named_like
-from hitmiss.formats.detection.columns import ObjectColumns
-from hitmiss.formats.detection.drawn_shapes import Drawn, ellipse, polygon
+from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
+from hitmiss.formats.detection.drawn_shapes import Collector, Drawn, ellipse, named_like, polygon
 from hitmiss.formats.detection.images import with_images_beside
-from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.io.folders import Folder, image_keys
-from hitmiss.formats.io.json_records import decode_document
+from hitmiss.formats.io.json_files import decode_document
 
 _FOUR_CORNERS = ("rotation", "oriented_rectangle", "quadrilateral")
 
@@ -81,7 +79,7 @@ def _pixels(encoded: str, left: int, top: int, size: tuple[float, float] | None)
     """A mask is stored as a PNG of its box."""
     from PIL import Image
 
-    from hitmiss.geometry.masks.encodings import rle_of_pixels
+    from hitmiss.geometry.masks import rle_of_pixels
 
     if size is None:
         raise ValueError("a mask needs the file's `imageWidth` and `imageHeight`.")

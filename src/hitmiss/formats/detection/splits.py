@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from hitmiss.base.errors import InputError, sample
-from hitmiss.base.file_names import is_image_name
-from hitmiss.base.options import option_name
-from hitmiss.formats.detection.options import ReadOptions
+from hitmiss.base.errors import InputError, format_some
+from hitmiss.base.language import option_name
+from hitmiss.base.names import is_image_name
+from hitmiss.formats.detection.columns import ReadOptions
 from hitmiss.formats.io.folders import Folder
 
 DESCRIPTIONS = ("data.yaml", "data.yml", "dataset.yaml")
@@ -65,7 +65,7 @@ def _spellings(split: str | None) -> tuple[str, ...]:
 
 def _no_split(path: Path | str, split: str | None, present: list[str]) -> InputError:
     remedy = (
-        f"Choose with {option_name('split')}: {sample(present)}."
+        f"Choose with {option_name('split')}: {format_some(present)}."
         if present
         else f"{option_name('split')} chooses among the splits of a data.yaml, or among folders "
         f"such as train, val and test. For a list of images, give {option_name('subset')}."

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from hitmiss.base.arrays import Flags, Floats, Ints, first_row
-from hitmiss.base.coded import Coded, Key, encode
-from hitmiss.base.errors import InputError, Notice, counted, sample
-from hitmiss.base.file_names import is_image_name
-from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.base.categorical import Categorical, Key, encode
+from hitmiss.base.errors import InputError, InputWarning, counted, format_some
+from hitmiss.base.names import is_image_name
+from hitmiss.formats.class_names import one_name_each
+from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.detection.fields import (
     BOX_FIELDS,
     CLASS_FIELDS,
@@ -22,12 +23,9 @@ from hitmiss.formats.detection.fields import (
     told_fields,
     usual_names,
 )
-from hitmiss.formats.detection.options import ReadOptions
-from hitmiss.formats.detection.table_outlines import with_outlines
-from hitmiss.formats.detection.table_shapes import read_shapes
+from hitmiss.formats.detection.table_shapes import read_shapes, with_outlines
+from hitmiss.formats.io.decoding import TABLE_SUFFIXES
 from hitmiss.formats.io.folders import Folder
-from hitmiss.formats.io.suffixes import TABLE_SUFFIXES
-from hitmiss.formats.names import one_name_each
 from hitmiss.formats.tables import Sheet, read_sheet
 from hitmiss.formats.tables.cells import keys_of
 
@@ -53,7 +51,9 @@ def open_table(source: Any, encoding: str, *more_columns: str) -> Sheet:
     return read_sheet(source, encoding, expected=(*_IN_A_HEADER, *more_columns))
 
 
-def from_sheet(sheet: Sheet, options: ReadOptions, images: Coded | None = None) -> ObjectColumns:
+def from_sheet(
+    sheet: Sheet, options: ReadOptions, images: Categorical | None = None
+) -> ObjectColumns:
     """A row without coordinates lists an image without objects.
 
     `images` is for rows whose image is not in a column.
@@ -87,8 +87,8 @@ def from_sheet(sheet: Sheet, options: ReadOptions, images: Coded | None = None) 
         layout=options.box_format,
         lacks_classes=labels is None,
     )
-    notices = (*sheet.notices, *_class_notices(finder, is_absent, options))
-    columns = replace(columns, origin=origin, notices=notices)
+    warnings = (*sheet.warnings, *_class_warnings(finder, is_absent, options))
+    columns = replace(columns, origin=origin, warnings=warnings)
     return columns.take(np.flatnonzero(~is_absent)) if is_absent.any() else columns
 
 
@@ -111,7 +111,7 @@ def _is_open_images(sheet: Sheet) -> bool:
     return {"imageid", "labelname", "xmin", "xmax"} <= set(map(str.lower, sheet.columns))
 
 
-def _images(finder: FieldFinder, options: ReadOptions) -> tuple[Coded, dict[Key, str]]:
+def _images(finder: FieldFinder, options: ReadOptions) -> tuple[Categorical, dict[Key, str]]:
     sheet, ids, names = finder.sheet, finder.use("image_id"), finder.use("image")
     images = sheet.keys(ids or names or _column_of_file_names(finder, options))
     if ids and names:
@@ -130,7 +130,9 @@ def _column_of_file_names(finder: FieldFinder, options: ReadOptions) -> str:
     return str(finder.use("image", fitting[0]))
 
 
-def _classes(finder: FieldFinder, is_absent: Flags) -> tuple[Coded | None, dict[Key, str] | None]:
+def _classes(
+    finder: FieldFinder, is_absent: Flags
+) -> tuple[Categorical | None, dict[Key, str] | None]:
     sheet = finder.sheet
     ids, names = finder.find("class_id", "class"), finder.find("class_name", "class")
     column = ids or names
@@ -145,40 +147,44 @@ def _classes(finder: FieldFinder, is_absent: Flags) -> tuple[Coded | None, dict[
     return labels, _names_by_id(sheet, labels, str(names), rows, "class") or None
 
 
-def _keys_outside(sheet: Sheet, column: str, is_absent: Flags) -> Coded:
+def _keys_outside(sheet: Sheet, column: str, is_absent: Flags) -> Categorical:
     if not is_absent.any():
         return sheet.keys(column)
     texts, rows = np.array(sheet.texts(column), object), np.flatnonzero(~is_absent)
     keys = keys_of(encode(texts[rows], column), lambda row: sheet.place(column, int(rows[row])))
     codes = np.zeros(len(sheet), np.int64)
     codes[rows] = keys.codes
-    return Coded(codes, keys.values)
+    return Categorical(codes, keys.values)
 
 
-def _names_by_id(sheet: Sheet, ids: Coded, column: str, rows: Ints, noun: str) -> dict[Key, str]:
+def _names_by_id(
+    sheet: Sheet, ids: Categorical, column: str, rows: Ints, noun: str
+) -> dict[Key, str]:
     pairs = zip(ids.decode()[rows], np.array(sheet.texts(column), object)[rows], strict=True)
     return one_name_each(pairs, noun, lambda index: sheet.place(column, int(rows[index])))
 
 
-def _class_notices(finder: FieldFinder, is_absent: Flags, options: ReadOptions) -> Iterator[Notice]:
+def _class_warnings(
+    finder: FieldFinder, is_absent: Flags, options: ReadOptions
+) -> Iterator[InputWarning]:
     sheet = finder.sheet
     if not finder.used.keys() & set(CLASS_FIELDS):
         others = [name for name in finder.unused() if name and not field_of(name)]
         if others and len(sheet):
-            yield Notice(
+            yield InputWarning(
                 "one-class",
                 f"{sheet.origin.name} has no column such as 'class', so all its objects are of one "
-                f"class. If the class is among {sample(others)}, say so as in "
+                f"class. If the class is among {format_some(others)}, say so as in "
                 f"{options.option('fields', f'class={others[0][:80]}')}.",
             )
     elif is_absent.any():
         texts = np.array(sheet.texts(str(finder.find("class_name", "class", "class_id"))), object)
         if (named := is_absent & (texts != "")).any():
-            yield Notice(
+            yield InputWarning(
                 "rows-without-box",
                 f"{sheet.origin.name} has {counted(int(named.sum()), 'row')} with a class and no "
                 f"coordinates, such as {sheet.origin.place(first_row(named))}. Each only lists its "
-                f"image. Their classes: {sample(dict.fromkeys(texts[named]))}.",
+                f"image. Their classes: {format_some(dict.fromkeys(texts[named]))}.",
             )
 
 
@@ -211,7 +217,9 @@ def _flags(finder: FieldFinder, field: str) -> Flags | None:
     return None if numbers is None else numbers > 0
 
 
-def _sizes(finder: FieldFinder, images: Coded, bounds: Floats) -> dict[Key, tuple[float, float]]:
+def _sizes(
+    finder: FieldFinder, images: Categorical, bounds: Floats
+) -> dict[Key, tuple[float, float]]:
     widths, heights = _optional(finder, "image_width"), _optional(finder, "image_height")
     if widths is None or heights is None:
         sizes = _plain_sizes(finder, images, bounds)
@@ -223,7 +231,7 @@ def _sizes(finder: FieldFinder, images: Coded, bounds: Floats) -> dict[Key, tupl
     return dict(zip((images.values[code] for code in codes), pairs, strict=True))
 
 
-def _plain_sizes(finder: FieldFinder, images: Coded, bounds: Floats) -> Floats:
+def _plain_sizes(finder: FieldFinder, images: Categorical, bounds: Floats) -> Floats:
     """A spare `width` and `height` are the image's, unless they vary on it or repeat the box's."""
     unused = {name.lower(): name for name in finder.unused() if name in finder.sheet.columns}
     spare, none = [unused.get("width", ""), unused.get("height", "")], np.zeros((0, 2))

@@ -3,11 +3,9 @@
 import math
 
 from hitmiss.base.errors import InputError
-from hitmiss.formats.detection.collector import Collector, named_like
-from hitmiss.formats.detection.columns import ObjectColumns
-from hitmiss.formats.detection.drawn_shapes import Drawn, rectangle
+from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
+from hitmiss.formats.detection.drawn_shapes import Collector, Drawn, named_like, rectangle
 from hitmiss.formats.detection.images import with_images_beside
-from hitmiss.formats.detection.options import ReadOptions
 from hitmiss.formats.io.folders import Folder, image_keys
 from hitmiss.formats.io.xml_files import Element, is_true, parse_xml, size_of
 

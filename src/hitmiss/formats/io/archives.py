@@ -12,17 +12,20 @@ from pathlib import Path
 from typing import Any
 
 from hitmiss.base.errors import InputError
-from hitmiss.base.file_names import is_image_name
+from hitmiss.base.names import is_image_name
 from hitmiss.base.progress import track
 from hitmiss.formats.io.decoding import (
     BLOCK_BYTES,
+    JSON_SUFFIXES,
+    TEXT_SUFFIXES,
+    XML_SUFFIXES,
+    YAML_SUFFIXES,
     find_encoding,
     limit_unpacking,
     open_unpacked,
     reading,
 )
 from hitmiss.formats.io.folders import Folder, is_hidden
-from hitmiss.formats.io.suffixes import JSON_SUFFIXES, TEXT_SUFFIXES, XML_SUFFIXES, YAML_SUFFIXES
 
 _ANNOTATION_SUFFIXES = (
     *(*XML_SUFFIXES, *TEXT_SUFFIXES, *YAML_SUFFIXES, ".names", ".labels"),

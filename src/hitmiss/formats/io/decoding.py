@@ -1,4 +1,4 @@
-"""Files as text. A byte-order mark decides the encoding; without one, the user's option does."""
+"""Files as text, and the kinds of file by their endings."""
 
 import codecs
 import io
@@ -12,8 +12,8 @@ from typing import IO
 import webencodings
 
 from hitmiss.base.errors import InputError
+from hitmiss.base.language import option, option_name
 from hitmiss.base.limits import ALWAYS_UNPACKED_BYTES, MAX_PACKING_RATIO, MAX_UNPACKED_BYTES
-from hitmiss.base.options import option, option_name
 
 BLOCK_BYTES = 1 << 17
 
@@ -120,3 +120,10 @@ def reading(path: Path | str, encoding: str) -> Iterator[None]:
             "UTF-8."
         )
         raise InputError(f"{path}: is not {tried} text. {remedy}") from None
+
+
+XML_SUFFIXES = (".xml",)
+JSON_SUFFIXES = (".json", ".jsonl", ".json.gz")
+TEXT_SUFFIXES = (".txt",)
+TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls")
+YAML_SUFFIXES = (".yaml", ".yml")

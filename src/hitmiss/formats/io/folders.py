@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from hitmiss.base.errors import InputError, sample
+from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.progress import track
-from hitmiss.base.wording import without_stray_bytes
+from hitmiss.base.text import without_stray_bytes
 from hitmiss.formats.io.decoding import (
     BLOCK_BYTES,
     decode,
@@ -41,13 +41,17 @@ class Folder:
         """Those of one kind. A file that was named on its own counts whatever its suffix."""
         names = self.with_suffix(*suffixes) if self.path == self.root else self.names
         if self.names and not names:
-            raise InputError(f"{self.path}: holds no {suffixes[0]} file: {sample(self.names)}.")
+            raise InputError(
+                f"{self.path}: holds no {suffixes[0]} file: {format_some(self.names)}."
+            )
         return names
 
     def only_file(self, *suffixes: str) -> str:
         names = self.files(*suffixes)
         if len(names) != 1:
-            raise InputError(f"{self.path}: name one {suffixes[0]} file. It has: {sample(names)}.")
+            raise InputError(
+                f"{self.path}: name one {suffixes[0]} file. It has: {format_some(names)}."
+            )
         return names[0]
 
     def text(self, name: str) -> str:

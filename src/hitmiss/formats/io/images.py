@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hitmiss.base.coded import Key
-from hitmiss.base.file_names import is_image_name
+from hitmiss.base.categorical import Key
+from hitmiss.base.names import is_image_name
 from hitmiss.base.progress import track
 from hitmiss.formats.io.decoding import reading
 from hitmiss.formats.io.folders import list_files

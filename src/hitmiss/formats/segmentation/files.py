@@ -1,20 +1,22 @@
-"""Which files of a folder or an archive are label maps, and which image each is of."""
+"""Which files of a folder or an archive are label maps, and which image each belongs to."""
 
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from hitmiss.base.errors import InputError, sample
-from hitmiss.base.file_names import is_image_name, without_extension
+from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.limits import MAX_LABEL_MAP_PIXELS
+from hitmiss.base.names import is_image_name, without_extension
+from hitmiss.formats.classification.class_folders import holds_class_folders
 from hitmiss.formats.io.decoding import open_unpacked, reading
-from hitmiss.formats.io.folders import Folder, image_keys, open_folder
+from hitmiss.formats.io.folders import Folder, image_keys, list_files, open_folder
+from hitmiss.formats.io.npy_files import map_npy
 
 LABEL_MAP_SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".gif", ".npy")
-FOR_OBJECTS = "For objects' masks in COCO or YOLO files, use hitmiss detection --geometry mask."
+FOR_OBJECTS = "For objects' masks in COCO or YOLO files, use detection with --geometry=mask."
 
 _CITYSCAPES = re.compile(r"_gt(?:Fine|Coarse)_(labelTrainIds|labelIds|color|instance\w*Ids)\.png$")
 _CITYSCAPES_KINDS = ("labelTrainIds", "labelIds", "color")
@@ -51,7 +53,7 @@ def maps_by_image(folder: Folder) -> dict[str, str]:
     if not files:
         raise InputError(
             f"{folder.path}: holds no label map (PNG, TIFF, BMP, GIF or .npy). Its files are: "
-            f"{sample(folder.names)}. {FOR_OBJECTS}"
+            f"{format_some(folder.names)}. {FOR_OBJECTS}"
         )
     keys = image_keys(files)
     names = {file: _ROLE.sub("", key) for file, key in keys.items()}
@@ -118,3 +120,35 @@ def _refuse_lossy_maps(folder: Folder, maps: Iterable[str]) -> None:
 
 def _stem(file: str) -> str:
     return without_extension(image_name(posixpath.basename(file)))
+
+
+_ANNOTATION_SUFFIXES = (".txt", ".xml", ".json", ".csv")
+
+
+def are_label_maps(truth: Path, predictions: Path, encoding: str) -> bool:
+    """The predictions tell most: only a segmenter's are images, or arrays with a height."""
+    try:
+        if not (_holds_maps(predictions, encoding) and _holds_maps(truth, encoding)):
+            return False
+    except InputError:
+        # The reader of the task that is chosen instead will say what is wrong.
+        return False
+    if not all(path.is_dir() and holds_class_folders(path) for path in (truth, predictions)):
+        return True
+    # A classifier's predictions move an image to another folder. A segmenter's leave it in its own.
+    known, given = (_images_in(list_files(path)) for path in (truth, predictions))
+    return known <= given or given <= known
+
+
+def _holds_maps(path: Path, encoding: str) -> bool:
+    if path.suffix.lower() == ".npy":
+        return map_npy(path).ndim > 2
+    with ExitStack() as opened:
+        folder = open_label_maps(path, encoding, opened)
+    maps = sum(is_image_name(name) or name.lower().endswith(".npy") for name in folder.names)
+    # Tools keep an image beside each file of objects, and Cityscapes three maps.
+    return maps > 2 * len(folder.with_suffix(*_ANNOTATION_SUFFIXES))
+
+
+def _images_in(files: Sequence[str]) -> set[str]:
+    return set(map(image_name, image_keys(list(filter(is_image_name, files))).values()))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, first_row
-from hitmiss.base.coded import Coded, Key, Place, sort_keys
+from hitmiss.base.categorical import Categorical, Key, SourceLocation, sort_keys
 from hitmiss.base.errors import InputError
 
 _WHOLE = re.compile(r"(-?[1-9][0-9]{0,18}|0)(\.0+|,00?)?")
@@ -45,7 +45,7 @@ def key_of(text: str) -> Key:
     return text
 
 
-def keys_of(coded: Coded, place: Place) -> Coded:
+def keys_of(coded: Categorical, place: SourceLocation) -> Categorical:
     """The same rows, with each text read as a key. A column of true and false is boolean."""
     keys = [key_of(value) if isinstance(value, str) else value for value in coded.values]
     # Among numbers, what programs write for a missing one is no label.
@@ -61,7 +61,7 @@ def keys_of(coded: Coded, place: Place) -> Coded:
     if all(str(key).lower() in _BOOLEANS for key in keys):
         keys = [_BOOLEANS[str(key).lower()] for key in keys]
     values = sort_keys(set(keys))
-    return Coded(Coded(coded.codes, tuple(keys)).positions_in(values), tuple(values))
+    return Categorical(Categorical(coded.codes, tuple(keys)).positions_in(values), tuple(values))
 
 
 def number_of(text: str) -> float:
@@ -81,7 +81,7 @@ def is_fraction(text: str) -> bool:
     return is_number(text) and not number_of(text).is_integer()
 
 
-def numbers_of(values: Array, place: Place, decimal_comma: bool) -> tuple[Floats, Flags]:
+def numbers_of(values: Array, place: SourceLocation, decimal_comma: bool) -> tuple[Floats, Flags]:
     """The cells as numbers, and which of them are empty (NaN among the numbers)."""
     if values.dtype.kind in "biuf" and values.ndim == 1:
         return values.astype(np.float64), np.isnan(values)
@@ -105,7 +105,7 @@ def numbers_of(values: Array, place: Place, decimal_comma: bool) -> tuple[Floats
     return numbers, blank
 
 
-def refuse_thousands(cells: list[Any], place: Place) -> None:
+def refuse_thousands(cells: list[Any], place: SourceLocation) -> None:
     """A comma is a decimal comma once any of the cells can be read no other way."""
     commas = [row for row, cell in enumerate(cells) if isinstance(cell, str) and "," in cell]
     if commas and all(_GROUPED.fullmatch(cells[row].strip()) for row in commas):

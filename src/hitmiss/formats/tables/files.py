@@ -7,25 +7,73 @@ stands only if it has a row for every line; otherwise the rows are tidied one by
 import csv
 import glob
 import io
+import secrets
+import shutil
+import tempfile
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import TextIO
 
 import duckdb
 import numpy as np
 
 from hitmiss.base.arrays import Array, Floats
-from hitmiss.base.errors import InputError, Notice
-from hitmiss.base.options import option
+from hitmiss.base.errors import InputError, InputWarning
+from hitmiss.base.language import option
+from hitmiss.base.workers import run_uninterrupted
 from hitmiss.formats.io.decoding import read_text, read_text_blocks, reading
-from hitmiss.formats.io.scratch import scratch_folder, scratch_text
 from hitmiss.formats.origin import Origin
-from hitmiss.formats.tables import layout
-from hitmiss.formats.tables.layout import HEAD_ROWS, Row
-from hitmiss.formats.tables.workbook import read_workbook, worksheet_rows
+from hitmiss.formats.tables.rows import (
+    HEAD_ROWS,
+    Row,
+    all_rows,
+    body_rows,
+    find_header,
+    find_separator,
+    read_workbook,
+    refuse_rows_above,
+    row_above,
+    split_rows,
+    worksheet_rows,
+)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A folder that only this user can open, and that goes however the block ends."""
+    with _blaming_scratch("The temporary folder"):
+        # Named before it is made, so that no interruption can come between making and knowing it.
+        folder = Path(tempfile.gettempdir()) / f"hitmiss-{secrets.token_hex(8)}"
+    try:
+        with _blaming_scratch(folder.parent):
+            folder.mkdir(mode=0o700)
+        yield folder
+    finally:
+        run_uninterrupted(partial(shutil.rmtree, folder, ignore_errors=True))
+
+
+@contextmanager
+def scratch_text(path: Path) -> Iterator[TextIO]:
+    """A new file in a `scratch_folder`, open for writing."""
+    with _blaming_scratch(path.parents[1]), path.open("w", encoding="utf-8", newline="") as file:
+        yield file
+
+
+@contextmanager
+def _blaming_scratch(place: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"{place}: a temporary file cannot be written there ({error.strerror or error}). Free "
+            "some space, or name another folder in the environment variable TMPDIR."
+        ) from None
+
 
 MAX_TEXT_BYTES = 2**30
 MAX_ROWS = 50_000_000
@@ -128,7 +176,7 @@ class Found:
     store: Store
     header_line: int = 1
     separator: str = ""
-    notices: tuple[Notice, ...] = ()
+    warnings: tuple[InputWarning, ...] = ()
     is_typed: bool = False
     title: Sequence[str] = ()
 
@@ -159,8 +207,8 @@ def read_rows(path: Path, encoding: str) -> tuple[list[Row], str] | None:
             return list(worksheet_rows(read_workbook(path, ())[0])), ""
         refuse_over(path, path.stat().st_size, MAX_TEXT_BYTES, "bytes")
         lines = list(io.StringIO(_without_nul(read_text(path, encoding), path), newline=None))
-        separator = layout.find_separator(lines[:_HEAD_LINES])
-        return list(layout.split_rows(lines, separator, str(path))), separator
+        separator = find_separator(lines[:_HEAD_LINES])
+        return list(split_rows(lines, separator, str(path))), separator
 
 
 @contextmanager
@@ -198,13 +246,13 @@ def _read_parquet(path: Path) -> Found:
 
 
 def _read_workbook(path: Path, folder: Path, expected: Collection[str], header: bool) -> Found:
-    worksheet, notices = read_workbook(path, expected)
+    worksheet, warnings = read_workbook(path, expected)
     head = list(islice(worksheet_rows(worksheet), HEAD_ROWS))
-    top = layout.find_header(head, expected)
+    top = find_header(head, expected)
     if header:
-        layout.refuse_rows_above(head, top, str(path), "row")
+        refuse_rows_above(head, top, str(path), "row")
     found = _tidied(path, folder, worksheet_rows(worksheet), top, header, "row")
-    return replace(found, notices=notices, title=layout.row_above(head, top))
+    return replace(found, warnings=warnings, title=row_above(head, top))
 
 
 def _read_text(
@@ -213,20 +261,20 @@ def _read_text(
     refuse_over(path, path.stat().st_size, MAX_TEXT_BYTES, "bytes")
     copy = folder / "decoded.csv"
     lines = _decode_into(copy, path, encoding)
-    separator = layout.find_separator(list(islice(_lines(copy, path), _HEAD_LINES)))
+    separator = find_separator(list(islice(_lines(copy, path), _HEAD_LINES)))
 
     def rows() -> Iterator[Row]:
-        return layout.split_rows(_lines(copy, path), separator, str(path))
+        return split_rows(_lines(copy, path), separator, str(path))
 
     if not (head := list(islice(rows(), HEAD_ROWS))):
         raise InputError(f"{path}: is empty.")
-    top = layout.find_header(head, expected)
+    top = find_header(head, expected)
     refuse_over(path, len(top.cells), MAX_COLUMNS, "columns")
     if header:
-        layout.refuse_rows_above(head, top, str(path), "line")
+        refuse_rows_above(head, top, str(path), "line")
     found = _as_written(path, copy, separator, top, lines) if header and separator != " " else None
     found = found or _tidied(path, folder, rows(), top, header, "line")
-    return replace(found, separator=separator, title=layout.row_above(head, top))
+    return replace(found, separator=separator, title=row_above(head, top))
 
 
 def _decode_into(copy: Path, path: Path, encoding: str) -> int:
@@ -277,7 +325,7 @@ def _tidied(
     tidy, numbers = folder / "tidy.csv", array("q")
     with scratch_text(tidy) as file:
         writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
-        for row in (layout.body_rows if header else layout.all_rows)(rows, top, str(path), unit):
+        for row in (body_rows if header else all_rows)(rows, top, str(path), unit):
             numbers.append(row.line)
             writer.writerow(row.cells)
     store = Store(path)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, first_row, to_floats
-from hitmiss.base.coded import Coded, encode
-from hitmiss.base.errors import InputError, Notice, sample
+from hitmiss.base.categorical import Categorical, encode
+from hitmiss.base.errors import InputError, InputWarning, format_some
 from hitmiss.formats.io.decoding import reading
 from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables.cells import is_blank, keys_of, numbers_of, simplified
@@ -22,7 +22,7 @@ class Sheet:
     def __init__(self, columns: Sequence[str], rows: int, origin: Origin, store: Any) -> None:
         self.columns = list(columns)
         self.origin = origin
-        self.notices: tuple[Notice, ...] = ()
+        self.warnings: tuple[InputWarning, ...] = ()
         self.header_place = ""
         """Where the names were found, when that is below a title."""
         self.decimal_comma = False
@@ -43,7 +43,7 @@ class Sheet:
     def renamed(self, columns: Sequence[str]) -> "Sheet":
         """The same cells under other names. A column named "" is hidden."""
         sheet = Sheet(columns, self._rows, self.origin, self._store)
-        sheet.notices, sheet.header_place = self.notices, self.header_place
+        sheet.warnings, sheet.header_place = self.warnings, self.header_place
         sheet.decimal_comma, sheet.is_typed = self.decimal_comma, self.is_typed
         return sheet
 
@@ -59,8 +59,8 @@ class Sheet:
             found = [name for name in self.columns if wanted and simplified(name) == wanted]
             if len(found) > 1:
                 raise InputError(
-                    f"{self.origin.name}: the columns {sample(found)} all stand for {alias!r}. "
-                    "Rename or remove all but one."
+                    f"{self.origin.name}: the columns {format_some(found)} all stand for "
+                    f"{alias!r}. Rename or remove all but one."
                 )
             if found:
                 return found[0]
@@ -70,10 +70,12 @@ class Sheet:
         """Like `find`, with an error that lists the columns present."""
         column = self.find(*aliases)
         if column is None:
-            wanted = repr(aliases[0]) if len(aliases) == 1 else f"such as {sample(aliases[:3])}"
+            wanted = (
+                repr(aliases[0]) if len(aliases) == 1 else f"such as {format_some(aliases[:3])}"
+            )
             raise InputError(
                 f"{self.origin.name}: has no column {wanted}. Its columns{self.header_place} are "
-                f"{sample(self.columns, 30)}. {remedy}".rstrip()
+                f"{format_some(self.columns, 30)}. {remedy}".rstrip()
             )
         return column
 
@@ -126,7 +128,7 @@ class Sheet:
             )
         return vectors
 
-    def keys(self, column: str | int) -> Coded:
+    def keys(self, column: str | int) -> Categorical:
         """Labels or ids. `NA`, `None` and `007` are text; `1` and `1.0` are one number."""
         values = self.values(column)
         coded = encode(values, str(column), lambda row: self.place(column, row))
@@ -165,7 +167,7 @@ def read_sheet(
     with reading(path, encoding):
         found = files.read_file(path, encoding, set(map(simplified, expected)), header)
     sheet = Sheet(found.names, found.rows, found.origin, found.store)
-    sheet.notices, sheet.decimal_comma = found.notices, found.separator == ";"
+    sheet.warnings, sheet.decimal_comma = found.warnings, found.separator == ";"
     sheet.is_typed, sheet.title = found.is_typed, list(found.title)
     if found.header_line > 1:
         sheet.header_place = f", in {found.origin.unit} {found.header_line},"

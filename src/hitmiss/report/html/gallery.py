@@ -1,19 +1,22 @@
-"""The images that examples lie on: their frames, and their pictures, embedded or linked."""
+"""The images that examples lie on, and the list of all images."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property, partial
 from itertools import takewhile
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-from hitmiss.base.errors import Notice, counted, sample
+import numpy as np
+
+from hitmiss.base.arrays import Array, Ints
+from hitmiss.base.errors import InputWarning, counted, format_some
+from hitmiss.base.language import N_, _
 from hitmiss.base.progress import track
-from hitmiss.base.threads import map_on_threads
-from hitmiss.base.wording import printable
-from hitmiss.report.html.names import short_names
+from hitmiss.base.text import printable
+from hitmiss.base.workers import map_on_threads
 from hitmiss.report.html.pictures import Absent, Pictures, data_url, small_copy
-from hitmiss.report.locale import N_, _
-from hitmiss.report.views.examples import Box, Images, Size
+from hitmiss.report.html.text import short_names
+from hitmiss.report.views import FALSE_POSITIVE, HIT, MISS, Box, Images, MatrixView, Members, Size
 
 Window: TypeAlias = tuple[int, int, int]
 """A square around an example: its left, its top and its side."""
@@ -135,7 +138,7 @@ class Gallery:
             for index, frame in self._frames.items()
         }
 
-    def notices(self) -> Iterator[Notice]:
+    def warnings(self) -> Iterator[InputWarning]:
         names = defaultdict(list)
         for frame in self._frames.values():
             names[frame.absent].append(printable(frame.image.name))
@@ -143,21 +146,21 @@ class Gallery:
         def message(why: str, text: str) -> str:
             return (
                 f"{counted(len(names[why]), 'image')} {text} the images folder: "
-                f"{sample(names[why], 3)}. The report shows a blank frame in their place."
+                f"{format_some(names[why], 3)}. The report shows a blank frame in their place."
             )
 
         if names["missing"]:
-            yield Notice("image-missing", message("missing", "not found under"))
+            yield InputWarning("image-missing", message("missing", "not found under"))
         if names["damaged"]:
-            yield Notice(
+            yield InputWarning(
                 "image-damaged", message("damaged", "damaged, or too large to open, under")
             )
         if names["outside"]:
-            yield Notice(
+            yield InputWarning(
                 "image-outside", message("outside", "not read, for being a link that leaves")
             )
         if omitted := len(names["omitted"]):
-            yield Notice(
+            yield InputWarning(
                 "image-omitted",
                 f"To keep the report small enough to mail, {omitted:,} of its examples' "
                 f"{len(self._frames):,} images are left out, and a blank frame is shown. Each "
@@ -182,3 +185,93 @@ def _embed(pictures: Pictures, side: int, frame: Frame) -> int:
                     window, box, data_url(small_copy(image, box, frame.size, _CROP_PIXELS))
                 )
     return len(frame.source) + sum(len(crop["source"]) + 80 for crop in frame.crops.values())
+
+
+OUTCOMES = ("hits", "confused", "missed", "false_alarms")
+ORDERS = ("errors", "name")
+"""Beside the outcomes."""
+
+_HIT, _CONFUSED, _MISSED, _FALSE_ALARM = range(len(OUTCOMES))
+
+
+class ImageQuery(NamedTuple):
+    search: str
+    label: int | None
+    outcome: str | None
+    order: str
+
+
+class Listed(NamedTuple):
+    images: Ints
+    counts: Array
+    """For each, its errors and then its `outcomes_of`. Under a class, only that class's."""
+    members: Members
+    """Those that fit the query."""
+    is_hit: Array
+
+    def key_on(self, image: int) -> int | None:
+        """The example that stands for an image: its first mistake, or else its first hit."""
+        rows, members = np.flatnonzero(self.members.images == image), self.members
+        order = np.lexsort((members.keys[rows], members.ranks[rows], self.is_hit[rows]))
+        return int(members.keys[rows[order[0]]]) if len(rows) else None
+
+
+def outcomes_of(matrix: MatrixView) -> list[str]:
+    """Those that a matrix can have."""
+    if matrix.per_label:
+        return [outcome for outcome in OUTCOMES if outcome != "confused"]
+    return list(OUTCOMES if matrix.background else OUTCOMES[:_MISSED])
+
+
+class ImageList:
+    def __init__(self, images: Images) -> None:
+        self._images = images
+
+    def select(self, matrix: MatrixView, members: Members, query: ImageQuery) -> Listed:
+        if query.label is not None:
+            is_predicted = (members.columns == query.label) & (not matrix.per_label)
+            members = members.take(np.flatnonzero((members.rows == query.label) | is_predicted))
+        assert members.images is not None
+        outcomes, total = _outcomes(matrix, members), len(self._images)
+        cells = members.images * len(OUTCOMES) + outcomes
+        counts = np.bincount(cells, members.amounts, total * len(OUTCOMES)).reshape(
+            -1, len(OUTCOMES)
+        )
+        by_name = {
+            "errors": counts[:, _CONFUSED:].sum(axis=1),
+            **dict(zip(OUTCOMES, counts.T, strict=True)),
+        }
+        wanted: Any = np.ones(total, bool) if query.label is None else counts.any(axis=1)
+        if query.outcome is not None:
+            wanted = by_name[query.outcome] > 0
+            fitting = np.flatnonzero(outcomes == OUTCOMES.index(query.outcome))
+            members, outcomes = members.take(fitting), outcomes[fitting]
+        if search := query.search.strip().casefold():
+            wanted &= np.array([search in name for name in self._names], bool)
+        order = (
+            self._by_name
+            if query.order == "name"
+            else np.argsort(-by_name[query.order], kind="stable")
+        )
+        images = order[wanted[order]]
+        shown = np.column_stack([by_name[key][images] for key in ("errors", *outcomes_of(matrix))])
+        return Listed(images, shown, members, outcomes == _HIT)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [
+            printable(self._images[index].name).casefold() for index in range(len(self._images))
+        ]
+
+    @cached_property
+    def _by_name(self) -> Ints:
+        return np.array(sorted(range(len(self._names)), key=self._names.__getitem__), np.int64)
+
+
+def _outcomes(matrix: MatrixView, members: Members) -> Ints:
+    rows, columns, background = members.rows, members.columns, len(matrix.labels)
+    if matrix.per_label:
+        tests = [columns == HIT, columns == MISS, columns == FALSE_POSITIVE]
+    else:
+        tests = [rows == columns, columns == background, rows == background]
+    return np.select(tests, [_HIT, _MISSED, _FALSE_ALARM], _CONFUSED)

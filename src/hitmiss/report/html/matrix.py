@@ -9,15 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Flags, Ints, running_total
-from hitmiss.base.sorting import stable_order
-from hitmiss.base.wording import printable
+from hitmiss.base.arrays import Array, Flags, Ints, running_total, stable_order
+from hitmiss.base.language import N_, _, sentences
+from hitmiss.base.text import printable
 from hitmiss.report import heatmap
-from hitmiss.report.html.names import short_names
-from hitmiss.report.locale import N_, _
-from hitmiss.report.phrases import sentences
-from hitmiss.report.views.examples import Cell
-from hitmiss.report.views.matrix import MatrixView
+from hitmiss.report.html.text import short_names
+from hitmiss.report.views import Cell, MatrixView
 
 NAME_WIDTH = 22
 

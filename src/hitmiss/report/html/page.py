@@ -1,28 +1,111 @@
-"""The page that both sources share: the template, its script, and what no threshold changes."""
+"""The HTML page that the stored file and the server share: its template, script and words."""
 
 import base64
 import gzip
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 
-from hitmiss.base.errors import Notice
-from hitmiss.base.options import option, option_name
-from hitmiss.base.version import __version__
+from hitmiss.base import __version__
+from hitmiss.base.errors import InputWarning
+from hitmiss.base.language import N_, _, option, option_name
 from hitmiss.report.heatmap import MEASURES, SHARE_TEXTS
-from hitmiss.report.html import words
-from hitmiss.report.html.image_list import ORDERS, outcomes_of
+from hitmiss.report.html.gallery import ORDERS, outcomes_of
 from hitmiss.report.html.model import PageModel
-from hitmiss.report.html.names import short_names
-from hitmiss.report.html.sections import bar_widths, interval_spans
+from hitmiss.report.html.text import short_names
 from hitmiss.report.templates import render
 from hitmiss.report.titles import metric_title
-from hitmiss.report.views.matrix import Layout
-from hitmiss.report.views.model import ReportView
-from hitmiss.report.views.sections import ExampleList, Section
+from hitmiss.report.views import ExampleList, Interval, Layout, ReportView, Section, Term
+
+_SENTENCES = {
+    "show": N_("Show"),
+    "class": N_("Class"),
+    "examples": N_("Examples"),
+    "nearest": N_("This file holds {shown}, and not {wanted}."),
+    "chosenClass": N_("“{name}” is chosen."),
+    "someClasses": N_("{shown} of {total} classes."),
+    "closeUp": N_(
+        "Showing {shown} of {total} classes: the chosen one and those it is most mixed up "
+        "with. The other classes' cells are left out."
+    ),
+    "labelled": N_("{name}: {text}"),
+    "cell": "{row} → {column}",
+    "emptyCell": N_("Nothing is in this cell."),
+    "countsOnly": N_("{total} in this cell. This result holds counts, and no samples."),
+    "rightlyAbsent": N_("{total} in this cell. Samples that rightly lack a label are not listed."),
+    "someOf": N_("{shown} of {total}"),
+    "someOfSum": N_("{shown} shown of a cell that holds {total}"),
+    "inOrder": N_("{amount}, {order}"),
+    "notFound": N_("not found"),
+    "dropped": N_("below the threshold"),
+    "someObjects": N_(
+        "Drawing {shown} of this image's {total} objects: those near its examples, then the "
+        "truth, then the highest scores."
+    ),
+    "someListed": N_("The list stops at {shown}."),
+    "rough": N_("To keep the report small, boxes stand in for some outlines."),
+    "picture": N_("Image"),
+    "noPicture": N_("No image was given"),
+    "layerLeftOut": N_("left out for size"),
+    "curvesOf": N_("Curves of “{name}”"),
+    "noCurve": N_("This report holds no curve for this class."),
+    "prChart": N_("Precision against recall"),
+    "scoreChart": N_("Against the score"),
+    "rocChart": N_("{title}, AUC {auc}"),
+    "frocChart": "FROC",
+    "overkillChart": N_("Misses against overkill"),
+}
+
+
+def sentences() -> dict[str, str]:
+    return {key: _(sentence) for key, sentence in _SENTENCES.items()}
+
+
+def titles(terms: Mapping[str, Term]) -> dict[str, str]:
+    """Of the charts' axes, and of the rates beside the slider."""
+    return {key: term.title for key, term in terms.items()} | {
+        "precision": _("Precision"),
+        "recall": _("Recall"),
+        "rate": _("Rate"),
+        "threshold": _("Score threshold"),
+        "false_positive_rate": _("False-positive rate"),
+        "false_positives_per_image": _("False positives per image"),
+        "miss_rate": _("Miss rate"),
+        "overkill_rate": _("Overkill rate"),
+        "mean_score": _("Mean score"),
+        "hit_rate": _("Share that is right"),
+        "predictions": _("Predictions"),
+    }
+
+
+class Span(NamedTuple):
+    side: str
+    """The row's class in the style sheet: better, worse or close."""
+    ends: Interval | None
+    """On a scale that the rows share, with no change at 50. None if a figure is undefined."""
+
+
+def bar_widths(lengths: Sequence[float]) -> list[int]:
+    defined = np.nan_to_num(lengths)
+    return [round(100 * length / (defined.max() or 1)) for length in defined]
+
+
+def interval_spans(intervals: Sequence[Interval]) -> list[Span]:
+    reach = float(np.nanmax(np.abs(intervals), initial=0)) or 1
+    return [
+        Span(
+            "better" if interval.low > 0 else "worse" if interval.high < 0 else "close",
+            None
+            if np.isnan(interval).any()
+            else Interval._make(50 + 46 * end / reach for end in interval),
+        )
+        for interval in intervals
+    ]
+
 
 _FOLDER = files("hitmiss.report.html") / "page"
 _MODEL_NAME_WIDTH = 20
@@ -45,8 +128,8 @@ class Page:
     def data(self, stored: dict[str, Any] | None) -> str:
         """Packed, so that it leaves a mailed file room for pictures."""
         data = {
-            "words": words.sentences(),
-            "titles": words.titles(self.models[0].view.terms),
+            "words": sentences(),
+            "titles": titles(self.models[0].view.terms),
             "shareTexts": SHARE_TEXTS,
             "rows": self._layout.rows,
             "normalize": self._layout.normalize or "counts",
@@ -56,7 +139,7 @@ class Page:
         }
         return base64.b64encode(gzip.compress(msgspec.json.encode(data), 3, mtime=0)).decode()
 
-    def html(self, data: str, pictures: str | None, notices: Sequence[Notice] = ()) -> str:
+    def html(self, data: str, pictures: str | None, warnings: Sequence[InputWarning] = ()) -> str:
         """`pictures` is None where a server answers."""
         report, first = self.report, self.models[0]
         has_images = report.images is not None and first.view.examples is not None
@@ -68,7 +151,7 @@ class Page:
             sections=self._sections,
             models=self.models,
             own_sections=self._own_sections,
-            warnings=[*report.warnings, *notices],
+            warnings=[*report.warnings, *warnings],
             glossary={
                 key: term for one in self.models for key, term in one.view.terms.items()
             }.values(),

@@ -1,4 +1,4 @@
-"""The mailed file: the page with its answers for every stop of the slider, and its pictures."""
+"""The page as one file, with its answers for every stop of the slider."""
 
 from collections import defaultdict
 from itertools import count
@@ -10,20 +10,16 @@ import msgspec
 import numpy as np
 
 from hitmiss.base.arrays import Ints
-from hitmiss.base.errors import Notice, announce
-from hitmiss.base.options import option_name
+from hitmiss.base.errors import InputWarning, emit_warnings
+from hitmiss.base.language import option_name
 from hitmiss.base.progress import track
 from hitmiss.report.files import Staging
 from hitmiss.report.heatmap import is_right
-from hitmiss.report.html.cards import Cards
-from hitmiss.report.html.layers import Layers
+from hitmiss.report.html.cards import PER_CELL, Cards, Stays, choose_stays, leaders_of
 from hitmiss.report.html.model import PageModel
 from hitmiss.report.html.page import Page, as_json, plotly_script
-from hitmiss.report.html.pictures import quietly
-from hitmiss.report.html.stays import PER_CELL, Stays, choose_stays, leaders_of
-from hitmiss.report.views.examples import Examples
-from hitmiss.report.views.matrix import Layout
-from hitmiss.report.views.model import ReportView
+from hitmiss.report.html.pictures import Layers, quietly
+from hitmiss.report.views import Examples, Layout, ReportView
 
 MAX_BYTES = 25_000_000
 
@@ -40,12 +36,14 @@ _OUTLINE_POINTS = 1_000_000
 
 def save_html(report: ReportView, path: str | PathLike[str], layout: Layout) -> None:
     with Staging() as staging:
-        notices = write_html(report, Path(path), staging, layout)
-    announce(notices)
+        warnings = write_html(report, Path(path), staging, layout)
+    emit_warnings(warnings)
 
 
 @quietly()
-def write_html(report: ReportView, path: Path, staging: Staging, layout: Layout) -> list[Notice]:
+def write_html(
+    report: ReportView, path: Path, staging: Staging, layout: Layout
+) -> list[InputWarning]:
     """Write the report, and return the warnings that making it gave."""
     target, page = staging.path(path), Page(report, layout)
     cards = Cards(report.images, page.short_names, Layers())
@@ -55,21 +53,21 @@ def write_html(report: ReportView, path: Path, staging: Staging, layout: Layout)
         "frames": {},
         "layers": cards.layers.describe_all(room // 3, _LAYER_SIDE),
     }
-    notices: list[Notice] = []
+    warnings: list[InputWarning] = []
     if (gallery := cards.gallery) is not None:
         gallery.embed_pictures(
             room - len(as_json(pictures | {"frames": gallery.describe()}).encode())
         )
-        pictures["frames"], notices = gallery.describe(), list(gallery.notices())
+        pictures["frames"], warnings = gallery.describe(), list(gallery.warnings())
     if omitted := pictures["layers"].count(None):
         message = (
             f"To keep the report small and quick to write, {omitted:,} of its examples' "
             f"{len(cards.layers):,} maps are not drawn. The largest mistakes got theirs first, and "
             f"{option_name('serve()', flag='--serve')} shows them all."
         )
-        notices.append(Notice("image-omitted", message))
-    target.write_bytes(page.html(data, as_json(pictures), notices).encode())
-    return notices
+        warnings.append(InputWarning("image-omitted", message))
+    target.write_bytes(page.html(data, as_json(pictures), warnings).encode())
+    return warnings
 
 
 def _answers(page: Page, cards: Cards) -> dict[str, Any]:
@@ -180,3 +178,9 @@ def _objects(
     last_stops = np.append(-1, numbered)[scores[numbered].searchsorted(objects.scores, "right")]
     described = cards.describe_objects(objects, images, model.in_use.counts.thresholds)
     return described | {"lastStop": last_stops.tolist()}
+
+
+# The report as a page, with two sources: one file that opens offline, and a local server.
+# Both are made of the same parts: `model.py` for the figures at a threshold, and `cards.py` for
+# examples. `stored.py` asks them in advance for every stop of the slider, and `live.py` on request.
+# The template, the style and the script are in page/, and page/script/types.js describes the data.

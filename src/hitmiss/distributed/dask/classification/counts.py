@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hitmiss.base.arrays import Array
-from hitmiss.base.coded import Coded
+from hitmiss.base.categorical import Categorical
 from hitmiss.base.errors import InputError
+from hitmiss.classification.accumulator import LabelCounts, PairCounts
 from hitmiss.classification.classes import Declared
-from hitmiss.classification.counting import LabelCounts, PairCounts
 from hitmiss.classification.samples import Samples
 from hitmiss.distributed.dask.classification.areas import ranked_subjects, steps_of
 from hitmiss.distributed.dask.classification.schema_sample import LabelJob, Schema, read_partition
@@ -86,6 +86,8 @@ def _counts(decided: Samples) -> PairCounts | LabelCounts:
     truth, predicted = decided.truth, np.asarray(decided.predicted)
     positions = tuple(range(len(decided.labels)))
     if truth.ndim == 1:
-        return PairCounts.of(Coded(truth, positions), Coded(predicted, positions), decided.weights)
+        return PairCounts.of(
+            Categorical(truth, positions), Categorical(predicted, positions), decided.weights
+        )
     columns = SampleColumns(truth=truth, predicted=predicted, weights=decided.weights)
     return LabelCounts.of(columns, Declared(positions))

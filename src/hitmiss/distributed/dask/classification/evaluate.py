@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from hitmiss.base.arrays import Floats
-from hitmiss.base.coded import Key
-from hitmiss.base.errors import announce
+from hitmiss.base.categorical import Key
+from hitmiss.base.errors import emit_warnings
 from hitmiss.base.progress import shows_progress
 from hitmiss.classification.classes import Declared
-from hitmiss.classification.evaluate import declare
-from hitmiss.classification.label_rules import LabelRules
+from hitmiss.classification.options import LabelOptions
 from hitmiss.classification.result import ClassificationResult
 from hitmiss.classification.samples import Samples, average_areas
 from hitmiss.distributed.dask.classification.areas import areas_of, ranked_subjects
@@ -43,8 +42,8 @@ from hitmiss.distributed.dask.tasks import (
 )
 from hitmiss.formats.class_map import ClassMap
 from hitmiss.formats.classification.roles import TableOptions
-from hitmiss.formats.options import Names
-from hitmiss.results.result import Score
+from hitmiss.formats.origin import Names
+from hitmiss.inputs.options import Score
 
 
 @shows_progress("Evaluating on the cluster")
@@ -94,8 +93,18 @@ def evaluate_classification(
     Returns:
         A result with the figures and the matrix, but not the samples behind them.
     """
-    declared, rows_per_task = declare(labels, names, positive), checked_rows(rows_per_task)
-    rules = LabelRules.checked(ignore_label, single_label, label_separator, class_map)
+    rules = LabelOptions(
+        labels=labels,
+        names=names,
+        positive=positive,
+        score=score,
+        beta=beta,
+        ignore_label=ignore_label,
+        single_label=single_label,
+        label_separator=label_separator,
+        class_map=class_map,
+    ).checked()
+    declared, rows_per_task = Declared.of(rules), checked_rows(rows_per_task)
     options = TableOptions(
         truth_column=truth_column,
         pred_column=pred_column,
@@ -108,9 +117,7 @@ def evaluate_classification(
     with running_on(client):
         name, frames = open_table(table, "table")
         frames = keep(frames)
-        model, parts = _count(
-            frames, LabelJob(name, options, declared, rules, score, beta, rows_per_task)
-        )
+        model, parts = _count(frames, LabelJob(name, options, declared, rules, rows_per_task))
         steps, partition_counts = unzip(parts)
         sizes = reduce(sum, list(map(task(len), frames)))
         counts, rows = fetch(reduce(merge_counts, partition_counts), sizes)
@@ -118,7 +125,7 @@ def evaluate_classification(
         del frames, sizes
         counted = _counted(model, counts)
         summary, per_class = _score_metrics(model._samples, counts, steps, rows_per_task)
-    announce(model.warnings)
+    emit_warnings(model.warnings)
     return ClusterClassificationResult(
         _labels=tuple(model.labels),
         _described=model._settings(),

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from hitmiss.base.arrays import Floats
-from hitmiss.base.coded import Key
+from hitmiss.base.categorical import Key
 from hitmiss.classification.result import ClassificationResult
 from hitmiss.distributed.dask.result import ClusterResult
-from hitmiss.results.result import Score
+from hitmiss.inputs.options import Score
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -15,16 +15,16 @@ import numpy as np
 from hitmiss.base.limits import MAX_CLASSES
 from hitmiss.classification.classes import Declared
 from hitmiss.classification.evaluate import evaluate_columns
-from hitmiss.classification.label_rules import LabelRules
+from hitmiss.classification.files import from_known_columns, from_sheet
+from hitmiss.classification.label_rules import dropped_truths
+from hitmiss.classification.options import LabelOptions
 from hitmiss.classification.result import ClassificationResult
 from hitmiss.distributed.dask.tables import as_sheet
 from hitmiss.formats.classification import roles as usual
 from hitmiss.formats.classification.columns import SampleColumns
 from hitmiss.formats.classification.roles import Roles, TableOptions
-from hitmiss.formats.classification.samples import from_known_columns, from_sheet
 from hitmiss.formats.tables import read_sheet
 from hitmiss.formats.tables.cells import key_of
-from hitmiss.results.result import Score
 
 # For the warnings that judge the scores.
 _SPREAD_ROWS = 1000
@@ -34,18 +34,14 @@ class LabelJob(NamedTuple):
     name: str
     options: TableOptions
     declared: Declared
-    rules: LabelRules
-    score: Score | None
-    beta: float
+    rules: LabelOptions
     rows_per_task: int
 
     def evaluate(self, columns: SampleColumns) -> ClassificationResult:
         """With stand-in weights, since a part of a table may well weigh nothing."""
         weights = None if columns.weights is None else np.ones(len(columns.weights))
         columns = replace(columns, weights=weights, ids=None)
-        return evaluate_columns(
-            columns, self.declared, self.rules, score=self.score, beta=self.beta
-        )
+        return evaluate_columns(columns, self.rules)
 
 
 class Schema(NamedTuple):
@@ -119,7 +115,7 @@ def _thinned(frame: Any, columns: dict[str, int], job: LabelJob) -> Any:
     cells = {role: frame.iloc[:, position] for role, position in columns.items()}
     labels = {role: own.map(repr) if own.dtype == object else own for role, own in cells.items()}
     parts = [np.arange(len(frame))]
-    if "truth" in cells and (dropped := job.rules.dropped_truths(job.declared)):
+    if "truth" in cells and (dropped := dropped_truths(job.rules, job.declared)):
         # A label that is first predicted for a sample that is left out may come again.
         is_dropped = (
             cells["truth"].map(lambda cell: str(key_of(str(cell))) in dropped).to_numpy(bool)

@@ -6,15 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Ints, running_total
-from hitmiss.base.coded import Coded, Key
-from hitmiss.base.errors import InputError, Notice
-from hitmiss.base.options import option, option_name
-from hitmiss.base.sorting import starts_run
-from hitmiss.detection.inputs.join import join
-from hitmiss.detection.inputs.join.classes import named_classes
-from hitmiss.detection.inputs.narrowing import ClassTable, Narrowing, class_table
-from hitmiss.detection.inputs.scene import Scene
+from hitmiss.base.arrays import Ints, running_total, starts_run
+from hitmiss.base.categorical import Categorical, Key
+from hitmiss.base.errors import InputError, InputWarning
+from hitmiss.base.language import option, option_name
+from hitmiss.detection.classes import ClassTable, class_table, named_classes
+from hitmiss.detection.options import ScoringOptions
+from hitmiss.detection.prepare import join
+from hitmiss.detection.scene import Scene
 from hitmiss.distributed.dask.detection.listings import Listing, Partition, shapes_of
 from hitmiss.distributed.dask.tasks import Columns
 from hitmiss.formats.detection.columns import ObjectColumns
@@ -32,7 +31,7 @@ class Overview(NamedTuple):
     buckets: int
     in_pixels: bool
     settings: Mapping[str, Any]
-    notices: tuple[Notice, ...]
+    warnings: tuple[InputWarning, ...]
     score_range: tuple[float, ...]
 
 
@@ -52,20 +51,18 @@ class ImageIndex:
     sizes: Mapping[Key, tuple[float, float]]
     bucket_starts: Ints
     sides: tuple[_SideCodes, _SideCodes]
-    class_offset: int | None
-    narrowing: Narrowing
+    options: ScoringOptions
 
 
 def index_images(
     stand_ins: list[ObjectColumns],
     listings: list[Listing],
-    offset: int | None,
-    narrowing: Narrowing,
+    options: ScoringOptions,
     rows_per_task: int,
 ) -> ImageIndex:
     truth, predictions = stand_ins
-    scene = _joined(truth, predictions, offset, narrowing)
-    classes = class_table(scene.labels, *named_classes(truth, predictions), narrowing)
+    scene = _joined(truth, predictions, options)
+    classes = class_table(scene.labels, *named_classes(truth, predictions), options)
     sides = _side(truth, scene.truths.image), _side(predictions, scene.predictions.image)
     boxes = np.zeros(len(scene.images), np.int64)
     for side, listing in zip(sides, listings, strict=True):
@@ -77,14 +74,12 @@ def index_images(
         len(starts),
         scene.in_pixels,
         scene.settings,
-        scene.notices,
+        scene.warnings,
         listings[1].score_range,
     )
     # Coordinates in 0-1 become pixels in every bucket or in none.
     sizes = scene.sizes if scene.in_pixels else {}
-    return ImageIndex(
-        overview, scene.images, sizes, np.append(starts, len(boxes)), sides, offset, narrowing
-    )
+    return ImageIndex(overview, scene.images, sizes, np.append(starts, len(boxes)), sides, options)
 
 
 def overview_of(image_index: ImageIndex) -> Overview:
@@ -95,7 +90,7 @@ def to_buckets(partition: Partition, image_index: ImageIndex, side: int) -> tupl
     """The rows, in the image index's codes, and the bucket of each."""
     (rows, listing), (blank, position_of) = partition, image_index.sides[side]
     positions = np.array([position_of.get(key, 0) for key in listing.boxes_on], np.uint32)
-    labels = Coded(rows["label"], listing.labels).positions_in(blank.labels.values)
+    labels = Categorical(rows["label"], listing.labels).positions_in(blank.labels.values)
     buckets = np.searchsorted(image_index.bucket_starts, positions, "right") - 1
     recoded = {"image": positions[rows["image"]], "label": labels.astype(np.int32)}
     return rows | recoded, buckets[rows["image"]]
@@ -113,19 +108,17 @@ def bucket_columns(rows: Columns, image_index: ImageIndex, side: int, bucket: in
     }
     return replace(
         blank,
-        images=Coded(rows["image"][order].astype(np.int64) - first, images),
-        labels=Coded(rows["label"][order].astype(np.int64), blank.labels.values),
+        images=Categorical(rows["image"][order].astype(np.int64) - first, images),
+        labels=Categorical(rows["label"][order].astype(np.int64), blank.labels.values),
         shapes=shapes_of(rows, blank.shapes.layout).take(order),
         sizes={key: image_index.sizes[key] for key in images if key in image_index.sizes},
         **more,
     )
 
 
-def _joined(
-    truth: ObjectColumns, predictions: ObjectColumns, offset: int | None, narrowing: Narrowing
-) -> Scene:
+def _joined(truth: ObjectColumns, predictions: ObjectColumns, options: ScoringOptions) -> Scene:
     try:
-        return join(truth, predictions, class_offset=offset, narrowing=narrowing)
+        return join(truth, predictions, options)
     except InputError as error:
         instead = (
             f"A cluster has no option {option_name(keyword)}: {remedy}"
@@ -137,6 +130,6 @@ def _joined(
 
 def _side(stand_in: ObjectColumns, positions: Ints) -> _SideCodes:
     none = np.zeros(0, np.int64)
-    images, labels = Coded(none, ()), Coded(none, stand_in.labels.values)
+    images, labels = Categorical(none, ()), Categorical(none, stand_in.labels.values)
     blank = replace(stand_in.take(none), images=images, labels=labels, file_names={}, sizes={})
     return _SideCodes(blank, dict(zip(stand_in.images.decode(), positions.tolist(), strict=True)))

@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from hitmiss.base.arrays import Floats, Ints
-from hitmiss.base.errors import Notice
+from hitmiss.base.errors import InputWarning
 from hitmiss.detection.analysis.cells import CellFinder
 from hitmiss.detection.analysis.summary import found_within_caps
-from hitmiss.detection.description import count_inputs
-from hitmiss.detection.inputs.diagnosis import diagnose
-from hitmiss.detection.inputs.diagnosis.repeats import Repeats, find_repeats, merge_repeats
-from hitmiss.detection.inputs.join import join
-from hitmiss.detection.inputs.narrowing import narrow
-from hitmiss.detection.matching.match import match_scene
-from hitmiss.detection.protocols.rules import Protocol
+from hitmiss.detection.classes import filter_classes
+from hitmiss.detection.diagnosis.counted import Repeats, find_repeats, merge_repeats
+from hitmiss.detection.diagnosis.mix_ups import diagnose
+from hitmiss.detection.matching import match_scene
+from hitmiss.detection.prepare import join
+from hitmiss.detection.protocols import Protocol
+from hitmiss.detection.result import count_inputs
 from hitmiss.distributed.dask.detection.buckets import ImageIndex, bucket_columns
 from hitmiss.distributed.dask.detection.ranking import verdicts_of
 from hitmiss.distributed.dask.score_ranges import RowCounts, count_rows, merge_row_counts
@@ -39,7 +39,7 @@ class MatchCounts(NamedTuple):
     predicted: Ints
     """Each class's predictions."""
     repeats: Repeats
-    diagnosis: tuple[Notice, ...]
+    diagnosis: tuple[InputWarning, ...]
 
 
 def match_bucket(
@@ -49,12 +49,14 @@ def match_bucket(
     true = bucket_columns(truths, image_index, 0, bucket)
     predicted = bucket_columns(predictions, image_index, 1, bucket)
     scene = join(
-        true, predicted, class_offset=image_index.class_offset, narrowing=image_index.narrowing
+        true,
+        predicted,
+        image_index.options,
     )
     table = image_index.overview.classes
     # The diagnosis looks at a sample, for which one bucket serves.
     diagnosis = diagnose(scene, true, predicted, table.groups()) if bucket == 0 else ()
-    scene = narrow(scene, table)
+    scene = filter_classes(scene, table)
     match, classes = match_scene(scene, job.protocol), len(scene.labels)
     sizes = len(job.protocol.size_ranges) if image_index.overview.in_pixels else 1
     verdicts = verdicts_of(match, sizes, int(image_index.bucket_starts[bucket]))

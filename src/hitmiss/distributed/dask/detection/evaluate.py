@@ -1,21 +1,20 @@
 """The entry point for a detector on Dask."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from hitmiss.base.errors import InputError, announce, require_choice
-from hitmiss.base.options import option, option_name
+from hitmiss.base.categorical import Key
+from hitmiss.base.errors import InputError, emit_warnings, require_choice
+from hitmiss.base.language import option, option_name
 from hitmiss.base.progress import shows_progress
 from hitmiss.detection.analysis.summary import assemble_summary
-from hitmiss.detection.description import cut_notices, describe_settings
-from hitmiss.detection.evaluate import checked_offset
-from hitmiss.detection.inputs.diagnosis.unknown_classes import unknown_class_notices
-from hitmiss.detection.inputs.narrowing import Classes, Narrowing, make_narrowing
-from hitmiss.detection.protocols.options import DEFAULT_CAP, DEFAULT_SCORE, make_protocol
-from hitmiss.detection.protocols.rules import Protocol, SizeRange
+from hitmiss.detection.diagnosis.counted import unknown_class_warnings
+from hitmiss.detection.options import DEFAULT_SCORE, ScoringOptions
+from hitmiss.detection.protocols import Protocol, SizeRange
+from hitmiss.detection.result import cut_warnings, describe_settings
 from hitmiss.distributed.dask.detection.buckets import (
     Overview,
     index_images,
@@ -44,13 +43,13 @@ from hitmiss.distributed.dask.tasks import (
     task,
     unzip,
 )
-from hitmiss.formats.detection.options import ReadOptions
-from hitmiss.formats.names import read_names
-from hitmiss.formats.options import Fields, Names, PathLike
-from hitmiss.geometry.layouts import BOX_FORMATS
+from hitmiss.formats.class_names import read_names
+from hitmiss.formats.detection.columns import ReadOptions
+from hitmiss.formats.origin import Fields, Names, PathLike
+from hitmiss.geometry.boxes import BOX_FORMATS
 from hitmiss.geometry.rotated import ROTATED_FORMATS
-from hitmiss.results.result import Score
-from hitmiss.results.scored import threshold_notices
+from hitmiss.inputs.options import Score
+from hitmiss.results.scored import threshold_warnings
 
 
 @shows_progress("Evaluating on the cluster")
@@ -63,11 +62,11 @@ def evaluate_detection(
     geometry: str | None = None,
     protocol: str = "coco",
     iou: float = 0.5,
-    max_detections: int | None = DEFAULT_CAP,
+    max_detections: int | Literal["auto"] | None = "auto",
     iou_thresholds: Sequence[float] | None = None,
     size_ranges: Mapping[str, SizeRange] | None = None,
     class_map: PathLike | Mapping[Any, Any] | None = None,
-    classes: Classes | None = None,
+    classes: str | Iterable[Key] | None = None,
     class_agnostic: bool = False,
     min_size: float | None = None,
     score: Score = DEFAULT_SCORE,
@@ -113,18 +112,21 @@ def evaluate_detection(
     Returns:
         A result with the figures and the matrix, but not the boxes behind them.
     """
-    rules = make_protocol(
-        protocol,
-        iou,
-        max_detections,
-        iou_thresholds,
-        size_ranges,
+    scoring = ScoringOptions(
+        protocol=protocol,
+        iou=iou,
+        max_detections=max_detections,
+        iou_thresholds=iou_thresholds,
+        size_ranges=size_ranges,
         geometry=geometry,
         min_size=min_size,
-    )
+        class_map=class_map,
+        classes=classes,
+        class_agnostic=class_agnostic,
+        class_offset=class_offset,
+    ).checked()
+    rules, rows_per_task = scoring.rules(), checked_rows(rows_per_task)
     _require_supported(rules, geometry)
-    rows_per_task, offset = checked_rows(rows_per_task), checked_offset(class_offset)
-    narrowing = make_narrowing(class_map, classes, class_agnostic)
     # Workers need not see a file of names.
     names = None if names is None else read_names(names)
     shared: dict[str, Any] = {"names": names, "image_size": image_size}
@@ -143,20 +145,18 @@ def evaluate_detection(
         ),
     ]
     with running_on(client):
-        sides, image_index = _read(
-            [truth, predictions], reading, rules, offset, narrowing, rows_per_task
-        )
+        sides, image_index = _read([truth, predictions], reading, rules, scoring, rows_per_task)
         (overview,) = fetch(task(overview_of)(image_index))
         if geometry is not None:
-            notices = tuple(notice for notice in overview.notices if notice.code != "geometry")
-            overview = overview._replace(notices=notices)
+            warnings = tuple(warning for warning in overview.warnings if warning.code != "geometry")
+            overview = overview._replace(warnings=warnings)
         result = _without_metrics(overview, rules, score, beta)
         job = MatchJob(rules, result._thresholds(), rows_per_task)
         matched = _match(sides, image_index, overview.buckets, job)
         # The workers can now drop each partition as soon as they have shuffled it.
         del sides, image_index
         result = _with_metrics(result, matched, job, overview)
-    announce(result.warnings)
+    emit_warnings(result.warnings)
     return result
 
 
@@ -185,8 +185,7 @@ def _read(
     tables: list[Any],
     reading: list[ReadOptions],
     protocol: Protocol,
-    offset: int | None,
-    narrowing: Narrowing,
+    scoring: ScoringOptions,
     rows_per_task: int,
 ) -> tuple[list[list[Any]], Any]:
     """Each side's partitions, read once and left with the workers, and the image index."""
@@ -200,9 +199,7 @@ def _read(
         sides.append(keep(read))
         listings.append(reduce(merge_listings, list(map(task(listing_of), sides[-1]))))
         stand_ins.append(task(stand_in)(listings[-1], name, shared))
-    return sides, keep([task(index_images)(stand_ins, listings, offset, narrowing, rows_per_task)])[
-        0
-    ]
+    return sides, keep([task(index_images)(stand_ins, listings, scoring, rows_per_task)])[0]
 
 
 def _match(sides: list[list[Any]], image_index: Any, buckets: int, job: MatchJob) -> list[Any]:
@@ -246,12 +243,12 @@ def _with_metrics(
     _, labels, of_truth = overview.classes
     warnings = (
         *counts.diagnosis,
-        *overview.notices,
-        *unknown_class_notices(labels, of_truth, counts.predicted, counts.cells, result.score),
-        *counts.repeats.notices(),
-        *protocol.notices,
-        *cut_notices(counts.inputs["over_cap"], protocol),
-        *threshold_notices(result.score, lambda: np.array(overview.score_range)),
+        *overview.warnings,
+        *unknown_class_warnings(labels, of_truth, counts.predicted, counts.cells, result.score),
+        *counts.repeats.warnings(),
+        *protocol.warnings,
+        *cut_warnings(counts.inputs["over_cap"], protocol),
+        *threshold_warnings(result.score, lambda: np.array(overview.score_range)),
     )
     return replace(
         result,

@@ -8,20 +8,19 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from hitmiss.base.coded import Coded, Key, sort_keys
-from hitmiss.base.errors import InputError, Notice, sample
+from hitmiss.base.categorical import Categorical, Key, sort_keys
+from hitmiss.base.errors import InputError, InputWarning, format_some
+from hitmiss.base.language import option
 from hitmiss.base.limits import MAX_BOXES_PER_IMAGE
-from hitmiss.base.options import option
-from hitmiss.detection.inputs.checks import check_values, inverted_notice, inverted_rows
-from hitmiss.detection.inputs.federated import for_protocol
-from hitmiss.detection.protocols.rules import Protocol
+from hitmiss.detection.checks import check_values, inverted_rows, inverted_warning
+from hitmiss.detection.federated import for_protocol
+from hitmiss.detection.protocols import Protocol
 from hitmiss.distributed.dask.tables import as_sheet
 from hitmiss.distributed.dask.tasks import Columns
-from hitmiss.formats.detection.columns import ObjectColumns
-from hitmiss.formats.detection.options import ReadOptions
+from hitmiss.formats.class_names import one_name_each
+from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.detection.registry import apply_options
 from hitmiss.formats.detection.table import from_sheet
-from hitmiss.formats.names import one_name_each
 from hitmiss.formats.origin import Origin
 from hitmiss.geometry.boxes import UprightBoxes
 from hitmiss.geometry.conversions import GEOMETRIES
@@ -44,7 +43,7 @@ class Listing(NamedTuple):
     layout: tuple[str, str]
     """The table's format and box format."""
     fields: Mapping[str, str] | Sequence[str] | None
-    notices: Mapping[str, Notice]
+    warnings: Mapping[str, InputWarning]
     """The first partition's of each code."""
     score_range: tuple[float, ...]
     unscored: str | None
@@ -101,7 +100,7 @@ def merge_listings(parts: Sequence[Listing]) -> Listing:
         {key: size for part in reversed(parts) for key, size in part.sizes.items()},
         parts[0].layout,
         max((part.fields for part in parts), key=lambda fields: len(fields or ())),
-        {code: notice for part in reversed(parts) for code, notice in part.notices.items()},
+        {code: warning for part in reversed(parts) for code, warning in part.warnings.items()},
         (*scores[:1], *scores[-1:]),
         next(filter(None, (part.unscored for part in parts)), None),
         sum(part.inverted for part in parts),
@@ -118,19 +117,19 @@ def stand_in(listing: Listing, name: str, options: ReadOptions) -> ObjectColumns
     _require_sound(listing, name, options.predictions)
     used, total = np.flatnonzero(counts), int(counts.sum())
     rows = min(total, max(len(used), len(listing.labels), _MIN_STAND_INS))
-    example, notices = listing.first_inverted, list(listing.notices.values())
+    example, warnings = listing.first_inverted, list(listing.warnings.values())
     if example is not None:
-        notices.append(inverted_notice(example, 0, listing.inverted, total, options.predictions))
+        warnings.append(inverted_warning(example, 0, listing.inverted, total, options.predictions))
     columns = ObjectColumns(
         origin=_Whole(name, listing.layout[0], fields=listing.fields),
-        images=Coded(np.resize(used, rows), tuple(listing.boxes_on)),
-        labels=Coded(np.resize(np.arange(len(listing.labels)), rows), listing.labels),
+        images=Categorical(np.resize(used, rows), tuple(listing.boxes_on)),
+        labels=Categorical(np.resize(np.arange(len(listing.labels)), rows), listing.labels),
         shapes=UprightBoxes(np.zeros((rows, len(_COORDINATES))), listing.layout[1]),
         scores=np.resize(listing.score_range, rows) if listing.score_range else None,
         names=listing.names or None,
         file_names=listing.file_names,
         sizes=listing.sizes,
-        notices=tuple(notices),
+        warnings=tuple(warnings),
     )
     check_values(columns)
     return apply_options(columns, options)
@@ -165,7 +164,7 @@ def _listing(columns: ObjectColumns) -> Listing:
         columns.sizes,
         (columns.origin.format, columns.shapes.layout),
         columns.origin.fields,
-        {notice.code: notice for notice in (*columns.notices, *_geometry_notices(columns))},
+        {warning.code: warning for warning in (*columns.warnings, *_geometry_warnings(columns))},
         () if scores is None or not len(scores) else (float(scores.min()), float(scores.max())),
         columns.origin.name if scores is None and len(images) else None,
         len(inverted),
@@ -173,9 +172,9 @@ def _listing(columns: ObjectColumns) -> Listing:
     )
 
 
-def _geometry_notices(columns: ObjectColumns) -> Iterator[Notice]:
+def _geometry_warnings(columns: ObjectColumns) -> Iterator[InputWarning]:
     for geometry in columns.unread_geometries:
-        yield Notice(
+        yield InputWarning(
             "geometry",
             f"Upright boxes were scored, but there are {GEOMETRIES[geometry]} in "
             f"{columns.origin.name}. Scoring those needs a single machine. If boxes are meant, "
@@ -188,7 +187,8 @@ def _all_labels(parts: Sequence[Sequence[Key]]) -> tuple[Key, ...]:
     if texts and any(isinstance(key, bool) for key in chain(*parts)):
         raise InputError(
             "A partition whose only classes are true and false reads as boolean, but others hold "
-            f"text ({sample(sorted(texts))}). Rename those two classes, or use larger partitions."
+            f"text ({format_some(sorted(texts))}). Rename those two classes, or use larger "
+            "partitions."
         )
     return tuple(sort_keys(set(chain(*parts))))
 

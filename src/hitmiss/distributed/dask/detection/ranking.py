@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Ints, running_total
-from hitmiss.base.sorting import falling_order, stable_order
+from hitmiss.base.arrays import Array, Ints, falling_order, running_total, stable_order
 from hitmiss.detection.analysis.summary import Accumulated, accumulate
-from hitmiss.detection.matching.match import Match
-from hitmiss.detection.protocols.rules import Protocol
+from hitmiss.detection.matching import Match
+from hitmiss.detection.protocols import Protocol
 from hitmiss.distributed.dask.score_ranges import ClassGroup, to_score_ranges
 from hitmiss.distributed.dask.tasks import Columns, shuffle, task
 from hitmiss.metrics.average_precision import Hits

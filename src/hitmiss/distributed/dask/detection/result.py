@@ -8,8 +8,8 @@ import numpy as np
 
 from hitmiss.detection.result import DetectionResult
 from hitmiss.distributed.dask.result import ClusterResult
+from hitmiss.inputs.options import Score
 from hitmiss.metrics.confusion import Cells, ConfusionMatrix
-from hitmiss.results.result import Score
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

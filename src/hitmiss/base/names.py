@@ -1,0 +1,171 @@
+"""Names of classes and files, in the several ways that people write one name."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from hitmiss.base.categorical import Key
+from hitmiss.base.errors import InputWarning, format_some
+from hitmiss.base.text import without_stray_bytes
+
+
+def normalize_name(name: str) -> str:
+    """Without what no one can see: spaces at the ends, and how an accent is stored."""
+    return unicodedata.normalize("NFC", name.strip())
+
+
+def class_name(label: Key) -> str:
+    """What options call a class. `7` and `"7"` are one."""
+    return normalize_name(str(label))
+
+
+def normalize_path(name: str) -> str:
+    r"""One spelling for the ways to write one path.
+
+    >>> normalize_path(".\\val\\a.jpg"), normalize_path("/data//./a.jpg")
+    ('val/a.jpg', '/data/a.jpg')
+    """
+    path = normalize_name(without_stray_bytes(name)).replace("\\", "/")
+    if "./" in path or "//" in path:
+        parts = [part for part in path.split("/") if part not in ("", ".")]
+        return "/" * path.startswith("/") + "/".join(parts)
+    return path
+
+
+def canonical_spellings(keys: Iterable[Key], plain: Callable[[str], str]) -> dict[Key, Key]:
+    """Each further spelling of a name, to the one that stands for them all. Usually empty.
+
+    >>> canonical_spellings([7, "./a.jpg", "a.jpg", "./b.jpg"], normalize_path)
+    {'./a.jpg': 'a.jpg'}
+    """
+    texts = {key for key in keys if isinstance(key, str)}
+    if len(set(map(plain, texts))) == len(texts):
+        return {}
+    usual: dict[str, str] = {}
+    for text in sorted(texts, key=lambda text: (text != plain(text), text)):
+        usual.setdefault(plain(text), text)
+    return {text: usual[plain(text)] for text in texts if usual[plain(text)] != text}
+
+
+def spelling_key(name: Key) -> str:
+    """What `Stop sign` and `stop_sign` share. Such names are never merged, only pointed out."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", str(name))).casefold()
+
+
+def spelling_warnings(classes: Iterable[Key], source: str, remedy: str) -> tuple[InputWarning, ...]:
+    """For classes of one side that differ only in case, spaces, hyphens or underscores."""
+    spellings: dict[str, list[str]] = defaultdict(list)
+    for name in dict.fromkeys(normalize_name(name) for name in classes if isinstance(name, str)):
+        # `a` beside `A` and `1-2` beside `12` are meant to differ.
+        if len(shared := spelling_key(name)) > 1 and not shared.isdecimal():
+            spellings[shared].append(name)
+    alike = [format_some(names) for names in spellings.values() if len(names) > 1]
+    message = (
+        f"{source} has classes that differ only in spelling, and each counts as a class of its "
+        f"own: {'; '.join(alike[:5])}. {remedy}"
+    )
+    return (InputWarning("class-spelling", message),) if alike else ()
+
+
+IMAGE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".jfif", ".jp2"),
+    *(".avif", ".heic", ".heif", ".mpo", ".dng", ".pfm", ".pgm", ".ppm"),
+)
+
+UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
+"""What Label Studio puts before the name of an uploaded file."""
+
+_DEEPEST = 32
+
+
+def is_image_name(name: str) -> bool:
+    return name.lower().endswith(IMAGE_SUFFIXES)
+
+
+def without_extension(name: str) -> str:
+    """Only an image's extension goes: `frame.0001` and `a_jpg.rf.3f9c` are whole names."""
+    return name.rpartition(".")[0] if is_image_name(name) else name
+
+
+def extension_of(name: Key) -> str:
+    """An image's extension in lower case, or nothing."""
+    return str(name).rpartition(".")[2].lower() if is_image_name(str(name)) else ""
+
+
+def stem_of(name: str) -> str:
+    """Without folders and extension."""
+    return without_extension(_last_part(name))
+
+
+def with_extensions(names: Mapping[Key, Key], others: Mapping[Key, Key]) -> Mapping[Key, Key]:
+    """`b.png` ends like an image, but is a stem if `others` have `b.png.jpg` and no `b.png`."""
+    texts = [name for name in others.values() if isinstance(name, str)]
+    doubled = [
+        name for name in texts if name.count(".") > 1 and is_image_name(without_extension(name))
+    ]
+    if not doubled:
+        return names
+    whole = {_last_part(name) for name in texts}
+    endings = {
+        stem_of(name): f".{extension_of(name)}" for name in doubled if stem_of(name) not in whole
+    }
+    return {
+        key: name + endings.get(_last_part(name), "") if isinstance(name, str) else name
+        for key, name in names.items()
+    }
+
+
+def name_parts(name: Key) -> tuple[str, ...]:
+    """The stem, then the folders from the inside out."""
+    parts = without_extension(normalize_path(str(name))).strip("/").split("/")
+    return tuple(parts[::-1][:_DEEPEST])
+
+
+class Found(NamedTuple):
+    keys: list[Key]
+    """The images that fit best: none, one, or several that cannot be told apart."""
+    depth: int
+    """How many parts of the path agree."""
+
+
+class NameIndex:
+    """Images by the ends of their paths. An integer stands for any stem of that value."""
+
+    def __init__(self, names: Mapping[Key, Key]) -> None:
+        self._names = names
+        self._by_ending: dict[tuple[str, ...], list[Key]] = defaultdict(list)
+        self._by_value: dict[int, list[Key]] = defaultdict(list)
+        for key, name in names.items():
+            parts = name_parts(name)
+            for depth in range(len(parts)):
+                self._by_ending[parts[: depth + 1]].append(key)
+            # The empty part marks a whole path, which tells `1.jpg` from `night/1.jpg`.
+            self._by_ending[(*parts, "")].append(key)
+            if (value := _value(parts[0])) is not None:
+                self._by_value[value].append(key)
+
+    def find(self, name: Key) -> Found:
+        if isinstance(name, int):
+            return Found(self._by_value.get(name, []), 1)
+        parts = (*name_parts(name), "")
+        for depth in range(len(parts), 0, -1):
+            if keys := self._by_ending.get(parts[:depth]):
+                return Found(self._with_same_extension(keys, name), depth)
+        value = _value(parts[0])
+        numbered = [] if value is None else self._by_value.get(value, [])
+        return Found([key for key in numbered if isinstance(self._names[key], int)], 1)
+
+    def _with_same_extension(self, keys: list[Key], name: str) -> list[Key]:
+        if not 1 < len(keys) <= len(IMAGE_SUFFIXES) or not is_image_name(name):
+            return keys
+        return [key for key in keys if extension_of(self._names[key]) == extension_of(name)] or keys
+
+
+def _last_part(name: str) -> str:
+    return normalize_path(name).rstrip("/").rpartition("/")[2]
+
+
+def _value(stem: str) -> int | None:
+    return int(stem) if stem.isdecimal() and len(stem) < 100 else None

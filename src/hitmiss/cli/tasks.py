@@ -1,0 +1,111 @@
+"""Running one task's evaluation for the command, and telling the task from its files."""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import hitmiss
+from hitmiss.base.errors import InputError, require_choice
+from hitmiss.base.text import without_stray_bytes
+from hitmiss.cli.flags import Thresholds, WholeImages, given_flags
+from hitmiss.inputs.options import CommonOptions
+from hitmiss.results.scored import ScoredResult
+
+NEED_SCORES = (*Thresholds.declarations(), "label_issues", "image_level")
+"""The other tasks' flags that label maps cannot answer."""
+
+
+class Job(NamedTuple):
+    task: str
+    options: CommonOptions
+    thresholds: Thresholds
+    image_level: bool = False
+
+    def keywords(self) -> dict[str, Any]:
+        """Give the flags as the library takes them."""
+        score = self.thresholds.typed_score
+        return self.options.given() | ({} if score is None else {"score": score})
+
+    def evaluate(self, paths: list[Path]) -> Any:
+        keywords = self.keywords()
+        if keywords.get("matrix") and len(paths) > 1:
+            raise InputError("--matrix takes one file, which holds the whole confusion matrix.")
+        if self.image_level and self.thresholds.threshold_per_class:
+            raise InputError(
+                "--threshold-per-class cannot be used with --image-level, which judges an image by "
+                "its best score of any class. Leave out one or the other."
+            )
+        result = getattr(hitmiss, f"evaluate_{self.task}")(*paths, **keywords)
+        return result.image_level() if self.image_level else result
+
+    def at_threshold(self, result: Any) -> Any:
+        return self.thresholds.at_threshold(result) if isinstance(result, ScoredResult) else result
+
+    def with_other_command(self, error: InputError, paths: list[Path]) -> InputError:
+        """Add to a refusal the command that the files seem to be for."""
+        try:
+            likely = recognise_task(paths, self.options) if all(map(Path.exists, paths)) else None
+        except InputError:
+            return error
+        if likely in (None, self.task):
+            return error
+        return InputError(
+            "{error} If these files are for {task}, use hitmiss {task}.",
+            error=error.message,
+            task=likely,
+        )
+
+
+def choose_job(
+    task: str | None,
+    paths: list[Path],
+    options: Mapping[str, CommonOptions],
+    thresholds: Thresholds,
+    whole_images: WholeImages,
+) -> Job:
+    """Choose the task for a command that takes the flags of all, and refuse the others' flags."""
+    task = task or recognise_task(paths, options["detection"])
+    require_choice("--task", task, options)
+    unused = given_flags(*options.values(), besides=options[task].declarations())
+    unused += given_flags(thresholds) if task == "segmentation" else []
+    unused += given_flags(whole_images) if task != "detection" else []
+    if unused:
+        raise InputError(
+            "{flags} cannot be used for {task}, which {path} was taken for. Leave that out, or "
+            "name another task with --task.",
+            flags=", ".join(unused),
+            task=task,
+            path=paths[0],
+        )
+    return Job(task, options[task], thresholds, whole_images.image_level)
+
+
+def recognise_task(paths: list[Path], options: CommonOptions) -> str:
+    from hitmiss.formats.classification.class_folders import holds_class_folders
+    from hitmiss.formats.detection.registry import holds_boxes
+    from hitmiss.formats.segmentation.files import are_label_maps
+
+    truth, first_model = (paths * 2)[:2]
+    if options.given().keys() & {"truth_format", "truth_fields"}:
+        return "detection"
+    if are_label_maps(truth, first_model, options.encoding):
+        return "segmentation"
+    are_folders = truth.is_dir() and holds_class_folders(truth)
+    has_boxes = not are_folders and holds_boxes(truth, options.encoding)
+    return "detection" if has_boxes else "classification"
+
+
+def model_names(paths: list[Path]) -> list[str]:
+    """The shortest endings of the paths that tell them apart; a repeated path gets a number."""
+    parts = [path.absolute().parts for path in paths]
+    names = [path.absolute().stem for path in paths]
+    for length in range(1, max(map(len, parts)) + 1):
+        if len(set(names)) == len(set(parts)):
+            break
+        names = ["/".join(path[-length:]) for path in parts]
+    names = [without_stray_bytes(name) for name in names]
+    uses = Counter(names)
+    return [
+        name if uses[name] == 1 else f"{name} ({number})" for number, name in enumerate(names, 1)
+    ]

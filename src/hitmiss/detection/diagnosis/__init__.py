@@ -1,0 +1,1 @@
+"""Looking for the usual mix-ups in a detector's input."""

@@ -1,0 +1,161 @@
+"""A few images, on which other readings of the input can be tried cheaply."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from hitmiss.base.arrays import Floats, Ints, count_earlier_equals, starts_run
+from hitmiss.base.categorical import Key
+from hitmiss.detection.images import ImageFacts, pair_images, scale_table
+from hitmiss.detection.scene import AnyObjects, Objects, Scene, Truths, find_pairs
+from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.geometry.boxes import UprightBoxes
+from hitmiss.geometry.shapes import Pairs, Shapes
+
+HEALTHY_SHARE = 0.6
+"""Of the confident predictions. Where this many match, no layout or class is mixed up."""
+IOU = 0.5
+TIGHT_IOU = 0.75
+
+_SAMPLE_IMAGES = 60
+_CONFIDENT_PER_IMAGE = 30
+
+
+class Trial(NamedTuple):
+    """How one reading of the sample fares."""
+
+    confident: int
+    pairs: Pairs
+    """Each confident prediction that lies on a truth of any class, with the best such truth."""
+    hits: int
+    """How many lie on a truth of their own class."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    truth_boxes: str
+    pred_boxes: str
+    score_first: bool = False
+    """`class score x y w h` in 0-1 looks just like YOLO's `class x y w h score`."""
+
+
+class Sample:
+    """Evenly spaced images that have both truths and predictions."""
+
+    def __init__(
+        self, scene: Scene, truth: ObjectColumns, predictions: ObjectColumns, class_groups: Ints
+    ) -> None:
+        self.scene, self.truth, self.predictions = scene, truth, predictions
+        self.class_groups = class_groups
+        labelled = ~scene.truths.shapes.unlabelled()
+        self.truths_per_image = np.bincount(
+            scene.truths.image[labelled], minlength=len(scene.images)
+        )
+        has_both = np.zeros(len(scene.images), bool)
+        has_both[scene.predictions.image] = True
+        eligible = np.flatnonzero(has_both & (self.truths_per_image > 0))
+        self.images = eligible[:: max(len(eligible) // _SAMPLE_IMAGES, 1)]
+        chosen = np.zeros(len(scene.images), bool)
+        chosen[self.images] = True
+        self._true_rows = np.flatnonzero(chosen[scene.truths.image] & labelled)
+        self._rows = np.flatnonzero(chosen[scene.predictions.image])
+        self.true = scene.truths.take(self._true_rows)
+        self.predicted = scene.predictions.take(self._rows)
+        self.written_labels = predictions.labels.codes[self._rows]
+        self.confident_rows = self.most_confident(self.predicted.score, self.predicted.image)
+
+    @property
+    def sides(self) -> tuple[ObjectColumns, ObjectColumns]:
+        return self.truth, self.predictions
+
+    @cached_property
+    def written(self) -> tuple[Shapes, Shapes]:
+        """Both sides' shapes as they stand in the input, before any scaling."""
+        return self.truth.shapes.take(self._true_rows), self.predictions.shapes.take(self._rows)
+
+    @cached_property
+    def true_bounds(self) -> Truths:
+        return replace(self.true, shapes=UprightBoxes(self.true.shapes.bounds(), "xyxy"))
+
+    @cached_property
+    def predicted_bounds(self) -> Objects:
+        predicted = self.predicted
+        bounds = UprightBoxes(predicted.shapes.bounds(), "xyxy")
+        return Objects(predicted.image, predicted.label, bounds)
+
+    @cached_property
+    def declared_sizes(self) -> Floats:
+        """(images of the scene, 2): the sample's widths and heights. NaN where unknown."""
+        return self._size_table(self.scene.sizes)
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The same, with those that the image files and the user give."""
+        if not np.isnan(self.declared_sizes[self.images]).any():
+            return self.declared_sizes
+        facts = ImageFacts(self.truth, self.predictions, pair_images(*self.sides).truth_of)
+        return self._size_table(facts.sizes(self._image_ids))
+
+    def most_confident(self, scores: Floats, image: Ints) -> Ints:
+        """The best predictions of each image, as many as it has truths."""
+        order = np.argsort(-scores, kind="stable")
+        room = np.minimum(self.truths_per_image[image[order]], _CONFIDENT_PER_IMAGE)
+        rows: Ints = order[count_earlier_equals(image[order]) < room]
+        return rows
+
+    def as_read(self, labels: Ints | None = None) -> Trial:
+        predicted = self.predicted if labels is None else replace(self.predicted, label=labels)
+        return self._trial(self.true, predicted, self.confident_rows)
+
+    def reread(self, reading: Reading) -> Trial:
+        """For upright boxes, whose numbers can be read in several ways."""
+        true, written = (
+            self.written[0].read_as(reading.truth_boxes),
+            cast(UprightBoxes, self.written[1]),
+        )
+        boxes, rows = written.read_as(reading.pred_boxes), self.confident_rows
+        if reading.score_first:
+            numbers = np.column_stack([written.coordinates[:, 1:], self.predicted.score])
+            boxes = replace(boxes, coordinates=numbers)
+            rows = self.most_confident(written.coordinates[:, 0], self.predicted.image)
+        sizes = (
+            np.ones_like(self.sizes) if true.is_normalized and boxes.is_normalized else self.sizes
+        )
+        sides = _with_shapes(self.true, true, sizes), _with_shapes(self.predicted, boxes, sizes)
+        return self._trial(*sides, rows)
+
+    @property
+    def _image_ids(self) -> list[Key]:
+        return [self.scene.images[index] for index in self.images.tolist()]
+
+    def _size_table(self, sizes: Mapping[Key, tuple[float, float]]) -> Floats:
+        table = np.full((len(self.scene.images), 2), np.nan)
+        table[self.images] = scale_table(self._image_ids, sizes)
+        return table
+
+    def _trial(self, true: Truths, predicted: Objects, rows: Ints) -> Trial:
+        pairs = find_pairs(predicted.take(rows), true, IOU)
+        pairs = pairs._replace(prediction=rows[pairs.prediction])
+        # The last group is for the class -1, which the scene does not have.
+        groups = np.append(self.class_groups, -1)
+        same = groups[predicted.label[pairs.prediction]] == groups[true.label[pairs.truth]]
+        return Trial(len(rows), _best_of_each(pairs), len(set(pairs.prediction[same].tolist())))
+
+
+def best_pairs(predicted: Objects, true: Truths, min_iou: float) -> Pairs:
+    """Each prediction that lies on a truth of any class, with the best such truth."""
+    return _best_of_each(find_pairs(predicted, true, min_iou))
+
+
+def _best_of_each(pairs: Pairs) -> Pairs:
+    pairs = pairs.take(np.lexsort((-pairs.iou, pairs.prediction)))
+    return pairs.take(starts_run(pairs.prediction))
+
+
+def _with_shapes(objects: AnyObjects, shapes: Shapes, sizes: Floats) -> AnyObjects:
+    """Without a size, a box in 0-1 becomes NaN and matches nothing."""
+    in_pixels = shapes.scaled(sizes[objects.image]) if shapes.is_normalized else shapes
+    return replace(objects, shapes=in_pixels)

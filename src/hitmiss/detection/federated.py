@@ -1,0 +1,158 @@
+"""A truth that has checked only some classes on each image, as in LVIS and Open Images."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hitmiss.base.arrays import Ints, running_total
+from hitmiss.base.categorical import Categorical, Key, encode
+from hitmiss.base.errors import InputError, InputWarning, counted, format_some
+from hitmiss.base.language import option, option_name
+from hitmiss.detection.protocols import Protocol
+from hitmiss.formats.detection.columns import ImageLabels, ObjectColumns
+from hitmiss.geometry.search import ranges
+from hitmiss.inputs.images import NameList, pair_names
+
+
+def for_protocol(
+    truth: ObjectColumns,
+    protocol: Protocol,
+    image_labels: Any = None,
+    hierarchy: Any = None,
+    encoding: str = "utf-8",
+) -> ObjectColumns:
+    """The truth with what the protocol needs of it, or with warnings of what it leaves unused."""
+    for keyword, given in (("image_labels", image_labels), ("hierarchy", hierarchy)):
+        if given is not None and protocol.verified_by != "labels file":
+            raise InputError(f"{option_name(keyword)} needs {option('protocol', 'openimages')}.")
+    if protocol.verified_by == "truth file":
+        _require_lvis_fields(truth, protocol)
+    needless = "ignore-field" if protocol.honours_ignore else None
+    warnings = [warning for warning in truth.warnings if warning.code != needless]
+    warnings += _unused_warnings(truth, protocol, image_labels is not None)
+    kept = truth.image_labels if protocol.verified_by == "truth file" else None
+    truth = replace(truth, warnings=tuple(warnings), image_labels=kept)
+    if image_labels is not None:
+        from hitmiss.formats.detection.image_labels import read_image_labels
+
+        truth = _with_image_labels(truth, read_image_labels(image_labels, encoding))
+    if hierarchy is not None:
+        from hitmiss.formats.detection.image_labels import read_ancestors
+
+        truth = _expanded(truth, read_ancestors(hierarchy, encoding))
+    return truth
+
+
+def _require_lvis_fields(truth: ObjectColumns, protocol: Protocol) -> None:
+    if truth.image_labels is None:
+        lacking = "every image needs `neg_category_ids` and `not_exhaustive_category_ids`"
+    elif unrated := [key for key in truth.labels.values if key not in truth.frequencies]:
+        lacking = f"the category {unrated[0]!r} needs a `frequency` of r, c or f"
+    else:
+        return
+    raise InputError(
+        f"{truth.origin.name}: under {protocol.name}, {lacking}. Give an LVIS file, or use "
+        f"{option('protocol', 'coco')}."
+    )
+
+
+def _unused_warnings(
+    truth: ObjectColumns, protocol: Protocol, has_labels: bool
+) -> Iterator[InputWarning]:
+    name = truth.origin.name
+    if truth.image_labels is not None and protocol.verified_by != "truth file":
+        yield InputWarning(
+            "protocol",
+            f"{name} lists the classes that were checked on each image, as LVIS does, but "
+            f"{protocol.name} does not use those lists. Give {option('protocol', 'lvis')}.",
+        )
+    groups = 0 if truth.iscrowd is None else int(truth.iscrowd.sum())
+    if groups and truth.facts.crowds_are_groups and protocol.crowds != "groups":
+        yield InputWarning(
+            "protocol",
+            f"{name} has {counted(groups, 'group')} of objects, which {protocol.name} ignores as "
+            f"crowds. For the challenge's figures, give {option('protocol', 'openimages')}.",
+        )
+    if protocol.verified_by == "labels file" and not has_labels:
+        yield InputWarning(
+            "protocol",
+            f"Without {option_name('image_labels')}, a prediction counts only where its class has "
+            "a box on the image. Most false alarms then go unseen, and AP is too high.",
+        )
+
+
+def _with_image_labels(truth: ObjectColumns, labels: ImageLabels) -> ObjectColumns:
+    """An image with labels alone becomes part of the truth."""
+    known = NameList(truth.images.values, truth.origin.name, truth.file_names)
+    known_of = pair_names(known, NameList(labels.images.values, labels.source)).known_of
+    images = _recoded(labels.images, [known_of.get(key, key) for key in labels.images.values])
+    classes = _recoded(labels.labels, _ids(truth, labels.labels.values))
+    for noun, own, true in (
+        ("images", images.values, truth.images.values),
+        ("classes", classes.values, truth.names or truth.labels.values),
+    ):
+        if true and set(own).isdisjoint(true):
+            raise InputError(
+                f"{labels.source}: none of its {noun} ({format_some(own)}) is among those of "
+                f"{truth.origin.name} ({format_some(true)}). Give the labels of the same split."
+            )
+    return replace(
+        truth,
+        images=truth.images.with_values(images.values),
+        image_labels=replace(labels, images=images, labels=classes),
+    )
+
+
+def _expanded(truth: ObjectColumns, written: Mapping[Key, set[Key]]) -> ObjectColumns:
+    """Objects and present classes go to every ancestor, and absent ones to every descendant."""
+    id_of = dict(zip(written, _ids(truth, list(written)), strict=True))
+    ancestors = {
+        id_of[key]: sorted({id_of[each] for each in above}, key=str)
+        for key, above in written.items()
+    }
+    if len(truth) and ancestors.keys().isdisjoint(truth.labels.values):
+        raise InputError(
+            f"{option_name('hierarchy')} has none of the classes of {truth.origin.name}: it has "
+            f"{format_some(ancestors)}, and the truth {format_some(truth.labels.values)}."
+        )
+    rows, labels = _with_copies(truth.labels, np.arange(len(truth)), ancestors)
+    expanded = replace(truth.take(rows), labels=labels, is_copy=np.arange(len(rows)) >= len(truth))
+    if (given := truth.image_labels) is None:
+        return expanded
+    descendants: dict[Key, list[Key]] = defaultdict(list)
+    for key, above in ancestors.items():
+        for ancestor in above:
+            descendants[ancestor].append(key)
+    for is_present, related in ((True, ancestors), (False, descendants)):
+        chosen = np.flatnonzero(given.present == is_present)
+        rows, labels = _with_copies(given.labels, chosen, related)
+        given = replace(given.take(rows), labels=labels)
+    return replace(expanded, image_labels=given)
+
+
+def _with_copies(
+    labels: Categorical, chosen: Ints, related: Mapping[Key, Sequence[Key]]
+) -> tuple[Ints, Categorical]:
+    """Every row, then a copy of each chosen row for each class that is related to its own."""
+    lists = [related.get(key, ()) for key in labels.values]
+    keys = encode([*labels.values, *(key for each in lists for key in each)], "classes")
+    lengths = np.fromiter(map(len, lists), np.int64, len(lists))
+    codes = labels.codes[chosen]
+    copied = ranges(running_total(lengths)[codes] + len(lists), lengths[codes])
+    rows = np.append(np.arange(len(labels)), np.repeat(chosen, lengths[codes]))
+    return rows, Categorical(keys.codes[np.append(labels.codes, copied)], keys.values)
+
+
+def _ids(truth: ObjectColumns, keys: Sequence[Key]) -> list[Key]:
+    """A class may be given by its name."""
+    names = truth.names or {}
+    id_of: dict[Key, Key] = {name: key for key, name in names.items()}
+    return [key if key in names else id_of.get(key, key) for key in keys]
+
+
+def _recoded(column: Categorical, values: list[Key]) -> Categorical:
+    keys = encode(values, "labels")
+    return Categorical(keys.codes[column.codes], keys.values)

@@ -1,0 +1,205 @@
+"""One image's objects from other libraries. They are read by their attributes alone."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hitmiss.base.arrays import Array, to_numpy
+from hitmiss.base.categorical import Key
+from hitmiss.base.errors import InputError
+from hitmiss.geometry.masks import Rle, rle_of_pixels
+
+
+class Output(NamedTuple):
+    """The values are still the caller's own, and unchecked."""
+
+    fields: Mapping[str, Any]
+    """`masks` may be an iterator, which costs nothing where masks are not scored."""
+    format: str = "dicts"
+    box_format: str | None = None
+    """Where the source fixes it."""
+    names: Mapping[Key, str] | None = None
+    size: tuple[float, float] | None = None
+    """The image's width and height."""
+    path: str | None = None
+
+
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+
+
+def from_hugging_face_labels(labels: Mapping[str, Any]) -> Output:
+    """A processor's targets. Their `area` is left out, since it is that of the resized image."""
+    kept = ("image_id", "boxes", "iscrowd", "masks")
+    fields = {name: labels.get(name) for name in kept} | {"labels": labels["class_labels"]}
+    size = None
+    if labels.get("orig_size") is not None:
+        height, width = to_numpy(labels["orig_size"]).tolist()
+        size = width, height
+    return Output(fields, "huggingface", "cxcywhn", size=size)
+
+
+def from_hugging_face_segments(output: Mapping[str, Any]) -> Output:
+    """From `post_process_instance_segmentation`: a map of segment ids, or a mask for each."""
+    segments = output["segments_info"]
+    if segments and not hasattr(output["segmentation"], "shape"):
+        raise ValueError("its `segmentation` is no array. Give return_coco_annotation=False.")
+    pixels = to_numpy(output["segmentation"]) if segments else np.zeros((0, 0))
+    fields = {
+        "image_id": output.get("image_id"),
+        "labels": [segment["label_id"] for segment in segments],
+        "scores": [segment["score"] for segment in segments],
+        "masks": pixels if pixels.ndim == 3 else (pixels == each["id"] for each in segments),
+    }
+    return Output(fields, "huggingface", "xyxy")
+
+
+def from_hugging_face_pipeline(objects: Sequence[Mapping[str, Any]]) -> Output:
+    """A dict for each object, with a `box` or a `mask`."""
+    fields: dict[str, Any] = {
+        "labels": [each["label"] for each in objects],
+        "scores": [each.get("score") for each in objects],
+    }
+    if objects and "mask" in objects[0]:
+        fields["masks"] = (np.asarray(each["mask"]) for each in objects)
+    else:
+        fields["boxes"] = [[each["box"][corner] for corner in _CORNERS] for each in objects]
+    return Output(fields, "huggingface", "xyxy")
+
+
+def from_supervision(detections: Any) -> Output:
+    data = detections.data
+    fields = {
+        "boxes": data.get("xyxyxyxy", detections.xyxy),
+        "scores": detections.confidence,
+        "masks": detections.mask,
+        "keypoints": _unpacked_joints(data) if "keypoints_xy" in data else None,
+    }
+    layout = "xyxyxyxy" if "xyxyxyxy" in data else "xyxy"
+    return Output(fields | _shared_fields(detections), "supervision", layout, _names(detections))
+
+
+def from_supervision_keypoints(poses: Any) -> Output:
+    joints = _with_visibility(poses.xy[..., :2], getattr(poses, "visible", None))
+    fields = {
+        "boxes": poses.data.get("xyxy"),
+        "scores": getattr(poses, "detection_confidence", None),
+        "keypoints": joints,
+    }
+    return Output(fields | _shared_fields(poses), "supervision", "xyxy", _names(poses))
+
+
+def _shared_fields(objects: Any) -> dict[str, Any]:
+    labels = objects.data.get("class_name") if objects.class_id is None else objects.class_id
+    return {"labels": labels} | {name: objects.data.get(name) for name in ("iscrowd", "area")}
+
+
+def _names(objects: Any) -> dict[Key, str] | None:
+    if objects.class_id is None or "class_name" not in objects.data:
+        return None
+    pairs = set(zip(objects.class_id.tolist(), map(str, objects.data["class_name"]), strict=True))
+    if len(names := dict(pairs)) < len(pairs):
+        raise ValueError("one class_id has several class names. Give each class an id of its own.")
+    return names
+
+
+def _unpacked_joints(data: Mapping[str, Any]) -> Array:
+    """In `Detections`, the joints that an object has lead its row, each with its number."""
+    packed = _with_visibility(np.asarray(data["keypoints_xy"]), data.get("keypoints_visible"))
+    if "keypoints_class_id" not in data or not packed.size:
+        return packed
+    rows, columns = np.nonzero(np.asarray(data["keypoints_class_name"]) != "")
+    numbers = np.asarray(data["keypoints_class_id"])[rows, columns]
+    joints = np.zeros((len(packed), max(packed.shape[1], numbers.max(initial=0) + 1), 3))
+    joints[rows, numbers] = packed[rows, columns]
+    return joints
+
+
+def _with_visibility(points: Array, visible: Any) -> Array:
+    """supervision writes a missing joint as (0, 0)."""
+    if not points.size:
+        return np.zeros((len(points), 0, 3))
+    return np.dstack([points, points.any(axis=2) & (True if visible is None else visible)])
+
+
+def from_ultralytics(results: Any) -> Output:
+    height, width = results.orig_shape
+    is_rotated = results.obb is not None
+    found = results.obb if is_rotated else results.boxes
+    if found is None:
+        raise ValueError("has no boxes. Only a model that detects objects gives what is needed.")
+    boxes = found.xywhr if is_rotated else found.xyxy
+    fields = {"boxes": boxes, "labels": found.cls, "scores": found.conf}
+    if results.masks is not None:
+        fields["masks"] = (_on_image(mask, width, height) for mask in results.masks.data)
+    if results.keypoints is not None:
+        fields["keypoints"] = results.keypoints.data
+    layout = "xywhr" if is_rotated else "xyxy"
+    return Output(fields, "ultralytics", layout, results.names, (width, height), str(results.path))
+
+
+def _on_image(mask: Any, width: int, height: int) -> Rle:
+    """Without `retina_masks`, a mask covers the model's input: the image, scaled and padded.
+
+    The padding is cut off, and only the part around the object is scaled back, bilinearly.
+    """
+    pixels = to_numpy(mask)
+    if pixels.shape == (height, width):
+        return rle_of_pixels(pixels)
+    scale = min(pixels.shape[0] / height, pixels.shape[1] / width)
+    top, above, below, down = _samples(pixels.any(axis=1), height, scale)
+    left, before, after, across = _samples(pixels.any(axis=0), width, scale)
+    rows = pixels[above] * (1 - down[:, None]) + pixels[below] * down[:, None]
+    scaled = rows[:, before] * (1 - across) + rows[:, after] * across
+    return rle_of_pixels(scaled > 0.5, left, top, (width, height))
+
+
+def _samples(is_filled: Any, length: int, scale: float) -> tuple[int, Array, Array, Array]:
+    """Along one axis, the image's first pixel near the object; then for each pixel near it, the
+    two of the mask between which it lies, and the second one's weight."""
+    inside = max(round(length * scale), 1)
+    padding = (len(is_filled) - inside) // 2
+    position = ((np.arange(length) + 0.5) * (inside / length) - 0.5).clip(0, inside - 1) + padding
+    low, high = np.floor(position).astype(np.int64), np.ceil(position).astype(np.int64)
+    near = np.flatnonzero(is_filled[low] | is_filled[high])
+    span = slice(int(near[0]), int(near[-1]) + 1) if len(near) else slice(0, 0)
+    return span.start, low[span], high[span], (position - low)[span].astype(np.float32)
+
+
+KINDS_OF_OUTPUT = (
+    "a dict of torchvision or Hugging Face, Ultralytics' Results, or supervision's Detections"
+)
+
+
+def is_output(given: Any) -> bool:
+    return _adapter(given) is not None
+
+
+def to_output(given: Any, place: str) -> Output:
+    adapter = _adapter(given)
+    if adapter is None:
+        raise InputError(f"{place} must be {KINDS_OF_OUTPUT}, not {type(given).__name__}.")
+    try:
+        return adapter(given)
+    except (KeyError, TypeError, ValueError) as cause:
+        lacks = "has no " if isinstance(cause, KeyError) else ""
+        raise InputError(f"{place}: {lacks}{cause}") from None
+
+
+def _adapter(given: Any) -> Callable[[Any], Output] | None:
+    if isinstance(given, Mapping):
+        if "segments_info" in given and "segmentation" in given:
+            return from_hugging_face_segments
+        is_processed = "class_labels" in given and "labels" not in given
+        return from_hugging_face_labels if is_processed else Output
+    if isinstance(given, list):
+        if all(isinstance(each, Mapping) and "label" in each for each in given):
+            return from_hugging_face_pipeline
+        # Models answer with a list, also for a single image.
+        adapter = _adapter(given[0]) if len(given) == 1 else None
+        return adapter and (lambda outputs: adapter(outputs[0]))
+    if hasattr(given, "orig_shape") and hasattr(given, "names"):
+        return from_ultralytics
+    if hasattr(given, "class_id") and hasattr(given, "data"):
+        return from_supervision if hasattr(given, "xyxy") else from_supervision_keypoints
+    return None

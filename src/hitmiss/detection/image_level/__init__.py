@@ -1,1 +1,0 @@
-"""A detector judged as a binary classifier of images: is there anything on it?"""

@@ -1,1 +1,0 @@
-"""From two sides' columns to one scene: checked, joined and diagnosed."""

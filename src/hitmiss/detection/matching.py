@@ -1,0 +1,417 @@
+"""Matching predictions to truths, once for every IoU threshold and size range."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hitmiss.base.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    as_int32,
+    count_earlier_equals,
+    falling_order,
+    inverse,
+    places_in_runs,
+    read_only,
+    running_total,
+    stable_order,
+    starts_run,
+)
+from hitmiss.base.errors import InputError
+from hitmiss.base.language import option, option_name
+from hitmiss.base.progress import track
+from hitmiss.detection.protocols import ALL_SIZES, Protocol
+from hitmiss.detection.scene import LeftOut, Predictions, Rows, Scene, Truths, find_pairs
+from hitmiss.geometry.shapes import Pairs
+
+Bits: TypeAlias = NDArray[np.uint64]
+
+
+def by_preference(pairs: Pairs, *, later_wins: bool = False) -> Pairs:
+    """By prediction, then by falling IoU, then by the truth's row."""
+    order = stable_order(pairs.prediction)
+    first = starts_run(pairs.prediction[order])
+    # Most predictions have one pair, and nothing to choose.
+    choosing = np.flatnonzero(~(first & np.roll(first, -1)))
+    rows = order[choosing]
+    rows = rows[stable_order(pairs.truth[rows])[:: -1 if later_wins else 1]]
+    rows = rows[falling_order(pairs.iou[rows])]
+    order[choosing] = rows[stable_order(pairs.prediction[rows])]
+    return pairs.take(order)
+
+
+def match_greedily(pairs: Pairs, allowed: Bits, reusable: Flags | None = None) -> Bits:
+    """The bits in which each pair is matched, given pairs in the order in which they are tried.
+
+    In each bit, a pair that is allowed is matched unless an earlier one took its prediction or its
+    truth. So a pair only waits for the one before it with the same prediction and the one before
+    it with the same truth, and each round settles all pairs that wait for nothing.
+    """
+    waits = np.zeros(len(allowed) + 1, np.int8)
+    chains = [_next_with_same(pairs.prediction), _next_with_same(pairs.truth)]
+    if reusable is not None:
+        chains[1][reusable] = len(allowed)
+    for following in chains:
+        waits[following] += 1
+    # For each chain, the bits that earlier pairs have used up. The last slot ends every chain.
+    used = [np.zeros(len(waits), np.uint64) for _ in chains]
+    matched = np.zeros(len(allowed), np.uint64)
+    ready = np.flatnonzero(waits[:-1] == 0)
+    while len(ready):
+        before = [bits[ready] for bits in used]
+        matched[ready] = won = allowed[ready] & ~(before[0] | before[1])
+        released = []
+        for following, bits, earlier in zip(chains, used, before, strict=True):
+            successors = following[ready]
+            bits[successors] = earlier | won
+            waits[successors] -= 1
+            waits[-1] = 2
+            released.append(successors[waits[successors] == 0])
+        ready = np.concatenate(released)
+    return matched
+
+
+def _next_with_same(keys: Ints) -> Ints:
+    """For each row, the next row with its key, or the number of rows."""
+    order = stable_order(keys)
+    following = np.full(len(keys), len(keys))
+    ordered = keys[order]
+    following[order[:-1]] = np.where(ordered[1:] == ordered[:-1], order[1:], len(keys))
+    return following
+
+
+@dataclass(frozen=True, eq=False)
+class PredictionOrder:
+    order: Ints
+    """All rows, best first."""
+    by_class: Ints
+    """The rows of one class after another, each best first."""
+    class_starts: Ints
+    """Where each class starts in `by_class`, and where the last one ends."""
+    place: Ints
+    """Each row's place, from 0, among those of its image and class."""
+
+    @cached_property
+    def position(self) -> Ints:
+        """Where each row stands in `by_class`."""
+        return as_int32(inverse(self.by_class))
+
+    @cached_property
+    def overall(self) -> Ints:
+        """Where each row stands in `order`."""
+        return as_int32(inverse(self.order))
+
+    def within(self, cap: int | None) -> Flags:
+        return self.place < min(cap or len(self.place), len(self.place))
+
+    def best_first(self, chosen: Flags) -> Ints:
+        return self.order[chosen[self.order]]
+
+
+def rank(predictions: Predictions, classes: int) -> PredictionOrder:
+    """Each sort is stable, so each keeps the order of the one before within its own key."""
+    if (predictions.image[1:] >= predictions.image[:-1]).all():
+        order = falling_order(predictions.score)
+    else:
+        by_image = stable_order(predictions.image)
+        order = by_image[falling_order(predictions.score[by_image])]
+    # Narrow columns stay in the cache while they are read out of order.
+    image, label = (
+        column.astype(np.min_scalar_type(column.max(initial=0)))
+        for column in (predictions.image, predictions.label)
+    )
+    by_class = order[stable_order(label[order])]
+    by_group = by_class[stable_order(image[by_class])]
+    place = places_in_runs(starts_run(image[by_group]) | starts_run(label[by_group]), by_group)
+    class_starts = running_total(np.bincount(predictions.label, minlength=classes))
+    return PredictionOrder(order, by_class, class_starts, as_int32(place))
+
+
+def select(scene: Scene, protocol: Protocol) -> Scene:
+    """Without the rows that the protocol drops, of which LVIS has millions. They are counted."""
+    truths, predictions = scene.truths, scene.predictions
+    if protocol.crowds == "ordinary":
+        truths = replace(truths, iscrowd=np.zeros(len(truths), bool))
+    if protocol.honours_ignore:
+        truths = replace(truths, difficult=truths.difficult | truths.ignore)
+    if protocol.drops == "no area":
+        truths = truths.take(np.flatnonzero(truths.area > 0))
+    scene = replace(scene, truths=truths)
+    if protocol.cap_scope == "image and class" and not protocol.verified_by and not protocol.drops:
+        return scene
+    over_cap = _over_cap(scene, protocol)
+    rows = np.flatnonzero(_is_verified(scene) & ~over_cap if protocol.verified_by else ~over_cap)
+    kept = predictions.take(rows)
+    if protocol.drops:
+        bounds = kept.shapes.bounds() if protocol.drops == "no sides" else None
+        is_filled = kept.area > 0 if bounds is None else (bounds[:, :2] < bounds[:, 2:]).all(axis=1)
+        kept = kept.take(np.flatnonzero(is_filled))
+    if (labels := scene.image_labels) is not None:
+        incomplete = scene.groups(labels.take(np.flatnonzero(labels.incomplete)))
+        kept = replace(kept, ignored=kept.ignored | np.isin(scene.groups(kept), incomplete))
+    given, cut, judged = (
+        np.bincount(image, minlength=len(scene.images))
+        for image in (predictions.image, predictions.image[over_cap], kept.image)
+    )
+    return replace(scene, predictions=kept, left_out=LeftOut(cut, given - cut - judged))
+
+
+def verified_groups(scene: Scene) -> Ints:
+    """Each image and class for which the truth has an object or a label."""
+    known: list[Rows] = [scene.truths]
+    if (labels := scene.image_labels) is not None:
+        known.append(labels.take(np.flatnonzero(~labels.incomplete)))
+    return np.unique(np.concatenate([scene.groups(rows) for rows in known]))
+
+
+def _is_verified(scene: Scene) -> Flags:
+    return np.isin(scene.groups(scene.predictions), verified_groups(scene))
+
+
+def _over_cap(scene: Scene, protocol: Protocol) -> Flags:
+    """For a cap per image or per class. Equal scores keep the order of the file."""
+    predictions, cap = scene.predictions, protocol.max_detections
+    over_cap = np.zeros(len(predictions), bool)
+    if cap is not None and protocol.cap_scope != "image and class":
+        keys = predictions.image if protocol.cap_scope == "image" else predictions.label
+        rows = np.flatnonzero((np.bincount(keys) > cap)[keys])
+        rows = rows[falling_order(predictions.score[rows])]
+        over_cap[rows] = count_earlier_equals(keys[rows]) >= cap
+    return over_cap
+
+
+NEAR_IOU = 0.1
+"""Below this, a prediction has nothing to do with an object."""
+
+_BLOCK_ROWS = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """Which prediction took which truth, at every IoU threshold and in every size range.
+
+    The scene's rows stay as they were given.
+    """
+
+    scene: Scene
+    protocol: Protocol
+    ranking: PredictionOrder
+    pairs: Pairs
+    """The pairs matched in any setting, by class and then by the prediction's rank."""
+    matched: Bits
+    """(size ranges, pairs): bit `t` is set where the pair is matched at `protocol.ious[t]`."""
+    absorbed: Flags
+    """The pairs of a group with a prediction other than its hit."""
+
+    @property
+    def place(self) -> Ints:
+        return self.ranking.place
+
+    @property
+    def by_class(self) -> tuple[Ints, Ints]:
+        return self.ranking.by_class, self.ranking.class_starts
+
+    @cached_property
+    def within_cap(self) -> Flags:
+        return self.ranking.within(self.protocol.cap_per_image_and_class)
+
+    @cached_property
+    def ignored_truths(self) -> Flags:
+        """(size ranges, truths)."""
+        return _ignored_truths(self.scene.truths, self.protocol)
+
+    @cached_property
+    def false_if_unmatched(self) -> Flags:
+        """(size ranges, predictions): the others are ignored when they take no truth."""
+        predictions = self.scene.predictions
+        judged = self.within_cap & ~predictions.ignored
+        return _in_size_ranges(predictions.area, self.protocol) & judged
+
+    def support(self, size: int = ALL_SIZES) -> Ints:
+        """Each class's truths that count."""
+        return self._supports[size]
+
+    @cached_property
+    def _supports(self) -> list[Ints]:
+        labels, classes = self.scene.truths.label, len(self.scene.labels)
+        return [
+            read_only(np.bincount(labels[~ignored], minlength=classes))
+            for ignored in self.ignored_truths
+        ]
+
+    def matched_at(self, iou: float, size: int = ALL_SIZES) -> Ints:
+        """The rows of `pairs` that are matched in one setting."""
+        bit = np.uint64(1 << self.protocol.ious.index(iou))
+        return np.flatnonzero(self.matched[size] & bit != 0)
+
+    @cached_property
+    def hits(self) -> Pairs:
+        """The true positives at the protocol's `iou`, with no score threshold."""
+        rows = self.matched_at(self.protocol.iou)
+        return self.pairs.take(rows[self.counts_as_hit()[rows]])
+
+    def counts_as_hit(self, size: int = ALL_SIZES) -> Flags:
+        """The pairs that are hits where they are matched. The others' predictions are ignored."""
+        counts: Flags = ~(self.ignored_truths[size][self.pairs.truth] | self.absorbed)
+        return counts
+
+    @cached_property
+    def is_hit(self) -> Flags:
+        is_hit = np.zeros(len(self.place), bool)
+        is_hit[self.hits.prediction] = True
+        return is_hit
+
+    @cached_property
+    def is_false(self) -> Flags:
+        """The false positives at the protocol's `iou`. What is neither is ignored."""
+        is_false: Flags = self.false_if_unmatched[ALL_SIZES].copy()
+        is_false[self.pairs.prediction[self.matched_at(self.protocol.iou)]] = False
+        return is_false
+
+    @cached_property
+    def near_pairs(self) -> Pairs:
+        """Each hit or false positive with the truths that count and lie near it, of any class.
+
+        They stand by the prediction's row, and then by preference. Blocks bound the memory.
+        """
+        rows = np.flatnonzero(self.is_hit | self.is_false)
+        truth_rows = np.flatnonzero(~self.ignored_truths[ALL_SIZES])
+        truths, blocks = self.scene.truths.take(truth_rows), []
+        parts = np.array_split(rows, 1 + len(rows) // _BLOCK_ROWS)
+        for part in track(parts, "Finding overlaps", len(parts)):
+            pairs = find_pairs(
+                self.scene.predictions.take(part),
+                truths,
+                min(NEAR_IOU, self.protocol.iou),
+                inclusive=self.protocol.inclusive_pixels,
+            )
+            pairs = by_preference(pairs)
+            blocks.append(Pairs(part[pairs.prediction], truth_rows[pairs.truth], pairs.iou))
+        return Pairs._make(map(np.concatenate, zip(*blocks, strict=True)))
+
+
+def match_scene(scene: Scene, protocol: Protocol) -> Match:
+    if (protocol.inclusive_pixels or protocol.min_size) and not scene.in_pixels:
+        subject = option_name("min_size") if protocol.min_size else f"The {protocol.name} protocol"
+        raise InputError(
+            f"{subject} counts pixels, but the coordinates are in 0-1. Give the image sizes with "
+            f"{option('images')} or {option('image_size')}."
+        )
+    scene = select(scene, protocol)
+    ranking = rank(scene.predictions, len(scene.labels))
+    pairs = _same_class_pairs(scene, protocol, ranking)
+    matched = _match_in_every_setting(pairs, scene.truths, protocol)
+    pairs = pairs._replace(prediction=ranking.by_class[pairs.prediction])
+    absorbed = np.zeros(len(pairs.iou), bool)
+    if protocol.crowds == "groups":
+        pairs, matched, absorbed = _split_groups(scene, pairs, matched)
+    used = np.flatnonzero(np.bitwise_or.reduce(matched))
+    return Match(
+        scene, protocol, ranking, pairs.take(used), matched.take(used, axis=1), absorbed[used]
+    )
+
+
+def _split_groups(scene: Scene, pairs: Pairs, matched: Bits) -> tuple[Pairs, Bits, Flags]:
+    """Each pair twice: where it is a hit, and where it is absorbed. A group's first is its hit."""
+    is_group = scene.truths.iscrowd[pairs.truth]
+    rows = np.flatnonzero(is_group & (scene.predictions.score[pairs.prediction] > 0))
+    hits = matched * ~is_group
+    hits[:, rows] = [match_greedily(pairs.take(rows), bits[rows]) for bits in matched]
+    both = np.stack([hits, matched ^ hits], axis=2).reshape(len(matched), -1)
+    twice = np.arange(2 * len(is_group))
+    return pairs.take(twice // 2), both, twice % 2 == 1
+
+
+def _same_class_pairs(scene: Scene, protocol: Protocol, ranking: PredictionOrder) -> Pairs:
+    """The pairs that the protocol may match, in its order of preference.
+
+    A prediction is given by its position in `ranking.by_class`.
+    """
+    rows = np.flatnonzero(
+        ranking.within(protocol.cap_per_image_and_class) & _class_may_be_there(scene)
+    )
+    pairs = find_pairs(
+        scene.predictions.take(rows),
+        scene.truths,
+        protocol.min_iou(min(protocol.ious)),
+        inclusive=protocol.inclusive_pixels,
+        classes=len(scene.labels),
+        regions=scene.truths.iscrowd if protocol.crowds in ("regions", "groups") else None,
+    )
+    pairs = pairs._replace(prediction=ranking.position[rows[pairs.prediction]])
+    pairs = by_preference(pairs, later_wins=protocol.later_truth_wins)
+    if protocol.second_choice:
+        return pairs
+    # One try at an ordinary truth, and then one at a group.
+    is_group = scene.truths.iscrowd[pairs.truth] & (protocol.crowds == "groups")
+    turn = 2 * pairs.prediction + is_group
+    order = stable_order(turn)
+    return pairs.take(order[starts_run(turn[order])])
+
+
+def _class_may_be_there(scene: Scene) -> Flags:
+    """False for most predictions whose image has no truth of their class, and for no others."""
+    bit_of_class = 1 << (np.arange(len(scene.labels)) % 63)
+    classes_on_image = np.zeros(len(scene.images), np.int64)
+    np.bitwise_or.at(classes_on_image, scene.truths.image, bit_of_class[scene.truths.label])
+    shared = classes_on_image[scene.predictions.image]
+    shared &= bit_of_class[scene.predictions.label]
+    return shared.astype(bool)
+
+
+def _match_in_every_setting(pairs: Pairs, truths: Truths, protocol: Protocol) -> Bits:
+    """For each size range, the IoU thresholds at which each pair is matched."""
+    width = len(protocol.ious)
+    reached = np.zeros(len(pairs.iou), np.uint64)
+    for bit, iou in enumerate(protocol.ious):
+        reached |= (pairs.iou >= protocol.min_iou(iou)) * np.uint64(1 << bit)
+    ignored = _ignored_truths(truths, protocol)
+    reusable = truths.iscrowd if protocol.second_choice else truths.iscrowd | ignored[ALL_SIZES]
+    per_word = 64 // width
+    words = [
+        _match_size_ranges(pairs, reached, ignored[start : start + per_word], reusable, width)
+        for start in range(0, len(ignored), per_word)
+    ]
+    return np.vstack(words)
+
+
+def _match_size_ranges(
+    pairs: Pairs, reached: Bits, ignored: Flags, reusable: Flags, width: int
+) -> Bits:
+    """Match in several size ranges at once, each in its own `width` bits of the word.
+
+    A prediction prefers any truth that counts to an ignored one, and which are ignored depends
+    on the range. So one that has a choice tries its pairs twice: in the bits where the truth
+    counts, and then in the others.
+    """
+    shifts = np.arange(len(ignored), dtype=np.uint64)[:, None] * np.uint64(width)
+    one_range = np.uint64((1 << width) - 1)
+    allowed = reached * (np.uint64(1) << shifts).sum()
+    ignored_bits = (ignored * (one_range << shifts)).sum(axis=0)[pairs.truth]
+    first = starts_run(pairs.prediction)
+    retried = np.flatnonzero(~(first & np.roll(first, -1)) & (ignored_bits != 0))
+    second_try = allowed[retried] & ignored_bits[retried]
+    allowed[retried] ^= second_try
+    rows = np.concatenate([np.arange(len(allowed)), retried])
+    order = stable_order(pairs.prediction[rows])
+    tries = pairs.take(rows[order])
+    matched = np.empty(len(rows), np.uint64)
+    matched[order] = match_greedily(
+        tries, np.append(allowed, second_try)[order], reusable[tries.truth]
+    )
+    matched[retried] |= matched[len(allowed) :]
+    by_range: Bits = (matched[: len(allowed)] >> shifts) & one_range
+    return by_range
+
+
+def _ignored_truths(truths: Truths, protocol: Protocol) -> Flags:
+    marked = truths.difficult if protocol.crowds == "groups" else truths.difficult | truths.iscrowd
+    return ~_in_size_ranges(truths.area, protocol) | marked
+
+
+def _in_size_ranges(area: Floats, protocol: Protocol) -> Flags:
+    return np.array([(low <= area) & (area <= high) for low, high in protocol.size_ranges])

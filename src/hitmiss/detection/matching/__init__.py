@@ -1,1 +1,0 @@
-"""From a scene and a protocol to the one match."""

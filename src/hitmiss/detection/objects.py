@@ -1,0 +1,199 @@
+"""A whole side in memory as columns: COCO's dicts and objects, or outputs image by image."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
+from typing import Any
+
+import msgspec
+
+from hitmiss.base.errors import InputError, InputWarning
+from hitmiss.detection.frameworks import KINDS_OF_OUTPUT, is_output
+from hitmiss.detection.packed import from_images
+from hitmiss.formats.class_names import read_names
+from hitmiss.formats.detection.coco import read_document
+from hitmiss.formats.detection.coco_records import other_geometries, read_results
+from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
+from hitmiss.formats.origin import Origin
+from hitmiss.formats.tables import is_frame
+
+_BATCH = 2048
+_TELLING_RECORDS = 100
+
+
+def from_coco_results(results: Sequence[Any], options: ReadOptions) -> ObjectColumns:
+    if not options.predictions:
+        return from_coco_dict({"annotations": results}, options)
+    origin = Origin("predictions", "coco", "index", numbers=range(len(results)))
+    return read_results(partial(_batches, results, origin), _fields(results), origin, options)
+
+
+def from_coco_dict(document: Mapping[str, Any], options: ReadOptions) -> ObjectColumns:
+    source = _Document(document, options)
+    return read_document(source, _fields(source.annotations), source.origin, options)
+
+
+def from_pycocotools(coco: Any, options: ReadOptions) -> ObjectColumns:
+    """`loadRes` has given each result an `area`, and to a bare box the outline of that box."""
+    source = _Document(coco.dataset, options)
+    if not options.predictions:
+        return read_document(source, _fields(source.annotations), source.origin, options)
+    fields, first = _fields(source.annotations), source.annotations[:_TELLING_RECORDS]
+    has_only_boxes = "segmentation" in fields and all(map(_is_outlined_by_its_box, first))
+    if has_only_boxes:
+        fields.remove("segmentation")
+    columns = read_document(source, fields, source.origin, options)
+    if has_only_boxes and options.geometry == "mask":
+        message = "The predictions' outlines are their boxes, so each counts as its filled box."
+        columns = replace(columns, warnings=(InputWarning("missing-outline", message),))
+    return replace(columns, result_area=columns.area)
+
+
+class _Document:
+    """A dict as a source for the reader of COCO files."""
+
+    def __init__(self, document: Mapping[str, Any], options: ReadOptions) -> None:
+        name = "predictions" if options.predictions else "truth"
+        self._document, self.annotations = document, document.get("annotations", ())
+        if not isinstance(self.annotations, list | tuple):
+            kind = type(self.annotations).__name__
+            raise InputError(f"{name}: `annotations` must be a list of dicts, not {kind}.")
+        rows = range(len(self.annotations))
+        self.origin = Origin(name, "coco", "index", [f"{name}, annotations"], numbers=rows)
+
+    def batches(self, record: Any) -> Iterator[list[Any]]:
+        return _batches(self.annotations, self.origin, record)
+
+    def rest(self, kind: Any) -> Any:
+        rest = {**self._document, "annotations": []}
+        try:
+            return msgspec.convert(rest, kind, strict=False)
+        except msgspec.ValidationError:
+            rest = _plain({name: rest[name] for name in kind.__struct_fields__ if name in rest})
+        try:
+            return msgspec.convert(rest, kind, strict=False)
+        except msgspec.ValidationError as error:
+            cause, _, place = str(error).partition(" - at `$.")
+            raise InputError(f"{self.origin.name}, {place.strip('`')}: {cause}.") from None
+
+
+def _batches(records: Sequence[Any], origin: Origin, record: Any) -> Iterator[list[Any]]:
+    """Copies of the records, as the type `record`. Most are plain already, which is faster."""
+    fields = [(name, Any, msgspec.UNSET) for name in record.__struct_fields__]
+    untyped: Any = msgspec.defstruct("Record", fields, gc=False)
+    for start in range(0, len(records), _BATCH):
+        batch = records[start : start + _BATCH]
+        try:
+            typed = msgspec.convert(batch, list[record], strict=False)
+        except msgspec.ValidationError:
+            try:
+                batch = _plain(msgspec.convert(batch, list[untyped]))
+                typed = msgspec.convert(batch, list[record], strict=False)
+            except msgspec.ValidationError as error:
+                raise _explain(error, origin, start) from None
+        if "segmentation" in record.__struct_fields__:
+            _decode_counts(typed)
+        yield typed
+
+
+def _plain(values: Any) -> Any:
+    return msgspec.to_builtins(values, enc_hook=_plain_value, builtin_types=(bytes,))
+
+
+def _plain_value(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.item() if getattr(value, "shape", None) == (1,) else value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    # Any other object is an error only where it is read, and `convert` then names the place.
+    return os.fspath(value) if isinstance(value, os.PathLike) else {}
+
+
+def _decode_counts(records: list[Any]) -> None:
+    """pycocotools encodes a mask as bytes, and the reader is fastest on the text of files."""
+    for record in records:
+        if type(counts := getattr(record.segmentation, "counts", None)) is bytes:
+            record.segmentation.counts = counts.decode("latin-1")
+
+
+def _explain(error: Exception, origin: Origin, start: int) -> InputError:
+    cause, _, location = str(error).partition(" - at `$[")
+    index, _, field = location.partition("]")
+    field = re.sub(r"\[\d+\]", "", field).strip(".`")
+    within = f" (in {field})" if field else ""
+    return InputError(f"{origin.place(start + int(index))}: {cause}{within}.")
+
+
+def _fields(records: Sequence[Any]) -> set[str]:
+    """Which of the fields that decide how to read them the first records have."""
+    first = [record for record in records[:_TELLING_RECORDS] if isinstance(record, Mapping)]
+    return {
+        name
+        for name in set().union(*first)
+        if name in ("bbox", "file_name") or other_geometries([name])
+        if any(_is_filled(record.get(name)) for record in first)
+    }
+
+
+def _is_filled(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_is_filled, value))
+    return value is not None and 0 not in getattr(value, "shape", ())
+
+
+def _is_outlined_by_its_box(record: Any) -> bool:
+    try:
+        x, y, width, height = record["bbox"]
+        right, bottom = x + width, y + height
+        return bool(record["segmentation"] == [[x, y, x, bottom, right, bottom, right, y]])
+    except (KeyError, TypeError, ValueError):
+        return False
+
+
+_COCO_FIELDS = ("category_id", "bbox", "score")
+
+
+def read_objects(source: Any, options: ReadOptions) -> ObjectColumns | None:
+    """None for an ordinary data frame, which the reader of tables takes."""
+    columns = _read(source, options)
+    if columns is not None and not options.predictions and not columns.images.values:
+        raise InputError(f"{columns.origin.name}: holds no images and no boxes, so no truth.")
+    return columns
+
+
+def _read(source: Any, options: ReadOptions) -> ObjectColumns | None:
+    if is_frame(source):
+        from hitmiss.detection.boxes import from_frame
+
+        return from_frame(source, options)
+    if isinstance(getattr(source, "dataset", None), Mapping):
+        return from_pycocotools(source, options)
+    if isinstance(getattr(source, "annotations", None), Mapping) and hasattr(source, "classes"):
+        return _from_supervision_dataset(source, options)
+    if isinstance(source, Mapping):
+        return (from_coco_dict if "annotations" in source else from_images)(source, options)
+    if isinstance(source, list | tuple | Iterator):
+        return _from_list(source, options)
+    if is_output(source):
+        return from_images([source], options)
+    side = "predictions" if options.predictions else "truth"
+    raise InputError(
+        f"The {side} must be a path, a data frame, hitmiss.Boxes, COCO's dicts or objects, or a "
+        f"dict from each image to {KINDS_OF_OUTPUT}; not {type(source).__name__}."
+    )
+
+
+def _from_list(source: Any, options: ReadOptions) -> ObjectColumns:
+    first = list(islice(source, 1))
+    is_stream = isinstance(source, Iterator)
+    items: Any = chain(first, source) if is_stream else source
+    if first and not (isinstance(first[0], Mapping) and first[0].keys() & _COCO_FIELDS):
+        return from_images(items, options)
+    return from_coco_results(list(items) if is_stream else items, options)
+
+
+def _from_supervision_dataset(dataset: Any, options: ReadOptions) -> ObjectColumns:
+    return replace(from_images(dataset.annotations, options), names=read_names(dataset.classes))

@@ -1,0 +1,35 @@
+"""One side as checked columns, from a path, a data frame, `Boxes` or another library's objects."""
+
+import os
+from typing import Any
+
+from hitmiss.base.errors import require_choice
+from hitmiss.base.language import option_name
+from hitmiss.base.progress import shows_progress
+from hitmiss.detection.boxes import Boxes
+from hitmiss.detection.checks import check_columns
+from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
+from hitmiss.formats.detection.registry import read_boxes
+from hitmiss.geometry.conversions import GEOMETRIES, NUMBERS_IN_LAYOUT
+
+
+@shows_progress("Reading")
+def read_side(source: Any, options: ReadOptions) -> ObjectColumns:
+    require_choice(option_name("geometry"), options.geometry, GEOMETRIES)
+    if options.box_format is not None:
+        require_choice(option_name(f"{options.side}_boxes"), options.box_format, NUMBERS_IN_LAYOUT)
+    checked = source._columns if isinstance(source, Boxes) else None
+    columns = read_boxes(_as_source(source, options) if checked is None else checked, options)
+    if columns is checked:
+        return columns
+    return check_columns(columns, predictions=options.predictions)
+
+
+def _as_source(source: Any, options: ReadOptions) -> Any:
+    """Other libraries' objects become columns. Paths and data frames are for the readers."""
+    if isinstance(source, str | os.PathLike):
+        return source
+    from hitmiss.detection.objects import read_objects
+
+    columns = read_objects(source, options)
+    return source if columns is None else columns

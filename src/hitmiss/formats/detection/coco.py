@@ -1,0 +1,395 @@
+"""COCO files: a document of images, annotations and categories, or a list of results."""
+
+import math
+import os
+import re
+from array import array
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import chain
+from pathlib import Path
+from typing import IO, Annotated, Any, Protocol
+
+import msgspec
+import numpy as np
+
+from hitmiss.base.arrays import Array, first_row
+from hitmiss.base.categorical import Categorical, Key, encode
+from hitmiss.base.errors import InputError, InputWarning, counted
+from hitmiss.base.progress import track
+from hitmiss.formats.class_names import one_name_each
+from hitmiss.formats.detection.coco_records import (
+    NO_SCORE,
+    BadRecord,
+    Field,
+    RecordPacker,
+    ResultPacker,
+    fields_in_text,
+    read_results,
+    rotation_of,
+    turned,
+)
+from hitmiss.formats.detection.columns import ImageLabels, ObjectColumns, ReadOptions
+from hitmiss.formats.io.decoding import BLOCK_BYTES
+from hitmiss.formats.io.folders import Folder
+from hitmiss.formats.io.json_files import (
+    GrowingColumns,
+    LongArray,
+    Packed,
+    decode_array,
+    decode_lines,
+    packed,
+)
+from hitmiss.formats.origin import Origin
+from hitmiss.geometry.boxes import UprightBoxes, to_xywh
+
+# What went through pandas has 0.0 and 1.0.
+_Flag = bool | Annotated[float, msgspec.Meta(ge=0, le=1)] | None
+
+_FIELDS: list[Field] = [
+    ("id", int | str | None, None),
+    ("area", float | None, None),
+    ("iscrowd", _Flag, None),
+    ("ignore", _Flag, None),
+    ("score", float | None, NO_SCORE),
+    ("attributes", Any, None),
+    ("num_keypoints", Any, None),
+]
+
+
+class _Image(msgspec.Struct, gc=False):
+    id: int | str
+    file_name: str | None = None
+    width: float | None = None
+    height: float | None = None
+    coco_url: Any = None
+    neg_category_ids: list[int | str] | None = None
+    not_exhaustive_category_ids: list[int | str] | None = None
+
+
+class _Category(msgspec.Struct):
+    id: int | str
+    name: str | int | None = None
+    frequency: Any = None
+    keypoints: Any = None
+    skeleton: Any = None
+
+
+class Source(Protocol):
+    """Gives most annotations in batches, and then the document with the others."""
+
+    def batches(self, record: Any) -> Iterable[Sequence[Any]]: ...
+
+    def rest(self, kind: Any) -> Any: ...
+
+
+class _AnnotationPacker(RecordPacker):
+    def __init__(self, fields: Collection[str], options: ReadOptions) -> None:
+        super().__init__(fields, options, _FIELDS)
+        self._is_scored, self._counts_joints = options.predictions, options.geometry == "keypoints"
+
+    def pack(self, records: Sequence[Any]) -> Packed:
+        turns = [(record.attributes and rotation_of(record)) or 0 for record in records]
+        counts = [record.num_keypoints for record in records] if self._counts_joints else []
+        return super().pack(records) | {
+            "ids": packed([record.id for record in records], "q"),
+            "crowds": packed([record.iscrowd for record in records], "?"),
+            "ignore": packed([record.ignore for record in records], "?"),
+            "areas": packed([record.area for record in records], "d"),
+            "turns": packed(turns, "d"),
+            "joint_counts": packed(
+                [n if isinstance(n, int | float) else math.nan for n in counts], "d"
+            ),
+        }
+
+
+def read_document(
+    source: Source, fields: Collection[str], origin: Origin, options: ReadOptions
+) -> ObjectColumns:
+    packer = _AnnotationPacker({"bbox", *fields}, options)
+    document: Any = None
+
+    def batches() -> Iterator[Sequence[Any]]:
+        nonlocal document
+        yield from source.batches(packer.record)
+        document = source.rest(_document_type(packer.record))
+        yield document.annotations
+
+    annotations = packer.pack_all(batches(), origin)
+    columns, images = packer.finish(annotations, origin), document.images or []
+    columns = replace(
+        columns,
+        images=_with_listed(columns.images, [image.id for image in images], origin),
+        iscrowd=annotations["crowds"],
+        area=annotations["areas"].astype(np.float64, copy=False),
+        ignore=annotations["ignore"] if annotations["ignore"].any() else None,
+        result_area=None,
+        image_labels=_image_labels(images, origin),
+        frequencies={
+            category.id: category.frequency
+            for category in document.categories or ()
+            if category.frequency in ("r", "c", "f")
+        },
+        names=_names(document.categories, origin),
+        keypoint_shape=(_declared_joints(document.categories or []), 0),
+        file_names=one_name_each(
+            ((image.id, _file_name(image)) for image in images), "image", origin.name
+        ),
+        sizes={
+            image.id: (image.width, image.height)
+            for image in images
+            if image.width and image.height
+            if 0 < image.width < math.inf and 0 < image.height < math.inf
+        },
+        warnings=()
+        if options.predictions
+        else tuple(_reference_warnings(annotations, origin.name)),
+    )
+    if columns.shapes.geometry == "keypoints":
+        shapes = _with_skeleton(columns.shapes, document.categories or [])
+        counts = annotations["joint_counts"]
+        return replace(
+            columns, shapes=replace(shapes, stated_counts=counts if len(counts) else None)
+        )
+    return _around_rotated(columns, annotations["turns"])
+
+
+def _document_type(record: Any) -> Any:
+    lists = [("images", list[_Image] | None, None), ("categories", list[_Category] | None, None)]
+    return msgspec.defstruct("Document", [("annotations", list[record]), *lists])
+
+
+def _with_listed(column: Categorical, listed: list[Key], origin: Origin) -> Categorical:
+    if listed and (unlisted := column.positions_in(listed) < 0).any():
+        row = first_row(unlisted)
+        raise InputError(
+            f"{origin.place(row)}: image {column.values[column.codes[row]]!r} is not among "
+            "`images`. List it there, or remove its annotations."
+        )
+    return column.with_values(listed)
+
+
+def _file_name(image: _Image) -> str | None:
+    """LVIS has only the image's address."""
+    if image.file_name or image.neg_category_ids is None or not isinstance(image.coco_url, str):
+        return image.file_name
+    return image.coco_url.rpartition("/")[2]
+
+
+def _image_labels(images: list[_Image], origin: Origin) -> ImageLabels | None:
+    """LVIS's two lists, if every image has them."""
+    lists = [image.neg_category_ids for image in images]
+    lists += [image.not_exhaustive_category_ids for image in images]
+    if not lists or None in lists:
+        return None
+    owner = np.repeat(np.arange(len(lists)), [len(labels or ()) for labels in lists])
+    keys = encode([image.id for image in images], "images")
+    return ImageLabels(
+        origin.name,
+        Categorical(keys.codes[owner % len(images)], keys.values),
+        encode([label for labels in lists for label in labels or ()], "neg_category_ids"),
+        present=owner >= len(images),
+        incomplete=owner >= len(images),
+    )
+
+
+def _around_rotated(columns: ObjectColumns, turns: Array) -> ObjectColumns:
+    angles = {row: turns[row] for row in np.flatnonzero(turns).tolist()}
+    if not angles or not isinstance(boxes := columns.shapes, UprightBoxes):
+        return columns
+    from hitmiss.formats.detection.drawn_shapes import shape_warnings
+
+    for row, degrees in angles.items():
+        boxes.coordinates[row] = to_xywh(
+            turned(boxes.coordinates[row].tolist(), degrees).bounds(), "xyxy"
+        )
+    warnings = shape_warnings(columns.origin.name, Counter({"rotated box": len(angles)}))
+    unread = (*columns.unread_geometries, "rotated")
+    return replace(columns, warnings=(*warnings, *columns.warnings), unread_geometries=unread)
+
+
+def _declared_joints(categories: list[_Category]) -> int:
+    lists = (category.keypoints for category in categories)
+    return max((len(joints) for joints in lists if isinstance(joints, list)), default=0)
+
+
+def _with_skeleton(poses: Any, categories: list[_Category]) -> Any:
+    """For names and pictures only, so what does not fit is passed over."""
+    for category in categories:
+        if isinstance(category.keypoints, list) and len(category.keypoints) == poses.joints:
+            try:
+                bones = msgspec.convert(category.skeleton, list[tuple[int, int]])
+            except msgspec.ValidationError:
+                bones = []
+            # COCO counts its joints from 1 here, and some tools from 0.
+            base = int(all(0 not in bone for bone in bones))
+            bones = [(first - base, second - base) for first, second in bones]
+            fitting = tuple(bone for bone in bones if min(bone) >= 0 and max(bone) < poses.joints)
+            return replace(poses, names=tuple(map(str, category.keypoints)), bones=fitting)
+    return poses
+
+
+def _names(categories: list[_Category] | None, origin: Origin) -> dict[Key, str] | None:
+    if not categories:
+        return None
+    named = (
+        (kind.id, str(kind.id if kind.name in (None, "") else kind.name)) for kind in categories
+    )
+    return one_name_each(named, "category", origin.name)
+
+
+def _reference_warnings(annotations: Packed, name: str) -> Iterator[InputWarning]:
+    ids = annotations["ids"]
+    if ids.dtype == object:
+        ids = ids[[number is not None for number in ids]]
+    counting_up = ids.dtype != object and (ids[1:] > ids[:-1]).all()
+    distinct = ids if counting_up else set(ids.tolist())
+    if 0 in distinct:
+        yield InputWarning(
+            "annotation-id",
+            f"{name} has an annotation with id 0. It counts here; pycocotools will differ, "
+            "since it takes a match with id 0 for no match.",
+        )
+    if len(distinct) < len(ids):
+        yield InputWarning(
+            "annotation-id",
+            f"{name} repeats {counted(len(ids) - len(distinct), 'annotation id')}. Every box "
+            "counts here; pycocotools will differ, since it keeps the last box of each id.",
+        )
+    if flagged := int(np.count_nonzero(annotations["ignore"] & ~annotations["crowds"])):
+        yield InputWarning(
+            "ignore-field",
+            f"{name} sets `ignore` without `iscrowd` on {counted(flagged, 'annotation')}. They "
+            "count as ordinary objects, as in pycocotools. Set `iscrowd` to leave them out.",
+        )
+
+
+def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
+    if (
+        options.second_process is not None
+        and (columns := read_shared(options.second_process)) is not None
+    ):
+        return columns
+    name = folder.only_file(".json", ".jsonl", ".json.gz", ".jsonl.gz")
+    path, blocks = folder.root / name, folder.blocks(name)
+    start = next((block for block in blocks if block), "")
+    first_line = start.lstrip().partition("\n")[0]
+    blocks = track(chain([start], blocks), f"Reading {path.name}", None)
+    fields = fields_in_text(start)
+    if first_line.startswith("["):
+        origin = Origin(str(path), "coco")
+        return read_results(partial(decode_array, blocks, path=path), fields, origin, options)
+    if _is_one_record(first_line):
+        lines = array("q")
+        records = partial(decode_lines, blocks, path=path, numbers=lines)
+        return read_results(
+            records, fields, Origin(str(path), "coco", "line", numbers=lines), options
+        )
+    text = LongArray(blocks, path, "annotations")
+    return read_document(text, fields, Origin(str(path), "coco", "annotation"), options)
+
+
+def _is_one_record(line: str) -> bool:
+    is_whole = line.rstrip().endswith("}") and '"image_id"' in line
+    return is_whole and '"annotations"' not in line
+
+
+MIN_SHARED_BYTES = 16 << 20
+"""A smaller file is read before a second process has started."""
+
+_PIECE_BYTES = 1 << 18
+_BETWEEN_RECORDS = re.compile(rb"\}\s*(,)\s*\{")
+
+
+@dataclass(frozen=True)
+class _Pieces(Sequence[Packed]):
+    """A cut in a wrong place leaves a piece that does not decode."""
+
+    path: Path
+    size: int
+    piece_bytes: int
+    fields: frozenset[str]
+    options: ReadOptions
+
+    def __len__(self) -> int:
+        return -(-self.size // self.piece_bytes)
+
+    def __getitem__(self, number: Any) -> Any:
+        with self.path.open("rb", buffering=0) as file:
+            start = self._cut(file, number * self.piece_bytes)
+            end = self._cut(file, (number + 1) * self.piece_bytes)
+            # Past the comma, or the bracket that opens the file.
+            file.seek(start + 1)
+            records = file.read(max(end - start - 1, 0))
+        closing = b"" if start < end == self.size else b"]"
+        return self.packer.pack(self._decoder.decode(b"".join([b"[", records, closing])))
+
+    @cached_property
+    def packer(self) -> ResultPacker:
+        return ResultPacker(self.fields, self.options)
+
+    @cached_property
+    def _decoder(self) -> msgspec.json.Decoder[Any]:
+        kind: Any = list[self.packer.record]  # type: ignore[name-defined]
+        return msgspec.json.Decoder(kind, strict=False)
+
+    def _cut(self, file: IO[bytes], offset: int) -> int:
+        """The first comma between records from an offset on."""
+        window = 1 << 12
+        while 0 < offset < self.size:
+            file.seek(offset)
+            if found := _BETWEEN_RECORDS.search(file.read(window)):
+                return offset + found.start(1)
+            if offset + window >= self.size:
+                return self.size
+            window *= 4
+        return min(offset, self.size)
+
+
+@contextmanager
+def decoding_ahead(source: Any, options: ReadOptions) -> Iterator[ReadOptions]:
+    """Starts on the predictions while the truth is read. The options lead the reader to it."""
+    pieces, helper = _pieces_of(source, options), None
+    if pieces is not None:
+        from hitmiss.base.workers import SecondProcess
+
+        helper = SecondProcess.start(pieces)
+    try:
+        yield replace(options, second_process=helper)
+    finally:
+        if helper is not None:
+            helper.stop()
+
+
+def read_shared(helper: Any) -> ObjectColumns | None:
+    """None at any fault, which the usual reader will then name, or knows how to read."""
+    pieces, columns = helper.pieces, GrowingColumns()
+    try:
+        for batch in track(helper.outcomes(), f"Reading {pieces.path.name}", len(pieces)):
+            columns.append(batch)
+    except (msgspec.DecodeError, BadRecord, InputError, RecursionError, UnicodeError):
+        return None
+    finally:
+        helper.stop()
+    packer: ResultPacker = pieces.packer
+    return packer.finish(columns.arrays(), Origin(str(pieces.path), "coco"))
+
+
+def _pieces_of(source: Any, options: ReadOptions) -> _Pieces | None:
+    """For a large JSON array of COCO results, in plain UTF-8."""
+    may_be_coco = options.format in (None, "coco") and options.fields is None
+    if not (may_be_coco and isinstance(source, str | os.PathLike) and options.encoding == "utf-8"):
+        return None
+    with suppress(OSError, ValueError):
+        if (size := Path(source).stat().st_size) >= MIN_SHARED_BYTES:
+            with Path(source).open("rb") as file:
+                start = file.read(BLOCK_BYTES).decode(errors="replace")
+            if start.startswith("[") and '"category_id"' in start:
+                fields = frozenset(fields_in_text(start))
+                # Names are left out, since a user's mapping may not pickle.
+                for_shapes = replace(options, names=None, images=None, image_size=None)
+                return _Pieces(Path(source), size, _PIECE_BYTES, fields, for_shapes)
+    return None

@@ -1,0 +1,292 @@
+"""Rows whose fields are known by their order, as in VOC's results, DOTA, KITTI and VisDrone."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hitmiss.base.categorical import Categorical, Key, encode
+from hitmiss.base.errors import InputError, InputWarning, counted
+from hitmiss.base.names import is_image_name
+from hitmiss.base.text import without_stray_bytes
+from hitmiss.formats.detection import table
+from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
+from hitmiss.formats.detection.fields import (
+    BOX_FIELDS,
+    CLASS_FIELDS,
+    IMAGE_FIELDS,
+    SKIPPED,
+    field_of,
+    told_fields,
+)
+from hitmiss.formats.detection.images import with_images_beside
+from hitmiss.formats.detection.lines import (
+    is_float,
+    quoted,
+    read_lines,
+    split_lines,
+    title_warnings,
+)
+from hitmiss.formats.detection.yolo import images_of_files, label_files
+from hitmiss.formats.io.decoding import TABLE_SUFFIXES
+from hitmiss.formats.io.folders import Folder
+from hitmiss.formats.origin import Origin
+from hitmiss.formats.tables import Sheet
+from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT, boxes_from_numbers
+
+_RESULTS = re.compile(
+    r"(?:(?:comp\d+.*?_)?det_(?:test|val|train)[^_]*|comp\d+(?:.*?_det)?_[^_]*|[Tt]ask[12])_(.+)"
+)
+
+
+def read_voc_results(folder: Folder, options: ReadOptions) -> ObjectColumns:
+    """`comp4_det_test_<class>.txt`, and DOTA's upright `Task2_<class>.txt`."""
+    return _read(folder, "voc", options.box_format or "xyxy")
+
+
+def read_dota_results(folder: Folder, options: ReadOptions) -> ObjectColumns:
+    """`Task1_<class>.txt`."""
+    return _read(folder, "dota", options.box_format or "xyxyxyxy")
+
+
+def class_of_file(name: str) -> str | None:
+    """
+    >>> class_of_file("comp4_det_test_traffic_light.txt")
+    'traffic_light'
+    """
+    found = _RESULTS.fullmatch(_stem(name))
+    return found[1] if found else None
+
+
+def classes_of_files(folder: Folder, names: Sequence[str]) -> list[str]:
+    files: dict[str, str] = {}
+    for name in names:
+        label = class_of_file(name) or _stem(name)
+        if files.setdefault(label, name) != name:
+            raise InputError(
+                f"{folder.path}: both {files[label]} and {name} hold results for {label!r}. Keep "
+                "each run in a folder of its own."
+            )
+    return list(files)
+
+
+def _read(folder: Folder, format: str, layout: str) -> ObjectColumns:
+    names = folder.files(".txt")
+    names = [name for name in names if class_of_file(name)] or names
+    labels, width = encode(classes_of_files(folder, names), "class"), NUMBERS_IN_LAYOUT[layout]
+    lines = read_lines(folder, names, wanted=1 + width)
+    expected = f"A line of {format.upper()} results is: image, score, and {layout}."
+    lines.refuse(lines.counts != 1 + width, expected)
+    return ObjectColumns(
+        origin=replace(lines.origin, format=format),
+        images=lines.heads,
+        labels=Categorical(labels.codes[lines.file], labels.values),
+        shapes=boxes_from_numbers(lines.take(1, width), layout),
+        scores=lines.take(0, 1).ravel(),
+        file_names={key: str(key) for key in lines.heads.values},
+        warnings=lines.warnings,
+    )
+
+
+def _stem(name: str) -> str:
+    return without_stray_bytes(posixpath.splitext(posixpath.basename(name))[0])
+
+
+_NUMBER = re.compile(r"(?<![\w.])\.?\d")
+
+
+@dataclass(frozen=True)
+class RowLayout:
+    fields: Sequence[str]
+    format: str = "text"
+    optional: int = 0
+    """How many of the last fields a row may lack."""
+    header: str = ""
+    """A pattern for the lines above the rows that belong to the format, and need no warning."""
+
+
+def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
+    told = told_fields(options)
+    is_one_file = folder.path != folder.root
+    if isinstance(told, list):
+        return read_rows(folder, RowLayout(told), options)
+    if not is_one_file and not folder.with_suffix(*TABLE_SUFFIXES):
+        raise InputError(
+            f"{folder.path}: text files have no named columns. List their fields in order, as in "
+            f"{options.option('fields', 'class,x1,y1,x2,y2')}."
+        )
+    return table.read(folder, options)
+
+
+def read_rows(folder: Folder, layout: RowLayout, options: ReadOptions) -> ObjectColumns:
+    """A file's name gives the image if no field does, or else the class, if none does."""
+    rows = _Rows(layout, options)
+    tables = folder.with_suffix(*TABLE_SUFFIXES) if layout.format == "text" else []
+    is_table = folder.unpacked is None and len(tables) >= max(len(label_files(folder)), 1)
+    names = tables if is_table else label_files(folder)
+    if folder.names and not names:
+        raise InputError(f"{folder.path}: holds no text files of boxes.")
+    for name in folder.with_progress(names):
+        place = folder.place(name)
+        if not is_table:
+            text = folder.text(name)
+            rows.add_file(enumerate(split_lines(text, place), 1), place, text)
+            continue
+        from hitmiss.formats.tables import files
+
+        if (found := files.read_rows(folder.root / name, folder.encoding)) is None:
+            return table.read(folder, options)
+        rows.add_file(found[0], place, "" if found[1] == " " else ",")
+    origin = Origin(
+        str(folder.path),
+        "table" if is_table else layout.format,
+        "line",
+        list(map(folder.place, names)),
+        rows.first_rows,
+        rows.lines,
+        fields=list(layout.fields),
+    )
+    columns, count = rows.columns(), len(rows.lines)
+    file = np.repeat(np.arange(len(names)), np.diff([*rows.first_rows, count]))
+    fields, images = set(map(field_of, layout.fields)), None
+    if fields.isdisjoint(IMAGE_FIELDS):
+        images = Categorical(file, tuple(images_of_files(folder, names).values()))
+    elif fields.isdisjoint(CLASS_FIELDS) and len(names) > 1:
+        columns["class"] = np.array(classes_of_files(folder, names), object)[file].tolist()
+    sheet = Sheet.of(columns, count, origin)
+    sheet.warnings = title_warnings(rows.titles)
+    objects = table.from_sheet(sheet, replace(options, fields=None, format="table"), images)
+    file_names: dict[Key, str] = {key: str(key) for key in images.values} if images else {}
+    # A format's name says its fields already.
+    origin = objects.origin if layout.format == "text" else replace(objects.origin, fields=None)
+    return replace(objects, origin=origin, file_names=file_names or objects.file_names)
+
+
+class _Rows:
+    def __init__(self, layout: RowLayout, options: ReadOptions) -> None:
+        self._layout, self._options = layout, options
+        fields = [field_of(name) for name in layout.fields]
+        self._width = len(fields)
+        self._images = [index for index, field in enumerate(fields) if field in IMAGE_FIELDS]
+        self._coordinates = [index for index, field in enumerate(fields) if field in BOX_FIELDS]
+        is_name = [field in (*IMAGE_FIELDS, *CLASS_FIELDS) for field in fields] + [False]
+        self._names = [index for index in range(len(fields)) if is_name[index] > is_name[index + 1]]
+        self._cells: list[str] = []
+        self.lines: list[int] = []
+        self.first_rows: list[int] = []
+        self.titles: list[str] = []
+
+    def add_file(self, rows: Iterable[tuple[int, Sequence[str]]], place: str, text: str) -> None:
+        """Where only spaces separate the `text`, a name of several words is several cells."""
+        is_spaced = not any(mark in text for mark in ",;|")
+        self.first_rows.append(first := len(self.lines))
+        title = None
+        for line, cells in rows:
+            if not cells or (len(self.lines) == first and self._is_header(cells)):
+                continue
+            if cells[0] == "#" or (len(self.lines) == first and self._is_title(cells)):
+                self.titles.append(quoted(place, line, cells))
+                is_plain = cells[0].startswith("#") or any(map(field_of, cells))
+                title = title or (None if is_plain else self.titles[-1])
+                continue
+            if len(cells) != self._width or self._layout.optional:
+                cells = self._fitted(list(cells), f"{place}, line {line}", is_spaced)
+            self._cells += cells
+            self.lines.append(line)
+        if title and len(self.lines) == first:
+            raise InputError(f"{title} is not a box, and the file holds none. Is it truncated?")
+
+    def columns(self) -> dict[str, Sequence[str]]:
+        fields = enumerate(self._layout.fields)
+        return {
+            name: self._cells[index :: self._width] for index, name in fields if name != SKIPPED
+        }
+
+    def _is_header(self, cells: Sequence[str]) -> bool:
+        return bool(self._layout.header and re.match(self._layout.header, cells[0]))
+
+    def _is_title(self, cells: Sequence[str]) -> bool:
+        """A first row with a broken number is still a row."""
+        padded = [*cells, *[""] * self._width]
+        numbers = _NUMBER.findall(" ".join(padded[index] for index in self._coordinates))
+        names_a_file = any(is_image_name(padded[index]) for index in self._images)
+        return len(numbers) < 2 and not names_a_file and not self._lists_an_image(cells)
+
+    def _lists_an_image(self, cells: Sequence[str]) -> bool:
+        """A row may name an image, and leave the coordinates empty."""
+        padded = [*cells, *[""] * self._width]
+        has_image = any(
+            is_image_name(padded[index]) or (padded[index] and len(cells) == self._width)
+            for index in self._images
+        )
+        return has_image and not any(padded[index].strip() for index in self._coordinates)
+
+    def _fitted(self, cells: list[str], place: str, is_spaced: bool) -> list[str]:
+        needed = self._width - self._layout.optional
+        for index in self._names if is_spaced else ():
+            end = index + 1
+            while (
+                len(cells) - (end - index) >= needed
+                and end < len(cells)
+                and not is_float(cells[end])
+            ):
+                end += 1
+            cells[index:end] = [" ".join(cells[index:end])] * (index < len(cells))
+        while len(cells) > self._width and not cells[-1].strip():
+            cells.pop()
+        if not needed <= len(cells) <= self._width and not self._lists_an_image(cells):
+            fields = ",".join(self._layout.fields)
+            raise InputError(
+                f"{place}: has {counted(len(cells), 'value')}, but was read as {self._width} "
+                f"fields: {fields}. Correct the line, or list every field in "
+                f"{self._options.option('fields')}, with {SKIPPED} for one to skip."
+            )
+        return [*cells, *[""] * self._width][: self._width]
+
+
+_VISDRONE = RowLayout(["x", "y", "w", "h", "score", "class", "-", "-"], "visdrone", optional=2)
+_KITTI = RowLayout(["class", *"---", "x1", "y1", "x2", "y2", *"-------", "score"], "kitti", 1)
+_DOTA = RowLayout(
+    ["x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4", "class", "difficult"],
+    "dota",
+    optional=1,
+    header="imagesource|gsd",
+)
+
+
+def read_visdrone(folder: Folder, options: ReadOptions) -> ObjectColumns:
+    """In the truth, the class 0 is a region, and an object with the score 0 is not counted."""
+    columns = with_images_beside(
+        read_rows(folder, _VISDRONE, options), folder, options, "../images"
+    )
+    scores = columns.scores
+    if options.predictions or scores is None or not np.isin(scores, (0, 1)).all():
+        return columns
+    return _with_regions(replace(columns, scores=None, difficult=scores == 0), 0)
+
+
+def read_kitti(folder: Folder, options: ReadOptions) -> ObjectColumns:
+    columns = with_images_beside(read_rows(folder, _KITTI, options), folder, options, "../image_2")
+    if options.predictions:
+        return columns
+    warning = InputWarning(
+        "protocol",
+        f"{folder.path} holds KITTI labels, of which the 2D boxes were scored. KITTI's difficulty "
+        "levels, similar classes and IoU per class are not applied, so its own kit will differ.",
+    )
+    return _with_regions(replace(columns, warnings=(*columns.warnings, warning)), "dontcare")
+
+
+def read_dota(folder: Folder, options: ReadOptions) -> ObjectColumns:
+    return with_images_beside(read_rows(folder, _DOTA, options), folder, options, "../images")
+
+
+def _with_regions(columns: ObjectColumns, mark: Key) -> ObjectColumns:
+    labels = columns.labels
+    is_region = np.array([str(label).lower() == str(mark) for label in labels.values], bool)
+    if not is_region.any():
+        return columns
+    regions, objects = (np.flatnonzero(each[labels.codes]) for each in (is_region, ~is_region))
+    return replace(columns.take(objects), ignored_regions=columns.take(regions))

@@ -1,0 +1,351 @@
+"""YOLO data sets: a `data.yaml` or a folder of labels, with its class names and images."""
+
+import os
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path, PureWindowsPath
+from typing import Any, NamedTuple
+
+from hitmiss.base.categorical import Key
+from hitmiss.base.errors import InputError, InputWarning, counted, format_some
+from hitmiss.base.language import option_name
+from hitmiss.base.names import is_image_name, without_extension
+from hitmiss.formats.class_names import NULL_WORDS, names_in_document, names_in_text
+from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
+from hitmiss.formats.detection.images import find_images
+from hitmiss.formats.detection.splits import DESCRIPTIONS
+from hitmiss.formats.detection.yolo_rows import read_files
+from hitmiss.formats.io.decoding import YAML_SUFFIXES, read_text
+from hitmiss.formats.io.folders import Folder, image_keys, is_note, open_folder
+from hitmiss.formats.io.images import list_images
+from hitmiss.formats.io.yaml_files import parse_yaml
+
+NAMES_FILE = re.compile(r"classes\.txt|labels\.txt|.*\.names|_darknet\.labels", re.IGNORECASE)
+_IMAGE_LIST = re.compile(r"(train|val|valid|validation|test|trainval)\d*\.txt", re.IGNORECASE)
+
+
+def label_files(folder: Folder) -> list[str]:
+    """The text files, less the lists of classes and of images, and any README."""
+    if folder.path != folder.root:
+        return list(folder.names)
+    return [name for name in folder.with_suffix(".txt") if not _is_about_the_set(folder, name)]
+
+
+def images_of_files(folder: Folder, names: Sequence[str]) -> dict[str, str]:
+    """The image that each of these files describes, which must be another for each."""
+    keys = image_keys(names)
+    for key, count in Counter(keys.values()).most_common(1):
+        if count > 1:
+            name = posixpath.basename(key)
+            raise InputError(f"{folder.path}: has {count} files for the image {name!r}. Keep one.")
+    return keys
+
+
+def swap_folder(path: Path, old: str, new: str) -> Path:
+    """YOLO's rule: `images` and `labels` stand for each other at their last place in a path."""
+    parts = list(path.parts)
+    places = [index for index, part in enumerate(parts) if part.lower() == old]
+    if not places:
+        return path
+    above, below = parts[: places[-1]], parts[places[-1] + 1 :]
+    # Made on Windows, a data set may spell them in any case.
+    spellings = (name for name in (new, new.title(), new.upper()) if Path(*above, name).is_dir())
+    return Path(*above, next(spellings, new), *below)
+
+
+def _is_about_the_set(folder: Folder, name: str) -> bool:
+    base = posixpath.basename(name)
+    if is_note(name) or NAMES_FILE.fullmatch(base):
+        return True
+    return bool(_IMAGE_LIST.fullmatch(base)) and is_image_name(folder.text(name).strip())
+
+
+def with_background_images(
+    columns: ObjectColumns, folder: Folder, options: ReadOptions
+) -> ObjectColumns:
+    """An image without a label file, in a folder of labelled ones, has no objects."""
+    root, files = _images(folder, options)
+    found = find_images({key: key for key in columns.images.values}, files)
+    if not found:
+        return columns
+    labelled, places = set(found.values()), set(map(posixpath.dirname, found.values()))
+    stems = set(map(without_extension, labelled))
+    keys = image_keys([file for file in files if posixpath.dirname(file) in places])
+    for file, key in keys.items():
+        if without_extension(file) not in stems and folder.path == folder.root:
+            found[file if key in columns.file_names else key] = file
+    return replace(
+        columns,
+        images=columns.images.with_values(found),
+        file_names={key: str(key) for key in found} | dict(columns.file_names),
+        image_folder=root,
+        image_files=found if root else {},
+    )
+
+
+def _images(folder: Folder, options: ReadOptions) -> tuple[Path | None, list[str]]:
+    if options.images is not None:
+        return Path(options.images), list_images(Path(options.images))
+    among = [name for name in folder.names if is_image_name(name)]
+    if folder.unpacked is not None:
+        return None, among
+    beside = swap_folder(folder.root.absolute(), "labels", "images")
+    if among or not beside.is_dir() or beside == folder.root.absolute():
+        return folder.root, among
+    return beside, list_images(beside)
+
+
+class _Nearby(NamedTuple):
+    """What a file near the labels says about them."""
+
+    names: dict[Key, str]
+    source: str
+    keypoint_shape: tuple[int, int] = (0, 0)
+
+
+def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
+    names = label_files(folder)
+    if folder.names and not names and not (options.predictions and folder.with_suffix(".txt")):
+        raise InputError(f"{folder.path}: holds no text files of boxes.")
+    described = _nearby_names(folder, options)
+    if described and all(described.keypoint_shape):
+        options = replace(options, keypoint_shape=described.keypoint_shape)
+    columns = read_files(folder, images_of_files(folder, names), options)
+    if described and all(isinstance(label, int) for label in columns.labels.values):
+        columns = replace(columns, names=described.names, names_source=described.source)
+    if columns.origin.format == "yolo" and not options.predictions:
+        return with_background_images(columns, folder, options)
+    return columns
+
+
+def _nearby_names(folder: Folder, options: ReadOptions) -> _Nearby | None:
+    for place in (folder, *_folders_above(folder, options)):
+        found = [name for name in place.names if _holds_names(posixpath.basename(name))]
+        for name in sorted(found, key=lambda name: not name.endswith(YAML_SUFFIXES))[:1]:
+            path = place.root / name
+            if not name.endswith(YAML_SUFFIXES):
+                return _Nearby(names_in_text(place.text(name), path), str(path))
+
+            dataset = parse_description(place.text(name), path)
+            return _Nearby(dataset.names, str(path), dataset.keypoint_shape)
+    return None
+
+
+def _holds_names(name: str) -> bool:
+    return name in DESCRIPTIONS or bool(NAMES_FILE.fullmatch(name))
+
+
+def _folders_above(folder: Folder, options: ReadOptions) -> list[Folder]:
+    """Only the layouts that YOLO and Darknet write: elsewhere, such files are someone else's."""
+    root = folder.root.absolute()
+    if options.predictions or folder.unpacked is not None:
+        return []
+    in_layout = "labels" in (root.name.lower(), root.parent.name.lower())
+    above = root.parents[: 2 if in_layout else int(root.name.startswith("obj"))]
+    return [Folder(place, place, _names_files(place), folder.encoding) for place in above]
+
+
+def _names_files(place: Path) -> list[str]:
+    patterns = ("*.names", "classes.txt", *DESCRIPTIONS)
+    return [path.name for pattern in patterns for path in sorted(place.glob(pattern))]
+
+
+@dataclass(frozen=True)
+class Description:
+    names: dict[Key, str]
+    keypoint_shape: tuple[int, int]
+    """The joints of a pose, and the numbers for each. Both are 0 in other data sets."""
+    fields: dict[str, Any]
+
+
+def parse_description(text: str, path: Path) -> Description:
+    fields = parse_yaml(text, path)
+    if not isinstance(fields, dict) or not {"names", "nc"} & fields.keys():
+        raise InputError(f"{path}: is not a YOLO data set's description, which has `names`.")
+    fields = {name: value for name, value in fields.items() if value not in NULL_WORDS}
+    match fields.get("kpt_shape") or ["0", "0"]:
+        case [str(joints), "0" | "2" | "3" as each] if joints.isdecimal() and len(joints) < 7:
+            shape = (int(joints), int(each)) if int(joints) and int(each) else (0, 0)
+        case _:
+            raise InputError(f"{path}: `kpt_shape` must be the joints, and 2 or 3, like [17, 3].")
+    return Description(names_in_document({"names": None} | fields, path), shape, fields)
+
+
+_SPLITS = ("train", "val", "valid", "validation", "test", "minival")
+
+
+def read_dataset(path: Path, options: ReadOptions) -> ObjectColumns:
+    dataset = parse_description(read_text(path, options.encoding), path)
+    images: dict[Path, Path | None] = {}
+    orphans: list[Path] = []
+    for entry in _entries(dataset, path, options.split or "val"):
+        place = _locate(entry, dataset, path)
+        if place.is_file():
+            images |= _listed_images(place, path, options.encoding)
+        else:
+            found, strays = _images_in(place, options.encoding)
+            images, orphans = images | found, orphans + strays
+    if not images:
+        raise InputError(f"{path}: the split {options.split or 'val'!r} has no images or labels.")
+    options = replace(options, format="yolo", keypoint_shape=dataset.keypoint_shape)
+    columns = _read_labels(images, path, options)
+    warnings = columns.warnings + _orphan_warnings(orphans)
+    return replace(columns, names=dataset.names, names_source=str(path), warnings=warnings)
+
+
+def _entries(dataset: Description, path: Path, split: str) -> list[str]:
+    fields = dataset.fields
+    found = fields.get(split) or (
+        split == "val" and (fields.get("validation") or fields.get("valid"))
+    )
+    entries = found if isinstance(found, list) else [found]
+    if not found or not all(isinstance(entry, str) and "\0" not in entry for entry in entries):
+        present = [name for name in _SPLITS if fields.get(name) and name != split]
+        raise InputError(
+            f"{path}: names no folder for the split {split!r}. Choose with "
+            f"{option_name('split')}: {format_some(present)}."
+        )
+    return list(map(str, entries))
+
+
+def _locate(entry: str, dataset: Description, path: Path) -> Path:
+    places = _places(entry, dataset, path)
+    if found := next(filter(_exists, places), None):
+        return found
+    others = [
+        name
+        for name in _SPLITS
+        if (other := dataset.fields.get(name))
+        if not isinstance(other, str) or any(map(_exists, _places(other, dataset, path)))
+    ]
+    choice = (
+        f", or choose another with {option_name('split')}: {format_some(others)}" if others else ""
+    )
+    raise InputError(
+        f"{path}: there is no {entry!r} at {places[0]}. Correct that entry or `path`{choice}."
+    )
+
+
+def _exists(place: Path) -> bool:
+    return place.exists() or swap_folder(place, "images", "labels").is_dir()
+
+
+def _places(entry: str, dataset: Description, path: Path) -> list[Path]:
+    """Data sets move, so the paths written in one are also tried beside its description."""
+    here = path.absolute().parent
+    root, relative = _portable(str(dataset.fields.get("path") or ".")), _portable(entry)
+    # Ultralytics looks in the working folder, and then in `datasets`. A guess comes last.
+    stores = (here / "datasets", here.parent / "datasets", Path.cwd() / "datasets")
+    roots = (here / root, Path.cwd() / root, *(store / root for store in stores), here)
+    places = [base / relative for base in roots]
+    if relative.parts[:1] == ("..",) or PureWindowsPath(entry).anchor:
+        # Roboflow writes ../valid/images for valid/images.
+        # A folder's name alone, such as `images`, could be any split's.
+        tails = _tails(relative)
+        places += [here / tail for tail in (tails if relative.suffix == ".txt" else tails[:-1])]
+    return [Path(os.path.normpath(place)) for place in places]
+
+
+def _tails(path: Path) -> list[Path]:
+    """The path without its first part, then without its first two, and so on."""
+    return [Path(*path.parts[start:]) for start in range(1, len(path.parts))]
+
+
+def _portable(written: str) -> Path:
+    return Path(written.replace("\\", "/").replace("\0", ""))
+
+
+def _labels_folder(images: Path) -> Path:
+    """The matching `labels` folder, also of where a link leads. Or else the images' own."""
+    for place in images, Path(os.path.realpath(images)):
+        if (labels := swap_folder(place, "images", "labels")) != place and labels.is_dir():
+            return labels
+    is_beside = images.is_dir() and any(images.rglob("*.txt"))
+    return images if is_beside else swap_folder(images, "images", "labels")
+
+
+def _images_in(place: Path, encoding: str) -> tuple[dict[Path, Path | None], list[Path]]:
+    """Label file to image, and the label files that have none. Labels alone will also do."""
+    labels = _labels_folder(place)
+    names = label_files(open_folder(labels, encoding)) if labels.is_dir() else []
+    files = [labels / name for name in names]
+    pictures = [place / name for name in list_images(place)] if place.is_dir() else []
+    if not pictures:
+        return dict.fromkeys(files), []
+    images: dict[Path, Path | None] = {
+        (labels / picture.relative_to(place)).with_suffix(".txt"): picture for picture in pictures
+    }
+    return images, [file for file in files if file not in images]
+
+
+def _listed_images(listing: Path, path: Path, encoding: str) -> dict[Path, Path | None]:
+    labels_folder = cache(_labels_folder)
+
+    def label_of(image: Path) -> Path:
+        return labels_folder(image.parent) / f"{image.stem}.txt"
+
+    images: dict[Path, Path | None] = {}
+    for number, line in enumerate(read_text(listing, encoding).splitlines(), 1):
+        if not line.strip():
+            continue
+        relative = _portable(line.strip())
+        # CVAT writes a leading data/ that the export does not have, and whole paths go stale.
+        tails = _tails(relative)[: None if PureWindowsPath(relative).anchor else 1]
+        places = (
+            Path(os.path.normpath(base / tail))
+            for tail in (relative, *tails)
+            for base in (listing.parent, path.absolute().parent, Path.cwd())
+        )
+        image = next((file for file in places if file.is_file() or label_of(file).is_file()), None)
+        if image is None:
+            raise InputError(
+                f"{listing}, line {number}: there is no image or label at {line.strip()[:300]!r}. "
+                "Correct the path, or remove the line."
+            )
+        images[label_of(image)] = image if image.is_file() else None
+    return images
+
+
+def _read_labels(
+    images: dict[Path, Path | None], path: Path, options: ReadOptions
+) -> ObjectColumns:
+    root = _shared_folder(list(images), path)
+    by_name = {label.relative_to(root).as_posix(): image for label, image in sorted(images.items())}
+    keys = image_keys(list(by_name))
+    present = [name for name in by_name if (root / name).is_file()]
+    if not present:
+        raise InputError(f"{path}: none of the split's images has a label file in {root}.")
+    folder = Folder(path, root, present, options.encoding)
+    columns = read_files(folder, {name: keys[name] for name in present}, options)
+    pictures = {keys[name]: image for name, image in by_name.items() if image}
+    if not pictures and options.images is not None:
+        return with_background_images(columns, replace(folder, path=root), options)
+    pictured = _shared_folder(list(pictures.values()), path) if pictures else None
+    return replace(
+        columns,
+        images=columns.images.with_values(keys.values()),
+        file_names={key: key for key in keys.values()},
+        image_folder=pictured,
+        image_files={
+            key: file.relative_to(pictured or "").as_posix() for key, file in pictures.items()
+        },
+    )
+
+
+def _shared_folder(files: list[Path], path: Path) -> Path:
+    try:
+        return Path(os.path.commonpath(list({file.parent for file in files})))
+    except ValueError:
+        raise InputError(f"{path}: the split lies on several drives. Keep it on one.") from None
+
+
+def _orphan_warnings(orphans: list[Path]) -> tuple[InputWarning, ...]:
+    message = (
+        f"Left out {counted(len(orphans), 'label file')} without an image, as YOLO does: "
+        f"{format_some([file.name for file in orphans])}."
+    )
+    return (InputWarning("labels-without-image", message),) if orphans else ()

@@ -1,0 +1,284 @@
+"""A text file per image: YOLO's boxes, polygons, corners and poses, or a class and a box."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from hitmiss.base.arrays import Flags, Floats, Ints, first_row
+from hitmiss.base.categorical import Categorical, Key
+from hitmiss.base.errors import InputError, InputWarning, counted
+from hitmiss.base.language import option
+from hitmiss.base.limits import MAX_POLYGON_POINTS
+from hitmiss.formats.class_names import as_key
+from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
+from hitmiss.formats.detection.drawn_shapes import shape_warnings
+from hitmiss.formats.detection.lines import Lines, is_float, read_lines
+from hitmiss.formats.io.folders import Folder
+from hitmiss.geometry.boxes import UprightBoxes
+from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT, boxes_from_numbers
+from hitmiss.geometry.rotated import RotatedBoxes
+
+_TOLERANCE = 0.01
+
+
+class _Rows(NamedTuple):
+    """What each line holds. One that is none of these is a plain box."""
+
+    counts: Ints
+    """Of the numbers between the class and the score."""
+    is_pose: Flags
+    is_polygon: Flags
+    is_empty: Flags
+    """A predicted mask of fewer than two points."""
+    scores: Floats | None
+
+
+def as_yolo(lines: Lines, columns: ObjectColumns, options: ReadOptions) -> ObjectColumns:
+    layout = options.box_format or "cxcywhn"
+    # With a layout in pixels, `yolo` only says that the score comes last.
+    _require_numbered(columns, or_named=not layout.endswith("n"))
+    columns = replace(columns, origin=replace(lines.origin, format="yolo", layout=layout))
+    if (width := NUMBERS_IN_LAYOUT[layout]) != 4:
+        is_wrong = (lines.counts != width) & (lines.counts != width + 1)
+        lines.refuse(is_wrong, f"As {layout}, a line has {width}, and then perhaps a score.")
+        scores = (
+            lines.take(width, 1).ravel() if lines.all_or_none_scored(lines.counts > width) else None
+        )
+        return replace(
+            columns, shapes=boxes_from_numbers(lines.take(0, width), layout), scores=scores
+        )
+    joints, per_joint = _keypoint_shape(lines, options)
+    rows = _sort_rows(lines, joints * per_joint, options)
+    boxes = UprightBoxes(_boxes(lines, rows, layout, options), layout)
+    columns = replace(columns, shapes=boxes, scores=rows.scores, keypoint_shape=(joints, per_joint))
+    if boxes.is_normalized and not options.predictions:
+        columns = replace(columns, warnings=(*columns.warnings, *_range_warnings(lines, boxes)))
+    if rows.is_pose.any():
+        if options.geometry != "keypoints":
+            return replace(columns, unread_geometries=("keypoints",))
+        return _with_poses(columns, boxes, lines, rows, options)
+    if not rows.is_polygon.any():
+        return columns
+    if options.geometry == "mask":
+        return _with_masks(columns, boxes, lines, rows)
+    if options.geometry == "rotated":
+        return _with_corners(columns, boxes, lines, rows)
+    shapes = +Counter(
+        {"polygon": int(rows.is_polygon.sum()), "empty mask": int(rows.is_empty.sum())}
+    )
+    counts = rows.counts[rows.is_polygon]
+    held = "rotated" if (counts == 8).all() else "mask"
+    # Poses are all equally long, and outlines seldom.
+    hint = f" {_pose_hint()}" if held == "mask" and not np.ptp(counts) else ""
+    warnings = shape_warnings(lines.origin.name, shapes, hint=hint)
+    return replace(columns, unread_geometries=(held,), warnings=(*columns.warnings, *warnings))
+
+
+def _keypoint_shape(lines: Lines, options: ReadOptions) -> tuple[int, int]:
+    """Joints, and numbers to a joint. A pose looks like a polygon, so something must ask for it."""
+    joints, per_joint = options.keypoint_shape
+    is_asked_for = options.geometry == "keypoints"
+    if per_joint or not (joints or is_asked_for) or not len(lines):
+        return joints, per_joint
+    usual = int(np.bincount(lines.counts).argmax())
+    if joints:
+        # A score and a tracker's id may follow.
+        fitting = [each for each in (3, 2) if 0 <= usual - 4 - joints * each <= 2]
+        if fitting and (is_asked_for or np.ptp(lines.counts) <= 1):
+            return joints, fitting[0]
+        return (joints, 3) if is_asked_for and usual > 6 else (0, 0)
+    spare = max(usual - 4 - options.predictions, 0)
+    starts = lines.starts[lines.counts == usual, None]
+    thirds = lines.numbers[starts + np.arange(6, 4 + spare, 3)]
+    has_flags = options.predictions or np.isin(thirds, (0, 1, 2)).all()
+    return (spare // 3, 3) if spare % 3 == 0 and has_flags else (spare // 2, 2)
+
+
+def _sort_rows(lines: Lines, pose_numbers: int, options: ReadOptions) -> _Rows:
+    counts = lines.counts - _has_track_id(lines, pose_numbers, options)
+    spare = counts - 4 - pose_numbers
+    is_box = (counts == 4) | (counts == 5)
+    is_pose = ((spare == 0) | (spare == 1)) & (pose_numbers > 0)
+    is_polygon = ~is_box & ~is_pose & (counts > 5) & (pose_numbers == 0)
+    is_empty = ((counts == 1) | (counts == 3)) & (options.predictions and is_polygon.any())
+    is_scored = np.where(is_pose, spare == 1, counts % 2 == 1)
+    is_wrong = ~(is_box | is_pose | is_polygon | is_empty)
+    if not options.predictions:
+        is_wrong |= is_scored & (is_polygon | (options.geometry == "rotated"))
+    lines.refuse(is_wrong, _expected(pose_numbers, options))
+    lines.refuse(
+        counts > 2 * MAX_POLYGON_POINTS + 1, f"The limit is {MAX_POLYGON_POINTS:,} points."
+    )
+    scores = (
+        lines.numbers[lines.starts + counts - 1] if lines.all_or_none_scored(is_scored) else None
+    )
+    return _Rows(counts - is_scored, is_pose, is_polygon, is_empty, scores)
+
+
+def _expected(pose_numbers: int, options: ReadOptions) -> str:
+    if pose_numbers:
+        return f"As a pose (`kpt_shape`), a box and {pose_numbers} more numbers should follow."
+    if options.geometry == "rotated":
+        example = options.option("fields", "class,cx,cy,w,h,degrees")
+        return f"A rotated YOLO line has four corners. For an angle, give fields as in {example}."
+    return (
+        f"A YOLO line is `class cx cy w h`, or a polygon; predictions add a score. {_pose_hint()}"
+    )
+
+
+def _pose_hint() -> str:
+    return (
+        "If these are pose rows, give a data.yaml with `kpt_shape` as the truth, or "
+        f"{option('geometry', 'keypoints')}."
+    )
+
+
+def _has_track_id(lines: Lines, pose_numbers: int, options: ReadOptions) -> Flags:
+    """Ultralytics' tracker writes a whole number from 1 up after the score, though not always."""
+    spare = lines.counts - pose_numbers
+    longer: Flags = (spare >= 6) & (spare % 2 == 0) & options.predictions
+    last = lines.numbers[(lines.starts + lines.counts - 1)[longer]]
+    return longer & bool(((last >= 1) & (last == np.floor(last))).all())
+
+
+def _boxes(lines: Lines, rows: _Rows, layout: str, options: ReadOptions) -> Floats:
+    boxes, plain = np.zeros((len(lines), 4)), ~rows.is_polygon & ~rows.is_empty
+    boxes[plain] = lines.numbers[lines.starts[plain, None] + np.arange(4)]
+    lines.refuse(rows.is_polygon & (not layout.startswith("cx")), "Polygons need the usual layout.")
+    for row, ring in _rings(lines, rows):
+        points = ring.reshape(-1, 2)
+        boxes[row] = *points.min(axis=0), *points.max(axis=0)
+        if layout.endswith("n") and boxes[row].max() > 1.5:
+            raise InputError(
+                f"{lines.origin.place(row)}: a point lies far outside 0-1. {_pose_hint()}"
+            )
+    first, second = np.hsplit(boxes[rows.is_polygon], 2)
+    with np.errstate(all="ignore"):
+        boxes[rows.is_polygon] = np.hstack([(first + second) / 2, second - first])
+    if layout.endswith("n") and (far := np.isfinite(boxes) & (np.abs(boxes) > 3)).any():
+        row = first_row(far)
+        raise InputError(
+            f"{lines.origin.place(row)}: YOLO coordinates lie in 0-1, but these are "
+            f"{boxes[row].tolist()}. If all are pixels, name their layout with "
+            f"{options.option('boxes')}."
+        )
+    return boxes
+
+
+def _rings(lines: Lines, rows: _Rows) -> Iterator[tuple[int, Floats]]:
+    chosen = np.flatnonzero(rows.is_polygon)
+    starts, ends = lines.starts[chosen], (lines.starts + rows.counts)[chosen]
+    for row, start, end in zip(chosen.tolist(), starts.tolist(), ends.tolist(), strict=True):
+        yield row, lines.numbers[start:end]
+
+
+def _with_masks(
+    columns: ObjectColumns, boxes: UprightBoxes, lines: Lines, rows: _Rows
+) -> ObjectColumns:
+    from hitmiss.geometry.masks import Masks
+
+    polygons: list[tuple[Floats, ...]] = [()] * len(lines)
+    for row, ring in _rings(lines, rows):
+        polygons[row] = (ring,)
+    sizes = np.zeros((len(lines), 2), np.int64)
+    masks = Masks.from_encoded(polygons, sizes, lines.origin.place, normalized=boxes.is_normalized)
+    return replace(columns, shapes=masks, more_shapes=(boxes,))
+
+
+def _with_corners(
+    columns: ObjectColumns, boxes: UprightBoxes, lines: Lines, rows: _Rows
+) -> ObjectColumns:
+    expected = f"A rotated box has four corners. For outlines, give {option('geometry', 'mask')}."
+    lines.refuse(rows.is_polygon & (rows.counts != 8), expected)
+    corners = boxes.corners()
+    corners[rows.is_polygon] = lines.numbers[lines.starts[rows.is_polygon, None] + np.arange(8)]
+    return replace(columns, shapes=RotatedBoxes(corners, "xyxyxyxy" + "n" * boxes.is_normalized))
+
+
+def _with_poses(
+    columns: ObjectColumns, boxes: UprightBoxes, lines: Lines, rows: _Rows, options: ReadOptions
+) -> ObjectColumns:
+    from hitmiss.geometry.keypoints import Keypoints
+
+    lines.refuse(~rows.is_pose & options.predictions, "Other lines hold a pose; this one has none.")
+    count, per_joint = columns.keypoint_shape
+    # A negative number marks a joint that is not labelled.
+    joints = np.full((len(lines), count * per_joint), -1.0)
+    joints[rows.is_pose] = lines.numbers[
+        lines.starts[rows.is_pose, None] + 4 + np.arange(count * per_joint)
+    ]
+    return replace(columns, shapes=Keypoints.of(joints.reshape(-1, count, per_joint), boxes))
+
+
+def _require_numbered(columns: ObjectColumns, or_named: bool) -> None:
+    labels = columns.labels
+    if or_named and all(isinstance(label, str) for label in labels.values):
+        return
+    wrong = np.array([isinstance(label, str) or label < 0 for label in labels.values], bool)
+    if wrong.any():
+        row = first_row(wrong[labels.codes])
+        raise InputError(
+            f"{columns.origin.place(row)}: a YOLO line starts with a class number from 0 up, not "
+            f"{repr(labels.values[labels.codes[row]])[:80]}."
+        )
+
+
+def _range_warnings(lines: Lines, boxes: UprightBoxes) -> Iterator[InputWarning]:
+    outside = (boxes.coordinates > 1 + _TOLERANCE) | (boxes.coordinates < -_TOLERANCE)
+    if outside.any():
+        images = counted(len(np.unique(lines.file[outside.any(axis=1)])), "image")
+        yield InputWarning(
+            "out-of-range",
+            f"{lines.origin.name} has {images} with a value above 1.01 or below -0.01, as in "
+            f"{lines.origin.place(first_row(outside))}. They count here. Ultralytics leaves such "
+            "an image out as corrupt, so it has no predictions, and its figures will differ.",
+        )
+
+
+def read_files(folder: Folder, keys: Mapping[str, str], options: ReadOptions) -> ObjectColumns:
+    """`keys` gives the image of each file."""
+    layout = options.box_format or "xyxy"
+    width = NUMBERS_IN_LAYOUT[layout]
+    lines = read_lines(folder, list(keys), wanted=width + options.predictions)
+    columns = ObjectColumns(
+        origin=lines.origin,
+        images=Categorical(lines.file, tuple(keys.values())),
+        labels=lines.heads_as(_class_of),
+        shapes=boxes_from_numbers(np.zeros((0, width)), layout),
+        difficult=lines.difficult,
+        file_names={key: key for key in keys.values()},
+        warnings=lines.warnings,
+    )
+    if options.format == "yolo" or (options.format is None and _looks_like_yolo(lines, columns)):
+        return as_yolo(lines, columns, options)
+    lines.refuse(
+        (lines.counts != width) & (lines.counts != width + 1),
+        f"Read as text, a line is: class, the score if it is a prediction, and {width} "
+        f"coordinates. For other lines, give {options.option('format')}, or list their fields "
+        "in order, as in "
+        f"{options.option('fields', 'x,y,w,h,score,class,-')}. {options.conversion_advice}",
+    )
+    scored = lines.all_or_none_scored(lines.counts > width)
+    shapes = boxes_from_numbers(lines.take(int(scored), width), layout)
+    return replace(columns, shapes=shapes, scores=lines.take(0, 1).ravel() if scored else None)
+
+
+def _class_of(text: str) -> Key:
+    """NumPy writes the class 3 as `3.0` or `3.000000e+00`."""
+    whole = "." in text and is_float(text) and float(text).is_integer()
+    return int(float(text)) if whole else as_key(text)
+
+
+def _near_unit(numbers: Floats) -> Flags:
+    return (numbers >= -0.5) & (numbers <= 1.5)
+
+
+def _looks_like_yolo(lines: Lines, columns: ObjectColumns) -> bool:
+    """By most rows, so that one broken row is reported and does not change the format."""
+    whole = np.flatnonzero(lines.counts >= 4)
+    numbered = np.array([isinstance(label, int) for label in columns.labels.values], bool)
+    small = _near_unit(lines.numbers[lines.starts[whole, None] + np.arange(4)]).all(axis=1)
+    return bool(2 * (small & numbered[columns.labels.codes[whole]]).sum() >= len(whole))

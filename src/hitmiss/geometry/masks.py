@@ -1,0 +1,412 @@
+"""Instance masks. They stay polygons or COCO's strings, and are measured as runs of pixels."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import repeat
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from hitmiss.base.arrays import Array, Flags, Floats, Ints, first_row, stable_order, to_numpy
+from hitmiss.base.categorical import SourceLocation
+from hitmiss.base.errors import InputError
+from hitmiss.base.limits import (
+    MAX_MASK_PIXELS,
+    MAX_MASK_RUNS,
+    MAX_POLYGON_COORDINATE,
+    MAX_POLYGON_POINTS,
+)
+from hitmiss.base.workers import map_on_threads
+from hitmiss.geometry.boxes import UprightBoxes
+from hitmiss.geometry.polygons import Rings, rasterize
+from hitmiss.geometry.rle import Runs, contours, decode, encode, from_edges, renumbered
+from hitmiss.geometry.search import bounds_meet, meeting_pairs, slices_by_cost
+from hitmiss.geometry.shapes import Outline, Pairs, Search, Shapes, iou_from_areas, require_finite
+
+Polygons: TypeAlias = tuple[Floats, ...]
+"""Rings of x, y, x, y..., each of three points or more."""
+
+
+class Rle(NamedTuple):
+    string: str
+    width: int
+    height: int
+
+
+def to_mask(given: Any) -> Rle | Polygons:
+    """From an RLE dict, a binary or soft array, or polygons. Raises ValueError with the cause.
+
+    Where there is no outline, there are no polygons.
+    """
+    if isinstance(given, Rle):
+        return given
+    if isinstance(given, Mapping):
+        return rle_of_counts(given.get("counts"), given.get("size"))
+    if hasattr(given, "shape") and not _holds_points(to_numpy(given)):
+        return rle_of_pixels(to_numpy(given))
+    if given is None or not len(given):
+        return ()
+    # One ring, as numbers or as points, may stand without a list around it.
+    is_ring = np.ndim(given[0]) == 0 or all(np.shape(point) == (2,) for point in given)
+    return polygons_of([given] if is_ring else given)
+
+
+def polygons_of(rings: Any) -> Polygons:
+    kept, points = [], 0
+    for given in rings:
+        ring = np.array(given, np.float64)
+        if ring.size % 2:
+            raise ValueError(
+                f"a polygon has {ring.size:,} coordinates. Give an x and a y for each point."
+            )
+        points += ring.size // 2
+        # A point or a line covers no pixel.
+        if ring.size >= 6:
+            kept.append(ring if ring.ndim == 1 else ring.ravel())
+    if points > MAX_POLYGON_POINTS:
+        raise ValueError(
+            f"its polygons have {points:,} points, over the limit of {MAX_POLYGON_POINTS:,}. "
+            "Simplify them, or give the mask as RLE."
+        )
+    return tuple(kept)
+
+
+def rle_of_counts(counts: Any, size: Any) -> Rle:
+    """COCO's two kinds: `counts` is a string or a list, and `size` is the height and the width."""
+    if counts is None or np.shape(size) != (2,):
+        raise ValueError("an RLE mask needs `counts`, and a `size` of [height, width].")
+    width, height = checked_size(size[1], size[0])
+    if isinstance(counts, str | bytes):
+        return Rle(counts if isinstance(counts, str) else counts.decode("latin-1"), width, height)
+    numbers = np.array(counts, np.float64)
+    if numbers.ndim != 1 or not ((numbers >= 0) & (numbers == np.floor(numbers))).all():
+        raise ValueError("the RLE's `counts` must be a string, or whole numbers from 0 up.")
+    require_whole_image(numbers.sum(), width, height)
+    return Rle(encode(numbers.astype(np.int64)), width, height)
+
+
+def rle_of_pixels(
+    pixels: Array, left: int = 0, top: int = 0, size: tuple[float, float] | None = None
+) -> Rle:
+    """A mask from an array. With the image's width and height as `size`, the array may be a crop.
+
+    Soft masks, as torchvision gives them in (1, H, W), are cut at 0.5.
+    """
+    pixels = pixels[0] if pixels.ndim == 3 and len(pixels) == 1 else pixels
+    if pixels.ndim != 2 or pixels.dtype.kind not in "biuf":
+        raise ValueError(f"a mask must be (H, W) numbers, not {pixels.dtype} in {pixels.shape}.")
+    width, height = checked_size(*size or pixels.shape[::-1])
+    pixels = pixels[max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
+    inside = _binary(pixels)
+    # Only the rows and columns that hold anything are turned to column order.
+    rows, columns = (np.flatnonzero(inside.any(axis=axis)) for axis in (1, 0))
+    if not len(rows):
+        return Rle(encode(np.array([width * height])), width, height)
+    crop = inside[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1].T
+    x, y = np.nonzero(np.diff(crop, axis=1, prepend=False, append=False))
+    edges = (x + columns[0] + max(left, 0)) * height + y + rows[0] + max(top, 0)
+    counts = np.diff(edges, prepend=0, append=width * height)
+    return Rle(encode(counts), width, height)
+
+
+def checked_size(width: Any, height: Any) -> tuple[int, int]:
+    if not (width >= 1 and height >= 1 and width * height <= MAX_MASK_PIXELS):
+        raise ValueError(
+            f"the mask is {width:g}x{height:g}, but must have 1 to {MAX_MASK_PIXELS:,} pixels."
+        )
+    return round(width), round(height)
+
+
+def require_whole_image(pixels: float, width: int, height: int) -> None:
+    if pixels != width * height:
+        raise ValueError(
+            f"the RLE's runs add up to {pixels:,.0f} pixels, but its size of {width}x{height} has "
+            f"{width * height:,}. Encode the mask again, at the size of the whole image."
+        )
+
+
+def _holds_points(array: Array) -> bool:
+    """An (N, 2) array is a polygon, unless it could be a binary mask two pixels wide."""
+    return array.ndim == 1 or (array.shape[1:] == (2,) and not np.isin(array, (0, 1)).all())
+
+
+def _binary(pixels: Array) -> Array:
+    if pixels.dtype.kind == "b" or not pixels.size:
+        return pixels.astype(bool, copy=False)
+    low, high = pixels.min(), pixels.max()
+    is_soft = pixels.dtype.kind == "f" and high <= 1.001
+    if not low >= 0 or not (is_soft or high <= 1 or ((pixels == 0) | (pixels == high)).all()):
+        raise ValueError(
+            f"the mask's values run from {low:g} to {high:g}. Give one object per mask, as 0 and "
+            "1 or as probabilities. For logits, give `mask > 0`."
+        )
+    return pixels > 0.5
+
+
+# In edges of runs. Larger blocks leave the cache, and smaller ones keep the threads waiting.
+_BLOCK = 1 << 19
+_UNKNOWN = -1
+
+
+class BrokenMask(Exception):
+    def __init__(self, row: int, cause: object) -> None:
+        super().__init__(cause)
+        self.row = row
+
+
+@dataclass(frozen=True, eq=False)
+class Masks(Shapes):
+    """Each row is COCO's string or polygons, and becomes runs only while it is measured."""
+
+    geometry: ClassVar[str] = "mask"
+    needs_pixels: ClassVar[bool] = True
+
+    encoded: Array
+    """Objects: a string, or `Polygons`."""
+    sizes: Ints
+    """Width and height. Polygons have 0 until `on_images` has placed them."""
+    pixels: Ints
+    """A string's area. That of polygons is not known beforehand."""
+    spans: Floats
+    """(rows, 2): each mask lies between these two x."""
+    costs: Ints
+    """About how many edges each mask's runs have."""
+    normalized: bool = False
+
+    @classmethod
+    def of(cls, masks: Iterable[Any], place: SourceLocation, *, normalized: bool = False) -> Self:
+        """From whatever `to_mask` takes. `normalized` says that the polygons are in 0-1."""
+        encoded, sizes = [], []
+        for row, given in enumerate(masks):
+            try:
+                mask = to_mask(given)
+            except (TypeError, ValueError, OverflowError) as cause:
+                raise InputError(f"{place(row)}: {cause}") from None
+            encoded.append(mask.string if isinstance(mask, Rle) else mask)
+            sizes.append(mask[1:] if isinstance(mask, Rle) else (0, 0))
+        return cls.from_encoded(encoded, np.array(sizes, np.int64), place, normalized=normalized)
+
+    @classmethod
+    def from_encoded(
+        cls, encoded: Sequence[Any], sizes: Ints, place: SourceLocation, *, normalized: bool = False
+    ) -> Self:
+        """Every string is checked here, which also gives its area and its span."""
+        with _placed(place):
+            return replace(cls.scanned(encoded, sizes), normalized=normalized)
+
+    @classmethod
+    def scanned(cls, encoded: Sequence[Any], sizes: Ints) -> Self:
+        """`from_encoded`, for a reader that places a `BrokenMask` itself."""
+        count = len(encoded)
+        lengths = np.fromiter(map(len, encoded), np.int64, count)
+        column = np.fromiter(encoded, object, count)
+        pixels, spans = np.full(count, _UNKNOWN), np.zeros((count, 2))
+        masks = cls(column, sizes.reshape(-1, 2), pixels, spans, lengths)
+        is_string = np.fromiter(map(isinstance, encoded, repeat(str)), bool, count)
+        for rows, found in masks._by_block(masks._scan, np.flatnonzero(is_string)):
+            pixels[rows], spans[rows, 0], spans[rows, 1] = found
+        pixels[lengths == 0] = 0
+        return masks
+
+    def __len__(self) -> int:
+        return len(self.encoded)
+
+    @property
+    def layout(self) -> str:
+        kinds = {"polygons": self.pixels == _UNKNOWN, "RLE": self.pixels > 0}
+        return " and ".join(name for name, rows in kinds.items() if rows.any()) or "RLE"
+
+    @property
+    def is_normalized(self) -> bool:
+        return self.normalized
+
+    def lacks_outline(self) -> Flags:
+        lacking: Flags = self.costs == 0
+        return lacking
+
+    def filled_with(self, boxes: UprightBoxes) -> Self:
+        """Each object that has no outline gets that of its box."""
+        rows = np.flatnonzero(self.lacks_outline())
+        encoded, pixels, costs = self.encoded.copy(), self.pixels.copy(), self.costs.copy()
+        for row, ring in zip(rows, boxes.take(rows).corners(), strict=True):
+            encoded[row] = (ring,)
+        pixels[rows], costs[rows] = _UNKNOWN, 1
+        return replace(self, encoded=encoded, pixels=pixels, costs=costs)
+
+    def take(self, rows: Ints) -> Self:
+        columns: list[Array] = [self.encoded, self.sizes, self.pixels, self.spans, self.costs]
+        encoded, sizes, pixels, spans, costs = (column.take(rows, axis=0) for column in columns)
+        return type(self)(encoded, sizes, pixels, spans, costs, self.normalized)
+
+    def areas(self) -> Floats:
+        areas = self.pixels.astype(np.float64)
+        polygons = np.flatnonzero(self.pixels == _UNKNOWN)
+        for rows, found in self._by_block(lambda rows: self._runs(rows).areas(), polygons):
+            areas[rows] = found
+        return areas
+
+    def bounds(self) -> Floats:
+        bounds = np.zeros((len(self), 4))
+        for rows, found in self._by_block(self._string_bounds, np.flatnonzero(self.pixels > 0)):
+            bounds[rows] = found
+        for rows, rings in self._rings():
+            bounds[rows] = rings.bounds()
+        return bounds
+
+    def scaled(self, image_sizes: Floats) -> Self:
+        encoded = self.encoded.copy()
+        for row in np.flatnonzero(self.pixels == _UNKNOWN).tolist():
+            size = image_sizes[row]
+            encoded[row] = tuple((ring.reshape(-1, 2) * size).ravel() for ring in encoded[row])
+        return replace(self, encoded=encoded, normalized=False)
+
+    def check(self, place: SourceLocation) -> None:
+        """The strings were checked as they came."""
+        for rows, rings in self._rings():
+            require_finite(rings.bounds(), _at_rows(place, rows), limit=MAX_POLYGON_COORDINATE)
+
+    def corners(self) -> Floats | None:
+        if not all(
+            isinstance(mask, tuple) and list(map(len, mask)) == [8] for mask in self.encoded
+        ):
+            return None
+        return np.array(self.encoded.tolist()).reshape(-1, 8)
+
+    def stated_image_sizes(self) -> Floats:
+        return np.where(self.sizes > 0, self.sizes, np.nan)
+
+    def on_images(self, image_sizes: Floats, place: SourceLocation) -> Self:
+        sizes = image_sizes.round()
+        if (differs := (self.sizes != sizes) & (self.sizes > 0)).any():
+            row = first_row(differs)
+            raise InputError(
+                "{}: the mask is {}x{}, but its image is {:.0f}x{:.0f}. Scale masks back to the "
+                "image's own size before saving them.".format(
+                    place(row), *self.sizes[row], *sizes[row]
+                )
+            )
+        with _placed(place):
+            _require_sizes(sizes, np.arange(len(sizes)))
+        placed = replace(
+            self, sizes=sizes.astype(np.int64), spans=self.spans.copy(), costs=self.costs.copy()
+        )
+        for rows, rings in placed._rings():
+            bounds = rings.bounds()
+            require_finite(bounds, _at_rows(place, rows), limit=MAX_POLYGON_COORDINATE)
+            placed.spans[rows] = bounds[:, ::2] + (-1, 1)
+            placed.costs[rows] = rings.crossings(placed.sizes[rows, 0]) + 1
+        if (too_fine := placed.costs > 2 * MAX_MASK_RUNS).any():
+            raise InputError(
+                f"{place(first_row(too_fine))}: the mask is over the limit of {MAX_MASK_RUNS:,} "
+                "runs of pixels. Simplify it."
+            )
+        return placed
+
+    def overlaps(self, truths: Self, search: Search) -> Iterator[Pairs]:
+        for rows, truth_rows in meeting_pairs(self.spans, truths.spans, search):
+            # Images stay together, so that each mask is decoded about once.
+            order = stable_order(search.truth_groups[truth_rows])
+            rows, truth_rows = rows[order], truth_rows[order]
+            parts = slices_by_cost(self.costs[rows] + truths.costs[truth_rows], _BLOCK)
+            blocks = ((rows[part], truth_rows[part]) for part in parts)
+            yield from map_on_threads(partial(self._measure, truths, search), blocks)
+
+    def outline(self, row: int) -> Outline:
+        if self.pixels[row] == _UNKNOWN:
+            return Outline(tuple(ring.reshape(-1, 2) for ring in self.encoded[row]))
+        if not self.pixels[row]:
+            return Outline()
+        return Outline(contours(self._runs(np.array([row])), int(self.sizes[row, 1])))
+
+    def _measure(self, truths: Self, search: Search, block: tuple[Ints, Ints]) -> Pairs:
+        """Sizes and bounds rule most pairs out, each before the next step's cost."""
+        rows, truth_rows = block
+        regions = (
+            np.zeros(len(rows), bool) if search.regions is None else search.regions[truth_rows]
+        )
+        listed_truths, truth = np.unique(truth_rows, return_inverse=True)
+        true = truths._runs(listed_truths)
+        true_area, area = true.areas()[truth], self.pixels[rows]
+        at_best = iou_from_areas(np.minimum(area, true_area), area, true_area, regions)
+        kept = np.flatnonzero((at_best >= search.min_iou) | (area == _UNKNOWN))
+        listed, mask = np.unique(rows[kept], return_inverse=True)
+        found = self._runs(listed)
+        area = found.areas()[mask]
+        bounds = found.bounds(self.sizes[listed, 1])[mask]
+        true_bounds = true.bounds(truths.sizes[listed_truths, 1])[truth[kept]]
+        meeting = np.flatnonzero(bounds_meet(bounds, true_bounds))
+        kept, mask, area = kept[meeting], mask[meeting], area[meeting]
+        shared = found.shared_areas(mask, true, truth[kept]) if len(kept) else np.zeros(0)
+        iou = iou_from_areas(shared, area, true_area[kept], regions[kept])
+        return Pairs(rows[kept], truth_rows[kept], iou)
+
+    def _runs(self, rows: Ints) -> Runs:
+        """The masks are numbered from 0, in the order of `rows`."""
+        pixels, parts = self.pixels[rows], []
+        for chosen, runs_of in ((pixels > 0, self._decode), (pixels < 0, self._rasterize)):
+            if chosen.any():
+                runs = runs_of(rows[chosen])
+                if chosen.all():
+                    return runs
+                parts.append(renumbered(runs.edges.ravel(), np.flatnonzero(chosen)))
+        edges = np.sort(np.concatenate([*parts, np.zeros(0, np.int64)]), kind="stable")
+        return from_edges(edges, len(rows))
+
+    def _decode(self, rows: Ints) -> Runs:
+        return decode(self.encoded[rows].tolist()).runs(self.sizes[rows].prod(axis=1))
+
+    def _rasterize(self, rows: Ints) -> Runs:
+        return rasterize(Rings.of(self.encoded[rows].tolist()), self.sizes[rows])
+
+    def _string_bounds(self, rows: Ints) -> Floats:
+        return self._decode(rows).bounds(self.sizes[rows, 1])
+
+    def _scan(self, rows: Ints) -> tuple[Array, Array, Array]:
+        """The strings' areas, and their left and right ends."""
+        width, height = self.sizes[rows].T
+        _require_sizes(self.sizes[rows], rows)
+        try:
+            counts = decode(self.encoded[rows].tolist())
+            sums = counts.sums().astype(np.int64)
+            worst = np.argmax(sums[:, 0] + sums[:, 1] != width * height)
+            require_whole_image(sums[worst].sum(), width[worst], height[worst])
+        except ValueError as cause:
+            for half in np.array_split(rows, 2) if len(rows) > 1 else ():
+                self._scan(half)
+            raise BrokenMask(int(rows[0]), cause) from None
+        before, after = counts.margins()
+        return sums[:, 1], before // height, width - after // height
+
+    def _by_block(self, work: Any, rows: Ints) -> Iterator[tuple[Ints, Any]]:
+        blocks = [rows[part] for part in slices_by_cost(self.costs[rows], _BLOCK)]
+        return zip(blocks, map_on_threads(work, blocks), strict=True)
+
+    def _rings(self) -> Iterator[tuple[Ints, Rings]]:
+        polygons = np.flatnonzero(self.pixels == _UNKNOWN)
+        for start in range(0, len(polygons), 2048):
+            rows = polygons[start : start + 2048]
+            yield rows, Rings.of(self.encoded[rows].tolist())
+
+
+@contextmanager
+def _placed(place: SourceLocation) -> Iterator[None]:
+    try:
+        yield
+    except BrokenMask as broken:
+        raise InputError(f"{place(broken.row)}: {broken}") from None
+
+
+def _require_sizes(sizes: Array, rows: Ints) -> None:
+    width, height = sizes.T.astype(np.float64)
+    wrong = (np.minimum(width, height) < 1) | (width * height > MAX_MASK_PIXELS)
+    try:
+        if wrong.any():
+            checked_size(*sizes[first_row(wrong)].tolist())
+    except ValueError as cause:
+        raise BrokenMask(int(rows[first_row(wrong)]), cause) from None
+
+
+def _at_rows(place: SourceLocation, rows: Ints) -> SourceLocation:
+    return lambda index: place(int(rows[index]))

@@ -1,1 +1,0 @@
-"""Instance masks. They stay polygons or COCO's strings, and are measured as runs, never pixels."""

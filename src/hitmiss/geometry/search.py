@@ -1,0 +1,135 @@
+"""Finding the pairs that overlap, without measuring every pair."""
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise, starmap
+
+import numpy as np
+
+from hitmiss.base.arrays import Flags, Floats, Ints, running_total, stable_order
+from hitmiss.base.errors import InputError
+from hitmiss.base.language import option_name
+from hitmiss.geometry.shapes import Pairs, Search, Shapes
+
+# Beyond this, the pairs would not fit in memory.
+MAX_PAIRS = 4_000_000
+MAX_PAIRS_PER_OBJECT = 20
+
+
+def overlapping_pairs(predictions: Shapes, truths: Shapes, search: Search) -> Pairs:
+    """Every pair of one group that reaches `search.min_iou`, in no particular order."""
+    blocks = [Pairs(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))]
+    if not len(predictions) or not len(truths):
+        return blocks[0]
+    room = MAX_PAIRS + MAX_PAIRS_PER_OBJECT * (len(predictions) + len(truths))
+    with np.errstate(all="ignore"):
+        for block in predictions.overlaps(truths, search):
+            blocks.append(block.take(np.flatnonzero(block.iou >= search.min_iou)))
+            room -= len(blocks[-1].iou)
+            if room < 0:
+                raise InputError(
+                    f"Too many objects overlap: more than {MAX_PAIRS:,} pairs, plus "
+                    f"{MAX_PAIRS_PER_OBJECT} per object. Remove repeated predictions, or lower "
+                    f"{option_name('max_detections')}."
+                )
+    return Pairs(*map(np.concatenate, zip(*blocks, strict=True)))
+
+
+_BLOCK_PAIRS = 1 << 14
+_STRIPS = 1 << 12
+_BATCH_PAIRS = 1 << 20
+
+
+def points_in_spans(
+    groups: Ints, x: Floats, span_groups: Ints, low: Floats, high: Floats
+) -> Iterator[tuple[Ints, Ints]]:
+    """Rows of points and of spans: each pair of one group with `low <= x <= high`, and a few more.
+
+    The points are sorted by group, then by the vertical strip that holds them, and each span looks
+    up the strips that it covers.
+    """
+    # Percentiles, so that a stray coordinate cannot squeeze all others into one strip.
+    centres = np.sort((low + high) / 2)
+    left, right = centres[[len(centres) // 100, -1 - len(centres) // 100]]
+    scale = _STRIPS / (right - left + np.abs(high - low).min() / 2)
+
+    def keys(groups: Ints, x: Floats) -> Ints:
+        strips = np.fmin(np.fmax((x - left) * scale + _STRIPS / 2, 0), 2 * _STRIPS - 1)
+        keys: Ints = groups * (2 * _STRIPS) + strips.astype(np.int64)
+        return keys
+
+    points = keys(groups, x)
+    order = stable_order(points)
+    points = points[order]
+    first = np.searchsorted(points, keys(span_groups, low), "left")
+    last = np.searchsorted(points, keys(span_groups, high), "right")
+    return ((order[positions], spans) for positions, spans in _blocks(first, last))
+
+
+def meeting_pairs(bounds: Floats, true: Floats, search: Search) -> Iterator[tuple[Ints, Ints]]:
+    """The pairs of one group whose bounds meet, in large batches.
+
+    Bounds are left, top, right and bottom, or left and right alone. Two spans meet where one of
+    them starts inside the other.
+    """
+    right = bounds.shape[1] // 2
+    groups, truth_groups = search.groups, search.truth_groups
+
+    def starting_inside() -> Iterator[tuple[Ints, Ints, Flags]]:
+        spans = truth_groups, true[:, 0], true[:, right]
+        for rows, truths in points_in_spans(groups, bounds[:, 0], *spans):
+            yield rows, truths, bounds[rows, 0] >= true[truths, 0]
+        spans = groups, bounds[:, 0], bounds[:, right]
+        for truths, rows in points_in_spans(truth_groups, true[:, 0], *spans):
+            yield rows, truths, bounds[rows, 0] < true[truths, 0]
+
+    batch, size = [], 0
+    for rows, truths, is_new in starting_inside():
+        kept = is_new & bounds_meet(bounds.take(rows, axis=0), true.take(truths, axis=0))
+        batch.append(np.array([rows[kept], truths[kept]]))
+        size += batch[-1].shape[1]
+        if size >= _BATCH_PAIRS:
+            yield tuple(np.hstack(batch))
+            batch, size = [], 0
+    if size:
+        yield tuple(np.hstack(batch))
+
+
+def in_blocks(batches: Iterable[tuple[Ints, Ints]], pairs: int) -> Iterator[tuple[Ints, Ints]]:
+    """The same pairs, no more than so many at a time."""
+    for rows, truths in batches:
+        for start in range(0, len(rows), pairs):
+            yield rows[start : start + pairs], truths[start : start + pairs]
+
+
+def bounds_meet(first: Floats, second: Floats) -> Flags:
+    """Row by row: whether they share more than a border."""
+    axes = first.shape[1] // 2
+    meet = np.ones(len(first), bool)
+    for low, high in enumerate(range(axes, 2 * axes)):
+        meet &= (first[:, low] < second[:, high]) & (second[:, low] < first[:, high])
+    return meet
+
+
+def slices_by_cost(costs: Ints, budget: int) -> Iterator[slice]:
+    """Runs of rows that each cost about `budget`, or hold one row that costs more."""
+    before = running_total(costs)
+    cuts = np.searchsorted(before, np.arange(0, max(before[-1], 1), budget))
+    return starmap(slice, pairwise(dict.fromkeys([*cuts.tolist(), len(costs)])))
+
+
+def ranges(starts: Ints, counts: Ints) -> Ints:
+    """`range(start, start + count)` for each row, end to end."""
+    before = running_total(counts)
+    numbers = np.repeat(starts - before[:-1], counts)
+    numbers += np.arange(before[-1])
+    return numbers
+
+
+def _blocks(first: Ints, last: Ints) -> Iterator[tuple[Ints, Ints]]:
+    """Every (position from `first` up to `last`, that row), in blocks that fit the cache."""
+    counts = np.maximum(last - first, 0)
+    for part in slices_by_cost(counts, _BLOCK_PAIRS):
+        yield (
+            ranges(first[part], counts[part]),
+            np.repeat(np.arange(part.start, part.stop), counts[part]),
+        )

@@ -1,0 +1,1 @@
+"""What every task does with its two sides: options, images, classes, evidence and batches."""

@@ -1,1 +1,0 @@
-"""Building the views that every task has. A task builds its own on `task.TaskViews`."""
