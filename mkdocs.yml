@@ -24,6 +24,8 @@ validation:
 markdown_extensions:
   - admonition
   - pymdownx.highlight
+  - pymdownx.snippets:
+      check_paths: true
   - pymdownx.superfences
   - toc:
       permalink: true
@@ -95,7 +97,7 @@ nav:
       - hitmiss.distributed: library/distributed.md
       - hitmiss.compat: library/compat.md
   - About hitmiss:
-      - Upgrading: upgrading.md
+      - Changelog: changelog.md
       - Benchmarks: benchmarks.md
       - Architecture: architecture.md
       - Development: development.md
