@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Self
 
@@ -358,6 +358,10 @@ class ClassificationResult(ScoredResult):
         """
         values = group_of_each(self._samples, groups)
         return by_group(values, lambda rows: self._on_rows(np.array(rows)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what views have cached, some of which cannot be pickled."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def _on_rows(self, rows: Ints) -> Self:
         """The warnings about the input stay with the whole, whose samples they count."""

@@ -1,7 +1,7 @@
 """A segmenter's result: views of every image's pixel counts."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -142,8 +142,8 @@ class SegmentationResult(ImageResult):
         return Table({"image": images, "count": cells.pixels[rows], "share": shares})
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds the counts, and never the caller's maps."""
-        return vars(self) | {"_sources": None}
+        """Keep the counts, without the caller's maps or what views have cached."""
+        return {each.name: getattr(self, each.name) for each in fields(self)} | {"_sources": None}
 
     @cached_property
     def _matrix(self) -> ConfusionMatrix:
