@@ -16,9 +16,11 @@ Flags: TypeAlias = NDArray[np.bool_]
 
 AnyArray = TypeVar("AnyArray", bound=Array)
 
+STRIP_PIXELS = 1 << 19
+
 
 def to_numpy(values: Any) -> Array:
-    """A list, series or tensor (any device or precision) as an array, which may share memory."""
+    """Convert a list, series or tensor (any device or precision). The array may share memory."""
     if isinstance(values, list | tuple) and values and hasattr(values[0], "detach"):
         values = [to_numpy(row) for row in values]
     if hasattr(values, "detach"):
@@ -31,21 +33,26 @@ def to_numpy(values: Any) -> Array:
 
 
 def to_floats(values: Any, what: str) -> Floats:
-    """A float64 copy, so that nothing the caller does later can change a result."""
+    """Copy values as float64, so that nothing the caller does later can change a result.
+
+    `what` names them in errors: a keyword, a flag, or a `Message`.
+    """
     try:
         return to_numpy(values).astype(np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"{what} must hold numbers, in rows of equal length: {error}") from None
+        raise InputError(
+            "{what} must hold numbers, in rows of equal length: {cause}", what=what, cause=error
+        ) from None
 
 
 def to_number(value: Any, what: str) -> float:
-    """One option as a float that is not NaN."""
+    """Convert one value to a float that is not NaN. `what` is as in `to_floats`."""
     try:
         number = float(value)
     except (TypeError, ValueError):
         number = math.nan
     if math.isnan(number):
-        raise InputError(f"{what} must be a number, not {value!r}.")
+        raise InputError("{what} must be a number, not {value!r}.", what=what, value=value)
     return number
 
 
@@ -68,12 +75,12 @@ def running_total(values: Array) -> Array:
     return totals
 
 
-# Stable orders in linear time, from NumPy's radix sort of 16-bit keys.
-# Its vectorised sort of wider keys is faster on some processors, but six times slower on others.
-
-
 def stable_order(keys: Array) -> Ints:
-    """`np.argsort(keys, kind="stable")` for integers from 0 up, 16 bits at a time."""
+    """Sort integers from 0 up in linear time, as `np.argsort(keys, kind="stable")` does.
+
+    NumPy has a radix sort for 16-bit keys. Its vectorised sort of wider keys is faster on some
+    processors, but six times slower on others.
+    """
     order = np.argsort(keys.astype(np.uint16), kind="stable")
     for shift in range(16, int(keys.max(initial=0)).bit_length(), 16):
         digits = np.right_shift(keys, shift, out=np.empty(len(keys), np.uint16), casting="unsafe")
@@ -125,7 +132,7 @@ def places_in_runs(starts: Flags, order: Ints) -> Ints:
 
 
 def as_int32(positions: Ints) -> Ints:
-    """In half the memory, to look up and to compare. Widen them before multiplying."""
+    """Store positions in half the memory, for look-ups. Widen them before multiplying."""
     return positions.astype(np.int32) if len(positions) < 1 << 30 else positions
 
 
@@ -136,10 +143,7 @@ def inverse(order: Ints) -> Ints:
     return positions
 
 
-STRIP_PIXELS = 1 << 19
-
-
 def strips(shape: tuple[int, ...]) -> Iterator[slice]:
-    """Slices of the rows of a map of (height, width)."""
+    """Cut the rows of a (height, width) map into slices of about `STRIP_PIXELS`."""
     rows = max(1, STRIP_PIXELS // shape[1])
     return (slice(top, top + rows) for top in range(0, shape[0], rows))

@@ -7,15 +7,20 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from hitmiss.base.arrays import Array, Ints, to_numpy
-from hitmiss.base.errors import InputError, format_some
+from hitmiss.base.errors import NOUNS, InputError, format_some
+from hitmiss.base.language import Message
 
 Key: TypeAlias = int | str
 SourceLocation: TypeAlias = Callable[[int], str]
+"""Says where a row stands in its source, as a `Message` for errors."""
 
 
 @dataclass(frozen=True, eq=False)
 class Categorical:
-    """Row `i` holds `values[codes[i]]`. The values are distinct, and some may be unused."""
+    """A column in which row `i` holds `values[codes[i]]`.
+
+    The values are distinct, and some may be unused.
+    """
 
     codes: Ints
     values: tuple[Key, ...]
@@ -40,28 +45,22 @@ class Categorical:
         return np.array([index.get(value, -1) for value in self.values], np.int64)[self.codes]
 
 
-def keys_at(keys: Sequence[Key | None], positions: Ints) -> Array:
-    """The keys at these positions, as objects. -1, or one past the end, gives None."""
-    return np.array([*keys, None], dtype=object)[positions]
-
-
-def sort_keys(keys: Iterable[Key]) -> list[Key]:
-    """Numbers by value, then strings by code point."""
-    return sorted(keys, key=lambda key: (isinstance(key, str), key))
-
-
 def encode(values: Any, what: str, place: SourceLocation | None = None) -> Categorical:
-    """Code integers, strings or booleans; the values come out sorted.
+    """Make a `Categorical` of integers, strings or booleans, with its values sorted.
 
     Whole floats are integers. `what` names the column in errors, and `place` names a row.
     """
-    place = place or (lambda row: f"{what}, index {row}")
+    place = place or (lambda row: Message("{what}, index {row}", what=what, row=row))
     if isinstance(values, list | tuple):
         # np.asarray would turn [1, "a"] into strings.
         return _encode_objects(values, place)
     array = to_numpy(list(values) if isinstance(values, Set | ValuesView | range) else values)
     if array.ndim != 1:
-        raise InputError(f"{what} must hold one value per row, but its shape is {array.shape}.")
+        raise InputError(
+            "{what} must hold one value per row, but its shape is {shape}.",
+            what=what,
+            shape=array.shape,
+        )
     if array.dtype.kind == "f":
         array = _whole_numbers(array, place)
     if array.dtype.kind == "b":
@@ -73,7 +72,10 @@ def encode(values: Any, what: str, place: SourceLocation | None = None) -> Categ
 
 
 def to_key(value: Any) -> Key:
-    """One label or id as a plain int or str. Raises ValueError with the cause."""
+    """Convert one label or id to a plain int or str.
+
+    The `InputError` gives only the cause, for the caller to put after the place.
+    """
     if getattr(value, "ndim", None) == 0 or getattr(value, "shape", None) == (1,):
         value = value.item()
     if isinstance(value, int | str):
@@ -81,9 +83,57 @@ def to_key(value: Any) -> Key:
     if isinstance(value, float) and value.is_integer():
         return int(value)
     if value is None or str(value) in ("nan", "<NA>", "NaT"):
-        raise ValueError(f"the value is missing ({value}). Fill it in, or remove the row.")
-    hint = " Is this a column of scores?" if isinstance(value, float) else ""
-    raise ValueError(f"{repr(value)[:80]} is neither a whole number nor text.{hint}")
+        raise InputError(
+            "the value is missing ({value}). Fill it in, or remove the row.", value=value
+        )
+    raise InputError(
+        "{value!r:.80} is neither a whole number nor text. {hint}",
+        value=value,
+        hint=Message("Is this a column of scores?") if isinstance(value, float) else "",
+    )
+
+
+def keys_at(keys: Sequence[Key | None], positions: Ints) -> Array:
+    """The keys at these positions, as objects. -1, or one past the end, gives None."""
+    return np.array([*keys, None], dtype=object)[positions]
+
+
+def sort_keys(keys: Iterable[Key]) -> list[Key]:
+    """Sort numbers by value, then strings by code point."""
+    return sorted(keys, key=lambda key: (isinstance(key, str), key))
+
+
+class KeyIndex:
+    """Finds a class or an image by its key, by that key as reports print it, or by an alias."""
+
+    def __init__(
+        self, keys: Sequence[Key], noun: str, aliases: Mapping[Key, str] | None = None
+    ) -> None:
+        self._keys, self._noun = keys, noun
+        self._positions: dict[Key, int] = {}
+        if aliases:
+            self._positions.update(
+                (aliases[key], index) for index, key in enumerate(keys) if key in aliases
+            )
+        self._positions.update((str(key), index) for index, key in enumerate(keys))
+        self._positions.update((key, index) for index, key in enumerate(keys))
+
+    def get(self, key: Any) -> int | None:
+        try:
+            return self._positions.get(to_key(key))
+        except ValueError:
+            return None
+
+    def __call__(self, key: Any) -> int:
+        position = self.get(key)
+        if position is None:
+            raise InputError(
+                "There is no {noun} {key!r}. Use one of: {known}.",
+                noun=NOUNS[self._noun],
+                key=key,
+                known=format_some(self._keys, 20),
+            )
+        return position
 
 
 def _whole_numbers(array: Array, place: SourceLocation) -> Array:
@@ -99,11 +149,11 @@ def _key_of_row(value: Any, row: int, place: SourceLocation) -> Key:
     try:
         return to_key(value)
     except ValueError as cause:
-        raise InputError(f"{place(row)}: {cause}") from None
+        raise InputError("{place}: {cause}", place=place(row), cause=cause) from None
 
 
 def _encode_integers(array: Ints) -> Categorical:
-    """Counts into a table where the values lie close together, and sorts where they do not."""
+    """Count into a table where the values lie close together, and sort where they do not."""
     low, high = (int(array.min()), int(array.max())) if len(array) else (0, 0)
     if high - low > 4 * len(array) + 1024:
         values, codes = np.unique(array, return_inverse=True)
@@ -132,32 +182,3 @@ def _encode_objects(items: Sequence[Any], place: SourceLocation) -> Categorical:
     return Categorical(
         np.fromiter(map(code_of.__getitem__, items), np.int64, len(items)), tuple(values)
     )
-
-
-class KeyIndex:
-    """Finds a class or an image by its key, by that key as reports print it, or by an alias."""
-
-    def __init__(
-        self, keys: Sequence[Key], noun: str, aliases: Mapping[Key, str] | None = None
-    ) -> None:
-        self._keys, self._noun = keys, noun
-        self._positions: dict[Key, int] = {}
-        if aliases:
-            self._positions.update(
-                (aliases[key], index) for index, key in enumerate(keys) if key in aliases
-            )
-        self._positions.update((str(key), index) for index, key in enumerate(keys))
-        self._positions.update((key, index) for index, key in enumerate(keys))
-
-    def get(self, key: Any) -> int | None:
-        try:
-            return self._positions.get(to_key(key))
-        except ValueError:
-            return None
-
-    def __call__(self, key: Any) -> int:
-        position = self.get(key)
-        if position is None:
-            known = format_some(self._keys, 20)
-            raise InputError(f"There is no {self._noun} {key!r}. Use one of: {known}.")
-        return position

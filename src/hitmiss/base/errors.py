@@ -8,6 +8,9 @@ from typing import Any
 
 from hitmiss.base.language import Message, _
 
+NOUNS = {"class": Message("class"), "image": Message("image"), "sample": Message("sample")}
+"""For the messages that are about any of these."""
+
 
 class InputError(ValueError):
     """Input that cannot be evaluated. The message gives place, cause and remedy."""
@@ -53,6 +56,7 @@ def emit_warnings(found: Iterable[InputWarning]) -> None:
 
 
 def require_choice(option: str, value: object, choices: Collection[str]) -> None:
+    """Refuse a value that is none of the choices. `option` is its flag or keyword."""
     if not isinstance(value, str) or value not in choices:
         raise InputError(
             "{option} cannot be {value!r}. Use one of: {choices}.",

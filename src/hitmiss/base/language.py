@@ -34,8 +34,8 @@ _HAN_PAIR = re.compile("[\u4e00-\u9fff，。；：（）、]{2}")
 class Message(str):
     """English text that can be translated later, for errors and warnings.
 
-    Users' text goes in the fields, never in the template. A field may hold another message. A flag
-    in the template is spelt as a keyword for callers of the library.
+    Users' text goes in the fields, never in the template. A field may hold another message, or an
+    `InputError`. A flag in the template is spelt as a keyword for callers of the library.
 
     >>> Message("{name!r} is unknown. Give --pred-boxes={layout}.", name="cat", layout="xywh")
     '\\'cat\\' is unknown. Give pred_boxes="xywh".'
@@ -121,8 +121,10 @@ def current_language() -> str:
 
 @contextmanager
 def in_language(lang: str | None) -> Iterator[None]:
-    """Use one of `LANGUAGES` in the block, or with None the current one. Views are lazy, so build
-    and write them inside."""
+    """Use one of `LANGUAGES` in the block, or with None the current one.
+
+    Views are lazy, so build and write them inside.
+    """
     token = _LANGUAGE.set(lang or current_language())
     try:
         yield
@@ -231,6 +233,7 @@ def _field_text(token: str, values: Mapping[str, object]) -> str:
     if not values:
         return token
     value = values.get(token[1:-1])
+    value = getattr(value, "message", value)
     return value if isinstance(value, Message) else without_stray_bytes(token.format_map(values))
 
 

@@ -10,14 +10,24 @@ from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputWarning, format_some
 from hitmiss.base.text import without_stray_bytes
 
+IMAGE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".jfif", ".jp2"),
+    *(".avif", ".heic", ".heif", ".mpo", ".dng", ".pfm", ".pgm", ".ppm"),
+)
+
+UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
+"""What Label Studio puts before the name of an uploaded file."""
+
+_MAX_DEPTH = 32
+
 
 def normalize_name(name: str) -> str:
-    """Without what no one can see: spaces at the ends, and how an accent is stored."""
+    """Remove what no one can see: spaces at the ends, and how an accent is stored."""
     return unicodedata.normalize("NFC", name.strip())
 
 
 def class_name(label: Key) -> str:
-    """What options call a class. `7` and `"7"` are one."""
+    """Give the name by which options know a class. `7` and `"7"` are one."""
     return normalize_name(str(label))
 
 
@@ -35,7 +45,7 @@ def normalize_path(name: str) -> str:
 
 
 def canonical_spellings(keys: Iterable[Key], plain: Callable[[str], str]) -> dict[Key, Key]:
-    """Each further spelling of a name, to the one that stands for them all. Usually empty.
+    """Map each further spelling of a name to the one that stands for all. Usually empty.
 
     >>> canonical_spellings([7, "./a.jpg", "a.jpg", "./b.jpg"], normalize_path)
     {'./a.jpg': 'a.jpg'}
@@ -50,34 +60,32 @@ def canonical_spellings(keys: Iterable[Key], plain: Callable[[str], str]) -> dic
 
 
 def spelling_key(name: Key) -> str:
-    """What `Stop sign` and `stop_sign` share. Such names are never merged, only pointed out."""
+    """Give what `Stop sign` and `stop_sign` share. Such names are pointed out, never merged."""
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", str(name))).casefold()
 
 
 def spelling_warnings(classes: Iterable[Key], source: str, remedy: str) -> tuple[InputWarning, ...]:
-    """For classes of one side that differ only in case, spaces, hyphens or underscores."""
+    """Warn of classes that differ only in case, spaces, hyphens or underscores.
+
+    `source` is a path or a `Message`, and `remedy` a `Message`.
+    """
     spellings: dict[str, list[str]] = defaultdict(list)
     for name in dict.fromkeys(normalize_name(name) for name in classes if isinstance(name, str)):
         # `a` beside `A` and `1-2` beside `12` are meant to differ.
         if len(shared := spelling_key(name)) > 1 and not shared.isdecimal():
             spellings[shared].append(name)
     alike = [format_some(names) for names in spellings.values() if len(names) > 1]
-    message = (
-        f"{source} has classes that differ only in spelling, and each counts as a class of its "
-        f"own: {'; '.join(alike[:5])}. {remedy}"
+    if not alike:
+        return ()
+    warning = InputWarning(
+        "class-spelling",
+        "{source} has classes that differ only in spelling, and each counts as a class of its "
+        "own: {classes}. {remedy}",
+        source=source,
+        classes="; ".join(alike[:5]),
+        remedy=remedy,
     )
-    return (InputWarning("class-spelling", message),) if alike else ()
-
-
-IMAGE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".jfif", ".jp2"),
-    *(".avif", ".heic", ".heif", ".mpo", ".dng", ".pfm", ".pgm", ".ppm"),
-)
-
-UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
-"""What Label Studio puts before the name of an uploaded file."""
-
-_DEEPEST = 32
+    return (warning,)
 
 
 def is_image_name(name: str) -> bool:
@@ -85,7 +93,7 @@ def is_image_name(name: str) -> bool:
 
 
 def without_extension(name: str) -> str:
-    """Only an image's extension goes: `frame.0001` and `a_jpg.rf.3f9c` are whole names."""
+    """Remove an image's extension. `frame.0001` and `a_jpg.rf.3f9c` are whole names."""
     return name.rpartition(".")[0] if is_image_name(name) else name
 
 
@@ -95,12 +103,15 @@ def extension_of(name: Key) -> str:
 
 
 def stem_of(name: str) -> str:
-    """Without folders and extension."""
+    """Remove a name's folders and its image extension."""
     return without_extension(_last_part(name))
 
 
 def with_extensions(names: Mapping[Key, Key], others: Mapping[Key, Key]) -> Mapping[Key, Key]:
-    """`b.png` ends like an image, but is a stem if `others` have `b.png.jpg` and no `b.png`."""
+    """Complete the stems that end like an image, from the names in `others`.
+
+    `b.png` is such a stem if `others` have `b.png.jpg` and no `b.png`.
+    """
     texts = [name for name in others.values() if isinstance(name, str)]
     doubled = [
         name for name in texts if name.count(".") > 1 and is_image_name(without_extension(name))
@@ -118,12 +129,12 @@ def with_extensions(names: Mapping[Key, Key], others: Mapping[Key, Key]) -> Mapp
 
 
 def name_parts(name: Key) -> tuple[str, ...]:
-    """The stem, then the folders from the inside out."""
+    """Split a path into its stem, then its folders from the inside out."""
     parts = without_extension(normalize_path(str(name))).strip("/").split("/")
-    return tuple(parts[::-1][:_DEEPEST])
+    return tuple(parts[::-1][:_MAX_DEPTH])
 
 
-class Found(NamedTuple):
+class NameMatch(NamedTuple):
     keys: list[Key]
     """The images that fit best: none, one, or several that cannot be told apart."""
     depth: int
@@ -131,7 +142,7 @@ class Found(NamedTuple):
 
 
 class NameIndex:
-    """Images by the ends of their paths. An integer stands for any stem of that value."""
+    """Finds images by the ends of their paths. An integer stands for any stem of that value."""
 
     def __init__(self, names: Mapping[Key, Key]) -> None:
         self._names = names
@@ -146,16 +157,16 @@ class NameIndex:
             if (value := _value(parts[0])) is not None:
                 self._by_value[value].append(key)
 
-    def find(self, name: Key) -> Found:
+    def find(self, name: Key) -> NameMatch:
         if isinstance(name, int):
-            return Found(self._by_value.get(name, []), 1)
+            return NameMatch(self._by_value.get(name, []), 1)
         parts = (*name_parts(name), "")
         for depth in range(len(parts), 0, -1):
             if keys := self._by_ending.get(parts[:depth]):
-                return Found(self._with_same_extension(keys, name), depth)
+                return NameMatch(self._with_same_extension(keys, name), depth)
         value = _value(parts[0])
         numbered = [] if value is None else self._by_value.get(value, [])
-        return Found([key for key in numbered if isinstance(self._names[key], int)], 1)
+        return NameMatch([key for key in numbered if isinstance(self._names[key], int)], 1)
 
     def _with_same_extension(self, keys: list[Key], name: str) -> list[Key]:
         if not 1 < len(keys) <= len(IMAGE_SUFFIXES) or not is_image_name(name):

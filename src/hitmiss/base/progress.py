@@ -22,6 +22,9 @@ Arguments = ParamSpec("Arguments")
 _QUIET_SECONDS = 1.0
 _FRAME_SECONDS = 0.125
 
+_display: "_Display | None" = None
+_opening = Lock()
+
 
 @dataclass(eq=False)
 class Stage:
@@ -30,50 +33,12 @@ class Stage:
     done: int = 0
 
 
-class _Display(Thread):
-    def __init__(self, outermost: Stage) -> None:
-        super().__init__(daemon=True)
-        self.stages, self._is_over = [outermost], Event()
-
-    def run(self) -> None:
-        # A terminal that has gone must not disturb the work.
-        with suppress(OSError):
-            if not self._is_over.wait(_QUIET_SECONDS):
-                self._draw()
-
-    def close(self) -> None:
-        """Returns once the line is erased."""
-        self._is_over.set()
-        self.join()
-
-    def _draw(self) -> None:
-        from rich.console import Console
-        from rich.progress import Progress, SpinnerColumn, TextColumn
-
-        name = TextColumn("{task.description}", markup=False)
-        columns = SpinnerColumn("line"), name, *Progress.get_default_columns()[1:]
-        console, shown = Console(stderr=True), None
-        with Progress(
-            *columns, console=console, auto_refresh=False, transient=True, redirect_stdout=False
-        ) as bar:
-            while not self._is_over.is_set():
-                stage = self.stages[-1]
-                text = printable(stage.description)
-                if stage is not shown:
-                    for earlier in bar.task_ids:
-                        bar.remove_task(earlier)
-                    task, shown = bar.add_task(text, total=stage.total, completed=stage.done), stage
-                bar.update(task, description=text, completed=stage.done, refresh=True)
-                self._is_over.wait(_FRAME_SECONDS)
-
-
-_display: _Display | None = None
-_opening = Lock()
-
-
 @contextmanager
 def progress_stage(description: str, total: int | None = None) -> Iterator[Stage]:
-    """A stage of work. Nothing is shown unless standard error is a terminal."""
+    """Run the block as a stage. Nothing is shown unless standard error is a terminal.
+
+    `description` is a template without fields, or a `Message`.
+    """
     global _display
     stage = Stage(_(description), total)
     # While the line is shown, Rich stands in for standard error.
@@ -108,7 +73,7 @@ def track(items: Iterable[Item], description: str, total: int | None) -> Iterato
 def shows_progress(
     description: str,
 ) -> Callable[[Callable[Arguments, Item]], Callable[Arguments, Item]]:
-    """Makes each call a stage. Under contextlib's decorator, warnings would name its file."""
+    """Make each call a stage. Under contextlib's decorator, warnings would name its file."""
 
     def decorate(function: Callable[Arguments, Item]) -> Callable[Arguments, Item]:
         @wraps(function)
@@ -119,6 +84,45 @@ def shows_progress(
         return as_stage
 
     return decorate
+
+
+class _Display(Thread):
+    """The thread that draws the innermost stage."""
+
+    def __init__(self, outermost: Stage) -> None:
+        super().__init__(daemon=True)
+        self.stages, self._is_over = [outermost], Event()
+
+    def run(self) -> None:
+        # A terminal that has gone must not disturb the work.
+        with suppress(OSError):
+            if not self._is_over.wait(_QUIET_SECONDS):
+                self._draw()
+
+    def close(self) -> None:
+        """Stop drawing, and wait until the line is erased."""
+        self._is_over.set()
+        self.join()
+
+    def _draw(self) -> None:
+        from rich.console import Console
+        from rich.progress import Progress, SpinnerColumn, TextColumn
+
+        name = TextColumn("{task.description}", markup=False)
+        columns = SpinnerColumn("line"), name, *Progress.get_default_columns()[1:]
+        console, shown = Console(stderr=True), None
+        with Progress(
+            *columns, console=console, auto_refresh=False, transient=True, redirect_stdout=False
+        ) as bar:
+            while not self._is_over.is_set():
+                stage = self.stages[-1]
+                text = printable(stage.description)
+                if stage is not shown:
+                    for earlier in bar.task_ids:
+                        bar.remove_task(earlier)
+                    task, shown = bar.add_task(text, total=stage.total, completed=stage.done), stage
+                bar.update(task, description=text, completed=stage.done, refresh=True)
+                self._is_over.wait(_FRAME_SECONDS)
 
 
 def _on_terminal() -> bool:

@@ -14,14 +14,14 @@ _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def printable(text: object) -> str:
-    """Users' text with what would steer a terminal, or not show at all, spelled out."""
+    """Spell out the characters of users' text that would steer a terminal, or not show."""
     if (whole := str(text)).isprintable():
         return whole
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], whole)
 
 
 def without_stray_bytes(name: str) -> str:
-    """Bytes of a file name that are not UTF-8, as an unzipped GBK name has, in the form `%CD`."""
+    """Write the bytes of a file name that are not UTF-8 as `%CD`. Unzipped GBK names have them."""
     if name.isascii():
         return name
     return _STRAY_BYTE.sub(lambda found: f"%{ord(found[0]) & 255:02X}", name)
@@ -32,12 +32,12 @@ def is_undefined(value: Any) -> bool:
 
 
 def figure(value: float | None, places: int = 3, *, signed: bool = False) -> str:
-    """A rate, or a dash for an undefined one."""
+    """Format a rate, or give a dash for an undefined one."""
     return UNDEFINED if is_undefined(value) else f"{value:{'+' if signed else ''}.{places}f}"
 
 
 def count(value: float | None) -> str:
-    """A count, which sample weights can make a fraction."""
+    """Format a count, which sample weights can make a fraction."""
     if value is None or is_undefined(value):
         return UNDEFINED
     return f"{int(value):,}" if value == int(value) or value >= 1e4 else f"{value:.5g}"

@@ -18,11 +18,20 @@ Returned = TypeVar("Returned")
 
 _MAX_THREADS = 4
 
+# A fresh interpreter runs none of the user's program, which so needs no `__main__` guard.
+_PROGRAM = """
+import pickle, sys
+sys.path[:] = pickle.load(sys.stdin.buffer)
+from hitmiss.base.workers import serve
+serve()
+"""
+_DONE = b"+"
+
 
 def map_on_threads(
     function: Callable[[Item], Returned], items: Iterable[Item]
 ) -> Iterator[Returned]:
-    """`map`, in order, with only a few items in hand at a time."""
+    """Do what `map` does on a few threads, with only a few items in hand at a time."""
     remaining = iter(items)
     first = list(islice(remaining, 2))
     threads = min(cores(), _MAX_THREADS)
@@ -42,28 +51,29 @@ def map_on_threads(
             yield started.popleft().result()
 
 
+def run_uninterrupted(step: Callable[[], None]) -> None:
+    """Run a short step that can be repeated. An interruption is raised once the step is done."""
+    try:
+        step()
+    except KeyboardInterrupt:
+        step()
+        raise
+
+
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-# Sharing numbered pieces of work with a second Python process.
-# Threads cannot share work that holds the interpreter's lock, such as decoding JSON. The second
-# works
-# from the last piece down, and this one from the first up, until they meet. This one never waits
-# for a piece that the other has not begun, so a slow or failed helper costs next to nothing.
-
-# A fresh interpreter runs none of the user's program, which so needs no `__main__` guard.
-_PROGRAM = """
-import pickle, sys
-sys.path[:] = pickle.load(sys.stdin.buffer)
-from hitmiss.base.workers import serve
-serve()
-"""
-_DONE = b"+"
-
-
 class SecondProcess:
-    """Starts at once. `pieces` must pickle, and gives the outcome of each piece by its number."""
+    """Shares numbered pieces of work with another Python process, which starts at once.
+
+    Threads cannot share work that holds the interpreter's lock, such as decoding JSON. The second
+    process works from the last piece down, and this one from the first up, until they meet. This
+    one never waits for a piece that the other has not begun, so a failed one costs little.
+
+    Args:
+        pieces: Gives the outcome of each piece by its number. It must pickle.
+    """
 
     def __init__(self, pieces: Sequence[Any]) -> None:
         self.pieces, self._done = pieces, 0
@@ -87,7 +97,7 @@ class SecondProcess:
 
     @classmethod
     def start(cls, pieces: Sequence[Any]) -> Self | None:
-        """None with one core, or where the program is not run by a plain Python interpreter."""
+        """Start one, unless there is one core or the program is not run by plain Python."""
         is_python = Path(sys.executable or "").name.lower().startswith("python")
         if cores() > 1 and is_python and not hasattr(sys, "frozen"):
             with suppress(OSError):
@@ -95,7 +105,7 @@ class SecondProcess:
         return None
 
     def outcomes(self) -> Iterator[Any]:
-        """Of all the pieces, in order."""
+        """Yield the outcome of each piece, in order."""
         number, count = 0, len(self.pieces)
         while number < count - self._done:
             yield self.pieces[number]
@@ -123,7 +133,7 @@ class SecondProcess:
 
 
 def serve() -> None:
-    """The second process. It keeps its outcomes until its input closes, or the pieces run out."""
+    """Be the second process: keep the outcomes until the input closes or the pieces run out."""
     pieces, answers = pickle.load(sys.stdin.buffer), sys.stdout.buffer
     waiting = Thread(target=sys.stdin.buffer.raw.read, args=[1], daemon=True)  # type: ignore[union-attr]
     waiting.start()
@@ -140,12 +150,3 @@ def serve() -> None:
     while outcomes:
         answers.write(outcomes.pop())
     answers.flush()
-
-
-def run_uninterrupted(step: Callable[[], None]) -> None:
-    """Run a short step that can be repeated. An interruption is raised once the step is done."""
-    try:
-        step()
-    except KeyboardInterrupt:
-        step()
-        raise

@@ -17,7 +17,7 @@ import numpy as np
 from hitmiss.base.arrays import to_number
 from hitmiss.base.categorical import encode
 from hitmiss.base.errors import InputError
-from hitmiss.base.language import N_, _, first_few, option
+from hitmiss.base.language import N_, Message, _, first_few, option
 from hitmiss.formats.class_map import ClassMap, read_class_map
 from hitmiss.formats.class_names import read_names
 from hitmiss.formats.origin import Names
@@ -157,36 +157,6 @@ def initializes_with(
     return decorate
 
 
-def _describe(function: Any, arguments: Any, *first: inspect.Parameter) -> None:
-    """Give a function the signature of a dataclass, and list the fields in its docstring."""
-    parameters = inspect.signature(arguments).parameters
-    returned = function.__annotations__["return"]
-    function.__signature__ = inspect.Signature(
-        [*first, *parameters.values()], return_annotation=returned
-    )
-    helps = (f"{name}: {arguments.declarations()[name].help}" for name in parameters)
-    lines = "".join(textwrap.indent(text, "    ") + "\n" for text in helps)
-    text = inspect.cleandoc(function.__doc__ or "") + "\n\n"
-    starts = (text.find(f"\n\n{title}:\n") for title in ("Returns", "Examples"))
-    end = min((start for start in starts if start >= 0), default=len(text) - 2)
-    function.__doc__ = f"{text[:end]}\n\nArgs:\n{lines}{text[end + 1 :]}".rstrip()
-
-
-def _default(kind: type[Options], name: str) -> Any:
-    return kind.__dataclass_fields__[name].default
-
-
-def _is_default(value: Any, default: Any) -> bool:
-    """Arrays and data frames cannot be compared with `==`."""
-    return value is default or (isinstance(value, str | float) and value == default)
-
-
-def _checked_switch(name: str, value: object) -> bool:
-    if not isinstance(value, int | np.bool_ | None):
-        raise InputError("{option} must be True or False.", option=option(name))
-    return bool(value)
-
-
 def checked_score(score: Score) -> Score:
     """Check a threshold, or one per class. The classes are checked once the labels are known."""
     if not isinstance(score, Mapping):
@@ -198,7 +168,7 @@ def checked_score(score: Score) -> Score:
 def checked_threshold(score: Any) -> float:
     if isinstance(score, str) and score == "best":
         raise InputError("A score threshold must be a number. Use at(result.best_threshold()).")
-    threshold = to_number(score, "A score threshold")
+    threshold = to_number(score, Message("A score threshold"))
     if np.isinf(threshold):
         raise InputError("A score threshold must be finite, not {score}.", score=threshold)
     return threshold
@@ -255,3 +225,33 @@ class CommonOptions(ReadingOptions):
         flag=(float, "B"),
         check=checked_beta,
     )
+
+
+def _describe(function: Any, arguments: Any, *first: inspect.Parameter) -> None:
+    """Give a function the signature of a dataclass, and list the fields in its docstring."""
+    parameters = inspect.signature(arguments).parameters
+    returned = function.__annotations__["return"]
+    function.__signature__ = inspect.Signature(
+        [*first, *parameters.values()], return_annotation=returned
+    )
+    helps = (f"{name}: {arguments.declarations()[name].help}" for name in parameters)
+    lines = "".join(textwrap.indent(text, "    ") + "\n" for text in helps)
+    text = inspect.cleandoc(function.__doc__ or "") + "\n\n"
+    starts = (text.find(f"\n\n{title}:\n") for title in ("Returns", "Examples"))
+    end = min((start for start in starts if start >= 0), default=len(text) - 2)
+    function.__doc__ = f"{text[:end]}\n\nArgs:\n{lines}{text[end + 1 :]}".rstrip()
+
+
+def _default(kind: type[Options], name: str) -> Any:
+    return kind.__dataclass_fields__[name].default
+
+
+def _is_default(value: Any, default: Any) -> bool:
+    """Arrays and data frames cannot be compared with `==`."""
+    return value is default or (isinstance(value, str | float) and value == default)
+
+
+def _checked_switch(name: str, value: object) -> bool:
+    if not isinstance(value, int | np.bool_ | None):
+        raise InputError("{option} must be True or False.", option=option(name))
+    return bool(value)
