@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Floats, first_row, to_floats
+from hitmiss.base.arrays import Array, Floats, first_row
 from hitmiss.base.categorical import Categorical, encode
 from hitmiss.base.errors import InputError, InputWarning, format_some
+from hitmiss.base.language import Message
 from hitmiss.formats.io.decoding import reading
 from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables.cells import is_blank, keys_of, numbers_of, simplified
@@ -81,7 +82,7 @@ class Sheet:
 
     def place(self, column: str | int, row: int) -> str:
         name = repr(column) if isinstance(column, str) else column + 1
-        return f"{self.origin.place(row)}, column {name}"
+        return Message("{place}, column {column}", place=self.origin.place(row), column=name)
 
     def values(self, column: str | int) -> Array:
         """The cells as stored: text for CSV and xlsx. An empty cell is None or NaN."""
@@ -120,7 +121,10 @@ class Sheet:
         vectors = np.empty((len(cells), len(cells[0])))
         for row, cell in enumerate(cells):
             fits = np.shape(cell) == vectors.shape[1:] and not np.ma.is_masked(cell)
-            vectors[row] = to_floats(cell, self.place(column, row)) if fits else np.nan
+            try:
+                vectors[row] = cell if fits else np.nan
+            except (TypeError, ValueError, OverflowError):
+                vectors[row] = np.nan
         if (invalid := ~np.isfinite(vectors)).any() or not vectors.size:
             raise InputError(
                 f"{self.place(column, first_row(invalid) if vectors.size else 0)}: every row must "
