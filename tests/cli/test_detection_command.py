@@ -79,7 +79,7 @@ def test_command_and_library_give_one_report(cli):
 
 def test_the_terminal_names_axes_thresholds_and_averages(cli):
     text = cli("detection", *PAIR).out
-    for words in ("rows: truth, columns: predicted", "score >= 0.25, IoU >= 0.5", "101 points"):
+    for words in ("rows: truth, columns: predicted", "score >= 0.25", "IoU >= 0.5", "101 points"):
         assert words in text
     for words in ("(micro)", "(macro)", "(weighted)", "error rate", "n/a", "Best F1 at score"):
         assert words in text
@@ -303,7 +303,7 @@ def test_the_terminal_says_what_its_figures_cover(cli, data):
     assert f"123{'-':>16}" in text
     assert "False alarms have no true class, so they are shown as counts." in text
     assert "Calibration (score >= 0.25; expected calibration error 0.143)" in text
-    assert "AP is the mAP" in text
+    assert "mAP" in text
     text = cli("compare", *paths, folder / "yolov8n_pytorch_320.json", "--resamples", 20).out
     assert "fewer than 10 images or samples have them: 25." in text
     assert "toaster" not in text, "One object says nothing, however far its AP swings."

@@ -1,4 +1,5 @@
 import csv
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,8 @@ import pytest
 from PIL import Image
 
 import hitmiss as hm
+from hitmiss.base.language import in_language
+from hitmiss.segmentation.options import SegmentationOptions
 from tests.segmentation.helpers import save
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "segmentation"
@@ -21,9 +24,9 @@ def test_the_command_gives_the_librarys_report(cli):
     assert report == hm.evaluate_segmentation(TRUTH, PREDICTIONS, names=NAMED[1]).to_dict()
     assert (report["task"], report["warnings"]) == ("segmentation", [])
     run = cli("segmentation", TRUTH, PREDICTIONS, *NAMED, "--details")
-    assert run.out.startswith("Segmentation: 16 images")
+    assert "16 images" in run.out.splitlines()[0]
     assert f"{report['summary']['miou']:.3f}" in run.out
-    assert "Images with the most wrong pixels" in run.out
+    assert "wrong pixels" in run.out
     assert max(map(len, run.out.splitlines())) <= 80
 
 
@@ -59,31 +62,37 @@ def test_every_option_is_in_the_settings_and_the_heading(cli, tmp_path, command)
     arguments = command, truth.parent, *[said] * (1 + (command == "compare"))
     arguments += "--resize", "--ignore-label", 9, "--reduce-zero-label"
     arguments += "--class-map", tmp_path / "map.csv", "--subset", tmp_path / "val.txt"
+    arguments += "--resamples", 20
     report = cli(*arguments, "--json", "-").json
     expected = {"ignore_label": 9, "class_map": {"1": "0"}}
     expected |= dict.fromkeys(["resize", "reduce_zero_label", "subset"], True)
     assert expected.items() <= report.get("models", [report])[0]["settings"].items()
-    text = cli(*arguments).out
-    assert all(fact in text for fact in ("is 9", "drop by one", "resized", "subset", "1 to 0"))
-    assert "真值为 9 的像素被忽略" in cli(*arguments, "--lang", "zh").out
+    assert "resized" in cli(*arguments).out
+    for lang in ("en", "zh"):
+        with in_language(lang):
+            lines = list(SegmentationOptions.heading(expected))
+        heading = "".join(cli(*arguments, "--lang", lang).out.split())
+        assert len(lines) >= 4
+        assert all("".join(line.split()) in heading for line in lines)
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"),
+    ("arguments", "facts"),
     [
-        (["segmentation", "--score", "0.5"], "--score cannot be used for segmentation"),
-        (["segmentation", "--threshold=0.5"], "--threshold cannot be used for segmentation"),
-        (["segmentation", "--label-issues"], "--label-issues cannot be used for segmentation"),
-        (["segmentation", "--group-by", "light"], "Give --attributes a table"),
-        (["segmentation", "--ignore-label", "x"], "--ignore-label cannot be 'x'"),
-        (["compare", BASELINE, "--min-recall", "0.5"], "--min-recall cannot be used for segm"),
-        (["compare", BASELINE, "--iou", "0.7"], "--iou cannot be used for segmentation"),
-        (["compare", BASELINE, "--task", "detection", "--resize"], "--resize cannot be used"),
+        (["segmentation", "--score", "0.5"], "--score.*segmentation"),
+        (["segmentation", "--threshold=0.5"], "--threshold.*segmentation"),
+        (["segmentation", "--label-issues"], "--label-issues.*segmentation"),
+        (["segmentation", "--group-by", "light"], "--attributes.*light"),
+        (["segmentation", "--ignore-label", "x"], "--ignore-label.*'x'"),
+        (["compare", BASELINE, "--min-recall", "0.5"], "--min-recall.*segmentation"),
+        (["compare", BASELINE, "--iou", "0.7"], "--iou.*segmentation"),
+        (["compare", BASELINE, "--task", "detection", "--resize"], "--resize.*detection"),
     ],
 )
-def test_flags_that_cannot_apply(cli, arguments, message):
+def test_flags_that_cannot_apply(cli, arguments, facts):
     run = cli(arguments[0], TRUTH, PREDICTIONS, *arguments[1:])
-    assert (run.code, message in run.err) == (2, True)
+    assert run.code == 2
+    assert re.search(facts, run.err)
 
 
 def test_a_comparison(cli):

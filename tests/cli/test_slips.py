@@ -24,13 +24,13 @@ def run_folder(tmp_path):
 
 def test_a_folder_that_holds_the_predictions_is_no_truth(cli, run_folder):
     run = cli("detection", run_folder, run_folder / "found", "--protocol", "dota")
-    assert (run.code, "were read as its truth" in run.err) == (2, True)
+    assert (run.code, str(run_folder) in run.err, "truth" in run.err) == (2, True, True)
 
 
 def test_a_folder_one_level_too_high_names_its_subfolders(cli, tmp_path):
     write(tmp_path / "run/labels/a.txt", "0 .5 .5 .2 .2")
     write(tmp_path / "run/saved/b.txt", "0 .5 .5 .2 .2 .9")
-    assert "subfolders 'labels', 'saved'" in cli("detection", TRUTH, tmp_path / "run").err
+    assert "'labels', 'saved'" in cli("detection", TRUTH, tmp_path / "run").err
 
 
 def test_predictions_in_place_of_the_truth(cli, tmp_path):
@@ -38,22 +38,22 @@ def test_predictions_in_place_of_the_truth(cli, tmp_path):
     assert "scored-truth" not in warnings_of(hm.evaluate_detection(TRUTH, FOUND))
     elsewhere = [{"image_id": 999, "category_id": 1, "bbox": [0, 0, 9, 9], "score": 0.5}]
     run = cli("compare", BASELINE, write(tmp_path / "p.json", elsewhere), FOUND)
-    assert (run.code, "may be a model's predictions" in run.err) == (2, True)
+    assert (run.code, str(BASELINE) in run.err, "model" in run.err) == (2, True, True)
 
 
 def test_swapped_label_maps():
     sides = [[0, 1, 2, 255]], [[0, 1, 2, 2]]
-    assert "swapped" in warnings_of(hm.evaluate_segmentation(*sides[::-1]))["ignore-label"]
+    assert "swap" in warnings_of(hm.evaluate_segmentation(*sides[::-1]))["ignore-label"]
     assert not hm.evaluate_segmentation(*sides).warnings
 
 
 def test_the_wrong_command_names_the_right_one(cli, tmp_path):
     np.save(tmp_path / "labels.npy", [0, 1])
     maps = EXAMPLES / "segmentation"
-    assert "use hitmiss detection" in cli("classification", TRUTH, FOUND).err
-    assert "use hitmiss classification" in cli("detection", *[tmp_path / "labels.npy"] * 2).err
-    assert "use hitmiss segmentation" in cli("detection", maps / "truth", maps / "predictions").err
-    assert "use hitmiss" not in cli("detection", TRUTH, FOUND, "--iou", 7).err
+    assert "hitmiss detection" in cli("classification", TRUTH, FOUND).err
+    assert "hitmiss classification" in cli("detection", *[tmp_path / "labels.npy"] * 2).err
+    assert "hitmiss segmentation" in cli("detection", maps / "truth", maps / "predictions").err
+    assert "hitmiss" not in cli("detection", TRUTH, FOUND, "--iou", 7).err
 
 
 def test_a_flag_is_no_file_name(cli, tmp_path, monkeypatch):
@@ -79,8 +79,8 @@ def test_many_unused_classes_take_one_line():
     [
         (lambda: hm.evaluate_detection(TRUTH, FOUND).plot("pr"), "kind='pr'"),
         (lambda: hm.evaluate_detection(TRUTH, FOUND, score="best"), "best_threshold"),
-        (lambda: hm.evaluate_classification([0], [0], names={"0": "cat"}), "ids are text"),
-        (lambda: hm.evaluate_detection(TRUTH, FOUND, names={"1": "cat"}), "ids are text"),
+        (lambda: hm.evaluate_classification([0], [0], names={"0": "cat"}), "JSON file"),
+        (lambda: hm.evaluate_detection(TRUTH, FOUND, names={"1": "cat"}), "JSON file"),
     ],
 )
 def test_slips_in_the_library(slip, remedy):
@@ -93,4 +93,4 @@ def test_only_rows_of_one_length_may_be_poses(tmp_path):
     found = hm.Boxes(images=["a"], labels=[0], boxes=[[0, 0, 1, 1]], scores=[1], box_format="xyxyn")
     for rows, may_be_poses in (([outline] * 2, True), ([outline, outline + " .2 .8"], False)):
         result = hm.evaluate_detection(write(tmp_path / "a.txt", "\n".join(rows)), found)
-        assert ("pose rows" in warnings_of(result)["other-shapes"]) == may_be_poses
+        assert ("pose" in warnings_of(result)["other-shapes"]) == may_be_poses

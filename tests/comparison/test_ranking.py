@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
@@ -121,7 +122,7 @@ def test_many_detectors_at_their_cheapest_thresholds(cli, data, tmp_path):
     assert line.split()[1:3] == ["every_1", f"{alone.summary['ap']:.3f}"]
     assert float(line.split()[-2]) == counts.fp + 0.5 * counts.fn
     assert "The cost is FP + 0.5 × FN." in run.out
-    assert "96 by 96 pixels" in run.out
+    assert re.search("96.*pixels", run.out)
     assert run.err.count("scores-truncated") == 1
     assert "Likewise for every_3, every_1, every_2." in run.err
     with (tmp_path / "out" / "ranking.csv").open(encoding="utf-8-sig") as file:

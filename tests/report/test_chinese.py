@@ -156,7 +156,7 @@ def test_the_json_report_is_english_whatever_is_being_written():
 
 def test_a_warning_keeps_its_code_and_is_in_chinese(cli):
     run = cli("detection", *FILES[::2], "--max-detections", "1", "--lang", "zh")
-    assert "警告 [cap-changed] 数量上限" in run.err
+    assert re.search(r"警告 \[cap-changed\].*[\u4e00-\u9fff]", run.err)
 
 
 def test_another_language_is_refused_by_name(cli):

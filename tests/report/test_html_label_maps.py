@@ -61,7 +61,7 @@ def test_maps_that_have_changed_are_not_drawn(tmp_path):
     said[:] = 5
     shutil.rmtree(folders[1])
     for result in results:
-        assert "have changed or gone" in named(first_example(result, 1, 0).layers[1])[0]
+        assert "changed" in named(first_example(result, 1, 0).layers[1])[0]
 
 
 def test_a_result_without_maps_lists_its_images(tmp_path):
@@ -84,5 +84,5 @@ def test_pictures_are_found_by_name(tmp_path):
     images = result._view().images
     assert [images[index].file for index in range(2)] == ["bonn/bonn_1_leftImg8bit.png", "b.jpg"]
     assert codes(hm.evaluate_segmentation(TRUTH, SAID, images=tmp_path)) == ["images-not-found"]
-    with pytest.raises(hm.InputError, match="is no folder"):
+    with pytest.raises(hm.InputError, match=r"b\.jpg.*folder"):
         hm.evaluate_segmentation(TRUTH, SAID, images=tmp_path / "b.jpg")

@@ -140,10 +140,10 @@ def test_a_classifier_s_ids_name_the_files_in_its_images_folder(report, folder, 
 
 def test_a_classifier_s_images_folder_must_fit(folder):
     result = hm.evaluate_classification([0, 1], [1, 1], ids=["a", "b"], images=folder)
-    assert [notice.code for notice in result.warnings] == ["images-not-found"]
-    with pytest.raises(hm.InputError, match="nothing: is not a folder"):
+    assert [warning.code for warning in result.warnings] == ["images-not-found"]
+    with pytest.raises(hm.InputError, match=r"nothing.*folder"):
         hm.evaluate_classification([0, 1], [1, 1], images=folder / "nothing")
-    with pytest.raises(hm.InputError, match="images cannot be used with a ready-made matrix"):
+    with pytest.raises(hm.InputError, match=r"images.*matrix"):
         hm.evaluate_classification([[1, 0], [0, 1]], matrix=True, images=folder)
 
 

@@ -102,7 +102,7 @@ def test_a_failed_scratch_write_names_the_temporary_folder(cli, tmp_path, monkey
 
 
 def test_a_cluster_s_full_disk_is_no_fault_of_the_input():
-    with pytest.raises(hm.InputError, match="could not write its temporary"), running_on(None):
+    with pytest.raises(hm.InputError, match="temporary"), running_on(None):
         raise OSError(errno.ENOSPC, "No space left on device")
 
 

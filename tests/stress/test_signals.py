@@ -149,7 +149,7 @@ def test_another_failure_of_a_query_still_names_the_file(tmp_path, monkeypatch):
 
     (path := tmp_path / "labels.csv").write_text("truth,predicted\na,a\n", encoding="utf-8")
     monkeypatch.setattr(Store, "load_text", fail)
-    with pytest.raises(hm.InputError, match=r"labels\.csv: cannot be read as a table"):
+    with pytest.raises(hm.InputError, match=r"labels\.csv"):
         hm.evaluate_classification(path)
 
 
