@@ -21,12 +21,11 @@ from hitmiss.cli.questions import Asked, answer_sections
 from hitmiss.cli.requirements import Requirement
 from hitmiss.report.display import Reportable
 from hitmiss.report.files import Staging, stale_warnings
-from hitmiss.report.table import Table
+from hitmiss.report.table import Table, table_file
 from hitmiss.report.titles import warning_line
 from hitmiss.report.views import Check, Layout, ReportView, Section
 from hitmiss.results.document import plain
 from hitmiss.results.result import Result
-from hitmiss.results.views import table_file
 
 if TYPE_CHECKING:
     from hitmiss.comparison.result import Comparison
@@ -128,7 +127,7 @@ class OutputWriter:
 
         checks = list(map(_requirement_line, document.get("requirements", ())))
         sections = [
-            *subject._pasted(),
+            *subject._markup_sections(),
             *answer_sections(answers, subject.beta),
             Section("requirements", _("Requirements"), checks),
         ]

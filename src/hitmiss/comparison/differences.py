@@ -15,6 +15,16 @@ from hitmiss.report.table import Table
 from hitmiss.report.titles import metric_title
 from hitmiss.results.itemized import ItemizedResult
 
+RANKING_COLUMNS = ("rank", "model", "tied_with_best", "gap", "low", "high")
+"""Its other columns hold the models' figures, the deciding one first."""
+
+MIN_UNITS = 10
+"""Drawing from fewer images or samples gives intervals that are narrow and mean little."""
+
+WORSE, BETTER, CLOSE, TOO_FEW = "worse", "better", "too close", "too few"
+
+Row = Mapping[str, Any]
+
 
 class Resampled(NamedTuple):
     """One model's figures, as they are and in each resample."""
@@ -42,7 +52,7 @@ class Resampled(NamedTuple):
 def differences(
     model: Resampled, baseline: Resampled, bootstrap: Bootstrap
 ) -> list[dict[str, Any]]:
-    """A row for each figure that both have, in the baseline's order."""
+    """Subtract the baseline from the model: a row for each figure that both have."""
     position = {name: index for index, name in enumerate(model.metrics)}
     theirs = [index for index, name in enumerate(baseline.metrics) if name in position]
     ours = [position[baseline.metrics[index]] for index in theirs]
@@ -64,7 +74,7 @@ def differences(
 
 
 def verdict(deciding: Mapping[str, Any], fixed: int, broken: int, beta: float) -> dict[str, Any]:
-    """A model wins only where the interval of the deciding difference excludes 0."""
+    """Name the winner, if the interval of the deciding difference excludes 0."""
     model, baseline = deciding["model"], deciding["baseline"]
     winner = model if deciding["low"] > 0 else baseline if deciding["high"] < 0 else None
     row = {
@@ -100,12 +110,25 @@ def verdict_text(verdict: Mapping[str, Any], deciding: Mapping[str, Any], beta: 
     return sentences([text, changes])
 
 
-OWN_COLUMNS = ("rank", "model", "tied_with_best", "gap", "low", "high")
-"""The others hold the models' figures, the deciding one first."""
+def class_verdicts(differences: Sequence[Row], judging: ClassJudging) -> list[dict[str, Any]]:
+    """Judge each class that has truth, from one model's rows of `differences`."""
+    rows = {(row["metric"], row["class"]): row for row in differences}
+    verdicts = []
+    for label, units in judging.units.items():
+        if not units or (row := rows.get((judging.metric, label))) is None:
+            continue
+        beside = {
+            f"{side}_{metric}": rows.get((metric, label), {}).get(f"{side}_value", math.nan)
+            for metric in judging.beside
+            for side in ("model", "baseline")
+        }
+        names = {key: row[key] for key in ("model", "baseline", "class")}
+        verdicts.append({**names, "verdict": _class_verdict(row, units), **row, **beside})
+    return verdicts
 
 
 def ranking(models: Sequence[Resampled], bootstrap: Bootstrap) -> Table:
-    """By the first figure that all have. Equal models share a rank, and keep their order."""
+    """Rank by the first figure that all have. Equal models share a rank, and keep their order."""
     shared = [name for name in models[0].metrics if all(name in one.metrics for one in models)]
     metrics = {
         name[0]: np.array([one.values[one.metrics.index(name)] for one in models])
@@ -115,7 +138,7 @@ def ranking(models: Sequence[Resampled], bootstrap: Bootstrap) -> Table:
     values = metrics[shared[0][0]]
     order = np.argsort(-values, kind="stable")
     best = order[0]
-    low, high = _for_the_best_of(len(models), bootstrap).interval(samples - samples[:, [best]])
+    low, high = _bonferroni(len(models), bootstrap).interval(samples - samples[:, [best]])
     columns = {
         "rank": 1 + np.searchsorted(-values[order], -values),
         "model": [one.name for one in models],
@@ -128,8 +151,8 @@ def ranking(models: Sequence[Resampled], bootstrap: Bootstrap) -> Table:
     return Table(columns)[order]
 
 
-def _for_the_best_of(models: int, bootstrap: Bootstrap) -> Bootstrap:
-    """The best of many is partly the luckiest, so the intervals widen with the rivals' number.
+def _bonferroni(models: int, bootstrap: Bootstrap) -> Bootstrap:
+    """Widen the intervals with the number of rivals, since the best of many is partly lucky.
 
     Only an interval's upper end can rule a model out. Shared among its rivals (Bonferroni), that
     tail keeps the truly best model tied as often as the level says. Up to three models, the plain
@@ -139,32 +162,7 @@ def _for_the_best_of(models: int, bootstrap: Bootstrap) -> Bootstrap:
     return bootstrap if models <= 3 else replace(bootstrap, level=1 - 2 * tail)
 
 
-MIN_UNITS = 10
-"""Drawing from fewer images or samples gives intervals that are narrow and mean little."""
-
-WORSE, BETTER, CLOSE, TOO_FEW = "worse", "better", "too close", "too few"
-
-Row = Mapping[str, Any]
-
-
-def class_verdicts(differences: Sequence[Row], judging: ClassJudging) -> list[dict[str, Any]]:
-    """A row for each class with truth, from one model's differences for each class and metric."""
-    rows = {(row["metric"], row["class"]): row for row in differences}
-    verdicts = []
-    for label, units in judging.units.items():
-        if not units or (row := rows.get((judging.metric, label))) is None:
-            continue
-        beside = {
-            f"{side}_{metric}": rows.get((metric, label), {}).get(f"{side}_value", math.nan)
-            for metric in judging.beside
-            for side in ("model", "baseline")
-        }
-        names = {key: row[key] for key in ("model", "baseline", "class")}
-        verdicts.append({**names, "verdict": _verdict(row, units), **row, **beside})
-    return verdicts
-
-
-def _verdict(row: Row, units: int) -> str:
+def _class_verdict(row: Row, units: int) -> str:
     if units < MIN_UNITS:
         return TOO_FEW
     return WORSE if row["high"] < 0 else BETTER if row["low"] > 0 else CLOSE

@@ -1,103 +1,79 @@
 """`compare`, and the comparison that it returns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
 from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
 
-from hitmiss.base.arrays import Flags, Ints
-from hitmiss.base.errors import InputError, InputWarning, require_choice
-from hitmiss.base.language import ENGLISH, _, first_few, in_language, labelled, option
+from hitmiss.base.arrays import Flags
+from hitmiss.base.errors import InputError, InputWarning, format_some, require_choice
+from hitmiss.base.language import Message, _, first_few
 from hitmiss.base.progress import shows_progress
 from hitmiss.comparison.differences import Resampled, class_verdicts, differences, ranking, verdict
-from hitmiss.comparison.views import PRINTED_IN_FULL, ComparisonViews
+from hitmiss.comparison.views import PRINTED_IN_FULL, ComparisonViews, changed_examples
 from hitmiss.metrics.resampling import Bootstrap
 from hitmiss.report.display import Reportable
-from hitmiss.report.table import Table
-from hitmiss.report.views import CsvFile, Example, ReportView, Section
+from hitmiss.report.table import Table, table_file
+from hitmiss.report.views import CsvFile, ReportView, Section
 from hitmiss.results.document import SCHEMA, Document, plain
 from hitmiss.results.itemized import ItemizedResult
 from hitmiss.results.result import Result, overview
-from hitmiss.results.views import TaskViews, table_file, warning_section
-
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
+from hitmiss.results.views import TaskViews, warning_section
 
 
-def spread(rows: Ints) -> Ints:
-    """In an order whose first few, however few, lie evenly over the whole set."""
-    return rows[np.argsort(np.arange(len(rows)) * _GOLDEN_RATIO % 1, kind="stable")]
+@shows_progress("Comparing")
+def compare(
+    *results: ItemizedResult,
+    names: Sequence[str] | None = None,
+    resamples: int = 1000,
+    seed: int = 0,
+    level: float = 0.95,
+) -> "Comparison":
+    """Compare models of one task that were evaluated on the same truth.
 
+    Args:
+        results: The baseline, then the other models, each at its own threshold.
+        names: One for each result; by default A, B, C...
+        resamples: How often to draw the images or samples, with the same draws for all models.
+        seed: Decides the draws.
+        level: The share of the resampled differences that an interval holds.
 
-def changed_examples(
-    models: Mapping[str, ItemizedResult], rows: Ints, part: slice
-) -> list[Example]:
-    """`models` are the baseline and one other, and `rows` are of their `_truth_items`."""
-    sides = (result._truth_examples(rows[part]) for result in models.values())
-    return [_side_by_side(list(models), both) for both in zip(*sides, strict=True)]
+    Returns:
+        A ranking, the differences with their intervals, and a verdict on each later model.
 
-
-def _side_by_side(names: Sequence[str], both: Sequence[Example]) -> Example:
-    """What the two share stands once. The rest names its model."""
-    before, after = both
-    shapes = [shape for shape in before.shapes if shape.role == "truth"]
-    layers = [layer for layer in before.layers if layer in after.layers]
-    fields = {
-        title: text for title, text in before.fields.items() if after.fields.get(title) == text
-    }
-    for name, example, is_baseline in zip(names, both, (True, False), strict=True):
-        shapes += [
-            shape._replace(model=name, role="baseline" if is_baseline else shape.role)
-            for shape in example.shapes
-            if shape.role != "truth"
-        ]
-        layers += [
-            layer._replace(title=labelled(name, layer.title))
-            for layer in example.layers
-            if layer not in before.layers or layer not in after.layers
-        ]
-        if example.reason:
-            fields[name] = example.reason
-    return Example(before.image, shapes, layers, fields)
-
-
-def require_comparable(
-    baseline: tuple[str, ItemizedResult], model: tuple[str, ItemizedResult]
-) -> None:
-    (first_name, first), (name, result) = baseline, model
-    both = f"{first_name!r} and {name!r}"
-    ours, theirs = (
-        {"task": side.task, "beta": side.beta, "miss_cost": getattr(side, "_miss_cost", None)}
-        | {
-            key: side._settings().get(key)
-            for key in ("image_level", *first._views.options.shared())
-        }
-        for side in (first, result)
-    )
-    for key, value in ours.items():
-        if value != theirs[key]:
-            remedy = "Evaluate them alike."
-            if key == "positive":
-                remedy = f"Name the same class for both, with {option('positive')}."
-            raise InputError(f"{both} differ in {key}: {value!r} and {theirs[key]!r}. {remedy}")
-    if {side._settings().get("ap_average") for side in (first, result)} == {"macro", "positive"}:
-        raise InputError(
-            f"Of {both}, one has the AP and ROC AUC of the positive class, and the other the means "
-            "over all classes. Give both the same columns of scores."
-        )
-    same_images = getattr(first, "images", None) == getattr(result, "images", None)
-    if not same_images or not _equal(first._truth_items()[0], result._truth_items()[0]):
-        raise InputError(
-            f"{both} were evaluated on different truth. A paired comparison needs the same "
-            "images or samples, in the same order."
-        )
-
-
-def _equal(first: Table, second: Table) -> bool:
-    return first.columns == second.columns and all(
-        np.array_equal(first[name], second[name]) for name in first.columns
+    Examples:
+        >>> import hitmiss as hm
+        >>> truth = [0, 1] * 50
+        >>> old, new = (hm.evaluate_classification(truth, said) for said in ([0] * 100, truth))
+        >>> comparison = hm.compare(old, new, names=["old", "new"])
+        >>> comparison.ranking["model"].tolist(), comparison.verdicts[0]["winner"]
+        (['new', 'old'], 'new')
+    """
+    bootstrap, named = Bootstrap(resamples, seed, level), _named(results, names)
+    first, *others = named.items()
+    for other in others:
+        _require_comparable(first, other)
+    baseline = Resampled.of(*first, bootstrap)
+    models, overall, by_class, verdicts, of_classes = [baseline.without_classes()], [], [], [], []
+    for name, result in others:
+        model = Resampled.of(name, result, bootstrap)
+        models.append(model.without_classes())
+        rows = differences(model, baseline, bootstrap)
+        of_classes += class_verdicts(rows, baseline.classes) if baseline.classes else []
+        fixed, broken = _changes(first[1], result)[1:]
+        verdicts.append(verdict(rows[0], int(fixed.sum()), int(broken.sum()), result.beta))
+        by_class += [row for row in rows if row["class"] is not None]
+        overall += [_without_class(row) for row in rows if row["class"] is None]
+    return Comparison(
+        _results=named,
+        _bootstrap=bootstrap,
+        differences=Table._from_rows(overall),
+        class_differences=Table._from_rows(by_class),
+        verdicts=Table._from_rows(verdicts),
+        ranking=ranking(models, bootstrap),
+        class_verdicts=Table._from_rows(of_classes),
     )
 
 
@@ -140,7 +116,6 @@ class Comparison(Reportable):
         return self._baseline.beta
 
     @property
-    @in_language(ENGLISH)
     def warnings(self) -> tuple[InputWarning, ...]:
         """The models' warnings. One that is not true of all names its model.
 
@@ -160,10 +135,15 @@ class Comparison(Reportable):
                     continue
                 first, *others = having[warning.code]
                 if len(others) < PRINTED_IN_FULL:
-                    yield InputWarning(warning.code, f"{name}: {warning.message}")
+                    yield InputWarning(warning.code, "{name}: {text}", name=name, text=warning)
                 elif name == first:
-                    likewise = f"Likewise for {first_few(others)}."
-                    yield InputWarning(warning.code, f"{name}: {warning.message} {likewise}")
+                    yield InputWarning(
+                        warning.code,
+                        "{name}: {text} Likewise for {others}.",
+                        name=name,
+                        text=warning,
+                        others=format_some(others, 8),
+                    )
 
         return tuple(dict.fromkeys(warning for name in self._results for warning in warnings(name)))
 
@@ -239,7 +219,7 @@ class Comparison(Reportable):
         """The printed report, without the warnings."""
         return list(ComparisonViews(document, self._views_of_models(document)).printed_sections())
 
-    def _printed(self) -> list[Section]:
+    def _printed_sections(self) -> list[Section]:
         return [*self._sections(self._document(), False), warning_section(self.warnings)]
 
     def _view(self) -> ReportView:
@@ -249,10 +229,7 @@ class Comparison(Reportable):
 
         def pair(verdict: Document) -> Section:
             both = {verdict[key]: self._results[verdict[key]] for key in ("baseline", "model")}
-            fixed, broken = (
-                partial(changed_examples, both, spread(np.flatnonzero(mask)))
-                for mask in _changes(*both.values())[1:]
-            )
+            fixed, broken = (changed_examples(both, mask) for mask in _changes(*both.values())[1:])
             return views.page_section(verdict, {"fixed": fixed, "broken": broken})
 
         return ReportView(
@@ -289,67 +266,12 @@ class Comparison(Reportable):
         )
 
 
-@shows_progress("Comparing")
-def compare(
-    *results: ItemizedResult,
-    names: Sequence[str] | None = None,
-    resamples: int = 1000,
-    seed: int = 0,
-    level: float = 0.95,
-) -> Comparison:
-    """Compare models of one task that were evaluated on the same truth.
-
-    Args:
-        results: The baseline, then the other models, each at its own threshold.
-        names: One for each result; by default A, B, C...
-        resamples: How often to draw the images or samples, with the same draws for all models.
-        seed: Decides the draws.
-        level: The share of the resampled differences that an interval holds.
-
-    Returns:
-        A ranking, the differences with their intervals, and a verdict on each later model.
-
-    Examples:
-        >>> import hitmiss as hm
-        >>> truth = [0, 1] * 50
-        >>> old, new = (hm.evaluate_classification(truth, said) for said in ([0] * 100, truth))
-        >>> comparison = hm.compare(old, new, names=["old", "new"])
-        >>> comparison.ranking["model"].tolist(), comparison.verdicts[0]["winner"]
-        (['new', 'old'], 'new')
-    """
-    bootstrap, named = Bootstrap(resamples, seed, level), _named(results, names)
-    first, *others = named.items()
-    for other in others:
-        require_comparable(first, other)
-    baseline = Resampled.of(*first, bootstrap)
-    models, overall, by_class, verdicts, of_classes = [baseline.without_classes()], [], [], [], []
-    for name, result in others:
-        model = Resampled.of(name, result, bootstrap)
-        models.append(model.without_classes())
-        rows = differences(model, baseline, bootstrap)
-        of_classes += class_verdicts(rows, baseline.classes) if baseline.classes else []
-        fixed, broken = _changes(first[1], result)[1:]
-        verdicts.append(verdict(rows[0], int(fixed.sum()), int(broken.sum()), result.beta))
-        by_class += [row for row in rows if row["class"] is not None]
-        overall += [_without_class(row) for row in rows if row["class"] is None]
-    return Comparison(
-        _results=named,
-        _bootstrap=bootstrap,
-        differences=Table._from_rows(overall),
-        class_differences=Table._from_rows(by_class),
-        verdicts=Table._from_rows(verdicts),
-        ranking=ranking(models, bootstrap),
-        class_verdicts=Table._from_rows(of_classes),
-    )
-
-
 def _named(
     results: Sequence[ItemizedResult], names: Sequence[str] | None
 ) -> dict[str, ItemizedResult]:
     if len(results) < 2 or not all(isinstance(result, Result) for result in results):
         raise InputError(
-            "compare takes two or more results of evaluate_detection or evaluate_classification, "
-            "each as an argument of its own."
+            "compare takes two or more results of one task, each as an argument of its own."
         )
     if not all(isinstance(result, ItemizedResult) for result in results):
         raise InputError(
@@ -360,8 +282,59 @@ def _named(
         names = [*ascii_uppercase, *map(str, range(27, len(results) + 1))][: len(results)]
     texts = list(map(str, names)) if np.iterable(names) and not isinstance(names, str | set) else []
     if not len(set(texts)) == len(texts) == len(results):
-        raise InputError(f"names must list {len(results)} different names, one for each result.")
+        raise InputError(
+            "names must list {count} different names, one for each result.", count=len(results)
+        )
     return dict(zip(texts, results, strict=True))
+
+
+def _require_comparable(
+    baseline: tuple[str, ItemizedResult], model: tuple[str, ItemizedResult]
+) -> None:
+    (first_name, first), (name, result) = baseline, model
+    ours, theirs = (
+        {"task": side.task, "beta": side.beta, "miss_cost": getattr(side, "_miss_cost", None)}
+        | {
+            key: side._settings().get(key)
+            for key in ("image_level", *first._views.options.shared())
+        }
+        for side in (first, result)
+    )
+    for key, value in ours.items():
+        if value != theirs[key]:
+            remedy = Message("Evaluate them alike.")
+            if key == "positive":
+                remedy = Message("Name the same class for both, with --positive.")
+            raise InputError(
+                "{first!r} and {second!r} differ in {setting}: {ours!r} and {theirs!r}. {remedy}",
+                first=first_name,
+                second=name,
+                setting=key,
+                ours=value,
+                theirs=theirs[key],
+                remedy=remedy,
+            )
+    if {side._settings().get("ap_average") for side in (first, result)} == {"macro", "positive"}:
+        raise InputError(
+            "Of {first!r} and {second!r}, one has the AP and ROC AUC of the positive class, and "
+            "the other the means over all classes. Give both the same columns of scores.",
+            first=first_name,
+            second=name,
+        )
+    same_images = getattr(first, "images", None) == getattr(result, "images", None)
+    if not same_images or not _equal(first._truth_items()[0], result._truth_items()[0]):
+        raise InputError(
+            "{first!r} and {second!r} were evaluated on different truth. A paired comparison needs "
+            "the same images or samples, in the same order.",
+            first=first_name,
+            second=name,
+        )
+
+
+def _equal(first: Table, second: Table) -> bool:
+    return first.columns == second.columns and all(
+        np.array_equal(first[name], second[name]) for name in first.columns
+    )
 
 
 def _changes(baseline: ItemizedResult, model: ItemizedResult) -> tuple[Table, Flags, Flags]:

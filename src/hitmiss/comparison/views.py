@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from hitmiss.base.arrays import Flags
 from hitmiss.base.language import N_, _, first_few, labelled, listed, sentences
 from hitmiss.base.text import count, figure, is_undefined
 from hitmiss.comparison.differences import (
     BETTER,
     MIN_UNITS,
-    OWN_COLUMNS,
+    RANKING_COLUMNS,
     TOO_FEW,
     WORSE,
     verdict_text,
@@ -26,50 +27,245 @@ from hitmiss.report.views import (
     TextTable,
 )
 from hitmiss.results.document import Document
+from hitmiss.results.itemized import ItemizedResult
 from hitmiss.results.views import TaskViews, in_ascii
 
 _LOWER_IS_BETTER = ("miss_rate", "overkill_rate")
 
-
-def interval_of(row: Document, value: str = "value") -> Interval:
-    ends = (row[key] for key in ("low", value, "high"))
-    return Interval._make(float("nan") if end is None else end for end in ends)
-
-
-def figures_of(row: Document) -> list[str]:
-    """The baseline's, the model's, their difference, and its interval's two ends."""
-    values = (figure(row[key]) for key in ("baseline_value", "model_value"))
-    return [*values, *(figure(row[key], signed=True) for key in ("value", "low", "high"))]
-
-
-def page_table(
-    heading: str, titles: Sequence[str], rows: Sequence[Document], level: float
-) -> TextTable:
-    texts = [
-        [title, before, after, value, _("{low} to {high}", low=low, high=high)]
-        for title, (before, after, value, low, high) in zip(
-            titles, map(figures_of, rows), strict=True
-        )
-    ]
-    interval = _("{percent:g}% interval", percent=100 * level)
-    header = [heading, _("Baseline"), _("Model"), _("Difference"), interval]
-    # The drawing shows a rise as a gain.
-    nothing = Interval._make([float("nan")] * 3)
-    intervals = [nothing if row["metric"] in _LOWER_IS_BETTER else interval_of(row) for row in rows]
-    return TextTable(header, texts, intervals=intervals)
-
-
 _PRINTED_CLASSES = 10
 _PAGE_CLASSES = 200
 
+PRINTED_IN_FULL = 3
+"""With more models, each gets one line."""
 
-class ClassViews:
-    """Reads one model's rows of the document's `class_verdicts`."""
+_NAMED_IN_A_LINE = 2
+
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+class ComparisonViews:
+    """Words and tables for a comparison's reports, made from its JSON report.
+
+    `models` holds each model's own views, by name.
+    """
+
+    def __init__(self, document: Document, models: Mapping[str, TaskViews]) -> None:
+        self._document, self._models, self._settings = document, models, document["settings"]
+        self._support = {row["name"]: row["support"] for row in document["models"][0]["classes"]}
+        self.ranking = _RankingViews(document)
+
+    def facts(self) -> list[str]:
+        miss_cost = self._document["models"][0]["settings"].get("miss_cost")
+        if miss_cost is None or len(self._models) <= PRINTED_IN_FULL:
+            return self._of_each_model(lambda views: views.facts())
+        # Each model's cost stands in the ranking.
+        others = self._of_each_model(
+            lambda views: (fact for fact in views.facts() if fact not in views.cost_facts())
+        )
+        return [*others, _("The cost is FP + {miss_cost:g} × FN.", miss_cost=miss_cost)]
+
+    def printed_sections(self) -> Iterator[Section]:
+        yield Section("heading", "", [self._opening(), *self._rules(), *self.facts()])
+        yield self.ranking.section()
+        if len(self._models) > PRINTED_IN_FULL:
+            yield self._line_for_each_model()
+            return
+        for verdict in self._document["verdicts"]:
+            overall = self._rows_of("differences", verdict["model"])
+            rows = [[self._title(row), *_figures_of(row)] for row in overall]
+            header = ["", _("baseline"), _("model"), _("difference"), _("low"), _("high")]
+            text = verdict_text(verdict, overall[0], self._settings["beta"])
+            yield Section("pair", _pair_title(verdict), [text, TextTable(header, rows)])
+            yield from self._classes_of(verdict["model"]).printed_section()
+
+    def page_section(
+        self, verdict: Document, changes: Mapping[str, Callable[[slice], Sequence[Example]]]
+    ) -> Section:
+        """Build the card of one model against the baseline.
+
+        `changes` gives examples of what the model has "fixed", and of what it has "broken".
+        """
+        overall = self._rows_of("differences", verdict["model"])
+        classes = self._classes_of(verdict["model"])
+        blocks: list[Block] = [
+            verdict_text(verdict, overall[0], self._settings["beta"]),
+            _page_table(
+                _("Metric"), list(map(self._title, overall)), overall, self._settings["level"]
+            ),
+            *filter(None, [sentences(classes.sentences())]),
+            *classes.page_table(),
+        ]
+        captions = {
+            "fixed": _("What it fixed: {total:,}", total=verdict["fixed"]),
+            "broken": _("What it broke: {total:,}", total=verdict["broken"]),
+        }
+        blocks += [
+            ExampleList(change, caption, verdict[change], changes[change], model=verdict["model"])
+            for change, caption in captions.items()
+            if verdict[change]
+        ]
+        return Section("pair", _pair_title(verdict), blocks)
+
+    def differences(self) -> Differences:
+        baseline, *others = self._models
+        by_model = {
+            name: {
+                self._title(row): _interval_of(row) for row in self._rows_of("differences", name)
+            }
+            for name in others
+        }
+        return Differences(baseline, by_model)
+
+    def _opening(self) -> str:
+        settings = self._settings
+        return _(
+            "Comparison: {percent:g}% intervals from {resamples:,} paired resamples, seed {seed}",
+            percent=100 * settings["level"],
+            resamples=settings["resamples"],
+            seed=settings["seed"],
+        )
+
+    def _rules(self) -> list[str]:
+        """Name the rule for AP and the threshold. Thresholds that differ stand in the ranking."""
+        differ = len({views.settings["score_text"] for views in self._models.values()}) > 1
+
+        def rules(views: TaskViews) -> Iterator[str]:
+            if rule := views.ap_rule():
+                yield _("The rule for AP: {rule}.", rule=rule)
+            if views.threshold() and not (differ and views.settings["score_text"]):
+                yield _("Counted at {threshold}.", threshold=in_ascii(views.threshold()))
+
+        return self._of_each_model(rules)
+
+    def _of_each_model(self, lines_of: Callable[[TaskViews], Iterable[str]]) -> list[str]:
+        """Each line once. One that is not true of all models names those that it is true of."""
+        whose: dict[str, list[str]] = {}
+        for name, views in self._models.items():
+            for line in lines_of(views):
+                whose.setdefault(line, []).append(name)
+        return [
+            line if len(names) == len(self._models) else labelled(first_few(names), line)
+            for line, names in whose.items()
+        ]
+
+    def _line_for_each_model(self) -> Section:
+        verdicts, rows = self._document["verdicts"], []
+        for verdict in verdicts:
+            model, baseline = verdict["model"], verdict["baseline"]
+            classes, deciding = self._classes_of(model), self._rows_of("differences", model)[0]
+            word = {model: _("better"), baseline: _("worse"), None: _("too close")}[
+                verdict["winner"]
+            ]
+            names = (_few_names(classes.named(change)) for change in (WORSE, BETTER))
+            rows.append([model, word, *names, figure(deciding["value"], signed=True)])
+        header = [
+            _("model"),
+            _("verdict"),
+            _("worse classes"),
+            _("better classes"),
+            self._title(verdicts[0]),
+        ]
+        note = _("The JSON, CSV and HTML reports have each pair in full.")
+        title = _("Each model against {baseline}", baseline=verdicts[0]["baseline"])
+        return Section("pairs", title, [TextTable(header, rows, names=4), note])
+
+    def _rows_of(self, table: str, model: str) -> list[Document]:
+        return [row for row in self._document[table] if row["model"] == model]
+
+    def _classes_of(self, model: str) -> "_ClassViews":
+        return _ClassViews(self._rows_of("class_verdicts", model), self._support, self._settings)
+
+    def _title(self, row: Document) -> str:
+        return metric_title(row["metric"], self._settings["beta"])
+
+
+class _RankingViews:
+    """The ranking, as a section and as the data of a plot."""
+
+    def __init__(self, document: Document) -> None:
+        self._rows, self._beta = document["ranking"], document["settings"]["beta"]
+        self._models = {model["name"]: model for model in document["models"]}
+        metrics = [key for key in self._rows[0] if key not in RANKING_COLUMNS]
+        # A line must hold them all. The ranking itself has every figure.
+        spare = {"macro.precision", "macro.recall", "frequency_weighted_iou"}
+        spare |= {"macro.f_score"} if "f_score" in metrics else set()
+        spare |= {"precision", "recall", "f_score"} if "miss_rate" in metrics else set()
+        self._titles = {key: metric_title(key, self._beta) for key in metrics if key not in spare}
+
+    def section(self) -> Section:
+        deciding, metric = next(iter(self._titles.items()))
+        title = _("Ranking by {metric}", metric=metric)
+        if self._rows[0][deciding] is None:
+            text = _("No model is best, since {metric} is undefined.", metric=metric)
+            return Section("ranking", title, [text])
+        further = self._further_columns()
+        rows = [
+            [
+                str(row["rank"]),
+                row["model"],
+                *(figure(row[key]) for key in self._titles),
+                *(texts[row["model"]] for texts in further.values()),
+                _standing(row),
+            ]
+            for row in self._rows
+        ]
+        header = ["#", _("model"), *self._titles.values(), *further, ""]
+        gaps = [_interval_of(row, "gap") for row in self._rows]
+        table = TextTable(header, rows, names=2, intervals=gaps)
+        return Section("ranking", title, [sentences(self._sentences(deciding)), table])
+
+    def figures(self) -> ModelFigures:
+        by_name = {row["model"]: row for row in self._rows}
+        rows = [by_name[name] for name in self._models]
+        return ModelFigures(
+            models=list(self._models),
+            by_title={
+                title: np.array([row[key] for row in rows], float)
+                for key, title in self._titles.items()
+            },
+            best=list(self._models).index(self._rows[0]["model"]),
+            tied=[position for position, row in enumerate(rows) if row["tied_with_best"]],
+        )
+
+    def _sentences(self, deciding: str) -> Iterator[str]:
+        best, *others = self._rows
+        yield _(
+            "The best is {model}, with {metric} {value}.",
+            model=best["model"],
+            metric=self._titles[deciding],
+            value=figure(best[deciding]),
+        )
+        if tied := [row["model"] for row in others if row["tied_with_best"]]:
+            yield _("Too close to tell from it: {names}.", names=first_few(tied))
+        else:
+            yield _("Every other model is clearly worse.")
+        if len(self._rows) > 3:
+            yield _(
+                "That allows for the luck of being the best of {total:,}.", total=len(self._rows)
+            )
+
+    def _further_columns(self) -> dict[str, dict[str, str]]:
+        """Each model's threshold where they differ, and its cost where a miss has one."""
+        models, columns = self._models.items(), {}
+        thresholds = {name: model["settings"]["score_text"] or "-" for name, model in models}
+        if len(set(thresholds.values())) > 1:
+            columns[metric_title("threshold")] = thresholds
+        if all("cost" in model for model in self._models.values()):
+            columns[metric_title("cost")] = {name: count(model["cost"]) for name, model in models}
+        return columns
+
+
+class _ClassViews:
+    """One model's rows of `class_verdicts`, as sentences and tables."""
 
     def __init__(
         self, rows: Sequence[Document], support: Mapping[str, float], settings: Document
     ) -> None:
-        self._rows, self._support, self._settings = sorted(rows, key=_notable), support, settings
+        self._rows, self._support, self._settings = (
+            sorted(rows, key=_clear_changes_first),
+            support,
+            settings,
+        )
         keys = (key.removeprefix("model_") for row in rows[:1] for key in row if "model_" in key)
         self._beside = [key for key in keys if key != "value"]
 
@@ -90,7 +286,7 @@ class ClassViews:
             _("high"),
         ]
         rows = [
-            [row["class"], self._support_of(row), *figures_of(row), *self._changes_beside(row)]
+            [row["class"], self._support_of(row), *_figures_of(row), *self._changes_beside(row)]
             for row in changed[:_PRINTED_CLASSES]
         ]
         table = TextTable([*header, *map(self._title, self._beside)], rows)
@@ -111,7 +307,7 @@ class ClassViews:
             total=len(self._rows),
         )
         titles = [f"{row['class']} ({self._support_of(row)})" for row in rows]
-        table = page_table(_("Class (support)"), titles, rows, self._settings["level"])
+        table = _page_table(_("Class (support)"), titles, rows, self._settings["level"])
         yield table._replace(
             header=[*table.header, *(self._title(key).capitalize() for key in self._beside)],
             rows=[
@@ -171,86 +367,82 @@ class ClassViews:
         return count(self._support[row["class"]])
 
 
-def _notable(row: Document) -> tuple[bool, bool, float]:
-    """Clear changes first, and last the classes too rare to judge, which swing most."""
+def changed_examples(
+    models: Mapping[str, ItemizedResult], changed: Flags
+) -> Callable[[slice], list[Example]]:
+    """Give a function that describes some of what a model fixed or broke, beside the baseline.
+
+    `models` are the baseline and that model, and `changed` flags rows of their `_truth_items`.
+    """
+    rows = np.flatnonzero(changed)
+    # In this order the first few, however few, lie evenly over the whole set.
+    rows = rows[np.argsort(np.arange(len(rows)) * _GOLDEN_RATIO % 1, kind="stable")]
+
+    def examples(part: slice) -> list[Example]:
+        sides = (result._truth_examples(rows[part]) for result in models.values())
+        return [_side_by_side(list(models), both) for both in zip(*sides, strict=True)]
+
+    return examples
+
+
+def _side_by_side(names: Sequence[str], both: Sequence[Example]) -> Example:
+    """Merge two examples of one object. What they do not share names its model."""
+    before, after = both
+    shapes = [shape for shape in before.shapes if shape.role == "truth"]
+    layers = [layer for layer in before.layers if layer in after.layers]
+    fields = {
+        title: text for title, text in before.fields.items() if after.fields.get(title) == text
+    }
+    for name, example, is_baseline in zip(names, both, (True, False), strict=True):
+        shapes += [
+            shape._replace(model=name, role="baseline" if is_baseline else shape.role)
+            for shape in example.shapes
+            if shape.role != "truth"
+        ]
+        layers += [
+            layer._replace(title=labelled(name, layer.title))
+            for layer in example.layers
+            if layer not in before.layers or layer not in after.layers
+        ]
+        if example.reason:
+            fields[name] = example.reason
+    return Example(before.image, shapes, layers, fields)
+
+
+def _interval_of(row: Document, value: str = "value") -> Interval:
+    ends = (row[key] for key in ("low", value, "high"))
+    return Interval._make(float("nan") if end is None else end for end in ends)
+
+
+def _figures_of(row: Document) -> list[str]:
+    """Format the baseline's figure, the model's, their difference, and its interval's ends."""
+    values = (figure(row[key]) for key in ("baseline_value", "model_value"))
+    return [*values, *(figure(row[key], signed=True) for key in ("value", "low", "high"))]
+
+
+def _page_table(
+    heading: str, titles: Sequence[str], rows: Sequence[Document], level: float
+) -> TextTable:
+    texts = [
+        [title, before, after, value, _("{low} to {high}", low=low, high=high)]
+        for title, (before, after, value, low, high) in zip(
+            titles, map(_figures_of, rows), strict=True
+        )
+    ]
+    interval = _("{percent:g}% interval", percent=100 * level)
+    header = [heading, _("Baseline"), _("Model"), _("Difference"), interval]
+    # The drawing shows a rise as a gain.
+    nothing = Interval._make([float("nan")] * 3)
+    intervals = [
+        nothing if row["metric"] in _LOWER_IS_BETTER else _interval_of(row) for row in rows
+    ]
+    return TextTable(header, texts, intervals=intervals)
+
+
+def _clear_changes_first(row: Document) -> tuple[bool, bool, float]:
+    """Sort clear changes first, and last the classes too rare to judge, which swing most."""
     size = 0 if is_undefined(row["value"]) else abs(row["value"])
     return row["verdict"] == TOO_FEW, row["verdict"] not in (WORSE, BETTER), -size
-
-
-class RankingViews:
-    """Reads the comparison's JSON document."""
-
-    def __init__(self, document: Document) -> None:
-        self._rows, self._beta = document["ranking"], document["settings"]["beta"]
-        self._models = {model["name"]: model for model in document["models"]}
-        metrics = [key for key in self._rows[0] if key not in OWN_COLUMNS]
-        # A line must hold them all. The ranking itself has every figure.
-        spare = {"macro.precision", "macro.recall", "frequency_weighted_iou"}
-        spare |= {"macro.f_score"} if "f_score" in metrics else set()
-        spare |= {"precision", "recall", "f_score"} if "miss_rate" in metrics else set()
-        self._titles = {key: metric_title(key, self._beta) for key in metrics if key not in spare}
-
-    def section(self) -> Section:
-        deciding, metric = next(iter(self._titles.items()))
-        title = _("Ranking by {metric}", metric=metric)
-        if self._rows[0][deciding] is None:
-            text = _("No model is best, since {metric} is undefined.", metric=metric)
-            return Section("ranking", title, [text])
-        further = self._further_columns()
-        rows = [
-            [
-                str(row["rank"]),
-                row["model"],
-                *(figure(row[key]) for key in self._titles),
-                *(texts[row["model"]] for texts in further.values()),
-                _standing(row),
-            ]
-            for row in self._rows
-        ]
-        header = ["#", _("model"), *self._titles.values(), *further, ""]
-        gaps = [interval_of(row, "gap") for row in self._rows]
-        table = TextTable(header, rows, names=2, intervals=gaps)
-        return Section("ranking", title, [sentences(self._sentences(deciding)), table])
-
-    def figures(self) -> ModelFigures:
-        by_name = {row["model"]: row for row in self._rows}
-        rows = [by_name[name] for name in self._models]
-        return ModelFigures(
-            models=list(self._models),
-            by_title={
-                title: np.array([row[key] for row in rows], float)
-                for key, title in self._titles.items()
-            },
-            best=list(self._models).index(self._rows[0]["model"]),
-            tied=[position for position, row in enumerate(rows) if row["tied_with_best"]],
-        )
-
-    def _sentences(self, deciding: str) -> Iterator[str]:
-        best, *others = self._rows
-        yield _(
-            "The best is {model}, with {metric} {value}.",
-            model=best["model"],
-            metric=self._titles[deciding],
-            value=figure(best[deciding]),
-        )
-        if tied := [row["model"] for row in others if row["tied_with_best"]]:
-            yield _("Too close to tell from it: {names}.", names=first_few(tied))
-        else:
-            yield _("Every other model is clearly worse.")
-        if len(self._rows) > 3:
-            yield _(
-                "That allows for the luck of being the best of {total:,}.", total=len(self._rows)
-            )
-
-    def _further_columns(self) -> dict[str, dict[str, str]]:
-        """Each model's threshold where they differ, and its cost where a miss has one."""
-        models, columns = self._models.items(), {}
-        thresholds = {name: model["settings"]["score_text"] or "-" for name, model in models}
-        if len(set(thresholds.values())) > 1:
-            columns[metric_title("threshold")] = thresholds
-        if all("cost" in model for model in self._models.values()):
-            columns[metric_title("cost")] = {name: count(model["cost"]) for name, model in models}
-        return columns
 
 
 def _standing(row: Document) -> str:
@@ -259,145 +451,11 @@ def _standing(row: Document) -> str:
     return _("tied") if row["tied_with_best"] else _("worse")
 
 
-PRINTED_IN_FULL = 3
-"""With more models, each gets one line."""
-
-_NAMED_IN_A_LINE = 2
-
-
-class ComparisonViews:
-    """Reads the comparison's JSON document. `models` holds each model's own views, by name."""
-
-    def __init__(self, document: Document, models: Mapping[str, TaskViews]) -> None:
-        self._document, self._models, self._settings = document, models, document["settings"]
-        self._support = {row["name"]: row["support"] for row in document["models"][0]["classes"]}
-        self.ranking = RankingViews(document)
-
-    def facts(self) -> list[str]:
-        miss_cost = self._document["models"][0]["settings"].get("miss_cost")
-        if miss_cost is None or len(self._models) <= PRINTED_IN_FULL:
-            return self._of_each_model(lambda views: views.facts())
-        # Each model's cost stands in the ranking.
-        others = self._of_each_model(
-            lambda views: (fact for fact in views.facts() if fact not in views.cost_facts())
-        )
-        return [*others, _("The cost is FP + {miss_cost:g} × FN.", miss_cost=miss_cost)]
-
-    def printed_sections(self) -> Iterator[Section]:
-        yield Section("heading", "", [self._opening(), *self._rules(), *self.facts()])
-        yield self.ranking.section()
-        if len(self._models) > PRINTED_IN_FULL:
-            yield self._line_for_each_model()
-            return
-        for verdict in self._document["verdicts"]:
-            overall = self._rows_of("differences", verdict["model"])
-            rows = [[self._title(row), *figures_of(row)] for row in overall]
-            header = ["", _("baseline"), _("model"), _("difference"), _("low"), _("high")]
-            text = verdict_text(verdict, overall[0], self._settings["beta"])
-            yield Section("pair", _pair_title(verdict), [text, TextTable(header, rows)])
-            yield from self._classes_of(verdict["model"]).printed_section()
-
-    def page_section(
-        self, verdict: Document, changes: Mapping[str, Callable[[slice], Sequence[Example]]]
-    ) -> Section:
-        """`changes` gives some of what the model has "fixed", and of what it has "broken"."""
-        overall = self._rows_of("differences", verdict["model"])
-        classes = self._classes_of(verdict["model"])
-        blocks: list[Block] = [
-            verdict_text(verdict, overall[0], self._settings["beta"]),
-            page_table(
-                _("Metric"), list(map(self._title, overall)), overall, self._settings["level"]
-            ),
-            *filter(None, [sentences(classes.sentences())]),
-            *classes.page_table(),
-        ]
-        captions = {
-            "fixed": _("What it fixed: {total:,}", total=verdict["fixed"]),
-            "broken": _("What it broke: {total:,}", total=verdict["broken"]),
-        }
-        blocks += [
-            ExampleList(change, caption, verdict[change], changes[change], model=verdict["model"])
-            for change, caption in captions.items()
-            if verdict[change]
-        ]
-        return Section("pair", _pair_title(verdict), blocks)
-
-    def differences(self) -> Differences:
-        baseline, *others = self._models
-        by_model = {
-            name: {self._title(row): interval_of(row) for row in self._rows_of("differences", name)}
-            for name in others
-        }
-        return Differences(baseline, by_model)
-
-    def _opening(self) -> str:
-        settings = self._settings
-        return _(
-            "Comparison: {percent:g}% intervals from {resamples:,} paired resamples, seed {seed}",
-            percent=100 * settings["level"],
-            resamples=settings["resamples"],
-            seed=settings["seed"],
-        )
-
-    def _rules(self) -> list[str]:
-        """Thresholds that differ stand in the ranking."""
-        differ = len({views.settings["score_text"] for views in self._models.values()}) > 1
-
-        def rules(views: TaskViews) -> Iterator[str]:
-            if rule := views.ap_rule():
-                yield _("The rule for AP: {rule}.", rule=rule)
-            if views.threshold() and not (differ and views.settings["score_text"]):
-                yield _("Counted at {threshold}.", threshold=in_ascii(views.threshold()))
-
-        return self._of_each_model(rules)
-
-    def _of_each_model(self, lines_of: Callable[[TaskViews], Iterable[str]]) -> list[str]:
-        """Each line once. One that is not true of all models names those that it is true of."""
-        whose: dict[str, list[str]] = {}
-        for name, views in self._models.items():
-            for line in lines_of(views):
-                whose.setdefault(line, []).append(name)
-        return [
-            line if len(names) == len(self._models) else labelled(first_few(names), line)
-            for line, names in whose.items()
-        ]
-
-    def _line_for_each_model(self) -> Section:
-        verdicts, rows = self._document["verdicts"], []
-        for verdict in verdicts:
-            model, baseline = verdict["model"], verdict["baseline"]
-            classes, deciding = self._classes_of(model), self._rows_of("differences", model)[0]
-            word = {model: _("better"), baseline: _("worse"), None: _("too close")}[
-                verdict["winner"]
-            ]
-            names = (_briefly(classes.named(change)) for change in (WORSE, BETTER))
-            rows.append([model, word, *names, figure(deciding["value"], signed=True)])
-        header = [
-            _("model"),
-            _("verdict"),
-            _("worse classes"),
-            _("better classes"),
-            self._title(verdicts[0]),
-        ]
-        note = _("The JSON, CSV and HTML reports have each pair in full.")
-        title = _("Each model against {baseline}", baseline=verdicts[0]["baseline"])
-        return Section("pairs", title, [TextTable(header, rows, names=4), note])
-
-    def _rows_of(self, table: str, model: str) -> list[Document]:
-        return [row for row in self._document[table] if row["model"] == model]
-
-    def _classes_of(self, model: str) -> ClassViews:
-        return ClassViews(self._rows_of("class_verdicts", model), self._support, self._settings)
-
-    def _title(self, row: Document) -> str:
-        return metric_title(row["metric"], self._settings["beta"])
-
-
 def _pair_title(verdict: Document) -> str:
     return _("{model} against {baseline}", model=verdict["model"], baseline=verdict["baseline"])
 
 
-def _briefly(names: Sequence[str]) -> str:
+def _few_names(names: Sequence[str]) -> str:
     if len(names) <= _NAMED_IN_A_LINE:
         return listed(names)
     return f"{names[0]} +{len(names) - 1:,}"

@@ -57,24 +57,26 @@ class Calibration(Plottable):
         bins = self.mean_score[filled], self.hit_rate[filled], self.counts[filled]
         return Reliability(*bins, self.ece)
 
-    def _printed(self) -> list[Section]:
+    def _printed_sections(self) -> list[Section]:
         return [Section("calibration", "", [repr(self), *listing(self.to_table())])]
 
     def __repr__(self) -> str:
         return f"<Calibration in {len(self.counts)} bins, ECE {self.ece:.4f}>"
 
 
-def are_probabilities(scores: Array) -> bool:
-    return bool(scores.min(initial=0) >= -_SLACK and scores.max(initial=1) <= 1 + _SLACK)
-
-
 def calibrate(scores: Floats, right: Flags, weights: Array | None, bins: int) -> Calibration:
     if not isinstance(bins, int | np.integer) or not 1 <= bins <= MAX_BINS:
-        raise InputError(f"bins cannot be {bins!r}. Give a whole number from 1 to {MAX_BINS:,}.")
+        raise InputError(
+            "bins cannot be {bins!r}. Give a whole number from 1 to {limit:,}.",
+            bins=bins,
+            limit=MAX_BINS,
+        )
     if not are_probabilities(scores):
         raise InputError(
-            f"Calibration needs scores from 0 to 1, but these run from {scores.min():g} to "
-            f"{scores.max():g}. Turn them into probabilities first."
+            "Calibration needs scores from 0 to 1, but these run from {low:g} to {high:g}. Turn "
+            "them into probabilities first.",
+            low=scores.min(),
+            high=scores.max(),
         )
     edges = np.arange(bins + 1) / bins
     # scikit-learn's edges, whose last bit decides the bin of a score such as 5/6.
@@ -85,3 +87,7 @@ def calibrate(scores: Floats, right: Flags, weights: Array | None, bins: int) ->
         for values in (scores, right)
     )
     return Calibration(*map(read_only, (edges, counts, mean_score, hit_rate)))
+
+
+def are_probabilities(scores: Array) -> bool:
+    return bool(scores.min(initial=0) >= -_SLACK and scores.max(initial=1) <= 1 + _SLACK)

@@ -9,6 +9,7 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints, read_only, to_floats
 from hitmiss.base.categorical import Key, encode, keys_at
 from hitmiss.base.errors import InputError, format_some, require_choice
+from hitmiss.base.language import Message
 from hitmiss.metrics.rates import ClassCounts, Counts, average, ratio, recall
 from hitmiss.report.table import Table
 from hitmiss.report.views import NORMALIZATIONS, ORIENTATIONS, MatrixView
@@ -20,26 +21,6 @@ class Cells(NamedTuple):
     truth: Ints
     predicted: Ints
     amount: Array
-
-
-def count_cells(truth: Ints, predicted: Ints, size: int, weights: Array | None = None) -> Cells:
-    """Count pairs of positions below `size`. Only a small matrix is ever laid out in full."""
-    pairs = truth * size
-    pairs += predicted
-    if size * size <= max(len(pairs), 1 << 16):
-        amounts = sum_by(pairs, weights, size * size)
-        cells = np.arange(len(amounts))
-    else:
-        cells, cell_of_pair = np.unique(pairs, return_inverse=True)
-        amounts = sum_by(cell_of_pair, weights, len(cells))
-    filled = np.flatnonzero(amounts)
-    return Cells(cells[filled] // size, cells[filled] % size, amounts[filled])
-
-
-def sum_by(positions: Ints, amounts: Array | None, size: int) -> Array:
-    """`np.bincount` that keeps integer amounts integers."""
-    sums = np.bincount(positions, amounts, size)
-    return sums.astype(np.int64 if amounts is None else amounts.dtype, copy=False)
 
 
 class ConfusionMatrix(ClassCounts):
@@ -100,7 +81,7 @@ class ConfusionMatrix(ClassCounts):
         averaged: Flags | None = None,
     ) -> None:
         self._cells, self._background = cells, bool(background)
-        counts = class_counts(cells, len(labels), background)
+        counts = _class_counts(cells, len(labels), background)
         if averaged is None:
             averaged = counts.tp + counts.fn + (0 if background else counts.fp) > 0
         ClassCounts.__init__(self, labels, counts, averaged, zero_division)
@@ -238,13 +219,44 @@ class ConfusionMatrix(ClassCounts):
         return f"<ConfusionMatrix of {len(self._labels)} classes, accuracy {self.accuracy:.4f}>"
 
 
+def count_cells(truth: Ints, predicted: Ints, size: int, weights: Array | None = None) -> Cells:
+    """Count pairs of positions below `size`. Only a small matrix is ever laid out in full."""
+    pairs = truth * size
+    pairs += predicted
+    if size * size <= max(len(pairs), 1 << 16):
+        amounts = sum_by(pairs, weights, size * size)
+        cells = np.arange(len(amounts))
+    else:
+        cells, cell_of_pair = np.unique(pairs, return_inverse=True)
+        amounts = sum_by(cell_of_pair, weights, len(cells))
+    filled = np.flatnonzero(amounts)
+    return Cells(cells[filled] // size, cells[filled] % size, amounts[filled])
+
+
+def sum_by(positions: Ints, amounts: Array | None, size: int) -> Array:
+    """Do what `np.bincount` does, but keep integer amounts integers."""
+    sums = np.bincount(positions, amounts, size)
+    return sums.astype(np.int64 if amounts is None else amounts.dtype, copy=False)
+
+
+def ordered_labels(labels: Any) -> list[Key]:
+    """Check that labels are a list with an order, and give them as plain keys."""
+    if isinstance(labels, str | set | frozenset) or not np.iterable(labels):
+        raise InputError(
+            "labels must be a list of classes, in order, not {value!r:.80}.", value=labels
+        )
+    column = encode(labels if hasattr(labels, "shape") else list(labels), "labels")
+    keys: list[Key] = column.decode().tolist()
+    return keys
+
+
 def _unlike_pairs(first: Floats, second: Floats) -> float:
     """How often a draw from one side's classes differs from a draw from the other's."""
     return float((first * (second.sum() - second)).sum())
 
 
-def class_counts(cells: Cells, classes: int, background: bool) -> Counts:
-    """Each class against the rest."""
+def _class_counts(cells: Cells, classes: int, background: bool) -> Counts:
+    """Count each class against the rest."""
     hits = np.where(cells.truth == cells.predicted, cells.amount, 0)
     tp, fp, fn = (
         sum_by(positions, amounts, classes + background)[:classes]
@@ -261,33 +273,31 @@ def class_counts(cells: Cells, classes: int, background: bool) -> Counts:
 
 
 def _checked_counts(counts: Any, background: bool) -> Array:
-    dense = to_floats(counts, "The matrix")
+    dense = to_floats(counts, Message("The matrix"))
     if dense.ndim != 2 or dense.shape[0] != dense.shape[1] or not dense.size:
-        raise InputError(f"A confusion matrix must be square, but its shape is {dense.shape}.")
+        raise InputError(
+            "A confusion matrix must be square, but its shape is {shape}.", shape=dense.shape
+        )
     if background:
         if dense[-1, -1] > 0:
             raise InputError(
-                f"Background against background is {dense[-1, -1]:g}, but boxes have no true "
-                "negatives. Make it 0, or pass background=False if it is an ordinary class."
+                "Background against background is {count:g}, but boxes have no true negatives. "
+                "Make it 0, or pass background=False if it is an ordinary class.",
+                count=dense[-1, -1],
             )
         dense[-1, -1] = 0
     invalid = ~(np.isfinite(dense) & (dense >= 0))
     if invalid.any():
         row, column = np.argwhere(invalid)[0]
         raise InputError(
-            f"The matrix holds {dense[row, column]} in row {row + 1}, column {column + 1}. "
-            "Counts must be finite and not negative."
+            "The matrix holds {value} in row {row}, column {column}. Counts must be finite and not "
+            "negative.",
+            value=dense[row, column],
+            row=row + 1,
+            column=column + 1,
         )
     whole = (dense == np.floor(dense)).all() and dense.sum() < 2**53
     return dense.astype(np.int64) if whole else dense
-
-
-def ordered_labels(labels: Any) -> list[Key]:
-    if isinstance(labels, str | set | frozenset) or not np.iterable(labels):
-        raise InputError(f"labels must be a list of classes, in order, not {labels!r:.80}.")
-    column = encode(labels if hasattr(labels, "shape") else list(labels), "labels")
-    keys: list[Key] = column.decode().tolist()
-    return keys
 
 
 def _edge_labels(counts: Any, background: bool) -> list[Any] | None:
@@ -299,8 +309,10 @@ def _edge_labels(counts: Any, background: bool) -> list[Any] | None:
         return None
     if rows != columns:
         raise InputError(
-            f"The matrix has the rows {format_some(rows)}, but the columns {format_some(columns)}. "
-            "Give both edges the same classes in the same order, with reindex(fill_value=0)."
+            "The matrix has the rows {rows}, but the columns {columns}. Give both edges the same "
+            "classes in the same order, with reindex(fill_value=0).",
+            rows=format_some(rows),
+            columns=format_some(columns),
         )
     if rows[-1] == "All":
         raise InputError("The matrix ends in totals, called 'All'. Make it without margins.")
@@ -314,13 +326,17 @@ def _checked_labels(labels: Any, edges: list[Any] | None, size: int, background:
     keys = ordered_labels(labels)
     if edges and keys != edges and set(keys) == set(edges):
         raise InputError(
-            f"labels lists {format_some(keys)}, but the matrix has the order {format_some(edges)}. "
-            "Leave labels out."
+            "labels lists {labels}, but the matrix has the order {order}. Leave labels out.",
+            labels=format_some(keys),
+            order=format_some(edges),
         )
     if len(keys) != classes:
-        besides = ", without background" if background else ""
         raise InputError(
-            f"A {size}x{size} matrix needs {classes} labels{besides}, not {len(keys)}."
+            "A {size}x{size} matrix needs {needed} labels, not {given}. {hint}",
+            size=size,
+            needed=classes,
+            given=len(keys),
+            hint=Message("The background takes no label.") if background else "",
         )
     if len(set(map(str, keys))) < len(keys):
         raise InputError("labels holds a class twice. Give each class its own label.")

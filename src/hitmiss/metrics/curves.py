@@ -9,11 +9,21 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, ends_run, read_only, to_number
 from hitmiss.base.categorical import Key
+from hitmiss.base.language import Message
 from hitmiss.metrics import rates
 from hitmiss.metrics.rates import CountedRates, Counts
 from hitmiss.report.display import Plottable
 from hitmiss.report.table import Table, listing
 from hitmiss.report.views import CurveView, Section
+
+
+def sweep(scores: Floats, hits: Flags, weights: Array | None = None) -> tuple[Floats, Array, Array]:
+    """Give the thresholds, TP and FP of rows that are already in order of falling score."""
+    ends = np.flatnonzero(ends_run(scores))
+    if weights is None:
+        tp = np.cumsum(hits)[ends]
+        return scores[ends], tp, ends + 1 - tp
+    return scores[ends], np.cumsum(weights * hits)[ends], np.cumsum(weights * ~hits)[ends]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,7 +68,7 @@ class _Sweep(Plottable):
     @abstractmethod
     def _view(self, beta: float = 1.0) -> CurveView: ...
 
-    def _printed(self) -> list[Section]:
+    def _printed_sections(self) -> list[Section]:
         return [Section("curve", "", [repr(self), *listing(self.to_table())])]
 
     def _table(self, **columns: Array) -> Table:
@@ -67,15 +77,6 @@ class _Sweep(Plottable):
     def __repr__(self) -> str:
         subject = "all classes" if self.label is None else repr(self.label)
         return f"<{type(self).__name__} of {subject}, {len(self):,} points>"
-
-
-def sweep(scores: Floats, hits: Flags, weights: Array | None = None) -> tuple[Floats, Array, Array]:
-    """Thresholds, TP and FP, from rows that are already in order of falling score."""
-    ends = np.flatnonzero(ends_run(scores))
-    if weights is None:
-        tp = np.cumsum(hits)[ends]
-        return scores[ends], tp, ends + 1 - tp
-    return scores[ends], np.cumsum(weights * hits)[ends], np.cumsum(weights * ~hits)[ends]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -112,7 +113,8 @@ class Curve(_Sweep):
         Returns:
             The counts there, with their `precision`, `recall` and `f1`.
         """
-        kept = int(np.count_nonzero(self.thresholds >= to_number(score, "A score threshold")))
+        threshold = to_number(score, Message("A score threshold"))
+        kept = int(np.count_nonzero(self.thresholds >= threshold))
         tp, fp = (self.tp[kept - 1].item(), self.fp[kept - 1].item()) if kept else (0, 0)
         return CountedRates(tp, fp, self.support - tp, math.nan)
 
@@ -167,7 +169,7 @@ class RocCurve(_Sweep):
         return self._table(false_positive_rate=self.false_positive_rate, recall=self.recall)
 
     def _view(self, beta: float = 1.0) -> CurveView:
-        """It starts and ends in the corners, as its area does."""
+        """Give the curve from corner to corner, as its area is measured."""
         if not (self.support and self.negatives):
             return CurveView("roc", self.label, np.empty(0), np.empty(0), np.empty(0))
         thresholds = np.concatenate([[np.inf], self.thresholds, [-np.inf]])

@@ -17,9 +17,11 @@ from hitmiss.base.language import option_name
 from hitmiss.report.display import Plottable
 from hitmiss.report.views import MatrixView, Section
 
+MAIN_RATES = ("precision", "recall", "f_score")
+
 
 class Counts(NamedTuple):
-    """Numbers or arrays of one shape. `tn` is NaN where there are no true negatives."""
+    """TP, FP, FN and TN, as numbers or arrays. `tn` is NaN where there are no true negatives."""
 
     tp: Any
     fp: Any
@@ -28,8 +30,6 @@ class Counts(NamedTuple):
 
 
 Formula = Callable[[Counts], Floats]
-
-MAIN_RATES = ("precision", "recall", "f_score")
 
 
 def ratio(numerator: Any, denominator: Any) -> Floats:
@@ -72,14 +72,18 @@ def checked_beta(beta: float) -> float:
     beta = to_number(beta, option_name("beta"))
     if not 0 <= beta <= 1e100:
         raise InputError(
-            f"{option_name('beta')} cannot be {beta}. Use 1 for F1, more to favour recall, or less."
+            "{option} cannot be {beta}. Use 1 for F1, more to favour recall, or less.",
+            option=option_name("beta"),
+            beta=beta,
         )
     return beta
 
 
 def checked_zero_division(value: float) -> float:
     if value not in (0, 1) and not (isinstance(value, Real) and math.isnan(value)):
-        raise InputError(f"zero_division cannot be {value!r}. Use 0, 1 or float('nan').")
+        raise InputError(
+            "zero_division cannot be {value!r}. Use 0, 1 or float('nan').", value=value
+        )
     return float(value)
 
 
@@ -234,7 +238,7 @@ class ClassCounts(Plottable):
         rows, columns = np.nonzero(dense)
         return MatrixView(self._labels, rows, columns, dense[rows, columns], per_label=True)
 
-    def _printed(self) -> list[Section]:
+    def _printed_sections(self) -> list[Section]:
         return [Section("matrix", "", [self._view()])]
 
     def _averaged_counts(self) -> Counts:

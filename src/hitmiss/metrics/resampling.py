@@ -47,6 +47,8 @@ class Resampler(NamedTuple):
 
 @dataclass(frozen=True)
 class Bootstrap:
+    """The settings of a percentile bootstrap."""
+
     resamples: int
     seed: int
     level: float
@@ -57,15 +59,21 @@ class Bootstrap:
             or not 20 <= self.resamples <= MAX_RESAMPLES
         ):
             raise InputError(
-                f"{option_name('resamples')} cannot be {self.resamples!r}. Give 20 to "
-                f"{MAX_RESAMPLES:,}."
+                "{option} cannot be {value!r}. Give 20 to {limit:,}.",
+                option=option_name("resamples"),
+                value=self.resamples,
+                limit=MAX_RESAMPLES,
             )
         if not isinstance(self.seed, int | np.integer) or self.seed < 0:
             raise InputError(
-                f"{option_name('seed')} cannot be {self.seed!r}. Give a whole number from 0 up."
+                "{option} cannot be {value!r}. Give a whole number from 0 up.",
+                option=option_name("seed"),
+                value=self.seed,
             )
         if not isinstance(self.level, float) or not 0 < self.level < 1:
-            raise InputError(f"level cannot be {self.level!r}. Give a share such as 0.95.")
+            raise InputError(
+                "level cannot be {value!r}. Give a share such as 0.95.", value=self.level
+            )
 
     def run(self, resampler: Resampler) -> tuple[Floats, Floats]:
         """The figures as they are, and in each resample: (resamples, figures).

@@ -7,7 +7,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Flags, Floats, to_number
 from hitmiss.base.errors import InputError
-from hitmiss.base.language import option_name
+from hitmiss.base.language import N_, Message, option_name
 from hitmiss.metrics.curves import Curve
 
 MAX_MISS_COST = 10**9
@@ -20,21 +20,20 @@ def choose_threshold(
     min_recall: float | None,
     miss_cost: float | None = None,
 ) -> float:
-    """The best of all distinct scores; a tie goes to the higher one.
+    """Choose the best of all distinct scores. A tie goes to the higher one.
 
     One floor asks for the most of the other rate. No floor, or both, asks for the best F-beta.
     A cost asks for the least FP + cost·FN that the floors allow.
     """
-    subject = "" if curve.label is None else f" for class {curve.label!r}"
     if not len(curve) or not curve.support:
-        lacking = "truth" if len(curve) else "predictions, so the best reachable recall is 0"
-        raise InputError(f"No threshold can be chosen{subject}: it has no {lacking}.")
-    allowed = np.ones(len(curve), bool)
-    if min_precision is not None:
-        allowed = _reaching("precision", curve.precision, min_precision, allowed, subject)
-        subject += f" at precision {min_precision} or more"
-    if min_recall is not None:
-        allowed = _reaching("recall", curve.recall, min_recall, allowed, subject)
+        cause = Message("No threshold can be chosen, since there is no truth.")
+        if not len(curve):
+            cause = Message(
+                "No threshold can be chosen, since there are no predictions. The best reachable "
+                "recall is 0."
+            )
+        raise _refusal(curve, cause)
+    allowed = _meeting_floors(curve, min_precision, min_recall)
     if miss_cost is not None:
         has_floor = (min_precision, min_recall) != (None, None)
         return _cheapest(
@@ -47,14 +46,73 @@ def choose_threshold(
     return float(curve.thresholds[np.argmax(np.where(allowed & (goal >= 0), goal, -1))])
 
 
+def typed_threshold(threshold: float, scores: Floats) -> str:
+    """Write a threshold as a short decimal that keeps exactly the same scores."""
+    if abs(threshold) < 1e6 and float(text := _rounded_down(threshold, 4)) == threshold:
+        return text
+    next_lower = scores.max(where=scores < threshold, initial=-math.inf)
+    if abs(threshold) < 1e6:
+        for places in range(4, 17):
+            text = _rounded_down(threshold, places)
+            if next_lower < float(text) <= threshold:
+                return text
+    return repr(threshold)
+
+
 def checked_miss_cost(miss_cost: object) -> float:
     cost = to_number(miss_cost, option_name("miss_cost"))
     if not 0 < cost <= MAX_MISS_COST:
         raise InputError(
-            f"{option_name('miss_cost')} cannot be {cost:g}. Give the number of false alarms that "
-            f"cost as much as one miss: above 0, and at most {MAX_MISS_COST:,}."
+            "{option} cannot be {cost:g}. Give the number of false alarms that cost as much as one "
+            "miss: above 0, and at most {limit:,}.",
+            option=option_name("miss_cost"),
+            cost=cost,
+            limit=MAX_MISS_COST,
         )
     return cost
+
+
+def _meeting_floors(curve: Curve, min_precision: float | None, min_recall: float | None) -> Flags:
+    """Flag the thresholds that reach both floors. It is an error if none does."""
+    allowed = np.ones(len(curve), bool)
+    if min_precision is not None:
+        min_precision = _checked_floor("min_precision", min_precision)
+        allowed = curve.precision >= min_precision
+        if not allowed.any():
+            cause = Message(
+                "No threshold gives precision {floor:g}. The best reachable precision is {best}.",
+                floor=min_precision,
+                best=_best_of(curve.precision),
+            )
+            raise _refusal(curve, cause)
+    if min_recall is not None:
+        min_recall, reachable = _checked_floor("min_recall", min_recall), curve.recall[allowed]
+        allowed &= curve.recall >= min_recall
+        if not allowed.any():
+            template = N_(
+                "No threshold gives recall {floor:g}. The best reachable recall is {best}."
+            )
+            if min_precision is not None:
+                template = N_(
+                    "No threshold gives recall {floor:g} at precision {precision:g} or more. The "
+                    "best reachable recall is {best}."
+                )
+            best = _best_of(reachable)
+            raise _refusal(
+                curve, Message(template, floor=min_recall, precision=min_precision, best=best)
+            )
+    return allowed
+
+
+def _checked_floor(keyword: str, value: object) -> float:
+    floor = to_number(value, option_name(keyword))
+    if not 0 <= floor <= 1:
+        raise InputError(
+            "{option} cannot be {floor:g}. Give a share from 0 to 1.",
+            option=option_name(keyword),
+            floor=floor,
+        )
+    return floor
 
 
 def _cheapest(curve: Curve, miss_cost: float, allowed: Flags, may_keep_nothing: bool) -> float:
@@ -67,31 +125,14 @@ def _cheapest(curve: Curve, miss_cost: float, allowed: Flags, may_keep_nothing: 
     return float(curve.thresholds[np.argmax(costs <= limit)])
 
 
-def _reaching(name: str, values: Floats, floor: float, allowed: Flags, subject: str) -> Flags:
-    keyword = option_name(f"min_{name}")
-    floor = to_number(floor, keyword)
-    if not 0 <= floor <= 1:
-        raise InputError(f"{keyword} cannot be {floor:g}. Give a share from 0 to 1.")
-    reaching = allowed & (values >= floor)
-    if not reaching.any():
-        best = _rounded_down(float(np.nanmax(values[allowed], initial=0)), 4)
-        raise InputError(
-            f"No threshold gives {name} {floor:g}{subject}. The best reachable {name} is {best}."
-        )
-    return reaching
+def _refusal(curve: Curve, cause: Message) -> InputError:
+    if curve.label is None:
+        return InputError(cause)
+    return InputError("For class {label!r}: {cause}", label=curve.label, cause=cause)
 
 
-def typed_threshold(threshold: float, scores: Floats) -> str:
-    """A short decimal that keeps exactly the scores that `threshold` keeps."""
-    if abs(threshold) < 1e6 and float(text := _rounded_down(threshold, 4)) == threshold:
-        return text
-    next_lower = scores.max(where=scores < threshold, initial=-math.inf)
-    if abs(threshold) < 1e6:
-        for places in range(4, 17):
-            text = _rounded_down(threshold, places)
-            if next_lower < float(text) <= threshold:
-                return text
-    return repr(threshold)
+def _best_of(rates: Floats) -> str:
+    return _rounded_down(float(np.nanmax(rates, initial=0)), 4)
 
 
 def _rounded_down(value: float, places: int) -> str:

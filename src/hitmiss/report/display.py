@@ -22,11 +22,11 @@ class Printable(ABC):
     """Prints as tables in a terminal and in a notebook."""
 
     @abstractmethod
-    def _printed(self) -> Sequence[Section]: ...
+    def _printed_sections(self) -> Sequence[Section]: ...
 
-    def _pasted(self) -> Sequence[Section]:
+    def _markup_sections(self) -> Sequence[Section]:
         """What goes into Markdown and LaTeX."""
-        return self._printed()
+        return self._printed_sections()
 
     def to_text(self, *, lang: str | None = None) -> str:
         """The text that `print` shows, in a language of your choice.
@@ -40,7 +40,7 @@ class Printable(ABC):
         from hitmiss.report.terminal import as_text
 
         with in_language(checked_language(lang)):
-            return as_text(self._printed())
+            return as_text(self._printed_sections())
 
     def show(self, *, lang: str | None = None) -> None:
         """Display as tables in a notebook, and print anywhere else.
@@ -52,7 +52,7 @@ class Printable(ABC):
 
         with in_language(checked_language(lang)):
             if in_notebook():
-                display(self._printed())
+                display(self._printed_sections())
             else:
                 print(self)
 
@@ -71,7 +71,7 @@ class Printable(ABC):
         from hitmiss.report.markup import as_markdown
 
         with in_language(checked_language(lang)):
-            return as_markdown(self._pasted(), Layout())
+            return as_markdown(self._markup_sections(), Layout())
 
     def to_latex(self, *, lang: str | None = None) -> str:
         """The tables of `to_markdown` for a paper, which must load the booktabs package.
@@ -86,7 +86,7 @@ class Printable(ABC):
         from hitmiss.report.markup import as_latex
 
         with in_language(checked_language(lang)):
-            return as_latex(self._pasted(), Layout())
+            return as_latex(self._markup_sections(), Layout())
 
     def __str__(self) -> str:
         return self.to_text(lang=current_language())
@@ -94,7 +94,7 @@ class Printable(ABC):
     def _repr_html_(self) -> str:
         from hitmiss.report.notebook import as_html
 
-        return as_html(self._printed())
+        return as_html(self._printed_sections())
 
 
 class Plottable(Printable):

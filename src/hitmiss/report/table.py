@@ -11,7 +11,7 @@ from hitmiss.base.language import _
 from hitmiss.base.text import count, figure, is_undefined
 from hitmiss.report.display import Printable
 from hitmiss.report.titles import code_title, metric_title
-from hitmiss.report.views import Block, Section, TextTable
+from hitmiss.report.views import Block, CsvFile, Section, TextTable
 
 _CORNERS = ("x1", "y1", "x2", "y2")
 _COUNT_COLUMNS = frozenset({"count", "support", "tp", "fp", "fn", "tn", "negatives"})
@@ -106,10 +106,10 @@ class Table(Printable):
                 flat |= {f"{name}_{index}": values[:, index] for index in range(values.shape[1])}
         return flat
 
-    def _printed(self) -> list[Section]:
+    def _printed_sections(self) -> list[Section]:
         return [Section("table", "", listing(self, beta=None))]
 
-    def _pasted(self) -> list[Section]:
+    def _markup_sections(self) -> list[Section]:
         return [Section("table", "", listing(self, None, beta=None))]
 
 
@@ -161,3 +161,9 @@ def _python_values(name: str, column: Array) -> list[Any]:
     if _is_box(name, column):
         return [None if math.isnan(box[0]) else tuple(box) for box in values]
     return values if column.ndim == 1 else list(map(tuple, values))
+
+
+def table_file(name: str, table: Table | Iterator[Table]) -> CsvFile:
+    """Make a table the content of a CSV file. A long table may come in parts."""
+    parts = [table] if isinstance(table, Table) else table
+    return CsvFile(name, (part._flat_columns() for part in parts))

@@ -22,16 +22,13 @@ _NAME_KEYS = frozenset({"name", "class", "truth", "predicted", "suggested", "ima
 
 
 def plain(value: Any) -> Any:
-    """Only what JSON can hold: names are strings, and an undefined number is None."""
+    """Convert to what JSON can hold: names are strings, and an undefined number is None."""
     if value is None or type(value) in (int, str):
         return value
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if isinstance(value, Mapping):
-        return {
-            key: str(item) if key in _NAME_KEYS and isinstance(item, int) else plain(item)
-            for key, item in value.items()
-        }
+        return {key: _plain_field(key, item) for key, item in value.items()}
     if isinstance(value, InputWarning):
         return {"code": value.code, "message": str(value.message)}
     if isinstance(value, Table):
@@ -43,18 +40,6 @@ def plain(value: Any) -> Any:
     return plain(value.item()) if isinstance(value, np.generic) else value
 
 
-def _plain_column(table: Table, name: str) -> list[Any]:
-    """Numbers need no look at each."""
-    column = table[name]
-    if name in _NAME_KEYS:
-        return [str(item) if isinstance(item, int) else plain(item) for item in column.tolist()]
-    if column.ndim > 1 or column.dtype.kind not in "if":
-        return [plain(row[name]) for row in Table({name: column})]
-    values = column.astype(object)
-    values[~np.isfinite(column)] = None
-    return list(values.tolist())
-
-
 def class_table(
     matrix: ClassCounts,
     beta: float,
@@ -62,6 +47,7 @@ def class_table(
     threshold_texts: list[str] | None,
     task_metrics: Mapping[str, Array],
 ) -> Table:
+    """Build the report's `classes`."""
     counts = matrix._per_class
     columns = {
         "name": matrix.labels,
@@ -81,11 +67,15 @@ def class_table(
 
 
 def average_keys(matrix: ClassCounts, beta: float) -> dict[str, dict[str, float]]:
+    """Build the report's `micro`, `macro` and `weighted`."""
     return {name: _average(getattr(matrix, name), matrix, beta) for name in AVERAGES}
 
 
 def matrix_keys(matrix: ClassCounts, with_cells: bool) -> dict[str, Any]:
-    """Empty for several labels per sample, whose task describes its own matrices."""
+    """Build the report's `accuracy`, `error_rate` and `confusion`.
+
+    There are none for several labels per sample, whose task describes its own matrices.
+    """
     if not isinstance(matrix, ConfusionMatrix):
         return {}
     confusion: dict[str, Any] = {"labels": list(map(str, matrix.labels))}
@@ -96,7 +86,7 @@ def matrix_keys(matrix: ClassCounts, with_cells: bool) -> dict[str, Any]:
 
 
 def flatten(document: Document, per_class: bool, prefix: str) -> dict[str, float]:
-    """Every defined figure under a name with slashes, which loggers show as groups."""
+    """Give every defined figure under a name with slashes, which loggers show as groups."""
     metrics = overall_metrics(document, "/")
     if per_class:
         for row in document["classes"]:
@@ -105,7 +95,7 @@ def flatten(document: Document, per_class: bool, prefix: str) -> dict[str, float
 
 
 def overall_metrics(document: Document, separator: str) -> dict[str, float | None]:
-    """The summary, the top-level figures such as accuracy, and the averages."""
+    """Collect the summary, the top-level figures such as accuracy, and the averages."""
     metrics = {**document["summary"], **numbers_in(document)}
     for name in AVERAGES:
         metrics |= _prefixed(name + separator, document[name])
@@ -113,12 +103,29 @@ def overall_metrics(document: Document, separator: str) -> dict[str, float | Non
 
 
 def numbers_in(section: Document) -> dict[str, float | None]:
+    """Pick the figures out of one level of the report."""
     return {
         key: value
         for key, value in section.items()
         if (value is None or isinstance(value, int | float))
         and key not in ("schema", "best_threshold", "calibration", "threshold_text")
     }
+
+
+def _plain_field(key: str, value: Any) -> Any:
+    return str(value) if key in _NAME_KEYS and isinstance(value, int) else plain(value)
+
+
+def _plain_column(table: Table, name: str) -> list[Any]:
+    """Convert one column. One of plain numbers is converted all at once."""
+    column = table[name]
+    if column.ndim > 1:
+        return [plain(row[name]) for row in Table({name: column})]
+    if name in _NAME_KEYS or column.dtype.kind not in "if":
+        return [_plain_field(name, value) for value in column.tolist()]
+    values = column.astype(object)
+    values[~np.isfinite(column)] = None
+    return list(values.tolist())
 
 
 def _prefixed(prefix: str, section: Document) -> dict[str, float | None]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Flags, Ints
 from hitmiss.base.categorical import Categorical, Key, encode
-from hitmiss.base.errors import InputError
+from hitmiss.base.errors import NOUNS, InputError
 from hitmiss.base.language import _
 from hitmiss.base.progress import shows_progress, track
 from hitmiss.inputs.images import NameList, find_keys, values_by_key
@@ -29,6 +29,8 @@ from hitmiss.report.views import (
 )
 from hitmiss.results.result import Result
 from hitmiss.results.views import TaskViews, class_columns, counts_view, fields_of, verdict
+
+Subset = TypeVar("Subset")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -91,7 +93,7 @@ class ItemizedResult(Result, Reportable):
         return None
 
     def _model_view(self, views: TaskViews) -> ModelView:
-        """What follows from the counts. A task adds its examples, bars and sections to it."""
+        """Build what follows from the counts. A task adds its examples, bars and sections."""
         headline_class = views.headline_class()
 
         @lru_cache(1)
@@ -125,59 +127,6 @@ class ItemizedResult(Result, Reportable):
         views = self._views(self._document())
         facts, models = [views.truth_size(), *views.facts()], {"model": self._model_view(views)}
         return ReportView(_(views.title), facts, models, self.warnings, self._images())
-
-
-Subset = TypeVar("Subset")
-
-
-def listed(wanted: Any, noun: str, available: int) -> Categorical:
-    """The ids, or the mask, that `slice` was given."""
-    if isinstance(wanted, str) or not np.iterable(wanted):
-        raise InputError(f"slice takes a list of {noun}s, not {wanted!r:.80}.")
-    chosen = encode(wanted if hasattr(wanted, "shape") else list(wanted), f"{noun}s")
-    if all(key is False for key in chosen.values):
-        raise InputError(f"The slice holds no {noun}.")
-    if len(chosen) == available > 2 and set(chosen.values) <= {0, 1} and not is_mask(chosen):
-        raise InputError(
-            f"slice got a 0 or 1 for every {noun}, which looks like a mask but would choose the "
-            f"{noun}s 0 and 1. List the {noun}s to keep."
-        )
-    return chosen
-
-
-def is_mask(chosen: Categorical) -> bool:
-    return all(isinstance(key, bool) for key in chosen.values)
-
-
-def by_group(groups: Iterable[Any], take: Callable[[list[int]], Subset]) -> dict[Any, Subset]:
-    """What `take` makes of each value's positions."""
-    members, subsets = _positions_by_group(groups), {}
-    for group, positions in track(members.items(), "Grouping", len(members)):
-        subsets[group] = take(positions)
-    return subsets
-
-
-def _positions_by_group(groups: Iterable[Any]) -> dict[Hashable, list[int]]:
-    """Where each value occurs. Missing values form the group None."""
-    members: dict[Hashable, list[int]] = {}
-    for position, group in enumerate(groups):
-        try:
-            members.setdefault(group, []).append(position)
-        except TypeError:
-            raise InputError(
-                f"A group cannot be {group!r:.80}. Give a number, a text or a tuple."
-            ) from None
-    # No NaN or tensor hashes like another, so each has become a group of its own.
-    merged: dict[Hashable, list[int]] = {}
-    for group, positions in members.items():
-        merged.setdefault(_plain(group), []).extend(positions)
-    return {group: sorted(positions) for group, positions in merged.items()}
-
-
-def _plain(group: Any) -> Any:
-    if hasattr(group, "detach") and group.numel() == 1:
-        group = group.item()
-    return None if not isinstance(group, str) and str(group) in ("nan", "<NA>", "NaT") else group
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -228,7 +177,8 @@ class ImageResult(ItemizedResult):
         else:
             raise InputError(
                 "group_by takes a dict of image to value, or a function of the image id, not a "
-                f"{type(groups).__name__}. For a series indexed by image, give its to_dict()."
+                "{kind}. For a series indexed by image, give its to_dict().",
+                kind=type(groups).__name__,
             )
         return by_group(values, self._on_images)
 
@@ -244,3 +194,56 @@ class ImageResult(ItemizedResult):
     def _respelled(self, name: Any) -> Any:
         """A name that the user gave, as the task would write it."""
         return name
+
+
+def listed(wanted: Any, noun: str, available: int) -> Categorical:
+    """Check the ids, or the mask, that `slice` was given. `noun` is one of `NOUNS`."""
+    if isinstance(wanted, str) or not np.iterable(wanted):
+        raise InputError(
+            "slice takes a list of {noun}s, not {value!r:.80}.", noun=NOUNS[noun], value=wanted
+        )
+    chosen = encode(wanted if hasattr(wanted, "shape") else list(wanted), "slice")
+    if all(key is False for key in chosen.values):
+        raise InputError("The slice holds no {noun}.", noun=NOUNS[noun])
+    if len(chosen) == available > 2 and set(chosen.values) <= {0, 1} and not is_mask(chosen):
+        raise InputError(
+            "slice got a 0 or 1 for every {noun}, which looks like a mask but would choose the "
+            "{noun}s 0 and 1. List the {noun}s to keep.",
+            noun=NOUNS[noun],
+        )
+    return chosen
+
+
+def is_mask(chosen: Categorical) -> bool:
+    return all(isinstance(key, bool) for key in chosen.values)
+
+
+def by_group(groups: Iterable[Any], take: Callable[[list[int]], Subset]) -> dict[Any, Subset]:
+    """Call `take` with the positions of each value, and give the results by value."""
+    members, subsets = _positions_by_group(groups), {}
+    for group, positions in track(members.items(), "Grouping", len(members)):
+        subsets[group] = take(positions)
+    return subsets
+
+
+def _positions_by_group(groups: Iterable[Any]) -> dict[Hashable, list[int]]:
+    """Find where each value occurs. Missing values form the group None."""
+    members: dict[Hashable, list[int]] = {}
+    for position, group in enumerate(groups):
+        try:
+            members.setdefault(group, []).append(position)
+        except TypeError:
+            raise InputError(
+                "A group cannot be {group!r:.80}. Give a number, a text or a tuple.", group=group
+            ) from None
+    # No NaN or tensor hashes like another, so each has become a group of its own.
+    merged: dict[Hashable, list[int]] = {}
+    for group, positions in members.items():
+        merged.setdefault(_group_key(group), []).extend(positions)
+    return {group: sorted(positions) for group, positions in merged.items()}
+
+
+def _group_key(group: Any) -> Any:
+    if hasattr(group, "detach") and group.numel() == 1:
+        group = group.item()
+    return None if not isinstance(group, str) and str(group) in ("nan", "<NA>", "NaT") else group

@@ -17,7 +17,7 @@ from hitmiss.inputs.options import Score, checked_threshold
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.rates import ClassCounts, checked_beta
 from hitmiss.report.display import Printable
-from hitmiss.report.table import Table
+from hitmiss.report.table import Table, table_file
 from hitmiss.report.views import CsvFile, Section
 from hitmiss.results.document import (
     SCHEMA,
@@ -26,11 +26,12 @@ from hitmiss.results.document import (
     class_table,
     flatten,
     matrix_keys,
+    overall_metrics,
     plain,
 )
-from hitmiss.results.views import TaskViews, count_files, table_file, warning_section
+from hitmiss.results.views import TaskViews, warning_section
 
-_PASTED_SECTIONS = ("summary", "scores", "classes")
+_MARKUP_SECTIONS = ("summary", "scores", "classes")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -86,8 +87,9 @@ class Result(Printable):
         """
         if score is not None and self._checked_score(score) != self._score:
             raise InputError(
-                f"This evaluation holds counts, and did not count at the score {score}. Run it "
-                "again with that score."
+                "This evaluation holds counts, and did not count at the score {score}. Run it "
+                "again with that score.",
+                score=score,
             )
         return replace(self, beta=self.beta if beta is None else beta)
 
@@ -159,9 +161,12 @@ class Result(Printable):
     def _document(
         self, *, details: bool = False, cells: bool = False, best: bool = True
     ) -> dict[str, Any]:
-        """`cells` says whether to list the matrix's cells, of which there can be millions.
+        """Build the JSON report.
 
-        `best` says whether to look for the best threshold, which takes a pass over all scores.
+        Args:
+            details: Whether to add the analyses that cost extra time.
+            cells: Whether to list the matrix's cells, of which there can be millions.
+            best: Whether to look for the best threshold, which takes a pass over all scores.
         """
         matrix, thresholds = self.confusion(), self._thresholds()
         score = self._score if isinstance(self._score, float) else None
@@ -191,16 +196,20 @@ class Result(Printable):
         heading = Section("heading", "", [views.opening(), *views.facts()])
         return [heading, *views.sections(self.confusion()._view(), details)]
 
-    def _printed(self) -> list[Section]:
+    def _printed_sections(self) -> list[Section]:
         return [*self._sections(self._document(), False), warning_section(self.warnings)]
 
-    def _pasted(self) -> list[Section]:
+    def _markup_sections(self) -> list[Section]:
         heading, *sections = self._sections(self._document(), False)
-        tables = (section for section in sections if section.key in _PASTED_SECTIONS)
+        tables = (section for section in sections if section.key in _MARKUP_SECTIONS)
         return [heading, *tables, warning_section(self.warnings)]
 
     def _csv_files(self, document: Document, normalize: str | None) -> Iterator[CsvFile]:
-        yield from count_files(document, self.confusion(), normalize)
+        yield table_file("summary", _summary_table(document))
+        yield table_file("classes", Table._from_rows(document["classes"]))
+        if isinstance(matrix := self.confusion(), ConfusionMatrix):
+            yield table_file("cells", matrix.cells(normalize=normalize or "truth"))
+            yield CsvFile("confusion", matrix._view())
         yield from (table_file(name, table) for name, table in self._tables())
 
     def _score_text(self, score: float, label: Key | None = None) -> str:
@@ -234,7 +243,7 @@ class Result(Printable):
 def overview(results: Mapping[Any, Result], key: str) -> Table:
     """A row of overall figures for each result, whose name is in the column `key`."""
     rows = []
-    for name, result in track(results.items(), f"Evaluating each {key}", len(results)):
+    for name, result in track(results.items(), "Evaluating", len(results)):
         matrix = result.confusion()
         average = getattr(matrix, result._main_average)
         prefix = "" if result._main_average == "micro" else f"{result._main_average}."
@@ -246,3 +255,14 @@ def overview(results: Mapping[Any, Result], key: str) -> Table:
         metrics[f"{prefix}f_score"] = average.f_score(result.beta)
         rows.append({key: name, "support": matrix.micro.support, **metrics})
     return Table._from_rows(rows)
+
+
+def _summary_table(document: Document) -> Table:
+    values: dict[str, Any] = overall_metrics(document, ".")
+    for section in ("best_threshold", "settings"):
+        values |= {
+            f"{section}.{name}": value
+            for name, value in (document[section] or {}).items()
+            if not isinstance(value, list | dict)
+        }
+    return Table({"name": list(values), "value": list(values.values())})

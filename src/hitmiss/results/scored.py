@@ -1,49 +1,31 @@
 """A result that also knows the scores, and so answers for any threshold."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from hitmiss.base.arrays import Floats
+from hitmiss.base.arrays import Array, Floats
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, InputWarning
-from hitmiss.base.language import (
-    _,
-    option,
-    remarked,
-)
+from hitmiss.base.language import Message, _, remarked
 from hitmiss.inputs.options import Score
 from hitmiss.metrics.calibration import Calibration, are_probabilities
 from hitmiss.metrics.curves import Curve, FrocCurve, OverkillCurve, RocCurve
 from hitmiss.metrics.thresholds import checked_miss_cost, choose_threshold, typed_threshold
-from hitmiss.report.table import Table
+from hitmiss.report.table import Table, table_file
 from hitmiss.report.views import Bars, CsvFile, CurveKind, Curves, CurveView, ModelView, Reliability
 from hitmiss.results.document import Document
 from hitmiss.results.itemized import ItemizedResult
-from hitmiss.results.views import TaskViews, best_advice, by_class, calibration_terms, table_file
+from hitmiss.results.views import TaskViews, best_advice, calibration_terms
 
 CurveMakers: TypeAlias = Mapping[
     CurveKind, Callable[[Any], Curve | RocCurve | FrocCurve | OverkillCurve]
 ]
 """For each kind of curve, a function of the class."""
-
-_THRESHOLD_RANGE = "threshold-range"
-
-
-def threshold_warnings(score: Score | None, all_scores: Callable[[], Floats]) -> list[InputWarning]:
-    """A threshold in percent keeps no probability. The scores are fetched only for such a one."""
-    highest = max(score.values() if isinstance(score, Mapping) else [score or 0], default=0)
-    if highest <= 1 or are_probabilities(np.array(highest)):
-        return []
-    if not len(scores := all_scores()) or not are_probabilities(scores):
-        return []
-    remedy = f" For {highest:g}%, give {option('score', highest / 100)}." * (highest <= 100)
-    message = f"The scores lie within 0-1, so the threshold {highest:g} keeps none.{remedy}"
-    return [InputWarning(_THRESHOLD_RANGE, message)]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -54,7 +36,7 @@ class ScoredResult(ItemizedResult):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        others = (warning for warning in self.warnings if warning.code != _THRESHOLD_RANGE)
+        others = (warning for warning in self.warnings if warning.code != "threshold-range")
         object.__setattr__(
             self, "warnings", (*others, *threshold_warnings(self._score, self._any_scores))
         )
@@ -164,7 +146,7 @@ class ScoredResult(ItemizedResult):
             >>> result.best_threshold(), result.best_threshold(min_precision=0.9)
             (0.4, 0.9)
         """
-        beta, miss_cost = self._aim(beta, miss_cost)
+        beta, miss_cost = self._beta_and_cost(beta, miss_cost)
         return choose_threshold(self.curve(label), beta, min_precision, min_recall, miss_cost)
 
     def best_thresholds(
@@ -187,7 +169,7 @@ class ScoredResult(ItemizedResult):
         Returns:
             Class to threshold, to give to `at`.
         """
-        beta, miss_cost = self._aim(beta, miss_cost)
+        beta, miss_cost = self._beta_and_cost(beta, miss_cost)
         # Where no class has scores, asking for a curve says so.
         curves = ((label, self.curve(label)) for label in self._curve_labels() or self.labels)
         return {
@@ -196,7 +178,9 @@ class ScoredResult(ItemizedResult):
             if curve.support and (len(curve) or min_recall)
         }
 
-    def _aim(self, beta: float | None, miss_cost: float | None) -> tuple[float, float | None]:
+    def _beta_and_cost(
+        self, beta: float | None, miss_cost: float | None
+    ) -> tuple[float, float | None]:
         if beta is not None:
             return beta, miss_cost
         return self.beta, self._miss_cost if miss_cost is None else miss_cost
@@ -263,7 +247,7 @@ class ScoredResult(ItemizedResult):
         )
 
     def _reliability(self) -> Reliability | None:
-        """None where there are no scores, or they are no probabilities."""
+        """Give the reliability curve, or None without scores that are probabilities."""
         try:
             return self.calibration()._view()
         except InputError:
@@ -282,9 +266,9 @@ class ScoredResult(ItemizedResult):
         if labels := self._curve_labels():
             has_micro_curve = self._scores() is not None and self._default_class() is None
             whose = [None, *labels] if has_micro_curve else labels
-            curves = by_class(whose, lambda label: self.curve(label).to_table(beta=self.beta))
+            curves = _by_class(whose, lambda label: self.curve(label).to_table(beta=self.beta))
             yield CsvFile("curves", curves)
-            yield CsvFile("roc", by_class(whose, lambda label: self.roc(label).to_table()))
+            yield CsvFile("roc", _by_class(whose, lambda label: self.roc(label).to_table()))
         if calibration := document.get("calibration"):
             yield table_file("calibration", Table._from_rows(calibration["bins"]))
 
@@ -311,3 +295,32 @@ class ScoredResult(ItemizedResult):
             "recall": rates.recall,
             "f_score": rates.f_score(self.beta),
         }
+
+
+def threshold_warnings(score: Score | None, all_scores: Callable[[], Floats]) -> list[InputWarning]:
+    """Warn of a threshold in percent, which keeps no probability.
+
+    `all_scores` is called only for a threshold above 1.
+    """
+    highest = max(score.values() if isinstance(score, Mapping) else [score or 0], default=0)
+    if highest <= 1 or are_probabilities(np.array(highest)):
+        return []
+    if not len(scores := all_scores()) or not are_probabilities(scores):
+        return []
+    hint = Message("For {percent:g}%, give --score={share}.", percent=highest, share=highest / 100)
+    warning = InputWarning(
+        "threshold-range",
+        "The scores lie within 0-1, so the threshold {score:g} keeps none. {hint}",
+        score=highest,
+        hint=hint if highest <= 100 else "",
+    )
+    return [warning]
+
+
+def _by_class(
+    labels: Iterable[Key | None], table_of: Callable[[Key | None], Table]
+) -> Iterator[dict[str, Array]]:
+    """Yield one class's table after another. The class None, which is all together, is blank."""
+    for label in labels:
+        table = table_of(label)
+        yield {"class": np.full(len(table), label, object), **table._flat_columns()}

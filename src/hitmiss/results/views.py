@@ -23,7 +23,6 @@ from hitmiss.base.language import (
 )
 from hitmiss.base.text import count, figure, is_undefined
 from hitmiss.inputs.options import CommonOptions, Options
-from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.rates import MAIN_RATES, ClassCounts, false_positive_rate, main_rates
 from hitmiss.report.heatmap import largest_mistakes
 from hitmiss.report.table import Table, listing
@@ -35,7 +34,6 @@ from hitmiss.report.views import (
     Block,
     ClassColumns,
     CountsView,
-    CsvFile,
     Example,
     ExampleList,
     Figures,
@@ -48,67 +46,33 @@ from hitmiss.report.views import (
     Tile,
     Verdict,
 )
-from hitmiss.results.document import AVERAGES, Document, overall_metrics
-
-
-def as_terms(texts: Mapping[str, tuple[str, str]], beta: float = 1.0) -> dict[str, Term]:
-    """From each metric's meaning and formula, which are translated here."""
-    return {key: Term(metric_title(key, beta), *map(_, text)) for key, text in texts.items()}
-
-
-def common_terms(beta: float) -> dict[str, Term]:
-    weight = beta**2
-    f_formula = f"{1 + weight:g}·TP / ({1 + weight:g}·TP + {weight:g}·FN + FP)".replace(" 1·", " ")
-    texts = {
-        "tp": (N_("Hits: predictions that are right."), N_("the diagonal")),
-        "fp": (N_("Predictions of a class that are wrong."), N_("predictions − TP")),
-        "fn": (N_("True cases of a class that were not found."), N_("support − TP")),
-        "support": (N_("How many true cases a class has."), "TP + FN"),
-        "precision": (N_("The share of predictions that are right."), "TP / (TP + FP)"),
-        "recall": (N_("The share of true cases that are found."), "TP / (TP + FN)"),
-        "f_score": (N_("Precision and recall in one figure."), f_formula),
-        "accuracy": (N_("The share of all counts that are right."), N_("right / all")),
-        "error_rate": (N_("The share of all counts that are wrong."), N_("1 − accuracy")),
-        "micro": (N_("The rate of all classes' counts together."), N_("rate(Σ counts)")),
-        "macro": (N_("The plain mean over the classes that occur."), N_("Σ rate / classes")),
-        "weighted": (
-            N_("The mean in which common classes count more."),
-            N_("Σ rate · support / Σ support"),
-        ),
-    }
-    return as_terms(texts, beta)
-
-
-def area_terms(ap_rule: str) -> dict[str, Term]:
-    texts = {
-        "ap": (
-            _(
-                "The area under precision against recall ({rule}). A model's is the mean over "
-                "its classes (mAP), or a binary classifier's positive class's.",
-                rule=ap_rule,
-            ),
-            N_("Σ precision · Δrecall"),
-        ),
-        "roc_auc": (
-            N_("The chance that a true case outscores another; a detector's cases are images."),
-            N_("area under recall against FP / (FP + TN)"),
-        ),
-    }
-    return as_terms(texts)
-
-
-def calibration_terms() -> dict[str, Term]:
-    meaning = N_("How far scores are from the share that is right.")
-    return as_terms({"ece": (meaning, N_("Σ bin's share · |right − mean score|"))})
-
+from hitmiss.results.document import AVERAGES, Document
 
 COUNT_KEYS = ("support", "tp", "fp", "fn", "tn", "negatives")
 
-_MOST_UNUSED_CLASSES = 20
+_MAX_UNUSED_CLASSES = 20
+
+_MAX_PROBLEMS = 3
+_AVERAGE_TITLES = {
+    "micro": N_("micro average"),
+    "macro": N_("macro average"),
+    "weighted": N_("weighted average"),
+}
+
+_STORED_SUSPECTS = 100
+_FIELD_FORMATS: dict[str, Callable[[Any], str]] = {
+    "score": partial(figure, places=4),
+    "suspicion": figure,
+    "weight": count,
+    "kind": partial(code_title, "kind"),
+}
 
 
 class TaskViews(ABC):
-    """A task fills in the first part, from the pieces in the second."""
+    """Words and tables for one task's reports, made from its JSON report.
+
+    A task overrides the first part, and uses the pieces in the second.
+    """
 
     title: ClassVar[str]
     """Of the HTML page, in English and marked with `N_`."""
@@ -136,17 +100,17 @@ class TaskViews(ABC):
         return [*self.options.heading(self.settings), *self.cost_facts()]
 
     def cost_facts(self) -> list[str]:
-        facts = []
-        if (miss_cost := self.settings.get("miss_cost")) is not None:
-            cost, threshold = count(self.document["cost"]), in_ascii(self.threshold())
-            message = N_("Cost: {cost}, as FP + {miss_cost:g} × FN.")
-            if threshold:
-                message = N_("Cost at {threshold}: {cost}, as FP + {miss_cost:g} × FN.")
-            facts.append(_(message, threshold=threshold, cost=cost, miss_cost=miss_cost))
-            if self._has_threshold_per_class:
-                rows = sorted(self.document["classes"], key=lambda row: -row["cost"])
-                costs = [f"{row['name']} {count(row['cost'])}" for row in rows]
-                facts.append(_("Cost by class: {costs}.", costs=first_few(costs)))
+        if (miss_cost := self.settings.get("miss_cost")) is None:
+            return []
+        cost, threshold = count(self.document["cost"]), in_ascii(self.threshold())
+        message = N_("Cost: {cost}, as FP + {miss_cost:g} × FN.")
+        if threshold:
+            message = N_("Cost at {threshold}: {cost}, as FP + {miss_cost:g} × FN.")
+        facts = [_(message, threshold=threshold, cost=cost, miss_cost=miss_cost)]
+        if self._has_threshold_per_class:
+            rows = sorted(self.document["classes"], key=lambda row: -row["cost"])
+            costs = [f"{row['name']} {count(row['cost'])}" for row in rows]
+            facts.append(_("Cost by class: {costs}.", costs=first_few(costs)))
         return facts
 
     @abstractmethod
@@ -159,7 +123,7 @@ class TaskViews(ABC):
 
     def terms(self) -> dict[str, Term]:
         """The glossary by metric. The page's class table has the metrics that have a term."""
-        return common_terms(self.settings["beta"])
+        return _common_terms(self.settings["beta"])
 
     def average_metrics(self, average: str) -> Mapping[str, float | None]:
         """The task's own class metrics, such as `ap`, in the row of one of the `AVERAGES`."""
@@ -185,14 +149,14 @@ class TaskViews(ABC):
         """Every figure of the whole model, by key."""
         return {**self.summary, **{key: self.document[key] for key in ("accuracy", "error_rate")}}
 
-    # The pieces.
+    # Pieces for the tasks to use.
 
     def setting(self) -> str:
-        """Such as "score ≥ 0.25, IoU ≥ 0.5". Empty where nothing applies."""
+        """Name all conditions, such as "score ≥ 0.25, IoU ≥ 0.5". Empty where none applies."""
         return phrases([self.threshold(), *self.conditions()])
 
     def threshold(self) -> str:
-        """Such as "score ≥ 0.25". Empty where no threshold applies."""
+        """Name the threshold, such as "score ≥ 0.25". Empty where none applies."""
         if (text := self.settings["score_text"]) is not None:
             return _("score ≥ {threshold}", threshold=text)
         return _("a threshold per class") if self._has_threshold_per_class else ""
@@ -221,7 +185,7 @@ class TaskViews(ABC):
             yield Tile(self.title_of(key).capitalize(), figure(rates[key]), whose)
 
     def summary_averages(self, average: str, keys: Sequence[str]) -> dict[str, float | None]:
-        """For a summary in which `ap` is the macro average, and `ap_micro` another."""
+        """Pick one average from a summary in which `ap` is the macro and `ap_micro` another."""
         suffix = "" if average == "macro" else f"_{average}"
         return {key: self.summary[key + suffix] for key in keys if key + suffix in self.summary}
 
@@ -278,39 +242,68 @@ def warning_section(warnings: Iterable[InputWarning]) -> Section:
     return Section("warnings", "", list(map(warning_line, warnings)))
 
 
+def suspects_section(total: int, examples: Callable[[slice], Sequence[Example]]) -> Section:
+    """Build the page's card of suspect labels."""
+    blocks: list[Block] = [
+        _("The model may be the one that errs. Training on this data hides suspects.")
+    ]
+    if total:
+        caption = _("Look at them, most suspect first")
+        blocks.append(ExampleList("suspects", caption, total, examples, _STORED_SUSPECTS))
+    return Section("label_issues", _("Suspect labels: {count:,}", count=total), blocks)
+
+
 def in_ascii(setting: str) -> str:
-    """For the printed report, since not every console can show the sign."""
+    """Spell `≥` for the printed report, since not every console can show the sign."""
     return setting.replace("≥", ">=")
 
 
-def _with_unused_as_one(classes: Sequence[Document]) -> Sequence[Document]:
-    """A vocabulary such as LVIS's has a thousand classes with no truth and no prediction."""
-    used = [row for row in classes if row["support"] or row["fp"]]
-    if (unused := len(classes) - len(used)) <= _MOST_UNUSED_CLASSES:
-        return classes
-    name = _("({count:,} more)", count=unused)
-    return [*used, {"name": name, **dict.fromkeys(("support", "tp", "fp", "fn"), 0)}]
+def fields_of(table: Table) -> list[dict[str, str]]:
+    """Give the title and the text of each defined value, row by row."""
+    columns = {name: (metric_title(name), _FIELD_FORMATS.get(name, str)) for name in table.columns}
+    return [
+        {
+            title: text(row[name])
+            for name, (title, text) in columns.items()
+            if not is_undefined(row[name])
+        }
+        for row in table
+    ]
 
 
-def _class_cell(row: Document, key: str) -> str:
-    if key not in row:
-        return ""
-    if key == "threshold_text":
-        return str(row[key])
-    return count(row[key]) if key in COUNT_KEYS else figure(row[key])
+def as_terms(texts: Mapping[str, tuple[str, str]], beta: float = 1.0) -> dict[str, Term]:
+    """Make glossary terms of each metric's meaning and formula, which are translated here."""
+    return {key: Term(metric_title(key, beta), *map(_, text)) for key, text in texts.items()}
 
 
-_PROBLEMS = 3
-_AVERAGE_TITLES = {
-    "micro": N_("micro average"),
-    "macro": N_("macro average"),
-    "weighted": N_("weighted average"),
-}
+def area_terms(ap_rule: str) -> dict[str, Term]:
+    """Give the terms of AP and ROC AUC."""
+    texts = {
+        "ap": (
+            _(
+                "The area under precision against recall ({rule}). A model's is the mean over "
+                "its classes (mAP), or a binary classifier's positive class's.",
+                rule=ap_rule,
+            ),
+            N_("Σ precision · Δrecall"),
+        ),
+        "roc_auc": (
+            N_("The chance that a true case outscores another; a detector's cases are images."),
+            N_("area under recall against FP / (FP + TN)"),
+        ),
+    }
+    return as_terms(texts)
+
+
+def calibration_terms() -> dict[str, Term]:
+    meaning = N_("How far scores are from the share that is right.")
+    return as_terms({"ece": (meaning, N_("Σ bin's share · |right − mean score|"))})
 
 
 def counts_view(
     matrix: ClassCounts, thresholds: Floats, beta: float, headline_class: int | None
 ) -> CountsView:
+    """Build the numbers that the page shows at one threshold."""
     counts = matrix._per_class
     classes = counts._asdict() | main_rates(counts, beta)
     if np.isnan(counts.tn).all():
@@ -325,17 +318,8 @@ def counts_view(
     return CountsView(matrix._view(), thresholds, classes, averages, headline)
 
 
-def _average(matrix: ClassCounts, name: str, beta: float) -> Average:
-    rates, title = getattr(matrix, name), _(_AVERAGE_TITLES[name])
-    metrics = {"precision": rates.precision, "recall": rates.recall, "f_score": rates.f_score(beta)}
-    if name == "micro":
-        metrics |= {key: getattr(rates, key) for key in ("support", "tp", "fp", "fn")}
-    elif rates.classes < len(matrix.labels):
-        title = remarked(title, ngettext("{count:,} class", "{count:,} classes", rates.classes))
-    return Average(title, metrics)
-
-
 def class_columns(views: TaskViews, task_metrics: Mapping[str, Array]) -> ClassColumns:
+    """Describe the columns of the page's class table."""
     terms, rows = views.terms(), views.document["classes"]
     own = {key: values for key, values in task_metrics.items() if key in terms}
     averages = [
@@ -349,24 +333,100 @@ def class_columns(views: TaskViews, task_metrics: Mapping[str, Array]) -> ClassC
 
 
 def verdict(views: TaskViews, matrix: ClassCounts) -> Verdict:
+    """Build the words that the page shows at one threshold."""
     all_figures = views.figures(views.overall_metrics()).by_title
     problems = list(_problems(views, matrix))
     return Verdict(list(views.tiles()), problems, views.setting(), all_figures, views.score_text())
 
 
+def best_advice(views: TaskViews) -> Advice | None:
+    """Recommend the threshold with the best F-score, if there is one."""
+    if (best := views.document["best_threshold"]) is None:
+        return None
+    f_name = views.title_of("f_score")
+    texts = [rates_there(best, f_name, views.settings.get("positive"))]
+    texts += [_("It is the threshold in use.")] * (views.settings["score"] == best["score"])
+    title = _("Threshold with the best {metric}", metric=f_name)
+    return Advice(title, sentences(texts), Threshold(best["score"], best["score_text"]))
+
+
+def rates_there(rates: Mapping[str, float], f_name: str, name: str | None = None) -> str:
+    """Say what the rates are at a threshold. `name` is their class, if they are no average."""
+    values = {key: figure(rates[key]) for key in MAIN_RATES} | {"metric": f_name}
+    if name is None:
+        return _(
+            "There {metric} is {f_score}, with precision {precision} and recall {recall}.", **values
+        )
+    return _(
+        "There {metric} for “{name}” is {f_score}, with precision {precision} and recall {recall}.",
+        name=name,
+        **values,
+    )
+
+
+def _common_terms(beta: float) -> dict[str, Term]:
+    weight = beta**2
+    f_formula = f"{1 + weight:g}·TP / ({1 + weight:g}·TP + {weight:g}·FN + FP)".replace(" 1·", " ")
+    texts = {
+        "tp": (N_("Hits: predictions that are right."), N_("the diagonal")),
+        "fp": (N_("Predictions of a class that are wrong."), N_("predictions − TP")),
+        "fn": (N_("True cases of a class that were not found."), N_("support − TP")),
+        "support": (N_("How many true cases a class has."), "TP + FN"),
+        "precision": (N_("The share of predictions that are right."), "TP / (TP + FP)"),
+        "recall": (N_("The share of true cases that are found."), "TP / (TP + FN)"),
+        "f_score": (N_("Precision and recall in one figure."), f_formula),
+        "accuracy": (N_("The share of all counts that are right."), N_("right / all")),
+        "error_rate": (N_("The share of all counts that are wrong."), N_("1 − accuracy")),
+        "micro": (N_("The rate of all classes' counts together."), N_("rate(Σ counts)")),
+        "macro": (N_("The plain mean over the classes that occur."), N_("Σ rate / classes")),
+        "weighted": (
+            N_("The mean in which common classes count more."),
+            N_("Σ rate · support / Σ support"),
+        ),
+    }
+    return as_terms(texts, beta)
+
+
+def _with_unused_as_one(classes: Sequence[Document]) -> Sequence[Document]:
+    """Give one row to all classes with no truth and no prediction. LVIS has a thousand."""
+    used = [row for row in classes if row["support"] or row["fp"]]
+    if (unused := len(classes) - len(used)) <= _MAX_UNUSED_CLASSES:
+        return classes
+    name = _("({count:,} more)", count=unused)
+    return [*used, {"name": name, **dict.fromkeys(("support", "tp", "fp", "fn"), 0)}]
+
+
+def _class_cell(row: Document, key: str) -> str:
+    if key not in row:
+        return ""
+    if key == "threshold_text":
+        return str(row[key])
+    return count(row[key]) if key in COUNT_KEYS else figure(row[key])
+
+
+def _average(matrix: ClassCounts, name: str, beta: float) -> Average:
+    rates, title = getattr(matrix, name), _(_AVERAGE_TITLES[name])
+    metrics = {"precision": rates.precision, "recall": rates.recall, "f_score": rates.f_score(beta)}
+    if name == "micro":
+        metrics |= {key: getattr(rates, key) for key in ("support", "tp", "fp", "fn")}
+    elif rates.classes < len(matrix.labels):
+        title = remarked(title, ngettext("{count:,} class", "{count:,} classes", rates.classes))
+    return Average(title, metrics)
+
+
 def _problems(views: TaskViews, matrix: ClassCounts) -> Iterator[Problem]:
-    """The largest wrong cells."""
+    """Describe the largest wrong cells."""
     cells, background = matrix._view(), len(matrix.labels)
-    for index in largest_mistakes(cells)[:_PROBLEMS]:
+    for index in largest_mistakes(cells)[:_MAX_PROBLEMS]:
         row, column = int(cells.rows[index]), int(cells.columns[index])
         sides = (row, column)
         if cells.per_label:
             sides = (row, background) if column == MISS else (background, row)
         amount = count(cells.amounts[index].item())
-        yield Problem((row, column), _in_words(views, matrix, *sides, amount))
+        yield Problem((row, column), _problem_text(views, matrix, *sides, amount))
 
 
-def _in_words(
+def _problem_text(
     views: TaskViews, matrix: ClassCounts, truth: int, predicted: int, amount: str
 ) -> str:
     labels = matrix.labels
@@ -386,95 +446,3 @@ def _in_words(
     if predicted == len(labels):
         return _(views.missed_sentence, **values)
     return _(views.confused_sentence, other=views.class_in_words(labels[predicted]), **values)
-
-
-def best_advice(views: TaskViews) -> Advice | None:
-    if (best := views.document["best_threshold"]) is None:
-        return None
-    f_name = views.title_of("f_score")
-    texts = [rates_there(best, f_name, views.settings.get("positive"))]
-    texts += [_("It is the threshold in use.")] * (views.settings["score"] == best["score"])
-    title = _("Threshold with the best {metric}", metric=f_name)
-    return Advice(title, sentences(texts), Threshold(best["score"], best["score_text"]))
-
-
-def rates_there(rates: Mapping[str, float], f_name: str, name: str | None = None) -> str:
-    """`name` is the class that they are of, if they are no average."""
-    values = {key: figure(rates[key]) for key in MAIN_RATES} | {"metric": f_name}
-    if name is None:
-        return _(
-            "There {metric} is {f_score}, with precision {precision} and recall {recall}.", **values
-        )
-    return _(
-        "There {metric} for “{name}” is {f_score}, with precision {precision} and recall {recall}.",
-        name=name,
-        **values,
-    )
-
-
-_MAILED_SUSPECTS = 100
-_FORMATS: dict[str, Callable[[Any], str]] = {
-    "score": partial(figure, places=4),
-    "suspicion": figure,
-    "weight": count,
-    "kind": partial(code_title, "kind"),
-}
-
-
-def fields_of(table: Table) -> list[dict[str, str]]:
-    """For each row, the title and the text of each value that is defined."""
-    columns = {name: (metric_title(name), _FORMATS.get(name, str)) for name in table.columns}
-    return [
-        {
-            title: text(row[name])
-            for name, (title, text) in columns.items()
-            if not is_undefined(row[name])
-        }
-        for row in table
-    ]
-
-
-def suspects_section(total: int, examples: Callable[[slice], Sequence[Example]]) -> Section:
-    blocks: list[Block] = [
-        _("The model may be the one that errs. Training on this data hides suspects.")
-    ]
-    if total:
-        caption = _("Look at them, most suspect first")
-        blocks.append(ExampleList("suspects", caption, total, examples, _MAILED_SUSPECTS))
-    return Section("label_issues", _("Suspect labels: {count:,}", count=total), blocks)
-
-
-def table_file(name: str, table: Table | Iterator[Table]) -> CsvFile:
-    """A long table may come in parts."""
-    parts = [table] if isinstance(table, Table) else table
-    return CsvFile(name, (part._flat_columns() for part in parts))
-
-
-def count_files(
-    document: Document, matrix: ClassCounts, normalize: str | None
-) -> Iterator[CsvFile]:
-    yield table_file("summary", _summary(document))
-    yield table_file("classes", Table._from_rows(document["classes"]))
-    if isinstance(matrix, ConfusionMatrix):
-        yield table_file("cells", matrix.cells(normalize=normalize or "truth"))
-        yield CsvFile("confusion", matrix._view())
-
-
-def by_class(
-    labels: Iterable[Key | None], table_of: Callable[[Key | None], Table]
-) -> Iterator[dict[str, Array]]:
-    """One class's table after another. The class None, which is all together, is left blank."""
-    for label in labels:
-        table = table_of(label)
-        yield {"class": np.full(len(table), label, object), **table._flat_columns()}
-
-
-def _summary(document: Document) -> Table:
-    values: dict[str, Any] = overall_metrics(document, ".")
-    for section in ("best_threshold", "settings"):
-        values |= {
-            f"{section}.{name}": value
-            for name, value in (document[section] or {}).items()
-            if not isinstance(value, list | dict)
-        }
-    return Table({"name": list(values), "value": list(values.values())})
