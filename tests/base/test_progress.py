@@ -125,7 +125,7 @@ def test_every_long_output_is_a_stage_and_a_pipe_gets_none(cli, stages, tmp_path
     assert [(run.code, "\x1b" in run.err or "\r" in run.err) for run in runs] == [(0, False)] * 2
     hm.evaluate_classification([0, 1], [0, 1]).to_html(tmp_path / "report.html")
     assert set(stages) >= {
-        *("Reading", "Matching", "Grouping", "Evaluating each group", "Resampling", "Comparing"),
+        *("Reading", "Matching", "Grouping", "Evaluating", "Resampling", "Comparing"),
         *("Writing outcomes.csv", "Drawing plots", "Writing the page"),
     }
 

@@ -223,10 +223,9 @@ def test_an_output_never_replaces_an_input(cli, tmp_path):
     assert paths[1].read_bytes() == before
 
 
-def test_version_help_and_usage(cli):
+def test_the_version(cli):
     assert cli("--version").out == f"hitmiss {hm.__version__}\n"
-    assert all(cli(name, "--help").code == 0 for name in ("detection", "classification", "compare"))
-    assert cli("detection", PAIR[0]).code == cli("detection", *PAIR, "--nope").code == 2
+    assert cli("--lang", "zh", "--version") == cli("--version")
 
 
 def test_the_example_is_what_its_script_makes(tmp_path):
@@ -307,3 +306,18 @@ def test_the_terminal_says_what_its_figures_cover(cli, data):
     text = cli("compare", *paths, folder / "yolov8n_pytorch_320.json", "--resamples", 20).out
     assert "fewer than 10 images or samples have them: 25." in text
     assert "toaster" not in text, "One object says nothing, however far its AP swings."
+
+
+def test_no_output_replaces_a_file_that_a_flag_names(cli, tmp_path):
+    corners = "ImageID,LabelName,XMin,XMax,YMin,YMax"
+    files = {
+        "boxes.csv": f"{corners},IsGroupOf\na,cat,0,0.5,0,0.5,0\n",
+        "found.csv": f"{corners},Score\na,cat,0,0.5,0,0.5,0.9\n",
+        "labels.csv": "ImageID,LabelName,Confidence\na,cat,1\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    boxes, found, labels = (tmp_path / name for name in files)
+    flags = "--protocol", "openimages", "--image-labels", labels, "--json", labels
+    assert "as it is an input" in cli("detection", boxes, found, *flags).err
+    assert labels.read_text(encoding="utf-8") == files["labels.csv"]

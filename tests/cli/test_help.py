@@ -3,6 +3,7 @@ import shlex
 
 import pytest
 import typer
+from rich.cells import cell_len
 
 from hitmiss.cli.commands import EXAMPLES, app
 
@@ -13,7 +14,7 @@ COMMANDS = typer.main.get_command(app).commands
 def test_help_shows_no_type_names_and_ends_with_examples(cli, command):
     text = cli(*command.split(), "--help").out
     assert not re.search(r"<\w+>|list\[|\b(TEXT|INTEGER|FLOAT|BOOLEAN)\b", text)
-    lines = [line.strip() for line in text.partition("Examples:")[2].splitlines() if line.strip()]
+    lines = [line.strip() for line in text.partition("Examples")[2].splitlines() if line.strip()]
     assert len(lines) >= 2
     assert all(line.startswith(f"hitmiss {command}") for line in lines)
 
@@ -26,16 +27,15 @@ def test_an_example_lacks_only_its_files(cli, tmp_path, monkeypatch, example):
     assert run.err.startswith(f"error: {first_file.rstrip('/')}: ")
 
 
-def test_no_output_replaces_a_file_that_a_flag_names(cli, tmp_path):
-    corners = "ImageID,LabelName,XMin,XMax,YMin,YMax"
-    files = {
-        "boxes.csv": f"{corners},IsGroupOf\na,cat,0,0.5,0,0.5,0\n",
-        "found.csv": f"{corners},Score\na,cat,0,0.5,0,0.5,0.9\n",
-        "labels.csv": "ImageID,LabelName,Confidence\na,cat,1\n",
-    }
-    for name, text in files.items():
-        (tmp_path / name).write_text(text, encoding="utf-8")
-    boxes, found, labels = (tmp_path / name for name in files)
-    flags = "--protocol", "openimages", "--image-labels", labels, "--json", labels
-    assert "as it is an input" in cli("detection", boxes, found, *flags).err
-    assert labels.read_text(encoding="utf-8") == files["labels.csv"]
+@pytest.mark.parametrize("lang", ["en", "zh"])
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_every_flag_and_fits_the_terminal(cli, command, lang):
+    text = cli(command, "-h", "--lang", lang).out.partition(f"\n  hitmiss {command}")[0]
+    flags = {flag for each in COMMANDS[command].params for flag in each.opts if "--" in flag}
+    assert set(re.findall(r"^  (--[a-z-]+)", text, re.MULTILINE)) == flags
+    assert max(map(cell_len, text.splitlines())) <= 80
+
+
+def test_without_a_command_there_is_help_and_no_success(cli):
+    run = cli()
+    assert (run.code, run.out) == (2, cli("--help").out)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
+from hitmiss.metrics.resampling import Bootstrap, Resampler
 from tests.detection.oracle import random_sample
 
 
@@ -31,25 +32,48 @@ def test_the_larger_model_beats_the_smaller(cli, data, tmp_path):
         assert len(list(csv.DictReader(file))) == won["fixed"] + won["broken"]
 
 
-def test_the_interval_of_a_difference_in_recall_holds_the_true_value():
-    """Objects on one image share its difficulty, so resampling objects would be too sure."""
-    random, images, per_image, covered = np.random.default_rng(0), 120, 3, 0
-    image = np.repeat(np.arange(images), per_image)
-    boxes = np.tile(np.arange(per_image), images)[:, None] * 20 + np.array([0, 0, 10, 10])
-    truth = hm.Boxes(images=image, labels=image * 0, boxes=boxes)
-    for trial in range(500):
-        ease, gain = random.uniform(0.3, 0.7, images), random.uniform(-0.1, 0.3, images)
-        results = []
-        for chance in (ease, ease + gain):
-            seen = random.random(len(image)) < chance[image]
-            found = hm.Boxes(
-                images=image[seen], labels=image[seen] * 0, boxes=boxes[seen], scores=seen[seen]
-            )
-            results.append(hm.evaluate_detection(truth, found, protocol="voc"))
-        differences = hm.compare(*results, resamples=200, seed=trial).differences
-        (recall,) = differences[differences["metric"] == "recall"]
-        covered += recall["low"] <= 0.1 <= recall["high"]
-    assert 0.92 <= covered / 500 <= 0.98
+IMAGES, PER_IMAGE = 120, 3
+
+
+def two_models(random):
+    """Which objects each finds. The second's recall is truly 0.1 higher.
+
+    Objects on one image share its difficulty, so resampling objects would be too sure.
+    """
+    ease, gain = random.uniform(0.3, 0.7, IMAGES), random.uniform(-0.1, 0.3, IMAGES)
+    return [random.random((IMAGES, PER_IMAGE)) < chance[:, None] for chance in (ease, ease + gain)]
+
+
+def interval_over_images(old, new, seed):
+    gains, bootstrap = (new.sum(axis=1) - old.sum(axis=1)) / old.size, Bootstrap(200, seed, 0.95)
+    _values, samples = bootstrap.run(Resampler(IMAGES, [("recall", None)], gains[None].dot))
+    return [bound.item() for bound in bootstrap.interval(samples)]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_interval_of_a_difference_in_recall_is_that_of_drawing_images(seed):
+    image, place = np.indices((IMAGES, PER_IMAGE))
+    boxes = place[..., None] * 20 + np.array([0, 0, 10, 10])
+
+    def objects(rows, **scores):
+        return hm.Boxes(images=image[rows], labels=image[rows] * 0, boxes=boxes[rows], **scores)
+
+    models, truth = two_models(np.random.default_rng(seed)), objects(image >= 0)
+    results = (
+        hm.evaluate_detection(truth, objects(seen, scores=seen[seen]), protocol="voc")
+        for seen in models
+    )
+    differences = hm.compare(*results, resamples=200, seed=seed).differences
+    (recall,) = differences[differences["metric"] == "recall"]
+    expected = interval_over_images(*models, seed)
+    assert [recall["low"], recall["high"]] == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.slow
+def test_that_interval_holds_the_true_value():
+    random = np.random.default_rng(0)
+    intervals = (interval_over_images(*two_models(random), seed) for seed in range(500))
+    assert 0.92 <= np.mean([low <= 0.1 <= high for low, high in intervals]) <= 0.98
 
 
 def test_a_comparison_is_seeded_and_pickles():
@@ -74,7 +98,9 @@ def test_one_model_has_intervals_around_its_own_figures():
 def test_classifiers_compare_on_their_samples():
     truth = [0, 1] * 100
     worse = hm.evaluate_classification(truth, [0] * 200)
-    comparison = hm.compare(worse, hm.evaluate_classification(truth, truth), names=["old", "new"])
+    comparison = hm.compare(
+        worse, hm.evaluate_classification(truth, truth), names=["old", "new"], resamples=50
+    )
     assert (comparison.verdicts[0]["winner"], len(comparison.fixed())) == ("new", 100)
 
 

@@ -124,7 +124,7 @@ def test_many_detectors_at_their_cheapest_thresholds(cli, data, tmp_path):
     assert "The cost is FP + 0.5 × FN." in run.out
     assert re.search("96.*pixels", run.out)
     assert run.err.count("scores-truncated") == 1
-    assert "Likewise for every_3, every_1, every_2." in run.err
+    assert "'every_3', 'every_1', 'every_2'" in run.err
     with (tmp_path / "out" / "ranking.csv").open(encoding="utf-8-sig") as file:
         assert [row["model"][-1] for row in csv.DictReader(file)] == list("1234")
 

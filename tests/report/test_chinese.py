@@ -2,8 +2,6 @@
 
 import re
 import sys
-from html import unescape
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,21 +12,13 @@ from rich.cells import cell_len
 from rich.text import Text as PrintedText
 
 import hitmiss as hm
-from hitmiss.base.language import _, in_language
-from hitmiss.report import notebook
-from hitmiss.report.plots import canvas as fonts
+from hitmiss.base.language import in_language
+from hitmiss.report.plots import fonts
 from hitmiss.report.plots.catalogue import plots_of
 from hitmiss.report.terminal import as_text, wrapped
 from tests.report.subjects import AWKWARD, EVERY_KIND, detector, multiclass
+from tests.report.words import english_in
 from tests.segmentation.helpers import random_pairs
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
-FILES = [EXAMPLES / name for name in ("truth.json", "baseline.json", "predictions.json")]
-NAMES = {"cat", "dog", "circle", "hexagon", "square", "star", "triangle", "baseline", "predictions"}
-NAMES |= {"False", "True"}
-CODES = {"coco", "voc", "dota", "arrays", "xywh", "xyxy", "xyxyxyxy", "png", "csv", "json"}
-# Chinese texts write these in Latin letters too.
-TERMS = {"Top", "Dice", "Kappa", "sigma", "exp", "cov", "var"}
 
 
 def one_pose():
@@ -53,19 +43,6 @@ SUBJECTS = EVERY_KIND | {
     "many classes": lambda: multiclass(classes=40),
     "four models": lambda: hm.compare(*(detector(seed=seed) for seed in range(4)), resamples=20),
 }
-
-
-def english_in(text, subject=None):
-    """The English words, but for those of the warnings' messages."""
-    text = unescape(text)
-    for warning in getattr(subject, "warnings", ()):
-        with in_language("zh"):
-            message = r"\s*".join(map(re.escape, _(warning.message).replace(" ", "")))
-        text = re.sub(rf"\[{warning.code}\]|{message}", "", text)
-    # A flag is typed as it is. Abbreviations such as AP, IoU and mAP are no words.
-    text = re.sub(r"--[a-z-]+", "", text)
-    words = re.findall(r"(?<![A-Za-z])[A-Za-z][a-z]+(?![A-Za-z])", text)
-    return set(words) - NAMES - CODES - TERMS
 
 
 def words_for_the_page(report):
@@ -124,46 +101,13 @@ def test_without_a_font_plots_are_in_english_and_say_why(monkeypatch):
     assert ax.get_title("left") == "Confusion matrix at score ≥ 0.25, IoU ≥ 0.5"
 
 
-@pytest.mark.parametrize(
-    "arguments",
-    [
-        ["detection", *FILES[::2], "--details", "--cell", "star", "-", "--miss-cost", "2"],
-        ["detection", *FILES[::2], "--intervals", "--resamples", "20", "--show-rows", "predicted"],
-        ["compare", *FILES, "--resamples", "20"],
-    ],
-)
-def test_the_command_changes_its_words_and_not_its_data(cli, tmp_path, arguments):
-    files = {}
-    for lang in ("en", "zh"):
-        outputs = ["--json", tmp_path / lang / "report.json", "--csv", tmp_path / lang]
-        run = cli(*arguments, *outputs, "--lang", lang, "--require", "ap>0.9")
-        files[lang] = {path.name: path.read_bytes() for path in (tmp_path / lang).iterdir()}
-    assert files["zh"] == files["en"]
-    assert not english_in(run.out)
-    assert run.code == 1
-    assert f"已写入 {tmp_path / 'zh'}\n" in run.err
-    assert "未达标：ap>0.9（实际值：0." in run.err
-
-
 def test_the_json_report_is_english_whatever_is_being_written():
     models = [detector(seed=seed, max_detections=4) for seed in range(5)]
     comparison = hm.compare(*models, resamples=20)
     english = comparison.to_dict()
-    assert "Likewise for B, C" in str(english["warnings"])
+    assert "'B', 'C'" in str(english["warnings"])
     with in_language("zh"):
         assert hm.compare(*models, resamples=20).to_dict() == english
-
-
-def test_a_warning_keeps_its_code_and_is_in_chinese(cli):
-    run = cli("detection", *FILES[::2], "--max-detections", "1", "--lang", "zh")
-    assert re.search(r"警告 \[cap-changed\].*[\u4e00-\u9fff]", run.err)
-
-
-def test_another_language_is_refused_by_name(cli):
-    run = cli("detection", *FILES[::2], "--lang", "cn")
-    assert (run.code, run.err) == (2, "error: --lang cannot be 'cn'. Use one of: en, zh.\n")
-    with pytest.raises(hm.InputError, match="lang cannot be 'cn'"):
-        detector().plot(lang="cn")
 
 
 def test_wide_characters_line_up():
@@ -206,9 +150,14 @@ def test_show_prints_or_displays(capsys, monkeypatch):
     result.show(lang="zh")
     assert capsys.readouterr().out == result.to_text(lang="zh") + "\n"
     assert str(result) == result.to_text() != result.to_text(lang="zh")
-    monkeypatch.setattr(notebook, "in_notebook", lambda: True)
+    monkeypatch.setattr("hitmiss.report.terminal.in_notebook", lambda: True)
     ipython = SimpleNamespace(display=lambda forms, raw: shown.append(forms))
     monkeypatch.setitem(sys.modules, "IPython.display", ipython)
     result.show(lang="zh")
     assert "<th>精确率</th>" in shown[0]["text/html"]
     assert not capsys.readouterr().out
+
+
+def test_another_language_is_refused_by_name():
+    with pytest.raises(hm.InputError, match=r"lang.*'cn'"):
+        detector().plot(lang="cn")

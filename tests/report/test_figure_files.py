@@ -13,7 +13,8 @@ from PIL import Image
 
 from hitmiss.base.workers import SecondProcess
 from hitmiss.report.plots.canvas import Canvas
-from hitmiss.report.plots.catalogue import PNG_DPI, _Renderings, _windowless_axes, plots_of
+from hitmiss.report.plots.catalogue import _windowless_axes, plots_of
+from hitmiss.report.plots.rendering import PNG_DPI, _Renderings
 from tests.report.subjects import EVERY_KIND, detector
 
 

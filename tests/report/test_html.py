@@ -34,8 +34,8 @@ def cells_of(step):
 
 
 def cards_in(model, stop, cell):
-    stays = model["cells"].get("{},{}".format(*cell), [])
-    there = [model["cards"][card] for card, first, last in stays if first <= stop <= last]
+    spans = model["cells"].get("{},{}".format(*cell), [])
+    there = [model["cards"][card] for card, first, last in spans if first <= stop <= last]
     return there[: model["perCell"]]
 
 

@@ -125,10 +125,10 @@ def test_every_kind_of_result_gets_the_file_s_answers(kind, tmp_path):
             assert ask(f"step?{values}") == stored["steps"][stop]
             assert bool(ask(f"curves?{values}")) == ("all" in stored["curves"])
             assert "cards" in ask(f"images?{values}&start=0")
-            for cell, stays in list(stored["cells"].items())[:4]:
+            for cell, spans in list(stored["cells"].items())[:4]:
                 batch = ask("cell?{}&row={}&column={}&start=0".format(values, *cell.split(",")))
                 there = [
-                    stored["cards"][card] for card, first, last in stays if first <= stop <= last
+                    stored["cards"][card] for card, first, last in spans if first <= stop <= last
                 ]
                 asked = with_layers(batch["cards"], lambda layer: ask(f"layer?layer={layer}"))
                 assert asked == with_layers(there, data["layers"].__getitem__)

@@ -12,7 +12,7 @@ from PIL import Image
 import hitmiss as hm
 from hitmiss.report.csv_files import write_csv
 from hitmiss.report.files import Staging
-from hitmiss.report.plots import canvas as fonts
+from hitmiss.report.plots import fonts
 from hitmiss.report.plots.catalogue import plots_of
 from hitmiss.report.terminal import matrix_section
 from hitmiss.report.views import CsvFile, Layout

@@ -11,7 +11,6 @@ import hitmiss as hm
 from hitmiss.metrics.resampling import Resampler
 from hitmiss.report.csv_files import write_csv
 from hitmiss.report.files import Staging
-from hitmiss.report.html.cards import in_order
 from hitmiss.report.views import Bars, Layout, Section, Term, TextTable, Tile
 from hitmiss.results.itemized import ItemizedResult
 from hitmiss.results.views import TaskViews
@@ -167,7 +166,7 @@ def test_a_model_answers_for_a_threshold_that_no_slider_offers():
     tiles = {tile.title: tile.value for tile in model.verdict_at(score).tiles}
     assert tiles["Recall"] == f"{expected.micro.recall:.3f}"
     hits = result.examples(truth="cat", predicted="cat", score=score)
-    members = in_order(model.examples.members(score, None))
+    members = model.examples.members(score, None).in_order()
     shown = model.examples.describe(members.keys[(members.rows == 0) & (members.columns == 0)])
     assert len(shown) > 20
     assert [example.shapes[1].bounds for example in shown] == [row["predicted_box"] for row in hits]

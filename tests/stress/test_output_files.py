@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import stat
 import sys
 import tempfile
@@ -11,9 +12,7 @@ import pytest
 
 import hitmiss as hm
 from hitmiss.distributed.dask.tasks import running_on
-from hitmiss.report.files import Staging, stale_warnings
-from hitmiss.report.plots.catalogue import plots_of
-from tests.report.subjects import EVERY_KIND
+from hitmiss.report.files import Staging
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PAIR = EXAMPLES / "truth.json", EXAMPLES / "predictions.json"
@@ -109,32 +108,22 @@ def test_a_cluster_s_full_disk_is_no_fault_of_the_input():
 def test_a_reused_folder_names_what_is_left_of_an_earlier_run(cli, tmp_path):
     scores, labels = tmp_path / "scores.csv", tmp_path / "examples.csv"
     scores.write_text("truth,score\n0,0.1\n1,0.9\n0,0.6\n", encoding="utf-8")
-    labels.write_text("truth,predicted\n0,0\n1,1\n0,1\n", encoding="utf-8")
+    (tmp_path / "own.svg").write_text("<svg/>", encoding="utf-8")
     flags = "--csv", tmp_path, "--plots", tmp_path
-    first = cli("classification", scores, "--csv", tmp_path)
-    assert "did not write 'examples.csv'. " in first.err
-    (tmp_path / "roc.svg").touch()
-    before = (tmp_path / "roc.csv").read_bytes()
+    assert cli("classification", scores, *flags).err.count("[stale-files]") == 0
+    earlier = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    # Neither this run's input nor a file that hitmiss did not write is stale.
+    labels.write_text("truth,predicted\n0,0\n1,1\n0,1\n", encoding="utf-8-sig")
     second = cli("classification", labels, *flags)
-    # Neither this run's input nor a file with another name is stale.
-    stale = "'calibration.csv', 'curves.csv', 'roc.csv', 'roc.svg'. Such files are stale"
-    assert (second.code, second.err.count("[stale-files]")) == (0, 1)
-    assert f"{tmp_path}: this run did not write {stale}" in second.err
-    assert (tmp_path / "roc.csv").read_bytes() == before
+    stale = set(re.findall(r"'(\w+\.\w+)'", second.err))
+    plots = ("pr", "score", "roc", "ap", "reliability")
+    assert (second.code, str(tmp_path) in second.err) == (0, True)
+    assert stale == {f"{kind}.{suffix}" for kind in plots for suffix in ("png", "svg")} | {
+        *("calibration.csv", "curves.csv", "roc.csv")
+    }
+    assert all((tmp_path / name).read_bytes() == earlier[name] for name in stale)
 
 
 def test_the_same_outputs_again_leave_nothing_stale(cli, tmp_path):
     for _ in range(2):
         assert "stale" not in cli("detection", *PAIR, "--csv", tmp_path / "tables").err
-
-
-def test_every_file_that_a_run_can_write_is_known_when_stale(tmp_path):
-    names = {f"{stem}.csv" for stem in ("examples", "groups", "label_issues", "intervals")}
-    for make in EVERY_KIND.values():
-        subject = make()
-        names |= {f"{file.name}.csv" for file in subject._csv_files(subject.to_dict(), None)}
-        names |= {f"{kind}.png" for kind in plots_of(subject._view())}
-    for name in names:
-        (tmp_path / name).touch()
-        assert repr(name) in stale_warnings(tmp_path, Staging())[0].message
-        (tmp_path / name).unlink()

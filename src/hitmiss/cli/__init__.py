@@ -1,5 +1,6 @@
 """The command: arguments in, one library call, report out."""
 
+import io
 import math
 import signal
 import sys
@@ -7,8 +8,13 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 
 from hitmiss import __version__
+
+# Windows has no SIGHUP, and only Windows has SIGBREAK.
+_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+_CLEANING_SECONDS = 2
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -21,27 +27,37 @@ def main(arguments: list[str] | None = None) -> int:
         # Answered before Typer and NumPy load.
         print(f"hitmiss {__version__}")
         return 0
-    from hitmiss.base.errors import InputError
+    from hitmiss.base.errors import InputError, require_choice
+    from hitmiss.base.language import LANGUAGES, _, in_language
     from hitmiss.base.text import printable
 
-    try:
-        with stopping_on_signals():
-            from hitmiss.cli.commands import run
+    for stream in (sys.stdout, sys.stderr):
+        # A console that cannot show a class name must not end the run.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    with in_language(lang := _language_in(arguments)):
+        try:
+            with _stopping_on_signals():
+                from hitmiss.cli.commands import run
 
-            return run(arguments)
-    except Stopped as stopped:
-        return stopped.status
-    except InputError as error:
-        print(f"error: {printable(error)}", file=sys.stderr)
-        return 2
+                if lang is not None:
+                    require_choice("--lang", lang, LANGUAGES)
+                return run(arguments)
+        except _Stopped as stopped:
+            return stopped.status
+        except InputError as error:
+            print(printable(_("error: {message}", message=error.message)), file=sys.stderr)
+            return 2
 
 
-# Windows has no SIGHUP, and only Windows has SIGBREAK.
-_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
-_CLEANING_SECONDS = 2
+def _language_in(arguments: list[str]) -> str | None:
+    """Find the last `--lang`, which must also hold for `--help` and for a wrong command line."""
+    words = (word for argument in arguments for word in argument.split("=", 1))
+    values = [value for flag, value in pairwise(words) if flag == "--lang"]
+    return values[-1] if values else None
 
 
-class Stopped(Exception):
+class _Stopped(Exception):
     """A signal ended the run, and its temporary files are gone."""
 
     def __init__(self, number: int) -> None:
@@ -49,8 +65,8 @@ class Stopped(Exception):
 
 
 @contextmanager
-def stopping_on_signals() -> Iterator[None]:
-    """Each signal acts like Ctrl-C, and the block then ends in `Stopped`.
+def _stopping_on_signals() -> Iterator[None]:
+    """Make each signal act like Ctrl-C, and then end the block in `_Stopped`.
 
     That holds whatever a library has made of the interruption, such as an error of its own.
     """
@@ -77,13 +93,13 @@ def stopping_on_signals() -> Iterator[None]:
         for number, handler in earlier.items():
             signal.signal(number, handler)
         if received:
-            raise Stopped(received[0])
+            raise _Stopped(received[0])
 
 
 def _signals_to_handle() -> list[int]:
-    """Not one that is ignored, as under `nohup`, nor one that a calling program handles."""
+    """List the signals, but for those that are ignored (`nohup`) or that a caller handles."""
     if threading.current_thread() is not threading.main_thread():
         return []
-    numbers = (getattr(signal, name) for name in _NAMES if hasattr(signal, name))
+    numbers = (getattr(signal, name) for name in _SIGNALS if hasattr(signal, name))
     usual = (signal.SIG_DFL, signal.default_int_handler)
     return [number for number in numbers if signal.getsignal(number) in usual]

@@ -42,14 +42,14 @@ def evaluate_on(
 def _refuse(flags: Sequence[str]) -> None:
     if flags:
         raise InputError(
-            f"{', '.join(flags)} cannot be used with --scheduler. A cluster reads Parquet tables, "
-            "and gives the summary, the per-class figures and the matrix; the rest needs a single "
-            "machine."
+            "{flags} cannot be used with --scheduler. A cluster reads Parquet tables, and gives "
+            "the summary, the per-class figures and the matrix; the rest needs a single machine.",
+            flags=", ".join(flags),
         )
 
 
 def _location(path: Path) -> str:
-    """Workers may run in another folder. A `Path` has dropped a slash of `s3://`."""
+    """Give workers an absolute path, or a URL with the slash that `Path` dropped from `s3://`."""
     scheme, *rest = path.parts or ("",)
     if len(scheme) > 2 and scheme.endswith(":") and not path.drive:
         return f"{scheme}//{'/'.join(rest)}"
@@ -68,13 +68,16 @@ def _client(scheduler: str) -> Iterator[Any]:
             client = stack.enter_context(Client(cluster))
         except (OSError, ValueError) as error:
             raise InputError(
-                f"--scheduler {scheduler}: cannot connect ({error}). Give local, or the address of "
-                "a running Dask scheduler, such as tcp://127.0.0.1:8786."
+                "--scheduler={address}: cannot connect ({cause}). Give local, or the address of a "
+                "running Dask scheduler, such as tcp://127.0.0.1:8786.",
+                address=scheduler,
+                cause=error,
             ) from None
         try:
             yield client
         except KilledWorker as error:
             raise InputError(
-                f"Workers died again and again on the task {error.task!r}, most likely for lack of "
-                "memory. Give them more per thread, or write Parquet with smaller row groups."
+                "Workers died again and again on the task {task!r}, most likely for lack of "
+                "memory. Give them more per thread, or write Parquet with smaller row groups.",
+                task=error.task,
             ) from None

@@ -1,18 +1,13 @@
-"""The command's own flags, and how any declared option becomes a flag."""
+"""The flags that only the command has, declared like the tasks' options."""
 
-import functools
-import re
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, is_dataclass
-from inspect import Parameter, Signature, signature
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
-
-import typer
+from typing import TypeVar
 
 from hitmiss.base.arrays import to_number
 from hitmiss.base.errors import InputError, require_choice
-from hitmiss.base.language import ENGLISH, LANGUAGES, N_, _, flag_of
+from hitmiss.base.language import N_, flag_of
 from hitmiss.inputs.options import READING, Options, Score, declare
 from hitmiss.metrics.thresholds import checked_miss_cost
 from hitmiss.report.views import NORMALIZATIONS, ORIENTATIONS
@@ -55,15 +50,21 @@ class Thresholds(Options):
             checked_miss_cost(self.miss_cost)
         if self.typed_score is not None and self.chooses_threshold:
             raise InputError(
-                f"--score {self.score} sets the threshold, but --min-precision, --min-recall and "
-                "--threshold-per-class choose it. Leave out one or the other."
+                "--score={score} sets the threshold, but --min-precision, --min-recall and "
+                "--threshold-per-class choose it. Leave out one or the other.",
+                score=self.score,
             )
 
     @property
     def typed_score(self) -> float | None:
         if self.score is None or self.score.lower() == "best":
             return None
-        return to_number(self.score, "--score, unless it is best,")
+        try:
+            return to_number(self.score, "--score")
+        except InputError:
+            raise InputError(
+                "--score must be a number or best, not {value!r}.", value=self.score
+            ) from None
 
     @property
     def chooses_threshold(self) -> bool:
@@ -85,6 +86,10 @@ class Thresholds(Options):
         if score is None and self.miss_cost is None:
             return result
         return result.at(score, miss_cost=self.miss_cost)
+
+
+NEED_SCORES = (*Thresholds.declarations(), "label_issues", "image_level")
+"""The other tasks' flags that label maps cannot answer."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,7 +132,19 @@ class Questions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outputs(Options):
+class Language(Options):
+    """`main` has read this before Typer does, so that Typer's errors are in that language too."""
+
+    lang: str | None = declare(
+        None,
+        "The language: English or Chinese. By default that of HITMISS_LANG, or English.",
+        flag=(str, "en|zh"),
+        panel=_OUTPUT,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outputs(Language):
     json: str | None = declare(
         None, "Write the JSON report; - is standard output.", flag=(str, "PATH|-"), panel=_OUTPUT
     )
@@ -152,12 +169,6 @@ class Outputs(Options):
     latex: str | None = declare(
         None, "Write the main tables for a paper (booktabs).", flag=(str, "PATH|-"), panel=_OUTPUT
     )
-    lang: str | None = declare(
-        None,
-        "The language: English or Chinese. By default that of HITMISS_LANG, or English.",
-        flag=(str, "en|zh"),
-        panel=_OUTPUT,
-    )
     show_rows: str = declare(
         "truth", "The matrix's rows: truth or predicted.", flag=(str, "AXIS"), panel=_OUTPUT
     )
@@ -174,19 +185,23 @@ class Outputs(Options):
     def __post_init__(self) -> None:
         if len(piped := [flag for flag, path in self.texts.items() if path == "-"]) > 1:
             raise InputError(
-                f"{' and '.join(piped)} cannot share standard output. Name a file for all but one."
+                "{first} and {second} cannot share standard output. Name a file for all but one.",
+                first=piped[0],
+                second=piped[1],
             )
         if self.port is not None and not self.serve:
             raise InputError("--port is that of the server. Add --serve, or leave it out.")
-        require_choice("--lang", self.lang or ENGLISH, LANGUAGES)
         require_choice("--show-rows", self.show_rows, ORIENTATIONS)
         if self.normalize is not None:
             require_choice("--normalize", self.normalize, NORMALIZATIONS)
         for flag, folder in (("--csv", self.csv), ("--plots", self.plots)):
             if folder and folder.suffix.lower() in _FILE_SUFFIXES and not folder.is_dir():
                 raise InputError(
-                    f"{flag} {folder}: names a file, but {flag} writes several. Give a folder, "
-                    f"such as {folder.with_suffix('')}."
+                    "{flag} {path}: names a file, but {flag} writes several. Give a folder, such "
+                    "as {folder}.",
+                    flag=flag,
+                    path=folder,
+                    folder=folder.with_suffix(""),
                 )
 
     @property
@@ -194,6 +209,13 @@ class Outputs(Options):
         """The outputs asked for that can go to standard output, by flag."""
         paths = {"--json": self.json, "--markdown": self.markdown, "--latex": self.latex}
         return {flag: path for flag, path in paths.items() if path is not None}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProgramFlags(Language):
+    """The flags that may stand before the command."""
+
+    version: bool = declare(False, "Show the version and exit.", panel=_OUTPUT)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -219,62 +241,6 @@ class TaskChoice(Options):
         flag=(str, "NAME"),
         panel=READING,
     )
-
-
-def with_flags(command: Callable[..., None], without: Collection[str] = ()) -> Callable[..., None]:
-    """Show Typer a flag for each option of the parameters that are `Options`.
-
-    The command gets them unchecked. Options of one name are one flag, which the first describes.
-    Those named in `without` are no flags.
-    """
-    own = signature(command).parameters.values()
-    groups: dict[str, Any] = {
-        one.name: one.annotation for one in own if is_dataclass(one.annotation)
-    }
-    flags = {
-        group: [flag for flag in _flags_of(kind) if flag.name not in without]
-        for group, kind in groups.items()
-    }
-
-    @functools.wraps(command)
-    def flat(**values: Any) -> None:
-        for name, value in values.items():
-            if isinstance(value, Path | str) and re.fullmatch("--[a-z-]+", str(value)):
-                raise InputError(
-                    "{flag} needs a value, but {value} comes next.", flag=flag_of(name), value=value
-                )
-        arguments = {one.name: values.get(one.name) for one in own}
-        for group, kind in groups.items():
-            given = (flag.name for flag in flags[group] if values[flag.name] is not None)
-            arguments[group] = kind(**{name: values[name] for name in given})
-        command(**arguments)
-
-    parameters: dict[str, Parameter] = {}
-    for parameter in own:
-        for flag in flags.get(parameter.name, [parameter.replace(kind=Parameter.KEYWORD_ONLY)]):
-            parameters.setdefault(flag.name, flag)
-    flat.__signature__ = Signature(list(parameters.values()))  # type: ignore[attr-defined]
-    flat.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}
-    return flat
-
-
-def _flags_of(kind: Any) -> Iterator[Parameter]:
-    """A flag that is not given is None or False, so that the option keeps its own default."""
-    for name, declared in kind.declarations().items():
-        default = kind.__dataclass_fields__[name].default
-        if default is not False and declared.flag is None:
-            continue
-        value_type, metavar = declared.flag or (bool, "")
-        flag = typer.Option(
-            flag_of(name),
-            metavar=metavar,
-            help=_(declared.help),
-            rich_help_panel=_(declared.panel),
-            show_default=default not in (None, False, "auto") and str(default),
-        )
-        annotation = Annotated[value_type | None, flag] if declared.flag else Annotated[bool, flag]
-        unset = None if declared.flag else False
-        yield Parameter(name, Parameter.KEYWORD_ONLY, default=unset, annotation=annotation)
 
 
 def given_paths(*groups: Options) -> list[Path]:

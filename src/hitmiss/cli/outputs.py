@@ -7,20 +7,20 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import chain, starmap
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TextIO
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TextIO
 
 import msgspec
 import typer
 
 from hitmiss.base.errors import InputError, InputWarning
-from hitmiss.base.language import _, in_language
+from hitmiss.base.language import _
 from hitmiss.base.progress import progress_stage
-from hitmiss.base.text import printable
-from hitmiss.cli.flags import Outputs
-from hitmiss.cli.questions import Asked, answer_sections
-from hitmiss.cli.requirements import Requirement
+from hitmiss.base.text import printable, without_stray_bytes
+from hitmiss.cli.flags import Outputs, Thresholds
+from hitmiss.cli.questions import answer_sections, with_advice
+from hitmiss.cli.requirements import Requirement, check_all, requirement_line
 from hitmiss.report.display import Reportable
-from hitmiss.report.files import Staging, stale_warnings
+from hitmiss.report.files import Staging
 from hitmiss.report.table import Table, table_file
 from hitmiss.report.titles import warning_line
 from hitmiss.report.views import Check, Layout, ReportView, Section
@@ -31,16 +31,46 @@ if TYPE_CHECKING:
     from hitmiss.comparison.result import Comparison
 
 
-class OutputWriter:
-    """Made before the evaluation, so that a mistyped `--require` or a busy port costs no time.
+class _Report(NamedTuple):
+    """What is to be written."""
 
-    No output may replace one of the `inputs`. Its block shows progress until the report is printed.
+    subject: "Result | Comparison"
+    document: dict[str, Any]
+    answers: Mapping[str, Table]
+
+    @property
+    def checks(self) -> list[Check]:
+        rows = self.document.get("requirements", ())
+        return [Check(requirement_line(row), row["passed"]) for row in rows]
+
+    def view(self) -> ReportView:
+        # A cluster's result has none, and has refused the flags that need it before it ran.
+        assert isinstance(self.subject, Reportable)
+        return self.subject._view()
+
+
+class OutputWriter:
+    """Writes a run's outputs. Its block shows progress until the report is printed.
+
+    It is made before the evaluation, so that a mistyped `--require` or a busy port costs no time.
+
+    Args:
+        outputs: What to write.
+        inputs: The files that no output may replace.
+        thresholds: How the threshold was chosen, for the page to say.
+        predictions: Names the page. None in a comparison, which names its models itself.
     """
 
-    def __init__(self, outputs: Outputs, inputs: Iterable[Path], asked: Asked) -> None:
-        self._outputs, self._asked = outputs, asked
+    def __init__(
+        self,
+        outputs: Outputs,
+        inputs: Iterable[Path],
+        thresholds: Thresholds,
+        predictions: Path | None = None,
+    ) -> None:
+        self._outputs, self._inputs = outputs, list(inputs)
+        self._thresholds, self._predictions = thresholds, predictions
         self._layout = Layout(outputs.show_rows, outputs.normalize)
-        self._inputs = list(inputs)
         self._requirements = [Requirement.parse(text) for text in outputs.require or ()]
         if outputs.port is not None:
             from hitmiss.report.html.server import listen
@@ -58,78 +88,42 @@ class OutputWriter:
     def write(
         self, subject: "Result | Comparison", answers: Mapping[str, Table], *, details: bool = False
     ) -> None:
-        """Raises `typer.Exit(1)` at the end if a requirement failed."""
+        """Write every output, and then raise `typer.Exit(1)` if a requirement failed."""
         outputs = self._outputs
-        self._stage.description = "Making the report"
+        self._stage.description = _("Making the report")
         document = subject._document(
             details=details or bool(outputs.json or outputs.csv), cells=bool(outputs.json)
         )
         if outputs.json:
             document |= plain(answers)
-        checks = self._check(document)
-        if checks:
-            document["requirements"] = checks
-        with in_language(outputs.lang):
-            texts = self._texts(subject, document, answers)
-            warnings = self._write_files(subject, document, answers, texts)
-            piped = [text for path, text in texts if path == "-"]
-            if not piped:
-                sections = subject._sections(document, details)
-                sections += answer_sections(answers, subject.beta)
-        self._progress.close()
-        with _until_closed(sys.stdout), in_language(outputs.lang):
-            if piped:
-                sys.stdout.flush()
-                sys.stdout.buffer.writelines(piped)
-            else:
-                from hitmiss.report.terminal import show
-
-                show(sections, self._layout)
-        with _until_closed(sys.stderr), in_language(outputs.lang):
-            for line in self._closing_lines([*subject.warnings, *warnings], checks):
+        if self._requirements:
+            document["requirements"] = check_all(self._requirements, document)
+        report = _Report(subject, document, answers)
+        texts = self._texts(report)
+        warnings = self._write_files(report, texts)
+        self._print(report, [text for path, text in texts if path == "-"], details)
+        with _until_closed(sys.stderr):
+            for line in self._closing_lines([*subject.warnings, *warnings], report.checks):
                 print(printable(line), file=sys.stderr)
         if outputs.serve:
             from hitmiss.report.html.server import serve
 
-            with in_language(outputs.lang):
-                serve(
-                    self._page(subject, document, answers), self._layout, outputs.port, sys.stderr
-                )
-        if not all(check["passed"] for check in checks):
+            serve(self._page(report), self._layout, outputs.port, sys.stderr)
+        if not all(check.passed for check in report.checks):
             raise typer.Exit(1)
 
-    def _page(
-        self, subject: "Result | Comparison", document: dict[str, Any], answers: Mapping[str, Table]
-    ) -> ReportView:
-        checks = [
-            Check(_requirement_line(check), check["passed"])
-            for check in document.get("requirements", ())
-        ]
-        return self._asked.added_to(_reportable(subject)._view(), answers, checks)
-
-    def _check(self, document: Mapping[str, Any]) -> list[dict[str, Any]]:
-        """In a comparison, every model must pass."""
-        return [
-            requirement.check(report) | ({} if report is document else {"model": report["name"]})
-            for report in document.get("models", [document])
-            for requirement in self._requirements
-        ]
-
-    def _texts(
-        self, subject: "Result | Comparison", document: dict[str, Any], answers: Mapping[str, Table]
-    ) -> list[tuple[str, bytes]]:
-        """The JSON, Markdown and LaTeX that were asked for, each with its path or `-`."""
+    def _texts(self, report: _Report) -> list[tuple[str, bytes]]:
+        """Make the JSON, Markdown and LaTeX that were asked for, each with its path or `-`."""
         outputs = self._outputs
-        texts = [] if outputs.json is None else [(outputs.json, _as_json(document))]
+        texts = [] if outputs.json is None else [(outputs.json, _as_json(report.document))]
         if (outputs.markdown, outputs.latex) == (None, None):
             return texts
         from hitmiss.report.markup import as_latex, as_markdown
 
-        checks = list(map(_requirement_line, document.get("requirements", ())))
         sections = [
-            *subject._markup_sections(),
-            *answer_sections(answers, subject.beta),
-            Section("requirements", _("Requirements"), checks),
+            *report.subject._markup_sections(),
+            *answer_sections(report.answers, report.subject.beta),
+            Section("requirements", _("Requirements"), [check.text for check in report.checks]),
         ]
         return texts + [
             (path, as_format(sections, self._layout).encode())
@@ -137,13 +131,7 @@ class OutputWriter:
             if path is not None
         ]
 
-    def _write_files(
-        self,
-        subject: "Result | Comparison",
-        document: dict[str, Any],
-        answers: Mapping[str, Table],
-        texts: list[tuple[str, bytes]],
-    ) -> list[InputWarning]:
+    def _write_files(self, report: _Report, texts: list[tuple[str, bytes]]) -> list[InputWarning]:
         outputs, layout, warnings = self._outputs, self._layout, []
         with Staging(keep=self._inputs) as staging:
             for path, text in texts:
@@ -152,54 +140,67 @@ class OutputWriter:
             if outputs.csv is not None:
                 from hitmiss.report.csv_files import write_csv
 
-                files = subject._csv_files(document, layout.normalize)
-                answer_files = starmap(table_file, answers.items())
-                write_csv(chain(files, answer_files), outputs.csv, staging, layout)
+                files = report.subject._csv_files(report.document, layout.normalize)
+                answer_files = starmap(table_file, report.answers.items())
+                warnings += write_csv(chain(files, answer_files), outputs.csv, staging, layout)
             if outputs.plots is not None:
                 from hitmiss.report.plots.catalogue import write_plots
 
-                warnings += write_plots(_reportable(subject)._view, outputs.plots, staging, layout)
+                warnings += write_plots(report.view, outputs.plots, staging, layout)
             if outputs.html is not None:
                 from hitmiss.report.html.stored import write_html
 
                 with progress_stage("Writing the page"):
-                    page = self._page(subject, document, answers)
-                    warnings += write_html(page, outputs.html, staging, layout)
-            for folder in filter(None, (outputs.csv, outputs.plots)):
-                warnings += stale_warnings(folder, staging)
+                    warnings += write_html(self._page(report), outputs.html, staging, layout)
         return warnings
 
-    def _closing_lines(
-        self, warnings: list[InputWarning], checks: list[dict[str, Any]]
-    ) -> Iterable[str]:
+    def _print(self, report: _Report, piped: list[bytes], details: bool) -> None:
+        """End the progress, and print what was sent to `-`, or else the text report."""
+        subject, document, answers = report
+        if not piped:
+            sections = [
+                *subject._sections(document, details),
+                *answer_sections(answers, subject.beta),
+            ]
+        self._progress.close()
+        with _until_closed(sys.stdout):
+            if piped:
+                sys.stdout.flush()
+                sys.stdout.buffer.writelines(piped)
+            else:
+                from hitmiss.report.terminal import show
+
+                show(sections, self._layout)
+
+    def _page(self, report: _Report) -> ReportView:
+        view, path = report.view(), self._predictions
+        # Every page has a card of suspect labels already.
+        answers = {name: table for name, table in report.answers.items() if name != "label_issues"}
+        return view._replace(
+            subject=view.subject if path is None else _name_of(path),
+            models={name: with_advice(one, self._thresholds) for name, one in view.models.items()},
+            checks=report.checks,
+            answers=list(answer_sections(answers, report.subject.beta)),
+        )
+
+    def _closing_lines(self, warnings: list[InputWarning], checks: list[Check]) -> Iterator[str]:
         yield from map(warning_line, dict.fromkeys(warnings))
         outputs = self._outputs
         for path in (*outputs.texts.values(), outputs.csv, outputs.plots, outputs.html):
             if path not in (None, "-"):
                 yield _("wrote {path}", path=Path(str(path)).absolute())
-        yield from map(_requirement_line, checks)
+        yield from (check.text for check in checks)
 
 
-def _reportable(subject: "Result | Comparison") -> Reportable:
-    """A cluster's result is not, and has refused the flags that need it before it ran."""
-    assert isinstance(subject, Reportable)
-    return subject
-
-
-def _requirement_line(check: dict[str, Any]) -> str:
-    values = check | {"value": _("undefined")} if check["value"] is None else check
-    if "model" in check and check["passed"]:
-        return _("requirement passed for {model}: {test} (it is {value})", **values)
-    if "model" in check:
-        return _("requirement FAILED for {model}: {test} (it is {value})", **values)
-    if check["passed"]:
-        return _("requirement passed: {test} (it is {value})", **values)
-    return _("requirement FAILED: {test} (it is {value})", **values)
+def _name_of(path: Path) -> str:
+    """Name a file with its folder, since every run of a framework names the file alike."""
+    whole = path.resolve()
+    return without_stray_bytes(Path(whole.parent.name, whole.name).as_posix())
 
 
 @contextmanager
 def _until_closed(stream: TextIO) -> Iterator[None]:
-    """A reader that stops early, as `head` does, changes neither the warnings nor the status."""
+    """Let a reader stop early, as `head` does, without a change to the warnings or the status."""
     try:
         yield
         stream.flush()
@@ -210,7 +211,8 @@ def _until_closed(stream: TextIO) -> Iterator[None]:
         # Windows calls a closed pipe an invalid argument.
         if error.errno not in (errno.EPIPE, errno.EINVAL):
             raise InputError(
-                f"The report cannot be printed ({error.strerror}). Send it to another place."
+                "The report cannot be printed ({cause}). Send it to another place.",
+                cause=error.strerror,
             ) from None
 
 

@@ -1,21 +1,23 @@
-"""The tables that flags such as `--cell` add to a report, and what they add to the page."""
+"""The tables that flags such as `--cell` add to a report, and the words for a chosen threshold."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.base.language import _, sentences
-from hitmiss.base.text import FALSE_ALARM, MISSED, figure, is_undefined, without_stray_bytes
+from hitmiss.base.text import FALSE_ALARM, MISSED, figure, is_undefined
 from hitmiss.cli.flags import Questions, Resampling, Thresholds
 from hitmiss.inputs.options import CommonOptions
 from hitmiss.report.table import Table, listing
 from hitmiss.report.titles import metric_title
-from hitmiss.report.views import Advice, Block, Check, ModelView, ReportView, Section, TextTable
+from hitmiss.report.views import Advice, Block, ModelView, Section, TextTable
 from hitmiss.results.itemized import ItemizedResult
 from hitmiss.results.result import Result, overview
 from hitmiss.results.views import rates_there
+
+_PRINTED_ROWS = 20
 
 
 def answer(
@@ -25,7 +27,7 @@ def answer(
     truth: Path,
     options: CommonOptions,
 ) -> tuple[Result, dict[str, Table]]:
-    """The result with any further warnings, and tables by name.
+    """Answer the further questions: give the result with any new warnings, and tables by name.
 
     A name is the table's key in the JSON report, and the stem of its CSV file.
     """
@@ -34,7 +36,7 @@ def answer(
         row, column = (_class_or_background(name, result) for name in questions.cell)
         answers["examples"] = result.examples(truth=row, predicted=column)
     if questions.group_by is not None:
-        table = questions.attributes or _as_attributes(truth, result, questions.group_by)
+        table = questions.attributes or _truth_as_attributes(truth, result, questions.group_by)
         groups, warnings = _group(result, table, questions.group_by, options)
         # The truth's own rows cannot be in another order.
         if warnings and table.resolve() != truth.resolve():
@@ -42,13 +44,33 @@ def answer(
         answers["groups"] = overview(groups, "group")
     if questions.label_issues:
         if not hasattr(result, "label_issues"):
-            raise InputError(f"--label-issues cannot be used for {result.task}.")
+            raise InputError("--label-issues cannot be used for {task}.", task=result.task)
         answers["label_issues"] = result.label_issues()
     if questions.intervals:
         answers["intervals"] = result.intervals(
             resamples=resampling.resamples, seed=resampling.seed
         )
     return result, answers
+
+
+def answer_sections(answers: Mapping[str, Table], beta: float) -> Iterator[Section]:
+    if "examples" in answers:
+        yield _examples_section(answers["examples"])
+    if "groups" in answers:
+        yield Section("groups", _("Groups"), listing(answers["groups"], None, beta))
+    if "label_issues" in answers:
+        yield _label_issues_section(answers["label_issues"])
+    if "intervals" in answers:
+        yield _intervals_section(answers["intervals"], beta)
+
+
+def with_advice(model: ModelView, thresholds: Thresholds) -> ModelView:
+    """Put the chosen threshold on the card of the best F-score's, which could break a floor."""
+    f_name = model.terms["f_score"].title
+    if not thresholds.chooses_threshold or not (goals := list(_goals(thresholds, f_name))):
+        return model
+    texts = [*goals, rates_there(model.counts_at(None).headline, f_name)]
+    return model._replace(advice=Advice(_("Threshold chosen"), sentences(texts), model.in_use))
 
 
 def _group(
@@ -81,32 +103,22 @@ def _class_or_background(name: str, result: Result) -> str | None:
     if name in result.labels:
         return name
     if name.lower().strip("()") in ("background", "none", MISSED, FALSE_ALARM):
-        raise InputError(f"--cell: there is no class {name!r}. Write - for the background.")
+        raise InputError(
+            "--cell: there is no class {name!r}. Write - for the background.", name=name
+        )
     return None if name in ("-", "") else name
 
 
-def _as_attributes(truth: Path, result: Result, attribute: str) -> Path:
+def _truth_as_attributes(truth: Path, result: Result, attribute: str) -> Path:
     is_table = result._settings().get("truth_format", "table") in ("coco", "openimages", "table")
     if not is_table or truth.is_dir() or result.task == "segmentation":
         raise InputError(
-            f"{truth}: --group-by reads only a COCO file or a table. Give --attributes a table "
-            f"with the columns file_name and {attribute}."
+            "{path}: --group-by reads only a COCO file or a table. Give --attributes a table with "
+            "the columns file_name and {attribute}.",
+            path=truth,
+            attribute=attribute,
         )
     return truth
-
-
-_EXAMPLES = 20
-
-
-def answer_sections(answers: Mapping[str, Table], beta: float) -> Iterator[Section]:
-    if "examples" in answers:
-        yield _examples_section(answers["examples"])
-    if "groups" in answers:
-        yield Section("groups", _("Groups"), listing(answers["groups"], None, beta))
-    if "label_issues" in answers:
-        yield _label_issues_section(answers["label_issues"])
-    if "intervals" in answers:
-        yield _intervals_section(answers["intervals"], beta)
 
 
 def _examples_section(examples: Table) -> Section:
@@ -114,8 +126,8 @@ def _examples_section(examples: Table) -> Section:
     blocks: list[Block] = []
     if len(examples):
         # The cell says the classes.
-        blocks = listing(_without(examples, {"truth", "predicted", *empty}), _EXAMPLES)
-    if len(examples) > _EXAMPLES:
+        blocks = listing(_without(examples, {"truth", "predicted", *empty}), _PRINTED_ROWS)
+    if len(examples) > _PRINTED_ROWS:
         blocks.append(_("--csv and --json hold them all."))
     order = _("most confident first") if "score" in set(examples.columns) - empty else ""
     return Section("examples", _("In this cell: {count:,}", count=len(examples)), blocks, order)
@@ -124,12 +136,12 @@ def _examples_section(examples: Table) -> Section:
 def _label_issues_section(issues: Table) -> Section:
     # A line has no room for where the objects lie.
     hidden = {"iou", "truth_box", "suggested_box"}.intersection(issues.columns)
-    blocks = listing(_without(issues, hidden), _EXAMPLES) if len(issues) else []
+    blocks = listing(_without(issues, hidden), _PRINTED_ROWS) if len(issues) else []
     if len(issues) and hidden:
         blocks.append(
             _("--html shows them on their images. --csv and --json hold all, with boxes.")
         )
-    elif len(issues) > _EXAMPLES:
+    elif len(issues) > _PRINTED_ROWS:
         blocks.append(_("--csv and --json hold them all."))
     blocks.append(_("The model may be the one that errs. Training on this data hides suspects."))
     title = _("Suspect labels: {count:,}", count=len(issues))
@@ -137,7 +149,7 @@ def _label_issues_section(issues: Table) -> Section:
 
 
 def _without(table: Table, hidden: set[str]) -> Table:
-    """Also without the image's id, where a file name says more."""
+    """Drop columns, and also the image's id where a file name says more."""
     if "file_name" in table.columns:
         hidden = hidden | {"image" if all(table["file_name"]) else "file_name"}
     return Table({name: table[name] for name in table.columns if name not in hidden})
@@ -164,56 +176,17 @@ def _intervals_section(intervals: Table, beta: float) -> Section:
     return Section("intervals", _("95% bootstrap intervals"), blocks)
 
 
-_ON_EVERY_PAGE = ("label_issues",)
-
-
-class Asked(NamedTuple):
-    thresholds: Thresholds
-    beta: float
-    predictions: Path | None = None
-    """None in a comparison, which names its models itself."""
-
-    def added_to(
-        self, report: ReportView, answers: Mapping[str, Table], checks: Sequence[Check]
-    ) -> ReportView:
-        further = {name: table for name, table in answers.items() if name not in _ON_EVERY_PAGE}
-        return report._replace(
-            subject=report.subject if self.predictions is None else _name_of(self.predictions),
-            models={name: self._with_advice(model) for name, model in report.models.items()},
-            checks=checks,
-            answers=list(answer_sections(further, self.beta)),
-        )
-
-    def _with_advice(self, model: ModelView) -> ModelView:
-        """The best F-score's threshold would break a floor, so the chosen one takes its card."""
-        goals = list(self._goals(model))
-        if not goals or not self.thresholds.chooses_threshold:
-            return model
-        texts = [*goals, rates_there(model.counts_at(None).headline, model.terms["f_score"].title)]
-        return model._replace(advice=Advice(_("Threshold chosen"), sentences(texts), model.in_use))
-
-    def _goals(self, model: ModelView) -> Iterator[str]:
-        thresholds = self.thresholds
-        precision, recall = thresholds.min_precision, thresholds.min_recall
-        if thresholds.miss_cost is not None:
-            yield _(
-                "It has the least cost, as FP + {miss_cost:g} × FN.", miss_cost=thresholds.miss_cost
-            )
-        elif (precision is None) != (recall is None):
-            yield (
-                _("It has the most recall.") if recall is None else _("It has the most precision.")
-            )
-        elif precision is not None or thresholds.threshold_per_class:
-            yield _("It has the best {metric}.", metric=model.terms["f_score"].title)
-        if precision is not None:
-            yield _("Precision had to be {floor:g} or more.", floor=precision)
-        if recall is not None:
-            yield _("Recall had to be {floor:g} or more.", floor=recall)
-        if thresholds.threshold_per_class:
-            yield _("That holds for each class, whose own threshold is in the class table.")
-
-
-def _name_of(path: Path) -> str:
-    """With its folder, since every run of a framework names the file alike."""
-    whole = path.resolve()
-    return without_stray_bytes(Path(whole.parent.name, whole.name).as_posix())
+def _goals(thresholds: Thresholds, f_name: str) -> Iterator[str]:
+    precision, recall = thresholds.min_precision, thresholds.min_recall
+    if (miss_cost := thresholds.miss_cost) is not None:
+        yield _("It has the least cost, as FP + {miss_cost:g} × FN.", miss_cost=miss_cost)
+    elif (precision is None) != (recall is None):
+        yield _("It has the most recall.") if recall is None else _("It has the most precision.")
+    elif precision is not None or thresholds.threshold_per_class:
+        yield _("It has the best {metric}.", metric=f_name)
+    if precision is not None:
+        yield _("Precision had to be {floor:g} or more.", floor=precision)
+    if recall is not None:
+        yield _("Recall had to be {floor:g} or more.", floor=recall)
+    if thresholds.threshold_per_class:
+        yield _("That holds for each class, whose own threshold is in the class table.")

@@ -2,11 +2,12 @@
 
 import operator
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 from hitmiss.base.errors import InputError, format_some
+from hitmiss.base.language import _
 from hitmiss.results.document import numbers_in, overall_metrics
 
 _OPERATORS = {
@@ -25,6 +26,8 @@ _TEST = re.compile(
 
 @dataclass(frozen=True)
 class Requirement:
+    """One test, such as `cat:recall>=0.9`."""
+
     text: str
     label: str | None
     metric: str
@@ -35,19 +38,22 @@ class Requirement:
     def parse(cls, text: str) -> Self:
         if not (found := _TEST.fullmatch(text)):
             raise InputError(
-                f'--require cannot read {text!r}. Write it in quotes, like "ap50>=0.6", '
-                '"macro.recall>=0.8" or "cat:recall>=0.9".'
+                '--require cannot read {text!r}. Write it in quotes, like "ap50>=0.6", '
+                '"macro.recall>=0.8" or "cat:recall>=0.9".',
+                text=text,
             )
         label, metric, comparison, bound = found.groups()
         return cls(text, label, metric.lower(), comparison, float(bound))
 
     def check(self, report: Mapping[str, Any]) -> dict[str, Any]:
-        """The figure, and whether it passes. An undefined one does not."""
+        """Give the figure, and whether it passes. An undefined one does not."""
         metrics = self._metrics(report)
         if self.metric not in metrics:
             raise InputError(
-                f"--require {self.text!r}: there is no figure {self.metric!r}. "
-                f"Use one of: {', '.join(metrics)}."
+                "--require {text!r}: there is no figure {metric!r}. Use one of: {metrics}.",
+                text=self.text,
+                metric=self.metric,
+                metrics=", ".join(metrics),
             )
         value = metrics[self.metric]
         passed = value is not None and _OPERATORS[self.operator](value, self.bound)
@@ -60,8 +66,33 @@ class Requirement:
             classes = {row["name"]: row for row in report["classes"]}
             if (row := classes.get(self.label) or classes.get(self.label.strip())) is None:
                 raise InputError(
-                    f"--require {self.text!r}: there is no class {self.label!r}. "
-                    f"Use one of: {format_some(classes, 20)}."
+                    "--require {text!r}: there is no class {label!r}. Use one of: {classes}.",
+                    text=self.text,
+                    label=self.label,
+                    classes=format_some(classes, 20),
                 )
             metrics = numbers_in(row)
         return {name.lower(): value for name, value in metrics.items()}
+
+
+def check_all(
+    requirements: Sequence[Requirement], document: Mapping[str, Any]
+) -> list[dict[str, Any]]:
+    """Give the report's `requirements`. In a comparison, every model must pass."""
+    return [
+        requirement.check(report) | ({} if report is document else {"model": report["name"]})
+        for report in document.get("models", [document])
+        for requirement in requirements
+    ]
+
+
+def requirement_line(check: dict[str, Any]) -> str:
+    """Put one row of `requirements` into words."""
+    values = check | {"value": _("undefined")} if check["value"] is None else check
+    if "model" in check and check["passed"]:
+        return _("requirement passed for {model}: {test} (it is {value})", **values)
+    if "model" in check:
+        return _("requirement FAILED for {model}: {test} (it is {value})", **values)
+    if check["passed"]:
+        return _("requirement passed: {test} (it is {value})", **values)
+    return _("requirement FAILED: {test} (it is {value})", **values)

@@ -12,11 +12,10 @@ from hitmiss.cli.flags import Thresholds, WholeImages, given_flags
 from hitmiss.inputs.options import CommonOptions
 from hitmiss.results.scored import ScoredResult
 
-NEED_SCORES = (*Thresholds.declarations(), "label_issues", "image_level")
-"""The other tasks' flags that label maps cannot answer."""
-
 
 class Job(NamedTuple):
+    """One task's evaluation, as the flags describe it."""
+
     task: str
     options: CommonOptions
     thresholds: Thresholds
@@ -45,7 +44,7 @@ class Job(NamedTuple):
     def with_other_command(self, error: InputError, paths: list[Path]) -> InputError:
         """Add to a refusal the command that the files seem to be for."""
         try:
-            likely = recognise_task(paths, self.options) if all(map(Path.exists, paths)) else None
+            likely = _recognise_task(paths, self.options) if all(map(Path.exists, paths)) else None
         except InputError:
             return error
         if likely in (None, self.task):
@@ -65,7 +64,7 @@ def choose_job(
     whole_images: WholeImages,
 ) -> Job:
     """Choose the task for a command that takes the flags of all, and refuse the others' flags."""
-    task = task or recognise_task(paths, options["detection"])
+    task = task or _recognise_task(paths, options["detection"])
     require_choice("--task", task, options)
     unused = given_flags(*options.values(), besides=options[task].declarations())
     unused += given_flags(thresholds) if task == "segmentation" else []
@@ -81,7 +80,23 @@ def choose_job(
     return Job(task, options[task], thresholds, whole_images.image_level)
 
 
-def recognise_task(paths: list[Path], options: CommonOptions) -> str:
+def model_names(paths: list[Path]) -> list[str]:
+    """Name models by the shortest endings that tell their paths apart. Equal ones get numbers."""
+    parts = [path.absolute().parts for path in paths]
+    names = [path.absolute().stem for path in paths]
+    for length in range(1, max(map(len, parts)) + 1):
+        if len(set(names)) == len(set(parts)):
+            break
+        names = ["/".join(path[-length:]) for path in parts]
+    names = [without_stray_bytes(name) for name in names]
+    uses = Counter(names)
+    return [
+        name if uses[name] == 1 else f"{name} ({number})" for number, name in enumerate(names, 1)
+    ]
+
+
+def _recognise_task(paths: list[Path], options: CommonOptions) -> str:
+    """Tell from the truth and the first predictions which task they are for."""
     from hitmiss.formats.classification.class_folders import holds_class_folders
     from hitmiss.formats.detection.registry import holds_boxes
     from hitmiss.formats.segmentation.files import are_label_maps
@@ -94,18 +109,3 @@ def recognise_task(paths: list[Path], options: CommonOptions) -> str:
     are_folders = truth.is_dir() and holds_class_folders(truth)
     has_boxes = not are_folders and holds_boxes(truth, options.encoding)
     return "detection" if has_boxes else "classification"
-
-
-def model_names(paths: list[Path]) -> list[str]:
-    """The shortest endings of the paths that tell them apart; a repeated path gets a number."""
-    parts = [path.absolute().parts for path in paths]
-    names = [path.absolute().stem for path in paths]
-    for length in range(1, max(map(len, parts)) + 1):
-        if len(set(names)) == len(set(parts)):
-            break
-        names = ["/".join(path[-length:]) for path in parts]
-    names = [without_stray_bytes(name) for name in names]
-    uses = Counter(names)
-    return [
-        name if uses[name] == 1 else f"{name} ({number})" for number, name in enumerate(names, 1)
-    ]

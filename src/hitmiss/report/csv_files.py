@@ -12,17 +12,14 @@ import msgspec
 import numpy as np
 
 from hitmiss.base.arrays import Array, Floats
-from hitmiss.base.language import ENGLISH, in_language
+from hitmiss.base.errors import InputWarning
+from hitmiss.base.language import ENGLISH, Message, in_language
 from hitmiss.base.progress import track
 from hitmiss.report.files import Staging
 from hitmiss.report.heatmap import lay_out
 from hitmiss.report.views import CsvFile, Layout, MatrixView
 
-# Columns as the bytes that `csv.writer` would give, in a fraction of its time.
-# Most of that time goes to the digits of floats. msgspec writes the same digits ten times faster,
-# and parts the items of a JSON list with commas. So a block of cells is encoded as one list, in
-# which
-# all that JSON would write in another way stands as ready bytes.
+MAX_GRID_CLASSES = 1000
 
 _BLOCK_CELLS = 1 << 16
 _REMEMBERED_TEXTS = 1 << 16
@@ -33,8 +30,50 @@ _BLANK = msgspec.Raw(b"")
 _ROW_END = b"\xff"
 
 
+def write_csv(
+    files: Iterable[CsvFile], folder: Path, staging: Staging, layout: Layout
+) -> list[InputWarning]:
+    """Write the files, and warn of stale ones. They are the same in every language."""
+    for name, content in files:
+        if not isinstance(content, MatrixView):
+            blocks = _table_blocks(content)
+        elif len(content.labels) <= MAX_GRID_CLASSES:
+            blocks = _matrix_blocks(content, layout)
+        else:
+            continue
+        with staging.path(folder / f"{name}.csv").open("wb") as file:
+            # Without the byte-order mark, Excel misreads Chinese names.
+            file.write(BOM_UTF8)
+            file.writelines(track(blocks, Message("Writing {name}.csv", name=name), None))
+    return staging.stale_warnings(folder, [".csv"], BOM_UTF8)
+
+
+def _matrix_blocks(matrix: MatrixView, layout: Layout) -> Iterator[bytes]:
+    with in_language(ENGLISH):
+        heatmap, encoder = lay_out(matrix, layout), CsvEncoder()
+    yield encoder.header([f"{heatmap.rows.key} \\ {heatmap.columns.key}", *heatmap.columns.names])
+    values = heatmap.values.astype(object)
+    values[heatmap.blank] = None
+    yield from encoder.rows([np.array(heatmap.rows.names, object), *values.T])
+
+
+def _table_blocks(parts: Iterable[Mapping[str, Array]]) -> Iterator[bytes]:
+    encoder = CsvEncoder()
+    for index, columns in enumerate(parts):
+        if not index:
+            yield encoder.header(list(columns))
+        yield from encoder.rows(list(columns.values()))
+
+
 class CsvEncoder:
-    """Undefined is blank, and text that a spreadsheet would run gets an apostrophe."""
+    """Encodes columns as `csv.writer` would, in a fraction of its time.
+
+    Undefined is blank, and text that a spreadsheet would run gets an apostrophe.
+
+    Most of `csv.writer`'s time goes to the digits of floats. msgspec writes the same digits ten
+    times faster, and parts the items of a JSON list with commas. So a block of cells is encoded as
+    one list, in which all that JSON would write in another way stands as ready bytes.
+    """
 
     def __init__(self) -> None:
         self._texts = _TextCells()
@@ -43,7 +82,7 @@ class CsvEncoder:
         return _lines([[_cell(name)] for name in names])
 
     def rows(self, columns: Sequence[Array]) -> Iterator[bytes]:
-        """In blocks that stay in the processor's cache."""
+        """Encode rows, in blocks that stay in the processor's cache."""
         step = max(_BLOCK_CELLS // (len(columns) + 1), 100)
         for start in range(0, max(map(len, columns), default=0), step):
             yield _lines([self._cells(column[start : start + step]) for column in columns])
@@ -65,7 +104,7 @@ class CsvEncoder:
 
 
 class _TextCells(dict[Any, msgspec.Raw]):
-    """Names come again and again. Numbers are not remembered, since 1, 1.0 and True are equal."""
+    """A cache of encoded names. It holds no numbers, since 1, 1.0 and True are equal."""
 
     def __missing__(self, value: Any) -> msgspec.Raw:
         cell = _cell(value)
@@ -119,38 +158,3 @@ def _lines(columns: list[list[Any]]) -> bytes:
     ends = np.flatnonzero(text == _ROW_END[0])
     text[ends - 1], text[ends + 1] = b"\r\n"
     return text.tobytes().replace(_ROW_END, b"")
-
-
-MAX_GRID_CLASSES = 1000
-
-
-@in_language(ENGLISH)
-def write_csv(files: Iterable[CsvFile], folder: Path, staging: Staging, layout: Layout) -> None:
-    """Programs read these files, so they are the same in every language."""
-    for name, content in files:
-        if not isinstance(content, MatrixView):
-            blocks = _table_blocks(content)
-        elif len(content.labels) <= MAX_GRID_CLASSES:
-            blocks = _matrix_blocks(content, layout)
-        else:
-            continue
-        with staging.path(folder / f"{name}.csv").open("wb") as file:
-            # Without the byte-order mark, Excel misreads Chinese names.
-            file.write(BOM_UTF8)
-            file.writelines(track(blocks, f"Writing {name}.csv", None))
-
-
-def _matrix_blocks(matrix: MatrixView, layout: Layout) -> Iterator[bytes]:
-    heatmap, encoder = lay_out(matrix, layout), CsvEncoder()
-    yield encoder.header([f"{heatmap.rows.key} \\ {heatmap.columns.key}", *heatmap.columns.names])
-    values = heatmap.values.astype(object)
-    values[heatmap.blank] = None
-    yield from encoder.rows([np.array(heatmap.rows.names, object), *values.T])
-
-
-def _table_blocks(parts: Iterable[Mapping[str, Array]]) -> Iterator[bytes]:
-    encoder = CsvEncoder()
-    for index, columns in enumerate(parts):
-        if not index:
-            yield encoder.header(list(columns))
-        yield from encoder.rows(list(columns.values()))

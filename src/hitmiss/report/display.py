@@ -6,11 +6,13 @@ The reports load on first use, since their libraries are slow to import.
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from importlib import import_module
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from hitmiss.base.errors import require_choice
-from hitmiss.base.language import LANGUAGES, current_language, in_language
+from hitmiss.base.language import LANGUAGES, in_language
 from hitmiss.base.progress import shows_progress
 from hitmiss.report.views import CurveView, Layout, MatrixView, Reliability, ReportView, Section
 
@@ -39,7 +41,7 @@ class Printable(ABC):
         """
         from hitmiss.report.terminal import as_text
 
-        with in_language(checked_language(lang)):
+        with _in_checked_language(lang):
             return as_text(self._printed_sections())
 
     def show(self, *, lang: str | None = None) -> None:
@@ -48,13 +50,18 @@ class Printable(ABC):
         Args:
             lang: The language: "en", or "zh" for Chinese. By default `HITMISS_LANG`, or English.
         """
-        from hitmiss.report.notebook import display, in_notebook
+        from hitmiss.report.terminal import as_text, in_notebook
 
-        with in_language(checked_language(lang)):
-            if in_notebook():
-                display(self._printed_sections())
-            else:
-                print(self)
+        with _in_checked_language(lang):
+            sections = self._printed_sections()
+            if not in_notebook():
+                print(as_text(sections))
+                return
+            from hitmiss.report.templates import as_notebook_html
+
+            forms = {"text/html": as_notebook_html(sections), "text/plain": as_text(sections)}
+            # A notebook has IPython, and hitmiss does not depend on it.
+            import_module("IPython.display").display(forms, raw=True)
 
     def to_markdown(self, *, lang: str | None = None) -> str:
         """GitHub's Markdown, for a pull request or a CI summary.
@@ -70,7 +77,7 @@ class Printable(ABC):
         """
         from hitmiss.report.markup import as_markdown
 
-        with in_language(checked_language(lang)):
+        with _in_checked_language(lang):
             return as_markdown(self._markup_sections(), Layout())
 
     def to_latex(self, *, lang: str | None = None) -> str:
@@ -85,16 +92,16 @@ class Printable(ABC):
         """
         from hitmiss.report.markup import as_latex
 
-        with in_language(checked_language(lang)):
+        with _in_checked_language(lang):
             return as_latex(self._markup_sections(), Layout())
 
     def __str__(self) -> str:
-        return self.to_text(lang=current_language())
+        return self.to_text()
 
     def _repr_html_(self) -> str:
-        from hitmiss.report.notebook import as_html
+        from hitmiss.report.templates import as_notebook_html
 
-        return as_html(self._printed_sections())
+        return as_notebook_html(self._printed_sections())
 
 
 class Plottable(Printable):
@@ -124,8 +131,8 @@ class Plottable(Printable):
         """
         from hitmiss.report.plots.catalogue import plot
 
-        checked_language(options.get("lang"))
-        return plot(self._view, ax, options)
+        with _in_checked_language(options.pop("lang", None)):
+            return plot(self._view, ax, options)
 
 
 class Reportable(Plottable):
@@ -156,7 +163,7 @@ class Reportable(Plottable):
         """
         from hitmiss.report.html.stored import save_html
 
-        with in_language(checked_language(lang)):
+        with _in_checked_language(lang):
             save_html(self._titled(title), path, Layout(rows, normalize))
 
     def serve(
@@ -186,7 +193,7 @@ class Reportable(Plottable):
         """
         from hitmiss.report.html.server import serve
 
-        with in_language(checked_language(lang)):
+        with _in_checked_language(lang):
             serve(self._titled(title), Layout(rows, normalize), port, sys.stdout)
 
     def _titled(self, title: str | None) -> ReportView:
@@ -194,7 +201,7 @@ class Reportable(Plottable):
         return report if title is None else report._replace(subject=str(title))
 
 
-def checked_language(lang: str | None) -> str | None:
+def _in_checked_language(lang: str | None) -> AbstractContextManager[None]:
     if lang is not None:
         require_choice("lang", lang, LANGUAGES)
-    return lang
+    return in_language(lang)

@@ -1,19 +1,22 @@
 """Writing a run's output files: all of them or none."""
 
 import os
-import re
 import secrets
 import shutil
 import stat
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
 from hitmiss.base.errors import InputError, InputWarning, format_some
+from hitmiss.base.language import Message
 from hitmiss.base.workers import run_uninterrupted
+
+_HEAD_BYTES = 2048
+_MAX_NAMED_FILES = 40
 
 
 class Staging:
@@ -23,17 +26,23 @@ class Staging:
     """
 
     def __init__(self, keep: Iterable[Path] = ()) -> None:
-        self._keep = set(map(_behind_links, keep))
+        self._keep = set(map(_real_path, keep))
         self._staged: dict[Path, Path] = {}
         self._new_folders: list[Path] = []
         self._current = Path()
 
     def path(self, target: Path) -> Path:
         """Where to write what should become `target`. It has the same suffix."""
-        self._current, real = target, _behind_links(target)
-        if self.uses(real):
-            role = "an input" if real in self._keep else "another output"
-            raise InputError(f"{target}: cannot be written, as it is {role}. Choose another name.")
+        self._current, real = target, _real_path(target)
+        if real in self._keep:
+            raise InputError(
+                "{path}: cannot be written, as it is an input. Choose another name.", path=target
+            )
+        if real in self._staged:
+            raise InputError(
+                "{path}: cannot be written, as it is another output. Choose another name.",
+                path=target,
+            )
         earlier = _earlier_file(target)
         self._new_folders[:0] = [folder for folder in real.parents if not folder.exists()]
         real.parent.mkdir(parents=True, exist_ok=True)
@@ -42,10 +51,29 @@ class Staging:
             _create_like(self._staged[real], real, earlier)
         return self._staged[real]
 
-    def uses(self, path: Path) -> bool:
-        """Whether this is one of the run's inputs or outputs."""
-        real = _behind_links(path)
-        return real in self._keep or real in self._staged
+    def stale_warnings(
+        self, folder: Path, suffixes: Collection[str], signature: bytes
+    ) -> list[InputWarning]:
+        """Warn of the outputs of an earlier run, which have `signature` near their start.
+
+        Nothing is removed: such a file may be the user's own, or wanted beside the new ones.
+        """
+        in_use = self._keep | self._staged.keys() | set(self._staged.values())
+        stale = sorted(
+            path.name
+            for path in folder.glob("*")
+            if path.suffix in suffixes
+            and _real_path(path) not in in_use
+            and signature in _head_of(path)
+        )
+        warning = InputWarning(
+            "stale-files",
+            "{folder}: this run did not write {files}. Such files are stale, and may describe "
+            "another model. Delete them, or use an empty folder.",
+            folder=folder,
+            files=format_some(stale, _MAX_NAMED_FILES),
+        )
+        return [warning] if stale else []
 
     def __enter__(self) -> Self:
         return self
@@ -63,11 +91,14 @@ class Staging:
                 self._require_all_written()
                 run_uninterrupted(self._move_into_place)
         except OSError as failure:
-            remedy = "Choose another place."
+            remedy = Message("Choose another place.")
             if isinstance(failure, PermissionError):
-                remedy = "Close it if a program has it open, or choose another place."
+                remedy = Message("Close it if a program has it open, or choose another place.")
             raise InputError(
-                f"{self._current}: cannot be written ({failure.strerror or failure}). {remedy}"
+                "{path}: cannot be written ({cause}). {remedy}",
+                path=self._current,
+                cause=failure.strerror or failure,
+                remedy=remedy,
             ) from None
         finally:
             run_uninterrupted(self._remove_leftovers)
@@ -94,9 +125,17 @@ class Staging:
                 folder.rmdir()
 
 
-def _behind_links(path: Path) -> Path:
-    """`Path.resolve` raises RuntimeError at a loop of links, before Python 3.13."""
+def _real_path(path: Path) -> Path:
+    """Follow links. `Path.resolve` raises RuntimeError at a loop of them, before Python 3.13."""
     return Path(os.path.realpath(path))
+
+
+def _head_of(path: Path) -> bytes:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(_HEAD_BYTES)
+    return b""
 
 
 def _earlier_file(target: Path) -> os.stat_result | None:
@@ -105,14 +144,14 @@ def _earlier_file(target: Path) -> os.stat_result | None:
     except FileNotFoundError:
         return None
     if not stat.S_ISREG(earlier.st_mode):
-        raise InputError(f"{target}: is a folder or a device. Give the name of a file.")
+        raise InputError("{path}: is a folder or a device. Give the name of a file.", path=target)
     # Fails now, and not halfway through the moves, if Excel holds the file open.
     target.open("ab").close()
     return earlier
 
 
 def _create_like(new: Path, old: Path, earlier: os.stat_result) -> None:
-    """An empty file that is open to the same people as the one it will replace, and no others."""
+    """Create an empty file with the owner, group and mode of the one that it will replace."""
     if sys.platform == "win32":
         # There a file has no mode, and takes its folder's permissions.
         return
@@ -121,30 +160,3 @@ def _create_like(new: Path, old: Path, earlier: os.stat_result) -> None:
     with suppress(OSError):
         os.chown(new, earlier.st_uid if os.geteuid() == 0 else -1, earlier.st_gid)
         shutil.copystat(old, new)
-
-
-# What an earlier run left in a folder of CSV files or plots.
-# Nothing is removed: a file with such a name may be the user's own, or wanted beside the new ones.
-
-_TABLES = (
-    "summary|classes|confusion|cells|curves|roc|outcomes|calibration|images|error_types|froc|joints"
-    "|overkill|examples|groups|label_issues|intervals|models|ranking|differences|class_differences"
-    "|verdicts|class_verdicts|changes"
-)
-_PLOTS = r"matrix(_\d+)?|pr|score|roc|froc|overkill|ap|iou|errors|reliability|differences|ranking"
-_OUTPUT_NAME = re.compile(rf"({_TABLES})\.csv|({_PLOTS})\.(png|svg)")
-_NAMED_FILES = 40
-
-
-def stale_warnings(folder: Path, staging: Staging) -> list[InputWarning]:
-    """Names the files that look like outputs, but that this run neither writes nor reads."""
-    stale = sorted(
-        path.name
-        for path in folder.glob("*")
-        if _OUTPUT_NAME.fullmatch(path.name) and not staging.uses(path)
-    )
-    message = (
-        f"{folder}: this run did not write {format_some(stale, _NAMED_FILES)}. Such files are "
-        "stale, and may describe another model. Delete them, or use an empty folder."
-    )
-    return [InputWarning("stale-files", message)] if stale else []

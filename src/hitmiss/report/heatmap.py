@@ -33,7 +33,7 @@ _WITHOUT_SHARE = {
 }
 _OUTCOMES = (N_("hit (TP)"), N_("missed (FN)"), N_("false alarm (FP)"), N_("rightly absent (TN)"))
 # The outcome with which each one shares a row, or a column, of its label's 2×2 matrix.
-_BESIDE = {
+_PARTNER_OUTCOMES = {
     "truth": np.array([MISS, HIT, RIGHTLY_ABSENT, FALSE_POSITIVE]),
     "predicted": np.array([FALSE_POSITIVE, RIGHTLY_ABSENT, HIT, MISS]),
 }
@@ -48,21 +48,21 @@ class Axis(NamedTuple):
     """How many of the names, from the first, are neither the others nor the background."""
 
 
-class Scale(NamedTuple):
+class ShadeScale(NamedTuple):
     """The values that get the darkest shade."""
 
     right: float
     wrong: float
 
     def shades(self, values: Array, right: Flags) -> Floats:
-        """From 0 to 1. The root keeps small values visible."""
+        """Give each shade, from 0 to 1. The square root keeps small values visible."""
         darkest = np.where(right, self.right, self.wrong)
         shades: Floats = np.sqrt(np.minimum(np.nan_to_num(values) / darkest, 1))
         return shades
 
 
 class Fold(NamedTuple):
-    """Some classes. The others share one row and one column, so that those shown still add up."""
+    """A matrix of some classes. The others share one row and one column, so that all adds up."""
 
     matrix: MatrixView
     classes: int
@@ -102,6 +102,7 @@ class Heatmap(NamedTuple):
 
 
 def lay_out(matrix: MatrixView, layout: Layout, max_classes: int | None = None) -> Heatmap:
+    """Fold, normalise, shade and turn a matrix."""
     shown, normalize = most_confused(matrix)[:max_classes], layout.normalize
     part = fold(matrix, np.sort(shown))
     folded = part.matrix
@@ -109,7 +110,7 @@ def lay_out(matrix: MatrixView, layout: Layout, max_classes: int | None = None) 
     amounts = np.zeros(shape_of(folded), matrix.amounts.dtype)
     amounts[folded.rows, folded.columns] = part.amounts
     rows, columns = np.indices(amounts.shape)
-    is_count, right = shows_count(folded, rows, columns, normalize), part.is_right(rows, columns)
+    is_count, right = _shows_count(folded, rows, columns, normalize), part.is_right(rows, columns)
     values = _normalized(folded, rows, columns, amounts, normalize)
     on_screen = as_values(folded, rows, columns, amounts, normalize)
     shades = scale_of(matrix, normalize).shades(on_screen, right)
@@ -117,12 +118,15 @@ def lay_out(matrix: MatrixView, layout: Layout, max_classes: int | None = None) 
     grids = [values, amounts, is_count, blank, right, shades]
     if layout.rows == "predicted" and not matrix.per_label:
         down, across, grids = across, down, [grid.T for grid in grids]
-    notes = [*filter(None, [background_note(matrix, normalize)]), *left_out(matrix, len(shown))]
+    notes = [
+        *filter(None, [background_note(matrix, normalize)]),
+        *folding_notes(matrix, len(shown)),
+    ]
     return Heatmap._make([down, across, *grids, normalize, notes])
 
 
 def most_confused(matrix: MatrixView) -> Ints:
-    """All classes, starting with those in the largest wrong cells."""
+    """Rank all classes, starting with those in the largest wrong cells."""
     classes, rows, columns = len(matrix.labels), matrix.rows, matrix.columns
     right = is_right(matrix, rows, columns)
     is_hit = columns == HIT if matrix.per_label else right
@@ -145,7 +149,10 @@ def largest_mistakes(matrix: MatrixView) -> Ints:
 
 
 def fold(matrix: MatrixView, shown: Ints) -> Fold:
-    """Labels that each have their own matrix have nothing to add up to, so the others just go."""
+    """Keep the `shown` classes, and sum the others.
+
+    Labels that each have their own matrix have nothing to add up to, so their others just go.
+    """
     hidden = len(matrix.labels) - len(shown)
     if not hidden:
         return Fold(matrix, len(shown), matrix.amounts)
@@ -163,7 +170,7 @@ def fold(matrix: MatrixView, shown: Ints) -> Fold:
         np.bincount(cell_of, weights).astype(matrix.amounts.dtype)
         for weights in (matrix.amounts, matrix.amounts * ~is_hidden_hit)
     )
-    labels.append(unlike_any(ngettext("{count:,} other", "{count:,} others", hidden), labels))
+    labels.append(_bracketed(ngettext("{count:,} other", "{count:,} others", hidden), labels))
     folded = MatrixView(labels, filled // size, filled % size, sums, matrix.background)
     return Fold(folded, len(shown), amounts)
 
@@ -175,7 +182,7 @@ def folded_lines(matrix: MatrixView, shown: Ints) -> Ints:
     return line_of
 
 
-def left_out(matrix: MatrixView, shown: int) -> list[str]:
+def folding_notes(matrix: MatrixView, shown: int) -> list[str]:
     if shown == (total := len(matrix.labels)):
         return []
     if matrix.per_label:
@@ -189,7 +196,7 @@ def left_out(matrix: MatrixView, shown: int) -> list[str]:
 
 
 def background_note(matrix: MatrixView, normalize: str | None) -> str:
-    """Says which line shows counts among the shares."""
+    """Say which line shows counts among the shares."""
     if not matrix.background or normalize not in _WITHOUT_SHARE:
         return ""
     return _(_WITHOUT_SHARE[normalize])
@@ -203,19 +210,13 @@ def axes_of(matrix: MatrixView, classes: int | None = None) -> tuple[Axis, Axis]
         outcomes = Axis("outcome", _("Outcome"), list(map(_, _OUTCOMES)), len(_OUTCOMES))
         return Axis("label", _("Label"), names, classes), outcomes
     truth, predicted = (
-        names + [unlike_any(code_title("outcome", meaning), names)] * matrix.background
+        names + [_bracketed(code_title("outcome", meaning), names)] * matrix.background
         for meaning in (FALSE_ALARM, MISSED)
     )
     return (
         Axis("truth", _("True class"), truth, classes),
         Axis("predicted", _("Predicted class"), predicted, classes),
     )
-
-
-def unlike_any(meaning: str, classes: Sequence[str]) -> str:
-    """In as many brackets as it takes to be no class's name."""
-    name = f"({meaning})"
-    return unlike_any(name, classes) if name in classes else name
 
 
 def shape_of(matrix: MatrixView) -> tuple[int, int]:
@@ -226,14 +227,6 @@ def shape_of(matrix: MatrixView) -> tuple[int, int]:
 def is_right(matrix: MatrixView, rows: Ints, columns: Ints) -> Flags:
     right: Flags = np.isin(columns, (HIT, RIGHTLY_ABSENT)) if matrix.per_label else rows == columns
     return right
-
-
-def shows_count(matrix: MatrixView, rows: Ints, columns: Ints, normalize: str | None) -> Flags:
-    """A share of all false alarms would be read as a false-alarm rate, and so for the misses."""
-    if not matrix.background or normalize not in _WITHOUT_SHARE:
-        return np.full(rows.shape, normalize is None)
-    is_background: Flags = (rows if normalize == "truth" else columns) == len(matrix.labels)
-    return is_background
 
 
 def cell_values(matrix: MatrixView, normalize: str | None) -> Array:
@@ -247,7 +240,42 @@ def as_values(
     values = _normalized(matrix, rows, columns, amounts, normalize)
     if normalize is None:
         return values
-    return np.where(shows_count(matrix, rows, columns, normalize), np.nan, values)
+    return np.where(_shows_count(matrix, rows, columns, normalize), np.nan, values)
+
+
+def scale_of(matrix: MatrixView, normalize: str | None) -> ShadeScale:
+    """Find the darkest values before folding, since sums of many classes would leave all pale.
+
+    Mistakes have a scale of their own, or a good model's would all look alike.
+    """
+    values = np.nan_to_num(cell_values(matrix, normalize))
+    right = is_right(matrix, matrix.rows, matrix.columns)
+    most_right, most_wrong = values[right].max(initial=0), values[~right].max(initial=0)
+    return ShadeScale(most_right or 1, max(most_wrong, most_right / 5) or 1)
+
+
+def share_codes(shares: Floats) -> Ints:
+    """Where each share's text stands in `SHARE_TEXTS`, or -1 for NaN."""
+    rare, nearly_all = (shares > 0) & (shares < 0.01), (shares > 0.99) & (shares < 1)
+    percents = np.nan_to_num(np.rint(100 * shares), nan=-1)
+    return np.where(rare, 101, np.where(nearly_all, 102, percents)).astype(np.int64)
+
+
+def _bracketed(meaning: str, classes: Sequence[str]) -> str:
+    """Put a word in as many brackets as it takes to be no class's name."""
+    name = f"({meaning})"
+    return _bracketed(name, classes) if name in classes else name
+
+
+def _shows_count(matrix: MatrixView, rows: Ints, columns: Ints, normalize: str | None) -> Flags:
+    """Flag the cells that show a count.
+
+    A share of all false alarms would be read as a false-alarm rate, and so for the misses.
+    """
+    if not matrix.background or normalize not in _WITHOUT_SHARE:
+        return np.full(rows.shape, normalize is None)
+    is_background: Flags = (rows if normalize == "truth" else columns) == len(matrix.labels)
+    return is_background
 
 
 def _normalized(
@@ -266,27 +294,9 @@ def _totals(matrix: MatrixView, rows: Ints, columns: Ints, normalize: str) -> Ar
     if matrix.per_label and normalize != "all":
         dense = np.zeros((height, width))
         dense[matrix.rows, matrix.columns] = matrix.amounts
-        return np.asarray(dense[rows, columns] + dense[rows, _BESIDE[normalize][columns]])
+        return np.asarray(dense[rows, columns] + dense[rows, _PARTNER_OUTCOMES[normalize][columns]])
     if matrix.per_label or normalize == "truth":
         return np.bincount(matrix.rows, matrix.amounts, height)[rows]
     if normalize == "predicted":
         return np.bincount(matrix.columns, matrix.amounts, width)[columns]
     return np.asarray(matrix.amounts.sum())
-
-
-def scale_of(matrix: MatrixView, normalize: str | None) -> Scale:
-    """Of the matrix before folding, since the sums of many classes would leave all else pale.
-
-    Mistakes have a scale of their own, or a good model's would all look alike.
-    """
-    values = np.nan_to_num(cell_values(matrix, normalize))
-    right = is_right(matrix, matrix.rows, matrix.columns)
-    most_right, most_wrong = values[right].max(initial=0), values[~right].max(initial=0)
-    return Scale(most_right or 1, max(most_wrong, most_right / 5) or 1)
-
-
-def share_codes(shares: Floats) -> Ints:
-    """Where each share's text stands in `SHARE_TEXTS`, or -1 for NaN."""
-    rare, nearly_all = (shares > 0) & (shares < 0.01), (shares > 0.99) & (shares < 1)
-    percents = np.nan_to_num(np.rint(100 * shares), nan=-1)
-    return np.where(rare, 101, np.where(nearly_all, 102, percents)).astype(np.int64)

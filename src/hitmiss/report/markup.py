@@ -17,96 +17,18 @@ _MATRIX_WIDTH = 120
 # Views spell the sign in ASCII for consoles.
 _AT_LEAST = re.compile(r" >= (?=-?\d)")
 
-
-class PlainSection(NamedTuple):
-    title: str
-    """With its remark."""
-    blocks: list[str | TextTable]
-
-
-def plain_sections(sections: Iterable[Section], layout: Layout) -> Iterator[PlainSection]:
-    for section in sections:
-        blocks: list[str | TextTable] = []
-        matrices = []
-        for block in section.blocks:
-            if isinstance(block, Figures):
-                block = TextTable(list(block.by_title), [list(block.by_title.values())], names=0)
-            if isinstance(block, MatrixView):
-                matrices.append(matrix_section(block, layout, _MATRIX_WIDTH))
-            elif isinstance(block, str) or (isinstance(block, TextTable) and block.header):
-                blocks.append(block)
-        title = _("Warnings") if section.key == "warnings" else section.title
-        if blocks:
-            yield PlainSection(remarked(title, _AT_LEAST.sub(" ≥ ", section.remark)), blocks)
-        yield from plain_sections(matrices, layout)
-
-
 # An underscore inside a word means nothing, and many names have one.
-_MARKUP = re.compile(r"[\\`*\[\]<|&~$#]|(?<![^\W_])_|_(?![^\W_])")
+_MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<|&~$#]|(?<![^\W_])_|_(?![^\W_])")
 _STARTS_A_BLOCK = re.compile(r"\A(?:[-+>]|\d+[.)](?= |\Z))")
 # GitHub finds mentions, issue numbers, emoji and links after it has undone every backslash.
 _LINKED = re.compile(
     r"((?:@[\w./-]+|(?:#|GH-)\d+|:[\w+-]+:|(?:://|www\.)[\w./-]*)+)", re.ASCII | re.IGNORECASE
 )
 
-
-def as_markdown(sections: Iterable[Section], layout: Layout) -> str:
-    parts = (
-        part for section in plain_sections(sections, layout) for part in _markdown_parts(section)
-    )
-    return "\n\n".join(parts) + "\n"
-
-
-def _markdown_parts(section: PlainSection) -> Iterator[str]:
-    if section.title:
-        yield f"### {_markdown_text(section.title)}"
-    for is_text, run in groupby(section.blocks, lambda block: isinstance(block, str)):
-        blocks = [_paragraph(block) if isinstance(block, str) else _table(block) for block in run]
-        if is_text and len(blocks) > 1:
-            yield "\n".join(f"- {line}" for line in blocks)
-        else:
-            yield from blocks
-
-
-def _table(table: TextTable) -> str:
-    rows = [list(map(_markdown_text, row)) for row in (table.header, *table.rows, *table.totals)]
-    widths = [max(3, *map(cell_len, column)) for column in zip(*rows, strict=True)]
-
-    def line(cells: Sequence[str]) -> str:
-        padded = []
-        for index, (cell, width) in enumerate(zip(cells, widths, strict=True)):
-            gap = " " * (width - cell_len(cell))
-            padded.append(cell + gap if index < table.names else gap + cell)
-        return f"| {' | '.join(padded)} |"
-
-    rule = [
-        "-" * width if index < table.names else "-" * (width - 1) + ":"
-        for index, width in enumerate(widths)
-    ]
-    return "\n".join(map(line, [rows[0], rule, *rows[1:]]))
-
-
-def _paragraph(text: str) -> str:
-    return _STARTS_A_BLOCK.sub(
-        lambda found: f"{found[0][:-1]}\\{found[0][-1]}", _markdown_text(text).strip()
-    )
-
-
-def _markdown_text(text: str) -> str:
-    pieces = _LINKED.split(printable(text))
-    return "".join(
-        f"`{piece}`" if index % 2 else _MARKUP.sub(r"\\\g<0>", piece)
-        for index, piece in enumerate(pieces)
-    )
-
-
-# Sections as booktabs tables to `\input` in a paper. All text stays text.
-# A paper has prose of its own, so sentences become comments beside their tables.
-
 _ROWS_ON_A_PAGE = 36
 """A float cannot break, and `longtable` fails in two columns, so a long table becomes several."""
 
-_SPELLINGS = str.maketrans(
+_LATEX_ESCAPES = str.maketrans(
     {
         **{sign: f"\\{sign}" for sign in "{}$&#_%"},
         # At the start of a row, these would be options of the line break before it.
@@ -129,8 +51,22 @@ _LIGATURE = re.compile(r"([-,])(?=\1)")
 _NEGATIVE = re.compile(r"(?<!\S)-(?=\d)")
 
 
+def as_markdown(sections: Iterable[Section], layout: Layout) -> str:
+    """Write sections as GitHub's Markdown."""
+    parts = (
+        part for section in _plain_sections(sections, layout) for part in _markdown_parts(section)
+    )
+    return "\n\n".join(parts) + "\n"
+
+
 def as_latex(sections: Iterable[Section], layout: Layout) -> str:
-    parts = (part for section in plain_sections(sections, layout) for part in _latex_parts(section))
+    """Write sections as booktabs tables.
+
+    A paper has prose of its own, so sentences become comments beside their tables.
+    """
+    parts = (
+        part for section in _plain_sections(sections, layout) for part in _latex_parts(section)
+    )
     body = "\n\n".join(parts)
     needs = _("Needs {package}.", package=r"\usepackage{booktabs}")
     if any(cell_len(character) > 1 for character in set(body)):
@@ -138,20 +74,90 @@ def as_latex(sections: Iterable[Section], layout: Layout) -> str:
     return f"% {needs}\n{body}\n"
 
 
-def _latex_parts(section: PlainSection) -> Iterator[str]:
-    """Without a title, a table stands bare, for the user's own float."""
+class _PlainSection(NamedTuple):
+    title: str
+    """With its remark."""
+    blocks: list[str | TextTable]
+
+
+def _plain_sections(sections: Iterable[Section], layout: Layout) -> Iterator[_PlainSection]:
+    """Reduce sections to paragraphs and tables."""
+    for section in sections:
+        blocks: list[str | TextTable] = []
+        matrices = []
+        for block in section.blocks:
+            if isinstance(block, Figures):
+                block = TextTable(list(block.by_title), [list(block.by_title.values())], names=0)
+            if isinstance(block, MatrixView):
+                matrices.append(matrix_section(block, layout, _MATRIX_WIDTH))
+            elif isinstance(block, str) or (isinstance(block, TextTable) and block.header):
+                blocks.append(block)
+        title = _("Warnings") if section.key == "warnings" else section.title
+        if blocks:
+            yield _PlainSection(remarked(title, _AT_LEAST.sub(" ≥ ", section.remark)), blocks)
+        yield from _plain_sections(matrices, layout)
+
+
+def _markdown_parts(section: _PlainSection) -> Iterator[str]:
+    if section.title:
+        yield f"### {_markdown_text(section.title)}"
+    for is_text, run in groupby(section.blocks, lambda block: isinstance(block, str)):
+        blocks = [
+            _markdown_paragraph(block) if isinstance(block, str) else _markdown_table(block)
+            for block in run
+        ]
+        if is_text and len(blocks) > 1:
+            yield "\n".join(f"- {line}" for line in blocks)
+        else:
+            yield from blocks
+
+
+def _markdown_table(table: TextTable) -> str:
+    rows = [list(map(_markdown_text, row)) for row in (table.header, *table.rows, *table.totals)]
+    widths = [max(3, *map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    def line(cells: Sequence[str]) -> str:
+        padded = []
+        for index, (cell, width) in enumerate(zip(cells, widths, strict=True)):
+            gap = " " * (width - cell_len(cell))
+            padded.append(cell + gap if index < table.names else gap + cell)
+        return f"| {' | '.join(padded)} |"
+
+    rule = [
+        "-" * width if index < table.names else "-" * (width - 1) + ":"
+        for index, width in enumerate(widths)
+    ]
+    return "\n".join(map(line, [rows[0], rule, *rows[1:]]))
+
+
+def _markdown_paragraph(text: str) -> str:
+    return _STARTS_A_BLOCK.sub(
+        lambda found: f"{found[0][:-1]}\\{found[0][-1]}", _markdown_text(text).strip()
+    )
+
+
+def _markdown_text(text: str) -> str:
+    pieces = _LINKED.split(printable(text))
+    return "".join(
+        f"`{piece}`" if index % 2 else _MARKDOWN_SIGNS.sub(r"\\\g<0>", piece)
+        for index, piece in enumerate(pieces)
+    )
+
+
+def _latex_parts(section: _PlainSection) -> Iterator[str]:
+    """Yield a section's floats. Without a title, a table stands bare for the user's own float."""
     tables = [block for block in section.blocks if isinstance(block, TextTable)]
     if not section.title:
         yield from map(_tabular, tables)
     else:
-        for number, page in enumerate(_pages(tables)):
+        for number, page in enumerate(_latex_pages(tables)):
             caption = _("{title}, continued", title=section.title) if number else section.title
-            yield _float(caption, page)
+            yield _latex_float(caption, page)
     if notes := [block for block in section.blocks if isinstance(block, str)]:
         yield "\n".join(f"% {printable(note)}" for note in notes)
 
 
-def _pages(tables: Sequence[TextTable]) -> Iterator[list[TextTable]]:
+def _latex_pages(tables: Sequence[TextTable]) -> Iterator[list[TextTable]]:
     page: list[TextTable] = []
     for table in tables:
         for start in range(0, len(table.rows) or 1, _ROWS_ON_A_PAGE):
@@ -165,7 +171,7 @@ def _pages(tables: Sequence[TextTable]) -> Iterator[list[TextTable]]:
         yield page
 
 
-def _float(caption: str, tables: Sequence[TextTable]) -> str:
+def _latex_float(caption: str, tables: Sequence[TextTable]) -> str:
     opening = [
         r"\begin{table}[htbp]",
         r"\centering\small\setlength{\tabcolsep}{4pt}",
@@ -177,7 +183,7 @@ def _float(caption: str, tables: Sequence[TextTable]) -> str:
 
 def _tabular(table: TextTable) -> str:
     def line(cells: Sequence[str]) -> str:
-        texts = [*map(_latex_text, cells[: table.names]), *map(_number, cells[table.names :])]
+        texts = [*map(_latex_text, cells[: table.names]), *map(_latex_number, cells[table.names :])]
         return " & ".join(texts) + r" \\"
 
     columns = "l" * table.names + "r" * (len(table.header) - table.names)
@@ -188,9 +194,9 @@ def _tabular(table: TextTable) -> str:
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
 
 
-def _number(text: str) -> str:
+def _latex_number(text: str) -> str:
     return "--" if text == UNDEFINED else _NEGATIVE.sub("$-$", _latex_text(text))
 
 
 def _latex_text(text: str) -> str:
-    return _LIGATURE.sub(r"\1{}", printable(text).translate(_SPELLINGS))
+    return _LIGATURE.sub(r"\1{}", printable(text).translate(_LATEX_ESCAPES))

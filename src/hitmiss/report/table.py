@@ -116,7 +116,7 @@ class Table(Printable):
 def listing(
     table: Table, limit: int | None = _PRINTED_ROWS, beta: float | None = 1.0
 ) -> list[Block]:
-    """Any table as text: its names first, and only its first rows. None is an unknown beta."""
+    """Show any table as text: its names first, and `limit` rows. A `beta` of None is unknown."""
     rows = list(table[:limit])
     names = [key for key in table.columns if any(isinstance(row[key], str | tuple) for row in rows)]
     keys = names + [key for key in table.columns if key not in names]
@@ -129,6 +129,12 @@ def listing(
     if len(rows) == len(table):
         return [text]
     return [text, _("The first {shown} of {total:,} rows.", shown=len(rows), total=len(table))]
+
+
+def table_file(name: str, table: Table | Iterator[Table]) -> CsvFile:
+    """Make a table the content of a CSV file. A long table may come in parts."""
+    parts = [table] if isinstance(table, Table) else table
+    return CsvFile(name, (part._flat_columns() for part in parts))
 
 
 def _column_title(key: str, beta: float | None) -> str:
@@ -161,9 +167,3 @@ def _python_values(name: str, column: Array) -> list[Any]:
     if _is_box(name, column):
         return [None if math.isnan(box[0]) else tuple(box) for box in values]
     return values if column.ndim == 1 else list(map(tuple, values))
-
-
-def table_file(name: str, table: Table | Iterator[Table]) -> CsvFile:
-    """Make a table the content of a CSV file. A long table may come in parts."""
-    parts = [table] if isinstance(table, Table) else table
-    return CsvFile(name, (part._flat_columns() for part in parts))

@@ -1,18 +1,34 @@
-"""Filling the HTML templates, which escape all text."""
+"""Filling the HTML templates of the page and of notebooks, which escape all text."""
 
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import jinja2
 
 from hitmiss.base.language import LANGUAGES, _, current_language, ngettext, pgettext
 from hitmiss.base.text import printable
+from hitmiss.report.heatmap import lay_out
+from hitmiss.report.views import Layout, Section
+
+_NOTEBOOK_ROWS = 100
+_NOTEBOOK_CLASSES = 20
 
 
 def render(template: str, **context: Any) -> str:
-    """`template` is a path inside this package."""
+    """Fill a template, given by its path inside this package."""
     language_tag = LANGUAGES[current_language()]
     return _environment().get_template(template).render(language_tag=language_tag, **context)
+
+
+def as_notebook_html(sections: Sequence[Section]) -> str:
+    """Give sections as HTML with no script and no style sheet."""
+    heatmap_of = partial(lay_out, layout=Layout(), max_classes=_NOTEBOOK_CLASSES)
+    page = render(
+        "notebook.html", sections=sections, heatmap_of=heatmap_of, max_rows=_NOTEBOOK_ROWS
+    )
+    # Only the template has line breaks, since text shows its own as codes.
+    return "".join(line.strip() for line in page.split("\n"))
 
 
 @cache

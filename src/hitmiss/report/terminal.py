@@ -3,7 +3,7 @@
 import errno
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 import numpy as np
@@ -21,61 +21,168 @@ from hitmiss.report.titles import metric_title
 from hitmiss.report.views import Block, Figures, Layout, MatrixView, Section, TextTable
 
 _GAP = 2
-_NARROWEST_NAME = 8
+_MIN_NAME_WIDTH = 8
+_MIN_MEANING_WIDTH = 20
 _BOLD = Style(bold=True)
 
 Rows = Sequence[Sequence[str]]
 
+_TITLE = N_("Confusion matrix")
+_MAX_CONFUSIONS = 15
+_MIN_MIXUPS = 5
+_MATRIX_NAME_WIDTH = 20
+_UNITS = {
+    None: N_("counts"),
+    "truth": N_("shares of each true class"),
+    "predicted": N_("shares of each predicted class"),
+    "all": N_("shares of all"),
+}
+_SHARE_TITLES = {
+    "truth": N_("share of truth"),
+    "predicted": N_("share of predicted"),
+    "all": N_("share of all"),
+}
 
-def print_table(console: Console, table: TextTable) -> None:
-    """Names fold when the table is too wide, and past that it continues in a second table."""
+_HAN, _OPENING, _CLOSING = "\u4e00-\u9fff", "（“", "，。、；：？）”"
+# A character, a number with its counter, or a Latin word, with the marks that cling to it.
+_UNBROKEN = re.compile(
+    rf"[{_OPENING}]*(?:[{_HAN}]|[\d,]+ [{_HAN}]|[^ {_HAN}{_OPENING}{_CLOSING}]+)[{_CLOSING}]* *|."
+)
+
+_TEXT_WIDTH = 80
+
+
+def show(sections: Iterable[Section], layout: Layout) -> None:
+    """Print on standard output, as wide as the terminal is."""
+    _print(_Console(highlight=False), sections, layout)
+
+
+def as_text(sections: Iterable[Section]) -> str:
+    file = io.StringIO()
+    console = Console(file=file, width=_TEXT_WIDTH, color_system=None, force_jupyter=False)
+    _print(console, sections, Layout())
+    return file.getvalue().strip("\n")
+
+
+def as_glossary(meanings: Mapping[str, str]) -> str:
+    """Set each meaning beside its term, wrapped to the terminal's width."""
+    console, lines = Console(), []
+    indent = max(map(cell_len, meanings)) + 2 * _GAP
+    width = max(console.width - indent, _MIN_MEANING_WIDTH)
+    for term, meaning in meanings.items():
+        margin = (" " * _GAP + term).ljust(indent)
+        for line in wrapped(Text(meaning), width).wrap(console, width):
+            lines.append((margin + line.plain).rstrip())
+            margin = " " * indent
+    return "\n".join(lines)
+
+
+def in_notebook() -> bool:
+    return Console().is_jupyter
+
+
+def wrapped(text: Text, width: int) -> Text:
+    """Break Chinese text into lines, which Rich does only at spaces."""
+    if current_language() == ENGLISH:
+        return text
+    breaks, used = [], 0
+    for piece in _UNBROKEN.finditer(text.plain):
+        if used and used + cell_len(piece[0].rstrip()) > width:
+            breaks.append(piece.start())
+            used = 0
+        used += cell_len(piece[0])
+    lines = text.divide(breaks)
+    for line in lines:
+        line.rstrip()
+    return Text("\n").join(lines)
+
+
+def matrix_section(matrix: MatrixView, layout: Layout, width: int) -> Section:
+    """Show the whole matrix if it fits the width, or else its largest confusions."""
+    may_fit = matrix.per_label or 3 * len(matrix.labels) < width
+    whole = _whole_matrix(matrix, layout, width) if may_fit else None
+    return whole or _ranked_confusions(matrix, layout)
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Raise the error. Rich would exit with the status of a failed `--require`."""
+        raise BrokenPipeError(errno.EPIPE, "Broken pipe")
+
+
+def _print(console: Console, sections: Iterable[Section], layout: Layout) -> None:
+    for section in sections:
+        if section.title:
+            console.print(wrapped(_heading(section), console.width))
+        for block in section.blocks:
+            if isinstance(block, str):
+                console.print(wrapped(Text(printable(block)), console.width))
+            elif isinstance(block, TextTable):
+                _print_table(console, block)
+            elif isinstance(block, Figures):
+                titles, texts = list(block.by_title), list(block.by_title.values())
+                _print_table(console, TextTable(titles, [texts], names=0))
+            elif isinstance(block, MatrixView):
+                _print(console, [matrix_section(block, layout, console.width)], layout)
+
+
+def _heading(section: Section) -> Text:
+    """Give a section's title, after a blank line."""
+    text = Text("\n").append(printable(section.title), "bold")
+    return text.append(remarked("", printable(section.remark)))
+
+
+def _print_table(console: Console, table: TextTable) -> None:
+    """Print a table. Names fold if it is too wide, and past that it continues in a second one."""
     gap = [[""] * len(table.header)] if table.totals else []
     rows = [list(map(printable, row)) for row in (table.header, *table.rows, *gap, *table.totals)]
     if table.header:
         _print_rows(console, rows, table.names)
 
 
-def column_widths(rows: Rows) -> list[int]:
+def _column_widths(rows: Rows) -> list[int]:
     return [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
 
 
-def table_width(widths: Sequence[int]) -> int:
+def _table_width(widths: Sequence[int]) -> int:
     return sum(widths) + _GAP * (len(widths) - 1)
 
 
 def _print_rows(console: Console, rows: Rows, names: int) -> None:
-    widths, room = column_widths(rows), console.width
-    while table_width(widths) > room and max(widths[:names], default=0) > _NARROWEST_NAME:
+    widths, room = _column_widths(rows), console.width
+    while _table_width(widths) > room and max(widths[:names], default=0) > _MIN_NAME_WIDTH:
         widest = max(widths[:names])
         widths[widths.index(widest)] = min(widest - 1, room)
-    if table_width(widths) > room and len(widths) > names + 1:
+    if _table_width(widths) > room and len(widths) > names + 1:
         middle = (names + len(widths)) // 2
         for part in (slice(names, middle), slice(middle, None)):
             _print_rows(console, [[*row[:names], *row[part]] for row in rows], names)
         return
     for part_rows, style in ((rows[:1], _BOLD), (rows[1:], None)):
         # Given less than its width, Rich would cut the numbers.
-        options = console.options.update(width=max(1, table_width(widths)))
+        options = console.options.update(width=max(1, _table_width(widths)))
         lines = console.render_lines(_grid(part_rows, widths, names), options)
         texts = ("".join(segment.text for segment in line).rstrip() for line in lines)
         console.print(Segments(Segment(text + "\n", style) for text in texts), crop=False)
 
 
 def _grid(rows: Rows, widths: Sequence[int], names: int) -> Table:
-    """The gaps are columns of their own, since versions of Rich count padding differently."""
+    """Build a grid whose gaps are columns, since versions of Rich count padding differently."""
     grid = Table.grid()
     for index, width in enumerate(widths):
         if index:
             grid.add_column(width=_GAP)
         grid.add_column(width=width, justify="left" if index < names else "right", overflow="fold")
     gap = Segments([])
-    for first, *others in _grid_rows(rows, widths, names):
+    for first, *others in _merged_rows(rows, widths, names):
         grid.add_row(first, *(part for cell in others for part in (gap, cell)))
     return grid
 
 
-def _grid_rows(rows: Rows, widths: Sequence[int], names: int) -> Iterator[Sequence[RenderableType]]:
-    """Rich takes 0.1 ms a cell, so rows in which nothing folds go to it as one tall row."""
+def _merged_rows(
+    rows: Rows, widths: Sequence[int], names: int
+) -> Iterator[Sequence[RenderableType]]:
+    """Merge rows that need no wrapping into one. Rich is slow per cell."""
 
     def folds(row: Sequence[str]) -> bool:
         return any(cell_len(row[index]) > widths[index] for index in range(names))
@@ -94,31 +201,8 @@ def _tall_cell(texts: Sequence[str], right_edge: int) -> Segments:
     return Segments((Segment(" " * (right_edge - cell_len(text)) + text) for text in texts), True)
 
 
-_TITLE = N_("Confusion matrix")
-_RANKED = 15
-_FEWEST_MIXUPS = 5
-_NAME_ROOM = 20
-_UNITS = {
-    None: N_("counts"),
-    "truth": N_("shares of each true class"),
-    "predicted": N_("shares of each predicted class"),
-    "all": N_("shares of all"),
-}
-_SHARE_TITLES = {
-    "truth": N_("share of truth"),
-    "predicted": N_("share of predicted"),
-    "all": N_("share of all"),
-}
-
-
-def matrix_section(matrix: MatrixView, layout: Layout, width: int) -> Section:
-    may_fit = matrix.per_label or 3 * len(matrix.labels) < width
-    whole = _whole_matrix(matrix, layout, width) if may_fit else None
-    return whole or _ranked_confusions(matrix, layout)
-
-
 def _whole_matrix(matrix: MatrixView, layout: Layout, width: int) -> Section | None:
-    """Columns carry the class names, or the rows' numbers where only those fit."""
+    """Show every cell, under the class names or else the rows' numbers. None if neither fits."""
     heatmap = lay_out(matrix, layout)
     down, across = heatmap.rows, heatmap.columns
     cells = [
@@ -141,8 +225,11 @@ def _whole_matrix(matrix: MatrixView, layout: Layout, width: int) -> Section | N
     ):
         header = [corner, *column_names]
         rows = [[name, *row] for name, row in zip(row_names, cells, strict=True)]
-        widths = column_widths([list(map(printable, row)) for row in (header, *rows)])
-        if matrix.per_label or table_width([min(widths[0], _NAME_ROOM), *widths[1:]]) <= width:
+        widths = _column_widths([list(map(printable, row)) for row in (header, *rows)])
+        if (
+            matrix.per_label
+            or _table_width([min(widths[0], _MATRIX_NAME_WIDTH), *widths[1:]]) <= width
+        ):
             remark = _(
                 "rows: {rows}, columns: {columns}; {unit}",
                 rows=row_title,
@@ -159,8 +246,8 @@ def _ranked_confusions(matrix: MatrixView, layout: Layout) -> Section:
         return Section("matrix", _(_TITLE), [_("Nothing lies off the diagonal.")])
     # Misses and false alarms would otherwise crowd out every mix-up of two classes.
     is_mixup = np.maximum(matrix.rows, matrix.columns)[mistakes] < background
-    among_first_mixups = is_mixup & (np.cumsum(is_mixup) <= _FEWEST_MIXUPS)
-    cells = mistakes[(np.arange(len(mistakes)) < _RANKED) | among_first_mixups]
+    among_first_mixups = is_mixup & (np.cumsum(is_mixup) <= _MIN_MIXUPS)
+    cells = mistakes[(np.arange(len(mistakes)) < _MAX_CONFUSIONS) | among_first_mixups]
     by = layout.normalize or "truth"
     lines = {"truth": matrix.rows[cells], "predicted": matrix.columns[cells]}
     axes = axes_of(matrix)[:: 1 if layout.rows == "truth" else -1]
@@ -173,68 +260,3 @@ def _ranked_confusions(matrix: MatrixView, layout: Layout) -> Section:
         blocks.append(background_note(matrix, by))
     remark = _("largest confusions: {shown} of {total:,}", shown=len(cells), total=len(mistakes))
     return Section("matrix", _(_TITLE), blocks, remark)
-
-
-_HAN, _OPENING, _CLOSING = "\u4e00-\u9fff", "（“", "，。、；：？）”"
-# A character, a number with its counter, or a Latin word, with the marks that cling to it.
-_UNBROKEN = re.compile(
-    rf"[{_OPENING}]*(?:[{_HAN}]|[\d,]+ [{_HAN}]|[^ {_HAN}{_OPENING}{_CLOSING}]+)[{_CLOSING}]* *|."
-)
-
-
-def wrapped(text: Text, width: int) -> Text:
-    if current_language() == ENGLISH:
-        return text
-    breaks, used = [], 0
-    for piece in _UNBROKEN.finditer(text.plain):
-        if used and used + cell_len(piece[0].rstrip()) > width:
-            breaks.append(piece.start())
-            used = 0
-        used += cell_len(piece[0])
-    lines = text.divide(breaks)
-    for line in lines:
-        line.rstrip()
-    return Text("\n").join(lines)
-
-
-_TEXT_WIDTH = 80
-
-
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        """Rich would exit with the status of a failed `--require`."""
-        raise BrokenPipeError(errno.EPIPE, "Broken pipe")
-
-
-def show(sections: Iterable[Section], layout: Layout) -> None:
-    """Print on standard output, as wide as the terminal is."""
-    _print(_Console(highlight=False), sections, layout)
-
-
-def as_text(sections: Iterable[Section]) -> str:
-    file = io.StringIO()
-    console = Console(file=file, width=_TEXT_WIDTH, color_system=None, force_jupyter=False)
-    _print(console, sections, Layout())
-    return file.getvalue().strip("\n")
-
-
-def _print(console: Console, sections: Iterable[Section], layout: Layout) -> None:
-    for section in sections:
-        if section.title:
-            console.print(wrapped(_heading(section), console.width))
-        for block in section.blocks:
-            if isinstance(block, str):
-                console.print(wrapped(Text(printable(block)), console.width))
-            elif isinstance(block, TextTable):
-                print_table(console, block)
-            elif isinstance(block, Figures):
-                titles, texts = list(block.by_title), list(block.by_title.values())
-                print_table(console, TextTable(titles, [texts], names=0))
-            elif isinstance(block, MatrixView):
-                _print(console, [matrix_section(block, layout, console.width)], layout)
-
-
-def _heading(section: Section) -> Text:
-    """Starts with a blank line."""
-    text = Text("\n").append(printable(section.title), "bold")
-    return text.append(remarked("", printable(section.remark)))

@@ -1,4 +1,9 @@
-"""The plain data that a report may know. Results build it, and reports only read it."""
+"""The plain data that a report may know. Results build it, and reports only read it.
+
+A class is its position among a matrix's labels, and an undefined number is NaN. Text is whole
+sentences or titles, never markup. Users' names stand in it as they are: each report escapes them.
+What is costly, or depends on a threshold, is a function, so that a report pays for what it shows.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -13,18 +18,23 @@ from hitmiss.base.arrays import Array, Flags, Floats, Ints, starts_run
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputWarning, require_choice
 
-# The typed, plain data that a report may know. Results build it, and reports only read it.
-# A class is its position among a matrix's labels, and an undefined number is NaN. Text is whole
-# sentences or titles, never markup. Users' names stand in it as they are: each report escapes them.
-# What is costly, or depends on a threshold, is a function, so that a report pays for what it shows.
-
-
 Box: TypeAlias = tuple[float, ...]
 """Left, top, right and bottom."""
 Size: TypeAlias = tuple[float, float]
 Cell: TypeAlias = tuple[int, int]
 """A row and a column of a `MatrixView`."""
 Role: TypeAlias = Literal["truth", "predicted", "baseline"]
+
+ORIENTATIONS = ("truth", "predicted")
+NORMALIZATIONS = ("truth", "predicted", "all")
+
+HIT, MISS, FALSE_POSITIVE, RIGHTLY_ABSENT = range(4)
+"""The columns of a matrix that is `per_label`."""
+
+CurveKind: TypeAlias = Literal["pr", "roc", "froc", "overkill"]
+
+
+# Examples, and the images that they lie on.
 
 
 class Outline(Protocol):
@@ -69,7 +79,7 @@ class Layer(NamedTuple):
 
 
 class Example(NamedTuple):
-    """With an image it is shown as a picture, and without one as a row of its fields."""
+    """One object or sample: a picture if it has an image, or else a row of its fields."""
 
     image: int | None = None
     """A position among the report's `Images`."""
@@ -98,6 +108,10 @@ class Members(NamedTuple):
     def take(self, rows: Array) -> "Members":
         return Members._make(None if column is None else column[rows] for column in self)
 
+    def in_order(self) -> "Members":
+        """Sort them as they are shown."""
+        return self.take(np.lexsort((self.keys, self.ranks)))
+
 
 class ImageObjects(NamedTuple):
     """The objects on some images, whatever the threshold. Those of one image stand together."""
@@ -122,7 +136,10 @@ class ImageObjects(NamedTuple):
 
 
 class Examples(ABC):
-    """Answers for any threshold. Members are cheap, so a report describes only those it shows."""
+    """The source of examples for any threshold.
+
+    Members are cheap, so a report describes only those that it shows.
+    """
 
     @abstractmethod
     def members(self, score: float | None, limit: int | None) -> Members:
@@ -169,11 +186,7 @@ class Images(Protocol):
         """A size that holds every shape, for the images whose own is unknown."""
 
 
-ORIENTATIONS = ("truth", "predicted")
-NORMALIZATIONS = ("truth", "predicted", "all")
-
-HIT, MISS, FALSE_POSITIVE, RIGHTLY_ABSENT = range(4)
-"""The columns of a matrix that is `per_label`."""
+# Matrices, tables and the sections that hold them.
 
 
 class MatrixView(NamedTuple):
@@ -191,6 +204,8 @@ class MatrixView(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
+    """How a matrix is turned and normalised."""
+
     rows: str = "truth"
     normalize: str | None = None
 
@@ -239,8 +254,8 @@ class ExampleList(NamedTuple):
     total: int
     examples: Callable[[slice], Sequence[Example]]
     """Some of them, in the order in which they are shown."""
-    mailed: int = 20
-    """How many a file holds."""
+    max_stored: int = 20
+    """How many the one-file report holds."""
     model: str | None = None
     """Whose other predictions to draw, for a list outside a model's own sections."""
 
@@ -258,7 +273,13 @@ class Section(NamedTuple):
     """What the title's figures are of, such as the threshold."""
 
 
-CurveKind: TypeAlias = Literal["pr", "roc", "froc", "overkill"]
+class CsvFile(NamedTuple):
+    name: str
+    content: MatrixView | Iterable[Mapping[str, Array]]
+    """A table comes in parts with the same 1-D columns, so that only one part is in memory."""
+
+
+# Curves and other charts.
 
 
 class CurveView(NamedTuple):
@@ -275,6 +296,49 @@ class CurveView(NamedTuple):
     beta: float = 1.0
     auc: float = math.nan
     """Of a ROC curve."""
+
+    def trace(self) -> "Trace":
+        return Trace(self.x, self.y, self.thresholds)
+
+    def rates(self) -> dict[str, Floats]:
+        """Give a PR curve's precision, recall and F."""
+        assert self.f_score is not None
+        return {"precision": self.y, "recall": self.x, "f_score": self.f_score}
+
+
+class Trace(NamedTuple):
+    """A line to draw, with one point per threshold, highest first."""
+
+    x: Floats
+    y: Floats
+    thresholds: Floats
+
+    def point_at(self, score: float) -> tuple[float, float] | None:
+        kept = int(np.count_nonzero(self.thresholds >= score))
+        return (float(self.x[kept - 1]), float(self.y[kept - 1])) if kept else None
+
+    def spaced_rows(self, points: int) -> Ints:
+        """Some of the curve's own points, evenly spaced along it. None is interpolated."""
+        if len(self.x) <= points:
+            return np.arange(len(self.x))
+        length = np.zeros(len(self.x))
+        for values in (self.x, self.y, self.thresholds):
+            length[1:] += _relative_steps(values)
+        length.cumsum(out=length)
+        rows: Ints = length.searchsorted(np.arange(points) * (length[-1] / (points - 1)))
+        rows[-1] = len(length) - 1
+        return rows[starts_run(rows)]
+
+
+def _relative_steps(values: Floats) -> Floats:
+    """Measure each step as a share of the values' range. One from or to NaN is 0."""
+    is_finite = np.isfinite(values)
+    span = np.ptp(values[is_finite]) if is_finite.any() else 0
+    steps = np.zeros(len(values) - 1)
+    np.subtract(values[1:], values[:-1], out=steps, where=is_finite[1:] & is_finite[:-1])
+    np.abs(steps, out=steps)
+    steps /= span or 1
+    return steps
 
 
 class Curves(NamedTuple):
@@ -333,8 +397,6 @@ class Differences(NamedTuple):
 
 
 # One model, and a report on one or several: all that the plots and the HTML page are made from.
-# A function that takes a score answers for any threshold, and for None at the one in use. A part
-# that a task lacks, such as curves where there are no scores, is None.
 
 
 class Term(NamedTuple):
@@ -408,7 +470,7 @@ class Threshold(NamedTuple):
 
 
 class Advice(NamedTuple):
-    """On which threshold to use."""
+    """A recommended threshold, and why."""
 
     title: str
     text: str
@@ -416,6 +478,12 @@ class Advice(NamedTuple):
 
 
 class ModelView(NamedTuple):
+    """All that is shown of one model.
+
+    A function that takes a score answers for any threshold, and for None at the one in use. A part
+    that a task lacks, such as curves where there are no scores, is None.
+    """
+
     counts_at: Callable[[float | None], CountsView]
     verdict_at: Callable[[float | None], Verdict]
     in_use: Threshold
@@ -444,6 +512,8 @@ class Check(NamedTuple):
 
 
 class ReportView(NamedTuple):
+    """A whole report, on one model or several."""
+
     title: str
     facts: Sequence[str]
     """Under the title: how much was evaluated, how it was read, and the options in use."""
@@ -459,54 +529,3 @@ class ReportView(NamedTuple):
     checks: Sequence[Check] = ()
     answers: Sequence[Section] = ()
     """To the user's further questions, at the threshold in use."""
-
-
-class CsvFile(NamedTuple):
-    name: str
-    content: MatrixView | Iterable[Mapping[str, Array]]
-    """A table comes in parts with the same 1-D columns, so that only one part is in memory."""
-
-
-class Trace(NamedTuple):
-    """One point per threshold, highest first."""
-
-    x: Floats
-    y: Floats
-    thresholds: Floats
-
-    def point_at(self, score: float) -> tuple[float, float] | None:
-        kept = int(np.count_nonzero(self.thresholds >= score))
-        return (float(self.x[kept - 1]), float(self.y[kept - 1])) if kept else None
-
-    def spaced_rows(self, points: int) -> Ints:
-        """Some of the curve's own points, evenly spaced along it. None is interpolated."""
-        if len(self.x) <= points:
-            return np.arange(len(self.x))
-        length = np.zeros(len(self.x))
-        for values in (self.x, self.y, self.thresholds):
-            length[1:] += _shares_of_the_way(values)
-        length.cumsum(out=length)
-        rows: Ints = length.searchsorted(np.arange(points) * (length[-1] / (points - 1)))
-        rows[-1] = len(length) - 1
-        return rows[starts_run(rows)]
-
-
-def trace_of(curve: CurveView) -> Trace:
-    return Trace(curve.x, curve.y, curve.thresholds)
-
-
-def rates_of(curve: CurveView) -> dict[str, Floats]:
-    """A PR curve's precision, recall and F."""
-    assert curve.f_score is not None
-    return {"precision": curve.y, "recall": curve.x, "f_score": curve.f_score}
-
-
-def _shares_of_the_way(values: Floats) -> Floats:
-    """Each step, as a share of the values' range. One from or to no number is none."""
-    is_finite = np.isfinite(values)
-    span = np.ptp(values[is_finite]) if is_finite.any() else 0
-    steps = np.zeros(len(values) - 1)
-    np.subtract(values[1:], values[:-1], out=steps, where=is_finite[1:] & is_finite[:-1])
-    np.abs(steps, out=steps)
-    steps /= span or 1
-    return steps

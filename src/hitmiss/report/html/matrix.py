@@ -44,7 +44,10 @@ class _Part(NamedTuple):
 
 
 class PageMatrix:
-    """Which classes are shown follows the threshold in use, so they stay put under the slider."""
+    """Describes a model's matrix for the page's script.
+
+    Which classes are shown follows the threshold in use, so they stay put under the slider.
+    """
 
     def __init__(self, in_use: MatrixView) -> None:
         self._in_use, self.labels = in_use, in_use.labels
@@ -140,7 +143,7 @@ class PageMatrix:
                 "title": _("all") if is_all else _("{count} most confused", count=limit),
                 "classes": shown.tolist(),
                 "others": others,
-                "note": sentences(heatmap.left_out(matrix, len(shown))),
+                "note": sentences(heatmap.folding_notes(matrix, len(shown))),
             }
 
     def _folds_with_others(self) -> Iterator[tuple[Ints, Ints]]:
@@ -150,7 +153,7 @@ class PageMatrix:
                 yield shown, np.append(shown, [self._line_of_others(number), len(self.labels)])
 
     def _others(self, matrix: MatrixView) -> Iterator[_Part]:
-        """Only a fold's others are new: its single cells are the matrix's own."""
+        """Yield the cells of each fold's others. Its single cells are the matrix's own."""
         for shown, lines in self._folds_with_others():
             folded, others, amounts = heatmap.fold(matrix, shown)
             wanted = ((folded.rows == others) | (folded.columns == others)) & (amounts > 0)

@@ -14,7 +14,7 @@ from hitmiss.base import __version__
 from hitmiss.base.errors import InputWarning
 from hitmiss.base.language import N_, _, option, option_name
 from hitmiss.report.heatmap import MEASURES, SHARE_TEXTS
-from hitmiss.report.html.gallery import ORDERS, outcomes_of
+from hitmiss.report.html.image_list import ORDERS, outcomes_of
 from hitmiss.report.html.model import PageModel
 from hitmiss.report.html.text import short_names
 from hitmiss.report.templates import render
@@ -60,58 +60,13 @@ _SENTENCES = {
     "overkillChart": N_("Misses against overkill"),
 }
 
-
-def sentences() -> dict[str, str]:
-    return {key: _(sentence) for key, sentence in _SENTENCES.items()}
-
-
-def titles(terms: Mapping[str, Term]) -> dict[str, str]:
-    """Of the charts' axes, and of the rates beside the slider."""
-    return {key: term.title for key, term in terms.items()} | {
-        "precision": _("Precision"),
-        "recall": _("Recall"),
-        "rate": _("Rate"),
-        "threshold": _("Score threshold"),
-        "false_positive_rate": _("False-positive rate"),
-        "false_positives_per_image": _("False positives per image"),
-        "miss_rate": _("Miss rate"),
-        "overkill_rate": _("Overkill rate"),
-        "mean_score": _("Mean score"),
-        "hit_rate": _("Share that is right"),
-        "predictions": _("Predictions"),
-    }
-
-
-class Span(NamedTuple):
-    side: str
-    """The row's class in the style sheet: better, worse or close."""
-    ends: Interval | None
-    """On a scale that the rows share, with no change at 50. None if a figure is undefined."""
-
-
-def bar_widths(lengths: Sequence[float]) -> list[int]:
-    defined = np.nan_to_num(lengths)
-    return [round(100 * length / (defined.max() or 1)) for length in defined]
-
-
-def interval_spans(intervals: Sequence[Interval]) -> list[Span]:
-    reach = float(np.nanmax(np.abs(intervals), initial=0)) or 1
-    return [
-        Span(
-            "better" if interval.low > 0 else "worse" if interval.high < 0 else "close",
-            None
-            if np.isnan(interval).any()
-            else Interval._make(50 + 46 * end / reach for end in interval),
-        )
-        for interval in intervals
-    ]
-
-
 _FOLDER = files("hitmiss.report.html") / "page"
 _MODEL_NAME_WIDTH = 20
 
 
 class Page:
+    """The parts of a report that the stored file and the server both need."""
+
     def __init__(self, report: ReportView, layout: Layout) -> None:
         self.report, self._layout = report, layout
         self.models = [
@@ -126,10 +81,10 @@ class Page:
         """Each list of examples, with the position of its model."""
 
     def data(self, stored: dict[str, Any] | None) -> str:
-        """Packed, so that it leaves a mailed file room for pictures."""
+        """Give the script's data, packed so that it leaves a stored file room for pictures."""
         data = {
             "words": sentences(),
-            "titles": titles(self.models[0].view.terms),
+            "titles": _titles(self.models[0].view.terms),
             "shareTexts": SHARE_TEXTS,
             "rows": self._layout.rows,
             "normalize": self._layout.normalize or "counts",
@@ -140,7 +95,7 @@ class Page:
         return base64.b64encode(gzip.compress(msgspec.json.encode(data), 3, mtime=0)).decode()
 
     def html(self, data: str, pictures: str | None, warnings: Sequence[InputWarning] = ()) -> str:
-        """`pictures` is None where a server answers."""
+        """Fill the template. `pictures` is None where a server answers."""
         report, first = self.report, self.models[0]
         has_images = report.images is not None and first.view.examples is not None
         numbers = {id(listed): number for number, (listed, _model) in enumerate(self.lists)}
@@ -157,14 +112,14 @@ class Page:
             }.values(),
             has_images=has_images,
             lacks_folder=report.images is not None and report.images.folder is None,
-            images_option=option_name("images") if _is_command() else option("images"),
-            serve_option="--serve" if _is_command() else "serve()",
+            images_option=option("images"),
+            serve_option=option_name("serve()", flag="--serve"),
             outcomes=outcomes_of(first.in_use.counts.matrix),
             orders=ORDERS,
             title_of=metric_title,
             list_number=lambda listed: numbers[id(listed)],
-            bar_widths=bar_widths,
-            interval_spans=interval_spans,
+            bar_widths=_bar_widths,
+            interval_spans=_interval_spans,
             measures=MEASURES,
             version=__version__,
             style=(_FOLDER / "style.css").read_text(encoding="utf-8"),
@@ -182,8 +137,12 @@ class Page:
             yield from ((listed, position) for listed in _lists_in(sections))
 
 
+def sentences() -> dict[str, str]:
+    return {key: _(sentence) for key, sentence in _SENTENCES.items()}
+
+
 def as_json(data: object) -> str:
-    """With no `<` left, no name can end the script element that holds it."""
+    """Encode data with no `<` left, so that no name can end the script element that holds it."""
     return msgspec.json.encode(data).decode().replace("<", r"\u003c")
 
 
@@ -191,8 +150,46 @@ def plotly_script() -> str:
     return (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
 
 
-def _is_command() -> bool:
-    return option("serve", True) == "--serve"
+def _titles(terms: Mapping[str, Term]) -> dict[str, str]:
+    """Give the titles of the charts' axes, and of the rates beside the slider."""
+    return {key: term.title for key, term in terms.items()} | {
+        "precision": _("Precision"),
+        "recall": _("Recall"),
+        "rate": _("Rate"),
+        "threshold": _("Score threshold"),
+        "false_positive_rate": _("False-positive rate"),
+        "false_positives_per_image": _("False positives per image"),
+        "miss_rate": _("Miss rate"),
+        "overkill_rate": _("Overkill rate"),
+        "mean_score": _("Mean score"),
+        "hit_rate": _("Share that is right"),
+        "predictions": _("Predictions"),
+    }
+
+
+class _Span(NamedTuple):
+    side: str
+    """The row's class in the style sheet: better, worse or close."""
+    ends: Interval | None
+    """On a scale that the rows share, with no change at 50. None if a figure is undefined."""
+
+
+def _bar_widths(lengths: Sequence[float]) -> list[int]:
+    defined = np.nan_to_num(lengths)
+    return [round(100 * length / (defined.max() or 1)) for length in defined]
+
+
+def _interval_spans(intervals: Sequence[Interval]) -> list[_Span]:
+    reach = float(np.nanmax(np.abs(intervals), initial=0)) or 1
+    return [
+        _Span(
+            "better" if interval.low > 0 else "worse" if interval.high < 0 else "close",
+            None
+            if np.isnan(interval).any()
+            else Interval._make(50 + 46 * end / reach for end in interval),
+        )
+        for interval in intervals
+    ]
 
 
 def _lists_in(sections: Sequence[Section]) -> Iterator[ExampleList]:
@@ -202,7 +199,7 @@ def _lists_in(sections: Sequence[Section]) -> Iterator[ExampleList]:
 
 @cache
 def _import_map() -> str:
-    """Browsers load no module from a file beside the page, so each is a data URL of its own."""
+    """Map each module to a data URL, since browsers load none from a file beside the page."""
     imports = {}
     for module in sorted((_FOLDER / "script").iterdir(), key=lambda module: module.name):
         if module.name.endswith(".js") and module.name != "types.js":

@@ -24,8 +24,14 @@ _LARGEST_SIDE = 16_384
 # EPS is left out, since Pillow would hand it to another program.
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "JPEG2000", "AVIF")
 
+_OPACITY = 170
+_HIGHLIGHT = np.array([(0, 0, 0, 120), (255, 40, 200, 215)], np.uint8)
+_MAX_PIXELS = 1_000_000_000
+"""That the one-file report reads. Each layer also counts for `_PIXELS_PER_LAYER`."""
+_PIXELS_PER_LAYER = 400_000
 
-class Absent(Exception):
+
+class ImageUnavailable(Exception):
     """An image that cannot be shown: "missing", "damaged" or "outside" the folder."""
 
     def __init__(self, why: str) -> None:
@@ -45,29 +51,29 @@ class Pictures:
         path = self._folder.joinpath(*name.parts)
         # Path.is_file raises where a name is too long.
         if name.anchor or ".." in name.parts or not os.path.isfile(path):  # noqa: PTH113
-            raise Absent("missing")
+            raise ImageUnavailable("missing")
         if not path.resolve().is_relative_to(self._folder):
-            raise Absent("outside")
+            raise ImageUnavailable("outside")
         return path
 
     def fault(self, file: str, *, opens: bool = False) -> str:
-        """Why an image is `Absent`, or nothing. With `opens`, its header is read too."""
+        """Why an image is `ImageUnavailable`, or nothing. With `opens`, its header is read too."""
         try:
             with self._opened(file) if opens else nullcontext(self.find(file)):
                 return ""
-        except Absent as absent:
+        except ImageUnavailable as absent:
             return absent.why
 
     def size(self, file: str) -> Size | None:
-        """As displayed, from the header alone."""
+        """Read an image's size as displayed, from its header alone."""
         try:
             with self._opened(file) as picture:
                 return picture.size[::-1] if _is_turned(picture) else picture.size
-        except Absent:
+        except ImageUnavailable:
             return None
 
     def open(self, file: str, annotated: Size) -> Image.Image:
-        """Turned as its EXIF data says, unless the annotations are of the unturned image."""
+        """Open an image, turned as its EXIF data says unless it was annotated unturned."""
         with self._opened(file) as picture:
             unturned = picture.size == annotated and picture.width != picture.height
             upright = (
@@ -82,12 +88,47 @@ class Pictures:
             with Image.open(self.find(file), formats=formats) as picture:
                 yield picture
         except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError):
-            raise Absent("damaged") from None
+            raise ImageUnavailable("damaged") from None
+
+
+class Layers:
+    """Numbers the layers that are wanted, and reads one at a time."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Callable[[], Regions], int] = {}
+        self._readers: list[Callable[[], Regions]] = []
+        self._priorities: list[int] = []
+
+    def __len__(self) -> int:
+        return len(self._readers)
+
+    def number(self, read: Callable[[], Regions], priority: int) -> int:
+        number = self._numbers.setdefault(read, len(self))
+        if number == len(self):
+            self._readers.append(read)
+            self._priorities.append(priority)
+        self._priorities[number] = min(priority, self._priorities[number])
+        return number
+
+    def describe(self, number: int, side: int) -> dict[str, Any]:
+        return _layer_picture(self._readers[number](), side)
+
+    def describe_all(self, room: int, side: int) -> list[dict[str, Any] | None]:
+        """Draw layers by priority, until `room` bytes are used. The others are None."""
+        described: list[dict[str, Any] | None] = [None] * len(self)
+        pixels, order = _MAX_PIXELS, np.argsort(self._priorities, kind="stable").tolist()
+        for number in track(order, "Colouring pixels", len(order)):
+            if room > 0 and pixels > 0:
+                regions = self._readers[number]()
+                described[number] = picture = _layer_picture(regions, side)
+                room -= len(str(picture))
+                pixels -= regions.codes.size + _PIXELS_PER_LAYER
+        return described
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
-    """Pillow warns of large images and of odd EXIF data, which do no harm here.
+def without_pillow_warnings() -> Iterator[None]:
+    """Hide Pillow's warnings of large images and odd EXIF data, which do no harm here.
 
     Filters belong to the whole process, so this goes around the threads, and not inside them.
     """
@@ -107,16 +148,20 @@ def small_copy(picture: Image.Image, box: Box, frame: Size, side: int, quality: 
     scale = min(1, side / max(x2 - x1, y2 - y1))
     size = (max(1, round((x2 - x1) * scale)), max(1, round((y2 - y1) * scale)))
     small = picture.resize(size, box=(x1, y1, x2, y2), reducing_gap=2)
-    return encoded(small, "WEBP", quality=quality, method=2)
+    return _encoded(small, "WEBP", quality=quality, method=2)
 
 
 def full_copy(picture: Image.Image) -> bytes:
-    """As JPEG, which every browser shows whatever the original is."""
+    """Encode a whole picture as JPEG, which every browser shows."""
     picture.thumbnail((_LARGEST_SIDE, _LARGEST_SIDE))
-    return encoded(picture, "JPEG", quality=95, subsampling=0)
+    return _encoded(picture, "JPEG", quality=95, subsampling=0)
 
 
-def encoded(picture: Image.Image, kind: str, **options: Any) -> bytes:
+def data_url(webp: bytes) -> str:
+    return "data:image/webp;base64," + base64.b64encode(webp).decode("ascii")
+
+
+def _encoded(picture: Image.Image, kind: str, **options: Any) -> bytes:
     file = io.BytesIO()
     # The original's EXIF data may say where it was taken, and reports get mailed.
     picture.info.clear()
@@ -124,18 +169,17 @@ def encoded(picture: Image.Image, kind: str, **options: Any) -> bytes:
     return file.getvalue()
 
 
-def data_url(webp: bytes) -> str:
-    return "data:image/webp;base64," + base64.b64encode(webp).decode("ascii")
-
-
 def _is_turned(picture: Image.Image) -> bool:
-    """Pillow has already turned a TIFF. The base method decodes no pixel, unlike PNG's own."""
+    """Say whether EXIF data swaps width and height, without decoding a pixel.
+
+    Pillow has already turned a TIFF, and PNG's own `getexif` would decode the image.
+    """
     orientation = Image.Image.getexif(picture).get(ExifTags.Base.Orientation)
     return orientation in _QUARTER_TURNS and picture.format != "TIFF"
 
 
 def _as_rgb(picture: Image.Image) -> Image.Image:
-    """Thermal and medical images have more than 8 bits, which converting would clip to white."""
+    """Convert to RGB. More than 8 bits are stretched, since converting would clip them to white."""
     if picture.mode.startswith(("I", "F")):
         values = np.nan_to_num(np.asarray(picture, np.float32))
         stretched = (values - values.min()) * (255 / (np.ptp(values) or 1))
@@ -143,57 +187,15 @@ def _as_rgb(picture: Image.Image) -> Image.Image:
     return picture.convert("RGB")
 
 
-_OPACITY = 170
-_HIGHLIGHT = np.array([(0, 0, 0, 120), (255, 40, 200, 215)], np.uint8)
-_MOST_PIXELS = 1_000_000_000
-"""That a mailed file reads. Each layer also counts for `_PIXELS_PER_LAYER`."""
-_PIXELS_PER_LAYER = 400_000
-
-
-class Layers:
-    """Numbers the layers that are wanted, and reads one at a time."""
-
-    def __init__(self) -> None:
-        self._numbers: dict[Callable[[], Regions], int] = {}
-        self._readers: list[Callable[[], Regions]] = []
-        self._urgencies: list[int] = []
-
-    def __len__(self) -> int:
-        return len(self._readers)
-
-    def number(self, read: Callable[[], Regions], urgency: int) -> int:
-        number = self._numbers.setdefault(read, len(self))
-        if number == len(self):
-            self._readers.append(read)
-            self._urgencies.append(urgency)
-        self._urgencies[number] = min(urgency, self._urgencies[number])
-        return number
-
-    def describe(self, number: int, side: int) -> dict[str, Any]:
-        return _picture(self._readers[number](), side)
-
-    def describe_all(self, room: int, side: int) -> list[dict[str, Any] | None]:
-        """The most urgent first, until `room` bytes are used. The others are None."""
-        described: list[dict[str, Any] | None] = [None] * len(self)
-        pixels, order = _MOST_PIXELS, np.argsort(self._urgencies, kind="stable").tolist()
-        for number in track(order, "Colouring pixels", len(order)):
-            if room > 0 and pixels > 0:
-                regions = self._readers[number]()
-                described[number] = picture = _picture(regions, side)
-                room -= len(str(picture))
-                pixels -= regions.codes.size + _PIXELS_PER_LAYER
-        return described
-
-
-def colour_of(position: int) -> tuple[int, ...]:
-    """Steps of the golden angle keep the hues of neighbouring classes apart."""
+def _colour_of(position: int) -> tuple[int, ...]:
+    """Give a class its colour. Steps of the golden angle keep neighbours' hues apart."""
     shares = colorsys.hls_to_rgb(
         (0.57 + 0.382 * position) % 1, (0.5, 0.68, 0.38)[position % 3], 0.85
     )
     return tuple(round(255 * share) for share in shares)
 
 
-def _picture(regions: Regions, side: int) -> dict[str, Any]:
+def _layer_picture(regions: Regions, side: int) -> dict[str, Any]:
     codes, legend = _reduced(regions.codes, side), []
     if codes.dtype == bool:
         pixels = _HIGHLIGHT[codes.astype(np.uint8)]
@@ -202,16 +204,18 @@ def _picture(regions: Regions, side: int) -> dict[str, Any]:
         palette = np.zeros((len(present), 4), np.uint8)
         for row, position in enumerate(present.tolist()):
             if position in regions.names:
-                palette[row] = *colour_of(position), _OPACITY
-                colour = f"#{bytes(colour_of(position)).hex()}"
+                palette[row] = *_colour_of(position), _OPACITY
+                colour = f"#{bytes(_colour_of(position)).hex()}"
                 legend.append((printable(regions.names[position]), colour))
         pixels = palette[present.searchsorted(codes)]
-    source = data_url(encoded(Image.fromarray(pixels), "WEBP", lossless=True, method=1, quality=25))
+    source = data_url(
+        _encoded(Image.fromarray(pixels), "WEBP", lossless=True, method=1, quality=25)
+    )
     return {"source": source, "legend": legend}
 
 
 def _reduced(codes: Array, side: int) -> Array:
-    """At most `side` long. A single highlighted pixel survives."""
+    """Reduce a layer to at most `side` pixels long. A single highlighted pixel survives."""
     step = -(-max(codes.shape) // side)
     if step <= 1 or codes.dtype != bool:
         return codes[::step, ::step]

@@ -1,25 +1,26 @@
 """The page as one file, with its answers for every stop of the slider."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import count
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from hitmiss.base.arrays import Ints
+from hitmiss.base.arrays import Ints, count_earlier_equals, ends_run, starts_run
 from hitmiss.base.errors import InputWarning, emit_warnings
 from hitmiss.base.language import option_name
 from hitmiss.base.progress import track
 from hitmiss.report.files import Staging
 from hitmiss.report.heatmap import is_right
-from hitmiss.report.html.cards import PER_CELL, Cards, Stays, choose_stays, leaders_of
+from hitmiss.report.html.cards import Cards
 from hitmiss.report.html.model import PageModel
 from hitmiss.report.html.page import Page, as_json, plotly_script
-from hitmiss.report.html.pictures import Layers, quietly
-from hitmiss.report.views import Examples, Layout, ReportView
+from hitmiss.report.html.pictures import Layers, without_pillow_warnings
+from hitmiss.report.views import Examples, Layout, Members, ReportView
 
 MAX_BYTES = 25_000_000
 
@@ -33,6 +34,28 @@ _EXAMPLES = 30_000
 _OBJECTS = 120_000
 _OUTLINE_POINTS = 1_000_000
 
+_PER_CELL = (20, 10, 5, 2, 1)
+"""How many examples a cell has: the first of these that fits."""
+
+
+class _FirstExamples(NamedTuple):
+    """The first examples of each cell at one stop."""
+
+    members: Members
+    places: Ints
+    """In their cells, from 0."""
+
+
+class _ExampleSpans(NamedTuple):
+    """Examples in order, each with a span of stops at which it is among its cell's first."""
+
+    members: Members
+    first: Ints
+    last: Ints
+    places: Ints
+    """The best that each has in that time."""
+    per_cell: int
+
 
 def save_html(report: ReportView, path: str | PathLike[str], layout: Layout) -> None:
     with Staging() as staging:
@@ -40,7 +63,7 @@ def save_html(report: ReportView, path: str | PathLike[str], layout: Layout) -> 
     emit_warnings(warnings)
 
 
-@quietly()
+@without_pillow_warnings()
 def write_html(
     report: ReportView, path: Path, staging: Staging, layout: Layout
 ) -> list[InputWarning]:
@@ -60,21 +83,26 @@ def write_html(
         )
         pictures["frames"], warnings = gallery.describe(), list(gallery.warnings())
     if omitted := pictures["layers"].count(None):
-        message = (
-            f"To keep the report small and quick to write, {omitted:,} of its examples' "
-            f"{len(cards.layers):,} maps are not drawn. The largest mistakes got theirs first, and "
-            f"{option_name('serve()', flag='--serve')} shows them all."
+        warning = InputWarning(
+            "image-omitted",
+            "To keep the report small and quick to write, {omitted:,} of its examples' {total:,} "
+            "maps are not drawn. The largest mistakes got theirs first, and {serve} shows them "
+            "all.",
+            omitted=omitted,
+            total=len(cards.layers),
+            serve=option_name("serve()", flag="--serve"),
         )
-        warnings.append(InputWarning("image-omitted", message))
+        warnings.append(warning)
     target.write_bytes(page.html(data, as_json(pictures), warnings).encode())
     return warnings
 
 
 def _answers(page: Page, cards: Cards) -> dict[str, Any]:
+    """Work out all that the page's script may ask for."""
     lists: list[dict[str, Any]] = []
     listed_images: dict[int, list[int]] = defaultdict(list)
     for listed, position in page.lists:
-        examples = listed.examples(slice(listed.mailed))
+        examples = listed.examples(slice(listed.max_stored))
         lists.append({"cards": cards.describe(examples, count()), "total": listed.total})
         listed_images[position] += [one.image for one in examples if one.image is not None]
     models = [
@@ -89,13 +117,13 @@ def _model_answers(
     model: PageModel, cards: Cards, images: list[int], models: int
 ) -> dict[str, Any]:
     scores, examples = model.stops.scores, model.view.examples
-    counts, steps, leaders = [], [], []
+    counts, steps, firsts = [], [], []
     for score in track(scores, "Counting at each threshold", len(scores)):
         step = model.step(score)
         counts.append(step.counts)
         steps.append(_packed(model.describe_step(step)))
         if examples is not None:
-            leaders.append(leaders_of(examples.members(score, PER_CELL[0])))
+            firsts.append(_first_examples(examples.members(score, _PER_CELL[0])))
     answers = {
         "steps": steps,
         "curves": {},
@@ -105,7 +133,7 @@ def _model_answers(
         "objects": None,
     }
     if (curves := model.curves) is not None:
-        fitting = curves.fitting(len(scores), _CURVE_NUMBERS // models).items()
+        fitting = curves.points_per_curve(len(scores), _CURVE_NUMBERS // models).items()
         answers["curves"] = {
             "all" if position is None else position: _packed(
                 curves.of(position, points).describe(counts)
@@ -114,22 +142,22 @@ def _model_answers(
         }
     if examples is None:
         return answers
-    stays = choose_stays(leaders, model.stops.start, _EXAMPLES // models)
-    keys, card_of = np.unique(stays.members.keys, return_inverse=True)
-    urgencies = np.full(len(keys), np.iinfo(np.int64).max)
+    spans = _choose_spans(firsts, model.stops.start, _EXAMPLES // models)
+    keys, card_of = np.unique(spans.members.keys, return_inverse=True)
+    priorities = np.full(len(keys), np.iinfo(np.int64).max)
     has_layers = any(example.layers for example in examples.describe(keys[:1]))
-    np.minimum.at(urgencies, card_of, _urgencies(model, stays, has_layers))
+    np.minimum.at(priorities, card_of, _priorities(model, spans, has_layers))
     packed: list[msgspec.Raw] = []
     starts = range(0, len(keys), _EXAMPLES_AT_ONCE)
     for start in track(starts, "Placing examples", len(starts)):
         part = slice(start, start + _EXAMPLES_AT_ONCE)
         described = examples.describe(keys[part])
-        packed += map(_packed, cards.describe(described, urgencies[part].tolist()))
+        packed += map(_packed, cards.describe(described, priorities[part].tolist()))
         images = images + [one.image for one in described if one.image is not None]
     answers |= {
         "cards": packed,
-        "cells": _packed(_by_cell(model, stays, card_of)),
-        "perCell": stays.per_cell,
+        "cells": _packed(_by_cell(model, spans, card_of)),
+        "perCell": spans.per_cell,
     }
     shown = np.unique(images)
     if len(shown):
@@ -138,32 +166,72 @@ def _model_answers(
     return answers
 
 
+def _first_examples(members: Members) -> _FirstExamples:
+    members = members._replace(images=None, amounts=None).in_order()
+    width = members.columns.max(initial=0) + 1
+    places = count_earlier_equals(members.rows * width + members.columns)
+    kept = np.flatnonzero(places < _PER_CELL[0])
+    return _FirstExamples(members.take(kept), places[kept])
+
+
+def _choose_spans(by_stop: Sequence[_FirstExamples], start: int, most: int) -> _ExampleSpans:
+    """Keep as many examples per cell as `most` in all allow."""
+    keys = np.concatenate([firsts.members.keys for firsts in by_stop])
+    order = np.argsort(keys, kind="stable")
+    keys, places = keys[order], np.concatenate([firsts.places for firsts in by_stop])[order]
+    stops = np.repeat(np.arange(len(by_stop)), [len(firsts.places) for firsts in by_stop])[order]
+    for per_cell in _PER_CELL:
+        rows = np.flatnonzero(places < per_cell)
+        if np.count_nonzero(starts_run(keys[rows])) <= most:
+            break
+    else:
+        rows = rows[np.isin(keys[rows], _of_largest_cells(by_stop[start], most))]
+    # A span goes on while the key is the same and the stops follow each other.
+    runs = np.cumsum(starts_run(keys[rows]) | starts_run(stops[rows] - np.arange(len(rows))))
+    begins, ends = np.flatnonzero(starts_run(runs)), np.flatnonzero(ends_run(runs))
+    columns = zip(*(firsts.members[:4] for firsts in by_stop), strict=True)
+    members = Members(*(np.concatenate(parts)[order[rows[begins]]] for parts in columns))
+    best = np.minimum.reduceat(places[rows], begins)
+    shown = np.lexsort((members.keys, members.ranks))
+    first, last = stops[rows[begins]], stops[rows[ends]]
+    return _ExampleSpans(members.take(shown), first[shown], last[shown], best[shown], per_cell)
+
+
+def _of_largest_cells(firsts: _FirstExamples, most: int) -> Ints:
+    """Choose one example of each of the largest cells, where one of every cell is too many."""
+    members, places = firsts
+    cells = members.rows * (members.columns.max(initial=0) + 1) + members.columns
+    _cells, cell_of, sizes = np.unique(cells, return_inverse=True, return_counts=True)
+    heads = np.flatnonzero(places == 0)
+    return members.keys[heads[np.argsort(-sizes[cell_of[heads]], kind="stable")[:most]]]
+
+
 def _packed(answer: object) -> msgspec.Raw:
-    """As JSON, it takes a fraction of the memory, and the garbage collector need not visit it."""
+    """Encode an answer now. JSON takes less memory, and the garbage collector skips it."""
     return msgspec.Raw(msgspec.json.encode(answer))
 
 
-def _urgencies(model: PageModel, stays: Stays, has_layers: bool) -> Ints:
-    """Pictures go first to the mistakes at the threshold in use."""
-    members, start = stays.members, model.stops.start
+def _priorities(model: PageModel, spans: _ExampleSpans, has_layers: bool) -> Ints:
+    """Rank the examples for pictures: first the mistakes at the threshold in use."""
+    members, start = spans.members, model.stops.start
     is_hit = is_right(model.in_use.counts.matrix, members.rows, members.columns)
     if has_layers:
         # Large maps allow fewer layers than there are cells, so the largest mistakes come first.
-        delays = np.cumsum(~is_hit) * (stays.places + 1)
+        delays = np.cumsum(~is_hit) * (spans.places + 1)
         return np.argsort(np.lexsort((delays, is_hit)))
-    is_elsewhere = (stays.first > start) | (stays.last < start)
-    urgencies: Ints = stays.places + PER_CELL[0] * (2 * is_elsewhere + is_hit) // 2
-    return urgencies
+    is_elsewhere = (spans.first > start) | (spans.last < start)
+    priorities: Ints = spans.places + _PER_CELL[0] * (2 * is_elsewhere + is_hit) // 2
+    return priorities
 
 
-def _by_cell(model: PageModel, stays: Stays, card_of: Ints) -> dict[str, list[list[int]]]:
+def _by_cell(model: PageModel, spans: _ExampleSpans, card_of: Ints) -> dict[str, list[list[int]]]:
     listed, by_cell = (
-        np.column_stack([card_of, stays.first, stays.last]).tolist(),
+        np.column_stack([card_of, spans.first, spans.last]).tolist(),
         defaultdict(list),
     )
-    for part in model.matrix.counting_cells(stays.members.rows, stays.members.columns):
-        for stay, row, column in zip(*(values.tolist() for values in part), strict=True):
-            by_cell[row, column].append(listed[stay])
+    for part in model.matrix.counting_cells(spans.members.rows, spans.members.columns):
+        for span, row, column in zip(*(values.tolist() for values in part), strict=True):
+            by_cell[row, column].append(listed[span])
     return {f"{row},{column}": own for (row, column), own in by_cell.items()}
 
 
@@ -178,9 +246,3 @@ def _objects(
     last_stops = np.append(-1, numbered)[scores[numbered].searchsorted(objects.scores, "right")]
     described = cards.describe_objects(objects, images, model.in_use.counts.thresholds)
     return described | {"lastStop": last_stops.tolist()}
-
-
-# The report as a page, with two sources: one file that opens offline, and a local server.
-# Both are made of the same parts: `model.py` for the figures at a threshold, and `cards.py` for
-# examples. `stored.py` asks them in advance for every stop of the slider, and `live.py` on request.
-# The template, the style and the script are in page/, and page/script/types.js describes the data.

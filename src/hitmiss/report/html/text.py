@@ -38,7 +38,7 @@ def _shared_length(name: str, other: str) -> int:
 
 
 def _cut(name: str, width: int, differs: int) -> str:
-    """Keeps both ends, and the character at `differs`."""
+    """Shorten a name, keeping both ends and the character at `differs`."""
     tail = width // 2 - 1
     head = width - 1 - tail
     if differs < head or differs >= len(name) - tail:
@@ -49,7 +49,7 @@ def _cut(name: str, width: int, differs: int) -> str:
 
 
 def rounded(values: Array, places: int) -> list[Any]:
-    """As Python prints them, so that page and terminal agree. JSON writes NaN as null."""
+    """Round as Python prints, so that page and terminal agree. JSON writes NaN as null."""
     with np.errstate(invalid="ignore", over="ignore"):
         scaled = values * 10.0**places
         # Only near a tie, or where scaling loses digits, can NumPy's answer be another.

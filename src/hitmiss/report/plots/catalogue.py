@@ -1,9 +1,7 @@
 """The plots that each view has, by name: drawn on the user's axes, or written as files."""
 
-import io
 import math
-import pickle
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,12 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hitmiss.base.errors import InputError, InputWarning, emit_warnings, require_choice
-from hitmiss.base.language import _, in_language, labelled, sentences
+from hitmiss.base.language import Message, _, in_language, labelled, sentences
 from hitmiss.base.progress import track
-from hitmiss.base.workers import SecondProcess
 from hitmiss.report.files import Staging
 from hitmiss.report.heatmap import most_confused
-from hitmiss.report.plots.canvas import Canvas, drawable_language, shortened
+from hitmiss.report.plots.canvas import Canvas
 from hitmiss.report.plots.charts import (
     Series,
     draw_against_score,
@@ -28,6 +25,8 @@ from hitmiss.report.plots.charts import (
     draw_model_figures,
     draw_reliability,
 )
+from hitmiss.report.plots.fonts import drawable_language, shortened
+from hitmiss.report.plots.rendering import PNG_DPI, SIGNATURE, rendered
 from hitmiss.report.views import (
     CurveKind,
     Curves,
@@ -43,10 +42,51 @@ Drawable: TypeAlias = ReportView | MatrixView | CurveView | Reliability
 Plots: TypeAlias = dict[str, Callable[[Canvas], Axes]]
 Models: TypeAlias = Mapping[str, ModelView]
 
-MAX_CURVES = 5
+_MAX_CURVES = 5
+
+_OPTIONS = ("kind", "normalize", "rows", "max_classes", "label", "lang")
+
+
+def plot(view_of: Callable[[], Drawable], ax: Axes | None, options: Mapping[str, Any]) -> Axes:
+    """Draw one plot. The view is built here, since the fonts decide which language it can have."""
+    if isinstance(ax, str):
+        raise InputError("The first argument of plot() is the axes. Give kind={kind!r}.", kind=ax)
+    for option in options:
+        require_choice(Message("An option of plot()"), option, _OPTIONS)
+    settings = dict(options)
+    lang, warnings = drawable_language()
+    with in_language(lang):
+        plots = plots_of(view_of())
+        kind = settings.pop("kind", None) or next(iter(plots))
+        require_choice("kind", kind, plots)
+        layout = Layout(settings.pop("rows", "truth"), settings.pop("normalize", None))
+        make_axes = _pyplot_axes if ax is None else lambda _: ax
+        canvas = Canvas(make_axes=make_axes, layout=layout, **settings)
+        drawn = plots[kind](canvas)
+    emit_warnings([*warnings, *canvas.fonts.warnings()])
+    return drawn
+
+
+def write_plots(
+    view_of: Callable[[], Drawable], folder: Path, staging: Staging, layout: Layout
+) -> list[InputWarning]:
+    """Write every plot of a view as PNG and as SVG, named after its kind, and give any warnings."""
+    canvas = Canvas(make_axes=_windowless_axes, layout=layout)
+    lang, warnings = drawable_language()
+    progress = _("Drawing plots")
+    with in_language(lang):
+        plots = plots_of(view_of())
+        figures = (draw(canvas).figure for draw in plots.values())
+        files = list(track(rendered(figures), progress, len(plots)))
+    for kind, by_suffix in zip(plots, files, strict=True):
+        for suffix, content in by_suffix.items():
+            staging.path(folder / f"{kind}.{suffix}").write_bytes(content)
+    stale = staging.stale_warnings(folder, [".png", ".svg"], SIGNATURE.encode())
+    return [*warnings, *canvas.fonts.warnings(), *stale]
 
 
 def plots_of(view: Drawable) -> Plots:
+    """List the plots that a view has, by kind. The first is the default."""
     if isinstance(view, ReportView):
         return _matrices(view) | _charts(view.models)
     if isinstance(view, MatrixView):
@@ -137,7 +177,10 @@ def _curves(
 def _classes_to_draw(
     model: ModelView, curves: Curves, by_score: bool, canvas: Canvas
 ) -> tuple[list[int | None], str]:
-    """None stands for the default curve, which is enough where it is one class's own."""
+    """Choose the curves, with a note on those left out.
+
+    None stands for the default curve, which is enough where it is one class's own.
+    """
     support = model.columns.classes["support"]
     default: list[int | None] = [None] * curves.has_default
     is_one_class = len(support) == 1 or curves.default_class is not None
@@ -146,7 +189,7 @@ def _classes_to_draw(
     with_curve = set(curves.classes)
     ranked = most_confused(model.counts_at(None).matrix).tolist()
     ranked = [position for position in ranked if position in with_curve and support[position]]
-    shown = ranked[: canvas.max_classes or MAX_CURVES + (not default)] or [0]
+    shown = ranked[: canvas.max_classes or _MAX_CURVES + (not default)] or [0]
     note = _(
         "Showing the {shown:,} most confused of {total:,} classes.",
         shown=len(shown),
@@ -184,109 +227,6 @@ def _reliability(models: Mapping[str, Reliability], canvas: Canvas) -> Axes:
         else setting and _("At {setting}.", setting=setting)
     )
     return draw_reliability(canvas, {alone or name: one for name, one in models.items()}, note)
-
-
-# Figures as the bytes of their files.
-# Drawing holds the interpreter's lock, so a second process shares it. The first would stand still
-# if
-# the second loaded matplotlib while it takes the figures. So they stay pickled until they are
-# drawn,
-# and this module stands outside `plots`.
-
-PNG_DPI = 150
-
-_MARGIN_INCHES = 0.1
-# Fewer are drawn before a second process has started.
-_SHARED_FIGURES = 4
-# The usual compression takes twice as long, and saves a tenth of the bytes.
-_FORMATS: dict[str, dict[str, Any]] = {"png": {"pil_kwargs": {"compress_level": 3}}, "svg": {}}
-
-
-def rendered(figures: Iterable[Any]) -> Iterator[dict[str, bytes]]:
-    """Each figure's files, by suffix."""
-    pieces = _Renderings(figures)
-    helper = SecondProcess.start(pieces) if len(pieces) >= _SHARED_FIGURES else None
-    try:
-        yield from pieces if helper is None else helper.outcomes()
-    finally:
-        if helper is not None:
-            helper.stop()
-
-
-class _Renderings(Sequence[dict[str, bytes]]):
-    def __init__(self, figures: Iterable[Any]) -> None:
-        from matplotlib import rcParams
-        from matplotlib.font_manager import fontManager
-
-        self._figures = list(map(pickle.dumps, figures))
-        # The figures may use fonts and a style that a new process would not find.
-        style = {key: rcParams[key] for key in rcParams if key != "backend"}
-        self._surroundings = pickle.dumps((fontManager.ttflist, style))
-
-    def __len__(self) -> int:
-        return len(self._figures)
-
-    def __getitem__(self, number: Any) -> Any:
-        from matplotlib import rc_context
-        from matplotlib.font_manager import fontManager
-
-        fontManager.ttflist, style = pickle.loads(self._surroundings)
-        with rc_context(style):
-            return self._files(number)
-
-    def _files(self, number: int) -> dict[str, bytes]:
-        from matplotlib.backends.backend_agg import FigureCanvasAgg
-        from matplotlib.layout_engine import ConstrainedLayoutEngine
-
-        figure = FigureCanvasAgg(pickle.loads(self._figures[number])).figure
-        # Left to `savefig`, every text would be measured several times for each format.
-        ConstrainedLayoutEngine().execute(figure)
-        bounds, files = figure.get_tightbbox().padded(_MARGIN_INCHES), {}
-        for suffix, options in _FORMATS.items():
-            file = io.BytesIO()
-            figure.savefig(file, format=suffix, dpi=PNG_DPI, bbox_inches=bounds, **options)
-            files[suffix] = file.getvalue()
-        return files
-
-
-_OPTIONS = ("kind", "normalize", "rows", "max_classes", "label", "lang")
-
-
-def plot(view_of: Callable[[], Drawable], ax: Axes | None, options: Mapping[str, Any]) -> Axes:
-    """The view is built here, since the fonts decide which language it can have."""
-    if isinstance(ax, str):
-        raise InputError(f"The first argument of plot() is the axes. Give kind={ax!r}.")
-    for option in options:
-        require_choice("An option of plot()", option, _OPTIONS)
-    settings = dict(options)
-    with in_language(settings.pop("lang", None)):
-        lang, warnings = drawable_language()
-    with in_language(lang):
-        plots = plots_of(view_of())
-        kind = settings.pop("kind", None) or next(iter(plots))
-        require_choice("kind", kind, plots)
-        layout = Layout(settings.pop("rows", "truth"), settings.pop("normalize", None))
-        make_axes = _pyplot_axes if ax is None else lambda _: ax
-        canvas = Canvas(make_axes=make_axes, layout=layout, **settings)
-        drawn = plots[kind](canvas)
-    emit_warnings([*warnings, *canvas.fonts.warnings()])
-    return drawn
-
-
-def write_plots(
-    view_of: Callable[[], Drawable], folder: Path, staging: Staging, layout: Layout
-) -> list[InputWarning]:
-    """Every plot that the view has, as PNG and as SVG, named after its kind."""
-    canvas = Canvas(make_axes=_windowless_axes, layout=layout)
-    lang, warnings = drawable_language()
-    with in_language(lang):
-        plots = plots_of(view_of())
-        figures = (draw(canvas).figure for draw in plots.values())
-        files = list(track(rendered(figures), "Drawing plots", len(plots)))
-    for kind, by_suffix in zip(plots, files, strict=True):
-        for suffix, content in by_suffix.items():
-            staging.path(Path(folder) / f"{kind}.{suffix}").write_bytes(content)
-    return [*warnings, *canvas.fonts.warnings()]
 
 
 def _pyplot_axes(size: tuple[float, float]) -> Axes:

@@ -26,8 +26,8 @@ from hitmiss.report.plots.canvas import (
     marker,
     next_style,
     series_style,
-    shortened,
 )
+from hitmiss.report.plots.fonts import shortened
 from hitmiss.report.titles import metric_title
 from hitmiss.report.views import (
     Bars,
@@ -37,13 +37,119 @@ from hitmiss.report.views import (
     ModelFigures,
     Reliability,
     Trace,
-    rates_of,
-    trace_of,
 )
 
-MAX_BARS = 40
+_MAX_BARS = 40
 
-_FEWEST_CLASSES = 10
+_MIN_BARS = 10
+
+_MAX_POINTS = 2000
+_UNIT_RANGE = (-0.02, 1.02)
+_HEADINGS = {
+    "pr": (N_("Precision against recall"), N_("Recall"), N_("Precision")),
+    "roc": (N_("ROC"), N_("False-positive rate"), N_("Recall (true-positive rate)")),
+    "froc": (N_("FROC"), N_("False positives per image"), N_("Recall")),
+    "overkill": (N_("Misses against overkill"), N_("Overkill rate"), N_("Miss rate")),
+}
+
+_MATRIX_CLASSES = 30
+
+_DIGIT_WIDTH = 0.64
+"""Of a font's size."""
+
+_MAX_TICK_NAMES = 40
+
+
+class Series(NamedTuple):
+    name: object
+    curve: CurveView
+    score: float = math.nan
+    """The threshold to mark, or NaN."""
+
+
+def draw_matrix(canvas: Canvas, matrix: MatrixView, title: str = "") -> Axes:
+    heatmap = lay_out(matrix, canvas.layout, canvas.max_classes or _MATRIX_CLASSES)
+    filled = np.argwhere((heatmap.values > 0) & ~heatmap.blank)
+    texts = {(row, column): heatmap.text(row, column) for row, column in filled}
+    digits = max(map(len, texts.values()), default=1)
+    ax = canvas.make_axes(_figure_size(heatmap, digits))
+    if heatmap.values.size:
+        ax.imshow(_colours(heatmap), aspect="auto", interpolation="none")
+    size = _font_size(ax, heatmap, digits)
+    _write_numbers(ax, heatmap, texts, size)
+    _name_axes(canvas, ax, heatmap, size)
+    _draw_grid(ax, heatmap)
+    key = _(
+        "{measure}. Blue is right, orange is wrong.",
+        measure=_(MEASURES[heatmap.normalize]).capitalize(),
+    )
+    canvas.title(ax, title or _("Confusion matrix"), key, *heatmap.notes)
+    return ax
+
+
+def draw_curves(canvas: Canvas, series: Sequence[Series], *notes: str) -> Axes:
+    """Curves of one kind on one chart."""
+    kind = series[0].curve.kind
+    title, x, y = map(_, _HEADINGS[kind])
+    ax = canvas.chart(x, y, _chart_size(series))
+    for name, curve, score in series:
+        text = canvas.fonts.name(name)
+        if kind == "roc":
+            auc = _("undefined") if math.isnan(curve.auc) else f"AUC {curve.auc:.3f}"
+            text += canvas.fonts.text(remarked("", auc))
+        _draw_trace(ax, curve.trace(), text, score)
+    ax.set_ylim(_UNIT_RANGE)
+    if kind == "froc":
+        _scale_false_positives(ax)
+    else:
+        ax.set_xlim(_UNIT_RANGE)
+    if kind == "roc":
+        _draw_diagonal(ax)
+    canvas.title(ax, title, *notes)
+    canvas.legend(ax)
+    return ax
+
+
+def draw_against_score(canvas: Canvas, series: Sequence[Series], *notes: str) -> Axes:
+    """Precision, recall and F of one curve, or the F of several."""
+    rates = (_("Precision"), _("Recall"), metric_title("f_score", series[0].curve.beta))
+    ax = canvas.chart(
+        _("Score threshold"), _("Rate") if len(series) == 1 else rates[-1], _chart_size(series)
+    )
+    for name, curve, score in series:
+        scores = curve.thresholds
+        traces = [Trace(scores, values, scores) for values in curve.rates().values()]
+        named = {_rate_name(canvas, rate): trace for rate, trace in zip(rates, traces, strict=True)}
+        if len(series) > 1:
+            named = {canvas.fonts.name(name): traces[-1]}
+        for text, trace in named.items():
+            _draw_trace(ax, trace, text, score, by_score=True)
+    ax.set_ylim(_UNIT_RANGE)
+    title = _("{metric} against the score", metric=rates[-1])
+    if len(series) == 1:
+        title = _("Precision, recall and {metric} against the score", metric=rates[-1])
+    canvas.title(ax, title, *notes)
+    canvas.legend(ax)
+    return ax
+
+
+def draw_reliability(canvas: Canvas, models: Mapping[str, Reliability], *notes: str) -> Axes:
+    ax = canvas.chart(_("Mean score"), _("Share that is right"))
+    _draw_diagonal(ax)
+    for name, bins in models.items():
+        x, y = bins.mean_score, bins.hit_rate
+        error = (
+            "" if math.isnan(bins.ece) else canvas.fonts.text(remarked("", f"ECE {bins.ece:.3f}"))
+        )
+        style = next_style(ax)
+        ax.plot(x, y, label=canvas.fonts.name(name) + error, gid="series", **style)
+        shares = bins.counts / bins.counts.sum()
+        ax.scatter(x, y, 10 + 150 * shares, color=style["color"], zorder=3, clip_on=False)
+    ax.set(xlim=_UNIT_RANGE, ylim=_UNIT_RANGE)
+    key = _("Below the diagonal, scores are too confident. Larger dots hold more predictions.")
+    canvas.title(ax, _("Reliability"), key, *notes)
+    canvas.legend(ax)
+    return ax
 
 
 def draw_bars(canvas: Canvas, models: Mapping[str, Bars]) -> Axes:
@@ -56,7 +162,7 @@ def draw_bars(canvas: Canvas, models: Mapping[str, Bars]) -> Axes:
     shown, left_out = np.arange(len(names)), ""
     if first.per_class:
         shown, left_out = _weakest(values, canvas.max_classes)
-    ax = _rows(canvas, [names[index] for index in shown], first.measure, len(models))
+    ax = _horizontal_chart(canvas, [names[index] for index in shown], first.measure, len(models))
     for index, (model, offset) in enumerate(zip(models, _offsets(len(models)), strict=True)):
         drawn = ax.barh(
             np.arange(len(shown)) + offset,
@@ -80,7 +186,7 @@ def draw_differences(canvas: Canvas, differences: Differences) -> Axes:
     models = differences.by_model
     metrics = list(dict.fromkeys(metric for intervals in models.values() for metric in intervals))
     measure = _("Difference from {baseline}", baseline=shortened(differences.baseline))
-    ax = _rows(canvas, metrics, measure, len(models))
+    ax = _horizontal_chart(canvas, metrics, measure, len(models))
     ax.axvline(0, color=GREY, linewidth=1)
     for index, (model, offset) in enumerate(zip(models, _offsets(len(models)), strict=True)):
         y = np.array(list(map(metrics.index, models[model]))) + offset
@@ -97,6 +203,34 @@ def draw_differences(canvas: Canvas, differences: Differences) -> Axes:
     return ax
 
 
+def draw_model_figures(canvas: Canvas, figures: ModelFigures) -> Axes:
+    models = len(figures.models)
+    ax = canvas.chart("", "", (min(6.4 + 0.14 * models, 12), 4.8))
+    for index, (title, values) in enumerate(figures.by_title.items()):
+        style = series_style(index)
+        style.update(marker=".", linewidth=1.2 if index else 2.2)
+        ax.plot(values, label=canvas.fonts.text(title), gid="series", **style)
+    deciding, values = next(iter(figures.by_title.items()))
+    tied = [position for position in figures.tied if position != figures.best]
+    mark = {"color": series_style(0)["color"], "zorder": 4}
+    if not np.isnan(values[figures.best]):
+        ax.scatter(tied, values[tied], 70, gid="tied", facecolors="white", **mark)
+        ax.scatter(figures.best, values[figures.best], 220, marker="*", gid="best", **mark)
+    named = range(0, models, -(-models // _MAX_TICK_NAMES))
+    names = [canvas.fonts.name(figures.models[position]) for position in named]
+    slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    fits = len(names) * max(map(cell_len, names)) <= 60
+    ax.set_xticks(named, names, fontsize=9, **({} if fits else slant), **canvas.fonts.font)
+    ax.set_xlim(-0.5, models - 0.5)
+    key = _(
+        "A star marks the best {metric}, and a ring a model too close to tell from it.",
+        metric=deciding,
+    )
+    canvas.title(ax, _("The models in the order given"), key)
+    canvas.legend(ax, beside=True)
+    return ax
+
+
 def _values_and_texts(bars: Bars) -> dict[Key, tuple[float, str]]:
     values = bars.values.tolist()
     texts = bars.texts or ["" if is_undefined(value) else figure(value) for value in values]
@@ -104,11 +238,11 @@ def _values_and_texts(bars: Bars) -> dict[Key, tuple[float, str]]:
 
 
 def _weakest(values: Floats, max_classes: int | None) -> tuple[Ints, str]:
-    """Best first. With too many classes the best are left out, which need no attention."""
+    """Choose the classes to draw, best first. If there are too many, the best are left out."""
     models, classes = values.shape
     defined = np.flatnonzero(~np.isnan(values).all(axis=0))
     ranked = defined[np.argsort(-np.nanmean(values[:, defined], axis=0), kind="stable")]
-    shown = ranked[-(max_classes or max(MAX_BARS // models, _FEWEST_CLASSES)) :]
+    shown = ranked[-(max_classes or max(_MAX_BARS // models, _MIN_BARS)) :]
     notes = []
     if len(shown) < len(ranked):
         notes.append(
@@ -123,7 +257,7 @@ def _weakest(values: Floats, max_classes: int | None) -> tuple[Ints, str]:
     return shown, sentences(notes)
 
 
-def _rows(canvas: Canvas, labels: Sequence[object], measure: str, models: int) -> Axes:
+def _horizontal_chart(canvas: Canvas, labels: Sequence[object], measure: str, models: int) -> Axes:
     height = 1.3 + max(1.6, len(labels) * (0.08 + 0.15 * models))
     ax = canvas.chart(measure, "", (6.4 if models == 1 else 7.8, height))
     names = list(map(canvas.fonts.name, labels))
@@ -138,101 +272,19 @@ def _offsets(models: int) -> Floats:
     return (np.arange(models) - (models - 1) / 2) * 0.78 / models
 
 
-_POINTS = 2000
-_UNIT = (-0.02, 1.02)
-_HEADINGS = {
-    "pr": (N_("Precision against recall"), N_("Recall"), N_("Precision")),
-    "roc": (N_("ROC"), N_("False-positive rate"), N_("Recall (true-positive rate)")),
-    "froc": (N_("FROC"), N_("False positives per image"), N_("Recall")),
-    "overkill": (N_("Misses against overkill"), N_("Overkill rate"), N_("Miss rate")),
-}
-
-
-class Series(NamedTuple):
-    name: object
-    curve: CurveView
-    score: float = math.nan
-    """The threshold to mark, or NaN."""
-
-
-def draw_curves(canvas: Canvas, series: Sequence[Series], *notes: str) -> Axes:
-    """Curves of one kind on one chart."""
-    kind = series[0].curve.kind
-    title, x, y = map(_, _HEADINGS[kind])
-    ax = canvas.chart(x, y, _size(series))
-    for name, curve, score in series:
-        text = canvas.fonts.name(name)
-        if kind == "roc":
-            auc = _("undefined") if math.isnan(curve.auc) else f"AUC {curve.auc:.3f}"
-            text += canvas.fonts.text(remarked("", auc))
-        _draw_trace(ax, trace_of(curve), text, score)
-    ax.set_ylim(_UNIT)
-    if kind == "froc":
-        _scale_false_positives(ax)
-    else:
-        ax.set_xlim(_UNIT)
-    if kind == "roc":
-        _draw_diagonal(ax)
-    canvas.title(ax, title, *notes)
-    canvas.legend(ax)
-    return ax
-
-
-def draw_against_score(canvas: Canvas, series: Sequence[Series], *notes: str) -> Axes:
-    """Precision, recall and F of one curve, or the F of several."""
-    rates = (_("Precision"), _("Recall"), metric_title("f_score", series[0].curve.beta))
-    ax = canvas.chart(
-        _("Score threshold"), _("Rate") if len(series) == 1 else rates[-1], _size(series)
-    )
-    for name, curve, score in series:
-        scores = curve.thresholds
-        traces = [Trace(scores, values, scores) for values in rates_of(curve).values()]
-        named = {_rate_name(canvas, rate): trace for rate, trace in zip(rates, traces, strict=True)}
-        if len(series) > 1:
-            named = {canvas.fonts.name(name): traces[-1]}
-        for text, trace in named.items():
-            _draw_trace(ax, trace, text, score, by_score=True)
-    ax.set_ylim(_UNIT)
-    title = _("{metric} against the score", metric=rates[-1])
-    if len(series) == 1:
-        title = _("Precision, recall and {metric} against the score", metric=rates[-1])
-    canvas.title(ax, title, *notes)
-    canvas.legend(ax)
-    return ax
-
-
-def draw_reliability(canvas: Canvas, models: Mapping[str, Reliability], *notes: str) -> Axes:
-    ax = canvas.chart(_("Mean score"), _("Share that is right"))
-    _draw_diagonal(ax)
-    for name, bins in models.items():
-        x, y = bins.mean_score, bins.hit_rate
-        error = (
-            "" if math.isnan(bins.ece) else canvas.fonts.text(remarked("", f"ECE {bins.ece:.3f}"))
-        )
-        style = next_style(ax)
-        ax.plot(x, y, label=canvas.fonts.name(name) + error, gid="series", **style)
-        shares = bins.counts / bins.counts.sum()
-        ax.scatter(x, y, 10 + 150 * shares, color=style["color"], zorder=3, clip_on=False)
-    ax.set(xlim=_UNIT, ylim=_UNIT)
-    key = _("Below the diagonal, scores are too confident. Larger dots hold more predictions.")
-    canvas.title(ax, _("Reliability"), key, *notes)
-    canvas.legend(ax)
-    return ax
-
-
 def _rate_name(canvas: Canvas, rate: str) -> str:
     if canvas.label is None:
         return canvas.fonts.text(rate)
     return canvas.fonts.name(canvas.label) + canvas.fonts.text(labelled("", rate))
 
 
-def _size(series: Sequence[Series]) -> tuple[float, float]:
+def _chart_size(series: Sequence[Series]) -> tuple[float, float]:
     return (7.8, 4.6) if len(series) > LEGEND_INSIDE else CHART_SIZE
 
 
 def _draw_trace(ax: Axes, trace: Trace, text: str, score: float, by_score: bool = False) -> None:
     style: dict[str, Any] = next_style(ax)
-    rows = trace.spaced_rows(_POINTS)
+    rows = trace.spaced_rows(_MAX_POINTS)
     x, y = trace.x[rows], trace.y[rows]
     if by_score and len(x) and score < x[-1]:
         x, y = np.append(x, score), np.append(y, y[-1])
@@ -247,7 +299,7 @@ def _draw_trace(ax: Axes, trace: Trace, text: str, score: float, by_score: bool 
 
 
 def _scale_false_positives(ax: Axes) -> None:
-    """Past a few per image the axis doubles at each tick, or the part that matters is a sliver."""
+    """Use a log axis past a few per image, or the part that matters would be a sliver."""
     most = ax.dataLim.x1
     if most > 4:
         ax.set_xscale("symlog", base=2, linthresh=1 / 8, linscale=0.5)
@@ -260,32 +312,6 @@ def _draw_diagonal(ax: Axes) -> None:
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=(0, (2, 3)), zorder=1)
 
 
-MAX_CLASSES = 30
-
-_DIGIT_WIDTH = 0.64
-"""Of a font's size."""
-
-
-def draw_matrix(canvas: Canvas, matrix: MatrixView, title: str = "") -> Axes:
-    heatmap = lay_out(matrix, canvas.layout, canvas.max_classes or MAX_CLASSES)
-    filled = np.argwhere((heatmap.values > 0) & ~heatmap.blank)
-    texts = {(row, column): heatmap.text(row, column) for row, column in filled}
-    digits = max(map(len, texts.values()), default=1)
-    ax = canvas.make_axes(_figure_size(heatmap, digits))
-    if heatmap.values.size:
-        ax.imshow(_colours(heatmap), aspect="auto", interpolation="none")
-    size = _font_size(ax, heatmap, digits)
-    _write_numbers(ax, heatmap, texts, size)
-    _name_axes(canvas, ax, heatmap, size)
-    _rule(ax, heatmap)
-    key = _(
-        "{measure}. Blue is right, orange is wrong.",
-        measure=_(MEASURES[heatmap.normalize]).capitalize(),
-    )
-    canvas.title(ax, title or _("Confusion matrix"), key, *heatmap.notes)
-    return ax
-
-
 def _figure_size(heatmap: Heatmap, digits: int) -> tuple[float, float]:
     rows, columns = heatmap.values.shape
     margin = 0.9 + 0.07 * min(28, max(map(cell_len, heatmap.rows.names), default=0))
@@ -294,14 +320,14 @@ def _figure_size(heatmap: Heatmap, digits: int) -> tuple[float, float]:
 
 
 def _font_size(ax: Axes, heatmap: Heatmap, digits: int) -> float:
-    """What fits a cell, in points: the axes may be the user's own, of any size."""
+    """Find the size in points that fits a cell. The axes may be the user's own, of any size."""
     rows, columns = np.maximum(heatmap.values.shape, 1)
     width, height = np.array(ax.bbox.size) * 72 / ax.figure.dpi
     return float(min(12, 0.6 * height / rows, 0.85 * width / columns / digits / _DIGIT_WIDTH))
 
 
 def _colours(heatmap: Heatmap) -> Array:
-    """As bytes of RGBA, which matplotlib enlarges to pixels with the least time and memory."""
+    """Colour the cells as RGBA bytes, which matplotlib enlarges with the least time and memory."""
     full = np.where(heatmap.right[..., None], to_rgb(BLUE), to_rgb(VERMILLION))
     strength = np.where(heatmap.values > 0, 0.1 + 0.9 * heatmap.shades, 0)[..., None]
     colours: Floats = 1 - strength * (1 - full)
@@ -324,7 +350,7 @@ def _name_axes(canvas: Canvas, ax: Axes, heatmap: Heatmap, size: float) -> None:
     font: dict[str, Any] = canvas.fonts.font | {"fontsize": min(10, size + 1)}
     slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(
-        range(len(columns)), columns, **font, **({} if _fit(heatmap.columns) else slanted)
+        range(len(columns)), columns, **font, **({} if _names_fit(heatmap.columns) else slanted)
     )
     ax.set_yticks(range(len(rows)), rows, **font)
     canvas.axis_titles(ax, heatmap.columns.title, heatmap.rows.title)
@@ -336,13 +362,13 @@ def _name_axes(canvas: Canvas, ax: Axes, heatmap: Heatmap, size: float) -> None:
             label.set_fontstyle("italic")
 
 
-def _fit(axis: Axis) -> bool:
+def _names_fit(axis: Axis) -> bool:
     """Whether the names fit side by side. In UTF-8 the wide characters are the long ones."""
     longest = max((len(name.encode(errors="replace")) for name in axis.names), default=0)
     return longest <= 3 or longest * len(axis.names) <= 48
 
 
-def _rule(ax: Axes, heatmap: Heatmap) -> None:
+def _draw_grid(ax: Axes, heatmap: Heatmap) -> None:
     """Faint lines between cells, and a firm one where the classes end."""
     ax.grid(False)
     ax.tick_params(length=0)
@@ -351,34 +377,3 @@ def _rule(ax: Axes, heatmap: Heatmap) -> None:
         for edge in range(1, len(axis.names)):
             colour = GREY if edge == axis.classes else "#E5E7EB"
             draw(edge - 0.5, color=colour, linewidth=1 if edge == axis.classes else 0.5)
-
-
-_MOST_NAMES = 40
-
-
-def draw_model_figures(canvas: Canvas, figures: ModelFigures) -> Axes:
-    models = len(figures.models)
-    ax = canvas.chart("", "", (min(6.4 + 0.14 * models, 12), 4.8))
-    for index, (title, values) in enumerate(figures.by_title.items()):
-        style = series_style(index)
-        style.update(marker=".", linewidth=1.2 if index else 2.2)
-        ax.plot(values, label=canvas.fonts.text(title), gid="series", **style)
-    deciding, values = next(iter(figures.by_title.items()))
-    tied = [position for position in figures.tied if position != figures.best]
-    mark = {"color": series_style(0)["color"], "zorder": 4}
-    if not np.isnan(values[figures.best]):
-        ax.scatter(tied, values[tied], 70, gid="tied", facecolors="white", **mark)
-        ax.scatter(figures.best, values[figures.best], 220, marker="*", gid="best", **mark)
-    named = range(0, models, -(-models // _MOST_NAMES))
-    names = [canvas.fonts.name(figures.models[position]) for position in named]
-    slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-    fits = len(names) * max(map(cell_len, names)) <= 60
-    ax.set_xticks(named, names, fontsize=9, **({} if fits else slant), **canvas.fonts.font)
-    ax.set_xlim(-0.5, models - 0.5)
-    key = _(
-        "A star marks the best {metric}, and a ring a model too close to tell from it.",
-        metric=deciding,
-    )
-    canvas.title(ax, _("The models in the order given"), key)
-    canvas.legend(ax, beside=True)
-    return ax

@@ -15,7 +15,7 @@ export function fileSource({ models, lists, outlines }) {
   /** @type {Map<SentCard, Card>} */
   const unpacked = new Map();
 
-  /** An example stays the same object, so that its picture is not drawn anew. */
+  /** An example spans the same object, so that its picture is not drawn anew. */
   const card = (/** @type {SentCard} */ sent) => {
     const made = unpacked.get(sent) ?? cardOf(sent, { frames, outlines });
     unpacked.set(sent, made);
@@ -33,8 +33,8 @@ export function fileSource({ models, lists, outlines }) {
     async cell(model, score, cell) {
       const { cards, cells, perCell } = models[model];
       const stop = stopOf(model, score);
-      const stays = cells[cell.join()] ?? [];
-      const there = stays.filter(([, first, last]) => first <= stop && stop <= last);
+      const spans = cells[cell.join()] ?? [];
+      const there = spans.filter(([, first, last]) => first <= stop && stop <= last);
       return { cards: there.slice(0, perCell).map(([row]) => card(cards[row])), hasMore: false };
     },
 
