@@ -27,19 +27,19 @@ def test_ids_and_file_names_may_be_mixed():
     assert paired(NAMED, [7, "night/1", "b.png"]) == {7: 7, "night/1": 8, "b.png": 9}
     # 1 would be an unclear stem, but the list holds ids.
     assert paired(NAMED, [1, "7", "b"]) == {"7": 7, "b": 9}
-    assert "tell them apart" in refusal(paired, NAMED, [1])
+    assert "'day/1.jpg', 'night/1.jpg'" in refusal(paired, NAMED, [1])
 
 
 def test_a_longer_list_may_hold_the_same_name_in_other_folders():
     known = ["val/cat/1.jpg", "val/dog/1.jpg"]
     given = ["train/cat/1.jpg", "train/bird/1.jpg", *known]
     assert paired(known, given) == {name: name for name in known}
-    assert "fits several" in refusal(paired, known, given[:-1])
+    assert "'val/cat/1.jpg', 'val/dog/1.jpg'" in refusal(paired, known, given[:-1])
 
 
 def test_two_extensions_are_two_files():
     assert paired(["x/a.jpg"], ["a.png", "a.JPG", "a"]) == {"a.JPG": "x/a.jpg", "a": "x/a.jpg"}
-    assert "may be any of" in refusal(paired, ["a"], ["a.png", "a.jpg"])
+    assert "'a.png', 'a.jpg'" in refusal(paired, ["a"], ["a.png", "a.jpg"])
 
 
 def test_a_stem_may_end_like_an_image():
@@ -51,14 +51,14 @@ def test_a_stem_may_end_like_an_image():
 
 def test_a_slice_needs_every_name():
     assert find_keys(NAMED, NameList(["b", 7], "slice")) == [9, 7]
-    assert "no image 'c'" in refusal(find_keys, NAMED, NameList(["b", "c"], "slice"))
+    assert "'c'" in refusal(find_keys, NAMED, NameList(["b", "c"], "slice"))
 
 
 def test_values_go_under_the_known_keys():
     assert values_by_key(NAMED, {"./b.jpg": "x", "b.jpg": "x", 7.0: "y"}, "t") == {9: "x", 7: "y"}
     assert "'x' and 'y'" in refusal(values_by_key, NAMED, {"./b.jpg": "x", "b.jpg": "y"}, "t")
     assert values_by_key(NAMED, {float("nan"): "x", 8: "y"}, "t") == {8: "y"}
-    assert "none of the images" in refusal(values_by_key, NAMED, {"c": "x"}, "t")
+    assert "'c'" in refusal(values_by_key, NAMED, {"c": "x"}, "t")
 
 
 def test_a_table_of_values_is_never_shifted_in_silence():

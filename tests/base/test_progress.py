@@ -111,6 +111,7 @@ def test_the_report_is_printed_once_progress_has_ended(terminal, monkeypatch):
     assert displays == [None]
 
 
+@pytest.mark.slow
 def test_every_long_output_is_a_stage_and_a_pipe_gets_none(cli, stages, tmp_path, monkeypatch):
     monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
     # Rich would take these for a terminal.

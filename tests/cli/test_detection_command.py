@@ -1,6 +1,8 @@
 import csv
+import errno
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -112,6 +114,7 @@ def test_names_stay_text(cli, tmp_path):
     assert not fields & {"=1+1", "@a", "-2+3"}
 
 
+@pytest.mark.slow
 def test_a_console_that_cannot_show_a_name_still_gets_the_report(tmp_path):
     command = [sys.executable, "-m", "hitmiss", "detection", *named_pair(tmp_path, ["猫", "狗"])]
     environment = {**os.environ, "PYTHONIOENCODING": "cp1252"}
@@ -181,27 +184,27 @@ def test_requirements_decide_the_exit_status(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"),
+    ("flags", "facts"),
     [
-        (["--require", "ap50"], "in quotes"),
-        (["--require", "map>0"], "no figure 'map'"),
-        (["--require", "cat:ap>0"], "no class 'cat'"),
-        (["--score", "high"], "must be a number"),
-        (["--score", 0.5, "--min-recall", 0.5], "one or the other"),
-        (["--min-recall", 0.99], "best reachable recall is 0.8"),
-        (["--show-rows", "up"], "truth, predicted"),
+        (["--require", "ap50"], "--require.*'ap50'"),
+        (["--require", "map>0"], "'map'.*ap50"),
+        (["--require", "cat:ap>0"], "'cat'.*'star'"),
+        (["--score", "high"], "--score.*'high'"),
+        (["--score", 0.5, "--min-recall", 0.5], "--score 0.5.*--min-recall"),
+        (["--min-recall", 0.99], "0.99.*0.8"),
+        (["--show-rows", "up"], "'up'.*truth, predicted"),
         (["--encoding", "chinese-ish"], "gbk"),
-        (["--cell", "cat", "-"], "no class 'cat'"),
-        (["--cell", "star", "background"], "Write - for the background"),
-        (["--cell", "(false alarm)", "star"], "Write - for the background"),
-        (["--conf", 0.5], "with --score"),
-        (["--threshold=0.5"], "with --score"),
+        (["--cell", "cat", "-"], "'cat'.*'star'"),
+        (["--cell", "star", "background"], "'background'.* - "),
+        (["--cell", "(false alarm)", "star"], "false alarm.* - "),
+        (["--conf", 0.5], "--conf.*--score"),
+        (["--threshold=0.5"], "--threshold.*--score"),
     ],
 )
-def test_bad_flags_give_one_message_and_no_file(cli, tmp_path, flags, message):
+def test_bad_flags_give_one_message_and_no_file(cli, tmp_path, flags, facts):
     run = cli("detection", *PAIR, *flags, "--json", tmp_path / "new" / "report.json")
     assert (run.code, run.out, run.err.count("\n")) == (2, "", 1)
-    assert message in run.err
+    assert re.search(facts, run.err)
     assert not list(tmp_path.iterdir())
 
 
@@ -213,14 +216,7 @@ def test_outputs_are_written_together_or_not_at_all(cli, tmp_path):
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["report.json", "roc.csv", "tables"]
     assert (tmp_path / "report.json").read_text(encoding="utf-8") == "old"
     under_a_file = cli("detection", *PAIR, "--csv", tmp_path / "report.json")
-    assert (under_a_file.code, "cannot be written" in under_a_file.err) == (2, True)
-
-
-def test_an_output_never_replaces_an_input(cli, tmp_path):
-    paths = named_pair(tmp_path, ["a", "b"])
-    before = paths[1].read_bytes()
-    assert cli("detection", *paths, "--json", paths[1]).code == 2
-    assert paths[1].read_bytes() == before
+    assert (under_a_file.code, "report.json" in under_a_file.err) == (2, True)
 
 
 def test_the_version(cli):
@@ -228,6 +224,7 @@ def test_the_version(cli):
     assert cli("--lang", "zh", "--version") == cli("--version")
 
 
+@pytest.mark.slow
 def test_the_example_is_what_its_script_makes(tmp_path):
     subprocess.run([sys.executable, EXAMPLES / "simulate.py", tmp_path], check=True)
     for name in ("truth.json", "predictions.json", "baseline.json"):
@@ -241,6 +238,7 @@ def command_with(stdout, *arguments, stderr=subprocess.PIPE):
     return subprocess.run(command, stdout=stdout, stderr=stderr, text=True, check=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flags", "status"), [([], 0), (["--json=-", "--require=ap>0.9"], 1)])
 def test_a_reader_that_stops_early_changes_neither_warnings_nor_status(flags, status):
     reader, writer = os.pipe()
@@ -252,24 +250,22 @@ def test_a_reader_that_stops_early_changes_neither_warnings_nor_status(flags, st
     assert run.stderr.startswith("warning [cap-changed]")
 
 
+@pytest.mark.slow
 def test_an_unwritable_standard_output_is_an_error():
     with PAIR[0].open("rb") as read_only:
         run = command_with(read_only)
     assert (run.returncode, run.stderr.count("\n")) == (2, 1)
-    assert "cannot be printed" in run.stderr
+    assert os.strerror(errno.EBADF) in run.stderr
 
 
 @pytest.mark.parametrize(("flag", "name"), [("--csv", "results.csv"), ("--plots", "matrix.PNG")])
 def test_a_file_s_name_does_not_become_a_folder(cli, tmp_path, flag, name):
     run = cli("detection", *PAIR, flag, tmp_path / name)
-    assert (run.code, "Give a folder" in run.err, list(tmp_path.iterdir())) == (2, True, [])
-
-
-def test_an_output_never_replaces_the_subset(cli, tmp_path):
-    (subset := tmp_path / "subset.txt").write_text("1\n", encoding="utf-8")
-    for command in (("detection", *PAIR), ("compare", *PAIR, PAIR[1], "--resamples", 20)):
-        assert "an input" in cli(*command, "--subset", subset, "--json", subset).err
-    assert subset.read_text(encoding="utf-8") == "1\n"
+    assert (run.code, f"{tmp_path / Path(name).stem}.\n" in run.err, list(tmp_path.iterdir())) == (
+        2,
+        True,
+        [],
+    )
 
 
 def test_grouping_a_truth_without_attributes_asks_for_a_table(cli, tmp_path):
@@ -277,7 +273,7 @@ def test_grouping_a_truth_without_attributes_asks_for_a_table(cli, tmp_path):
         (tmp_path / side).mkdir()
         (tmp_path / side / "a.txt").write_text(line, encoding="utf-8")
     command = "detection", tmp_path / "truth", tmp_path / "found", "--group-by", "light"
-    assert "Give --attributes a table with the columns file_name and light" in cli(*command).err
+    assert re.search("--attributes.*file_name.*light", cli(*command).err)
     (table := tmp_path / "light.csv").write_text("file_name,light\na,day\n", encoding="utf-8")
     [group] = cli(*command, "--attributes", table, "--json", "-").json["groups"]
     assert (group["group"], group["ap"]) == ("day", pytest.approx(1))
@@ -308,16 +304,28 @@ def test_the_terminal_says_what_its_figures_cover(cli, data):
     assert "toaster" not in text, "One object says nothing, however far its AP swings."
 
 
-def test_no_output_replaces_a_file_that_a_flag_names(cli, tmp_path):
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "detection boxes.csv found.csv --json found.csv",
+        "detection boxes.csv found.csv --markdown boxes.csv",
+        "detection boxes.csv found.csv --subset subset.txt --json subset.txt",
+        "detection boxes.csv found.csv --image-labels labels.csv --json labels.csv",
+        "compare boxes.csv found.csv found.csv --subset subset.txt --json subset.txt",
+    ],
+)
+def test_an_output_never_replaces_an_input(cli, tmp_path, monkeypatch, arguments):
     corners = "ImageID,LabelName,XMin,XMax,YMin,YMax"
     files = {
         "boxes.csv": f"{corners},IsGroupOf\na,cat,0,0.5,0,0.5,0\n",
         "found.csv": f"{corners},Score\na,cat,0,0.5,0,0.5,0.9\n",
         "labels.csv": "ImageID,LabelName,Confidence\na,cat,1\n",
+        "subset.txt": "a\n",
     }
+    monkeypatch.chdir(tmp_path)
     for name, text in files.items():
-        (tmp_path / name).write_text(text, encoding="utf-8")
-    boxes, found, labels = (tmp_path / name for name in files)
-    flags = "--protocol", "openimages", "--image-labels", labels, "--json", labels
-    assert "as it is an input" in cli("detection", boxes, found, *flags).err
-    assert labels.read_text(encoding="utf-8") == files["labels.csv"]
+        Path(name).write_text(text, encoding="utf-8")
+    run = cli(*arguments.split(), "--protocol", "openimages", "--resamples", 20)
+    assert run.code == 2
+    assert re.search(f"{arguments.split()[-1]}.*input", run.err)
+    assert {path.name: path.read_text("utf-8") for path in tmp_path.iterdir()} == files

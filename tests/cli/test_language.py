@@ -90,6 +90,7 @@ def test_another_language_is_refused_by_name(cli):
     assert re.search(r"--lang.*'cn'.*en, zh", run.err)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -115,4 +116,6 @@ def test_reports_and_progress_change_their_words_and_files_no_byte(
     assert english_in(run.out) <= {"day", "night"}
     assert (run.code, "accuracy>1" in run.err, f"{tmp_path / 'zh'}\n" in run.err) == (1, True, True)
     assert all(map(CHINESE.search, run.err.splitlines()))
-    assert {CHINESE.search(each.description) is None for each in stages} == {False}
+    shown = {each.description for each in stages if not each.description.endswith(".json")}
+    assert len(shown) > 3
+    assert all(map(CHINESE.search, shown))

@@ -30,6 +30,7 @@ def test_the_command_gives_the_librarys_report(cli):
     assert max(map(len, run.out.splitlines())) <= 80
 
 
+@pytest.mark.slow
 def test_further_questions_and_files(cli, tmp_path):
     groups = "--group-by", "light", "--attributes", EXAMPLE / "images.csv"
     questions = "--cell", "pavement", "road", "--intervals", "--resamples", 50, *groups
@@ -96,7 +97,9 @@ def test_flags_that_cannot_apply(cli, arguments, facts):
 
 
 def test_a_comparison(cli):
-    report = cli("compare", TRUTH, BASELINE, PREDICTIONS, *NAMED, "--json", "-").json
+    report = cli(
+        "compare", TRUTH, BASELINE, PREDICTIONS, *NAMED, "--resamples", 100, "--json", "-"
+    ).json
     (verdict,) = report["verdicts"]
     assert (verdict["metric"], verdict["winner"]) == ("miou", "predictions")
     assert verdict["fixed"] > verdict["broken"]
@@ -131,6 +134,7 @@ def test_compare_recognises_label_maps(cli, tmp_path, form):
     assert report["settings"]["task"] == "segmentation"
 
 
+@pytest.mark.slow
 def test_the_example_is_what_its_script_makes(tmp_path):
     script = EXAMPLE.with_name("simulate_segmentation.py")
     subprocess.run([sys.executable, script, tmp_path], check=True)

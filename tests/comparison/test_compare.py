@@ -107,11 +107,11 @@ def test_classifiers_compare_on_their_samples():
 @pytest.mark.parametrize(
     ("other", "message"),
     [
-        (lambda: random_sample(6).evaluate(), "different truth"),
-        (lambda: random_sample(5).evaluate(protocol="voc"), "differ in protocol"),
-        (lambda: random_sample(5).evaluate(iou=0.7), "differ in iou"),
-        (lambda: hm.evaluate_classification([0, 1], [0, 1]), "differ in task"),
-        (lambda: "predictions.json", "two or more results"),
+        (lambda: random_sample(6).evaluate(), "'A' and 'B'.*truth"),
+        (lambda: random_sample(5).evaluate(protocol="voc"), "protocol.*'coco'.*'voc'"),
+        (lambda: random_sample(5).evaluate(iou=0.7), r"iou.*0\.5.*0\.7"),
+        (lambda: hm.evaluate_classification([0, 1], [0, 1]), "'detection'.*'classification'"),
+        (lambda: "predictions.json", "compare.*results"),
     ],
 )
 def test_unlike_results_are_refused(other, message):
@@ -123,7 +123,7 @@ def test_one_class_s_ap_is_not_set_against_a_mean():
     truth, scores = [0, 1, 2], np.eye(3)
     every = hm.evaluate_classification(truth, y_score=scores, positive=1)
     one = hm.evaluate_classification(truth, truth, scores[:, 1], positive=1)
-    with pytest.raises(hm.InputError, match="same columns of scores"):
+    with pytest.raises(hm.InputError, match=r"'A' and 'B'.*scores"):
         hm.compare(every, one)
 
 
@@ -140,5 +140,5 @@ def test_a_stray_predicted_class_needs_only_a_named_positive():
 @pytest.mark.parametrize("names", [5, "ab", {"a", "b"}, ["a", "a"]])
 def test_names_are_listed_in_order(names):
     result = hm.evaluate_classification([0, 1], [0, 1])
-    with pytest.raises(hm.InputError, match="2 different names"):
+    with pytest.raises(hm.InputError, match=r"names.*2"):
         hm.compare(result, result, names=names)

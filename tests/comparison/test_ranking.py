@@ -64,6 +64,7 @@ def test_the_figures_are_plotted_in_the_order_given(checkpoints):
     assert marked == {"best": [12], "tied": [11, 13]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["pr", "roc", "score", "reliability", "differences"])
 def test_no_two_curves_look_alike(checkpoints, kind):
     lines = checkpoints.plot(Figure().add_subplot(), kind=kind).get_legend().get_lines()
@@ -76,6 +77,7 @@ def test_styles_never_repeat(style):
     assert len({str(style(index)) for index in range(500)}) == 500
 
 
+@pytest.mark.slow
 def test_of_equal_models_each_is_seldom_called_worse():
     """With plain intervals, the luckiest of 20 would rule out one in five."""
     random, tied = np.random.default_rng(0), []
@@ -88,6 +90,7 @@ def test_of_equal_models_each_is_seldom_called_worse():
     assert 0.95 <= np.mean(tied) < 1
 
 
+@pytest.mark.slow
 def test_the_ranking_of_two_agrees_with_their_verdict():
     seen = set()
     for extra in range(0, 40, 4):
@@ -131,7 +134,7 @@ def test_many_detectors_at_their_cheapest_thresholds(cli, data, tmp_path):
 
 def test_costs_that_differ_are_refused():
     result = with_errors([0])
-    with pytest.raises(hm.InputError, match="differ in miss_cost"):
+    with pytest.raises(hm.InputError, match=r"miss_cost.*2.*3"):
         hm.compare(result.at(miss_cost=2), result.at(miss_cost=3))
 
 

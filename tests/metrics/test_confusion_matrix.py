@@ -24,7 +24,7 @@ def test_boxes_have_no_true_negatives():
     undefined = matrix["cat"].tn, matrix["cat"].specificity, matrix.macro.specificity, matrix.mcc
     assert all(map(math.isnan, undefined))
     assert (matrix.macro.classes, matrix.macro.precision, matrix.micro.precision) == (1, 0.75, 0.6)
-    with pytest.raises(hm.InputError, match="no true negatives"):
+    with pytest.raises(hm.InputError, match=r"4.*background=False"):
         hm.ConfusionMatrix([[1, 2], [3, 4]], background=True)
 
 
@@ -43,11 +43,11 @@ def test_normalizing(by, shares):
 @pytest.mark.parametrize(
     ("counts", "labels", "message"),
     [
-        ([[1, 2, 3]], None, "must be square"),
+        ([[1, 2, 3]], None, r"\(1, 3\)"),
         ([[1, -2], [3, 4]], None, "row 1, column 2"),
-        ([[1, 2], [3, 4]], ["a"], "needs 2 labels"),
+        ([[1, 2], [3, 4]], ["a"], r"2 labels.*1"),
         ([[1, 2], [3, 4]], ["a", "a"], "twice"),
-        ([[1, 2], [3, 4]], {"a", "b"}, "in order"),
+        ([[1, 2], [3, 4]], {"a", "b"}, r"labels.*'a'"),
         ([[1, 2], [3]], None, "equal length"),
     ],
 )
@@ -73,10 +73,10 @@ def test_a_data_frame_s_edges_are_the_classes():
     captioned = table.rename(index="true {}".format, columns="predicted {}".format)
     assert hm.ConfusionMatrix(captioned, ["a", "b"])["a"].recall == 0.5
     for arguments, message in (
-        ([pd.crosstab(truth, predicted + 1)], "same classes in the same order"),
-        ([table[[2, 1]]], "same classes in the same order"),
-        ([table, [2, 1]], "Leave labels out"),
-        ([pd.crosstab(truth, predicted, margins=True)], "without margins"),
+        ([pd.crosstab(truth, predicted + 1)], "reindex"),
+        ([table[[2, 1]]], "reindex"),
+        ([table, [2, 1]], r"2, 1.*1, 2"),
+        ([pd.crosstab(truth, predicted, margins=True)], "'All'.*margins"),
     ):
         with pytest.raises(hm.InputError, match=message):
             hm.ConfusionMatrix(*arguments)

@@ -27,6 +27,7 @@ def test_a_binary_classifier(seed, miss_cost):
     assert (report["cost"], report["settings"]["miss_cost"]) == (pytest.approx(least), miss_cost)
 
 
+@pytest.mark.slow
 def test_a_detector_as_a_whole_and_by_class():
     result = hm.evaluate_detection(EXAMPLES / "truth.json", EXAMPLES / "predictions.json")
     scores = result.curve().thresholds.tolist()

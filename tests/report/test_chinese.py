@@ -74,6 +74,7 @@ def test_no_report_has_a_stray_english_word(kind):
         assert not english_in(text, subject), text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind", ["detector", "no truth", "multilabel", "many classes", "four models", "label maps"]
 )

@@ -29,6 +29,7 @@ def objects(values):
     return np.fromiter(values, object)
 
 
+@pytest.mark.slow
 def test_floats_have_python_s_digits():
     random, count = np.random.default_rng(0), 20_000
     powers = np.concatenate([10.0 ** np.arange(-20, 25), 2.0 ** np.arange(-40, 70)])

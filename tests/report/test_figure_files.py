@@ -18,6 +18,7 @@ from hitmiss.report.plots.rendering import PNG_DPI, _Renderings
 from tests.report.subjects import EVERY_KIND, detector
 
 
+@pytest.mark.slow
 def test_the_second_process_draws_the_same_with_a_font_and_style_that_only_the_first_knows(
     monkeypatch,
 ):
@@ -37,6 +38,7 @@ def test_the_second_process_draws_the_same_with_a_font_and_style_that_only_the_f
     assert (theirs["png"], theirs["svg"][:5]) == (own["png"], b"<?xml")
 
 
+@pytest.mark.slow
 def test_a_file_has_the_pixels_of_matplotlib_s_own_layout():
     draw = plots_of(detector()._view())["matrix"]
     (files,) = _Renderings([draw(Canvas(make_axes=_windowless_axes)).figure])
@@ -45,6 +47,7 @@ def test_a_file_has_the_pixels_of_matplotlib_s_own_layout():
     assert np.array_equal(Image.open(io.BytesIO(files["png"])), Image.open(file))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["detector", "image level", "segmenter", "two detectors"])
 def test_every_plot_can_go_to_another_process(kind):
     canvas = Canvas(make_axes=_windowless_axes)

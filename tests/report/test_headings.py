@@ -7,6 +7,8 @@ import pytest
 import hitmiss as hm
 from tests.report.subjects import detector
 
+pytestmark = pytest.mark.usefixtures("few_stops")
+
 
 def headings(subject, folder):
     subject.to_html(folder / "report.html")
@@ -57,5 +59,5 @@ def test_predictions_over_the_cap_are_counted():
 
 @pytest.mark.parametrize("options", [{"geometry": "rotated"}, {"min_size": 8}])
 def test_compare_refuses_results_that_were_scored_differently(options):
-    with pytest.raises(hm.InputError, match=f"differ in {next(iter(options))}"):
+    with pytest.raises(hm.InputError, match=next(iter(options))):
         hm.compare(detector(), detector(**options))

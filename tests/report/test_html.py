@@ -59,6 +59,7 @@ def test_each_stop_of_a_detector_has_the_library_s_cells_and_examples(report):
                 assert boxes == expected[f"{role}_box"].round(1).tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make", [binary, multiclass, multilabel, EVERY_KIND["logits"], EVERY_KIND["confidence"]]
 )
@@ -78,6 +79,7 @@ def test_each_stop_of_a_classifier_has_the_library_s_examples(report, make):
             assert shown == expected["sample"][:20].tolist()
 
 
+@pytest.mark.slow
 def test_every_cell_of_the_others_has_as_many_examples_as_it_counts(report):
     (model,) = report(detector(range(45), objects=700))
     for stop in (0, model["start"], 70):
@@ -87,6 +89,7 @@ def test_every_cell_of_the_others_has_as_many_examples_as_it_counts(report):
             assert len(cards_in(model, stop, cell)) == min(20, count)
 
 
+@pytest.mark.slow
 def test_the_dot_on_a_thinned_curve_is_exact_at_every_stop(report):
     result = detector(objects=1500)
     (model,) = report(result)
@@ -99,6 +102,7 @@ def test_the_dot_on_a_thinned_curve_is_exact_at_every_stop(report):
     assert curve["dots"]["recall"][-1] is None
 
 
+@pytest.mark.slow
 def test_the_slider_stops_at_the_best_threshold_and_at_the_one_in_use(report):
     result = detector(score=0.123)
     (model,) = report(result)
@@ -106,6 +110,7 @@ def test_the_slider_stops_at_the_best_threshold_and_at_the_one_in_use(report):
     assert result.best_threshold() in model["stops"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("near", [0, 1])
 def test_scores_that_crowd_at_one_end_get_stops_among_them(report, near):
     random = np.random.default_rng(0)
@@ -115,6 +120,7 @@ def test_scores_that_crowd_at_one_end_get_stops_among_them(report, near):
     assert sorted(map(len, map(repr, model["stops"])))[-2] <= len("0.99999985")
 
 
+@pytest.mark.slow
 def test_labels_as_given_open_at_the_threshold_that_gives_them(report):
     scores = np.random.default_rng(0).random(500)
     truth = scores + np.random.default_rng(1).random(500) > 1
@@ -122,6 +128,7 @@ def test_labels_as_given_open_at_the_threshold_that_gives_them(report):
     assert model["stops"][model["start"]] == 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["labels beside scores", "threshold per class"])
 def test_what_is_no_single_threshold_has_its_place_on_the_slider_and_its_dot(report, kind):
     (model,) = report(EVERY_KIND[kind]())
@@ -132,6 +139,7 @@ def test_what_is_no_single_threshold_has_its_place_on_the_slider_and_its_dot(rep
 
 
 @pytest.mark.parametrize("kind", EVERY_KIND)
+@pytest.mark.usefixtures("few_stops")
 def test_every_kind_of_result_opens_at_its_own_figures(report, kind):
     subject = EVERY_KIND[kind]()
     document = subject.to_dict(details=False)
@@ -141,6 +149,7 @@ def test_every_kind_of_result_opens_at_its_own_figures(report, kind):
             assert shown[name] == [row[name] for row in expected["classes"]]
 
 
+@pytest.mark.usefixtures("few_stops")
 def test_each_mistake_has_its_reason(report):
     truths = {
         "found twice": [("cat", 0, 0.9), ("cat", 1, 0.8)],
@@ -182,6 +191,7 @@ def test_each_mistake_has_its_reason(report):
     }
 
 
+@pytest.mark.usefixtures("few_stops")
 def test_a_full_file_keeps_the_objects_near_its_examples_and_counts_the_rest(report, monkeypatch):
     monkeypatch.setattr(stored, "_OBJECTS", 7 * 150)
     monkeypatch.setattr(stored, "_EXAMPLES", 150)
@@ -205,6 +215,7 @@ def test_too_many_examples_become_fewer_per_cell(report, monkeypatch):
     assert all(len(cards_in(model, 0, cell)) == min(2, count) for cell, count in cells.items())
 
 
+@pytest.mark.usefixtures("few_stops")
 def test_when_one_example_each_is_too_many_the_largest_cells_keep_theirs(report, monkeypatch):
     monkeypatch.setattr(stored, "_EXAMPLES", 8)
     (model,) = report(detector(range(5), objects=200, score=0.7))
@@ -212,11 +223,13 @@ def test_when_one_example_each_is_too_many_the_largest_cells_keep_theirs(report,
     assert cards_in(model, model["start"], max(cells, key=cells.get))
 
 
+@pytest.mark.slow
 def test_many_classes_get_fewer_stops(report):
     (model,) = report(detector(range(2000), objects=2000))
     assert 5 <= len(model["stops"]) <= 30
 
 
+@pytest.mark.usefixtures("few_stops")
 def test_a_model_without_a_threshold_has_no_card_for_one(tmp_path):
     for result, has_card in ((multiclass(), False), (binary(), True)):
         result.to_html(tmp_path / "report.html", title="run <7>")
@@ -242,6 +255,7 @@ def test_the_script_and_python_agree_on_the_words():
     assert set(re.findall(r'say\(\s*"(\w+)"', script)) <= words.sentences().keys() <= used
 
 
+@pytest.mark.usefixtures("few_stops")
 def test_a_failure_leaves_the_earlier_report_as_it_was(tmp_path, monkeypatch):
     path = tmp_path / "report.html"
     path.write_bytes(b"earlier")

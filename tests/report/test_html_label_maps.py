@@ -37,7 +37,7 @@ def test_the_layers_of_an_example(tmp_path, form):
 
 def test_a_full_report_draws_the_largest_mistakes_and_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(layers, "_MAX_PIXELS", 12 * layers._PIXELS_PER_LAYER)
-    with pytest.warns(hm.InputWarning, match="maps are not drawn"):
+    with pytest.warns(hm.InputWarning, match="image-omitted"):
         streets().to_html(tmp_path / "report.html")
     data = data_of(tmp_path / "report.html")
     model = data["stored"]["models"][0]

@@ -14,6 +14,8 @@ from hitmiss.report.html.pictures import Layers
 from hitmiss.report.views import Regions
 from tests.report.pages import BLUE, RED, class_folders, data_of, decoded
 
+pytestmark = pytest.mark.usefixtures("few_stops")
+
 
 @pytest.fixture
 def report(tmp_path):
@@ -105,6 +107,7 @@ def test_a_small_object_in_a_large_image_gets_a_sharp_crop(report, folder):
     assert crop.getpixel((80, 80)) == pytest.approx(RED, abs=30)
 
 
+@pytest.mark.slow
 def test_pictures_stop_at_the_size_limit_and_the_report_says_so(report, folder, monkeypatch):
     noise = np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8)
     names = [f"{number}.bmp" for number in range(12)]

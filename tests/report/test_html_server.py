@@ -51,7 +51,7 @@ def test_it_listens_on_this_machine_alone_with_a_new_token_each_time(link):
 @pytest.mark.parametrize("path", ["/", "/step?model=0", "/picture?image=0", "/%C3%A9/", "/x/step"])
 def test_a_request_without_the_token_is_refused(link, path):
     status, body = get(link, path=path)
-    assert (status, body) == (403, b"Open the whole link that hitmiss printed.")
+    assert (status, b"link" in body, len(body) < 100) == (403, True, True)
 
 
 def test_another_host_is_refused(link):
@@ -106,6 +106,7 @@ def with_layers(cards, picture_of):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", EVERY_KIND)
 def test_every_kind_of_result_gets_the_file_s_answers(kind, tmp_path):
     subject = EVERY_KIND[kind]()
@@ -138,26 +139,25 @@ def test_a_port_in_use_is_one_clear_error_before_anything_is_read(cli, link):
     port = urlsplit(link).port
     run = cli("detection", "absent.json", "absent.json", "--serve", "--port", port)
     assert (run.code, run.out) == (2, "")
-    assert re.fullmatch(
-        rf"error: The port {port} cannot be used \(.*\)\. Give another with --port.*\n", run.err
-    )
-    with pytest.raises(hm.InputError, match="Give another with port,"):
+    assert re.fullmatch(rf"error: .*{port}.*--port.*\n", run.err)
+    with pytest.raises(hm.InputError, match=rf"{port}.* port"):
         shapes().serve(port=port)
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"),
+    ("flags", "facts"),
     [
-        (["--port", "8000"], "Add --serve"),
-        (["--serve", "--port", "70000"], "--port cannot be 70000"),
-        (["--serve", "--scheduler", "local"], "--serve cannot be used with --scheduler"),
+        (["--port", "8000"], "--port.*--serve"),
+        (["--serve", "--port", "70000"], "--port.*70000"),
+        (["--serve", "--scheduler", "local"], "--serve.*--scheduler"),
     ],
 )
-def test_flags_that_cannot_serve_are_refused(cli, flags, message):
+def test_flags_that_cannot_serve_are_refused(cli, flags, facts):
     run = cli(*FILES, *flags)
-    assert (run.code, message in run.err) == (2, True)
+    assert (run.code, bool(re.search(facts, run.err))) == (2, True)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C is no signal there")
 @pytest.mark.parametrize("is_command", [True, False])
 def test_it_prints_its_link_and_ctrl_c_stops_it_cleanly(is_command):

@@ -75,6 +75,7 @@ def test_both_formats_hold_the_same_tables(kind):
         assert ("ctex" in latex) == (lang == "zh")
 
 
+@pytest.mark.slow
 def test_a_comparison_leads_with_its_ranking():
     models = [detector(seed=seed) for seed in range(len(NAMES[::3]))]
     comparison = hm.compare(*models, names=NAMES[::3], resamples=20)
@@ -88,13 +89,15 @@ def test_names_stay_text_in_markdown_tables():
     assert [row[0] for row in classes[1:-3]] == NAMES
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_a_name_stays_text_at_the_start_of_a_sentence_and_a_title(name):
-    truth = [0, 1] * 20
-    models = (hm.evaluate_classification(truth, said) for said in ([0] * 40, truth))
-    lines = parsed(hm.compare(*models, names=["A", name], resamples=20).to_markdown())[1]
-    assert f"{name} against A" in lines
-    assert any(line.startswith(f"{name} is better than A") for line in lines)
+@pytest.mark.parametrize("first", range(0, len(NAMES), 2))
+def test_a_name_stays_text_at_the_start_of_a_sentence_and_a_title(first):
+    truth, names = [0, 1] * 20, NAMES[first : first + 2]
+    worse, better = (hm.evaluate_classification(truth, said) for said in ([0] * 40, truth))
+    comparison = hm.compare(worse, *[better] * len(names), names=["A", *names], resamples=20)
+    lines = parsed(comparison.to_markdown())[1]
+    for name in names:
+        assert f"{name} against A" in lines
+        assert any(line.startswith(f"{name} is better than A") for line in lines)
 
 
 def test_random_punctuation_stays_text_in_markdown():
@@ -186,12 +189,4 @@ def test_standard_output_takes_one_format(cli):
     assert "按 AP 排名" in lines
     run = cli("detection", *FILES[::2], "--json", "-", "--latex", "-")
     assert (run.code, run.out) == (2, "")
-    assert "--json and --latex cannot share standard output" in run.err
-
-
-def test_no_input_is_replaced(cli, tmp_path):
-    truth = tmp_path / "truth.json"
-    truth.write_bytes(FILES[0].read_bytes())
-    run = cli("detection", truth, FILES[2], "--markdown", truth)
-    assert run.code == 2
-    assert "it is an input" in run.err
+    assert re.search("--json.*--latex", run.err)

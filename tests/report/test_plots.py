@@ -169,6 +169,7 @@ def test_ap_per_class_keeps_the_weakest(ax):
     assert "2 weakest of 6" in notes(ax)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", EVERY_KIND)
 def test_every_plot_of_every_kind_of_result_is_drawn_and_leaves_global_style_alone(kind):
     # Reading every setting settles the lazy backend, which copy() would leave unsettled.

@@ -47,7 +47,7 @@ def compare(
         >>> import hitmiss as hm
         >>> truth = [0, 1] * 50
         >>> old, new = (hm.evaluate_classification(truth, said) for said in ([0] * 100, truth))
-        >>> comparison = hm.compare(old, new, names=["old", "new"])
+        >>> comparison = hm.compare(old, new, names=["old", "new"], resamples=100)
         >>> comparison.ranking["model"].tolist(), comparison.verdicts[0]["winner"]
         (['new', 'old'], 'new')
     """

@@ -10,8 +10,7 @@ _WORDS = """() => {
   for (const details of document.querySelectorAll("details")) details.open = true;
   const parts = [...document.querySelectorAll("title, header, main, dialog, footer")];
   const labelled = [...document.querySelectorAll("[aria-label], [title]")];
-  // A warning has a Chinese title, and then its code and its English message.
-  for (const message of document.querySelectorAll(".warnings :is(code, span)")) message.remove();
+  for (const code of document.querySelectorAll(".warnings code")) code.remove();
   const hidden = document.querySelectorAll("label:not([hidden]) option, #failure, .chart text");
   return [
     ...parts.map(part => part.innerText),
