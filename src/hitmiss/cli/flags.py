@@ -133,7 +133,7 @@ class Questions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class Language(Options):
-    """`main` has read this before Typer does, so that Typer's errors are in that language too."""
+    """`--lang`, which `main` reads before Typer does, so that it holds for usage errors too."""
 
     lang: str | None = declare(
         None,

@@ -21,10 +21,10 @@ from hitmiss.cli.questions import answer_sections, with_advice
 from hitmiss.cli.requirements import Requirement, check_all, requirement_line
 from hitmiss.report.display import Reportable
 from hitmiss.report.files import Staging
-from hitmiss.report.table import Table, table_file
+from hitmiss.report.table import Table
 from hitmiss.report.titles import warning_line
 from hitmiss.report.views import Check, Layout, ReportView, Section
-from hitmiss.results.document import plain
+from hitmiss.results.document import plain, table_file
 from hitmiss.results.result import Result
 
 if TYPE_CHECKING:

@@ -15,9 +15,9 @@ from hitmiss.comparison.differences import Resampled, class_verdicts, difference
 from hitmiss.comparison.views import PRINTED_IN_FULL, ComparisonViews, changed_examples
 from hitmiss.metrics.resampling import Bootstrap
 from hitmiss.report.display import Reportable
-from hitmiss.report.table import Table, table_file
+from hitmiss.report.table import Table
 from hitmiss.report.views import CsvFile, ReportView, Section
-from hitmiss.results.document import SCHEMA, Document, plain
+from hitmiss.results.document import SCHEMA, Document, plain, table_file
 from hitmiss.results.itemized import ItemizedResult
 from hitmiss.results.result import Result, overview
 from hitmiss.results.views import TaskViews, warning_section

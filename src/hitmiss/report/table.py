@@ -11,7 +11,7 @@ from hitmiss.base.language import _
 from hitmiss.base.text import count, figure, is_undefined
 from hitmiss.report.display import Printable
 from hitmiss.report.titles import code_title, metric_title
-from hitmiss.report.views import Block, CsvFile, Section, TextTable
+from hitmiss.report.views import Block, Section, TextTable
 
 _CORNERS = ("x1", "y1", "x2", "y2")
 _COUNT_COLUMNS = frozenset({"count", "support", "tp", "fp", "fn", "tn", "negatives"})
@@ -129,12 +129,6 @@ def listing(
     if len(rows) == len(table):
         return [text]
     return [text, _("The first {shown} of {total:,} rows.", shown=len(rows), total=len(table))]
-
-
-def table_file(name: str, table: Table | Iterator[Table]) -> CsvFile:
-    """Make a table the content of a CSV file. A long table may come in parts."""
-    parts = [table] if isinstance(table, Table) else table
-    return CsvFile(name, (part._flat_columns() for part in parts))
 
 
 def _column_title(key: str, beta: float | None) -> str:

@@ -1,7 +1,7 @@
-"""The JSON report: the parts that every task has, and reading figures back from it."""
+"""Reports as data: what every task's JSON report has, reading its figures back, and CSV files."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +12,7 @@ from hitmiss.metrics import rates
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.rates import ClassCounts, Rates
 from hitmiss.report.table import Table
+from hitmiss.report.views import CsvFile
 
 Document: TypeAlias = Mapping[str, Any]
 
@@ -110,6 +111,12 @@ def numbers_in(section: Document) -> dict[str, float | None]:
         if (value is None or isinstance(value, int | float))
         and key not in ("schema", "best_threshold", "calibration", "threshold_text")
     }
+
+
+def table_file(name: str, table: Table | Iterator[Table]) -> CsvFile:
+    """Make a table the content of a CSV file. A long table may come in parts."""
+    parts = [table] if isinstance(table, Table) else table
+    return CsvFile(name, (part._flat_columns() for part in parts))
 
 
 def _plain_field(key: str, value: Any) -> Any:

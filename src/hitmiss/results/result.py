@@ -17,7 +17,7 @@ from hitmiss.inputs.options import Score, checked_threshold
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.rates import ClassCounts, checked_beta
 from hitmiss.report.display import Printable
-from hitmiss.report.table import Table, table_file
+from hitmiss.report.table import Table
 from hitmiss.report.views import CsvFile, Section
 from hitmiss.results.document import (
     SCHEMA,
@@ -28,6 +28,7 @@ from hitmiss.results.document import (
     matrix_keys,
     overall_metrics,
     plain,
+    table_file,
 )
 from hitmiss.results.views import TaskViews, warning_section
 

@@ -16,9 +16,9 @@ from hitmiss.inputs.options import Score
 from hitmiss.metrics.calibration import Calibration, are_probabilities
 from hitmiss.metrics.curves import Curve, FrocCurve, OverkillCurve, RocCurve
 from hitmiss.metrics.thresholds import checked_miss_cost, choose_threshold, typed_threshold
-from hitmiss.report.table import Table, table_file
+from hitmiss.report.table import Table
 from hitmiss.report.views import Bars, CsvFile, CurveKind, Curves, CurveView, ModelView, Reliability
-from hitmiss.results.document import Document
+from hitmiss.results.document import Document, table_file
 from hitmiss.results.itemized import ItemizedResult
 from hitmiss.results.views import TaskViews, best_advice, calibration_terms
 

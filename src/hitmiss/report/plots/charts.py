@@ -40,7 +40,6 @@ from hitmiss.report.views import (
 )
 
 _MAX_BARS = 40
-
 _MIN_BARS = 10
 
 _MAX_POINTS = 2000
