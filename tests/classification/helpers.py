@@ -1,7 +1,11 @@
-"""Seeded tasks with ties, absent classes and weights, and a comparison of whole reports."""
+"""Seeded tasks with ties, absent classes and weights, and checks of reports and errors."""
+
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
+
+import hitmiss as hm
 
 KINDS = ("binary", "multiclass", "multilabel")
 
@@ -60,4 +64,22 @@ def figures(result):
 
 
 def codes(result):
-    return [notice.code for notice in result.warnings]
+    return [warning.code for warning in result.warnings]
+
+
+def quick_and_full(quick, full):
+    """Two values of a parameter: a sample for every run, and the whole for the slow tests."""
+    return [pytest.param(quick, id="quick"), pytest.param(full, id="full", marks=pytest.mark.slow)]
+
+
+def assert_mentions(message, facts):
+    """`facts` is one place, value or option, or a tuple of them."""
+    facts = (facts,) if isinstance(facts, str) else facts
+    assert [fact for fact in facts if fact not in str(message)] == [], str(message)
+
+
+@contextmanager
+def refused(facts):
+    with pytest.raises(hm.InputError) as raised:
+        yield
+    assert_mentions(raised.value, facts)

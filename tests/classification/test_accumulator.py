@@ -6,7 +6,15 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from tests.classification.helpers import KINDS, assert_same, codes, random_task, rows_of
+from tests.classification.helpers import (
+    KINDS,
+    assert_same,
+    codes,
+    quick_and_full,
+    random_task,
+    refused,
+    rows_of,
+)
 
 KEYWORDS = {"y_true": "targets", "y_pred": "predictions", "y_score": "scores"}
 
@@ -22,11 +30,12 @@ def without_warnings(result):
     return result.to_dict() | {"warnings": []}
 
 
+@pytest.mark.parametrize("seeds", quick_and_full(range(2), range(6)))
 @pytest.mark.parametrize("left_out", ["y_score", "y_pred", None])
 @pytest.mark.parametrize("has_ids", [False, True])
 @pytest.mark.parametrize("kind", KINDS)
-def test_any_split_and_merge_order_equals_the_single_run(kind, has_ids, left_out):
-    for seed in range(6):
+def test_any_split_and_merge_order_equals_the_single_run(kind, has_ids, left_out, seeds):
+    for seed in seeds:
         random, task = np.random.default_rng(seed), random_task(seed, kind, complete=True)
         task.pop(left_out, None)
         rows = random.permutation(len(task["y_true"]))
@@ -65,7 +74,7 @@ def test_merging_leaves_the_other_and_earlier_results_alone():
     totals = [result.confusion().total for result in (earlier, other.compute(), state.compute())]
     assert totals == [2, 2, 3]
     state.reset()
-    with pytest.raises(hm.InputError, match="no samples"):
+    with refused("update"):
         state.compute()
 
 
@@ -77,37 +86,38 @@ def test_differing_repeats_give_one_result_in_either_order():
 
 
 @pytest.mark.parametrize(
-    ("batch", "message"),
+    ("batch", "facts"),
     [
-        ({"targets": [0, 0], "predictions": [0, 0], "ids": [5, 2]}, "id 2 came twice"),
-        ({"targets": [0], "predictions": [0]}, "differ in ids"),
-        ({"targets": [0], "scores": [0.1], "ids": [5]}, "differ in predictions"),
+        ({"targets": [0, 0], "predictions": [0, 0], "ids": [5, 2]}, "id 2"),
+        ({"targets": [0], "predictions": [0]}, "ids:"),
+        ({"targets": [0], "scores": [0.1], "ids": [5]}, "predictions:"),
         ({"targets": [9], "predictions": [0], "ids": [5]}, "label 9"),
         ({"targets": [0], "predictions": [[0.9, 0.1]], "ids": [5]}, "scores="),
     ],
 )
-def test_a_refused_batch_changes_nothing(batch, message):
+def test_a_refused_batch_changes_nothing(batch, facts):
     state = fed({"y_true": [0, 1], "y_pred": [0, 0], "ids": [1, 2]}, labels=[0, 1])
-    with pytest.raises(hm.InputError, match=message):
+    with refused(facts):
         state.update(**batch)
     state.update(targets=[1], predictions=[1], ids=[5])
     assert state.compute().confusion().counts.tolist() == [[1, 0], [1, 1]]
 
 
 def test_only_like_accumulators_merge():
-    with pytest.raises(hm.InputError, match="differ in positive"):
+    with refused(("positive", "'a'", "'b'")):
         fed(positive="a").merge(fed(positive="b"))
-    with pytest.raises(hm.InputError, match="cannot merge a DetectionAccumulator"):
+    with refused("DetectionAccumulator"):
         fed().merge(hm.DetectionAccumulator())
 
 
 def test_sets_of_labels_across_batches():
     batches = [{"y_true": [{"a"}], "y_pred": [{"a"}]}, {"y_true": [{"b"}], "y_pred": [set()]}]
     assert fed(*batches, labels=["a", "b"]).compute().confusion().micro.recall == 0.5
-    with pytest.raises(hm.InputError, match="labels="):
+    with refused("labels="):
         fed(*batches)
 
 
+@pytest.mark.slow
 def test_no_tensor_is_kept():
     torch = pytest.importorskip("torch")
     scores = torch.tensor([[2.0, -1.0, 0.0], [0.0, 0.5, 1.0]], requires_grad=True).half()
@@ -142,7 +152,7 @@ def test_the_first_version_of_the_state_opens():
     state.__setstate__(stored)
     state.update(targets=["b"], predictions=["b"])
     assert state.compute().confusion().counts.tolist() == [[3, 0], [1, 1]]
-    with pytest.raises(hm.InputError, match="later hitmiss"):
+    with refused("later"):
         state.__setstate__(stored | {"version": 99})
 
 

@@ -9,12 +9,24 @@ from sklearn.calibration import calibration_curve
 
 import hitmiss as hm
 from hitmiss.classification import ranking
-from tests.classification.helpers import KINDS, assert_same, close, random_task, rows_of
+from tests.classification.helpers import (
+    KINDS,
+    assert_same,
+    close,
+    quick_and_full,
+    random_task,
+    rows_of,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-SEEDS = range(18)
 AVERAGES = ("micro", "macro", "weighted")
+
+
+@pytest.fixture(params=quick_and_full(range(3), range(18)))
+def seeds(request):
+    """The first three have no weights, fractions and whole numbers; the second has ties."""
+    return request.param
 
 
 def labelled(seed, kind):
@@ -25,8 +37,8 @@ def labelled(seed, kind):
 
 @pytest.mark.parametrize("zero_division", [0, 1, math.nan])
 @pytest.mark.parametrize("kind", KINDS)
-def test_rates_and_their_averages(kind, zero_division):
-    for seed in SEEDS:
+def test_rates_and_their_averages(kind, zero_division, seeds):
+    for seed in seeds:
         result, sides, weights = labelled(seed, kind)
         matrix, beta = result.confusion(zero_division=zero_division), (0.5, 1, 2, 3.7)[seed % 4]
         # Labels that neither side has are the one exception: no average of ours covers them.
@@ -55,8 +67,8 @@ def test_rates_and_their_averages(kind, zero_division):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_counts_and_specificity(kind):
-    for seed in SEEDS:
+def test_counts_and_specificity(kind, seeds):
+    for seed in seeds:
         result, sides, weights = labelled(seed, kind)
         matrix, expected = (
             result.confusion(),
@@ -77,9 +89,9 @@ def test_counts_and_specificity(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS[:2])
-def test_figures_of_the_whole_matrix(kind):
+def test_figures_of_the_whole_matrix(kind, seeds):
     defined = 0
-    for seed in SEEDS:
+    for seed in seeds:
         result, sides, weights = labelled(seed, kind)
         matrix = result.confusion()
         assert matrix.counts == close(metrics.confusion_matrix(*sides, **weights))
@@ -91,7 +103,7 @@ def test_figures_of_the_whole_matrix(kind):
             defined += 1
             assert matrix.mcc == close(metrics.matthews_corrcoef(*sides, **weights))
             assert matrix.kappa == close(metrics.cohen_kappa_score(*sides, **weights))
-    assert defined > len(SEEDS) / 2
+    assert defined > len(seeds) / 2
 
 
 def scored(seed, kind):
@@ -100,8 +112,8 @@ def scored(seed, kind):
     return hm.evaluate_classification(**task), task["y_true"], task["y_score"], weights
 
 
-def test_binary_curves_and_areas():
-    for seed in SEEDS:
+def test_binary_curves_and_areas(seeds):
+    for seed in seeds:
         result, truth, scores, weights = scored(seed, "binary")
         assert result.summary == {
             "roc_auc": close(metrics.roc_auc_score(truth, scores, **weights)),
@@ -124,8 +136,8 @@ def test_binary_curves_and_areas():
 
 
 @pytest.mark.parametrize("kind", KINDS[1:])
-def test_areas_against_the_rest(kind):
-    for seed in SEEDS[:9]:
+def test_areas_against_the_rest(kind, seeds):
+    for seed in seeds[:9]:
         result, truth, scores, weights = scored(seed, kind)
         flags = truth if kind == "multilabel" else np.eye(scores.shape[1])[truth]
         classes = result.to_dict()["classes"]
@@ -141,8 +153,8 @@ def test_areas_against_the_rest(kind):
                 assert result.summary[key] == close(area(flags, scores, average=average, **weights))
 
 
-def test_best_class_and_top_k():
-    for seed in SEEDS:
+def test_best_class_and_top_k(seeds):
+    for seed in seeds:
         result, truth, scores, weights = scored(seed, "multiclass")
         expected = metrics.confusion_matrix(truth, scores.argmax(axis=1), **weights)
         assert result.confusion().counts == close(expected)
@@ -154,8 +166,8 @@ def test_best_class_and_top_k():
         assert result.summary["top2_accuracy"] == result.top_k_accuracy(2)
 
 
-def test_reliability_curve():
-    for seed in SEEDS[::3]:
+def test_reliability_curve(seeds):
+    for seed in seeds[::3]:
         result, truth, scores, _ = scored(seed, "binary")
         hit_rate, mean_score = calibration_curve(truth, scores, n_bins=8)
         ours = result.calibration(bins=8)
@@ -186,8 +198,8 @@ def test_areas_where_ties_span_blocks_and_threads(monkeypatch, levels):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_row_order_changes_nothing(kind):
-    for seed in SEEDS:
+def test_row_order_changes_nothing(kind, seeds):
+    for seed in seeds:
         task = random_task(seed, kind, complete=True)
         order = np.random.default_rng(seed).permutation(len(task["y_true"]))
         shuffled = hm.evaluate_classification(**rows_of(task, order))
@@ -195,8 +207,8 @@ def test_row_order_changes_nothing(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_relabelling_changes_nothing(kind):
-    for seed in SEEDS[::2]:
+def test_relabelling_changes_nothing(kind, seeds):
+    for seed in seeds[::2]:
         task = random_task(seed, kind, complete=True)
         before = hm.evaluate_classification(**task).to_flat_dict(per_class=True)
         classes = 2 if kind == "binary" else task["y_score"].shape[1]

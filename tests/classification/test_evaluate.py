@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import hitmiss as hm
-from tests.classification.helpers import codes
+from tests.classification.helpers import codes, refused
 
 evaluate = hm.evaluate_classification
 
@@ -92,54 +92,54 @@ def test_a_scored_class_without_truth():
 
 
 @pytest.mark.parametrize(
-    ("arguments", "options", "message"),
+    ("arguments", "options", "facts"),
     [
-        ((["a", "d"], ["a", "c"]), {"labels": ["a", "b", "c"]}, "'d', first at index 1"),
-        ((["1", "2"], [1, 2]), {}, r"str \('1', '2'\).*int \(1, 2\)"),
-        (([1, "1"], [1, 1]), {}, "int and str"),
-        ((["a", None], ["a", "a"]), {}, "y_true, index 1.*missing"),
-        (([0, 1], [0, math.nan]), {}, "y_pred, index 1.*missing"),
-        (([0, 1], pd.Series([0, None], dtype="Int64")), {}, "y_pred, index 1.*missing"),
-        ((pl.Series(["a", None]), ["a", "a"]), {}, "y_true, index 1.*missing"),
-        (([0, 1], np.ma.array([0, 1], mask=[0, 1])), {}, "y_pred, index 1.*missing"),
-        (([0, 1], [0.2, 0.9]), {}, "y_pred, index 0.*scores"),
-        (([0, 1], ["0.2", "0.9"]), {}, "int.*str|continuous"),
-        ((["0.1", "0.7"], ["0.2", "0.9"]), {}, "continuous"),
-        (([0, 1], [[0.2, 0.8], [0.9, 0.1]]), {}, "y_pred, index 0.*y_score="),
-        (([0, 1, 1], [0, 1]), {}, "y_true has 3 rows, but y_pred has 2, so index 2"),
-        (([0, 1],), {"y_score": [0.1, math.nan]}, "y_score, index 1.*NaN"),
-        (([0, 1],), {"y_score": [[0, 1], [math.inf, 0]]}, "y_score, index 1.*infinite"),
-        (([0, 1],), {"y_score": [[0.1], [0.2, 0.3]]}, "y_score must hold numbers"),
-        (([0, 1], [0, 1]), {"sample_weight": [1, -2]}, "sample_weight, index 1.*negative"),
-        (([0, 1], [0, 1]), {"sample_weight": [0, 0]}, "weights add up to 0"),
-        (([0, 1], [0, 1]), {"sample_weight": [1]}, "sample_weight has 1"),
+        ((["a", "d"], ["a", "c"]), {"labels": ["a", "b", "c"]}, ("'d'", "index 1", "labels=")),
+        ((["1", "2"], [1, 2]), {}, ("str ('1', '2')", "int (1, 2)", "names=")),
+        (([1, "1"], [1, 1]), {}, "(1, '1')"),
+        ((["a", None], ["a", "a"]), {}, ("y_true, index 1", "missing")),
+        (([0, 1], [0, math.nan]), {}, ("y_pred, index 1", "missing")),
+        (([0, 1], pd.Series([0, None], dtype="Int64")), {}, ("y_pred, index 1", "missing")),
+        ((pl.Series(["a", None]), ["a", "a"]), {}, ("y_true, index 1", "missing")),
+        (([0, 1], np.ma.array([0, 1], mask=[0, 1])), {}, ("y_pred, index 1", "missing")),
+        (([0, 1], [0.2, 0.9]), {}, ("y_pred, index 0", "0.2", "scores")),
+        (([0, 1], ["0.2", "0.9"]), {}, ("'0.2'", "y_score=")),
+        ((["0.1", "0.7"], ["0.2", "0.9"]), {}, ("'0.2'", "y_score=")),
+        (([0, 1], [[0.2, 0.8], [0.9, 0.1]]), {}, ("y_pred, index 0", "y_score=")),
+        (([0, 1, 1], [0, 1]), {}, ("y_true", "3 rows", "y_pred", "index 2")),
+        (([0, 1],), {"y_score": [0.1, math.nan]}, ("y_score, index 1", "NaN")),
+        (([0, 1],), {"y_score": [[0, 1], [math.inf, 0]]}, ("y_score, index 1", "infinite")),
+        (([0, 1],), {"y_score": [[0.1], [0.2, 0.3]]}, ("y_score", "numbers")),
+        (([0, 1], [0, 1]), {"sample_weight": [1, -2]}, ("sample_weight, index 1", "-2")),
+        (([0, 1], [0, 1]), {"sample_weight": [0, 0]}, ("weights", " 0")),
+        (([0, 1], [0, 1]), {"sample_weight": [1]}, ("sample_weight", "index 1")),
         (([], []), {}, "no samples"),
-        (([0, 1],), {}, "only the truth"),
-        ((3, 3), {}, "a value per sample"),
-        (([0, 1],), {"confidence": [0.9, 0.8]}, "needs the predicted labels"),
+        (([0, 1],), {}, ("predicted labels", "scores")),
+        ((3, 3), {}, ("y_true", "int 3")),
+        (([0, 1],), {"confidence": [0.9, 0.8]}, ("confidence", "y_score=")),
         ((["a", "b"],), {"y_score": [0.1, 0.9]}, "positive="),
         (([0, 1, 2], [0, 1, 1]), {"y_score": [0.1, 0.9, 0.5]}, "confidence="),
-        ((["a", "b"], ["a", "b"]), {"positive": "c"}, "'c' is not among the classes: 'a', 'b'"),
-        ((["a", "b"],), {"y_score": np.eye(3)[:2]}, "3 columns of scores, but 2 classes"),
-        (([0, 5],), {"y_score": np.eye(3)[:2]}, "3 columns of scores"),
-        (([0, 1], [0, 1]), {"labels": [0, 1, 1]}, "each class once"),
-        (([1, 2], [1, 2]), {"names": ["cat", "dog"]}, "label 2.*counts from 0"),
+        ((["a", "b"], ["a", "b"]), {"positive": "c"}, ("'c'", "'a', 'b'", "labels=")),
+        ((["a", "b"],), {"y_score": np.eye(3)[:2]}, ("3 columns", "2 classes", "labels=")),
+        (([0, 5],), {"y_score": np.eye(3)[:2]}, ("3 columns", "0, 5")),
+        (([0, 1], [0, 1]), {"labels": [0, 1, 1]}, ("labels=", "0, 1, 1")),
+        (([1, 2], [1, 2]), {"names": ["cat", "dog"]}, ("label 2", "names=", "from 0")),
         ((np.eye(2), [0, 1]), {}, "single_label=True"),
-        ((np.eye(2), np.eye(3)[:2]), {}, "2 columns, but the predicted labels have 3"),
-        (([[0], [0, 1]], [[0], [1]]), {}, "a set of labels"),
-        (([0, 1], [0, 1]), {"score": 0.5}, "need scores"),
-        (([0, 1], [0, 1]), {"truth_column": "y"}, "truth_column cannot be used with arrays"),
+        ((np.eye(2), np.eye(3)[:2]), {}, ("2 columns", " 3")),
+        (([[0], [0, 1]], [[0], [1]]), {}, ("y_true", "set")),
+        (([0, 1], [0, 1]), {"score": 0.5}, "y_score="),
+        (([0, 1], [0, 1]), {"truth_column": "y"}, ("truth_column", "arrays")),
         (([0, 1], [0, 1]), {"rows": "truth"}, "matrix=True"),
-        ((hm.ConfusionMatrix([[1, 1], [1, 0]], background=True),), {}, "detector"),
+        ((hm.ConfusionMatrix([[1, 1], [1, 0]], background=True),), {}, "background"),
     ],
 )
-def test_bad_input_names_its_cause(arguments, options, message):
-    with pytest.raises(hm.InputError, match=message):
+def test_bad_input_names_its_cause(arguments, options, facts):
+    with refused(facts):
         evaluate(*arguments, **options)
 
 
 def test_a_label_per_row_is_refused():
-    with pytest.raises(hm.InputError, match="over the limit of 100,000 classes"):
+    with refused(("200,000", "100,000")):
         evaluate(np.zeros(200_000), np.arange(200_000))
 
 
@@ -166,6 +166,7 @@ def test_containers(values, container):
     assert result.confusion()[values[1]].recall == 0.5
 
 
+@pytest.mark.slow
 def test_tensors():
     torch = pytest.importorskip("torch")
     scores = torch.tensor([[0.75, 0.25], [0.5, 1.0], [1.0, 0.0]], requires_grad=True)
@@ -232,7 +233,7 @@ def test_columns_of_scores_go_by_their_names(header):
 
 
 def test_named_columns_must_cover_the_classes():
-    with pytest.raises(hm.InputError, match="none is for the class 'dog'"):
+    with refused(("'cat', 'cow'", "'dog'")):
         evaluate(["cat", "dog"], y_score=pd.DataFrame({"cat": [1, 0], "cow": [0, 1]}))
 
 
@@ -289,6 +290,7 @@ def test_sound_or_merely_bad_models_raise_no_warning():
         assert codes(evaluate(TRUTH, y_score=random.random(60))) == []
 
 
+@pytest.mark.slow
 def test_many_classes_need_no_dense_matrix():
     truth = np.arange(42_000) // 2
     predicted = np.roll(truth, 1)
@@ -309,27 +311,26 @@ def test_sets_of_labels_take_their_columns_from_the_names():
 
 
 @pytest.mark.parametrize(
-    ("predicted", "options", "message"),
+    ("predicted", "options", "facts"),
     [
-        ([{"a"}, {"b"}], {}, "true labels are int"),
-        ([[1, 0], [0, 1]], {}, "both sides in one form"),
-        ([{0}, {1}], {"names": {5: "a", 6: "b"}}, "label 0, first at index 0, is not in the names"),
-        ([{0, 1}, {2}], {"labels": [0, 1]}, "label 2, first at index 1, is not in labels"),
+        ([{"a"}, {"b"}], {}, ("int (0, 1)", "str ('a', 'b')")),
+        ([[1, 0], [0, 1]], {}, ("y_pred", "0 and 1")),
+        ([{0}, {1}], {"names": {5: "a", 6: "b"}}, ("label 0", "index 0", "names=")),
+        ([{0, 1}, {2}], {"labels": [0, 1]}, ("label 2", "index 1", "labels=")),
     ],
 )
-def test_sets_of_labels_that_do_not_fit_are_refused(predicted, options, message):
-    with pytest.raises(hm.InputError, match=message):
+def test_sets_of_labels_that_do_not_fit_are_refused(predicted, options, facts):
+    with refused(facts):
         hm.evaluate_classification([{0}, {1}], predicted, **options)
 
 
 def test_a_named_column_of_labels_never_stands_for_another_class():
-    truth = pytest.importorskip("pandas").DataFrame({"cat": [1, 0], "dog": [0, 1]})
-    with pytest.raises(hm.InputError, match="column 'cat', which is not among"):
+    truth = pd.DataFrame({"cat": [1, 0], "dog": [0, 1]})
+    with refused(("'cat'", "'dog', 'bird'")):
         hm.evaluate_classification(truth, [[1, 0], [0, 1]], labels=["dog", "bird"])
 
 
 def test_series_may_hold_a_list_per_sample():
-    pd, pl = pytest.importorskip("pandas"), pytest.importorskip("polars")
     scored = hm.evaluate_classification([1, 0], y_score=pl.Series([[0.1, 0.9], [0.2, 0.8]]))
     assert scored.confusion().counts.tolist() == [[0, 1], [0, 1]]
     truth = pd.Series([np.array(["a", "b"]), np.array(["a"])])

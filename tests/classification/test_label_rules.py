@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import hitmiss as hm
-from tests.classification.helpers import assert_same, codes, figures
+from tests.classification.helpers import assert_mentions, assert_same, codes, figures, refused
 
 evaluate = hm.evaluate_classification
 
@@ -40,7 +40,7 @@ def test_the_other_samples_keep_their_rows():
     by_mask, by_rows = result.slice(early), result.slice(range(8))
     for part in (by_mask, by_rows, result.group_by(early)[True], result.slice(early[kept])):
         assert part.outcomes()["sample"].tolist() == [0, 2, 3, 4, 6, 7]
-    with pytest.raises(hm.InputError, match="only samples that were left out"):
+    with refused(("slice", "left out")):
         result.slice([1, 5])
 
 
@@ -65,7 +65,7 @@ def test_usual_marks_are_pointed_out(truth, warns):
 
 
 def test_an_error_that_a_mark_causes_names_the_option():
-    with pytest.raises(hm.InputError, match=r"4 columns.*ignore_label=-100"):
+    with refused(("4 columns", "ignore_label=-100")):
         evaluate(MARKED, y_score=SCORES)
     assert codes(evaluate(["a", "b"], ["a", "b"], ignore_label="unknown")) == ["ignore-label"]
 
@@ -100,8 +100,8 @@ def test_lists_of_labels(truth, separator):
 
 
 def test_lists_without_the_option_name_it():
-    (notice,) = evaluate(["a", "b", "a b"], ["a", "b", "a"]).warnings
-    assert notice.message.endswith('add label_separator=" ".')
+    (warning,) = evaluate(["a", "b", "a b"], ["a", "b", "a"]).warnings
+    assert_mentions(warning, ("label-lists", "'a b'", 'label_separator=" "'))
     assert codes(evaluate(["stop sign", "stop", "go"], ["stop sign", "stop", "go"])) == []
 
 
@@ -154,23 +154,35 @@ def test_adding_logits_is_warned_of():
 
 
 @pytest.mark.parametrize(
-    ("arguments", "options", "message"),
+    ("arguments", "options", "facts"),
     [
-        ([[0, 1], [0, 1]], {"class_map": {2: 0}}, "class_map.* 2,"),
-        ([[0, 1], [0, 1]], {"class_map": {0: None, 1: None}}, "No sample is left after class_map"),
-        ([[0, 0], [0, 1]], {"ignore_label": 0}, "No sample is left after ignore_label"),
-        ([[0, 1, 2], None, [0, 1, 1]], {"positive": 1, "class_map": {2: 1}}, "of 1 alone"),
-        ([np.eye(2), np.eye(2)], {"ignore_label": 0}, "truth has a column per class"),
-        ([[[1, 0], [1, 1]], [0, 1]], {"single_label": True}, "index 1 has 2 true labels"),
-        ([[-1, 0, 5], [0, 0, 0]], {"ignore_label": -1, "labels": [0]}, "5, first at index 2"),
-        ([["a c"], ["a"]], {"label_separator": " ", "labels": ["a"]}, "'c' is not among"),
-        ([["a"], ["a"]], {"label_separator": ""}, "label_separator.* ''"),
-        ([["a"], ["a"]], {"label_separator": " ", "single_label": True}, "Leave one out"),
-        ([np.eye(2)], {"matrix": True, "ignore_label": 0}, "ignore_label cannot be used with a"),
+        ([[0, 1], [0, 1]], {"class_map": {2: 0}}, ("class_map", " 2,")),
+        ([[0, 1], [0, 1]], {"class_map": {0: None, 1: None}}, ("No sample", "class_map")),
+        ([[0, 0], [0, 1]], {"ignore_label": 0}, ("No sample", "ignore_label")),
+        (
+            [[0, 1, 2], None, [0, 1, 1]],
+            {"positive": 1, "class_map": {2: 1}},
+            ("class_map", "1, 2", "positive="),
+        ),
+        ([np.eye(2), np.eye(2)], {"ignore_label": 0}, ("ignore_label=", "class_map=")),
+        (
+            [[[1, 0], [1, 1]], [0, 1]],
+            {"single_label": True},
+            ("index 1", "2 labels", "single_label=True"),
+        ),
+        ([[-1, 0, 5], [0, 0, 0]], {"ignore_label": -1, "labels": [0]}, ("label 5", "index 2")),
+        ([["a c"], ["a"]], {"label_separator": " ", "labels": ["a"]}, ("'c'", "'a'")),
+        ([["a"], ["a"]], {"label_separator": ""}, ("label_separator", "''")),
+        (
+            [["a"], ["a"]],
+            {"label_separator": " ", "single_label": True},
+            ("single_label", "label_separator"),
+        ),
+        ([np.eye(2)], {"matrix": True, "ignore_label": 0}, ("ignore_label", "matrix")),
     ],
 )
-def test_refusals(arguments, options, message):
-    with pytest.raises(hm.InputError, match=message):
+def test_refusals(arguments, options, facts):
+    with refused(facts):
         evaluate(*arguments, **options)
 
 
@@ -189,16 +201,16 @@ def test_batches_give_the_same(truth, options):
         state.update(targets=truth[rows], predictions=GUESS[rows])
     first.merge(pickle.loads(pickle.dumps(second)))
     assert_same(first.compute().to_dict(), evaluate(truth, GUESS, **options).to_dict())
-    with pytest.raises(hm.InputError, match="differ in"):
+    with refused("accumulators"):
         first.merge(hm.ClassificationAccumulator())
 
 
 def test_masks_are_not_taken_for_labels_in_silence():
     disc = np.hypot(*np.mgrid[-20:20, -16:16]) < 12
-    (notice,) = evaluate(disc, np.roll(disc, 2, axis=0)).warnings
-    assert (notice.code, "evaluate_segmentation" in notice.message) == ("masks-as-labels", True)
+    (warning,) = evaluate(disc, np.roll(disc, 2, axis=0)).warnings
+    assert_mentions(warning, ("masks-as-labels", "evaluate_segmentation"))
     for masks in (disc * 3, np.array([disc, disc])):
-        with pytest.raises(hm.InputError, match="evaluate_segmentation"):
+        with refused("evaluate_segmentation"):
             evaluate(masks, masks)
     sorted_tags = np.repeat(RANDOM.random((4, 32)) < 0.3, 10, axis=0)
     assert codes(evaluate(sorted_tags, sorted_tags)) == []

@@ -3,11 +3,20 @@ import json
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import hitmiss as hm
-from hitmiss.classification import samples as single_label
-from tests.classification.helpers import KINDS, assert_same, close, figures, random_task, rows_of
+from hitmiss.classification import samples
+from tests.classification.helpers import (
+    KINDS,
+    assert_same,
+    close,
+    figures,
+    random_task,
+    refused,
+    rows_of,
+)
 
 evaluate = hm.evaluate_classification
 
@@ -49,7 +58,7 @@ def test_a_printed_threshold_gives_the_same_counts():
 
 
 def test_a_target_out_of_reach_gives_the_best_reachable():
-    with pytest.raises(hm.InputError, match=r"best reachable precision is 0\.5"):
+    with refused(("precision", "0.5")):
         evaluate([0, 1], y_score=[0.9, 0.1]).best_threshold(min_precision=0.9)
 
 
@@ -62,7 +71,7 @@ def test_a_threshold_overrides_the_predicted_labels():
 def test_among_more_classes_a_threshold_is_one_named_class_against_the_rest():
     task, result = from_scores(0, "multiclass")
     for attempt in (result.best_threshold, lambda: result.confusion(0.3)):
-        with pytest.raises(hm.InputError, match="positive="):
+        with refused("positive="):
             attempt()
     truth, scores = task["y_true"] == 2, task["y_score"][:, 2]
     binary = evaluate(truth, y_score=scores, score=0.3, names=["not 2", "2"])
@@ -108,7 +117,7 @@ def test_examples_of_several_labels():
         assert found == [matrix[label].tp, matrix[label].fp, matrix[label].fn]
     kinds = [outcomes.count(kind) for kind in ("hit", "false alarm", "missed")]
     assert kinds == [matrix.micro.tp, matrix.micro.fp, matrix.micro.fn]
-    with pytest.raises(hm.InputError, match="own 2×2"):
+    with refused(("2×2", "predicted=None")):
         result.examples(truth=0, predicted=1)
 
 
@@ -117,7 +126,7 @@ def test_a_confidence_ranks_examples_and_is_calibrated_but_gives_no_curve():
     assert result.examples(truth="a", predicted="b")["sample"].tolist() == ["y", "x"]
     assert result.calibration().ece == close((0.6 + 2 * 0.4) / 3)
     assert result.summary == {}
-    with pytest.raises(hm.InputError, match="confidence is no one class's score"):
+    with refused(("confidence", "y_score=")):
         result.curve("a")
 
 
@@ -148,8 +157,8 @@ def test_slices_and_groups_go_by_id():
     }
     assert list(result.group_by(lambda sample: sample > 15)) == [True, False]
     assert list(result.group_by([math.nan, 1.0, math.nan])) == [None, 1.0]
-    for rows, message in (([0], "no sample 0"), ([True], "1 value for 3"), ([], "holds no sample")):
-        with pytest.raises(hm.InputError, match=message):
+    for rows, facts in (([0], "sample 0"), ([True], ("1 value", "3")), ([], "no sample")):
+        with refused(facts):
             result.slice(rows)
 
 
@@ -181,7 +190,7 @@ def test_counts_alone_say_what_they_lack():
     result = evaluate([[4, 1], [1, 4]], matrix=True)
     assert result.confusion(zero_division=1).accuracy == 0.8
     for attempt in (result.outcomes, result.curve, result.calibration, lambda: result.at(0.5)):
-        with pytest.raises(hm.InputError, match="only counts"):
+        with refused(("counts", "scores=")):
             attempt()
 
 
@@ -197,7 +206,7 @@ def test_comparing_a_model_with_scores_to_one_without():
 def test_counting_in_blocks_loses_no_row(monkeypatch):
     task = random_task(1, "multiclass", complete=True)
     expected = evaluate(**task).to_dict()
-    monkeypatch.setattr(single_label, "_BLOCK_ROWS", 3)
+    monkeypatch.setattr(samples, "_BLOCK_ROWS", 3)
     assert_same(expected, evaluate(**task).to_dict())
 
 
@@ -212,15 +221,14 @@ def test_intervals_stay_the_positive_class_s_with_a_threshold_per_class():
 
 
 def test_values_that_would_pair_with_the_wrong_samples_are_refused():
-    pd = pytest.importorskip("pandas")
     result = evaluate([0, 1, 1], [0, 1, 0], ids=list("abc"))
     sites = pd.Series({"c": "x", "b": "y", "a": "y"})
     for attempt in (lambda: result.group_by(sites), lambda: result.slice(sites == "x")):
-        with pytest.raises(hm.InputError, match="ids in another order"):
+        with refused(("index", "ids")):
             attempt()
     for groups in (sites.to_dict(), sites.sort_index()):
         assert result.group_by(groups)["x"].outcomes()["sample"].tolist() == ["c"]
-    with pytest.raises(hm.InputError, match="looks like a mask"):
+    with refused("mask"):
         evaluate([0, 1, 1], [0, 1, 0]).slice([0, 1, 1])
 
 
@@ -228,7 +236,7 @@ def test_an_accumulator_s_samples_do_not_pair_with_the_order_of_arrival():
     named, numbered = hm.ClassificationAccumulator(), hm.ClassificationAccumulator()
     named.update(targets=[0, 1], predictions=[0, 0], ids=["b", "a"])
     numbered.update(targets=[0, 1], predictions=[0, 0], ids=[1, 0])
-    with pytest.raises(hm.InputError, match="sorts its samples by id"):
+    with refused(("accumulator", "id")):
         named.compute().group_by(["x", "y"])
     assert named.compute().group_by({"b": "x"})["x"].confusion().accuracy == 1
     assert numbered.compute().group_by(["y", "x"])["x"].confusion().accuracy == 1
@@ -237,8 +245,13 @@ def test_an_accumulator_s_samples_do_not_pair_with_the_order_of_arrival():
 def test_groups_go_by_value():
     result = evaluate([0, 1, 1], [0, 1, 0])
     assert list(result.group_by(["nan", None, math.nan])) == ["nan", None]
-    with pytest.raises(hm.InputError, match="group cannot be"):
+    with refused(("group", "[1]")):
         result.group_by([[1], [1], [2]])
+
+
+@pytest.mark.slow
+def test_groups_may_be_tensors():
+    result = evaluate([0, 1, 1], [0, 1, 0])
     groups = result.group_by(list(pytest.importorskip("torch").tensor([7, 8, 7])))
     assert {name: group.confusion().total for name, group in groups.items()} == {7: 2, 8: 1}
 
@@ -249,5 +262,5 @@ def test_options_may_be_numpy_numbers():
     assert result.confusion(1, zero_division=np.float32("nan")).macro.precision == close(1 / 3)
     comparison = hm.compare(result, result, resamples=np.int64(20), seed=np.int64(3))
     assert json.loads(json.dumps(comparison.to_dict()))["settings"]["seed"] == 3
-    with pytest.raises(hm.InputError, match="must be a number"):
+    with refused("must be a number"):
         result.curve().at(math.nan)

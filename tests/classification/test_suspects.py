@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
+from tests.classification.helpers import refused
 
 evaluate = hm.evaluate_classification
 
@@ -51,5 +52,5 @@ def test_of_several_labels_each_may_be_missing_or_extra():
 
 def test_a_perfect_model_suspects_nothing_and_labels_alone_cannot_tell():
     assert rows(evaluate([0, 1], y_score=[0.1, 0.9])) == []
-    with pytest.raises(hm.InputError, match="needs scores or a confidence"):
+    with refused(("label_issues", "y_score=")):
         evaluate([0, 1], [1, 1]).label_issues()

@@ -87,7 +87,7 @@ def save_pairs(root, truth, predictions, suffix=".png", **options):
 
 
 def codes(result):
-    return [notice.code for notice in result.warnings]
+    return [warning.code for warning in result.warnings]
 
 
 def counts(result):

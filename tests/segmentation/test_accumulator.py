@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
+from tests.classification.helpers import refused
 from tests.segmentation.helpers import counts, random_pairs
 
 TRUTH, SAID = random_pairs(0, 4)
@@ -45,32 +46,38 @@ def test_the_state_holds_no_pixels():
 
 
 @pytest.mark.parametrize(
-    ("batch", "message"),
+    ("batch", "facts"),
     [
-        ({"targets": TRUTH[1:3], "predictions": SAID[1:3], "ids": [5, 0]}, "0 came twice"),
-        ({"targets": TRUTH[1:3], "predictions": SAID[1:3]}, "Some images have an id"),
-        ({"targets": TRUTH[1:3], "predictions": SAID[1:3], "ids": [5]}, "1 value for 2 images"),
-        ({"targets": [[[0]], [[9]]], "predictions": [[[0]]] * 2, "ids": [5, 6]}, r"targets\[1\]"),
+        ({"targets": TRUTH[1:3], "predictions": SAID[1:3], "ids": [5, 0]}, "id 0"),
+        ({"targets": TRUTH[1:3], "predictions": SAID[1:3]}, ("id", "none")),
+        (
+            {"targets": TRUTH[1:3], "predictions": SAID[1:3], "ids": [5]},
+            ("ids", "1 value", "2 images"),
+        ),
+        (
+            {"targets": [[[0]], [[9]]], "predictions": [[[0]]] * 2, "ids": [5, 6]},
+            ("targets[1]", "9"),
+        ),
     ],
 )
-def test_a_refused_batch_changes_nothing(batch, message):
+def test_a_refused_batch_changes_nothing(batch, facts):
     state = fed([0], names=list("abcdefgh"))
     before = pickle.dumps(state)
-    with pytest.raises(hm.InputError, match=message):
+    with refused(facts):
         state.update(**batch)
     assert pickle.dumps(state) == before
 
 
 def test_wrong_uses_are_explained():
     state = fed([0], with_ids=False)
-    with pytest.raises(hm.InputError, match="takes each side by name"):
+    with refused("update(targets="):
         state.update(SAID, TRUTH)
-    with pytest.raises(hm.InputError, match="differ in ignore_label"):
+    with refused("ignore_label"):
         state.merge(fed([1], ignore_label=0))
-    with pytest.raises(hm.InputError, match="cannot merge"):
+    with refused("ClassificationAccumulator"):
         state.merge(hm.ClassificationAccumulator())
     state.reset()
-    with pytest.raises(hm.InputError, match="Call update first"):
+    with refused("update"):
         pickle.loads(pickle.dumps(state)).compute()
 
 
@@ -79,7 +86,7 @@ def test_a_second_epoch_without_a_reset_is_warned_of():
     for said in ([0, 0, 1], [0, 1, 1]):
         state.update(targets={"a": [[0, 1, 1]]}, predictions={"a": [said]})
     other.merge(pickle.loads(pickle.dumps(state)))
-    assert [notice.code for notice in other.compute().warnings] == ["repeated-image"]
+    assert [warning.code for warning in other.compute().warnings] == ["repeated-image"]
 
 
 def test_the_order_of_a_merge_does_not_choose_between_two_predictions():

@@ -9,10 +9,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-import hitmiss as hm
 from hitmiss import evaluate_segmentation as evaluate
-from hitmiss.segmentation import pairs as counting
-from hitmiss.segmentation.maps import resized
+from hitmiss.segmentation import counts as counting
+from tests.classification.helpers import quick_and_full, refused
 from tests.segmentation.helpers import counts
 
 RANDOM = np.random.default_rng(0)
@@ -46,6 +45,7 @@ def test_every_form_gives_the_same_matrix(form):
     assert (counts(result), len(result.images)) == (EXPECTED, 2)
 
 
+@pytest.mark.slow
 def test_tensors():
     torch = pytest.importorskip("torch")
     truth, scores = torch.tensor(TRUTH).long(), torch.tensor(SCORES, requires_grad=True)
@@ -53,7 +53,7 @@ def test_tensors():
     assert counts(evaluate(list(truth[:, None]), list(scores.argmax(1)))) == EXPECTED
     narrow = scores.bfloat16()
     assert counts(evaluate(truth, narrow)) == counts(evaluate(truth, narrow.float().argmax(1)))
-    with pytest.raises(hm.InputError, match="NaN"):
+    with refused("NaN"):
         evaluate(truth, scores.log())
 
 
@@ -71,12 +71,14 @@ def test_of_equal_scores_the_first_class_wins():
     ]
 
 
-def test_resizing_is_pillows_nearest():
-    for _ in range(60):
-        before, after = RANDOM.integers(1, 400, (2, 2)).tolist()
-        labels = RANDOM.integers(0, 200, before, np.uint8)
+@pytest.mark.parametrize("sizes", quick_and_full(8, 60))
+def test_resizing_is_pillows_nearest(sizes):
+    random = np.random.default_rng(0)
+    for _ in range(sizes):
+        before, after = random.integers(1, 400, (2, 2)).tolist()
+        labels = random.integers(0, 200, before, np.uint8)
         expected = Image.fromarray(labels).resize(after[::-1], Image.Resampling.NEAREST)
-        np.testing.assert_array_equal(resized(labels, after), expected)
+        assert evaluate(expected, labels, resize=True).confusion().accuracy == 1
 
 
 @pytest.mark.parametrize("axes", [(0, 1, 2, 3), (0, 2, 3, 1)])
@@ -84,7 +86,8 @@ def test_smaller_scores_are_resized(axes):
     large = TRUTH.repeat(2, 1).repeat(2, 2)
     result = evaluate(large, SCORES.transpose(axes), resize=True)
     assert counts(result) == (4 * np.array(EXPECTED)).tolist()
-    assert "2 predictions are resized" in str(result)
+    assert result.to_dict()["inputs"]["resized"] == 2
+    assert "2 predictions" in str(result)
 
 
 def test_iterators_are_counted_as_they_come():
@@ -103,6 +106,7 @@ def test_iterators_are_counted_as_they_come():
     assert not any(one() is not None for one in seen)
 
 
+@pytest.mark.slow
 def test_counting_needs_little_memory_beyond_the_maps():
     noise = np.random.default_rng(0).integers(0, 19, (2, 4000, 4000), np.uint8)
     evaluate(noise[0, :9], noise[1, :9])
@@ -116,33 +120,33 @@ def test_counting_needs_little_memory_beyond_the_maps():
 
 def test_a_map_of_measurements_is_refused(monkeypatch):
     monkeypatch.setattr(counting, "MAX_VALUE_PAIRS", 100)
-    with pytest.raises(hm.InputError, match="over 100 different pairs"):
+    with refused(("truth", " 100 ")):
         evaluate(*RANDOM.integers(0, 5000, (2, 30, 30)))
 
 
 @pytest.mark.parametrize(
-    ("truth", "predictions", "message"),
+    ("truth", "predictions", "facts"),
     [
-        (TRUTH, SAID[:, :10], r"predictions\[0\] is 24x10, but truth\[0\] is 24x20.*resize=True"),
-        (TRUTH, SAID[:1], "truth has 2 maps, but predictions has 1"),
-        (TRUTH, iter(SAID[:1]), r"truth\[1\] has no map on the other side"),
-        (TRUTH, SCORES[:, :1], "no class number.*threshold"),
-        (TRUTH, SCORES[:, 0], "no class number.*threshold"),
-        (TRUTH, SAID * np.nan, "is nan, which is no class number"),
-        (TRUTH, SCORES * np.nan, "scores are NaN"),
-        (SCORES, TRUTH, "channels are not one-hot"),
-        (TRUTH, SCORES.astype(int), "not one-hot, or scores as floats"),
-        (COLOURS[TRUTH[0]], SAID[0], "is in colour.*names="),
-        ({"a": TRUTH[0]}, SAID[:1], "have names, and those of predictions have none"),
-        ([0, 1], [0, 1], r"has the shape \(2,\)"),
-        ([[0, 1], [0]], [[0, 1]], "rows of equal length"),
-        ([["a"]], [["a"]], "must hold class numbers"),
-        (None, None, "must hold class numbers"),
+        (TRUTH, SAID[:, :10], ("predictions[0]", "24x10", "truth[0]", "24x20", "resize=True")),
+        (TRUTH, SAID[:1], ("2 maps", "predictions")),
+        (TRUTH, iter(SAID[:1]), "truth[1]"),
+        (TRUTH, SCORES[:, :1], ("predictions[0]", "x 0, y 0", "threshold")),
+        (TRUTH, SCORES[:, 0], ("predictions[0]", "x 0, y 0", "threshold")),
+        (TRUTH, SAID * np.nan, ("predictions[0]", "x 0, y 0", "nan")),
+        (TRUTH, SCORES * np.nan, ("predictions[0]", "NaN")),
+        (SCORES, TRUTH, ("truth[0]", "(3, 20, 24)", "one-hot")),
+        (TRUTH, SCORES.astype(int), ("predictions[0]", "one-hot", "floats")),
+        (COLOURS[TRUTH[0]], SAID[0], ("truth", "colour", "names=")),
+        ({"a": TRUTH[0]}, SAID[:1], ("names", "predictions", "dict")),
+        ([0, 1], [0, 1], ("truth", "(2,)")),
+        ([[0, 1], [0]], [[0, 1]], ("truth", "equal length")),
+        ([["a"]], [["a"]], ("truth", "class numbers")),
+        (None, None, ("truth", "class numbers")),
         ([], [], "no label maps"),
-        (TRUTH[:, :0], SAID[:, :0], "is 24 by 0 pixels"),
-        (np.broadcast_to(0, (10**5, 10**5)), SAID[0], "may have 1 to 400,000,000"),
+        (TRUTH[:, :0], SAID[:, :0], ("truth[0]", "24 by 0")),
+        (np.broadcast_to(0, (10**5, 10**5)), SAID[0], ("100,000", "400,000,000")),
     ],
 )
-def test_what_is_refused(truth, predictions, message):
-    with pytest.raises(hm.InputError, match=message):
+def test_what_is_refused(truth, predictions, facts):
+    with refused(facts):
         evaluate(truth, predictions)

@@ -5,11 +5,11 @@ import pytest
 
 import hitmiss as hm
 from hitmiss.base import arrays as strips
-from hitmiss.formats.segmentation.colours import read_class_names
+from tests.classification.helpers import refused
 from tests.segmentation.helpers import counts, random_pairs, save, save_pairs
 
-NAMES = {0: "open sky", 1: "道路", 2: "car"}
-COLOURS = {0x46_82_B4: 0, 0x80_40_80: 1, 0x00_00_8E: 2}
+NAMES = ["open sky", "道路", "car"]
+COLOURS = [(70, 130, 180), (128, 64, 128), (0, 0, 142)]
 FILES = [
     ("a.txt", "open sky 70 130 180\n道路 128 64 128\ncar 0 0 142"),
     ("a.txt", "70 130 180\topen sky\n128 64 128\t\t道路\n\n0 0 142\tcar\n"),
@@ -39,19 +39,25 @@ FILES = [
 ]
 
 
-def read(tmp_path, name, text):
+def written(tmp_path, name, text):
     (tmp_path / name).write_text(text, encoding="utf-8")
-    return read_class_names(tmp_path / name)
+    return tmp_path / name
 
 
-@pytest.mark.parametrize(("name", "text"), FILES)
+def evaluate_colours(names, colours=COLOURS):
+    """A truth with one pixel of each colour, against the values 0, 1 and 2."""
+    return hm.evaluate_segmentation(np.array([colours], np.uint8), [[0, 1, 2]], names=names)
+
+
+@pytest.mark.parametrize(("name", "text"), FILES, ids=range(len(FILES)))
 def test_every_way_to_list_colours(tmp_path, name, text):
-    assert read(tmp_path, name, text) == (NAMES, COLOURS)
+    result = evaluate_colours(written(tmp_path, name, text))
+    assert (result.labels, counts(result)) == (NAMES, np.eye(3).tolist())
 
 
 def test_a_dict_may_have_the_colour_first():
-    colours = {(70, 130, 180): "open sky", (128, 64, 128): "道路", (0, 0, 142): "car"}
-    assert read_class_names(colours) == (NAMES, COLOURS)
+    result = evaluate_colours(dict(zip(COLOURS, NAMES, strict=True)))
+    assert (result.labels, counts(result)) == (NAMES, np.eye(3).tolist())
 
 
 @pytest.mark.parametrize(
@@ -59,32 +65,34 @@ def test_a_dict_may_have_the_colour_first():
     [("a.txt", "0 a\n1 b\n2 c"), ("a.yaml", "names: [a, b, c]"), ("a.json", '["a", "b", "c"]')],
 )
 def test_names_without_colours(tmp_path, name, text):
-    assert read(tmp_path, name, text) == (dict(enumerate("abc")), {})
+    names = written(tmp_path, name, text)
+    assert hm.evaluate_segmentation([[0, 1, 2]], [[0, 1, 2]], names=names).labels == list("abc")
 
 
 def test_a_name_may_hold_a_number_or_brackets(tmp_path):
-    names = read(tmp_path, "a.csv", "grade 1,0,0,0\nleaf (dry),1,2,3\nce\u0300pe,4,5,6").names
-    assert names == {0: "grade 1", 1: "leaf (dry)", 2: "c\xe8pe"}
+    names = written(tmp_path, "a.csv", "grade 1,0,0,0\nleaf (dry),1,2,3\nce\u0300pe,4,5,6")
+    result = evaluate_colours(names, [(0, 0, 0), (1, 2, 3), (4, 5, 6)])
+    assert result.labels == ["grade 1", "leaf (dry)", "c\xe8pe"]
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "message"),
+    ("name", "text", "facts"),
     [
-        ("a.txt", "a 0 0 0\nb 1 2\nc 3 4 5", "line 2: every class needs"),
-        ("a.txt", "a 0 0\nb 1 2 3", "line 1: every class needs"),
-        ("a.txt", "background\nb 1 2 3", "line 1: every class needs"),
-        ("a.txt", "a 0 0 0\nb 0 0 0", "'a' and 'b' both have the colour 0 0 0"),
-        ("a.txt", "0 a 0 0 0\n0 b 0 0 1", "stands for both"),
-        ("a.csv", "name,r,g,b\na,0,0,0\nb,1,2,3.5", r"class 2 \('b'\) needs"),
-        ("a.txt", "a 0 0 256", "Use 0 to 255"),
-        ("a.txt", "name,b,g,r\na,0,0,1", "order red, green, blue"),
-        ("a.csv", "a,9,0,0,7\nb,3,0,0,5", "which of the four numbers"),
-        ("a.json", '{"a": [0, 0, 0], "b": [1, 2]}', r"class 2 \('b'\) needs a name and a colour"),
+        ("a.txt", "a 0 0 0\nb 1 2\nc 3 4 5", "a.txt, line 2"),
+        ("a.txt", "a 0 0\nb 1 2 3", "a.txt, line 1"),
+        ("a.txt", "background\nb 1 2 3", "a.txt, line 1"),
+        ("a.txt", "a 0 0 0\nb 0 0 0", ("'a'", "'b'", "0 0 0")),
+        ("a.txt", "0 a 0 0 0\n0 b 0 0 1", ("id 0", "'a'", "'b'")),
+        ("a.csv", "name,r,g,b\na,0,0,0\nb,1,2,3.5", ("class 2", "'b'")),
+        ("a.txt", "a 0 0 256", ("'a'", "256")),
+        ("a.txt", "name,b,g,r\na,0,0,1", ("line 1", "red, green, blue")),
+        ("a.csv", "a,9,0,0,7\nb,3,0,0,5", ("a.csv", "four numbers")),
+        ("a.json", '{"a": [0, 0, 0], "b": [1, 2]}', ("class 2", "'b'")),
     ],
 )
-def test_unclear_colours_are_refused(tmp_path, name, text, message):
-    with pytest.raises(hm.InputError, match=message):
-        read(tmp_path, name, text)
+def test_unclear_colours_are_refused(tmp_path, name, text, facts):
+    with refused(facts):
+        evaluate_colours(written(tmp_path, name, text))
 
 
 def test_coloured_truth_against_numbered_predictions(tmp_path, monkeypatch):
@@ -102,6 +110,5 @@ def test_coloured_truth_against_numbered_predictions(tmp_path, monkeypatch):
 
     coloured[0][-1, 2] = 1, 2, 3
     save(folders[0] / "image0.png", coloured[0])
-    message = rf"image0.png: the pixel at x 2, y {len(coloured[0]) - 1} has the colour 1 2 3"
-    with pytest.raises(hm.InputError, match=message):
+    with refused(("image0.png", f"x 2, y {len(coloured[0]) - 1}", "1 2 3")):
         hm.evaluate_segmentation(*folders, names=names)

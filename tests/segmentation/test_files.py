@@ -13,6 +13,7 @@ from PIL import Image
 import hitmiss as hm
 from hitmiss import evaluate_segmentation as evaluate
 from hitmiss.formats.segmentation import images
+from tests.classification.helpers import assert_mentions, refused
 from tests.segmentation.helpers import codes, counts, random_pairs, save, save_pairs
 
 TRUTH, SAID = random_pairs(1, 3)
@@ -132,7 +133,8 @@ def test_cityscapes(tmp_path):
         save(said / f"{name.split('/')[1]}_leftImg8bit.png", [[value]])
     result = evaluate(truth, said)
     assert (counts(result), codes(result)) == ([[1, 0], [0, 1]], [])
-    assert "labelTrainIds files" in str(result)
+    assert result.to_dict()["settings"]["cityscapes_files"] == "labelTrainIds"
+    assert "labelTrainIds" in str(result)
     own = [save(truth / "own.png", [[0]]), save(said / "own.png", [[0]])]
     assert "own" in evaluate(truth, said).images
     for file in own:
@@ -156,7 +158,7 @@ def test_a_subset_needs_only_its_own_pairs(tmp_path):
     result = evaluate(truth, said, subset=tmp_path / "val.txt")
     assert counts(result) == counts(evaluate(TRUTH[::2], SAID[::2]))
     assert result.to_dict()["settings"]["subset"] is True
-    with pytest.raises(hm.InputError, match="The subset lists 'image9'"):
+    with refused(("subset", "'image9'")):
         evaluate(truth, said, subset=["image0", "image9"])
 
 
@@ -175,54 +177,58 @@ def replaced(file, suffix, pixels, **options):
 
 
 FAULTS = {
-    "has no prediction for 1 image": lambda file: file.unlink(),
-    "No true map fits": lambda file: file.rename(file.with_name("image1b.png")),
-    "has no true map for 1 prediction": lambda file: save(file.with_name("image11.png"), [[0]]),
-    "are maps of one image": lambda file: save(file.with_suffix(".npy"), SAID[1]),
-    "is 3x2, but .*resize=True": lambda file: save(file, LABELS),
-    "is a JPEG": as_jpeg,
-    "is a JPEG or": lambda file: save(file, SAID[1], format="JPEG"),
-    "is a JPEG or another": lambda file: replaced(file, ".tif", SAID[1], compression="jpeg"),
-    "is 0.5, which is no class": lambda file: replaced(file, ".tif", SAID[1] * np.float32(0) + 0.5),
-    "holds the value 8": lambda file: save(file, SAID[1] * 0 + 8),
-    "is in colour": lambda file: save(file, np.dstack([SAID[1], SAID[1], SAID[1] + 1])),
-    "only in its transparency": lambda file: save(file, np.dstack([SAID[1] * 0, SAID[1]])),
-    "is damaged": lambda file: spoiled(file, lambda data: data[:-20]),
-    "damaged.*checksum": lambda file: spoiled(file, lambda data: data[:-14] + b"??" + data[-12:]),
-    "is no PNG": lambda file: file.write_bytes(b""),
+    ("1 image", "subset="): lambda file: file.unlink(),
+    "image1b.png": lambda file: file.rename(file.with_name("image1b.png")),
+    ("1 prediction", "image11.png"): lambda file: save(file.with_name("image11.png"), [[0]]),
+    ("image1.npy", "image1.png"): lambda file: save(file.with_suffix(".npy"), SAID[1]),
+    ("3x2", "resize=True"): lambda file: save(file, LABELS),
+    ("image1.jpg", "JPEG"): as_jpeg,
+    ("image1.png", "JPEG"): lambda file: save(file, SAID[1], format="JPEG"),
+    ("image1.tif", "JPEG"): lambda file: replaced(file, ".tif", SAID[1], compression="jpeg"),
+    ("x 0, y 0", "0.5"): lambda file: replaced(file, ".tif", SAID[1] * np.float32(0) + 0.5),
+    "value 8": lambda file: save(file, SAID[1] * 0 + 8),
+    ("colour", "names="): lambda file: save(file, np.dstack([SAID[1], SAID[1], SAID[1] + 1])),
+    "transparency": lambda file: save(file, np.dstack([SAID[1] * 0, SAID[1]])),
+    "damaged": lambda file: spoiled(file, lambda data: data[:-20]),
+    ("damaged", "checksum"): lambda file: spoiled(
+        file, lambda data: data[:-14] + b"??" + data[-12:]
+    ),
+    "TIFF, BMP": lambda file: file.write_bytes(b""),
     "16-bit RGB": lambda file: file.write_bytes(png(1, 1, 16, 2, bytes(7))),
-    "is 50,000 by 50,000 pixels": lambda file: file.write_bytes(png(50_000, 50_000, 8, 0, b"")),
-    "several pages": lambda file: replaced(
+    ("50,000", "400,000,000"): lambda file: file.write_bytes(png(50_000, 50_000, 8, 0, b"")),
+    "pages": lambda file: replaced(
         file, ".tif", SAID[1], save_all=True, append_images=[Image.fromarray(SAID[1])]
     ),
-    "pickled": lambda file: replaced(file, ".npy", SAID[1].astype(object)),
-    "must hold class numbers": lambda file: replaced(file, ".npy", SAID[1].astype(str)),
+    "pickle": lambda file: replaced(file, ".npy", SAID[1].astype(object)),
+    ("class numbers", "U3"): lambda file: replaced(file, ".npy", SAID[1].astype(str)),
 }
 
 
-@pytest.mark.parametrize("message", FAULTS)
-def test_each_fault_names_its_file(tmp_path, message):
+@pytest.mark.parametrize("facts", FAULTS, ids=str)
+def test_each_fault_names_its_file(tmp_path, facts):
     truth, said = save_pairs(tmp_path, TRUTH, SAID)
-    FAULTS[message](said / "image1.png")
-    with pytest.raises(hm.InputError, match=message) as raised:
+    FAULTS[facts](said / "image1.png")
+    with pytest.raises(hm.InputError) as raised:
         evaluate(truth, said, names=list("abcdefgh"))
-    assert "image1" in str(raised.value)
+    assert_mentions(raised.value, facts)
+    assert_mentions(raised.value, "image1")
 
 
 def test_a_folder_without_maps_or_a_wrong_path(tmp_path):
-    with pytest.raises(hm.InputError, match=r"holds no label map.*geometry.*mask"):
+    with refused((str(tmp_path), 'geometry="mask"')):
         evaluate(tmp_path, tmp_path)
-    with pytest.raises(hm.InputError, match="no such file or folder"):
+    with refused(str(tmp_path / "nothing")):
         evaluate(tmp_path / "nothing", tmp_path)
 
 
 def test_a_zip_that_unpacks_past_the_limit_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("a.npy", bytes(65 << 20))
-    with pytest.raises(hm.InputError, match="unpacks to more than the limit"):
+    with refused(("a.zip", "limit")):
         evaluate(tmp_path / "a.zip", tmp_path / "a.zip")
 
 
+@pytest.mark.slow
 def test_a_map_of_14000_by_14000(tmp_path):
     (tmp_path / "a.png").write_bytes(
         png(14_000, 14_000, 1, 0, (bytes(1001) + b"\xff" * 750) * 14_000)
@@ -234,5 +240,5 @@ def test_a_map_of_14000_by_14000(tmp_path):
 def test_a_tiff_past_pillows_own_limit(tmp_path, monkeypatch):
     file = save(tmp_path / "a.tif", np.ones((30, 30), np.uint8), compression="tiff_lzw")
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
-    monkeypatch.setattr(images, "_USUAL_LIMIT", 50)
+    monkeypatch.setattr(images, "_PILLOW_LIMIT", 50)
     assert (counts(evaluate(file, file)), Image.MAX_IMAGE_PIXELS) == ([[900]], 100)

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from hitmiss.formats.segmentation.colours import read_class_names
+from hitmiss.formats.segmentation.names import read_class_names
+from tests.classification.helpers import quick_and_full
 from tests.segmentation.helpers import counts, random_pairs, save
 from tests.segmentation.test_colours import FILES
 
@@ -41,13 +42,14 @@ def mutations(data, seed, number):
         (".png", {}, "tar"),
     ],
 )
-def test_damaged_maps(tmp_path, suffix, options, archive):
+@pytest.mark.parametrize("trials", quick_and_full(12, 120))
+def test_damaged_maps(tmp_path, suffix, options, archive, trials):
     file = save(tmp_path / "maps" / f"a{suffix}", LABELS, **options)
     if archive:
         file = tmp_path / shutil.make_archive(tmp_path / "packed", archive, file.parent)
     truth = {"a": LABELS} if archive else LABELS
     expected, refused = counts(hm.evaluate_segmentation(truth, file)), 0
-    for data in mutations(file.read_bytes(), suffix, 120):
+    for data in mutations(file.read_bytes(), suffix, trials):
         file.write_bytes(data)
         try:
             result = hm.evaluate_segmentation(truth, file)
@@ -55,12 +57,13 @@ def test_damaged_maps(tmp_path, suffix, options, archive):
             refused += file.name in str(error) or pytest.fail(str(error))
         else:
             assert counts(result) == expected or not (archive or suffix == ".png")
-    assert refused > 20
+    assert refused > trials / 6
 
 
-@pytest.mark.parametrize(("name", "text"), FILES)
-def test_damaged_lists_of_colours(tmp_path, name, text):
-    for data in mutations(text.encode(), text, 60):
+@pytest.mark.parametrize(("name", "text"), FILES, ids=range(len(FILES)))
+@pytest.mark.parametrize("trials", quick_and_full(4, 60))
+def test_damaged_lists_of_colours(tmp_path, name, text, trials):
+    for data in mutations(text.encode(), text, trials):
         (tmp_path / name).write_bytes(data)
         with suppress(hm.InputError):
             names, colours = read_class_names(tmp_path / name)

@@ -7,6 +7,7 @@ import pytest
 
 import hitmiss as hm
 from hitmiss import evaluate_segmentation as evaluate
+from tests.classification.helpers import assert_mentions, refused
 from tests.segmentation.helpers import codes, counts
 
 MASK, SAID = np.array([[0, 0, 0, 1, 1]]), np.array([[0, 0, 1, 1, 0]])
@@ -27,11 +28,7 @@ def test_the_means_say_which_classes_they_cover():
     assert result.summary["miou"] == (0.5 + 1 + 0) / 3
     assert result.summary["mean_accuracy"] == (0.5 + 1) / 2
     assert math.isnan(result.per_class()["iou"][3])
-    text = " ".join(str(result).split())
-    assert (
-        "in the truth or the predictions: 3 of 4. Mean accuracy covers those in the truth: 2"
-        in text
-    )
+    assert_mentions(" ".join(str(result).split()), ("3 of 4", "truth: 2"))
 
 
 @pytest.mark.parametrize(("true_white", "said_white"), [(255, 255), (255, 1), (1, 255)])
@@ -77,15 +74,14 @@ def test_255_can_be_a_class(options):
 @pytest.mark.parametrize(
     ("truth", "predicted", "sign"),
     [
-        ([0, 128, 255], [0, 128, 255], "the predictions hold it"),
-        ([0, 255, 255, 130], [0, 1, 1, 1], "it covers more of the truth"),
-        ([0, 254, 255, 256], [0, 254, 254, 256], "higher values"),
+        ([0, 128, 255], [0, 128, 255], "predictions"),
+        ([0, 255, 255, 130], [0, 1, 1, 1], "covers"),
+        ([0, 254, 255, 256], [0, 254, 254, 256], "higher"),
     ],
 )
 def test_a_255_that_looks_like_a_class_is_pointed_out(truth, predicted, sign):
-    (notice,) = evaluate([truth], [predicted]).warnings
-    assert notice.code == "ignore-label"
-    assert sign in notice.message
+    (warning,) = evaluate([truth], [predicted]).warnings
+    assert_mentions(warning, ("[ignore-label]", sign, 'ignore_label="none"'))
 
 
 def test_probabilities_saved_as_grey_are_pointed_out():
@@ -101,9 +97,8 @@ def test_reduce_zero_label_changes_the_truth_only():
     truth, predicted = [[0, 1, 1, 2, 2, 3, 3, 255]], [[2, 0, 0, 1, 1, 2, 2, 0]]
     result = evaluate(truth, predicted, reduce_zero_label=True)
     assert (result.labels, counts(result)) == ([0, 1, 2], (2 * np.eye(3)).tolist())
-    (notice,) = evaluate(truth, predicted).warnings
-    assert notice.code == "other-numbering"
-    assert "reduce_zero_label=True" in notice.message
+    (warning,) = evaluate(truth, predicted).warnings
+    assert_mentions(warning, ("[other-numbering]", "reduce_zero_label=True"))
 
 
 def test_two_classes_that_swap_are_no_other_numbering():
@@ -117,7 +112,7 @@ def test_the_class_map_merges_renames_and_drops():
     assert result.labels == ["road", "vehicle"]
     assert counts(result) == [[1, 0, 1], [0, 2, 0], [0, 0, 0]]
     assert result.examples(truth="vehicle", predicted="vehicle")["count"].tolist() == [2]
-    assert "Classes dropped: sign." in str(result)
+    assert "dropped: sign" in str(result)
 
 
 def test_the_class_map_can_lead_from_other_values_to_the_names():
@@ -130,29 +125,39 @@ def test_classes_of_one_name_stay_apart():
 
 
 @pytest.mark.parametrize(
-    ("truth", "predicted", "options", "message"),
+    ("truth", "predicted", "options", "facts"),
     [
-        ([0, 3], [0, 0], {"names": list("abc")}, r"truth: .* 3, .* 0, 1, 2\. .*reduce_zero_label"),
-        ([0, 1], [0, 9], {"names": list("abc")}, "predictions: holds the value 9"),
-        ([0, 5], [0, 0], {"names": list("abc"), "reduce_zero_label": True}, "5, read as 4"),
-        ([0, 255], [0, 0], {"names": ["a"]}, "truth: holds the value 255, read as 1"),
-        ([0, -1], [0, 0], {}, "holds the value -1.*ignore_label=-1"),
-        ([7, 7], [0, 0], {"ignore_label": 7}, "Every pixel of the truth is left out"),
-        ([0], [0], {"ignore_label": 0.5}, "ignore_label.* cannot be 0.5"),
-        ([0], [0], {"ignore_label": [1, 2]}, "ignore_label.* cannot be"),
-        ([0], [0], {"ignore_label": 0, "reduce_zero_label": True}, "already ignores"),
-        ([0], [0], {"class_map": {"cat": "pet"}}, "no such class"),
-        ([0], [0], {"names": {"n01": "cat"}}, "no values that a label map can hold"),
+        (
+            [0, 3],
+            [0, 0],
+            {"names": list("abc")},
+            ("truth:", "value 3", "0, 1, 2", "reduce_zero_label"),
+        ),
+        ([0, 1], [0, 9], {"names": list("abc")}, ("predictions:", "value 9")),
+        ([0, 5], [0, 0], {"names": list("abc"), "reduce_zero_label": True}, ("value 5", " 4")),
+        ([0, 255], [0, 0], {"names": ["a"]}, ("truth:", "value 255", " 1")),
+        ([0, -1], [0, 0], {}, ("value -1", "ignore_label=-1")),
+        ([7, 7], [0, 0], {"ignore_label": 7}, ("Every pixel", "ignore_label=")),
+        ([0], [0], {"ignore_label": 0.5}, ("ignore_label", "0.5")),
+        ([0], [0], {"ignore_label": [1, 2]}, ("ignore_label", "[1, 2]")),
+        (
+            [0],
+            [0],
+            {"ignore_label": 0, "reduce_zero_label": True},
+            ("reduce_zero_label", "ignore_label=0"),
+        ),
+        ([0], [0], {"class_map": {"cat": "pet"}}, ("class_map", "'cat'")),
+        ([0], [0], {"names": {"n01": "cat"}}, ("names", "'n01'")),
     ],
 )
-def test_what_is_refused(truth, predicted, options, message):
-    with pytest.raises(hm.InputError, match=message):
+def test_what_is_refused(truth, predicted, options, facts):
+    with refused(facts):
         evaluate([truth], [predicted], **options)
 
 
 def test_there_is_no_threshold():
     result = evaluate(MASK, SAID)
     for call in (result.at, result.confusion):
-        with pytest.raises(hm.InputError, match="has no threshold"):
+        with refused("threshold"):
             call(0.5)
     assert "F2" in str(result.at(beta=2))

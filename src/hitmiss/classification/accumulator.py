@@ -4,30 +4,28 @@ import copy
 import math
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from itertools import count
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from hitmiss.base.arrays import Array
-from hitmiss.base.categorical import Categorical, Key, encode, sort_keys
-from hitmiss.base.errors import InputError, InputWarning, counted, emit_warnings, format_some
-from hitmiss.classification.arrays import Keywords, code_type, read_arrays
-from hitmiss.classification.assemble import assemble, require_consistent, usable_weights
-from hitmiss.classification.classes import Declared
+from hitmiss.base.categorical import Categorical, Key, sort_keys
+from hitmiss.base.errors import InputError, counted, emit_warnings, format_some
+from hitmiss.base.language import Message
+from hitmiss.classification.arrays import SideKeywords, read_arrays
+from hitmiss.classification.assemble import require_one_task
+from hitmiss.classification.classes import SIDE_NAMES, DeclaredClasses, code_dtype
+from hitmiss.classification.counts import LabelPairCounts, MultiLabelCounts
 from hitmiss.classification.evaluate import evaluate_columns
-from hitmiss.classification.label_rules import apply_to_batch, changes_labels
+from hitmiss.classification.label_rules import apply_batch_rules, changes_labels
 from hitmiss.classification.options import LabelOptions
-from hitmiss.classification.result import ClassificationResult, Totals
-from hitmiss.classification.samples import LabelMatrices
+from hitmiss.classification.result import ClassificationResult
 from hitmiss.formats.classification.columns import SampleColumns
 from hitmiss.inputs.batches import Accumulator, ItemStore, showing_call
 from hitmiss.inputs.options import initializes_with
-from hitmiss.metrics.confusion import sum_by
-from hitmiss.metrics.rates import Counts
 
-KEYWORD_OF = {
+_KEYWORD_OF_COLUMN = {
     "truth": "targets",
     "predicted": "predictions",
     "scores": "scores",
@@ -35,130 +33,12 @@ KEYWORD_OF = {
     "weights": "sample_weight",
     "ids": "ids",
 }
+_SIDE_KEYWORDS = SideKeywords("targets", "predictions", "scores")
+_COUNTERS = {"pairs": LabelPairCounts, "labels": MultiLabelCounts}
+"""By their names in a pickle."""
 
-
-def form_of(batch: SampleColumns) -> dict[str, Any]:
-    """For each keyword in use, its number of columns and their names."""
-    return {
-        keyword: (math.prod(getattr(column, "shape", ())[1:]), batch.headers.get(name, ()))
-        for name, keyword in KEYWORD_OF.items()
-        if (column := getattr(batch, name)) is not None
-    }
-
-
-def require_same_form(earlier: dict[str, Any], later: dict[str, Any]) -> None:
-    for keyword in KEYWORD_OF.values():
-        if earlier.get(keyword) != later.get(keyword):
-            raise InputError(
-                f"Batches differ in {keyword}: {_described(earlier.get(keyword))} so far, and now "
-                f"{_described(later.get(keyword))}. Give the same keywords and columns every time; "
-                "for sets of labels, list all classes in labels=."
-            )
-
-
-def end_to_end(batches: Sequence[SampleColumns]) -> SampleColumns:
-    columns = {name: _joined([getattr(batch, name) for batch in batches]) for name in KEYWORD_OF}
-    return replace(batches[0], **columns)
-
-
-def to_plain(columns: SampleColumns) -> dict[str, Any]:
-    plain = {name: getattr(columns, name) for name in KEYWORD_OF}
-    coded = {
-        name: (column.codes, column.values)
-        for name, column in plain.items()
-        if isinstance(column, Categorical)
-    }
-    return plain | coded | {"headers": dict(columns.headers)}
-
-
-def from_plain(plain: dict[str, Any]) -> SampleColumns:
-    coded = {name: Categorical(*pair) for name, pair in plain.items() if isinstance(pair, tuple)}
-    columns: dict[str, Any] = plain | coded
-    return SampleColumns(**columns)
-
-
-def _described(form: tuple[int, Sequence[Key]] | None) -> str:
-    if form is None:
-        return "none"
-    return counted(form[0], "column") + (f" ({format_some(form[1])})" if form[1] else "")
-
-
-def _joined(parts: list[Any]) -> Any:
-    if not isinstance(parts[0], Categorical):
-        return None if parts[0] is None else np.concatenate(parts)
-    values = sort_keys({key for part in parts for key in part.values})
-    position = {key: code for code, key in enumerate(values)}
-    narrow = code_type(len(values))
-    codes = [np.array([position[key] for key in part.values], narrow)[part.codes] for part in parts]
-    return Categorical(np.concatenate(codes), tuple(values))
-
-
-@dataclass
-class PairCounts:
-    """The amount for each pair of true and predicted label."""
-
-    amounts: dict[tuple[Key, Key], float] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, truth: Categorical, predicted: Categorical, weights: Array | None) -> Self:
-        width = len(predicted.values)
-        pairs = truth.codes.astype(np.int64) * width + predicted.codes
-        cells, cell_of_row = np.unique(pairs, return_inverse=True)
-        keys = (
-            (truth.values[cell // width], predicted.values[cell % width]) for cell in cells.tolist()
-        )
-        return cls(dict(zip(keys, sum_by(cell_of_row, weights, len(cells)).tolist(), strict=True)))
-
-    def add(self, other: Self) -> None:
-        for pair, amount in list(other.amounts.items()):
-            self.amounts[pair] = self.amounts.get(pair, 0) + amount
-
-    def totals(
-        self, declared: Declared, samples: int, is_weighted: bool
-    ) -> tuple[Totals, tuple[InputWarning, ...]]:
-        truth, predicted = (encode(side, "labels") for side in zip(*self.amounts, strict=True))
-        weights = np.array(list(self.amounts.values()), np.float64)
-        columns = SampleColumns(truth=truth, predicted=predicted, weights=weights)
-        cells, warnings = assemble(columns, declared)
-        return Totals(cells.tally(), cells.kind, cells.positive, samples, is_weighted), warnings
-
-
-@dataclass
-class LabelCounts:
-    """Each label's 2×2 matrix."""
-
-    labels: list[Key]
-    per_class: Array
-    """TP, FP, FN and TN: (4, labels)."""
-    occurring: Array
-    exact: float
-    total: float
-
-    @classmethod
-    def of(cls, batch: SampleColumns, declared: Declared) -> Self:
-        # One batch may well weigh nothing, which a whole evaluation may not.
-        samples, _ = assemble(replace(batch, weights=None), declared)
-        tally: Any = replace(samples, weights=batch.weights).tally()
-        counts = np.array(tally._per_class)
-        return cls(tally.labels, counts, tally._averaged, tally._exact, tally.total)
-
-    def add(self, other: Self) -> None:
-        self.per_class = self.per_class + other.per_class
-        self.occurring = self.occurring | other.occurring
-        self.exact, self.total = self.exact + other.exact, self.total + other.total
-
-    def totals(
-        self, declared: Declared, samples: int, is_weighted: bool
-    ) -> tuple[Totals, tuple[InputWarning, ...]]:
-        counts = Counts(*usable_weights(self.per_class))
-        matrix = LabelMatrices(
-            self.labels, counts, self.occurring, 0, exact=self.exact, total=self.total
-        )
-        return Totals(matrix, "multilabel", None, samples, is_weighted), ()
-
-
-_KEYWORDS = Keywords("targets", "predictions", "scores")
-_COUNTERS = {"pairs": PairCounts, "labels": LabelCounts}
+_Layout: TypeAlias = dict[str, tuple[int, Sequence[Key]]]
+"""For each keyword in use, its number of columns and their names."""
 
 
 class ClassificationAccumulator(Accumulator):
@@ -176,19 +56,19 @@ class ClassificationAccumulator(Accumulator):
     """
 
     _task = "classification"
-
     _state_version = 2
+
     _options: LabelOptions
 
     @initializes_with(LabelOptions)
     def __init__(self, options: LabelOptions) -> None:
         """Start with no samples."""
-        self._options, self._declared = options, Declared.of(options)
+        self._options, self._declared = options, DeclaredClasses(options)
         self.reset()
 
     def reset(self) -> None:
         """Forget every sample, and keep the options."""
-        self._form: dict[str, Any] = {}
+        self._layout: _Layout = {}
         self._rows = 0
         self._counts: Any = None
         self._batches: list[SampleColumns] = []
@@ -219,13 +99,13 @@ class ClassificationAccumulator(Accumulator):
         """
         given = {"targets": targets, "predictions": predictions, "scores": scores}
         given |= {"confidence": confidence, "sample_weight": sample_weight, "ids": ids}
-        batch = read_arrays(given, _KEYWORDS, self._declared)
+        batch = read_arrays(given, _SIDE_KEYWORDS, self._declared)
         if not len(batch.truth):
             return
         self._check(batch)
-        counts = self._counted(batch)
+        counts = self._as_counts(batch)
         kept = [batch] if counts is None else []
-        self._add(form_of(batch), len(batch.truth), counts, kept)
+        self._add(_layout_of(batch), len(batch.truth), counts, kept)
 
     def compute(self) -> ClassificationResult:
         """Evaluate the samples so far. The state stays, and no other rank is asked.
@@ -235,23 +115,13 @@ class ClassificationAccumulator(Accumulator):
         """
         if not self._rows:
             raise InputError("There are no samples to evaluate. Call update first.")
-        score, beta = self._options.score, self._options.beta
         if self._counts is None:
-            columns = end_to_end(self._batches)
-            if rows := self._store.items:
-                # In order of id, so that the order of arrival leaves no trace.
-                columns = columns.take(np.array([rows[key] for key in sort_keys(rows)]))
-                columns = replace(columns, warnings=self._store.warnings(of_samples=True))
-            result = evaluate_columns(columns, self._options)
-            # Ids that count from 0 are the rows of the data set, so positions still fit.
-            if columns.ids is not None and columns.ids.tolist() != list(range(len(columns.ids))):
-                result = replace(result, _source=replace(result._samples, sorted_by_id=True))
+            result = self._evaluate_batches()
         else:
-            is_weighted = "sample_weight" in self._form
-            totals, warnings = self._counts.totals(self._declared, self._rows, is_weighted)
-            result = ClassificationResult(
-                _source=totals, _score=score, beta=beta, warnings=warnings
+            totals = self._counts.totals(
+                self._declared, self._rows, "sample_weight" in self._layout
             )
+            result = ClassificationResult._from_totals(totals, self._options)
         emit_warnings(result.warnings)
         return result
 
@@ -261,48 +131,61 @@ class ClassificationAccumulator(Accumulator):
 
     def _merge(self, other: Self) -> None:
         if other._rows:
-            self._add(other._form, other._rows, other._counts, list(other._batches))
+            self._add(other._layout, other._rows, other._counts, list(other._batches))
 
     def _contents(self) -> dict[str, Any]:
         kinds = (name for name, kind in _COUNTERS.items() if isinstance(self._counts, kind))
-        joined = [end_to_end(self._batches)] if self._batches else []
+        joined = [_concatenate(self._batches)] if self._batches else []
         return {
-            "form": self._form,
+            "form": self._layout,
             "rows": self._rows,
             "counts": next(((name, asdict(self._counts)) for name in kinds), None),
-            "batches": list(map(to_plain, joined)),
+            "batches": list(map(_to_state, joined)),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         ClassificationAccumulator.__init__(self, **state["options"])
         counts = state["counts"] and _COUNTERS[state["counts"][0]](**state["counts"][1])
-        kept = list(map(from_plain, state["batches"]))
+        kept = list(map(_from_state, state["batches"]))
         self._add(state["form"], state["rows"], counts, kept)
 
-    def _check(self, batch: SampleColumns) -> None:
-        """What one batch can show. The rules apply for good to all batches together."""
-        batch, declared = apply_to_batch(batch, self._declared, self._options)
-        if len(batch.truth):
-            require_consistent(batch)
-        rows = batch.left_out and batch.left_out.kept_rows
-        for side, column in (("true", batch.truth), ("predicted", batch.predicted)):
-            if isinstance(column, Categorical) and not self._options.class_map:
-                declared.by_id(column, side, rows)
+    def _evaluate_batches(self) -> ClassificationResult:
+        columns = _concatenate(self._batches)
+        if rows := self._store.items:
+            # In order of id, so that the order of arrival leaves no trace.
+            columns = columns.take(np.array([rows[key] for key in sort_keys(rows)]))
+            columns = replace(columns, warnings=self._store.warnings(of_samples=True))
+        result = evaluate_columns(columns, self._options)
+        # Ids that count from 0 are the rows of the data set, so positions still fit.
+        if columns.ids is None or columns.ids.tolist() == list(range(len(columns.ids))):
+            return result
+        return replace(result, _source=replace(result._samples, sorted_by_id=True))
 
-    def _counted(self, batch: SampleColumns) -> PairCounts | LabelCounts | None:
-        """The batch as counts, if nothing more needs keeping."""
+    def _check(self, batch: SampleColumns) -> None:
+        """Refuse what one batch can show. The rules are applied later, to all batches together."""
+        batch, declared = apply_batch_rules(batch, self._declared)
+        if len(batch.truth):
+            require_one_task(batch)
+        if not self._options.class_map:
+            for side, column in batch.single_labels().items():
+                declared.with_ids(
+                    column, SIDE_NAMES[side], batch.ignored and batch.ignored.kept_rows
+                )
+
+    def _as_counts(self, batch: SampleColumns) -> LabelPairCounts | MultiLabelCounts | None:
+        """Count a batch, unless more than its counts must be kept."""
         if changes_labels(self._options) or any(
             column is not None for column in (batch.scores, batch.confidence, batch.ids)
         ):
             return None
         if isinstance(batch.truth, Categorical) and isinstance(batch.predicted, Categorical):
-            return PairCounts.of(batch.truth, batch.predicted, batch.weights)
-        return LabelCounts.of(batch, self._declared)
+            return LabelPairCounts.of(batch.truth, batch.predicted, batch.weights)
+        return MultiLabelCounts.of(batch, self._declared)
 
-    def _add(self, form: dict[str, Any], rows: int, counts: Any, kept: list[SampleColumns]) -> None:
-        """All of it, or on an error none."""
+    def _add(self, layout: _Layout, rows: int, counts: Any, kept: list[SampleColumns]) -> None:
+        """Add counts or batches: all, or on an error none."""
         if self._rows:
-            require_same_form(self._form, form)
+            _require_same_layout(self._layout, layout)
         earlier = len(self._batches)
         for batch in kept:
             self._batches.append(batch)
@@ -313,7 +196,7 @@ class ClassificationAccumulator(Accumulator):
         except InputError:
             del self._batches[earlier:], self._starts[earlier + 1 :]
             raise
-        self._form, self._rows = form, self._rows + rows
+        self._layout, self._rows = layout, self._rows + rows
         if self._counts is None:
             self._counts = copy.deepcopy(counts)
         else:
@@ -336,3 +219,57 @@ class ClassificationAccumulator(Accumulator):
             elif column is not None:
                 cells.append(column[row].tobytes())
         return cells
+
+
+def _layout_of(batch: SampleColumns) -> _Layout:
+    return {
+        keyword: (math.prod(getattr(column, "shape", ())[1:]), batch.headers.get(name, ()))
+        for name, keyword in _KEYWORD_OF_COLUMN.items()
+        if (column := getattr(batch, name)) is not None
+    }
+
+
+def _require_same_layout(earlier: _Layout, later: _Layout) -> None:
+    for keyword in _KEYWORD_OF_COLUMN.values():
+        if earlier.get(keyword) != later.get(keyword):
+            raise InputError(
+                "Batches differ in {keyword}: {earlier} so far, and now {later}. Give the same "
+                "keywords and columns every time; for sets of labels, list all classes in labels=.",
+                keyword=keyword,
+                earlier=_describe_columns(*earlier.get(keyword, (0, ()))),
+                later=_describe_columns(*later.get(keyword, (0, ()))),
+            )
+
+
+def _describe_columns(width: int, names: Sequence[Key]) -> str:
+    columns = counted(width, "column")
+    return (
+        Message("{text} ({remark})", text=columns, remark=format_some(names)) if names else columns
+    )
+
+
+def _concatenate(batches: Sequence[SampleColumns]) -> SampleColumns:
+    parts = {name: [getattr(batch, name) for batch in batches] for name in _KEYWORD_OF_COLUMN}
+    return replace(batches[0], **{name: _concatenate_column(own) for name, own in parts.items()})
+
+
+def _concatenate_column(parts: list[Any]) -> Any:
+    if not isinstance(parts[0], Categorical):
+        return None if parts[0] is None else np.concatenate(parts)
+    values = sort_keys({key for part in parts for key in part.values})
+    position = {key: code for code, key in enumerate(values)}
+    dtype = code_dtype(len(values))
+    codes = [np.array([position[key] for key in part.values], dtype)[part.codes] for part in parts]
+    return Categorical(np.concatenate(codes), tuple(values))
+
+
+def _to_state(columns: SampleColumns) -> dict[str, Any]:
+    state = {name: getattr(columns, name) for name in _KEYWORD_OF_COLUMN}
+    labels = {side: (one.codes, one.values) for side, one in columns.single_labels().items()}
+    return state | labels | {"headers": dict(columns.headers)}
+
+
+def _from_state(state: dict[str, Any]) -> SampleColumns:
+    labels = {side: Categorical(*pair) for side, pair in state.items() if isinstance(pair, tuple)}
+    columns: dict[str, Any] = state | labels
+    return SampleColumns(**columns)

@@ -1,4 +1,4 @@
-"""Lists, arrays, series and tensors, checked and copied into columns."""
+"""Reading lists, arrays, series and tensors, which are checked and copied into columns."""
 
 from collections.abc import Mapping, Sized
 from typing import Any, NamedTuple
@@ -8,17 +8,19 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, first_row, to_floats, to_numpy
 from hitmiss.base.categorical import Categorical, Key, SourceLocation, encode
 from hitmiss.base.errors import InputError, counted
-from hitmiss.classification.classes import Declared, classes_seen
+from hitmiss.base.language import Message
+from hitmiss.classification.classes import DeclaredClasses, code_dtype, unique_labels
 from hitmiss.formats.classification.columns import (
-    FOR_MASKS,
+    MASKS_HINT,
     Labels,
     SampleColumns,
     checked_weights,
+    require_finite,
     to_flags,
 )
 
 
-class Keywords(NamedTuple):
+class SideKeywords(NamedTuple):
     """What the caller calls each side, for messages."""
 
     truth: str
@@ -26,27 +28,27 @@ class Keywords(NamedTuple):
     scores: str
 
 
-def read_arrays(given: Mapping[str, Any], keywords: Keywords, declared: Declared) -> SampleColumns:
-    """`given` maps the keywords, `confidence`, `sample_weight` and `ids` to values or None.
+def read_arrays(
+    given: Mapping[str, Any], keywords: SideKeywords, declared: DeclaredClasses
+) -> SampleColumns:
+    """Read the values, or None, of the `keywords` and of `confidence`, `sample_weight` and `ids`.
 
     Sets of labels become a column for each declared class, or else for each that they hold.
     """
-    given = {
-        name: _materialized(values, name) for name, values in given.items() if values is not None
-    }
+    given = {name: _as_rows(values, name) for name, values in given.items() if values is not None}
     if keywords.truth not in given:
-        raise InputError(f"{keywords.truth} is None. Give the true labels.")
+        raise InputError("{name} is None. Give the true labels.", name=keywords.truth)
     headers = {side: _header(given.get(name)) for side, name in keywords._asdict().items()}
     sides = [name for name in (keywords.truth, keywords.predicted) if name in given]
     columns: dict[str, Any] = {}
     if any(_holds_sets(given[name]) for name in sides):
-        columns, headers["truth"] = _from_sets({name: given[name] for name in sides}, declared)
-        headers["predicted"] = headers["truth"]
+        columns, classes = _sets_as_flags({name: given[name] for name in sides}, declared)
+        headers["truth"] = headers["predicted"] = classes
     for name, values in given.items():
         if name in sides and name not in columns:
             columns[name] = _labels(values, name, keywords.scores)
         elif name == "ids":
-            columns[name] = id_array(encode(values, name))
+            columns[name] = _ids(values)
         elif name not in sides:
             columns[name] = _numbers(values, name, per_class=name == keywords.scores)
     _require_equal_lengths(columns, keywords.truth)
@@ -56,36 +58,27 @@ def read_arrays(given: Mapping[str, Any], keywords: Keywords, declared: Declared
         predicted=columns.get(keywords.predicted),
         scores=columns.get(keywords.scores),
         confidence=columns.get("confidence"),
-        weights=None if weights is None else checked_weights(weights, _index_in("sample_weight")),
+        weights=None if weights is None else checked_weights(weights, _places_in("sample_weight")),
         ids=columns.get("ids"),
         headers={side: header for side, header in headers.items() if header},
     )
 
 
-def compact(column: Categorical) -> Categorical:
-    """The same labels in a byte or two each."""
-    return Categorical(column.codes.astype(code_type(len(column.values))), column.values)
-
-
-def id_array(ids: Categorical) -> Array:
-    small = all(isinstance(key, int) and abs(key) < 2**63 for key in ids.values)
-    return np.array(ids.values, np.int64 if small else object)[ids.codes]
-
-
-def code_type(classes: int) -> Any:
-    return np.min_scalar_type(-classes - 1)
-
-
-def _materialized(values: Any, name: str) -> Any:
-    if isinstance(values, str | bytes | Mapping | set) or not _has_rows(values):
+def _as_rows(values: Any, name: str) -> Any:
+    """Give a dense array-like of plain values as it is, and anything else as a list."""
+    has_rows = bool(len(values.shape)) if hasattr(values, "shape") else np.iterable(values)
+    if isinstance(values, str | bytes | Mapping | set) or not has_rows:
         raise InputError(
-            f"{name} must hold a value per sample, such as a list or an array, not "
-            f"{type(values).__name__} {repr(values)[:40]}."
+            "{name} must hold a value per sample, such as a list or an array, not {type} "
+            "{values!r:.40}.",
+            name=name,
+            type=type(values).__name__,
+            values=values,
         )
     if np.ma.isMaskedArray(values) and np.ma.is_masked(values):
-        row = first_row(np.ma.getmaskarray(values))
         raise InputError(
-            f"{name}, index {row}: the value is missing. Fill it in, or remove the row."
+            "{place}: the value is missing. Fill it in, or remove the row.",
+            place=_places_in(name)(first_row(np.ma.getmaskarray(values))),
         )
     if hasattr(values, "toarray"):
         return values.toarray()
@@ -100,12 +93,8 @@ def _materialized(values: Any, name: str) -> Any:
     return list(map(to_numpy, rows)) if rows and hasattr(rows[0], "detach") else rows
 
 
-def _has_rows(values: Any) -> bool:
-    return bool(len(values.shape)) if hasattr(values, "shape") else np.iterable(values)
-
-
 def _header(values: Any) -> tuple[Key, ...]:
-    """A data frame's column names, unless they are just its positions."""
+    """Give a data frame's column names, unless they are just its positions."""
     names = list(getattr(values, "columns", ()))
     if len(names) < 2 or names == list(range(len(names))):
         return ()
@@ -124,38 +113,42 @@ def _holds_sets(values: Any) -> bool:
     )
 
 
-def _from_sets(
-    sides: Mapping[str, Any], declared: Declared
+def _sets_as_flags(
+    sides: Mapping[str, Any], declared: DeclaredClasses
 ) -> tuple[dict[str, Any], tuple[Key, ...]]:
-    members = {name: _members(rows, name, declared) for name, rows in sides.items()}
-    truth, *predicted = (labels for _, labels in members.values())
-    classes = declared.classes or classes_seen(truth, *predicted)
+    """Give each side a column of flags per class, and those classes."""
+    flattened = {name: _flatten_sets(rows, name, declared) for name, rows in sides.items()}
+    classes = declared.classes or unique_labels(*(labels for _, labels in flattened.values()))
     columns: dict[str, Flags] = {}
-    for name, (rows, labels) in members.items():
+    for name, (rows, labels) in flattened.items():
         columns[name] = np.zeros((len(sides[name]), len(classes)), bool)
         columns[name][rows, labels.positions_in(classes)] = True
     return columns, tuple(classes)
 
 
-def _members(samples: Any, name: str, declared: Declared) -> tuple[Array, Categorical]:
+def _flatten_sets(samples: Any, name: str, declared: DeclaredClasses) -> tuple[Array, Categorical]:
+    """List every label of every sample, and give each one's row."""
+    place = _places_in(name)
     for row, labels in enumerate(samples):
         if not isinstance(labels, set | frozenset | list | tuple):
             raise InputError(
-                f"{name}, index {row}: {repr(labels)[:80]} is not a set of labels, as other "
-                "samples' are. Give a set for every sample on both sides."
+                "{place}: {value!r:.80} is not a set of labels, as other samples' are. Give a set "
+                "for every sample on both sides.",
+                place=place(row),
+                value=labels,
             )
-    if _are_flags(samples):
+    if _are_rows_of_flags(samples):
         raise InputError(
-            f"{name} has a column of 0 and 1 per class, but the other side has sets of labels. "
-            "Give both sides in one form."
+            "{name} has a column of 0 and 1 per class, but the other side has sets of labels. "
+            "Give both sides in one form.",
+            name=name,
         )
     rows = np.repeat(np.arange(len(samples)), [len(labels) for labels in samples])
     flat = [label for labels in samples for label in labels]
-    labels = encode(flat, name, lambda index: f"{name}, index {rows[index]}")
-    return rows, declared.by_id(labels, name, rows)
+    return rows, declared.with_ids(encode(flat, name, lambda index: place(rows[index])), name, rows)
 
 
-def _are_flags(samples: Any) -> bool:
+def _are_rows_of_flags(samples: Any) -> bool:
     width = len(samples[0]) if len(samples) else 0
     return width > 1 and all(
         isinstance(row, list | tuple) and len(row) == width and all(cell in (0, 1) for cell in row)
@@ -165,33 +158,49 @@ def _are_flags(samples: Any) -> bool:
 
 def _labels(values: Any, name: str, scores_name: str) -> Labels:
     if isinstance(values, list) and not (values and _is_row(values[0])):
-        return compact(encode(values, name))
+        return _encode_narrowly(values, name)
     try:
         array = to_numpy(values)
     except ValueError:
         raise InputError(
-            f"{name} has rows of different lengths. For several labels per sample, give a set of "
-            "labels for each, or a column of 0 and 1 per class."
+            "{name} has rows of different lengths. For several labels per sample, give a set of "
+            "labels for each, or a column of 0 and 1 per class.",
+            name=name,
         ) from None
     if array.ndim > 2:
         raise InputError(
-            f"{name} must hold one value or one row per sample, but its shape is {array.shape}. "
-            f"{FOR_MASKS}"
+            "{name} must hold one value or one row per sample, but its shape is {shape}. {hint}",
+            name=name,
+            shape=array.shape,
+            hint=MASKS_HINT,
         )
     if array.ndim == 2 and array.shape[1] > 1:
         numbers = array if array.dtype.kind in "biuf" else to_floats(array, name)
-        return to_flags(numbers, _index_in(name), f"Scores go in {scores_name}=.")
+        remedy = Message("Scores go in {keyword}=.", keyword=scores_name)
+        return to_flags(numbers, _places_in(name), remedy)
     array = array[:, 0] if array.shape[1:] == (1,) else array
     if array.dtype.kind in "iub" and array.ndim == 1 and len(array):
         low, high = array.min().item(), array.max().item()
         # Two neighbouring numbers, as in most binary tasks, need no table of codes.
         if high - low == 1:
             return Categorical((array == high).view(np.int8), (low, high))
-    return compact(encode(array, name))
+    return _encode_narrowly(array, name)
 
 
 def _is_row(value: Any) -> bool:
     return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+
+
+def _encode_narrowly(values: Any, name: str) -> Categorical:
+    """Encode labels in a byte or two each."""
+    column = encode(values, name)
+    return Categorical(column.codes.astype(code_dtype(len(column.values))), column.values)
+
+
+def _ids(values: Any) -> Array:
+    ids = encode(values, "ids")
+    fit_int64 = all(isinstance(key, int) and abs(key) < 2**63 for key in ids.values)
+    return np.array(ids.values, np.int64 if fit_int64 else object)[ids.codes]
 
 
 def _numbers(values: Any, name: str, per_class: bool) -> Floats:
@@ -199,12 +208,13 @@ def _numbers(values: Any, name: str, per_class: bool) -> Floats:
     if numbers.shape[1:] == (1,):
         numbers = numbers[:, 0]
     if numbers.ndim > 1 + per_class or 0 in numbers.shape[1:]:
-        wanted = "one number per sample" + (", or one per sample and class" if per_class else "")
-        raise InputError(f"{name} must hold {wanted}, but its shape is {numbers.shape}.")
-    if not (finite := np.isfinite(numbers)).all():
-        row = first_row(~finite)
-        fault = "missing or NaN" if np.isnan(numbers[row]).any() else "infinite"
-        raise InputError(f"{name}, index {row}: a number is {fault}. Correct or remove the row.")
+        raise InputError(
+            "{name} must hold one number per sample, but its shape is {shape}. {hint}",
+            name=name,
+            shape=numbers.shape,
+            hint=Message("It may also hold one per sample and class.") if per_class else "",
+        )
+    require_finite(numbers, _places_in(name))
     return numbers
 
 
@@ -213,10 +223,15 @@ def _require_equal_lengths(columns: Mapping[str, Sized], truth_name: str) -> Non
     for name, column in columns.items():
         if len(column) != rows:
             raise InputError(
-                f"{truth_name} has {counted(rows, 'row')}, but {name} has {len(column):,}, so "
-                f"index {min(rows, len(column))} has no partner. Give one row per sample in each."
+                "{truth} has {rows}, but {name} has {count:,}, so index {row} has no partner. Give "
+                "one row per sample in each.",
+                truth=truth_name,
+                rows=counted(rows, "row"),
+                name=name,
+                count=len(column),
+                row=min(rows, len(column)),
             )
 
 
-def _index_in(name: str) -> SourceLocation:
-    return lambda row: f"{name}, index {row}"
+def _places_in(name: str) -> SourceLocation:
+    return lambda row: Message("{what}, index {row}", what=name, row=row)

@@ -9,177 +9,185 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats
 from hitmiss.base.categorical import Categorical, Key, sort_keys
-from hitmiss.base.errors import InputError, InputWarning, counted, format_some
-from hitmiss.base.language import option
+from hitmiss.base.errors import InputError, InputWarning, format_some
 from hitmiss.base.names import canonical_spellings
 from hitmiss.classification import checks
-from hitmiss.classification.arrays import code_type
 from hitmiss.classification.classes import (
-    Declared,
+    SIDE_NAMES,
+    DeclaredClasses,
+    classes_by_name,
     classes_by_position,
-    classes_of_columns,
     classes_of_flags,
-    classes_option,
-    classes_seen,
-    relabelled,
-    scores_option,
+    code_dtype,
+    either_option,
+    map_labels,
+    require_column_per_class,
+    unique_labels,
 )
 from hitmiss.classification.samples import MultiLabel, Samples, SingleLabel
-from hitmiss.formats.classification.columns import SampleColumns
+from hitmiss.formats.classification.columns import SampleColumns, are_whole
 
 
-def assemble(
-    columns: SampleColumns, declared: Declared
+def assemble_samples(
+    columns: SampleColumns, declared: DeclaredClasses
 ) -> tuple[Samples, tuple[InputWarning, ...]]:
-    require_consistent(columns)
+    """Settle the classes, and give the samples with every warning about them."""
+    require_one_task(columns)
     if not len(columns.truth):
         raise InputError("There are no samples to evaluate.")
     if isinstance(columns.truth, Categorical):
-        samples, warnings = _single_label(columns, columns.truth, declared)
+        samples, warnings = _single_label(columns, declared)
     else:
         samples, warnings = _multi_label(columns, columns.truth, declared)
     return samples, (*columns.warnings, *warnings)
 
 
-def require_consistent(columns: SampleColumns) -> None:
-    """The columns must make up one task."""
+def require_one_task(columns: SampleColumns) -> None:
+    """Refuse columns that are neither a single-label task nor a multi-label one."""
     truth, predicted, scores = columns.truth, columns.predicted, columns.scores
     if predicted is None and columns.confidence is not None:
         raise InputError(
             "A confidence is the score of the predicted class, so it needs the predicted labels. "
-            "Give those too; or give the positive class's score with "
-            f"{scores_option()}."
+            "Give those too; or give the positive class's score with {option}.",
+            option=either_option("y_score"),
         )
     if predicted is None and scores is None:
         raise InputError("There is only the truth. Give predicted labels, scores, or both.")
-    if predicted is not None and isinstance(truth, Categorical) != isinstance(
-        predicted, Categorical
-    ):
-        several, one = (
-            ("predicted", "true") if isinstance(truth, Categorical) else ("true", "predicted")
-        )
+    if predicted is not None and len(single := columns.single_labels()) == 1:
         raise InputError(
-            f"The {several} labels have a column per class, but the {one} ones have one column. "
-            f"If they are one-hot, add {option('single_label', True)}."
+            "There is a column per class in {several}, but one column in {one}. If the labels are "
+            "one-hot, add --single-label=True.",
+            several=SIDE_NAMES["predicted" if "truth" in single else "truth"],
+            one=SIDE_NAMES[next(iter(single))],
         )
     if isinstance(truth, Categorical):
         return
     if columns.confidence is not None:
         raise InputError("With several labels per sample, give a score per class, no confidence.")
-    for side, values in (("predicted labels", predicted), ("scores", scores)):
+    for side, values in (("predicted", predicted), ("scores", scores)):
         if isinstance(values, np.ndarray) and values.shape != truth.shape:
             raise InputError(
-                f"The true labels have {truth.shape[1]:,} columns, but the {side} have "
-                f"{values.shape[1] if values.ndim > 1 else 1:,}. Give one per class in each; for "
-                f"sets of labels, list all classes in {classes_option()}."
+                "The true labels have {width:,} columns, but {side} have {other:,}. Give one per "
+                "class in each; for sets of labels, list all classes in {option}.",
+                width=truth.shape[1],
+                side=SIDE_NAMES[side],
+                other=values.shape[1] if values.ndim > 1 else 1,
+                option=either_option("labels"),
             )
 
 
+def usable_weights(weights: Floats) -> Array:
+    """Refuse weights whose sums would vanish or overflow. Whole weights give whole counts."""
+    with np.errstate(over="ignore"):
+        total = weights.sum()
+    if not 1e-100 < total < 1e100:
+        raise InputError(
+            "The weights add up to {total:g}. Scale them so that a usual one is 1.", total=total
+        )
+    return weights.astype(np.int64) if total < 2**53 and are_whole(weights) else weights
+
+
 def _single_label(
-    columns: SampleColumns, truth: Categorical, declared: Declared
+    columns: SampleColumns, declared: DeclaredClasses
 ) -> tuple[Samples, list[InputWarning]]:
-    given, rows = columns.predicted, columns.left_out and columns.left_out.kept_rows
-    truth, predicted = _spelled_alike(truth, given if isinstance(given, Categorical) else None)
-    truth = declared.by_id(truth, "true", rows)
-    predicted = None if predicted is None else declared.by_id(predicted, "predicted", rows)
+    rows = columns.ignored and columns.ignored.kept_rows
+    sides = {
+        side: declared.with_ids(labels, SIDE_NAMES[side], rows)
+        for side, labels in _with_accents_alike(columns.single_labels()).items()
+    }
+    truth, predicted = sides["truth"], sides.get("predicted")
     checks.refuse_scores_as_labels(truth, predicted)
-    seen = classes_seen(truth, predicted)
-    classes, scores = declared.classes, columns.scores
+    seen = unique_labels(truth, predicted)
+    classes, scores = declared.classes or seen, columns.scores
     warnings: list[InputWarning] = []
     if scores is not None and scores.ndim == 2:
-        classes, scores, warnings = _score_columns(columns, scores, seen, declared)
+        classes, scores, warnings = _arrange_scores(columns, scores, seen, declared)
     elif scores is not None:
-        classes = declared.as_pair(classes or seen)
-    classes = classes or seen
+        classes = declared.complete_pair(classes)
     samples = SingleLabel(
-        labels=tuple(declared.shown(classes)),
+        labels=tuple(declared.display_names(classes)),
         truth=_positions(truth, classes),
         predicted=None if predicted is None else _positions(predicted, classes),
         scores=scores,
         confidence=columns.confidence,
         positive=declared.find_positive(classes),
-        **_shared(columns),
+        **_common_fields(columns),
     )
     checks.require_positive(samples)
-    warnings += checks.label_warnings(truth, predicted) + checks.score_warnings(samples)
-    return samples, warnings
+    return samples, [
+        *warnings,
+        *checks.label_warnings(truth, predicted),
+        *checks.score_warnings(samples),
+    ]
 
 
-def _spelled_alike(
-    truth: Categorical, predicted: Categorical | None
-) -> tuple[Categorical, Categorical | None]:
-    """An accent may be stored with its letter or apart from it, which no one can see."""
-    labels = (*truth.values, *(() if predicted is None else predicted.values))
+def _with_accents_alike(sides: dict[str, Categorical]) -> dict[str, Categorical]:
+    """Join labels that differ only in whether an accent is stored with its letter or apart."""
+    labels = (label for column in sides.values() for label in column.values)
     if not (usual := canonical_spellings(labels, partial(unicodedata.normalize, "NFC"))):
-        return truth, predicted
+        return sides
+    return {
+        side: map_labels(column, lambda label: usual.get(label, label))
+        for side, column in sides.items()
+    }
 
-    def respelled(column: Categorical) -> Categorical:
-        return relabelled(column, lambda label: usual.get(label, label))
 
-    return respelled(truth), None if predicted is None else respelled(predicted)
-
-
-def _score_columns(
-    columns: SampleColumns, scores: Floats, seen: Sequence[Key], declared: Declared
+def _arrange_scores(
+    columns: SampleColumns, scores: Floats, seen: Sequence[Key], declared: DeclaredClasses
 ) -> tuple[list[Key], Floats, list[InputWarning]]:
-    """The classes, and the scores in their order."""
+    """Give the classes, and the columns of scores in their order."""
     classes, header, width = declared.classes, columns.headers.get("scores"), scores.shape[1]
-    if classes and len(classes) != width:
-        raise InputError(
-            f"There are {width:,} columns of scores, but the classes listed number "
-            f"{len(classes):,} ({format_some(declared.shown(classes))}). Give one column per class."
-        )
-    named = classes_of_columns(header, classes or seen, declared.names) if header else None
+    if classes:
+        require_column_per_class("scores", width, declared.display_names(classes))
+    named = classes_by_name(header, classes or seen, declared.names)
     if named and classes:
-        return classes, _in_order(scores, named, classes), []
+        return classes, _reorder(scores, named, classes), []
     if known := named or classes:
         return known, scores, []
     classes = classes_by_position(seen, width)
-    return classes, scores, checks.column_order_warnings(classes, seen, header)
+    return classes, scores, list(checks.column_order_warnings(classes, seen, header))
 
 
 def _multi_label(
-    columns: SampleColumns, truth: Flags, declared: Declared
+    columns: SampleColumns, truth: Flags, declared: DeclaredClasses
 ) -> tuple[Samples, list[InputWarning]]:
-    if declared.positive is not None:
+    if declared.options.positive is not None:
         raise InputError("With several labels per sample, no class is the positive one. Omit it.")
     own = classes_of_flags(columns.headers.get("truth", ()), truth.shape[1], declared)
     classes = declared.classes or own
-    if strays := sort_keys(set(own) - set(classes)):
+    if unknown := sort_keys(set(own) - set(classes)):
         raise InputError(
-            f"The true labels have the column {strays[0]!r}, which is not among the classes listed "
-            f"({format_some(classes)}). List every class."
+            "The true labels have the column {label!r}, which is not among the classes listed "
+            "({classes}). List every class.",
+            label=unknown[0],
+            classes=format_some(classes),
         )
     # Named columns of labels may leave a declared class out, but scores may not.
-    if len(classes) != len(own) and columns.scores is not None:
-        raise InputError(
-            f"The true labels have {counted(len(own), 'column')}, but there are "
-            f"{len(classes):,} classes ({format_some(classes)}). List one class per column."
-        )
+    if columns.scores is not None:
+        require_column_per_class("truth", len(own), classes)
 
-    def arranged(side: str, values: Any) -> Any:
-        names = columns.headers.get(side)
-        if values is None:
+    def arranged(side: str) -> Any:
+        if (values := getattr(columns, side)) is None:
             return None
-        named = classes_of_columns(names, own, declared.names) if names else None
-        return _in_order(values, named or own, classes)
+        named = classes_by_name(columns.headers.get(side), own, declared.names)
+        return _reorder(values, named or own, classes)
 
     samples = MultiLabel(
-        labels=tuple(declared.shown(classes)),
-        truth=_in_order(truth, own, classes),
-        predicted=arranged("predicted", columns.predicted),
-        scores=arranged("scores", columns.scores),
+        labels=tuple(declared.display_names(classes)),
+        truth=_reorder(truth, own, classes),
+        predicted=arranged("predicted"),
+        scores=arranged("scores"),
         positive=None,
-        **_shared(columns),
+        **_common_fields(columns),
     )
-    is_named = "truth" in columns.headers or bool(declared.classes)
-    return samples, checks.multi_label_warnings(samples) + (
-        [] if is_named else checks.mask_warnings(truth)
-    )
+    warnings = list(checks.multi_label_warnings(samples))
+    if "truth" not in columns.headers and not declared.classes:
+        warnings += checks.mask_warnings(truth)
+    return samples, warnings
 
 
-def _in_order(values: Array, own: Sequence[Key], classes: Sequence[Key]) -> Array:
-    """Columns that stand for the classes `own`, in the order of `classes`."""
+def _reorder(values: Array, own: Sequence[Key], classes: Sequence[Key]) -> Array:
+    """Put columns that stand for the classes `own` in the order of `classes`."""
     if list(own) == list(classes):
         return values
     arranged = np.zeros((len(values), len(classes)), values.dtype)
@@ -188,27 +196,17 @@ def _in_order(values: Array, own: Sequence[Key], classes: Sequence[Key]) -> Arra
 
 
 def _positions(column: Categorical, classes: Sequence[Key]) -> Array:
+    """Give each row's position among the classes, in a narrow type."""
     if column.values == tuple(classes):
         return column.codes
     positions = Categorical(np.arange(len(column.values)), column.values).positions_in(classes)
-    return positions.astype(code_type(len(classes)))[column.codes]
+    return positions.astype(code_dtype(len(classes)))[column.codes]
 
 
-def _shared(columns: SampleColumns) -> dict[str, Any]:
-    weights = None if columns.weights is None else usable_weights(columns.weights)
+def _common_fields(columns: SampleColumns) -> dict[str, Any]:
     return {
-        "weights": weights,
+        "weights": None if columns.weights is None else usable_weights(columns.weights),
         "ids": columns.ids,
         "pictures": columns.pictures,
-        "left_out": columns.left_out,
+        "ignored": columns.ignored,
     }
-
-
-def usable_weights(weights: Floats) -> Array:
-    """Whole weights stay whole, and so do the counts."""
-    with np.errstate(over="ignore"):
-        total = weights.sum()
-    if not 1e-100 < total < 1e100:
-        raise InputError(f"The weights add up to {total:g}. Scale them so that a usual one is 1.")
-    whole = total < 2**53 and (weights == np.floor(weights)).all()
-    return weights.astype(np.int64) if whole else weights

@@ -3,106 +3,45 @@
 import os
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
-from hitmiss.base.categorical import Categorical, sort_keys
+from hitmiss.base.categorical import Categorical, Key
 from hitmiss.base.errors import InputError, InputWarning, emit_warnings, format_some
-from hitmiss.base.language import option, option_name
+from hitmiss.base.language import N_, Message, option_name
 from hitmiss.base.progress import shows_progress
-from hitmiss.classification.arrays import Keywords, read_arrays
-from hitmiss.classification.assemble import assemble
-from hitmiss.classification.checks import mark_warnings
-from hitmiss.classification.classes import Declared, relabelled
-from hitmiss.classification.examples import with_images
+from hitmiss.classification.arrays import SideKeywords, read_arrays
+from hitmiss.classification.assemble import assemble_samples
+from hitmiss.classification.checks import ignore_label_warnings
+from hitmiss.classification.classes import DeclaredClasses, map_labels
+from hitmiss.classification.counts import totals_from_matrix
 from hitmiss.classification.label_rules import apply_label_rules
 from hitmiss.classification.options import ClassificationOptions, LabelOptions
-from hitmiss.classification.result import ClassificationResult, Totals
+from hitmiss.classification.result import ClassificationResult
 from hitmiss.classification.samples import DEFAULT_SCORE
 from hitmiss.formats.classification.columns import SampleColumns
+from hitmiss.formats.origin import PathLike
 from hitmiss.inputs.options import REQUIRED, declare, takes
-from hitmiss.metrics.confusion import ConfusionMatrix, count_cells
+from hitmiss.inputs.pictures import PictureFolder
+from hitmiss.metrics.confusion import ConfusionMatrix
 
-
-def totals_of_matrix(
-    source: Any, rows: str | None, declared: Declared, encoding: str
-) -> tuple[Totals, tuple[InputWarning, ...]]:
-    """From a `ConfusionMatrix`, a square array or a file."""
-    is_file = isinstance(source, str | os.PathLike)
-    name = str(source) if is_file else "The matrix"
-    if is_file or hasattr(type(source), "columns"):
-        given = _read_matrix(Path(source) if is_file else source, name, rows, declared, encoding)
-    elif isinstance(source, ConfusionMatrix):
-        given = _checked(source, rows)
-    else:
-        given = ConfusionMatrix(source, declared.classes, rows=rows or "truth")
-    if not given.total:
-        raise InputError(f"{name} holds only zeros, so there is nothing to evaluate.")
-    classes = declared.ids_of(given.labels)
-    listed = declared.classes or classes
-    if unknown := sort_keys(set(classes) - set(listed)):
-        raise InputError(
-            f"{name} has the class {unknown[0]!r}, which is not among those listed: "
-            f"{format_some(declared.classes or (), 10)}."
-        )
-    truth, predicted = (
-        Categorical(codes, tuple(classes)).positions_in(listed) for codes in given._cells[:2]
-    )
-    cells = count_cells(truth, predicted, len(listed), given._cells.amount)
-    matrix = ConfusionMatrix._from_cells(cells, declared.shown(listed))
-    whole = isinstance(matrix.total, int)
-    kind = "binary" if len(listed) <= 2 else "multiclass"
-    samples = int(matrix.total) if whole else None
-    totals = Totals(matrix, kind, declared.find_positive(listed), samples, not whole)
-    return totals, () if whole else _share_warnings(matrix)
-
-
-def _checked(matrix: ConfusionMatrix, rows: str | None) -> ConfusionMatrix:
-    if matrix.background:
-        raise InputError("A matrix with a background is a detector's. Use its own attributes.")
-    if rows is not None:
-        raise InputError("A ConfusionMatrix knows its axes. Give rows= when creating it instead.")
-    return matrix
-
-
-def _read_matrix(
-    source: Any, name: str, rows: str | None, declared: Declared, encoding: str
-) -> ConfusionMatrix:
-    from hitmiss.formats.classification.matrices import matrix_of_frame, read_matrix
-
-    grid = read_matrix(source, encoding) if isinstance(source, Path) else matrix_of_frame(source)
-    if rows is None and grid.suggests_predicted_rows:
-        raise InputError(
-            f"{name}: its labels suggest that the rows are the predictions. Say which they are, "
-            f"with {option('rows', 'predicted')} or {option('rows', 'truth')}."
-        )
-    try:
-        return ConfusionMatrix(grid.counts, grid.labels or declared.classes, rows=rows or "truth")
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-
-
-def _share_warnings(matrix: ConfusionMatrix) -> tuple[InputWarning, ...]:
-    tp, fp, fn, _ = matrix._per_class
-    for side, sums in (("true", tp + fn), ("predicted", tp + fp)):
-        if any(np.allclose(sums[sums > 0], whole, rtol=0.03) for whole in (1, 100)):
-            message = (
-                f"The matrix holds shares of each {side} class, not counts, so every such class "
-                "weighs the same. Give counts, or accuracy and most rates will not be your data's."
-            )
-            return (InputWarning("normalized-matrix", message),)
-    return ()
-
-
-_KEYWORDS = Keywords("y_true", "y_pred", "y_score")
+_KEYWORDS = SideKeywords("y_true", "y_pred", "y_score")
 _ARRAYS = ("y_pred", "y_score", "confidence", "sample_weight", "ids")
-_FOR_A_MATRIX = ("matrix", "rows", "labels", "names", "positive", "score", "beta", "encoding")
+_MATRIX_OPTIONS = ("matrix", "rows", "labels", "names", "positive", "score", "beta", "encoding")
+
+_NOT_WITH_A_MATRIX = N_("{options} cannot be used with a ready-made matrix.")
+_ONLY_WITH_A_MATRIX = N_("{options} cannot be used with labels or scores, only with --matrix=True.")
+_NOT_WITH_ARRAYS = N_("{options} cannot be used with arrays, only with a table.")
+_NOT_WITH_FILES = N_(
+    "{options} cannot be used with a file or a table, whose own columns hold that."
+)
 
 
 @dataclass(frozen=True)
 class ClassificationArguments(ClassificationOptions):
+    """The parameters of `evaluate_classification`."""
+
     y_true: Any = declare(
         REQUIRED,
         "The true labels, (N,); for several labels per sample, 0 and 1 in (N, classes) or a set "
@@ -144,39 +83,32 @@ def evaluate_classification(arguments: ClassificationArguments) -> Classificatio
     options, truth = arguments.as_type(ClassificationOptions), arguments.y_true
     arrays = {name: getattr(arguments, name) for name in _ARRAYS}
     if options.matrix or isinstance(truth, ConfusionMatrix):
-        unused = {name: True for name in options.given() if name not in _FOR_A_MATRIX}
-        _refuse(arrays | unused, "a ready-made matrix")
-        declared = Declared.of(options)
-        totals, warnings = totals_of_matrix(truth, options.rows, declared, options.encoding)
-        result = ClassificationResult(
-            _source=totals, _score=options.score, beta=options.beta, warnings=warnings
-        )
+        unused = {name: True for name in options.given() if name not in _MATRIX_OPTIONS}
+        _refuse_given(arrays | unused, _NOT_WITH_A_MATRIX)
+        totals = totals_from_matrix(truth, options.rows, DeclaredClasses(options))
+        result = ClassificationResult._from_totals(totals, options)
     else:
-        _refuse({"rows": options.rows}, f"labels or scores, only with {option('matrix', True)}")
+        _refuse_given({"rows": options.rows}, _ONLY_WITH_A_MATRIX)
         columns = _read(truth, arrays, options)
         if options.images is not None:
-            columns = with_images(columns, Path(options.images))
+            columns = _with_pictures(columns, options.images)
         result = evaluate_columns(columns, options)
     emit_warnings(result.warnings)
     return result
 
 
 def evaluate_columns(columns: SampleColumns, options: LabelOptions) -> ClassificationResult:
-    declared, score = Declared.of(options), options.score
-    if columns.settings.get("truth_format") == "folders":
-        columns, declared = _with_folder_names(columns, declared, options)
+    """Evaluate samples that have been read, from whatever source."""
+    columns, declared = _with_implied_names(columns, DeclaredClasses(options))
     try:
-        columns, declared = apply_label_rules(columns, declared, options)
-        samples, warnings = assemble(columns, declared)
+        columns, declared = apply_label_rules(columns, declared)
+        samples, warnings = assemble_samples(columns, declared)
     except InputError as error:
-        # A mark such as -100 upsets the count of classes before anything warns of it.
-        marks = mark_warnings(columns.truth, None) if isinstance(columns.truth, Categorical) else []
-        is_about_classes = "class" in str(error) and options.ignore_label is None
-        message = " ".join([str(error), *(mark.message for mark in marks if is_about_classes)])
-        raise InputError(f"{columns.source}: {message}" if columns.source else message) from None
+        raise InputError(_in_context(error.message, columns, options)) from None
+    score = options.score
     if score is not None:
         warnings = tuple(warning for warning in warnings if warning.code != "score-range")
-    elif samples.predicted is None and (samples.truth.ndim > 1 or len(samples.scored) == 1):
+    elif samples.predicted is None and (samples.truth.ndim > 1 or len(samples.scored_classes) == 1):
         score = DEFAULT_SCORE
     return ClassificationResult(
         _source=samples,
@@ -187,50 +119,69 @@ def evaluate_columns(columns: SampleColumns, options: LabelOptions) -> Classific
     )
 
 
-def _with_folder_names(
-    columns: SampleColumns, declared: Declared, options: LabelOptions
-) -> tuple[SampleColumns, Declared]:
-    """For a folder per class, whose model gives class numbers."""
+@shows_progress("Reading")
+def _read(truth: Any, arrays: dict[str, Any], options: ClassificationOptions) -> SampleColumns:
+    chosen = options.chosen_columns()
+    alone = arrays["y_pred"] is None and arrays["y_score"] is None
+    is_table = hasattr(type(truth), "columns") and (alone or chosen)
+    if not (is_table or isinstance(truth, str | os.PathLike)):
+        _refuse_given(chosen, _NOT_WITH_ARRAYS)
+        return read_arrays({"y_true": truth, **arrays}, _KEYWORDS, DeclaredClasses(options))
+    # Arrays need none of the readers.
+    from hitmiss.classification.files import read_two_files
+    from hitmiss.formats.classification.files import read_table
+
+    other = "y_score" if arrays["y_pred"] is None else "y_pred"
+    _refuse_given(arrays | {other: None}, _NOT_WITH_FILES)
+    if alone:
+        return read_table(truth, options)
+    return read_two_files(truth, arrays[other], options, expects_scores=other == "y_score")
+
+
+def _refuse_given(values: Mapping[str, Any], template: str) -> None:
+    if given := [option_name(name) for name, value in values.items() if value is not None]:
+        raise InputError(template, options=", ".join(given))
+
+
+def _with_pictures(columns: SampleColumns, folder: PathLike) -> SampleColumns:
+    """Find each sample's picture by its id, or else by its row, as in `0.png`."""
+    pictures, rows = PictureFolder(folder), range(len(columns.truth))
+    ids: list[Key] = list(rows) if columns.ids is None else columns.ids.tolist()
+    if not (found := pictures.find(ids)):
+        warning = InputWarning(
+            "images-not-found",
+            "{folder} holds no image named like a sample, such as {ids}. Its images are: {files}. "
+            "Name the column of file names with --id-column.",
+            folder=folder,
+            ids=format_some(ids, 3),
+            files=format_some(pictures.files, 3),
+        )
+        columns = columns.with_warnings([warning])
+    paths = [str(pictures.path / found[key]) if key in found else "" for key in ids]
+    return replace(columns, pictures=np.array(paths, object))
+
+
+def _with_implied_names(
+    columns: SampleColumns, declared: DeclaredClasses
+) -> tuple[SampleColumns, DeclaredClasses]:
+    """Name a model's class numbers after the truth's folders, unless the user has named them."""
     # A class map may give those numbers a meaning of its own.
-    maps_numbers = any(isinstance(key, int) for key in cast(Any, options.class_map) or ())
+    maps_numbers = any(isinstance(key, int) for key in cast(Any, declared.options.class_map) or ())
     if columns.names and not declared.classes and not maps_numbers:
-        declared = replace(declared, names=columns.names)
+        declared = declared.with_options(names=columns.names)
         columns = replace(columns, settings={**columns.settings, "class_numbers": "sorted folders"})
-    truth = columns.truth
-    if isinstance(truth, Categorical) and set(map(str, truth.values)) <= set(
-        declared.names.values()
-    ):
+    truth = columns.single_labels().get("truth") if columns.truth_has_names else None
+    if truth is not None and set(declared.names.values()).issuperset(map(str, truth.values)):
         # The folder `10` is then a name, and not the id 10.
-        columns = replace(columns, truth=relabelled(truth, str))
+        columns = replace(columns, truth=map_labels(truth, str))
     return columns, declared
 
 
-@shows_progress("Reading")
-def _read(truth: Any, arrays: dict[str, Any], options: ClassificationOptions) -> SampleColumns:
-    declared, choices = Declared.of(options), options.chosen_columns()
-    alone = arrays["y_pred"] is None and arrays["y_score"] is None
-    if not (_is_path(truth) or (hasattr(type(truth), "columns") and (alone or choices))):
-        _refuse(choices, "arrays, only with a table")
-        return read_arrays({"y_true": truth, **arrays}, _KEYWORDS, declared)
-    from hitmiss.classification.files import read_pair, read_table
-    from hitmiss.formats.classification.roles import TableOptions
-
-    other = "y_score" if arrays["y_pred"] is None else "y_pred"
-    _refuse(arrays | {other: None}, "a file or a table, whose own columns hold that")
-    table = TableOptions(
-        **choices,
-        encoding=options.encoding,
-        expects_scores=other == "y_score",
-        label_separator=options.label_separator,
-        **declared.column_hints,
-    )
-    return read_table(truth, table) if alone else read_pair(truth, arrays[other], table)
-
-
-def _is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
-
-
-def _refuse(options: Mapping[str, Any], reason: str) -> None:
-    if given := [option_name(name) for name, value in options.items() if value is not None]:
-        raise InputError(f"{', '.join(given)} cannot be used with {reason}.")
+def _in_context(message: str, columns: SampleColumns, options: LabelOptions) -> str:
+    """Add the files to an error, and any label such as -100, which upsets the count of classes."""
+    if isinstance(columns.truth, Categorical) and options.ignore_label is None:
+        for warning in ignore_label_warnings(columns.truth):
+            message = Message("{cause} {hint}", cause=message, hint=warning.message)
+    if not columns.source:
+        return message
+    return Message("{place}: {cause}", place=columns.source, cause=message)

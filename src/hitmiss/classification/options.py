@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 from hitmiss.base.categorical import Key, to_key
@@ -19,7 +20,7 @@ def _checked_label(keyword: str, label: Any) -> Key:
     try:
         return to_key(label)
     except ValueError as cause:
-        raise InputError("{option}: {cause}", option=option(keyword), cause=cause.args[0]) from None
+        raise InputError("{option}: {cause}", option=option(keyword), cause=cause) from None
 
 
 def _checked_labels(labels: Any) -> list[Key]:
@@ -40,6 +41,12 @@ def _checked_separator(separator: Any) -> str:
             space=" ",
         )
     return separator
+
+
+def _checked_picture_folder(folder: PathLike) -> PathLike:
+    if not Path(folder).is_dir():
+        raise InputError("{path}: is not a folder. Give --images the images' folder.", path=folder)
+    return folder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,6 +101,11 @@ class LabelOptions(CommonOptions):
             )
         return super().checked()
 
+    def class_spellings(self) -> set[str]:
+        """List the ids and names of the declared classes, to find columns named after them."""
+        names: Any = self.names or {}
+        return {str(key) for key in (*(self.labels or ()), *names, *names.values())}
+
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnOptions(CommonOptions):
@@ -121,17 +133,21 @@ class ColumnOptions(CommonOptions):
     )
 
     def chosen_columns(self) -> dict[str, Any]:
+        """Give the columns that the user named, by the option's keyword."""
         own = ColumnOptions.declarations().keys() - CommonOptions.declarations().keys()
         return {name: value for name, value in self.given().items() if name in own}
 
 
 @dataclass(frozen=True, kw_only=True)
 class ClassificationOptions(ColumnOptions, LabelOptions):
+    """Every option of `evaluate_classification` and its command."""
+
     images: PathLike | None = declare(
         None,
         "The folder of the samples' images, named like their ids, for pictures in reports.",
         flag=FOLDER,
         panel=READING,
+        check=_checked_picture_folder,
     )
     matrix: bool = declare(False, "The input is a ready-made confusion matrix.", panel=READING)
     rows: str | None = declare(

@@ -26,7 +26,7 @@ class Areas(NamedTuple):
 
 
 class ClassScores(NamedTuple):
-    """One class against the rest."""
+    """One class against the rest: each sample's score, and whether it has the class."""
 
     label: Key | None
     scores: Floats
@@ -50,13 +50,13 @@ class ClassScores(NamedTuple):
             return self._unweighted_areas(threads.map)
 
     def _unweighted_areas(self, each: Callable[..., Iterable[Any]]) -> Areas:
-        """`areas_under` without the curve, which would take several times longer than sorting.
+        """Do `areas_under` without the curve, which would take several times longer than sorting.
 
         Both areas grow only at a positive, by an amount that depends on how many of each kind
         score at least as much. Blocks keep those counts in the processor's cache.
         """
         positives, negatives = each(self._sorted_scores, (self.members, ~self.members))
-        blocks = each(partial(_gains, positives, negatives), range(0, len(positives), _BLOCK))
+        blocks = each(partial(_block_sums, positives, negatives), range(0, len(positives), _BLOCK))
         pairs_won, precisions = np.reshape(list(blocks), (-1, 2)).sum(axis=0)
         auc = ratio(pairs_won, float(len(positives) * len(negatives)))
         return Areas(float(auc), float(ratio(precisions, len(positives))))
@@ -67,24 +67,24 @@ class ClassScores(NamedTuple):
         return scores
 
 
-def roc_of(curve: Curve) -> RocCurve:
-    """A classifier's lowest threshold keeps every negative."""
+def roc_from_curve(curve: Curve) -> RocCurve:
+    """Make the ROC curve. A classifier's lowest threshold keeps every negative."""
     return RocCurve._from_curve(curve, curve.fp[-1].item() if len(curve) else 0)
 
 
 def areas_under(curve: Curve) -> Areas:
-    """For ROC, unscored samples tie in the last place. AP never finds them."""
-    return Areas(roc_of(curve).auc, step_sum(reachable(curve)))
+    """Give ROC AUC and AP. Unscored samples tie in the last place, and AP never finds them."""
+    return Areas(roc_from_curve(curve).auc, step_sum(reachable(curve)))
 
 
 def reachable(curve: Curve) -> Curve:
-    """Without the points of the unscored samples."""
+    """Drop the points of the unscored samples."""
     kept = slice(np.count_nonzero(curve.thresholds != UNSCORED))
     return Curve(curve.label, curve.thresholds[kept], curve.tp[kept], curve.fp[kept], curve.support)
 
 
-def _gains(positives: Floats, negatives: Floats, start: int) -> tuple[float, float]:
-    """For a block of the sorted positives: the negatives they beat, and their summed precision."""
+def _block_sums(positives: Floats, negatives: Floats, start: int) -> tuple[float, float]:
+    """Count the negatives that a block of the sorted positives beats, and sum its precisions."""
     block = positives[start : start + _BLOCK]
     firsts = np.flatnonzero(starts_run(block))
     values, repeats = block[firsts], np.append(firsts[1:], len(block)) - firsts
@@ -96,7 +96,7 @@ def _gains(positives: Floats, negatives: Floats, start: int) -> tuple[float, flo
 
 
 def _below_and_tied(negatives: Floats, values: Floats) -> tuple[Ints, Ints]:
-    """How many of the sorted negatives score less than each rising value, and the same."""
+    """Count the sorted negatives that score less than each rising value, and the same."""
     low = np.searchsorted(negatives, values[0])
     near = negatives[low : np.searchsorted(negatives, values[-1], "right")]
     below, tied = np.searchsorted(near, values), np.zeros(len(values), np.int64)

@@ -1,4 +1,4 @@
-"""A classifier's figures when samples count more or less than once, with no new sorting."""
+"""A classifier's figures on a bootstrap resample, which needs no new sorting."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,18 +15,22 @@ from hitmiss.metrics.resampling import ClassJudging, Metric, Resampler
 
 
 def sample_resampler(samples: Samples, headline: int | None, beta: float) -> Resampler:
-    """The figures of decided samples. The first is accuracy, or for multi-label the micro F.
+    """Make the resampler of decided samples.
 
-    The figures with plain names are those of the `headline` class, if there is one.
+    Its first figure is accuracy, or for multi-label the micro F. The figures with plain names are
+    those of the `headline` class, if there is one.
     """
     labels = samples.labels
-    rankings = {position: _reweighable(samples.ranking(position)) for position in samples.scored}
+    rankings = {
+        position: _areas_by_weights(samples.ranking(position))
+        for position in samples.scored_classes
+    }
 
     def measure_all(counts: Ints) -> tuple[dict[str, float], dict[str, Floats]]:
         weights = counts if samples.weights is None else counts * samples.weights
-        matrix: Any = replace(samples, weights=weights).tally()
+        matrix: Any = replace(samples, weights=weights).confusion()
         # A class that no drawn sample has on either side is absent, as in a fresh evaluation.
-        matrix._averaged = samples.occurring(counts > 0)
+        matrix._averaged = samples.present_classes(counts > 0)
         areas = np.full((len(Areas._fields), len(labels)), np.nan)
         for position, areas_at in rankings.items():
             areas[:, position] = areas_at(weights)
@@ -65,8 +69,8 @@ def _rates(of: rates.Rates, beta: float, prefix: str = "") -> dict[str, float]:
     return {prefix + name: value for name, value in zip(rates.MAIN_RATES, values, strict=True)}
 
 
-def _reweighable(ranking: ClassScores) -> Callable[[Array], Areas]:
-    """A class's areas as a function of the weights.
+def _areas_by_weights(ranking: ClassScores) -> Callable[[Array], Areas]:
+    """Give a class's areas as a function of the weights.
 
     Between two scores of positives the order of the negatives does not matter, so they share one
     point of the curve. Each sample's point is found once.

@@ -1,6 +1,5 @@
 """A classifier's result: views of its samples, or of counts alone."""
 
-import copy
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -12,10 +11,12 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints, to_numpy
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, counted
-from hitmiss.base.language import option_name
-from hitmiss.classification.classes import scores_option
+from hitmiss.base.language import Message, option_name
+from hitmiss.classification.classes import either_option
+from hitmiss.classification.counts import Totals
 from hitmiss.classification.examples import SampleExamples, SampleImages
-from hitmiss.classification.ranking import roc_of
+from hitmiss.classification.options import LabelOptions
+from hitmiss.classification.ranking import roc_from_curve
 from hitmiss.classification.resampling import sample_resampler
 from hitmiss.classification.samples import DEFAULT_SCORE, LabelMatrices, Samples, SingleLabel
 from hitmiss.classification.suspects import suspect_labels
@@ -25,7 +26,6 @@ from hitmiss.inputs.options import Score
 from hitmiss.metrics.calibration import Calibration, calibrate
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.curves import Curve, RocCurve
-from hitmiss.metrics.rates import ClassCounts, checked_zero_division
 from hitmiss.metrics.resampling import Resampler
 from hitmiss.report.table import Table
 from hitmiss.report.views import Example, Images, ModelView, Section
@@ -33,116 +33,7 @@ from hitmiss.results.itemized import by_group, is_mask, listed
 from hitmiss.results.scored import CurveMakers, ScoredResult
 from hitmiss.results.views import TaskViews, suspects_section
 
-
-def chosen_rows(samples: Samples, wanted: Any) -> Ints:
-    """The rows that a mask, or a list of the samples' `numbers`, chooses."""
-    chosen = listed(wanted, "sample", len(samples))
-    if is_mask(chosen):
-        mask = np.array(chosen.values)[chosen.codes]
-        return _some(np.flatnonzero(mask[_aligned(samples, wanted, len(mask), "The mask")]))
-    own = _keys(samples.numbers)
-    left_out = [] if samples.left_out is None else _keys(samples.left_out.numbers)
-    known = NameList(dict.fromkeys(own + left_out), "the result")
-    found = set(find_keys(known, NameList(chosen.values, "the slice"), "sample"))
-    return _some(np.flatnonzero([key in found for key in own]))
-
-
-def group_of_each(samples: Samples, groups: Any) -> list[Any]:
-    if callable(groups):
-        return list(map(groups, samples.numbers.tolist()))
-    if isinstance(groups, Mapping):
-        keys = _keys(samples.numbers)
-        known = NameList(dict.fromkeys(keys), "the result")
-        return list(map(values_by_key(known, groups, "groups", "sample").get, keys))
-    if isinstance(groups, str) or not np.iterable(groups):
-        raise InputError(f"group_by takes a value per sample, not {groups!r:.80}.")
-    values = to_numpy(groups).tolist() if hasattr(groups, "shape") else list(groups)
-    return [values[row] for row in _aligned(samples, groups, len(values), "groups").tolist()]
-
-
-def _keys(numbers: Array) -> list[Key]:
-    return [key if isinstance(key, int | str) else str(key) for key in numbers.tolist()]
-
-
-def _some(rows: Ints) -> Ints:
-    if not len(rows):
-        raise InputError("The slice holds only samples that were left out.")
-    return rows
-
-
-def _aligned(samples: Samples, given: Any, length: int, what: str) -> Ints:
-    """Each sample's position among values that pair by position, with or without those left out."""
-    positions = np.arange(len(samples))
-    if samples.left_out is not None and length == len(samples.left_out.flags):
-        positions = samples.left_out.kept_rows
-    elif length != len(samples):
-        raise InputError(
-            f"{what} has {counted(length, 'value')} for {counted(len(samples), 'sample')}."
-        )
-    if samples.sorted_by_id:
-        cause = "an accumulator sorts its samples by id"
-    elif _indexed_in_another_order(samples, given):
-        cause = "its index holds their ids in another order"
-    else:
-        return positions
-    raise InputError(
-        f"{what} would pair with the samples by position, but {cause}. Give slice the ids, and "
-        "group_by a dict of id to value."
-    )
-
-
-def _indexed_in_another_order(samples: Samples, series: Any) -> bool:
-    index: Any = getattr(series, "index", None)
-    # A range is what pandas gives rows that have no names.
-    if samples.ids is None or not hasattr(index, "tolist") or hasattr(index, "step"):
-        return False
-    ids, keys = samples.ids.tolist(), index.tolist()
-    own = set(ids)
-    return bool(own.issubset(keys) and ids != [key for key in keys if key in own])
-
-
 MAX_RESAMPLED = 50_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class Totals:
-    matrix: ClassCounts
-    kind: str
-    positive: int | None
-    samples: int | None
-    """How many were counted, where that is known."""
-    is_weighted: bool
-
-    @property
-    def labels(self) -> list[Key]:
-        return self.matrix.labels
-
-    def tally(self, zero_division: float = 0) -> ClassCounts:
-        matrix = copy.copy(self.matrix)
-        matrix._zero_division = checked_zero_division(zero_division)
-        return matrix
-
-    def expanded(self) -> Samples:
-        """Samples that give this matrix, which is all that one model's bootstrap needs."""
-        matrix = self.matrix
-        if not isinstance(matrix, ConfusionMatrix) or self.is_weighted:
-            raise InputError(
-                "Intervals need the samples, but only weighted or multi-label counts were kept. "
-                "Evaluate the labels themselves, or give the accumulator ids=."
-            )
-        if matrix.total > MAX_RESAMPLED:
-            raise InputError(f"Intervals from counts take at most {MAX_RESAMPLED:,} samples.")
-        cells = matrix._cells
-        return SingleLabel(
-            labels=tuple(self.labels),
-            truth=np.repeat(cells.truth, cells.amount),
-            predicted=np.repeat(cells.predicted, cells.amount),
-            scores=None,
-            weights=None,
-            ids=None,
-            positive=self.positive,
-        )
-
 
 _MATRIX_FIGURES = ("balanced_accuracy", "baseline_accuracy", "mcc", "kappa")
 _MULTI_LABEL_FIGURES = ("accuracy", "error_rate", "hamming_loss")
@@ -185,7 +76,7 @@ class ClassificationResult(ScoredResult):
         if isinstance(samples, SingleLabel) and not isinstance(self._score, Mapping):
             samples.require_positive()
             if len(samples.labels) != 2:
-                object.__setattr__(self, "_source", samples.against_rest())
+                object.__setattr__(self, "_source", samples.one_vs_rest())
                 self.__dict__.pop("_find_class", None)
 
     @property
@@ -204,7 +95,7 @@ class ClassificationResult(ScoredResult):
         return dict(self._source.summary) if isinstance(self._source, Samples) else {}
 
     def confusion(self, score: Score | None = None, *, zero_division: float = 0) -> Any:
-        """The confusion matrix.
+        """Count the samples into the confusion matrix.
 
         Args:
             score: A threshold, or a dict of class to threshold. By default the predictions in use.
@@ -217,17 +108,17 @@ class ClassificationResult(ScoredResult):
         """
         result = self._at(score)
         source = result._source
-        return (source if isinstance(source, Totals) else result._decided).tally(zero_division)
+        return (source if isinstance(source, Totals) else result._decided).confusion(zero_division)
 
     def curve(self, label: Key | None = None) -> Curve:
         position = self._source.positive if label is None else self._find_class(label)
         return self._samples.ranking(position).curve()
 
     def roc(self, label: Key | None = None) -> RocCurve:
-        return roc_of(self.curve(label))
+        return roc_from_curve(self.curve(label))
 
     def top_k_accuracy(self, k: int) -> float:
-        """The share of samples whose true class is among those with the best scores.
+        """Give the share of samples whose true class is among those with the best scores.
 
         Args:
             k: How many classes count, from 1 up.
@@ -237,15 +128,17 @@ class ClassificationResult(ScoredResult):
         """
         samples = self._samples
         if not isinstance(k, int | np.integer) or k < 1:
-            raise InputError(f"k cannot be {k!r}. Give a whole number from 1 up.")
-        if not isinstance(samples, SingleLabel) or len(samples.scored) < 2:
+            raise InputError("k cannot be {k!r}. Give a whole number from 1 up.", k=k)
+        if not isinstance(samples, SingleLabel) or len(samples.scored_classes) < 2:
             raise InputError(
                 "Top-k accuracy needs one true class per sample, and a score per class."
             )
         return samples.top_k_accuracy(k)
 
     def calibration(self, *, bins: int = 10) -> Calibration:
-        """Score against outcome: the positive class's, the predicted class's, or every label's.
+        """Compare the scores with how often they are right.
+
+        These are the positive class's scores, the predicted class's, or every label's.
 
         Args:
             bins: How many equal bins of score to use, from 1 to 10,000.
@@ -281,7 +174,7 @@ class ClassificationResult(ScoredResult):
     def examples(
         self, *, truth: Key | None, predicted: Key | None, score: Score | None = None
     ) -> Table:
-        """Exactly the samples that one cell of the matrix counts.
+        """List exactly the samples that one cell of the matrix counts.
 
         Args:
             truth: The cell's true class. With several labels per sample, None asks for the samples
@@ -300,7 +193,9 @@ class ClassificationResult(ScoredResult):
         return result._decided.examples(row, column)
 
     def outcomes(self, score: Score | None = None) -> Table:
-        """What became of every sample. With several labels each, a row per true or predicted label.
+        """List what became of every sample.
+
+        With several labels per sample, there is a row for each true or predicted label.
 
         Args:
             score: A threshold, or a dict of class to threshold. By default the one in use.
@@ -312,7 +207,7 @@ class ClassificationResult(ScoredResult):
         return self._at(score)._decided.outcomes()
 
     def label_issues(self) -> Table:
-        """The samples whose true label is suspect, since the model gives another a higher score.
+        """List the samples whose true label is suspect, since another has a higher score.
 
         They are suspects and no more: look at each. A model that was trained on these samples has
         learnt their wrong labels, which hides them. The threshold plays no part.
@@ -328,15 +223,17 @@ class ClassificationResult(ScoredResult):
             >>> result.label_issues()["sample"].tolist()
             [2, 1]
         """
-        if self._samples.scores is None and self._samples.confidence is None:
+        if not self._samples.has_scores_or_confidence:
             raise InputError(
-                f"{option_name('label_issues')} needs scores or a confidence, and there are only "
-                f"labels. Give them with {scores_option()}."
+                "{name} needs scores or a confidence, and there are only labels. Give them with "
+                "{option}.",
+                name=option_name("label_issues"),
+                option=either_option("y_score"),
             )
         return suspect_labels(self._samples)
 
     def slice(self, samples: Any) -> Self:
-        """The evaluation of some of the samples.
+        """Evaluate some of the samples.
 
         Args:
             samples: Their ids or, without ids, their rows from 0. Or True or False for each sample.
@@ -344,10 +241,10 @@ class ClassificationResult(ScoredResult):
         Returns:
             A full result, with the same classes.
         """
-        return self._on_rows(chosen_rows(self._samples, samples))
+        return self._on_rows(_chosen_rows(self._samples, samples))
 
     def group_by(self, groups: Any) -> dict[Any, Self]:
-        """An evaluation for each value of a sample attribute, such as the source.
+        """Evaluate the samples of each value of an attribute, such as the source.
 
         Args:
             groups: A value for each sample, a dict of sample (id, or row from 0) to value, or a
@@ -356,15 +253,21 @@ class ClassificationResult(ScoredResult):
         Returns:
             Value to full result.
         """
-        values = group_of_each(self._samples, groups)
+        values = _group_of_each(self._samples, groups)
         return by_group(values, lambda rows: self._on_rows(np.array(rows)))
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out what views have cached, some of which cannot be pickled."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
+    @classmethod
+    def _from_totals(cls, totals: Totals, options: LabelOptions) -> Self:
+        return cls(
+            _source=totals, _score=options.score, beta=options.beta, warnings=totals.warnings
+        )
+
     def _on_rows(self, rows: Ints) -> Self:
-        """The warnings about the input stay with the whole, whose samples they count."""
+        """Take some samples. The warnings stay with the whole, whose samples they count."""
         return replace(self, _source=self._samples.take(rows), warnings=())
 
     def _at(self, score: Score | None) -> Self:
@@ -382,10 +285,10 @@ class ClassificationResult(ScoredResult):
     @cached_property
     def _decided(self) -> Samples:
         thresholds = None if self._score is None else self._thresholds()
-        return self._samples.decided(thresholds, isinstance(self._score, Mapping))
+        return self._samples.with_predictions(thresholds, isinstance(self._score, Mapping))
 
     def _thresholds(self, score: Score | None = None) -> Floats:
-        """Between two classes, the threshold is the positive one's alone."""
+        """Give each class's threshold. Of two classes, only the positive one has one."""
         thresholds = super()._thresholds(score)
         if self._source.kind == "binary" and isinstance(self._score, float):
             thresholds[np.arange(len(thresholds)) != self._source.positive] = math.nan
@@ -393,13 +296,12 @@ class ClassificationResult(ScoredResult):
 
     def _settings(self) -> dict[str, Any]:
         source = self._source
-        weighted = source.is_weighted if isinstance(source, Totals) else source.weights is not None
         settings = {
             "kind": source.kind,
             "positive": None if self.positive is None else str(self.positive),
-            "weighted": weighted,
+            "weighted": source.is_weighted,
         }
-        if isinstance(source, Samples) and source.scored:
+        if isinstance(source, Samples) and source.scored_classes:
             settings["ap_rule"] = "step sum"
             settings["ap_average"] = "macro" if source.headline_class is None else "positive"
         return settings | dict(self._reading)
@@ -415,8 +317,8 @@ class ClassificationResult(ScoredResult):
         names = _MULTI_LABEL_FIGURES if isinstance(matrix, LabelMatrices) else _MATRIX_FIGURES
         keys = {name: getattr(matrix, name) for name in names}
         keys["inputs"] = {"samples": source.samples if isinstance(source, Totals) else len(source)}
-        if isinstance(source, Samples) and source.left_out and len(source.left_out.numbers):
-            keys["inputs"]["ignored"] = len(source.left_out.numbers)
+        if isinstance(source, Samples) and source.ignored and len(source.ignored.keys):
+            keys["inputs"]["ignored"] = len(source.ignored.keys)
         if details and isinstance(source, Samples) and source.is_calibratable():
             calibration = self.calibration()
             keys["calibration"] = {"ece": calibration.ece, "bins": calibration.to_table()}
@@ -432,16 +334,16 @@ class ClassificationResult(ScoredResult):
 
     def _curve_labels(self) -> list[Key]:
         source = self._source
-        scored = source.scored if isinstance(source, Samples) else []
+        scored = source.scored_classes if isinstance(source, Samples) else []
         return [source.labels[position] for position in scored]
 
     def _default_class(self) -> int | None:
         return self._source.positive
 
     def _curve_kinds(self) -> CurveMakers:
-        """A report asks for both kinds of each class, which share one sort."""
+        """Let a class's two curves share one sort, since a report asks for both."""
         curve = lru_cache(1)(self.curve)
-        return {"pr": curve, "roc": lambda label: roc_of(curve(label))}
+        return {"pr": curve, "roc": lambda label: roc_from_curve(curve(label))}
 
     def _model_view(self, views: TaskViews) -> ModelView:
         model = super()._model_view(views)
@@ -455,7 +357,7 @@ class ClassificationResult(ScoredResult):
         return SampleExamples(lambda score: self._at(score)._decided, has_images)
 
     def _suspects_section(self) -> list[Section]:
-        if self._samples.scores is None and self._samples.confidence is None:
+        if not self._samples.has_scores_or_confidence:
             return []
         return [suspects_section(*self._examples.of_suspects(self._samples))]
 
@@ -474,9 +376,104 @@ class ClassificationResult(ScoredResult):
     def _resampler(self) -> Resampler:
         source = self._source
         if isinstance(source, Totals):
-            samples = source.expanded()
+            samples = _samples_behind(source)
             return sample_resampler(samples, samples.headline_class, self.beta)
         return sample_resampler(self._decided, source.headline_class, self.beta)
 
     def _truth_items(self) -> tuple[Table, Flags]:
         return self._samples.truth_table(), self._decided.right()
+
+
+def _samples_behind(totals: Totals) -> Samples:
+    """Make samples that give the same matrix, which is all that one model's bootstrap needs."""
+    matrix = totals.matrix
+    if not isinstance(matrix, ConfusionMatrix) or totals.is_weighted:
+        raise InputError(
+            "Intervals need the samples, but only weighted or multi-label counts were kept. "
+            "Evaluate the labels themselves, or give the accumulator ids=."
+        )
+    if matrix.total > MAX_RESAMPLED:
+        raise InputError(
+            "Intervals from counts take at most {limit:,} samples.", limit=MAX_RESAMPLED
+        )
+    cells = matrix._cells
+    return SingleLabel(
+        labels=tuple(totals.labels),
+        truth=np.repeat(cells.truth, cells.amount),
+        predicted=np.repeat(cells.predicted, cells.amount),
+        scores=None,
+        weights=None,
+        ids=None,
+        positive=totals.positive,
+    )
+
+
+def _chosen_rows(samples: Samples, wanted: Any) -> Ints:
+    """Find the rows that a mask, or a list of the samples' `keys`, chooses."""
+    chosen = listed(wanted, "sample", len(samples))
+    if is_mask(chosen):
+        mask = np.array(chosen.values)[chosen.codes]
+        rows = np.flatnonzero(mask[_positions_in(wanted, len(mask), samples, Message("The mask"))])
+    else:
+        own = _plain_keys(samples.keys)
+        ignored = [] if samples.ignored is None else _plain_keys(samples.ignored.keys)
+        known = NameList(dict.fromkeys(own + ignored), Message("the result"))
+        found = set(find_keys(known, NameList(chosen.values, Message("the slice")), "sample"))
+        rows = np.flatnonzero([key in found for key in own])
+    if not len(rows):
+        raise InputError("The slice holds only samples that were left out.")
+    return rows
+
+
+def _group_of_each(samples: Samples, groups: Any) -> list[Any]:
+    if callable(groups):
+        return list(map(groups, samples.keys.tolist()))
+    if isinstance(groups, Mapping):
+        keys = _plain_keys(samples.keys)
+        known = NameList(dict.fromkeys(keys), Message("the result"))
+        return list(map(values_by_key(known, groups, "groups", "sample").get, keys))
+    if isinstance(groups, str) or not np.iterable(groups):
+        raise InputError("group_by takes a value per sample, not {groups!r:.80}.", groups=groups)
+    values = to_numpy(groups).tolist() if hasattr(groups, "shape") else list(groups)
+    return [values[row] for row in _positions_in(groups, len(values), samples, "groups").tolist()]
+
+
+def _plain_keys(keys: Array) -> list[Key]:
+    return [key if isinstance(key, int | str) else str(key) for key in keys.tolist()]
+
+
+def _positions_in(values: Any, length: int, samples: Samples, name: str) -> Ints:
+    """Find each sample among values that pair by position, with or without the ignored samples."""
+    positions = np.arange(len(samples))
+    if samples.ignored is not None and length == len(samples.ignored.flags):
+        positions = samples.ignored.kept_rows
+    elif length != len(samples):
+        raise InputError(
+            "{name} has {values} for {items}.",
+            name=name,
+            values=counted(length, "value"),
+            items=counted(len(samples), "sample"),
+        )
+    if samples.sorted_by_id:
+        raise InputError(
+            "{name} would pair with the samples by position, but an accumulator sorts its samples "
+            "by id. Give slice the ids, and group_by a dict of id to value.",
+            name=name,
+        )
+    if _is_indexed_in_another_order(values, samples):
+        raise InputError(
+            "{name} would pair with the samples by position, but its index holds their ids in "
+            "another order. Give slice the ids, and group_by a dict of id to value.",
+            name=name,
+        )
+    return positions
+
+
+def _is_indexed_in_another_order(series: Any, samples: Samples) -> bool:
+    index: Any = getattr(series, "index", None)
+    # A range is what pandas gives rows that have no names.
+    if samples.ids is None or not hasattr(index, "tolist") or hasattr(index, "step"):
+        return False
+    ids, keys = samples.ids.tolist(), index.tolist()
+    own = set(ids)
+    return bool(own.issubset(keys) and ids != [key for key in keys if key in own])

@@ -16,52 +16,57 @@ _KINDS = ("wrong class", "missing label", "extra label")
 
 
 def suspect_labels(samples: Samples) -> Table:
+    """List the labels that the model's scores contradict, the most suspect first."""
     if not isinstance(samples, SingleLabel):
-        return _of_several_labels(samples)
+        return _multi_label_suspects(samples)
     if samples.scores is None and samples.predicted is not None and samples.confidence is not None:
         rows = np.flatnonzero(samples.truth != samples.predicted)
         confidence = samples.confidence[rows]
-        suspicion = _each_alone(samples.confidence)[rows]
-        return _ranked(
+        suspicion = _as_probabilities(samples.confidence)[rows]
+        return _suspect_table(
             samples, rows, samples.truth[rows], samples.predicted[rows], suspicion, confidence
         )
     if samples.require_scores().ndim == 1 and len(samples.labels) != 2:
-        samples = samples.against_rest()
-    chances, everyone = _class_chances(samples), np.arange(len(samples))
-    suggested, own = chances.argmax(axis=1), chances[everyone, samples.truth]
-    rows = np.flatnonzero(chances[everyone, suggested] > own)
+        samples = samples.one_vs_rest()
+    probabilities, everyone = _class_probabilities(samples), np.arange(len(samples))
+    suggested, own = probabilities.argmax(axis=1), probabilities[everyone, samples.truth]
+    rows = np.flatnonzero(probabilities[everyone, suggested] > own)
     # Before taking them from 1, which makes the smallest equal.
     rows = rows[np.argsort(own[rows], kind="stable")]
     scores = samples.require_scores()
     shown = scores[rows] if scores.ndim == 1 else scores[rows, suggested[rows]]
-    return _ranked(samples, rows, samples.truth[rows], suggested[rows], 1 - own[rows], shown)
+    return _suspect_table(samples, rows, samples.truth[rows], suggested[rows], 1 - own[rows], shown)
 
 
-def _of_several_labels(samples: Samples) -> Table:
+def _multi_label_suspects(samples: Samples) -> Table:
     scores = samples.require_scores()
-    chances = _each_alone(scores)
-    suspicion = np.where(samples.truth, 1 - chances, chances)
+    probabilities = _as_probabilities(scores)
+    suspicion = np.where(samples.truth, 1 - probabilities, probabilities)
     rows, labels = np.nonzero(suspicion > 0.5)
-    is_given = samples.truth[rows, labels]
-    truth, suggested = np.where(is_given, labels, -1), np.where(is_given, -1, labels)
-    return _ranked(samples, rows, truth, suggested, suspicion[rows, labels], scores[rows, labels])
+    is_true = samples.truth[rows, labels]
+    truth, suggested = np.where(is_true, labels, -1), np.where(is_true, -1, labels)
+    return _suspect_table(
+        samples, rows, truth, suggested, suspicion[rows, labels], scores[rows, labels]
+    )
 
 
-def _class_chances(samples: SingleLabel) -> Floats:
-    """A probability per sample and class. Scores of which some are negative are logits."""
+def _class_probabilities(samples: SingleLabel) -> Floats:
+    """Give a probability per sample and class. Scores of which some are negative are logits."""
     scores = samples.require_scores()
     if scores.ndim == 1:
-        chance = _each_alone(scores)
-        return np.column_stack([1 - chance, chance] if samples.positive else [chance, 1 - chance])
+        positive = _as_probabilities(scores)
+        return np.column_stack(
+            [1 - positive, positive] if samples.positive else [positive, 1 - positive]
+        )
     if _are_logits(scores):
         scores = np.exp(scores - scores.max(axis=1, keepdims=True))
     totals = scores.sum(axis=1, keepdims=True)
-    chances: Floats = scores / np.where(totals > 0, totals, 1)
-    return chances
+    probabilities: Floats = scores / np.where(totals > 0, totals, 1)
+    return probabilities
 
 
-def _each_alone(scores: Floats) -> Floats:
-    """Each score as a probability: as it is, from a logit, or from a percentage."""
+def _as_probabilities(scores: Floats) -> Floats:
+    """Read each score alone as a probability: as it is, from a logit, or from a percentage."""
     if _are_logits(scores):
         from_logits: Floats = (1 + np.tanh(scores / 2)) / 2
         return from_logits
@@ -72,13 +77,13 @@ def _are_logits(scores: Floats) -> bool:
     return bool(scores.min() < 0) and not are_probabilities(scores)
 
 
-def _ranked(
+def _suspect_table(
     samples: Samples, rows: Ints, truth: Ints, suggested: Ints, suspicion: Floats, scores: Floats
 ) -> Table:
-    """-1 is no class."""
+    """Rank the suspects. In `truth` and `suggested`, -1 is no class."""
     table = Table(
         {
-            "sample": samples.numbers[rows],
+            "sample": samples.keys[rows],
             "kind": keys_at(_KINDS, (truth < 0) + 2 * (suggested < 0)),
             "suspicion": suspicion,
             "truth": keys_at(samples.labels, truth),

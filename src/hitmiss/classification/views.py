@@ -22,7 +22,7 @@ from hitmiss.results.views import TaskViews, area_terms, as_terms, in_ascii
 _COUNTS_AND_RATES = ("support", "tp", "fp", "fn", "tn", "precision", "recall", "f_score")
 _AGAINST_THE_REST = ("negatives", "specificity", "false_positive_rate")
 _AREAS = ("roc_auc", "ap")
-_OF_THE_MATRIX = ("accuracy", "error_rate", "balanced_accuracy", "mcc", "kappa", "hamming_loss")
+_MATRIX_FIGURES = ("accuracy", "error_rate", "balanced_accuracy", "mcc", "kappa", "hamming_loss")
 _OPENINGS = {
     "binary": N_("Classification (binary): {sizes}"),
     "multiclass": N_("Classification (multi-class): {sizes}"),
@@ -62,6 +62,8 @@ _TERMS = {
 
 
 class ClassificationViews(TaskViews):
+    """The heading, tables and tiles of a classifier's report."""
+
     title = N_("Classification report")
     options: ClassVar[type[Options]] = LabelOptions
 
@@ -76,19 +78,21 @@ class ClassificationViews(TaskViews):
 
     def facts(self) -> list[str]:
         settings, facts = self.settings, []
-        if {settings.get("truth_format"), settings.get("pred_format")} - {None, "table"}:
-            truth, predictions = (
-                _(_FORMATS[settings[key]]) for key in ("truth_format", "pred_format")
-            )
+        columns = settings.get("columns", {})
+        # Where both sides come from named columns, those say it all.
+        both_have_columns = "truth" in columns and ("predictions" in columns or "scores" in columns)
+        if "truth_format" in settings and not both_have_columns:
             facts.append(
                 _(
                     "Truth: {truth}. Predictions: {predictions}.",
-                    truth=truth,
-                    predictions=predictions,
+                    truth=_(_FORMATS[settings["truth_format"]]),
+                    predictions=_(_FORMATS[settings["pred_format"]]),
                 )
             )
-        if columns := settings.get("columns"):
-            roles = (_(_ROLES[role], columns=_span(names)) for role, names in columns.items())
+        if columns:
+            roles = (
+                _(_ROLES[role], columns=_column_range(names)) for role, names in columns.items()
+            )
             facts.append(_("Columns: {roles}", roles=clauses(roles)))
         if "class_numbers" in settings:
             facts.append(_("Classes are numbered in the sorted order of their folders."))
@@ -113,11 +117,8 @@ class ClassificationViews(TaskViews):
     def tiles(self) -> Iterator[Tile]:
         document, positive = self.document, self.headline_class()
         if self._is_per_label:
-            note, rates, whose = (
-                _("all of a sample's labels right"),
-                document["micro"],
-                _("micro average"),
-            )
+            note = _("all of a sample's labels right")
+            rates, whose = document["micro"], _("micro average")
         else:
             baseline = figure(document["baseline_accuracy"])
             note = _("always the commonest class: {accuracy}", accuracy=baseline)
@@ -141,7 +142,7 @@ class ClassificationViews(TaskViews):
         return self.summary_averages(average, _AREAS) if self._areas_are_averages else {}
 
     def headline_class(self) -> int | None:
-        """A binary classifier is judged by its positive class."""
+        """Give a binary classifier's positive class, by which it is judged."""
         positive = self.settings["positive"]
         if self.settings["kind"] != "binary" or positive is None:
             return None
@@ -171,7 +172,7 @@ class ClassificationViews(TaskViews):
         return [samples, classes]
 
     def _matrix_metrics(self) -> dict[str, float | None]:
-        return {key: self.document[key] for key in _OF_THE_MATRIX if key in self.document}
+        return {key: self.document[key] for key in _MATRIX_FIGURES if key in self.document}
 
     def _summary_blocks(self) -> list[Block]:
         if self._is_per_label:
@@ -208,7 +209,7 @@ class ClassificationViews(TaskViews):
             yield self.dash_note()
 
 
-def _span(names: Sequence[str]) -> str:
+def _column_range(names: Sequence[str]) -> str:
     if len(names) <= 3:
         return listed(names)
     return _("{first} to {last} ({count:,})", first=names[0], last=names[-1], count=len(names))

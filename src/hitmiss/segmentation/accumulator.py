@@ -8,15 +8,18 @@ import numpy as np
 
 from hitmiss.base.categorical import encode, sort_keys
 from hitmiss.base.errors import InputError, counted, emit_warnings
-from hitmiss.formats.segmentation.colours import ClassNames
+from hitmiss.base.language import Message
+from hitmiss.formats.segmentation.names import ClassNames
+from hitmiss.formats.segmentation.sides import SideReader
 from hitmiss.inputs.batches import Accumulator, ItemStore, showing_call
 from hitmiss.inputs.options import initializes_with
 from hitmiss.metrics.confusion import sum_by
 from hitmiss.segmentation.classes import PixelRules
-from hitmiss.segmentation.maps import SideReader
+from hitmiss.segmentation.counts import CountedImage
+from hitmiss.segmentation.evaluate import evaluate_counts
 from hitmiss.segmentation.options import PixelOptions
-from hitmiss.segmentation.pairs import CountedImage, pair_maps
-from hitmiss.segmentation.result import SegmentationResult, assemble
+from hitmiss.segmentation.pairs import pair_maps
+from hitmiss.segmentation.result import SegmentationResult
 
 
 class SegmentationAccumulator(Accumulator):
@@ -60,7 +63,7 @@ class SegmentationAccumulator(Accumulator):
             reader = SideReader(self._rules.colours, self._options.encoding, opened)
             truth = reader.read(targets, "targets")
             pairs = pair_maps(truth, reader.read(predictions, "predictions", truth))
-            images = [pair.counted(self._rules) for pair in pairs]
+            images = [pair.count_pixels(self._rules) for pair in pairs]
         keys: list[Any] = [None if truth.names is None else image.key for image in images]
         self._store.add(
             zip(keys if ids is None else _checked_ids(ids, len(images)), images, strict=True)
@@ -78,9 +81,11 @@ class SegmentationAccumulator(Accumulator):
             raise InputError("There are no label maps to evaluate. Call update first.")
 
         def place(row: int, side: int) -> str:
-            return f"The {'prediction' if side else 'target'} of the image {images[row].key!r}"
+            if side:
+                return Message("The prediction of the image {key!r}", key=images[row].key)
+            return Message("The target of the image {key!r}", key=images[row].key)
 
-        result = assemble(images, self._rules, place)
+        result, _classes = evaluate_counts(images, self._rules, place)
         result = replace(result, warnings=(*result.warnings, *self._store.warnings()))
         emit_warnings(result.warnings)
         return result
@@ -116,7 +121,12 @@ class SegmentationAccumulator(Accumulator):
 def _checked_ids(ids: Any, images: int) -> list[Any]:
     keys: list[Any] = encode(ids if np.ndim(ids) else [ids], "ids").decode().tolist()
     if len(keys) != images:
-        raise InputError(f"ids has {counted(len(keys), 'value')} for {counted(images, 'image')}.")
+        raise InputError(
+            "{name} has {values} for {items}.",
+            name="ids",
+            values=counted(len(keys), "value"),
+            items=counted(images, "image"),
+        )
     return keys
 
 

@@ -1,27 +1,33 @@
-"""`evaluate_segmentation`: read two sides, pair them, and count."""
+"""The entry point for segmenters: read two sides, pair them, count, and make the result."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 from warnings import catch_warnings, filterwarnings
 
-from hitmiss.base.errors import InputError, emit_warnings
+import numpy as np
+
+from hitmiss.base.errors import InputError, InputWarning, emit_warnings, format_some
 from hitmiss.base.progress import shows_progress, track
 from hitmiss.base.workers import map_on_threads
-from hitmiss.formats.segmentation.files import cityscapes_kind
+from hitmiss.formats.segmentation.files import image_name
+from hitmiss.formats.segmentation.sides import SideReader
 from hitmiss.inputs.options import REQUIRED, declare, takes
-from hitmiss.segmentation.classes import PixelRules, cityscapes_warning
-from hitmiss.segmentation.examples import find_pictures, list_pictures
-from hitmiss.segmentation.maps import SideReader
+from hitmiss.inputs.pictures import PictureFolder
+from hitmiss.segmentation.checks import cityscapes_warnings, numbering_warnings, value_warnings
+from hitmiss.segmentation.classes import Classes, PixelRules, decide_classes
+from hitmiss.segmentation.counts import CountedImage, ImageCells
+from hitmiss.segmentation.examples import MapSources
 from hitmiss.segmentation.options import SegmentationOptions
-from hitmiss.segmentation.pairs import CountedImage, MapPair, pair_maps
-from hitmiss.segmentation.result import SegmentationResult, assemble
+from hitmiss.segmentation.pairs import MapPair, pair_maps
+from hitmiss.segmentation.result import SegmentationResult
 
 
 @dataclass(frozen=True)
 class SegmentationArguments(SegmentationOptions):
+    """The parameters of `evaluate_segmentation`."""
+
     truth: Any = declare(
         REQUIRED,
         "The true label maps: a folder, a zip or tar archive or one file; an array or tensor of "
@@ -50,8 +56,8 @@ def evaluate_segmentation(arguments: SegmentationArguments) -> SegmentationResul
         (0.6667, 0.8)
     """
     options = arguments.as_type(SegmentationOptions)
-    rules, images = PixelRules(options), options.images
-    picture_files = [] if images is None else list_pictures(Path(images))
+    rules = PixelRules(options)
+    pictures = None if options.images is None else PictureFolder(options.images)
     with ExitStack() as opened, catch_warnings():
         # Pillow warns of odd metadata, and NumPy of old headers. Neither changes a pixel.
         filterwarnings("ignore", module="PIL|hitmiss")
@@ -70,21 +76,75 @@ def evaluate_segmentation(arguments: SegmentationArguments) -> SegmentationResul
             return (kept[row].predicted if side else kept[row].truth).place
         return f"{'predictions' if side else 'truth'}[{row}]"
 
-    keys = [image.key for image in counted if image.key is not None]
-    pictures = None if images is None else find_pictures(keys, Path(images), picture_files)
-    result = assemble(counted, rules, place, kept, pictures)
-    settings, warnings = result._settings(), result.warnings
-    if kind := cityscapes_kind(place(0, 0)):
-        settings["cityscapes_files"] = kind
-        if kind == "labelIds" and not rules.class_map:
-            warnings += (cityscapes_warning(),)
-    emit_warnings(warnings)
-    return replace(result, _reading=settings, warnings=warnings)
+    result, classes = evaluate_counts(counted, rules, place)
+    if kept or pictures:
+        sources = MapSources({pair.key: pair for pair in kept}, rules, classes)
+        result = _with_sources(result, sources, pictures)
+    if kept and (kind := kept[0].truth.cityscapes_kind):
+        result = replace(
+            result,
+            _reading=result._settings() | {"cityscapes_files": kind},
+            warnings=(*result.warnings, *cityscapes_warnings(kind, rules)),
+        )
+    emit_warnings(result.warnings)
+    return result
+
+
+def evaluate_counts(
+    images: Sequence[CountedImage], rules: PixelRules, place: Callable[[int, int], str]
+) -> tuple[SegmentationResult, Classes]:
+    """Decide the classes, and make the result of images that have been counted.
+
+    `place` names a map in messages, given its image's position, and 0 for the truth or else 1.
+    """
+
+    def place_of_value(side: int, value: int) -> str:
+        return place(next(row for row, one in enumerate(images) if value in one.counts[side]), side)
+
+    counts = np.concatenate([image.counts for image in images], axis=1)
+    classes = decide_classes(counts, rules, place_of_value)
+    cells = ImageCells.of(images, counts, classes)
+    if not len(cells.pixels):
+        raise InputError(
+            "Every pixel of the truth is left out, so there is nothing to evaluate. Check "
+            "--ignore-label, and that the truth comes first."
+        )
+    settings = rules.options.settings() | {
+        "ignore_label": None if classes.is_black_and_white else rules.ignored_value,
+        "black_and_white": classes.is_black_and_white,
+    }
+    result = SegmentationResult(
+        _cells=cells,
+        _reading=settings,
+        beta=rules.options.beta,
+        warnings=(*value_warnings(counts, classes, rules), *numbering_warnings(cells.matrix())),
+    )
+    return result, classes
 
 
 def _count_pairs(pairs: Iterable[MapPair], rules: PixelRules) -> list[CountedImage]:
-    """Files are decoded on threads. Arrays gain little from them, and tensors mind their thread."""
+    """Count files on threads. Arrays gain little from them, and tensors mind their thread."""
     listed = pairs if isinstance(pairs, list) else []
-    are_files = bool(listed) and all(one.truth.is_file and one.predicted.is_file for one in listed)
-    counted = (map_on_threads if are_files else map)(lambda pair: pair.counted(rules), pairs)
+    are_files = bool(listed) and all(one.truth.file and one.predicted.file for one in listed)
+    counted = (map_on_threads if are_files else map)(lambda pair: pair.count_pixels(rules), pairs)
     return list(track(counted, "Counting pixels", len(listed) or None))
+
+
+def _with_sources(
+    result: SegmentationResult, sources: MapSources, pictures: PictureFolder | None
+) -> SegmentationResult:
+    """Let reports draw the maps, each over the picture of its name or else of its position."""
+    if pictures is None:
+        return replace(result, _sources=sources)
+    files, warnings = pictures.find(result.images, image_name), result.warnings
+    if not files:
+        warning = InputWarning(
+            "images-not-found",
+            "{folder} holds no picture named like a map, such as {names}. Its images are: {files}.",
+            folder=pictures.name,
+            names=format_some(result.images, 3),
+            files=format_some(pictures.files, 3),
+        )
+        warnings += (warning,)
+    sources = sources._replace(picture_folder=pictures.path, picture_files=files)
+    return replace(result, _sources=sources, warnings=warnings)

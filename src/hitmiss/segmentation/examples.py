@@ -10,32 +10,30 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Ints, strips
 from hitmiss.base.categorical import Key
-from hitmiss.base.errors import InputError, InputWarning, format_some
-from hitmiss.base.language import _, option_name
+from hitmiss.base.errors import InputError
+from hitmiss.base.language import _
 from hitmiss.base.text import count, figure
-from hitmiss.formats.segmentation.files import image_name
 from hitmiss.metrics.rates import iou
 from hitmiss.report.views import Example, Examples, ImageView, Layer, Members, Regions, Size
-from hitmiss.segmentation.cells import ImageCells
 from hitmiss.segmentation.classes import Classes, ClassLookup, PixelRules
-from hitmiss.segmentation.pairs import MapPair, count_pixels
+from hitmiss.segmentation.counts import ImageCells, count_pixels
+from hitmiss.segmentation.pairs import MapPair
+
+_MAX_COLOUR_CODE = 65_535
 
 
-class Pictures(NamedTuple):
-    folder: Path | None = None
-    files: Mapping[Key, str] = {}
-    warnings: tuple[InputWarning, ...] = ()
+class MapSources(NamedTuple):
+    """What it takes to draw the images again."""
 
-
-class Sources(NamedTuple):
     pairs: Mapping[Key, MapPair]
     """Empty if the maps came from an iterator."""
     rules: PixelRules
     classes: Classes
-    pictures: Pictures
+    picture_folder: Path | None = None
+    picture_files: Mapping[Key, str] = {}
 
     def read(self, cells: ImageCells, image: int) -> tuple[Array, Array] | None:
-        """Both maps, as positions among the labels. None if they no longer give the same counts."""
+        """Read both maps as positions among the labels. None if their counts have changed."""
         try:
             truth, predicted, _was_resized = self.pairs[cells.images[image]].read(self.rules)
         except InputError:
@@ -49,70 +47,13 @@ class Sources(NamedTuple):
         return (truth, predicted) if is_same else None
 
 
-def list_pictures(folder: Path) -> list[str]:
-    from hitmiss.formats.io.images import list_images
-
-    if not folder.is_dir():
-        raise InputError(
-            f"{folder}: is no folder. Give {option_name('images')} that of the pictures."
-        )
-    return list_images(folder)
-
-
-def find_pictures(images: Sequence[Key], folder: Path, files: Sequence[str]) -> Pictures:
-    """A picture is named like its map. Without names, it is the map's position, as in `0.png`."""
-    from hitmiss.formats.detection.images import find_images
-
-    found = find_images({key: key for key in images}, list(files))
-    file_of = {image_name(file): file for file in files}
-    rest: dict[Key, Key] = {key: image_name(str(key)) for key in images if key not in found}
-    found |= {key: file_of[name] for key, name in find_images(rest, list(file_of)).items()}
-    message = (
-        f"{folder} holds no picture named like a map, such as {format_some(images, 3)}. Its images "
-        f"are: {format_some(files, 3)}."
-    )
-    return Pictures(
-        folder.absolute(), found, () if found else (InputWarning("images-not-found", message),)
-    )
-
-
-def _positions(labels: Array, lookup: ClassLookup, classes: int) -> Array:
-    positions = np.empty(labels.shape, np.min_scalar_type(classes))
-    of_bytes = lookup(np.arange(256)).astype(positions.dtype) if labels.dtype == np.uint8 else None
-    for rows in strips(labels.shape):
-        positions[rows] = lookup(labels[rows]) if of_bytes is None else of_bytes[labels[rows]]
-    return positions
-
-
-_NUMBERED_CLASSES = 65_535
-
-
-class MapImages:
-    in_pixels = True
-
-    def __init__(self, cells: ImageCells, sources: Sources) -> None:
-        self._cells, self._pictures, self.folder = (
-            cells,
-            sources.pictures.files,
-            sources.pictures.folder,
-        )
-
-    def __len__(self) -> int:
-        return len(self._cells.images)
-
-    def __getitem__(self, index: int) -> ImageView:
-        key, (height, width) = self._cells.images[index], self._cells.sizes[index].tolist()
-        return ImageView(key, self._pictures.get(key, ""), (width, height))
-
-    def extent(self) -> Size:
-        height, width = self._cells.sizes.max(axis=0).tolist()
-        return width, height
-
-
 class PixelExamples(Examples):
-    """A key is a row of the cells. Without `sources`, an example is a row of figures."""
+    """The images in each cell of a segmenter's matrix. An example's key is a row of the cells.
 
-    def __init__(self, cells: ImageCells, sources: Sources | None) -> None:
+    Without `sources`, an example is a row of figures.
+    """
+
+    def __init__(self, cells: ImageCells, sources: MapSources | None) -> None:
         self._cells, self._sources = cells, sources
         self._painter = _Painter(cells, sources) if sources and sources.pairs else None
 
@@ -139,7 +80,7 @@ class PixelExamples(Examples):
         return examples
 
     def of_regions(self, rows: Ints) -> list[Example]:
-        """Classes on images, such as those that a model fixed: some rows of the cells' regions."""
+        """Show some rows of the cells' regions, such as those that a model fixed."""
         cells, examples = self._cells, []
         images, labels, counts = cells.regions
         overlaps = iou(counts)[rows].tolist()
@@ -166,14 +107,35 @@ class PixelExamples(Examples):
         return Example(image, layers=[*layers, last] if last else layers, fields=fields)
 
 
-class _Painter:
-    """An example's layers are asked for one after another, so the last maps are kept."""
+class MapImages:
+    """The images' names, sizes and pictures."""
 
-    def __init__(self, cells: ImageCells, sources: Sources) -> None:
+    in_pixels = True
+
+    def __init__(self, cells: ImageCells, sources: MapSources) -> None:
+        self._cells, self._pictures = cells, sources.picture_files
+        self.folder = sources.picture_folder
+
+    def __len__(self) -> int:
+        return len(self._cells.images)
+
+    def __getitem__(self, index: int) -> ImageView:
+        key, (height, width) = self._cells.images[index], self._cells.sizes[index].tolist()
+        return ImageView(key, self._pictures.get(key, ""), (width, height))
+
+    def extent(self) -> Size:
+        height, width = self._cells.sizes.max(axis=0).tolist()
+        return width, height
+
+
+class _Painter:
+    """Draws an example's layers. They are asked for in turn, so the last maps are kept."""
+
+    def __init__(self, cells: ImageCells, sources: MapSources) -> None:
         self._read = lru_cache(1)(partial(sources.read, cells))
         # Numbered classes keep their colours between models that predict different ones.
         are_numbers = all(
-            isinstance(one, int) and 0 <= one < _NUMBERED_CLASSES for one in cells.labels
+            isinstance(one, int) and 0 <= one < _MAX_COLOUR_CODE for one in cells.labels
         )
         codes = list(map(int, cells.labels) if are_numbers else range(len(cells.labels)))
         self._names = dict(zip(codes, map(str, cells.labels), strict=True))
@@ -181,21 +143,23 @@ class _Painter:
 
     def classes(self, image: int, side: int) -> Regions:
         maps = self._read(image)
-        return _changed() if maps is None else Regions(self._codes[maps[side]], self._names)
+        return _changed_notice() if maps is None else Regions(self._codes[maps[side]], self._names)
 
     def cell(self, image: int, row: int, column: int) -> Regions:
         maps = self._read(image)
-        return _changed() if maps is None else Regions((maps[0] == row) & (maps[1] == column))
+        return (
+            _changed_notice() if maps is None else Regions((maps[0] == row) & (maps[1] == column))
+        )
 
 
-def _changed() -> Regions:
+def _changed_notice() -> Regions:
     text = _("The maps have changed or gone since they were evaluated.")
     return Regions(np.zeros((1, 1), np.uint8), {0: text})
 
 
 @dataclass(frozen=True)
 class _TrueMap:
-    """Equal for all models of a comparison, so that it is shown once."""
+    """The truth's layer. It is equal for all models of a comparison, and so is shown once."""
 
     painter: _Painter = field(compare=False)
     image: int
@@ -222,3 +186,11 @@ class _Cell:
 
     def __call__(self) -> Regions:
         return self.painter.cell(self.image, self.row, self.column)
+
+
+def _positions(labels: Array, lookup: ClassLookup, classes: int) -> Array:
+    positions = np.empty(labels.shape, np.min_scalar_type(classes))
+    of_bytes = lookup(np.arange(256)).astype(positions.dtype) if labels.dtype == np.uint8 else None
+    for rows in strips(labels.shape):
+        positions[rows] = lookup(labels[rows]) if of_bytes is None else of_bytes[labels[rows]]
+    return positions

@@ -1,6 +1,7 @@
 """The options of a segmenter's evaluation."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from hitmiss.base.categorical import to_key
@@ -8,7 +9,7 @@ from hitmiss.base.errors import InputError
 from hitmiss.base.language import N_
 from hitmiss.formats.class_names import as_key
 from hitmiss.formats.origin import PathLike
-from hitmiss.formats.segmentation.colours import ClassNames, read_class_names
+from hitmiss.formats.segmentation.names import ClassNames, read_class_names
 from hitmiss.inputs.images import read_subset
 from hitmiss.inputs.options import FILE, FOLDER, READING, CommonOptions, declare
 
@@ -17,6 +18,12 @@ AUTO = "auto"
 
 def _read_names(names: Any, encoding: str) -> ClassNames:
     return names if isinstance(names, ClassNames) else read_class_names(names, encoding)
+
+
+def _checked_picture_folder(folder: PathLike) -> PathLike:
+    if not Path(folder).is_dir():
+        raise InputError("{path}: is not a folder. Give --images the images' folder.", path=folder)
+    return folder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +74,8 @@ class PixelOptions(CommonOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class SegmentationOptions(PixelOptions):
+    """Every option of `evaluate_segmentation` and its command."""
+
     subset: Any = declare(
         None,
         "The only images to evaluate: a file with an id or a file name on each line, or a list.",
@@ -77,7 +86,11 @@ class SegmentationOptions(PixelOptions):
         setting=bool,
     )
     images: PathLike | None = declare(
-        None, "The folder of images, for pictures in reports.", flag=FOLDER, panel=READING
+        None,
+        "The folder of images, for pictures in reports.",
+        flag=FOLDER,
+        panel=READING,
+        check=_checked_picture_folder,
     )
 
 

@@ -1,6 +1,6 @@
 """A segmenter's result: views of every image's pixel counts."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -10,7 +10,7 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.categorical import Key, keys_at
 from hitmiss.base.errors import InputError
-from hitmiss.base.language import _, option_name
+from hitmiss.base.language import Message, _
 from hitmiss.formats.segmentation.files import image_name
 from hitmiss.inputs.images import NameList
 from hitmiss.inputs.options import Score
@@ -21,15 +21,8 @@ from hitmiss.report.table import Table
 from hitmiss.report.views import Bars, Example, ModelView
 from hitmiss.results.itemized import ImageResult
 from hitmiss.results.views import TaskViews
-from hitmiss.segmentation.cells import ImageCells, summarise
-from hitmiss.segmentation.classes import (
-    PixelRules,
-    decide_classes,
-    numbering_warnings,
-    value_warnings,
-)
-from hitmiss.segmentation.examples import MapImages, Pictures, PixelExamples, Sources
-from hitmiss.segmentation.pairs import CountedImage, MapPair
+from hitmiss.segmentation.counts import ImageCells, summary_figures
+from hitmiss.segmentation.examples import MapImages, MapSources, PixelExamples
 from hitmiss.segmentation.views import SegmentationViews
 
 _WORST_IMAGES = 20
@@ -65,7 +58,7 @@ class SegmentationResult(ImageResult):
     _cells: ImageCells
     _reading: Mapping[str, Any]
     """The settings that say how the maps were read."""
-    _sources: Sources | None = None
+    _sources: MapSources | None = None
 
     @property
     def labels(self) -> list[Key]:
@@ -82,10 +75,10 @@ class SegmentationResult(ImageResult):
 
         The pixel accuracy is `confusion().accuracy`.
         """
-        return summarise(self._matrix._per_class)
+        return summary_figures(self._matrix._per_class)
 
     def confusion(self, score: Score | None = None, *, zero_division: float = 0) -> ConfusionMatrix:
-        """The pixels of all images, by true and predicted class.
+        """Count the pixels of all images, by true and predicted class.
 
         Args:
             score: Only None, since label maps have no threshold.
@@ -100,7 +93,7 @@ class SegmentationResult(ImageResult):
         return self._matrix if zero_division == 0 else self._cells.matrix(zero_division)
 
     def per_class(self) -> Table:
-        """Each class's figures. One that neither side has is NaN.
+        """List each class's figures. One that neither side has is NaN.
 
         Returns:
             The columns `class`, `support` (its true pixels), `iou`, `dice`, `precision` and
@@ -111,7 +104,7 @@ class SegmentationResult(ImageResult):
         return Table({"class": self.labels, "support": counts.tp + counts.fn, **metrics})
 
     def per_image(self) -> Table:
-        """Each image's figures, most wrong pixels first.
+        """List each image's figures, most wrong pixels first.
 
         Returns:
             The columns `image`, `errors` (its wrong pixels), `pixels`, `accuracy`, `miou` (over the
@@ -121,7 +114,7 @@ class SegmentationResult(ImageResult):
         return table[np.argsort(-table["errors"], kind="stable")]
 
     def examples(self, *, truth: Key | None, predicted: Key | None) -> Table:
-        """The images with pixels in one cell of the matrix, most such pixels first.
+        """List the images with pixels in one cell of the matrix, most such pixels first.
 
         Args:
             truth: The cell's true class.
@@ -158,14 +151,14 @@ class SegmentationResult(ImageResult):
     @cached_property
     def _image_names(self) -> NameList:
         bare: dict[Key, str] = {key: image_name(key) for key in self.images if isinstance(key, str)}
-        return NameList(dict.fromkeys(self.images), "the truth", bare)
+        return NameList(dict.fromkeys(self.images), Message("the truth"), bare)
 
     def _respelled(self, name: Any) -> Any:
         is_own = not isinstance(name, str) or name in self._image_names.keys
         return name if is_own else image_name(name)
 
     def _on_images(self, positions: list[int]) -> Self:
-        """The warnings about the input stay with the whole."""
+        """Take some images. The warnings about the input stay with the whole."""
         return replace(self, _cells=self._cells.on_images(positions), warnings=())
 
     def _settings(self) -> dict[str, Any]:
@@ -199,7 +192,7 @@ class SegmentationResult(ImageResult):
             counts = cells.class_counts(uses)
             accuracy = rates.ratio(counts.tp.sum(), counts.tp.sum() + counts.fn.sum())
             by_class = (formula(counts) for formula in _CLASS_METRICS.values())
-            return np.concatenate([[*summarise(counts).values(), accuracy], *by_class])
+            return np.concatenate([[*summary_figures(counts).values(), accuracy], *by_class])
 
         metrics: list[Metric] = [(name, None) for name in (*self.summary, "accuracy")]
         metrics += [(name, label) for name in _CLASS_METRICS for label in labels]
@@ -210,14 +203,14 @@ class SegmentationResult(ImageResult):
 
     @cached_property
     def _true_regions(self) -> Ints:
-        """In an order that does not depend on the predictions, as the labels' order may."""
+        """The regions with true pixels, in an order that does not depend on the predictions."""
         image, label, counts = self._cells.regions
         rank = np.argsort(np.argsort(np.array(list(map(str, self.labels))), kind="stable"))
         rows = np.flatnonzero(counts.tp + counts.fn)
         return rows[np.lexsort((rank[label[rows]], image[rows]))]
 
     def _truth_items(self) -> tuple[Table, Flags]:
-        """An item is a class on an image. It is found if most of it overlaps, as an object is."""
+        """List each class on each image. It is found if most of it overlaps, as an object is."""
         cells, rows = self._cells, self._true_regions
         image, label, counts = cells.regions
         items = {
@@ -241,43 +234,3 @@ class SegmentationResult(ImageResult):
             bars={"iou": lambda: Bars(_("IoU per class"), "IoU", self.labels, overlaps, True)},
             sections=lambda: [views.worst_images_section(self._worst_images())],
         )
-
-
-def assemble(
-    images: Sequence[CountedImage],
-    rules: PixelRules,
-    place: Callable[[int, int], str],
-    pairs: Sequence[MapPair] = (),
-    pictures: Pictures | None = None,
-) -> SegmentationResult:
-    """`place` names a map in messages, given its image's position and 0 for the truth or 1."""
-
-    def place_of_value(side: int, value: int) -> str:
-        return place(next(row for row, one in enumerate(images) if value in one.counts[side]), side)
-
-    counts = np.concatenate([image.counts for image in images], axis=1)
-    classes = decide_classes(counts, rules, place_of_value)
-    cells = ImageCells.of(images, counts, classes)
-    if not len(cells.pixels):
-        raise InputError(
-            f"Every pixel of the truth is left out, so there is nothing to evaluate. Check "
-            f"{option_name('ignore_label')}, and that the truth comes first."
-        )
-    settings = rules.options.settings() | {
-        "ignore_label": None if classes.is_black_and_white else rules.ignored_value,
-        "black_and_white": classes.is_black_and_white,
-    }
-    warnings = (*value_warnings(counts, classes, rules), *numbering_warnings(cells.matrix()))
-    sources = None
-    if pairs or pictures:
-        sources = Sources(
-            {pair.key: pair for pair in pairs}, rules, classes, pictures or Pictures()
-        )
-        warnings += sources.pictures.warnings
-    return SegmentationResult(
-        _cells=cells,
-        _reading=settings,
-        _sources=sources,
-        beta=rules.options.beta,
-        warnings=warnings,
-    )

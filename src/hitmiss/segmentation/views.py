@@ -33,6 +33,8 @@ _AVERAGES = {
 
 
 class SegmentationViews(TaskViews):
+    """The heading, tables and tiles of a segmenter's report."""
+
     title = N_("Segmentation report")
     options = SegmentationOptions
     missed_sentence = N_("“{name}” gets no class in {amount} of {total} pixels.")
@@ -119,7 +121,7 @@ class SegmentationViews(TaskViews):
         ]
 
     def _class_counts(self) -> tuple[int, int]:
-        """On either side, and in the truth."""
+        """Count the classes on either side, and those in the truth."""
         with_truth = sum(row["support"] > 0 for row in self.document["classes"])
         return self.document["macro"]["classes"], with_truth
 

@@ -5,7 +5,7 @@ import pytest
 
 import hitmiss as hm
 from hitmiss.formats.classification.class_folders import holds_class_folders
-from tests.classification.helpers import codes, figures
+from tests.classification.helpers import assert_mentions, codes, figures, refused
 
 evaluate = hm.evaluate_classification
 
@@ -69,16 +69,16 @@ def test_numbered_folders_may_be_counted_as_text(folders, write):
 
 
 @pytest.mark.parametrize(
-    ("names", "message"),
+    ("names", "facts"),
     [
-        (["train/cat/a.jpg", "val/cat/b.jpg"], "one level further down.*val"),
-        (["a.png", "b.png"], "no folder per class"),
-        (["cat/a.jpg", "dog/a.jpg"], "'a.jpg' fits several"),
-        (["cat/a.jpg", "dog/z.jpg"], "'dog/z.jpg' is not in"),
+        (["train/cat/a.jpg", "val/cat/b.jpg"], "'train', 'val'"),
+        (["a.png", "b.png"], ("'a.png', 'b.png'", "cat/1.jpg")),
+        (["cat/a.jpg", "dog/a.jpg"], ("'a.jpg'", "'cat/a.jpg', 'dog/a.jpg'")),
+        (["cat/a.jpg", "dog/z.jpg"], ("'dog/z.jpg'", "table.csv")),
     ],
 )
-def test_folders_that_do_not_fit(folders, write, names, message):
-    with pytest.raises(hm.InputError, match=message):
+def test_folders_that_do_not_fit(folders, write, names, facts):
+    with refused(facts):
         evaluate(folders(names), write("a.jpg cat\nb.jpg dog"))
 
 
@@ -123,19 +123,19 @@ def test_scores_after_the_file(write, predictions, expected):
 
 
 @pytest.mark.parametrize(
-    ("predictions", "message"),
+    ("predictions", "facts"),
     [
-        ("a.jpg 0\nb.jpg", "line 2: 'b.jpg' must be a file name and then its label"),
-        ("0 a.jpg\n1 b.jpg", "line 1: .* must be a file name and then its label"),
-        ("a.jpg 0.5 0.5\nb.jpg n/a 0.5\nc.jpg 0.1 0.9", "line 2: 'n/a' is not a number"),
-        ("a.jpg 1 0.5\nb.jpg 0 n/a\nc.jpg 1 0.9", "line 2: does not end in"),
+        ("a.jpg 0\nb.jpg", ("line 2", "'b.jpg'")),
+        ("0 a.jpg\n1 b.jpg", ("line 1", "'0 a.jpg'")),
+        ("a.jpg 0.5 0.5\nb.jpg n/a 0.5\nc.jpg 0.1 0.9", ("line 2", "'n/a'")),
+        ("a.jpg 1 0.5\nb.jpg 0 n/a\nc.jpg 1 0.9", ("line 2", "path pred score")),
         ("a.jpg 3 1\nb.jpg 2 0", 'label_separator=" "'),
-        ("a.jpg 0 0.25\nb.jpg 1 0.75", "line 1: does not end in the predicted class's score"),
-        ("a.jpg 0\n./a.jpg 1\nb.jpg 1", "line 2: the id './a.jpg' came before"),
+        ("a.jpg 0 0.25\nb.jpg 1 0.75", ("line 1", "path pred score")),
+        ("a.jpg 0\n./a.jpg 1\nb.jpg 1", ("line 2", "'./a.jpg'")),
     ],
 )
-def test_lists_that_do_not_fit(write, predictions, message):
-    with pytest.raises(hm.InputError, match=message):
+def test_lists_that_do_not_fit(write, predictions, facts):
+    with refused(facts):
         evaluate(write("a.jpg 0\nb.jpg 1", "truth.txt"), write(predictions))
 
 
@@ -159,7 +159,7 @@ def test_the_header_that_pandas_gives_a_series(write):
     assert codes(evaluate(*files)) == ["possible-header"]
     named = evaluate(*files, truth_column="0", pred_column="0")
     assert (figures(named), codes(named)) == (figures(evaluate([1, 0, 2], [2, 0, 2])), [])
-    with pytest.raises(hm.InputError, match=r"Is the 0 in .*truth.csv, line 1 a header"):
+    with refused(("truth.csv, line 1", "header")):
         evaluate(files[0], write("2\n0\n2", "model.txt"))
     assert codes(evaluate(files[0], write("pred\n0\n2\n0\n2"))) == []
 
@@ -167,7 +167,7 @@ def test_the_header_that_pandas_gives_a_series(write):
 def test_a_row_of_totals(write):
     rows = "id,label,pred\n" + "".join(f"s{row},{row % 2},{row % 3 % 2}\n" for row in range(30))
     for word in ("Total", "合计:"):
-        with pytest.raises(hm.InputError, match=f"line 32: '{word}' marks a row of totals"):
+        with refused(("line 32", repr(word))):
             evaluate(write(f"{rows}{word},15,10"))
     assert codes(evaluate(write(f"{rows},15,10"))) == ["totals-row"]
     assert codes(evaluate(write(f"{rows}s30,7,1"))) == []
@@ -184,28 +184,6 @@ def test_a_models_answer_under_the_name_label(write, is_confidence):
         for row, score in enumerate(written)
     ]
     table = write("\n".join(["age,bought,Label,Score", *rows]))
-    (notice,) = evaluate(table).warnings
-    assert 'truth_column="bought" and pred_column="Label"' in notice.message
+    (warning,) = evaluate(table).warnings
+    assert_mentions(warning, ("truth-column", 'truth_column="bought"', 'pred_column="Label"'))
     assert codes(evaluate(table, truth_column="Label")) == []
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "[[108   8]\n [  1  24]]\n",
-        "Confusion matrix:\r\narray([[108,   8],\r\n       [  1,  24]], dtype=int64)",
-        "tensor([[108.,   8.],\n        [  1.,  24.]])",
-        "[\n [108,\n  8],\n [1, 2.4e+01]\n]",
-    ],
-)
-def test_a_printed_matrix(write, text):
-    assert evaluate(write(text), matrix=True).confusion().counts.tolist() == [[108, 8], [1, 24]]
-
-
-@pytest.mark.parametrize(
-    "text",
-    ["[[1 ... 2]\n [3 ... 4]]", "[[1 2]\n [3 4]]\n[[1 2]\n [3 4]]", "[[1 2]\n [3]]", "[[1 2]"],
-)
-def test_a_printed_matrix_must_be_whole_and_alone(write, text):
-    with pytest.raises(hm.InputError, match=r"table.csv: .*must hold"):
-        evaluate(write(text), matrix=True)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import hitmiss as hm
-from tests.classification.helpers import codes
+from tests.classification.helpers import codes, refused
 
 COUNTS = [[50, 10], [5, 100]]
 
@@ -63,7 +63,7 @@ def test_a_cross_table_may_lack_a_class_on_one_side(write):
 
 def test_rows_that_look_predicted_must_be_declared(write):
     path = write("predicted \\ truth,a,b\na,50,5\nb,10,100\n")
-    with pytest.raises(hm.InputError, match='rows="predicted"'):
+    with refused('rows="predicted"'):
         read(path)
     assert read(path, rows="predicted").confusion().counts.tolist() == COUNTS
 
@@ -73,21 +73,43 @@ def test_shares_are_warned_of(write):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("text", "facts"),
     [
-        ("1,2,3\n4,5,6\n", "2 rows of 3 counts"),
-        ("1,2\n3,-4\n", "line 2, column 2: '-4' is no count"),
+        ("1,2,3\n4,5,6\n", ("table.csv", "2 rows", "3 counts")),
+        ("1,2\n3,-4\n", ("line 2, column 2", "'-4'")),
         (",a,b\na,1,\nb,3,4\n", "line 2, column 3"),
-        (",a,b\na,1,x\nb,3,4\n", "line 2, column 3: 'x' is not a number"),
-        (",a,b\nc,1,2\nd,3,4\n", "same label on both edges"),
-        (",a,a\na,1,2\nb,3,4\n", "differ"),
-        ('"1,250",2\n3,4\n', "thousands"),
-        ("1.250;2\n3;4\n", "thousands"),
-        ("0,0\n0,0\n", "only zeros"),
-        ("1,2\n" * 3000, "at most 2,000 classes"),
+        (",a,b\na,1,x\nb,3,4\n", ("line 2, column 3", "'x'")),
+        (",a,b\nc,1,2\nd,3,4\n", ("'c', 'd'", "'a', 'b'")),
+        (",a,a\na,1,2\nb,3,4\n", ("table.csv", "'a', 'a'")),
+        ('"1,250",2\n3,4\n', ("line 1, column 1", "'1,250'")),
+        ("1.250;2\n3;4\n", ("line 1, column 1", "'1.250'")),
+        ("0,0\n0,0\n", ("table.csv", "zeros")),
+        ("1,2\n" * 3000, ("3,000", "2,000")),
     ],
-    ids=lambda text: text[:16],
+    ids=lambda value: str(value)[:16],
 )
-def test_faults_name_their_place(write, text, message):
-    with pytest.raises(hm.InputError, match=message):
+def test_faults_name_their_place(write, text, facts):
+    with refused(facts):
+        read(write(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[[108   8]\n [  1  24]]\n",
+        "Confusion matrix:\r\narray([[108,   8],\r\n       [  1,  24]], dtype=int64)",
+        "tensor([[108.,   8.],\n        [  1.,  24.]])",
+        "[\n [108,\n  8],\n [1, 2.4e+01]\n]",
+    ],
+)
+def test_a_printed_matrix(write, text):
+    assert read(write(text)).confusion().counts.tolist() == [[108, 8], [1, 24]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["[[1 ... 2]\n [3 ... 4]]", "[[1 2]\n [3 4]]\n[[1 2]\n [3 4]]", "[[1 2]\n [3]]", "[[1 2]"],
+)
+def test_a_printed_matrix_must_be_whole_and_alone(write, text):
+    with refused(("table.csv", "matrix")):
         read(write(text))

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import hitmiss as hm
+from tests.classification.helpers import quick_and_full
 
 TRIALS = int(os.environ.get("HITMISS_MUTATIONS", "16"))
 PIECES = [*(bytes([byte]) for byte in b'\0\n\r\t ",;|-.09e\xff'), b"nan", b"1e999", b"9" * 30, b""]
@@ -52,11 +53,12 @@ def mutated(content, chance):
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-def test_mutations(write, name):
+@pytest.mark.parametrize("trials", quick_and_full(3, TRIALS))
+def test_mutations(write, name, trials):
     content, use = SAMPLES[name]
     truth, chance = write(FRAME[["id", "label"]].to_csv(index=False), "t.csv"), random.Random(name)
     messages = []
-    for trial in range(TRIALS):
+    for trial in range(trials):
         path = write(mutated(content, chance) if trial else content, name)
         paths = {"model": (truth, path), "table": (path,), "matrix": (path,)}.get(use, (path, path))
         options = {"matrix": {"matrix": True}, "lists": {"label_separator": " "}}.get(use, {})
@@ -67,5 +69,5 @@ def test_mutations(write, name):
             messages.append(str(error))
         else:
             assert 0 <= report["accuracy"] <= 1
-    assert messages
+    assert messages or trials < TRIALS
     assert [message for message in messages if name not in message] == []

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import hitmiss as hm
-from tests.classification.helpers import codes, figures
+from tests.classification.helpers import codes, figures, refused
 
 evaluate = hm.evaluate_classification
 
@@ -55,7 +55,7 @@ def test_ordinary_variations_give_the_clean_result(write, name):
 def test_another_encoding_must_be_named(write):
     path = write(CLEAN, encoding="gbk")
     assert figures(evaluate(path, positive="猫", encoding="gbk")) == EXPECTED
-    with pytest.raises(hm.InputError, match='encoding="gbk"'):
+    with refused('encoding="gbk"'):
         evaluate(path)
 
 
@@ -73,7 +73,7 @@ def test_a_column_of_lists_holds_a_score_per_class(tmp_path):
     rows = "(0, [0.7, 0.2, 0.1]::DOUBLE[]), (2, [0.1, 0.8, 0.1])"
     duckdb.sql(f"FROM (VALUES {rows}) AS t(label, probs)").write_parquet(str(path))
     assert evaluate(path).outcomes()["predicted"].tolist() == [0, 1]
-    with pytest.raises(hm.InputError, match="row 1, column 'probs'"):
+    with refused("row 1, column 'probs'"):
         evaluate(pd.DataFrame({"label": [0, 1], "probs": [[0.1, 0.9], [0.5]]}))
 
 
@@ -124,33 +124,33 @@ def test_several_labels_per_sample(write):
 
 
 @pytest.mark.parametrize(
-    ("text", "options", "message"),
+    ("text", "options", "facts"),
     [
-        (CLEAN, {"truth_column": "gold"}, "no column 'gold'.*'id', 'y_true', 'y_pred', 'score'"),
-        ("a,b\n1,1\n", {}, "no column of true labels.*'a', 'b'.*truth_column="),
-        ("label,b\n1,1\n", {}, "no column of predicted.*'label', 'b'.*pred_column="),
-        ("label,target,pred\n1,1,1\n", {}, "'label', 'target'.*truth_column="),
+        (CLEAN, {"truth_column": "gold"}, ("'gold'", "'id', 'y_true', 'y_pred', 'score'")),
+        ("a,b\n1,1\n", {}, ("'a', 'b'", "truth_column=")),
+        ("label,b\n1,1\n", {}, ("'label', 'b'", "pred_column=")),
+        ("label,target,pred\n1,1,1\n", {}, ("'label', 'target'", "truth_column=")),
         ("truth,pred,pred\n1,1,1\n", {}, "'pred', 'pred'"),
-        ("truth,pred\n1,1\n\n,0\n", {}, "line 4, column 'truth'.*missing"),
-        ("truth,pred\n1,1\n0,nan\n", {}, "line 3, column 'pred'.*missing"),
-        ("truth,pred\n1,1\n0,NA\n", {}, "line 3, column 'pred'.*missing"),
-        ("truth,score\n1,0.1\n0,NaN\n", {}, "line 3, column 'score'.*NaN"),
-        ("truth,score\n1,0.1\n0,high\n", {}, "line 3, column 'score': 'high' is not a number"),
-        ("truth,pred,sample_weight\n1,1,1\n0,0,-1\n", {}, "line 3.*'sample_weight'.*negative"),
-        ("truth,pred\n1,0.91\n0,0.23\n", {}, "continuous.*score_columns="),
-        ("truth,pred\n1,1\n0\n1,1\n", {}, "line 3: has 1 cell"),
-        ("truth,score\n1,0,9\n0,0,2\n", {}, "line 2: has 3 cells"),
-        ('truth,pred\n1,"1\n0,0\n1,1\n', {}, "line 2.*quote"),
+        ("truth,pred\n1,1\n\n,0\n", {}, ("line 4, column 'truth'", "missing")),
+        ("truth,pred\n1,1\n0,nan\n", {}, ("line 3, column 'pred'", "missing")),
+        ("truth,pred\n1,1\n0,NA\n", {}, ("line 3, column 'pred'", "missing")),
+        ("truth,score\n1,0.1\n0,NaN\n", {}, ("line 3, column 'score'", "NaN")),
+        ("truth,score\n1,0.1\n0,high\n", {}, ("line 3, column 'score'", "'high'")),
+        ("truth,pred,sample_weight\n1,1,1\n0,0,-1\n", {}, ("line 3, column 'sample_weight'", "-1")),
+        ("truth,pred\n1,0.91\n0,0.23\n", {}, ("'0.23'", "score_columns=")),
+        ("truth,pred\n1,1\n0\n1,1\n", {}, ("line 3", "1 cell")),
+        ("truth,score\n1,0,9\n0,0,2\n", {}, ("line 2", "3 cells")),
+        ('truth,pred\n1,"1\n0,0\n1,1\n', {}, ("line 2", "quote")),
         ("label,cat,dog,pig\ncat,1,0,0\ndog,0,0,1\n", {}, "score_columns="),
-        ("truth,pred\n", {}, "no rows"),
-        ("", {}, "empty"),
+        ("truth,pred\n", {}, ("table.csv", "no rows")),
+        ("", {}, ("table.csv", "empty")),
     ],
 )
-def test_faults_name_their_place(write, text, options, message):
-    with pytest.raises(hm.InputError, match=message):
+def test_faults_name_their_place(write, text, options, facts):
+    with refused(facts):
         evaluate(write(text), **options)
 
 
 def test_arrays_do_not_mix_with_a_table(write):
-    with pytest.raises(hm.InputError, match="sample_weight cannot be used with a file"):
+    with refused(("sample_weight", "file")):
         evaluate(write(CLEAN), sample_weight=np.ones(4))

@@ -5,7 +5,7 @@ import pytest
 
 import hitmiss as hm
 from hitmiss.formats.classification import matrices as npy
-from tests.classification.helpers import codes, figures
+from tests.classification.helpers import codes, figures, refused
 
 evaluate = hm.evaluate_classification
 
@@ -130,32 +130,36 @@ def test_lists_of_labels_are_warned_of_and_names_with_commas_are_not(pair):
 
 
 @pytest.mark.parametrize(
-    ("truth", "predictions", "message"),
+    ("truth", "predictions", "facts"),
     [
-        ("1\n0\n1\n", "1\n0\n", "3 rows, but .* has 2, so .*truth.txt, line 3"),
-        ("1\n0\n1\n", "1\n\n1\n", "missing after .*model.txt, line 1"),
-        ("1\n\n0\n1\n", "1\n0\n\n1\n", "blank line"),
-        ("1\n0\n", "0.3\nnan\n", "model.txt, line 2.*NaN"),
-        ("1\n0\n", "1\nnan\n", "model.txt, line 2.*missing"),
-        ("1\n0\n", saved([0.3, np.nan]), "model.txt, index 1.*NaN"),
-        ("0.3\n0.8\n", "1\n0\n", "continuous"),
-        (saved(SCORES), saved(TRUTH), "truth.txt, index 0.*scores"),
-        (saved(BOTH), saved(TRUTH), "give the truth first"),
-        ("1\n0\n1\n", "0,0.9\n1,0.2\n2,0.7\n", "Add a header"),
-        ("id,label\n1,a\n2,b\n", "id,pred\n1,a\n3,b\n", "line 3, column 'id': the id 2 is not in"),
-        ("id,label\n1,a\n", "id,pred\n1,a\n3,b\n", "model.txt, line 3.*the id 3 is not in"),
-        ("id,label\n1,a\n2,b\n", "id,pred\n1,a\n1,b\n", "line 3.*the id 1 came before"),
-        ("id,y_true\n1,a\n", "id,y_true\n1,a\n", "no column of predicted"),
-        ("\n\n", "1\n", "holds no labels"),
-        ("1\n", saved(np.array([{"a": 1}]), allow_pickle=True), "pickled"),
-        ("1\n", saved(np.zeros((1, 2, 2))), r"shape \(1, 2, 2\)"),
+        ("1\n0\n1\n", "1\n0\n", ("3 rows", "model.txt", "truth.txt, line 3")),
+        ("1\n0\n1\n", "1\n\n1\n", ("model.txt, line 1", "missing")),
+        ("1\n\n0\n1\n", "1\n0\n\n1\n", ("truth.txt, line 1", "model.txt, line 2")),
+        ("1\n0\n", "0.3\nnan\n", ("model.txt, line 2", "NaN")),
+        ("1\n0\n", "1\nnan\n", ("model.txt, line 2", "missing")),
+        ("1\n0\n", saved([0.3, np.nan]), ("model.txt, index 1", "NaN")),
+        ("0.3\n0.8\n", "1\n0\n", ("truth.txt", "'0.3'", "score_columns=")),
+        (saved(SCORES), saved(TRUTH), ("truth.txt, index 0", "0.875")),
+        (saved(BOTH), saved(TRUTH), ("truth.txt, index 0", "0.125", "truth first")),
+        ("1\n0\n1\n", "0,0.9\n1,0.2\n2,0.7\n", ("model.txt, line 1", "id,label")),
+        ("id,label\n1,a\n2,b\n", "id,pred\n1,a\n3,b\n", ("truth.txt, line 3, column 'id'", "id 2")),
+        ("id,label\n1,a\n", "id,pred\n1,a\n3,b\n", ("model.txt, line 3", "id 3")),
+        ("id,label\n1,a\n2,b\n", "id,pred\n1,a\n1,b\n", ("model.txt, line 3", "id 1")),
+        ("id,y_true\n1,a\n", "id,y_true\n1,a\n", ("model.txt", "pred_column=")),
+        ("\n\n", "1\n", ("truth.txt", "no labels")),
+        ("1\n", saved(np.array([{"a": 1}]), allow_pickle=True), ("model.txt", "pickle")),
+        ("1\n", saved(np.zeros((1, 2, 2))), ("model.txt", "(1, 2, 2)")),
         ("1\n", saved([1j]), "complex"),
-        ("1\n", saved([1]).replace(b"(1,), }" + b" " * 12, b"(9" + b"9" * 12 + b",), }"), "sound"),
+        (
+            "1\n",
+            saved([1]).replace(b"(1,), }" + b" " * 12, b"(9" + b"9" * 12 + b",), }"),
+            ("model.txt", ".npy"),
+        ),
     ],
     ids=lambda content: ascii(content[:12]),
 )
-def test_faults_name_their_place(pair, truth, predictions, message):
-    with pytest.raises(hm.InputError, match=message):
+def test_faults_name_their_place(pair, truth, predictions, facts):
+    with refused(facts):
         pair(truth, predictions)
 
 
@@ -172,39 +176,39 @@ class Marker:
 @pytest.mark.parametrize("name", ["labels.npy", "labels.pkl"])
 def test_a_pickle_is_never_opened(write, tmp_path, name):
     path = write(saved(np.array([Marker(tmp_path / "opened")]), allow_pickle=True), name)
-    with pytest.raises(hm.InputError, match="pickle"):
+    with refused("pickle"):
         evaluate(path, path)
     assert not (tmp_path / "opened").exists()
 
 
 def test_the_limit_on_values(pair, monkeypatch):
     monkeypatch.setattr(npy, "MAX_VALUES", 7)
-    with pytest.raises(hm.InputError, match="limit of 7 values"):
+    with refused(("model.txt", " 7 ")):
         pair(saved(TRUTH), saved(BOTH))
 
 
 def test_a_column_cannot_be_chosen_where_there_is_none(pair):
-    with pytest.raises(hm.InputError, match='no header, so weight_column="w"'):
+    with refused(("truth.txt", 'weight_column="w"')):
         pair("1\n0\n", "1\n0\n", weight_column="w")
     assert pair("species\na\nb\n", "a\nb\n", truth_column="species").labels == ["a", "b"]
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"),
+    ("content", "facts"),
     [
         ('[\n "cat",\n "dog"\n]', "JSON"),
         ('{"label": 1}\n{"label": 0}', "JSON"),
         ("[0 1 1 2]", "printed list"),
-        ("id label\na,1\nb,0", "no column of true labels"),
-        ("Run 3,May\nsite,label\na,x\na,x", "no column of true labels"),
-        ("0,1,1,0", "4 values on its only line"),
-        ("cat,dog,dog", "3 values on its only line"),
-        ("a.jpg,x,cat\nb.jpg,y,dog", "add a header"),
-        ("cat\n#N/A\ndog", "line 2: the value is missing"),
+        ("id label\na,1\nb,0", "truth_column="),
+        ("Run 3,May\nsite,label\na,x\na,x", "truth_column="),
+        ("0,1,1,0", "4 values"),
+        ("cat,dog,dog", "3 values"),
+        ("a.jpg,x,cat\nb.jpg,y,dog", "header"),
+        ("cat\n#N/A\ndog", ("line 2", "missing")),
     ],
 )
-def test_what_is_not_a_label_on_each_line(pair, content, cause):
-    with pytest.raises(hm.InputError, match=cause):
+def test_what_is_not_a_label_on_each_line(pair, content, facts):
+    with refused(facts):
         pair(content, content)
 
 

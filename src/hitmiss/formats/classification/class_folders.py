@@ -1,13 +1,12 @@
 """A folder per class, as torchvision's ImageFolder, Keras and Ultralytics read a data set."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from hitmiss.base.categorical import Categorical, Key, encode
 from hitmiss.base.errors import InputError, InputWarning, counted, format_some
-from hitmiss.base.language import option
 from hitmiss.base.names import is_image_name, normalize_name
 from hitmiss.base.text import without_stray_bytes
 from hitmiss.formats.classification.columns import SampleFile
@@ -21,9 +20,31 @@ _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 _ANNOTATION_SUFFIXES = (".json", ".xml", ".yaml", ".yml")
 
 
+def read_class_folders(path: Path, *, are_predictions: bool) -> SampleFile:
+    """Read the images as samples; where there are none, all files, such as sounds or texts."""
+    with reading(path, "utf-8"):
+        files = _data_files(path)
+        folders = [entry.name for entry in path.iterdir() if entry.is_dir()]
+    images = list(filter(is_image_name, files))
+    # The order of ImageFolder, which is that of predictions saved without names.
+    names = sorted((name for name in images or files if "/" in name), key=_loading_order)
+    _require_class_folders(path, names, files)
+    # Among the predictions, a file's folder is the model's answer, and no part of its id.
+    ids = [name.partition("/")[2] for name in names] if are_predictions else names
+    return SampleFile(
+        origin=Origin(str(path), "folders", "file"),
+        rows=len(names),
+        labels=encode([_class_of(name.partition("/")[0]) for name in names], str(path)),
+        ids=np.array(list(map(without_stray_bytes, ids)), object),
+        pictures=np.array([str(path.absolute() / name) for name in names], object),
+        folders=tuple(_class_of(name) for name in sorted(folders) if not is_hidden(name)),
+        warnings=tuple(_loose_image_warnings(path, images)),
+    )
+
+
 def holds_class_folders(path: Path) -> bool:
     """Whether there are images in several folders, and no file that could describe objects."""
-    names = [name for name in list_files(path) if not name.lower().endswith(_SYSTEM_FILES)]
+    names = _data_files(path)
     inner = [name for name in names if "/" in name]
     return (
         len({name.partition("/")[0] for name in inner}) > 1
@@ -32,63 +53,46 @@ def holds_class_folders(path: Path) -> bool:
     )
 
 
-def folder_side(path: Path) -> SampleFile:
-    """The samples are the images; where there are none, all files, such as sounds or texts."""
-    with reading(path, "utf-8"):
-        files = [name for name in list_files(path) if not name.lower().endswith(_SYSTEM_FILES)]
-        folders = [entry.name for entry in path.iterdir() if entry.is_dir()]
-    images = list(filter(is_image_name, files))
-    # The order of ImageFolder, which is that of predictions saved without names.
-    names = sorted((name for name in images or files if "/" in name), key=_loading_order)
-    _require_class_folders(path, names, files)
-    ids = np.array(list(map(without_stray_bytes, names)), object)
-    return SampleFile(
-        origin=Origin(str(path), "folders", "file"),
-        rows=len(names),
-        labels=encode([_class_of(name.partition("/")[0]) for name in names], str(path)),
-        ids=ids,
-        pictures=np.array([str(path.absolute() / name) for name in names], object),
-        folders=tuple(_class_of(name) for name in sorted(folders) if not is_hidden(name)),
-        warnings=_loose_image_warnings(path, [name for name in images if "/" not in name]),
-    )
-
-
-def folder_names(truth: SampleFile, predictions: SampleFile) -> dict[Key, str]:
-    """Class number to folder, where a model that was trained on the folders gives numbers."""
+def names_of_class_numbers(truth: SampleFile, predictions: SampleFile) -> dict[Key, str]:
+    """Give each class number its folder, where a model trained on the folders gives numbers."""
     if isinstance(predictions.labels, Categorical):
         numbered = all(type(key) is int for key in predictions.labels.values)
     else:
-        numbered = not _names_any(predictions.score_header, truth.folders)
+        numbered = not _mentions_folder(predictions.score_header, truth.folders)
     if not numbered or all(isinstance(key, int) for key in truth.folders):
         return {}
     return dict(enumerate(map(str, truth.folders)))
 
 
-def numbering_warnings(truth: SampleFile, predictions: SampleFile) -> list[InputWarning]:
-    """Loaders sort folders as text, so to them the folder `10` is the class 2."""
+def folder_order_warnings(truth: SampleFile, predictions: SampleFile) -> Iterator[InputWarning]:
+    """Look for numbered folders that a loader sorted as text, which makes `10` the class 2."""
     folders, labels, scores = truth.folders, predictions.labels, predictions.scores
-    if not folders or not isinstance(truth.labels, Categorical):
-        return []
-    if any(isinstance(key, str) for key in folders):
-        return []
+    if not isinstance(truth.labels, Categorical) or any(isinstance(key, str) for key in folders):
+        return
     if isinstance(labels, Categorical):
         numbers, as_read = labels.positions_in(range(len(folders))), labels.decode()
     elif scores is not None and scores.shape[1:] == (len(folders),):
         numbers = scores.argmax(axis=1)
         as_read = np.sort(folders)[numbers]
     else:
-        return []
+        return
     right_as_read = np.count_nonzero(as_read == truth.labels.decode())
     right_by_order = np.count_nonzero(numbers == truth.labels.positions_in(folders))
-    if right_by_order <= right_as_read:
-        return []
-    message = (
-        f"The folders of {truth.origin.name} are named by numbers, and {right_as_read:,} "
-        f"predictions fit those. But {right_by_order:,} fit if the model counts the folders from 0 "
-        f"in their order as text: {format_some(folders)}. If it does, give {option('names')} a "
-        "file that lists them in that order."
-    )
-    return [InputWarning("folder-order", message)]
+    if right_by_order > right_as_read:
+        yield InputWarning(
+            "folder-order",
+            "The folders of {path} are named by numbers, and {as_read:,} predictions fit those. "
+            "But {by_order:,} fit if the model counts the folders from 0 in their order as text: "
+            "{folders}. If it does, give --names a file that lists them in that order.",
+            path=truth.origin.name,
+            as_read=right_as_read,
+            by_order=right_by_order,
+            folders=format_some(folders),
+        )
+
+
+def _data_files(path: Path) -> list[str]:
+    return [name for name in list_files(path) if not name.lower().endswith(_SYSTEM_FILES)]
 
 
 def _loading_order(name: str) -> tuple[str, str, str]:
@@ -100,7 +104,7 @@ def _class_of(folder: str) -> Key:
     return key_of(normalize_name(without_stray_bytes(folder)))
 
 
-def _names_any(header: Sequence[Key], folders: Sequence[Key]) -> bool:
+def _mentions_folder(header: Sequence[Key], folders: Sequence[Key]) -> bool:
     text = "\n".join(map(str, header)).casefold()
     return any(str(folder).casefold() in text for folder in folders if isinstance(folder, str))
 
@@ -108,20 +112,29 @@ def _names_any(header: Sequence[Key], folders: Sequence[Key]) -> bool:
 def _require_class_folders(path: Path, names: Sequence[str], files: Sequence[str]) -> None:
     if not names:
         raise InputError(
-            f"{path}: has no folder per class, such as cat/1.jpg, but holds "
-            f"{format_some(files, 3)}. For boxes use hitmiss detection, and for masks hitmiss "
-            "segmentation."
+            "{path}: has no folder per class, such as cat/1.jpg, but holds {files}. For boxes use "
+            "hitmiss detection, and for masks hitmiss segmentation.",
+            path=path,
+            files=format_some(files, 3),
         )
     outer = sorted({name.partition("/")[0] for name in names})
     are_nested = all(name.count("/") > 1 for name in names)
     if are_nested and (len(outer) == 1 or _SPLITS.issuperset(map(str.lower, outer))):
         raise InputError(
-            f"{path}: the classes seem to lie one level further down, in {format_some(outer)}. "
-            f"Give the folder that holds them, such as {path / outer[-1]}."
+            "{path}: the classes seem to lie one level further down, in {folders}. Give the folder "
+            "that holds them, such as {example}.",
+            path=path,
+            folders=format_some(outer),
+            example=path / outer[-1],
         )
 
 
-def _loose_image_warnings(path: Path, names: Sequence[str]) -> tuple[InputWarning, ...]:
-    shown = format_some(names, 3)
-    message = f"{path}: left out {counted(len(names), 'image')} in no class folder ({shown})."
-    return (InputWarning("no-class-folder", message),) if names else ()
+def _loose_image_warnings(path: Path, images: Sequence[str]) -> Iterator[InputWarning]:
+    if loose := [name for name in images if "/" not in name]:
+        yield InputWarning(
+            "no-class-folder",
+            "{path}: left out {images} in no class folder ({names}).",
+            path=path,
+            images=counted(len(loose), "image"),
+            names=format_some(loose, 3),
+        )

@@ -1,6 +1,6 @@
-"""What every reader of a classifier's files gives: samples as plain columns."""
+"""What the readers of a classifier's input give: one side, or both sides as columns."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -9,25 +9,26 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints, first_row
 from hitmiss.base.categorical import Categorical, Key, SourceLocation, encode
 from hitmiss.base.errors import InputError, InputWarning
+from hitmiss.base.language import Message
 from hitmiss.base.names import normalize_name
-from hitmiss.formats.classification.roles import Roles
+from hitmiss.formats.classification.roles import ColumnRoles, ReaderOptions
 from hitmiss.formats.origin import Origin
-from hitmiss.formats.tables.cells import key_of
+from hitmiss.formats.tables.cells import is_fraction, key_of
 
 Labels: TypeAlias = Categorical | Flags
 """One class per sample, or a column of flags per class."""
 
-FOR_MASKS = "For masks, use evaluate_segmentation, or the command hitmiss segmentation."
+MASKS_HINT = Message("For masks, use evaluate_segmentation, or the command hitmiss segmentation.")
 
 _PER_ROW = ("truth", "predicted", "scores", "confidence", "weights", "ids", "pictures")
 
 
-class LeftOut(NamedTuple):
+class IgnoredSamples(NamedTuple):
     """The samples that an option took out of the input."""
 
     flags: Flags
     """For each row as it was given."""
-    numbers: Array
+    keys: Array
     """Their ids, or else their rows."""
 
     @property
@@ -37,7 +38,7 @@ class LeftOut(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SampleColumns:
-    """One row per sample in each. Numbers are finite, and weights are not negative."""
+    """Both sides, with a row per sample. Numbers are finite, and weights are not negative."""
 
     truth: Labels
     predicted: Labels | None = None
@@ -48,6 +49,8 @@ class SampleColumns:
     ids: Array | None = None
     pictures: Array | None = None
     """The path of each sample's file, where the truth shows it."""
+    truth_has_names: bool = False
+    """Whether the true labels are names, even those that look like numbers."""
     names: Mapping[Key, str] = field(default_factory=dict)
     """The names of the predictions' class numbers, where the truth implies them."""
     headers: Mapping[str, tuple[Key, ...]] = field(default_factory=dict)
@@ -57,76 +60,39 @@ class SampleColumns:
     settings: Mapping[str, Any] = field(default_factory=dict)
     """How the input was read, for the report."""
     warnings: tuple[InputWarning, ...] = ()
-    left_out: LeftOut | None = None
+    ignored: IgnoredSamples | None = None
+
+    def single_labels(self) -> dict[str, Categorical]:
+        """Give "truth" and "predicted", where they have one label per sample."""
+        sides = {"truth": self.truth, "predicted": self.predicted}
+        return {side: labels for side, labels in sides.items() if isinstance(labels, Categorical)}
+
+    def with_warnings(self, more: Iterable[InputWarning]) -> Self:
+        return replace(self, warnings=(*self.warnings, *more))
 
     def take(self, rows: Ints) -> Self:
-        taken: dict[str, Any] = {name: rows_of(getattr(self, name), rows) for name in _PER_ROW}
+        taken: dict[str, Any] = {name: take_rows(getattr(self, name), rows) for name in _PER_ROW}
         return replace(self, **taken)
 
     def without_truths(self, labels: Collection[Key]) -> Self:
-        """Without the samples whose one true label is among these, nor labels only they had."""
+        """Drop the samples whose one true label is among these, and labels that only they had."""
         assert isinstance(self.truth, Categorical)
         dropped = self.truth.positions_in(list(labels)) >= 0
-        earlier = self.left_out or LeftOut(np.zeros(len(dropped), bool), np.zeros(0, np.int64))
+        earlier = self.ignored or IgnoredSamples(np.zeros_like(dropped), np.zeros(0, np.int64))
         flags = earlier.flags.copy()
         flags[earlier.kept_rows] = dropped
-        numbers = (earlier.kept_rows if self.ids is None else self.ids)[dropped]
-        left_out = LeftOut(flags, np.concatenate([earlier.numbers, numbers]))
+        keys = (earlier.kept_rows if self.ids is None else self.ids)[dropped]
+        ignored = IgnoredSamples(flags, np.concatenate([earlier.keys, keys]))
         rest = self.take(np.flatnonzero(~dropped))
-        truth, predicted = _only_used(rest.truth), _only_used(rest.predicted)
-        return replace(rest, truth=truth, predicted=predicted, left_out=left_out)
-
-
-def _only_used(column: Any) -> Any:
-    if not isinstance(column, Categorical):
-        return column
-    used = column.used()
-    return Categorical(column.positions_in(used), tuple(used))
-
-
-def rows_of(column: Categorical | Array | None, rows: Ints) -> Any:
-    if isinstance(column, Categorical):
-        return Categorical(column.codes[rows], column.values)
-    return None if column is None else column[rows]
-
-
-def split_labels(cell: Key, separator: str) -> list[Key]:
-    """The labels that one cell lists, also as a printed list.
-
-    >>> split_labels("cat, 2", ","), split_labels("['a', 'b']", ","), split_labels("", " ")
-    (['cat', 2], ['a', 'b'], [])
-    """
-    text = normalize_name(str(cell))
-    is_printed = text[:1] + text[-1:] in ("[]", "{}")
-    parts = (text[1:-1] if is_printed else text).split(None if separator == " " else separator)
-    marks = " ,'\"" if is_printed else " "
-    return [label for part in parts if (label := key_of(part.strip(marks))) != ""]
-
-
-def checked_weights(weights: Floats, place: SourceLocation) -> Floats:
-    if (weights < 0).any():
-        row = first_row(weights < 0)
-        raise InputError(f"{place(row)}: the weight {weights[row]:g} is negative. Use 0 or more.")
-    return weights
-
-
-def to_flags(values: Array, place: SourceLocation, remedy: str) -> Flags:
-    """A column per class, in which 1 says that the sample has that label."""
-    flags: Flags = values == 1
-    invalid = ~flags & (values != 0)
-    if invalid.any():
-        row = first_row(invalid)
-        raise InputError(
-            f"{place(row)}: holds {values[row][invalid[row]][0]:g}, but labels in several columns "
-            f"must be 0 or 1. {remedy}"
-            + (f" {FOR_MASKS}" if (values == np.floor(values)).all() else "")
-        )
-    return flags
+        sides: dict[str, Any] = {
+            side: _without_unused(column) for side, column in rest.single_labels().items()
+        }
+        return replace(rest, **sides, ignored=ignored)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SampleFile:
-    """The truth, or a model's predictions."""
+    """One side as a file holds it: the truth, or a model's predictions."""
 
     origin: Origin
     rows: int
@@ -145,7 +111,7 @@ class SampleFile:
     """Whether the first value may be the `0` that pandas writes above a column without a name."""
     title: str = ""
     """For one value per line: the name above them, if any."""
-    roles: Roles | None = None
+    roles: ColumnRoles | None = None
     """For a table: its columns."""
     may_repeat_truth: bool = False
     """Whether the labels, under a name that suits either side, may be a copy of the truth."""
@@ -156,30 +122,109 @@ class SampleFile:
         return self.labels.values if isinstance(self.labels, Categorical) else self.label_header
 
 
-def side_of_numbers(
-    numbers: Array, origin: Origin, truth: SampleFile | None, are_scores: bool
-) -> SampleFile:
-    """Numbers without names. In the truth, which is read first, they can only be labels."""
-    if not (finite := np.isfinite(numbers)).all():
-        row = first_row(~finite)
-        fault = "missing or NaN" if np.isnan(numbers[row]).any() else "infinite"
-        raise InputError(
-            f"{origin.place(row)}: a number is {fault}. Correct it, or remove the row."
-        )
-    if truth is not None and (are_scores or not _could_be_labels(numbers, truth)):
+class ReadRequest(NamedTuple):
+    """Which side to read, and how."""
+
+    options: ReaderOptions
+    truth: SampleFile | None = None
+    """None while the truth itself is read. Its labels tell the predictions' labels from scores."""
+    expects_scores: bool = False
+    """Whether the predictions' unnamed numbers are scores, even if all are whole."""
+
+
+def side_from_numbers(numbers: Array, origin: Origin, request: ReadRequest) -> SampleFile:
+    """Read unnamed numbers as labels or scores. In the truth they can only be labels."""
+    require_finite(numbers, origin.place)
+    truth = request.truth
+    if truth is not None and (request.expects_scores or not _could_be_labels(numbers, truth)):
         return SampleFile(origin=origin, rows=len(numbers), scores=numbers.astype(np.float64))
     if numbers.ndim == 1:
         labels = encode(numbers, origin.name, origin.place)
         return SampleFile(origin=origin, rows=len(numbers), labels=labels)
-    flags = to_flags(numbers, origin.place, "If these are scores, give the truth first.")
+    flags = to_flags(numbers, origin.place, Message("If these are scores, give the truth first."))
     return SampleFile(origin=origin, rows=len(numbers), labels=flags)
 
 
-def _could_be_labels(numbers: Array, truth: SampleFile) -> bool:
-    if numbers.ndim == 1:
-        return numbers.dtype.kind != "f" or bool((numbers == np.floor(numbers)).all())
-    return not isinstance(truth.labels, Categorical) and are_flags(numbers)
+def look_like_scores(keys: Iterable[Key], truth: SampleFile) -> bool:
+    """Whether there is a fraction that is none of the truth's labels."""
+    known = set(truth.classes)
+    return any(isinstance(key, str) and key not in known and is_fraction(key) for key in keys)
+
+
+def split_labels(cell: Key, separator: str) -> list[Key]:
+    """Split a cell into the labels that it lists, also as a printed list.
+
+    >>> split_labels("cat, 2", ","), split_labels("['a', 'b']", ","), split_labels("", " ")
+    (['cat', 2], ['a', 'b'], [])
+    """
+    text = normalize_name(str(cell))
+    is_printed = text[:1] + text[-1:] in ("[]", "{}")
+    parts = (text[1:-1] if is_printed else text).split(None if separator == " " else separator)
+    marks = " ,'\"" if is_printed else " "
+    return [label for part in parts if (label := key_of(part.strip(marks))) != ""]
+
+
+def to_flags(values: Array, place: SourceLocation, remedy: str) -> Flags:
+    """Check a column of 0 and 1 per class, in which 1 says that the sample has that label."""
+    flags: Flags = values == 1
+    invalid = ~flags & (values != 0)
+    if invalid.any():
+        row = first_row(invalid)
+        raise InputError(
+            "{place}: holds {value:g}, but labels in several columns must be 0 or 1. {remedy} "
+            "{hint}",
+            place=place(row),
+            value=values[row][invalid[row]][0],
+            remedy=remedy,
+            hint=MASKS_HINT if are_whole(values) else "",
+        )
+    return flags
+
+
+def require_finite(numbers: Array, place: SourceLocation) -> None:
+    if (finite := np.isfinite(numbers)).all():
+        return
+    row = first_row(~finite)
+    if np.isnan(numbers[row]).any():
+        raise InputError(
+            "{place}: a number is missing or NaN. Correct it, or remove the row.", place=place(row)
+        )
+    raise InputError(
+        "{place}: a number is infinite. Correct it, or remove the row.", place=place(row)
+    )
+
+
+def checked_weights(weights: Floats, place: SourceLocation) -> Floats:
+    if (weights < 0).any():
+        row = first_row(weights < 0)
+        raise InputError(
+            "{place}: the weight {weight:g} is negative. Use 0 or more.",
+            place=place(row),
+            weight=weights[row],
+        )
+    return weights
 
 
 def are_flags(numbers: Array) -> bool:
     return bool(((numbers == 0) | (numbers == 1)).all())
+
+
+def are_whole(numbers: Array) -> bool:
+    return numbers.dtype.kind != "f" or bool((numbers == np.floor(numbers)).all())
+
+
+def take_rows(column: Categorical | Array | None, rows: Ints) -> Any:
+    if isinstance(column, Categorical):
+        return Categorical(column.codes[rows], column.values)
+    return None if column is None else column[rows]
+
+
+def _could_be_labels(numbers: Array, truth: SampleFile) -> bool:
+    if numbers.ndim == 1:
+        return are_whole(numbers)
+    return not isinstance(truth.labels, Categorical) and are_flags(numbers)
+
+
+def _without_unused(column: Categorical) -> Categorical:
+    used = column.used()
+    return Categorical(column.positions_in(used), tuple(used))

@@ -1,11 +1,13 @@
-"""Which column of a table holds what."""
+"""Which column of a table holds the truth, the predictions, the scores or the ids."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import TypeAlias
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
+from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.language import option
 from hitmiss.formats.tables import Sheet
@@ -17,17 +19,8 @@ Choice: TypeAlias = str | Sequence[str] | None
 TRUTH = (
     *("y_true", "truth", "true", "true_label", "true_labels", "true_class", "ground_truth", "gt"),
     *("gt_label", "gt_class", "actual", "actual_label", "actual_class", "gold", "gold_label"),
-    *(
-        "y_test",
-        "observed",
-        "真实标签",
-        "真实类别",
-        "真实值",
-        "真实",
-        "实际标签",
-        "实际类别",
-        "实际值",
-    ),
+    *("y_test", "observed"),
+    *("真实标签", "真实类别", "真实值", "真实", "实际标签", "实际类别", "实际值"),
 )
 PREDICTED = (
     *("y_pred", "predicted", "prediction", "predictions", "pred", "preds", "pred_label", "y_hat"),
@@ -47,7 +40,7 @@ IDS = (
     *("image_name", "uid", "编号", "文件名", "file_path", "image_file", "img_path", "img_name"),
     *("图片名", "图片路径", "文件路径"),
 )
-KNOWN = (*TRUTH, *PREDICTED, *EITHER_SIDE, *SCORE, *CONFIDENCE, *WEIGHT, *IDS)
+USUAL_NAMES = (*TRUTH, *PREDICTED, *EITHER_SIDE, *SCORE, *CONFIDENCE, *WEIGHT, *IDS)
 
 KEYWORD_OF_ROLE = {
     "truth": "truth_column",
@@ -55,85 +48,107 @@ KEYWORD_OF_ROLE = {
     "scores": "score_columns",
     "confidence": "confidence_column",
     "weights": "weight_column",
+    "ids": "id_column",
 }
 
-_WORD = "(?:y_|pred_|predicted_)?(?:probability|proba|probs|prob|scores|score|logits|logit)|概率"
+_SCORE_WORD = (
+    "(?:y_|pred_|predicted_)?(?:probability|proba|probs|prob|scores|score|logits|logit)|概率"
+)
 _CLASS_COLUMNS = (
-    re.compile(rf"(?P<word>{_WORD}|p(?![a-z]))[\s_.:(\[-]*(?P<of>.+?)[)\]]?", re.IGNORECASE),
-    re.compile(rf"(?P<of>.+?)[\s_.:-]+(?P<word>{_WORD})", re.IGNORECASE),
+    re.compile(rf"(?P<word>{_SCORE_WORD}|p(?![a-z]))[\s_.:(\[-]*(?P<of>.+?)[)\]]?", re.IGNORECASE),
+    re.compile(rf"(?P<of>.+?)[\s_.:-]+(?P<word>{_SCORE_WORD})", re.IGNORECASE),
 )
 _ENDS_IN_ID = re.compile(r".*(?:[\W_][iI][dD]|[a-z]I[dD])")
+_NOT_A_SAMPLE_ID = re.compile("class|label|category|pred|true|target", re.IGNORECASE)
 
 
-@dataclass(frozen=True, kw_only=True)
-class TableOptions:
-    """What a user may tell the reader."""
-
-    truth_column: Choice = None
-    pred_column: Choice = None
-    score_columns: Choice = None
-    confidence_column: str | None = None
-    weight_column: str | None = None
-    id_column: str | None = None
-    encoding: str = "utf-8"
-    classes: Collection[str] = ()
-    """The ids and names of classes that the user declared."""
-    positive: str | None = None
-    expects_scores: bool = False
-    """Whether unnamed numbers are scores, even if all are whole."""
-    label_separator: str | None = None
-    """With it, cells of labels stay text as they are, and may be empty."""
+class ReaderOptions(Protocol):
+    """What the readers use of a classifier's declared options."""
 
     @property
-    def choices(self) -> list[Choice]:
-        sides = [self.truth_column, self.pred_column, self.score_columns]
-        return [*sides, self.confidence_column, self.weight_column, self.id_column]
+    def encoding(self) -> str: ...
 
     @property
-    def named(self) -> list[str]:
-        """Every column that may have been asked for by name."""
-        wholes = [choice for choice in self.choices if isinstance(choice, str)]
-        return [*wholes, *(name for choice in self.choices for name in _parts(choice))]
+    def label_separator(self) -> str | None: ...
+
+    @property
+    def positive(self) -> Key | None: ...
+
+    def chosen_columns(self) -> Mapping[str, Choice]:
+        """Give the columns that the user named, by the option's keyword."""
+
+    def class_spellings(self) -> Collection[str]:
+        """List the ids and names of the declared classes."""
+
+
+class TableOptions(NamedTuple):
+    """What it takes to join a table of attributes to the samples."""
+
+    id_column: str | None
+    encoding: str
+
+
+def expected_names(options: ReaderOptions) -> list[str]:
+    """List the names that mark a header: the usual ones, and those that the user chose."""
+    choices = options.chosen_columns().values()
+    wholes = [choice for choice in choices if isinstance(choice, str)]
+    return [*USUAL_NAMES, *wholes, *(name for choice in choices for name in _split(choice))]
 
 
 @dataclass
-class Roles:
-    """Hands out a table's columns, each for one role at most."""
+class ColumnRoles:
+    """Assigns a table's columns to roles, each column to one at most."""
 
     sheet: Sheet
-    options: TableOptions
-    taken: dict[str, list[str]] = field(default_factory=dict)
+    options: ReaderOptions
+    assigned: dict[str, list[str]] = field(default_factory=dict)
 
-    def claim(self, role: str, choice: Choice) -> list[str]:
-        """The columns that the user chose for a role."""
-        if choice is None:
-            return []
-        whole = isinstance(choice, str) and self.sheet.find(choice)
-        names = [whole] if whole and "*" not in choice else _parts(choice)
-        columns = [column for name in names for column in self._matching(name)]
-        if not columns or len(set(columns)) < len(columns):
-            raise InputError(f"Name each column for the {role} once, not {choice!r:.200}.")
-        self.taken[role] = columns
-        return columns
+    @cached_property
+    def chosen(self) -> dict[str, Any]:
+        """The user's `Choice` for each role that has one."""
+        given = self.options.chosen_columns()
+        return {role: given[name] for role, name in KEYWORD_OF_ROLE.items() if name in given}
 
-    def recognise(self, role: str, *tiers: Sequence[str]) -> list[str]:
-        """The role's chosen columns, or else the one that has a usual name."""
-        for aliases in () if role in self.taken else tiers:
+    def assign_chosen(self, *roles: str) -> None:
+        """Give these roles the columns that the user chose, if any."""
+        for role in filter(self.chosen.__contains__, roles):
+            choice = self.chosen[role]
+            whole = isinstance(choice, str) and self.sheet.find(choice)
+            names = [whole] if whole and "*" not in choice else _split(choice)
+            columns = [column for name in names for column in self._matching(name)]
+            if not columns or len(set(columns)) < len(columns):
+                raise InputError(
+                    "{option} must name each column once, not {choice!r:.200}.",
+                    option=option(KEYWORD_OF_ROLE[role]),
+                    choice=choice,
+                )
+            self.assigned[role] = columns
+
+    def assign_by_name(self, role: str, *tiers: Sequence[str]) -> list[str]:
+        """Give a role's columns. If it has none yet, take the one with a usual name."""
+        for aliases in () if role in self.assigned else tiers:
             wanted = set(map(simplified, aliases))
             found = [name for name in self.free() if simplified(name) in wanted]
             if len(found) > 1:
                 raise InputError(
-                    f"{self.sheet.origin.name}: any of the columns {format_some(found)} could hold "
-                    f"the {role}. Name one with {option(KEYWORD_OF_ROLE[role])}."
+                    "{file}: any of the columns {columns} could be the one to read. Name one with "
+                    "{option}.",
+                    file=self.sheet.origin.name,
+                    columns=format_some(found),
+                    option=option(KEYWORD_OF_ROLE[role]),
                 )
             if found:
-                self.taken[role] = found
+                self.assigned[role] = found
                 break
-        return self.taken.get(role, [])
+        return self.assigned.get(role, [])
+
+    def require_chosen_ids(self) -> None:
+        if "ids" in self.chosen:
+            self.sheet.require(self.chosen["ids"])
 
     def free(self) -> list[str]:
-        """The columns that have no role yet, apart from ids and the index that pandas writes."""
-        used = {name for names in self.taken.values() for name in names} | set(self.id_columns())
+        """List the columns that have no role yet, apart from ids and pandas' index."""
+        used = {name for names in self.assigned.values() for name in names} | set(self.id_columns())
         return [
             name
             for name in self.sheet.columns
@@ -141,28 +156,30 @@ class Roles:
         ]
 
     def id_columns(self) -> list[str]:
-        """The columns that may tell samples apart, likeliest first."""
-        if self.options.id_column is not None:
-            return [name] if (name := self.sheet.find(self.options.id_column)) else []
+        """List the columns that may tell samples apart, likeliest first."""
+        if "ids" in self.chosen:
+            return [name] if (name := self.sheet.find(self.chosen["ids"])) else []
         rank = {simplified(alias): position for position, alias in enumerate(IDS)}
-        roles = {name for names in self.taken.values() for name in names}
+        roles = {name for names in self.assigned.values() for name in names}
         columns = [name for name in self.sheet.columns if name not in roles]
         usual = [name for name in columns if simplified(name) in rank]
         others = [name for name in columns if _ENDS_IN_ID.fullmatch(name) and name not in usual]
-        unlikely = re.compile("class|label|category|pred|true|target", re.IGNORECASE)
-        others = [name for name in others if not unlikely.search(name)]
+        others = [name for name in others if not _NOT_A_SAMPLE_ID.search(name)]
         return sorted(usual, key=lambda name: rank[simplified(name)]) + others
 
+    def likeliest_id_column(self) -> str | None:
+        return next(iter(self.id_columns()), None)
+
     def class_columns(self, classes: Iterable[object]) -> list[str]:
-        """The columns such as `prob_cat` and `prob_dog`, which share a word and name classes."""
-        known = {str(key).casefold() for key in (*classes, *self.options.classes)}
+        """Find columns such as `prob_cat` and `prob_dog`, which share a word and name classes."""
+        known = {str(key).casefold() for key in (*classes, *self.options.class_spellings())}
         families: dict[tuple[int, str], dict[str, str]] = {}
         for name in self.free():
             for form, pattern in enumerate(_CLASS_COLUMNS):
                 if found := pattern.fullmatch(name):
                     family = families.setdefault((form, found["word"].casefold()), {})
                     family[name] = found["of"].casefold()
-        positive = (self.options.positive or "1").casefold()
+        positive = "1" if self.options.positive is None else str(self.options.positive).casefold()
         # Probabilities come before logits, since only they can be calibrated.
         for _, family in sorted(families.items(), key=lambda item: "logit" in item[0][1]):
             of = list(family.values())
@@ -172,9 +189,9 @@ class Roles:
         return []
 
     def bare_class_columns(self, classes: Iterable[object], alone: bool) -> list[str]:
-        """Columns named just `cat` and `dog`. If `alone`, every free column must be one."""
+        """Find columns named just `cat` and `dog`. If `alone`, every free column must be one."""
         required = {str(key).casefold() for key in classes}
-        known = required | {name.casefold() for name in self.options.classes}
+        known = required | {name.casefold() for name in self.options.class_spellings()}
         free = self.free()
         found = [name for name in free if name.casefold() in known or name.isdecimal()]
         complete = len(found) >= max(len(required), 2) and not (alone and len(found) < len(free))
@@ -189,6 +206,6 @@ class Roles:
         return [self.sheet.require(name)]
 
 
-def _parts(choice: Choice) -> list[str]:
+def _split(choice: Choice) -> list[str]:
     names = re.split("[,，]", choice) if isinstance(choice, str) else choice or ()
     return [text for name in names if (text := str(name).strip())]

@@ -8,20 +8,22 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from hitmiss.base.errors import InputError, format_some
-from hitmiss.base.limits import MAX_LABEL_MAP_PIXELS
+from hitmiss.base.language import N_, Message
 from hitmiss.base.names import is_image_name, without_extension
 from hitmiss.formats.classification.class_folders import holds_class_folders
 from hitmiss.formats.io.decoding import open_unpacked, reading
 from hitmiss.formats.io.folders import Folder, image_keys, list_files, open_folder
 from hitmiss.formats.io.npy_files import map_npy
 
-LABEL_MAP_SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".gif", ".npy")
-FOR_OBJECTS = "For objects' masks in COCO or YOLO files, use detection with --geometry=mask."
+OBJECTS_HINT = N_("For objects' masks in COCO or YOLO files, use detection with --geometry=mask.")
+
+_MAP_SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".gif", ".npy")
+_ANNOTATION_SUFFIXES = (".txt", ".xml", ".json", ".csv")
 
 _CITYSCAPES = re.compile(r"_gt(?:Fine|Coarse)_(labelTrainIds|labelIds|color|instance\w*Ids)\.png$")
 _CITYSCAPES_KINDS = ("labelTrainIds", "labelIds", "color")
 """Those that hold classes, the most wanted first."""
-_ROLE = re.compile(
+_ROLE_SUFFIX = re.compile(
     r"(?<=[^/\\])([_-](gt(Fine|Coarse)_(labelTrainIds|labelIds|color)|leftImg8bit"
     r"|mask|label|gt|seg|segmentation|pred|prediction))+$",
     re.IGNORECASE,
@@ -29,7 +31,7 @@ _ROLE = re.compile(
 
 
 def open_label_maps(path: Path, encoding: str, opened: ExitStack) -> Folder:
-    """A folder, an archive or one file. A zip stays open until `opened` is closed."""
+    """Open a folder, an archive or one file. A zip stays open until `opened` is closed."""
     if path.is_dir():
         return open_folder(path, encoding)
     with reading(path, encoding), open_unpacked(path) as file:
@@ -40,93 +42,40 @@ def open_label_maps(path: Path, encoding: str, opened: ExitStack) -> Folder:
     from hitmiss.formats.io.archives import ZippedFiles, open_archive
 
     if is_tar:
-        return open_archive(path, encoding, is_zip=False, wanted=LABEL_MAP_SUFFIXES)
+        return open_archive(path, encoding, is_zip=False, wanted=_MAP_SUFFIXES)
     files = ZippedFiles(path, encoding)
     opened.callback(files.close)
     return files.as_folder()
 
 
 def maps_by_image(folder: Folder) -> dict[str, str]:
-    """Each image's name, to the file that holds its map."""
-    files = _of_one_cityscapes_kind(folder.with_suffix(*LABEL_MAP_SUFFIXES))
+    """Give each image's name the file that holds its map."""
+    files = _of_one_cityscapes_kind(folder.with_suffix(*_MAP_SUFFIXES))
     _refuse_lossy_maps(folder, files)
     if not files:
         raise InputError(
-            f"{folder.path}: holds no label map (PNG, TIFF, BMP, GIF or .npy). Its files are: "
-            f"{format_some(folder.names)}. {FOR_OBJECTS}"
+            "{path}: holds no label map (PNG, TIFF, BMP, GIF or .npy). Its files are: {files}. "
+            "{hint}",
+            path=folder.path,
+            files=format_some(folder.names),
+            hint=Message(OBJECTS_HINT),
         )
     keys = image_keys(files)
-    names = {file: _ROLE.sub("", key) for file, key in keys.items()}
+    names = {file: _ROLE_SUFFIX.sub("", key) for file, key in keys.items()}
     uses = Counter(names.values())
     by_image: dict[str, str] = {}
     for file, name in names.items():
         if (first := by_image.setdefault(name if uses[name] == 1 else keys[file], file)) != file:
             raise InputError(
-                f"{folder.place(first)} and {folder.place(file)} are maps of one image. Keep one."
+                "{first} and {second} are maps of one image. Keep one.",
+                first=folder.place(first),
+                second=folder.place(file),
             )
     return by_image
 
 
-def image_name(file: str) -> str:
-    """A file's name without the ending that says what it holds of its image.
-
-    >>> image_name("bonn_07_leftImg8bit.png"), image_name("a_mask.npy"), image_name("b.jpg")
-    ('bonn_07', 'a', 'b.jpg')
-    """
-    stem = without_extension(file).removesuffix(".npy")
-    name = _ROLE.sub("", stem)
-    return file if name == without_extension(file) else name
-
-
-def cityscapes_kind(file: str) -> str | None:
-    found = _CITYSCAPES.search(file)
-    return found[1] if found else None
-
-
-def require_size(shape: tuple[int, ...], place: str) -> None:
-    height, width = shape
-    if not 0 < height * width <= MAX_LABEL_MAP_PIXELS:
-        remedy = " Cut it into tiles." if height and width else ""
-        raise InputError(
-            f"{place}: is {width:,} by {height:,} pixels. A label map may have 1 to "
-            f"{MAX_LABEL_MAP_PIXELS:,}.{remedy}"
-        )
-
-
-def lossy_error(place: str) -> InputError:
-    return InputError(
-        f"{place}: is a JPEG or another lossy image, and such compression changes labels. Save the "
-        "original map as PNG: converting this file does not bring the labels back."
-    )
-
-
-def _of_one_cityscapes_kind(files: list[str]) -> list[str]:
-    """Cityscapes keeps several files for each image in one folder."""
-    kinds = set(map(cityscapes_kind, files))
-    wanted = next((kind for kind in _CITYSCAPES_KINDS if kind in kinds), None)
-    return [file for file in files if cityscapes_kind(file) in (wanted, None)]
-
-
-def _refuse_lossy_maps(folder: Folder, maps: Iterable[str]) -> None:
-    """A photograph beside its map is passed over. Any other was meant to be a map."""
-    images = set(map(_stem, maps))
-    for file in folder.names:
-        is_lossy = is_image_name(file) and not file.lower().endswith(LABEL_MAP_SUFFIXES)
-        if is_lossy and _stem(file) not in images:
-            if file.lower().endswith((".pgm", ".ppm", ".pfm")):
-                raise InputError(f"{folder.place(file)}: cannot be read. Save the map as PNG.")
-            raise lossy_error(folder.place(file))
-
-
-def _stem(file: str) -> str:
-    return without_extension(image_name(posixpath.basename(file)))
-
-
-_ANNOTATION_SUFFIXES = (".txt", ".xml", ".json", ".csv")
-
-
 def are_label_maps(truth: Path, predictions: Path, encoding: str) -> bool:
-    """The predictions tell most: only a segmenter's are images, or arrays with a height."""
+    """Whether both sides are label maps: images, or arrays with a height."""
     try:
         if not (_holds_maps(predictions, encoding) and _holds_maps(truth, encoding)):
             return False
@@ -138,6 +87,54 @@ def are_label_maps(truth: Path, predictions: Path, encoding: str) -> bool:
     # A classifier's predictions move an image to another folder. A segmenter's leave it in its own.
     known, given = (_images_in(list_files(path)) for path in (truth, predictions))
     return known <= given or given <= known
+
+
+def image_name(file: str) -> str:
+    """Give a file's name without the ending that says what it holds of its image.
+
+    >>> image_name("bonn_07_leftImg8bit.png"), image_name("a_mask.npy"), image_name("b.jpg")
+    ('bonn_07', 'a', 'b.jpg')
+    """
+    stem = without_extension(file).removesuffix(".npy")
+    name = _ROLE_SUFFIX.sub("", stem)
+    return file if name == without_extension(file) else name
+
+
+def cityscapes_kind(file: str) -> str | None:
+    found = _CITYSCAPES.search(file)
+    return found[1] if found else None
+
+
+def lossy_error(place: str) -> InputError:
+    return InputError(
+        "{place}: is a JPEG or another lossy image, and such compression changes labels. Save the "
+        "original map as PNG: converting this file does not bring the labels back.",
+        place=place,
+    )
+
+
+def _of_one_cityscapes_kind(files: list[str]) -> list[str]:
+    """Keep one of the several files that Cityscapes has for each image."""
+    kinds = set(map(cityscapes_kind, files))
+    wanted = next((kind for kind in _CITYSCAPES_KINDS if kind in kinds), None)
+    return [file for file in files if cityscapes_kind(file) in (wanted, None)]
+
+
+def _refuse_lossy_maps(folder: Folder, maps: Iterable[str]) -> None:
+    """Refuse a lossy image, unless it is the photograph beside a map."""
+    images = set(map(_stem, maps))
+    for file in folder.names:
+        is_lossy = is_image_name(file) and not file.lower().endswith(_MAP_SUFFIXES)
+        if is_lossy and _stem(file) not in images:
+            if file.lower().endswith((".pgm", ".ppm", ".pfm")):
+                raise InputError(
+                    "{place}: cannot be read. Save the map as PNG.", place=folder.place(file)
+                )
+            raise lossy_error(folder.place(file))
+
+
+def _stem(file: str) -> str:
+    return without_extension(image_name(posixpath.basename(file)))
 
 
 def _holds_maps(path: Path, encoding: str) -> bool:

@@ -20,8 +20,8 @@ from hitmiss.metrics.curves import Curve, RocCurve
 
 def ranked_subjects(samples: Samples) -> list[int | None]:
     """The classes that have scores, then None for the micro average if the summary has one."""
-    micro = [None] if samples.scored and samples.headline_class is None else []
-    return [*samples.scored, *micro]
+    micro = [None] if samples.scored_classes and samples.headline_class is None else []
+    return [*samples.scored_classes, *micro]
 
 
 def steps_of(samples: Samples) -> Columns:

@@ -10,8 +10,9 @@ import numpy as np
 from hitmiss.base.arrays import Array
 from hitmiss.base.categorical import Categorical
 from hitmiss.base.errors import InputError
-from hitmiss.classification.accumulator import LabelCounts, PairCounts
-from hitmiss.classification.classes import Declared
+from hitmiss.classification.classes import DeclaredClasses
+from hitmiss.classification.counts import LabelPairCounts, MultiLabelCounts
+from hitmiss.classification.options import LabelOptions
 from hitmiss.classification.samples import Samples
 from hitmiss.distributed.dask.classification.areas import ranked_subjects, steps_of
 from hitmiss.distributed.dask.classification.schema_sample import LabelJob, Schema, read_partition
@@ -42,7 +43,7 @@ def count_partition(
             f"{job.name}, partition {number}: has a class that a sample of the whole table does "
             "not show. List every class, or evaluate on a single machine."
         )
-    rows = result._samples.numbers
+    rows = result._samples.keys
     own = np.flatnonzero(rows < len(frame))
     weights = None if columns.weights is None else columns.weights[rows[own]]
     samples, decided = (
@@ -53,7 +54,7 @@ def count_partition(
     if not len(own):
         return steps, None
     weight = len(own) if weights is None else float(weights.sum())
-    top = samples._top_accuracies() if subjects > 1 else {}
+    top = samples.top_k_accuracies() if subjects > 1 else {}
     return steps, PartitionCounts(
         _counts(decided),
         len(own),
@@ -82,12 +83,12 @@ def merge_counts(given: Sequence[PartitionCounts | None]) -> PartitionCounts | N
     )
 
 
-def _counts(decided: Samples) -> PairCounts | LabelCounts:
+def _counts(decided: Samples) -> LabelPairCounts | MultiLabelCounts:
     truth, predicted = decided.truth, np.asarray(decided.predicted)
     positions = tuple(range(len(decided.labels)))
     if truth.ndim == 1:
-        return PairCounts.of(
+        return LabelPairCounts.of(
             Categorical(truth, positions), Categorical(predicted, positions), decided.weights
         )
     columns = SampleColumns(truth=truth, predicted=predicted, weights=decided.weights)
-    return LabelCounts.of(columns, Declared(positions))
+    return MultiLabelCounts.of(columns, DeclaredClasses(LabelOptions(labels=positions)))

@@ -10,8 +10,8 @@ from hitmiss.base.arrays import Floats
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import emit_warnings
 from hitmiss.base.progress import shows_progress
-from hitmiss.classification.classes import Declared
-from hitmiss.classification.options import LabelOptions
+from hitmiss.classification.classes import DeclaredClasses
+from hitmiss.classification.options import ClassificationOptions, LabelOptions
 from hitmiss.classification.result import ClassificationResult
 from hitmiss.classification.samples import Samples, average_areas
 from hitmiss.distributed.dask.classification.areas import areas_of, ranked_subjects
@@ -41,7 +41,6 @@ from hitmiss.distributed.dask.tasks import (
     unzip,
 )
 from hitmiss.formats.class_map import ClassMap
-from hitmiss.formats.classification.roles import TableOptions
 from hitmiss.formats.origin import Names
 from hitmiss.inputs.options import Score
 
@@ -93,7 +92,7 @@ def evaluate_classification(
     Returns:
         A result with the figures and the matrix, but not the samples behind them.
     """
-    rules = LabelOptions(
+    options = ClassificationOptions(
         labels=labels,
         names=names,
         positive=positive,
@@ -103,21 +102,17 @@ def evaluate_classification(
         single_label=single_label,
         label_separator=label_separator,
         class_map=class_map,
-    ).checked()
-    declared, rows_per_task = Declared.of(rules), checked_rows(rows_per_task)
-    options = TableOptions(
         truth_column=truth_column,
         pred_column=pred_column,
         score_columns=score_columns,
         confidence_column=confidence_column,
         weight_column=weight_column,
-        label_separator=label_separator,
-        **declared.column_hints,
-    )
+    ).checked()
+    rows_per_task = checked_rows(rows_per_task)
     with running_on(client):
         name, frames = open_table(table, "table")
         frames = keep(frames)
-        model, parts = _count(frames, LabelJob(name, options, declared, rules, rows_per_task))
+        model, parts = _count(frames, LabelJob(name, options, rows_per_task))
         steps, partition_counts = unzip(parts)
         sizes = reduce(sum, list(map(task(len), frames)))
         counts, rows = fetch(reduce(merge_counts, partition_counts), sizes)
@@ -154,7 +149,8 @@ def _count(frames: list[Any], job: LabelJob) -> tuple[ClassificationResult, list
 
 def _counted(model: ClassificationResult, counts: PartitionCounts) -> ClassificationResult:
     is_weighted, positions = model._samples.weights is not None, range(len(model.labels))
-    totals, _ = counts.matrix.totals(Declared(positions), counts.samples, is_weighted)
+    declared = DeclaredClasses(LabelOptions(labels=positions))
+    totals = counts.matrix.totals(declared, counts.samples, is_weighted)
     totals.matrix._labels = tuple(model.labels)
     return ClassificationResult(_source=totals, _score=None, beta=model.beta, warnings=())
 

@@ -13,16 +13,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hitmiss.base.limits import MAX_CLASSES
-from hitmiss.classification.classes import Declared
+from hitmiss.classification.classes import DeclaredClasses
 from hitmiss.classification.evaluate import evaluate_columns
-from hitmiss.classification.files import from_known_columns, from_sheet
 from hitmiss.classification.label_rules import dropped_truths
-from hitmiss.classification.options import LabelOptions
+from hitmiss.classification.options import ClassificationOptions
 from hitmiss.classification.result import ClassificationResult
 from hitmiss.distributed.dask.tables import as_sheet
 from hitmiss.formats.classification import roles as usual
 from hitmiss.formats.classification.columns import SampleColumns
-from hitmiss.formats.classification.roles import Roles, TableOptions
+from hitmiss.formats.classification.files import columns_from_sheet, join_sides
+from hitmiss.formats.classification.roles import ColumnRoles
+from hitmiss.formats.classification.tables import read_predictions, read_truth
 from hitmiss.formats.tables import read_sheet
 from hitmiss.formats.tables.cells import key_of
 
@@ -32,16 +33,14 @@ _SPREAD_ROWS = 1000
 
 class LabelJob(NamedTuple):
     name: str
-    options: TableOptions
-    declared: Declared
-    rules: LabelOptions
+    options: ClassificationOptions
     rows_per_task: int
 
     def evaluate(self, columns: SampleColumns) -> ClassificationResult:
         """With stand-in weights, since a part of a table may well weigh nothing."""
         weights = None if columns.weights is None else np.ones(len(columns.weights))
         columns = replace(columns, weights=weights, ids=None)
-        return evaluate_columns(columns, self.rules)
+        return evaluate_columns(columns, self.options)
 
 
 class Schema(NamedTuple):
@@ -56,16 +55,15 @@ class Schema(NamedTuple):
 
 def label_columns(frame: Any, job: LabelJob) -> dict[str, int]:
     """The position of each side's column of single labels, which its name alone decides."""
-    sheet, options = read_sheet(frame), job.options
+    sheet = read_sheet(frame)
     sheet.origin = replace(sheet.origin, name=job.name)
-    roles = Roles(sheet, options)
-    roles.claim("truth", options.truth_column)
-    roles.claim("predictions", options.pred_column)
-    roles.recognise("truth", usual.TRUTH, usual.EITHER_SIDE)
-    roles.recognise("predictions", usual.PREDICTED)
+    roles = ColumnRoles(sheet, job.options)
+    roles.assign_chosen("truth", "predictions")
+    roles.assign_by_name("truth", usual.TRUTH, usual.EITHER_SIDE)
+    roles.assign_by_name("predictions", usual.PREDICTED)
     return {
         role: sheet.columns.index(names[0])
-        for role, names in roles.taken.items()
+        for role, names in roles.assigned.items()
         if len(names) == 1
     }
 
@@ -90,14 +88,15 @@ def find_schema(sample: Any, job: LabelJob) -> Schema:
         first_rows=range(len(places)),
         numbers=[row for _, row in places],
     )
-    columns = from_sheet(sheet, job.options)
+    columns = columns_from_sheet(sheet, job.options)
     return Schema(sample, columns.settings["columns"], job.evaluate(columns))
 
 
 def read_partition(frame: Any, schema: Schema, number: int, job: LabelJob) -> SampleColumns:
     """The partition's own rows come first."""
     sheet = as_sheet(_stacked([frame, schema.sample]), job.name, number)
-    return from_known_columns(sheet, schema.roles, job.options)
+    roles = ColumnRoles(sheet, job.options, schema.roles)
+    return join_sides(read_truth(roles), read_predictions(roles), None)
 
 
 def _stacked(frames: Sequence[Any]) -> Any:
@@ -115,7 +114,7 @@ def _thinned(frame: Any, columns: dict[str, int], job: LabelJob) -> Any:
     cells = {role: frame.iloc[:, position] for role, position in columns.items()}
     labels = {role: own.map(repr) if own.dtype == object else own for role, own in cells.items()}
     parts = [np.arange(len(frame))]
-    if "truth" in cells and (dropped := dropped_truths(job.rules, job.declared)):
+    if "truth" in cells and (dropped := dropped_truths(DeclaredClasses(job.options))):
         # A label that is first predicted for a sample that is left out may come again.
         is_dropped = (
             cells["truth"].map(lambda cell: str(key_of(str(cell))) in dropped).to_numpy(bool)

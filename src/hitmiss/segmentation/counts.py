@@ -1,4 +1,4 @@
-"""Every image's cells of the matrix. All figures, slices and resamples are sums of them."""
+"""Each image's pixels by true and predicted class. All figures and resamples are sums of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,14 +7,28 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hitmiss.base.arrays import Floats, Ints
-from hitmiss.base.categorical import Key, keys_at
+from hitmiss.base.arrays import Array, Floats, Ints, strips
+from hitmiss.base.categorical import Key, encode, keys_at
+from hitmiss.base.errors import InputError
+from hitmiss.base.limits import MAX_VALUE_PAIRS
 from hitmiss.geometry.search import ranges
 from hitmiss.metrics.confusion import ConfusionMatrix, count_cells, sum_by
 from hitmiss.metrics.rates import Counts, average, f_score, iou, ratio, recall
 from hitmiss.report.table import Table
 from hitmiss.segmentation.classes import Classes
-from hitmiss.segmentation.pairs import CountedImage
+
+_SHORTEST_RUN = 8
+"""Where runs are shorter on average, counting each pixel is faster."""
+
+
+class CountedImage(NamedTuple):
+    """All that is kept of an image. Its values are as stored, before any rule applies."""
+
+    key: Key | None
+    shape: tuple[int, ...]
+    was_resized: bool
+    counts: Ints
+    """True values, predicted values and pixels, in three rows."""
 
 
 class ClassRegions(NamedTuple):
@@ -44,28 +58,28 @@ class ImageCells:
 
     @classmethod
     def of(cls, images: Sequence[CountedImage], counts: Ints, classes: Classes) -> Self:
-        """`counts` holds the images' counts, end to end."""
-        lines = len(classes.labels) + 1
+        """Turn stored values into classes. `counts` holds the images' counts, end to end."""
+        size = len(classes.labels) + 1
         image = np.repeat(np.arange(len(images)), [one.counts.shape[1] for one in images])
         truth, predicted = classes.truth(counts[0]), classes.predicted(counts[1])
-        is_counted = truth < lines - 1
+        is_counted = truth < size - 1
         # Values that a class map has merged share a cell.
-        keys = (image * lines + truth) * lines + predicted
+        keys = (image * size + truth) * size + predicted
         cells, cell_of_key = np.unique(keys[is_counted], return_inverse=True)
         return cls(
             labels=classes.labels,
-            has_misses=bool((predicted[is_counted] == lines - 1).any()),
+            has_misses=bool((predicted[is_counted] == size - 1).any()),
             images=[row if one.key is None else one.key for row, one in enumerate(images)],
             sizes=np.array([one.shape for one in images], np.int64),
             was_resized=np.array([one.was_resized for one in images], np.int64),
-            image=cells // lines**2,
-            truth=cells // lines % lines,
-            predicted=cells % lines,
+            image=cells // size**2,
+            truth=cells // size % size,
+            predicted=cells % size,
             pixels=sum_by(cell_of_key, counts[2][is_counted], len(cells)),
         )
 
     def on_images(self, positions: list[int]) -> Self:
-        """`positions` rise."""
+        """Take the cells of some images, whose `positions` rise."""
         starts, ends = (self.image.searchsorted(positions, side) for side in ("left", "right"))
         rows = ranges(starts, ends - starts)
         return replace(
@@ -80,7 +94,7 @@ class ImageCells:
         )
 
     def matrix(self, zero_division: float = 0) -> ConfusionMatrix:
-        """Its averages cover the classes on either side, with or without a background."""
+        """Sum the images. The averages cover the classes on either side, but no background."""
         classes = len(self.labels)
         return ConfusionMatrix._from_cells(
             count_cells(self.truth, self.predicted, classes + 1, self.pixels),
@@ -103,13 +117,13 @@ class ImageCells:
         return ClassRegions(keys // classes, keys % classes, Counts(tp, fp, fn))
 
     def class_counts(self, uses: Ints) -> Counts:
-        """With each image counted as often as `uses` says."""
+        """Sum each class's counts, with each image counted as often as `uses` says."""
         image, label, counts = self.regions
         weights = uses[image]
         return Counts(*(sum_by(label, one * weights, len(self.labels)) for one in counts[:3]))
 
     def image_table(self) -> Table:
-        """In the images' own order."""
+        """List each image's figures, in the images' own order."""
         images, (image, _label, counts) = len(self.images), self.regions
         hits, errors = (sum_by(image, amounts, images) for amounts in (counts.tp, counts.fn))
         wrong = np.flatnonzero(self.truth != self.predicted)
@@ -130,15 +144,34 @@ class ImageCells:
         )
 
     def shares_of_truth(self, rows: Ints) -> Floats:
-        """Of each row's true class in its image."""
+        """Give each row's share of its true class's pixels in its image."""
         image, label, counts = self.regions
         classes = len(self.labels)
         region = np.searchsorted(image * classes + label, (self.image * classes + self.truth)[rows])
         return ratio(self.pixels[rows], (counts.tp + counts.fn)[region])
 
 
-def summarise(counts: Counts) -> dict[str, float]:
-    """A class that neither side has is in no mean, and one without truth not in the accuracy's."""
+def count_pixels(truth: Array, predicted: Array, place: str) -> Ints:
+    """Count each pair of values in two integer maps of one size.
+
+    The result's three rows hold true values, predicted values and pixels.
+
+    >>> count_pixels(np.array([[0, 0, 7]]), np.array([[0, 0, 0]]), "a.png").T.tolist()
+    [[0, 0, 2], [7, 0, 1]]
+    """
+    parts: list[Ints] = []
+    pairs = 0
+    for rows in strips(truth.shape):
+        parts.append(_count_strip(truth[rows].ravel(), predicted[rows].ravel()))
+        pairs += parts[-1].shape[1]
+        if pairs > 2 * MAX_VALUE_PAIRS:
+            parts = [_sum_parts(parts, place)]
+            pairs = parts[0].shape[1]
+    return _sum_parts(parts, place)
+
+
+def summary_figures(counts: Counts) -> dict[str, float]:
+    """Average over the classes on either side; for the accuracy, over those in the truth."""
     overlaps = iou(counts)
     return {
         "miou": average(overlaps),
@@ -146,3 +179,56 @@ def summarise(counts: Counts) -> dict[str, float]:
         "frequency_weighted_iou": average(overlaps, counts.tp + counts.fn),
         "mean_accuracy": average(recall(counts)),
     }
+
+
+def _count_strip(truth: Array, predicted: Array) -> Ints:
+    """Count runs of equal pixels, which are long in real maps.
+
+    NumPy compares many neighbours in one instruction, so only each run's end takes the slow step of
+    adding to a scattered counter.
+    """
+    is_last = np.ones(len(truth), bool)
+    np.not_equal(truth[1:], truth[:-1], out=is_last[:-1])
+    is_last[:-1] |= predicted[1:] != predicted[:-1]
+    if np.count_nonzero(is_last) * _SHORTEST_RUN > len(truth):
+        return _count_pairs(truth, predicted, None)
+    ends = np.flatnonzero(is_last)
+    return _count_pairs(truth[ends], predicted[ends], np.diff(ends, prepend=-1))
+
+
+def _count_pairs(truth: Array, predicted: Array, pixels: Ints | None) -> Ints:
+    lowest_true, lowest_predicted = int(truth.min()), int(predicted.min())
+    height, width = int(truth.max()) - lowest_true + 1, int(predicted.max()) - lowest_predicted + 1
+    if height * width > 1 << 16 or width == 1 << 16:
+        return _count_scattered(truth, predicted, pixels)
+    # Steps that overflow 16 bits do no harm, since the result fits.
+    cells = truth.astype(np.uint16)
+    cells *= width
+    cells += predicted.astype(np.uint16)
+    cells -= (lowest_true * width + lowest_predicted) % (1 << 16)
+    amounts = np.bincount(cells, pixels)
+    filled = np.flatnonzero(amounts)
+    rows, columns = np.divmod(filled, width)
+    return np.array([rows + lowest_true, columns + lowest_predicted, amounts[filled].astype(int)])
+
+
+def _count_scattered(truth: Array, predicted: Array, pixels: Ints | None) -> Ints:
+    """Count values that lie far apart, such as an ignore label of 65,535."""
+    rows, columns = encode(truth, "truth"), encode(predicted, "predictions")
+    size = max(len(rows.values), len(columns.values))
+    cells = count_cells(rows.codes, columns.codes, size, pixels)
+    values = np.array(rows.values)[cells.truth], np.array(columns.values)[cells.predicted]
+    return np.array([*values, cells.amount], np.int64)
+
+
+def _sum_parts(parts: list[Ints], place: str) -> Ints:
+    truth, predicted, pixels = np.concatenate(parts, axis=1)
+    counts = parts[0] if len(parts) == 1 else _count_pairs(truth, predicted, pixels)
+    if counts.shape[1] > MAX_VALUE_PAIRS:
+        raise InputError(
+            "{place}: the two maps have over {limit:,} different pairs of values, which is the "
+            "limit. Are they photographs or depth maps? Give maps of class numbers.",
+            place=place,
+            limit=MAX_VALUE_PAIRS,
+        )
+    return counts

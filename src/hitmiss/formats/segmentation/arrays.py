@@ -1,0 +1,226 @@
+"""From an array or a tensor of classes, scores, one-hot channels or colours to one label map."""
+
+from typing import Any
+
+import numpy as np
+
+from hitmiss.base.arrays import Array, strips, to_numpy
+from hitmiss.base.errors import InputError
+from hitmiss.base.language import Message
+from hitmiss.base.limits import MAX_LABEL_MAP_PIXELS
+from hitmiss.formats.segmentation.names import Colours
+
+_SMALLEST_PICTURE = 17
+"""Below this height or width, a last axis of 3 or 4 is taken for the width of a tiny map."""
+
+
+def to_label_map(
+    array: Any, place: str, colours: Colours, true_shape: tuple[int, ...] | None = None
+) -> Array:
+    """Give one image's (height, width) map of whole numbers.
+
+    Only a prediction, which comes with its `true_shape`, may be scores.
+    """
+    if array.ndim == 3:
+        array = _without_channels(array, place, colours, true_shape)
+    if array.ndim != 2:
+        raise InputError(
+            "{place}: has the shape {shape}. One image's map is (height, width), and its scores "
+            "are (classes, height, width).",
+            place=place,
+            shape=tuple(array.shape),
+        )
+    require_map_size(tuple(array.shape), place)
+    return _whole_numbers(to_numpy(array), place)
+
+
+def as_numbers(given: Any, place: str) -> Any:
+    """Give an array of numbers. A tensor stays on its device, where argmax is cheaper."""
+    if hasattr(given, "detach"):
+        return given.detach()
+    try:
+        array = to_numpy(given)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(
+            "{place}: must hold numbers, in rows of equal length.", place=place
+        ) from None
+    if array.dtype.kind not in "biuf":
+        raise InputError(
+            "{place}: must hold class numbers, not {dtype}: {given!r:.80}.",
+            place=place,
+            dtype=array.dtype,
+            given=given,
+        )
+    return array
+
+
+def has_channels_last(array: Any, colours: Colours) -> bool:
+    """Whether three axes are one picture, and not several maps."""
+    if array.ndim != 3 or array.shape[2] not in (1, 3, 4):
+        return False
+    return min(array.shape[:2]) >= _SMALLEST_PICTURE or (bool(colours) and _is_colour(array))
+
+
+def require_map_size(shape: tuple[int, ...], place: str) -> None:
+    height, width = shape
+    if not 0 < height * width <= MAX_LABEL_MAP_PIXELS:
+        raise InputError(
+            "{place}: is {width:,} by {height:,} pixels. A label map may have 1 to {limit:,}. "
+            "{hint}",
+            place=place,
+            width=width,
+            height=height,
+            limit=MAX_LABEL_MAP_PIXELS,
+            hint=Message("Cut it into tiles.") if height and width else "",
+        )
+
+
+def decode_colours(pixels: Array, colours: Colours, place: str) -> Array:
+    """Turn bytes of (height, width, 3 or 4) into classes. Without `colours`, they must be grey."""
+    if pixels.shape[2] == 4 and np.ptp(pixels[..., 3]) and not np.ptp(pixels[..., :3]):
+        raise InputError(
+            "{place}: has its mask only in its transparency. Save that channel as a grey PNG.",
+            place=place,
+        )
+    if not colours:
+        return _grey_values(pixels, place)
+    known = np.array(sorted(colours), np.uint32)
+    values = np.array([colours[colour] for colour in known.tolist()])
+    height, width = pixels.shape[:2]
+    fits_a_byte = values.min() >= 0 and values.max() < 256
+    labels = np.empty((height, width), np.uint8 if fits_a_byte else np.int32)
+    for rows in strips(labels.shape):
+        packed = _pack_colours(pixels[rows])
+        # One look-up serves a whole run of equal pixels.
+        starts = np.flatnonzero(np.append(True, packed[1:] != packed[:-1]))
+        nearest = np.searchsorted(known[:-1], packed[starts])
+        if (unknown := known[nearest] != packed[starts]).any():
+            y, x = divmod(int(starts[unknown.argmax()]) + rows.start * width, width)
+            raise InputError(
+                "{place}: the pixel at x {x}, y {y} has the colour {colour}, which no class of "
+                "--names has. Add it there, as red, green and blue. If edges were smoothed, save "
+                "the map again without smoothing.",
+                place=place,
+                x=x,
+                y=y,
+                colour=" ".join(map(str, pixels[y, x, :3].tolist())),
+            )
+        lengths = np.diff(starts, append=len(packed))
+        labels[rows].ravel()[:] = np.repeat(values[nearest].astype(labels.dtype), lengths)
+    return labels
+
+
+def resize_nearest(labels: Array, shape: tuple[int, ...]) -> Array:
+    """Resize as Pillow's NEAREST does, which is asked for the rows and columns that it takes."""
+    from PIL import Image
+
+    for axis, size in enumerate(shape):
+        positions = Image.fromarray(np.arange(labels.shape[axis], dtype=np.int32)[None])
+        taken = np.asarray(positions.resize((size, 1), Image.Resampling.NEAREST))[0]
+        labels = labels.take(taken, axis)
+    return labels
+
+
+def _without_channels(
+    array: Any, place: str, colours: Colours, true_shape: tuple[int, ...] | None
+) -> Any:
+    is_last = has_channels_last(array, colours)
+    if is_last and _is_colour(array):
+        require_map_size(tuple(array.shape[:2]), place)
+        return decode_colours(to_numpy(array), colours, place)
+    if true_shape is not None:
+        is_last = _has_classes_last(tuple(array.shape), true_shape, is_last)
+    require_map_size(tuple(array.shape[:2] if is_last else array.shape[1:]), place)
+    axis = 2 if is_last else 0
+    if array.shape[axis] == 1:
+        return array.squeeze(axis)
+    if true_shape is not None and "float" in str(array.dtype) and array.shape[axis]:
+        return _argmax(array, axis, place)
+    channels = to_numpy(array)
+    if ((channels == 1).sum(axis) == 1).all() and ((channels == 0) | (channels == 1)).all():
+        return _argmax(channels, axis, place)
+    raise InputError(
+        "{place}: has the shape {shape}, but its channels are not one-hot. Give each image a map "
+        "of (height, width) class numbers. {hint}",
+        place=place,
+        shape=channels.shape,
+        hint="" if true_shape is None else Message("Scores must be floats."),
+    )
+
+
+def _is_colour(array: Any) -> bool:
+    return str(array.dtype).endswith("uint8") and array.shape[2] > 1
+
+
+def _has_classes_last(shape: tuple[int, ...], true_shape: tuple[int, ...], default: bool) -> bool:
+    """Whether scores are as Keras gives them. The truth's proportions tell, at any size."""
+    fits_first, fits_last = (
+        abs(height * true_shape[1] - width * true_shape[0]) < 0.02 * height * true_shape[1]
+        for height, width in (shape[1:], shape[:2])
+    )
+    if true_shape in (shape[1:], shape[:2]):
+        return true_shape != shape[1:]
+    return default if fits_first == fits_last else fits_last
+
+
+def _argmax(scores: Any, axis: int, place: str) -> Any:
+    """Give each pixel's best class. Of equal scores the first wins."""
+    if hasattr(scores, "detach"):
+        best, classes = scores.max(axis)
+        has_nan = bool(best.isnan().any())
+    else:
+        # NumPy's argmax would first copy the scores, with the classes last.
+        scores, has_nan = np.moveaxis(scores, axis, 0), False
+        classes = np.zeros(scores.shape[1:], np.min_scalar_type(len(scores)))
+        for rows in strips(classes.shape):
+            best = scores[:, rows].max(0)
+            has_nan |= bool(np.isnan(best).any())
+            for label in reversed(range(len(scores))):
+                np.copyto(classes[rows], label, where=scores[label, rows] == best)
+    if has_nan:
+        raise InputError(
+            "{place}: some of the scores are NaN, so those pixels have no class.", place=place
+        )
+    return classes
+
+
+def _whole_numbers(labels: Array, place: str) -> Array:
+    if labels.dtype.kind == "b":
+        # Not a view, since Pillow's True is the byte 255.
+        return labels.astype(np.uint8)
+    if np.can_cast(labels.dtype, np.int64):
+        return labels
+    with np.errstate(invalid="ignore"):
+        whole = labels.astype(np.int32)
+        differs = whole != labels
+    if differs.any():
+        y, x = np.unravel_index(differs.argmax(), differs.shape)
+        raise InputError(
+            "{place}: the pixel at x {x}, y {y} is {value:g}, which is no class number. If these "
+            "are one class's probabilities, compare them with a threshold first. If the map was "
+            "resized, resize it by nearest neighbour.",
+            place=place,
+            x=x,
+            y=y,
+            value=labels[y, x],
+        )
+    return whole
+
+
+def _grey_values(pixels: Array, place: str) -> Array:
+    red = pixels[..., 0]
+    if not (np.array_equal(red, pixels[..., 1]) and np.array_equal(red, pixels[..., 2])):
+        raise InputError(
+            "{place}: is in colour, and holds no class numbers. If the colours stand for classes, "
+            "give --names a file with a line such as `road 128 64 128` for each.",
+            place=place,
+        )
+    return np.ascontiguousarray(red)
+
+
+def _pack_colours(pixels: Array) -> Array:
+    packed = pixels[..., 0].astype(np.uint32, order="C")
+    for channel in (1, 2):
+        packed <<= 8
+        packed |= pixels[..., channel]
+    return packed.ravel()

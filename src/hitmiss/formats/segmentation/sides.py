@@ -1,0 +1,166 @@
+"""The truth or the predictions in any form, as label maps that are read when asked for."""
+
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hitmiss.base.arrays import Array
+from hitmiss.base.categorical import Key, encode
+from hitmiss.base.errors import InputError
+from hitmiss.formats.io.decoding import reading
+from hitmiss.formats.io.folders import Folder, open_folder
+from hitmiss.formats.io.npy_files import decode_npy, map_npy
+from hitmiss.formats.segmentation.arrays import as_numbers, has_channels_last
+from hitmiss.formats.segmentation.files import cityscapes_kind, maps_by_image, open_label_maps
+from hitmiss.formats.segmentation.names import Colours
+
+
+class MapSource(NamedTuple):
+    """One image's map, which has not been read yet."""
+
+    place: str
+    """What messages call it."""
+    load: Callable[[], Any]
+    """Gives an array or a tensor, which may still have channels."""
+    file: str = ""
+    """Its file's name, if it has one."""
+    cityscapes_kind: str | None = None
+    """Which of Cityscapes' files it is, such as "labelIds"."""
+
+
+class Side(NamedTuple):
+    """The maps of the truth, or of the predictions."""
+
+    title: str
+    """What messages call it."""
+    maps: Iterable[MapSource]
+    """A list, unless the caller gave an iterator."""
+    names: list[Key] | None = None
+    """Without them, maps pair by position."""
+    is_one_map: bool = False
+
+    @property
+    def lists_files(self) -> bool:
+        return isinstance(self.maps, list) and all(source.file for source in self.maps)
+
+
+@dataclass(frozen=True)
+class SideReader:
+    """Opens sides. A zip archive stays open until `opened` is closed."""
+
+    colours: Colours
+    encoding: str
+    opened: ExitStack
+
+    def read(self, given: Any, title: str, truth: Side | None = None) -> Side:
+        """Open a side. The predictions' `truth` tells one image's scores from a batch."""
+        if isinstance(given, str | os.PathLike):
+            return self._from_path(Path(given), truth)
+        if truth is not None:
+            given = _without_wrapper(given)
+        if isinstance(given, Mapping):
+            names = encode(list(given), title).decode().tolist()
+            maps = [self._source(item, f"{title}[{name!r}]") for name, item in given.items()]
+            return Side(title, maps, names)
+        if hasattr(given, "getbands"):
+            return Side(title, [self._source(given, title)], is_one_map=True)
+        if _lists_maps(given):
+            sources = (self._source(item, f"{title}[{row}]") for row, item in enumerate(given))
+            return Side(title, sources if isinstance(given, Iterator) else list(sources))
+        array = as_numbers(given, title)
+        return self._from_array(lambda: array, title, truth)
+
+    def _from_path(self, path: Path, truth: Side | None) -> Side:
+        folder = open_label_maps(path, self.encoding, self.opened)
+        if folder.root != path:
+            source = self._file(folder, path.name)
+            side = Side(str(path), [source], is_one_map=True)
+            if path.suffix.lower() == ".npy":
+                side = self._from_array(source.load, str(path), truth)
+            return side._replace(names=[path.stem]) if side.is_one_map else side
+        files = maps_by_image(folder)
+        return Side(str(path), [self._file(folder, file) for file in files.values()], list(files))
+
+    def _from_array(self, load: Callable[[], Any], title: str, truth: Side | None) -> Side:
+        array = load()
+        if not 2 <= array.ndim <= 4:
+            raise InputError(
+                "{place}: has the shape {shape}. Give label maps as (height, width) or (images, "
+                "height, width), and scores as (images, classes, height, width).",
+                place=title,
+                shape=tuple(array.shape),
+            )
+        if truth is None:
+            is_one_map = array.ndim == 2 or has_channels_last(array, self.colours)
+        else:
+            is_one_map = array.ndim == 2 or (array.ndim == 3 and truth.is_one_map)
+        if is_one_map:
+            return Side(title, [MapSource(title, load)], is_one_map=True)
+        rows = range(len(array))
+        return Side(title, [MapSource(f"{title}[{row}]", partial(_row, load, row)) for row in rows])
+
+    def _source(self, item: Any, place: str) -> MapSource:
+        if isinstance(item, str | os.PathLike):
+            if (path := Path(item)).is_dir():
+                raise InputError(
+                    "{place}: {path} is a folder. Give it alone, or list its files.",
+                    place=place,
+                    path=path,
+                )
+            return self._file(open_folder(path, self.encoding), path.name)
+        if hasattr(item, "getbands"):
+            from hitmiss.formats.segmentation.images import labels_of_image
+
+            return MapSource(place, partial(labels_of_image, item, place, self.colours))
+        return MapSource(place, partial(as_numbers, item, place))
+
+    def _file(self, folder: Folder, name: str) -> MapSource:
+        load = partial(_read_file, folder, name, self.colours)
+        return MapSource(folder.place(name), load, name, cityscapes_kind(name))
+
+
+def _read_file(folder: Folder, name: str, colours: Colours) -> Array:
+    place, is_packed = folder.place(name), folder.unpacked is not None
+    if not name.lower().endswith(".npy"):
+        # Arrays need no Pillow.
+        from hitmiss.formats.segmentation.images import decode_image
+
+        if is_packed:
+            return decode_image(io.BytesIO(folder.data(name)), place, colours)
+        with reading(place, folder.encoding), (folder.root / name).open("rb") as file:
+            return decode_image(file, place, colours)
+    stored = decode_npy(folder.data(name), place) if is_packed else map_npy(folder.root / name)
+    if stored.dtype.kind not in "biuf":
+        raise InputError(
+            "{place}: must hold class numbers, not {dtype}.", place=place, dtype=stored.dtype
+        )
+    return stored
+
+
+def _row(load: Callable[[], Any], row: int) -> Any:
+    return load()[row]
+
+
+def _without_wrapper(output: Any) -> Any:
+    """Take the scores from a model's output: Hugging Face's `logits`, or torchvision's `out`."""
+    if isinstance(output, Mapping) and getattr(output.get("out"), "ndim", None) == 4:
+        return output["out"]
+    return getattr(output, "logits", output)
+
+
+def _lists_maps(given: Any) -> bool:
+    """Whether this holds several maps. Lists of numbers that are two deep are one."""
+    if hasattr(given, "shape") or isinstance(given, set) or not isinstance(given, Iterable):
+        return getattr(given, "dtype", None) == "object" and given.ndim == 1
+    if not isinstance(given, list | tuple) or not given:
+        return True
+    first = given[0]
+    if isinstance(first, list | tuple):
+        return bool(first) and isinstance(first[0], Iterable)
+    is_array = hasattr(first, "ndim")
+    return first.ndim > 1 if is_array else not isinstance(first, int | float)
