@@ -10,56 +10,63 @@ from typing import Any
 from unicodedata import normalize
 
 from hitmiss.base.categorical import Key, SourceLocation, to_key
-from hitmiss.base.errors import InputError, counted
+from hitmiss.base.errors import NOUNS, InputError, counted
 from hitmiss.base.limits import MAX_CLASSES
 from hitmiss.formats.io.decoding import YAML_SUFFIXES, read_text
 from hitmiss.formats.io.json_files import decode_document
-from hitmiss.formats.origin import Names
+from hitmiss.formats.io.temporary import copying_pipes
+from hitmiss.formats.origin import Names, place_in
 
 NULL_WORDS = ("", "~", "null", "Null", "NULL")
 """How YAML writes no value."""
 
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
-_NUMBERED = re.compile(r"(0|[1-9][0-9]{0,8})(\s*[\t:,;：，]\s*|\s+)(\D.*)")
+_NUMBER_THEN_NAME = re.compile(r"(0|[1-9][0-9]{0,8})(\s*[\t:,;：，]\s*|\s+)(\D.*)")
 _NAME_THEN_NUMBER = re.compile(r"(.*?[^\s:,;：，=])[\s:,;：，=]+(0|[1-9][0-9]{0,8})")
-_LABEL_MAP_ITEM = re.compile(r"^\s*item\s*:?\s*\{", re.MULTILINE)
-_LABEL_MAP_PART = re.compile(r"""#.*|([{}])|(\w+)\s*:\s*(?:"([^"\n]*)"|'([^'\n]*)'|(-?\d+))""")
+_PBTXT_ITEM = re.compile(r"^\s*item\s*:?\s*\{", re.MULTILINE)
+_PBTXT_PART = re.compile(r"""#.*|([{}])|(\w+)\s*:\s*(?:"([^"\n]*)"|'([^'\n]*)'|(-?\d+))""")
 _CODE = re.compile(r"[{}\[\]],?|.*[=:]\s*[{\[(].*|[{\[]\s*[\"'\d].*|<.*</.*|<\?xml.*")
 _HEADER = re.compile(
     r"((class|label|category|display)[ _]?)?names?|class(es)?|labels?|category|类别|名称|标签",
     re.IGNORECASE,
 )
+_SIGN_OF_SUFFIX = {
+    ".json": re.compile(r"""\A\s*[{\[]\s*["']"""),
+    ".yaml": re.compile(r"^(names:|nc:|- )", re.MULTILINE),
+    ".csv": re.compile(r"\A.*[,;\t]\S"),
+}
 
 
 def read_names(source: Names, encoding: str = "utf-8") -> dict[Key, str]:
-    """Class id to name. A list, or the lines of a file, count from 0.
+    """Map each class id to its name. A list, or the lines of a file, count from 0.
 
     >>> read_names(["cat", "dog"])
     {0: 'cat', 1: 'dog'}
     """
     if not isinstance(source, str | os.PathLike):
         return _from_collection(source, "names")
-    path = Path(source)
-    suffix = path.suffix.lower()
-    if suffix in YAML_SUFFIXES:
-        from hitmiss.formats.io.yaml_files import read_yaml
-
-        return names_in_document(read_yaml(path, encoding), path)
-    text = read_text(path, encoding)
-    if suffix == ".json":
-        return names_in_document(decode_document(text, object, path), path)
-    return names_in_text(text, path)
+    with copying_pipes():
+        return names_in_text(read_text(Path(source), encoding), Path(source))
 
 
 def names_in_text(text: str, path: Path) -> dict[Key, str]:
-    if _LABEL_MAP_ITEM.search(text):
-        return _from_collection(_label_map(text, path), str(path))
-    parse = _table if path.suffix.lower() in (".csv", ".tsv") else _lines
+    """Read the names in a file's text, by its suffix. A pipe has none, so its content decides."""
+    shown = (suffix for suffix, sign in _SIGN_OF_SUFFIX.items() if sign.search(text))
+    suffix = path.suffix.lower() or next(shown, "")
+    if suffix in YAML_SUFFIXES:
+        from hitmiss.formats.io.yaml_files import parse_yaml
+
+        return names_in_document(parse_yaml(text, path), path)
+    if suffix == ".json":
+        return names_in_document(decode_document(text, object, path), path)
+    if _PBTXT_ITEM.search(text):
+        return _from_collection(_from_pbtxt(text, path), str(path))
+    parse = _from_table if suffix in (".csv", ".tsv") else _from_lines
     return _from_collection(parse(text, path), str(path))
 
 
 def names_in_document(document: Any, path: Path) -> dict[Key, str]:
-    """The `names` of a data set's description, or a document that is only the names."""
+    """Read the `names` of a data set's description, or a document that is only the names."""
     count = None
     if isinstance(document, dict) and isinstance(document.get("categories"), list):
         document = _categories(document["categories"], path)
@@ -75,28 +82,37 @@ def names_in_document(document: Any, path: Path) -> dict[Key, str]:
         document = {as_key(label): name for label, name in document.items()}
     names = _from_collection(document or [], str(path))
     if isinstance(count, int) and count != len(names):
-        listed = counted(len(names), "class", "classes")
-        raise InputError(f"{path}: `nc` is {count}, but `names` lists {listed}. Make them agree.")
+        raise InputError(
+            "{path}: `nc` is {count}, but `names` lists {classes}. Make them agree.",
+            path=path,
+            count=count,
+            classes=counted(len(names), "class", "classes"),
+        )
     return names
 
 
 def one_name_each(
     pairs: Iterable[tuple[Key, str | None]], noun: str, place: SourceLocation | str
 ) -> dict[Key, str]:
-    """Id to name, for classes or images. Pairs may repeat or lack a name, but not disagree."""
+    """Map the ids of a "class" or an "image" to names. Pairs may repeat, but not disagree."""
     names: dict[Key, str] = {}
     for index, (key, name) in enumerate(pairs):
         first = names.setdefault(key, name) if name else name
         if first != name and normalize("NFC", str(first)) != normalize("NFC", str(name)):
             raise InputError(
-                f"{place if isinstance(place, str) else place(index)}: the {noun} id {key!r} "
-                f"stands for both {names[key]!r} and {name!r}. Give each {noun} an id of its own."
+                "{place}: the {noun} id {key!r} stands for both {first!r} and {second!r}. Give "
+                "each {noun} an id of its own.",
+                place=place if isinstance(place, str) else place(index),
+                noun=NOUNS[noun],
+                key=key,
+                first=first,
+                second=name,
             )
     return names
 
 
 def as_key(text: str) -> Key:
-    """`12` is a number; `012` and `cat` stay text."""
+    """Read an id: `12` is a number, while `012` and `cat` stay text."""
     return int(text) if _INTEGER.fullmatch(text) else text
 
 
@@ -104,19 +120,23 @@ def _categories(categories: list[Any], path: Path) -> dict[str, Any]:
     try:
         return {str(category["id"]): category["name"] for category in categories}
     except (KeyError, TypeError):
-        raise InputError(f"{path}: each of `categories` needs an `id` and a `name`.") from None
+        raise InputError(
+            "{path}: each of `categories` needs an `id` and a `name`.", path=path
+        ) from None
 
 
-def _lines(text: str, path: Path) -> dict[Key, str] | list[str]:
-    """A name on each line, or on every line a number and a name in either order."""
+def _from_lines(text: str, path: Path) -> dict[Key, str] | list[str]:
+    """Read a name on each line, or on every line a number and a name in either order."""
     lines = (line for line in text.splitlines() if not line.startswith("# "))
     names = [line.strip() for line in "\n".join(lines).strip().splitlines()]
     if code := next(filter(_CODE.fullmatch, (name[:200] for name in names)), None):
         raise InputError(
-            f"{path}: {code[:80]!r} looks like code or settings, not a class name. Write one name "
-            "on each line, or give JSON or YAML that suffix."
+            "{path}: {line!r:.80} looks like code or settings, not a class name. Write one name "
+            "on each line, or give JSON or YAML that suffix.",
+            path=path,
+            line=code,
         )
-    numbered = [_NUMBERED.fullmatch(name) for name in names if name]
+    numbered = [_NUMBER_THEN_NAME.fullmatch(name) for name in names if name]
     if numbered and all(numbered):
         ids, marks, rest = zip(*(found.groups() for found in numbered if found), strict=True)
         # In `20 km/h` and `30 km/h`, the number is part of the name.
@@ -126,16 +146,17 @@ def _lines(text: str, path: Path) -> dict[Key, str] | list[str]:
     if pairs := _names_then_numbers(names):
         return _by_id(pairs, path)
     if "" in names:
-        above = names[names.index("") - 1]
         raise InputError(
-            f"{path}: the line after {above[:80]!r} is blank, so the numbers of the later classes "
-            "are unclear. Remove the line, or give that class a name."
+            "{path}: the line after {name!r:.80} is blank, so the numbers of the later classes "
+            "are unclear. Remove the line, or give that class a name.",
+            path=path,
+            name=names[names.index("") - 1],
         )
     return names
 
 
 def _names_then_numbers(lines: list[str]) -> list[tuple[str, str]]:
-    """`cat 0` and `dog 1` hold ids. In `grade 1` and `grade 2`, the number is part of the name."""
+    """Find the ids in `cat 0` and `dog 1`. In `grade 1` and `grade 2`, there are none."""
     matches = [_NAME_THEN_NUMBER.fullmatch(line[:200]) for line in lines if line]
     pairs = [(found[2], found[1]) for found in matches if found]
     ids = sorted(int(label) for label, _ in pairs)
@@ -144,11 +165,11 @@ def _names_then_numbers(lines: list[str]) -> list[tuple[str, str]]:
     return pairs if are_distinct and counts_up else []
 
 
-def _label_map(text: str, path: Path) -> dict[Key, str]:
-    """TensorFlow's `item { id: 1 name: "cat" }`. Deeper braces hold keypoints."""
+def _from_pbtxt(text: str, path: Path) -> dict[Key, str]:
+    """Read TensorFlow's `item { id: 1 name: "cat" }`. Deeper braces hold keypoints."""
     items: list[dict[str, str]] = []
     depth = 0
-    for brace, field, *value in _LABEL_MAP_PART.findall(text):
+    for brace, field, *value in _PBTXT_PART.findall(text):
         depth += (brace == "{") - (brace == "}")
         if depth == 1 and brace == "{":
             items.append({})
@@ -156,12 +177,14 @@ def _label_map(text: str, path: Path) -> dict[Key, str]:
             items[-1][field] = "".join(value)
     pairs = [(item.get("id", ""), item.get("display_name", item.get("name", ""))) for item in items]
     if depth or not all(label and name for label, name in pairs):
-        raise InputError(f"{path}: each `item` needs an `id`, a `name` and its closing brace.")
+        raise InputError(
+            "{path}: each `item` needs an `id`, a `name` and its closing brace.", path=path
+        )
     return _by_id(pairs, path)
 
 
-def _table(text: str, path: Path) -> dict[Key, str] | list[str]:
-    """`id,name` rows as in Open Images' class descriptions, `name,id` rows, or names alone."""
+def _from_table(text: str, path: Path) -> dict[Key, str] | list[str]:
+    """Read `id,name` rows as in Open Images' class descriptions, `name,id` rows, or names alone."""
     from hitmiss.formats.tables.cells import key_of
     from hitmiss.formats.tables.rows import find_separator, split_rows
 
@@ -176,15 +199,18 @@ def _table(text: str, path: Path) -> dict[Key, str] | list[str]:
     if all(len(row) == 1 for row in rows):
         if rows and _HEADER.fullmatch(rows[0][0]):
             raise InputError(
-                f"{path}: {rows[0][0]!r} may be a header or the class 0. Remove it, or give each "
-                "class its id, such as `0,cat`."
+                "{path}: {cell!r} may be a header or the class 0. Remove it, or give each "
+                "class its id, such as `0,cat`.",
+                path=path,
+                cell=rows[0][0],
             )
         first_cells = (by_line.get(index + 1, [""])[0] for index in range(len(lines)))
-        return _lines("\n".join(first_cells), path)
+        return _from_lines("\n".join(first_cells), path)
     for line, row in by_line.items():
         if len(row) != 2:
             raise InputError(
-                f"{path}, line {line}: a row must hold a class id and a name, such as `0,cat`."
+                "{place}: a row must hold a class id and a name, such as `0,cat`.",
+                place=place_in(path, "line", line),
             )
     first, second = (sum(isinstance(key_of(row[side]), int) for row in rows) for side in (0, 1))
     if not first and second >= max(len(rows) - 1, 1):
@@ -201,27 +227,36 @@ def _by_id(pairs: Sequence[Sequence[str]], path: Path) -> dict[Key, str]:
 
 def _from_collection(names: Any, where: str) -> dict[Key, str]:
     if isinstance(names, str | bytes | set) or not isinstance(names, Iterable):
-        raise InputError(f"{where}: the class names must be a list or a mapping of id to name.")
+        raise InputError(
+            "{path}: the class names must be a list or a mapping of id to name.", path=where
+        )
     try:
         found = {to_key(label): _name(name) for label, name in _ids_and_names(names)}
     except ValueError as cause:
-        raise InputError(f"{where}: among the class names, {cause}") from None
+        raise InputError(
+            "{path}: among the class names, {cause}", path=where, cause=cause
+        ) from None
     if not 0 < len(found) <= MAX_CLASSES:
-        raise InputError(f"{where}: must name 1 to {MAX_CLASSES:,} classes, not {len(found):,}.")
+        raise InputError(
+            "{path}: must name 1 to {limit:,} classes, not {count:,}.",
+            path=where,
+            limit=MAX_CLASSES,
+            count=len(found),
+        )
     return found
 
 
 def _ids_and_names(names: Any) -> list[tuple[Any, Any]]:
-    """A pandas series counts by its index. torchvision's `class_to_idx` has the name first."""
+    # A pandas series counts by its index. torchvision's `class_to_idx` has the name first.
     pairs = list(names.items() if hasattr(names, "items") else enumerate(names))
     if all(isinstance(first, str) and isinstance(second, Integral) for first, second in pairs):
         pairs = sorted((second, first) for first, second in pairs)
     if repeated := [key for key, uses in Counter(key for key, _ in pairs).items() if uses > 1]:
-        raise ValueError(f"the id {repeated[0]!r} has several names. Keep one.")
+        raise InputError("the id {key!r} has several names. Keep one.", key=repeated[0])
     return pairs
 
 
 def _name(name: Any) -> str:
     if isinstance(name, list | dict):
-        raise ValueError("one is a list or a mapping, not a name.")
+        raise InputError("one is a list or a mapping, not a name.")
     return str(name)

@@ -1,4 +1,7 @@
-"""COCO files: a document of images, annotations and categories, or a list of results."""
+"""COCO files: a document of images, annotations and categories, or a list of results.
+
+A second process shares the decoding of a large list.
+"""
 
 import math
 import os
@@ -19,37 +22,47 @@ import numpy as np
 from hitmiss.base.arrays import Array, first_row
 from hitmiss.base.categorical import Categorical, Key, encode
 from hitmiss.base.errors import InputError, InputWarning, counted
+from hitmiss.base.language import Message
 from hitmiss.base.progress import track
+from hitmiss.base.workers import SecondProcess
 from hitmiss.formats.class_names import one_name_each
 from hitmiss.formats.detection.coco_records import (
     NO_SCORE,
     BadRecord,
     Field,
+    GrowingColumns,
+    Packed,
     RecordPacker,
     ResultPacker,
     fields_in_text,
+    packed,
     read_results,
+    rotated_box,
     rotation_of,
-    turned,
 )
 from hitmiss.formats.detection.columns import ImageLabels, ObjectColumns, ReadOptions
-from hitmiss.formats.io.decoding import BLOCK_BYTES
+from hitmiss.formats.io.decoding import BLOCK_BYTES, JSON_SUFFIXES
 from hitmiss.formats.io.folders import Folder
 from hitmiss.formats.io.json_files import (
-    GrowingColumns,
     LongArray,
-    Packed,
     decode_array,
     decode_lines,
-    packed,
 )
+from hitmiss.formats.io.temporary import is_pipe
 from hitmiss.formats.origin import Origin
 from hitmiss.geometry.boxes import UprightBoxes, to_xywh
+
+MIN_SHARED_BYTES = 16 << 20
+"""A smaller file is read before a second process has started."""
+
+_PIECE_BYTES = 1 << 18
+_BETWEEN_RECORDS = re.compile(rb"\}\s*(,)\s*\{")
+
 
 # What went through pandas has 0.0 and 1.0.
 _Flag = bool | Annotated[float, msgspec.Meta(ge=0, le=1)] | None
 
-_FIELDS: list[Field] = [
+_ANNOTATION_FIELDS: list[Field] = [
     ("id", int | str | None, None),
     ("area", float | None, None),
     ("iscrowd", _Flag, None),
@@ -78,7 +91,7 @@ class _Category(msgspec.Struct):
     skeleton: Any = None
 
 
-class Source(Protocol):
+class DocumentSource(Protocol):
     """Gives most annotations in batches, and then the document with the others."""
 
     def batches(self, record: Any) -> Iterable[Sequence[Any]]: ...
@@ -86,29 +99,33 @@ class Source(Protocol):
     def rest(self, kind: Any) -> Any: ...
 
 
-class _AnnotationPacker(RecordPacker):
-    def __init__(self, fields: Collection[str], options: ReadOptions) -> None:
-        super().__init__(fields, options, _FIELDS)
-        self._is_scored, self._counts_joints = options.predictions, options.geometry == "keypoints"
-
-    def pack(self, records: Sequence[Any]) -> Packed:
-        turns = [(record.attributes and rotation_of(record)) or 0 for record in records]
-        counts = [record.num_keypoints for record in records] if self._counts_joints else []
-        return super().pack(records) | {
-            "ids": packed([record.id for record in records], "q"),
-            "crowds": packed([record.iscrowd for record in records], "?"),
-            "ignore": packed([record.ignore for record in records], "?"),
-            "areas": packed([record.area for record in records], "d"),
-            "turns": packed(turns, "d"),
-            "joint_counts": packed(
-                [n if isinstance(n, int | float) else math.nan for n in counts], "d"
-            ),
-        }
+def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
+    helper = options.second_process
+    if helper is not None and (columns := _read_shared(helper)) is not None:
+        return columns
+    name = folder.only_file(*JSON_SUFFIXES)
+    path, blocks = folder.root / name, folder.blocks(name)
+    start = next((block for block in blocks if block), "")
+    first_line = start.lstrip().partition("\n")[0]
+    blocks = track(chain([start], blocks), Message("Reading {name}", name=path.name), None)
+    fields = fields_in_text(start)
+    if first_line.startswith("["):
+        origin = Origin(str(path), "coco")
+        return read_results(partial(decode_array, blocks, path=path), fields, origin, options)
+    if _is_one_record(first_line):
+        lines = array("q")
+        records = partial(decode_lines, blocks, path=path, numbers=lines)
+        return read_results(
+            records, fields, Origin(str(path), "coco", "line", numbers=lines), options
+        )
+    text = LongArray(blocks, path, "annotations")
+    return read_document(text, fields, Origin(str(path), "coco", "annotation"), options)
 
 
 def read_document(
-    source: Source, fields: Collection[str], origin: Origin, options: ReadOptions
+    source: DocumentSource, fields: Collection[str], origin: Origin, options: ReadOptions
 ) -> ObjectColumns:
+    """Read a whole document. `fields` are those that its first annotations have."""
     packer = _AnnotationPacker({"bbox", *fields}, options)
     document: Any = None
 
@@ -146,7 +163,7 @@ def read_document(
         },
         warnings=()
         if options.predictions
-        else tuple(_reference_warnings(annotations, origin.name)),
+        else tuple(_pycocotools_warnings(annotations, origin.name)),
     )
     if columns.shapes.geometry == "keypoints":
         shapes = _with_skeleton(columns.shapes, document.categories or [])
@@ -155,6 +172,43 @@ def read_document(
             columns, shapes=replace(shapes, stated_counts=counts if len(counts) else None)
         )
     return _around_rotated(columns, annotations["turns"])
+
+
+@contextmanager
+def decoding_ahead(source: Any, options: ReadOptions) -> Iterator[ReadOptions]:
+    """Start a second process on large predictions, and yield options that lead the reader to it."""
+    pieces = _pieces_of(source, options)
+    helper = None if pieces is None else SecondProcess.start(pieces)
+    try:
+        yield replace(options, second_process=helper)
+    finally:
+        if helper is not None:
+            helper.stop()
+
+
+def _is_one_record(line: str) -> bool:
+    is_whole = line.rstrip().endswith("}") and '"image_id"' in line
+    return is_whole and '"annotations"' not in line
+
+
+class _AnnotationPacker(RecordPacker):
+    def __init__(self, fields: Collection[str], options: ReadOptions) -> None:
+        super().__init__(fields, options, _ANNOTATION_FIELDS)
+        self._is_scored, self._counts_joints = options.predictions, options.geometry == "keypoints"
+
+    def pack(self, records: Sequence[Any]) -> Packed:
+        turns = [(record.attributes and rotation_of(record)) or 0 for record in records]
+        counts = [record.num_keypoints for record in records] if self._counts_joints else []
+        return super().pack(records) | {
+            "ids": packed([record.id for record in records], "q"),
+            "crowds": packed([record.iscrowd for record in records], "?"),
+            "ignore": packed([record.ignore for record in records], "?"),
+            "areas": packed([record.area for record in records], "d"),
+            "turns": packed(turns, "d"),
+            "joint_counts": packed(
+                [n if isinstance(n, int | float) else math.nan for n in counts], "d"
+            ),
+        }
 
 
 def _document_type(record: Any) -> Any:
@@ -166,21 +220,23 @@ def _with_listed(column: Categorical, listed: list[Key], origin: Origin) -> Cate
     if listed and (unlisted := column.positions_in(listed) < 0).any():
         row = first_row(unlisted)
         raise InputError(
-            f"{origin.place(row)}: image {column.values[column.codes[row]]!r} is not among "
-            "`images`. List it there, or remove its annotations."
+            "{place}: image {image!r} is not among `images`. List it there, or remove its "
+            "annotations.",
+            place=origin.place(row),
+            image=column.values[column.codes[row]],
         )
     return column.with_values(listed)
 
 
 def _file_name(image: _Image) -> str | None:
-    """LVIS has only the image's address."""
+    # LVIS has only the image's address.
     if image.file_name or image.neg_category_ids is None or not isinstance(image.coco_url, str):
         return image.file_name
     return image.coco_url.rpartition("/")[2]
 
 
 def _image_labels(images: list[_Image], origin: Origin) -> ImageLabels | None:
-    """LVIS's two lists, if every image has them."""
+    """Read LVIS's two lists, if every image has them."""
     lists = [image.neg_category_ids for image in images]
     lists += [image.not_exhaustive_category_ids for image in images]
     if not lists or None in lists:
@@ -197,16 +253,17 @@ def _image_labels(images: list[_Image], origin: Origin) -> ImageLabels | None:
 
 
 def _around_rotated(columns: ObjectColumns, turns: Array) -> ObjectColumns:
+    """Replace each box that CVAT has turned by the upright box around it."""
     angles = {row: turns[row] for row in np.flatnonzero(turns).tolist()}
     if not angles or not isinstance(boxes := columns.shapes, UprightBoxes):
         return columns
-    from hitmiss.formats.detection.drawn_shapes import shape_warnings
+    from hitmiss.formats.detection.drawn_shapes import ROTATED_BOX, shape_warnings
 
     for row, degrees in angles.items():
         boxes.coordinates[row] = to_xywh(
-            turned(boxes.coordinates[row].tolist(), degrees).bounds(), "xyxy"
+            rotated_box(boxes.coordinates[row].tolist(), degrees).bounds(), "xyxy"
         )
-    warnings = shape_warnings(columns.origin.name, Counter({"rotated box": len(angles)}))
+    warnings = shape_warnings(columns.origin.name, Counter({ROTATED_BOX: len(angles)}))
     unread = (*columns.unread_geometries, "rotated")
     return replace(columns, warnings=(*warnings, *columns.warnings), unread_geometries=unread)
 
@@ -217,7 +274,7 @@ def _declared_joints(categories: list[_Category]) -> int:
 
 
 def _with_skeleton(poses: Any, categories: list[_Category]) -> Any:
-    """For names and pictures only, so what does not fit is passed over."""
+    """Add the joints' names and bones. They only serve display, so a misfit is passed over."""
     for category in categories:
         if isinstance(category.keypoints, list) and len(category.keypoints) == poses.joints:
             try:
@@ -238,10 +295,10 @@ def _names(categories: list[_Category] | None, origin: Origin) -> dict[Key, str]
     named = (
         (kind.id, str(kind.id if kind.name in (None, "") else kind.name)) for kind in categories
     )
-    return one_name_each(named, "category", origin.name)
+    return one_name_each(named, "class", origin.name)
 
 
-def _reference_warnings(annotations: Packed, name: str) -> Iterator[InputWarning]:
+def _pycocotools_warnings(annotations: Packed, name: str) -> Iterator[InputWarning]:
     ids = annotations["ids"]
     if ids.dtype == object:
         ids = ids[[number is not None for number in ids]]
@@ -250,63 +307,31 @@ def _reference_warnings(annotations: Packed, name: str) -> Iterator[InputWarning
     if 0 in distinct:
         yield InputWarning(
             "annotation-id",
-            f"{name} has an annotation with id 0. It counts here; pycocotools will differ, "
+            "{name} has an annotation with id 0. It counts here; pycocotools will differ, "
             "since it takes a match with id 0 for no match.",
+            name=name,
         )
     if len(distinct) < len(ids):
         yield InputWarning(
             "annotation-id",
-            f"{name} repeats {counted(len(ids) - len(distinct), 'annotation id')}. Every box "
+            "{name} repeats {ids}. Every box "
             "counts here; pycocotools will differ, since it keeps the last box of each id.",
+            name=name,
+            ids=counted(len(ids) - len(distinct), "annotation id"),
         )
     if flagged := int(np.count_nonzero(annotations["ignore"] & ~annotations["crowds"])):
         yield InputWarning(
             "ignore-field",
-            f"{name} sets `ignore` without `iscrowd` on {counted(flagged, 'annotation')}. They "
+            "{name} sets `ignore` without `iscrowd` on {annotations}. They "
             "count as ordinary objects, as in pycocotools. Set `iscrowd` to leave them out.",
+            name=name,
+            annotations=counted(flagged, "annotation"),
         )
-
-
-def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
-    if (
-        options.second_process is not None
-        and (columns := read_shared(options.second_process)) is not None
-    ):
-        return columns
-    name = folder.only_file(".json", ".jsonl", ".json.gz", ".jsonl.gz")
-    path, blocks = folder.root / name, folder.blocks(name)
-    start = next((block for block in blocks if block), "")
-    first_line = start.lstrip().partition("\n")[0]
-    blocks = track(chain([start], blocks), f"Reading {path.name}", None)
-    fields = fields_in_text(start)
-    if first_line.startswith("["):
-        origin = Origin(str(path), "coco")
-        return read_results(partial(decode_array, blocks, path=path), fields, origin, options)
-    if _is_one_record(first_line):
-        lines = array("q")
-        records = partial(decode_lines, blocks, path=path, numbers=lines)
-        return read_results(
-            records, fields, Origin(str(path), "coco", "line", numbers=lines), options
-        )
-    text = LongArray(blocks, path, "annotations")
-    return read_document(text, fields, Origin(str(path), "coco", "annotation"), options)
-
-
-def _is_one_record(line: str) -> bool:
-    is_whole = line.rstrip().endswith("}") and '"image_id"' in line
-    return is_whole and '"annotations"' not in line
-
-
-MIN_SHARED_BYTES = 16 << 20
-"""A smaller file is read before a second process has started."""
-
-_PIECE_BYTES = 1 << 18
-_BETWEEN_RECORDS = re.compile(rb"\}\s*(,)\s*\{")
 
 
 @dataclass(frozen=True)
 class _Pieces(Sequence[Packed]):
-    """A cut in a wrong place leaves a piece that does not decode."""
+    """A file of results, cut between records. After a cut elsewhere, a piece does not decode."""
 
     path: Path
     size: int
@@ -337,7 +362,7 @@ class _Pieces(Sequence[Packed]):
         return msgspec.json.Decoder(kind, strict=False)
 
     def _cut(self, file: IO[bytes], offset: int) -> int:
-        """The first comma between records from an offset on."""
+        """Find the first comma between records from an offset on."""
         window = 1 << 12
         while 0 < offset < self.size:
             file.seek(offset)
@@ -349,26 +374,30 @@ class _Pieces(Sequence[Packed]):
         return min(offset, self.size)
 
 
-@contextmanager
-def decoding_ahead(source: Any, options: ReadOptions) -> Iterator[ReadOptions]:
-    """Starts on the predictions while the truth is read. The options lead the reader to it."""
-    pieces, helper = _pieces_of(source, options), None
-    if pieces is not None:
-        from hitmiss.base.workers import SecondProcess
+def _pieces_of(source: Any, options: ReadOptions) -> _Pieces | None:
+    """Cut up a source, if it is a large JSON array of COCO results in plain UTF-8."""
+    may_be_coco = options.format in (None, "coco") and options.fields is None
+    if not (may_be_coco and isinstance(source, str | os.PathLike) and options.encoding == "utf-8"):
+        return None
+    with suppress(OSError, ValueError):
+        path = Path(source)
+        if (size := path.stat().st_size) >= MIN_SHARED_BYTES and not is_pipe(str(path)):
+            with path.open("rb") as file:
+                start = file.read(BLOCK_BYTES).decode(errors="replace")
+            if start.startswith("[") and '"category_id"' in start:
+                fields = frozenset(fields_in_text(start))
+                # The second process needs neither of these.
+                for_shapes = replace(options, names=None, images=None)
+                return _Pieces(path, size, _PIECE_BYTES, fields, for_shapes)
+    return None
 
-        helper = SecondProcess.start(pieces)
-    try:
-        yield replace(options, second_process=helper)
-    finally:
-        if helper is not None:
-            helper.stop()
 
-
-def read_shared(helper: Any) -> ObjectColumns | None:
-    """None at any fault, which the usual reader will then name, or knows how to read."""
+def _read_shared(helper: Any) -> ObjectColumns | None:
+    """Read with the second process. None at any fault, which the usual reader then deals with."""
     pieces, columns = helper.pieces, GrowingColumns()
+    description = Message("Reading {name}", name=pieces.path.name)
     try:
-        for batch in track(helper.outcomes(), f"Reading {pieces.path.name}", len(pieces)):
+        for batch in track(helper.outcomes(), description, len(pieces)):
             columns.append(batch)
     except (msgspec.DecodeError, BadRecord, InputError, RecursionError, UnicodeError):
         return None
@@ -376,20 +405,3 @@ def read_shared(helper: Any) -> ObjectColumns | None:
         helper.stop()
     packer: ResultPacker = pieces.packer
     return packer.finish(columns.arrays(), Origin(str(pieces.path), "coco"))
-
-
-def _pieces_of(source: Any, options: ReadOptions) -> _Pieces | None:
-    """For a large JSON array of COCO results, in plain UTF-8."""
-    may_be_coco = options.format in (None, "coco") and options.fields is None
-    if not (may_be_coco and isinstance(source, str | os.PathLike) and options.encoding == "utf-8"):
-        return None
-    with suppress(OSError, ValueError):
-        if (size := Path(source).stat().st_size) >= MIN_SHARED_BYTES:
-            with Path(source).open("rb") as file:
-                start = file.read(BLOCK_BYTES).decode(errors="replace")
-            if start.startswith("[") and '"category_id"' in start:
-                fields = frozenset(fields_in_text(start))
-                # Names are left out, since a user's mapping may not pickle.
-                for_shapes = replace(options, names=None, images=None, image_size=None)
-                return _Pieces(Path(source), size, _PIECE_BYTES, fields, for_shapes)
-    return None

@@ -2,10 +2,12 @@
 
 import math
 import re
+import struct
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import chain
 from operator import attrgetter
 from typing import Any, TypeAlias
@@ -16,17 +18,35 @@ import numpy as np
 from hitmiss.base.arrays import Array, Floats, first_row, starts_run
 from hitmiss.base.categorical import Categorical, encode
 from hitmiss.base.errors import InputError
-from hitmiss.base.language import option
+from hitmiss.base.language import Message
 from hitmiss.formats.class_names import one_name_each
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
-from hitmiss.formats.io.json_files import GrowingColumns, Packed, as_objects, packed, packed_rows
-from hitmiss.formats.origin import Origin
+from hitmiss.formats.origin import Origin, error_at
 from hitmiss.geometry.boxes import UprightBoxes, to_xywh
 from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT, boxes_from_numbers
 from hitmiss.geometry.rotated import ROTATED_FORMATS, RotatedBoxes
 
 Field: TypeAlias = tuple[Any, ...]
 """A name, a type, and a default unless the field is required."""
+Packed: TypeAlias = dict[str, Array]
+"""Flat columns by name."""
+
+# Not NaN, which a file may hold and must be told of.
+NO_SCORE = -sys.float_info.max
+
+
+class _Rle(msgspec.Struct, gc=False):
+    counts: Any
+    size: tuple[float, float]
+
+
+_COMMON_FIELDS: list[Field] = [
+    ("image_id", int | str),
+    ("category_id", int | str),
+    ("score", float, NO_SCORE),
+]
+_OPTIONAL_BOX: Field = ("bbox", list[float] | None, None)
+_SEGMENTATION: Field = ("segmentation", _Rle | list[list[float] | float] | None, None)
 
 _GEOMETRY_OF = {"segmentation": "mask", "keypoints": "keypoints"} | dict.fromkeys(
     ("poly", "rbox", "obb"), "rotated"
@@ -34,16 +54,143 @@ _GEOMETRY_OF = {"segmentation": "mask", "keypoints": "keypoints"} | dict.fromkey
 _FILLED_FIELD = re.compile(rf'"({"|".join(_GEOMETRY_OF)})"\s*:\s*(?:\{{|[\[\s]+[-\d])')
 
 
+def read_results(
+    batches_of: Callable[[Any], Iterable[Sequence[Any]]],
+    fields: Collection[str],
+    origin: Origin,
+    options: ReadOptions,
+) -> ObjectColumns:
+    """Read a list of results. `batches_of` decodes its records as a given type."""
+    packer = ResultPacker(fields, options)
+    return packer.finish(packer.pack_all(batches_of(packer.record), origin), origin)
+
+
+def fields_in_text(start: str) -> set[str]:
+    """Find, in the start of a file, the fields that decide how to read it."""
+    usual = (name for name in ("bbox", "file_name") if f'"{name}"' in start)
+    return {*usual, *_FILLED_FIELD.findall(start)}
+
+
+def other_geometries(fields: Collection[str]) -> tuple[str, ...]:
+    """List the geometries beside upright boxes that these fields hold."""
+    return tuple(dict.fromkeys(kind for name, kind in _GEOMETRY_OF.items() if name in fields))
+
+
+def rotation_of(record: Any) -> float:
+    """Give the degrees among a record's attributes. CVAT writes the box from before that turn."""
+    attributes = record.attributes
+    degrees = attributes.get("rotation") if isinstance(attributes, dict) else None
+    return degrees if isinstance(degrees, int | float) else 0
+
+
+def rotated_box(box: Sequence[float], degrees: float) -> RotatedBoxes:
+    x, y, width, height = box
+    numbers = [x + width / 2, y + height / 2, width, height, math.radians(degrees % 360)]
+    return RotatedBoxes(np.array([numbers]), "xywhr")
+
+
 class BadRecord(Exception):
-    """The cause, and the record's place in its batch."""
+    """A fault in the record at `index` of its batch."""
 
     def __init__(self, index: int, cause: object) -> None:
         super().__init__(cause)
         self.index = index
 
 
-class ShapePacker(ABC):
-    """It keeps nothing between batches, so they can be packed in any order or process."""
+class RecordPacker:
+    """Packs batches of the type `record` into flat columns, and those into `ObjectColumns`.
+
+    `fields` are those that the first records have, and `more` are decoded too.
+    """
+
+    def __init__(
+        self, fields: Collection[str], options: ReadOptions, more: Sequence[Field]
+    ) -> None:
+        self._shapes, self._unread = _shape_packer(fields, options), other_geometries(fields)
+        by_name = {field[0]: field for field in (*_COMMON_FIELDS, *self._shapes.fields, *more)}
+        self.record: Any = msgspec.defstruct(
+            "Record", list(by_name.values()), kw_only=True, gc=False
+        )
+        self._is_scored = True
+
+    def pack(self, records: Sequence[Any]) -> Packed:
+        scores = [record.score for record in records] if self._is_scored else []
+        return self._shapes.pack(records) | {
+            "images": packed([record.image_id for record in records], "q"),
+            "labels": packed([record.category_id for record in records], "q"),
+            "scores": packed(scores, "d"),
+        }
+
+    def pack_all(self, batches: Iterable[Sequence[Any]], origin: Origin) -> Packed:
+        columns, rows = GrowingColumns(), 0
+        for records in chain([[]], batches):
+            try:
+                columns.append(self.pack(records))
+            except BadRecord as bad:
+                raise error_at(origin.place(rows + bad.index), bad) from None
+            rows += len(records)
+        return columns.arrays()
+
+    def finish(self, columns: Packed, origin: Origin) -> ObjectColumns:
+        """Build the objects. The ids are taken out of `columns`, which frees them."""
+        return ObjectColumns(
+            origin=origin,
+            images=encode(columns.pop("images"), "image_id", origin.place),
+            labels=encode(columns.pop("labels"), "category_id", origin.place),
+            scores=_checked_scores(columns["scores"], origin) if self._is_scored else None,
+            unread_geometries=self._unread,
+            **self._shapes.finish(columns, origin),
+        )
+
+
+class ResultPacker(RecordPacker):
+    """Packs results, with the file's name if they have one, as Ultralytics' do."""
+
+    def __init__(self, fields: Collection[str], options: ReadOptions) -> None:
+        self._is_named = "file_name" in fields
+        super().__init__(fields, options, [("file_name", str | None, None)] * self._is_named)
+
+    def pack(self, records: Sequence[Any]) -> Packed:
+        columns = super().pack(records)
+        if self._is_named:
+            # A name is kept only where it changes.
+            names = _as_objects([record.file_name for record in records])
+            is_new = starts_run(names) | starts_run(columns["images"])
+            columns |= {"names": names[is_new], "is_new_name": is_new}
+        return columns
+
+    def finish(self, columns: Packed, origin: Origin) -> ObjectColumns:
+        read = super().finish(columns, origin)
+        if not self._is_named:
+            return read
+        is_new, names = columns["is_new_name"], columns["names"].tolist()
+        ids = Categorical(read.images.codes[is_new], read.images.values).decode().tolist()
+        files = set(zip(ids, names, strict=True))
+        if all(names) and len(read.images.values) < len(files):
+            # Ultralytics gives both 7.jpg and 007.jpg the id 7.
+            keys = encode(names, "file_name")
+            images = Categorical(keys.codes[np.cumsum(is_new) - 1], keys.values)
+            return replace(read, images=images, file_names={key: str(key) for key in keys.values})
+        return replace(read, file_names=one_name_each(sorted(files, key=str), "image", origin.name))
+
+
+def _checked_scores(column: Array, origin: Origin) -> Floats | None:
+    scores = column.astype(np.float64, copy=False)
+    missing = scores == NO_SCORE
+    if not missing.any():
+        return scores
+    if not missing.all():
+        raise InputError(
+            "{place}: has no `score`, though others do.", place=origin.place(first_row(missing))
+        )
+    return None
+
+
+class _ShapePacker(ABC):
+    """Packs the shapes of one geometry.
+
+    It keeps nothing between batches, so they can be packed in any order or process.
+    """
 
     fields: Sequence[Field]
 
@@ -52,39 +199,15 @@ class ShapePacker(ABC):
 
     @abstractmethod
     def pack(self, records: Sequence[Any]) -> Packed:
-        """Raises `BadRecord`."""
+        """Pack one batch, or raise `BadRecord`."""
 
     @abstractmethod
     def finish(self, columns: Packed, origin: Origin) -> dict[str, Any]:
-        """Fields of `ObjectColumns`. `result_area` follows pycocotools' rule for results."""
+        """Give fields of `ObjectColumns`. `result_area` follows pycocotools' rule for results."""
 
 
-def fields_in_text(start: str) -> set[str]:
-    """Which of the fields that decide how to read a file its first records have."""
-    usual = (name for name in ("bbox", "file_name") if f'"{name}"' in start)
-    return {*usual, *_FILLED_FIELD.findall(start)}
-
-
-def other_geometries(fields: Collection[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(kind for name, kind in _GEOMETRY_OF.items() if name in fields))
-
-
-def record_type(*groups: Sequence[Field]) -> Any:
-    fields = {field[0]: field for group in groups for field in group}
-    return msgspec.defstruct("Record", list(fields.values()), kw_only=True, gc=False)
-
-
-class _Rle(msgspec.Struct, gc=False):
-    counts: Any
-    size: tuple[float, float]
-
-
-_OPTIONAL_BOX: Field = ("bbox", list[float] | None, None)
-_SEGMENTATION: Field = ("segmentation", _Rle | list[list[float] | float] | None, None)
-
-
-def shape_packer(fields: Collection[str], options: ReadOptions) -> ShapePacker:
-    """For the geometry to be scored. Results without a `bbox` get theirs from their shapes."""
+def _shape_packer(fields: Collection[str], options: ReadOptions) -> _ShapePacker:
+    """Choose by the geometry to be scored. Results without a `bbox` get it from their shapes."""
     geometry = options.geometry
     if geometry == "box" and "bbox" not in fields:
         geometry = next(iter(other_geometries(fields)), geometry)
@@ -96,7 +219,12 @@ def shape_packer(fields: Collection[str], options: ReadOptions) -> ShapePacker:
     return {"mask": _Masks, "rotated": _RotatedBoxes}[geometry](options)
 
 
-class _Boxes(ShapePacker):
+def _numbers(count: int) -> Any:
+    """Make the type of a list of exactly so many numbers."""
+    return tuple[(float,) * count]  # type: ignore[misc]
+
+
+class _Boxes(_ShapePacker):
     def __init__(self, options: ReadOptions) -> None:
         super().__init__(options)
         self._layout = options.box_format or "xywh"
@@ -104,7 +232,7 @@ class _Boxes(ShapePacker):
         self.fields = [("bbox", _numbers(self._width))]
 
     def pack(self, records: Sequence[Any]) -> Packed:
-        return {"boxes": packed_rows([record.bbox for record in records], self._width)}
+        return {"boxes": _packed_rows([record.bbox for record in records], self._width)}
 
     def finish(self, columns: Packed, origin: Origin) -> dict[str, Any]:
         return {
@@ -112,19 +240,19 @@ class _Boxes(ShapePacker):
         }
 
 
-class _Masks(ShapePacker):
+class _Masks(_ShapePacker):
     fields = (_OPTIONAL_BOX, _SEGMENTATION)
     _COLUMNS = ("encoded", "sizes", "pixels", "spans", "costs")
 
     def pack(self, records: Sequence[Any]) -> Packed:
-        """Strings are checked here, so that a second process shares that work too."""
+        # Strings are checked here, so that a second process shares that work too.
         from hitmiss.geometry.masks import BrokenMask, Masks
 
         given = [record.segmentation for record in records]
         encoded = [mask.counts if type(mask) is _Rle else None for mask in given]
         if set(map(type, encoded)) - {str}:
             encoded = _all_encoded(records)
-        sizes = packed_rows([mask.size if type(mask) is _Rle else (0.0, 0.0) for mask in given], 2)
+        sizes = _packed_rows([mask.size if type(mask) is _Rle else (0.0, 0.0) for mask in given], 2)
         sizes = np.nan_to_num(sizes.reshape(-1, 2)[:, ::-1]).clip(-1e15, 1e15)
         try:
             masks = Masks.scanned(encoded, sizes.astype(np.int64))
@@ -147,25 +275,7 @@ class _Masks(ShapePacker):
         return {"shapes": masks, "more_shapes": more_shapes, "result_area": area}
 
 
-def _all_encoded(records: Sequence[Any]) -> list[Any]:
-    from hitmiss.geometry.masks import polygons_of, rle_of_counts
-
-    encoded: list[Any] = []
-    for index, record in enumerate(records):
-        mask = record.segmentation or ()
-        try:
-            if type(mask) is _Rle:
-                encoded.append(rle_of_counts(mask.counts, mask.size).string)
-                continue
-            encoded.append(polygons_of([mask] if mask and type(mask[0]) is float else mask))
-        except (ValueError, TypeError, OverflowError) as cause:
-            raise BadRecord(index, cause) from None
-        if not encoded[-1] and not record.bbox:
-            raise BadRecord(index, "has neither a `segmentation` nor a `bbox`. Give it one.")
-    return encoded
-
-
-class _Poses(ShapePacker):
+class _Poses(_ShapePacker):
     fields: Sequence[Field] = (_OPTIONAL_BOX, ("keypoints", list[float] | None, None))
 
     def pack(self, records: Sequence[Any]) -> Packed:
@@ -173,7 +283,7 @@ class _Poses(ShapePacker):
         lengths = list(map(len, poses))
         if len(set(lengths)) != 1:
             poses = [[number for pose in poses for number in pose]]
-        numbers = packed_rows(poses, len(poses[0]))
+        numbers = _packed_rows(poses, len(poses[0]))
         return _optional_boxes(records) | {"joints": numbers, "lengths": packed(lengths, "q")}
 
     def finish(self, columns: Packed, origin: Origin) -> dict[str, Any]:
@@ -198,11 +308,17 @@ class _Poses(ShapePacker):
         may_lack = (lengths == 0) & (not self._options.predictions)
         if (wrong := (lengths % 3 != 0) | ((lengths != width) & ~may_lack)).any():
             row = first_row(wrong)
-            wanted = (
-                "x, y and v for each joint" if lengths[row] % 3 else f"{width}, as on the others"
-            )
+            if lengths[row] % 3:
+                raise InputError(
+                    "{place}: `keypoints` has {count} numbers. Give x, y and v for each joint.",
+                    place=origin.place(row),
+                    count=lengths[row],
+                )
             raise InputError(
-                f"{origin.place(row)}: `keypoints` has {lengths[row]} numbers. Give {wanted}."
+                "{place}: `keypoints` has {count} numbers. Give {usual}, as on the others.",
+                place=origin.place(row),
+                count=lengths[row],
+                usual=width,
             )
         return width
 
@@ -220,30 +336,7 @@ class _PosesWithMasks(_Poses):
         return super().finish(columns, origin) | {"result_area": area}
 
 
-def _optional_boxes(records: Sequence[Any]) -> Packed:
-    boxes = [record.bbox for record in records]
-    given = list(filter(None, boxes))
-    if set(map(len, given)) - {4}:
-        index = next(index for index, box in enumerate(boxes) if box and len(box) != 4)
-        raise BadRecord(index, f"`bbox` has {len(boxes[index])} numbers, not 4.")
-    return {"boxes": packed_rows(given, 4), "has_box": packed(boxes, "?")}
-
-
-def _boxes_of(columns: Packed) -> Floats:
-    """All 0 where a record has none."""
-    given, has_box = columns["boxes"].reshape(-1, 4), columns["has_box"]
-    if has_box.all():
-        return given
-    boxes = np.zeros((len(has_box), 4))
-    boxes[has_box] = given
-    return boxes
-
-
-def _numbers(count: int) -> Any:
-    return tuple[(float,) * count]  # type: ignore[misc]
-
-
-class _RotatedBoxes(ShapePacker):
+class _RotatedBoxes(_ShapePacker):
     """Ultralytics writes `poly` and `rbox`, hotcoco `obb`, and DOTA's converters a polygon."""
 
     _NUMBERS = (("poly", 8), ("rbox", 5), ("obb", 5))
@@ -266,7 +359,7 @@ class _RotatedBoxes(ShapePacker):
     def _from_numbers(self, records: Sequence[Any]) -> Floats | None:
         for name, count in self._NUMBERS:
             if all(values := list(map(attrgetter(name), records))):
-                numbers = packed_rows(values, count).reshape(-1, count)
+                numbers = _packed_rows(values, count).reshape(-1, count)
                 with np.errstate(all="ignore"):
                     return numbers if count == 8 else RotatedBoxes(numbers, "xywhr").corners()
         return None
@@ -280,131 +373,115 @@ class _RotatedBoxes(ShapePacker):
         if len(box) == 5:
             raise BadRecord(
                 index,
-                "`bbox` has five numbers, and the angle's unit is unknown. For clockwise radians "
-                f"give {self._options.option('boxes', 'xywhr')}. Detectron2's anticlockwise "
-                "degrees must be converted first.",
+                Message(
+                    "`bbox` has five numbers, and the angle's unit is unknown. For clockwise "
+                    "radians give {option}. Detectron2's anticlockwise degrees must be converted "
+                    "first.",
+                    option=self._options.option("boxes", "xywhr"),
+                ),
             )
         if rings and not rotation_of(record):
             ring = rings[0] if isinstance(rings, list) and len(rings) == 1 else rings
             if not isinstance(ring, list) or list(map(type, ring)) != [float] * 8:
-                cause = f"its outline is no quadrilateral. Give {option('geometry', 'mask')}."
+                cause = Message("its outline is no quadrilateral. Give --geometry=mask.")
                 raise BadRecord(index, cause)
             return np.array(ring)
         if len(box) != 4:
-            raise BadRecord(index, "has no `poly`, `rbox`, polygon or `bbox` of four numbers.")
-        return turned(box, rotation_of(record)).corners().ravel()
+            raise BadRecord(
+                index, Message("has no `poly`, `rbox`, polygon or `bbox` of four numbers.")
+            )
+        return rotated_box(box, rotation_of(record)).corners().ravel()
 
 
-def rotation_of(record: Any) -> float:
-    """CVAT writes a box as it was before its turn, and the degrees among its attributes."""
-    attributes = record.attributes
-    degrees = attributes.get("rotation") if isinstance(attributes, dict) else None
-    return degrees if isinstance(degrees, int | float) else 0
+def _all_encoded(records: Sequence[Any]) -> list[Any]:
+    from hitmiss.geometry.masks import polygons_of, rle_of_counts
+
+    encoded: list[Any] = []
+    for index, record in enumerate(records):
+        mask = record.segmentation or ()
+        try:
+            if type(mask) is _Rle:
+                encoded.append(rle_of_counts(mask.counts, mask.size).string)
+                continue
+            encoded.append(polygons_of([mask] if mask and type(mask[0]) is float else mask))
+        except (ValueError, TypeError, OverflowError) as cause:
+            raise BadRecord(index, cause) from None
+        if not encoded[-1] and not record.bbox:
+            raise BadRecord(
+                index, Message("has neither a `segmentation` nor a `bbox`. Give it one.")
+            )
+    return encoded
 
 
-def turned(box: Sequence[float], degrees: float) -> RotatedBoxes:
-    x, y, width, height = box
-    numbers = [x + width / 2, y + height / 2, width, height, math.radians(degrees % 360)]
-    return RotatedBoxes(np.array([numbers]), "xywhr")
-
-
-# Not NaN, which a file may hold and must be told of.
-NO_SCORE = -sys.float_info.max
-
-_FIELDS: list[Field] = [
-    ("image_id", int | str),
-    ("category_id", int | str),
-    ("score", float, NO_SCORE),
-]
-
-
-class RecordPacker:
-    """`fields` are those that the first records have, and `more` are decoded too."""
-
-    def __init__(
-        self, fields: Collection[str], options: ReadOptions, more: Sequence[Field]
-    ) -> None:
-        self._shapes, self._unread = shape_packer(fields, options), other_geometries(fields)
-        self.record = record_type(_FIELDS, self._shapes.fields, more)
-        self._is_scored = True
-
-    def pack(self, records: Sequence[Any]) -> Packed:
-        scores = [record.score for record in records] if self._is_scored else []
-        return self._shapes.pack(records) | {
-            "images": packed([record.image_id for record in records], "q"),
-            "labels": packed([record.category_id for record in records], "q"),
-            "scores": packed(scores, "d"),
-        }
-
-    def pack_all(self, batches: Iterable[Sequence[Any]], origin: Origin) -> Packed:
-        columns, rows = GrowingColumns(), 0
-        for records in chain([[]], batches):
-            try:
-                columns.append(self.pack(records))
-            except BadRecord as bad:
-                raise InputError(f"{origin.place(rows + bad.index)}: {bad}") from None
-            rows += len(records)
-        return columns.arrays()
-
-    def finish(self, columns: Packed, origin: Origin) -> ObjectColumns:
-        """The columns of ids are taken out of `columns`, which frees them."""
-        return ObjectColumns(
-            origin=origin,
-            images=encode(columns.pop("images"), "image_id", origin.place),
-            labels=encode(columns.pop("labels"), "category_id", origin.place),
-            scores=_checked_scores(columns["scores"], origin) if self._is_scored else None,
-            unread_geometries=self._unread,
-            **self._shapes.finish(columns, origin),
+def _optional_boxes(records: Sequence[Any]) -> Packed:
+    boxes = [record.bbox for record in records]
+    given = list(filter(None, boxes))
+    if set(map(len, given)) - {4}:
+        index = next(index for index, box in enumerate(boxes) if box and len(box) != 4)
+        raise BadRecord(
+            index, Message("`bbox` has {count} numbers, not 4.", count=len(boxes[index]))
         )
+    return {"boxes": _packed_rows(given, 4), "has_box": packed(boxes, "?")}
 
 
-class ResultPacker(RecordPacker):
-    """Ultralytics adds the file's name, which costs the other results nothing this way."""
-
-    def __init__(self, fields: Collection[str], options: ReadOptions) -> None:
-        self._is_named = "file_name" in fields
-        super().__init__(fields, options, [("file_name", str | None, None)] * self._is_named)
-
-    def pack(self, records: Sequence[Any]) -> Packed:
-        columns = super().pack(records)
-        if self._is_named:
-            # A name is kept only where it changes.
-            names = as_objects([record.file_name for record in records])
-            is_new = starts_run(names) | starts_run(columns["images"])
-            columns |= {"names": names[is_new], "is_new_name": is_new}
-        return columns
-
-    def finish(self, columns: Packed, origin: Origin) -> ObjectColumns:
-        read = super().finish(columns, origin)
-        if not self._is_named:
-            return read
-        is_new, names = columns["is_new_name"], columns["names"].tolist()
-        ids = Categorical(read.images.codes[is_new], read.images.values).decode().tolist()
-        files = set(zip(ids, names, strict=True))
-        if all(names) and len(read.images.values) < len(files):
-            # Ultralytics gives both 7.jpg and 007.jpg the id 7.
-            keys = encode(names, "file_name")
-            images = Categorical(keys.codes[np.cumsum(is_new) - 1], keys.values)
-            return replace(read, images=images, file_names={key: str(key) for key in keys.values})
-        return replace(read, file_names=one_name_each(sorted(files, key=str), "image", origin.name))
+def _boxes_of(columns: Packed) -> Floats:
+    """Give each record's box, all 0 where it has none."""
+    given, has_box = columns["boxes"].reshape(-1, 4), columns["has_box"]
+    if has_box.all():
+        return given
+    boxes = np.zeros((len(has_box), 4))
+    boxes[has_box] = given
+    return boxes
 
 
-def read_results(
-    batches_of: Callable[[Any], Iterable[Sequence[Any]]],
-    fields: Collection[str],
-    origin: Origin,
-    options: ReadOptions,
-) -> ObjectColumns:
-    """`batches_of` decodes the records as a given type."""
-    packer = ResultPacker(fields, options)
-    return packer.finish(packer.pack_all(batches_of(packer.record), origin), origin)
+class GrowingColumns:
+    """Columns that grow batch by batch. Each holds machine numbers until a batch brings objects."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, tuple[np.dtype[Any], bytearray]] = {}
+        self._objects: dict[str, list[Array]] = {}
+
+    def append(self, batch: Packed) -> None:
+        for name, values in batch.items():
+            if name in self._objects or values.dtype == object:
+                earlier = [self._array(name)] if name in self._numbers else []
+                self._objects.setdefault(name, earlier).append(values)
+                self._numbers.pop(name, None)
+            else:
+                self._numbers.setdefault(name, (values.dtype, bytearray()))[1].extend(values.data)
+
+    def arrays(self) -> Packed:
+        objects = {
+            name: np.concatenate(parts, dtype=object) for name, parts in self._objects.items()
+        }
+        return {name: self._array(name) for name in self._numbers} | objects
+
+    def _array(self, name: str) -> Array:
+        dtype, data = self._numbers[name]
+        return np.frombuffer(data, dtype)
 
 
-def _checked_scores(column: Array, origin: Origin) -> Floats | None:
-    scores = column.astype(np.float64, copy=False)
-    missing = scores == NO_SCORE
-    if not missing.any():
-        return scores
-    if not missing.all():
-        raise InputError(f"{origin.place(first_row(missing))}: has no `score`, though others do.")
-    return None
+def packed(values: Sequence[Any], code: str) -> Array:
+    """Pack values as machine numbers of a `struct` code if all fit it, and else as objects."""
+    try:
+        return np.frombuffer(struct.Struct(f"{len(values)}{code}").pack(*values), code)
+    except struct.error:
+        return _as_objects(values)
+
+
+def _as_objects(values: Sequence[Any]) -> Array:
+    return np.fromiter(values, object, len(values))
+
+
+def _packed_rows(rows: Sequence[Sequence[float]], width: int) -> Floats:
+    """Pack rows of `width` floats end to end. MessagePack writes each in equally many bytes."""
+    written, row = msgspec.msgpack.encode(rows), _written_row(width)
+    numbers = np.frombuffer(written, row, offset=len(written) - len(rows) * row.itemsize)
+    return numbers["numbers"]["value"].astype(np.float64).ravel()
+
+
+@cache
+def _written_row(width: int) -> np.dtype[Any]:
+    header = len(msgspec.msgpack.encode([None] * width)) - width
+    number = [("tag", "u1"), ("value", ">f8")]
+    return np.dtype([("header", "u1", (header,)), ("numbers", number, (width,))])

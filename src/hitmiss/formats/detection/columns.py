@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 from hitmiss.base.arrays import Flags, Floats, Ints
 from hitmiss.base.categorical import Categorical, Key
 from hitmiss.base.errors import InputWarning
-from hitmiss.base.language import N_, option, option_name
-from hitmiss.formats.origin import Fields, Names, Origin, PathLike
+from hitmiss.base.language import N_, Message, option, option_name
+from hitmiss.formats.origin import Fields, Origin, PathLike
 from hitmiss.geometry.shapes import Shapes
 
 GIVEN_NAMES = "--names"
+
+_OPTIONAL_COLUMNS = ("scores", "iscrowd", "difficult", "ignore", "is_copy", "area", "result_area")
 
 
 class SourceFacts(NamedTuple):
@@ -93,7 +95,10 @@ class ImageLabels:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ObjectColumns:
-    """A row per object. Coordinates stand exactly as written."""
+    """One side's objects, a row for each. Coordinates stand exactly as written.
+
+    Accumulators store its fields by name, and those of `ImageLabels`.
+    """
 
     origin: Origin
     images: Categorical
@@ -153,24 +158,16 @@ class ObjectColumns:
         return any(name != str(label) for label, name in (self.names or {}).items())
 
     def filtered(self, rows: Ints) -> "ObjectColumns":
-        """`take`, for a user's own choice of rows."""
+        """Take the rows that a user has chosen, and remember the labels from before."""
         return replace(self.take(rows), earlier_labels=self.earlier_labels or self.labels.values)
 
     def take(self, rows: Ints) -> "ObjectColumns":
-        """Some of the rows, with the same list of images."""
+        """Take some of the rows, with the same list of images."""
         labels = Categorical(self.labels.codes[rows], self.labels.values)
         used = tuple(labels.used())
         numbers: dict[str, Any] = {
             name: column[rows]
-            for name in (
-                "scores",
-                "iscrowd",
-                "difficult",
-                "ignore",
-                "is_copy",
-                "area",
-                "result_area",
-            )
+            for name in _OPTIONAL_COLUMNS
             if (column := getattr(self, name)) is not None
         }
         return replace(
@@ -186,6 +183,8 @@ class ObjectColumns:
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
+    """How to read one side. The values are checked already."""
+
     predictions: bool
     """Which side is being read."""
     geometry: str = "box"
@@ -193,7 +192,8 @@ class ReadOptions:
     format: str | None = None
     box_format: str | None = None
     fields: Fields | None = None
-    names: Names | None = None
+    names: Any = None
+    """Class id to name, as `read_names` gives them."""
     images: PathLike | None = None
     image_size: tuple[float, float] | str | None = None
     split: str | None = None
@@ -209,12 +209,15 @@ class ReadOptions:
         return "pred" if self.predictions else "truth"
 
     def option(self, name: str, value: object = None) -> str:
-        """How to give this side's `format`, `boxes` or `fields`, for a message."""
+        """Spell this side's `format`, `boxes` or `fields`, for a message."""
         keyword = f"{self.side}_{name}"
         return option_name(keyword) if value is None else option(keyword, value)
 
     @property
     def conversion_advice(self) -> str:
-        """For a file that may be in a format that has no reader."""
+        """What to do with a file whose format has no reader."""
         columns = "image, class, x1, y1, x2, y2" + ", score" * self.predictions
-        return f"Any other format must be converted to COCO JSON, or to a table of {columns}."
+        return Message(
+            "Any other format must be converted to COCO JSON, or to a table of {columns}.",
+            columns=columns,
+        )

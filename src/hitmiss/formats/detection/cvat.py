@@ -10,11 +10,19 @@ from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError
 from hitmiss.base.limits import MAX_MASK_RUNS
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
-from hitmiss.formats.detection.drawn_shapes import Collector, Drawn, ellipse, polygon, rectangle
+from hitmiss.formats.detection.drawn_shapes import (
+    DrawnShape,
+    ShapeCollector,
+    ellipse,
+    parse_number,
+    polygon,
+    rectangle,
+)
 from hitmiss.formats.detection.images import with_images_beside
 from hitmiss.formats.detection.splits import choose_split
 from hitmiss.formats.io.folders import Folder
-from hitmiss.formats.io.xml_files import Element, is_true, parse_xml, size_of
+from hitmiss.formats.io.xml_files import Element, is_true, optional_number, parse_xml
+from hitmiss.formats.origin import place_in
 
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
@@ -24,26 +32,30 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
         place = folder.place(name)
         root = parse_xml(folder.data(name), place, folder.encoding, "annotations", "CVAT XML")
         if root.find("track") is not None:
-            raise InputError(f"{place}: holds video tracks. Export it as 'CVAT for images'.")
+            raise InputError(
+                "{path}: holds video tracks. Export it as 'CVAT for images'.", path=place
+            )
         classes += _declared_classes(root)
-        numbered = enumerate(root.iterchildren("image"), 1)
-        images += [(f"{place}, image {number}", image) for number, image in numbered]
+        for number, image in enumerate(root.iterchildren("image"), 1):
+            if not image.get("name"):
+                raise InputError("{place}: has no name.", place=place_in(place, "image", number))
+            images.append((place, image))
     if options.split is not None:
         subsets = sorted({image.get("subset", "") for _, image in images} - {""})
         chosen = choose_split(folder.path, options.split, subsets)
         images = [(place, image) for place, image in images if image.get("subset") == chosen]
-    found = Collector(str(folder.path), "cvat", "shape", options.geometry)
+    collector = ShapeCollector(str(folder.path), "cvat", "shape", options.geometry)
     splits: dict[Key, str] = {}
     uses = Counter(image.get("name") for _, image in images)
     for place, image in images:
         name, subset = image.get("name", ""), image.get("subset")
-        if not name:
-            raise InputError(f"{place}: has no name.")
         # A project keeps each subset's images in a folder of that name.
         name = f"{subset}/{name}" if subset and uses[name] > 1 else name
-        _add_image(found, image, name, place)
+        width, height = optional_number(image.get("width")), optional_number(image.get("height"))
+        with collector.image(f"{place} ({name[:200]})", name, name, width, height):
+            _add_shapes(collector, image)
         splits |= {name: subset} if subset else {}
-    columns = replace(found.columns(classes), splits=splits)
+    columns = replace(collector.columns(classes), splits=splits)
     return with_images_beside(columns, folder, options, "images")
 
 
@@ -54,62 +66,60 @@ def _declared_classes(root: Element) -> list[str]:
     return [name for name in names if name]
 
 
-def _add_image(found: Collector, image: Element, name: str, place: str) -> None:
-    found.start_file(f"{place} ({name})")
-    found.start_image(name, name, size_of(image.get("width")), size_of(image.get("height")))
+def _add_shapes(collector: ShapeCollector, image: Element) -> None:
     for number, element in enumerate(image, 1):
-        found.start_shape(number)
-        with found.placing_errors():
-            shape = _shape(found, element)
-        if shape is None:
-            found.leave_out(element.tag)
+        collector.start_shape(number)
+        if (shape := _shape(collector, element)) is None:
+            collector.leave_out(element.tag)
             continue
         attributes = {item.get("name", "").lower(): item.text for item in element.iter("attribute")}
         score = element.get("score") or attributes.get("score") or attributes.get("confidence")
-        found.add(
+        collector.add(
             element.get("label"),
             shape,
-            found.number(score, "the score") if score else None,
+            parse_number(score, "`score`") if score else None,
             is_true(attributes.get("difficult")),
             group=element.get("group_id", "").lstrip("0") or None,
         )
 
 
-def _shape(found: Collector, element: Element) -> Drawn | None:
+def _shape(collector: ShapeCollector, element: Element) -> DrawnShape | None:
     def numbers(*names: str) -> list[float]:
-        return [found.number(element.get(name), f"`{name}`") for name in names]
+        return [parse_number(element.get(name), f"`{name}`") for name in names]
 
-    degrees = found.number(element.get("rotation", "0"), "`rotation`")
+    degrees = parse_number(element.get("rotation", "0"), "`rotation`")
     match element.tag:
         case "box":
             left, top, right, bottom = numbers("xtl", "ytl", "xbr", "ybr")
             return rectangle((left, top, right, bottom), degrees)
         case "polygon":
             pairs = (pair.split(",") for pair in element.get("points", "").strip(";").split(";"))
-            return polygon([[found.number(text, "a point") for text in pair] for pair in pairs])
+            return polygon([[parse_number(text, "`points`") for text in pair] for pair in pairs])
         case "ellipse":
             x, y, rx, ry = numbers("cx", "cy", "rx", "ry")
             return ellipse((x, y), rx, ry, degrees)
         case "mask":
             left, top, width, height = crop = numbers("left", "top", "width", "height")
             pixels = (
-                _pixels(element.get("rle", ""), crop, found.size)
-                if found.geometry == "mask"
+                _pixels(element.get("rle", ""), crop, collector.size)
+                if collector.geometry == "mask"
                 else None
             )
-            return Drawn((left, top, left + width, top + height), "mask", "mask", pixels=pixels)
+            return DrawnShape(
+                (left, top, left + width, top + height), "mask", "mask", pixels=pixels
+            )
     return None
 
 
 def _pixels(rle: str, crop: list[float], size: tuple[float, float] | None) -> Any:
-    """CVAT's runs go along the rows of a crop, and COCO's down the columns of the image."""
+    """Turn CVAT's runs, along the rows of a crop, into COCO's, down the columns of the image."""
     from hitmiss.geometry.masks import checked_size, require_whole_image, rle_of_counts
 
     if size is None:
-        raise ValueError("a mask needs the `width` and `height` of its image.")
+        raise InputError("a mask needs the `width` and `height` of its image.")
     (image_width, image_height), (width, height) = checked_size(*size), checked_size(*crop[2:])
     if not all(count.strip().isdecimal() for count in rle.split(",")):
-        raise ValueError("its `rle` must be whole numbers, with commas between them.")
+        raise InputError("its `rle` must be whole numbers, with commas between them.")
     counts = list(map(int, rle.split(",")))
     require_whole_image(sum(counts), width, height)
     ends = np.cumsum(counts)[: len(counts) // 2 * 2]
@@ -117,7 +127,9 @@ def _pixels(rle: str, crop: list[float], size: tuple[float, float] | None) -> An
     starts, stops = np.sort(np.concatenate([ends, ends + width])).reshape(-1, 2).T
     lengths = stops - starts
     if lengths.sum() > 2 * MAX_MASK_RUNS:
-        raise ValueError(f"the mask is over the limit of {MAX_MASK_RUNS:,} runs. Simplify it.")
+        raise InputError(
+            "the mask is over the limit of {limit:,} runs. Simplify it.", limit=MAX_MASK_RUNS
+        )
     changes = np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
     x, y = changes % width + int(crop[0]), changes // width + int(crop[1])
     edges = np.sort((x * image_height + y.clip(0, image_height))[(x >= 0) & (x < image_width)])

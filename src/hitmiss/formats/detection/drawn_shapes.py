@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,19 +13,24 @@ import numpy as np
 from hitmiss.base.arrays import Floats
 from hitmiss.base.categorical import Categorical, Key, encode
 from hitmiss.base.errors import InputError, InputWarning
+from hitmiss.base.language import N_, Message
 from hitmiss.base.names import is_image_name, without_extension
 from hitmiss.formats.detection.columns import ObjectColumns
-from hitmiss.formats.origin import Origin
+from hitmiss.formats.origin import Origin, error_at, place_in
 from hitmiss.geometry.boxes import UprightBoxes
 from hitmiss.geometry.rotated import RotatedBoxes
 
 Box = tuple[float, float, float, float]
 Point = Sequence[float]
 
+ROTATED_BOX, POLYGON = Message("rotated box"), Message("polygon")
+EMPTY_MASK = Message("empty mask")
+
 _ELLIPSE_POINTS = 128
+_KINDS_SHOWN = 20
 
 
-class Drawn(NamedTuple):
+class DrawnShape(NamedTuple):
     box: Box
     """The upright box around it."""
     kind: str = ""
@@ -37,88 +43,50 @@ class Drawn(NamedTuple):
     """A mask that was painted, as RLE."""
 
 
-def rectangle(box: Box, degrees: float = 0, pivot: Point | None = None) -> Drawn:
-    """After a clockwise turn about `pivot`, by default the centre."""
-    if not degrees:
-        return Drawn(box)
-    left, top, right, bottom = box
-    x0, y0 = pivot or ((left + right) / 2, (top + bottom) / 2)
-    cos, sin = _direction(degrees)
-    corners = ((left, top), (right, top), (right, bottom), (left, bottom))
-    offsets = [(x - x0, y - y0) for x, y in corners]
-    turned = [(x0 + x * cos - y * sin, y0 + x * sin + y * cos) for x, y in offsets]
-    return polygon(turned, "rotated box", "rotated")
-
-
-def polygon(points: Sequence[Point], kind: str = "polygon", geometry: str = "mask") -> Drawn:
-    """Raises ValueError with the cause."""
-    if len(points) < 2 or any(len(point) != 2 for point in points):
-        raise ValueError("needs two or more points, each of an x and a y.")
-    ring = np.array(points, np.float64)
-    (left, top), (right, bottom) = ring.min(axis=0).tolist(), ring.max(axis=0).tolist()
-    return Drawn((left, top, right, bottom), kind, geometry, ring)
-
-
-def ellipse(
-    centre: Point, rx: float, ry: float, degrees: float = 0, kind: str = "ellipse"
-) -> Drawn:
-    (x, y), (cos, sin) = centre, _direction(degrees)
-    across, down = math.hypot(rx * cos, ry * sin), math.hypot(rx * sin, ry * cos)
-    angles = np.linspace(0, 2 * np.pi, _ELLIPSE_POINTS, endpoint=False)
-    with np.errstate(all="ignore"):
-        dx, dy = rx * np.cos(angles), ry * np.sin(angles)
-        ring = np.column_stack([x + dx * cos - dy * sin, y + dx * sin + dy * cos])
-    return Drawn((x - across, y - down, x + across, y + down), kind, "mask", ring)
-
-
-def _direction(degrees: float) -> tuple[float, float]:
-    # An infinite angle becomes NaN, which the check of coordinates then places.
-    angle = math.radians(degrees % 360)
-    return math.cos(angle), math.sin(angle)
-
-
 class _Row(NamedTuple):
     image: int
     label: str
-    shape: Drawn
+    shape: DrawnShape
     score: float | None
     difficult: bool
     number: int
 
 
-class Collector:
-    """Call `start_file`, then `start_image`, then `start_shape` before adding each shape."""
+class ShapeCollector:
+    """Gathers the shapes of one source. Inside `image`, call `start_shape` and then `add`."""
 
     def __init__(self, name: str, format: str, unit: str, geometry: str) -> None:
         self._name, self._format, self._unit, self.geometry = name, format, unit, geometry
-        self._files: list[str] = []
+        self._places: list[str] = []
         self._first_rows: list[int] = []
         self._file_names: dict[Key, str] = {}
         self._sizes: dict[Key, tuple[float, float]] = {}
         self._rows: list[_Row] = []
         self._row_of_group: dict[Hashable, int] = {}
-        self._further_parts: dict[int, list[Drawn]] = {}
+        self._further_parts: dict[int, list[DrawnShape]] = {}
         self._number = 0
         self._left_out: Counter[str] = Counter()
         self.size: tuple[float, float] | None = None
         """Of the image at hand, if it is known."""
 
-    @property
-    def place(self) -> str:
-        return f"{self._files[-1]}, {self._unit} {self._number}"
-
-    def start_file(self, place: str) -> None:
-        self._files.append(place)
-        self._first_rows.append(len(self._rows))
-
-    def start_image(
-        self, key: str, file_name: str, width: float | None, height: float | None
-    ) -> None:
+    @contextmanager
+    def image(
+        self, place: str, key: str, file_name: str, width: float | None, height: float | None
+    ) -> Iterator[None]:
+        """Start an image. An error in the block is only a cause, and gains the shape's place."""
         if key in self._file_names:
-            raise InputError(f"{self._files[-1]}: the image {key!r} comes twice. Keep one.")
+            raise InputError(
+                "{place}: the image {key!r} comes twice. Keep one.", place=place, key=key
+            )
+        self._places.append(place)
+        self._first_rows.append(len(self._rows))
         self._file_names[key], self.size = file_name, None
         if width and height and 0 < width < math.inf and 0 < height < math.inf:
             self._sizes[key] = self.size = (width, height)
+        try:
+            yield
+        except (ValueError, OverflowError) as cause:
+            raise error_at(place_in(place, self._unit, self._number), cause) from None
 
     def start_shape(self, number: int) -> None:
         self._number = number
@@ -126,14 +94,14 @@ class Collector:
     def add(
         self,
         label: str | None,
-        shape: Drawn,
+        shape: DrawnShape,
         score: float | None = None,
         difficult: bool = False,
         group: Hashable = None,
     ) -> None:
-        """As masks, the outlines of one class and `group` on an image are parts of one object."""
+        """Add an object. As masks, the outlines of one class and `group` are parts of one."""
         if not label or not (label := label.strip()):
-            raise InputError(f"{self.place}: has no class. Give it one, or remove it.")
+            raise InputError("has no class. Give it one, or remove it.")
         image = len(self._file_names) - 1
         if group is not None and self.geometry == "mask" and shape.pixels is None:
             first = self._row_of_group.setdefault((image, label, group), len(self._rows))
@@ -143,35 +111,19 @@ class Collector:
         self._rows.append(_Row(image, label, shape, score, difficult, self._number))
 
     def leave_out(self, kind: str) -> None:
+        """Count a shape that outlines no object."""
         self._left_out[kind[:40]] += 1
 
-    def number(self, text: str | None, what: str) -> float:
-        try:
-            return float((text or "").replace(",", "."))
-        except ValueError:
-            found = "is missing" if text is None else f"is {text[:80]!r}, not a number"
-            raise InputError(f"{self.place}: {what} {found}.") from None
-
-    @contextmanager
-    def placing_errors(self) -> Iterator[None]:
-        """Gives the shape's place to the cause that a function of shapes raises."""
-        try:
-            yield
-        except InputError:
-            raise
-        except (ValueError, OverflowError) as cause:
-            raise InputError(f"{self.place}: {cause}") from None
-
-    def columns(self, classes: Iterable[str] = (), *, in_0_1: bool = False) -> ObjectColumns:
-        """`classes` are those that the source declares, used or not."""
+    def columns(self, classes: Iterable[str] = (), *, normalized: bool = False) -> ObjectColumns:
+        """Give all that was added. `classes` are those that the source declares, used or not."""
         images, labels, shapes, scores, difficult, numbers = (
             zip(*self._rows, strict=True) if self._rows else [()] * 6
         )
         origin = Origin(
-            self._name, self._format, self._unit, self._files, self._first_rows, numbers
+            self._name, self._format, self._unit, self._places, self._first_rows, numbers
         )
         coordinates = np.array([shape.box for shape in shapes], np.float64).reshape(-1, 4)
-        boxes = UprightBoxes(coordinates, "xyxyn" if in_0_1 else "xyxy")
+        boxes = UprightBoxes(coordinates, "xyxyn" if normalized else "xyxy")
         columns = ObjectColumns(
             origin=origin,
             images=Categorical(np.array(images, np.int64), tuple(self._file_names)),
@@ -204,10 +156,84 @@ class Collector:
         return replace(columns, shapes=shapes, more_shapes=(boxes,))
 
 
+def rectangle(box: Box, degrees: float = 0, pivot: Point | None = None) -> DrawnShape:
+    """Draw a box, turned clockwise about `pivot`, which is by default its centre."""
+    if not degrees:
+        return DrawnShape(box)
+    left, top, right, bottom = box
+    x0, y0 = pivot or ((left + right) / 2, (top + bottom) / 2)
+    cos, sin = _direction(degrees)
+    corners = ((left, top), (right, top), (right, bottom), (left, bottom))
+    offsets = [(x - x0, y - y0) for x, y in corners]
+    turned = [(x0 + x * cos - y * sin, y0 + x * sin + y * cos) for x, y in offsets]
+    return polygon(turned, ROTATED_BOX, "rotated")
+
+
+def polygon(points: Sequence[Point], kind: str = POLYGON, geometry: str = "mask") -> DrawnShape:
+    if len(points) < 2 or any(len(point) != 2 for point in points):
+        raise InputError("needs two or more points, each of an x and a y.")
+    ring = np.array(points, np.float64)
+    (left, top), (right, bottom) = ring.min(axis=0).tolist(), ring.max(axis=0).tolist()
+    return DrawnShape((left, top, right, bottom), kind, geometry, ring)
+
+
+def ellipse(
+    centre: Point, rx: float, ry: float, degrees: float = 0, kind: str = "ellipse"
+) -> DrawnShape:
+    (x, y), (cos, sin) = centre, _direction(degrees)
+    across, down = math.hypot(rx * cos, ry * sin), math.hypot(rx * sin, ry * cos)
+    angles = np.linspace(0, 2 * np.pi, _ELLIPSE_POINTS, endpoint=False)
+    with np.errstate(all="ignore"):
+        dx, dy = rx * np.cos(angles), ry * np.sin(angles)
+        ring = np.column_stack([x + dx * cos - dy * sin, y + dx * sin + dy * cos])
+    return DrawnShape((x - across, y - down, x + across, y + down), kind, "mask", ring)
+
+
+def parse_number(text: str | None, name: str) -> float:
+    """Read a number of a shape. `name` is its tag or attribute, for the cause of an error."""
+    if text is None:
+        raise InputError("{name} is missing.", name=name)
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        raise InputError("{name} is {text!r:.80}, not a number.", name=name, text=text) from None
+
+
+def image_file_name(key: str, written: str | None) -> str:
+    """Name an image after its annotation file, since the name inside goes stale on renaming."""
+    written = (written or "").strip()
+    return key if is_image_name(key) else key + written.removeprefix(without_extension(written))
+
+
+def shape_warnings(
+    name: str, enclosed: Counter[str], left_out: Counter[str] | None = None, hint: str = ""
+) -> tuple[InputWarning, ...]:
+    """Count, by kind, the shapes that were read as their upright box and those left out."""
+    if not enclosed and not left_out:
+        return ()
+    around = N_("Each of these counts as the upright box around it: {kinds}.")
+    unused = N_("These outline no object, and are left out: {kinds}.")
+    warning = InputWarning(
+        "other-shapes",
+        "{name} has shapes that are not upright boxes. {enclosed} {left_out} {hint}",
+        name=name,
+        enclosed=Message(around, kinds=_list_kinds(enclosed)) if enclosed else "",
+        left_out=Message(unused, kinds=_list_kinds(left_out)) if left_out else "",
+        hint=hint,
+    )
+    return (warning,)
+
+
+def _list_kinds(kinds: Counter[str]) -> str:
+    shown = list(kinds.items())[:_KINDS_SHOWN]
+    counts = (Message("{kind} ({count:,})", kind=kind, count=count) for kind, count in shown)
+    return reduce(lambda first, last: Message("{kinds}, {kind}", kinds=first, kind=last), counts)
+
+
 def _with_corners(
-    columns: ObjectColumns, boxes: UprightBoxes, others: dict[int, Drawn]
-) -> tuple[ObjectColumns, dict[int, Drawn]]:
-    """And the shapes that have no four corners, and so count as their upright box."""
+    columns: ObjectColumns, boxes: UprightBoxes, others: dict[int, DrawnShape]
+) -> tuple[ObjectColumns, dict[int, DrawnShape]]:
+    """Make rotated boxes. Also give the shapes without four corners, which stay upright."""
     corners, enclosed = boxes.corners(), {}
     for row, shape in others.items():
         if shape.ring is not None and len(shape.ring) == 4:
@@ -218,23 +244,7 @@ def _with_corners(
     return replace(columns, shapes=shapes), enclosed
 
 
-def shape_warnings(
-    name: str, enclosed: Counter[str], left_out: Counter[str] | None = None, hint: str = ""
-) -> tuple[InputWarning, ...]:
-    treatments = (
-        ("Each of these counts as the upright box around it", enclosed),
-        ("These outline no object, and are left out", left_out),
-    )
-    sentences = [
-        f"{treatment}: {', '.join(f'{kind} ({count:,})' for kind, count in kinds.items())}."
-        for treatment, kinds in treatments
-        if kinds
-    ]
-    message = f"{name} has shapes that are not upright boxes. {' '.join(sentences)}{hint}"
-    return (InputWarning("other-shapes", message),) if sentences else ()
-
-
-def named_like(key: str, written: str | None) -> str:
-    """An image is named after its annotation file, since the name inside goes stale on renaming."""
-    written = (written or "").strip()
-    return key if is_image_name(key) else key + written.removeprefix(without_extension(written))
+def _direction(degrees: float) -> tuple[float, float]:
+    # An infinite angle becomes NaN, which the check of coordinates then places.
+    angle = math.radians(degrees % 360)
+    return math.cos(angle), math.sin(angle)

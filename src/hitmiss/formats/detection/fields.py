@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from hitmiss.base.errors import InputError, format_some
+from hitmiss.base.language import Message
 from hitmiss.formats.detection.columns import ReadOptions
 from hitmiss.formats.tables import Sheet
 from hitmiss.formats.tables.cells import simplified
@@ -55,23 +57,7 @@ NAMES_OF_FIELD: dict[str, tuple[str, ...]] = {
 
 IMAGE_FIELDS = ("image_id", "image")
 CLASS_FIELDS = ("class_id", "class", "class_name")
-BOX_FIELDS = (
-    "x1",
-    "y1",
-    "x2",
-    "y2",
-    "cx",
-    "cy",
-    "w",
-    "h",
-    "x0",
-    "y0",
-    "x3",
-    "y3",
-    "x4",
-    "y4",
-    "box",
-)
+BOX_FIELDS = (*(axis + corner for corner in "01234" for axis in "xy"), "cx", "cy", "w", "h", "box")
 ANGLE_FIELDS = ("degrees", "radians", "angle")
 
 _FIELD_OF_NAME = {
@@ -81,15 +67,20 @@ _BETWEEN_PAIRS = re.compile(r"[,，;](?=[^=,，;]*=)")
 
 
 def field_of(name: str) -> str | None:
-    """
+    """Give the field that a name usually stands for.
+
     >>> field_of("X Min"), field_of("notes")
     ('x1', None)
     """
     return _FIELD_OF_NAME.get(simplified(name))
 
 
-def told_fields(options: ReadOptions) -> dict[str, str] | list[str]:
-    """Field to column, or else the fields in the order of the columns. Empty if none is told."""
+def usual_names(fields: Collection[str] = NAMES_OF_FIELD) -> list[str]:
+    return [name for field in fields for name in NAMES_OF_FIELD[field]]
+
+
+def parse_fields(options: ReadOptions) -> dict[str, str] | list[str]:
+    """Read the user's fields: field to column, or else a list in the order of the columns."""
     given = options.fields
     if given is None:
         return {}
@@ -107,51 +98,41 @@ def told_fields(options: ReadOptions) -> dict[str, str] | list[str]:
     return dict(pairs)
 
 
-def _require_fields(names: Sequence[str], options: ReadOptions) -> None:
-    fields = [field_of(name) for name in names]
-    if None in fields or not fields:
-        raise InputError(
-            f"{options.option('fields')} cannot name {names[fields.index(None)] if names else ''!r}"
-            f". The fields are {', '.join(NAMES_OF_FIELD)}. Give them as "
-            f"{options.option('fields', 'image=Photo,class=Kind')}, or in the order of the "
-            f"columns, with {SKIPPED} for one to skip."
-        )
-    if repeated := [name for name in names if fields.count(field_of(name)) > 1]:
-        raise InputError(
-            f"{options.option('fields')} names one field twice: {format_some(repeated)}."
-        )
-
-
-def names_as_told(columns: Sequence[str], told: Mapping[str, str]) -> list[str]:
-    """Each column's name, with the told ones as their fields, and "" for those that they oust."""
-    fields = {field_of(name) for name in told}
-    ousted = set(fields)
+def rename_to_fields(columns: Sequence[str], user_fields: Mapping[str, str]) -> list[str]:
+    """Rename the user's columns to their fields. Other columns of those fields get ""."""
+    fields = {field_of(name) for name in user_fields}
+    replaced = set(fields)
     for group in IMAGE_FIELDS, CLASS_FIELDS, ANGLE_FIELDS:
-        ousted.update(group if fields.intersection(group) else ())
+        replaced.update(group if fields.intersection(group) else ())
     if "box" in fields or len(fields.intersection(BOX_FIELDS)) >= 4:
-        ousted.update(BOX_FIELDS)
-    name_of = {column: name for name, column in told.items()}
-    return [name_of.get(column, "" if field_of(column) in ousted else column) for column in columns]
+        replaced.update(BOX_FIELDS)
+    name_of = {column: name for name, column in user_fields.items()}
+    return [
+        name_of.get(column, "" if field_of(column) in replaced else column) for column in columns
+    ]
 
 
 class FieldFinder:
     """Finds a sheet's column for each field, and remembers which it has handed out."""
 
-    def __init__(self, sheet: Sheet, told: Mapping[str, str] | None = None) -> None:
+    def __init__(self, sheet: Sheet, user_fields: Mapping[str, str] | None = None) -> None:
         self.sheet, self._written = sheet, sheet.columns
         self.used: dict[str, str] = {}
         """Field to column, as the source spells it."""
-        if told:
-            columns = {name: sheet.require(column) for name, column in told.items()}
+        if user_fields:
+            columns = {name: sheet.require(column) for name, column in user_fields.items()}
             if len(set(columns.values())) < len(columns):
-                raise InputError(f"{sheet.origin.name}: one column cannot be several fields.")
-            self.sheet = sheet.renamed(names_as_told(sheet.columns, columns))
+                raise InputError(
+                    "{path}: one column cannot be several fields.", path=sheet.origin.name
+                )
+            self.sheet = replace(sheet, columns=rename_to_fields(sheet.columns, columns))
 
     def find(self, *fields: str) -> str | None:
-        """The column of the first of these fields that has one."""
+        """Find the column of the first of these fields that has one."""
         return self.sheet.find(*(name for field in fields for name in NAMES_OF_FIELD[field]))
 
     def use(self, field: str, column: str | None = None) -> str | None:
+        """Find a field's column, unless it is given, and remember it."""
         column = column or self.find(field)
         if column is not None:
             self.used[field] = self._written[self.sheet.columns.index(column)]
@@ -160,12 +141,28 @@ class FieldFinder:
     def unused(self) -> list[str]:
         return [column for column in self._written if column not in self.used.values()]
 
-    def lacking(self, what: str, remedy: str) -> InputError:
-        return InputError(
-            f"{self.sheet.origin.name}: has no {what}. Read as a table, its columns"
-            f"{self.sheet.header_place} are {format_some(self._written, 30)}. {remedy}"
+    def describe_columns(self) -> Message:
+        return Message(
+            "Read as a table, its columns{header} are {columns}.",
+            header=self.sheet.header_place,
+            columns=format_some(self._written, 30),
         )
 
 
-def usual_names(fields: Collection[str] = NAMES_OF_FIELD) -> list[str]:
-    return [name for field in fields for name in NAMES_OF_FIELD[field]]
+def _require_fields(names: Sequence[str], options: ReadOptions) -> None:
+    fields = [field_of(name) for name in names]
+    if None in fields or not fields:
+        raise InputError(
+            "{option} cannot name {name!r}. The fields are {fields}. Give them as {example}, or in "
+            "the order of the columns, with - for one to skip.",
+            option=options.option("fields"),
+            name=names[fields.index(None)] if names else "",
+            fields=", ".join(NAMES_OF_FIELD),
+            example=options.option("fields", "image=Photo,class=Kind"),
+        )
+    if repeated := [name for name in names if fields.count(field_of(name)) > 1]:
+        raise InputError(
+            "{option} names one field twice: {names}.",
+            option=options.option("fields"),
+            names=format_some(repeated),
+        )

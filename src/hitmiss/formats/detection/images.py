@@ -7,7 +7,6 @@ from pathlib import Path
 
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, InputWarning, format_some
-from hitmiss.base.language import option_name
 from hitmiss.base.names import NameIndex, is_image_name, with_extensions
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.io.folders import Folder
@@ -15,7 +14,7 @@ from hitmiss.formats.io.images import Size, list_images
 
 
 def find_images(names: Mapping[Key, Key], files: list[str]) -> dict[Key, str]:
-    """Image to file, for those that have exactly one."""
+    """Map each image to its file, where exactly one fits."""
     listed: dict[Key, Key] = {file: file for file in files}
     index, names = NameIndex(listed), with_extensions(names, listed)
     found = {key: index.find(name).keys for key, name in names.items()}
@@ -23,17 +22,22 @@ def find_images(names: Mapping[Key, Key], files: list[str]) -> dict[Key, str]:
 
 
 def with_images(columns: ObjectColumns, folder: Path) -> ObjectColumns:
-    """The same boxes, with the names of the files that `folder` holds for them."""
+    """Add the files that a folder holds for the images."""
     names = {key: columns.file_names.get(key, key) for key in columns.images.values}
     files = list_images(folder)
     found = find_images(names, files)
     warnings = columns.warnings
     if names and not found:
-        message = (
-            f"{folder} holds none of the images of {columns.origin.name}, such as "
-            f"{format_some(names.values(), 3)}. Its images are: {format_some(files, 3)}."
+        warning = InputWarning(
+            "images-not-found",
+            "{folder} holds none of the images of {source}, such as {wanted}. Its images are: "
+            "{present}.",
+            folder=folder,
+            source=columns.origin.name,
+            wanted=format_some(names.values(), 3),
+            present=format_some(files, 3),
         )
-        warnings += (InputWarning("images-not-found", message),)
+        warnings += (warning,)
     return replace(columns, image_folder=folder, image_files=found, warnings=warnings)
 
 
@@ -51,7 +55,7 @@ def with_images_beside(
 
 
 def parse_size(size: Size | str) -> Size:
-    """`640x480`, or a pair of numbers.
+    """Read a size from text such as `640x480`, or from a pair of numbers.
 
     >>> parse_size("640x480")
     (640.0, 480.0)
@@ -62,6 +66,6 @@ def parse_size(size: Size | str) -> Size:
         width = height = 0
     if not (0 < width < 1e9 and 0 < height < 1e9):
         raise InputError(
-            f"{option_name('image_size')} cannot be {size!r}. Give width and height, like 640x480."
+            "--image-size cannot be {size!r}. Give width and height, like 640x480.", size=size
         )
     return width, height

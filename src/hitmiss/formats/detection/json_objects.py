@@ -15,16 +15,16 @@ from hitmiss.base.categorical import Categorical, Key, to_key
 from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.names import is_image_name
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
-from hitmiss.formats.detection.fields import BOX_FIELDS, field_of, names_as_told, told_fields
+from hitmiss.formats.detection.fields import BOX_FIELDS, field_of, parse_fields, rename_to_fields
 from hitmiss.formats.detection.table import from_sheet
-from hitmiss.formats.io.decoding import JSON_SUFFIXES
+from hitmiss.formats.io.decoding import JSON_SUFFIXES, PACKED_SUFFIXES
 from hitmiss.formats.io.folders import Folder, image_keys
 from hitmiss.formats.io.json_files import decode_document, decode_lines
 from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables import Sheet
 
-_DEEPEST = 8
-_MOST_KEYS = 200
+_MAX_DEPTH = 8
+_MAX_KEYS = 200
 _ONE_RECORD_A_LINE = re.compile(r"\s*\{.*\}[ \t\r]*\n\s*\{")
 _ROBOFLOW_CENTRE = {"x": "cx", "y": "cy"}
 
@@ -37,7 +37,7 @@ class _Keys(NamedTuple):
     has_box: bool
 
 
-class _Found(NamedTuple):
+class _ImageObjects(NamedTuple):
     """An image, if the file names it, and its objects."""
 
     image: Key | None
@@ -46,12 +46,16 @@ class _Found(NamedTuple):
 
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
-    told = told_fields(options)
-    if not isinstance(told, dict):
-        example = options.option("fields", "class=kind,box=rect")
-        raise InputError(f"{folder.path}: JSON has its fields by name. Give them as in {example}.")
+    user_fields = parse_fields(options)
+    example = options.option("fields", "class=kind,box=rect")
+    if not isinstance(user_fields, dict):
+        raise InputError(
+            "{path}: JSON has its fields by name. Give them as in {example}.",
+            path=folder.path,
+            example=example,
+        )
     names = folder.files(*JSON_SUFFIXES)
-    search, keys = _Search(told), image_keys([name.removesuffix(".gz") for name in names])
+    search, keys = _ObjectSearch(user_fields), image_keys(list(map(_unpacked_name, names)))
     codes: dict[Key, int] = {}
     rows: list[int] = []
     objects: list[dict[str, Any]] = []
@@ -61,20 +65,22 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
         first_rows.append(len(objects))
         search.place = folder.place(name)
         for found in search.find(_decode(text, folder, name)):
-            image = keys[name.removesuffix(".gz")] if found.image is None else found.image
+            image = keys[_unpacked_name(name)] if found.image is None else found.image
             rows += [codes.setdefault(image, len(codes))] * len(found.objects)
             objects += found.objects
             sizes |= {image: found.size} if found.size else {}
     if not objects and (search.unread or not codes):
         raise InputError(
-            f"{search.unread or folder.path}: read as JSON with each image's objects, it has no "
-            f"key such as `bbox`, `box` or `xmin`. Name the keys as in "
-            f"{options.option('fields', 'class=kind,box=rect')}. {options.conversion_advice}"
+            "{path}: read as JSON with each image's objects, it has no key such as `bbox`, `box` "
+            "or `xmin`. Name the keys as in {example}. {advice}",
+            path=search.unread or folder.path,
+            example=example,
+            advice=options.conversion_advice,
         )
     origin = Origin(str(folder.path), "json", "object", list(map(folder.place, names)), first_rows)
-    sheet = _as_sheet(objects, origin, told)
+    sheet = _as_sheet(objects, origin, user_fields)
     # The search has read the images.
-    others = {name: key for name, key in told.items() if objects and key in sheet.columns}
+    others = {name: key for name, key in user_fields.items() if objects and key in sheet.columns}
     images = Categorical(np.array(rows, np.int64), tuple(codes))
     columns = from_sheet(sheet, replace(options, fields=others or None, format="json"), images)
     if len(columns) < len(objects):
@@ -84,7 +90,7 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
 
 
 def _refuse_other_boxes(objects: list[dict[str, Any]], columns: ObjectColumns) -> None:
-    """An object that was left out for having no box must not have one under other keys."""
+    """Refuse an object that was left out for having no box, if it has one under other keys."""
     for row in np.setdiff1d(np.arange(len(objects)), np.asarray(columns.origin.kept)).tolist():
         if keys := [
             key
@@ -92,9 +98,15 @@ def _refuse_other_boxes(objects: list[dict[str, Any]], columns: ObjectColumns) -
             if value and field_of(key) in ("box", "x1", "cx")
         ]:
             raise InputError(
-                f"{replace(columns.origin, kept=None).place(row)}: has {format_some(keys)}, but "
-                "other objects keep their box under other keys. Write them all alike."
+                "{place}: has {keys}, but other objects keep their box under other keys. Write "
+                "them all alike.",
+                place=replace(columns.origin, kept=None).place(row),
+                keys=format_some(keys),
             )
+
+
+def _unpacked_name(name: str) -> str:
+    return name.rpartition(".")[0] if name.lower().endswith(PACKED_SUFFIXES) else name
 
 
 def _decode(text: str, folder: Folder, name: str) -> Any:
@@ -105,43 +117,54 @@ def _decode(text: str, folder: Folder, name: str) -> Any:
     ]
 
 
-def _as_sheet(objects: list[dict[str, Any]], origin: Origin, told: Mapping[str, str]) -> Sheet:
+def _as_sheet(
+    objects: list[dict[str, Any]], origin: Origin, user_fields: Mapping[str, str]
+) -> Sheet:
     keys = list(dict.fromkeys(key for item in objects for key in item)) if objects else ["box"]
-    if len(keys) > _MOST_KEYS:
-        raise InputError(f"{origin.name}: its objects have over {_MOST_KEYS} different keys.")
-    for name, key in told.items():
+    if len(keys) > _MAX_KEYS:
+        raise InputError(
+            "{path}: its objects have over {limit} different keys.",
+            path=origin.name,
+            limit=_MAX_KEYS,
+        )
+    for name, key in user_fields.items():
         if objects and key not in keys and field_of(name) not in ("image", "image_id"):
             raise InputError(
-                f"{origin.name}: no object has {key!r}. They have {format_some(keys, 30)}."
+                "{path}: no object has {key!r}. They have {keys}.",
+                path=origin.name,
+                key=key,
+                keys=format_some(keys, 30),
             )
     columns = {key: [item.get(key) for item in objects] for key in keys}
     return Sheet.of(columns, len(objects), origin)
 
 
-class _Search:
-    def __init__(self, told: Mapping[str, str]) -> None:
-        self._told = told
+class _ObjectSearch:
+    """Finds the objects in decoded JSON, wherever they lie."""
+
+    def __init__(self, user_fields: Mapping[str, str]) -> None:
+        self._user_fields = user_fields
         self._describe = lru_cache(256)(self._describe_keys)
         self.place = ""
         self.unread = ""
         """The first file with a list of something else than objects."""
 
-    def find(self, node: Any, depth: int = 0, parent_key: str = "") -> Iterator[_Found]:
-        """Something for each list of objects in `node`. An empty list may be one."""
-        if depth > _DEEPEST:
+    def find(self, node: Any, depth: int = 0, parent_key: str = "") -> Iterator[_ImageObjects]:
+        """Yield each list of objects in `node`. An empty list may be one."""
+        if depth > _MAX_DEPTH:
             return
         if isinstance(node, dict):
             yield from self._in_mapping(node, depth)
         elif isinstance(node, list) and not node:
-            yield _Found(None, [])
+            yield _ImageObjects(None, [])
         elif isinstance(node, list) and any(map(self._is_object, node)):
             for item in node:
                 yield self._object(item, parent_key)
         elif isinstance(node, list):
             yield from self._in_entries(node, depth)
 
-    def _in_entries(self, entries: list[Any], depth: int) -> Iterator[_Found]:
-        """A list that may have an entry for each image."""
+    def _in_entries(self, entries: list[Any], depth: int) -> Iterator[_ImageObjects]:
+        """Search a list that may have an entry for each image."""
         if not isinstance(entries[0], dict | list):
             return
         found = [each for entry in entries for each in self.find(entry, depth + 1)]
@@ -149,65 +172,80 @@ class _Search:
             self.unread = self.unread or self.place
         if len(entries) > 1 and any(each.image is None and each.objects for each in found):
             raise InputError(
-                f"{self.place}: lists the objects of {len(entries):,} images without their names. "
-                "Give each a `file_name`, or a file of its own."
+                "{path}: lists the objects of {count:,} images without their names. Give each a "
+                "`file_name`, or a file of its own.",
+                path=self.place,
+                count=len(entries),
             )
         yield from found
 
-    def _in_mapping(self, node: dict[str, Any], depth: int) -> Iterator[_Found]:
+    def _in_mapping(self, node: dict[str, Any], depth: int) -> Iterator[_ImageObjects]:
         keys = self._describe(tuple(node))
         image, size = self._image(node, keys), _size(node)
         if self._is_object(node):
             yield self._object(node, "")
         elif keys.whole_box and isinstance(node[keys.whole_box], list):
-            yield _Found(image, self._transposed(node, keys.whole_box), size)
+            yield _ImageObjects(image, self._transposed(node, keys.whole_box), size)
         else:
             inside = {key: list(self.find(value, depth + 1, key)) for key, value in node.items()}
             filled = [key for key, found in inside.items() if any(each.objects for each in found)]
             if image is not None and len(filled) > 1:
                 raise InputError(
-                    f"{self.place}: has boxes under {format_some(filled)}. Keep one list."
+                    "{path}: has boxes under {keys}. Keep one list.",
+                    path=self.place,
+                    keys=format_some(filled),
                 )
             if image is not None and depth:
-                yield _Found(image, [], size)
+                yield _ImageObjects(image, [], size)
             for key, found in inside.items():
                 is_image = is_image_name(key) or len(filled) > 1
                 name = key if image is None and is_image else image
                 for each in found if is_image or key in filled or not filled else ():
-                    yield _Found(
+                    yield _ImageObjects(
                         name if each.image is None else each.image, each.objects, each.size or size
                     )
 
     def _describe_keys(self, keys: tuple[str, ...]) -> _Keys:
-        fields = dict(zip(map(field_of, names_as_told(keys, self._told)), keys, strict=True))
+        fields = dict(
+            zip(map(field_of, rename_to_fields(keys, self._user_fields)), keys, strict=True)
+        )
         coordinates = fields.keys() & set(BOX_FIELDS)
         image = fields.get("image") or fields.get("image_id")
         return _Keys(image, fields.get("box"), len(coordinates) >= 4 or "box" in fields)
 
     def _is_object(self, node: Any) -> bool:
-        """And not an image with a list of boxes, a list of classes and a list of scores."""
+        """Tell one object from an image with a list of boxes, one of classes and one of scores."""
         if not isinstance(node, dict) or not (keys := self._describe(tuple(node))).has_box:
             return False
         box = node.get(keys.whole_box)
         return not isinstance(box, list) or not all(isinstance(part, list | dict) for part in box)
 
-    def _object(self, node: Any, parent_key: str) -> _Found:
+    def _object(self, node: Any, parent_key: str) -> _ImageObjects:
         if not isinstance(node, dict):
-            raise InputError(f"{self.place}: {repr(node)[:80]} lies among objects, and is none.")
+            raise InputError(
+                "{path}: {value!r:.80} lies among objects, and is none.",
+                path=self.place,
+                value=node,
+            )
         if parent_key == "predictions" and {"x", "width", "confidence"} <= node.keys():
             node = {_ROBOFLOW_CENTRE.get(key, key): value for key, value in node.items()}
-        return _Found(self._image(node, self._describe(tuple(node))), [node])
+        return _ImageObjects(self._image(node, self._describe(tuple(node))), [node])
 
     def _transposed(self, node: dict[str, Any], box_key: str) -> list[dict[str, Any]]:
-        """A list for each field, as one dict for each object."""
+        """Turn a list for each field into a dict for each object."""
         lists, count = {}, len(node[box_key])
         for key, value in node.items():
-            name = key if key in self._told.values() else _singular(key)
-            if isinstance(value, list) and (field_of(name) or name in self._told.values()):
+            name = key if key in self._user_fields.values() else _singular(key)
+            if isinstance(value, list) and (field_of(name) or name in self._user_fields.values()):
                 if len(value) != count:
                     raise InputError(
-                        f"{self.place}: `{key}` has {len(value):,} values, but `{box_key}` has "
-                        f"{count:,}. Give one for each box."
+                        "{path}: `{key}` has {count:,} values, but `{box_key}` has {boxes:,}. Give "
+                        "one for each box.",
+                        path=self.place,
+                        key=key,
+                        count=len(value),
+                        box_key=box_key,
+                        boxes=count,
                     )
                 lists[name] = value
         return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
@@ -225,7 +263,7 @@ class _Search:
 
 
 def _singular(key: str) -> str:
-    """`labels`, `pred_classes` and `detection_scores`, as the name of one value."""
+    """Give the name of one value in `labels`, `pred_classes` or `detection_scores`."""
     bare = key.removeprefix("pred_").removeprefix("detection_")
     names = (key, bare, bare.removesuffix("s"), bare.removesuffix("es"), bare[:-3] + "y")
     return next(filter(field_of, names), key)

@@ -1,12 +1,15 @@
-"""Lines that hold a word or a few, and then numbers."""
+"""Text files with a line per object, which holds a word or a few, and numbers."""
 
 import csv
+import posixpath
 import re
 from array import array
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, compress, count, islice
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -14,16 +17,19 @@ import numpy as np
 from hitmiss.base.arrays import Flags, Floats, Ints, first_row, running_total
 from hitmiss.base.categorical import Categorical, Key, encode
 from hitmiss.base.errors import InputError, InputWarning, counted
-from hitmiss.base.language import option
-from hitmiss.formats.io.folders import Folder
-from hitmiss.formats.origin import Origin
+from hitmiss.base.language import Message
+from hitmiss.base.names import is_image_name
+from hitmiss.formats.io.folders import Folder, image_keys, is_note
+from hitmiss.formats.origin import Origin, error_at, place_in
 from hitmiss.formats.tables.cells import refuse_thousands
 
+NAMES_FILE = re.compile(r"classes\.txt|labels\.txt|.*\.names|_darknet\.labels", re.IGNORECASE)
+_IMAGE_LIST = re.compile(r"(train|val|valid|validation|test|trainval)\d*\.txt", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[-+]?(\d*+[.,])?\d++([eE][-+]?\d+)?")
 _SEPARATORS = ";|，,"
 _MORE_THAN_COMMAS = re.compile(r'[";|，]|[^\S\n]')
 _HEADER_WORDS = ("class", "label", "category", "image", "cls")
-_LONGEST_LINE = 10_000_000
+_MAX_LINE_CHARACTERS = 10_000_000
 _BATCH_LINES = 256
 
 
@@ -48,7 +54,7 @@ class Lines:
         return running_total(self.counts)[:-1]
 
     def take(self, first: int, width: int) -> Floats:
-        """(rows, width): each row's numbers from position `first` on."""
+        """Take each row's numbers from position `first` on, as (rows, width)."""
         numbers: Floats = self.numbers[self.starts[:, None] + np.arange(first, first + width)]
         return numbers
 
@@ -57,24 +63,68 @@ class Lines:
         return Categorical(keys.codes[self.heads.codes], keys.values)
 
     def all_or_none_scored(self, scored: Flags) -> bool:
+        """Tell whether the lines have scores, and refuse a mixture."""
         usual = bool(2 * scored.sum() >= len(scored))
-        self.refuse(
-            scored != usual, f"Most lines have {'a' if usual else 'no'} score; this differs."
-        )
+        self.refuse(~scored & usual, Message("Most lines have a score; this differs."))
+        self.refuse(scored & (not usual), Message("Most lines have no score; this differs."))
         return usual
 
-    def refuse(self, wrong: Flags, expected: str) -> None:
+    def refuse(self, wrong: Flags, expected: Message) -> None:
+        """Refuse the first wrong line, and say what was expected."""
         if wrong.any():
             row = first_row(wrong)
-            head = str(self.heads.values[self.heads.codes[row]])[:80]
             raise InputError(
-                f"{self.origin.place(row)}: has {counted(int(self.counts[row]), 'number')} after "
-                f"{head!r}. {expected}"
+                "{place}: has {numbers} after {head!r:.80}. {expected}",
+                place=self.origin.place(row),
+                numbers=counted(int(self.counts[row]), "number"),
+                head=self.heads.values[self.heads.codes[row]],
+                expected=expected,
             )
 
 
+class Title(NamedTuple):
+    """A title, header or comment, which is skipped."""
+
+    file: str
+    line: int
+    cells: Sequence[str]
+
+    def quoted(self) -> Message:
+        place = place_in(self.file, "line", self.line)
+        return Message("{place}: {text!r:.80}", place=place, text=" ".join(self.cells))
+
+    def only_line_error(self) -> InputError:
+        return InputError(
+            "{line} is not a box, and the file holds none. Is it truncated, or not a file of "
+            "boxes?",
+            line=self.quoted(),
+        )
+
+
+def label_files(folder: Folder) -> list[str]:
+    """List the text files, less the lists of classes and of images, and any README."""
+    if folder.is_one_file:
+        return list(folder.names)
+    return [name for name in folder.with_suffix(".txt") if not _is_about_the_set(folder, name)]
+
+
+def images_of_files(folder: Folder, names: Sequence[str]) -> dict[str, str]:
+    """Map each file to the image that it describes, which must be another for each."""
+    keys = image_keys(names)
+    for key, files in Counter(keys.values()).most_common(1):
+        if files > 1:
+            name = posixpath.basename(key)
+            raise InputError(
+                "{path}: has {count} files for the image {name!r}. Keep one.",
+                path=folder.path,
+                count=files,
+                name=name,
+            )
+    return keys
+
+
 def read_lines(folder: Folder, names: Sequence[str], wanted: int) -> Lines:
-    """`wanted` numbers are expected on a line; digits before them end a name, as in `route 66`."""
+    """Read lines of `wanted` numbers or more. Digits before those may end a name: `route 66`."""
     reader = _Reader(wanted)
     first_rows = []
     for name, text in folder.texts(names):
@@ -94,6 +144,46 @@ def read_lines(folder: Folder, names: Sequence[str], wanted: int) -> Lines:
     )
 
 
+def split_lines(text: str, place: str) -> Iterable[list[str]]:
+    """Split each line into cells, whatever separates them. Decimal commas become points."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.replace("−", "-").split("\n")
+    if len(text) > _MAX_LINE_CHARACTERS and max(map(len, lines)) > _MAX_LINE_CHARACTERS:
+        raise InputError(
+            "{path}: is over the limit of {limit:,} characters in a line.",
+            path=place,
+            limit=_MAX_LINE_CHARACTERS,
+        )
+    if not any(mark in text for mark in f'"{_SEPARATORS}'):
+        return map(str.split, lines)
+    if not _MORE_THAN_COMMAS.search(text):
+        return (line.split(",") if line else [] for line in (line.rstrip(",") for line in lines))
+    rows = [_cells(line, place, number) for number, line in enumerate(lines, 1)]
+    _check_commas(rows, place)
+    return ([_with_point(cell) for cell in row] for row in rows)
+
+
+def title_warnings(titles: Sequence[Title]) -> tuple[InputWarning, ...]:
+    if not titles:
+        return ()
+    warning = InputWarning(
+        "skipped-lines",
+        "Skipped {titles}, such as {first}. Columns are read by position, not by any header.",
+        titles=counted(len(titles), "title or comment", "titles or comments"),
+        first=titles[0].quoted(),
+    )
+    return (warning,)
+
+
+def is_float(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
 class _Reader:
     def __init__(self, wanted: int) -> None:
         self._wanted = wanted
@@ -101,7 +191,7 @@ class _Reader:
         self.heads, self.counts, self.lines = array("q"), array("q"), array("q")
         self.numbers = array("d")
         self.difficult: list[int] = []
-        self.titles: list[str] = []
+        self.titles: list[Title] = []
 
     def add_file(self, text: str, place: str) -> None:
         first_row, title = len(self.heads), None
@@ -113,16 +203,19 @@ class _Reader:
                 continue
             for line, cells in enumerate(batch, first_line):
                 if cells and len(self.heads) == first_row and _is_title(cells):
-                    title = title or (line, cells)
+                    title = title or Title(place, line, cells)
                 elif cells[:1] == ["#"]:
-                    self.titles.append(quoted(place, line, cells))
+                    self.titles.append(Title(place, line, cells))
                 elif cells:
                     self._add_row(cells, line)
         if title:
-            self._skip_title(place, *title, has_rows=len(self.heads) > first_row)
+            is_header = title.cells[0].lower().startswith(("#", *_HEADER_WORDS))
+            if len(self.heads) == first_row and not is_header:
+                raise title.only_line_error()
+            self.titles.append(title)
 
     def _add_if_regular(self, batch: list[list[str]], first_line: int) -> bool:
-        """The quick way, for lines that all hold one word and the wanted numbers."""
+        """Add lines the quick way, if they all hold one word and the wanted numbers."""
         width = 1 + self._wanted
         if not set(map(len, batch)) <= {0, width}:
             return False
@@ -174,43 +267,15 @@ class _Reader:
             start += 1
         return " ".join(cells[:start]), list(map(float, cells[start:]))
 
-    def _skip_title(self, place: str, line: int, cells: list[str], has_rows: bool) -> None:
-        title = quoted(place, line, cells)
-        if not has_rows and not cells[0].lower().startswith(("#", *_HEADER_WORDS)):
-            raise InputError(
-                f"{title} is not a box, and the file holds none. Is it truncated, or not a file "
-                "of boxes?"
-            )
-        self.titles.append(title)
+
+def _is_about_the_set(folder: Folder, name: str) -> bool:
+    base = posixpath.basename(name)
+    if is_note(name) or NAMES_FILE.fullmatch(base):
+        return True
+    return bool(_IMAGE_LIST.fullmatch(base)) and is_image_name(folder.text(name).strip())
 
 
-def split_lines(text: str, place: str) -> Iterable[list[str]]:
-    """Each line's cells, whatever separates them, with decimal commas as points."""
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    lines = text.replace("−", "-").split("\n")
-    if "\0" in text or (len(text) > _LONGEST_LINE and max(map(len, lines)) > _LONGEST_LINE):
-        raise InputError(
-            f"{place}: is not lines of text. If it is UTF-16, add {option('encoding', 'utf-16le')}."
-        )
-    if not any(mark in text for mark in f'"{_SEPARATORS}'):
-        return map(str.split, lines)
-    if not _MORE_THAN_COMMAS.search(text):
-        return (line.split(",") if line else [] for line in (line.rstrip(",") for line in lines))
-    rows = [_cells(line, f"{place}, line {number}") for number, line in enumerate(lines, 1)]
-    _check_commas(rows, place)
-    return ([_with_point(cell) for cell in row] for row in rows)
-
-
-def is_float(text: str) -> bool:
-    try:
-        float(text)
-    except ValueError:
-        return False
-    return True
-
-
-def _cells(line: str, place: str) -> list[str]:
+def _cells(line: str, file: str, number: int) -> list[str]:
     words = line.split()
     spaced = len(words) > 4 and all(map(_DECIMAL_COMMA.fullmatch, words[-4:-1]))
     separator = next((mark for mark in _SEPARATORS if mark in line and not spaced), " ")
@@ -218,7 +283,7 @@ def _cells(line: str, place: str) -> list[str]:
         reader = csv.reader([" ".join(words)], delimiter=separator, skipinitialspace=True)
         cells = [cell.strip() for cell in next(reader, [])]
     except csv.Error as error:
-        raise InputError(f"{place}: {error}.") from None
+        raise error_at(place_in(file, "line", number), f"{error}.") from None
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -235,22 +300,10 @@ def _check_commas(rows: list[list[str]], place: str) -> None:
         for cell in row
         if cell != _with_point(cell)
     ]
-    refuse_thousands([cell for _, cell in commas], lambda row: f"{place}, line {commas[row][0]}")
+    refuse_thousands(
+        [cell for _, cell in commas], lambda row: place_in(place, "line", commas[row][0])
+    )
 
 
 def _is_title(cells: list[str]) -> bool:
     return not is_float(cells[0]) and sum(map(is_float, cells)) < 3
-
-
-def quoted(place: str, line: int, cells: Sequence[str]) -> str:
-    return f"{place}, line {line}: {' '.join(cells)[:80]!r}"
-
-
-def title_warnings(titles: list[str]) -> tuple[InputWarning, ...]:
-    if not titles:
-        return ()
-    message = (
-        f"Skipped {counted(len(titles), 'title or comment', 'titles or comments')}, such as "
-        f"{titles[0]}. Columns are read by position, not by any header."
-    )
-    return (InputWarning("skipped-lines", message),)

@@ -5,20 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from hitmiss.base.errors import InputError, format_some
-from hitmiss.base.language import option_name
+from hitmiss.base.language import Message
 from hitmiss.base.names import is_image_name
 from hitmiss.formats.detection.columns import ReadOptions
 from hitmiss.formats.io.folders import Folder
 
-DESCRIPTIONS = ("data.yaml", "data.yml", "dataset.yaml")
+DATA_YAML_NAMES = ("data.yaml", "data.yml", "dataset.yaml")
 
 _SPLIT_FOLDER = re.compile(r"(?:^|/)((?:train|val|valid|validation|test)\d*)/", re.IGNORECASE)
 _VALIDATION = ("val", "valid", "validation")
 
 
 def find_split(path: Path, options: ReadOptions) -> Path:
-    """The description or the folder to read: `path` itself where no split lies at its top."""
-    for name in DESCRIPTIONS if options.format in (None, "yolo") else ():
+    """Find the data.yaml or the folder to read: `path` itself, if no split lies at its top."""
+    for name in DATA_YAML_NAMES if options.format in (None, "yolo") else ():
         if (path / name).is_file() and any(map(Path.is_dir, path.iterdir())):
             return path / name
     has_train = _folder_of(path, "train")
@@ -37,7 +37,7 @@ def has_split_folders(folder: Folder) -> bool:
 
 
 def only_split(folder: Folder, split: str | None) -> Folder:
-    """The files of one split, where the splits lie in an archive or further down."""
+    """Keep the files of one split, where the splits lie in an archive or further down."""
     split_of = {file: found[1] for file in folder.names if (found := _SPLIT_FOLDER.search(file))}
     present = sorted({name for file, name in split_of.items() if not is_image_name(file)})
     has_train = any(name.lower().startswith("train") for name in present)
@@ -50,7 +50,7 @@ def only_split(folder: Folder, split: str | None) -> Folder:
 
 
 def choose_split(source: Path | str, split: str | None, present: list[str]) -> str:
-    """The one that `split` names, in any case and with any year after it. None is `val`."""
+    """Choose the one that `split` names, in any case and with any year after it. None is `val`."""
     fitting = [name for name in present if name == split] or [
         name for name in present if name.lower().rstrip("0123456789") in _spellings(split)
     ]
@@ -64,13 +64,16 @@ def _spellings(split: str | None) -> tuple[str, ...]:
 
 
 def _no_split(path: Path | str, split: str | None, present: list[str]) -> InputError:
-    remedy = (
-        f"Choose with {option_name('split')}: {format_some(present)}."
-        if present
-        else f"{option_name('split')} chooses among the splits of a data.yaml, or among folders "
-        f"such as train, val and test. For a list of images, give {option_name('subset')}."
+    if present:
+        remedy = Message("Choose one of {splits} with --split.", splits=format_some(present))
+    else:
+        remedy = Message(
+            "--split chooses among the splits of a data.yaml, or among folders such as train, val "
+            "and test. For a list of images, give --subset."
+        )
+    return InputError(
+        "{path}: has no split {split!r}. {remedy}", path=path, split=split or "val", remedy=remedy
     )
-    return InputError(f"{path}: has no split {split or 'val'!r}. {remedy}")
 
 
 def _folder_of(path: Path, split: str) -> Path | None:

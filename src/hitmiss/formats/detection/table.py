@@ -20,7 +20,7 @@ from hitmiss.formats.detection.fields import (
     SKIPPED,
     FieldFinder,
     field_of,
-    told_fields,
+    parse_fields,
     usual_names,
 )
 from hitmiss.formats.detection.table_shapes import read_shapes, with_outlines
@@ -30,20 +30,23 @@ from hitmiss.formats.tables import Sheet, read_sheet
 from hitmiss.formats.tables.cells import keys_of
 
 IMAGE_IDS, IMAGE_NAMES = NAMES_OF_FIELD["image_id"], NAMES_OF_FIELD["image"]
-ONLY_CLASS = "object"
+_ONLY_CLASS = "object"
 
 _IN_A_HEADER = usual_names((*IMAGE_FIELDS, *CLASS_FIELDS, "score", *BOX_FIELDS))
 
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
     if folder.unpacked is not None:
-        raise InputError(f"{folder.path}: a table is not read from an archive. Unpack it first.")
+        raise InputError(
+            "{path}: a table is not read from an archive. Unpack it first.", path=folder.path
+        )
     return read_table(folder.root / folder.only_file(*TABLE_SUFFIXES), options)
 
 
 def read_table(source: Any, options: ReadOptions) -> ObjectColumns:
-    told = told_fields(options)
-    columns = list(told.values()) if isinstance(told, dict) else []
+    """Read the objects of a file or a data frame."""
+    user_fields = parse_fields(options)
+    columns = list(user_fields.values()) if isinstance(user_fields, dict) else []
     return from_sheet(open_table(source, options.encoding, *columns), options)
 
 
@@ -54,26 +57,26 @@ def open_table(source: Any, encoding: str, *more_columns: str) -> Sheet:
 def from_sheet(
     sheet: Sheet, options: ReadOptions, images: Categorical | None = None
 ) -> ObjectColumns:
-    """A row without coordinates lists an image without objects.
+    """Read a sheet's objects. A row without coordinates lists an image without objects.
 
     `images` is for rows whose image is not in a column.
     """
     finder = _finder(sheet, options)
     sheet = finder.sheet
     is_open_images = options.format == "openimages" if options.format else _is_open_images(sheet)
-    shapes, is_absent, unread = read_shapes(finder, options, in_0_1=is_open_images)
+    shapes, is_absent, unread = read_shapes(finder, options, normalized=is_open_images)
     images, file_names = _images(finder, options) if images is None else (images, {})
     labels, names = _classes(finder, is_absent)
     columns = ObjectColumns(
         origin=sheet.origin,
         images=images,
-        labels=encode([ONLY_CLASS] * len(sheet), "class") if labels is None else labels,
+        labels=encode([_ONLY_CLASS] * len(sheet), "class") if labels is None else labels,
         shapes=shapes,
         unread_geometries=unread,
         scores=_scores(finder, is_absent, options),
         iscrowd=_flags(finder, "iscrowd"),
         difficult=_flags(finder, "difficult"),
-        area=_optional(finder, "area"),
+        area=_optional_numbers(finder, "area"),
         names=names,
         file_names=file_names,
         sizes=_sizes(finder, images, shapes.bounds()),
@@ -93,21 +96,25 @@ def from_sheet(
 
 
 def _finder(sheet: Sheet, options: ReadOptions) -> FieldFinder:
-    told = told_fields(options)
-    if isinstance(told, dict):
-        return FieldFinder(sheet, told)
-    if len(told) != len(sheet.columns):
+    user_fields = parse_fields(options)
+    if isinstance(user_fields, dict):
+        return FieldFinder(sheet, user_fields)
+    if len(user_fields) != len(sheet.columns):
         raise InputError(
-            f"{sheet.origin.name}: has {counted(len(sheet.columns), 'column')}, but "
-            f"{options.option('fields')} lists {len(told):,}. Write {SKIPPED} for each to skip."
+            "{path}: has {columns}, but {option} lists {count:,}. Write - for each to skip.",
+            path=sheet.origin.name,
+            columns=counted(len(sheet.columns), "column"),
+            option=options.option("fields"),
+            count=len(user_fields),
         )
-    renamed = sheet.renamed(["" if name == SKIPPED else name for name in told])
-    renamed.origin = replace(sheet.origin, fields=told)
-    return FieldFinder(renamed)
+    columns = ["" if name == SKIPPED else name for name in user_fields]
+    return FieldFinder(
+        replace(sheet, columns=columns, origin=replace(sheet.origin, fields=user_fields))
+    )
 
 
 def _is_open_images(sheet: Sheet) -> bool:
-    """Spelt `image_id` and `label_name`, the columns are anyone's, and likely hold pixels."""
+    # Spelt `image_id` and `label_name`, the columns are anyone's, and likely hold pixels.
     return {"imageid", "labelname", "xmin", "xmax"} <= set(map(str.lower, sheet.columns))
 
 
@@ -120,13 +127,18 @@ def _images(finder: FieldFinder, options: ReadOptions) -> tuple[Categorical, dic
 
 
 def _column_of_file_names(finder: FieldFinder, options: ReadOptions) -> str:
-    """Whatever its name, the one column whose first cell is the name of an image file."""
+    """Find the one column whose first cell is the name of an image file."""
     sheet = finder.sheet
     others = [name for name in sheet.columns if name and field_of(name) in (None, "class_name")]
     fitting = [name for name in others if any(map(is_image_name, sheet.texts(name)[:1]))]
     if len(fitting) != 1:
         example = options.option("fields", f"image={next(iter(fitting or others), 'Photo')[:80]}")
-        raise finder.lacking("column such as 'image'", f"Say which it is, as in {example}.")
+        raise InputError(
+            "{path}: has no column such as 'image'. {columns} Say which it is, as in {example}.",
+            path=sheet.origin.name,
+            columns=finder.describe_columns(),
+            example=example,
+        )
     return str(finder.use("image", fitting[0]))
 
 
@@ -138,7 +150,7 @@ def _classes(
     column = ids or names
     if column is None or column == finder.used.get("image"):
         return None, None
-    labels, rows = _keys_outside(sheet, column, is_absent), np.flatnonzero(~is_absent)
+    labels, rows = _keys_of_objects(sheet, column, is_absent), np.flatnonzero(~is_absent)
     if names in (None, column) or not all(isinstance(label, int) for label in labels.values):
         finder.use("class", column)
         return labels, None
@@ -147,7 +159,7 @@ def _classes(
     return labels, _names_by_id(sheet, labels, str(names), rows, "class") or None
 
 
-def _keys_outside(sheet: Sheet, column: str, is_absent: Flags) -> Categorical:
+def _keys_of_objects(sheet: Sheet, column: str, is_absent: Flags) -> Categorical:
     if not is_absent.any():
         return sheet.keys(column)
     texts, rows = np.array(sheet.texts(column), object), np.flatnonzero(~is_absent)
@@ -173,56 +185,67 @@ def _class_warnings(
         if others and len(sheet):
             yield InputWarning(
                 "one-class",
-                f"{sheet.origin.name} has no column such as 'class', so all its objects are of one "
-                f"class. If the class is among {format_some(others)}, say so as in "
-                f"{options.option('fields', f'class={others[0][:80]}')}.",
+                "{name} has no column such as 'class', so all its objects are of one class. If the "
+                "class is among {columns}, say so as in {example}.",
+                name=sheet.origin.name,
+                columns=format_some(others),
+                example=options.option("fields", f"class={others[0][:80]}"),
             )
     elif is_absent.any():
         texts = np.array(sheet.texts(str(finder.find("class_name", "class", "class_id"))), object)
         if (named := is_absent & (texts != "")).any():
             yield InputWarning(
                 "rows-without-box",
-                f"{sheet.origin.name} has {counted(int(named.sum()), 'row')} with a class and no "
-                f"coordinates, such as {sheet.origin.place(first_row(named))}. Each only lists its "
-                f"image. Their classes: {format_some(dict.fromkeys(texts[named]))}.",
+                "{name} has {rows} with a class and no coordinates, such as {place}. Each only "
+                "lists its image. Their classes: {classes}.",
+                name=sheet.origin.name,
+                rows=counted(int(named.sum()), "row"),
+                place=sheet.origin.place(first_row(named)),
+                classes=format_some(dict.fromkeys(texts[named])),
             )
 
 
 def _scores(finder: FieldFinder, is_absent: Flags, options: ReadOptions) -> Floats | None:
-    sheet, scores = finder.sheet, _optional(finder, "score")
+    sheet, scores = finder.sheet, _optional_numbers(finder, "score")
     if scores is None or not options.predictions:
         return scores if scores is not None and not np.isnan(scores[~is_absent]).any() else None
     if (lost := is_absent & (scores > 0)).any():
         raise InputError(
-            f"{sheet.origin.place(first_row(lost))}: has a score, but its coordinates are missing "
-            "or NaN. For an image without predictions, leave the score empty too."
+            "{place}: has a score, but its coordinates are missing "
+            "or NaN. For an image without predictions, leave the score empty too.",
+            place=sheet.origin.place(first_row(lost)),
         )
     missing = np.isnan(scores) & ~is_absent
     # Open Images' truth has a column of confidences that are all 1.
     if missing.all() or (sheet.find("IsOccluded") and (scores == 1).all()):
         return None
     if missing.any():
-        raise InputError(f"{sheet.origin.place(first_row(missing))}: the score is missing or NaN.")
+        raise InputError(
+            "{place}: the score is missing or NaN.", place=sheet.origin.place(first_row(missing))
+        )
     return scores
 
 
-def _optional(finder: FieldFinder, field: str) -> Floats | None:
+def _optional_numbers(finder: FieldFinder, field: str) -> Floats | None:
     column = finder.use(field)
     return None if column is None else finder.sheet.numbers(column, empty=np.nan)
 
 
 def _flags(finder: FieldFinder, field: str) -> Flags | None:
-    """Open Images writes -1 for not known."""
-    numbers = _optional(finder, field)
+    # Open Images writes -1 for not known.
+    numbers = _optional_numbers(finder, field)
     return None if numbers is None else numbers > 0
 
 
 def _sizes(
     finder: FieldFinder, images: Categorical, bounds: Floats
 ) -> dict[Key, tuple[float, float]]:
-    widths, heights = _optional(finder, "image_width"), _optional(finder, "image_height")
+    widths, heights = (
+        _optional_numbers(finder, "image_width"),
+        _optional_numbers(finder, "image_height"),
+    )
     if widths is None or heights is None:
-        sizes = _plain_sizes(finder, images, bounds)
+        sizes = _spare_sizes(finder, images, bounds)
     else:
         sizes = np.column_stack([widths, heights])
     known = np.flatnonzero((sizes > 0).all(axis=1))
@@ -231,8 +254,8 @@ def _sizes(
     return dict(zip((images.values[code] for code in codes), pairs, strict=True))
 
 
-def _plain_sizes(finder: FieldFinder, images: Categorical, bounds: Floats) -> Floats:
-    """A spare `width` and `height` are the image's, unless they vary on it or repeat the box's."""
+def _spare_sizes(finder: FieldFinder, images: Categorical, bounds: Floats) -> Floats:
+    """Take a spare `width` and `height` for the image's, unless they vary or repeat the box's."""
     unused = {name.lower(): name for name in finder.unused() if name in finder.sheet.columns}
     spare, none = [unused.get("width", ""), unused.get("height", "")], np.zeros((0, 2))
     if not all(spare) or not len(bounds):

@@ -9,6 +9,7 @@ import numpy as np
 
 from hitmiss.base.categorical import Categorical, Key, encode
 from hitmiss.base.errors import InputError, InputWarning, counted
+from hitmiss.base.language import Message
 from hitmiss.base.names import is_image_name
 from hitmiss.base.text import without_stray_bytes
 from hitmiss.formats.detection import table
@@ -19,65 +20,125 @@ from hitmiss.formats.detection.fields import (
     IMAGE_FIELDS,
     SKIPPED,
     field_of,
-    told_fields,
+    parse_fields,
 )
 from hitmiss.formats.detection.images import with_images_beside
 from hitmiss.formats.detection.lines import (
+    Title,
+    images_of_files,
     is_float,
-    quoted,
+    label_files,
     read_lines,
     split_lines,
     title_warnings,
 )
-from hitmiss.formats.detection.yolo import images_of_files, label_files
-from hitmiss.formats.io.decoding import TABLE_SUFFIXES
+from hitmiss.formats.io.decoding import TABLE_MARKS, TABLE_SUFFIXES, first_bytes
 from hitmiss.formats.io.folders import Folder
-from hitmiss.formats.origin import Origin
+from hitmiss.formats.origin import Origin, place_in
 from hitmiss.formats.tables import Sheet
 from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT, boxes_from_numbers
 
-_RESULTS = re.compile(
+_RESULTS_FILE = re.compile(
     r"(?:(?:comp\d+.*?_)?det_(?:test|val|train)[^_]*|comp\d+(?:.*?_det)?_[^_]*|[Tt]ask[12])_(.+)"
+)
+_NUMBER = re.compile(r"(?<![\w.])\.?\d")
+
+
+@dataclass(frozen=True)
+class _RowLayout:
+    """The fields on a line, in order."""
+
+    fields: Sequence[str]
+    format: str = "text"
+    optional: int = 0
+    """How many of the last fields a row may lack."""
+    header: str = ""
+    """A pattern for the lines above the rows that belong to the format, and need no warning."""
+
+
+_VISDRONE = _RowLayout(["x", "y", "w", "h", "score", "class", "-", "-"], "visdrone", optional=2)
+_KITTI = _RowLayout(["class", *"---", "x1", "y1", "x2", "y2", *"-------", "score"], "kitti", 1)
+_DOTA = _RowLayout(
+    ["x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4", "class", "difficult"],
+    "dota",
+    optional=1,
+    header="imagesource|gsd",
 )
 
 
+def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
+    """Read text or a table whose fields the user has named."""
+    user_fields = parse_fields(options)
+    if isinstance(user_fields, list):
+        return _read_rows(folder, _RowLayout(user_fields), options)
+    if not folder.is_one_file and not folder.with_suffix(*TABLE_SUFFIXES):
+        raise InputError(
+            "{path}: text files have no named columns. List their fields in order, as in "
+            "{example}.",
+            path=folder.path,
+            example=options.option("fields", "class,x1,y1,x2,y2"),
+        )
+    return table.read(folder, options)
+
+
 def read_voc_results(folder: Folder, options: ReadOptions) -> ObjectColumns:
-    """`comp4_det_test_<class>.txt`, and DOTA's upright `Task2_<class>.txt`."""
-    return _read(folder, "voc", options.box_format or "xyxy")
+    """Read `comp4_det_test_<class>.txt`, and DOTA's upright `Task2_<class>.txt`."""
+    return _read_results(folder, "voc", options.box_format or "xyxy")
 
 
 def read_dota_results(folder: Folder, options: ReadOptions) -> ObjectColumns:
-    """`Task1_<class>.txt`."""
-    return _read(folder, "dota", options.box_format or "xyxyxyxy")
+    """Read `Task1_<class>.txt`."""
+    return _read_results(folder, "dota", options.box_format or "xyxyxyxy")
 
 
-def class_of_file(name: str) -> str | None:
-    """
-    >>> class_of_file("comp4_det_test_traffic_light.txt")
-    'traffic_light'
-    """
-    found = _RESULTS.fullmatch(_stem(name))
-    return found[1] if found else None
+def read_dota(folder: Folder, options: ReadOptions) -> ObjectColumns:
+    return with_images_beside(_read_rows(folder, _DOTA, options), folder, options, "../images")
 
 
-def classes_of_files(folder: Folder, names: Sequence[str]) -> list[str]:
-    files: dict[str, str] = {}
-    for name in names:
-        label = class_of_file(name) or _stem(name)
-        if files.setdefault(label, name) != name:
-            raise InputError(
-                f"{folder.path}: both {files[label]} and {name} hold results for {label!r}. Keep "
-                "each run in a folder of its own."
-            )
-    return list(files)
+def read_visdrone(folder: Folder, options: ReadOptions) -> ObjectColumns:
+    """Read VisDrone. In the truth, the class 0 is a region, and the score 0 means difficult."""
+    columns = with_images_beside(
+        _read_rows(folder, _VISDRONE, options), folder, options, "../images"
+    )
+    scores = columns.scores
+    if options.predictions or scores is None or not np.isin(scores, (0, 1)).all():
+        return columns
+    return _with_regions(replace(columns, scores=None, difficult=scores == 0), 0)
 
 
-def _read(folder: Folder, format: str, layout: str) -> ObjectColumns:
+def read_kitti(folder: Folder, options: ReadOptions) -> ObjectColumns:
+    columns = with_images_beside(_read_rows(folder, _KITTI, options), folder, options, "../image_2")
+    if options.predictions:
+        return columns
+    warning = InputWarning(
+        "protocol",
+        "{path} holds KITTI labels, of which the 2D boxes were scored. KITTI's difficulty "
+        "levels, similar classes and IoU per class are not applied, so its own kit will differ.",
+        path=folder.path,
+    )
+    return _with_regions(replace(columns, warnings=(*columns.warnings, warning)), "dontcare")
+
+
+def _with_regions(columns: ObjectColumns, mark: Key) -> ObjectColumns:
+    """Move the rows of the class `mark` to the ignored regions."""
+    labels = columns.labels
+    is_region = np.array([str(label).lower() == str(mark) for label in labels.values], bool)
+    if not is_region.any():
+        return columns
+    regions, objects = (np.flatnonzero(each[labels.codes]) for each in (is_region, ~is_region))
+    return replace(columns.take(objects), ignored_regions=columns.take(regions))
+
+
+def _read_results(folder: Folder, format: str, layout: str) -> ObjectColumns:
     names = folder.files(".txt")
-    names = [name for name in names if class_of_file(name)] or names
-    labels, width = encode(classes_of_files(folder, names), "class"), NUMBERS_IN_LAYOUT[layout]
+    names = [name for name in names if _class_of_file(name)] or names
+    labels, width = encode(_classes_of_files(folder, names), "class"), NUMBERS_IN_LAYOUT[layout]
     lines = read_lines(folder, names, wanted=1 + width)
-    expected = f"A line of {format.upper()} results is: image, score, and {layout}."
+    expected = Message(
+        "A line of {format} results is: image, score, and {layout}.",
+        format=format.upper(),
+        layout=layout,
+    )
     lines.refuse(lines.counts != 1 + width, expected)
     return ObjectColumns(
         origin=replace(lines.origin, format=format),
@@ -90,44 +151,44 @@ def _read(folder: Folder, format: str, layout: str) -> ObjectColumns:
     )
 
 
+def _class_of_file(name: str) -> str | None:
+    """Find the class in the name of a file of results.
+
+    >>> _class_of_file("comp4_det_test_traffic_light.txt")
+    'traffic_light'
+    """
+    found = _RESULTS_FILE.fullmatch(_stem(name))
+    return found[1] if found else None
+
+
+def _classes_of_files(folder: Folder, names: Sequence[str]) -> list[str]:
+    files: dict[str, str] = {}
+    for name in names:
+        label = _class_of_file(name) or _stem(name)
+        if files.setdefault(label, name) != name:
+            raise InputError(
+                "{path}: both {first} and {second} hold results for {label!r}. Keep each run in a "
+                "folder of its own.",
+                path=folder.path,
+                first=files[label],
+                second=name,
+                label=label,
+            )
+    return list(files)
+
+
 def _stem(name: str) -> str:
     return without_stray_bytes(posixpath.splitext(posixpath.basename(name))[0])
 
 
-_NUMBER = re.compile(r"(?<![\w.])\.?\d")
-
-
-@dataclass(frozen=True)
-class RowLayout:
-    fields: Sequence[str]
-    format: str = "text"
-    optional: int = 0
-    """How many of the last fields a row may lack."""
-    header: str = ""
-    """A pattern for the lines above the rows that belong to the format, and need no warning."""
-
-
-def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
-    told = told_fields(options)
-    is_one_file = folder.path != folder.root
-    if isinstance(told, list):
-        return read_rows(folder, RowLayout(told), options)
-    if not is_one_file and not folder.with_suffix(*TABLE_SUFFIXES):
-        raise InputError(
-            f"{folder.path}: text files have no named columns. List their fields in order, as in "
-            f"{options.option('fields', 'class,x1,y1,x2,y2')}."
-        )
-    return table.read(folder, options)
-
-
-def read_rows(folder: Folder, layout: RowLayout, options: ReadOptions) -> ObjectColumns:
-    """A file's name gives the image if no field does, or else the class, if none does."""
-    rows = _Rows(layout, options)
-    tables = folder.with_suffix(*TABLE_SUFFIXES) if layout.format == "text" else []
+def _read_rows(folder: Folder, layout: _RowLayout, options: ReadOptions) -> ObjectColumns:
+    """Read lines by a layout. A file's name gives the image, or the class, if no field does."""
+    rows = _RowReader(layout, options)
+    tables = _table_files(folder) if layout.format == "text" else []
     is_table = folder.unpacked is None and len(tables) >= max(len(label_files(folder)), 1)
     names = tables if is_table else label_files(folder)
     if folder.names and not names:
-        raise InputError(f"{folder.path}: holds no text files of boxes.")
+        raise InputError("{path}: holds no text files of boxes.", path=folder.path)
     for name in folder.with_progress(names):
         place = folder.place(name)
         if not is_table:
@@ -154,7 +215,7 @@ def read_rows(folder: Folder, layout: RowLayout, options: ReadOptions) -> Object
     if fields.isdisjoint(IMAGE_FIELDS):
         images = Categorical(file, tuple(images_of_files(folder, names).values()))
     elif fields.isdisjoint(CLASS_FIELDS) and len(names) > 1:
-        columns["class"] = np.array(classes_of_files(folder, names), object)[file].tolist()
+        columns["class"] = np.array(_classes_of_files(folder, names), object)[file].tolist()
     sheet = Sheet.of(columns, count, origin)
     sheet.warnings = title_warnings(rows.titles)
     objects = table.from_sheet(sheet, replace(options, fields=None, format="table"), images)
@@ -164,8 +225,13 @@ def read_rows(folder: Folder, layout: RowLayout, options: ReadOptions) -> Object
     return replace(objects, origin=origin, file_names=file_names or objects.file_names)
 
 
-class _Rows:
-    def __init__(self, layout: RowLayout, options: ReadOptions) -> None:
+def _table_files(folder: Folder) -> Sequence[str]:
+    is_binary = folder.is_one_file and first_bytes(folder.path).startswith(TABLE_MARKS)
+    return folder.names if is_binary else folder.with_suffix(*TABLE_SUFFIXES)
+
+
+class _RowReader:
+    def __init__(self, layout: _RowLayout, options: ReadOptions) -> None:
         self._layout, self._options = layout, options
         fields = [field_of(name) for name in layout.fields]
         self._width = len(fields)
@@ -176,10 +242,10 @@ class _Rows:
         self._cells: list[str] = []
         self.lines: list[int] = []
         self.first_rows: list[int] = []
-        self.titles: list[str] = []
+        self.titles: list[Title] = []
 
     def add_file(self, rows: Iterable[tuple[int, Sequence[str]]], place: str, text: str) -> None:
-        """Where only spaces separate the `text`, a name of several words is several cells."""
+        """Add a file's rows. Where only spaces separate its `text`, a name may be several cells."""
         is_spaced = not any(mark in text for mark in ",;|")
         self.first_rows.append(first := len(self.lines))
         title = None
@@ -187,16 +253,16 @@ class _Rows:
             if not cells or (len(self.lines) == first and self._is_header(cells)):
                 continue
             if cells[0] == "#" or (len(self.lines) == first and self._is_title(cells)):
-                self.titles.append(quoted(place, line, cells))
+                self.titles.append(Title(place, line, cells))
                 is_plain = cells[0].startswith("#") or any(map(field_of, cells))
                 title = title or (None if is_plain else self.titles[-1])
                 continue
             if len(cells) != self._width or self._layout.optional:
-                cells = self._fitted(list(cells), f"{place}, line {line}", is_spaced)
+                cells = self._fitted(list(cells), place, line, is_spaced)
             self._cells += cells
             self.lines.append(line)
         if title and len(self.lines) == first:
-            raise InputError(f"{title} is not a box, and the file holds none. Is it truncated?")
+            raise title.only_line_error()
 
     def columns(self) -> dict[str, Sequence[str]]:
         fields = enumerate(self._layout.fields)
@@ -208,14 +274,14 @@ class _Rows:
         return bool(self._layout.header and re.match(self._layout.header, cells[0]))
 
     def _is_title(self, cells: Sequence[str]) -> bool:
-        """A first row with a broken number is still a row."""
+        """Tell a title from a first row that has a broken number."""
         padded = [*cells, *[""] * self._width]
         numbers = _NUMBER.findall(" ".join(padded[index] for index in self._coordinates))
         names_a_file = any(is_image_name(padded[index]) for index in self._images)
         return len(numbers) < 2 and not names_a_file and not self._lists_an_image(cells)
 
     def _lists_an_image(self, cells: Sequence[str]) -> bool:
-        """A row may name an image, and leave the coordinates empty."""
+        """Whether a row names an image, and leaves the coordinates empty."""
         padded = [*cells, *[""] * self._width]
         has_image = any(
             is_image_name(padded[index]) or (padded[index] and len(cells) == self._width)
@@ -223,7 +289,7 @@ class _Rows:
         )
         return has_image and not any(padded[index].strip() for index in self._coordinates)
 
-    def _fitted(self, cells: list[str], place: str, is_spaced: bool) -> list[str]:
+    def _fitted(self, cells: list[str], file: str, line: int, is_spaced: bool) -> list[str]:
         needed = self._width - self._layout.optional
         for index in self._names if is_spaced else ():
             end = index + 1
@@ -237,56 +303,13 @@ class _Rows:
         while len(cells) > self._width and not cells[-1].strip():
             cells.pop()
         if not needed <= len(cells) <= self._width and not self._lists_an_image(cells):
-            fields = ",".join(self._layout.fields)
             raise InputError(
-                f"{place}: has {counted(len(cells), 'value')}, but was read as {self._width} "
-                f"fields: {fields}. Correct the line, or list every field in "
-                f"{self._options.option('fields')}, with {SKIPPED} for one to skip."
+                "{place}: has {values}, but was read as {count} fields: {fields}. Correct the "
+                "line, or list every field in {option}, with - for one to skip.",
+                place=place_in(file, "line", line),
+                values=counted(len(cells), "value"),
+                count=self._width,
+                fields=",".join(self._layout.fields),
+                option=self._options.option("fields"),
             )
         return [*cells, *[""] * self._width][: self._width]
-
-
-_VISDRONE = RowLayout(["x", "y", "w", "h", "score", "class", "-", "-"], "visdrone", optional=2)
-_KITTI = RowLayout(["class", *"---", "x1", "y1", "x2", "y2", *"-------", "score"], "kitti", 1)
-_DOTA = RowLayout(
-    ["x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4", "class", "difficult"],
-    "dota",
-    optional=1,
-    header="imagesource|gsd",
-)
-
-
-def read_visdrone(folder: Folder, options: ReadOptions) -> ObjectColumns:
-    """In the truth, the class 0 is a region, and an object with the score 0 is not counted."""
-    columns = with_images_beside(
-        read_rows(folder, _VISDRONE, options), folder, options, "../images"
-    )
-    scores = columns.scores
-    if options.predictions or scores is None or not np.isin(scores, (0, 1)).all():
-        return columns
-    return _with_regions(replace(columns, scores=None, difficult=scores == 0), 0)
-
-
-def read_kitti(folder: Folder, options: ReadOptions) -> ObjectColumns:
-    columns = with_images_beside(read_rows(folder, _KITTI, options), folder, options, "../image_2")
-    if options.predictions:
-        return columns
-    warning = InputWarning(
-        "protocol",
-        f"{folder.path} holds KITTI labels, of which the 2D boxes were scored. KITTI's difficulty "
-        "levels, similar classes and IoU per class are not applied, so its own kit will differ.",
-    )
-    return _with_regions(replace(columns, warnings=(*columns.warnings, warning)), "dontcare")
-
-
-def read_dota(folder: Folder, options: ReadOptions) -> ObjectColumns:
-    return with_images_beside(read_rows(folder, _DOTA, options), folder, options, "../images")
-
-
-def _with_regions(columns: ObjectColumns, mark: Key) -> ObjectColumns:
-    labels = columns.labels
-    is_region = np.array([str(label).lower() == str(mark) for label in labels.values], bool)
-    if not is_region.any():
-        return columns
-    regions, objects = (np.flatnonzero(each[labels.codes]) for each in (is_region, ~is_region))
-    return replace(columns.take(objects), ignored_regions=columns.take(regions))

@@ -2,73 +2,145 @@
 
 import os
 import posixpath
-import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, InputWarning, counted, format_some
-from hitmiss.base.language import option_name
+from hitmiss.base.language import Message
 from hitmiss.base.names import is_image_name, without_extension
 from hitmiss.formats.class_names import NULL_WORDS, names_in_document, names_in_text
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.detection.images import find_images
-from hitmiss.formats.detection.splits import DESCRIPTIONS
+from hitmiss.formats.detection.lines import NAMES_FILE, images_of_files, label_files
+from hitmiss.formats.detection.splits import DATA_YAML_NAMES
 from hitmiss.formats.detection.yolo_rows import read_files
 from hitmiss.formats.io.decoding import YAML_SUFFIXES, read_text
-from hitmiss.formats.io.folders import Folder, image_keys, is_note, open_folder
+from hitmiss.formats.io.folders import Folder, image_keys, open_folder
 from hitmiss.formats.io.images import list_images
-from hitmiss.formats.io.yaml_files import parse_yaml
+from hitmiss.formats.origin import place_in
 
-NAMES_FILE = re.compile(r"classes\.txt|labels\.txt|.*\.names|_darknet\.labels", re.IGNORECASE)
-_IMAGE_LIST = re.compile(r"(train|val|valid|validation|test|trainval)\d*\.txt", re.IGNORECASE)
-
-
-def label_files(folder: Folder) -> list[str]:
-    """The text files, less the lists of classes and of images, and any README."""
-    if folder.path != folder.root:
-        return list(folder.names)
-    return [name for name in folder.with_suffix(".txt") if not _is_about_the_set(folder, name)]
+_SPLITS = ("train", "val", "valid", "validation", "test", "minival")
 
 
-def images_of_files(folder: Folder, names: Sequence[str]) -> dict[str, str]:
-    """The image that each of these files describes, which must be another for each."""
-    keys = image_keys(names)
-    for key, count in Counter(keys.values()).most_common(1):
-        if count > 1:
-            name = posixpath.basename(key)
-            raise InputError(f"{folder.path}: has {count} files for the image {name!r}. Keep one.")
-    return keys
+class _Dataset(NamedTuple):
+    """What a data.yaml, or a file of class names, says about the labels."""
+
+    path: Path
+    names: dict[Key, str]
+    keypoint_shape: tuple[int, int] = (0, 0)
+    """The joints of a pose, and the numbers for each. Both are 0 in other data sets."""
+    fields: Mapping[str, Any] = {}
 
 
-def swap_folder(path: Path, old: str, new: str) -> Path:
-    """YOLO's rule: `images` and `labels` stand for each other at their last place in a path."""
-    parts = list(path.parts)
-    places = [index for index, part in enumerate(parts) if part.lower() == old]
-    if not places:
-        return path
-    above, below = parts[: places[-1]], parts[places[-1] + 1 :]
-    # Made on Windows, a data set may spell them in any case.
-    spellings = (name for name in (new, new.title(), new.upper()) if Path(*above, name).is_dir())
-    return Path(*above, next(spellings, new), *below)
+def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
+    """Read a folder with a text file per image, in YOLO's layout or as a class and a box."""
+    names = label_files(folder)
+    if folder.names and not names and not (options.predictions and folder.with_suffix(".txt")):
+        raise InputError("{path}: holds no text files of boxes.", path=folder.path)
+    dataset = _find_dataset(folder, options)
+    if dataset and all(dataset.keypoint_shape):
+        options = replace(options, keypoint_shape=dataset.keypoint_shape)
+    columns = read_files(folder, images_of_files(folder, names), options)
+    if dataset and all(isinstance(label, int) for label in columns.labels.values):
+        columns = replace(columns, names=dataset.names, names_source=str(dataset.path))
+    if columns.origin.format == "yolo" and not options.predictions:
+        return _with_background_images(columns, folder, options)
+    return columns
 
 
-def _is_about_the_set(folder: Folder, name: str) -> bool:
-    base = posixpath.basename(name)
-    if is_note(name) or NAMES_FILE.fullmatch(base):
-        return True
-    return bool(_IMAGE_LIST.fullmatch(base)) and is_image_name(folder.text(name).strip())
+def read_dataset(path: Path, options: ReadOptions) -> ObjectColumns:
+    """Read one split of the data set that a data.yaml describes."""
+    dataset, split = (
+        _parse_data_yaml(read_text(path, options.encoding), path),
+        options.split or "val",
+    )
+    images: dict[Path, Path | None] = {}
+    orphans: list[Path] = []
+    for entry in _split_entries(dataset, split):
+        place = _locate(entry, dataset)
+        if place.is_file():
+            images |= _listed_images(place, path, options.encoding)
+        else:
+            found, strays = _images_in(place, options.encoding)
+            images, orphans = images | found, orphans + strays
+    if not images:
+        raise InputError(
+            "{path}: the split {split!r} has no images or labels.", path=path, split=split
+        )
+    options = replace(options, format="yolo", keypoint_shape=dataset.keypoint_shape)
+    columns = _read_labels(images, path, options)
+    warnings = columns.warnings
+    if orphans:
+        warning = InputWarning(
+            "labels-without-image",
+            "Left out {files} without an image, as YOLO does: {names}.",
+            files=counted(len(orphans), "label file"),
+            names=format_some([file.name for file in orphans]),
+        )
+        warnings += (warning,)
+    return replace(columns, names=dataset.names, names_source=str(path), warnings=warnings)
 
 
-def with_background_images(
+def _parse_data_yaml(text: str, path: Path) -> _Dataset:
+    from hitmiss.formats.io.yaml_files import parse_yaml
+
+    fields = parse_yaml(text, path)
+    if not isinstance(fields, dict) or not {"names", "nc"} & fields.keys():
+        raise InputError(
+            "{path}: is not a YOLO data set's description, which has `names`.", path=path
+        )
+    fields = {name: value for name, value in fields.items() if value not in NULL_WORDS}
+    match fields.get("kpt_shape") or ["0", "0"]:
+        case [str(joints), "0" | "2" | "3" as each] if joints.isdecimal() and len(joints) < 7:
+            shape = (int(joints), int(each)) if int(joints) and int(each) else (0, 0)
+        case _:
+            raise InputError(
+                "{path}: `kpt_shape` must be the joints, and 2 or 3, like [17, 3].", path=path
+            )
+    return _Dataset(path, names_in_document({"names": None} | fields, path), shape, fields)
+
+
+def _find_dataset(folder: Folder, options: ReadOptions) -> _Dataset | None:
+    """Find a data.yaml, or else a file of class names, among the labels or above them."""
+    for place in (folder, *_folders_above(folder, options)):
+        found = [name for name in place.names if _holds_names(posixpath.basename(name))]
+        if found:
+            name = min(found, key=lambda name: not name.endswith(YAML_SUFFIXES))
+            text, path = place.text(name), place.root / name
+            if name.endswith(YAML_SUFFIXES):
+                return _parse_data_yaml(text, path)
+            return _Dataset(path, names_in_text(text, path))
+    return None
+
+
+def _holds_names(name: str) -> bool:
+    return name in DATA_YAML_NAMES or bool(NAMES_FILE.fullmatch(name))
+
+
+def _folders_above(folder: Folder, options: ReadOptions) -> list[Folder]:
+    """List the folders that may hold the names. Outside YOLO's and Darknet's layouts, none does."""
+    root = folder.root.absolute()
+    if options.predictions or folder.unpacked is not None:
+        return []
+    in_layout = "labels" in (root.name.lower(), root.parent.name.lower())
+    above = root.parents[: 2 if in_layout else int(root.name.startswith("obj"))]
+    return [Folder(place, place, _names_files(place), folder.encoding) for place in above]
+
+
+def _names_files(place: Path) -> list[str]:
+    patterns = ("*.names", "classes.txt", *DATA_YAML_NAMES)
+    return [path.name for pattern in patterns for path in sorted(place.glob(pattern))]
+
+
+def _with_background_images(
     columns: ObjectColumns, folder: Folder, options: ReadOptions
 ) -> ObjectColumns:
-    """An image without a label file, in a folder of labelled ones, has no objects."""
-    root, files = _images(folder, options)
+    """Add the images that lie among labelled ones and have no label file, and so no objects."""
+    root, files = _find_pictures(folder, options)
     found = find_images({key: key for key in columns.images.values}, files)
     if not found:
         return columns
@@ -76,7 +148,7 @@ def with_background_images(
     stems = set(map(without_extension, labelled))
     keys = image_keys([file for file in files if posixpath.dirname(file) in places])
     for file, key in keys.items():
-        if without_extension(file) not in stems and folder.path == folder.root:
+        if without_extension(file) not in stems and not folder.is_one_file:
             found[file if key in columns.file_names else key] = file
     return replace(
         columns,
@@ -87,117 +159,19 @@ def with_background_images(
     )
 
 
-def _images(folder: Folder, options: ReadOptions) -> tuple[Path | None, list[str]]:
+def _find_pictures(folder: Folder, options: ReadOptions) -> tuple[Path | None, list[str]]:
     if options.images is not None:
         return Path(options.images), list_images(Path(options.images))
     among = [name for name in folder.names if is_image_name(name)]
     if folder.unpacked is not None:
         return None, among
-    beside = swap_folder(folder.root.absolute(), "labels", "images")
+    beside = _swap_folder(folder.root.absolute(), "labels", "images")
     if among or not beside.is_dir() or beside == folder.root.absolute():
         return folder.root, among
     return beside, list_images(beside)
 
 
-class _Nearby(NamedTuple):
-    """What a file near the labels says about them."""
-
-    names: dict[Key, str]
-    source: str
-    keypoint_shape: tuple[int, int] = (0, 0)
-
-
-def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
-    names = label_files(folder)
-    if folder.names and not names and not (options.predictions and folder.with_suffix(".txt")):
-        raise InputError(f"{folder.path}: holds no text files of boxes.")
-    described = _nearby_names(folder, options)
-    if described and all(described.keypoint_shape):
-        options = replace(options, keypoint_shape=described.keypoint_shape)
-    columns = read_files(folder, images_of_files(folder, names), options)
-    if described and all(isinstance(label, int) for label in columns.labels.values):
-        columns = replace(columns, names=described.names, names_source=described.source)
-    if columns.origin.format == "yolo" and not options.predictions:
-        return with_background_images(columns, folder, options)
-    return columns
-
-
-def _nearby_names(folder: Folder, options: ReadOptions) -> _Nearby | None:
-    for place in (folder, *_folders_above(folder, options)):
-        found = [name for name in place.names if _holds_names(posixpath.basename(name))]
-        for name in sorted(found, key=lambda name: not name.endswith(YAML_SUFFIXES))[:1]:
-            path = place.root / name
-            if not name.endswith(YAML_SUFFIXES):
-                return _Nearby(names_in_text(place.text(name), path), str(path))
-
-            dataset = parse_description(place.text(name), path)
-            return _Nearby(dataset.names, str(path), dataset.keypoint_shape)
-    return None
-
-
-def _holds_names(name: str) -> bool:
-    return name in DESCRIPTIONS or bool(NAMES_FILE.fullmatch(name))
-
-
-def _folders_above(folder: Folder, options: ReadOptions) -> list[Folder]:
-    """Only the layouts that YOLO and Darknet write: elsewhere, such files are someone else's."""
-    root = folder.root.absolute()
-    if options.predictions or folder.unpacked is not None:
-        return []
-    in_layout = "labels" in (root.name.lower(), root.parent.name.lower())
-    above = root.parents[: 2 if in_layout else int(root.name.startswith("obj"))]
-    return [Folder(place, place, _names_files(place), folder.encoding) for place in above]
-
-
-def _names_files(place: Path) -> list[str]:
-    patterns = ("*.names", "classes.txt", *DESCRIPTIONS)
-    return [path.name for pattern in patterns for path in sorted(place.glob(pattern))]
-
-
-@dataclass(frozen=True)
-class Description:
-    names: dict[Key, str]
-    keypoint_shape: tuple[int, int]
-    """The joints of a pose, and the numbers for each. Both are 0 in other data sets."""
-    fields: dict[str, Any]
-
-
-def parse_description(text: str, path: Path) -> Description:
-    fields = parse_yaml(text, path)
-    if not isinstance(fields, dict) or not {"names", "nc"} & fields.keys():
-        raise InputError(f"{path}: is not a YOLO data set's description, which has `names`.")
-    fields = {name: value for name, value in fields.items() if value not in NULL_WORDS}
-    match fields.get("kpt_shape") or ["0", "0"]:
-        case [str(joints), "0" | "2" | "3" as each] if joints.isdecimal() and len(joints) < 7:
-            shape = (int(joints), int(each)) if int(joints) and int(each) else (0, 0)
-        case _:
-            raise InputError(f"{path}: `kpt_shape` must be the joints, and 2 or 3, like [17, 3].")
-    return Description(names_in_document({"names": None} | fields, path), shape, fields)
-
-
-_SPLITS = ("train", "val", "valid", "validation", "test", "minival")
-
-
-def read_dataset(path: Path, options: ReadOptions) -> ObjectColumns:
-    dataset = parse_description(read_text(path, options.encoding), path)
-    images: dict[Path, Path | None] = {}
-    orphans: list[Path] = []
-    for entry in _entries(dataset, path, options.split or "val"):
-        place = _locate(entry, dataset, path)
-        if place.is_file():
-            images |= _listed_images(place, path, options.encoding)
-        else:
-            found, strays = _images_in(place, options.encoding)
-            images, orphans = images | found, orphans + strays
-    if not images:
-        raise InputError(f"{path}: the split {options.split or 'val'!r} has no images or labels.")
-    options = replace(options, format="yolo", keypoint_shape=dataset.keypoint_shape)
-    columns = _read_labels(images, path, options)
-    warnings = columns.warnings + _orphan_warnings(orphans)
-    return replace(columns, names=dataset.names, names_source=str(path), warnings=warnings)
-
-
-def _entries(dataset: Description, path: Path, split: str) -> list[str]:
+def _split_entries(dataset: _Dataset, split: str) -> list[str]:
     fields = dataset.fields
     found = fields.get(split) or (
         split == "val" and (fields.get("validation") or fields.get("valid"))
@@ -206,37 +180,41 @@ def _entries(dataset: Description, path: Path, split: str) -> list[str]:
     if not found or not all(isinstance(entry, str) and "\0" not in entry for entry in entries):
         present = [name for name in _SPLITS if fields.get(name) and name != split]
         raise InputError(
-            f"{path}: names no folder for the split {split!r}. Choose with "
-            f"{option_name('split')}: {format_some(present)}."
+            "{path}: names no folder for the split {split!r}. Choose one of {splits} with --split.",
+            path=dataset.path,
+            split=split,
+            splits=format_some(present),
         )
     return list(map(str, entries))
 
 
-def _locate(entry: str, dataset: Description, path: Path) -> Path:
-    places = _places(entry, dataset, path)
+def _locate(entry: str, dataset: _Dataset) -> Path:
+    places = _possible_places(entry, dataset)
     if found := next(filter(_exists, places), None):
         return found
     others = [
         name
         for name in _SPLITS
         if (other := dataset.fields.get(name))
-        if not isinstance(other, str) or any(map(_exists, _places(other, dataset, path)))
+        if not isinstance(other, str) or any(map(_exists, _possible_places(other, dataset)))
     ]
-    choice = (
-        f", or choose another with {option_name('split')}: {format_some(others)}" if others else ""
-    )
+    hint = Message("Or choose one of {splits} with --split.", splits=format_some(others))
     raise InputError(
-        f"{path}: there is no {entry!r} at {places[0]}. Correct that entry or `path`{choice}."
+        "{path}: there is no {entry!r} at {place}. Correct that entry or `path`. {hint}",
+        path=dataset.path,
+        entry=entry,
+        place=places[0],
+        hint=hint if others else "",
     )
 
 
 def _exists(place: Path) -> bool:
-    return place.exists() or swap_folder(place, "images", "labels").is_dir()
+    return place.exists() or _swap_folder(place, "images", "labels").is_dir()
 
 
-def _places(entry: str, dataset: Description, path: Path) -> list[Path]:
-    """Data sets move, so the paths written in one are also tried beside its description."""
-    here = path.absolute().parent
+def _possible_places(entry: str, dataset: _Dataset) -> list[Path]:
+    """List where a split may lie. Data sets move, so it is also sought beside the data.yaml."""
+    here = dataset.path.absolute().parent
     root, relative = _portable(str(dataset.fields.get("path") or ".")), _portable(entry)
     # Ultralytics looks in the working folder, and then in `datasets`. A guess comes last.
     stores = (here / "datasets", here.parent / "datasets", Path.cwd() / "datasets")
@@ -251,7 +229,7 @@ def _places(entry: str, dataset: Description, path: Path) -> list[Path]:
 
 
 def _tails(path: Path) -> list[Path]:
-    """The path without its first part, then without its first two, and so on."""
+    """List the path without its first part, then without its first two, and so on."""
     return [Path(*path.parts[start:]) for start in range(1, len(path.parts))]
 
 
@@ -259,17 +237,29 @@ def _portable(written: str) -> Path:
     return Path(written.replace("\\", "/").replace("\0", ""))
 
 
+def _swap_folder(path: Path, old: str, new: str) -> Path:
+    """Swap `images` and `labels` at their last place in a path, as YOLO does."""
+    parts = list(path.parts)
+    places = [index for index, part in enumerate(parts) if part.lower() == old]
+    if not places:
+        return path
+    above, below = parts[: places[-1]], parts[places[-1] + 1 :]
+    # Made on Windows, a data set may spell them in any case.
+    spellings = (name for name in (new, new.title(), new.upper()) if Path(*above, name).is_dir())
+    return Path(*above, next(spellings, new), *below)
+
+
 def _labels_folder(images: Path) -> Path:
-    """The matching `labels` folder, also of where a link leads. Or else the images' own."""
+    """Find the matching `labels` folder, also where a link leads. Or else take the images' own."""
     for place in images, Path(os.path.realpath(images)):
-        if (labels := swap_folder(place, "images", "labels")) != place and labels.is_dir():
+        if (labels := _swap_folder(place, "images", "labels")) != place and labels.is_dir():
             return labels
     is_beside = images.is_dir() and any(images.rglob("*.txt"))
-    return images if is_beside else swap_folder(images, "images", "labels")
+    return images if is_beside else _swap_folder(images, "images", "labels")
 
 
 def _images_in(place: Path, encoding: str) -> tuple[dict[Path, Path | None], list[Path]]:
-    """Label file to image, and the label files that have none. Labels alone will also do."""
+    """Map each label file to its image, and list those that have none. Labels alone will do."""
     labels = _labels_folder(place)
     names = label_files(open_folder(labels, encoding)) if labels.is_dir() else []
     files = [labels / name for name in names]
@@ -303,8 +293,10 @@ def _listed_images(listing: Path, path: Path, encoding: str) -> dict[Path, Path 
         image = next((file for file in places if file.is_file() or label_of(file).is_file()), None)
         if image is None:
             raise InputError(
-                f"{listing}, line {number}: there is no image or label at {line.strip()[:300]!r}. "
-                "Correct the path, or remove the line."
+                "{place}: there is no image or label at {entry!r:.300}. Correct the path, or "
+                "remove the line.",
+                place=place_in(listing, "line", number),
+                entry=line.strip(),
             )
         images[label_of(image)] = image if image.is_file() else None
     return images
@@ -318,12 +310,16 @@ def _read_labels(
     keys = image_keys(list(by_name))
     present = [name for name in by_name if (root / name).is_file()]
     if not present:
-        raise InputError(f"{path}: none of the split's images has a label file in {root}.")
+        raise InputError(
+            "{path}: none of the split's images has a label file in {folder}.",
+            path=path,
+            folder=root,
+        )
     folder = Folder(path, root, present, options.encoding)
     columns = read_files(folder, {name: keys[name] for name in present}, options)
     pictures = {keys[name]: image for name, image in by_name.items() if image}
     if not pictures and options.images is not None:
-        return with_background_images(columns, replace(folder, path=root), options)
+        return _with_background_images(columns, replace(folder, path=root), options)
     pictured = _shared_folder(list(pictures.values()), path) if pictures else None
     return replace(
         columns,
@@ -340,12 +336,6 @@ def _shared_folder(files: list[Path], path: Path) -> Path:
     try:
         return Path(os.path.commonpath(list({file.parent for file in files})))
     except ValueError:
-        raise InputError(f"{path}: the split lies on several drives. Keep it on one.") from None
-
-
-def _orphan_warnings(orphans: list[Path]) -> tuple[InputWarning, ...]:
-    message = (
-        f"Left out {counted(len(orphans), 'label file')} without an image, as YOLO does: "
-        f"{format_some([file.name for file in orphans])}."
-    )
-    return (InputWarning("labels-without-image", message),) if orphans else ()
+        raise InputError(
+            "{path}: the split lies on several drives. Keep it on one.", path=path
+        ) from None

@@ -10,21 +10,21 @@ import numpy as np
 from hitmiss.base.arrays import Flags, Floats, Ints, first_row
 from hitmiss.base.categorical import Categorical, Key
 from hitmiss.base.errors import InputError, InputWarning, counted
-from hitmiss.base.language import option
+from hitmiss.base.language import Message
 from hitmiss.base.limits import MAX_POLYGON_POINTS
 from hitmiss.formats.class_names import as_key
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
-from hitmiss.formats.detection.drawn_shapes import shape_warnings
+from hitmiss.formats.detection.drawn_shapes import EMPTY_MASK, POLYGON, shape_warnings
 from hitmiss.formats.detection.lines import Lines, is_float, read_lines
 from hitmiss.formats.io.folders import Folder
 from hitmiss.geometry.boxes import UprightBoxes
 from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT, boxes_from_numbers
 from hitmiss.geometry.rotated import RotatedBoxes
 
-_TOLERANCE = 0.01
+_RANGE_TOLERANCE = 0.01
 
 
-class _Rows(NamedTuple):
+class _RowKinds(NamedTuple):
     """What each line holds. One that is none of these is a plain box."""
 
     counts: Ints
@@ -36,14 +36,69 @@ class _Rows(NamedTuple):
     scores: Floats | None
 
 
-def as_yolo(lines: Lines, columns: ObjectColumns, options: ReadOptions) -> ObjectColumns:
+def read_files(folder: Folder, keys: Mapping[str, str], options: ReadOptions) -> ObjectColumns:
+    """Read files as YOLO or as plain text. `keys` gives the image of each."""
+    layout = options.box_format or "xyxy"
+    width = NUMBERS_IN_LAYOUT[layout]
+    lines = read_lines(folder, list(keys), wanted=width + options.predictions)
+    columns = ObjectColumns(
+        origin=lines.origin,
+        images=Categorical(lines.file, tuple(keys.values())),
+        labels=lines.heads_as(_class_of),
+        shapes=boxes_from_numbers(np.zeros((0, width)), layout),
+        difficult=lines.difficult,
+        file_names={key: key for key in keys.values()},
+        warnings=lines.warnings,
+    )
+    if options.format == "yolo" or (options.format is None and _looks_like_yolo(lines, columns)):
+        return _as_yolo(lines, columns, options)
+    lines.refuse(
+        (lines.counts != width) & (lines.counts != width + 1),
+        Message(
+            "Read as text, a line is: class, the score if it is a prediction, and {count} "
+            "coordinates. For other lines, give {option}, or list their fields in order, as in "
+            "{example}. {advice}",
+            count=width,
+            option=options.option("format"),
+            example=options.option("fields", "x,y,w,h,score,class,-"),
+            advice=options.conversion_advice,
+        ),
+    )
+    scored = lines.all_or_none_scored(lines.counts > width)
+    shapes = boxes_from_numbers(lines.take(int(scored), width), layout)
+    return replace(columns, shapes=shapes, scores=lines.take(0, 1).ravel() if scored else None)
+
+
+def _class_of(text: str) -> Key:
+    # NumPy writes the class 3 as `3.0` or `3.000000e+00`.
+    whole = "." in text and is_float(text) and float(text).is_integer()
+    return int(float(text)) if whole else as_key(text)
+
+
+def _looks_like_yolo(lines: Lines, columns: ObjectColumns) -> bool:
+    """Judge by most rows, so that one broken row is reported and does not change the format."""
+    whole = np.flatnonzero(lines.counts >= 4)
+    numbered = np.array([isinstance(label, int) for label in columns.labels.values], bool)
+    boxes = lines.numbers[lines.starts[whole, None] + np.arange(4)]
+    small = ((boxes >= -0.5) & (boxes <= 1.5)).all(axis=1)
+    return bool(2 * (small & numbered[columns.labels.codes[whole]]).sum() >= len(whole))
+
+
+def _as_yolo(lines: Lines, columns: ObjectColumns, options: ReadOptions) -> ObjectColumns:
     layout = options.box_format or "cxcywhn"
     # With a layout in pixels, `yolo` only says that the score comes last.
     _require_numbered(columns, or_named=not layout.endswith("n"))
     columns = replace(columns, origin=replace(lines.origin, format="yolo", layout=layout))
     if (width := NUMBERS_IN_LAYOUT[layout]) != 4:
         is_wrong = (lines.counts != width) & (lines.counts != width + 1)
-        lines.refuse(is_wrong, f"As {layout}, a line has {width}, and then perhaps a score.")
+        lines.refuse(
+            is_wrong,
+            Message(
+                "As {layout}, a line has {count}, and then perhaps a score.",
+                layout=layout,
+                count=width,
+            ),
+        )
         scores = (
             lines.take(width, 1).ravel() if lines.all_or_none_scored(lines.counts > width) else None
         )
@@ -51,7 +106,7 @@ def as_yolo(lines: Lines, columns: ObjectColumns, options: ReadOptions) -> Objec
             columns, shapes=boxes_from_numbers(lines.take(0, width), layout), scores=scores
         )
     joints, per_joint = _keypoint_shape(lines, options)
-    rows = _sort_rows(lines, joints * per_joint, options)
+    rows = _classify_rows(lines, joints * per_joint, options)
     boxes = UprightBoxes(_boxes(lines, rows, layout, options), layout)
     columns = replace(columns, shapes=boxes, scores=rows.scores, keypoint_shape=(joints, per_joint))
     if boxes.is_normalized and not options.predictions:
@@ -66,19 +121,19 @@ def as_yolo(lines: Lines, columns: ObjectColumns, options: ReadOptions) -> Objec
         return _with_masks(columns, boxes, lines, rows)
     if options.geometry == "rotated":
         return _with_corners(columns, boxes, lines, rows)
-    shapes = +Counter(
-        {"polygon": int(rows.is_polygon.sum()), "empty mask": int(rows.is_empty.sum())}
+    shapes = +Counter[str](
+        {POLYGON: int(rows.is_polygon.sum()), EMPTY_MASK: int(rows.is_empty.sum())}
     )
     counts = rows.counts[rows.is_polygon]
     held = "rotated" if (counts == 8).all() else "mask"
     # Poses are all equally long, and outlines seldom.
-    hint = f" {_pose_hint()}" if held == "mask" and not np.ptp(counts) else ""
+    hint = _pose_hint() if held == "mask" and not np.ptp(counts) else ""
     warnings = shape_warnings(lines.origin.name, shapes, hint=hint)
     return replace(columns, unread_geometries=(held,), warnings=(*columns.warnings, *warnings))
 
 
 def _keypoint_shape(lines: Lines, options: ReadOptions) -> tuple[int, int]:
-    """Joints, and numbers to a joint. A pose looks like a polygon, so something must ask for it."""
+    """Count the joints and the numbers of each. A pose looks like a polygon, unless asked for."""
     joints, per_joint = options.keypoint_shape
     is_asked_for = options.geometry == "keypoints"
     if per_joint or not (joints or is_asked_for) or not len(lines):
@@ -97,7 +152,7 @@ def _keypoint_shape(lines: Lines, options: ReadOptions) -> tuple[int, int]:
     return (spare // 3, 3) if spare % 3 == 0 and has_flags else (spare // 2, 2)
 
 
-def _sort_rows(lines: Lines, pose_numbers: int, options: ReadOptions) -> _Rows:
+def _classify_rows(lines: Lines, pose_numbers: int, options: ReadOptions) -> _RowKinds:
     counts = lines.counts - _has_track_id(lines, pose_numbers, options)
     spare = counts - 4 - pose_numbers
     is_box = (counts == 4) | (counts == 5)
@@ -110,50 +165,61 @@ def _sort_rows(lines: Lines, pose_numbers: int, options: ReadOptions) -> _Rows:
         is_wrong |= is_scored & (is_polygon | (options.geometry == "rotated"))
     lines.refuse(is_wrong, _expected(pose_numbers, options))
     lines.refuse(
-        counts > 2 * MAX_POLYGON_POINTS + 1, f"The limit is {MAX_POLYGON_POINTS:,} points."
+        counts > 2 * MAX_POLYGON_POINTS + 1,
+        Message("The limit is {limit:,} points.", limit=MAX_POLYGON_POINTS),
     )
     scores = (
         lines.numbers[lines.starts + counts - 1] if lines.all_or_none_scored(is_scored) else None
     )
-    return _Rows(counts - is_scored, is_pose, is_polygon, is_empty, scores)
+    return _RowKinds(counts - is_scored, is_pose, is_polygon, is_empty, scores)
 
 
-def _expected(pose_numbers: int, options: ReadOptions) -> str:
+def _expected(pose_numbers: int, options: ReadOptions) -> Message:
     if pose_numbers:
-        return f"As a pose (`kpt_shape`), a box and {pose_numbers} more numbers should follow."
+        return Message(
+            "As a pose (`kpt_shape`), a box and {count} more numbers should follow.",
+            count=pose_numbers,
+        )
     if options.geometry == "rotated":
-        example = options.option("fields", "class,cx,cy,w,h,degrees")
-        return f"A rotated YOLO line has four corners. For an angle, give fields as in {example}."
-    return (
-        f"A YOLO line is `class cx cy w h`, or a polygon; predictions add a score. {_pose_hint()}"
+        return Message(
+            "A rotated YOLO line has four corners. For an angle, give fields as in {example}.",
+            example=options.option("fields", "class,cx,cy,w,h,degrees"),
+        )
+    return Message(
+        "A YOLO line is `class cx cy w h`, or a polygon; predictions add a score. {hint}",
+        hint=_pose_hint(),
     )
 
 
-def _pose_hint() -> str:
-    return (
+def _pose_hint() -> Message:
+    return Message(
         "If these are pose rows, give a data.yaml with `kpt_shape` as the truth, or "
-        f"{option('geometry', 'keypoints')}."
+        "--geometry=keypoints."
     )
 
 
 def _has_track_id(lines: Lines, pose_numbers: int, options: ReadOptions) -> Flags:
-    """Ultralytics' tracker writes a whole number from 1 up after the score, though not always."""
+    """Find the lines on which Ultralytics' tracker wrote an id, from 1 up, after the score."""
     spare = lines.counts - pose_numbers
     longer: Flags = (spare >= 6) & (spare % 2 == 0) & options.predictions
     last = lines.numbers[(lines.starts + lines.counts - 1)[longer]]
     return longer & bool(((last >= 1) & (last == np.floor(last))).all())
 
 
-def _boxes(lines: Lines, rows: _Rows, layout: str, options: ReadOptions) -> Floats:
+def _boxes(lines: Lines, rows: _RowKinds, layout: str, options: ReadOptions) -> Floats:
     boxes, plain = np.zeros((len(lines), 4)), ~rows.is_polygon & ~rows.is_empty
     boxes[plain] = lines.numbers[lines.starts[plain, None] + np.arange(4)]
-    lines.refuse(rows.is_polygon & (not layout.startswith("cx")), "Polygons need the usual layout.")
+    lines.refuse(
+        rows.is_polygon & (not layout.startswith("cx")), Message("Polygons need the usual layout.")
+    )
     for row, ring in _rings(lines, rows):
         points = ring.reshape(-1, 2)
         boxes[row] = *points.min(axis=0), *points.max(axis=0)
         if layout.endswith("n") and boxes[row].max() > 1.5:
             raise InputError(
-                f"{lines.origin.place(row)}: a point lies far outside 0-1. {_pose_hint()}"
+                "{place}: a point lies far outside 0-1. {hint}",
+                place=lines.origin.place(row),
+                hint=_pose_hint(),
             )
     first, second = np.hsplit(boxes[rows.is_polygon], 2)
     with np.errstate(all="ignore"):
@@ -161,14 +227,16 @@ def _boxes(lines: Lines, rows: _Rows, layout: str, options: ReadOptions) -> Floa
     if layout.endswith("n") and (far := np.isfinite(boxes) & (np.abs(boxes) > 3)).any():
         row = first_row(far)
         raise InputError(
-            f"{lines.origin.place(row)}: YOLO coordinates lie in 0-1, but these are "
-            f"{boxes[row].tolist()}. If all are pixels, name their layout with "
-            f"{options.option('boxes')}."
+            "{place}: YOLO coordinates lie in 0-1, but these are {box}. If all are pixels, name "
+            "their layout with {option}.",
+            place=lines.origin.place(row),
+            box=boxes[row].tolist(),
+            option=options.option("boxes"),
         )
     return boxes
 
 
-def _rings(lines: Lines, rows: _Rows) -> Iterator[tuple[int, Floats]]:
+def _rings(lines: Lines, rows: _RowKinds) -> Iterator[tuple[int, Floats]]:
     chosen = np.flatnonzero(rows.is_polygon)
     starts, ends = lines.starts[chosen], (lines.starts + rows.counts)[chosen]
     for row, start, end in zip(chosen.tolist(), starts.tolist(), ends.tolist(), strict=True):
@@ -176,7 +244,7 @@ def _rings(lines: Lines, rows: _Rows) -> Iterator[tuple[int, Floats]]:
 
 
 def _with_masks(
-    columns: ObjectColumns, boxes: UprightBoxes, lines: Lines, rows: _Rows
+    columns: ObjectColumns, boxes: UprightBoxes, lines: Lines, rows: _RowKinds
 ) -> ObjectColumns:
     from hitmiss.geometry.masks import Masks
 
@@ -189,9 +257,9 @@ def _with_masks(
 
 
 def _with_corners(
-    columns: ObjectColumns, boxes: UprightBoxes, lines: Lines, rows: _Rows
+    columns: ObjectColumns, boxes: UprightBoxes, lines: Lines, rows: _RowKinds
 ) -> ObjectColumns:
-    expected = f"A rotated box has four corners. For outlines, give {option('geometry', 'mask')}."
+    expected = Message("A rotated box has four corners. For outlines, give --geometry=mask.")
     lines.refuse(rows.is_polygon & (rows.counts != 8), expected)
     corners = boxes.corners()
     corners[rows.is_polygon] = lines.numbers[lines.starts[rows.is_polygon, None] + np.arange(8)]
@@ -199,11 +267,13 @@ def _with_corners(
 
 
 def _with_poses(
-    columns: ObjectColumns, boxes: UprightBoxes, lines: Lines, rows: _Rows, options: ReadOptions
+    columns: ObjectColumns, boxes: UprightBoxes, lines: Lines, rows: _RowKinds, options: ReadOptions
 ) -> ObjectColumns:
     from hitmiss.geometry.keypoints import Keypoints
 
-    lines.refuse(~rows.is_pose & options.predictions, "Other lines hold a pose; this one has none.")
+    lines.refuse(
+        ~rows.is_pose & options.predictions, Message("Other lines hold a pose; this one has none.")
+    )
     count, per_joint = columns.keypoint_shape
     # A negative number marks a joint that is not labelled.
     joints = np.full((len(lines), count * per_joint), -1.0)
@@ -221,64 +291,22 @@ def _require_numbered(columns: ObjectColumns, or_named: bool) -> None:
     if wrong.any():
         row = first_row(wrong[labels.codes])
         raise InputError(
-            f"{columns.origin.place(row)}: a YOLO line starts with a class number from 0 up, not "
-            f"{repr(labels.values[labels.codes[row]])[:80]}."
+            "{place}: a YOLO line starts with a class number from 0 up, not {label!r:.80}.",
+            place=columns.origin.place(row),
+            label=labels.values[labels.codes[row]],
         )
 
 
 def _range_warnings(lines: Lines, boxes: UprightBoxes) -> Iterator[InputWarning]:
-    outside = (boxes.coordinates > 1 + _TOLERANCE) | (boxes.coordinates < -_TOLERANCE)
+    outside = (boxes.coordinates > 1 + _RANGE_TOLERANCE) | (boxes.coordinates < -_RANGE_TOLERANCE)
     if outside.any():
         images = counted(len(np.unique(lines.file[outside.any(axis=1)])), "image")
         yield InputWarning(
             "out-of-range",
-            f"{lines.origin.name} has {images} with a value above 1.01 or below -0.01, as in "
-            f"{lines.origin.place(first_row(outside))}. They count here. Ultralytics leaves such "
-            "an image out as corrupt, so it has no predictions, and its figures will differ.",
+            "{name} has {images} with a value above 1.01 or below -0.01, as in {place}. They count "
+            "here. Ultralytics leaves such an image out as corrupt, so it has no predictions, and "
+            "its figures will differ.",
+            name=lines.origin.name,
+            images=images,
+            place=lines.origin.place(first_row(outside)),
         )
-
-
-def read_files(folder: Folder, keys: Mapping[str, str], options: ReadOptions) -> ObjectColumns:
-    """`keys` gives the image of each file."""
-    layout = options.box_format or "xyxy"
-    width = NUMBERS_IN_LAYOUT[layout]
-    lines = read_lines(folder, list(keys), wanted=width + options.predictions)
-    columns = ObjectColumns(
-        origin=lines.origin,
-        images=Categorical(lines.file, tuple(keys.values())),
-        labels=lines.heads_as(_class_of),
-        shapes=boxes_from_numbers(np.zeros((0, width)), layout),
-        difficult=lines.difficult,
-        file_names={key: key for key in keys.values()},
-        warnings=lines.warnings,
-    )
-    if options.format == "yolo" or (options.format is None and _looks_like_yolo(lines, columns)):
-        return as_yolo(lines, columns, options)
-    lines.refuse(
-        (lines.counts != width) & (lines.counts != width + 1),
-        f"Read as text, a line is: class, the score if it is a prediction, and {width} "
-        f"coordinates. For other lines, give {options.option('format')}, or list their fields "
-        "in order, as in "
-        f"{options.option('fields', 'x,y,w,h,score,class,-')}. {options.conversion_advice}",
-    )
-    scored = lines.all_or_none_scored(lines.counts > width)
-    shapes = boxes_from_numbers(lines.take(int(scored), width), layout)
-    return replace(columns, shapes=shapes, scores=lines.take(0, 1).ravel() if scored else None)
-
-
-def _class_of(text: str) -> Key:
-    """NumPy writes the class 3 as `3.0` or `3.000000e+00`."""
-    whole = "." in text and is_float(text) and float(text).is_integer()
-    return int(float(text)) if whole else as_key(text)
-
-
-def _near_unit(numbers: Floats) -> Flags:
-    return (numbers >= -0.5) & (numbers <= 1.5)
-
-
-def _looks_like_yolo(lines: Lines, columns: ObjectColumns) -> bool:
-    """By most rows, so that one broken row is reported and does not change the format."""
-    whole = np.flatnonzero(lines.counts >= 4)
-    numbered = np.array([isinstance(label, int) for label in columns.labels.values], bool)
-    small = _near_unit(lines.numbers[lines.starts[whole, None] + np.arange(4)]).all(axis=1)
-    return bool(2 * (small & numbered[columns.labels.codes[whole]]).sum() >= len(whole))

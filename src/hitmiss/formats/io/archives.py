@@ -5,6 +5,7 @@ import posixpath
 import tarfile
 import threading
 import zipfile
+import zlib
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -12,27 +13,32 @@ from pathlib import Path
 from typing import Any
 
 from hitmiss.base.errors import InputError
+from hitmiss.base.language import Message
 from hitmiss.base.names import is_image_name
 from hitmiss.base.progress import track
 from hitmiss.formats.io.decoding import (
     BLOCK_BYTES,
-    JSON_SUFFIXES,
     TEXT_SUFFIXES,
     XML_SUFFIXES,
     YAML_SUFFIXES,
+    file_size,
     find_encoding,
     limit_unpacking,
     open_unpacked,
     reading,
 )
 from hitmiss.formats.io.folders import Folder, is_hidden
+from hitmiss.formats.io.temporary import regular_file
 
 _ANNOTATION_SUFFIXES = (
-    *(*XML_SUFFIXES, *TEXT_SUFFIXES, *YAML_SUFFIXES, ".names", ".labels"),
-    *(suffix for suffix in JSON_SUFFIXES if not suffix.endswith(".gz")),
+    *(*XML_SUFFIXES, *TEXT_SUFFIXES, *YAML_SUFFIXES),
+    *(".json", ".jsonl", ".names", ".labels"),
 )
-
-_LONGEST_CHAIN = 8
+_MAX_LINKS_IN_A_CHAIN = 8
+_FAULTS = (
+    *(tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error),
+    *(EOFError, RuntimeError, ValueError),
+)
 
 _Members = Iterator[tuple[str, bytes]]
 
@@ -40,13 +46,12 @@ _Members = Iterator[tuple[str, bytes]]
 def open_archive(
     path: Path, encoding: str, *, is_zip: bool, wanted: tuple[str, ...] = _ANNOTATION_SUFFIXES
 ) -> Folder:
-    """Holds the files whose suffix is `wanted`, and only the names of the others."""
+    """Unpack the files whose suffix is `wanted`, and list the others."""
     links: dict[str, str] = {}
     members = _zip_members(path, encoding, wanted) if is_zip else _tar_members(path, links, wanted)
-    with _unpacking(path, encoding):
-        files = {
-            _plain_name(name): data for name, data in track(members, f"Unpacking {path.name}", None)
-        }
+    with _unpacking(path):
+        members = track(members, Message("Unpacking {name}", name=path.name), None)
+        files = {_plain_name(name): data for name, data in members}
     return _as_folder(path, encoding, files | _linked_files(path, files, links, wanted))
 
 
@@ -56,24 +61,25 @@ class ZippedFiles(Mapping[str, bytes]):
     def __init__(self, path: Path, encoding: str) -> None:
         self._path, self._encoding = path, encoding
         self._lock = threading.Lock()
-        with _unpacking(path, encoding):
-            self._archive, self._packed_bytes = _open_zip(path, encoding), path.stat().st_size
+        with _unpacking(path):
+            self._file, self._packed_bytes = regular_file(path), file_size(path)
+            self._archive = _open_zip(self._file, encoding)
         self._members = {_plain_name(one.filename): one for one in _files_in(self._archive)}
 
     def as_folder(self) -> Folder:
         return _as_folder(self._path, self._encoding, self)
 
     def close(self) -> None:
-        """From now on the zip is open only during a read, so that Windows does not lock it."""
+        """Keep the zip open only during a read from now on, so that Windows does not lock it."""
         self._archive.close()
 
     def __getitem__(self, name: str) -> bytes:
         member, place = self._members[name], self._path / name
         limit_unpacking(place, self._packed_bytes, member.file_size)
-        with self._lock, _unpacking(place, self._encoding), ExitStack() as opened:
+        with self._lock, _unpacking(place), ExitStack() as opened:
             archive = self._archive
             if archive.fp is None:
-                archive = opened.enter_context(_open_zip(self._path, self._encoding))
+                archive = opened.enter_context(_open_zip(self._file, self._encoding))
             return opened.enter_context(archive.open(member)).read(member.file_size)
 
     def __iter__(self) -> Iterator[str]:
@@ -84,15 +90,17 @@ class ZippedFiles(Mapping[str, bytes]):
 
 
 @contextmanager
-def _unpacking(path: Path, encoding: str) -> Iterator[None]:
-    with reading(path, encoding):
+def _unpacking(path: Path) -> Iterator[None]:
+    with reading(path):
         try:
             yield
         except InputError:
             raise
-        except (tarfile.TarError, zipfile.error, lzma.LZMAError, RuntimeError, ValueError) as error:
+        except _FAULTS as error:
             raise InputError(
-                f"{path}: the archive is truncated, damaged or locked ({str(error)[:100]})."
+                "{path}: the archive is truncated, damaged or locked ({cause!s:.100}).",
+                path=path,
+                cause=error,
             ) from None
 
 
@@ -105,10 +113,10 @@ def _plain_name(name: str) -> str:
     return name.replace("\\", "/").lstrip("/")
 
 
-def _open_zip(path: Path, encoding: str) -> zipfile.ZipFile:
+def _open_zip(file: Path | str, encoding: str) -> zipfile.ZipFile:
     # Windows writes the names in the machine's own encoding, without saying which.
     codec = find_encoding(encoding).codec_info.name
-    return zipfile.ZipFile(path, metadata_encoding=None if "utf" in codec else codec)
+    return zipfile.ZipFile(file, metadata_encoding=None if "utf" in codec else codec)
 
 
 def _files_in(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
@@ -116,10 +124,10 @@ def _files_in(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
 
 
 def _zip_members(path: Path, encoding: str, wanted: tuple[str, ...]) -> _Members:
-    with _open_zip(path, encoding) as archive:
+    with _open_zip(regular_file(path), encoding) as archive:
         members = _files_in(archive)
         size = sum(one.file_size for one in members if one.filename.lower().endswith(wanted))
-        limit_unpacking(path, path.stat().st_size, size)
+        limit_unpacking(path, file_size(path), size)
         for member in members:
             if not member.filename.lower().endswith(wanted):
                 yield member.filename, b""
@@ -129,8 +137,8 @@ def _zip_members(path: Path, encoding: str, wanted: tuple[str, ...]) -> _Members
 
 
 def _tar_members(path: Path, links: dict[str, str], wanted: tuple[str, ...]) -> _Members:
-    """Fills `links` with the name and the target of each link."""
-    packed, unpacked = path.stat().st_size, 0
+    """Yield the files, and fill `links` with the name and the target of each link."""
+    packed, unpacked = file_size(path), 0
     stream: Any
     with open_unpacked(path) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
         for member in archive:
@@ -144,10 +152,9 @@ def _tar_members(path: Path, links: dict[str, str], wanted: tuple[str, ...]) -> 
             limit_unpacking(path, packed, unpacked)
             yield member.name, file.read() if file else b""
         # A tar file ends in two blocks of zeros. The library takes a cut between files for an end.
-        rest = archive.fileobj.read(tarfile.BLOCKSIZE)
-        if rest != bytes(tarfile.BLOCKSIZE):
-            raise tarfile.ReadError("its end is missing")
-        # Reading on to the end makes gzip verify its checksum.
+        if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+            raise InputError("{path}: is truncated or damaged, and cannot be unpacked.", path=path)
+        # Only at its end does a packed file verify its checksum.
         while stream.read(BLOCK_BYTES):
             pass
 
@@ -155,15 +162,15 @@ def _tar_members(path: Path, links: dict[str, str], wanted: tuple[str, ...]) -> 
 def _linked_files(
     path: Path, files: dict[str, bytes], links: dict[str, str], wanted: tuple[str, ...]
 ) -> dict[str, bytes]:
-    """What each link stands for, under its own name. Targets are sought in the archive alone."""
+    """Give what each link stands for, under its own name. Only the archive is searched."""
     if not links:
         return {}
     stored = {posixpath.normpath(name): data for name, data in files.items()}
     targets = {posixpath.normpath(name): target for name, target in links.items()}
-    names, packed = sorted(stored), path.stat().st_size
+    names, packed = sorted(stored), file_size(path)
     linked, size = {}, 0
     for link, target in links.items():
-        for _ in range(_LONGEST_CHAIN):
+        for _ in range(_MAX_LINKS_IN_A_CHAIN):
             target = targets.get(target, target)
         # "0" is the character after "/".
         below = names[bisect_left(names, f"{target}/") : bisect_left(names, f"{target}0")]
@@ -172,8 +179,11 @@ def _linked_files(
             linked[link] = b""
         elif not found and _may_hold_annotations(link, wanted):
             raise InputError(
-                f"{path}: {link[:200]!r} is a link to {target[:200]!r}, which is not in the "
-                "archive. Pack the files themselves, as `tar -h` does."
+                "{path}: {link!r:.200} is a link to {target!r:.200}, which is not in the archive. "
+                "Pack the files themselves, as `tar -h` does.",
+                path=path,
+                link=link,
+                target=target,
             )
         for name in found:
             linked[link + name.removeprefix(target)] = stored[name]
@@ -183,7 +193,7 @@ def _linked_files(
 
 
 def _may_hold_annotations(link: str, wanted: tuple[str, ...]) -> bool:
-    """A file of annotations, or a folder that is not named for images."""
+    """Tell a file of annotations, or a folder that is not named for images."""
     name = posixpath.basename(link).lower()
     return not is_hidden(name) and (
         name.endswith(wanted) or not ("." in name or "images" in link.lower())

@@ -9,13 +9,13 @@ from functools import cached_property
 from pathlib import Path
 
 from hitmiss.base.errors import InputError, format_some
+from hitmiss.base.language import Message
 from hitmiss.base.progress import track
 from hitmiss.base.text import without_stray_bytes
 from hitmiss.formats.io.decoding import (
     BLOCK_BYTES,
     decode,
     read_bytes,
-    read_text,
     read_text_blocks,
     reading,
 )
@@ -25,6 +25,8 @@ _NOTE = re.compile(r"(^|/)(ImageSets/|(readme(\.\w+)?|labelmap)\.txt$)", re.IGNO
 
 @dataclass(frozen=True)
 class Folder:
+    """Some files, and the ways to read each by its name."""
+
     path: Path
     """What the user named."""
     root: Path
@@ -34,15 +36,23 @@ class Folder:
     unpacked: Mapping[str, bytes] | None = None
     """For an archive: the files that may hold annotations."""
 
+    @property
+    def is_one_file(self) -> bool:
+        """Whether the user named a file, and not a folder or an archive."""
+        return self.path != self.root
+
     def with_suffix(self, *suffixes: str) -> list[str]:
         return [name for name in self.names if name.lower().endswith(suffixes)]
 
     def files(self, *suffixes: str) -> Sequence[str]:
-        """Those of one kind. A file that was named on its own counts whatever its suffix."""
-        names = self.with_suffix(*suffixes) if self.path == self.root else self.names
+        """List the files of one kind. One that was named on its own counts whatever its suffix."""
+        names = self.names if self.is_one_file else self.with_suffix(*suffixes)
         if self.names and not names:
             raise InputError(
-                f"{self.path}: holds no {suffixes[0]} file: {format_some(self.names)}."
+                "{path}: holds no {suffix} file: {names}.",
+                path=self.path,
+                suffix=suffixes[0],
+                names=format_some(self.names),
             )
         return names
 
@@ -50,49 +60,53 @@ class Folder:
         names = self.files(*suffixes)
         if len(names) != 1:
             raise InputError(
-                f"{self.path}: name one {suffixes[0]} file. It has: {format_some(names)}."
+                "{path}: name one {suffix} file. It has: {names}.",
+                path=self.path,
+                suffix=suffixes[0],
+                names=format_some(names),
             )
         return names[0]
-
-    def text(self, name: str) -> str:
-        if self.unpacked is None:
-            return read_text(self._prefix + name, self.encoding)
-        return decode(self.unpacked[name], self.place(name), self.encoding)
 
     def data(self, name: str) -> bytes:
         return read_bytes(self._prefix + name) if self.unpacked is None else self.unpacked[name]
 
-    def start(self, name: str) -> str:
-        """The first block that is not blank, good enough to tell the format in any encoding."""
-        if self.unpacked is not None:
-            return decode(
-                self.unpacked[name].lstrip()[:BLOCK_BYTES], name, self.encoding, "replace"
-            )
-        blocks = read_text_blocks(self.root / name, self.encoding, "replace")
-        return next((block for block in blocks if block.strip()), "")
+    def text(self, name: str) -> str:
+        return decode(self.data(name), self._prefix + name.replace("/", os.sep), self.encoding)
+
+    def texts(self, names: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """Yield each name with its text, and show progress."""
+        return ((name, self.text(name)) for name in self.with_progress(names))
 
     def blocks(self, name: str) -> Iterator[str]:
+        """Yield a file's text in pieces."""
         if self.unpacked is None:
             return read_text_blocks(self.root / name, self.encoding)
         text = self.text(name)
         return (text[start : start + BLOCK_BYTES] for start in range(0, len(text), BLOCK_BYTES))
 
+    def start(self, name: str) -> str:
+        """Read the first block that is not blank, in any encoding, to tell the format."""
+        if self.unpacked is not None:
+            head = self.unpacked[name].lstrip()[:BLOCK_BYTES]
+            return decode(head, name, self.encoding, "replace")
+        blocks = read_text_blocks(self.root / name, self.encoding, "replace")
+        return next((block for block in blocks if block.strip()), "")
+
     def place(self, name: str) -> str:
+        """Give a file's path, for messages."""
         return without_stray_bytes(self._prefix + name.replace("/", os.sep))
+
+    def with_progress(self, names: Sequence[str]) -> Iterator[str]:
+        return track(names, Message("Reading {name}", name=self.path.name), len(names))
 
     @cached_property
     def _prefix(self) -> str:
-        """Joining paths is slow enough to show over thousands of small files."""
+        # Joining paths is slow enough to show over thousands of small files.
         return str(self.root / "_")[:-1]
-
-    def with_progress(self, names: Sequence[str]) -> Iterator[str]:
-        return track(names, f"Reading {self.path.name}", len(names))
-
-    def texts(self, names: Sequence[str]) -> Iterator[tuple[str, str]]:
-        return ((name, self.text(name)) for name in self.with_progress(names))
 
 
 def open_folder(path: Path, encoding: str) -> Folder:
+    """List a folder's files, or take one file for a folder of its own."""
     if path.is_dir():
         with reading(path, encoding):
             return Folder(path, path, list_files(path), encoding)
@@ -100,7 +114,7 @@ def open_folder(path: Path, encoding: str) -> Folder:
 
 
 def list_files(root: Path) -> list[str]:
-    """Every file below a folder, without hidden ones. Linked folders are entered once."""
+    """List every file below a folder, without hidden ones. Linked folders are entered once."""
     found, waiting, seen = [], [""], set()
     while waiting:
         prefix = waiting.pop()
@@ -123,12 +137,12 @@ def is_hidden(name: str) -> bool:
 
 
 def is_note(name: str) -> bool:
-    """Text that exports put beside annotations of any format."""
+    """Tell the text that exports put beside annotations of any format."""
     return bool(_NOTE.search(name))
 
 
 def image_keys(names: Sequence[str]) -> dict[str, str]:
-    """The image that each file describes: its path, less the suffix and the folders all share."""
+    """Map each file to its image: its path, less the suffix and the folders that all share."""
     first, last = min(names, default=""), max(names, default="")
     ends = [index + 1 for index, letter in enumerate(first) if letter == "/"]
     shared = max((end for end in ends if last.startswith(first[:end])), default=0)

@@ -21,12 +21,12 @@ _QUARTER_TURNS = (5, 6, 7, 8)
 
 
 def list_images(folder: Path) -> list[str]:
-    with reading(folder, "utf-8"):
+    with reading(folder):
         return [name for name in list_files(folder) if is_image_name(name)]
 
 
 def read_sizes(folder: Path, files: Mapping[Key, str]) -> dict[Key, Size]:
-    """Width and height as displayed, from the headers alone. Damaged files are left out."""
+    """Read width and height as displayed, from the headers alone. Damaged files are left out."""
     entries = track(files.items(), "Reading image sizes", len(files))
     with warnings.catch_warnings():
         # Pillow warns of large images and odd EXIF data, though no pixel is decoded here.

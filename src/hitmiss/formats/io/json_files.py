@@ -1,36 +1,60 @@
-"""Typed JSON. A long array is decoded block by block, into columns."""
+"""Typed JSON. A long array is decoded block by block."""
 
 import re
-import struct
-from collections.abc import Iterable, Iterator, MutableSequence, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator, MutableSequence
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
-import numpy as np
 
-from hitmiss.base.arrays import Array, Floats
 from hitmiss.base.errors import InputError
 from hitmiss.formats.io.decoding import BLOCK_BYTES
+from hitmiss.formats.origin import error_at, place_in
 
 Decoded = TypeVar("Decoded")
 
 _BETWEEN_RECORDS = re.compile(r"\}\s*,\s*\{")
 _STRING_OR_BARE_WORD = re.compile(r'("(?:[^"\\]|\\.)*+")|-?Infinity|NaN')
 _INDEX = re.compile(r"\[(\d+)\]")
-
-
-class _AnyObject(msgspec.Struct):
-    pass
+_ANY_OBJECT = msgspec.defstruct("AnyObject", [])
 
 
 def decode_document(text: str, kind: type[Decoded], path: Path) -> Decoded:
+    """Decode a whole JSON text as a type. `path` is for messages."""
     try:
         return _decode(text, kind)
     except (msgspec.DecodeError, RecursionError) as error:
         raise _explain(error, path, text) from None
+
+
+def decode_array(
+    blocks: Iterable[str], record: type[Decoded], path: Path
+) -> Iterator[list[Decoded]]:
+    """Yield the records of one JSON array, a few at a time."""
+    array = LongArray(blocks, path)
+    yield from array.batches(record)
+    yield array.rest(list[record])  # type: ignore[valid-type]
+
+
+def decode_lines(
+    blocks: Iterable[str], record: type[Decoded], path: Path, numbers: MutableSequence[int]
+) -> Iterator[list[Decoded]]:
+    """Yield the records of JSON Lines in the same way, and add their line numbers to `numbers`."""
+    unfinished: list[str] = []
+    number = 0
+    for block in chain(blocks, "\n"):
+        unfinished.append(block)
+        if "\n" not in block:
+            continue
+        *lines, rest = "".join(unfinished).split("\n")
+        unfinished, records = [rest], []
+        for line in lines:
+            number += 1
+            if line.strip():
+                records.append(_decode_line(line, record, path, number))
+                numbers.append(number)
+        yield records
 
 
 class LongArray:
@@ -46,9 +70,9 @@ class LongArray:
         self._records = self._lines = 0
 
     def batches(self, record: type[Decoded]) -> Iterator[list[Decoded]]:
-        """Text that starts at a record and decodes as an array was cut between records.
+        """Yield the records, cutting the text where one seems to end.
 
-        A cut that falls elsewhere fails to decode, and the next try waits for twice as much text.
+        A cut in a wrong place fails to decode, and the next try waits for twice as much text.
         """
         if self._key is not None and not self._find_array():
             return
@@ -71,6 +95,7 @@ class LongArray:
         self._pending = pending
 
     def rest(self, kind: type[Decoded]) -> Decoded:
+        """Decode all that `batches` has left."""
         text = "".join([self._head, self._pending, *self._blocks])
         try:
             return _decode(text, kind)
@@ -79,14 +104,14 @@ class LongArray:
             raise _explain(error, self._path, text, self._records * in_array, self._lines) from None
 
     def _find_array(self) -> bool:
-        """Reads up to the array. Where the key first turns up deeper, `rest` takes it all."""
+        """Read up to the array. Where the key first turns up deeper, `rest` takes it all."""
         start = re.compile(rf'"{self._key}"\s*:\s*(?=\[)')
         before: list[str] = []
         for block in self._blocks:
             if found := start.search(block):
                 self._head = "".join([*before, block[: found.end()]])
                 self._pending = block[found.end() :]
-                return self._decode_if_whole(self._head + "[]}", _AnyObject) is not None
+                return self._decode_if_whole(self._head + "[]}", _ANY_OBJECT) is not None
             before.append(block)
         self._head = "".join(before)
         return False
@@ -100,40 +125,11 @@ class LongArray:
             return None
 
 
-def decode_array(
-    blocks: Iterable[str], record: type[Decoded], path: Path
-) -> Iterator[list[Decoded]]:
-    """The records of one JSON array, a few at a time."""
-    array = LongArray(blocks, path)
-    yield from array.batches(record)
-    yield array.rest(list[record])  # type: ignore[valid-type]
-
-
-def decode_lines(
-    blocks: Iterable[str], record: type[Decoded], path: Path, numbers: MutableSequence[int]
-) -> Iterator[list[Decoded]]:
-    """The same for JSON Lines. Each record's line number is added to `numbers`."""
-    unfinished: list[str] = []
-    number = 0
-    for block in chain(blocks, "\n"):
-        unfinished.append(block)
-        if "\n" not in block:
-            continue
-        *lines, rest = "".join(unfinished).split("\n")
-        unfinished, records = [rest], []
-        for line in lines:
-            number += 1
-            if line.strip():
-                records.append(_decode_line(line, record, path, number))
-                numbers.append(number)
-        yield records
-
-
 def _decode_line(line: str, record: type[Decoded], path: Path, number: int) -> Decoded:
     try:
         return _decode(line, record)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"{path}, line {number}: {error}.") from None
+        raise error_at(place_in(path, "line", number), f"{error}.") from None
 
 
 def _decode(text: str, kind: type[Decoded]) -> Decoded:
@@ -155,75 +151,24 @@ def _explain(
     lines: int = 0,
     within: str | None = None,
 ) -> InputError:
-    """`records` and `lines` say how much of the file was taken out; `within` names its array."""
+    """Place msgspec's error in the whole file.
+
+    `records` and `lines` say how much of the file was taken out, and `within` names its array.
+    """
     if isinstance(error, RecursionError):
-        return InputError(f"{path}: the JSON is nested too deeply to be annotations.")
+        return InputError("{path}: the JSON is nested too deeply to be annotations.", path=path)
     if not text.strip():
-        return InputError(f"{path}: is empty.")
+        return InputError("{path}: is empty.", path=path)
     cause, _, location = str(error).partition(" - at `$")
     if isinstance(error, msgspec.ValidationError):
         index = _INDEX.search(location)
-        place = f", record {records + int(index[1]) + 1}" if index else ""
-        fields = _INDEX.sub("", (within or "") + location).strip(".`")
-        return InputError(f"{path}{place}: {cause}{f' (in {fields})' if fields else ''}.")
+        place = place_in(path, "record", records + int(index[1]) + 1) if index else path
+        if field := _INDEX.sub("", (within or "") + location).strip(".`"):
+            return InputError(
+                "{place}: {cause} (in {field}).", place=place, cause=cause, field=field
+            )
+        return error_at(place, f"{cause}.")
     if offset := re.search(r" \(byte (\d+)\)", cause):
         line = lines + text.encode().count(b"\n", 0, int(offset[1])) + 1
-        return InputError(f"{path}, line {line}: {cause[: offset.start()]}.")
-    return InputError(f"{path}: the JSON is truncated. Was the file written to its end?")
-
-
-Packed: TypeAlias = dict[str, Array]
-"""Flat columns by name."""
-
-
-def packed(values: Sequence[Any], code: str) -> Array:
-    """Machine numbers of a `struct` code if all the values fit it, and else objects."""
-    try:
-        return np.frombuffer(struct.Struct(f"{len(values)}{code}").pack(*values), code)
-    except struct.error:
-        return as_objects(values)
-
-
-def as_objects(values: Sequence[Any]) -> Array:
-    return np.fromiter(values, object, len(values))
-
-
-def packed_rows(rows: Sequence[Sequence[float]], width: int) -> Floats:
-    """Rows of `width` Python floats, end to end. MessagePack writes each in equally many bytes."""
-    written, row = msgspec.msgpack.encode(rows), _written_row(width)
-    numbers = np.frombuffer(written, row, offset=len(written) - len(rows) * row.itemsize)
-    return numbers["numbers"]["value"].astype(np.float64).ravel()
-
-
-@cache
-def _written_row(width: int) -> np.dtype[Any]:
-    header = len(msgspec.msgpack.encode([None] * width)) - width
-    number = [("tag", "u1"), ("value", ">f8")]
-    return np.dtype([("header", "u1", (header,)), ("numbers", number, (width,))])
-
-
-class GrowingColumns:
-    """A column holds machine numbers until a batch brings objects, and from then on objects."""
-
-    def __init__(self) -> None:
-        self._numbers: dict[str, tuple[np.dtype[Any], bytearray]] = {}
-        self._objects: dict[str, list[Array]] = {}
-
-    def append(self, batch: Packed) -> None:
-        for name, values in batch.items():
-            if name in self._objects or values.dtype == object:
-                earlier = [self._array(name)] if name in self._numbers else []
-                self._objects.setdefault(name, earlier).append(values)
-                self._numbers.pop(name, None)
-            else:
-                self._numbers.setdefault(name, (values.dtype, bytearray()))[1].extend(values.data)
-
-    def arrays(self) -> Packed:
-        objects = {
-            name: np.concatenate(parts, dtype=object) for name, parts in self._objects.items()
-        }
-        return {name: self._array(name) for name in self._numbers} | objects
-
-    def _array(self, name: str) -> Array:
-        dtype, data = self._numbers[name]
-        return np.frombuffer(data, dtype)
+        return error_at(place_in(path, "line", line), f"{cause[: offset.start()]}.")
+    return InputError("{path}: the JSON is truncated. Was the file written to its end?", path=path)

@@ -11,12 +11,13 @@ import numpy as np
 from hitmiss.base.arrays import Array
 from hitmiss.base.errors import InputError
 from hitmiss.formats.io.decoding import reading
+from hitmiss.formats.io.temporary import regular_file
 
 
 def map_npy(path: Path) -> Array:
-    """Reads the header alone, and checks the shape against the file's size."""
+    """Map a file into memory. Only its header is read, and checked against the file's size."""
     with _reading_npy(path):
-        stored: Array = np.lib.format.open_memmap(path, "r")
+        stored: Array = np.lib.format.open_memmap(regular_file(path), "r")
     return stored
 
 
@@ -28,17 +29,21 @@ def decode_npy(data: bytes, place: str) -> Array:
 
 @contextmanager
 def _reading_npy(place: Path | str) -> Iterator[None]:
-    with reading(place, "utf-8"):
+    with reading(place):
         try:
             yield
-        except (ValueError, TypeError, OverflowError, SyntaxError, TokenError) as error:
-            raise InputError(f"{place}: {_cause(error)}") from None
-
-
-def _cause(error: Exception) -> str:
-    if "Python objects" in str(error) or "Object arrays" in str(error):
-        return (
-            "holds pickled Python objects, which are never loaded because that can run code. Save "
-            "numbers or text instead, such as np.save(path, labels.astype(str))."
-        )
-    return f"is not a sound .npy file ({str(error)[:100]}). Save it again with np.save."
+        except InputError:
+            raise
+        except (ValueError, TypeError, OverflowError, SyntaxError, TokenError, EOFError) as error:
+            if "Python objects" in str(error) or "Object arrays" in str(error):
+                raise InputError(
+                    "{path}: holds pickled Python objects, which are never loaded because that can "
+                    "run code. Save numbers or text instead, such as "
+                    "np.save(path, labels.astype(str)).",
+                    path=place,
+                ) from None
+            raise InputError(
+                "{path}: is not a sound .npy file ({cause!s:.100}). Save it again with np.save.",
+                path=place,
+                cause=error,
+            ) from None

@@ -8,11 +8,11 @@ from lxml import etree
 
 from hitmiss.base.errors import InputError
 from hitmiss.formats.io.decoding import decode
+from hitmiss.formats.origin import place_in
 
 Element: TypeAlias = etree._Element
 
-_TRUE = ("1", "true", "yes", "1.0")
-_LIMITS = "256 levels deep, or 10 MB in one text"
+_TRUE_WORDS = ("1", "true", "yes", "1.0")
 _make_parser = partial(
     etree.XMLParser,
     resolve_entities=False,
@@ -25,46 +25,56 @@ _make_parser = partial(
 _AS_DECLARED, _AS_UTF8 = _make_parser(), _make_parser(encoding="utf-8")
 
 
-def parse_xml(data: bytes, place: str, encoding: str, root: str, kind: str) -> Element:
-    """The document's top element, which must be named `root`. Messages call the format `kind`."""
+def parse_xml(data: bytes, place: str, encoding: str, root: str, format: str) -> Element:
+    """Give a document's top element, which must be named `root`. `format` is for messages."""
     try:
         top = _parse(data, place, encoding)
     except etree.XMLSyntaxError as error:
         if "XML_PARSE_HUGE" in str(error):
-            raise InputError(f"{place}: is nested or long past the limit: {_LIMITS}.") from None
+            raise InputError(
+                "{path}: is nested or long past the limit: 256 levels deep, or 10 MB in one text.",
+                path=place,
+            ) from None
         raise InputError(
-            f"{place}, line {error.lineno}: the XML is truncated or malformed "
-            f"({error.msg.partition(', line ')[0].strip()[:200]})."
+            "{place}: the XML is truncated or malformed ({cause:.200}).",
+            place=place_in(place, "line", error.lineno or 1),
+            cause=error.msg.partition(", line ")[0].strip(),
         ) from None
     if next(top.iter(etree.Entity), None) is not None:
-        raise InputError(f"{place}: uses XML entities, which are refused. Write them out.")
+        raise InputError(
+            "{path}: uses XML entities, which are refused. Write them out.", path=place
+        )
     if top.tag != root:
         raise InputError(
-            f"{place}: is not {kind}, which starts with <{root}>, not <{top.tag[:80]}>."
+            "{path}: is not {format}, which starts with <{root}>, not <{tag:.80}>.",
+            path=place,
+            format=format,
+            root=root,
+            tag=top.tag,
         )
     return top
 
 
+def is_true(text: str | None) -> bool:
+    return (text or "").strip().lower() in _TRUE_WORDS
+
+
+def optional_number(text: str | None) -> float | None:
+    """Read a width or height. Tools leave these blank, and boxes in pixels do not need them."""
+    try:
+        return float(text or "")
+    except ValueError:
+        return None
+
+
 def _parse(data: bytes, place: str, encoding: str) -> Element:
-    """An encoding that the user names overrides the declaration."""
+    """Parse as declared, unless the user names an encoding."""
     if encoding == "utf-8":
         # A declaration may be wrong: .NET writes "utf-16" above UTF-8.
         with suppress(etree.XMLSyntaxError):
             return etree.fromstring(data, _AS_DECLARED)
     text = decode(data, place, encoding)
     if not (trimmed := text.lstrip()):
-        raise InputError(f"{place}: is empty.")
+        raise InputError("{path}: is empty.", path=place)
     text = trimmed if trimmed.startswith("<?xml") else text
     return etree.fromstring(text.encode(errors="replace"), _AS_UTF8)
-
-
-def is_true(text: str | None) -> bool:
-    return (text or "").strip().lower() in _TRUE
-
-
-def size_of(text: str | None) -> float | None:
-    """A width or height. Tools leave these blank or 0, and boxes in pixels do not need them."""
-    try:
-        return float(text or "")
-    except ValueError:
-        return None

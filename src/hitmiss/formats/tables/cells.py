@@ -14,15 +14,15 @@ from hitmiss.base.errors import InputError
 
 _WHOLE = re.compile(r"(-?[1-9][0-9]{0,18}|0)(\.0+|,00?)?")
 _SCIENTIFIC = re.compile(r"-?[0-9](\.[0-9]+)?[eE]\+(0[0-9]|1[0-4])")
-_GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_WITH_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _NUMBER = re.compile(r"[-+−]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)? ?%?")
-_NO_NUMBER = {"nan", "NaN", "NA", "N/A", "n/a", "<NA>", "NULL", "null", "-"}
+_MISSING_NUMBERS = {"nan", "NaN", "NA", "N/A", "n/a", "<NA>", "NULL", "null", "-"}
 _FAILED_FORMULAS = ("#N/A", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NUM!")
 _BOOLEANS = {"true": True, "false": False}
 
 
 def simplified(name: str) -> str:
-    """A column's name without case, spacing or punctuation."""
+    """Strip a column's name of case, spacing and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
@@ -33,7 +33,7 @@ def is_blank(cell: Any) -> bool:
 
 
 def key_of(text: str) -> Key:
-    """A whole number however a program wrote it, or else the text itself, trimmed."""
+    """Read a label or an id: a whole number however a program wrote it, or else trimmed text."""
     text = text.strip()
     if not text.isascii() and text.isdecimal():
         # Chinese input methods type full-width digits.
@@ -46,30 +46,24 @@ def key_of(text: str) -> Key:
 
 
 def keys_of(coded: Categorical, place: SourceLocation) -> Categorical:
-    """The same rows, with each text read as a key. A column of true and false is boolean."""
+    """Read each text of a column as a key. A column of true and false is boolean."""
     keys = [key_of(value) if isinstance(value, str) else value for value in coded.values]
     # Among numbers, what programs write for a missing one is no label.
     numbers = {key for key in keys if not isinstance(key, str)}
     missing = {
         "",
         *_FAILED_FORMULAS,
-        *(_NO_NUMBER if numbers and set(keys) - numbers <= _NO_NUMBER else ()),
+        *(_MISSING_NUMBERS if numbers and set(keys) - numbers <= _MISSING_NUMBERS else ()),
     }
     if not missing.isdisjoint(keys):
         row = first_row(np.array([key in missing for key in keys])[coded.codes])
-        raise InputError(f"{place(row)}: the value is missing. Fill it in, or remove the row.")
+        raise InputError(
+            "{place}: the value is missing. Fill it in, or remove the row.", place=place(row)
+        )
     if all(str(key).lower() in _BOOLEANS for key in keys):
         keys = [_BOOLEANS[str(key).lower()] for key in keys]
     values = sort_keys(set(keys))
     return Categorical(Categorical(coded.codes, tuple(keys)).positions_in(values), tuple(values))
-
-
-def number_of(text: str) -> float:
-    """A number with a decimal point or comma, or a percentage. Raises ValueError."""
-    text = text.strip().replace("−", "-").replace(",", ".")
-    if text.lower() in _BOOLEANS:
-        return float(_BOOLEANS[text.lower()])
-    return float(text[:-1].rstrip() + "e-2" if text.endswith("%") else text)
 
 
 def is_number(text: str) -> bool:
@@ -78,11 +72,11 @@ def is_number(text: str) -> bool:
 
 
 def is_fraction(text: str) -> bool:
-    return is_number(text) and not number_of(text).is_integer()
+    return is_number(text) and not _number_of(text).is_integer()
 
 
 def numbers_of(values: Array, place: SourceLocation, decimal_comma: bool) -> tuple[Floats, Flags]:
-    """The cells as numbers, and which of them are empty (NaN among the numbers)."""
+    """Read cells as numbers, and tell which of them are empty (NaN among the numbers)."""
     if values.dtype.kind in "biuf" and values.ndim == 1:
         return values.astype(np.float64), np.isnan(values)
     cells = values.tolist()
@@ -95,10 +89,12 @@ def numbers_of(values: Array, place: SourceLocation, decimal_comma: bool) -> tup
     for row in np.flatnonzero(~blank).tolist():
         cell = cells[row]
         try:
-            numbers[row] = number_of(cell) if isinstance(cell, str) else float(cell)
+            numbers[row] = _number_of(cell) if isinstance(cell, str) else float(cell)
         except (TypeError, ValueError, OverflowError):
             raise InputError(
-                f"{place(row)}: {repr(cell)[:80]} is not a number. Write it plainly, like 1250.5."
+                "{place}: {cell!r:.80} is not a number. Write it plainly, like 1250.5.",
+                place=place(row),
+                cell=cell,
             ) from None
     if not decimal_comma:
         refuse_thousands(cells, place)
@@ -106,10 +102,20 @@ def numbers_of(values: Array, place: SourceLocation, decimal_comma: bool) -> tup
 
 
 def refuse_thousands(cells: list[Any], place: SourceLocation) -> None:
-    """A comma is a decimal comma once any of the cells can be read no other way."""
+    """Refuse cells such as `1,250`, unless another cell shows that the comma marks decimals."""
     commas = [row for row, cell in enumerate(cells) if isinstance(cell, str) and "," in cell]
-    if commas and all(_GROUPED.fullmatch(cells[row].strip()) for row in commas):
+    if commas and all(_WITH_THOUSANDS.fullmatch(cells[row].strip()) for row in commas):
         raise InputError(
-            f"{place(commas[0])}: the comma in {cells[commas[0]]!r} may mark thousands or "
-            "decimals. Save the numbers without thousands separators, and with a decimal point."
+            "{place}: the comma in {cell!r} may mark thousands or decimals. Save the numbers "
+            "without thousands separators, and with a decimal point.",
+            place=place(commas[0]),
+            cell=cells[commas[0]],
         )
+
+
+def _number_of(text: str) -> float:
+    """Read a number with a decimal point or comma, or a percentage. Raises ValueError."""
+    text = text.strip().replace("−", "-").replace(",", ".")
+    if text.lower() in _BOOLEANS:
+        return float(_BOOLEANS[text.lower()])
+    return float(text[:-1].rstrip() + "e-2" if text.endswith("%") else text)

@@ -12,13 +12,19 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from hitmiss.base.errors import InputError, InputWarning, counted, format_some
+from hitmiss.formats.io.decoding import BLOCK_BYTES, open_binary
+from hitmiss.formats.io.temporary import regular_file
+from hitmiss.formats.origin import place_in
 from hitmiss.formats.tables.cells import is_number, simplified
 
 HEAD_ROWS = 60
 MAX_TITLE_ROWS = 4
+MAX_WORKBOOK_BYTES = 300 * 2**20
+MAX_CELLS = 20_000_000
 
 # On a tie the comma loses, since it also occurs inside decimals.
 _SEPARATORS = "\t;|,"
+_CELL_ADDRESS = re.compile(rb"""\br\s*=\s*["']([A-Za-z]*)([0-9]+)""")
 
 
 class Row(NamedTuple):
@@ -35,7 +41,7 @@ class Row(NamedTuple):
 
 
 def split_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
-    """Every row that holds anything, with the line on which it starts."""
+    """Yield every row that holds anything, with the line on which it starts."""
     line = 1
     taken: list[str] = []
 
@@ -54,17 +60,15 @@ def split_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]
             line += len(taken)
             taken.clear()
     except csv.Error as error:
-        raise InputError(f"{name}, line {line}: {error}. Is a quote left open?") from None
-
-
-def _cells(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
-    if separator == " ":
-        lines = (" ".join(line.split()) for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+        raise InputError(
+            "{place}: {cause}. Is a quote left open?",
+            place=place_in(name, "line", line),
+            cause=error,
+        ) from None
 
 
 def find_separator(lines: Sequence[str]) -> str:
-    """The one that cuts the most rows into equally many cells.
+    """Find the separator that cuts the most rows into equally many cells.
 
     DuckDB's own choice will not do: it cuts `1;0,5` at the decimal comma, and knows no spaces.
     """
@@ -80,22 +84,13 @@ def find_separator(lines: Sequence[str]) -> str:
     return best if agreeing[best] else ","
 
 
-def _widths(lines: Sequence[str], separator: str) -> Counter[int]:
-    widths: Counter[int] = Counter()
-    filled = (cells for cells in _cells(lines, separator) if "".join(cells).strip())
-    # With the wrong separator, a whole line may be longer than a cell can be.
-    with suppress(csv.Error):
-        widths.update(map(len, islice(filled, HEAD_ROWS)))
-    return widths
-
-
 def find_header(head: Sequence[Row], expected: Collection[str]) -> Row:
-    """For a table that must have one: the named header, or else the first full row."""
+    """Find the header of a table that must have one: by its names, or else the first full row."""
     return named_header(head, expected) or head[_first_full_row(head)]
 
 
 def named_header(head: Sequence[Row], expected: Collection[str]) -> Row | None:
-    """The first row with the most `expected` names, which are `simplified`. None if in doubt.
+    """Find the first row with the most `expected` names, which are `simplified`. None if in doubt.
 
     One expected name may also be a label, such as "class". So it counts only where a header
     stands: at the top of the table, or right below a title.
@@ -115,24 +110,8 @@ def named_header(head: Sequence[Row], expected: Collection[str]) -> Row | None:
     return None
 
 
-def _first_full_row(head: Sequence[Row]) -> int:
-    extents = Counter(row.extent for row in head)
-    usual = max(extents, key=lambda extent: (extents[extent], extent))
-    return next(index for index, row in enumerate(head) if row.extent >= usual)
-
-
-def _is_below_title(head: Sequence[Row], index: int) -> bool:
-    """A title is set apart by a blank line or a `#`, or by the table holding only numbers."""
-    above, below = head[:index], head[index + 1 :]
-    if index > MAX_TITLE_ROWS or any(row.cells == top.cells for top in above for row in below):
-        return False
-    if head[index].line > above[-1].line + 1 or above[0].cells[0].startswith("#"):
-        return True
-    return bool(below) and all(is_number(cell) for row in below for cell in row.cells[: row.extent])
-
-
 def refuse_rows_above(head: Sequence[Row], top: Row, name: str, unit: str) -> None:
-    """Sorting in a spreadsheet can move the header down, and the rows above it are no titles."""
+    """Refuse data above the header, where sorting in a spreadsheet can put it."""
     below = {pair for row in head if row.line > top.line for pair in enumerate(row.cells)}
     for row in head:
         if row.line >= top.line:
@@ -143,50 +122,34 @@ def refuse_rows_above(head: Sequence[Row], top: Row, name: str, unit: str) -> No
         alike = sum(is_number(cell) or (index, cell) in below for index, cell in cells)
         if 2 * alike >= top.extent > 1 and row.extent == top.extent:
             raise InputError(
-                f"{name}, {unit} {row.line}: looks like a row of the table, but the header is in "
-                f"{unit} {top.line}. Move the header to the top, or remove what is above it."
+                "{place}: looks like a row of the table, but the header is in row {header}. Move "
+                "the header to the top, or remove what is above it.",
+                place=place_in(name, unit, row.line),
+                header=top.line,
             )
 
 
-def row_above(head: Sequence[Row], top: Row) -> list[str]:
+def title_above(head: Sequence[Row], top: Row) -> list[str]:
+    """Give the cells of the last row above the table."""
     above = [row.cells for row in head if row.line < top.line]
     return [cell.strip() for cell in above[-1] if cell.strip()] if above else []
 
 
-def body_rows(rows: Iterable[Row], header: Row, name: str, unit: str) -> Iterator[Row]:
-    """The rows under the header, each as wide as it. Files joined end to end repeat the header."""
-    width, named = len(header.cells), header.extent
+def body_rows(
+    rows: Iterable[Row], top: Row, has_header: bool, name: str, unit: str
+) -> Iterator[Row]:
+    """Yield the rows of data from `top` on, each as wide as it.
+
+    Files that were joined end to end repeat the header.
+    """
+    width, named = len(top.cells), top.extent
     for row in rows:
-        if row.line <= header.line or row.cells == header.cells:
-            continue
-        yield row if len(row.cells) == width else _fitted(row, width, named, name, unit)
-
-
-def all_rows(rows: Iterable[Row], first: Row, name: str, unit: str) -> Iterator[Row]:
-    """The same for a table without a header."""
-    width, named = len(first.cells), first.extent
-    return (_fitted(row, width, named, name, unit) for row in rows if row.line >= first.line)
-
-
-def _fitted(row: Row, width: int, named: int, name: str, unit: str) -> Row:
-    if len(row.cells) < named or row.extent > width:
-        raise InputError(
-            f"{name}, {unit} {row.line}: has {counted(len(row.cells), 'cell')}, but the table has "
-            f"{counted(named, 'column')}. Complete or remove the row, and put quotes around any "
-            "value that holds the separator."
-        )
-    return Row(row.line, [*row.cells[:width], *[""] * (width - len(row.cells))])
-
-
-MAX_WORKBOOK_BYTES = 300 * 2**20
-MAX_CELLS = 20_000_000
-
-_CELL = re.compile(rb"""\br\s*=\s*["']([A-Za-z]*)([0-9]+)""")
-_BLOCK_BYTES = 1 << 20
+        if row.line >= top.line and not (has_header and row.cells == top.cells):
+            yield row if len(row.cells) == width else _fitted(row, width, named, name, unit)
 
 
 def read_workbook(path: Path, expected: Collection[str]) -> tuple[Any, tuple[InputWarning, ...]]:
-    """The first worksheet with an expected column, or else the first that holds anything.
+    """Open the first worksheet with an expected column, or else the first that holds anything.
 
     Hidden ones come last.
     """
@@ -194,24 +157,37 @@ def read_workbook(path: Path, expected: Collection[str]) -> tuple[Any, tuple[Inp
 
     try:
         _refuse_oversized(path)
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        with open_binary(path) as file, CalamineWorkbook.from_filelike(file) as book:
             shown = SheetVisibleEnum.Visible
             sheets = sorted(book.sheets_metadata, key=lambda sheet: sheet.visible != shown)
-            heads = {sheet.name: _head(book.get_sheet_by_name(sheet.name)) for sheet in sheets}
+            heads = {
+                sheet.name: _names_in_head(book.get_sheet_by_name(sheet.name)) for sheet in sheets
+            }
             filled = [name for name, cells in heads.items() if cells]
             fitting = [name for name in filled if not heads[name].isdisjoint(expected)] or filled
             if not fitting:
-                raise InputError(f"{path}: is empty.")
+                raise InputError("{path}: is empty.", path=path)
             chosen = book.get_sheet_by_name(fitting[0])
     except InputError:
         raise
     except (CalamineError, zipfile.BadZipFile, zlib.error, ValueError, RuntimeError, EOFError) as e:
-        raise InputError(f"{path}: is not a sound xlsx workbook ({e}). Save it again.") from None
-    message = f"{path}: read the worksheet {fitting[0]!r}, and not {format_some(fitting[1:])}."
-    return chosen, (InputWarning("several-sheets", message),) if fitting[1:] else ()
+        raise InputError(
+            "{path}: is not a sound xlsx workbook ({cause}). Save it again.", path=path, cause=e
+        ) from None
+    if len(fitting) == 1:
+        return chosen, ()
+    warning = InputWarning(
+        "several-sheets",
+        "{path}: read the worksheet {chosen!r}, and not {others}.",
+        path=path,
+        chosen=fitting[0],
+        others=format_some(fitting[1:]),
+    )
+    return chosen, (warning,)
 
 
 def worksheet_rows(worksheet: Any) -> Iterator[Row]:
+    """Yield every row that holds anything, as text."""
     if not worksheet.height:
         return
     for line, values in enumerate(worksheet.iter_rows(), 1):
@@ -220,38 +196,88 @@ def worksheet_rows(worksheet: Any) -> Iterator[Row]:
             yield Row(line, cells)
 
 
+def _cells(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (" ".join(line.split()) for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _widths(lines: Sequence[str], separator: str) -> Counter[int]:
+    widths: Counter[int] = Counter()
+    filled = (cells for cells in _cells(lines, separator) if "".join(cells).strip())
+    # With the wrong separator, a whole line may be longer than a cell can be.
+    with suppress(csv.Error):
+        widths.update(map(len, islice(filled, HEAD_ROWS)))
+    return widths
+
+
+def _first_full_row(head: Sequence[Row]) -> int:
+    extents = Counter(row.extent for row in head)
+    usual = max(extents, key=lambda extent: (extents[extent], extent))
+    return next(index for index, row in enumerate(head) if row.extent >= usual)
+
+
+def _is_below_title(head: Sequence[Row], index: int) -> bool:
+    """Tell a title by a blank line or a `#`, or by the table below holding only numbers."""
+    above, below = head[:index], head[index + 1 :]
+    if index > MAX_TITLE_ROWS or any(row.cells == top.cells for top in above for row in below):
+        return False
+    if head[index].line > above[-1].line + 1 or above[0].cells[0].startswith("#"):
+        return True
+    return bool(below) and all(is_number(cell) for row in below for cell in row.cells[: row.extent])
+
+
+def _fitted(row: Row, width: int, named: int, name: str, unit: str) -> Row:
+    if len(row.cells) < named or row.extent > width:
+        raise InputError(
+            "{place}: has {cells}, but the table has {columns}. Complete or remove the row, and "
+            "put quotes around any value that holds the separator.",
+            place=place_in(name, unit, row.line),
+            cells=counted(len(row.cells), "cell"),
+            columns=counted(named, "column"),
+        )
+    return Row(row.line, [*row.cells[:width], *[""] * (width - len(row.cells))])
+
+
 def _text(value: Any) -> str:
     # A workbook stores every number as a float.
     whole = isinstance(value, float) and value.is_integer()
     return str(int(value) if whole else value)
 
 
-def _head(worksheet: Any) -> set[str]:
+def _names_in_head(worksheet: Any) -> set[str]:
     rows = islice(worksheet_rows(worksheet), HEAD_ROWS)
     return {simplified(cell) for row in rows for cell in row.cells}
 
 
 def _refuse_oversized(path: Path) -> None:
-    """The reader lays a worksheet out in full, so one far cell could exhaust the memory."""
-    remedy = "Save the table alone as CSV or Parquet."
-    with zipfile.ZipFile(path) as archive:
+    """Check the limits first: the reader lays a worksheet out in full, up to its farthest cell."""
+    with zipfile.ZipFile(regular_file(path)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
-            raise InputError(f"{path}: unpacks to over {MAX_WORKBOOK_BYTES >> 20} MB. {remedy}")
+            raise InputError(
+                "{path}: unpacks to over {limit} MB. Save the table alone as CSV or Parquet.",
+                path=path,
+                limit=MAX_WORKBOOK_BYTES >> 20,
+            )
         for member in archive.infolist():
             with archive.open(member) as file:
-                rows, columns = _reach(file)
+                rows, columns = _last_cell(file)
             if "sheet" in member.filename.lower() and rows * columns > MAX_CELLS:
                 raise InputError(
-                    f"{path}: a worksheet spans {rows:,} rows and {columns:,} columns, over the "
-                    f"limit of {MAX_CELLS:,} cells. {remedy}"
+                    "{path}: a worksheet spans {rows:,} rows and {columns:,} columns, over the "
+                    "limit of {limit:,} cells. Save the table alone as CSV or Parquet.",
+                    path=path,
+                    rows=rows,
+                    columns=columns,
+                    limit=MAX_CELLS,
                 )
 
 
-def _reach(file: IO[bytes]) -> tuple[int, int]:
-    """The last row and column that any cell names."""
+def _last_cell(file: IO[bytes]) -> tuple[int, int]:
+    """Find the last row and column that any cell names."""
     rows, letters, rest = 0, {b"A"}, b""
-    while block := file.read(_BLOCK_BYTES):
-        found = _CELL.findall(rest + block)
+    while block := file.read(BLOCK_BYTES):
+        found = _CELL_ADDRESS.findall(rest + block)
         letters |= {column for column, _ in found}
         rows = max(rows, *(int(row[:12]) for row in {row for _, row in found}), 0)
         rest = block[-32:]

@@ -1,10 +1,10 @@
 """A table's columns, by name, as labels or numbers."""
 
-import os
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -12,47 +12,60 @@ from hitmiss.base.arrays import Array, Floats, first_row
 from hitmiss.base.categorical import Categorical, encode
 from hitmiss.base.errors import InputError, InputWarning, format_some
 from hitmiss.base.language import Message
-from hitmiss.formats.io.decoding import reading
 from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables.cells import is_blank, keys_of, numbers_of, simplified
 
 
+class Cells(Protocol):
+    """Where a sheet's cells are kept."""
+
+    def values(self, position: int) -> Array: ...
+
+    def numbers(self, position: int) -> Floats | None:
+        """Give a column as numbers if that is quick, and else None."""
+
+
+@dataclass(eq=False)
 class Sheet:
     """Columns by name. Each accessor takes a name from `columns`, or a position."""
 
-    def __init__(self, columns: Sequence[str], rows: int, origin: Origin, store: Any) -> None:
-        self.columns = list(columns)
-        self.origin = origin
-        self.warnings: tuple[InputWarning, ...] = ()
-        self.header_place = ""
-        """Where the names were found, when that is below a title."""
-        self.decimal_comma = False
-        """Whether the separator shows that `1,250` cannot mean a thousand and more."""
-        self.title: list[str] = []
-        """The cells of the last row that was skipped above the table."""
-        self.is_typed = True
-        """Whether the names are certain, as in Parquet, and not just what the first row holds."""
-        self._rows, self._store = rows, store
-        self._positions = {name: index for index, name in enumerate(self.columns)}
-        self._repeated = {name for name, count in Counter(self.columns).items() if count > 1}
+    columns: list[str]
+    """A column named "" is hidden."""
+    rows: int
+    origin: Origin
+    cells: Cells
+    warnings: tuple[InputWarning, ...] = ()
+    header_line: int = 1
+    title: list[str] = field(default_factory=list)
+    """The cells of the last row that was skipped above the table."""
+    decimal_comma: bool = False
+    """Whether the separator shows that `1,250` cannot mean a thousand and more."""
+    is_typed: bool = True
+    """Whether the names are certain, as in Parquet, and not just what the first row holds."""
 
     @classmethod
-    def of(cls, columns: Mapping[str, Sequence[Any]], rows: int, origin: Origin) -> "Sheet":
-        """From cells that a reader has collected."""
-        return cls(list(columns), rows, origin, _Cells(list(columns.values())))
+    def of(cls, columns: Mapping[str, Sequence[Any]], rows: int, origin: Origin) -> Self:
+        """Make a sheet of the cells that a reader has collected."""
+        return cls(list(columns), rows, origin, _Lists(list(columns.values())))
 
-    def renamed(self, columns: Sequence[str]) -> "Sheet":
-        """The same cells under other names. A column named "" is hidden."""
-        sheet = Sheet(columns, self._rows, self.origin, self._store)
-        sheet.warnings, sheet.header_place = self.warnings, self.header_place
-        sheet.decimal_comma, sheet.is_typed = self.decimal_comma, self.is_typed
-        return sheet
+    @classmethod
+    def of_frame(cls, frame: Any) -> Self:
+        names = [str(name).strip() for name in frame.columns]
+        origin = Origin("DataFrame", "table", "row", numbers=range(len(frame)))
+        return cls(names, len(frame), origin, _Frame(frame))
 
     def __len__(self) -> int:
-        return self._rows
+        return self.rows
+
+    @property
+    def header_place(self) -> str:
+        """Where the names were found if that is below a title, to follow the word "columns"."""
+        return (
+            Message(" (in row {number})", number=self.header_line) if self.header_line > 1 else ""
+        )
 
     def find(self, *aliases: str) -> str | None:
-        """The column of the first alias that has one, in any case and spacing."""
+        """Find the column of the first alias that has one, in any case and spacing."""
         for alias in aliases:
             if alias in self._positions:
                 return alias
@@ -60,23 +73,26 @@ class Sheet:
             found = [name for name in self.columns if wanted and simplified(name) == wanted]
             if len(found) > 1:
                 raise InputError(
-                    f"{self.origin.name}: the columns {format_some(found)} all stand for "
-                    f"{alias!r}. Rename or remove all but one."
+                    "{path}: the columns {columns} all stand for {alias!r}. Rename or remove all "
+                    "but one.",
+                    path=self.origin.name,
+                    columns=format_some(found),
+                    alias=alias,
                 )
             if found:
                 return found[0]
         return None
 
-    def require(self, *aliases: str, remedy: str = "") -> str:
-        """Like `find`, with an error that lists the columns present."""
+    def require(self, *aliases: str) -> str:
+        """Find a column as `find` does, or raise an error that lists those present."""
         column = self.find(*aliases)
         if column is None:
-            wanted = (
-                repr(aliases[0]) if len(aliases) == 1 else f"such as {format_some(aliases[:3])}"
-            )
             raise InputError(
-                f"{self.origin.name}: has no column {wanted}. Its columns{self.header_place} are "
-                f"{format_some(self.columns, 30)}. {remedy}".rstrip()
+                "{path}: has no column {wanted}. Its columns{header} are {columns}.",
+                path=self.origin.name,
+                wanted=" / ".join(map(repr, aliases[:3])),
+                header=self.header_place,
+                columns=format_some(self.columns, 30),
             )
         return column
 
@@ -85,30 +101,37 @@ class Sheet:
         return Message("{place}, column {column}", place=self.origin.place(row), column=name)
 
     def values(self, column: str | int) -> Array:
-        """The cells as stored: text for CSV and xlsx. An empty cell is None or NaN."""
-        values: Array = self._store.values(self._position(column))
-        return values
+        """Give the cells as stored: text for CSV and xlsx. An empty cell is None or NaN."""
+        return self.cells.values(self._position(column))
 
     def texts(self, column: str | int) -> list[str]:
-        """The cells as trimmed text; an empty cell is ""."""
+        """Give the cells as trimmed text. An empty cell is ""."""
         return [
             cell.strip() if isinstance(cell, str) else "" if is_blank(cell) else str(cell).strip()
             for cell in self.values(column).tolist()
         ]
 
+    def keys(self, column: str | int) -> Categorical:
+        """Give labels or ids. `NA`, `None` and `007` are text; `1` and `1.0` are one number."""
+        place = partial(self.place, column)
+        return keys_of(encode(self.values(column), str(column), place), place)
+
     def numbers(self, column: str | int, *, empty: float | None = None) -> Floats:
-        """Finite float64. An empty cell is an error, unless `empty` gives its value."""
-        numbers: Floats | None = self._store.numbers(self._position(column))
+        """Give finite numbers. An empty cell is an error, unless `empty` gives its value."""
+        numbers = self.cells.numbers(self._position(column))
         if numbers is not None and np.isfinite(numbers).all():
             return numbers
-        values = self.values(column)
-        numbers, blank = numbers_of(values, lambda row: self.place(column, row), self.decimal_comma)
-        invalid = ~np.isfinite(numbers) & (~blank | (empty is None))
-        if invalid.any():
+        place = partial(self.place, column)
+        numbers, blank = numbers_of(self.values(column), place, self.decimal_comma)
+        if (invalid := ~np.isfinite(numbers) & (~blank | (empty is None))).any():
             row = first_row(invalid)
-            fault = "missing or NaN" if np.isnan(numbers[row]) else "infinite"
+            if np.isnan(numbers[row]):
+                raise InputError(
+                    "{place}: the number is missing or NaN. Correct it, or remove the row.",
+                    place=place(row),
+                )
             raise InputError(
-                f"{self.place(column, row)}: the number is {fault}. Correct it, or remove the row."
+                "{place}: the number is infinite. Correct it, or remove the row.", place=place(row)
             )
         return np.where(blank, empty or 0.0, numbers)
 
@@ -116,86 +139,58 @@ class Sheet:
         return self.is_typed and isinstance(self.values(column)[0], np.ndarray | list | tuple)
 
     def vectors(self, column: str | int) -> Floats:
-        """A column of equally long lists of finite numbers: (rows, length)."""
+        """Give a column of equally long lists of finite numbers, as (rows, length)."""
         cells = self.values(column)
         vectors = np.empty((len(cells), len(cells[0])))
         for row, cell in enumerate(cells):
-            fits = np.shape(cell) == vectors.shape[1:] and not np.ma.is_masked(cell)
             try:
+                fits = np.shape(cell) == vectors.shape[1:] and not np.ma.is_masked(cell)
                 vectors[row] = cell if fits else np.nan
             except (TypeError, ValueError, OverflowError):
                 vectors[row] = np.nan
         if (invalid := ~np.isfinite(vectors)).any() or not vectors.size:
             raise InputError(
-                f"{self.place(column, first_row(invalid) if vectors.size else 0)}: every row must "
-                "list as many numbers as the first, and none may be missing, NaN or infinite."
+                "{place}: every row must list as many numbers as the first, and none may be "
+                "missing, NaN or infinite.",
+                place=self.place(column, first_row(invalid) if vectors.size else 0),
             )
         return vectors
 
-    def keys(self, column: str | int) -> Categorical:
-        """Labels or ids. `NA`, `None` and `007` are text; `1` and `1.0` are one number."""
-        values = self.values(column)
-        coded = encode(values, str(column), lambda row: self.place(column, row))
-        return keys_of(coded, lambda row: self.place(column, row))
+    @cached_property
+    def _positions(self) -> dict[str, int | None]:
+        """None for a name that several columns have."""
+        uses = Counter(self.columns)
+        return {name: index if uses[name] == 1 else None for index, name in enumerate(self.columns)}
 
     def _position(self, column: str | int) -> int:
-        if column in self._repeated:
+        position = column if isinstance(column, int) else self._positions[self.require(column)]
+        if position is None:
             raise InputError(
-                f"{self.origin.name}: has several columns named {column!r}. Rename all but one."
+                "{path}: has several columns named {column!r}. Rename all but one.",
+                path=self.origin.name,
+                column=column,
             )
-        return column if isinstance(column, int) else self._positions[self.require(column)]
+        return position
 
 
-def is_frame(source: Any) -> bool:
-    """Whether this is a pandas or Polars data frame."""
-    return hasattr(type(source), "columns") and hasattr(source, "to_numpy")
-
-
-def read_sheet(
-    source: Any, encoding: str = "utf-8", *, expected: Collection[str] = (), header: bool = True
-) -> Sheet:
-    """Read a file or a data frame.
-
-    A row with one of the `expected` names is the header, even below a title as wide as the
-    table. Without `header`, the first row of a text file or workbook stays a row.
-    """
-    if is_frame(source):
-        names = [str(name).strip() for name in source.columns]
-        origin = Origin("the data frame", "table", "row", numbers=range(len(source)))
-        return Sheet(names, len(source), origin, _Frame(source))
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(f"A table must be a file or a data frame, not {type(source).__name__}.")
-    from hitmiss.formats.tables import files
-
-    path = Path(source)
-    with reading(path, encoding):
-        found = files.read_file(path, encoding, set(map(simplified, expected)), header)
-    sheet = Sheet(found.names, found.rows, found.origin, found.store)
-    sheet.warnings, sheet.decimal_comma = found.warnings, found.separator == ";"
-    sheet.is_typed, sheet.title = found.is_typed, list(found.title)
-    if found.header_line > 1:
-        sheet.header_place = f", in {found.origin.unit} {found.header_line},"
-    return sheet
-
-
-class _Cells:
-    def __init__(self, columns: Sequence[Sequence[Any]]) -> None:
-        self._columns = columns
+@dataclass(eq=False)
+class _Lists:
+    columns: Sequence[Sequence[Any]]
 
     def values(self, position: int) -> Array:
-        column = self._columns[position]
+        column = self.columns[position]
         return np.fromiter(column, object, len(column))
 
     def numbers(self, position: int) -> None:
         return None
 
 
+@dataclass(eq=False)
 class _Frame:
-    def __init__(self, frame: Any) -> None:
-        self._frame = frame
+    frame: Any
 
     def values(self, position: int) -> Array:
-        frame = self._frame
+        frame = self.frame
         column = frame.iloc[:, position] if hasattr(frame, "iloc") else frame.to_series(position)
         return np.asarray(column.to_numpy())
 
