@@ -1,6 +1,8 @@
 """One small scene, written in every format."""
 
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,6 +20,7 @@ OBJECTS = [
     ("b", "cat", [60, 30, 120, 90]),
 ]
 IMAGES = ["a", "b"]
+ARCHIVES = ("zip", "tar", "gztar", "xztar", "bztar")
 
 
 def write(path, content):
@@ -42,18 +45,29 @@ def write_image(path, size=SIZE, orientation=1):
     Image.new("RGB", size).save(path, exif=exif)
 
 
+def slow(*values):
+    """A case of a parametrised test that only the full run takes."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def refusal(call, *arguments, **options):
     with pytest.raises(hm.InputError) as caught:
         call(*arguments, **options)
     return str(caught.value)
 
 
+def assert_refusal(facts, call, *arguments, **options):
+    """The error must give each of the facts: a place, a value, an option."""
+    message = refusal(call, *arguments, **options)
+    assert [fact for fact in facts if fact not in message] == [], message
+
+
 def warnings_of(result):
     return {warning.code: warning.message for warning in result.warnings}
 
 
-def notices_of(boxes):
-    return {notice.code: notice.message for notice in boxes._columns.warnings}
+def reading_warnings(boxes):
+    return {warning.code: warning.message for warning in boxes._columns.warnings}
 
 
 def corners(boxes):
@@ -313,6 +327,17 @@ def dota(folder, scored=False):
         for image in IMAGES
     }
     return write_all(folder, files)
+
+
+def packed(kind):
+    """A writer of VOC's files in an archive of one of `shutil`'s kinds."""
+
+    def archive(folder, scored=False):
+        inner = voc(folder.with_name(f"{folder.name}-unpacked"), scored)
+        return Path(shutil.make_archive(folder / "voc", kind, inner))
+
+    archive.__name__ = kind
+    return archive
 
 
 # Each writer, and the format that it should be recognised as.

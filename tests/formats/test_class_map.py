@@ -5,7 +5,8 @@ import pytest
 
 import hitmiss as hm
 from hitmiss.formats.class_map import read_class_map
-from tests.formats.classification.test_mutations import TRIALS, mutated
+from tests.formats.helpers import slow, write
+from tests.formats.test_mutations import ROUNDS, mutated
 
 MAP = {"kite": None, "dining table": "餐桌", "no": "餐桌", 7: "007"}
 FILES = {
@@ -22,8 +23,7 @@ FILES = {
 @pytest.fixture
 def read(tmp_path):
     def read(name, content):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_class_map(tmp_path / name)
+        return read_class_map(write(tmp_path / name, content))
 
     return read
 
@@ -47,16 +47,17 @@ def test_null_in_quotes_is_a_class(read):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("m.json", '{"a": "x", "a": "y"}', "'a' becomes both 'x' and 'y'"),
-        ("m.yaml", "a: x\na: null", "line 2: the class 'a' becomes both"),
-        ("m.yaml", "x: [a]\nx: [b]\ny: [a]", "line 3: the class 'a' becomes both"),
-        ("m.csv", "a,x\na,y", "line 2: the class 'a' becomes both"),
-        ("m.csv", "a,x\nb\nc,x", "line 2: has 1 cell"),
-        ("m.csv", "a,x,1\nb,y,2", "line 1: has 3 cells"),
-        ("m.csv", "a,x\n,y", "line 2: '' is no class name"),
-        ("m.yaml", "- a\n- b", "must have a line such as"),
-        ("m.yaml", "names:\n  0: a", "line 1: .* is no class name"),
-        ("m.json", "{}", "must map 1 to"),
+        ("m.json", '{"a": "x", "a": "y"}', "m.json: .*'a'.*'x'.*'y'"),
+        ("m.yaml", "a: x\na: null", "line 2: .*'a'.*'x'"),
+        ("m.yaml", "x: [a]\nx: [b]\ny: [a]", "line 3: .*'a'.*'x'"),
+        ("m.csv", "a,x\na,y", "line 2: .*'a'.*'x'"),
+        ("m.csv", "a,x\nb\nc,x", "line 2: .*1 cell"),
+        ("m.csv", "a,x,1\nb,y,2", "line 1: .*3 cells"),
+        ("m.csv", "a,x\n,y", "line 2: ''"),
+        ("m.yaml", "- a\n- b", "m.yaml: .*airplane: aeroplane"),
+        ("m.yaml", "names:\n  0: a", "m.yaml, line 1"),
+        ("m.json", '{NaN: "a"}', "m.json, line 1"),
+        ("m.json", "{}", "m.json: .*100,000"),
         ("m.json", '["a"]', "m.json"),
     ],
 )
@@ -65,10 +66,11 @@ def test_faults_name_their_place(read, name, content, message):
         read(name, content)
 
 
+@pytest.mark.parametrize("rounds", [20, slow(4 * ROUNDS)])
 @pytest.mark.parametrize("name", FILES)
-def test_a_damaged_map_reads_or_names_its_file(read, name):
+def test_a_damaged_map_reads_or_names_its_file(read, name, rounds):
     chance = random.Random(name)
-    for _ in range(TRIALS * 4):
+    for _ in range(rounds):
         try:
             answer = read(name, mutated(FILES[name].encode(), chance))
         except hm.InputError as error:

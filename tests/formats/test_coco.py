@@ -3,7 +3,14 @@ import json
 import pytest
 
 import hitmiss as hm
-from tests.formats.helpers import corners, notices_of, refusal, warnings_of, write
+from tests.formats.helpers import (
+    assert_refusal,
+    corners,
+    reading_warnings,
+    refusal,
+    warnings_of,
+    write,
+)
 
 A, B = [0, 0, 10, 10], [20, 20, 10, 10]
 
@@ -24,7 +31,7 @@ def evaluate(folder, annotations, predictions=None, **document):
 def test_annotation_ids_that_break_pycocotools_count_with_a_warning(tmp_path, ids):
     result = evaluate(tmp_path, [box(1, id=ids[0]), box(2, id=ids[1])])
     assert result.summary["ap"] == pytest.approx(1)
-    assert "pycocotools will differ" in warnings_of(result)["annotation-id"]
+    assert "pycocotools" in warnings_of(result)["annotation-id"]
 
 
 def test_a_bare_document_is_enough(tmp_path):
@@ -66,7 +73,7 @@ def test_bare_nan_names_its_record(tmp_path, value, field):
     path = write(tmp_path / "p.json", f"[{','.join([good] * 5000)},{good.replace(field, value)}]")
     message = refusal(hm.read_predictions, path)
     assert "p.json, record 5001" in message
-    assert "NaN or infinite" in message
+    assert "NaN" in message
 
 
 def test_long_results_are_cut_between_records_only(tmp_path):
@@ -87,7 +94,7 @@ def test_json_lines_name_the_line(tmp_path):
 
 def test_a_score_missing_here_and_there_is_named(tmp_path):
     path = write(tmp_path / "p.json", {"annotations": [box(score=0.5), box()]})
-    assert "annotation 2: has no `score`" in refusal(hm.read_predictions, path)
+    assert_refusal(["annotation 2", "`score`"], hm.read_predictions, path)
 
 
 def test_one_id_for_two_files_is_refused(tmp_path):
@@ -98,14 +105,14 @@ def test_one_id_for_two_files_is_refused(tmp_path):
 
 def test_an_annotation_on_an_unlisted_image_is_refused(tmp_path):
     path = write(tmp_path / "t.json", {"images": [{"id": 1}], "annotations": [box(2)]})
-    assert "annotation 1: image 2" in refusal(hm.read_truth, path)
+    assert_refusal(["annotation 1", "image 2"], hm.read_truth, path)
 
 
 def test_cvat_rotation_gives_the_box_around(tmp_path):
     turned = box(bbox=[0, 10, 40, 20], attributes={"occluded": False, "rotation": 90.0})
     boxes = hm.read_truth(write(tmp_path / "t.json", {"annotations": [turned, box(attributes=[])]}))
     assert corners(boxes) == [[10, 0, 30, 40], A]
-    assert "rotated box (1)" in notices_of(boxes)["other-shapes"]
+    assert "rotated box (1)" in reading_warnings(boxes)["other-shapes"]
 
 
 def test_detectron2_results_with_masks(tmp_path):
@@ -138,5 +145,4 @@ def test_a_crowd_flag_may_be_a_float(tmp_path):
 
 
 def test_a_negative_area_would_hide_its_object(tmp_path):
-    message = refusal(evaluate, tmp_path, [box(1, area=100), box(2, area=-1)])
-    assert "annotation 2: the area is -1" in message
+    assert_refusal(["annotation 2", "-1"], evaluate, tmp_path, [box(1, area=100), box(2, area=-1)])

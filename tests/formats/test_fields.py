@@ -1,11 +1,21 @@
 """Fields that the user names, and the formats that are only a list of fields."""
 
+import re
+
 import pandas as pd
 import pytest
 
 import hitmiss as hm
 from tests.formats import helpers
-from tests.formats.helpers import corners, notices_of, refusal, warnings_of, write, write_all
+from tests.formats.helpers import (
+    assert_refusal,
+    corners,
+    reading_warnings,
+    refusal,
+    warnings_of,
+    write,
+    write_all,
+)
 
 IN_ORDER = "image,x1,y1,x2,y2,class"
 
@@ -57,6 +67,7 @@ def test_a_file_without_a_header(tmp_path, name, content):
     assert boxes.all_images == ["b.jpg", "my a.jpg"]
 
 
+@pytest.mark.slow
 def test_the_error_for_a_file_without_a_header_names_the_flag(tmp_path, cli):
     truth = write(tmp_path / "t.csv", "a.jpg,10,20,50,60,cat\nb.jpg,60,30,120,90,cat")
     found = helpers.table(tmp_path / "p", scored=True)
@@ -99,25 +110,25 @@ def test_y_first_by_fields_or_by_layout(tmp_path):
 @pytest.mark.parametrize(
     ("fields", "row", "cause"),
     [
-        (IN_ORDER, "b.jpg,1,2,4,6,cat,seen", "line 2: has 7 values"),
-        (IN_ORDER, "b.jpg,1,2,4,cat", "line 2: has 5 values"),
+        (IN_ORDER, "b.jpg,1,2,4,6,cat,seen", "line 2.*7 values"),
+        (IN_ORDER, "b.jpg,1,2,4,cat", "line 2.*5 values"),
         (IN_ORDER, "b.jpg,1,2,4,six,cat", "line 2, column 'y2'"),
-        ("image,x1,y1,x2,y2,kind", "", "cannot name 'kind'"),
-        ("image,x1,y1,x2,y2,xmin", "", "one field twice"),
-        ("image,x1,y1,x2,-,class", "", "no columns of boxes"),
-        ("image=Photo", "", "no column 'Photo'"),
-        ("", "", "cannot name"),
+        ("image,x1,y1,x2,y2,kind", "", "truth_fields.*'kind'"),
+        ("image,x1,y1,x2,y2,xmin", "", "'x1', 'xmin'"),
+        ("image,x1,y1,x2,-,class", "", "x1=Left"),
+        ("image=Photo", "", "'Photo'"),
+        ("", "", "truth_fields.*image_id"),
     ],
 )
 def test_fields_that_do_not_fit(tmp_path, fields, row, cause):
     path = write(tmp_path / "t.csv", f"a.jpg,1,2,4,6,cat\n{row}")
-    assert cause in refusal(hm.read_truth, path, truth_fields=fields)
+    assert re.search(cause, refusal(hm.read_truth, path, truth_fields=fields))
 
 
 @pytest.mark.parametrize("writer", [helpers.voc, helpers.yolo_dataset])
 def test_fields_are_refused_where_they_cannot_apply(tmp_path, writer):
     source = writer(tmp_path)
-    assert "truth_fields is for tables" in refusal(hm.read_truth, source, truth_fields=IN_ORDER)
+    assert_refusal(["truth_fields", str(source)], hm.read_truth, source, truth_fields=IN_ORDER)
 
 
 @pytest.mark.parametrize("writer", helpers.PRESETS)
@@ -151,7 +162,7 @@ def test_kittis_regions_and_its_warning(tmp_path):
     write_all(tmp_path, {"t/a.txt": truth, "p/a.txt": found})
     result = hm.evaluate_detection(tmp_path / "t", tmp_path / "p")
     assert (result.summary["ap"], result.confusion().labels) == (pytest.approx(1), ["Car"])
-    assert "difficulty levels" in warnings_of(result)["protocol"]
+    assert "KITTI" in warnings_of(result)["protocol"]
 
 
 def test_dota_labels_need_neither_header_nor_flag(tmp_path):
@@ -159,7 +170,7 @@ def test_dota_labels_need_neither_header_nor_flag(tmp_path):
     files = {"a.txt": f"{ring} ship\n{ring} ship 1\n{ring} ship 2", "b.txt": "gsd:null\n"}
     boxes = hm.read_truth(write_all(tmp_path, files))
     assert (boxes.difficult.tolist(), boxes.all_images) == ([False, True, True], ["a", "b"])
-    assert (boxes.box_format, notices_of(boxes)) == ("xyxyxyxy", {})
+    assert (boxes.box_format, reading_warnings(boxes)) == ("xyxyxyxy", {})
 
 
 @pytest.mark.parametrize("row", ["a,,2,4,6,cat", "a,n/a,2,4,6,cat", "a.jpg,nan,nan,nan,nan,cat"])
@@ -176,6 +187,7 @@ def test_visdrone_as_other_programs_save_it(tmp_path, text):
     assert (boxes.labels[0], corners(boxes)[0]) == (4, [1, 2, 4, 6])
 
 
+@pytest.mark.slow
 def test_fields_work_in_compare(tmp_path, cli):
     truth = write(tmp_path / "t.csv", "a.jpg,10,20,50,60,cat\nb.jpg,60,30,120,90,cat")
     models = [helpers.table(tmp_path / name, scored=True) for name in "xy"]
@@ -183,6 +195,7 @@ def test_fields_work_in_compare(tmp_path, cli):
     assert run.code == 0, run.err
 
 
+@pytest.mark.slow
 def test_every_heading_says_how_each_side_was_read(tmp_path, cli):
     sides = helpers.coco(tmp_path), helpers.table(tmp_path, scored=True)
     lines = [

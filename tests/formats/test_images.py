@@ -1,10 +1,9 @@
 import pytest
 
 import hitmiss as hm
-from hitmiss.formats.detection.images import parse_size
 from hitmiss.formats.io.images import read_sizes
 from tests.formats import helpers
-from tests.formats.helpers import notices_of, refusal, write, write_image
+from tests.formats.helpers import assert_refusal, reading_warnings, refusal, write, write_image
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif"])
@@ -34,7 +33,7 @@ def test_a_broken_image_stops_only_what_needs_its_size(tmp_path):
 
 @pytest.mark.parametrize("size", ["640", "0x5", "ax3", "nanx3", (1, 2, 3), 640])
 def test_bad_sizes(size):
-    assert "640x480" in refusal(parse_size, size)
+    assert_refusal(["image_size", repr(size)], hm.read_truth, [], image_size=size)
 
 
 @pytest.mark.parametrize("writer", helpers.WRITERS)
@@ -52,5 +51,5 @@ def test_a_folder_of_images_serves_every_format(tmp_path, writer):
 
 def test_a_wrong_folder_of_images_is_told(tmp_path):
     truth = helpers.coco(tmp_path)
-    assert "no such file or folder" in refusal(hm.read_truth, truth, images=tmp_path / "nowhere")
-    assert "'a.jpg'" in notices_of(hm.read_truth(truth, images=tmp_path))["images-not-found"]
+    assert_refusal(["nowhere"], hm.read_truth, truth, images=tmp_path / "nowhere")
+    assert "'a.jpg'" in reading_warnings(hm.read_truth(truth, images=tmp_path))["images-not-found"]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import hitmiss as hm
-from tests.formats.helpers import corners, refusal, write, write_all
+from tests.formats.helpers import assert_refusal, corners, refusal, write, write_all
 
 CORNERS = {"xmin": 10, "ymin": 20, "xmax": 50, "ymax": 60}
 CAT = {"label": "cat", "score": 0.9, "box": CORNERS}
@@ -85,19 +85,19 @@ def test_other_keys_are_asked_for_and_then_read(tmp_path):
         ["cat"],
         [[1, 2, 3, 4]],
     )
-    assert "no object has 'q'" in refusal(hm.read_predictions, path, pred_fields="score=q,box=rect")
+    assert "'q'" in refusal(hm.read_predictions, path, pred_fields="score=q,box=rect")
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ({"labels": [0], "scores": [0.9, 0.8], "bboxes": [[0, 0, 9, 9]]}, "`scores` has 2 values"),
+        ({"labels": [0], "scores": [0.9, 0.8], "bboxes": [[0, 0, 9, 9]]}, "`scores`"),
         ({"labels": [0], "scores": [0.9], "bboxes": [[0, 0, 9, 9, 1]]}, 'pred_boxes="xywhr"'),
-        ([CAT, {"label": "cat", "score": 0.5}], "object 2: has a score, but its coordinates"),
-        ([CAT, CAT | {"box": {"xmin": 1}}], "object 2: a coordinate is missing"),
-        ([CAT, 7], "7 lies among objects"),
-        ([[CAT], [CAT]], "without their names"),
-        ({"image": "a.jpg", "truth": [CAT], "found": [CAT]}, "boxes under 'truth', 'found'"),
+        ([CAT, {"label": "cat", "score": 0.5}], "object 2"),
+        ([CAT, CAT | {"box": {"xmin": 1}}], "object 2"),
+        ([CAT, 7], ": 7 "),
+        ([[CAT], [CAT]], "`file_name`"),
+        ({"image": "a.jpg", "truth": [CAT], "found": [CAT]}, "'truth', 'found'"),
     ],
 )
 def test_nothing_is_passed_over(tmp_path, content, cause):
@@ -108,4 +108,4 @@ def test_nothing_is_passed_over(tmp_path, content, cause):
 
 def test_objects_with_their_boxes_under_two_keys_are_refused(tmp_path):
     path = write(tmp_path / "a.json", [{"bbox": [0, 0, 9, 9]}, {"xyxy": [0, 0, 9, 9]}])
-    assert "object 2: has 'xyxy'" in refusal(hm.read_truth, path)
+    assert_refusal(["object 2", "'xyxy'"], hm.read_truth, path)

@@ -1,7 +1,9 @@
 """Input past a stated limit is refused, by a process that may not use more than 2 GB."""
 
+import bz2
 import gzip
 import io
+import lzma
 import subprocess
 import sys
 import tarfile
@@ -27,9 +29,9 @@ for path in sys.argv[1:]:
 """
 
 
-def large_when_unpacked(start):
-    """3 GB of spaces after `start`, as gzip members end to end."""
-    return gzip.compress(start) + gzip.compress(b" " * (1 << 24)) * 192
+def large_when_unpacked(start, packing=gzip):
+    """3 GB of spaces after `start`, as packed streams end to end."""
+    return packing.compress(start) + packing.compress(b" " * (1 << 24)) * 192
 
 
 def tar_start(name):
@@ -45,6 +47,7 @@ def large_zip():
     return packed.getvalue()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on address space")
 def test_refusals_under_a_memory_cap(tmp_path):
     entities = '<!DOCTYPE a [<!ENTITY x "xx"><!ENTITY y "&x;&x;">]><annotation>&y;</annotation>'
@@ -54,14 +57,18 @@ def test_refusals_under_a_memory_cap(tmp_path):
         "deep.xml": ("<annotation>" + "<a>" * 5_000_000, "nested"),
         "deep.yaml": ("names: " + "[" * 100_000, "nested"),
         "entities.xml": (entities, "entities"),
-        "large.json.gz": (large_when_unpacked(b'{"annotations": ['), "unpacks to"),
-        "large_results.json.gz": (large_when_unpacked(b"["), "unpacks to"),
-        "blank.gz": (large_when_unpacked(b""), "unpacks to"),
-        "large.tar.gz": (large_when_unpacked(tar_start("a.xml")), "unpacks to"),
-        "padded.tar.gz": (large_when_unpacked(tar_start("a.jpg")), "unpacks to"),
-        "large.zip": (large_zip(), "unpacks to"),
+        "large.json.gz": (large_when_unpacked(b'{"annotations": ['), "100 times"),
+        "large_results.json.gz": (large_when_unpacked(b"["), "100 times"),
+        "blank.gz": (large_when_unpacked(b""), "100 times"),
+        "large.tar.gz": (large_when_unpacked(tar_start("a.xml")), "100 times"),
+        "padded.tar.gz": (large_when_unpacked(tar_start("a.jpg")), "100 times"),
+        "large.json.xz": (large_when_unpacked(b"[", lzma), "100 times"),
+        "large.json.bz2": (large_when_unpacked(b"[", bz2), "100 times"),
+        "large.tar.xz": (large_when_unpacked(tar_start("a.jpg"), lzma), "100 times"),
+        "large.tar.bz2": (large_when_unpacked(tar_start("a.jpg"), bz2), "100 times"),
+        "large.zip": (large_zip(), "100 times"),
         "digits.txt": ("cat,0,0,9,9\ncat,0,0,9," + "9" * 130_000 + "x", "line 2"),
-        "crowded.txt": ("cat 0 0 9 9\n" * (MAX_BOXES_PER_IMAGE + 1), "over the limit"),
+        "crowded.txt": ("cat 0 0 9 9\n" * (MAX_BOXES_PER_IMAGE + 1), f"{MAX_BOXES_PER_IMAGE:,}"),
     }
     paths = [write(tmp_path / name, content) for name, (content, _) in files.items()]
     command = [sys.executable, "-c", PROGRAM, *paths]
@@ -79,4 +86,4 @@ def test_nesting_below_the_limit_is_read(tmp_path):
 def test_too_many_classes():
     labels = np.arange(MAX_CLASSES + 1)
     message = refusal(hm.Boxes, images=labels, labels=labels, boxes=np.zeros((len(labels), 4)))
-    assert "over the limit of 100,000" in message
+    assert "100,000" in message

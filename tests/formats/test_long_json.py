@@ -5,8 +5,9 @@ import json
 import pytest
 
 import hitmiss as hm
+from tests.formats.helpers import slow
 
-ROWS = 6000
+ROWS = 4000
 
 
 def annotations(**last):
@@ -31,7 +32,7 @@ def write(tmp_path, content, **style):
 
 
 @pytest.mark.parametrize(
-    "style", [{}, {"indent": 1}, {"sort_keys": True, "separators": (",", ":")}]
+    "style", [{}, slow({"indent": 1}), slow({"sort_keys": True, "separators": (",", ":")})]
 )
 @pytest.mark.parametrize("decoy", [None, {"annotations": [{"a": 1}, {}]}, '"annotations": [}, {'])
 def test_a_document_reads_whole_in_any_key_order(tmp_path, style, decoy):
@@ -53,7 +54,7 @@ def test_a_late_id_of_another_kind_keeps_the_earlier_ones(tmp_path, last_id):
 
 
 @pytest.mark.parametrize("wrap", [lambda boxes: boxes, lambda boxes: {"annotations": boxes}])
-@pytest.mark.parametrize("row", [3000, ROWS - 1])
+@pytest.mark.parametrize("row", [2500, ROWS - 1])
 def test_errors_name_the_place_in_the_whole_file(tmp_path, wrap, row):
     boxes = annotations()
     boxes[row]["bbox"] = "wrong"

@@ -3,7 +3,6 @@
 import os
 import random
 import re
-import shutil
 
 import pytest
 
@@ -12,6 +11,7 @@ from tests.detection.test_lvis import lvis_documents
 from tests.formats import geometries, helpers
 
 ROUNDS = int(os.environ.get("HITMISS_MUTATIONS", "60"))
+QUICK_ROUNDS = 3
 ODD_VALUES = (
     *(b"", b"NaN", b"-inf", b"1e999", b"1e300", b"-1", b"0", b"null", b"true", b"[]", b"{}", b'""'),
     *(b"9" * 30, b"9" * 5000, b"1,5", b'"', b"<", b"&x;", b"\0", b"\xff", b"\n", b"..", b"\\ud800"),
@@ -36,36 +36,48 @@ def mutated(content, generator):
     )
 
 
-def packed(kind):
-    def write(folder, scored=False):
-        inner = helpers.voc(folder.with_name("unpacked"), scored)
-        return folder / shutil.make_archive(folder / "voc", kind, inner)
+@pytest.fixture(params=[QUICK_ROUNDS, helpers.slow(ROUNDS)])
+def check_damage(request, tmp_path):
+    """Evaluates again and again, each time with damage to one file in the folder `damaged`."""
+    generator = random.Random(request.node.name)
 
-    write.__name__ = kind
-    return write
+    def check(*sides, share=1, **options):
+        files = sorted(path for path in (tmp_path / "damaged").rglob("*") if path.is_file())
+        refusals = []
+        for done in range(ROUNDS + 50):
+            if refusals and done >= request.param // share:
+                break
+            file = generator.choice(files)
+            whole = file.read_bytes()
+            file.write_bytes(mutated(whole, generator))
+            try:
+                hm.evaluate_detection(*sides, image_size=helpers.SIZE, **options).to_dict()
+            except hm.InputError as error:
+                refusals.append(str(error))
+            file.write_bytes(whole)
+        assert refusals
+        assert [message for message in refusals if str(tmp_path) not in message] == []
+        assert max(map(len, refusals)) < 1500
+
+    return check
 
 
 @pytest.mark.parametrize(
-    "writer", [*helpers.WRITERS, *helpers.PRESETS, *map(packed, ("zip", "gztar", "tar"))]
+    "writer", [*helpers.WRITERS, *helpers.PRESETS, *map(helpers.packed, helpers.ARCHIVES)]
 )
 @pytest.mark.parametrize("scored", [False, True])
-def test_damage_gives_a_result_or_an_input_error(tmp_path, writer, scored):
-    generator = random.Random(f"{writer.__name__} {scored}")
+def test_damage_gives_a_result_or_an_input_error(tmp_path, check_damage, writer, scored):
     source = writer(tmp_path / "damaged", scored)
     other = hm.read_truth(helpers.coco(tmp_path)) if scored else helpers.exact_predictions()
     sides = (other, source) if scored else (source, other)
-    rounds = ROUNDS // (4 if source.suffix == ".csv" else 1)
-    check_damage(tmp_path, generator, rounds, *sides)
+    check_damage(*sides, share=4 if source.suffix == ".csv" else 1)
 
 
 @pytest.mark.parametrize(("geometry", "name"), geometries.CASES)
-def test_damage_to_other_geometries(tmp_path, geometry, name):
+def test_damage_to_other_geometries(tmp_path, check_damage, geometry, name):
     truth = helpers.write(tmp_path / "damaged" / name, geometries.SOURCES[geometry][name])
-    rounds = ROUNDS // (6 if truth.suffix == ".csv" else 2)
-    found = geometries.predicted(geometry)
-    check_damage(
-        tmp_path, random.Random(name), rounds, truth, found, geometry=geometry, names=["cat"]
-    )
+    found, share = geometries.predicted(geometry), 6 if truth.suffix == ".csv" else 2
+    check_damage(truth, found, share=share, geometry=geometry, names=["cat"])
 
 
 SHORT_TASK = {"image": "a.jpg", "annotation_id": 1, "id": 1}
@@ -104,23 +116,21 @@ OTHERS = {
 
 
 @pytest.mark.parametrize("name", OTHERS)
-def test_damage_to_the_other_forms_of_a_format(tmp_path, name):
+def test_damage_to_the_other_forms_of_a_format(tmp_path, check_damage, name):
     content, options = OTHERS[name]
     sides = helpers.write(tmp_path / "damaged" / name, content), geometries.predicted("mask")
     assert hm.evaluate_detection(*sides, image_size=helpers.SIZE, **options).images
-    check_damage(tmp_path, random.Random(name), ROUNDS // 4, *sides, **options)
+    check_damage(*sides, share=4, **options)
 
 
 def node(name, *below):
     return {"LabelName": name, "Subcategory": list(below)}
 
 
-def test_damage_to_a_label_map(tmp_path):
+def test_damage_to_a_pbtxt_of_names(tmp_path, check_damage):
     names = helpers.write(tmp_path / "damaged/n.pbtxt", "item {\n id: 0\n name: 'cat'\n}")
     truth = helpers.write(tmp_path / "a.txt", "0 .5 .5 .2 .4")
-    check_damage(
-        tmp_path, random.Random(0), ROUNDS, truth, geometries.predicted("mask"), names=names
-    )
+    check_damage(truth, geometries.predicted("mask"), names=names)
 
 
 @pytest.mark.parametrize(
@@ -129,40 +139,24 @@ def test_damage_to_a_label_map(tmp_path):
         ("image_labels", "labels.csv", "ImageID,LabelName,Confidence\na,cat,1\nb,cat,0\n"),
         ("hierarchy", "tree.json", node("all", node("pet", node("cat"), node("dog")))),
     ],
+    ids=["image labels", "hierarchy"],
 )
-def test_damage_to_the_files_of_open_images(tmp_path, keyword, name, content):
+def test_damage_to_the_files_of_open_images(tmp_path, check_damage, keyword, name, content):
     truth = helpers.write(tmp_path / "a.txt", "cat 1 2 30 40")
     options = {
         "protocol": "openimages",
         keyword: helpers.write(tmp_path / "damaged" / name, content),
     }
     found = geometries.predicted("mask")
-    check_damage(tmp_path, random.Random(name), ROUNDS // 2, truth, found, **options)
+    check_damage(truth, found, share=2, **options)
 
 
 @pytest.mark.parametrize("kind", ["bbox", "segm"])
-def test_damage_to_an_lvis_file(tmp_path, kind):
+def test_damage_to_an_lvis_file(tmp_path, check_damage, kind):
     truth, results = lvis_documents(1, kind)
     sides = (
         helpers.write(tmp_path / "damaged/t.json", truth),
         helpers.write(tmp_path / "p.json", results),
     )
     options = {"protocol": "lvis", "geometry": "mask" if kind == "segm" else "box"}
-    check_damage(tmp_path, random.Random(kind), ROUNDS // 2, *sides, **options)
-
-
-def check_damage(tmp_path, generator, rounds, *sides, **options):
-    files = sorted(path for path in (tmp_path / "damaged").rglob("*") if path.is_file())
-    refusals = []
-    for _ in range(rounds):
-        file = generator.choice(files)
-        whole = file.read_bytes()
-        file.write_bytes(mutated(whole, generator))
-        try:
-            hm.evaluate_detection(*sides, image_size=helpers.SIZE, **options).to_dict()
-        except hm.InputError as error:
-            refusals.append(str(error))
-        file.write_bytes(whole)
-    assert refusals
-    assert [message for message in refusals if str(tmp_path) not in message] == []
-    assert max(map(len, refusals)) < 1500
+    check_damage(*sides, share=2, **options)

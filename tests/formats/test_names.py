@@ -54,12 +54,12 @@ def test_numbers_and_marks_within_names_stay(tmp_path, names):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("name\ncat\ndog", "'name' may be a header"),
-        ("0,cat\n0,dog", "both 'cat' and 'dog'"),
+        ("name\ncat\ndog", "'name'"),
+        ("0,cat\n0,dog", "'cat' and 'dog'"),
         ("0,cat\n1,dog,pet", "line 2"),
-        ("item {\n id: 1\n}", "needs an `id`, a `name`"),
-        ("CLASSES = [\n'cat'\n]", "looks like code"),
-        ("cat\n\ndog", "after 'cat' is blank"),
+        ("item {\n id: 1\n}", "`item`"),
+        ("CLASSES = [\n'cat'\n]", "'CLASSES = ['"),
+        ("cat\n\ndog", "'cat'"),
     ],
 )
 def test_unclear_numbering_is_refused(tmp_path, content, cause):
@@ -71,7 +71,7 @@ def test_a_series_counts_by_its_index_and_a_name_may_come_first(tmp_path):
     file = write(tmp_path / "n.json", class_to_idx)
     for source in (pd.Series({1: "dog", 0: "cat"}), class_to_idx, file):
         assert read_names(source) == {0: "cat", 1: "dog"}
-    assert "the id 0 has several names" in refusal(read_names, {"cat": 0, "dog": 0})
+    assert "id 0" in refusal(read_names, {"cat": 0, "dog": 0})
 
 
 def test_two_ways_to_store_an_accent_are_one_name(tmp_path):

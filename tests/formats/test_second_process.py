@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import pytest
 
 import hitmiss as hm
-from hitmiss.base import workers as second_process
+from hitmiss.base import workers
 from hitmiss.base.workers import SecondProcess
-from hitmiss.formats.detection import coco as pieces
+from hitmiss.formats.detection import coco
 from tests.detection import test_keypoints, test_masks
-from tests.formats.helpers import refusal, write
+from tests.formats.helpers import refusal, slow, write
 
 pytestmark = test_masks.pytestmark
 
@@ -32,6 +32,7 @@ class Workers:
         return number, os.getpid() == self.first
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lowest", [0, 4, 10])
 def test_the_first_process_does_what_the_second_has_left(lowest):
     helper = SecondProcess(Workers(os.getpid(), lowest))
@@ -40,6 +41,7 @@ def test_the_first_process_does_what_the_second_has_left(lowest):
     helper.stop()
 
 
+@pytest.mark.slow
 def test_a_killed_helper_loses_no_piece():
     # More than a pipe holds, so the outcomes cannot all be on their way.
     texts = [str(number) * 100_000 for number in range(10)]
@@ -61,8 +63,8 @@ def share(monkeypatch):
         return helpers[-1]
 
     def share(piece_bytes):
-        monkeypatch.setattr(pieces, "MIN_SHARED_BYTES", 1)
-        monkeypatch.setattr(pieces, "_PIECE_BYTES", piece_bytes)
+        monkeypatch.setattr(coco, "MIN_SHARED_BYTES", 1)
+        monkeypatch.setattr(coco, "_PIECE_BYTES", piece_bytes)
         monkeypatch.setattr(SecondProcess, "start", start)
         return helpers
 
@@ -70,6 +72,7 @@ def share(monkeypatch):
     assert all(helper._process.returncode is not None for helper in helpers)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("piece_bytes", "indent"), [(37, None), (1000, 2)])
 @pytest.mark.parametrize("geometry", ["box", "mask", "keypoints"])
 def test_shared_files_give_the_same_report(tmp_path, share, geometry, piece_bytes, indent):
@@ -97,10 +100,10 @@ def records(**more):
 @pytest.mark.parametrize(
     "results",
     [
-        records(note='}, {"image_id": 1'),
-        records(parts=records()[:2]),
+        slow(records(note='}, {"image_id": 1')),
+        slow(records(parts=records()[:2])),
         [*records(), *records(image_id="last")],
-        records(file_name="a.jpg", image_id=3),
+        slow(records(file_name="a.jpg", image_id=3)),
     ],
     ids=["in a string", "nested", "mixed ids", "named"],
 )
@@ -114,6 +117,7 @@ def test_no_cut_changes_a_record(tmp_path, share, results):
     assert len(shared.boxes) == len(results)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [
@@ -132,6 +136,7 @@ def test_a_fault_has_the_same_message(tmp_path, share, text):
     assert refusal(hm.read_predictions, path) == alone
 
 
+@pytest.mark.slow
 def test_the_helper_ends_when_the_truth_is_refused(tmp_path, share):
     helpers = share(200)
     results = write(tmp_path / "results.json", records())
@@ -140,8 +145,8 @@ def test_the_helper_ends_when_the_truth_is_refused(tmp_path, share):
 
 
 def test_no_helper_starts_with_one_core_or_in_a_frozen_program(monkeypatch):
-    monkeypatch.setattr(second_process, "cores", lambda: 1)
+    monkeypatch.setattr(workers, "cores", lambda: 1)
     assert SecondProcess.start(range(3)) is None
-    monkeypatch.setattr(second_process, "cores", lambda: 2)
+    monkeypatch.setattr(workers, "cores", lambda: 2)
     monkeypatch.setattr("sys.frozen", True, raising=False)
     assert SecondProcess.start(range(3)) is None

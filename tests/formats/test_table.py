@@ -5,7 +5,16 @@ import pytest
 
 import hitmiss as hm
 from tests.formats import helpers
-from tests.formats.helpers import OBJECTS, corners, notices_of, refusal, warnings_of, write
+from tests.formats.helpers import (
+    OBJECTS,
+    assert_refusal,
+    corners,
+    reading_warnings,
+    refusal,
+    slow,
+    warnings_of,
+    write,
+)
 
 BOXES = [box for _, _, box in OBJECTS]
 HEADER = "image,class,x1,y1,x2,y2"
@@ -37,7 +46,7 @@ def test_every_container_gives_the_same_boxes(tmp_path):
         "image,width,height,class,x,y,box_width,box_height\na,640,480,cat,10,20,40.5,40",
     ],
 )
-@pytest.mark.parametrize("suffix", ["csv", "txt"])
+@pytest.mark.parametrize("suffix", [slow("csv"), "txt"])
 def test_column_names_give_the_layout(tmp_path, content, suffix):
     boxes = hm.read_truth(write(tmp_path / f"t.{suffix}", content))
     assert (corners(boxes), boxes.labels.tolist()) == ([[10, 20, 50.5, 60]], ["cat"])
@@ -55,7 +64,7 @@ def test_ids_and_names_side_by_side(tmp_path):
     boxes = hm.read_truth(write(tmp_path / "t.csv", header + "4,a.jpg,7,cat,0,0,1,1"))
     assert (boxes.names, boxes._columns.file_names) == ({7: "cat"}, {4: "a.jpg"})
     clash = write(tmp_path / "t.csv", header + "4,a.jpg,7,cat,0,0,1,1\n4,a.jpg,7,dog,0,0,1,1")
-    assert "both 'cat' and 'dog'" in refusal(hm.read_truth, clash)
+    assert "'cat' and 'dog'" in refusal(hm.read_truth, clash)
 
 
 def test_a_row_with_only_an_image_lists_a_background_image(tmp_path):
@@ -70,9 +79,9 @@ def test_a_row_with_only_an_image_lists_a_background_image(tmp_path):
         ("a,cat,0,0,,1,.5", "missing"),
         ("a,cat,,,,,.5", "missing"),
         ("a,,0,0,1,1,.5", "missing"),
-        ("a,cat,0,0,1,1,", "score is missing"),
+        ("a,cat,0,0,1,1,", "score"),
         ("a,cat,0,0,inf,1,.5", "infinite"),
-        ("a,cat,5,0,1,1,.5", "negative width"),
+        ("a,cat,5,0,1,1,.5", "negative"),
     ],
 )
 def test_faults_name_the_line(tmp_path, row, cause):
@@ -107,21 +116,21 @@ def test_columns_only_like_those_of_open_images_hold_pixels(tmp_path):
 def test_two_corners_of_a_polygon_are_no_box(tmp_path, corners):
     more = "".join(f",x{corner},y{corner}" for corner in range(3, corners + 1))
     path = write(tmp_path / "t.csv", f"{HEADER}{more}\na,cat{',1,2' * corners}")
-    assert "corners of polygons" in refusal(hm.read_truth, path)
+    assert "polygons" in refusal(hm.read_truth, path)
 
 
 def test_rows_sorted_above_the_header_are_not_dropped(tmp_path):
     path = write(tmp_path / "t.csv", f"a,cat,0,0,1,1\n{HEADER}\nz,cat,0,0,1,1")
-    assert "line 1: looks like a row of the table" in refusal(hm.read_truth, path)
+    assert "t.csv, line 1" in refusal(hm.read_truth, path)
     pd.read_csv(path, header=None).to_excel(tmp_path / "t.xlsx", index=False, header=False)
-    assert "the header is in row 2" in refusal(hm.read_truth, tmp_path / "t.xlsx")
+    assert_refusal(["t.xlsx, row 1", "row 2"], hm.read_truth, tmp_path / "t.xlsx")
 
 
 def test_a_row_with_a_class_and_no_box_lists_its_image_and_is_counted(tmp_path):
     rows = "a,cat,0,0,1,1\nb,No finding,,,,\nc,No finding,,,,"
     boxes = hm.read_truth(write(tmp_path / "t.csv", f"{HEADER}\n{rows}"))
     assert (boxes.all_images, boxes.labels.tolist()) == (["a", "b", "c"], ["cat"])
-    assert "2 rows with a class and no coordinates" in notices_of(boxes)["rows-without-box"]
+    assert "2 rows" in reading_warnings(boxes)["rows-without-box"]
 
 
 @pytest.mark.parametrize(

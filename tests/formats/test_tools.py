@@ -3,7 +3,15 @@
 import pytest
 
 import hitmiss as hm
-from tests.formats.helpers import corners, cvat_xml, notices_of, refusal, region, write
+from tests.formats.helpers import (
+    assert_refusal,
+    corners,
+    cvat_xml,
+    reading_warnings,
+    refusal,
+    region,
+    write,
+)
 
 
 def test_cvat_shapes(tmp_path):
@@ -16,16 +24,18 @@ def test_cvat_shapes(tmp_path):
     boxes = hm.read_truth(write(tmp_path / "a.xml", cvat_xml({"a.jpg": shapes, "b.jpg": ""})))
     assert corners(boxes) == [[10, 0, 30, 40], [5, 2, 20, 30], [30, 40, 70, 60], [3, 4, 5, 6]]
     assert boxes.all_images == ["a.jpg", "b.jpg"]
-    message = notices_of(boxes)["other-shapes"]
-    assert "around it: rotated box (1), polygon (1), ellipse (1), mask (1)." in message
-    assert "left out: polyline (1), points (1)." in message
+    message = reading_warnings(boxes)["other-shapes"]
+    assert "rotated box (1), polygon (1), ellipse (1), mask (1)." in message
+    assert "polyline (1), points (1)." in message
 
 
 def test_cvat_faults(tmp_path):
     video = write(tmp_path / "v.xml", "<annotations><track/></annotations>")
     assert "CVAT for images" in refusal(hm.read_truth, video)
     broken = write(tmp_path / "b.xml", cvat_xml({"a.jpg": '<box label="cat" xtl="1"/>'}))
-    assert "b.xml, image 1 (a.jpg), shape 1: `ytl` is missing" in refusal(hm.read_truth, broken)
+    assert_refusal(["b.xml (a.jpg), shape 1", "`ytl`"], hm.read_truth, broken)
+    unnamed = write(tmp_path / "c.xml", cvat_xml({"a.jpg": "", "": ""}))
+    assert "c.xml, image 2" in refusal(hm.read_truth, unnamed)
 
 
 def test_labelme_shapes(tmp_path):
@@ -41,7 +51,7 @@ def test_labelme_shapes(tmp_path):
     ]
     boxes = hm.read_truth(write(tmp_path / "a.json", {"version": "5", "shapes": shapes}))
     assert corners(boxes) == [[2, 1, 9, 8], [5, 5, 15, 15], [1, 2, 8, 9]]
-    assert "left out: line (1), point (1)." in notices_of(boxes)["other-shapes"]
+    assert "line (1), point (1)." in reading_warnings(boxes)["other-shapes"]
 
 
 def task(*annotations, image="a.jpg"):
@@ -64,7 +74,7 @@ def test_label_studio_shapes(tmp_path):
     boxes = hm.read_truth(write(tmp_path / "a.json", [task({"result": regions})]))
     assert corners(boxes) == [[80, 10, 100, 50], [0, 0, 100, 50], [80, 40, 120, 60], [0, 0, 20, 10]]
     assert boxes.labels.tolist() == ["cat", "cat", "cat", "dog"]
-    assert "left out: keypointlabels (1)" in notices_of(boxes)["other-shapes"]
+    assert "keypointlabels (1)" in reading_warnings(boxes)["other-shapes"]
 
 
 def test_label_studio_takes_one_annotation_per_task(tmp_path):
@@ -77,7 +87,7 @@ def test_label_studio_takes_one_annotation_per_task(tmp_path):
     boxes = hm.read_truth(write(tmp_path / "a.json", tasks))
     assert boxes.boxes[:, 0].tolist() == [2, 8]
     assert boxes.all_images == ["a.jpg", "b.jpg", "d.jpg"]
-    assert set(notices_of(boxes)) == {"several-annotations", "unlabelled-images"}
+    assert set(reading_warnings(boxes)) == {"several-annotations", "unlabelled-images"}
 
 
 @pytest.mark.parametrize(
@@ -139,7 +149,7 @@ def test_label_studios_short_export(tmp_path):
     boxes = hm.read_truth(write(tmp_path / "a.json", short))
     assert (boxes.labels.tolist(), corners(boxes)) == (["cat", "dog"], [[10, 0, 20, 10]] * 2)
     assert boxes.all_images == ["a.jpg", "b.jpg", "c.jpg"]
-    assert set(notices_of(boxes)) == {"several-annotations", "unlabelled-images"}
+    assert set(reading_warnings(boxes)) == {"several-annotations", "unlabelled-images"}
 
 
 @pytest.mark.parametrize(("ids", "origin"), [([286], "manual"), ([], "prediction-changed")])
@@ -147,7 +157,7 @@ def test_reviewed_regions_are_never_taken_for_predictions(tmp_path, ids, origin)
     annotation = cat_at(0)
     annotation["result"][0] |= {"score": 0.9, "origin": origin}
     path = write(tmp_path / "a.json", [task(annotation) | {"predictions": ids}])
-    assert "by their ids alone or not at all" in refusal(hm.evaluate_detection, path, path)
+    assert "`predictions`" in refusal(hm.evaluate_detection, path, path)
 
 
 def test_predictions_without_a_size_borrow_one(tmp_path):
@@ -176,7 +186,7 @@ def test_a_task_may_show_two_images(tmp_path, data, marks):
 def test_two_images_that_no_tag_is_named_after_are_refused(tmp_path):
     regions = [cat_at(0)["result"][0] | {"to_name": tag} for tag in ("one", "two")]
     tasks = [{"annotations": [{"result": regions}], "data": {"image": "a.jpg", "other": "b.jpg"}}]
-    assert "several images" in refusal(hm.read_truth, write(tmp_path / "a.json", tasks))
+    assert_refusal(["task 1", "'one', 'two'"], hm.read_truth, write(tmp_path / "a.json", tasks))
 
 
 @pytest.mark.parametrize(

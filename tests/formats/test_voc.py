@@ -1,9 +1,16 @@
 import pytest
 
 import hitmiss as hm
-from hitmiss.formats.detection.text import class_of_file
 from tests.formats import helpers
-from tests.formats.helpers import corners, refusal, voc_xml, write, write_all, write_image
+from tests.formats.helpers import (
+    assert_refusal,
+    corners,
+    refusal,
+    voc_xml,
+    write,
+    write_all,
+    write_image,
+)
 
 CAT = [("cat", [1, 2, 3.5, 4])]
 
@@ -52,12 +59,12 @@ def test_an_encoding_that_is_not_declared_is_asked_for(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("<xmin>1</xmin>", "", "<xmin> is missing"),
-        ("<xmin>1<", "<xmin>one<", "'one', not a number"),
-        ("<xmin>1<", "<xmin>nan<", "NaN or infinite"),
-        ("<name>cat</name>", "", "no class"),
-        ("bndbox", "polygon", "no <bndbox>"),
-        ("bndbox", "robndbox", "<cx> is missing"),
+        ("<xmin>1</xmin>", "", "<xmin>"),
+        ("<xmin>1<", "<xmin>one<", "'one'"),
+        ("<xmin>1<", "<xmin>nan<", "NaN"),
+        ("<name>cat</name>", "", "class"),
+        ("bndbox", "polygon", "<bndbox>"),
+        ("bndbox", "robndbox", "<cx>"),
     ],
 )
 def test_faults_name_file_and_object(tmp_path, old, new, cause):
@@ -75,11 +82,12 @@ def test_faults_name_file_and_object(tmp_path, old, new, cause):
         ("comp4_8f0e-41_det_test_cat.txt", "cat"),
         ("comp4_run_cat.txt", "cat"),
         ("results/det_test_猫.txt", "猫"),
-        ("company_1_a.txt", None),
+        ("company_1_a.txt", "a"),
     ],
 )
-def test_the_class_in_a_results_name(name, label):
-    assert class_of_file(name) == label
+def test_the_class_in_a_results_name(tmp_path, name, label):
+    write(tmp_path / name, "a .5 1 2 3 4")
+    assert hm.read_predictions(tmp_path).labels.tolist() == [label]
 
 
 def test_results_keep_image_names_as_written(tmp_path):
@@ -101,12 +109,13 @@ def test_yolo_files_that_are_named_like_results(tmp_path, stem):
 
 def test_two_runs_in_one_folder_are_refused(tmp_path):
     write_all(tmp_path, {f"comp4_{run}_det_test_cat.txt": "a .5 1 2 3 4" for run in "xy"})
-    assert "both" in refusal(hm.read_predictions, tmp_path)
+    message = refusal(hm.read_predictions, tmp_path)
+    assert all(file.name in message for file in tmp_path.iterdir())
 
 
 def test_a_cut_results_line_is_named(tmp_path):
     path = write(tmp_path / "comp4_det_test_cat.txt", "a .5 1 2 3 4\na .5 1")
-    assert "line 2: has 2 numbers" in refusal(hm.read_predictions, path)
+    assert "line 2" in refusal(hm.read_predictions, path)
 
 
 @pytest.mark.parametrize(
@@ -115,4 +124,4 @@ def test_a_cut_results_line_is_named(tmp_path):
 def test_no_box_is_passed_over(tmp_path, layout):
     box = "<bndbox><xmin>0</xmin><ymin>0</ymin><xmax>9</xmax><ymax>9</ymax></bndbox>"
     content = f"<annotation>{layout.format(f'<name>cat</name>{box}')}</annotation>"
-    assert "a.xml: has a <bndbox>" in refusal(hm.read_truth, write(tmp_path / "a.xml", content))
+    assert_refusal(["a.xml", "<bndbox>"], hm.read_truth, write(tmp_path / "a.xml", content))

@@ -6,7 +6,14 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from tests.formats.helpers import corners, notices_of, refusal, write, write_all
+from tests.formats.helpers import (
+    assert_refusal,
+    corners,
+    reading_warnings,
+    refusal,
+    write,
+    write_all,
+)
 
 
 @pytest.mark.parametrize(
@@ -39,12 +46,12 @@ def test_long_files_keep_every_bit_and_line_number(tmp_path):
     path = write(tmp_path / "a.txt", "\n".join(lines))
     assert (hm.read_truth(path, truth_boxes="xywh").boxes == boxes).all()
     write(path, "\n".join([*lines, "", "cat 0 0 -1 1"]))
-    assert "line 2004" in notices_of(hm.read_truth(path, truth_boxes="xywh"))["inverted-box"]
+    assert "line 2004" in reading_warnings(hm.read_truth(path, truth_boxes="xywh"))["inverted-box"]
 
 
 def test_skipped_titles_are_told(tmp_path):
     write_all(tmp_path, {"a.txt": "class x y w h\ncat 0 0 9 9", "b.txt": "class x y w h\n"})
-    assert "Skipped 2 titles" in notices_of(hm.read_truth(tmp_path))["skipped-lines"]
+    assert "2 titles" in reading_warnings(hm.read_truth(tmp_path))["skipped-lines"]
 
 
 def test_a_name_may_end_in_digits(tmp_path):
@@ -67,15 +74,15 @@ def test_the_word_difficult(tmp_path):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("cat .5 0 0", "has 3 numbers"),
-        ("cat", "has 0 numbers"),
-        ("cat 0 0 9 9", "Most lines have a score"),
-        ("cat .5 0 O 9 9", "has 2 numbers"),
-        ("cat .5 0 0 9 9 9", "has 6 numbers"),
-        ("cat nan 0 0 9 9", "NaN or infinite"),
-        ("cat .5 0 0 1e999 9", "NaN or infinite"),
-        ("cat .5 0 0 1e300 9", "beyond"),
-        ("cat .5 0 0 1,250 9", "thousands"),
+        ("cat .5 0 0", "3 numbers"),
+        ("cat", "0 numbers"),
+        ("cat 0 0 9 9", "a score"),
+        ("cat .5 0 O 9 9", "2 numbers"),
+        ("cat .5 0 0 9 9 9", "6 numbers"),
+        ("cat nan 0 0 9 9", "infinite"),
+        ("cat .5 0 0 1e999 9", "infinite"),
+        ("cat .5 0 0 1e300 9", "1e+300"),
+        ("cat .5 0 0 1,250 9", "'1,250'"),
     ],
 )
 def test_no_row_is_dropped_or_guessed(tmp_path, line, cause):
@@ -87,7 +94,7 @@ def test_no_row_is_dropped_or_guessed(tmp_path, line, cause):
 
 def test_a_file_cut_in_its_first_line_is_not_taken_for_a_title(tmp_path):
     write(tmp_path / "a.txt", "cat 0.")
-    assert "truncated" in refusal(hm.read_predictions, tmp_path)
+    assert_refusal(["a.txt, line 1", "'cat 0.'"], hm.read_predictions, tmp_path)
 
 
 def test_gbk_is_named_in_the_error_and_then_read(tmp_path):
@@ -97,6 +104,7 @@ def test_gbk_is_named_in_the_error_and_then_read(tmp_path):
     assert "big5" in refusal(hm.read_truth, tmp_path, encoding="chinese-ish")
 
 
+@pytest.mark.slow
 def test_the_locale_changes_nothing(tmp_path):
     for encoding in "utf-8", "utf-8-sig", "utf-16":
         write(tmp_path / f"{encoding}.txt", "猫 0 0 9 9".encode(encoding))

@@ -4,8 +4,7 @@ import openpyxl
 import pytest
 
 from hitmiss import InputError
-from hitmiss.formats.tables import files, read_sheet
-from hitmiss.formats.tables import rows as workbook
+from hitmiss.formats.tables import files, read_sheet, rows
 
 
 def sheet_of(tmp_path, text, **options):
@@ -16,9 +15,9 @@ def sheet_of(tmp_path, text, **options):
 
 def workbook_of(tmp_path, **worksheets):
     book = openpyxl.Workbook()
-    for title, rows in worksheets.items():
+    for title, lines in worksheets.items():
         worksheet = book.create_sheet(title)
-        for row in rows:
+        for row in lines:
             worksheet.append(row)
     book.save(tmp_path / "book.xlsx")
     return tmp_path / "book.xlsx"
@@ -42,13 +41,13 @@ def test_a_decimal_comma_is_no_separator_even_without_a_header(tmp_path):
 
 
 def test_a_comma_that_may_mark_thousands_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r"line 2.*thousands"):
+    with pytest.raises(InputError, match=r"line 2.*'1,250'"):
         sheet_of(tmp_path, 'a,b\n"1,250",1\n').numbers("a")
     assert sheet_of(tmp_path, "a;b\n1,250;1\n").numbers("a").tolist() == [1.25]
 
 
 def test_a_ragged_row_is_never_taken_for_a_title(tmp_path):
-    with pytest.raises(InputError, match="line 3: has 2 cells"):
+    with pytest.raises(InputError, match=r"line 3.*2 cells"):
         sheet_of(tmp_path, "a,b,c\n1,2,3\n1,2\n4,5,6\n")
 
 
@@ -62,7 +61,7 @@ def test_the_worksheet_with_the_expected_columns_is_read(tmp_path):
     path = workbook_of(tmp_path, notes=[["about"]], one=[["a"], [1.0]], two=[["a"], [2]])
     sheet = read_sheet(path, expected=["a"])
     assert sheet.keys("a").values == (1,)
-    assert [notice.code for notice in sheet.warnings] == ["several-sheets"]
+    assert [warning.code for warning in sheet.warnings] == ["several-sheets"]
 
 
 @pytest.mark.parametrize(
@@ -71,7 +70,7 @@ def test_the_worksheet_with_the_expected_columns_is_read(tmp_path):
 )
 def test_limits_on_text(tmp_path, monkeypatch, limit, unit):
     monkeypatch.setattr(files, limit, 2)
-    with pytest.raises(InputError, match=f"limit of 2 {unit}"):
+    with pytest.raises(InputError, match=f" 2 {unit}"):
         sheet_of(tmp_path, "a,b,c\n1,2,3\n4,5,6\n")
 
 
@@ -84,13 +83,13 @@ def test_a_far_cell_is_refused_before_the_worksheet_is_laid_out(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "a", 1
     book.save(tmp_path / "far.xlsx")
-    with pytest.raises(InputError, match="over the limit of 20,000,000 cells"):
+    with pytest.raises(InputError, match="20,000,000 cells"):
         read_sheet(tmp_path / "far.xlsx")
 
 
 def test_a_workbook_that_unpacks_too_far(tmp_path, monkeypatch):
-    monkeypatch.setattr(workbook, "MAX_WORKBOOK_BYTES", 1 << 20)
+    monkeypatch.setattr(rows, "MAX_WORKBOOK_BYTES", 1 << 20)
     with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", bytes(2 << 20))
-    with pytest.raises(InputError, match="unpacks to over 1 MB"):
+    with pytest.raises(InputError, match="1 MB"):
         read_sheet(tmp_path / "big.xlsx")

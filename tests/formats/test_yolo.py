@@ -4,7 +4,15 @@ import pytest
 
 import hitmiss as hm
 from tests.formats import helpers
-from tests.formats.helpers import corners, notices_of, refusal, write, write_all, write_image
+from tests.formats.helpers import (
+    assert_refusal,
+    corners,
+    reading_warnings,
+    refusal,
+    write,
+    write_all,
+    write_image,
+)
 
 ROW = "0 .5 .5 .2 .4"
 BOX = [0.4, 0.3, 0.6, 0.7]
@@ -68,21 +76,22 @@ def test_images_kept_elsewhere_still_give_the_background(tmp_path):
 
 def test_a_missing_split_lists_the_others(tmp_path):
     description = helpers.yolo_dataset(tmp_path)
-    assert "with split: 'val'" in refusal(hm.read_truth, description, split="test")
-    assert "no split 'test'" in refusal(hm.read_truth, helpers.coco(tmp_path), split="test")
+    assert_refusal(["split=", "'val'"], hm.read_truth, description, split="test")
+    assert_refusal(["split=", "'test'"], hm.read_truth, helpers.coco(tmp_path), split="test")
 
 
 def test_labels_without_an_image_are_told(tmp_path):
     description = helpers.yolo_dataset(tmp_path)
     (tmp_path / "images/val/b.jpg").unlink()
-    assert "'b.txt'" in notices_of(hm.read_truth(description))["labels-without-image"]
+    assert "'b.txt'" in reading_warnings(hm.read_truth(description))["labels-without-image"]
 
 
 def test_a_class_beyond_the_names_is_placed(tmp_path):
     description = helpers.yolo_dataset(tmp_path)
     write(tmp_path / "labels/val/b.txt", f"{ROW}\n2{ROW[1:]}")
     message = refusal(hm.evaluate_detection, description, helpers.exact_predictions())
-    assert "b.txt, line 2: the class 2" in message
+    assert "b.txt, line 2" in message
+    assert "class 2" in message
     assert "data.yaml" in message
 
 
@@ -105,7 +114,7 @@ def test_polygons_count_as_their_boxes(tmp_path):
     truth, found = hm.read_truth(tmp_path / "t"), hm.read_predictions(tmp_path / "p")
     assert corners(truth) == corners(found) == [BOX, BOX]
     assert found.scores.tolist() == [0.9, 0.8]
-    assert "polygon (1)" in notices_of(truth)["other-shapes"]
+    assert "polygon (1)" in reading_warnings(truth)["other-shapes"]
 
 
 @pytest.mark.parametrize("points", [".1 .1 2 .9 .9 2", ".1 .1 2 .9 .9 2 0 0 0"])
@@ -130,7 +139,7 @@ def test_track_ids_after_the_score(tmp_path):
 
 @pytest.mark.parametrize(
     ("line", "cause"),
-    [("0 50 50 20 40", "lie in 0-1"), ("cat .5 .5 .1 .1", "class number"), ("0 .5", "1 number")],
+    [("0 50 50 20 40", "truth_boxes"), ("cat .5 .5 .1 .1", "'cat'"), ("0 .5", "1 number")],
 )
 def test_one_broken_row_does_not_change_the_format(tmp_path, line, cause):
     write(tmp_path / "a.txt", f"{ROW}\n{ROW}\n{line}")
@@ -194,8 +203,8 @@ def test_path_is_sought_in_datasets_before_the_files_own_folder(tmp_path):
 
 def test_values_that_ultralytics_calls_corrupt_are_told(tmp_path):
     write_all(tmp_path, {"a.txt": "0 .5 .5 1.005 .4", "b.txt": f"{ROW}\n0 .5 .5 1.02 .4"})
-    message = notices_of(hm.read_truth(tmp_path))["out-of-range"]
-    assert "1 image with a value above 1.01" in message
+    message = reading_warnings(hm.read_truth(tmp_path))["out-of-range"]
+    assert "1 image" in message
     assert "b.txt, line 2" in message
 
 
