@@ -86,6 +86,12 @@ def test_no_prediction_is_lost(piped, name):
     assert hm.read_predictions(piped(lines, name)).images.tolist() == list(range(5000))
 
 
+def test_a_pipe_among_the_files_of_a_folder(tmp_path, piped):
+    write(tmp_path / "b.txt", "cat 0 0 9 9")
+    piped("dog 0 0 9 9", "a.txt")
+    assert hm.read_truth(tmp_path).labels.tolist() == ["dog", "cat"]
+
+
 def test_fields_in_order_and_a_data_yaml(tmp_path, piped):
     fields = "image,class,x1,y1,x2,y2"
     for table in helpers.table(tmp_path), workbook(tmp_path), parquet(tmp_path):

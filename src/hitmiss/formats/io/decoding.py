@@ -80,10 +80,11 @@ def decode(data: bytes, name: Path | str, encoding: str, errors: str = "strict")
     return _without_nul(text, name, data, errors)
 
 
-def read_bytes(path: Path | str) -> bytes:
+def read_bytes(path: Path | str, *, is_one_of_many: bool = False) -> bytes:
     """Read a whole file, unpacked."""
-    # Over thousands of small files, a buffer and a `Path` for each would show.
-    with reading(path), open(regular_file(path), "rb", buffering=0) as file:  # noqa: PTH123
+    # Over thousands of small files, a check for a pipe, a buffer and a `Path` would each show.
+    check = not is_one_of_many
+    with reading(path), open(regular_file(path, check=check), "rb", buffering=0) as file:  # noqa: PTH123
         data = file.readall()
         packed = _PACKED.match(data)
         return _Unpacked(io.BytesIO(data), str(packed.lastgroup), path).read() if packed else data

@@ -68,7 +68,9 @@ class Folder:
         return names[0]
 
     def data(self, name: str) -> bytes:
-        return read_bytes(self._prefix + name) if self.unpacked is None else self.unpacked[name]
+        if self.unpacked is not None:
+            return self.unpacked[name]
+        return read_bytes(self._prefix + name, is_one_of_many=len(self.names) > 1)
 
     def text(self, name: str) -> str:
         return decode(self.data(name), self._prefix + name.replace("/", os.sep), self.encoding)

@@ -42,13 +42,16 @@ def copying_pipes() -> Iterator[None]:
             _COPIES.reset(token)
 
 
-def regular_file(path: Path | str) -> Path | str:
-    """Give the path to open: `path` itself, or inside `copying_pipes` a pipe's copy."""
+def regular_file(path: Path | str, *, check: bool = True) -> Path | str:
+    """Give the path to open: `path` itself, or inside `copying_pipes` a pipe's copy.
+
+    Without `check`, the system is not asked, so only a pipe that has its copy already is found.
+    """
     copies, name = _COPIES.get(), os.fspath(path)
     if copies is None:
         return path
     if name not in copies.by_name:
-        if not is_pipe(name):
+        if not (check and is_pipe(name)):
             return path
         try:
             copies.by_name[name] = _copy(Path(name), copies.cleanup.enter_context(scratch_folder()))
@@ -61,7 +64,7 @@ def regular_file(path: Path | str) -> Path | str:
 
 def is_pipe(name: str) -> bool:
     """Whether a path may give its content only once: it is no regular file, and no folder."""
-    mode = os.stat(name).st_mode  # noqa: PTH116 (a Path per file slows large folders)
+    mode = Path(name).stat().st_mode
     return not stat.S_ISDIR(mode) and (not stat.S_ISREG(mode) or name.startswith(_DESCRIPTORS))
 
 
