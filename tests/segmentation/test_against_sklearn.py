@@ -14,7 +14,7 @@ from tests.segmentation.helpers import VALUE_SETS, assert_equals_sklearn, counts
 
 
 @pytest.mark.parametrize("kind", VALUE_SETS)
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 3, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2))])
 def test_any_split_into_batches_and_strips(seed, kind, monkeypatch):
     monkeypatch.setattr(strips, "STRIP_PIXELS", [1 << 19, 100][seed // 2])
     ignored = VALUE_SETS[kind][2]

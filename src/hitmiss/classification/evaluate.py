@@ -23,7 +23,6 @@ from hitmiss.classification.samples import DEFAULT_SCORE
 from hitmiss.formats.classification.columns import SampleColumns
 from hitmiss.formats.origin import PathLike
 from hitmiss.inputs.options import REQUIRED, declare, takes
-from hitmiss.inputs.pictures import PictureFolder
 from hitmiss.metrics.confusion import ConfusionMatrix
 
 _KEYWORDS = SideKeywords("y_true", "y_pred", "y_score")
@@ -145,6 +144,8 @@ def _refuse_given(values: Mapping[str, Any], template: str) -> None:
 
 def _with_pictures(columns: SampleColumns, folder: PathLike) -> SampleColumns:
     """Find each sample's picture by its id, or else by its row, as in `0.png`."""
+    from hitmiss.inputs.pictures import PictureFolder
+
     pictures, rows = PictureFolder(folder), range(len(columns.truth))
     ids: list[Key] = list(rows) if columns.ids is None else columns.ids.tolist()
     if not (found := pictures.find(ids)):
