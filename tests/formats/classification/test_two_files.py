@@ -199,6 +199,7 @@ def test_a_column_cannot_be_chosen_where_there_is_none(pair):
         ('[\n "cat",\n "dog"\n]', "JSON"),
         ('{"label": 1}\n{"label": 0}', "JSON"),
         ("[0 1 1 2]", "printed list"),
+        ("cat\ndog\n".encode("utf-16le"), 'encoding="utf-16le"'),
         ("id label\na,1\nb,0", "truth_column="),
         ("Run 3,May\nsite,label\na,x\na,x", "truth_column="),
         ("0,1,1,0", "4 values"),

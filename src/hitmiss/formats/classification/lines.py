@@ -88,11 +88,6 @@ def _read_head(path: Path, encoding: str) -> str:
 
 def _filled_lines(text: str, path: Path) -> tuple[list[str], Ints]:
     """Give each line that holds anything, and its number. A spreadsheet's padding and quotes go."""
-    if "\0" in text:
-        raise InputError(
-            "{path}: is no text, table or .npy file. If it is UTF-16, add --encoding=utf-16le.",
-            path=path,
-        )
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     refuse_over(path, text.count("\n"), MAX_ROWS, "lines")
     lines = text.split("\n")

@@ -13,7 +13,7 @@ from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, counted, format_some
 from hitmiss.base.language import Message
 from hitmiss.formats.classification.columns import MASKS_HINT
-from hitmiss.formats.io.decoding import read_text, read_text_blocks, reading
+from hitmiss.formats.io.decoding import TABLE_MARKS, read_text, read_text_blocks, reading
 from hitmiss.formats.io.npy_files import map_npy
 from hitmiss.formats.tables import Sheet, read_sheet
 from hitmiss.formats.tables.cells import is_number, key_of, numbers_of, simplified
@@ -24,7 +24,6 @@ MAX_MATRIX_CLASSES = 2000
 MAX_PRINTED_BYTES = 64 << 20
 
 _NPY_MAGIC = b"\x93NUMPY"
-_BINARY_TABLE_MAGICS = (b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".pt", ".pth", ".joblib", ".npz")
 
 _TOTALS = ("all", "total", "totals", "sum", "合计", "总计")
@@ -101,7 +100,7 @@ def is_npy(path: Path, encoding: str) -> bool:
 
 
 def is_text(path: Path, encoding: str) -> bool:
-    return not _first_bytes(path, encoding).startswith(_BINARY_TABLE_MAGICS)
+    return not _first_bytes(path, encoding).startswith(TABLE_MARKS)
 
 
 def _first_bytes(path: Path, encoding: str) -> bytes:
