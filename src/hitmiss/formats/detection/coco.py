@@ -43,11 +43,7 @@ from hitmiss.formats.detection.coco_records import (
 from hitmiss.formats.detection.columns import ImageLabels, ObjectColumns, ReadOptions
 from hitmiss.formats.io.decoding import BLOCK_BYTES, JSON_SUFFIXES
 from hitmiss.formats.io.folders import Folder
-from hitmiss.formats.io.json_files import (
-    LongArray,
-    decode_array,
-    decode_lines,
-)
+from hitmiss.formats.io.json_files import LongArray, decode_array, decode_lines
 from hitmiss.formats.io.temporary import is_pipe
 from hitmiss.formats.origin import Origin
 from hitmiss.geometry.boxes import UprightBoxes, to_xywh
@@ -57,7 +53,6 @@ MIN_SHARED_BYTES = 16 << 20
 
 _PIECE_BYTES = 1 << 18
 _BETWEEN_RECORDS = re.compile(rb"\}\s*(,)\s*\{")
-
 
 # What went through pandas has 0.0 and 1.0.
 _Flag = bool | Annotated[float, msgspec.Meta(ge=0, le=1)] | None
@@ -100,6 +95,7 @@ class DocumentSource(Protocol):
 
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
+    """Read a document, an array of results, or a result on each line."""
     helper = options.second_process
     if helper is not None and (columns := _read_shared(helper)) is not None:
         return columns

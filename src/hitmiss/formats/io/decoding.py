@@ -75,19 +75,21 @@ def decode(data: bytes, name: Path | str, encoding: str, errors: str = "strict")
         text: str = webencodings.decode(data, find_encoding(encoding), errors)[0]
     except UnicodeError as error:
         raise _undecodable(name, data, getattr(error, "encoding", encoding)) from None
-    except MemoryError:
-        raise _too_large(name) from None
+    except MemoryError as error:
+        raise _unreadable(name, error) from None
     return _without_nul(text, name, data, errors)
 
 
 def read_bytes(path: Path | str, *, is_one_of_many: bool = False) -> bytes:
     """Read a whole file, unpacked."""
-    # Over thousands of small files, a check for a pipe, a buffer and a `Path` would each show.
-    check = not is_one_of_many
-    with reading(path), open(regular_file(path, check=check), "rb", buffering=0) as file:  # noqa: PTH123
-        data = file.readall()
+    # Over thousands of small files, a check for a pipe, a buffer or a `Path` for each would show.
+    try:
+        with io.FileIO(regular_file(path, check=not is_one_of_many)) as file:
+            data = file.readall()
         packed = _PACKED.match(data)
         return _Unpacked(io.BytesIO(data), str(packed.lastgroup), path).read() if packed else data
+    except (OSError, MemoryError) as error:
+        raise _unreadable(path, error) from None
 
 
 def first_bytes(path: Path) -> bytes:
@@ -121,13 +123,8 @@ def reading(path: Path | str, encoding: str = "utf-8") -> Iterator[None]:
     find_encoding(encoding)
     try:
         yield
-    except FileNotFoundError:
-        raise InputError("{path}: there is no such file or folder.", path=path) from None
-    except OSError as error:
-        cause = error.strerror or error
-        raise InputError("{path}: cannot be read ({cause}).", path=path, cause=cause) from None
-    except MemoryError:
-        raise _too_large(path) from None
+    except (OSError, MemoryError) as error:
+        raise _unreadable(path, error) from None
 
 
 @cache
@@ -183,6 +180,14 @@ class _Unpacked:
         return data
 
 
+def _unreadable(path: Path | str, error: OSError | MemoryError) -> InputError:
+    if isinstance(error, MemoryError):
+        return InputError("{path}: does not fit in memory. Split it into parts.", path=path)
+    if isinstance(error, FileNotFoundError):
+        return InputError("{path}: there is no such file or folder.", path=path)
+    return InputError("{path}: cannot be read ({cause}).", path=path, cause=error.strerror or error)
+
+
 def _without_nul(text: str, name: Path | str, data: bytes, errors: str) -> str:
     if errors == "strict" and "\0" in text:
         raise _binary_error(name, data)
@@ -217,7 +222,3 @@ def _binary_error(name: Path | str, data: bytes) -> InputError:
 def _binary_kind(data: bytes) -> str:
     found = (hint for mark, hint in _BINARY_KINDS.items() if re.match(mark, data, re.DOTALL))
     return next(map(Message, found), "")
-
-
-def _too_large(path: Path | str) -> InputError:
-    return InputError("{path}: does not fit in memory. Split it into parts.", path=path)
