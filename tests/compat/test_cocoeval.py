@@ -10,6 +10,7 @@ from pycocotools.coco import COCO
 import hitmiss as hm
 from hitmiss.compat import COCOeval
 from tests.detection import oracle, test_keypoints, test_masks
+from tests.detection.helpers import seeds_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -71,9 +72,9 @@ def run(kind_of_evaluator, kind, sides, change=lambda params: None):
 @pytest.mark.parametrize(
     ("kind", "seed"),
     [
-        (kind, seed)
-        for kind, count in (("bbox", 50), ("segm", 15), ("keypoints", 15))
-        for seed in range(count)
+        *seeds_of("bbox", 50, quick=5),
+        *seeds_of("segm", 15, quick=2),
+        *seeds_of("keypoints", 15, quick=3),
     ],
 )
 def test_everything_equals_pycocotools_under_random_params(kind, seed):
@@ -108,7 +109,7 @@ def test_the_result_is_the_full_one_and_the_objects_stay_as_they_were():
 
 
 def codes(evaluation):
-    return [notice.code for notice in evaluation.result.warnings]
+    return [warning.code for warning in evaluation.result.warnings]
 
 
 def test_the_two_meant_differences_warn():
@@ -157,7 +158,13 @@ def test_params_changed_after_evaluate_are_refused():
     evaluation, _ = run(COCOeval, "bbox", documents("bbox", 0))
     evaluation.params.areaRng[1][1] = 5
     for step in (evaluation.accumulate, evaluation.summarize):
-        with pytest.raises(hm.InputError, match=r"params\.areaRng changed"):
+        with pytest.raises(hm.InputError, match=r"params\.areaRng"):
             step()
-    with pytest.raises(hm.InputError, match=r"Call evaluate\(\) first"):
+    with pytest.raises(hm.InputError, match=r"evaluate\(\)"):
         COCOeval().accumulate()
+
+
+def test_the_warning_of_the_cap_names_the_params_at_any_threshold():
+    result = run(COCOeval, "bbox", documents("bbox", 3))[0].result
+    for each in result, result.at(0.5):
+        assert "params.maxDets" in {w.code: w.message for w in each.warnings}["max-detections"]

@@ -10,6 +10,7 @@ from pycocotools.cocoeval import COCOeval
 import hitmiss as hm
 from hitmiss.compat import CocoEvaluator
 from tests.compat.helpers import finished
+from tests.detection.helpers import seeds
 from tests.detection.memory.helpers import (
     IOU_TYPES,
     as_coco,
@@ -45,9 +46,12 @@ def reference(scene, keys, geometry, changes):
     return run
 
 
-@pytest.mark.parametrize(("seed", "changes"), list(enumerate(CHANGES * 2)))
-def test_stats_arrays_and_lines_equal_the_originals(seed, changes, capsys):
-    torch = pytest.importorskip("torch")
+@pytest.mark.parametrize("seed", seeds(9, quick=3))
+def test_stats_arrays_and_lines_equal_the_originals(seed, capsys):
+    changes, convert = (
+        CHANGES[seed % 3],
+        np.array if seed < 3 else pytest.importorskip("torch").tensor,
+    )
     scene, rng = random_scene(seed), np.random.default_rng(seed)
     for _, output in scene.values():
         output["boxes"] += rng.random(output["boxes"].shape, np.float32)
@@ -59,7 +63,7 @@ def test_stats_arrays_and_lines_equal_the_originals(seed, changes, capsys):
         vars(run.params).update(copy.deepcopy(changes))
     for batch in keys[:4], keys[4:], keys[:1]:
         outputs = {key: scene[key][1].items() for key in batch}
-        evaluator.update({key: {n: torch.tensor(v) for n, v in outputs[key]} for key in batch})
+        evaluator.update({key: {n: convert(v) for n, v in outputs[key]} for key in batch})
     expected = {IOU_TYPES[name]: reference(scene, keys, name, changes) for name in geometries}
     capsys.readouterr()
     for kind, run in expected.items():
@@ -117,11 +121,11 @@ def test_other_outputs_for_a_repeated_image_are_told_of():
 @pytest.mark.parametrize(
     ("kind", "batch", "message"),
     [
-        ("bbox", [SCENE[3][1]], "takes a dict from each image's id"),
-        ("bbox", {4: {}}, "no image with the id 4"),
-        ("bbox", {3: SCENE[3][1] | {"boxes": np.zeros((2, 5))}}, r"shape \(N, 4\)"),
-        ("segm", {3: outputs_of(SCENE, without=["masks"])[3]}, "has no 'masks'"),
-        ("segm", {3: SCENE[3][1] | {"masks": SCENE[3][1]["masks"][..., :9]}}, "its image is"),
+        ("bbox", [SCENE[3][1]], "update.*dict"),
+        ("bbox", {4: {}}, "id 4"),
+        ("bbox", {3: SCENE[3][1] | {"boxes": np.zeros((2, 5))}}, r"\(N, 4\)"),
+        ("segm", {3: outputs_of(SCENE, without=["masks"])[3]}, "'masks'"),
+        ("segm", {3: SCENE[3][1] | {"masks": SCENE[3][1]["masks"][..., :9]}}, "9x120.*160x120"),
     ],
 )
 def test_a_bad_first_batch_is_refused_at_once(kind, batch, message):

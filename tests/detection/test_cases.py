@@ -138,5 +138,8 @@ def test_the_cap_is_reported_and_can_be_raised():
     sides = truth(*boxes), found(*((box, 0.9) for box in boxes))
     with pytest.warns(hm.InputWarning) as caught:
         assert hm.evaluate_detection(*sides).summary["ap"] == pytest.approx(67 / 101)
-    assert any("cut 50 predictions" in str(warning.message) for warning in caught)
+    assert (
+        "50 predictions"
+        in {each.message.code: each.message.message for each in caught}["max-detections"]
+    )
     assert hm.evaluate_detection(*sides, max_detections=300).summary["ap"] == pytest.approx(1)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from hitmiss.base.errors import InputWarning
+from tests.detection.helpers import mentions
 from tests.formats.helpers import refusal, warnings_of
 
 
@@ -17,9 +17,9 @@ def boxes(count, scores=None, box_format="xywh", inverted=0):
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
 def test_values_that_are_no_numbers(value):
-    assert "index 1: the score is NaN or infinite" in refusal(boxes, 2, [0.5, value])
+    assert mentions(refusal(boxes, 2, [0.5, value]), "index 1", "score", value)
     message = refusal(hm.Boxes, images=[1], labels=[1], boxes=[[0, 0, value, 1]])
-    assert "index 0: a coordinate is NaN or infinite" in message
+    assert mentions(message, "index 0", "coordinate", value)
 
 
 def test_a_few_inverted_boxes_stand_with_a_warning():
@@ -32,7 +32,7 @@ def test_a_few_inverted_boxes_stand_with_a_warning():
 @pytest.mark.parametrize(("box_format", "side"), [("xywh", -3), ("xyxy", -8)])
 def test_many_inverted_boxes_are_a_wrong_layout(box_format, side):
     message = refusal(boxes, 100, box_format=box_format, inverted=2)
-    assert all(part in message for part in ("index 98", f"negative width {side}", "xywh"))
+    assert mentions(message, "index 98", f"width {side}", "xywh")
 
 
 def test_scores_in_percent_change_no_ap():
@@ -52,6 +52,7 @@ def test_truncated_scores(count, lowest, warned):
     assert ("scores-truncated" in warnings_of(result)) == warned
 
 
+@pytest.mark.slow
 def test_rows_may_be_tensors_with_gradients_and_images_a_view():
     torch = pytest.importorskip("torch")
     rows = [torch.tensor([0.0, 0, 1, 2], requires_grad=True)]
@@ -60,4 +61,4 @@ def test_rows_may_be_tensors_with_gradients_and_images_a_view():
 
 
 def test_stray_bytes_of_a_path_are_spelled_out_in_a_warning():
-    assert InputWarning("any", "\udcc3\udca8.json").message == "%C3%A8.json"
+    assert hm.InputWarning("any", "\udcc3\udca8.json").message == "%C3%A8.json"

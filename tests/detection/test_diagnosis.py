@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from hitmiss.geometry.boxes import BOX_FORMATS
+from tests.detection.helpers import mentions
 from tests.formats.helpers import warnings_of, write, write_all
 
+BOX_FORMATS = [layout + n for n in ("", "n") for layout in ("xyxy", "xywh", "cxcywh", "yxyx")]
 SIZE = (640, 480)
 NAMES = [f"class{label}" for label in range(8)]
 ALARMS = {
@@ -96,7 +97,7 @@ def test_y_first_boxes_give_the_figures_of_the_same_corners(layout, protocol):
 def test_the_truth_may_be_the_wrong_side():
     world = World()
     message = alarms(world.truth("xyxy"), world.predictions())["box-format"]
-    assert 'box_format="xyxy" for the truth' in message
+    assert mentions(message, 'box_format="xyxy"', "truth")
 
 
 def test_corners_in_a_coco_bbox_name_the_flag_and_the_gain(tmp_path):
@@ -104,7 +105,7 @@ def test_corners_in_a_coco_bbox_name_the_flag_and_the_gain(tmp_path):
     truth = write(tmp_path / "t.json", {"annotations": [record]})
     predictions = write(tmp_path / "p.json", [{**record, "bbox": [20, 20, 30, 30], "score": 0.9}])
     result = hm.evaluate_detection(truth, predictions)
-    assert re.search(r"pred_boxes=.xyxy., .* 1 more", warnings_of(result)["box-format"])
+    assert re.search(r"pred_boxes=.xyxy.\D+1\D+1\D", warnings_of(result)["box-format"])
     assert result.summary["ap"] == 0
     assert hm.evaluate_detection(truth, predictions, pred_boxes="xyxy").summary["ap"] > 0.99
 
@@ -116,13 +117,13 @@ def test_0_1_against_pixels_is_named_without_any_size():
 
 def test_both_sides_in_0_1_taken_for_pixels():
     world = World()
-    assert "Both sides" in alarms(world.truth("xywhn"), world.predictions("xywhn"))["box-format"]
+    assert '"xywhn"' in alarms(world.truth("xywhn"), world.predictions("xywhn"))["box-format"]
 
 
 def test_a_leading_score_in_0_1_is_told_from_yolo(tmp_path):
     write_all(tmp_path, {"t/a.txt": "0 .3 .6 .2 .1", "p/a.txt": "0 .9 .3 .6 .2 .1"})
     message = alarms(tmp_path / "t", tmp_path / "p")["box-format"]
-    assert 'pred_format="text" and pred_boxes="cxcywhn"' in message
+    assert mentions(message, 'pred_format="text"', 'pred_boxes="cxcywhn"')
 
 
 @pytest.mark.parametrize("shift", [1, -1])
@@ -132,30 +133,6 @@ def test_shifted_classes_name_the_offset_that_fixes_them(shift):
     assert f"class_offset={-shift}," in alarms(*sides)["class-offset"]
     assert hm.evaluate_detection(*sides).summary["ap"] < 0.05
     assert not alarms(*sides, class_offset=-shift)
-
-
-def test_a_truth_that_holds_other_splits_too():
-    world = World()
-    truth = world.truth()
-    for column in "images", "labels", "found", "scores":
-        setattr(world, column, getattr(world, column)[:150])
-    assert (
-        "50 of the truth's 100" in alarms(truth, world.predictions())["images-without-predictions"]
-    )
-    assert not alarms(truth, world.predictions(), subset=range(50))
-    world.scores = world.scores / 2 + 0.5
-    assert not alarms(truth, world.predictions())
-
-
-def test_a_model_that_is_silent_on_most_images_whatever_its_scores():
-    world = World()
-    truth = world.truth()
-    for column in "images", "labels", "found", "scores":
-        setattr(world, column, getattr(world, column)[:60])
-    world.scores = world.scores / 2 + 0.5
-    assert (
-        "20 of the truth's 100" in alarms(truth, world.predictions())["images-without-predictions"]
-    )
 
 
 @pytest.mark.parametrize("size", [None, SIZE])
@@ -231,7 +208,7 @@ def test_nothing_fits_where_no_sharper_cause_does():
 
     world.found = np.roll(world.found, 3, axis=0)
     assert list(warnings()) == ["nothing-fits"]
-    assert "image ids" in warnings()["nothing-fits"]
+    assert "pred_boxes=" in warnings()["nothing-fits"]
     world = World(noise=30)
     assert not warnings()
 
@@ -258,7 +235,7 @@ def test_joints_in_another_order_fit_nothing_though_their_boxes_do():
     truth = hm.Boxes(**columns, keypoints=points)
     predictions = hm.Boxes(**columns, keypoints=np.roll(points, 1, axis=1), scores=[1] * 30)
     result = hm.evaluate_detection(truth, predictions, geometry="keypoints")
-    assert "joints in another order" in warnings_of(result)["nothing-fits"]
+    assert "joints" in warnings_of(result)["nothing-fits"]
 
 
 def test_classes_in_another_order():
@@ -268,7 +245,9 @@ def test_classes_in_another_order():
 
 
 @pytest.mark.parametrize("large", [False, True])
-@pytest.mark.parametrize("count", [9, 40, 300])
+@pytest.mark.parametrize(
+    "count", [9, *(pytest.param(count, marks=pytest.mark.slow) for count in (40, 300))]
+)
 def test_a_merely_bad_model_raises_no_alarm(count, large):
     for seed in range(4):
         world = World(seed, count, large=large)
@@ -294,7 +273,22 @@ def test_stems_that_also_fit_the_ids(tmp_path):
         found = [{**row, "image_id": image_of(row["image_id"]), "score": 0.9} for row in records]
         return warnings_of(hm.evaluate_detection(truth, write(tmp_path / "p.json", found)))
 
-    assert "and 20 would be" in warnings(lambda image: 19 - image)["image-numbering"]
+    assert " 20 " in warnings(lambda image: 19 - image)["image-numbering"]
     assert not warnings(lambda image: f"{19 - image:04}.jpg")
     assert not warnings(lambda image: image)
     assert list(warnings(lambda image: (image + 7) % 20)) == ["nothing-fits"]
+
+
+@pytest.mark.parametrize(
+    ("images", "lowest_score", "is_warned"), [(50, 0, True), (50, 0.5, False), (20, 0.5, True)]
+)
+def test_a_truth_that_holds_images_which_the_model_never_saw(images, lowest_score, is_warned):
+    world = World()
+    truth, world.scores = world.truth(), lowest_score + (1 - lowest_score) * world.scores
+    for column in "images", "labels", "found", "scores":
+        setattr(world, column, getattr(world, column)[: 3 * images])
+    predictions = world.predictions()
+    found = alarms(truth, predictions)
+    assert list(found) == ["images-without-predictions"] * is_warned
+    assert all(mentions(message, images, 100, "subset=") for message in found.values())
+    assert not alarms(truth, predictions, subset=range(images))

@@ -3,6 +3,7 @@
 import csv
 import json
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -64,7 +65,7 @@ def test_an_image_without_predictions_is_positive_on_no_curve():
     ax = result.plot(Figure().add_subplot(), kind="overkill")
     assert min(ax.lines[0].get_ydata()) == pytest.approx(1 - reachable)
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("Overkill rate", "Miss rate")
-    with pytest.raises(hm.InputError, match="best reachable recall"):
+    with pytest.raises(hm.InputError, match="recall"):
         result.best_threshold(min_recall=1)
     curve = result.curve()
     ap = (np.diff(curve.recall, prepend=0) * curve.precision).sum()
@@ -123,7 +124,7 @@ def test_only_what_counts_decides(protocol):
     rows = {row["sample"]: row for row in result.outcomes()}
     assert [name for name, row in rows.items() if row["truth"] or row["predicted"]] == ["real"]
     assert rows["real"]["score"] == 0.3
-    assert "10 by 10 pixels" in str(result)
+    assert result.to_dict()["settings"]["min_size"] == 10
 
 
 def test_slices_and_groups_are_results_of_their_own_images(tmp_path):
@@ -143,6 +144,7 @@ def test_slices_and_groups_are_results_of_their_own_images(tmp_path):
 
 
 @pytest.mark.parametrize(("objects", "predictions"), [(0, 0), (0, 1), (1, 0), (1, 1)])
+@pytest.mark.slow
 def test_one_sided_input_has_every_report(objects, predictions, tmp_path):
     def side(rows, **more):
         return hm.Boxes(images=[1] * rows, labels=[0] * rows, boxes=[BOX] * rows, **more)
@@ -178,6 +180,7 @@ def files(tmp_path):
     return paths
 
 
+@pytest.mark.slow
 def test_the_command_reports_images_in_every_output(cli, files, tmp_path):
     _, is_ng, best = line()
     flags = "--image-level", "--miss-cost", 3, "--group-by", "shift", "--cell", "True", "False"
@@ -193,13 +196,14 @@ def test_the_command_reports_images_in_every_output(cli, files, tmp_path):
     assert last["score"] == np.nanmin(best[is_ng])
     outputs = "--csv", tmp_path / "csv", "--html", tmp_path / "report.html"
     run = cli("detection", *files[:2], *flags, *outputs, "--require", "miss_rate<0.01")
-    assert (run.code, f"Missed: {missed} of 20 NG images." in run.out) == (1, True)
+    assert (run.code, f"{missed} of 20" in run.out) == (1, True)
     with (tmp_path / "csv" / "overkill.csv").open(encoding="utf-8-sig") as file:
         points = list(csv.DictReader(file))
     assert float(points[-1]["overkill_rate"]) == np.mean(~np.isnan(best[~is_ng]))
     assert "Misses against overkill" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_models_are_compared_by_image(cli, files):
     flags = "--image-level", "--resamples", 20
     ranking = cli("compare", *files, *flags, "--json", "-").json["ranking"]
@@ -233,6 +237,7 @@ def test_an_accumulator_s_result_answers_the_same_questions():
         )
     for result in (state.compute(), state.compute().image_level()):
         cheapest = result.at(result.best_threshold(miss_cost=5), miss_cost=5)
-        assert "Cost at score >= 0.4: 6, as FP + 5 × FN." in str(cheapest)
-        assert "10 by 10 pixels" in str(cheapest)
+        assert (cheapest.score, cheapest.to_dict()["cost"]) == (0.4, 6)
+        assert re.search(r"0\.4\D+6\D+5 × FN", str(cheapest))
+        assert re.search(r"\b10\D+10 pixels", str(cheapest))
     assert state.compute().label_issues()["kind"].tolist() == ["missing label"]

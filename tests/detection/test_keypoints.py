@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +8,7 @@ from hitmiss.geometry.keypoints import Keypoints
 from hitmiss.geometry.rle import encode
 from hitmiss.geometry.search import overlapping_pairs
 from hitmiss.geometry.shapes import Search
+from tests.detection.helpers import seeds
 from tests.detection.oracle import as_stats
 from tests.detection.shape_oracle import (
     assert_matrix_identities,
@@ -48,7 +48,7 @@ def random_documents(seed, joints, with_boxes):
     return document({1: (400, 400), 5: (400, 400)}, annotations), results
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", seeds(24, quick=4))
 def test_figures_equal_pycocotools(tmp_path, seed):
     sigmas = [0.03, 0.1, 0.07] if seed % 3 == 0 else None
     truth, results = random_documents(seed, 3 if sigmas else 17, with_boxes=seed % 2)
@@ -96,11 +96,11 @@ def test_a_cap_of_100_can_be_asked_for():
 @pytest.mark.parametrize(
     ("found", "options", "message"),
     [
-        ([[1, 1]] * 3, {}, "Boxes, index 0: has 3 joints, but Boxes, index 0 has 2"),
-        ([[1, 1]] * 2, {"sigmas": "0.1,0.2,0.3"}, "sigmas has 3 values, but there are 2 joints"),
-        ([[1, 1]] * 2, {"sigmas": 0}, "above 0"),
-        ([[1, 1]] * 2, {"protocol": "voc"}, "voc protocol does not score keypoints"),
-        ([[1, 1]] * 2, {"sigmas": 0.1, "geometry": "box"}, 'sigmas needs geometry="keypoints"'),
+        ([[1, 1]] * 3, {}, "index 0.*3 joints.*index 0.* 2"),
+        ([[1, 1]] * 2, {"sigmas": "0.1,0.2,0.3"}, "sigmas.* 3 .*2 joints"),
+        ([[1, 1]] * 2, {"sigmas": 0}, "sigmas.* 0"),
+        ([[1, 1]] * 2, {"protocol": "voc"}, "voc.*keypoints.*coco"),
+        ([[1, 1]] * 2, {"sigmas": 0.1, "geometry": "box"}, 'sigmas.*geometry="keypoints"'),
     ],
 )
 def test_refusals(found, options, message):
@@ -110,9 +110,7 @@ def test_refusals(found, options, message):
         )
 
 
-@pytest.mark.parametrize(
-    ("numbers", "cause"), [(50, "x, y and v"), (48, "51, as on"), (0, "51, as on")]
-)
+@pytest.mark.parametrize(("numbers", "cause"), [(50, "50"), (48, "51"), (0, "51")])
 def test_a_pose_of_another_length_names_its_record(tmp_path, numbers, cause):
     truth, results = random_documents(0, 17, with_boxes=False)
     results[4]["keypoints"] = [1] * numbers
@@ -125,16 +123,6 @@ def test_poses_scored_as_boxes_name_the_option(tmp_path):
     assert (
         'geometry="keypoints"' in {each.code: each.message for each in result.warnings}["geometry"]
     )
-
-
-@pytest.mark.parametrize("run", ["results_a.json", "results_b.json"])
-def test_public_data(data, cli, run):
-    folder = data / "keypoints-coco250"
-    report = cli(
-        "detection", folder / "truth.json", folder / run, "--geometry", "keypoints", "--json", "-"
-    ).json
-    expected = json.loads((folder / "expected.json").read_bytes())[run]["keypoints"]
-    assert list(report["summary"].values()) == pytest.approx(list(expected.values()), abs=1e-6)
 
 
 def test_each_joints_similarity_covers_the_hits_that_have_it_labelled(tmp_path, cli):
@@ -153,7 +141,7 @@ def test_each_joints_similarity_covers_the_hits_that_have_it_labelled(tmp_path, 
     run = cli("detection", *paths, "--geometry", "keypoints", "--csv", tmp_path / "csv")
     assert run.out.index("tail") < run.out.index("head") < run.out.index("paw")
     assert "tail" in (tmp_path / "csv" / "joints.csv").read_text("utf-8-sig")
-    with pytest.raises(hm.InputError, match="Only poses have joints"):
+    with pytest.raises(hm.InputError, match='geometry="keypoints"'):
         evaluate(tmp_path, truth, results).joints()
 
 

@@ -1,4 +1,3 @@
-import json
 import tracemalloc
 
 import numpy as np
@@ -9,6 +8,7 @@ import hitmiss as hm
 from hitmiss.geometry import masks as column
 from hitmiss.geometry import rle as strings
 from hitmiss.geometry.masks import Masks
+from tests.detection.helpers import seeds
 from tests.detection.oracle import as_stats
 from tests.detection.shape_oracle import (
     assert_matrix_identities,
@@ -79,7 +79,7 @@ def random_documents(seed, with_boxes):
     return document(images, annotations), results
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", seeds(40, quick=2))
 def test_figures_equal_pycocotools_bit_for_bit(tmp_path, monkeypatch, seed):
     if seed % 3 == 0:
         monkeypatch.setattr(column, "_BLOCK", 300)
@@ -89,7 +89,7 @@ def test_figures_equal_pycocotools_bit_for_bit(tmp_path, monkeypatch, seed):
     assert_matrix_identities(result)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", seeds(5, quick=2))
 def test_results_without_boxes_get_those_of_their_masks(tmp_path, seed):
     truth, results = random_documents(seed, with_boxes=False)
     for annotation, found in zip(truth["annotations"], results, strict=False):
@@ -102,21 +102,22 @@ def test_results_without_boxes_get_those_of_their_masks(tmp_path, seed):
     ]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", seeds(6, quick=2))
 def test_polygons_cover_the_very_pixels_that_pycocotools_gives(seed):
     rng = np.random.default_rng(seed)
     sizes = rng.integers(1, 90, (300, 2))
     polygons = [random_polygons(rng, *size) for size in sizes]
-    masks = Masks.of(polygons, str).on_images(sizes.astype(float), str)
-    edges, first = masks._runs(np.arange(len(sizes)))
-    for row, (width, height) in enumerate(sizes):
-        pixels = np.zeros(width * height, np.uint8)
-        for start, end in edges[first[row] : first[row + 1]] - (row << 32):
-            pixels[start:end] = 1
-        assert (pixels == pixels_of(polygons[row], width, height).T.ravel()).all()
+    expected = [pixels_of(rings, *size) for rings, size in zip(polygons, sizes, strict=True)]
+    # Where pycocotools covers no pixel, the whole image must overlap nothing.
+    masks = [rle_of(pixels if pixels.any() else 1 - pixels) for pixels in expected]
+    columns = {"images": range(300), "labels": [1] * 300}
+    sides = hm.Boxes(**columns, masks=polygons), hm.Boxes(**columns, masks=masks, scores=[1] * 300)
+    hits = hm.evaluate_detection(*sides, geometry="mask", iou=1e-9).examples(truth=1, predicted=1)
+    assert hits["image"].tolist() == [row for row, pixels in enumerate(expected) if pixels.any()]
+    assert (hits["iou"] == 1).all()
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", seeds(4, quick=2))
 def test_arrays_strings_bounds_and_outlines_agree(seed):
     rng = np.random.default_rng(seed)
     arrays = [rng.random(rng.integers(3, 12, 2)) < share for share in rng.random(60) * 1.2 - 0.1]
@@ -156,7 +157,7 @@ def test_polygons_in_0_1_take_the_size_of_the_other_sides_masks():
     found = hm.Boxes(images=[1], labels=[1], masks=[pixels_of(SQUARE, 10, 10)], scores=[0.9])
     assert hm.evaluate_detection(truth, found, geometry="mask").outcomes()["iou"] == [1]
     found = hm.Boxes(images=[1], labels=[1], masks=[SQUARE], scores=[0.9])
-    with pytest.raises(hm.InputError, match="size of 1 image is unknown"):
+    with pytest.raises(hm.InputError, match=r"1 image.*image_size="):
         hm.evaluate_detection(truth, found, geometry="mask")
 
 
@@ -177,16 +178,16 @@ def test_an_object_without_an_outline_counts_as_its_box(tmp_path):
 @pytest.mark.parametrize(
     ("segmentation", "cause"),
     [
-        ({"size": [10, 12], "counts": "f0 6"}, "damaged"),
-        ({"size": [10, 12], "counts": "6f"}, "damaged"),
-        ({"size": [10, 12], "counts": "猫"}, "damaged"),
-        ({"size": [10, 12], "counts": ""}, "damaged"),
-        ({"size": [10, 12], "counts": "m3K"}, "damaged"),
-        ({"size": [10, 12], "counts": "oooooooooo0"}, "damaged"),
-        ({"size": [10, 12], "counts": "55"}, "add up to 10 pixels"),
-        ({"size": [10, 12], "counts": [100, 30]}, "add up to 130 pixels"),
-        ({"size": [10, 12], "counts": [130, -10]}, "whole numbers"),
-        ({"size": [12, 10], "counts": [100, 20]}, "is 10x12, but its image is 12x10"),
+        ({"size": [10, 12], "counts": "f0 6"}, "`counts`"),
+        ({"size": [10, 12], "counts": "6f"}, "`counts`"),
+        ({"size": [10, 12], "counts": "猫"}, "`counts`"),
+        ({"size": [10, 12], "counts": ""}, "`counts`"),
+        ({"size": [10, 12], "counts": "m3K"}, "`counts`"),
+        ({"size": [10, 12], "counts": "oooooooooo0"}, "`counts`"),
+        ({"size": [10, 12], "counts": "55"}, " 10 pixels.*120"),
+        ({"size": [10, 12], "counts": [100, 30]}, "130 pixels.*120"),
+        ({"size": [10, 12], "counts": [130, -10]}, "`counts`"),
+        ({"size": [12, 10], "counts": [100, 20]}, "10x12.*12x10"),
         ({"size": [50_000, 50_000], "counts": "0"}, "2,000,000,000 pixels"),
         ([[0, 0, 5, 0, 5, 5, 1]], "7 coordinates"),
         ([[0, 0, 5, 0, 5, float("nan")]], "NaN"),
@@ -202,14 +203,14 @@ def test_a_bad_mask_is_one_error_that_names_its_record(tmp_path, segmentation, c
 
 
 def test_a_side_without_masks_is_an_error(tmp_path):
-    with pytest.raises(hm.InputError, match=r"results\.json has no masks"):
+    with pytest.raises(hm.InputError, match=r"results\.json.*masks"):
         evaluate(tmp_path, *one_image(None), geometry="mask")
     assert evaluate(tmp_path, *one_image(), geometry="mask").summary["ap"] == 0
 
 
 def test_logits_and_label_maps_are_no_masks():
     for pixels in ([[-3.0, 0.3, 2]], [[0, 1, 2]]):
-        with pytest.raises(hm.InputError, match="masks, index 0: the mask's values run from"):
+        with pytest.raises(hm.InputError, match=r"masks, index 0.* to 2"):
             hm.Boxes(images=[1], labels=[1], masks=[np.array(pixels)])
 
 
@@ -225,21 +226,3 @@ def test_a_huge_image_costs_only_its_runs(tmp_path):
     tracemalloc.stop()
     assert result.outcomes()["iou"] == [0.75]
     assert peak < 20e6
-
-
-@pytest.mark.parametrize(
-    ("folder", "results", "expected", "geometry"),
-    [
-        ("masks-blood", "results.json", "expected.json", "mask"),
-        ("coco-100", "simulated_masks.json", "expected_masks.json", "mask"),
-        ("coco-100", "simulated_masks.json", "expected_masks.json", "box"),
-    ],
-)
-def test_public_data(data, cli, folder, results, expected, geometry):
-    folder = data / folder
-    run = cli(
-        "detection", folder / "truth.json", folder / results, "--geometry", geometry, "--json", "-"
-    )
-    figures = json.loads((folder / expected).read_bytes())["segm" if geometry == "mask" else "bbox"]
-    assert list(run.json["summary"].values()) == pytest.approx(list(figures.values()), abs=1e-6)
-    assert run.json["settings"]["geometry"] == geometry

@@ -8,12 +8,13 @@ import pytest
 
 import hitmiss as hm
 from tests.detection import oracle
+from tests.detection.helpers import seeds
 from tests.detection.oracle import Box, Sample, as_stats, cells_of, random_sample
 
 PROTOCOLS = ["coco", "voc", "voc07"]
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", seeds(120, quick=12))
 def test_coco_figures_equal_pycocotools(seed):
     sample = random_sample(seed, heap=130 * (seed % 10 == 0))
     result, reference = sample.evaluate(), oracle.run_pycocotools(*oracle.coco_documents(sample))
@@ -23,7 +24,7 @@ def test_coco_figures_equal_pycocotools(seed):
     assert ours == pytest.approx(by_class, abs=1e-12)
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", seeds(20, quick=3))
 def test_other_thresholds_and_size_ranges_equal_pycocotools(seed):
     sample, ious = random_sample(seed), np.linspace(0.05, 1, 20)
     sizes = {"small": (0, 200), "medium": (100, 4096), "large": (4096, 1e10)}
@@ -47,7 +48,7 @@ def test_real_figures_equal_pycocotools(data, folder, predictions):
 
 
 @pytest.mark.parametrize("protocol", ["voc", "voc07"])
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", seeds(40, quick=8))
 def test_voc_ap_equals_the_plain_loop(protocol, seed):
     sample, iou = random_sample(seed, difficult=True), [0.5, 0.3, 0.75][seed % 3]
     ours = sample.evaluate(protocol=protocol, iou=iou).summary["ap"]
@@ -55,7 +56,7 @@ def test_voc_ap_equals_the_plain_loop(protocol, seed):
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", seeds(60, quick=5))
 def test_cells_equal_the_plain_loop(protocol, seed):
     sample, rng = random_sample(seed, difficult=True), random.Random(seed)
     iou, cap = rng.choice([0.5, 0.5, 0.1, 1 / 3, 0.62, 1]), rng.choice([100, 3])
@@ -73,7 +74,7 @@ def test_cells_equal_the_plain_loop(protocol, seed):
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", seeds(20, quick=3))
 def test_the_matrix_agrees_with_the_truth_the_predictions_and_the_curves(protocol, seed):
     sample = random_sample(seed, difficult=True)
     result, outcomes = sample.evaluate(protocol=protocol), oracle.match(sample, protocol, 0.5)
@@ -90,7 +91,7 @@ def test_the_matrix_agrees_with_the_truth_the_predictions_and_the_curves(protoco
             assert (point.tp, point.fp, point.fn) == (rates.tp, rates.fp, rates.fn)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", seeds(6, quick=3))
 def test_pruning_loses_no_pair_among_many_boxes_of_all_sizes(seed):
     rng = random.Random(seed)
 
@@ -107,9 +108,10 @@ def test_pruning_loses_no_pair_among_many_boxes_of_all_sizes(seed):
         assert cells_of(result.confusion(0)) == oracle.cells(sample, protocol, iou, {1: 0}, 999)
 
 
+@pytest.mark.slow
 def test_heaps_of_boxes_are_refused():
     boxes = {"images": [1] * 3000, "labels": [1] * 3000, "boxes": [[0, 0, 9, 9]] * 3000}
-    with pytest.raises(hm.InputError, match="Too many objects overlap"):
+    with pytest.raises(hm.InputError, match=r"4,000,000.*max_detections"):
         hm.evaluate_detection(
             hm.Boxes(**boxes), hm.Boxes(**boxes, scores=[0.5] * 3000), max_detections=None
         )
@@ -119,13 +121,13 @@ def test_heaps_of_boxes_are_refused():
     ("options", "message"),
     [
         ({"protocol": "pascal"}, "coco, voc, voc07"),
-        ({"iou": 50}, "IoU threshold cannot be 50"),
-        ({"max_detections": 0}, "from 1 up"),
-        ({"iou_thresholds": []}, "1 to 60"),
-        ({"protocol": "voc", "size_ranges": {"tiny": (0, 1)}}, "no size ranges"),
-        ({"score": float("nan")}, "must be a number"),
-        ({"score": {"zebra": 0.5}}, "no class 'zebra'"),
-        ({"beta": -1}, "beta cannot be"),
+        ({"iou": 50}, "IoU.*50"),
+        ({"max_detections": 0}, "max_detections.* 0"),
+        ({"iou_thresholds": []}, "iou_thresholds.*60"),
+        ({"protocol": "voc", "size_ranges": {"tiny": (0, 1)}}, "voc.*coco"),
+        ({"score": float("nan")}, "score.*nan"),
+        ({"score": {"zebra": 0.5}}, "'zebra'"),
+        ({"beta": -1}, "beta.*-1"),
     ],
 )
 def test_bad_options_are_named(options, message):

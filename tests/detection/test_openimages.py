@@ -7,6 +7,7 @@ import pytest
 
 import hitmiss as hm
 from tests.detection import oracle
+from tests.detection.helpers import seeds
 from tests.detection.shape_oracle import assert_matrix_identities
 
 
@@ -79,7 +80,7 @@ def label_table(labels):
 
 
 @pytest.mark.parametrize("with_tree", [False, True])
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", seeds(30, quick=5))
 def test_ap_and_the_matrix_agree_with_plain_loops(seed, with_tree):
     rng, sample = random.Random(seed), oracle.random_sample(seed)
     truths = [box._replace(crowd=rng.random() < 0.25) for box in sample.truths]
@@ -126,16 +127,16 @@ def test_an_image_with_labels_alone_is_part_of_the_truth():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"hierarchy": node(0, node(1, node(2, node(1))))}, "has a cycle"),
-        ({"hierarchy": node(0, node(7))}, "has none of the classes"),
-        ({"hierarchy": {"name": "x"}}, "is no hierarchy"),
-        ({"hierarchy": node(0, {"name": "x"})}, "below the root has no `LabelName`"),
-        ({"image_labels": label_table([("z", 1, True)])}, "none of its images"),
-        ({"image_labels": label_table([("a", 5, True)])}, "none of its classes"),
-        ({"image_labels": label_table([("a", 1, True)]).assign(Confidence=0.8)}, "not 0 or 1"),
-        ({"hierarchy": TREE, "class_agnostic": True}, "could count them twice"),
-        ({"hierarchy": TREE, "class_map": {"c1": "c2"}}, "copies objects to 'c2'"),
-        ({"hierarchy": TREE, "protocol": "voc"}, 'hierarchy needs protocol="openimages"'),
+        ({"hierarchy": node(0, node(1, node(2, node(1))))}, "cycle"),
+        ({"hierarchy": node(0, node(7))}, "hierarchy.*'c7'.*'c1'"),
+        ({"hierarchy": {"name": "x"}}, "hierarchy"),
+        ({"hierarchy": node(0, {"name": "x"})}, "LabelName"),
+        ({"image_labels": label_table([("z", 1, True)])}, "images.*'z'.*'a'"),
+        ({"image_labels": label_table([("a", 5, True)])}, "classes.*'c5'.*'c1'"),
+        ({"image_labels": label_table([("a", 1, True)]).assign(Confidence=0.8)}, "0 or 1"),
+        ({"hierarchy": TREE, "class_agnostic": True}, "hierarchy.*'c2'"),
+        ({"hierarchy": TREE, "class_map": {"c1": "c2"}}, "hierarchy.*'c2'"),
+        ({"hierarchy": TREE, "protocol": "voc"}, 'hierarchy.*protocol="openimages"'),
     ],
 )
 def test_refusals(options, message):

@@ -7,6 +7,7 @@ import pytest
 
 import hitmiss as hm
 from tests.detection import oracle
+from tests.detection.helpers import seeds
 from tests.detection.shape_oracle import assert_matrix_identities, document, evaluate
 
 
@@ -51,7 +52,7 @@ def rotated(rows, **more):
 
 
 @pytest.mark.parametrize("protocol", ["coco", "dota"])
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", seeds(12, quick=3))
 def test_the_matrix_and_ap_agree_with_plain_loops(monkeypatch, protocol, seed):
     rng = random.Random(seed)
 
@@ -125,7 +126,7 @@ def test_dota_needs_an_iou_above_the_threshold_and_adds_no_pixel():
 
 
 def test_a_quadrilateral_that_crosses_itself_is_refused():
-    with pytest.raises(hm.InputError, match=r"index 0: .* crosses itself"):
+    with pytest.raises(hm.InputError, match=r"index 0.*\[0\.0, 0\.0, 10\.0.*crosses"):
         one([0, 0, 10, 0, 0, 10, 10, 10], "xyxyxyxy")
     assert len(one([0, 0, 10, 0.1, 10, 0, 0, 0.1], "xyxyxyxy")) == 1
 

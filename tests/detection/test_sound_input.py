@@ -9,9 +9,10 @@ import pytest
 import hitmiss as hm
 from hitmiss.base.categorical import Categorical
 from hitmiss.detection.diagnosis.mix_ups import diagnose
-from hitmiss.detection.images import ImageFacts, pair_images, scale_table
+from hitmiss.detection.image_pairing import limit_to, pair_images
+from hitmiss.detection.image_sizes import ImageFacts, size_table
 from hitmiss.detection.options import ScoringOptions
-from hitmiss.detection.prepare import in_geometry, join, limit_to
+from hitmiss.detection.prepare import in_geometry, join_sides
 from hitmiss.geometry.boxes import UprightBoxes
 
 BOX_SETS = {
@@ -64,15 +65,17 @@ def read(data, name):
     }
     truth = hm.read_truth(data / paths[0], geometry=geometry, **TRUTH_OPTIONS.get(name, {}))
     predictions = hm.read_predictions(data / paths[1], geometry=geometry, **options.get(name, {}))
-    sides = in_geometry(truth._columns, predictions._columns, geometry, None)
+    sides = in_geometry(truth._columns, predictions._columns, geometry, ScoringOptions())
     listing = {"detr": "voc-100/detr/images.txt", "voc2007": "voc2007/test.txt"}.get(name)
     return limit_to(*sides, (data / listing).read_text().split()[:600]) if listing else sides
 
 
 def codes(truth, predictions):
     return {
-        notice.code
-        for notice in diagnose(join(truth, predictions, ScoringOptions()), truth, predictions)
+        warning.code
+        for warning in diagnose(
+            join_sides(truth, predictions, ScoringOptions()), truth, predictions
+        )
     }
 
 
@@ -132,7 +135,7 @@ def test_resized_frames_are_named(data, name):
     truth, predictions = read(data, name)
     truth_of = pair_images(truth, predictions).truth_of
     images = [truth_of[image] for image in predictions.images.decode()]
-    sizes = scale_table(images, ImageFacts(truth, predictions, truth_of).sizes(images))
+    sizes = size_table(images, ImageFacts(truth, predictions, truth_of).sizes(images))
     for frame, scale, shift in frames(sizes):
         corners = predictions.shapes.bounds() * np.tile(scale, 2) + np.tile(shift, 2)
         assert codes(truth, with_corners(predictions, corners)) == {"resized-frame"}, frame

@@ -140,15 +140,17 @@ def test_spoiled_images_rank_higher_than_by_false_positives_alone(data):
     assert np.mean(ours) > np.mean(plain)
 
 
+@pytest.mark.slow
 def test_too_many_overlaps_refuse_the_list_but_not_the_page(tmp_path, monkeypatch):
     monkeypatch.setattr("hitmiss.geometry.search.MAX_PAIRS", 0)
     result = hm.evaluate_detection(boxes(SOUND[:1] * 200), boxes(SOUND[:1], scores=[0.9]))
-    with pytest.raises(hm.InputError, match="Too many objects overlap"):
+    with pytest.raises(hm.InputError, match="max_detections"):
         result.label_issues()
     result.to_html(tmp_path / "report.html")
-    assert "No suspect labels were sought" in (tmp_path / "report.html").read_text("utf-8")
+    assert "max_detections" in (tmp_path / "report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_command_lists_them_and_changes_no_file(cli, tmp_path):
     truth, found = tmp_path / "truth.csv", tmp_path / "found.csv"
     truth.write_text("image,class,x1,y1,x2,y2\na.jpg,cat,0,0,50,50\nb.jpg,dog,0,0,50,50\n")

@@ -9,8 +9,9 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import hitmiss as hm
-from hitmiss.detection.analysis.listings import outcome_parts
+from hitmiss.detection.analysis.tables import outcome_parts
 from hitmiss.results.result import overview
+from tests.detection.helpers import seeds
 from tests.detection.oracle import Sample, cells_of, random_sample
 
 PROTOCOLS = ["coco", "voc", "voc07"]
@@ -27,7 +28,7 @@ def brute_force(result, scores, label, goal, floor=lambda rates: True):
     return max(points, key=lambda score: (points[score], score), default=None)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", seeds(25, quick=6))
 def test_chosen_thresholds_equal_a_brute_force_search(seed):
     sample = random_sample(seed, crowds=False)
     result = sample.evaluate(protocol=PROTOCOLS[seed % 3])
@@ -40,7 +41,7 @@ def test_chosen_thresholds_equal_a_brute_force_search(seed):
     for label in [None, *(name for name in result.labels if result.confusion()[name].support)]:
         for options, goal, floor in searches:
             if (expected := brute_force(result, scores, label, goal, floor)) is None:
-                with pytest.raises(hm.InputError, match="best reachable"):
+                with pytest.raises(hm.InputError, match=r"precision|recall"):
                     result.best_threshold(label, **options)
             else:
                 assert result.best_threshold(label, **options) == expected
@@ -48,7 +49,7 @@ def test_chosen_thresholds_equal_a_brute_force_search(seed):
         assert threshold == result.best_threshold(label, beta=2)
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", seeds(10, quick=3))
 def test_a_printed_threshold_gives_the_same_counts(seed):
     result = random_sample(seed, distinct_scores=True).evaluate()
     best = result.to_dict()["best_threshold"]
@@ -56,7 +57,7 @@ def test_a_printed_threshold_gives_the_same_counts(seed):
     assert cells_of(typed) == cells_of(result.confusion(best["score"]))
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", seeds(20, quick=5))
 def test_examples_outcomes_and_images_add_up_to_the_cells(seed):
     sample = random_sample(seed, difficult=True)
     result = sample.evaluate(protocol=PROTOCOLS[seed % 3], max_detections=5).at(seed % 5 / 8)
@@ -88,7 +89,7 @@ def test_outcomes_in_parts_are_the_same_rows():
     np.testing.assert_equal([row for part in parts for row in part], list(result.outcomes()))
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", seeds(30, quick=6))
 def test_a_slice_equals_evaluating_the_subset_afresh(seed):
     sample, options = random_sample(seed), {"protocol": PROTOCOLS[seed % 3], "max_detections": 4}
     images = random.Random(seed).sample(sample.images, (len(sample.images) + 1) // 2)
@@ -98,7 +99,7 @@ def test_a_slice_equals_evaluating_the_subset_afresh(seed):
     assert {**sliced, "warnings": None} == {**afresh, "warnings": None}
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", seeds(12, quick=3))
 def test_the_table_of_groups_has_the_figures_of_fresh_evaluations(seed):
     sample, options = random_sample(seed), {"protocol": PROTOCOLS[seed % 3], "max_detections": 4}
     for row in overview(sample.evaluate(**options).group_by(lambda image: image % 3), "group"):
@@ -118,14 +119,14 @@ def test_groups_partition_the_images():
     )
     first = result.images[0]
     assert result.group_by({first: "night", 999: "day"})["night"].images == [first]
-    with pytest.raises(hm.InputError, match="no image 999"):
+    with pytest.raises(hm.InputError, match="999"):
         result.slice([999])
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", seeds(30, quick=9))
 def test_a_weighted_resample_equals_evaluating_the_duplicated_images(seed):
     sample, protocol = random_sample(seed, distinct_scores=True), PROTOCOLS[seed % 3]
-    options = {"protocol": protocol, **[{}, {"max_detections": 3}, {"min_size": 20}][seed // 10]}
+    options = {"protocol": protocol, **[{}, {"max_detections": 3}, {"min_size": 20}][seed // 3 % 3]}
     result = sample.evaluate(**options)
     weights = np.random.default_rng(seed).integers(0, 4, len(result.images))
     weights[result.images.index(sample.truths[0].image)] += 1
@@ -166,7 +167,7 @@ def test_threads_change_no_interval(monkeypatch):
     np.testing.assert_equal(result.intervals(resamples=50).to_dict(), alone)
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", seeds(15, quick=4))
 def test_image_roc_equals_scikit_learn_on_best_scores(seed):
     sample = random_sample(seed, crowds=False)
     sample = sample._replace(images=[*sample.images, 77])
@@ -206,12 +207,12 @@ def test_results_pickle_and_do_not_change():
 @pytest.mark.parametrize(
     ("ask", "message"),
     [
-        (lambda result: result.slice(np.array([True, False, True])), "not a mask"),
-        (lambda result: result.slice([1, 0, 1]), "looks like a mask"),
-        (lambda result: result.slice([]), "holds no image"),
-        (lambda result: result.slice(1), "list of images"),
-        (lambda result: result.group_by(["day", "night", "day"]), "dict of image to value"),
-        (lambda result: result.group_by({0: ["day"]}), "group cannot be"),
+        (lambda result: result.slice(np.array([True, False, True])), "mask"),
+        (lambda result: result.slice([1, 0, 1]), "mask"),
+        (lambda result: result.slice([]), "slice"),
+        (lambda result: result.slice(1), "slice.* 1"),
+        (lambda result: result.group_by(["day", "night", "day"]), "group_by.*list"),
+        (lambda result: result.group_by({0: ["day"]}), r"\['day'\]"),
     ],
 )
 def test_what_names_no_images_is_refused(ask, message):
@@ -226,11 +227,11 @@ def test_images_with_a_missing_attribute_form_one_group():
 
 def test_names_without_an_order_and_sizes_without_images_are_refused():
     box = {"images": [1], "labels": [1], "boxes": [[0, 0, 1, 1]]}
-    with pytest.raises(hm.InputError, match="a list or a mapping"):
+    with pytest.raises(hm.InputError, match="names"):
         hm.Boxes(**box, names={"cat", "dog"})
-    with pytest.raises(hm.InputError, match="a list or a mapping"):
+    with pytest.raises(hm.InputError, match="names"):
         hm.DetectionAccumulator(names={"cat", "dog"})
-    with pytest.raises(hm.InputError, match="must map each image"):
+    with pytest.raises(hm.InputError, match="sizes"):
         hm.Boxes(**box, sizes=[(640, 480)])
 
 
@@ -244,5 +245,5 @@ def test_groups_join_by_name_without_folder_or_extension():
     result = hm.evaluate_detection(hm.Boxes(**box), hm.Boxes(**box, scores=[1, 1]))
     groups = result.group_by({"val/a.jpg": "day", "b.png": "night", "c.jpg": "day"})
     assert {name: group.images for name, group in groups.items()} == {"day": ["a"], "night": ["b"]}
-    with pytest.raises(hm.InputError, match="'a' may be any of"):
+    with pytest.raises(hm.InputError, match=r"'a'.*val/a.jpg"):
         result.group_by({"val/a.jpg": "day", "train/a.jpg": "night"})

@@ -9,7 +9,7 @@ import numpy as np
 from hitmiss.base.arrays import to_numpy
 from hitmiss.base.categorical import encode, sort_keys
 from hitmiss.base.errors import InputError, emit_warnings, format_some
-from hitmiss.compat.cocoeval import GEOMETRY_OF, COCOeval, protocol_of, read_side, scene_of
+from hitmiss.compat.cocoeval import GEOMETRY_OF, COCOeval, protocol_of, read_coco, scene_of
 from hitmiss.detection.accumulator import DetectionAccumulator, unseen_warning
 from hitmiss.detection.result import DetectionResult, evaluate_scene
 from hitmiss.detection.scene import Scene
@@ -31,13 +31,17 @@ class CocoEvaluator:
 
     def __init__(self, coco_gt: Any, iou_types: Sequence[str]) -> None:
         if not hasattr(coco_gt, "dataset"):
-            raise InputError(f"coco_gt must be a COCO object, not {type(coco_gt).__name__}.")
+            raise InputError(
+                "coco_gt must be a COCO object, not {type}.", type=type(coco_gt).__name__
+            )
         if isinstance(iou_types, str) or not iou_types:
-            raise InputError(f"iou_types must be a list such as ['bbox'], not {iou_types!r}.")
+            raise InputError(
+                "iou_types must be a list such as ['bbox'], not {given!r}.", given=iou_types
+            )
         self.coco_gt, self.iou_types = coco_gt, iou_types
         self.coco_eval = {kind: COCOeval(coco_gt, iouType=kind) for kind in iou_types}
         self.img_ids: list[Any] = []
-        self._truths = {kind: read_side(coco_gt, kind, predictions=False) for kind in iou_types}
+        self._truths = {kind: read_coco(coco_gt, kind, predictions=False) for kind in iou_types}
         self._known_images = set(self._truths[iou_types[0]].images.values)
         self._states = {
             kind: DetectionAccumulator(geometry=GEOMETRY_OF[kind], box_format="xywh")
@@ -61,11 +65,12 @@ class CocoEvaluator:
         is_mapping = isinstance(predictions, Mapping)
         if not is_mapping or not all(isinstance(each, Mapping) for each in predictions.values()):
             raise InputError("update takes a dict from each image's id to its dict of outputs.")
-        ids = encode(list(predictions), "The image ids").decode().tolist()
+        ids = encode(list(predictions), "predictions.keys()").decode().tolist()
         if unknown := [key for key in ids if key not in self._known_images]:
             raise InputError(
-                f"coco_gt has no image with the id {format_some(unknown)}. Its ids are "
-                f"{format_some(sort_keys(self._known_images))}."
+                "coco_gt has no image with the id {unknown}. Its ids are {known}.",
+                unknown=format_some(unknown),
+                known=format_some(sort_keys(self._known_images)),
             )
         for kind, state in self._states.items():
             outputs = {key: _as_scored(output, kind) for key, output in predictions.items()}
@@ -115,7 +120,7 @@ class CocoEvaluator:
 
 
 def _as_scored(output: Mapping[str, Any], kind: str) -> Mapping[str, Any]:
-    """What the original hands to pycocotools: masks and poses have no box to give their size."""
+    """Keep what the original hands to pycocotools: masks and poses get no box for their size."""
     if kind != "bbox":
         return {name: values for name, values in output.items() if name != "boxes"}
     if output.get("boxes") is None:

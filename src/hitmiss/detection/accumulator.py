@@ -21,27 +21,21 @@ from hitmiss.base.language import Message
 from hitmiss.base.progress import shows_progress
 from hitmiss.detection.boxes import Boxes
 from hitmiss.detection.checks import check_columns
-from hitmiss.detection.evaluate import evaluate_sources
+from hitmiss.detection.evaluate import evaluate_sources, read_side
 from hitmiss.detection.federated import for_protocol
+from hitmiss.detection.frameworks import GivenImage, given_images
 from hitmiss.detection.options import DetectionOptions, ScoringOptions
-from hitmiss.detection.packed import (
-    GivenImage,
-    PackedImage,
-    PackedSide,
-    RowReader,
-    SideFacts,
-    given_images,
-    row_type,
-)
+from hitmiss.detection.packed import PackedImage, PackedSide, RowReader, SideFacts, row_type
 from hitmiss.detection.prepare import in_geometry
-from hitmiss.detection.reading import read_side
 from hitmiss.detection.result import DetectionResult
-from hitmiss.detection.stored_truth import are_same, from_plain, to_plain
+from hitmiss.detection.stored_state import from_plain, is_same_truth, to_plain, upgraded
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT
 from hitmiss.inputs.batches import Accumulator, ItemStore, showing_call
 from hitmiss.inputs.images import NameList, pair_names
 from hitmiss.inputs.options import declare, initializes_with
+
+_SIDES = ("targets", "predictions")
 
 
 class ImagePair(NamedTuple):
@@ -49,88 +43,10 @@ class ImagePair(NamedTuple):
     predictions: PackedImage
 
 
-Batch: TypeAlias = Iterator[tuple[Key | None, ImagePair]]
-
-
-def read_batch(targets: Any, predictions: Any, readers: tuple[RowReader, RowReader]) -> Batch:
-    """An output's path is no id here: Ultralytics calls every batch's first array `image0.jpg`."""
-    true = list(given_images(targets, "targets"))
-    found = list(given_images(predictions, "predictions"))
-    if len(true) != len(found):
-        raise InputError(
-            f"There are {counted(len(true), 'target')} but predictions for "
-            f"{counted(len(found), 'image')}. Give one dict per image on both sides."
-        )
-    if isinstance(targets, Mapping) or isinstance(predictions, Mapping):
-        found = _in_order_of(true, found)
-    for target, predicted in zip(true, found, strict=True):
-        key = _image_id(target, predicted)
-        yield (
-            key,
-            ImagePair(
-                readers[0].read(target.output, target.place(key)),
-                readers[1].read(predicted.output, predicted.place(key)),
-            ),
-        )
-
-
-def read_predicted_batch(predictions: Any, reader: RowReader) -> Batch:
-    """For an accumulator that has the whole truth."""
-    for image in given_images(predictions, "predictions"):
-        key = image.required_key()
-        yield key, ImagePair(PackedImage(), reader.read(image.output, image.place(key)))
-
-
-def _in_order_of(true: list[GivenImage], found: list[GivenImage]) -> list[GivenImage]:
-    by_key = {image.key: image for image in found}
-    has_same_images = len(by_key) == len(found) and by_key.keys() == {image.key for image in true}
-    return [by_key[image.key] for image in true] if has_same_images else found
-
-
-def _image_id(target: GivenImage, predicted: GivenImage) -> Key | None:
-    if None not in (target.key, predicted.key) and target.key != predicted.key:
-        raise InputError(
-            f"{target.position} has the image_id {target.key!r}, but {predicted.position} has "
-            f"{predicted.key!r}. Give both sides the same images in the same order."
-        )
-    return predicted.key if target.key is None else target.key
-
-
-def seen_images(truth: ObjectColumns, ids: Iterable[Key]) -> set[Key]:
-    """The truth's images that these ids or file names mean."""
-    known = NameList(truth.images.values, truth.origin.name, truth.file_names)
-    given = NameList(dict.fromkeys(ids), "predictions")
-    truth_of = pair_names(known, given).known_of
-    if unknown := [key for key in given.keys if key not in truth_of]:
-        raise InputError(
-            f"There are predictions for {counted(len(unknown), 'image')} that {truth.origin.name} "
-            f"does not list: {format_some(unknown)}. Give each image's id or file name as the "
-            f"truth has it: {format_some(known.keys)}."
-        )
-    return set(truth_of.values())
-
-
-def unseen_warning(truth: ObjectColumns, seen: set[Key], gathering: str) -> InputWarning:
-    """`gathering` is the call that joins the ranks."""
-    unseen = [key for key in truth.images.values if key not in seen]
-    return InputWarning(
-        "images-not-seen",
-        f"The figures cover {len(seen):,} of the truth's {len(truth.images.values):,} images. No "
-        f"batch held the others ({format_some(unseen)}). Give every image to update, also those "
-        f"with no predictions; on several ranks, call {gathering} first.",
-    )
-
-
-def without_images(truth: ObjectColumns) -> ObjectColumns:
-    none = np.zeros(0, np.int64)
-    return replace(truth.take(none), images=Categorical(none, ()))
-
-
-_SIDES = ("targets", "predictions")
-
-
 @dataclass(frozen=True, kw_only=True)
 class BatchOptions(ScoringOptions):
+    """What an accumulator keeps of its arguments."""
+
     box_format: str = declare("xyxy", "How the dicts of both sides write a box, as for `Boxes`.")
 
 
@@ -189,13 +105,13 @@ class DetectionAccumulator(Accumulator):
             )
         self.reset()
         # A truth that lacks what is needed is refused now, and not after an epoch.
-        true, _found = in_geometry(*self._columns(), self._rules.geometry, options.sigmas)
+        true, _found = in_geometry(*self._columns(), self._rules.geometry, options)
         for_protocol(true, self._rules)
 
     def reset(self) -> None:
         """Forget every image, and keep the options and the truth."""
         self._store = ItemStore[ImagePair](attrgetter("truth"), self._predicted_content)
-        self._facts = SideFacts(), SideFacts()
+        self._facts = SideFacts(self._rules.geometry), SideFacts(self._rules.geometry)
         self._codes: dict[Key, int] = {}
 
     @showing_call("update(targets=target, predictions=preds)")
@@ -220,12 +136,12 @@ class DetectionAccumulator(Accumulator):
         codes = dict(self._codes)
         true, found = (self._reader(side, codes) for side in range(2))
         if self._truth is None:
-            batch = list(read_batch(targets, predictions, (true, found)))
+            batch = list(_read_batch(targets, predictions, (true, found)))
         else:
-            batch = list(read_predicted_batch(predictions, found))
+            batch = list(_read_predicted_batch(predictions, found))
             if not self._store.has_ids:
                 # The first batch shows a wrong kind of id. To ask for each would cost too much.
-                seen_images(self._truth, [key for key, _pair in batch if key is not None])
+                _seen_images(self._truth, [key for key, _pair in batch if key is not None])
         self._add(batch, (true.facts, found.facts), codes)
 
     @shows_progress("Evaluating")
@@ -244,10 +160,10 @@ class DetectionAccumulator(Accumulator):
             options = replace(options, images=None)
         if self._truth is None:
             options = replace(options, names=None)
-        elif len(seen := seen_images(true, found.images.values)) < len(true.images.values):
+        elif len(seen := _seen_images(true, found.images.values)) < len(true.images.values):
             warnings += (unseen_warning(true, seen, "gather"),)
             options = replace(options, subset=sort_keys(found.images.values) or None)
-            true = true if seen else without_images(true)
+            true = true if seen else _without_images(true)
         found = replace(found, warnings=(*found.warnings, *warnings))
         result = evaluate_sources(Boxes._from_columns(true), Boxes._from_columns(found), options)
         emit_warnings(result.warnings)
@@ -261,7 +177,7 @@ class DetectionAccumulator(Accumulator):
         return super()._merge_conditions() | resolved
 
     def _merge(self, other: Self) -> None:
-        if not are_same(self._truth, other._truth):
+        if not is_same_truth(self._truth, other._truth):
             raise InputError("The accumulators differ in truth. Create them with the same one.")
         true, found = (
             own.joined(theirs, f"other.{name}")
@@ -284,11 +200,10 @@ class DetectionAccumulator(Accumulator):
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        state = _from_version_1(state) if state["version"] == 1 else state
-        state = _from_version_2(state) if state["version"] <= 2 else state
+        state = upgraded(state)
         self._start(BatchOptions(**state["options"]), from_plain(state["truth"]))
         true, found = (
-            PackedSide.from_state(side, state["ids"], predictions=bool(index))
+            PackedSide.from_state(side, state["ids"], self._rules.geometry, predictions=bool(index))
             for index, side in enumerate(state["sides"])
         )
         ids = state["ids"] if state["has_ids"] else [None] * len(state["ids"])
@@ -298,14 +213,14 @@ class DetectionAccumulator(Accumulator):
 
     def _reader(self, side: int, codes: dict[Key, int]) -> RowReader:
         options = self._options
+        names: Any = options.names
         is_renamed = side and (options.class_offset or options.class_map or options.class_agnostic)
         return RowReader(
             predictions=bool(side),
-            geometry=self._rules.geometry,
             box_format=options.box_format,
             facts=self._facts[side],
             codes=codes,
-            names=None if is_renamed or self._truth is not None else self._names,
+            names=None if is_renamed or self._truth is not None else names,
         )
 
     def _add(
@@ -336,10 +251,6 @@ class DetectionAccumulator(Accumulator):
             image.size or (),
         )
 
-    @property
-    def _names(self) -> Any:
-        return self._options.names
-
     def _sides(self) -> Iterator[PackedSide]:
         for side, facts in enumerate(self._facts):
             images = {key: pair[side] for key, pair in self._store.items.items()}
@@ -356,32 +267,98 @@ class DetectionAccumulator(Accumulator):
             # A cap over the whole data set keeps equal scores by row, so arrival must not decide.
             by_image = found.images.positions_in(sort_keys(found.images.values))
             return self._truth, found.take(np.argsort(by_image, kind="stable"))
-        return replace(true, names=true.names or self._names), found
+        names: Any = true.names or self._options.names
+        return replace(true, names=names), found
 
 
-def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
-    """Upright boxes alone, in the one layout of the options."""
-    images, layout = state["images"], state["options"]["box_format"]
-    has_ids = any(key is not None for key in images["ids"])
-    sides = (("truths", "truth_counts"), ("predictions", "prediction_counts"))
-    return state | {
-        "ids": images["ids"] if has_ids else range(len(images["ids"])),
-        "has_ids": has_ids,
-        "labels": images["labels"],
-        "sides": [
-            {"rows": images[rows], "counts": images[counts], "layout": layout}
-            for rows, counts in sides
-        ],
-        **dict.fromkeys(("chosen_geometry", "image_folder", "truth")),
-    }
+def unseen_warning(truth: ObjectColumns, seen: set[Key], gathering: str) -> InputWarning:
+    """Say which of the truth's images no batch held. `gathering` is the call that joins ranks."""
+    unseen = [key for key in truth.images.values if key not in seen]
+    return InputWarning(
+        "images-not-seen",
+        "The figures cover {seen:,} of the truth's {total:,} images. No batch held the others "
+        "({unseen}). Give every image to update, also those with no predictions; on several ranks, "
+        "call {gathering} first.",
+        seen=len(seen),
+        total=len(truth.images.values),
+        unseen=format_some(unseen),
+        gathering=gathering,
+    )
 
 
-def _from_version_2(state: dict[str, Any]) -> dict[str, Any]:
-    """Its options held the resolved geometry, and a cap of 100 where the protocol has none."""
-    options = state["options"] | {
-        "geometry": state["chosen_geometry"],
-        "images": state["image_folder"],
-    }
-    if options["max_detections"] == 100 and not BatchOptions(**options).rules().max_detections:
-        options["max_detections"] = "auto"
-    return state | {"options": options}
+Batch: TypeAlias = Iterator[tuple[Key | None, ImagePair]]
+
+
+def _read_batch(targets: Any, predictions: Any, readers: tuple[RowReader, RowReader]) -> Batch:
+    """Pack a batch of both sides, image by image.
+
+    An output's path is no id here: Ultralytics calls every batch's first array `image0.jpg`.
+    """
+    true = list(given_images(targets, "targets"))
+    found = list(given_images(predictions, "predictions"))
+    if len(true) != len(found):
+        raise InputError(
+            "There are {targets} but predictions for {images}. Give one dict per image on both "
+            "sides.",
+            targets=counted(len(true), "target"),
+            images=counted(len(found), "image"),
+        )
+    if isinstance(targets, Mapping) or isinstance(predictions, Mapping):
+        found = _in_order_of(true, found)
+    for target, predicted in zip(true, found, strict=True):
+        key = _image_id(target, predicted)
+        yield (
+            key,
+            ImagePair(
+                readers[0].read(target.output, target.place(key)),
+                readers[1].read(predicted.output, predicted.place(key)),
+            ),
+        )
+
+
+def _read_predicted_batch(predictions: Any, reader: RowReader) -> Batch:
+    """Pack a batch of predictions, for an accumulator that has the whole truth."""
+    for image in given_images(predictions, "predictions"):
+        key = image.required_key()
+        yield key, ImagePair(PackedImage(), reader.read(image.output, image.place(key)))
+
+
+def _in_order_of(true: list[GivenImage], found: list[GivenImage]) -> list[GivenImage]:
+    by_key = {image.key: image for image in found}
+    has_same_images = len(by_key) == len(found) and by_key.keys() == {image.key for image in true}
+    return [by_key[image.key] for image in true] if has_same_images else found
+
+
+def _image_id(target: GivenImage, predicted: GivenImage) -> Key | None:
+    if None not in (target.key, predicted.key) and target.key != predicted.key:
+        raise InputError(
+            "{target} has the image_id {key!r}, but {prediction} has {other!r}. Give both sides "
+            "the same images in the same order.",
+            target=target.position,
+            key=target.key,
+            prediction=predicted.position,
+            other=predicted.key,
+        )
+    return predicted.key if target.key is None else target.key
+
+
+def _seen_images(truth: ObjectColumns, ids: Iterable[Key]) -> set[Key]:
+    """Find the truth's images that these ids or file names mean."""
+    known = NameList(truth.images.values, truth.origin.name, truth.file_names)
+    given = NameList(dict.fromkeys(ids), "predictions")
+    truth_of = pair_names(known, given).known_of
+    if unknown := [key for key in given.keys if key not in truth_of]:
+        raise InputError(
+            "There are predictions for {images} that {truth} does not list: {unknown}. Give each "
+            "image's id or file name as the truth has it: {known}.",
+            images=counted(len(unknown), "image"),
+            truth=truth.origin.name,
+            unknown=format_some(unknown),
+            known=format_some(known.keys),
+        )
+    return set(truth_of.values())
+
+
+def _without_images(truth: ObjectColumns) -> ObjectColumns:
+    none = np.zeros(0, np.int64)
+    return replace(truth.take(none), images=Categorical(none, ()))

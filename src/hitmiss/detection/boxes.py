@@ -8,20 +8,23 @@ from uuid import uuid4
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Flags, Floats, first_row, read_only, to_floats, to_numpy
+from hitmiss.base.arrays import Array, Flags, Floats, read_only, to_floats, to_numpy
 from hitmiss.base.categorical import Categorical, Key, encode, keys_at
 from hitmiss.base.errors import InputError, counted, require_choice
-from hitmiss.detection.checks import check_columns
-from hitmiss.detection.images import ImageFacts, scale_table
-from hitmiss.detection.packing import shapes_of_arrays
+from hitmiss.base.language import N_
+from hitmiss.detection.checks import check_columns, require_flags, require_one_per_box
+from hitmiss.detection.image_sizes import ImageFacts, size_table
 from hitmiss.formats.class_names import read_names
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.detection.table import read_table
 from hitmiss.formats.origin import Names, Origin
-from hitmiss.geometry.boxes import UprightBoxes, has_corners, to_xyxy
-from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT, upright
-from hitmiss.geometry.rotated import RotatedBoxes
-from hitmiss.geometry.shapes import Shapes
+from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT, boxes_of, shapes_from_arrays
+from hitmiss.geometry.shapes import Coordinates
+
+_IMAGE_COLUMNS = ("image", "image_id", "file_name")
+_CLASS_COLUMNS = ("class", "class_id", "class_name")
+_FROM_THE_ROWS = ("labels", "shapes", "more_shapes", "scores", "iscrowd", "difficult", "area")
+_MARKS = ("iscrowd", "difficult", "ignore")
 
 
 class Boxes:
@@ -72,11 +75,13 @@ class Boxes:
         sizes: Mapping[Any, tuple[float, float]] | None = None,
     ) -> None:
         require_choice("box_format", box_format, NUMBERS_IN_LAYOUT)
-        shapes, *more_shapes = shapes_of_arrays(boxes, box_format, masks, keypoints)
+        shapes, *more_shapes = shapes_from_arrays(
+            boxes, box_format, {"masks": masks, "keypoints": keypoints}
+        )
         rows = len(shapes)
         image_column, label_column = encode(images, "images"), encode(labels, "labels")
-        _require_rows("images", image_column.codes, rows)
-        _require_rows("labels", label_column.codes, rows)
+        require_one_per_box(image_column.codes, "images", rows)
+        require_one_per_box(label_column.codes, "labels", rows)
         if all_images is not None:
             image_column = image_column.with_values(encode(all_images, "all_images").values)
         self._columns = check_columns(
@@ -86,12 +91,12 @@ class Boxes:
                 labels=label_column,
                 shapes=shapes,
                 more_shapes=tuple(more_shapes),
-                scores=_numbers("scores", scores, rows),
-                iscrowd=_flags("iscrowd", iscrowd, rows),
-                difficult=_flags("difficult", difficult, rows),
-                area=_numbers("area", area, rows),
+                scores=_checked_numbers("scores", scores, rows),
+                iscrowd=_checked_flags("iscrowd", iscrowd, rows),
+                difficult=_checked_flags("difficult", difficult, rows),
+                area=_checked_numbers("area", area, rows),
                 names=None if names is None else read_names(names),
-                sizes={} if sizes is None else _sizes(sizes),
+                sizes={} if sizes is None else _checked_sizes(sizes),
             )
         )
 
@@ -105,7 +110,7 @@ class Boxes:
         return len(self._columns)
 
     def __getitem__(self, rows: Any) -> Self:
-        """Some of the objects, with the same images, sizes and classes.
+        """Select some of the objects, and keep the images, sizes and classes.
 
         Args:
             rows: A flag for each object, or positions, or a slice.
@@ -128,7 +133,7 @@ class Boxes:
         return self._from_columns(self._columns.filtered(np.arange(len(self))[rows].ravel()))
 
     def to_pandas(self) -> Any:
-        """A row per object, which `evaluate_detection` takes in place of these. Needs pandas.
+        """Give a row per object, which `evaluate_detection` takes in place of these. Needs pandas.
 
         Coordinates in 0-1 become pixels where the images' sizes are known. What no row can hold,
         such as the images without objects, goes along in the frame's `attrs`, but not into a file.
@@ -136,8 +141,7 @@ class Boxes:
         Returns:
             A data frame of the images, the classes, the boxes and whatever else there is.
         """
-
-        return to_frame(self._columns)
+        return _to_frame(self._columns)
 
     @property
     def images(self) -> Array:
@@ -152,17 +156,16 @@ class Boxes:
     @property
     def boxes(self) -> Floats:
         """The coordinates as they were given, in `box_format`; or the boxes around the masks."""
-        return read_only(self._numbers.coordinates)
+        return read_only(self._boxes.coordinates)
 
     @property
     def box_format(self) -> str:
         """How `boxes` writes a box, such as `xyxy`."""
-        return self._numbers.layout
+        return self._boxes.layout
 
     @cached_property
-    def _numbers(self) -> UprightBoxes | RotatedBoxes:
-        shapes = self._columns.shapes
-        return shapes if isinstance(shapes, RotatedBoxes) else upright(shapes)
+    def _boxes(self) -> Coordinates:
+        return boxes_of(self._columns.shapes)
 
     @property
     def scores(self) -> Floats | None:
@@ -203,110 +206,8 @@ class Boxes:
         )
 
 
-def _sizes(sizes: Mapping[Any, tuple[float, float]]) -> dict[Key, tuple[float, float]]:
-    remedy = "sizes must map each image to its (width, height), both above 0."
-    if not isinstance(sizes, Mapping):
-        raise InputError(remedy)
-    pairs = to_floats(list(sizes.values()), "sizes")
-    if len(pairs) and (pairs.shape[1:] != (2,) or not (np.isfinite(pairs) & (pairs > 0)).all()):
-        raise InputError(remedy)
-    return dict(zip(encode(list(sizes), "sizes").decode(), map(tuple, pairs.tolist()), strict=True))
-
-
-def _numbers(name: str, values: Any, rows: int) -> Floats | None:
-    if values is None:
-        return None
-    numbers = to_floats(values, name)
-    _require_rows(name, numbers, rows)
-    return numbers
-
-
-def _flags(name: str, values: Any, rows: int) -> Flags | None:
-    numbers = _numbers(name, values, rows)
-    if numbers is None:
-        return None
-    if (other := (numbers != 0) & (numbers != 1)).any():
-        row = first_row(other)
-        raise InputError(f"{name}, index {row}: {numbers[row]:g} is neither 0 nor 1.")
-    return numbers.astype(bool)
-
-
-def _require_rows(name: str, column: Array, rows: int) -> None:
-    if column.shape != (rows,):
-        raise InputError(
-            f"{name} has the shape {column.shape}, but there are {counted(rows, 'box', 'boxes')}. "
-            "Give one value per box."
-        )
-
-
-def _optional(column: Array | None) -> Array | None:
-    return None if column is None else read_only(column)
-
-
-_COLUMNS_OF_LAYOUT = {
-    "xyxy": ("xmin", "ymin", "xmax", "ymax"),
-    "xywh": ("x", "y", "w", "h"),
-    "cxcywh": ("cx", "cy", "w", "h"),
-    "xyxyxyxy": ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4"),
-}
-_IMAGE_COLUMNS = ("image", "image_id", "file_name")
-_CLASS_COLUMNS = ("class", "class_id", "class_name")
-_FROM_THE_ROWS = ("labels", "shapes", "more_shapes", "scores", "iscrowd", "difficult", "area")
-_MARKS = ("iscrowd", "difficult", "ignore")
-
-
-class _Remainder(str):
-    """What no row can hold. It lies in `attrs`, which pandas copies, compares and saves as JSON.
-
-    As a text of its own it costs nothing to copy, and goes when frames of two sides are joined.
-    """
-
-    side: ObjectColumns
-    """With no rows, and only the images that had no objects."""
-    layout: str
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
-
-
-def to_frame(side: ObjectColumns) -> Any:
-    """Its columns have the names that the reader of tables knows."""
-    import pandas
-
-    images = side.images
-    sizes = scale_table(images.values, ImageFacts(side, side, {}).sizes(images.values))[
-        images.codes
-    ]
-    held = [side.shapes, *side.more_shapes]
-    if not np.isnan(sizes).any():
-        held = [shapes.scaled(sizes) if shapes.is_normalized else shapes for shapes in held]
-    layout, boxes = _box_columns(held)
-    columns = {
-        **_key_columns(images, side.file_names, _IMAGE_COLUMNS),
-        **_key_columns(side.labels, side.has_class_names and side.names, _CLASS_COLUMNS),
-        **boxes,
-        "score": side.scores,
-        **{name: getattr(side, name) for name in _MARKS},
-        "area": side.area if side.result_area is None else side.result_area,
-    }
-    if not np.isnan(sizes).all():
-        columns |= {"image_width": sizes[:, 0], "image_height": sizes[:, 1]}
-    for shapes in held:
-        columns |= _outline_column(shapes)
-    given = {name: values for name, values in columns.items() if values is not None}
-    frame = pandas.DataFrame(given, copy=True).infer_objects()
-    remainder = frame.attrs["hitmiss"] = _Remainder(f"Boxes {uuid4().hex}")
-    none, used = np.zeros(0, np.int64), set(images.used())
-    empty = Categorical(none, tuple(key for key in images.values if key not in used))
-    kept = {shapes.geometry for shapes in held}
-    unread = tuple(geometry for geometry in side.unread_geometries if geometry not in kept)
-    remainder.side = replace(side.filtered(none), images=empty, unread_geometries=unread)
-    remainder.layout = layout
-    return frame
-
-
 def from_frame(frame: Any, options: ReadOptions) -> ObjectColumns | None:
-    """None for a frame that `to_frame` did not make. The rows are read as those of any table."""
+    """Read a frame that `Boxes.to_pandas` made, as any table is read. Other frames give None."""
     remainder = frame.attrs.get("hitmiss") if isinstance(getattr(frame, "attrs", 0), dict) else None
     if not isinstance(remainder, _Remainder):
         return None
@@ -334,38 +235,89 @@ def from_frame(frame: Any, options: ReadOptions) -> ObjectColumns | None:
     )
 
 
+def _to_frame(side: ObjectColumns) -> Any:
+    """Write a side as a data frame, whose columns the reader of tables knows."""
+    import pandas
+
+    images = side.images
+    known = ImageFacts(side, side, {}).sizes(images.values)
+    sizes = size_table(images.values, known)[images.codes]
+    held = [side.shapes, *side.more_shapes]
+    if not np.isnan(sizes).any():
+        held = [shapes.scaled(sizes) if shapes.is_normalized else shapes for shapes in held]
+    boxes = boxes_of(*held)
+    layout, box_columns = boxes.box_columns()
+    columns = {
+        **_key_columns(images, side.file_names, _IMAGE_COLUMNS),
+        **_key_columns(side.labels, side.has_class_names and side.names, _CLASS_COLUMNS),
+        **box_columns,
+        "score": side.scores,
+        **{name: getattr(side, name) for name in _MARKS},
+        "area": side.area if side.result_area is None else side.result_area,
+    }
+    if not np.isnan(sizes).all():
+        columns |= {"image_width": sizes[:, 0], "image_height": sizes[:, 1]}
+    for shapes in held:
+        columns |= shapes.frame_columns()
+    given = {name: values for name, values in columns.items() if values is not None}
+    frame = pandas.DataFrame(given, copy=True).infer_objects()
+    remainder = frame.attrs["hitmiss"] = _Remainder(f"Boxes {uuid4().hex}")
+    none, used = np.zeros(0, np.int64), set(images.used())
+    empty = Categorical(none, tuple(key for key in images.values if key not in used))
+    kept = {shapes.geometry for shapes in held}
+    unread = tuple(geometry for geometry in side.unread_geometries if geometry not in kept)
+    remainder.side = replace(side.filtered(none), images=empty, unread_geometries=unread)
+    remainder.layout = layout + "n" * boxes.is_normalized
+    return frame
+
+
+class _Remainder(str):
+    """What no row can hold. It lies in `attrs`, which pandas copies, compares and saves as JSON.
+
+    As a text of its own it costs nothing to copy, and goes when frames of two sides are joined.
+    """
+
+    side: ObjectColumns
+    """With no rows, and only the images that had no objects."""
+    layout: str
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
 def _key_columns(keys: Categorical, names: Any, titles: tuple[str, str, str]) -> dict[str, Any]:
-    """One column, or two where the keys are ids with names."""
+    """Write images or classes as one column, or as two where they are ids with names."""
     if not names:
         return {titles[0]: keys.decode()}
     named = keys_at([names.get(key) for key in keys.values], keys.codes)
     return {titles[1]: keys.decode(), titles[2]: named}
 
 
-def _box_columns(held: list[Shapes]) -> tuple[str, dict[str, Any]]:
-    shapes: Any = next((each for each in held if each.geometry != "mask"), held[0])
-    if shapes.geometry == "rotated":
-        layout, numbers = "xyxyxyxy", shapes.corners()
-    else:
-        shapes = upright(shapes)
-        layout, numbers = shapes.layout.removesuffix("n"), shapes.coordinates
-        if has_corners(layout):
-            layout, numbers = "xyxy", to_xyxy(numbers, layout)
-    columns = dict(zip(_COLUMNS_OF_LAYOUT[layout], numbers.T, strict=True))
-    return layout + "n" * shapes.is_normalized, columns
+def _checked_sizes(sizes: Mapping[Any, tuple[float, float]]) -> dict[Key, tuple[float, float]]:
+    remedy = N_("sizes must map each image to its (width, height), both above 0.")
+    if not isinstance(sizes, Mapping):
+        raise InputError(remedy)
+    pairs = to_floats(list(sizes.values()), "sizes")
+    if len(pairs) and (pairs.shape[1:] != (2,) or not (np.isfinite(pairs) & (pairs > 0)).all()):
+        raise InputError(remedy)
+    return dict(zip(encode(list(sizes), "sizes").decode(), map(tuple, pairs.tolist()), strict=True))
 
 
-def _outline_column(shapes: Any) -> dict[str, Any]:
-    """As COCO writes them."""
-    if shapes.geometry == "keypoints":
-        joints = np.dstack([shapes.points, shapes.visibility])
-        return {"keypoints": [pose.ravel().tolist() for pose in joints]}
-    if shapes.geometry != "mask":
-        return {}
-    masks = [
-        {"size": size[::-1], "counts": mask}
-        if isinstance(mask, str)
-        else [r.tolist() for r in mask]
-        for mask, size in zip(shapes.encoded, shapes.sizes.tolist(), strict=True)
-    ]
-    return {"segmentation": masks}
+def _checked_numbers(name: str, values: Any, rows: int) -> Floats | None:
+    if values is None:
+        return None
+    numbers = to_floats(values, name)
+    require_one_per_box(numbers, name, rows)
+    return numbers
+
+
+def _checked_flags(name: str, values: Any, rows: int) -> Flags | None:
+    numbers = _checked_numbers(name, values, rows)
+    if numbers is None:
+        return None
+    require_flags(numbers, name)
+    return numbers.astype(bool)
+
+
+def _optional(column: Array | None) -> Array | None:
+    return None if column is None else read_only(column)

@@ -1,14 +1,20 @@
 """The entry points for detectors, and the path from two sources to a result."""
 
+import os
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from hitmiss.base.errors import emit_warnings
+from hitmiss.base.errors import emit_warnings, require_choice
+from hitmiss.base.language import option_name
 from hitmiss.base.progress import progress_stage, shows_progress
 from hitmiss.detection.boxes import Boxes
+from hitmiss.detection.checks import check_columns
 from hitmiss.detection.options import DetectionOptions, PredictionOptions, TruthOptions
-from hitmiss.detection.reading import read_side
 from hitmiss.formats.detection.coco import decoding_ahead
+from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
+from hitmiss.formats.detection.registry import read_boxes
+from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT
+from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, GEOMETRIES
 from hitmiss.inputs.options import REQUIRED, declare, takes
 
 if TYPE_CHECKING:
@@ -48,6 +54,39 @@ def evaluate_detection(arguments: DetectionArguments) -> "DetectionResult":
     return result
 
 
+@dataclass(frozen=True)
+class TruthArguments(TruthOptions):
+    source: Any = declare(REQUIRED, _SOURCE)
+
+
+@takes(TruthArguments)
+def read_truth(arguments: TruthArguments) -> Boxes:
+    """Read ground truth once, to evaluate it many times or to look at its columns.
+
+    Returns:
+        The true objects, to give to `evaluate_detection` or to an accumulator.
+    """
+    options = arguments.for_side("truth", arguments.geometry or DEFAULT_GEOMETRY)
+    return Boxes._from_columns(read_side(arguments.source, options))
+
+
+@dataclass(frozen=True)
+class PredictionArguments(PredictionOptions):
+    source: Any = declare(REQUIRED, _SOURCE)
+
+
+@takes(PredictionArguments)
+def read_predictions(arguments: PredictionArguments) -> Boxes:
+    """Read predictions once, to evaluate them many times or to look at their columns.
+
+    Returns:
+        The predictions, to give to `evaluate_detection`.
+    """
+    options = arguments.for_side("pred", arguments.geometry or DEFAULT_GEOMETRY)
+    with decoding_ahead(arguments.source, options) as options:
+        return Boxes._from_columns(read_side(arguments.source, options))
+
+
 @shows_progress("Evaluating")
 def evaluate_sources(truth: Any, predictions: Any, options: DetectionOptions) -> "DetectionResult":
     """Read, prepare and match. `options` are checked already."""
@@ -69,34 +108,24 @@ def evaluate_sources(truth: Any, predictions: Any, options: DetectionOptions) ->
         return evaluate_scene(scene, rules, score=options.score, beta=options.beta)
 
 
-@dataclass(frozen=True)
-class TruthArguments(TruthOptions):
-    source: Any = declare(REQUIRED, _SOURCE)
+@shows_progress("Reading")
+def read_side(source: Any, options: ReadOptions) -> ObjectColumns:
+    """Read and check one side: a path, a data frame, `Boxes`, or another library's objects."""
+    require_choice(option_name("geometry"), options.geometry, GEOMETRIES)
+    if options.box_format is not None:
+        require_choice(option_name(f"{options.side}_boxes"), options.box_format, NUMBERS_IN_LAYOUT)
+    checked = source._columns if isinstance(source, Boxes) else None
+    columns = read_boxes(_as_source(source, options) if checked is None else checked, options)
+    if columns is checked:
+        return columns
+    return check_columns(columns, predictions=options.predictions)
 
 
-@takes(TruthArguments)
-def read_truth(arguments: TruthArguments) -> Boxes:
-    """Read ground truth once, to evaluate it many times or to look at its columns.
+def _as_source(source: Any, options: ReadOptions) -> Any:
+    """Convert other libraries' objects to columns. Paths and data frames are for the readers."""
+    if isinstance(source, str | os.PathLike):
+        return source
+    from hitmiss.detection.in_memory import read_objects
 
-    Returns:
-        The true objects, to give to `evaluate_detection` or to an accumulator.
-    """
-    options = arguments.for_side("truth", arguments.geometry or "box")
-    return Boxes._from_columns(read_side(arguments.source, options))
-
-
-@dataclass(frozen=True)
-class PredictionArguments(PredictionOptions):
-    source: Any = declare(REQUIRED, _SOURCE)
-
-
-@takes(PredictionArguments)
-def read_predictions(arguments: PredictionArguments) -> Boxes:
-    """Read predictions once, to evaluate them many times or to look at their columns.
-
-    Returns:
-        The predictions, to give to `evaluate_detection`.
-    """
-    options = arguments.for_side("pred", arguments.geometry or "box")
-    with decoding_ahead(arguments.source, options) as options:
-        return Boxes._from_columns(read_side(arguments.source, options))
+    columns = read_objects(source, options)
+    return source if columns is None else columns

@@ -18,7 +18,7 @@ from hitmiss.base.arrays import (
 )
 from hitmiss.base.language import N_, _
 from hitmiss.base.text import figure
-from hitmiss.detection.analysis import errors
+from hitmiss.detection.analysis import error_types
 from hitmiss.detection.analysis.cells import NO_BOX, CellFinder, entries_of, values_at
 from hitmiss.detection.analysis.suspects import KINDS, Suspects
 from hitmiss.detection.protocols import ALL_SIZES
@@ -36,8 +36,244 @@ from hitmiss.report.views import (
     Size,
 )
 
+_WHY_FALSE = (
+    *(N_("wrong class"), N_("badly placed"), N_("wrong class and place")),
+    *(N_("duplicate"), N_("no object there")),
+)
+"""By error type."""
+_WHY_MISSED = {
+    error_types.LOW_SCORE: N_("score too low"),
+    error_types.SHARED: N_("merged with a neighbour"),
+    error_types.OTHER_CLASS: N_("wrong class"),
+    error_types.BADLY_PLACED: N_("badly placed"),
+    error_types.NO_PREDICTION: N_("no prediction"),
+}
+
+
+class ObjectExamples(Examples):
+    """The objects of each cell.
+
+    A key holds the prediction's rank and the truth's place by image, so keys sort as shown.
+    """
+
+    def __init__(self, finder: CellFinder, thresholds_at: Callable[[float | None], Floats]) -> None:
+        self._finder, self._thresholds_at = finder, thresholds_at
+        self._match, self._scene = finder.match, finder.match.scene
+
+    def order(self) -> str:
+        return _("most confident first")
+
+    def members(self, score: float | None, limit: int | None) -> Members:
+        self._finder.expect_many_thresholds()
+        thresholds, truths = self._thresholds_at(score), self._scene.truths
+        hits, confused, missed = self._finder.pairing(thresholds)
+        if limit is not None:
+            # The hits stand by class, best first.
+            hits = hits.take(_first_of_each(truths.label[hits.truth], limit))
+            is_missed = np.zeros(len(truths), bool)
+            is_missed[missed] = True
+            missed = self._truths_by_class[is_missed[self._truths_by_class]]
+            missed = missed[_first_of_each(truths.label[missed], limit)]
+        false_alarms = self._finder.false_alarms(thresholds, limit)
+        entries = entries_of(self._match, [hits, confused], false_alarms, missed)
+        ranks = values_at(self._match.ranking.overall, entries.prediction, len(self._match.place))
+        places = values_at(self._truth_places, entries.truth, len(truths))
+        keys = ranks.astype(np.int64) * (len(truths) + 1) + places
+        cells = entries.truth_class, entries.predicted_class
+        return Members(*cells, keys, np.zeros(len(keys)), entries.image)
+
+    def describe(self, keys: Ints) -> list[Example]:
+        """Show each example. A false alarm gets its truth, and a miss its closest prediction."""
+        predictions, truths = self._rows_of(keys)
+        words = self._words_of_pairs(predictions, truths)
+        false_alarms, misses = truths == NO_BOX, predictions == NO_BOX
+        words[false_alarms] = self._why_false(predictions[false_alarms])
+        words[misses] = self._why_missed(truths[misses])
+        return self._of_rows(*self._completed(predictions, truths), words)
+
+    def of_truths(self, truths: Ints) -> list[Example]:
+        """Show what became of some true objects at the threshold in use."""
+        self._finder.expect_many_thresholds()
+        hits, confused, _missed = self._finder.pairing(self._thresholds_at(None))
+        paired = np.full(len(self._scene.truths), NO_BOX)
+        paired[hits.truth], paired[confused.truth] = hits.prediction, confused.prediction
+        predictions = paired[truths]
+        words = self._words_of_pairs(predictions, truths)
+        words = np.where(predictions == NO_BOX, self._why_missed(truths), words)
+        return self._of_rows(*self._completed(predictions, truths), words)
+
+    def of_suspects(self, suspects: Suspects, part: slice) -> list[Example]:
+        """Show each label in doubt, with the prediction that speaks against it."""
+        suspects = suspects.take(np.arange(len(suspects.kind))[part])
+        words = [code_title("kind", KINDS[kind]) for kind in suspects.kind.tolist()]
+        examples = self._of_rows(suspects.prediction, suspects.truth, words)
+        return [
+            example._replace(fields={metric_title("suspicion"): figure(one), **example.fields})
+            for example, one in zip(examples, suspects.suspicion.tolist(), strict=True)
+        ]
+
+    def objects(self, images: Ints, near: Ints, limit: int) -> ImageObjects:
+        scene, match = self._scene, self._match
+        truths, predictions, totals = self._objects_to_show(images, near, limit)
+        order = stable_order(
+            np.append(scene.truths.image[truths], scene.predictions.image[predictions])
+        )
+
+        def joined(of_truths: Array, of_predictions: Array) -> Array:
+            both: Array = np.concatenate([of_truths, of_predictions])[order]
+            return both
+
+        is_ignored = match.ignored_truths[ALL_SIZES][truths]
+        finders = np.where(
+            self._closest.reason == error_types.LOW_SCORE, self._closest.prediction, NO_BOX
+        )
+        found_at = values_at(scene.predictions.score, finders[truths], -np.inf)
+        is_truth, rows = order < len(truths), joined(truths, predictions).tolist()
+        sides = scene.predictions.shapes, scene.truths.shapes
+        is_traced = scene.truths.shapes.has_outlines
+        truth_words = np.array([_("found"), _("ignored")], object)[is_ignored.astype(np.int8)]
+        return ImageObjects(
+            images=joined(scene.truths.image[truths], scene.predictions.image[predictions]),
+            is_truth=is_truth,
+            labels=joined(scene.truths.label[truths], scene.predictions.label[predictions]),
+            bounds=joined(sides[1].take(truths).bounds(), sides[0].take(predictions).bounds()),
+            scores=joined(
+                np.where(is_ignored, np.inf, found_at), scene.predictions.score[predictions]
+            ),
+            is_wrong=joined(np.zeros(len(truths), bool), match.is_false[predictions]),
+            reasons=joined(truth_words, self._outcome_words(predictions)),
+            outline=lambda row: (
+                _OutlineTracer(sides[int(is_truth[row])], rows[row]) if is_traced else None
+            ),
+            totals=totals,
+        )
+
+    def _of_rows(
+        self, predictions: Ints, truths: Ints, words: Sequence[str] | Array
+    ) -> list[Example]:
+        """Show pairs of rows, of which one may be NO_BOX."""
+        scene, ious = self._scene, error_types.overlaps_of(self._match, predictions, truths)
+        is_hit = (truths != NO_BOX) & values_at(self._match.is_hit, predictions, False)
+        is_hit &= values_at(self._closest.prediction, truths, NO_BOX) == predictions
+        ious[is_hit] = self._closest.iou[truths[is_hit]]
+        images = np.maximum(
+            values_at(scene.predictions.image, predictions, 0),
+            values_at(scene.truths.image, truths, 0),
+        )
+        sides = (
+            shapes_at(scene, scene.truths, truths),
+            shapes_at(scene, scene.predictions, predictions),
+        )
+        return [
+            Example(
+                image,
+                [shape for shape in shapes if shape],
+                fields={scene.truths.shapes.measure.title: figure(iou)} if iou == iou else {},
+                reason=word,
+            )
+            for image, iou, word, *shapes in zip(
+                images.tolist(), ious.tolist(), words, *sides, strict=True
+            )
+        ]
+
+    def _objects_to_show(self, images: Ints, near: Ints, limit: int) -> tuple[Ints, Ints, Ints]:
+        """Choose the truths and the predictions (best first), and count each image's objects.
+
+        An image that has too many keeps those near an example, then truths, then high scores.
+        """
+        scene, is_wanted = self._scene, np.zeros(len(self._scene.images), bool)
+        is_wanted[images] = True
+        truths = np.flatnonzero(is_wanted[scene.truths.image])
+        predictions = self._match.ranking.best_first(is_wanted[scene.predictions.image])
+        image_of = np.append(scene.truths.image[truths], scene.predictions.image[predictions])
+        totals = np.bincount(image_of, minlength=len(is_wanted))[images]
+        if len(image_of) > limit:
+            near_predictions, near_truths = self._neighbours(near)
+            is_far = ~np.append(near_truths[truths], near_predictions[predictions])
+            order, kept = stable_order(is_far), np.zeros(len(image_of), bool)
+            kept[order] = count_earlier_equals(image_of[order]) < _equal_share(totals, limit)
+            truths, predictions = truths[kept[: len(truths)]], predictions[kept[len(truths) :]]
+        return truths, predictions, totals
+
+    def _neighbours(self, keys: Ints) -> tuple[Flags, Flags]:
+        """Mark the examples' own objects, and the predictions that lie on their truths."""
+        predictions, truths = self._completed(*self._rows_of(keys))
+        pairs = self._match.near_pairs
+        # The last place takes NO_BOX.
+        near_truths = np.zeros(len(self._scene.truths) + 1, bool)
+        near_predictions = np.zeros(len(self._scene.predictions) + 1, bool)
+        near_truths[truths] = near_predictions[predictions] = True
+        near_predictions[pairs.prediction[near_truths[pairs.truth]]] = True
+        return near_predictions, near_truths
+
+    def _rows_of(self, keys: Ints) -> tuple[Ints, Ints]:
+        ranks, places = np.divmod(keys, len(self._scene.truths) + 1)
+        sides = ((self._match.ranking.order, ranks), (self._truths_by_image, places))
+        predictions, truths = (
+            values_at(rows, np.where(chosen < len(rows), chosen, NO_BOX), NO_BOX)
+            for rows, chosen in sides
+        )
+        return predictions, truths
+
+    def _completed(self, predictions: Ints, truths: Ints) -> tuple[Ints, Ints]:
+        """Give what stands alone the object of the other side that explains it."""
+        closest = values_at(self._closest.prediction, truths, NO_BOX)
+        cause = values_at(self._errors.target, predictions, NO_BOX)
+        return (
+            np.where(predictions == NO_BOX, closest, predictions),
+            np.where(truths == NO_BOX, cause, truths),
+        )
+
+    def _words_of_pairs(self, predictions: Ints, truths: Ints) -> Array:
+        scene, words = self._scene, np.array([_("wrong class"), _("hit")], object)
+        said, true = (
+            values_at(side.label, rows, NO_BOX)
+            for side, rows in ((scene.predictions, predictions), (scene.truths, truths))
+        )
+        chosen: Array = words[(said == true).astype(np.int8)]
+        return chosen
+
+    def _why_false(self, predictions: Ints) -> Array:
+        words: Array = np.array(list(map(_, _WHY_FALSE)), object)[self._errors.kind[predictions]]
+        return words
+
+    def _why_missed(self, truths: Ints) -> Array:
+        words = np.array([_(_WHY_MISSED[reason]) for reason in range(len(_WHY_MISSED))], object)
+        chosen: Array = words[self._closest.reason[truths]]
+        return chosen
+
+    def _outcome_words(self, predictions: Ints) -> Array:
+        """Say what becomes of some predictions at a threshold that keeps them."""
+        match, words = self._match, self._why_false(predictions)
+        words[~match.is_false[predictions]] = _("ignored")
+        words[~match.within_cap[predictions]] = _("over the cap")
+        words[match.is_hit[predictions]] = _("hit")
+        return words
+
+    @cached_property
+    def _errors(self) -> error_types.Errors:
+        return error_types.classify_errors(self._match)
+
+    @cached_property
+    def _closest(self) -> error_types.Closest:
+        return error_types.closest_predictions(self._match)
+
+    @cached_property
+    def _truths_by_image(self) -> Ints:
+        return stable_order(self._scene.truths.image)
+
+    @cached_property
+    def _truth_places(self) -> Ints:
+        return inverse(self._truths_by_image)
+
+    @cached_property
+    def _truths_by_class(self) -> Ints:
+        return self._truths_by_image[stable_order(self._scene.truths.label[self._truths_by_image])]
+
 
 class SceneImages:
+    """A scene's images, as reports read them."""
+
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
 
@@ -65,36 +301,21 @@ class SceneImages:
         return width, height
 
 
-@dataclass(frozen=True, slots=True)
-class RowTracer:
-    """Equal for one shape, however often it is asked for."""
-
-    shapes: Shapes
-    row: int
-
-    def __call__(self) -> Outline | None:
-        return self.shapes.outline(self.row)
-
-
-def has_outlines(shapes: Shapes) -> bool:
-    return type(shapes).outline is not Shapes.outline
-
-
 def shapes_at(scene: Scene, side: Objects, rows: Ints) -> list[Shape | None]:
-    """None for NO_BOX."""
+    """Give some of a side's objects as reports draw them, and None for NO_BOX."""
     present = rows[rows != NO_BOX]
     role: Role = "predicted" if isinstance(side, Predictions) else "truth"
     scores = (
         side.score[present].tolist() if isinstance(side, Predictions) else [None] * len(present)
     )
-    is_traced, bounds = has_outlines(side.shapes), side.shapes.take(present).bounds().tolist()
+    is_traced, bounds = side.shapes.has_outlines, side.shapes.take(present).bounds().tolist()
     columns = zip(present.tolist(), side.label[present].tolist(), bounds, scores, strict=True)
     shapes = (
         Shape(
             role,
             scene.labels[label],
             tuple(box),
-            RowTracer(side.shapes, row) if is_traced else None,
+            _OutlineTracer(side.shapes, row) if is_traced else None,
             score,
         )
         for row, label, box, score in columns
@@ -102,245 +323,19 @@ def shapes_at(scene: Scene, side: Objects, rows: Ints) -> list[Shape | None]:
     return [None if row == NO_BOX else next(shapes) for row in rows.tolist()]
 
 
-_WHY_FALSE = (
-    *(N_("wrong class"), N_("badly placed"), N_("wrong class and place")),
-    *(N_("duplicate"), N_("no object there")),
-)
-"""By error type."""
-_WHY_MISSED = {
-    errors.LOW_SCORE: N_("score too low"),
-    errors.SHARED: N_("merged with a neighbour"),
-    errors.OTHER_CLASS: N_("wrong class"),
-    errors.BADLY_PLACED: N_("badly placed"),
-    errors.NO_PREDICTION: N_("no prediction"),
-}
+@dataclass(frozen=True, slots=True)
+class _OutlineTracer:
+    """Traces one shape when a picture needs it. Two for the same shape are equal."""
 
+    shapes: Shapes
+    row: int
 
-class ObjectExamples(Examples):
-    """A key holds the prediction's rank and the truth's place by image, so keys sort as shown."""
-
-    def __init__(
-        self, finder: CellFinder, thresholds_at: Callable[[float | None], Floats], measure: str
-    ) -> None:
-        """`measure` is the title of the overlap, such as "IoU"."""
-        self._finder, self._thresholds_at, self._measure = finder, thresholds_at, measure
-        self._match, self._scene = finder.match, finder.match.scene
-
-    def order(self) -> str:
-        return _("most confident first")
-
-    def members(self, score: float | None, limit: int | None) -> Members:
-        self._finder.expect_many_thresholds()
-        thresholds, truths = self._thresholds_at(score), self._scene.truths
-        hits, confused, missed = self._finder.pairing(thresholds)
-        if limit is not None:
-            # The hits stand by class, best first.
-            hits = hits.take(_first_of_each(truths.label[hits.truth], limit))
-            is_missed = np.zeros(len(truths), bool)
-            is_missed[missed] = True
-            missed = self._truths_by_class[is_missed[self._truths_by_class]]
-            missed = missed[_first_of_each(truths.label[missed], limit)]
-        false_alarms = self._finder.false_alarms(thresholds, limit)
-        entries = entries_of(self._match, [hits, confused], false_alarms, missed)
-        ranks = values_at(self._match.ranking.overall, entries.prediction, len(self._match.place))
-        places = values_at(self._truth_places, entries.truth, len(truths))
-        keys = ranks.astype(np.int64) * (len(truths) + 1) + places
-        cells = entries.truth_class, entries.predicted_class
-        return Members(*cells, keys, np.zeros(len(keys)), entries.image)
-
-    def describe(self, keys: Ints) -> list[Example]:
-        """A false alarm also shows the truth that it is about, a miss its closest prediction."""
-        predictions, truths = self._rows_of(keys)
-        words = self._words_of_pairs(predictions, truths)
-        false_alarms, misses = truths == NO_BOX, predictions == NO_BOX
-        words[false_alarms] = self._why_false(predictions[false_alarms])
-        words[misses] = self._why_missed(truths[misses])
-        return self.of_rows(*self._completed(predictions, truths), words)
-
-    def of_truths(self, truths: Ints) -> list[Example]:
-        """What became of some true objects at the threshold in use."""
-        self._finder.expect_many_thresholds()
-        hits, confused, _missed = self._finder.pairing(self._thresholds_at(None))
-        paired = np.full(len(self._scene.truths), NO_BOX)
-        paired[hits.truth], paired[confused.truth] = hits.prediction, confused.prediction
-        predictions = paired[truths]
-        words = self._words_of_pairs(predictions, truths)
-        words = np.where(predictions == NO_BOX, self._why_missed(truths), words)
-        return self.of_rows(*self._completed(predictions, truths), words)
-
-    def of_suspects(self, suspects: Suspects, part: slice) -> list[Example]:
-        """Each label in doubt, with the prediction that speaks against it."""
-        suspects = suspects.take(np.arange(len(suspects.kind))[part])
-        words = [code_title("kind", KINDS[kind]) for kind in suspects.kind.tolist()]
-        examples = self.of_rows(suspects.prediction, suspects.truth, words)
-        return [
-            example._replace(fields={metric_title("suspicion"): figure(one), **example.fields})
-            for example, one in zip(examples, suspects.suspicion.tolist(), strict=True)
-        ]
-
-    def of_rows(
-        self, predictions: Ints, truths: Ints, words: Sequence[str] | Array
-    ) -> list[Example]:
-        """Pairs of rows, of which one may be NO_BOX."""
-        scene, ious = self._scene, errors.overlaps_of(self._match, predictions, truths)
-        is_hit = (truths != NO_BOX) & values_at(self._match.is_hit, predictions, False)
-        is_hit &= values_at(self._closest.prediction, truths, NO_BOX) == predictions
-        ious[is_hit] = self._closest.iou[truths[is_hit]]
-        images = np.maximum(
-            values_at(scene.predictions.image, predictions, 0),
-            values_at(scene.truths.image, truths, 0),
-        )
-        sides = (
-            shapes_at(scene, scene.truths, truths),
-            shapes_at(scene, scene.predictions, predictions),
-        )
-        return [
-            Example(
-                image,
-                [shape for shape in shapes if shape],
-                fields={self._measure: figure(iou)} if iou == iou else {},
-                reason=word,
-            )
-            for image, iou, word, *shapes in zip(
-                images.tolist(), ious.tolist(), words, *sides, strict=True
-            )
-        ]
-
-    def objects(self, images: Ints, near: Ints, limit: int) -> ImageObjects:
-        scene, match = self._scene, self._match
-        truths, predictions, totals = self._most_telling(images, near, limit)
-        order = stable_order(
-            np.append(scene.truths.image[truths], scene.predictions.image[predictions])
-        )
-
-        def joined(of_truths: Array, of_predictions: Array) -> Array:
-            both: Array = np.concatenate([of_truths, of_predictions])[order]
-            return both
-
-        is_ignored = match.ignored_truths[ALL_SIZES][truths]
-        finders = np.where(
-            self._closest.reason == errors.LOW_SCORE, self._closest.prediction, NO_BOX
-        )
-        found_at = values_at(scene.predictions.score, finders[truths], -np.inf)
-        is_truth, rows = order < len(truths), joined(truths, predictions).tolist()
-        sides, is_traced = (
-            (scene.predictions.shapes, scene.truths.shapes),
-            has_outlines(scene.truths.shapes),
-        )
-        truth_words = np.array([_("found"), _("ignored")], object)[is_ignored.astype(np.int8)]
-        return ImageObjects(
-            images=joined(scene.truths.image[truths], scene.predictions.image[predictions]),
-            is_truth=is_truth,
-            labels=joined(scene.truths.label[truths], scene.predictions.label[predictions]),
-            bounds=joined(sides[1].take(truths).bounds(), sides[0].take(predictions).bounds()),
-            scores=joined(
-                np.where(is_ignored, np.inf, found_at), scene.predictions.score[predictions]
-            ),
-            is_wrong=joined(np.zeros(len(truths), bool), match.is_false[predictions]),
-            reasons=joined(truth_words, self._fate_of(predictions)),
-            outline=lambda row: (
-                RowTracer(sides[int(is_truth[row])], rows[row]) if is_traced else None
-            ),
-            totals=totals,
-        )
-
-    def _most_telling(self, images: Ints, near: Ints, limit: int) -> tuple[Ints, Ints, Ints]:
-        """The truths, the predictions best first, and how many objects each image has.
-
-        An image that has too many keeps those near an example, then truths, then high scores.
-        """
-        scene, is_wanted = self._scene, np.zeros(len(self._scene.images), bool)
-        is_wanted[images] = True
-        truths = np.flatnonzero(is_wanted[scene.truths.image])
-        predictions = self._match.ranking.best_first(is_wanted[scene.predictions.image])
-        image_of = np.append(scene.truths.image[truths], scene.predictions.image[predictions])
-        totals = np.bincount(image_of, minlength=len(is_wanted))[images]
-        if len(image_of) > limit:
-            near_predictions, near_truths = self._neighbours(near)
-            is_far = ~np.append(near_truths[truths], near_predictions[predictions])
-            order, kept = stable_order(is_far), np.zeros(len(image_of), bool)
-            kept[order] = count_earlier_equals(image_of[order]) < _equal_share(totals, limit)
-            truths, predictions = truths[kept[: len(truths)]], predictions[kept[len(truths) :]]
-        return truths, predictions, totals
-
-    def _neighbours(self, keys: Ints) -> tuple[Flags, Flags]:
-        """The examples' own objects, and the predictions that lie on their truths."""
-        predictions, truths = self._completed(*self._rows_of(keys))
-        pairs = self._match.near_pairs
-        # The last place takes NO_BOX.
-        near_truths = np.zeros(len(self._scene.truths) + 1, bool)
-        near_predictions = np.zeros(len(self._scene.predictions) + 1, bool)
-        near_truths[truths] = near_predictions[predictions] = True
-        near_predictions[pairs.prediction[near_truths[pairs.truth]]] = True
-        return near_predictions, near_truths
-
-    def _rows_of(self, keys: Ints) -> tuple[Ints, Ints]:
-        ranks, places = np.divmod(keys, len(self._scene.truths) + 1)
-        sides = ((self._match.ranking.order, ranks), (self._truths_by_image, places))
-        predictions, truths = (
-            values_at(rows, np.where(chosen < len(rows), chosen, NO_BOX), NO_BOX)
-            for rows, chosen in sides
-        )
-        return predictions, truths
-
-    def _completed(self, predictions: Ints, truths: Ints) -> tuple[Ints, Ints]:
-        """What stands alone gets the object of the other side that explains it."""
-        closest = values_at(self._closest.prediction, truths, NO_BOX)
-        cause = values_at(self._causes.truth, predictions, NO_BOX)
-        return (
-            np.where(predictions == NO_BOX, closest, predictions),
-            np.where(truths == NO_BOX, cause, truths),
-        )
-
-    def _words_of_pairs(self, predictions: Ints, truths: Ints) -> Array:
-        scene, words = self._scene, np.array([_("wrong class"), _("hit")], object)
-        said, true = (
-            values_at(side.label, rows, NO_BOX)
-            for side, rows in ((scene.predictions, predictions), (scene.truths, truths))
-        )
-        chosen: Array = words[(said == true).astype(np.int8)]
-        return chosen
-
-    def _why_false(self, predictions: Ints) -> Array:
-        words: Array = np.array(list(map(_, _WHY_FALSE)), object)[self._causes.kind[predictions]]
-        return words
-
-    def _why_missed(self, truths: Ints) -> Array:
-        words = np.array([_(_WHY_MISSED[reason]) for reason in range(len(_WHY_MISSED))], object)
-        chosen: Array = words[self._closest.reason[truths]]
-        return chosen
-
-    def _fate_of(self, predictions: Ints) -> Array:
-        """At a threshold that keeps them."""
-        match, words = self._match, self._why_false(predictions)
-        words[~match.is_false[predictions]] = _("ignored")
-        words[~match.within_cap[predictions]] = _("over the cap")
-        words[match.is_hit[predictions]] = _("hit")
-        return words
-
-    @cached_property
-    def _causes(self) -> errors.Causes:
-        return errors.causes_of(self._match)
-
-    @cached_property
-    def _closest(self) -> errors.Closest:
-        return errors.closest_predictions(self._match)
-
-    @cached_property
-    def _truths_by_image(self) -> Ints:
-        return stable_order(self._scene.truths.image)
-
-    @cached_property
-    def _truth_places(self) -> Ints:
-        return inverse(self._truths_by_image)
-
-    @cached_property
-    def _truths_by_class(self) -> Ints:
-        return self._truths_by_image[stable_order(self._scene.truths.label[self._truths_by_image])]
+    def __call__(self) -> Outline:
+        return self.shapes.outline(self.row)
 
 
 def _first_of_each(rising: Ints, limit: int) -> Ints:
-    """The rows that are among the first `limit` with their value."""
+    """List the rows that are among the first `limit` with their value."""
     return np.append(
         np.arange(min(limit, len(rising))),
         limit + np.flatnonzero(rising[limit:] != rising[:-limit]),
@@ -348,7 +343,7 @@ def _first_of_each(rising: Ints, limit: int) -> Ints:
 
 
 def _equal_share(totals: Ints, limit: int) -> int:
-    """The most that any may keep so that all together stay within `limit`, and at least a few."""
+    """Give the most that any may keep for all to stay within `limit`, and at least a few."""
     sizes = np.sort(totals)
     with_all_before = (limit - np.append(0, np.cumsum(sizes)[:-1])) // np.arange(len(sizes), 0, -1)
     return max(int(with_all_before[np.argmax(with_all_before < sizes)]), 5)

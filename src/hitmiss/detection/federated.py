@@ -10,11 +10,24 @@ import numpy as np
 from hitmiss.base.arrays import Ints, running_total
 from hitmiss.base.categorical import Categorical, Key, encode
 from hitmiss.base.errors import InputError, InputWarning, counted, format_some
-from hitmiss.base.language import option, option_name
+from hitmiss.base.language import N_, option_name
 from hitmiss.detection.protocols import Protocol
+from hitmiss.detection.scene import CheckedClasses
 from hitmiss.formats.detection.columns import ImageLabels, ObjectColumns
 from hitmiss.geometry.search import ranges
 from hitmiss.inputs.images import NameList, pair_names
+
+FREQUENCIES = "rcf"
+"""LVIS's ratings of a class: rare, common and frequent."""
+
+_NO_IMAGE_FITS = N_(
+    "{source}: none of its images ({own}) is among those of {truth} ({true}). Give the labels of "
+    "the same split."
+)
+_NO_CLASS_FITS = N_(
+    "{source}: none of its classes ({own}) is among those of {truth} ({true}). Give the labels of "
+    "the same split."
+)
 
 
 def for_protocol(
@@ -24,10 +37,10 @@ def for_protocol(
     hierarchy: Any = None,
     encoding: str = "utf-8",
 ) -> ObjectColumns:
-    """The truth with what the protocol needs of it, or with warnings of what it leaves unused."""
+    """Give the truth what the protocol needs, and warnings of what it leaves unused."""
     for keyword, given in (("image_labels", image_labels), ("hierarchy", hierarchy)):
         if given is not None and protocol.verified_by != "labels file":
-            raise InputError(f"{option_name(keyword)} needs {option('protocol', 'openimages')}.")
+            raise InputError("{option} needs --protocol=openimages.", option=option_name(keyword))
     if protocol.verified_by == "truth file":
         _require_lvis_fields(truth, protocol)
     needless = "ignore-field" if protocol.honours_ignore else None
@@ -46,17 +59,56 @@ def for_protocol(
     return truth
 
 
+def with_checked_classes(truth: ObjectColumns, predictions: ObjectColumns) -> ObjectColumns:
+    """Add the classes that are only known to be absent, if anything refers to them."""
+    if truth.image_labels is None:
+        return truth
+    known = truth.names or {*predictions.labels.values, *(predictions.names or {}).values()}
+    checked = (key for key in truth.image_labels.labels.values if key in known)
+    return replace(truth, labels=truth.labels.with_values(checked))
+
+
+def checked_classes(
+    truth: ObjectColumns, images: Sequence[Key], class_of: Ints
+) -> CheckedClasses | None:
+    """Give the truth's image labels under the scene's numbers.
+
+    `class_of` gives the scene's class for each value of the truth's label column, or -1.
+    """
+    if (given := truth.image_labels) is None:
+        return None
+    image = given.images.positions_in(images)
+    label = np.append(class_of, -1)[given.labels.positions_in(truth.labels.values)]
+    rows = np.flatnonzero((image >= 0) & (label >= 0))
+    return CheckedClasses(image, label, given.incomplete).take(rows)
+
+
+def class_frequencies(truth: ObjectColumns, class_of: Ints, classes: int) -> tuple[str, ...]:
+    """Rate the scene's classes, each as its most frequent part. `class_of` is as above."""
+    if not truth.frequencies:
+        return ()
+    ratings = zip(map(truth.frequencies.get, truth.labels.values), class_of.tolist(), strict=True)
+    ranked = sorted((FREQUENCIES.index(rating), index) for rating, index in ratings if rating)
+    rank_of = {index: rank for rank, index in ranked}
+    return tuple(FREQUENCIES[rank_of.get(index, 0)] for index in range(classes))
+
+
 def _require_lvis_fields(truth: ObjectColumns, protocol: Protocol) -> None:
     if truth.image_labels is None:
-        lacking = "every image needs `neg_category_ids` and `not_exhaustive_category_ids`"
-    elif unrated := [key for key in truth.labels.values if key not in truth.frequencies]:
-        lacking = f"the category {unrated[0]!r} needs a `frequency` of r, c or f"
-    else:
-        return
-    raise InputError(
-        f"{truth.origin.name}: under {protocol.name}, {lacking}. Give an LVIS file, or use "
-        f"{option('protocol', 'coco')}."
-    )
+        raise InputError(
+            "{name}: under {protocol}, every image needs `neg_category_ids` and "
+            "`not_exhaustive_category_ids`. Give an LVIS file, or use --protocol=coco.",
+            name=truth.origin.name,
+            protocol=protocol.name,
+        )
+    if unrated := [key for key in truth.labels.values if key not in truth.frequencies]:
+        raise InputError(
+            "{name}: under {protocol}, the category {label!r} needs a `frequency` of r, c or f. "
+            "Give an LVIS file, or use --protocol=coco.",
+            name=truth.origin.name,
+            protocol=protocol.name,
+            label=unrated[0],
+        )
 
 
 def _unused_warnings(
@@ -66,38 +118,46 @@ def _unused_warnings(
     if truth.image_labels is not None and protocol.verified_by != "truth file":
         yield InputWarning(
             "protocol",
-            f"{name} lists the classes that were checked on each image, as LVIS does, but "
-            f"{protocol.name} does not use those lists. Give {option('protocol', 'lvis')}.",
+            "{name} lists the classes that were checked on each image, as LVIS does, but "
+            "{protocol} does not use those lists. Give --protocol=lvis.",
+            name=name,
+            protocol=protocol.name,
         )
     groups = 0 if truth.iscrowd is None else int(truth.iscrowd.sum())
     if groups and truth.facts.crowds_are_groups and protocol.crowds != "groups":
         yield InputWarning(
             "protocol",
-            f"{name} has {counted(groups, 'group')} of objects, which {protocol.name} ignores as "
-            f"crowds. For the challenge's figures, give {option('protocol', 'openimages')}.",
+            "{name} has {groups} of objects, which {protocol} ignores as crowds. For the "
+            "challenge's figures, give --protocol=openimages.",
+            name=name,
+            groups=counted(groups, "group"),
+            protocol=protocol.name,
         )
     if protocol.verified_by == "labels file" and not has_labels:
         yield InputWarning(
             "protocol",
-            f"Without {option_name('image_labels')}, a prediction counts only where its class has "
+            "Without --image-labels, a prediction counts only where its class has "
             "a box on the image. Most false alarms then go unseen, and AP is too high.",
         )
 
 
 def _with_image_labels(truth: ObjectColumns, labels: ImageLabels) -> ObjectColumns:
-    """An image with labels alone becomes part of the truth."""
+    """Add a table of image labels. An image with labels alone becomes part of the truth."""
     known = NameList(truth.images.values, truth.origin.name, truth.file_names)
     known_of = pair_names(known, NameList(labels.images.values, labels.source)).known_of
     images = _recoded(labels.images, [known_of.get(key, key) for key in labels.images.values])
     classes = _recoded(labels.labels, _ids(truth, labels.labels.values))
-    for noun, own, true in (
-        ("images", images.values, truth.images.values),
-        ("classes", classes.values, truth.names or truth.labels.values),
+    for template, own, true in (
+        (_NO_IMAGE_FITS, images.values, truth.images.values),
+        (_NO_CLASS_FITS, classes.values, truth.names or truth.labels.values),
     ):
         if true and set(own).isdisjoint(true):
             raise InputError(
-                f"{labels.source}: none of its {noun} ({format_some(own)}) is among those of "
-                f"{truth.origin.name} ({format_some(true)}). Give the labels of the same split."
+                template,
+                source=labels.source,
+                own=format_some(own),
+                truth=truth.origin.name,
+                true=format_some(true),
             )
     return replace(
         truth,
@@ -107,7 +167,7 @@ def _with_image_labels(truth: ObjectColumns, labels: ImageLabels) -> ObjectColum
 
 
 def _expanded(truth: ObjectColumns, written: Mapping[Key, set[Key]]) -> ObjectColumns:
-    """Objects and present classes go to every ancestor, and absent ones to every descendant."""
+    """Copy objects and present classes to every ancestor, and absent ones to every descendant."""
     id_of = dict(zip(written, _ids(truth, list(written)), strict=True))
     ancestors = {
         id_of[key]: sorted({id_of[each] for each in above}, key=str)
@@ -115,8 +175,10 @@ def _expanded(truth: ObjectColumns, written: Mapping[Key, set[Key]]) -> ObjectCo
     }
     if len(truth) and ancestors.keys().isdisjoint(truth.labels.values):
         raise InputError(
-            f"{option_name('hierarchy')} has none of the classes of {truth.origin.name}: it has "
-            f"{format_some(ancestors)}, and the truth {format_some(truth.labels.values)}."
+            "--hierarchy has none of the classes of {truth}: it has {own}, and the truth {true}.",
+            truth=truth.origin.name,
+            own=format_some(ancestors),
+            true=format_some(truth.labels.values),
         )
     rows, labels = _with_copies(truth.labels, np.arange(len(truth)), ancestors)
     expanded = replace(truth.take(rows), labels=labels, is_copy=np.arange(len(rows)) >= len(truth))
@@ -136,7 +198,7 @@ def _expanded(truth: ObjectColumns, written: Mapping[Key, set[Key]]) -> ObjectCo
 def _with_copies(
     labels: Categorical, chosen: Ints, related: Mapping[Key, Sequence[Key]]
 ) -> tuple[Ints, Categorical]:
-    """Every row, then a copy of each chosen row for each class that is related to its own."""
+    """Give every row, then a copy of each chosen row for each class related to its own."""
     lists = [related.get(key, ()) for key in labels.values]
     keys = encode([*labels.values, *(key for each in lists for key in each)], "classes")
     lengths = np.fromiter(map(len, lists), np.int64, len(lists))
@@ -147,7 +209,7 @@ def _with_copies(
 
 
 def _ids(truth: ObjectColumns, keys: Sequence[Key]) -> list[Key]:
-    """A class may be given by its name."""
+    """Give the truth's id for each class, which may be given by its name."""
     names = truth.names or {}
     id_of: dict[Key, Key] = {name: key for key, name in names.items()}
     return [key if key in names else id_of.get(key, key) for key in keys]

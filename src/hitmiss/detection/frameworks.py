@@ -1,18 +1,26 @@
-"""One image's objects from other libraries. They are read by their attributes alone."""
+"""Other libraries' outputs, image by image. They are read by their attributes alone."""
 
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hitmiss.base.arrays import Array, to_numpy
-from hitmiss.base.categorical import Key
+from hitmiss.base.categorical import Key, to_key
 from hitmiss.base.errors import InputError
-from hitmiss.geometry.masks import Rle, rle_of_pixels
+from hitmiss.base.language import Message
+from hitmiss.formats.origin import error_at
+
+KINDS_OF_OUTPUT = Message(
+    "a dict of torchvision or Hugging Face, Ultralytics' Results, or supervision's Detections"
+)
+
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
 class Output(NamedTuple):
-    """The values are still the caller's own, and unchecked."""
+    """One image's objects. The values are still the caller's own, and unchecked."""
 
     fields: Mapping[str, Any]
     """`masks` may be an iterator, which costs nothing where masks are not scored."""
@@ -25,11 +33,88 @@ class Output(NamedTuple):
     path: str | None = None
 
 
-_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+class GivenImage(NamedTuple):
+    """An output, with its image's id and its place in what the caller gave."""
+
+    key: Key | None
+    output: Output
+    position: str
+    """As Python would write it: `predictions[3]`."""
+    is_in_mapping: bool = False
+
+    def place(self, key: Key | None) -> str:
+        return self.position + ("" if key is None or self.is_in_mapping else f" (image_id {key!r})")
+
+    def required_key(self) -> Key:
+        key = self.output.path if self.key is None else self.key
+        if key is None:
+            raise InputError(
+                "{place} does not say which image it is. Give a dict from each image's id "
+                "or file name to its objects, such as dict(zip(images, outputs)).",
+                place=self.position,
+            )
+        return key
+
+
+def given_images(side: Any, name: str) -> Iterator[GivenImage]:
+    """Yield a side's images one at a time, so that a stream of outputs is never held whole."""
+    if isinstance(side, Mapping) and all(map(is_output, side.values())):
+        for image, given in side.items():
+            image = _image_key(image, f"{name}.keys()")
+            position = f"{name}[{image!r}]"
+            yield GivenImage(image, _to_output(given, position), position, is_in_mapping=True)
+        return
+    is_single = is_output(side) and not isinstance(side, list)
+    if is_single or isinstance(side, str) or not hasattr(side, "__iter__"):
+        raise _not_a_side(name, _what_it_is(side))
+    for index, given in enumerate(side):
+        if not is_output(given):
+            raise _not_a_side(name, Message("It holds a {type}.", type=type(given).__name__))
+        position = f"{name}[{index}]"
+        output = _to_output(given, position)
+        image = output.fields.get("image_id")
+        key = None if image is None else _image_key(image, f"{position}, image_id")
+        yield GivenImage(key, output, position)
+
+
+def is_output(given: Any) -> bool:
+    """Whether this is one image's objects, from a library that has an adapter here."""
+    return _adapter(given) is not None
+
+
+def _to_output(given: Any, place: str) -> Output:
+    """Convert what `is_output` has accepted."""
+    adapter = _adapter(given)
+    assert adapter is not None
+    try:
+        return adapter(given)
+    except KeyError as key:
+        raise InputError("{place}: has no {key}.", place=place, key=key) from None
+    except (TypeError, ValueError) as cause:
+        raise error_at(place, cause) from None
+
+
+def _adapter(given: Any) -> Callable[[Any], Output] | None:
+    if isinstance(given, Mapping):
+        if "segments_info" in given and "segmentation" in given:
+            return from_hugging_face_segments
+        is_processed = "class_labels" in given and "labels" not in given
+        return from_hugging_face_labels if is_processed else Output
+    if isinstance(given, list):
+        if all(isinstance(each, Mapping) and "label" in each for each in given):
+            return from_hugging_face_pipeline
+        # Models answer with a list, also for a single image.
+        adapter = _adapter(given[0]) if len(given) == 1 else None
+        return adapter and (lambda outputs: adapter(outputs[0]))
+    if hasattr(given, "orig_shape") and hasattr(given, "names"):
+        return from_ultralytics
+    if hasattr(given, "class_id") and hasattr(given, "data"):
+        return from_supervision if hasattr(given, "xyxy") else from_supervision_keypoints
+    return None
 
 
 def from_hugging_face_labels(labels: Mapping[str, Any]) -> Output:
-    """A processor's targets. Their `area` is left out, since it is that of the resized image."""
+    """Read a processor's targets, without their `area`: it is that of the resized image."""
     kept = ("image_id", "boxes", "iscrowd", "masks")
     fields = {name: labels.get(name) for name in kept} | {"labels": labels["class_labels"]}
     size = None
@@ -40,10 +125,10 @@ def from_hugging_face_labels(labels: Mapping[str, Any]) -> Output:
 
 
 def from_hugging_face_segments(output: Mapping[str, Any]) -> Output:
-    """From `post_process_instance_segmentation`: a map of segment ids, or a mask for each."""
+    """Read what `post_process_instance_segmentation` gives: a map of ids, or a mask for each."""
     segments = output["segments_info"]
     if segments and not hasattr(output["segmentation"], "shape"):
-        raise ValueError("its `segmentation` is no array. Give return_coco_annotation=False.")
+        raise InputError("its `segmentation` is no array. Give return_coco_annotation=False.")
     pixels = to_numpy(output["segmentation"]) if segments else np.zeros((0, 0))
     fields = {
         "image_id": output.get("image_id"),
@@ -55,7 +140,7 @@ def from_hugging_face_segments(output: Mapping[str, Any]) -> Output:
 
 
 def from_hugging_face_pipeline(objects: Sequence[Mapping[str, Any]]) -> Output:
-    """A dict for each object, with a `box` or a `mask`."""
+    """Read a pipeline's answer: a dict for each object, with a `box` or a `mask`."""
     fields: dict[str, Any] = {
         "labels": [each["label"] for each in objects],
         "scores": [each.get("score") for each in objects],
@@ -89,6 +174,22 @@ def from_supervision_keypoints(poses: Any) -> Output:
     return Output(fields | _shared_fields(poses), "supervision", "xyxy", _names(poses))
 
 
+def from_ultralytics(results: Any) -> Output:
+    height, width = results.orig_shape
+    is_rotated = results.obb is not None
+    found = results.obb if is_rotated else results.boxes
+    if found is None:
+        raise InputError("has no boxes. Only a model that detects objects gives what is needed.")
+    boxes = found.xywhr if is_rotated else found.xyxy
+    fields = {"boxes": boxes, "labels": found.cls, "scores": found.conf}
+    if results.masks is not None:
+        fields["masks"] = (_on_image(mask, width, height) for mask in results.masks.data)
+    if results.keypoints is not None:
+        fields["keypoints"] = results.keypoints.data
+    layout = "xywhr" if is_rotated else "xyxy"
+    return Output(fields, "ultralytics", layout, results.names, (width, height), str(results.path))
+
+
 def _shared_fields(objects: Any) -> dict[str, Any]:
     labels = objects.data.get("class_name") if objects.class_id is None else objects.class_id
     return {"labels": labels} | {name: objects.data.get(name) for name in ("iscrowd", "area")}
@@ -99,12 +200,12 @@ def _names(objects: Any) -> dict[Key, str] | None:
         return None
     pairs = set(zip(objects.class_id.tolist(), map(str, objects.data["class_name"]), strict=True))
     if len(names := dict(pairs)) < len(pairs):
-        raise ValueError("one class_id has several class names. Give each class an id of its own.")
+        raise InputError("one class_id has several class names. Give each class an id of its own.")
     return names
 
 
 def _unpacked_joints(data: Mapping[str, Any]) -> Array:
-    """In `Detections`, the joints that an object has lead its row, each with its number."""
+    """Put the joints of `Detections` in order. There they lead the row, each with its number."""
     packed = _with_visibility(np.asarray(data["keypoints_xy"]), data.get("keypoints_visible"))
     if "keypoints_class_id" not in data or not packed.size:
         return packed
@@ -116,33 +217,20 @@ def _unpacked_joints(data: Mapping[str, Any]) -> Array:
 
 
 def _with_visibility(points: Array, visible: Any) -> Array:
-    """supervision writes a missing joint as (0, 0)."""
+    """Add each joint's visibility. supervision writes a missing joint as (0, 0)."""
     if not points.size:
         return np.zeros((len(points), 0, 3))
     return np.dstack([points, points.any(axis=2) & (True if visible is None else visible)])
 
 
-def from_ultralytics(results: Any) -> Output:
-    height, width = results.orig_shape
-    is_rotated = results.obb is not None
-    found = results.obb if is_rotated else results.boxes
-    if found is None:
-        raise ValueError("has no boxes. Only a model that detects objects gives what is needed.")
-    boxes = found.xywhr if is_rotated else found.xyxy
-    fields = {"boxes": boxes, "labels": found.cls, "scores": found.conf}
-    if results.masks is not None:
-        fields["masks"] = (_on_image(mask, width, height) for mask in results.masks.data)
-    if results.keypoints is not None:
-        fields["keypoints"] = results.keypoints.data
-    layout = "xywhr" if is_rotated else "xyxy"
-    return Output(fields, "ultralytics", layout, results.names, (width, height), str(results.path))
+def _on_image(mask: Any, width: int, height: int) -> Any:
+    """Encode a mask of Ultralytics at the size of its image.
 
-
-def _on_image(mask: Any, width: int, height: int) -> Rle:
-    """Without `retina_masks`, a mask covers the model's input: the image, scaled and padded.
-
-    The padding is cut off, and only the part around the object is scaled back, bilinearly.
+    Without `retina_masks`, a mask covers the model's input: the image, scaled and padded. The
+    padding is cut off, and only the part around the object is scaled back, bilinearly.
     """
+    from hitmiss.geometry.masks import rle_of_pixels
+
     pixels = to_numpy(mask)
     if pixels.shape == (height, width):
         return rle_of_pixels(pixels)
@@ -155,8 +243,11 @@ def _on_image(mask: Any, width: int, height: int) -> Rle:
 
 
 def _samples(is_filled: Any, length: int, scale: float) -> tuple[int, Array, Array, Array]:
-    """Along one axis, the image's first pixel near the object; then for each pixel near it, the
-    two of the mask between which it lies, and the second one's weight."""
+    """Plan the scaling along one axis.
+
+    Gives the image's first pixel near the object; then for each pixel near it, the two of the mask
+    between which it lies, and the second one's weight.
+    """
     inside = max(round(length * scale), 1)
     padding = (len(is_filled) - inside) // 2
     position = ((np.arange(length) + 0.5) * (inside / length) - 0.5).clip(0, inside - 1) + padding
@@ -166,40 +257,26 @@ def _samples(is_filled: Any, length: int, scale: float) -> tuple[int, Array, Arr
     return span.start, low[span], high[span], (position - low)[span].astype(np.float32)
 
 
-KINDS_OF_OUTPUT = (
-    "a dict of torchvision or Hugging Face, Ultralytics' Results, or supervision's Detections"
-)
-
-
-def is_output(given: Any) -> bool:
-    return _adapter(given) is not None
-
-
-def to_output(given: Any, place: str) -> Output:
-    adapter = _adapter(given)
-    if adapter is None:
-        raise InputError(f"{place} must be {KINDS_OF_OUTPUT}, not {type(given).__name__}.")
+def _image_key(image: Any, place: str) -> Key:
     try:
-        return adapter(given)
-    except (KeyError, TypeError, ValueError) as cause:
-        lacks = "has no " if isinstance(cause, KeyError) else ""
-        raise InputError(f"{place}: {lacks}{cause}") from None
+        return to_key(os.fspath(image) if isinstance(image, os.PathLike) else image)
+    except ValueError as cause:
+        raise error_at(place, cause) from None
 
 
-def _adapter(given: Any) -> Callable[[Any], Output] | None:
-    if isinstance(given, Mapping):
-        if "segments_info" in given and "segmentation" in given:
-            return from_hugging_face_segments
-        is_processed = "class_labels" in given and "labels" not in given
-        return from_hugging_face_labels if is_processed else Output
-    if isinstance(given, list):
-        if all(isinstance(each, Mapping) and "label" in each for each in given):
-            return from_hugging_face_pipeline
-        # Models answer with a list, also for a single image.
-        adapter = _adapter(given[0]) if len(given) == 1 else None
-        return adapter and (lambda outputs: adapter(outputs[0]))
-    if hasattr(given, "orig_shape") and hasattr(given, "names"):
-        return from_ultralytics
-    if hasattr(given, "class_id") and hasattr(given, "data"):
-        return from_supervision if hasattr(given, "xyxy") else from_supervision_keypoints
-    return None
+def _not_a_side(name: str, finding: str) -> InputError:
+    return InputError(
+        "{name} must be a list or a dict that holds, for each image, {kinds}. {finding}",
+        name=name,
+        kinds=KINDS_OF_OUTPUT,
+        finding=finding,
+    )
+
+
+def _what_it_is(side: Any) -> str:
+    if not isinstance(side, Mapping):
+        return Message("It is one {type}.", type=type(side).__name__)
+    key = next(key for key, given in side.items() if not is_output(given))
+    return Message(
+        "It is one dict whose {key!r:.80} is a {type}.", key=key, type=type(side[key]).__name__
+    )

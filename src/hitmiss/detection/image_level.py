@@ -10,7 +10,7 @@ import numpy as np
 from hitmiss.base.arrays import Floats, Ints, count_earlier_equals
 from hitmiss.base.categorical import Key, KeyIndex, keys_at
 from hitmiss.base.errors import InputWarning
-from hitmiss.base.language import N_, _, ngettext, option
+from hitmiss.base.language import N_, Message, _, ngettext
 from hitmiss.base.text import figure
 from hitmiss.classification.examples import SampleExamples
 from hitmiss.classification.ranking import UNSCORED, Areas, ClassScores, areas_under, reachable
@@ -19,9 +19,8 @@ from hitmiss.classification.samples import Samples, SingleLabel
 from hitmiss.classification.suspects import suspect_labels
 from hitmiss.classification.views import ClassificationViews
 from hitmiss.detection.analysis.cells import NO_BOX, kept_at, values_at
-from hitmiss.detection.analysis.resampling import Slicer
 from hitmiss.detection.examples import SceneImages, shapes_at
-from hitmiss.detection.matching import Match
+from hitmiss.detection.matching import Match, Slicer
 from hitmiss.detection.protocols import ALL_SIZES
 from hitmiss.detection.views import DetectionViews
 from hitmiss.inputs.images import NameList, find_keys, values_by_key
@@ -45,19 +44,23 @@ from hitmiss.results.itemized import is_mask, listed
 from hitmiss.results.scored import CurveMakers, ScoredResult
 from hitmiss.results.views import TaskViews, as_terms, in_ascii, suspects_section
 
-
-class _SomeUnscored(ClassScores):
-    def areas(self) -> Areas:
-        return areas_under(self.curve())
+_TRUTHS_SHOWN = 10
+_RATES = ("miss_rate", "overkill_rate")
+_TERMS = {
+    "miss_rate": (N_("The share of NG images that pass."), N_("FN / (TP + FN)")),
+    "overkill_rate": (N_("The share of OK images that are rejected."), N_("FP / (FP + TN)")),
+}
+_SETTINGS_OF_AP = ("ap_rule", "iou_thresholds", "size_ranges")
+_MISS_RATES = (0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.001, 0)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ImageSamples(SingleLabel):
-    """An image with no prediction that counts is `UNSCORED`. `pictures` holds the file names."""
+    """Images as samples, with file names as `pictures`. One with no prediction is `UNSCORED`."""
 
     @classmethod
     def of(cls, match: Match, thresholds: Floats | None) -> Self:
-        """With a threshold for each class, the answers are given: no one threshold makes them."""
+        """Judge the images. With a threshold per class, the answers are stored as given."""
         scene, images = match.scene, len(match.scene.images)
         truth = np.bincount(scene.truths.image[~match.ignored_truths[ALL_SIZES]], None, images) > 0
         predicted = None
@@ -68,7 +71,7 @@ class ImageSamples(SingleLabel):
             labels=(False, True),
             truth=truth.view(np.int8),
             predicted=predicted,
-            scores=values_at(scene.predictions.score, best_predictions(match), UNSCORED),
+            scores=values_at(scene.predictions.score, _best_predictions(match), UNSCORED),
             weights=None,
             ids=keys_at(scene.images, np.arange(images)),
             pictures=np.array([scene.file_names.get(key, "") for key in scene.images], object),
@@ -77,7 +80,7 @@ class ImageSamples(SingleLabel):
 
     @cached_property
     def whole_curve(self) -> Curve:
-        """With a last point for the unscored images, which no threshold reaches."""
+        """The curve with a last point for the unscored images, which no threshold reaches."""
         return self.ranking(1).curve()
 
     @property
@@ -87,12 +90,12 @@ class ImageSamples(SingleLabel):
         return given
 
     def with_lowest_scores(self) -> Self:
-        """For what needs a number from every image."""
+        """Give the unscored images the lowest score, for what needs a number from each."""
         lowest = 0 if are_probabilities(self.given_scores) else self.given_scores.min()
         return replace(self, scores=np.maximum(self.require_scores(), lowest))
 
     def ranking(self, position: int | None) -> ClassScores:
-        return _SomeUnscored(*super().ranking(position))
+        return _PartlyScored(*super().ranking(position))
 
     def claims(self) -> ClassScores:
         label, scores, members, _weights = self.ranking(1)
@@ -106,20 +109,8 @@ class ImageSamples(SingleLabel):
         return super().listing(rows, file_name=np.where(names == "", None, names), **columns)  # type: ignore[call-overload]
 
 
-def best_predictions(match: Match) -> Ints:
-    """For each image, the row of its best prediction that counts, or NO_BOX."""
-    rows = match.ranking.best_first(match.is_hit | match.is_false)
-    images, first = np.unique(match.scene.predictions.image[rows], return_index=True)
-    best = np.full(len(match.scene.images), NO_BOX)
-    best[images] = rows[first]
-    return best
-
-
-_TRUTHS_SHOWN = 10
-
-
 class ImageExamples(SampleExamples):
-    """A sample's row is its image's position in the scene."""
+    """The images of each cell. A sample's row is its image's position in the scene."""
 
     def __init__(self, decided_at: Callable[[float | None], Samples], match: Match) -> None:
         super().__init__(decided_at, has_images=True)
@@ -131,7 +122,7 @@ class ImageExamples(SampleExamples):
         return [example._replace(reason=_outcome(right, truth)) for example, right, truth in both]
 
     def of_rows(self, rows: Ints, table: Table) -> list[Example]:
-        """The shapes say all that the table does."""
+        """Show each image with its truths and its best prediction, in place of the table."""
         scene = self._match.scene
         truths = np.flatnonzero(
             ~self._match.ignored_truths[ALL_SIZES] & np.isin(scene.truths.image, rows)
@@ -152,24 +143,12 @@ class ImageExamples(SampleExamples):
 
     @cached_property
     def _best(self) -> Ints:
-        return best_predictions(self._match)
-
-
-def _outcome(is_right: bool, has_object: bool) -> str:
-    if has_object:
-        return _("rejected") if is_right else _("missed")
-    return _("passed") if is_right else _("overkill")
-
-
-RATES = ("miss_rate", "overkill_rate")
-
-_TERMS = {
-    "miss_rate": (N_("The share of NG images that pass."), N_("FN / (TP + FN)")),
-    "overkill_rate": (N_("The share of OK images that are rejected."), N_("FP / (FP + TN)")),
-}
+        return _best_predictions(self._match)
 
 
 class ImageLevelViews(ClassificationViews):
+    """What the reports of OK or NG per image say."""
+
     title = N_("OK or NG per image")
     options = DetectionViews.options
 
@@ -195,7 +174,9 @@ class ImageLevelViews(ClassificationViews):
 
     def sections(self, matrix: MatrixView, details: bool) -> Iterator[Section]:
         metrics = self.overall_metrics()
-        figures = self.figures({key: metrics[key] for key in (*RATES, "accuracy", "roc_auc", "ap")})
+        figures = self.figures(
+            {key: metrics[key] for key in (*_RATES, "accuracy", "roc_auc", "ap")}
+        )
         blocks: list[Block] = [figures, *self._counts()]
         yield Section("summary", _("Summary"), blocks, in_ascii(self.threshold()))
         if not matrix.per_label:
@@ -208,9 +189,9 @@ class ImageLevelViews(ClassificationViews):
     def trade_off_section(self) -> Iterator[Section]:
         if not (points := self.document["overkill_curve"]):
             return
-        rows = [[point["score_text"], *(figure(point[key]) for key in RATES)] for point in points]
+        rows = [[point["score_text"], *(figure(point[key]) for key in _RATES)] for point in points]
         blocks: list[Block] = [
-            TextTable(list(map(self.title_of, ("threshold", *RATES))), rows, names=0)
+            TextTable(list(map(self.title_of, ("threshold", *_RATES))), rows, names=0)
         ]
         if unreachable := self.document["inputs"]["positives_without_prediction"]:
             blocks.append(
@@ -223,7 +204,7 @@ class ImageLevelViews(ClassificationViews):
         yield Section("overkill_curve", _("Misses against overkill"), blocks, remark)
 
     def tiles(self) -> Iterator[Tile]:
-        for key, note in zip(RATES, self._counts(), strict=True):
+        for key, note in zip(_RATES, self._counts(), strict=True):
             yield Tile(self.title_of(key).capitalize(), figure(self.document[key]), note)
         yield Tile(_("Accuracy"), figure(self.document["accuracy"]), self.threshold())
         yield Tile("ROC AUC", figure(self.summary["roc_auc"]), _("NG against OK"))
@@ -235,7 +216,7 @@ class ImageLevelViews(ClassificationViews):
         return "NG" if label else "OK"
 
     def overall_metrics(self) -> Mapping[str, float | None]:
-        return {**{key: self.document[key] for key in RATES}, **super().overall_metrics()}
+        return {**{key: self.document[key] for key in _RATES}, **super().overall_metrics()}
 
     def _counts(self) -> Iterator[str]:
         without, with_object = self.document["classes"]
@@ -251,10 +232,6 @@ class ImageLevelViews(ClassificationViews):
             )
         else:
             yield _("The overkill rate needs images without objects in the truth.")
-
-
-_OF_THE_DETECTOR_S_AP = ("ap_rule", "iou_thresholds", "size_ranges")
-_MISS_RATES = (0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.001, 0)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -345,7 +322,9 @@ class ImageLevelResult(ClassificationResult):
 
     @property
     def _image_names(self) -> NameList:
-        return NameList(self._match.scene.images, "the truth", self._match.scene.file_names)
+        return NameList(
+            self._match.scene.images, Message("the truth"), self._match.scene.file_names
+        )
 
     def _on_rows(self, rows: Ints) -> Self:
         return replace(super()._on_rows(rows), _match=self._slicer.on_images(rows))
@@ -361,18 +340,18 @@ class ImageLevelResult(ClassificationResult):
         keys, source = super()._task_keys(matrix, details), self._source
         unreachable = np.count_nonzero(source.members(1) & (source.scores == UNSCORED))
         keys["inputs"]["positives_without_prediction"] = unreachable
-        rates = {key: getattr(self, key) for key in RATES}
+        rates = {key: getattr(self, key) for key in _RATES}
         return rates | keys | {"overkill_curve": list(self._landmarks())}
 
     def _landmarks(self) -> Iterator[dict[str, Any]]:
-        """The first point within each usual miss rate, or as near to it as any comes."""
+        """Yield the first point within each usual miss rate, or as near to it as any comes."""
         curve = self.overkill_curve()
         if not (len(curve) and curve.support):
             return
         budgets = np.maximum(_MISS_RATES, curve.miss_rate[-1])
         for point in curve.to_table()[np.unique(np.searchsorted(-curve.miss_rate, -budgets))]:
             score = point["threshold"]
-            rates = {key: point[key] for key in RATES}
+            rates = {key: point[key] for key in _RATES}
             yield {"score": score, "score_text": self._score_text(score), **rates}
 
     def _tables(self) -> Iterator[tuple[str, Table]]:
@@ -380,7 +359,7 @@ class ImageLevelResult(ClassificationResult):
         yield "overkill", self.overkill_curve().to_table()
 
     def _resampler(self) -> Resampler:
-        """Each rate is what one class's recall lacks. They follow the deciding metric."""
+        """Add the two rates after the first metric. Each is what one class's recall lacks."""
         plain = super()._resampler()
         recalls = [plain.metrics.index(("recall", label)) for label in (True, False)]
 
@@ -389,7 +368,7 @@ class ImageLevelResult(ClassificationResult):
             return np.insert(values, 1, 1 - values[recalls])
 
         deciding, *others = plain.metrics
-        metrics = [deciding, *((key, None) for key in RATES), *others]
+        metrics = [deciding, *((key, None) for key in _RATES), *others]
         return plain._replace(metrics=metrics, measure=measure)
 
     def _curve_kinds(self) -> CurveMakers:
@@ -414,7 +393,7 @@ class ImageLevelResult(ClassificationResult):
 
 
 def judge_images(match: Match, detector: ScoredResult, thresholds: Floats) -> ImageLevelResult:
-    """`thresholds` are the detector's, for each class."""
+    """Judge each image as OK or NG. `thresholds` are the detector's, for each class."""
     is_per_class, settings = isinstance(detector.score, Mapping), detector._settings()
     return ImageLevelResult(
         _source=ImageSamples.of(match, thresholds if is_per_class else None),
@@ -422,10 +401,32 @@ def judge_images(match: Match, detector: ScoredResult, thresholds: Floats) -> Im
         _score=None if is_per_class else detector.score,
         _miss_cost=detector._miss_cost,
         _reading={"image_level": True}
-        | {key: value for key, value in settings.items() if key not in _OF_THE_DETECTOR_S_AP},
+        | {key: value for key, value in settings.items() if key not in _SETTINGS_OF_AP},
         beta=detector.beta,
         warnings=(*detector.warnings, *_unchecked_warnings(match)),
     )
+
+
+class _PartlyScored(ClassScores):
+    """Scores of which some are `UNSCORED`, so that the areas come from the curve."""
+
+    def areas(self) -> Areas:
+        return areas_under(self.curve())
+
+
+def _best_predictions(match: Match) -> Ints:
+    """Find each image's best prediction that counts, or give NO_BOX."""
+    rows = match.ranking.best_first(match.is_hit | match.is_false)
+    images, first = np.unique(match.scene.predictions.image[rows], return_index=True)
+    best = np.full(len(match.scene.images), NO_BOX)
+    best[images] = rows[first]
+    return best
+
+
+def _outcome(is_right: bool, has_object: bool) -> str:
+    if has_object:
+        return _("rejected") if is_right else _("missed")
+    return _("passed") if is_right else _("overkill")
 
 
 def _unchecked_warnings(match: Match) -> Iterator[InputWarning]:
@@ -433,7 +434,8 @@ def _unchecked_warnings(match: Match) -> Iterator[InputWarning]:
     if protocol.verified_by and left_out is not None and left_out.dropped.any():
         yield InputWarning(
             "protocol",
-            f"Under {protocol.name}, a prediction of a class that was not checked on its image "
+            "Under {protocol}, a prediction of a class that was not checked on its image "
             "rejects no image, so the overkill rate may be too low. To count them all, give "
-            f"{option('protocol', 'coco')}.",
+            "--protocol=coco.",
+            protocol=protocol.name,
         )

@@ -22,70 +22,23 @@ from hitmiss.base.arrays import (
     starts_run,
 )
 from hitmiss.base.errors import InputError
-from hitmiss.base.language import option, option_name
 from hitmiss.base.progress import track
 from hitmiss.detection.protocols import ALL_SIZES, Protocol
-from hitmiss.detection.scene import LeftOut, Predictions, Rows, Scene, Truths, find_pairs
+from hitmiss.detection.scene import AnyRows, LeftOut, Predictions, Rows, Scene, Truths, find_pairs
+from hitmiss.geometry.search import ranges
 from hitmiss.geometry.shapes import Pairs
 
 Bits: TypeAlias = NDArray[np.uint64]
+NEAR_IOU = 0.1
+"""Below this, a prediction has nothing to do with an object."""
 
-
-def by_preference(pairs: Pairs, *, later_wins: bool = False) -> Pairs:
-    """By prediction, then by falling IoU, then by the truth's row."""
-    order = stable_order(pairs.prediction)
-    first = starts_run(pairs.prediction[order])
-    # Most predictions have one pair, and nothing to choose.
-    choosing = np.flatnonzero(~(first & np.roll(first, -1)))
-    rows = order[choosing]
-    rows = rows[stable_order(pairs.truth[rows])[:: -1 if later_wins else 1]]
-    rows = rows[falling_order(pairs.iou[rows])]
-    order[choosing] = rows[stable_order(pairs.prediction[rows])]
-    return pairs.take(order)
-
-
-def match_greedily(pairs: Pairs, allowed: Bits, reusable: Flags | None = None) -> Bits:
-    """The bits in which each pair is matched, given pairs in the order in which they are tried.
-
-    In each bit, a pair that is allowed is matched unless an earlier one took its prediction or its
-    truth. So a pair only waits for the one before it with the same prediction and the one before
-    it with the same truth, and each round settles all pairs that wait for nothing.
-    """
-    waits = np.zeros(len(allowed) + 1, np.int8)
-    chains = [_next_with_same(pairs.prediction), _next_with_same(pairs.truth)]
-    if reusable is not None:
-        chains[1][reusable] = len(allowed)
-    for following in chains:
-        waits[following] += 1
-    # For each chain, the bits that earlier pairs have used up. The last slot ends every chain.
-    used = [np.zeros(len(waits), np.uint64) for _ in chains]
-    matched = np.zeros(len(allowed), np.uint64)
-    ready = np.flatnonzero(waits[:-1] == 0)
-    while len(ready):
-        before = [bits[ready] for bits in used]
-        matched[ready] = won = allowed[ready] & ~(before[0] | before[1])
-        released = []
-        for following, bits, earlier in zip(chains, used, before, strict=True):
-            successors = following[ready]
-            bits[successors] = earlier | won
-            waits[successors] -= 1
-            waits[-1] = 2
-            released.append(successors[waits[successors] == 0])
-        ready = np.concatenate(released)
-    return matched
-
-
-def _next_with_same(keys: Ints) -> Ints:
-    """For each row, the next row with its key, or the number of rows."""
-    order = stable_order(keys)
-    following = np.full(len(keys), len(keys))
-    ordered = keys[order]
-    following[order[:-1]] = np.where(ordered[1:] == ordered[:-1], order[1:], len(keys))
-    return following
+_BLOCK_ROWS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
-class PredictionOrder:
+class Ranking:
+    """The predictions in order of falling score: overall, by class, and by image and class."""
+
     order: Ints
     """All rows, best first."""
     by_class: Ints
@@ -106,88 +59,12 @@ class PredictionOrder:
         return as_int32(inverse(self.order))
 
     def within(self, cap: int | None) -> Flags:
+        """Mark the rows that a cap per image and class keeps."""
         return self.place < min(cap or len(self.place), len(self.place))
 
     def best_first(self, chosen: Flags) -> Ints:
+        """List the chosen rows by falling score."""
         return self.order[chosen[self.order]]
-
-
-def rank(predictions: Predictions, classes: int) -> PredictionOrder:
-    """Each sort is stable, so each keeps the order of the one before within its own key."""
-    if (predictions.image[1:] >= predictions.image[:-1]).all():
-        order = falling_order(predictions.score)
-    else:
-        by_image = stable_order(predictions.image)
-        order = by_image[falling_order(predictions.score[by_image])]
-    # Narrow columns stay in the cache while they are read out of order.
-    image, label = (
-        column.astype(np.min_scalar_type(column.max(initial=0)))
-        for column in (predictions.image, predictions.label)
-    )
-    by_class = order[stable_order(label[order])]
-    by_group = by_class[stable_order(image[by_class])]
-    place = places_in_runs(starts_run(image[by_group]) | starts_run(label[by_group]), by_group)
-    class_starts = running_total(np.bincount(predictions.label, minlength=classes))
-    return PredictionOrder(order, by_class, class_starts, as_int32(place))
-
-
-def select(scene: Scene, protocol: Protocol) -> Scene:
-    """Without the rows that the protocol drops, of which LVIS has millions. They are counted."""
-    truths, predictions = scene.truths, scene.predictions
-    if protocol.crowds == "ordinary":
-        truths = replace(truths, iscrowd=np.zeros(len(truths), bool))
-    if protocol.honours_ignore:
-        truths = replace(truths, difficult=truths.difficult | truths.ignore)
-    if protocol.drops == "no area":
-        truths = truths.take(np.flatnonzero(truths.area > 0))
-    scene = replace(scene, truths=truths)
-    if protocol.cap_scope == "image and class" and not protocol.verified_by and not protocol.drops:
-        return scene
-    over_cap = _over_cap(scene, protocol)
-    rows = np.flatnonzero(_is_verified(scene) & ~over_cap if protocol.verified_by else ~over_cap)
-    kept = predictions.take(rows)
-    if protocol.drops:
-        bounds = kept.shapes.bounds() if protocol.drops == "no sides" else None
-        is_filled = kept.area > 0 if bounds is None else (bounds[:, :2] < bounds[:, 2:]).all(axis=1)
-        kept = kept.take(np.flatnonzero(is_filled))
-    if (labels := scene.image_labels) is not None:
-        incomplete = scene.groups(labels.take(np.flatnonzero(labels.incomplete)))
-        kept = replace(kept, ignored=kept.ignored | np.isin(scene.groups(kept), incomplete))
-    given, cut, judged = (
-        np.bincount(image, minlength=len(scene.images))
-        for image in (predictions.image, predictions.image[over_cap], kept.image)
-    )
-    return replace(scene, predictions=kept, left_out=LeftOut(cut, given - cut - judged))
-
-
-def verified_groups(scene: Scene) -> Ints:
-    """Each image and class for which the truth has an object or a label."""
-    known: list[Rows] = [scene.truths]
-    if (labels := scene.image_labels) is not None:
-        known.append(labels.take(np.flatnonzero(~labels.incomplete)))
-    return np.unique(np.concatenate([scene.groups(rows) for rows in known]))
-
-
-def _is_verified(scene: Scene) -> Flags:
-    return np.isin(scene.groups(scene.predictions), verified_groups(scene))
-
-
-def _over_cap(scene: Scene, protocol: Protocol) -> Flags:
-    """For a cap per image or per class. Equal scores keep the order of the file."""
-    predictions, cap = scene.predictions, protocol.max_detections
-    over_cap = np.zeros(len(predictions), bool)
-    if cap is not None and protocol.cap_scope != "image and class":
-        keys = predictions.image if protocol.cap_scope == "image" else predictions.label
-        rows = np.flatnonzero((np.bincount(keys) > cap)[keys])
-        rows = rows[falling_order(predictions.score[rows])]
-        over_cap[rows] = count_earlier_equals(keys[rows]) >= cap
-    return over_cap
-
-
-NEAR_IOU = 0.1
-"""Below this, a prediction has nothing to do with an object."""
-
-_BLOCK_ROWS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,7 +76,7 @@ class Match:
 
     scene: Scene
     protocol: Protocol
-    ranking: PredictionOrder
+    ranking: Ranking
     pairs: Pairs
     """The pairs matched in any setting, by class and then by the prediction's rank."""
     matched: Bits
@@ -221,18 +98,18 @@ class Match:
 
     @cached_property
     def ignored_truths(self) -> Flags:
-        """(size ranges, truths)."""
+        """(size ranges, truths): those that count neither when found nor when missed."""
         return _ignored_truths(self.scene.truths, self.protocol)
 
     @cached_property
     def false_if_unmatched(self) -> Flags:
-        """(size ranges, predictions): the others are ignored when they take no truth."""
+        """(size ranges, predictions): those that are false, not ignored, if they take no truth."""
         predictions = self.scene.predictions
         judged = self.within_cap & ~predictions.ignored
         return _in_size_ranges(predictions.area, self.protocol) & judged
 
     def support(self, size: int = ALL_SIZES) -> Ints:
-        """Each class's truths that count."""
+        """Count each class's truths that are not ignored."""
         return self._supports[size]
 
     @cached_property
@@ -244,7 +121,7 @@ class Match:
         ]
 
     def matched_at(self, iou: float, size: int = ALL_SIZES) -> Ints:
-        """The rows of `pairs` that are matched in one setting."""
+        """List the rows of `pairs` that are matched at one threshold, in one size range."""
         bit = np.uint64(1 << self.protocol.ious.index(iou))
         return np.flatnonzero(self.matched[size] & bit != 0)
 
@@ -255,7 +132,7 @@ class Match:
         return self.pairs.take(rows[self.counts_as_hit()[rows]])
 
     def counts_as_hit(self, size: int = ALL_SIZES) -> Flags:
-        """The pairs that are hits where they are matched. The others' predictions are ignored."""
+        """Mark the pairs that are hits where they are matched. The other matches are ignored."""
         counts: Flags = ~(self.ignored_truths[size][self.pairs.truth] | self.absorbed)
         return counts
 
@@ -295,14 +172,20 @@ class Match:
 
 
 def match_scene(scene: Scene, protocol: Protocol) -> Match:
+    """Match the scene's predictions to its truths, by the protocol's rules."""
     if (protocol.inclusive_pixels or protocol.min_size) and not scene.in_pixels:
-        subject = option_name("min_size") if protocol.min_size else f"The {protocol.name} protocol"
+        if protocol.min_size:
+            raise InputError(
+                "--min-size counts pixels, but the coordinates are in 0-1. Give the image sizes "
+                "with --images or --image-size."
+            )
         raise InputError(
-            f"{subject} counts pixels, but the coordinates are in 0-1. Give the image sizes with "
-            f"{option('images')} or {option('image_size')}."
+            "The {name} protocol counts pixels, but the coordinates are in 0-1. Give the image "
+            "sizes with --images or --image-size.",
+            name=protocol.name,
         )
-    scene = select(scene, protocol)
-    ranking = rank(scene.predictions, len(scene.labels))
+    scene = _select(scene, protocol)
+    ranking = _rank(scene.predictions, len(scene.labels))
     pairs = _same_class_pairs(scene, protocol, ranking)
     matched = _match_in_every_setting(pairs, scene.truths, protocol)
     pairs = pairs._replace(prediction=ranking.by_class[pairs.prediction])
@@ -315,19 +198,168 @@ def match_scene(scene: Scene, protocol: Protocol) -> Match:
     )
 
 
-def _split_groups(scene: Scene, pairs: Pairs, matched: Bits) -> tuple[Pairs, Bits, Flags]:
-    """Each pair twice: where it is a hit, and where it is absorbed. A group's first is its hit."""
-    is_group = scene.truths.iscrowd[pairs.truth]
-    rows = np.flatnonzero(is_group & (scene.predictions.score[pairs.prediction] > 0))
-    hits = matched * ~is_group
-    hits[:, rows] = [match_greedily(pairs.take(rows), bits[rows]) for bits in matched]
-    both = np.stack([hits, matched ^ hits], axis=2).reshape(len(matched), -1)
-    twice = np.arange(2 * len(is_group))
-    return pairs.take(twice // 2), both, twice % 2 == 1
+def by_preference(pairs: Pairs, *, later_wins: bool = False) -> Pairs:
+    """Sort pairs by prediction, then by falling IoU, then by the truth's row."""
+    order = stable_order(pairs.prediction)
+    first = starts_run(pairs.prediction[order])
+    # Most predictions have one pair, and nothing to choose.
+    choosing = np.flatnonzero(~(first & np.roll(first, -1)))
+    rows = order[choosing]
+    rows = rows[stable_order(pairs.truth[rows])[:: -1 if later_wins else 1]]
+    rows = rows[falling_order(pairs.iou[rows])]
+    order[choosing] = rows[stable_order(pairs.prediction[rows])]
+    return pairs.take(order)
 
 
-def _same_class_pairs(scene: Scene, protocol: Protocol, ranking: PredictionOrder) -> Pairs:
-    """The pairs that the protocol may match, in its order of preference.
+def match_greedily(pairs: Pairs, allowed: Bits, reusable: Flags | None = None) -> Bits:
+    """Give the bits in which each pair is matched, trying the pairs in the order given.
+
+    In each bit, a pair that is allowed is matched unless an earlier one took its prediction or its
+    truth. So a pair only waits for the one before it with the same prediction and the one before
+    it with the same truth, and each round settles all pairs that wait for nothing.
+    """
+    waits = np.zeros(len(allowed) + 1, np.int8)
+    chains = [_next_with_same(pairs.prediction), _next_with_same(pairs.truth)]
+    if reusable is not None:
+        chains[1][reusable] = len(allowed)
+    for following in chains:
+        waits[following] += 1
+    # For each chain, the bits that earlier pairs have used up. The last slot ends every chain.
+    used = [np.zeros(len(waits), np.uint64) for _ in chains]
+    matched = np.zeros(len(allowed), np.uint64)
+    ready = np.flatnonzero(waits[:-1] == 0)
+    while len(ready):
+        before = [bits[ready] for bits in used]
+        matched[ready] = won = allowed[ready] & ~(before[0] | before[1])
+        released = []
+        for following, bits, earlier in zip(chains, used, before, strict=True):
+            successors = following[ready]
+            bits[successors] = earlier | won
+            waits[successors] -= 1
+            waits[-1] = 2
+            released.append(successors[waits[successors] == 0])
+        ready = np.concatenate(released)
+    return matched
+
+
+def verified_groups(scene: Scene) -> Ints:
+    """List each image and class for which the truth has an object or a label."""
+    known: list[Rows] = [scene.truths]
+    if (labels := scene.image_labels) is not None:
+        known.append(labels.take(np.flatnonzero(~labels.incomplete)))
+    return np.unique(np.concatenate([scene.groups(rows) for rows in known]))
+
+
+class Slicer:
+    """Cuts a match to some of its images, in time for their own rows only."""
+
+    def __init__(self, match: Match) -> None:
+        scene, images = match.scene, len(match.scene.images)
+        self._match = match
+        self._truths = _RowsByImage(scene.truths.image, images)
+        self._predictions = _RowsByImage(scene.predictions.image, images)
+        self._pairs = _RowsByImage(scene.truths.image[match.pairs.truth], images)
+        labelled = np.zeros(0, np.int64) if scene.image_labels is None else scene.image_labels.image
+        self._image_labels = _RowsByImage(labelled, images)
+
+    def on_images(self, images: Ints) -> Match:
+        """Give the match on the images at these rising positions. Rows are numbered anew."""
+        match, scene = self._match, self._match.scene
+
+        def taken(side: AnyRows, rows: Ints) -> AnyRows:
+            side = side.take(rows)
+            return replace(side, image=images.searchsorted(side.image))
+
+        truths, predictions = self._truths.on(images), self._predictions.on(images)
+        labels, left_out = scene.image_labels, scene.left_out
+        scene = replace(
+            scene,
+            truths=taken(scene.truths, truths),
+            predictions=taken(scene.predictions, predictions),
+            images=tuple(map(scene.images.__getitem__, images.tolist())),
+            image_labels=None if labels is None else taken(labels, self._image_labels.on(images)),
+            left_out=left_out and LeftOut(*(counts[images] for counts in left_out)),
+        )
+        ranking = Ranking(
+            match.ranking.overall[predictions].argsort(),
+            match.ranking.position[predictions].argsort(),
+            running_total(np.bincount(scene.predictions.label, minlength=len(scene.labels))),
+            match.place[predictions],
+        )
+        rows = self._pairs.on(images)
+        prediction, truth, iou = match.pairs.take(rows)
+        pairs = Pairs(predictions.searchsorted(prediction), truths.searchsorted(truth), iou)
+        return Match(
+            scene, match.protocol, ranking, pairs, match.matched[:, rows], match.absorbed[rows]
+        )
+
+
+def _select(scene: Scene, protocol: Protocol) -> Scene:
+    """Remove and count the rows that the protocol drops, of which LVIS has millions."""
+    truths, predictions = scene.truths, scene.predictions
+    if protocol.crowds == "ordinary":
+        truths = replace(truths, iscrowd=np.zeros(len(truths), bool))
+    if protocol.honours_ignore:
+        truths = replace(truths, difficult=truths.difficult | truths.ignore)
+    if protocol.drops == "no area":
+        truths = truths.take(np.flatnonzero(truths.area > 0))
+    scene = replace(scene, truths=truths)
+    if protocol.cap_scope == "image and class" and not protocol.verified_by and not protocol.drops:
+        return scene
+    over_cap = _over_cap(scene, protocol)
+    rows = np.flatnonzero(_is_verified(scene) & ~over_cap if protocol.verified_by else ~over_cap)
+    kept = predictions.take(rows)
+    if protocol.drops:
+        bounds = kept.shapes.bounds() if protocol.drops == "no sides" else None
+        is_filled = kept.area > 0 if bounds is None else (bounds[:, :2] < bounds[:, 2:]).all(axis=1)
+        kept = kept.take(np.flatnonzero(is_filled))
+    if (labels := scene.image_labels) is not None:
+        incomplete = scene.groups(labels.take(np.flatnonzero(labels.incomplete)))
+        kept = replace(kept, ignored=kept.ignored | np.isin(scene.groups(kept), incomplete))
+    given, cut, judged = (
+        np.bincount(image, minlength=len(scene.images))
+        for image in (predictions.image, predictions.image[over_cap], kept.image)
+    )
+    return replace(scene, predictions=kept, left_out=LeftOut(cut, given - cut - judged))
+
+
+def _is_verified(scene: Scene) -> Flags:
+    return np.isin(scene.groups(scene.predictions), verified_groups(scene))
+
+
+def _over_cap(scene: Scene, protocol: Protocol) -> Flags:
+    """Mark what a cap per image or per class cuts. Equal scores keep the order of the file."""
+    predictions, cap = scene.predictions, protocol.max_detections
+    over_cap = np.zeros(len(predictions), bool)
+    if cap is not None and protocol.cap_scope != "image and class":
+        keys = predictions.image if protocol.cap_scope == "image" else predictions.label
+        rows = np.flatnonzero((np.bincount(keys) > cap)[keys])
+        rows = rows[falling_order(predictions.score[rows])]
+        over_cap[rows] = count_earlier_equals(keys[rows]) >= cap
+    return over_cap
+
+
+def _rank(predictions: Predictions, classes: int) -> Ranking:
+    """Rank the predictions. Each sort is stable, so it keeps the order of the one before."""
+    if (predictions.image[1:] >= predictions.image[:-1]).all():
+        order = falling_order(predictions.score)
+    else:
+        by_image = stable_order(predictions.image)
+        order = by_image[falling_order(predictions.score[by_image])]
+    # Narrow columns stay in the cache while they are read out of order.
+    image, label = (
+        column.astype(np.min_scalar_type(column.max(initial=0)))
+        for column in (predictions.image, predictions.label)
+    )
+    by_class = order[stable_order(label[order])]
+    by_group = by_class[stable_order(image[by_class])]
+    place = places_in_runs(starts_run(image[by_group]) | starts_run(label[by_group]), by_group)
+    class_starts = running_total(np.bincount(predictions.label, minlength=classes))
+    return Ranking(order, by_class, class_starts, as_int32(place))
+
+
+def _same_class_pairs(scene: Scene, protocol: Protocol, ranking: Ranking) -> Pairs:
+    """Find the pairs that the protocol may match, in its order of preference.
 
     A prediction is given by its position in `ranking.by_class`.
     """
@@ -354,7 +386,7 @@ def _same_class_pairs(scene: Scene, protocol: Protocol, ranking: PredictionOrder
 
 
 def _class_may_be_there(scene: Scene) -> Flags:
-    """False for most predictions whose image has no truth of their class, and for no others."""
+    """Rule out most predictions whose image has no truth of their class, and no others."""
     bit_of_class = 1 << (np.arange(len(scene.labels)) % 63)
     classes_on_image = np.zeros(len(scene.images), np.int64)
     np.bitwise_or.at(classes_on_image, scene.truths.image, bit_of_class[scene.truths.label])
@@ -364,7 +396,7 @@ def _class_may_be_there(scene: Scene) -> Flags:
 
 
 def _match_in_every_setting(pairs: Pairs, truths: Truths, protocol: Protocol) -> Bits:
-    """For each size range, the IoU thresholds at which each pair is matched."""
+    """Give, for each size range, the IoU thresholds at which each pair is matched."""
     width = len(protocol.ious)
     reached = np.zeros(len(pairs.iou), np.uint64)
     for bit, iou in enumerate(protocol.ious):
@@ -408,6 +440,26 @@ def _match_size_ranges(
     return by_range
 
 
+def _split_groups(scene: Scene, pairs: Pairs, matched: Bits) -> tuple[Pairs, Bits, Flags]:
+    """List each pair twice: as a hit, and as absorbed. A group's first prediction is its hit."""
+    is_group = scene.truths.iscrowd[pairs.truth]
+    rows = np.flatnonzero(is_group & (scene.predictions.score[pairs.prediction] > 0))
+    hits = matched * ~is_group
+    hits[:, rows] = [match_greedily(pairs.take(rows), bits[rows]) for bits in matched]
+    both = np.stack([hits, matched ^ hits], axis=2).reshape(len(matched), -1)
+    twice = np.arange(2 * len(is_group))
+    return pairs.take(twice // 2), both, twice % 2 == 1
+
+
+def _next_with_same(keys: Ints) -> Ints:
+    """Find each row's next row with the same key, or give the number of rows."""
+    order = stable_order(keys)
+    following = np.full(len(keys), len(keys))
+    ordered = keys[order]
+    following[order[:-1]] = np.where(ordered[1:] == ordered[:-1], order[1:], len(keys))
+    return following
+
+
 def _ignored_truths(truths: Truths, protocol: Protocol) -> Flags:
     marked = truths.difficult if protocol.crowds == "groups" else truths.difficult | truths.iscrowd
     return ~_in_size_ranges(truths.area, protocol) | marked
@@ -415,3 +467,16 @@ def _ignored_truths(truths: Truths, protocol: Protocol) -> Flags:
 
 def _in_size_ranges(area: Floats, protocol: Protocol) -> Flags:
     return np.array([(low <= area) & (area <= high) for low, high in protocol.size_ranges])
+
+
+class _RowsByImage:
+    def __init__(self, image: Ints, images: int) -> None:
+        self._order, self._counts = stable_order(image), np.bincount(image, minlength=images)
+        self._starts = running_total(self._counts)
+
+    def on(self, images: Ints) -> Ints:
+        """List the rows of these images, in their own order."""
+        rows = self._order[ranges(self._starts[images], self._counts[images])]
+        # A merge sort only has to join the images' runs.
+        rows.sort(kind="stable")
+        return rows

@@ -10,7 +10,7 @@ import numpy as np
 from hitmiss.base.arrays import to_floats, to_number
 from hitmiss.base.categorical import Key, encode
 from hitmiss.base.errors import InputError, InputWarning
-from hitmiss.base.language import N_, _, first_few, option_name
+from hitmiss.base.language import N_, Message, _, first_few, option_name
 from hitmiss.base.names import normalize_name
 from hitmiss.detection.protocols import Protocol, SizeRange, find_protocol
 from hitmiss.formats.detection.columns import ReadOptions
@@ -35,10 +35,11 @@ MAX_IOU_THRESHOLDS = 60
 MAX_SIZE_RANGES = 16
 
 
-def checked_sigmas(sigmas: Sigmas) -> tuple[float, ...]:
-    if isinstance(sigmas, str):
-        sigmas = sigmas.replace("，", " ").replace(",", " ").split()  # type: ignore[assignment]
-    values = to_floats(sigmas, option_name("sigmas")).ravel()
+def _checked_sigmas(sigmas: Sigmas) -> tuple[float, ...]:
+    given = (
+        sigmas.replace("，", " ").replace(",", " ").split() if isinstance(sigmas, str) else sigmas
+    )
+    values = to_floats(given, option_name("sigmas")).ravel()
     if not len(values) or not (np.isfinite(values) & (values >= 1e-6)).all():
         raise InputError("--sigmas must be numbers above 0, such as 0.05.")
     return tuple(values.tolist())
@@ -50,7 +51,7 @@ def _sigmas_heading(sigmas: Sequence[float]) -> list[str]:
 
 
 def _checked_iou(iou: float) -> float:
-    iou = to_number(iou, "An IoU threshold")
+    iou = to_number(iou, Message("An IoU threshold"))
     if not 0 < iou <= 1:
         raise InputError(
             "An IoU threshold cannot be {iou:g}. Give a share above 0, up to 1.", iou=iou
@@ -164,6 +165,8 @@ class ObjectOptions(ReadingOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class TruthOptions(ObjectOptions):
+    """How the truth is read."""
+
     truth_format: str | None = declare(
         None,
         "The truth's format, such as coco, yolo, voc or table. By default the content decides.",
@@ -191,6 +194,8 @@ class TruthOptions(ObjectOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class PredictionOptions(ObjectOptions):
+    """How the predictions are read."""
+
     pred_format: str | None = declare(
         None,
         "The predictions' format. By default the content decides.",
@@ -254,7 +259,7 @@ class ScoringOptions(ObjectOptions, CommonOptions):
         "For keypoints, how far off each joint may be: one number, or one per joint. By default "
         "COCO's for 17 joints.",
         flag=(str, "S,S,..."),
-        check=checked_sigmas,
+        check=_checked_sigmas,
         heading=_sigmas_heading,
         shared=True,
     )
@@ -308,7 +313,6 @@ class ScoringOptions(ObjectOptions, CommonOptions):
         sizes = standard.named_sizes if self.size_ranges is None else self.size_ranges.items()
         return replace(
             standard,
-            geometries=(self.geometry,) if self.geometry else standard.geometries,
             iou=self.iou,
             iou_thresholds=tuple(self.iou_thresholds or ()) or standard.iou_thresholds,
             max_detections=standard.max_detections and cap,
@@ -320,6 +324,8 @@ class ScoringOptions(ObjectOptions, CommonOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class DetectionOptions(PredictionOptions, TruthOptions, ScoringOptions):
+    """All that `evaluate_detection` takes beside the two sides."""
+
     subset: Any = declare(
         None,
         "The only images to evaluate: a file with an id or a file name on each line, or a list.",

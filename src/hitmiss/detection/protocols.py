@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from hitmiss.base.errors import InputError, InputWarning, require_choice
-from hitmiss.base.language import option, option_name
-from hitmiss.geometry.conversions import GEOMETRIES
+from hitmiss.base.language import option_name
+from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, GEOMETRIES, shapes_class
 from hitmiss.metrics.average_precision import (
     COCO_101_POINTS,
     VOC07_11_POINTS,
@@ -39,11 +39,15 @@ class SummaryRow(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Protocol:
-    """Code reads these fields, and never asks for a protocol by name."""
+    """The rules of one benchmark. Code reads these fields, and never asks for it by name."""
 
     name: str
-    geometries: tuple[str, ...]
-    """Those that it can score. The first is the default."""
+    geometry: str = DEFAULT_GEOMETRY
+    """The one that is scored. The user's option sets it."""
+    measure: str = "IoU"
+    """It scores the geometries whose overlap is measured so."""
+    only_geometries: tuple[str, ...] = ()
+    """For a benchmark that defines no others."""
     iou: float = 0.5
     """The threshold behind the matrix, the counts and the curves. The user's option sets it."""
 
@@ -66,6 +70,8 @@ class Protocol:
 
     max_detections: int | None
     cap_scope: Literal["image and class", "image", "class"] = "image and class"
+    cap_keyword: str = "max_detections"
+    """The option that sets the cap, for messages."""
     verified_by: Literal["truth file", "labels file"] | None = None
     """Where it says which classes were checked on an image. Other predictions are dropped."""
     drops: Literal["no area", "no sides"] | None = None
@@ -82,10 +88,6 @@ class Protocol:
 
     warnings: tuple[InputWarning, ...] = ()
     """About what the user changed."""
-
-    @property
-    def geometry(self) -> str:
-        return self.geometries[0]
 
     @property
     def ap_ious(self) -> tuple[float, ...]:
@@ -111,12 +113,12 @@ class Protocol:
         return tuple(row.cap for row in self.summary if row.cap)
 
     def min_iou(self, threshold: float) -> float:
-        """The lowest IoU that passes a threshold."""
+        """Give the lowest IoU that passes a threshold."""
         lowest = math.nextafter(threshold, math.inf) if self.must_exceed else threshold
         return min(lowest, self.highest_threshold)
 
     def thresholds_of(self, row: SummaryRow) -> slice:
-        """Where a row's thresholds stand among `ap_ious`; an empty slice where they do not."""
+        """Find a row's thresholds among `ap_ious`. The slice is empty where they are not there."""
         if row.iou is None:
             return slice(None)
         equal = [index for index, iou in enumerate(self.ap_ious) if math.isclose(iou, row.iou)]
@@ -125,7 +127,6 @@ class Protocol:
 
 COCO = Protocol(
     name="coco",
-    geometries=("box", "mask", "rotated"),
     inclusive_pixels=False,
     highest_threshold=1 - 1e-10,
     later_truth_wins=True,
@@ -154,7 +155,7 @@ COCO = Protocol(
 
 COCO_KEYPOINTS = replace(
     COCO,
-    geometries=("keypoints",),
+    measure="OKS",
     max_detections=20,
     named_sizes=COCO.named_sizes[1:],
     summary=tuple(
@@ -169,10 +170,8 @@ COCO_KEYPOINTS = replace(
     ),
 )
 
-
 VOC = Protocol(
     name="voc",
-    geometries=("box", "mask", "rotated"),
     inclusive_pixels=True,
     later_truth_wins=False,
     second_choice=False,
@@ -184,16 +183,19 @@ VOC = Protocol(
 
 VOC07 = replace(VOC, name="voc07", ap_rule=VOC07_11_POINTS)
 
-
 DOTA = replace(
-    VOC07, name="dota", geometries=("rotated", "box"), inclusive_pixels=False, must_exceed=True
+    VOC07,
+    name="dota",
+    geometry="rotated",
+    only_geometries=("rotated", "box"),
+    inclusive_pixels=False,
+    must_exceed=True,
 )
-
 
 LVIS = replace(
     COCO,
     name="lvis",
-    geometries=("box", "mask"),
+    only_geometries=("box", "mask"),
     crowds="ordinary",
     honours_ignore=True,
     max_detections=300,
@@ -211,31 +213,32 @@ LVIS = replace(
 
 LVIS_FIXED = replace(LVIS, name="lvis-fixed", max_detections=10_000, cap_scope="class")
 
-
 OPEN_IMAGES = replace(
     VOC,
     name="openimages",
-    geometries=("box",),
+    only_geometries=("box",),
     inclusive_pixels=False,
     crowds="groups",
     verified_by="labels file",
     drops="no sides",
 )
 
-
 PROTOCOLS = (COCO, COCO_KEYPOINTS, VOC, VOC07, DOTA, LVIS, LVIS_FIXED, OPEN_IMAGES)
 
 
 def find_protocol(name: str, geometry: str | None) -> Protocol:
+    """Find the protocol of this name for a geometry, or with None for its own default."""
     require_choice(option_name("protocol"), name, dict.fromkeys(each.name for each in PROTOCOLS))
     variants = [protocol for protocol in PROTOCOLS if protocol.name == name]
     if geometry is None:
         return variants[0]
     require_choice(option_name("geometry"), geometry, GEOMETRIES)
+    measure = shapes_class(geometry).measure.title
     for protocol in variants:
-        if geometry in protocol.geometries:
-            return protocol
+        if protocol.measure == measure and geometry in (protocol.only_geometries or GEOMETRIES):
+            return replace(protocol, geometry=geometry)
     raise InputError(
-        f"The {name} protocol does not score {GEOMETRIES[geometry]}. Use "
-        f"{option('protocol', 'coco')}."
+        "The {name} protocol does not score {shapes}. Use --protocol=coco.",
+        name=name,
+        shapes=GEOMETRIES[geometry].title,
     )

@@ -1,7 +1,7 @@
 """A detector's result: views of one match."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -9,13 +9,15 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.categorical import Key
-from hitmiss.base.errors import InputError, InputWarning, counted
-from hitmiss.base.language import _, option_name
+from hitmiss.base.errors import InputError, InputWarning
+from hitmiss.base.language import Message, _
 from hitmiss.detection.analysis.cells import CellFinder, Entries, kept_at
-from hitmiss.detection.analysis.curves import image_roc, threshold_curve
-from hitmiss.detection.analysis.errors import error_table
-from hitmiss.detection.analysis.listings import (
-    box_table,
+from hitmiss.detection.analysis.curves import Summary, image_roc, summarize, threshold_curve
+from hitmiss.detection.analysis.error_types import error_table
+from hitmiss.detection.analysis.resampling import headline_aps, image_resampler
+from hitmiss.detection.analysis.suspects import Suspects, find_suspects
+from hitmiss.detection.analysis.tables import (
+    example_table,
     image_table,
     joint_table,
     outcome_parts,
@@ -23,17 +25,15 @@ from hitmiss.detection.analysis.listings import (
     suspect_table,
     truth_table,
 )
-from hitmiss.detection.analysis.resampling import Slicer, headline_aps, image_resampler
-from hitmiss.detection.analysis.summary import Summary, summarize
-from hitmiss.detection.analysis.suspects import Suspects, find_suspects
-from hitmiss.detection.diagnosis.counted import (
+from hitmiss.detection.diagnosis.result_warnings import (
     Repeats,
+    cap_warnings,
     find_repeats,
     slice_warnings,
     unknown_class_warnings,
 )
 from hitmiss.detection.examples import ObjectExamples, SceneImages
-from hitmiss.detection.matching import Match, match_scene
+from hitmiss.detection.matching import Match, Slicer, match_scene
 from hitmiss.detection.options import DEFAULT_SCORE
 from hitmiss.detection.protocols import ALL_SIZES, Protocol
 from hitmiss.detection.scene import Scene
@@ -54,9 +54,11 @@ from hitmiss.results.views import TaskViews, suspects_section
 if TYPE_CHECKING:
     from hitmiss.detection.image_level import ImageLevelResult
 
+_WORST_IMAGES = 10
+
 
 @dataclass(eq=False)
-class Analyses:
+class _Analyses:
     """What depends on no threshold, worked out on first use and shared by `at`'s copies."""
 
     match: Match
@@ -90,51 +92,6 @@ class Analyses:
         return find_repeats(self.match.scene)
 
 
-def cut_warnings(cut: int, protocol: Protocol) -> tuple[InputWarning, ...]:
-    message = (
-        f"The cap of {protocol.max_detections} per {protocol.cap_scope} cut "
-        f"{counted(cut, 'prediction')}, which can understate AP. "
-        f"Raise {option_name('max_detections')}."
-    )
-    return (InputWarning("max-detections", message),) if cut else ()
-
-
-def describe_settings(protocol: Protocol) -> dict[str, Any]:
-    return {
-        "protocol": protocol.name,
-        "iou": protocol.iou,
-        "iou_must_exceed": protocol.must_exceed,
-        "max_detections": protocol.max_detections,
-        "cap_scope": protocol.cap_scope,
-        "ap_rule": protocol.ap_rule.title,
-        "iou_thresholds": protocol.ap_ious,
-        "size_ranges": dict(protocol.named_sizes),
-    }
-
-
-def count_inputs(match: Match, thresholds: Floats) -> dict[str, int]:
-    """How much came in, and how much of it is in no cell although the threshold keeps it."""
-    uncounted = kept_at(match, thresholds) & match.within_cap & ~(match.is_hit | match.is_false)
-    cut, dropped = (int(np.sum(counts)) for counts in match.scene.left_out or (0, 0))
-    return {
-        "images": len(match.scene.images),
-        "truths": len(match.scene.truths),
-        "predictions": len(match.scene.predictions) + cut + dropped,
-        "ignored_truths": int(np.count_nonzero(match.ignored_truths[ALL_SIZES])),
-        "ignored_predictions": int(np.count_nonzero(uncounted)),
-        "over_cap": count_over_cap(match),
-        "dropped_predictions": dropped,
-    }
-
-
-def count_over_cap(match: Match) -> int:
-    left_out = match.scene.left_out
-    return int(left_out.over_cap.sum() if left_out else np.count_nonzero(~match.within_cap))
-
-
-_WORST_IMAGES = 10
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class DetectionResult(ScoredResult, ImageResult):
     """What `evaluate_detection` returns. Every view is derived from one stored match.
@@ -157,7 +114,7 @@ class DetectionResult(ScoredResult, ImageResult):
     _main_average: ClassVar[str] = "micro"
     _default_score: ClassVar[float] = DEFAULT_SCORE
 
-    _analyses: Analyses
+    _analyses: _Analyses
 
     @property
     def _match(self) -> Match:
@@ -268,7 +225,7 @@ class DetectionResult(ScoredResult, ImageResult):
         )
         entries = self._entries(score)
         in_cell = (entries.truth_class == row) & (entries.predicted_class == column)
-        return box_table(self._match.scene, entries.take(in_cell))
+        return example_table(self._match.scene, entries.take(in_cell))
 
     def outcomes(self, score: Score | None = None) -> Table:
         """What became of every object of both sides. A matched pair shares a row.
@@ -330,20 +287,25 @@ class DetectionResult(ScoredResult, ImageResult):
     ) -> Self:
         return super().at(score, beta=beta, miss_cost=miss_cost)._with_warnings()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what views have cached, which need not pickle."""
+        state = {each.name: getattr(self, each.name) for each in fields(self)}
+        return state | {"_analyses": _Analyses(self._match)}
+
     def _on_images(self, positions: list[int]) -> Self:
         match = self._analyses.slicer.on_images(np.array(positions, np.int64))
         scene = replace(match.scene, warnings=tuple(slice_warnings(match.scene)))
-        return replace(self, _analyses=Analyses(replace(match, scene=scene)))._with_warnings()
+        return replace(self, _analyses=_Analyses(replace(match, scene=scene)))._with_warnings()
 
     def _with_warnings(self) -> Self:
-        """Those that count something are counted on these images, at this threshold."""
+        """Count anew the warnings that depend on the images and the threshold."""
         match = self._match
         warnings = (
             *match.scene.warnings,
             *self._unknown_class_warnings(),
             *self._analyses.repeats.warnings(),
             *match.protocol.warnings,
-            *cut_warnings(count_over_cap(match), match.protocol),
+            *cap_warnings(_count_over_cap(match), match.protocol),
         )
         return replace(self, warnings=warnings)
 
@@ -363,11 +325,11 @@ class DetectionResult(ScoredResult, ImageResult):
     @cached_property
     def _image_names(self) -> NameList:
         scene = self._match.scene
-        return NameList(scene.images, "the truth", scene.file_names)
+        return NameList(scene.images, Message("the truth"), scene.file_names)
 
     @property
     def _has_joints(self) -> bool:
-        return self._match.scene.truths.shapes.geometry == "keypoints"
+        return self._match.scene.truths.shapes.has_joints
 
     def _entries(self, score: Score | None) -> Entries:
         return self._analyses.finder.entries(self._thresholds(score))
@@ -428,8 +390,7 @@ class DetectionResult(ScoredResult, ImageResult):
 
     @cached_property
     def _examples(self) -> ObjectExamples:
-        measure = DetectionViews.measure_of(self._match.scene.truths.shapes.geometry)
-        return ObjectExamples(self._analyses.finder, self._thresholds, measure)
+        return ObjectExamples(self._analyses.finder, self._thresholds)
 
     def _images(self) -> SceneImages:
         return SceneImages(self._match.scene)
@@ -458,7 +419,41 @@ class DetectionResult(ScoredResult, ImageResult):
 def evaluate_scene(
     scene: Scene, protocol: Protocol, *, score: Score = DEFAULT_SCORE, beta: float = 1.0
 ) -> DetectionResult:
-    analyses = Analyses(match_scene(scene, protocol))
-    return DetectionResult(
-        _analyses=analyses, _score=score, beta=beta, warnings=()
-    )._with_warnings()
+    """Match a scene, and give the result that reports it at `score`."""
+    analyses = _Analyses(match_scene(scene, protocol))
+    result = DetectionResult(_analyses=analyses, _score=score, beta=beta, warnings=())
+    return result._with_warnings()
+
+
+def describe_settings(protocol: Protocol) -> dict[str, Any]:
+    """Give the protocol's part of the report's `settings`."""
+    return {
+        "protocol": protocol.name,
+        "iou": protocol.iou,
+        "iou_must_exceed": protocol.must_exceed,
+        "max_detections": protocol.max_detections,
+        "cap_scope": protocol.cap_scope,
+        "ap_rule": protocol.ap_rule.title,
+        "iou_thresholds": protocol.ap_ious,
+        "size_ranges": dict(protocol.named_sizes),
+    }
+
+
+def count_inputs(match: Match, thresholds: Floats) -> dict[str, int]:
+    """Count what came in, and what is in no cell although the threshold keeps it."""
+    uncounted = kept_at(match, thresholds) & match.within_cap & ~(match.is_hit | match.is_false)
+    cut, dropped = (int(np.sum(counts)) for counts in match.scene.left_out or (0, 0))
+    return {
+        "images": len(match.scene.images),
+        "truths": len(match.scene.truths),
+        "predictions": len(match.scene.predictions) + cut + dropped,
+        "ignored_truths": int(np.count_nonzero(match.ignored_truths[ALL_SIZES])),
+        "ignored_predictions": int(np.count_nonzero(uncounted)),
+        "over_cap": _count_over_cap(match),
+        "dropped_predictions": dropped,
+    }
+
+
+def _count_over_cap(match: Match) -> int:
+    left_out = match.scene.left_out
+    return int(left_out.over_cap.sum() if left_out else np.count_nonzero(~match.within_cap))

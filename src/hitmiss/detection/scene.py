@@ -30,23 +30,13 @@ class Rows:
         return replace(self, **taken)
 
 
-@dataclass(frozen=True, eq=False)
-class CheckedClasses(Rows):
-    """The classes that the truth's makers looked for on each image, besides those with objects."""
-
-    incomplete: Flags
-    """Not a check, but a note that some objects of the class have no box."""
-
-
-class LeftOut(NamedTuple):
-    """For each image, the predictions that the protocol took out of the scene."""
-
-    over_cap: Ints
-    dropped: Ints
+AnyRows = TypeVar("AnyRows", bound=Rows)
 
 
 @dataclass(frozen=True, eq=False)
 class Objects(Rows):
+    """Rows that each have a shape."""
+
     shapes: Shapes
 
 
@@ -55,6 +45,8 @@ AnyObjects = TypeVar("AnyObjects", bound=Objects)
 
 @dataclass(frozen=True, eq=False)
 class Truths(Objects):
+    """The true objects, with the marks that protocols read."""
+
     area: Floats
     iscrowd: Flags
     difficult: Flags
@@ -70,6 +62,21 @@ class Predictions(Objects):
     """Ignored, and not false, when it takes no truth."""
 
 
+@dataclass(frozen=True, eq=False)
+class CheckedClasses(Rows):
+    """The classes that the truth's makers looked for on each image, besides those with objects."""
+
+    incomplete: Flags
+    """Not a check, but a note that some objects of the class have no box."""
+
+
+class LeftOut(NamedTuple):
+    """For each image, the predictions that the protocol took out of the scene."""
+
+    over_cap: Ints
+    dropped: Ints
+
+
 class TruthClasses(NamedTuple):
     """The classes that the truth declares or uses on any image, evaluated or not."""
 
@@ -77,6 +84,7 @@ class TruthClasses(NamedTuple):
     are_declared: bool
 
     def lacks(self, labels: Sequence[Key]) -> Flags:
+        """Mark the labels that are none of these."""
         return np.array([self.names.isdisjoint(class_spellings(label)) for label in labels], bool)
 
 
@@ -105,7 +113,7 @@ class Scene:
     left_out: LeftOut | None = None
 
     def groups(self, rows: Rows) -> Ints:
-        """One number for each row's image and class."""
+        """Give one number for each row's image and class."""
         groups: Ints = rows.image * len(self.labels)
         groups += rows.label
         return groups
@@ -120,7 +128,7 @@ def find_pairs(
     classes: int | None = None,
     regions: Flags | None = None,
 ) -> Pairs:
-    """Every pair on one image that reaches `min_iou`. With `classes`, those of one class only."""
+    """Find every pair on one image that reaches `min_iou`; with `classes`, of one class only."""
     groups, truth_groups = (
         side.image if classes is None else side.image * classes + side.label
         for side in (predictions, truths)

@@ -6,6 +6,7 @@ import numpy as np
 
 from hitmiss.base.language import (
     N_,
+    Message,
     _,
     clauses,
     labelled,
@@ -17,6 +18,7 @@ from hitmiss.base.language import (
 )
 from hitmiss.base.text import count, figure
 from hitmiss.detection.options import DetectionOptions
+from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, GEOMETRIES, shapes_class
 from hitmiss.report.table import Table, listing
 from hitmiss.report.titles import code_title
 from hitmiss.report.views import (
@@ -42,12 +44,6 @@ _ERROR_MEANINGS = {
     "background": N_("no object there"),
     "missed": N_("an object with no box on it, at any score"),
 }
-_SCORED_AS = {
-    "box": N_("Scored as upright boxes, by the {protocol} protocol."),
-    "mask": N_("Scored as masks, by the {protocol} protocol."),
-    "rotated": N_("Scored as rotated boxes, by the {protocol} protocol."),
-    "keypoints": N_("Scored as keypoints, by the {protocol} protocol."),
-}
 _READ_AS = {
     "truth": (
         N_("Truth read as {format}, {layout}."),
@@ -63,21 +59,14 @@ _CAPS = {
     "image": N_("cap {cap:,} per image"),
     "class": N_("cap {cap:,} per class"),
 }
-# By whether there is a minimum size, and whether there are joints.
+# By whether there is a minimum size, and whether the geometry has truths that hold nothing.
 _WHY_IGNORED = {
     (False, False): N_("crowd or difficult"),
     (True, False): N_("crowd, difficult or too small"),
-    (False, True): N_("crowd, difficult or with no labelled joint"),
-    (True, True): N_("crowd, difficult, too small or with no labelled joint"),
+    (False, True): N_("crowd, difficult or {unlabelled}"),
+    (True, True): N_("crowd, difficult, too small or {unlabelled}"),
 }
-_TERMS = {
-    "iou": (N_("How much two shapes overlap."), N_("intersection / union")),
-    "oks": (
-        N_("How close two poses are. It takes the place of IoU."),
-        N_("mean of exp(−distance² / (2 · area · (2σ)²)) over the labelled joints"),
-    ),
-    "froc": (N_("What more recall costs in false alarms."), N_("recall against FP / images")),
-}
+_FROC_TERM = (N_("What more recall costs in false alarms."), N_("recall against FP / images"))
 _SUMMARY_TERMS = {
     "ap50": (N_("AP where a hit needs IoU 0.5; AP75 needs 0.75."), N_("AP at one IoU")),
     "ap_small": (
@@ -92,6 +81,8 @@ _SUMMARY_TERMS = {
 
 
 class DetectionViews(TaskViews):
+    """The sections, tiles and terms of a detector's reports, made from its JSON report."""
+
     title = N_("Detection report")
     options = DetectionOptions
 
@@ -117,30 +108,15 @@ class DetectionViews(TaskViews):
 
     def facts(self) -> list[str]:
         settings = self.settings
-        facts = [_(_SCORED_AS[self._geometry], protocol=settings["protocol"])]
-        facts += self._how_read("truth") + self._how_read("pred")
-        return facts + super().facts()
-
-    def _how_read(self, side: str) -> list[str]:
-        """The format, the layout and the columns, spelt as their options take them."""
-        format, layout, fields = (
-            self.settings.get(f"{side}_{name}") for name in ("format", "boxes", "fields")
-        )
-        if format is None:
-            return []
-        if isinstance(fields, Mapping):
-            fields = [
-                name if name == column else f"{name}={column}" for name, column in fields.items()
-            ]
-        message = _READ_AS[side][bool(fields)]
-        return [
+        facts = [
             _(
-                message,
-                format=format,
-                layout=_layout_title(str(layout)),
-                fields=listed(fields or ()),
+                "Scored as {shapes}, by the {protocol} protocol.",
+                shapes=GEOMETRIES[self._geometry].title,
+                protocol=settings["protocol"],
             )
         ]
+        facts += self._how_read("truth") + self._how_read("pred")
+        return facts + super().facts()
 
     def sections(self, matrix: MatrixView, details: bool) -> Iterator[Section]:
         yield self._summary_section()
@@ -161,8 +137,8 @@ class DetectionViews(TaskViews):
 
     def terms(self) -> dict[str, Term]:
         texts = {key: text for key, text in _SUMMARY_TERMS.items() if key in self.summary}
-        measure = self._measure.lower()
-        texts |= {measure: _TERMS[measure], "froc": _TERMS["froc"]}
+        title, meaning, formula = shapes_class(self._geometry).measure
+        texts |= {title.lower(): (meaning, formula), "froc": _FROC_TERM}
         return super().terms() | area_terms(self.ap_rule()) | as_terms(texts)
 
     def average_metrics(self, average: str) -> Mapping[str, float | None]:
@@ -176,7 +152,7 @@ class DetectionViews(TaskViews):
         return phrases([code_title("ap_rule", self.settings["ap_rule"]), self._ious()])
 
     def completed(self, model: ModelView, error_types: Callable[[], Table]) -> ModelView:
-        """With what only a detector's plots and page have."""
+        """Add what only a detector's plots and page have."""
         overlap = self._overlap()
         notes: dict[CurveKind, str] = {
             "pr": _("At {setting}.", setting=overlap),
@@ -191,21 +167,38 @@ class DetectionViews(TaskViews):
             sections=lambda: [_error_section(error_types(), overlap), *self._joint_sections()],
         )
 
+    def _how_read(self, side: str) -> list[str]:
+        """Name a side's format, layout and columns, spelt as their options take them."""
+        format, layout, fields = (
+            self.settings.get(f"{side}_{name}") for name in ("format", "boxes", "fields")
+        )
+        if format is None:
+            return []
+        if isinstance(fields, Mapping):
+            fields = [
+                name if name == column else f"{name}={column}" for name, column in fields.items()
+            ]
+        title = shapes_class(self._geometry).layout_title(str(layout))
+        return [
+            _(
+                _READ_AS[side][bool(fields)],
+                format=format,
+                layout=title,
+                fields=listed(fields or ()),
+            )
+        ]
+
     def _overlap(self) -> str:
-        """The one behind the matrix and the curves, such as "IoU 0.5"."""
+        """Name the threshold behind the matrix and the curves, such as "IoU 0.5"."""
         return f"{self._measure} {self.settings['iou']:g}"
 
     @property
     def _geometry(self) -> str:
-        return str(self.settings.get("geometry", "box"))
+        return str(self.settings.get("geometry", DEFAULT_GEOMETRY))
 
     @property
     def _measure(self) -> str:
-        return self.measure_of(self._geometry)
-
-    @staticmethod
-    def measure_of(geometry: str) -> str:
-        return "OKS" if geometry == "keypoints" else "IoU"
+        return shapes_class(self._geometry).measure.title
 
     def _ious(self) -> str:
         first, *others = self.settings["iou_thresholds"]
@@ -215,10 +208,11 @@ class DetectionViews(TaskViews):
 
     def _why_ignored(self) -> str:
         has_min_size = self.settings.get("min_size") is not None
-        return _(_WHY_IGNORED[has_min_size, self._geometry == "keypoints"])
+        unlabelled = shapes_class(self._geometry).unlabelled_title
+        return _(_WHY_IGNORED[has_min_size, bool(unlabelled)], unlabelled=Message(unlabelled))
 
     def _summary_section(self) -> Section:
-        """A row for each kind of figure: the APs, and the ARs."""
+        """Give a row for each kind of figure: the APs, and the ARs."""
         rule, cap = code_title("ap_rule", self.settings["ap_rule"]), self.settings["max_detections"]
         limit = _(_CAPS[self.settings["cap_scope"]], cap=cap) if cap else ""
         rules = clauses([_("AP is the mAP: {rule}", rule=rule), self._ious(), limit])
@@ -302,15 +296,6 @@ class DetectionViews(TaskViews):
         yield Section("worst_images", _("Images with the most errors"), [images])
 
 
-def _layout_title(layout: str) -> str:
-    """Those of boxes, such as `xywh`, are codes. Those of masks and poses are words."""
-    number, _space, unit = layout.partition(" ")
-    if unit == "joints":
-        return ngettext("{count:,} joint", "{count:,} joints", int(number))
-    words = {"polygons": _("polygons"), "polygons and RLE": _("polygons and RLE")}
-    return words.get(layout, layout)
-
-
 def _images(number: int) -> str:
     return ngettext("{count:,} image", "{count:,} images", number)
 
@@ -324,7 +309,7 @@ def _predictions(number: int) -> str:
 
 
 def _error_section(errors: Table, overlap: str) -> Section:
-    """For the page: the largest gain first."""
+    """List the error types for the page, the largest gain first."""
     rows = list(errors[np.argsort(-np.nan_to_num(errors["ap_gain"]), kind="stable")])
     table = TextTable(
         [_("Type"), _("Errors"), _("Gain")],

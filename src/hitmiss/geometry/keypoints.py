@@ -1,19 +1,37 @@
 """Poses, compared by COCO's object keypoint similarity (OKS)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from hitmiss.base.arrays import Flags, Floats, Ints
+from hitmiss.base.arrays import Flags, Floats, Ints, to_floats
 from hitmiss.base.categorical import SourceLocation
+from hitmiss.base.errors import InputError, InputWarning, counted
+from hitmiss.base.language import N_, Message
 from hitmiss.base.limits import MAX_COORDINATE
 from hitmiss.base.workers import map_on_threads
 from hitmiss.geometry.boxes import UprightBoxes, to_xywh
 from hitmiss.geometry.search import in_blocks, meeting_pairs
-from hitmiss.geometry.shapes import Outline, Pairs, Search, Shapes, require_finite
+from hitmiss.geometry.shapes import (
+    Coordinates,
+    Measure,
+    Outline,
+    Pairs,
+    Search,
+    Shapes,
+    is_normalized,
+    require_finite,
+)
+from hitmiss.metrics.rates import ratio
+
+OKS = Measure(
+    "OKS",
+    N_("How close two poses are. It takes the place of IoU."),
+    N_("mean of exp(−distance² / (2 · area · (2σ)²)) over the labelled joints"),
+)
 
 _PAIRED_JOINTS = {
     "eye": 0.25,
@@ -36,14 +54,26 @@ _COCO_BONES = (
 _BODY_SHARE_OF_BOX = 0.53
 _BLOCK_JOINTS = 1 << 16
 _BLOCK_POSES = 1 << 11
+_X, _Y, _VISIBILITY = (
+    Message("a joint's x"),
+    Message("a joint's y"),
+    Message("a joint's visibility"),
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Keypoints(Shapes):
-    """The same joints on every object, and its box."""
+    """Poses: the same joints on every object, and its box."""
 
     geometry: ClassVar[str] = "keypoints"
+    measure: ClassVar[Measure] = OKS
     needs_pixels: ClassVar[bool] = True
+    usual_mistake: ClassVar[str] = N_(
+        "Unless the model is untrained, the usual cause is joints in another order."
+    )
+    has_outlines: ClassVar[bool] = True
+    has_joints: ClassVar[bool] = True
+    unlabelled_title: ClassVar[str] = N_("with no labelled joint")
 
     points: Floats
     """(rows, joints, 2), in the units of `boxes`."""
@@ -66,7 +96,7 @@ class Keypoints(Shapes):
         names: tuple[str, ...] = (),
         bones: tuple[tuple[int, int], ...] = (),
     ) -> Self:
-        """From (rows, joints, 2 or 3). Without boxes, each is the extent of all its joints.
+        """Build from (rows, joints, 2 or 3). Without boxes, each is the extent of its joints.
 
         Without a third number, a joint at a negative coordinate is not labelled, as in YOLO.
         """
@@ -87,7 +117,7 @@ class Keypoints(Shapes):
 
     @property
     def joint_names(self) -> tuple[str, ...]:
-        """The truth's own; else COCO's for 17 joints, or the numbers from 0."""
+        """The names that the truth gives; else COCO's for 17 joints, or the numbers from 0."""
         fitting = (names for names in (self.names, COCO_JOINTS) if len(names) == self.joints)
         return next(fitting, tuple(map(str, range(self.joints))))
 
@@ -133,9 +163,9 @@ class Keypoints(Shapes):
         return replace(self, boxes=self.boxes.read_as(layout))
 
     def check(self, place: SourceLocation) -> None:
-        require_finite(self.points[:, :, 0], place, "a joint's x")
-        require_finite(self.points[:, :, 1], place, "a joint's y")
-        require_finite(self.visibility, place, "a joint's visibility")
+        require_finite(self.points[:, :, 0], place, _X)
+        require_finite(self.points[:, :, 1], place, _Y)
+        require_finite(self.visibility, place, _VISIBILITY)
         self.boxes.check(place)
 
     def overlaps(self, truths: Self, search: Search) -> Iterator[Pairs]:
@@ -143,8 +173,121 @@ class Keypoints(Shapes):
         blocks = in_blocks(near, max(_BLOCK_JOINTS // self.joints, 1))
         return map_on_threads(partial(self._measure, truths, search.truth_areas), blocks)
 
-    def similarities(self, rows: Ints, truths: Self, truth_rows: Ints, areas: Floats) -> Floats:
-        """(pairs, joints), from 0 to 1, also for the joints that the truth has not labelled."""
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | {"sigmas": self.sigmas}
+
+    def outline(self, row: int) -> Outline:
+        joints = np.where(self.visibility[row, :, None] > 0, self.points[row], np.nan)
+        usual = _COCO_BONES if self.joint_names == COCO_JOINTS else ()
+        return Outline(joints=joints, bones=self.bones or usual)
+
+    @classmethod
+    def from_shapes(cls, shapes: Shapes) -> Self | None:
+        return None if len(shapes) else cls.of(np.zeros((0, 0, 2)))
+
+    @classmethod
+    def from_arrays(cls, given: Any, what: str, boxes: Shapes | None, box_format: str) -> Self:
+        joints = to_floats(given, what)
+        if not joints.size and joints.ndim < 3:
+            joints = joints.reshape(0, 0, 2)
+        if joints.ndim != 3 or joints.shape[2] not in (2, 3) or (len(joints) and not joints.size):
+            raise InputError(
+                "{what} must have the shape (N, joints, 2 or 3), not {shape}.",
+                what=what,
+                shape=joints.shape,
+            )
+        if boxes is not None:
+            return cls.of(joints, UprightBoxes.from_shapes(boxes))
+        layout = "xyxyn" if is_normalized(box_format) else "xyxy"
+        return cls.of(joints, UprightBoxes(_extents(joints[:, :, :2]), layout))
+
+    def own_boxes(self) -> UprightBoxes:
+        return self.boxes
+
+    def configured(
+        self, predictions: Self, places: Sequence[SourceLocation], options: Mapping[str, Any]
+    ) -> tuple[Self, tuple[InputWarning, ...]]:
+        """Give each joint its sigma."""
+        if len(self) and len(predictions) and self.joints != predictions.joints:
+            raise InputError(
+                "{place}: has {joints}, but {truth} has {count:,}. Give both sides the same "
+                "joints.",
+                place=places[1](0),
+                joints=counted(predictions.joints, "joint"),
+                truth=places[0](0),
+                count=self.joints,
+            )
+        joints, sigmas = self.joints or predictions.joints, options["sigmas"]
+        if sigmas is None and joints not in (0, len(COCO_SIGMAS)):
+            warning = InputWarning(
+                "default-sigmas",
+                "COCO's sigmas are for 17 joints, so each of these {joints:,} has {sigma:.4g}, as "
+                "in Ultralytics. That decides how far off a joint may be: set it with --sigmas.",
+                joints=joints,
+                sigma=1 / joints,
+            )
+            return replace(self, sigmas=(1 / joints,) * joints), (warning,)
+        sigmas = tuple(sigmas or COCO_SIGMAS)
+        if joints and len(sigmas) not in (1, joints):
+            raise InputError(
+                "--sigmas has {values:,} values, but there are {joints:,} joints. Give one for "
+                "each, or one for all.",
+                values=len(sigmas),
+                joints=joints,
+            )
+        return replace(self, sigmas=sigmas * joints if len(sigmas) == 1 else sigmas), ()
+
+    def pack(self) -> tuple[Floats, bytes]:
+        """Give each joint's x, y and visibility."""
+        return np.dstack([self.points, self.visibility]).reshape(len(self), 3 * self.joints), b""
+
+    @classmethod
+    def unpack(
+        cls, boxes: Coordinates, numbers: Floats, parts: Sequence[bytes], place: SourceLocation
+    ) -> tuple[Shapes, ...]:
+        return (cls._from_numbers(boxes, numbers) if numbers.shape[1] else boxes,)
+
+    def to_state(self) -> dict[str, Any]:
+        skeleton: dict[str, Any] = {"names": self.names, "bones": self.bones}
+        # The stated counts matter only where the joints themselves say otherwise.
+        if (self.unlabelled() == np.any(self.visibility > 0, axis=1)).any():
+            skeleton["stated_counts"] = self.stated_counts
+        numbers = np.hstack([self.boxes.coordinates, self.pack()[0]])
+        return self.boxes.to_state() | {"numbers": numbers, "skeleton": skeleton}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self | None:
+        if not state.get("skeleton"):
+            return None
+        boxes = UprightBoxes(state["numbers"][:, :4].copy(), state["layout"])
+        return replace(cls._from_numbers(boxes, state["numbers"][:, 4:]), **state["skeleton"])
+
+    def frame_columns(self) -> dict[str, Any]:
+        return {"keypoints": self.pack()[0].tolist()}
+
+    @classmethod
+    def layout_title(cls, layout: str) -> str:
+        number, _space, unit = layout.partition(" ")
+        return counted(int(number), "joint") if unit == "joints" else layout
+
+    def joint_columns(self, predictions: Self, hits: Pairs, areas: Floats) -> dict[str, Any]:
+        """Give each joint's mean similarity, over the hits whose truth has that joint labelled."""
+        is_labelled, sums = self.visibility[hits.truth] > 0, np.zeros(self.joints)
+        if len(hits.truth):
+            similarities = predictions._similarities(hits.prediction, self, hits.truth, areas)
+            sums = (similarities * is_labelled).sum(axis=0)
+        counts = is_labelled.sum(axis=0)
+        return {"joint": list(self.joint_names), "count": counts, "similarity": ratio(sums, counts)}
+
+    def _measure(self, truths: Self, areas: Floats, block: tuple[Ints, Ints]) -> Pairs:
+        rows, truth_rows = block
+        counts = truths.visibility[truth_rows] > 0
+        counts[~counts.any(axis=1)] = True
+        similarities = self._similarities(rows, truths, truth_rows, areas)
+        return Pairs(rows, truth_rows, (similarities * counts).sum(axis=1) / counts.sum(axis=1))
+
+    def _similarities(self, rows: Ints, truths: Self, truth_rows: Ints, areas: Floats) -> Floats:
+        """Rate (pairs, joints) from 0 to 1, also the joints that the truth has not labelled."""
         offsets = self.points[rows]
         blank = np.flatnonzero(~np.any(truths.visibility[truth_rows] > 0, axis=1))
         low, high = truths._surroundings(truth_rows[blank])[:, :, None]
@@ -159,23 +302,8 @@ class Keypoints(Shapes):
         similarities: Floats = np.exp(np.maximum(error, -100, out=error), out=error)
         return similarities
 
-    def settings(self) -> dict[str, Any]:
-        return super().settings() | {"sigmas": self.sigmas}
-
-    def outline(self, row: int) -> Outline:
-        joints = np.where(self.visibility[row, :, None] > 0, self.points[row], np.nan)
-        usual = _COCO_BONES if self.joint_names == COCO_JOINTS else ()
-        return Outline(joints=joints, bones=self.bones or usual)
-
-    def _measure(self, truths: Self, areas: Floats, block: tuple[Ints, Ints]) -> Pairs:
-        rows, truth_rows = block
-        counts = truths.visibility[truth_rows] > 0
-        counts[~counts.any(axis=1)] = True
-        similarities = self.similarities(rows, truths, truth_rows, areas)
-        return Pairs(rows, truth_rows, (similarities * counts).sum(axis=1) / counts.sum(axis=1))
-
     def _reach(self, search: Search) -> Floats:
-        """Bounds that some joint of a pose must enter, to be as similar as the search asks."""
+        """Give bounds that some joint of a pose must enter, to be as similar as the search asks."""
         labelled = self.visibility > 0
         bounds = _extents(np.where(labelled[:, :, None], self.points, np.nan))
         blank = np.flatnonzero(~labelled.any(axis=1))
@@ -186,14 +314,19 @@ class Keypoints(Shapes):
         return bounds + np.outer(distance, [-1, -1, 1, 1])
 
     def _surroundings(self, rows: Ints) -> Floats:
-        """(2, rows, 2): the corners of a box three times as large, in place of missing joints."""
+        """Give (2, rows, 2) corners of a box three times as large, in place of missing joints."""
         boxes = to_xywh(self.boxes.coordinates[rows], self.boxes.box_format)
         corner, size = boxes[:, :2], boxes[:, 2:]
         return np.array([corner - size, corner + size * 2])
 
+    @classmethod
+    def _from_numbers(cls, boxes: Coordinates, numbers: Floats) -> Self:
+        joints = numbers.reshape(len(numbers), numbers.shape[1] // 3, 3)
+        return cls.of(joints, UprightBoxes.from_shapes(boxes))
+
 
 def _extents(points: Floats) -> Floats:
-    """Left, top, right and bottom of the joints that are not NaN."""
+    """Give the left, top, right and bottom of the joints that are not NaN."""
     extents = np.empty((4, len(points)))
     for start in range(0, len(points), _BLOCK_POSES):
         part = slice(start, start + _BLOCK_POSES)

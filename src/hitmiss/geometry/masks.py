@@ -7,11 +7,13 @@ from functools import partial
 from itertools import repeat
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
+import msgspec
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints, first_row, stable_order, to_numpy
 from hitmiss.base.categorical import SourceLocation
 from hitmiss.base.errors import InputError
+from hitmiss.base.language import Message
 from hitmiss.base.limits import (
     MAX_MASK_PIXELS,
     MAX_MASK_RUNS,
@@ -23,145 +25,33 @@ from hitmiss.geometry.boxes import UprightBoxes
 from hitmiss.geometry.polygons import Rings, rasterize
 from hitmiss.geometry.rle import Runs, contours, decode, encode, from_edges, renumbered
 from hitmiss.geometry.search import bounds_meet, meeting_pairs, slices_by_cost
-from hitmiss.geometry.shapes import Outline, Pairs, Search, Shapes, iou_from_areas, require_finite
+from hitmiss.geometry.shapes import (
+    Coordinates,
+    Outline,
+    Pairs,
+    Search,
+    Shapes,
+    iou_from_areas,
+    is_normalized,
+    require_finite,
+)
 
 Polygons: TypeAlias = tuple[Floats, ...]
 """Rings of x, y, x, y..., each of three points or more."""
 
-
-class Rle(NamedTuple):
-    string: str
-    width: int
-    height: int
-
-
-def to_mask(given: Any) -> Rle | Polygons:
-    """From an RLE dict, a binary or soft array, or polygons. Raises ValueError with the cause.
-
-    Where there is no outline, there are no polygons.
-    """
-    if isinstance(given, Rle):
-        return given
-    if isinstance(given, Mapping):
-        return rle_of_counts(given.get("counts"), given.get("size"))
-    if hasattr(given, "shape") and not _holds_points(to_numpy(given)):
-        return rle_of_pixels(to_numpy(given))
-    if given is None or not len(given):
-        return ()
-    # One ring, as numbers or as points, may stand without a list around it.
-    is_ring = np.ndim(given[0]) == 0 or all(np.shape(point) == (2,) for point in given)
-    return polygons_of([given] if is_ring else given)
-
-
-def polygons_of(rings: Any) -> Polygons:
-    kept, points = [], 0
-    for given in rings:
-        ring = np.array(given, np.float64)
-        if ring.size % 2:
-            raise ValueError(
-                f"a polygon has {ring.size:,} coordinates. Give an x and a y for each point."
-            )
-        points += ring.size // 2
-        # A point or a line covers no pixel.
-        if ring.size >= 6:
-            kept.append(ring if ring.ndim == 1 else ring.ravel())
-    if points > MAX_POLYGON_POINTS:
-        raise ValueError(
-            f"its polygons have {points:,} points, over the limit of {MAX_POLYGON_POINTS:,}. "
-            "Simplify them, or give the mask as RLE."
-        )
-    return tuple(kept)
-
-
-def rle_of_counts(counts: Any, size: Any) -> Rle:
-    """COCO's two kinds: `counts` is a string or a list, and `size` is the height and the width."""
-    if counts is None or np.shape(size) != (2,):
-        raise ValueError("an RLE mask needs `counts`, and a `size` of [height, width].")
-    width, height = checked_size(size[1], size[0])
-    if isinstance(counts, str | bytes):
-        return Rle(counts if isinstance(counts, str) else counts.decode("latin-1"), width, height)
-    numbers = np.array(counts, np.float64)
-    if numbers.ndim != 1 or not ((numbers >= 0) & (numbers == np.floor(numbers))).all():
-        raise ValueError("the RLE's `counts` must be a string, or whole numbers from 0 up.")
-    require_whole_image(numbers.sum(), width, height)
-    return Rle(encode(numbers.astype(np.int64)), width, height)
-
-
-def rle_of_pixels(
-    pixels: Array, left: int = 0, top: int = 0, size: tuple[float, float] | None = None
-) -> Rle:
-    """A mask from an array. With the image's width and height as `size`, the array may be a crop.
-
-    Soft masks, as torchvision gives them in (1, H, W), are cut at 0.5.
-    """
-    pixels = pixels[0] if pixels.ndim == 3 and len(pixels) == 1 else pixels
-    if pixels.ndim != 2 or pixels.dtype.kind not in "biuf":
-        raise ValueError(f"a mask must be (H, W) numbers, not {pixels.dtype} in {pixels.shape}.")
-    width, height = checked_size(*size or pixels.shape[::-1])
-    pixels = pixels[max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
-    inside = _binary(pixels)
-    # Only the rows and columns that hold anything are turned to column order.
-    rows, columns = (np.flatnonzero(inside.any(axis=axis)) for axis in (1, 0))
-    if not len(rows):
-        return Rle(encode(np.array([width * height])), width, height)
-    crop = inside[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1].T
-    x, y = np.nonzero(np.diff(crop, axis=1, prepend=False, append=False))
-    edges = (x + columns[0] + max(left, 0)) * height + y + rows[0] + max(top, 0)
-    counts = np.diff(edges, prepend=0, append=width * height)
-    return Rle(encode(counts), width, height)
-
-
-def checked_size(width: Any, height: Any) -> tuple[int, int]:
-    if not (width >= 1 and height >= 1 and width * height <= MAX_MASK_PIXELS):
-        raise ValueError(
-            f"the mask is {width:g}x{height:g}, but must have 1 to {MAX_MASK_PIXELS:,} pixels."
-        )
-    return round(width), round(height)
-
-
-def require_whole_image(pixels: float, width: int, height: int) -> None:
-    if pixels != width * height:
-        raise ValueError(
-            f"the RLE's runs add up to {pixels:,.0f} pixels, but its size of {width}x{height} has "
-            f"{width * height:,}. Encode the mask again, at the size of the whole image."
-        )
-
-
-def _holds_points(array: Array) -> bool:
-    """An (N, 2) array is a polygon, unless it could be a binary mask two pixels wide."""
-    return array.ndim == 1 or (array.shape[1:] == (2,) and not np.isin(array, (0, 1)).all())
-
-
-def _binary(pixels: Array) -> Array:
-    if pixels.dtype.kind == "b" or not pixels.size:
-        return pixels.astype(bool, copy=False)
-    low, high = pixels.min(), pixels.max()
-    is_soft = pixels.dtype.kind == "f" and high <= 1.001
-    if not low >= 0 or not (is_soft or high <= 1 or ((pixels == 0) | (pixels == high)).all()):
-        raise ValueError(
-            f"the mask's values run from {low:g} to {high:g}. Give one object per mask, as 0 and "
-            "1 or as probabilities. For logits, give `mask > 0`."
-        )
-    return pixels > 0.5
-
-
 # In edges of runs. Larger blocks leave the cache, and smaller ones keep the threads waiting.
 _BLOCK = 1 << 19
 _UNKNOWN = -1
-
-
-class BrokenMask(Exception):
-    def __init__(self, row: int, cause: object) -> None:
-        super().__init__(cause)
-        self.row = row
+_LAYOUT_TITLES = {"polygons": Message("polygons"), "polygons and RLE": Message("polygons and RLE")}
 
 
 @dataclass(frozen=True, eq=False)
 class Masks(Shapes):
-    """Each row is COCO's string or polygons, and becomes runs only while it is measured."""
+    """Masks as COCO's strings or as polygons. A row becomes runs only while it is measured."""
 
     geometry: ClassVar[str] = "mask"
     needs_pixels: ClassVar[bool] = True
+    has_outlines: ClassVar[bool] = True
 
     encoded: Array
     """Objects: a string, or `Polygons`."""
@@ -177,13 +67,13 @@ class Masks(Shapes):
 
     @classmethod
     def of(cls, masks: Iterable[Any], place: SourceLocation, *, normalized: bool = False) -> Self:
-        """From whatever `to_mask` takes. `normalized` says that the polygons are in 0-1."""
+        """Build from RLE dicts, arrays or polygons. `normalized` says that polygons are in 0-1."""
         encoded, sizes = [], []
         for row, given in enumerate(masks):
             try:
-                mask = to_mask(given)
+                mask = _to_mask(given)
             except (TypeError, ValueError, OverflowError) as cause:
-                raise InputError(f"{place(row)}: {cause}") from None
+                raise InputError("{place}: {cause}", place=place(row), cause=cause) from None
             encoded.append(mask.string if isinstance(mask, Rle) else mask)
             sizes.append(mask[1:] if isinstance(mask, Rle) else (0, 0))
         return cls.from_encoded(encoded, np.array(sizes, np.int64), place, normalized=normalized)
@@ -192,13 +82,13 @@ class Masks(Shapes):
     def from_encoded(
         cls, encoded: Sequence[Any], sizes: Ints, place: SourceLocation, *, normalized: bool = False
     ) -> Self:
-        """Every string is checked here, which also gives its area and its span."""
+        """Build from strings and `Polygons`. Checking a string also gives its area and span."""
         with _placed(place):
             return replace(cls.scanned(encoded, sizes), normalized=normalized)
 
     @classmethod
     def scanned(cls, encoded: Sequence[Any], sizes: Ints) -> Self:
-        """`from_encoded`, for a reader that places a `BrokenMask` itself."""
+        """Do what `from_encoded` does, but raise `BrokenMask`."""
         count = len(encoded)
         lengths = np.fromiter(map(len, encoded), np.int64, count)
         column = np.fromiter(encoded, object, count)
@@ -226,11 +116,12 @@ class Masks(Shapes):
         lacking: Flags = self.costs == 0
         return lacking
 
-    def filled_with(self, boxes: UprightBoxes) -> Self:
-        """Each object that has no outline gets that of its box."""
+    def filled_with(self, boxes: Shapes) -> Self:
         rows = np.flatnonzero(self.lacks_outline())
         encoded, pixels, costs = self.encoded.copy(), self.pixels.copy(), self.costs.copy()
-        for row, ring in zip(rows, boxes.take(rows).corners(), strict=True):
+        for row, ring in zip(
+            rows, UprightBoxes.from_shapes(boxes.take(rows)).corners(), strict=True
+        ):
             encoded[row] = (ring,)
         pixels[rows], costs[rows] = _UNKNOWN, 1
         return replace(self, encoded=encoded, pixels=pixels, costs=costs)
@@ -263,7 +154,7 @@ class Masks(Shapes):
         return replace(self, encoded=encoded, normalized=False)
 
     def check(self, place: SourceLocation) -> None:
-        """The strings were checked as they came."""
+        """Check the polygons. The strings were checked as they came."""
         for rows, rings in self._rings():
             require_finite(rings.bounds(), _at_rows(place, rows), limit=MAX_POLYGON_COORDINATE)
 
@@ -282,10 +173,11 @@ class Masks(Shapes):
         if (differs := (self.sizes != sizes) & (self.sizes > 0)).any():
             row = first_row(differs)
             raise InputError(
-                "{}: the mask is {}x{}, but its image is {:.0f}x{:.0f}. Scale masks back to the "
-                "image's own size before saving them.".format(
-                    place(row), *self.sizes[row], *sizes[row]
-                )
+                "{place}: the mask is {mask}, but its image is {image}. Scale masks back to the "
+                "image's own size before saving them.",
+                place=place(row),
+                mask="{}x{}".format(*self.sizes[row]),
+                image="{:.0f}x{:.0f}".format(*sizes[row]),
             )
         with _placed(place):
             _require_sizes(sizes, np.arange(len(sizes)))
@@ -299,8 +191,9 @@ class Masks(Shapes):
             placed.costs[rows] = rings.crossings(placed.sizes[rows, 0]) + 1
         if (too_fine := placed.costs > 2 * MAX_MASK_RUNS).any():
             raise InputError(
-                f"{place(first_row(too_fine))}: the mask is over the limit of {MAX_MASK_RUNS:,} "
-                "runs of pixels. Simplify it."
+                "{place}: the mask is over the limit of {limit:,} runs of pixels. Simplify it.",
+                place=place(first_row(too_fine)),
+                limit=MAX_MASK_RUNS,
             )
         return placed
 
@@ -320,8 +213,69 @@ class Masks(Shapes):
             return Outline()
         return Outline(contours(self._runs(np.array([row])), int(self.sizes[row, 1])))
 
+    @classmethod
+    def from_shapes(cls, shapes: Shapes) -> Self | None:
+        """Take quadrilaterals as outlines. An upright box is none: it says nothing of the shape."""
+        if len(shapes) and isinstance(shapes, UprightBoxes):
+            return None
+        corners = shapes.corners() if len(shapes) else np.zeros((0, 8))
+        if corners is None:
+            return None
+        return cls.of(([ring] for ring in corners), str, normalized=shapes.is_normalized)
+
+    @classmethod
+    def from_arrays(cls, given: Any, what: str, boxes: Shapes | None, box_format: str) -> Self:
+        is_stack = len(getattr(given, "shape", ())) in (1, 3, 4)
+        if not is_stack and not isinstance(given, list | tuple | Iterator):
+            raise InputError(
+                "{what} must be a list with a mask per object, or (N, H, W).", what=what
+            )
+        # Tensors leave their device once each, and one at a time.
+        fetched = (to_numpy(mask) if hasattr(mask, "detach") else mask for mask in given)
+        masks = cls.of(fetched, lambda row: Message("{what}, index {row}", what=what, row=row))
+        has_polygons = not all(isinstance(mask, str) for mask in masks.encoded)
+        return replace(masks, normalized=has_polygons and is_normalized(box_format))
+
+    def pack(self) -> tuple[Floats, bytes]:
+        """Write MessagePack: each mask's RLE string or polygons, then its width and height."""
+        shapes = (
+            mask if isinstance(mask, str) else [ring.astype("<f8").tobytes() for ring in mask]
+            for mask in self.encoded
+        )
+        packed = msgspec.msgpack.encode(list(zip(shapes, self.sizes.tolist(), strict=True)))
+        return np.zeros((len(self), 0)), packed
+
+    @classmethod
+    def unpack(
+        cls, boxes: Coordinates, numbers: Floats, parts: Sequence[bytes], place: SourceLocation
+    ) -> tuple[Shapes, ...]:
+        return (boxes, cls._from_bytes(parts, place, boxes.is_normalized)) if parts else (boxes,)
+
+    def to_state(self) -> dict[str, Any]:
+        return {"kind": "masks", "bytes": self.pack()[1], "normalized": self.normalized}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self | None:
+        if state["kind"] != "masks":
+            return None
+        return cls._from_bytes([state["bytes"]], "truth[{}]".format, state["normalized"])
+
+    def frame_columns(self) -> dict[str, Any]:
+        """Write the masks as COCO does."""
+        masks = [
+            {"size": size[::-1], "counts": mask}
+            if isinstance(mask, str)
+            else [ring.tolist() for ring in mask]
+            for mask, size in zip(self.encoded, self.sizes.tolist(), strict=True)
+        ]
+        return {"segmentation": masks}
+
+    @classmethod
+    def layout_title(cls, layout: str) -> str:
+        return _LAYOUT_TITLES.get(layout, layout)
+
     def _measure(self, truths: Self, search: Search, block: tuple[Ints, Ints]) -> Pairs:
-        """Sizes and bounds rule most pairs out, each before the next step's cost."""
+        """Measure a block. Areas and bounds rule most pairs out, each before a dearer step."""
         rows, truth_rows = block
         regions = (
             np.zeros(len(rows), bool) if search.regions is None else search.regions[truth_rows]
@@ -343,7 +297,7 @@ class Masks(Shapes):
         return Pairs(rows[kept], truth_rows[kept], iou)
 
     def _runs(self, rows: Ints) -> Runs:
-        """The masks are numbered from 0, in the order of `rows`."""
+        """Give the runs of some masks, which are numbered from 0 in the order of `rows`."""
         pixels, parts = self.pixels[rows], []
         for chosen, runs_of in ((pixels > 0, self._decode), (pixels < 0, self._rasterize)):
             if chosen.any():
@@ -364,7 +318,7 @@ class Masks(Shapes):
         return self._decode(rows).bounds(self.sizes[rows, 1])
 
     def _scan(self, rows: Ints) -> tuple[Array, Array, Array]:
-        """The strings' areas, and their left and right ends."""
+        """Check some strings, and give their areas and their left and right ends."""
         width, height = self.sizes[rows].T
         _require_sizes(self.sizes[rows], rows)
         try:
@@ -389,13 +343,167 @@ class Masks(Shapes):
             rows = polygons[start : start + 2048]
             yield rows, Rings.of(self.encoded[rows].tolist())
 
+    @classmethod
+    def _from_bytes(cls, parts: Iterable[bytes], place: SourceLocation, normalized: bool) -> Self:
+        encoded, sizes = list[Any](), list[int]()
+        for part in parts:
+            for mask, size in msgspec.msgpack.decode(part):
+                is_string = isinstance(mask, str)
+                encoded.append(mask if is_string else tuple(np.frombuffer(r, "<f8") for r in mask))
+                sizes += size
+        return cls.from_encoded(encoded, np.array(sizes, np.int64), place, normalized=normalized)
+
+
+class Rle(NamedTuple):
+    """One mask as COCO's string, with the size of its image."""
+
+    string: str
+    width: int
+    height: int
+
+
+class BrokenMask(Exception):
+    """The cause of a mask's fault, and its row, for a reader that names the place itself."""
+
+    def __init__(self, row: int, cause: object) -> None:
+        super().__init__(cause)
+        self.row = row
+
+
+def polygons_of(rings: Any) -> Polygons:
+    """Check one object's rings. Here and below, an error gives only the cause, and no place."""
+    kept, points = [], 0
+    for given in rings:
+        ring = np.array(given, np.float64)
+        if ring.size % 2:
+            raise InputError(
+                "a polygon has {count:,} coordinates. Give an x and a y for each point.",
+                count=ring.size,
+            )
+        points += ring.size // 2
+        # A point or a line covers no pixel.
+        if ring.size >= 6:
+            kept.append(ring if ring.ndim == 1 else ring.ravel())
+    if points > MAX_POLYGON_POINTS:
+        raise InputError(
+            "its polygons have {count:,} points, over the limit of {limit:,}. "
+            "Simplify them, or give the mask as RLE.",
+            count=points,
+            limit=MAX_POLYGON_POINTS,
+        )
+    return tuple(kept)
+
+
+def rle_of_counts(counts: Any, size: Any) -> Rle:
+    """Check COCO's RLE: `counts` is a string or a list, and `size` the height and the width."""
+    if counts is None or np.shape(size) != (2,):
+        raise InputError("an RLE mask needs `counts`, and a `size` of [height, width].")
+    width, height = checked_size(size[1], size[0])
+    if isinstance(counts, str | bytes):
+        return Rle(counts if isinstance(counts, str) else counts.decode("latin-1"), width, height)
+    numbers = np.array(counts, np.float64)
+    if numbers.ndim != 1 or not ((numbers >= 0) & (numbers == np.floor(numbers))).all():
+        raise InputError("the RLE's `counts` must be a string, or whole numbers from 0 up.")
+    require_whole_image(numbers.sum(), width, height)
+    return Rle(encode(numbers.astype(np.int64)), width, height)
+
+
+def rle_of_pixels(
+    pixels: Array, left: int = 0, top: int = 0, size: tuple[float, float] | None = None
+) -> Rle:
+    """Encode an array. With the image's width and height as `size`, the array may be a crop.
+
+    Soft masks, as torchvision gives them in (1, H, W), are cut at 0.5.
+    """
+    pixels = pixels[0] if pixels.ndim == 3 and len(pixels) == 1 else pixels
+    if pixels.ndim != 2 or pixels.dtype.kind not in "biuf":
+        raise InputError(
+            "a mask must be (H, W) numbers, not {type} in {shape}.",
+            type=pixels.dtype,
+            shape=pixels.shape,
+        )
+    width, height = checked_size(*size or pixels.shape[::-1])
+    pixels = pixels[max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
+    inside = _binary(pixels)
+    # Only the rows and columns that hold anything are turned to column order.
+    rows, columns = (np.flatnonzero(inside.any(axis=axis)) for axis in (1, 0))
+    if not len(rows):
+        return Rle(encode(np.array([width * height])), width, height)
+    crop = inside[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1].T
+    x, y = np.nonzero(np.diff(crop, axis=1, prepend=False, append=False))
+    edges = (x + columns[0] + max(left, 0)) * height + y + rows[0] + max(top, 0)
+    counts = np.diff(edges, prepend=0, append=width * height)
+    return Rle(encode(counts), width, height)
+
+
+def checked_size(width: Any, height: Any) -> tuple[int, int]:
+    """Give a mask's width and height as whole numbers, if they are within the limit."""
+    if not (width >= 1 and height >= 1 and width * height <= MAX_MASK_PIXELS):
+        raise InputError(
+            "the mask is {width:g}x{height:g}, but must have 1 to {limit:,} pixels.",
+            width=width,
+            height=height,
+            limit=MAX_MASK_PIXELS,
+        )
+    return round(width), round(height)
+
+
+def require_whole_image(pixels: float, width: int, height: int) -> None:
+    """Refuse runs that do not add up to the image."""
+    if pixels != width * height:
+        raise InputError(
+            "the RLE's runs add up to {pixels:,.0f} pixels, but its size of {width}x{height} has "
+            "{total:,}. Encode the mask again, at the size of the whole image.",
+            pixels=pixels,
+            width=width,
+            height=height,
+            total=width * height,
+        )
+
+
+def _to_mask(given: Any) -> Rle | Polygons:
+    """Convert an RLE dict, a binary or soft array, or polygons. No outline is no polygons."""
+    if isinstance(given, Rle):
+        return given
+    if isinstance(given, Mapping):
+        return rle_of_counts(given.get("counts"), given.get("size"))
+    if hasattr(given, "shape") and not _holds_points(to_numpy(given)):
+        return rle_of_pixels(to_numpy(given))
+    if given is None or not len(given):
+        return ()
+    # One ring, as numbers or as points, may stand without a list around it.
+    is_ring = np.ndim(given[0]) == 0 or all(np.shape(point) == (2,) for point in given)
+    return polygons_of([given] if is_ring else given)
+
+
+def _holds_points(array: Array) -> bool:
+    """Whether an array is a polygon. One of (N, 2) that holds only 0 and 1 is a mask."""
+    return array.ndim == 1 or (array.shape[1:] == (2,) and not np.isin(array, (0, 1)).all())
+
+
+def _binary(pixels: Array) -> Array:
+    if pixels.dtype.kind == "b" or not pixels.size:
+        return pixels.astype(bool, copy=False)
+    low, high = pixels.min(), pixels.max()
+    is_soft = pixels.dtype.kind == "f" and high <= 1.001
+    if not low >= 0 or not (is_soft or high <= 1 or ((pixels == 0) | (pixels == high)).all()):
+        raise InputError(
+            "the mask's values run from {low:g} to {high:g}. Give one object per mask, as 0 and "
+            "1 or as probabilities. For logits, give `mask > 0`.",
+            low=low,
+            high=high,
+        )
+    return pixels > 0.5
+
 
 @contextmanager
 def _placed(place: SourceLocation) -> Iterator[None]:
     try:
         yield
     except BrokenMask as broken:
-        raise InputError(f"{place(broken.row)}: {broken}") from None
+        raise InputError(
+            "{place}: {cause}", place=place(broken.row), cause=broken.args[0]
+        ) from None
 
 
 def _require_sizes(sizes: Array, rows: Ints) -> None:

@@ -38,7 +38,7 @@ class Rings(NamedTuple):
         return self.first_point[self.first_ring]
 
     def following(self) -> Ints:
-        """For each point, the next one around its ring."""
+        """Give each point's next one around its ring."""
         following = np.arange(1, len(self.x) + 1)
         following[self.first_point[1:] - 1] = self.first_point[:-1]
         return following
@@ -49,14 +49,14 @@ class Rings(NamedTuple):
         return np.column_stack([end.reduceat(axis, starts) for end in ends for axis in self[:2]])
 
     def crossings(self, widths: Ints) -> Floats:
-        """About how many edges each mask's runs will have."""
+        """Estimate how many edges each mask's runs will have."""
         starts = self.first_point_of_mask
         x = self.x.clip(0, np.repeat(widths, np.diff(starts)))
         return np.add.reduceat(np.abs(x[self.following()] - x), starts[:-1])
 
 
 class _Edges(NamedTuple):
-    """In steps, from the end with the lower coordinate on the longer axis."""
+    """Polygon edges in steps, from the end with the lower coordinate on the longer axis."""
 
     x: Floats
     y: Floats
@@ -68,7 +68,7 @@ class _Edges(NamedTuple):
 
 
 def rasterize(rings: Rings, sizes: Ints) -> Runs:
-    """`sizes` holds each mask's width and height. A mask's rings are united."""
+    """Turn each mask's rings into runs, and unite them. `sizes` holds widths and heights."""
     x, y = (np.trunc(_STEPS * axis + 0.5) for axis in rings[:2])
     following = rings.following()
     dx, dy = x[following] - x, y[following] - y
@@ -93,7 +93,7 @@ def rasterize(rings: Rings, sizes: Ints) -> Runs:
 
 
 def _flat(edges: _Edges) -> Ints:
-    """A step leads from a column's middle to the next fifth. The higher of its ends counts."""
+    """Find where flat edges cross columns: at the higher end of the step from the middle."""
     column = ranges(edges.first_column, edges.columns)
     to_step, slope, start = _each_crossing(
         edges, _MIDDLE + (edges.slope < 0) - edges.x, edges.slope, edges.y
@@ -102,7 +102,7 @@ def _flat(edges: _Edges) -> Ints:
 
 
 def _steep(edges: _Edges) -> Ints:
-    """The step nearest to the crossing is the last before it, or the first after it."""
+    """Find where steep edges cross columns: at the last step before, or the first after."""
     column = ranges(edges.first_column, edges.columns)
     x, y, slope = _each_crossing(edges, edges.x, edges.y, edges.slope)
     border = _STEPS * column + (_MIDDLE + 1.0)

@@ -1,4 +1,9 @@
-"""Run-length encoding of masks, and COCO's strings. Pixel (x, y) is at x * height + y."""
+"""Masks as runs of pixels, and COCO's run-length strings, many at a time.
+
+Pixel (x, y) is at x * height + y. A string's counts alternate background and object. From the
+fourth on, it holds the difference from the count two places earlier. A signed number is written in
+groups of five bits, lowest first; every group but the last has 32 added, and then all have 48.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,15 +11,20 @@ from typing import NamedTuple
 import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, Ints, running_total
+from hitmiss.base.errors import InputError
+from hitmiss.base.language import N_
 from hitmiss.geometry.search import ranges
 
 POSITION_BITS = 32
 """An edge holds its position in these bits, and the number of its mask above them."""
+
 _POSITION = (1 << POSITION_BITS) - 1
+_MAX_GROUPS = 7
+_DAMAGED = N_("the RLE's `counts` is damaged. Save the string as the encoder gave it.")
 
 
 class Runs(NamedTuple):
-    """Mask `m` has the runs `first[m]:first[m + 1]`. A run may be empty."""
+    """The runs of some masks. Mask `m` has `first[m]:first[m + 1]`, and a run may be empty."""
 
     edges: Ints
     """(runs, 2): where each run starts, and where it has ended. They rise throughout."""
@@ -24,7 +34,7 @@ class Runs(NamedTuple):
         return np.diff(running_total(self.edges[:, 1] - self.edges[:, 0])[self.first])
 
     def bounds(self, heights: Ints) -> Floats:
-        """Left, top, right and bottom; all 0 for an empty mask."""
+        """Give left, top, right and bottom, which are all 0 for an empty mask."""
         edges = self.edges.compress(self.edges[:, 0] < self.edges[:, 1], axis=0)
         first = np.searchsorted(edges[:, 0], np.arange(len(heights) + 1) << POSITION_BITS)
         height = np.repeat(heights.astype(np.int32), np.diff(first))
@@ -43,7 +53,7 @@ class Runs(NamedTuple):
         return bounds
 
     def shared_areas(self, masks: Ints, others: "Runs", other_masks: Ints) -> Floats:
-        """The pixels that each pair has in common. Neither of its masks may be empty.
+        """Count the pixels that each pair has in common. Neither of its masks may be empty.
 
         The other mask's area up to a position is piecewise linear. It is read at both ends of
         each run of this one.
@@ -56,13 +66,79 @@ class Runs(NamedTuple):
         return np.add.reduceat(area[1::2] - area[::2], running_total(counts)[:-1])
 
 
+class Counts(NamedTuple):
+    """The counts of some masks, laid end to end. Mask `m` has the rows `first[m]:first[m + 1]`."""
+
+    pairs: Array
+    """(rows, 2) int32: background, then object."""
+    first: Ints
+
+    def sums(self) -> Array:
+        """Count (masks, 2): each mask's background and object pixels."""
+        return np.add.reduceat(_as_words(self.pairs), self.first[:-1]).view("<u4").reshape(-1, 2)
+
+    def margins(self) -> tuple[Array, Array]:
+        """Give the fewest pixels that are background before each mask's object, and after it."""
+        last = self.pairs[self.first[1:] - 1]
+        return self.pairs[self.first[:-1], 0], np.where(last[:, 1] == 0, last[:, 0], 0)
+
+    def runs(self, pixels: Ints) -> Runs:
+        edges = self.pairs.astype(np.int64)
+        edges[self.first[1:-1], 0] += (1 << POSITION_BITS) - pixels[:-1]
+        np.cumsum(edges.ravel(), out=edges.ravel())
+        return Runs(edges, self.first)
+
+
+def decode(strings: Sequence[str]) -> Counts:
+    """Read strings as counts. The error for a damaged one does not say which it is."""
+    if not all(strings):
+        raise InputError(_DAMAGED)
+    # The 0 after each string stays only where it completes the last pair.
+    text = "0".join([*strings, ""])
+    ends = np.cumsum(np.fromiter(map(len, strings), np.int64, len(strings)) + 1) - 1
+    groups = np.frombuffer(text.encode("ascii", "replace"), np.uint8) - np.uint8(48)
+    if not text.isascii() or groups.max() > 63 or groups[ends - 1].max() > 31:
+        raise InputError(_DAMAGED)
+    is_last = groups < 32
+    early = np.flatnonzero(~is_last)
+    numbers = np.diff(ends - np.searchsorted(early, ends), prepend=-1) - 1
+    is_odd = numbers % 2 == 1
+    is_last[ends] = is_odd
+    values = ((groups[is_last] * np.uint8(8)).view(np.int8) >> 3).astype("<i4")
+    dropped = np.searchsorted(early, ends[~is_odd])
+    skipped = np.arange(len(early)) + np.bincount(dropped, minlength=len(early) + 1).cumsum()[:-1]
+    _add_lower_groups(values, early - skipped, groups[early] & 31)
+    first = running_total((numbers + 1) // 2)
+    pairs = _undo_differences(values.reshape(-1, 2), first)
+    pairs[first[1:][is_odd] - 1, 1] = 0
+    if pairs.min() < 0:
+        raise InputError(_DAMAGED)
+    return Counts(pairs, first)
+
+
+def encode(counts: Ints) -> str:
+    """Write one mask's counts as a string.
+
+    >>> encode(np.array([5, 40, 3, 38, 14]))
+    '5X13N;'
+    """
+    values = counts.copy()
+    values[3:] -= counts[1:-2]
+    groups = values[:, None] >> np.arange(0, 5 * _MAX_GROUPS, 5)
+    goes_on = (groups < -16) | (groups > 15)
+    is_written = np.ones(groups.shape, bool)
+    is_written[:, 1:] = goes_on[:, :-1]
+    letters = (groups & 31) + 32 * goes_on + 48
+    return letters[is_written].astype(np.uint8).tobytes().decode("ascii")
+
+
 def from_edges(edges: Ints, masks: int) -> Runs:
     pairs = edges.reshape(-1, 2)
     return Runs(pairs, np.searchsorted(pairs[:, 0], np.arange(masks + 1) << POSITION_BITS))
 
 
 def united(edges: Ints) -> Ints:
-    """Runs that may overlap and come in any order, as rising runs that do not touch."""
+    """Merge runs that may overlap and come in any order into rising runs that do not touch."""
     starts, ends = (np.sort(side, kind="stable") for side in edges.reshape(-1, 2).T)
     apart = np.ones(len(starts) + 1, bool)
     apart[1:-1] = starts[1:] > ends[:-1]
@@ -70,13 +146,13 @@ def united(edges: Ints) -> Ints:
 
 
 def renumbered(edges: Ints, numbers: Ints) -> Ints:
-    """The same edges, with `numbers[m]` in place of the mask `m`."""
+    """Put `numbers[m]` in place of the mask `m` in each edge."""
     moved: Ints = numbers[edges >> POSITION_BITS] << POSITION_BITS | edges & _POSITION
     return moved
 
 
 def contours(runs: Runs, height: int) -> tuple[Floats, ...]:
-    """The closed lines around the pixels of a single mask."""
+    """Trace the closed lines around the pixels of a single mask."""
     start, end = united(runs.edges[runs.edges[:, 0] < runs.edges[:, 1]]).T
     pieces = (end - 1) // height - start // height + 1
     column = ranges(start // height, pieces)
@@ -92,94 +168,8 @@ def contours(runs: Runs, height: int) -> tuple[Floats, ...]:
     return tuple(_corners(points[ring]) for ring in _walk(partner.tolist()))
 
 
-def _walk(partner: list[int]) -> list[list[int]]:
-    rings, seen = [], bytearray(len(partner))
-    for point in range(0, len(partner), 2):
-        ring: list[int] = []
-        while not seen[point]:
-            seen[point] = seen[point ^ 1] = True
-            ring += point, point ^ 1
-            point = partner[point ^ 1]
-        if ring:
-            rings.append(ring)
-    return rings
-
-
-def _corners(ring: Floats) -> Floats:
-    """Only the points at which the line turns."""
-    ring = ring[(ring != np.roll(ring, 1, axis=0)).any(axis=1)]
-    before, after = ring - np.roll(ring, 1, axis=0), np.roll(ring, -1, axis=0) - ring
-    corners: Floats = ring[(np.sign(before) != np.sign(after)).any(axis=1)]
-    return corners
-
-
-# COCO's run-length strings, many at a time.
-# Counts alternate background and object. From the fourth on, a string holds the difference from
-# the count two places earlier. A signed number is written in groups of five bits, lowest first;
-# every group but the last has 32 added, and then all have 48.
-
-_MAX_GROUPS = 7
-
-
-class BrokenString(ValueError):
-    """Some string of a block is not COCO's RLE."""
-
-    def __str__(self) -> str:
-        return "the RLE's `counts` is damaged. Save the string as the encoder gave it."
-
-
-class Counts(NamedTuple):
-    """The counts of some masks, laid end to end. Mask `m` has the rows `first[m]:first[m + 1]`."""
-
-    pairs: Array
-    """(rows, 2) int32: background, then object."""
-    first: Ints
-
-    def sums(self) -> Array:
-        """(masks, 2): each mask's background and object pixels."""
-        return np.add.reduceat(_as_words(self.pairs), self.first[:-1]).view("<u4").reshape(-1, 2)
-
-    def margins(self) -> tuple[Array, Array]:
-        """At least this many pixels are background before each mask's object, and after it."""
-        last = self.pairs[self.first[1:] - 1]
-        return self.pairs[self.first[:-1], 0], np.where(last[:, 1] == 0, last[:, 0], 0)
-
-    def runs(self, pixels: Ints) -> Runs:
-        edges = self.pairs.astype(np.int64)
-        edges[self.first[1:-1], 0] += (1 << POSITION_BITS) - pixels[:-1]
-        np.cumsum(edges.ravel(), out=edges.ravel())
-        return Runs(edges, self.first)
-
-
-def decode(strings: Sequence[str]) -> Counts:
-    """Raises `BrokenString`."""
-    if not all(strings):
-        raise BrokenString
-    # The 0 after each string stays only where it completes the last pair.
-    text = "0".join([*strings, ""])
-    ends = np.cumsum(np.fromiter(map(len, strings), np.int64, len(strings)) + 1) - 1
-    groups = np.frombuffer(text.encode("ascii", "replace"), np.uint8) - np.uint8(48)
-    if not text.isascii() or groups.max() > 63 or groups[ends - 1].max() > 31:
-        raise BrokenString
-    is_last = groups < 32
-    early = np.flatnonzero(~is_last)
-    numbers = np.diff(ends - np.searchsorted(early, ends), prepend=-1) - 1
-    is_odd = numbers % 2 == 1
-    is_last[ends] = is_odd
-    values = ((groups[is_last] * np.uint8(8)).view(np.int8) >> 3).astype("<i4")
-    dropped = np.searchsorted(early, ends[~is_odd])
-    skipped = np.arange(len(early)) + np.bincount(dropped, minlength=len(early) + 1).cumsum()[:-1]
-    _add_lower_groups(values, early - skipped, groups[early] & 31)
-    first = running_total((numbers + 1) // 2)
-    pairs = _undo_differences(values.reshape(-1, 2), first)
-    pairs[first[1:][is_odd] - 1, 1] = 0
-    if pairs.min() < 0:
-        raise BrokenString
-    return Counts(pairs, first)
-
-
 def _add_lower_groups(values: Array, owner: Ints, groups: Array) -> None:
-    """Each value holds its highest group. Shift the others in, from the highest down."""
+    """Shift each value's other groups in below its highest, from the highest down."""
     following = np.append(owner[1:], -1)
     rows = np.flatnonzero(owner != following)
     for _ in range(_MAX_GROUPS - 1):
@@ -188,11 +178,11 @@ def _add_lower_groups(values: Array, owner: Ints, groups: Array) -> None:
         rows = rows[following[rows - 1] == owner[rows - 1]] - 1
         if not len(rows):
             return
-    raise BrokenString
+    raise InputError(_DAMAGED)
 
 
 def _undo_differences(pairs: Array, first: Ints) -> Array:
-    """One running total serves both columns, as the two halves of a 64-bit word."""
+    """Turn differences into counts, with both columns as the halves of one 64-bit word."""
     starts = first[:-1]
     leading = pairs[starts, 0]
     pairs[starts, 0] = 0
@@ -209,17 +199,22 @@ def _as_words(pairs: Array) -> Array:
     return pairs.view("<i8").ravel()
 
 
-def encode(counts: Ints) -> str:
-    """One mask's counts as a string.
+def _walk(partner: list[int]) -> list[list[int]]:
+    rings, seen = [], bytearray(len(partner))
+    for point in range(0, len(partner), 2):
+        ring: list[int] = []
+        while not seen[point]:
+            seen[point] = seen[point ^ 1] = True
+            ring += point, point ^ 1
+            point = partner[point ^ 1]
+        if ring:
+            rings.append(ring)
+    return rings
 
-    >>> encode(np.array([5, 40, 3, 38, 14]))
-    '5X13N;'
-    """
-    values = counts.copy()
-    values[3:] -= counts[1:-2]
-    groups = values[:, None] >> np.arange(0, 5 * _MAX_GROUPS, 5)
-    goes_on = (groups < -16) | (groups > 15)
-    is_written = np.ones(groups.shape, bool)
-    is_written[:, 1:] = goes_on[:, :-1]
-    letters = (groups & 31) + 32 * goes_on + 48
-    return letters[is_written].astype(np.uint8).tobytes().decode("ascii")
+
+def _corners(ring: Floats) -> Floats:
+    """Keep only the points at which the line turns."""
+    ring = ring[(ring != np.roll(ring, 1, axis=0)).any(axis=1)]
+    before, after = ring - np.roll(ring, 1, axis=0), np.roll(ring, -1, axis=0) - ring
+    corners: Floats = ring[(np.sign(before) != np.sign(after)).any(axis=1)]
+    return corners

@@ -1,7 +1,7 @@
 """Rotated boxes, and any other quadrilaterals that do not cross themselves."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import ClassVar, Self
 
@@ -10,39 +10,36 @@ import numpy as np
 from hitmiss.base.arrays import Floats, Ints, first_row
 from hitmiss.base.categorical import SourceLocation
 from hitmiss.base.errors import InputError
+from hitmiss.base.language import N_
 from hitmiss.base.workers import map_on_threads
 from hitmiss.geometry.search import in_blocks, meeting_pairs
-from hitmiss.geometry.shapes import Outline, Pairs, Search, Shapes, iou_from_areas, require_finite
+from hitmiss.geometry.shapes import (
+    GEOMETRIES,
+    Coordinates,
+    Outline,
+    Pairs,
+    Search,
+    Shapes,
+    iou_from_areas,
+)
 
-ROTATED_FORMATS = {"xyxyxyxy": 8, "xyxyxyxyn": 8, "xywhr": 5}
-"""Each layout, and how many numbers it has."""
+ROTATED_FORMATS = GEOMETRIES["rotated"].layouts
 
 _BLOCK_PAIRS = 1 << 14
 _NEXT = [1, 2, 3, 0]
+_COLUMNS = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
 
 
 @dataclass(frozen=True, eq=False)
-class RotatedBoxes(Shapes):
+class RotatedBoxes(Coordinates):
     """Four corners in either winding; or centre, size, and an angle in clockwise radians."""
 
     geometry: ClassVar[str] = "rotated"
-
-    coordinates: Floats
-    box_format: str
-
-    def __len__(self) -> int:
-        return len(self.coordinates)
-
-    @property
-    def layout(self) -> str:
-        return self.box_format
-
-    @property
-    def is_normalized(self) -> bool:
-        return self.box_format.endswith("n")
-
-    def take(self, rows: Ints) -> Self:
-        return replace(self, coordinates=self.coordinates.take(rows, axis=0))
+    source_geometries: ClassVar[tuple[str, ...]] = ("mask",)
+    usual_mistake: ClassVar[str] = N_(
+        "Unless the model is untrained, the usual cause is angles in another unit or direction."
+    )
+    has_outlines: ClassVar[bool] = True
 
     def areas(self) -> Floats:
         return np.abs(self._signed_areas)
@@ -53,17 +50,13 @@ class RotatedBoxes(Shapes):
     def scaled(self, image_sizes: Floats) -> Self:
         return type(self)(self.coordinates * np.tile(image_sizes, 4), "xyxyxyxy")
 
-    def read_as(self, layout: str) -> Shapes:
-        if ROTATED_FORMATS.get(layout) != self.coordinates.shape[1]:
-            return super().read_as(layout)
-        return replace(self, box_format=layout)
-
     def check(self, place: SourceLocation) -> None:
-        require_finite(self.coordinates, place)
+        super().check(place)
         if self.box_format == "xywhr" and (negative := self.coordinates[:, 2:4] < 0).any():
             raise InputError(
-                f"{place(first_row(negative))}: read as xywhr, a side is negative. Give the "
-                "centre, the width, the height and the angle."
+                "{place}: read as xywhr, a side is negative. Give the "
+                "centre, the width, the height and the angle.",
+                place=place(first_row(negative)),
             )
         dx, dy = self._corners[:, _NEXT] - self._corners
         turns = dx * dy[_NEXT] - dy * dx[_NEXT]
@@ -73,8 +66,10 @@ class RotatedBoxes(Shapes):
         if crosses.any():
             row = first_row(crosses)
             raise InputError(
-                f"{place(row)}: the quadrilateral {self.coordinates[row].tolist()} crosses "
-                "itself. List its corners in order around it."
+                "{place}: the quadrilateral {corners} crosses "
+                "itself. List its corners in order around it.",
+                place=place(row),
+                corners=self.coordinates[row].tolist(),
             )
 
     def overlaps(self, truths: Self, search: Search) -> Iterator[Pairs]:
@@ -86,6 +81,15 @@ class RotatedBoxes(Shapes):
 
     def corners(self) -> Floats:
         return self._corners.T.reshape(-1, 8)
+
+    @classmethod
+    def from_shapes(cls, shapes: Shapes) -> Self | None:
+        corners = shapes.corners() if len(shapes) else np.zeros((0, 8))
+        layout = "xyxyxyxyn" if shapes.is_normalized else "xyxyxyxy"
+        return None if corners is None else cls(corners, layout)
+
+    def box_columns(self) -> tuple[str, dict[str, Floats]]:
+        return "xyxyxyxy", dict(zip(_COLUMNS, self.corners().T, strict=True))
 
     def _measure(self, truths: Self, search: Search, block: tuple[Ints, Ints]) -> Pairs:
         rows, truth_rows = block
@@ -119,7 +123,7 @@ class RotatedBoxes(Shapes):
 
 
 def _signed_overlap(first: Floats, second: Floats) -> Floats:
-    """The area that two polygons share, negative where their windings differ.
+    """Measure the area that two polygons share, negative where their windings differ.
 
     A polygon is the signed sum of the areas under its edges. So the overlap is minus half the
     signed sum, over all pairs of edges, of the area between the two. That needs no clipping, has

@@ -7,16 +7,19 @@ import numpy as np
 
 from hitmiss.base.arrays import Flags, Floats, Ints, running_total, stable_order
 from hitmiss.base.errors import InputError
-from hitmiss.base.language import option_name
 from hitmiss.geometry.shapes import Pairs, Search, Shapes
 
 # Beyond this, the pairs would not fit in memory.
 MAX_PAIRS = 4_000_000
 MAX_PAIRS_PER_OBJECT = 20
 
+_BLOCK_PAIRS = 1 << 14
+_STRIPS = 1 << 12
+_BATCH_PAIRS = 1 << 20
+
 
 def overlapping_pairs(predictions: Shapes, truths: Shapes, search: Search) -> Pairs:
-    """Every pair of one group that reaches `search.min_iou`, in no particular order."""
+    """Find every pair of one group that reaches `search.min_iou`, in no particular order."""
     blocks = [Pairs(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))]
     if not len(predictions) or not len(truths):
         return blocks[0]
@@ -27,22 +30,19 @@ def overlapping_pairs(predictions: Shapes, truths: Shapes, search: Search) -> Pa
             room -= len(blocks[-1].iou)
             if room < 0:
                 raise InputError(
-                    f"Too many objects overlap: more than {MAX_PAIRS:,} pairs, plus "
-                    f"{MAX_PAIRS_PER_OBJECT} per object. Remove repeated predictions, or lower "
-                    f"{option_name('max_detections')}."
+                    "Too many objects overlap: more than {pairs:,} pairs, plus "
+                    "{per_object} per object. Remove repeated predictions, or lower "
+                    "--max-detections.",
+                    pairs=MAX_PAIRS,
+                    per_object=MAX_PAIRS_PER_OBJECT,
                 )
     return Pairs(*map(np.concatenate, zip(*blocks, strict=True)))
-
-
-_BLOCK_PAIRS = 1 << 14
-_STRIPS = 1 << 12
-_BATCH_PAIRS = 1 << 20
 
 
 def points_in_spans(
     groups: Ints, x: Floats, span_groups: Ints, low: Floats, high: Floats
 ) -> Iterator[tuple[Ints, Ints]]:
-    """Rows of points and of spans: each pair of one group with `low <= x <= high`, and a few more.
+    """Pair points with the spans of their group where `low <= x <= high`, and a few more.
 
     The points are sorted by group, then by the vertical strip that holds them, and each span looks
     up the strips that it covers.
@@ -66,7 +66,7 @@ def points_in_spans(
 
 
 def meeting_pairs(bounds: Floats, true: Floats, search: Search) -> Iterator[tuple[Ints, Ints]]:
-    """The pairs of one group whose bounds meet, in large batches.
+    """Find the pairs of one group whose bounds meet, in large batches.
 
     Bounds are left, top, right and bottom, or left and right alone. Two spans meet where one of
     them starts inside the other.
@@ -95,14 +95,14 @@ def meeting_pairs(bounds: Floats, true: Floats, search: Search) -> Iterator[tupl
 
 
 def in_blocks(batches: Iterable[tuple[Ints, Ints]], pairs: int) -> Iterator[tuple[Ints, Ints]]:
-    """The same pairs, no more than so many at a time."""
+    """Cut batches of pairs into blocks of at most `pairs`."""
     for rows, truths in batches:
         for start in range(0, len(rows), pairs):
             yield rows[start : start + pairs], truths[start : start + pairs]
 
 
 def bounds_meet(first: Floats, second: Floats) -> Flags:
-    """Row by row: whether they share more than a border."""
+    """Mark the rows in which two bounds share more than a border."""
     axes = first.shape[1] // 2
     meet = np.ones(len(first), bool)
     for low, high in enumerate(range(axes, 2 * axes)):
@@ -111,14 +111,14 @@ def bounds_meet(first: Floats, second: Floats) -> Flags:
 
 
 def slices_by_cost(costs: Ints, budget: int) -> Iterator[slice]:
-    """Runs of rows that each cost about `budget`, or hold one row that costs more."""
+    """Cut rows into slices that each cost about `budget`, or hold one row that costs more."""
     before = running_total(costs)
     cuts = np.searchsorted(before, np.arange(0, max(before[-1], 1), budget))
     return starmap(slice, pairwise(dict.fromkeys([*cuts.tolist(), len(costs)])))
 
 
 def ranges(starts: Ints, counts: Ints) -> Ints:
-    """`range(start, start + count)` for each row, end to end."""
+    """Lay `range(start, start + count)` for each row end to end."""
     before = running_total(counts)
     numbers = np.repeat(starts - before[:-1], counts)
     numbers += np.arange(before[-1])
@@ -126,7 +126,7 @@ def ranges(starts: Ints, counts: Ints) -> Ints:
 
 
 def _blocks(first: Ints, last: Ints) -> Iterator[tuple[Ints, Ints]]:
-    """Every (position from `first` up to `last`, that row), in blocks that fit the cache."""
+    """Pair each row with the positions from `first` up to `last`, in blocks that fit the cache."""
     counts = np.maximum(last - first, 0)
     for part in slices_by_cost(counts, _BLOCK_PAIRS):
         yield (

@@ -138,10 +138,10 @@ def test_results_as_the_truth():
 def test_results_that_cannot_be_scored():
     first, second, *_ = all_results()
     second.path = first.path
-    with pytest.raises(hm.InputError, match="comes twice"):
+    with pytest.raises(hm.InputError, match=r"predictions\[1\].*photo"):
         hm.evaluate_detection(TRUTH, [first, second])
     classified = Results(np.zeros((4, 4, 3)), "a.jpg", {0: "cat"}, probs=torch.ones(1))
-    with pytest.raises(hm.InputError, match=r"predictions\[0\]: has no boxes"):
+    with pytest.raises(hm.InputError, match=r"predictions\[0\].*boxes"):
         hm.evaluate_detection(TRUTH, [classified])
 
 
@@ -171,7 +171,7 @@ def test_detections_on_both_sides(geometry):
     state = hm.DetectionAccumulator(geometry=geometry, names=NAMES)
     state.update(targets=true, predictions=found)
     assert figures(state.compute()) == expected(geometry)
-    with pytest.raises(hm.InputError, match="does not say which image"):
+    with pytest.raises(hm.InputError, match=r"predictions\[0\].*zip"):
         hm.evaluate_detection(true, list(found.values()))
 
 

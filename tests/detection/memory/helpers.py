@@ -142,7 +142,7 @@ def turned(scene):
 
 
 def codes(result):
-    return [notice.code for notice in result.warnings]
+    return [warning.code for warning in result.warnings]
 
 
 def recipe(heading):

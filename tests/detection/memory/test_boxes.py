@@ -54,6 +54,7 @@ def test_a_filter_equals_leaving_the_records_out(geometry):
     assert 0 < len(sides[0]) == len(kept) < len(boxes)
 
 
+@pytest.mark.slow
 def test_every_way_to_choose_rows():
     boxes = as_boxes(outputs_of(SCENE), names=NAMES)
     torch = pytest.importorskip("torch")
@@ -62,7 +63,7 @@ def test_every_way_to_choose_rows():
         assert boxes[rows].scores.tolist() == boxes.scores[:2].tolist()
     assert boxes[-1].boxes.tolist() == boxes.boxes[-1:].tolist()
     assert (len(boxes[[]]), boxes[[]].names, boxes[[]].all_images) == (0, NAMES, boxes.all_images)
-    with pytest.raises(hm.InputError, match="For a column"):
+    with pytest.raises(hm.InputError, match="to_pandas"):
         boxes["score"]
     with pytest.raises(IndexError):
         boxes[flags[1:]]
@@ -79,6 +80,7 @@ def test_filters_and_frames_keep_names_sizes_and_numbering(yolo):
             assert (result.confusion().micro.tp, result.confusion().micro.fp) == (2, 1)
 
 
+@pytest.mark.slow
 def test_the_columns_hold_what_a_file_needs(yolo, tmp_path):
     frame = yolo[0].to_pandas()
     assert len(frame) == 3

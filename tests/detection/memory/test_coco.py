@@ -10,6 +10,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import hitmiss as hm
+from tests.detection.helpers import seeds
 from tests.detection.memory.helpers import IOU_TYPES, as_coco, coco_of, codes, figures, random_scene
 
 
@@ -23,7 +24,7 @@ def reference(truth, results, geometry):
 
 
 @pytest.mark.parametrize("geometry", IOU_TYPES)
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", seeds(3, quick=1))
 def test_dicts_objects_and_files_give_pycocotools_figures(geometry, seed, tmp_path):
     truth, results = as_coco(random_scene(seed), geometry)
     expected = reference(truth, results, geometry)
@@ -43,7 +44,9 @@ def test_dicts_objects_and_files_give_pycocotools_figures(geometry, seed, tmp_pa
 
 
 @pytest.mark.parametrize("geometry", IOU_TYPES)
-@pytest.mark.parametrize("kind", ["scalars", "arrays", "tensors"])
+@pytest.mark.parametrize(
+    "kind", ["scalars", "arrays", pytest.param("tensors", marks=pytest.mark.slow)]
+)
 def test_numpy_and_torch_values_read_as_plain_ones(geometry, kind):
     convert = {
         "scalars": lambda value: list(np.array(value)) if np.ndim(value) else np.array(value)[()],
@@ -114,11 +117,11 @@ TRUTH = {"images": [{"id": 1}], "annotations": [RESULT]}
 @pytest.mark.parametrize(
     ("record", "message"),
     [
-        (RESULT | {"bbox": np.zeros(3)}, r"length 4.*\(in bbox\)"),
-        (RESULT | {"bbox": [0, 0, 5, object()]}, r"Expected `float`.*\(in bbox\)"),
+        (RESULT | {"bbox": np.zeros(3)}, r"4.*bbox"),
+        (RESULT | {"bbox": [0, 0, 5, object()]}, r"`float`.*bbox"),
         (RESULT | {"score": np.float32("nan")}, "NaN"),
         ({"image_id": 1, "bbox": [0, 0, 5, 5]}, "category_id"),
-        ([1, 2], "Expected `object`"),
+        ([1, 2], "`object`"),
     ],
 )
 def test_a_bad_record_is_named_by_its_index(record, message):
@@ -130,9 +133,9 @@ def test_a_bad_record_is_named_by_its_index(record, message):
     ("truth", "message"),
     [
         (TRUTH | {"annotations": [RESULT, {}]}, "truth, annotations, index 1: .*image_id"),
-        (TRUTH | {"annotations": {1: RESULT}}, "must be a list of dicts, not dict"),
+        (TRUTH | {"annotations": {1: RESULT}}, r"`annotations`.*dict\."),
         (TRUTH | {"images": [{"name": "a"}]}, r"truth, images\[0\]: .*`id`"),
-        (COCO(), "holds no images"),
+        (COCO(), "^truth: "),
     ],
 )
 def test_a_bad_truth(truth, message):

@@ -12,6 +12,7 @@ import pytest
 FOLDERS = [str(Path(sys.prefix, "frameworks")), *filter(None, sys.path)]
 
 
+@pytest.mark.slow
 def test_real_ultralytics_and_supervision_objects(tmp_path):
     if not all(PathFinder.find_spec(name, FOLDERS) for name in ("ultralytics", "supervision")):
         pytest.skip("Ultralytics and supervision are installed by .ci/run only")

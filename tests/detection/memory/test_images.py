@@ -44,6 +44,7 @@ def test_outputs_and_targets_equal_their_coco_form(geometry):
 
 
 @pytest.mark.parametrize("name", [int, "photo{}.jpg".format, lambda key: Path(f"x/photo{key}.png")])
+@pytest.mark.slow
 def test_keys_may_be_ids_names_or_paths_and_values_tensors(name):
     torch = pytest.importorskip("torch")
     outputs = {
@@ -157,21 +158,25 @@ POSE = FOUND | {"keypoints": np.ones((1, 17, 3))}
 @pytest.mark.parametrize(
     ("predictions", "geometry", "message"),
     [
-        ([FOUND], None, r"predictions\[0\] does not say which image.*zip"),
-        (FOUND, None, "not one dict whose 'boxes' is a list"),
-        ([FOUND | {"image_id": 3}] * 2, None, r"predictions\[1\]: the image 3 comes twice"),
-        ({3: np.zeros((1, 6))}, None, "whose 3 is a ndarray"),
-        (np.zeros((1, 7)), None, "must be a path.*not ndarray"),
-        ({0.5: FOUND}, None, "among the keys"),
-        ({4: FOUND}, None, "does not list: 4"),
-        ({3: [{"label": "cat", "score": 1}]}, None, r"predictions\[3\]: has no 'box'"),
-        ({3: FOUND}, "mask", r"predictions\[3\] has no 'masks'.*geometry=\"mask\""),
-        ({3: FOUND | {"masks": np.ones((2, 4, 4))}}, "mask", "1 boxes and 2 masks"),
-        ({3: FOUND | {"masks": np.ones((1, 4, 4))}}, "mask", "image 3, box 1: the mask is 4x4"),
+        ([FOUND], None, r"predictions\[0\].*zip"),
+        (FOUND, None, "'boxes'.*list"),
+        ([FOUND | {"image_id": 3}] * 2, None, r"predictions\[1\].* 3 "),
+        ({3: np.zeros((1, 6))}, None, " 3 .*ndarray"),
+        (np.zeros((1, 7)), None, "^predictions.*ndarray"),
+        ({0.5: FOUND}, None, r"keys.*0\.5"),
+        ({4: FOUND}, None, "1 image.*: 4"),
+        ({3: [{"label": "cat", "score": 1}]}, None, r"predictions\[3\].*'box'"),
+        ({3: FOUND}, "mask", r"predictions\[3\].*'masks'.*geometry=\"mask\""),
+        ({3: FOUND | {"masks": np.ones((2, 4, 4))}}, "mask", "boxes.* 1,.*masks.* 2"),
+        ({3: FOUND | {"masks": np.ones((1, 4, 4))}}, "mask", "3, box 1.*4x4.*160x120"),
         ({3: FOUND | {"masks": -np.ones((1, 4, 4))}}, "mask", r"\[3\], masks, index 0.*logits"),
-        ({3: {"labels": [1], "scores": [1], "masks": [[]]}}, "mask", "neither an outline"),
+        ({3: {"labels": [1], "scores": [1], "masks": [[]]}}, "mask", "masks, index 0.*outline"),
         ({3: {"segmentation": [[1]], "segments_info": [{}]}}, "mask", "return_coco_annotation"),
-        ({3: POSE, 10: POSE | {"keypoints": np.ones((1, 5, 2))}}, "keypoints", "5 joints, but"),
+        (
+            {3: POSE, 10: POSE | {"keypoints": np.ones((1, 5, 2))}},
+            "keypoints",
+            "5 joints.*17 joints",
+        ),
         ({3: POSE | {"keypoints": np.full((1, 17, 3), np.nan)}}, "keypoints", "index 0.*NaN"),
     ],
 )

@@ -18,7 +18,7 @@ from tests.detection.memory.helpers import (
     recipe,
 )
 
-torch = pytest.importorskip("torch")
+pytestmark = pytest.mark.slow
 
 SCENE = random_scene(0)
 # Each image is its own id.
@@ -26,6 +26,7 @@ LOADER = [(keys, [SCENE[key][0] for key in keys]) for keys in (list(SCENE)[:4], 
 
 
 def detect(keys):
+    torch = pytest.importorskip("torch")
     return [{name: torch.tensor(values) for name, values in SCENE[key][1].items()} for key in keys]
 
 

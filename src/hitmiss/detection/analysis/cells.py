@@ -40,15 +40,8 @@ class Pairing(NamedTuple):
     missed: Ints
 
 
-def kept_at(match: Match, thresholds: Floats) -> Flags:
-    """The predictions that reach their class's threshold."""
-    predictions = match.scene.predictions
-    uniform = len(thresholds) and thresholds.min() == thresholds.max()
-    return predictions.score >= (thresholds[0] if uniform else thresholds[predictions.label])
-
-
 class CellFinder:
-    """Answers for any threshold, which is given for each class.
+    """Finds the cells at any score thresholds, which are given for each class.
 
     Hits come from the stored match, of which any threshold keeps a prefix. What is left over pairs
     up across classes, and the rest meets the background.
@@ -88,7 +81,7 @@ class CellFinder:
         )
 
     def false_alarms(self, thresholds: Floats, limit: int | None = None) -> Ints:
-        """Class by class, best first. With a limit, at least so many of each class, or all."""
+        """List them class by class, best first. With a limit, at least so many of each class."""
         confused = self.pairing(thresholds).confused.prediction
         (rows, starts), counts = self._false_by_class, self._false_counts(thresholds)
         if limit is not None:
@@ -147,7 +140,7 @@ class CellFinder:
 
     @cached_property
     def _is_single(self) -> Flags:
-        """A group, or a copy for a class above its own, is never confused."""
+        """The truths that can be confused: no groups, and no copies for a class above their own."""
         return ~(self.match.scene.truths.iscrowd | self.match.scene.truths.is_copy)
 
     @cached_property
@@ -166,7 +159,7 @@ class CellFinder:
         return as_int32(order[is_false]), running_total(is_false)[starts]
 
     def _false_counts(self, thresholds: Floats) -> Ints:
-        """The false positives that each class's threshold keeps, by one bisection of them all."""
+        """Count the false positives that each class's threshold keeps, in one bisection."""
         (rows, starts), scores = self._false_by_class, self.match.scene.predictions.score
         ends, sizes = starts[:-1].copy(), np.diff(starts)
         for power in reversed(range(int(sizes.max(initial=0)).bit_length())):
@@ -176,8 +169,15 @@ class CellFinder:
         return ends - starts[:-1]
 
 
+def kept_at(match: Match, thresholds: Floats) -> Flags:
+    """Mark the predictions that reach their class's threshold."""
+    predictions = match.scene.predictions
+    uniform = len(thresholds) and thresholds.min() == thresholds.max()
+    return predictions.score >= (thresholds[0] if uniform else thresholds[predictions.label])
+
+
 def entries_of(match: Match, paired: list[Pairs], predictions: Ints, truths: Ints) -> Entries:
-    """Some pairs, then some predictions that stand alone, then some truths that do."""
+    """List some pairs, then some predictions that stand alone, then some truths that do."""
     scene = match.scene
     parts = [
         *paired,
@@ -195,7 +195,7 @@ def entries_of(match: Match, paired: list[Pairs], predictions: Ints, truths: Int
 
 
 def values_at(column: Array, rows: Ints, blank: float) -> Array:
-    """A column at some rows, with `blank` for NO_BOX."""
+    """Give a column at some rows, with `blank` for NO_BOX."""
     if not len(column):
         return np.full((len(rows), *column.shape[1:]), blank, column.dtype)
     values: Array = column.take(rows, axis=0)

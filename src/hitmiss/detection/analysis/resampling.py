@@ -1,51 +1,85 @@
-"""The figures of a resample or a slice of the images, with no new matching."""
+"""The figures of a resample of the images, with no new matching."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Flags, Floats, Ints, ends_run, running_total, stable_order
+from hitmiss.base.arrays import Array, Flags, Floats, Ints, ends_run, running_total
 from hitmiss.detection.analysis.cells import kept_at
-from hitmiss.detection.analysis.summary import accumulate, class_means, flat_mean
-from hitmiss.detection.matching import Match, PredictionOrder
+from hitmiss.detection.analysis.curves import accumulate, class_means, flat_mean
+from hitmiss.detection.matching import Match
 from hitmiss.detection.protocols import ALL_SIZES, Protocol
-from hitmiss.detection.scene import LeftOut, Objects, Rows
-from hitmiss.geometry.search import ranges
-from hitmiss.geometry.shapes import Pairs
+from hitmiss.detection.scene import Objects
 from hitmiss.metrics import rates
 from hitmiss.metrics.average_precision import Hits, RecallGrid
 from hitmiss.metrics.confusion import sum_by
 from hitmiss.metrics.resampling import ClassJudging, Metric, Resampler
 
-# AP over all sizes with a weight for each image, at every IoU threshold in one pass.
-# All that no weight changes is found once: which images' weights to add up, and where to read the
-# sums. A curve is one class at one threshold, and the curves lie end to end.
-
 _HEADLINE = ("ap", "ap50")
 
 
-class _Sums:
-    """Adds up the weights of a list of rows, from the start of each point's curve to the point."""
+def image_resampler(match: Match, thresholds: Floats, beta: float) -> Resampler:
+    """Resample AP and the micro rates at the thresholds, then the same for each class."""
+    scene, protocol, hits = match.scene, match.protocol, _WeightedHits(match)
+    classes = len(scene.labels)
+    kept = kept_at(match, thresholds)
+    tallied = [
+        _images_and_labels(scene.truths, ~match.ignored_truths[ALL_SIZES]),
+        _images_and_labels(scene.predictions, kept & match.is_hit),
+        _images_and_labels(scene.predictions, kept & match.is_false),
+    ]
 
-    def __init__(self, images: Ints, starts: Ints, ends: Ints, signs: Ints | None = None) -> None:
-        # A first row more, which every sum leaves out, lets one array hold the running total.
-        self._images = np.concatenate([[0], images[: ends.max(initial=0)]])
-        self._signs = None if signs is None else np.append(0, signs)[: len(self._images)]
-        self._starts, self._ends = starts, ends
+    def measure(weights: Ints) -> Floats:
+        support, tp, fp = (sum_by(labels, weights[images], classes) for images, labels in tallied)
+        precision = hits.precision(weights, support)
+        counts = rates.Counts(tp, fp, support - tp)
+        return np.hstack(
+            [
+                list(_mean_aps(protocol, precision).values()),
+                *rates.main_rates(rates.Counts(*map(np.sum, counts)), beta).values(),
+                class_means(precision, np.flatnonzero(support), classes),
+                *rates.main_rates(counts, beta).values(),
+            ]
+        )
 
-    def __call__(self, weights: Array, points_per_curve: Ints) -> Array:
-        totals = weights.take(self._images, mode="clip")
-        if self._signs is not None:
-            totals *= self._signs
-        totals.cumsum(dtype=totals.dtype, out=totals)
-        sums: Array = totals.take(self._ends, mode="clip")
-        sums -= totals.take(self._starts, mode="clip").repeat(points_per_curve)
-        return sums
+    metrics: list[Metric] = [
+        (metric, None) for metric in (*_headline_rows(protocol), *rates.MAIN_RATES)
+    ]
+    metrics += [(metric, label) for metric in ("ap", *rates.MAIN_RATES) for label in scene.labels]
+    images, labels = tallied[0]
+    images_with = np.bincount(np.unique(images * classes + labels) % classes, minlength=classes)
+    units = dict(zip(scene.labels, images_with.tolist(), strict=True))
+    judging = ClassJudging("ap", units, ("precision", "recall"))
+    return Resampler(len(scene.images), metrics, measure, judging, len(scene.predictions))
 
 
-class WeightedHits:
+def headline_aps(match: Match) -> dict[str, float]:
+    """Give the summary's first figures, in a fraction of its time for a group of a few images."""
+    once = np.ones(len(match.scene.images), np.int64)
+    return _mean_aps(match.protocol, _WeightedHits(match).precision(once, match.support()))
+
+
+def _headline_rows(protocol: Protocol) -> dict[str, slice]:
+    """Name the figures that lead the summary, each with the IoU thresholds that it covers."""
+    rows = (row for row in protocol.summary if row.name in _HEADLINE and not row.by_size)
+    return {row.name: protocol.thresholds_of(row) for row in rows}
+
+
+def _mean_aps(protocol: Protocol, precision: Floats) -> dict[str, float]:
+    return {name: flat_mean(precision[ious]) for name, ious in _headline_rows(protocol).items()}
+
+
+def _images_and_labels(objects: Objects, chosen: Flags) -> tuple[Ints, Ints]:
+    return objects.image[chosen], objects.label[chosen]
+
+
+class _WeightedHits:
+    """AP over all sizes with a weight for each image, at every IoU threshold in one pass.
+
+    All that no weight changes is found once: which images' weights to add up, and where to read the
+    sums. A curve is one class at one threshold, and the curves lie end to end.
+    """
+
     def __init__(self, match: Match) -> None:
         self._protocol = protocol = match.protocol
         predictions, (order, class_starts) = match.scene.predictions, match.by_class
@@ -72,11 +106,11 @@ class WeightedHits:
 
         images = predictions.image[rows]
         self._hit_images = images[is_hit]
-        self._hits = _Sums(self._hit_images, hits[starts], hits[points + 1])
-        self._corrections = _Sums(
+        self._hits = _WeightSums(self._hit_images, hits[starts], hits[points + 1])
+        self._corrections = _WeightSums(
             images[signs != 0], corrections[starts], corrections[points + 1], signs[signs != 0]
         )
-        self._candidates = _Sums(
+        self._candidates = _WeightSums(
             predictions.image[order[is_ranked]],
             np.tile(candidates[class_starts[:-1]], thresholds),
             candidate_ends,
@@ -85,7 +119,7 @@ class WeightedHits:
         self._threshold, self._label = threshold[points], predictions.label[rows[points]]
 
     def precision(self, weights: Ints, support: Ints) -> Floats:
-        """As in `Accumulated`. `weights` says how often each image counts; `support` follows."""
+        """Give `Accumulated.precision` when each image counts `weights` times, as in `support`."""
         protocol, thresholds = self._protocol, len(self._protocol.ap_ious)
         if not support.any():
             return np.zeros((thresholds, 1, 0))
@@ -104,123 +138,27 @@ class WeightedHits:
         return grid.best_precision(self._label, tp, kept, self._threshold, thresholds)
 
     def _by_threshold(self, weights: Ints, fp: Ints) -> Iterator[Hits]:
-        """Where every hit is a point."""
+        """Split the points by IoU threshold, for an AP rule under which every hit is a point."""
         starts = running_total(self._points_per_curve)
         for threshold in range(len(self._protocol.ap_ious)):
             own = starts[threshold * self._classes :][: self._classes + 1]
             yield Hits(own - own[0], weights[own[0] : own[-1]], fp[own[0] : own[-1]])
 
 
-def headline_rows(protocol: Protocol) -> dict[str, slice]:
-    """The figures that lead the summary, each with the IoU thresholds that it covers."""
-    rows = (row for row in protocol.summary if row.name in _HEADLINE and not row.by_size)
-    return {row.name: protocol.thresholds_of(row) for row in rows}
+class _WeightSums:
+    """Adds up the weights of a list of rows, from the start of each point's curve to the point."""
 
+    def __init__(self, images: Ints, starts: Ints, ends: Ints, signs: Ints | None = None) -> None:
+        # A first row more, which every sum leaves out, lets one array hold the running total.
+        self._images = np.concatenate([[0], images[: ends.max(initial=0)]])
+        self._signs = None if signs is None else np.append(0, signs)[: len(self._images)]
+        self._starts, self._ends = starts, ends
 
-def mean_aps(protocol: Protocol, precision: Floats) -> dict[str, float]:
-    return {name: flat_mean(precision[ious]) for name, ious in headline_rows(protocol).items()}
-
-
-def headline_aps(match: Match) -> dict[str, float]:
-    """As in the summary, but in a fraction of its time for a group of a few images."""
-    once = np.ones(len(match.scene.images), np.int64)
-    return mean_aps(match.protocol, WeightedHits(match).precision(once, match.support()))
-
-
-def image_resampler(match: Match, thresholds: Floats, beta: float) -> Resampler:
-    """AP, and the micro rates at the thresholds; then the same for each class."""
-    scene, protocol, hits = match.scene, match.protocol, WeightedHits(match)
-    classes = len(scene.labels)
-    kept = kept_at(match, thresholds)
-    tallied = [
-        _images_and_labels(scene.truths, ~match.ignored_truths[ALL_SIZES]),
-        _images_and_labels(scene.predictions, kept & match.is_hit),
-        _images_and_labels(scene.predictions, kept & match.is_false),
-    ]
-
-    def measure(weights: Ints) -> Floats:
-        support, tp, fp = (sum_by(labels, weights[images], classes) for images, labels in tallied)
-        precision = hits.precision(weights, support)
-        counts = rates.Counts(tp, fp, support - tp)
-        return np.hstack(
-            [
-                list(mean_aps(protocol, precision).values()),
-                *rates.main_rates(rates.Counts(*map(np.sum, counts)), beta).values(),
-                class_means(precision, np.flatnonzero(support), classes),
-                *rates.main_rates(counts, beta).values(),
-            ]
-        )
-
-    metrics: list[Metric] = [
-        (metric, None) for metric in (*headline_rows(protocol), *rates.MAIN_RATES)
-    ]
-    metrics += [(metric, label) for metric in ("ap", *rates.MAIN_RATES) for label in scene.labels]
-    images, labels = tallied[0]
-    images_with = np.bincount(np.unique(images * classes + labels) % classes, minlength=classes)
-    units = dict(zip(scene.labels, images_with.tolist(), strict=True))
-    judging = ClassJudging("ap", units, ("precision", "recall"))
-    return Resampler(len(scene.images), metrics, measure, judging, len(scene.predictions))
-
-
-def _images_and_labels(objects: Objects, chosen: Flags) -> tuple[Ints, Ints]:
-    return objects.image[chosen], objects.label[chosen]
-
-
-AnyRows = TypeVar("AnyRows", bound=Rows)
-
-
-class _RowsByImage:
-    def __init__(self, image: Ints, images: int) -> None:
-        self._order, self._counts = stable_order(image), np.bincount(image, minlength=images)
-        self._starts = running_total(self._counts)
-
-    def on(self, images: Ints) -> Ints:
-        """The rows of these images, in their own order."""
-        rows = self._order[ranges(self._starts[images], self._counts[images])]
-        # A merge sort only has to join the images' runs.
-        rows.sort(kind="stable")
-        return rows
-
-
-class Slicer:
-    """Finds each image's rows once. A slice then takes time for its own rows only."""
-
-    def __init__(self, match: Match) -> None:
-        scene, images = match.scene, len(match.scene.images)
-        self._match = match
-        self._truths = _RowsByImage(scene.truths.image, images)
-        self._predictions = _RowsByImage(scene.predictions.image, images)
-        self._pairs = _RowsByImage(scene.truths.image[match.pairs.truth], images)
-        labelled = np.zeros(0, np.int64) if scene.image_labels is None else scene.image_labels.image
-        self._image_labels = _RowsByImage(labelled, images)
-
-    def on_images(self, images: Ints) -> Match:
-        """`images` are positions, which rise. Images and rows are numbered anew."""
-        match, scene = self._match, self._match.scene
-
-        def taken(side: AnyRows, rows: Ints) -> AnyRows:
-            side = side.take(rows)
-            return replace(side, image=images.searchsorted(side.image))
-
-        truths, predictions = self._truths.on(images), self._predictions.on(images)
-        labels, left_out = scene.image_labels, scene.left_out
-        scene = replace(
-            scene,
-            truths=taken(scene.truths, truths),
-            predictions=taken(scene.predictions, predictions),
-            images=tuple(map(scene.images.__getitem__, images.tolist())),
-            image_labels=None if labels is None else taken(labels, self._image_labels.on(images)),
-            left_out=left_out and LeftOut(*(counts[images] for counts in left_out)),
-        )
-        ranking = PredictionOrder(
-            match.ranking.overall[predictions].argsort(),
-            match.ranking.position[predictions].argsort(),
-            running_total(np.bincount(scene.predictions.label, minlength=len(scene.labels))),
-            match.place[predictions],
-        )
-        rows = self._pairs.on(images)
-        prediction, truth, iou = match.pairs.take(rows)
-        pairs = Pairs(predictions.searchsorted(prediction), truths.searchsorted(truth), iou)
-        return Match(
-            scene, match.protocol, ranking, pairs, match.matched[:, rows], match.absorbed[rows]
-        )
+    def __call__(self, weights: Array, points_per_curve: Ints) -> Array:
+        totals = weights.take(self._images, mode="clip")
+        if self._signs is not None:
+            totals *= self._signs
+        totals.cumsum(dtype=totals.dtype, out=totals)
+        sums: Array = totals.take(self._ends, mode="clip")
+        sums -= totals.take(self._starts, mode="clip").repeat(points_per_curve)
+        return sums

@@ -37,7 +37,7 @@ _LOWEST_TRUST = 0.1
 
 
 class Suspects(NamedTuple):
-    """Rows of the scene, or NO_BOX. No truth and no prediction stands in two."""
+    """Suspect labels, as rows of the scene or NO_BOX. No truth or prediction stands in two."""
 
     truth: Ints
     prediction: Ints
@@ -51,10 +51,10 @@ class Suspects(NamedTuple):
 
 
 def find_suspects(match: Match) -> Suspects:
-    """The most suspect first."""
+    """Find the suspect labels, the most suspect first."""
     scene, evidence = match.scene, _Evidence(match)
-    repeats = _repeats(match, evidence.support)
-    can_be_wrong = _are_plain(match)
+    repeats = _repeated_labels(match, evidence.support)
+    can_be_wrong = _are_ordinary(match)
     can_be_wrong[repeats.truth] = False
     # Most near pairs are of another class and far apart, and say nothing.
     pairs = match.near_pairs
@@ -65,7 +65,7 @@ def find_suspects(match: Match) -> Suspects:
     is_free = match.is_false.copy()
     for part in parts[1:]:
         is_free[part.prediction] = False
-    parts.append(_missing(evidence, is_free))
+    parts.append(_missing_labels(evidence, is_free))
     suspects = Suspects._make(map(np.concatenate, zip(*parts, strict=True)))
     suspects = suspects.take(suspects.suspicion >= MIN_SUSPICION)
     scores = values_at(scene.predictions.score, suspects.prediction, np.inf)
@@ -101,7 +101,7 @@ class _Evidence:
         self.weight *= trust[scene.predictions.label]
 
     def doubt(self, pairs: Pairs) -> Floats:
-        """1 where nothing found the truth, down to 0 where as sure a prediction did."""
+        """Rate truths from 1, where nothing found them, to 0, where as sure a prediction did."""
         share = self.support[pairs.truth] / self.confidence[pairs.prediction]
         doubt: Floats = np.maximum(1 - share, 0) ** 2
         return doubt
@@ -127,7 +127,10 @@ def _wrong_classes(evidence: _Evidence, pairs: Pairs) -> Suspects:
 
 
 def _badly_placed(evidence: _Evidence, pairs: Pairs) -> Suspects:
-    """A near miss is mostly the model's fault, so the factor grows fast with the distance."""
+    """Find truths that a prediction of their class overlaps poorly.
+
+    A near miss is mostly the model's fault, so the factor grows fast with the distance.
+    """
     match, scene = evidence.match, evidence.match.scene
     found = np.full(len(scene.predictions), NO_BOX)
     found[match.hits.prediction] = match.hits.truth
@@ -139,8 +142,8 @@ def _badly_placed(evidence: _Evidence, pairs: Pairs) -> Suspects:
     return evidence.suspects(pairs.take(rows), BADLY_PLACED, factors)
 
 
-def _missing(evidence: _Evidence, is_free: Flags) -> Suspects:
-    """False positives that lie on no object: not on an ignored one, nor on a surer guess."""
+def _missing_labels(evidence: _Evidence, is_free: Flags) -> Suspects:
+    """Find false positives that lie on no object: not on an ignored one, nor on a surer guess."""
     match, scene = evidence.match, evidence.match.scene
     overlap = np.zeros(len(scene.predictions))
     np.maximum.at(overlap, match.near_pairs.prediction, match.near_pairs.iou)
@@ -153,40 +156,42 @@ def _missing(evidence: _Evidence, is_free: Flags) -> Suspects:
     is_new[find_pairs(guesses, ignored, _SAME_OBJECT_IOU).prediction] = False
     # By their bounds, since a pose can only be measured against a true one.
     bounds = UprightBoxes(guesses.shapes.bounds(), "xyxy")
-    twins = _twins(bounds, guesses.image, bounds.areas(), _SAME_GUESS_IOU)
+    twins = _overlapping_earlier(bounds, guesses.image, bounds.areas(), _SAME_GUESS_IOU)
     is_new[twins.prediction] = False
     rows = rows[is_new]
     alone = Pairs(rows, np.full(len(rows), NO_BOX), np.full(len(rows), np.nan))
     return evidence.suspects(alone, MISSING, 1 - overlap[rows])
 
 
-def _repeats(match: Match, support: Floats) -> Suspects:
-    """A truth that nothing found, on top of another of its class. It needs no model's word."""
-    rows = np.flatnonzero(_are_plain(match))
+def _repeated_labels(match: Match, support: Floats) -> Suspects:
+    """Find truths that nothing found, on top of another of their class."""
+    rows = np.flatnonzero(_are_ordinary(match))
     rows = rows[np.argsort(-support[rows], kind="stable")]
     truths = match.scene.truths.take(rows)
-    twins = _twins(truths.shapes, match.scene.groups(truths), truths.area, _REPEAT_IOU)
+    twins = _overlapping_earlier(
+        truths.shapes, match.scene.groups(truths), truths.area, _REPEAT_IOU
+    )
     later, _, iou = twins.take(support[rows[twins.prediction]] == 0)
     nothing, kinds = np.full(len(iou), NO_BOX), np.full(len(iou), REPEATED)
     return Suspects(rows[later], nothing, iou, kinds, _REPEAT_SUSPICION * iou)
 
 
-def _twins(shapes: Shapes, groups: Ints, areas: Floats, min_iou: float) -> Pairs:
-    """Each object (as `prediction`) with the earlier ones of its group that it overlaps."""
+def _overlapping_earlier(shapes: Shapes, groups: Ints, areas: Floats, min_iou: float) -> Pairs:
+    """Pair each object (as `prediction`) with the earlier ones of its group that it overlaps."""
     search = Search(groups, groups, areas, min_iou)
     pairs = overlapping_pairs(shapes, shapes, search)
     return pairs.take(pairs.prediction > pairs.truth)
 
 
-def _are_plain(match: Match) -> Flags:
-    """The truths that count, and that somebody drew around one object."""
+def _are_ordinary(match: Match) -> Flags:
+    """Mark the truths that count, and that somebody drew around one object."""
     truths = match.scene.truths
-    plain: Flags = ~(match.ignored_truths[ALL_SIZES] | truths.iscrowd | truths.is_copy)
-    return plain
+    ordinary: Flags = ~(match.ignored_truths[ALL_SIZES] | truths.iscrowd | truths.is_copy)
+    return ordinary
 
 
 def _confidence(match: Match) -> Floats:
-    """Each score as a probability. One on another scale becomes its rank among the hits'."""
+    """Give each score as a probability. One on another scale becomes its rank among the hits'."""
     scores = match.scene.predictions.score
     if not are_probabilities(scores):
         others = np.sort(scores[match.is_hit] if match.is_hit.any() else scores)

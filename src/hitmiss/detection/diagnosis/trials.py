@@ -3,16 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from hitmiss.base.arrays import Floats, Ints, count_earlier_equals, starts_run
 from hitmiss.base.categorical import Key
-from hitmiss.detection.images import ImageFacts, pair_images, scale_table
+from hitmiss.detection.image_pairing import pair_images
+from hitmiss.detection.image_sizes import ImageFacts, size_table
 from hitmiss.detection.scene import AnyObjects, Objects, Scene, Truths, find_pairs
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.geometry.boxes import UprightBoxes
+from hitmiss.geometry.conversions import boxes_from_numbers, boxes_of
 from hitmiss.geometry.shapes import Pairs, Shapes
 
 HEALTHY_SHARE = 0.6
@@ -36,6 +38,8 @@ class Trial(NamedTuple):
 
 @dataclass(frozen=True)
 class Reading:
+    """One way to read the numbers of both sides."""
+
     truth_boxes: str
     pred_boxes: str
     score_first: bool = False
@@ -100,30 +104,28 @@ class Sample:
         return self._size_table(facts.sizes(self._image_ids))
 
     def most_confident(self, scores: Floats, image: Ints) -> Ints:
-        """The best predictions of each image, as many as it has truths."""
+        """List the best predictions of each image, as many as it has truths."""
         order = np.argsort(-scores, kind="stable")
         room = np.minimum(self.truths_per_image[image[order]], _CONFIDENT_PER_IMAGE)
         rows: Ints = order[count_earlier_equals(image[order]) < room]
         return rows
 
     def as_read(self, labels: Ints | None = None) -> Trial:
+        """Try the input as it was read, or with other predicted classes."""
         predicted = self.predicted if labels is None else replace(self.predicted, label=labels)
         return self._trial(self.true, predicted, self.confident_rows)
 
     def reread(self, reading: Reading) -> Trial:
-        """For upright boxes, whose numbers can be read in several ways."""
-        true, written = (
-            self.written[0].read_as(reading.truth_boxes),
-            cast(UprightBoxes, self.written[1]),
-        )
-        boxes, rows = written.read_as(reading.pred_boxes), self.confident_rows
+        """Try the same numbers in other layouts."""
+        true = self.written[0].read_as(reading.truth_boxes)
+        boxes, rows = self.written[1].read_as(reading.pred_boxes), self.confident_rows
         if reading.score_first:
-            numbers = np.column_stack([written.coordinates[:, 1:], self.predicted.score])
-            boxes = replace(boxes, coordinates=numbers)
-            rows = self.most_confident(written.coordinates[:, 0], self.predicted.image)
-        sizes = (
-            np.ones_like(self.sizes) if true.is_normalized and boxes.is_normalized else self.sizes
-        )
+            written = boxes_of(boxes).coordinates
+            numbers = np.column_stack([written[:, 1:], self.predicted.score])
+            boxes = boxes_from_numbers(numbers, reading.pred_boxes)
+            rows = self.most_confident(written[:, 0], self.predicted.image)
+        is_normalized = true.is_normalized and boxes.is_normalized
+        sizes = np.ones_like(self.sizes) if is_normalized else self.sizes
         sides = _with_shapes(self.true, true, sizes), _with_shapes(self.predicted, boxes, sizes)
         return self._trial(*sides, rows)
 
@@ -133,7 +135,7 @@ class Sample:
 
     def _size_table(self, sizes: Mapping[Key, tuple[float, float]]) -> Floats:
         table = np.full((len(self.scene.images), 2), np.nan)
-        table[self.images] = scale_table(self._image_ids, sizes)
+        table[self.images] = size_table(self._image_ids, sizes)
         return table
 
     def _trial(self, true: Truths, predicted: Objects, rows: Ints) -> Trial:
@@ -146,7 +148,7 @@ class Sample:
 
 
 def best_pairs(predicted: Objects, true: Truths, min_iou: float) -> Pairs:
-    """Each prediction that lies on a truth of any class, with the best such truth."""
+    """Pair each prediction that lies on a truth of any class with the best such truth."""
     return _best_of_each(find_pairs(predicted, true, min_iou))
 
 
@@ -156,6 +158,6 @@ def _best_of_each(pairs: Pairs) -> Pairs:
 
 
 def _with_shapes(objects: AnyObjects, shapes: Shapes, sizes: Floats) -> AnyObjects:
-    """Without a size, a box in 0-1 becomes NaN and matches nothing."""
+    """Replace the shapes, in pixels. Without a size, one in 0-1 becomes NaN and matches nothing."""
     in_pixels = shapes.scaled(sizes[objects.image]) if shapes.is_normalized else shapes
     return replace(objects, shapes=in_pixels)

@@ -10,9 +10,10 @@ from hitmiss.base.arrays import Ints, running_total, starts_run
 from hitmiss.base.categorical import Categorical, Key
 from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.base.language import option, option_name
-from hitmiss.detection.classes import ClassTable, class_table, named_classes
+from hitmiss.detection.class_filter import ClassTable, class_table
+from hitmiss.detection.class_pairing import named_classes
 from hitmiss.detection.options import ScoringOptions
-from hitmiss.detection.prepare import join
+from hitmiss.detection.prepare import join_sides
 from hitmiss.detection.scene import Scene
 from hitmiss.distributed.dask.detection.listings import Listing, Partition, shapes_of
 from hitmiss.distributed.dask.tasks import Columns
@@ -118,7 +119,7 @@ def bucket_columns(rows: Columns, image_index: ImageIndex, side: int, bucket: in
 
 def _joined(truth: ObjectColumns, predictions: ObjectColumns, options: ScoringOptions) -> Scene:
     try:
-        return join(truth, predictions, options)
+        return join_sides(truth, predictions, options)
     except InputError as error:
         instead = (
             f"A cluster has no option {option_name(keyword)}: {remedy}"

@@ -8,12 +8,12 @@ import numpy as np
 from hitmiss.base.arrays import Floats, Ints
 from hitmiss.base.errors import InputWarning
 from hitmiss.detection.analysis.cells import CellFinder
-from hitmiss.detection.analysis.summary import found_within_caps
-from hitmiss.detection.classes import filter_classes
-from hitmiss.detection.diagnosis.counted import Repeats, find_repeats, merge_repeats
+from hitmiss.detection.analysis.curves import found_within_caps
+from hitmiss.detection.class_filter import filter_classes
 from hitmiss.detection.diagnosis.mix_ups import diagnose
+from hitmiss.detection.diagnosis.result_warnings import Repeats, find_repeats, merge_repeats
 from hitmiss.detection.matching import match_scene
-from hitmiss.detection.prepare import join
+from hitmiss.detection.prepare import join_sides
 from hitmiss.detection.protocols import Protocol
 from hitmiss.detection.result import count_inputs
 from hitmiss.distributed.dask.detection.buckets import ImageIndex, bucket_columns
@@ -48,7 +48,7 @@ def match_bucket(
     """The verdict on each prediction, which needs no box any more, and the counts."""
     true = bucket_columns(truths, image_index, 0, bucket)
     predicted = bucket_columns(predictions, image_index, 1, bucket)
-    scene = join(
+    scene = join_sides(
         true,
         predicted,
         image_index.options,

@@ -10,11 +10,11 @@ from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, emit_warnings, require_choice
 from hitmiss.base.language import option, option_name
 from hitmiss.base.progress import shows_progress
-from hitmiss.detection.analysis.summary import assemble_summary
-from hitmiss.detection.diagnosis.counted import unknown_class_warnings
+from hitmiss.detection.analysis.curves import assemble_summary
+from hitmiss.detection.diagnosis.result_warnings import cap_warnings, unknown_class_warnings
 from hitmiss.detection.options import DEFAULT_SCORE, ScoringOptions
 from hitmiss.detection.protocols import Protocol, SizeRange
-from hitmiss.detection.result import cut_warnings, describe_settings
+from hitmiss.detection.result import describe_settings
 from hitmiss.distributed.dask.detection.buckets import (
     Overview,
     index_images,
@@ -247,7 +247,7 @@ def _with_metrics(
         *unknown_class_warnings(labels, of_truth, counts.predicted, counts.cells, result.score),
         *counts.repeats.warnings(),
         *protocol.warnings,
-        *cut_warnings(counts.inputs["over_cap"], protocol),
+        *cap_warnings(counts.inputs["over_cap"], protocol),
         *threshold_warnings(result.score, lambda: np.array(overview.score_range)),
     )
     return replace(

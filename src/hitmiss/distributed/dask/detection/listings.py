@@ -12,7 +12,7 @@ from hitmiss.base.categorical import Categorical, Key, sort_keys
 from hitmiss.base.errors import InputError, InputWarning, format_some
 from hitmiss.base.language import option
 from hitmiss.base.limits import MAX_BOXES_PER_IMAGE
-from hitmiss.detection.checks import check_values, inverted_rows, inverted_warning
+from hitmiss.detection.checks import check_values, inverted_warning
 from hitmiss.detection.federated import for_protocol
 from hitmiss.detection.protocols import Protocol
 from hitmiss.distributed.dask.tables import as_sheet
@@ -23,7 +23,7 @@ from hitmiss.formats.detection.registry import apply_options
 from hitmiss.formats.detection.table import from_sheet
 from hitmiss.formats.origin import Origin
 from hitmiss.geometry.boxes import UprightBoxes
-from hitmiss.geometry.conversions import GEOMETRIES
+from hitmiss.geometry.shapes import GEOMETRIES
 
 _COORDINATES = ("box0", "box1", "box2", "box3")
 
@@ -154,7 +154,7 @@ def _rows(columns: ObjectColumns, number: int, predictions: bool) -> Columns:
 
 
 def _listing(columns: ObjectColumns) -> Listing:
-    images, scores, inverted = columns.images, columns.scores, inverted_rows(columns)
+    images, scores, inverted = columns.images, columns.scores, columns.shapes.inverted_rows()
     counts = np.bincount(images.codes, minlength=len(images.values))
     return Listing(
         dict(zip(images.values, counts.tolist(), strict=True)),
@@ -176,7 +176,7 @@ def _geometry_warnings(columns: ObjectColumns) -> Iterator[InputWarning]:
     for geometry in columns.unread_geometries:
         yield InputWarning(
             "geometry",
-            f"Upright boxes were scored, but there are {GEOMETRIES[geometry]} in "
+            f"Upright boxes were scored, but there are {GEOMETRIES[geometry].title} in "
             f"{columns.origin.name}. Scoring those needs a single machine. If boxes are meant, "
             f"{option('geometry', 'box')} says so.",
         )

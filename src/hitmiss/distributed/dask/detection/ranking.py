@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hitmiss.base.arrays import Array, Ints, falling_order, running_total, stable_order
-from hitmiss.detection.analysis.summary import Accumulated, accumulate
+from hitmiss.detection.analysis.curves import Accumulated, accumulate
 from hitmiss.detection.matching import Match
 from hitmiss.detection.protocols import Protocol
 from hitmiss.distributed.dask.score_ranges import ClassGroup, to_score_ranges

@@ -1,9 +1,12 @@
+"""Pairing the images and the classes of two sides."""
+
 import os
 import sys
 
 import pytest
 
 import hitmiss as hm
+from tests.detection.helpers import mentions
 from tests.formats import helpers
 from tests.formats.helpers import refusal, warnings_of, write, write_all
 
@@ -55,12 +58,12 @@ def test_file_names_join(true, predicted):
     ],
 )
 def test_names_that_cannot_be_told_apart_are_refused(true, predicted):
-    assert "tell them apart" in refusal(hits, side(true), found(predicted))
+    assert mentions(refusal(hits, side(true), found(predicted)), *true, *predicted)
 
 
 def test_an_equal_name_in_another_folder_is_another_image():
     message = refusal(hits, side(["day/1.jpg"]), found(["day/1.jpg", "night/1.jpg"]))
-    assert "does not list: 'night/1.jpg'" in message
+    assert mentions(message, "1 image", "'night/1.jpg'")
 
 
 def test_numbers_are_ids_unless_more_of_them_are_stems(tmp_path):
@@ -76,21 +79,21 @@ def test_numbers_are_ids_unless_more_of_them_are_stems(tmp_path):
 def test_unlisted_images_are_counted_and_a_subset_fixes_it(tmp_path):
     truth, predictions = side([1, 2]), found([1, 2, 7, 8, 8])
     message = refusal(hits, truth, predictions)
-    assert all(part in message for part in ("2 images", "7, 8", "has 1, 2", "subset="))
+    assert mentions(message, "2 images", "7, 8", "1, 2", "subset=")
     assert hits(truth, predictions, subset=[1, 2]) == 2
     result = hm.evaluate_detection(
         truth, predictions, subset=write(tmp_path / "s.txt", "\r\n2\r\n")
     )
     assert result.confusion().counts.tolist() == [[1, 0], [0, 0]]
-    assert "subset lists 1 image" in refusal(hits, truth, predictions, subset=[1, 7])
-    assert "lists no images" in refusal(hits, truth, predictions, subset=[])
+    assert mentions(refusal(hits, truth, predictions, subset=[1, 7]), "subset", "1 image", ": 7")
+    assert "subset" in refusal(hits, truth, predictions, subset=[])
 
 
 def test_a_subset_may_list_paths_and_keeps_the_places_of_rows(tmp_path):
     truth = helpers.coco(tmp_path)
     subset = write(tmp_path / "s.txt", ".\\images\\b.jpg\n")
     assert hits(truth, helpers.yolo(tmp_path / "p", scored=True), subset=subset) == 1
-    assert "index 1: category 9" in refusal(hits, truth, found([7, 8], [9, 9]), subset=subset)
+    assert mentions(refusal(hits, truth, found([7, 8], [9, 9]), subset=subset), "index 1", " 9 ")
 
 
 def test_folders_in_which_no_names_pair(tmp_path):
@@ -105,8 +108,8 @@ def test_folders_in_which_no_names_pair(tmp_path):
 )
 def test_swapped_arguments_and_missing_scores(tmp_path, writer):
     plain, scored = writer(tmp_path / "t"), writer(tmp_path / "p", scored=True)
-    assert "look swapped" in refusal(hits, scored, plain)
-    assert "has no scores" in refusal(hits, plain, plain)
+    assert mentions(refusal(hits, scored, plain), scored, plain, "swapped")
+    assert mentions(refusal(hits, plain, plain), plain, "scores")
     assert hits(scored, scored) == 3
 
 
@@ -150,8 +153,8 @@ def test_declared_ids_are_never_shifted_unasked():
     assert (result.summary["ap50"], result.to_dict()["settings"]["class_offset"]) == pytest.approx(
         (1, 1)
     )
-    assert "whole number" in refusal(hits, truth, predictions, class_offset=0.5)
-    assert "has names" in refusal(hits, truth, found([1]), class_offset=1)
+    assert mentions(refusal(hits, truth, predictions, class_offset=0.5), "class_offset", 0.5)
+    assert "class_offset" in refusal(hits, truth, found([1]), class_offset=1)
 
 
 def test_numbers_against_names_ask_for_names():
@@ -173,12 +176,12 @@ def test_a_class_that_the_truth_lacks():
     assert declared.confusion().labels == ["cat", "dog", "ant"]
     assert "'ant'" in warnings_of(declared)["unknown-class"]
     misspelt = hm.evaluate_detection(side([1]), found([1], ["Cat"]))
-    assert "'Cat' meant to be 'cat'" in warnings_of(misspelt)["unknown-class"]
+    assert '{"Cat": "cat"}' in warnings_of(misspelt)["unknown-class"]
 
 
 def test_given_names_that_the_truth_never_uses_are_refused():
     truth = side([1], [1], names=PETS)
-    assert "none of its names" in refusal(hits, truth, found([1], [1]), names=["猫", "狗"])
+    assert mentions(refusal(hits, truth, found([1], [1]), names=["猫", "狗"]), "names", "狗", "dog")
 
 
 def ultralytics(folder, true, predicted, classes):
@@ -230,7 +233,7 @@ def test_names_that_look_the_same_are_one_class(spelling):
 
 def test_sides_that_share_no_class_name_are_told():
     result = hm.evaluate_detection(side([1], ["灏忕尗"]), found([1] * 10, ["小猫"] * 10))
-    assert "The truth has '灏忕尗'" in warnings_of(result)["unknown-class"]
+    assert "'灏忕尗'" in warnings_of(result)["unknown-class"]
 
 
 def test_two_spellings_within_one_side_are_one_name():

@@ -1,9 +1,12 @@
 """Warnings that count something are counted for each result: each slice, and each threshold."""
 
+import re
+
 import numpy as np
 import pytest
 
 import hitmiss as hm
+from tests.detection.helpers import mentions
 from tests.formats.helpers import refusal, warnings_of, write_all
 
 A, B = [0, 0, 10, 10], [20, 0, 30, 10]
@@ -18,9 +21,8 @@ def test_exact_repeats_in_the_truth_are_counted():
     others = (1, "dog", A), (1, "cat", B), (3, "cat", A), (1, "cat", [0, 0, 10, 10.001])
     truth = side((1, "cat", A), *others, *[(2, "cat", A)] * 3, (1, "cat", A))
     result = hm.evaluate_detection(truth, side((1, "cat", A), scores=[1]))
-    assert "3 exact repeats" in warnings_of(result)["repeated-truth"]
-    assert "'cat' on the image 1" in warnings_of(result)["repeated-truth"]
-    assert "2 exact repeats" in warnings_of(result.slice([2]))["repeated-truth"]
+    assert mentions(warnings_of(result)["repeated-truth"], " 3 ", "'cat'", "image 1")
+    assert " 2 " in warnings_of(result.slice([2]))["repeated-truth"]
     assert not result.slice([3]).warnings
 
 
@@ -46,17 +48,17 @@ def test_a_slice_counts_what_the_cap_cut_on_its_own_images():
     rows = [(1, "cat", A)] * 5 + [(2, "cat", A)] * 3 + [(3, "cat", A)]
     result = hm.evaluate_detection(truth, side(*rows, scores=[1] * 9), max_detections=2)
     groups = result.group_by(lambda image: image)
-    assert "cut 4 predictions" in warnings_of(result)["max-detections"]
-    assert "cut 3 predictions" in warnings_of(groups[1])["max-detections"]
+    assert "4 predictions" in warnings_of(result)["max-detections"]
+    assert "3 predictions" in warnings_of(groups[1])["max-detections"]
     assert list(warnings_of(groups[3])) == ["cap-changed"]
 
 
 def test_a_slice_says_which_warnings_are_about_the_whole_input():
     result = hm.evaluate_detection(side((1, "cat", A)), side((1, "cat", A), scores=[90]))
     whole = warnings_of(result)["score-range"]
-    assert warnings_of(result.slice([1]).slice([1])) == {
-        "score-range": f"In the whole input: {whole}"
-    }
+    once = warnings_of(result.slice([1]))
+    assert whole in once["score-range"] != whole
+    assert warnings_of(result.slice([1]).slice([1])) == once
 
 
 def test_a_slice_of_the_covered_images_has_no_warning_of_the_others():
@@ -72,11 +74,12 @@ def test_unknown_classes_get_a_map_and_a_cost_at_the_threshold_in_use():
     result = hm.evaluate_detection(truth, side(*rows, scores=[0.9, 0.4, 0.9, 0.9, 0.9]))
     message = warnings_of(result)["unknown-class"]
     assert '{"airplane": "aeroplane"}' in message
-    assert "score 0.25, they make 3 of the 4 false positives" in message
-    assert "score 0.5, they make 2 of the 3" in warnings_of(result.at(0.5))["unknown-class"]
+    assert re.search(r"0\.25\D+3\D+4\D", message)
+    assert re.search(r"0\.5\D+2\D+3\D", warnings_of(result.at(0.5))["unknown-class"])
     assert not result.slice([3]).warnings
 
 
+@pytest.mark.slow
 def test_slices_and_attributes_join_names_as_the_sides_do(tmp_path, cli):
     header = "filename,class,xmin,ymin,xmax,ymax"
     files = {
@@ -91,4 +94,4 @@ def test_slices_and_attributes_join_names_as_the_sides_do(tmp_path, cli):
     assert [(row["group"], round(row["ap"], 3)) for row in groups] == [("n", 0.505), ("s", 0)]
     result = hm.evaluate_detection(*sides)
     assert result.slice(["x/b.png", "c"]).images == ["b.jpg", "c.jpg"]
-    assert "one value" in refusal(result.group_by, {"a.jpg": "n", "./a.jpg": "s"})
+    assert mentions(refusal(result.group_by, {"a.jpg": "n", "./a.jpg": "s"}), "'n'", "'s'")

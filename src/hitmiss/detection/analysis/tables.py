@@ -7,8 +7,6 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, Ints
 from hitmiss.base.categorical import keys_at
-from hitmiss.base.errors import InputError
-from hitmiss.base.language import option
 from hitmiss.detection.analysis.cells import (
     NO_BOX,
     CellFinder,
@@ -21,7 +19,6 @@ from hitmiss.detection.analysis.suspects import KINDS, Suspects
 from hitmiss.detection.matching import Match
 from hitmiss.detection.protocols import ALL_SIZES
 from hitmiss.detection.scene import Objects, Scene
-from hitmiss.metrics.rates import ratio
 from hitmiss.report.table import Table
 
 _KINDS = ("hit", "confused", "false alarm", "missed")
@@ -29,64 +26,32 @@ _OUTCOMES = (*_KINDS, "below threshold", "over cap", "ignored")
 _PART_ROWS = 1 << 15
 
 
-def box_table(scene: Scene, entries: Entries) -> Table:
-    return _listed(scene, entries.take(_listing_order(scene, entries)))
+def example_table(scene: Scene, entries: Entries) -> Table:
+    """List some entries of the matrix, most confident first."""
+    return _entry_table(scene, entries.take(_listing_order(scene, entries)))
 
 
 def outcome_table(finder: CellFinder, thresholds: Floats) -> Table:
-    """Every box of both sides once, also those that are in no cell."""
+    """List every object of both sides once, also those that are in no cell."""
     return next(outcome_parts(finder, thresholds, sys.maxsize))
 
 
 def outcome_parts(
     finder: CellFinder, thresholds: Floats, rows_per_part: int = _PART_ROWS
 ) -> Iterator[Table]:
-    """`outcome_table` in one part or more, for a reader that need not hold it whole."""
+    """Yield `outcome_table` in one part or more, for a reader that need not hold it whole."""
     scene = finder.match.scene
-    entries, outcomes = _every_box(finder, thresholds)
+    entries, outcomes = _every_object(finder, thresholds)
     order = _listing_order(scene, entries)
     # Each part passes over the images once.
     step = max(rows_per_part, 4 * len(scene.images))
     for start in range(0, max(len(order), 1), step):
         rows = order[start : start + step]
-        yield _listed(scene, entries.take(rows), outcome=keys_at(_OUTCOMES, outcomes[rows]))
-
-
-def _every_box(finder: CellFinder, thresholds: Floats) -> tuple[Entries, Ints]:
-    """With each one's position in `_OUTCOMES`."""
-    match, counted = finder.match, finder.entries(thresholds)
-    kept = kept_at(match, thresholds)
-    uncounted = np.flatnonzero(~(kept & (match.is_hit | match.is_false)))
-    ignored_truths = np.flatnonzero(match.ignored_truths[ALL_SIZES])
-    others = entries_of(match, [], uncounted, ignored_truths)
-    reasons = np.select([~kept[uncounted], ~match.within_cap[uncounted]], [4, 5], 6)
-    outcomes = np.concatenate([_kinds(counted), reasons, np.full(len(ignored_truths), 6)])
-    return Entries._make(map(np.concatenate, zip(counted, others, strict=True))), outcomes
-
-
-def _listing_order(scene: Scene, entries: Entries) -> Ints:
-    """Most confident first, then the truths without a prediction, by image."""
-    scores = values_at(scene.predictions.score, entries.prediction, -np.inf)
-    return np.lexsort((entries.prediction, entries.image, -scores))
-
-
-def _listed(scene: Scene, entries: Entries, **more: Array) -> Table:
-    return Table(
-        {
-            **_image_columns(scene, entries.image),
-            **more,
-            "truth": keys_at(scene.labels, entries.truth_class),
-            "predicted": keys_at(scene.labels, entries.predicted_class),
-            "score": values_at(scene.predictions.score, entries.prediction, np.nan),
-            "iou": entries.iou,
-            "truth_box": _bounds(scene.truths, entries.truth),
-            "predicted_box": _bounds(scene.predictions, entries.prediction),
-        }
-    )
+        yield _entry_table(scene, entries.take(rows), outcome=keys_at(_OUTCOMES, outcomes[rows]))
 
 
 def image_table(scene: Scene, entries: Entries) -> Table:
-    """Each image's counts, most errors first."""
+    """List each image's counts, most errors first."""
     cells = entries.image * len(_KINDS) + _kinds(entries)
     counts = np.bincount(cells, minlength=len(scene.images) * len(_KINDS)).reshape(-1, len(_KINDS))
     hits, confused, false_alarms, missed = counts.T
@@ -103,6 +68,7 @@ def image_table(scene: Scene, entries: Entries) -> Table:
 
 
 def truth_table(scene: Scene, rows: Ints) -> Table:
+    """List some truths, with nothing that depends on the model."""
     return Table(
         {
             **_image_columns(scene, scene.truths.image[rows]),
@@ -113,6 +79,7 @@ def truth_table(scene: Scene, rows: Ints) -> Table:
 
 
 def suspect_table(scene: Scene, suspects: Suspects) -> Table:
+    """List the suspect labels, each with what the model suggests."""
     truths, predictions, background = scene.truths, scene.predictions, len(scene.labels)
     images = np.maximum(
         values_at(truths.image, suspects.truth, 0),
@@ -135,6 +102,46 @@ def suspect_table(scene: Scene, suspects: Suspects) -> Table:
     )
 
 
+def joint_table(match: Match, thresholds: Floats) -> Table:
+    """Rate each joint over the hits that the thresholds keep."""
+    truths, predictions = match.scene.truths, match.scene.predictions
+    hits = match.hits.take(kept_at(match, thresholds)[match.hits.prediction])
+    return Table(truths.shapes.joint_columns(predictions.shapes, hits, truths.area))
+
+
+def _every_object(finder: CellFinder, thresholds: Floats) -> tuple[Entries, Ints]:
+    """Give an entry for every object, and each one's position in `_OUTCOMES`."""
+    match, counted = finder.match, finder.entries(thresholds)
+    kept = kept_at(match, thresholds)
+    uncounted = np.flatnonzero(~(kept & (match.is_hit | match.is_false)))
+    ignored_truths = np.flatnonzero(match.ignored_truths[ALL_SIZES])
+    others = entries_of(match, [], uncounted, ignored_truths)
+    reasons = np.select([~kept[uncounted], ~match.within_cap[uncounted]], [4, 5], 6)
+    outcomes = np.concatenate([_kinds(counted), reasons, np.full(len(ignored_truths), 6)])
+    return Entries._make(map(np.concatenate, zip(counted, others, strict=True))), outcomes
+
+
+def _listing_order(scene: Scene, entries: Entries) -> Ints:
+    """Put the most confident first, then the truths without a prediction, by image."""
+    scores = values_at(scene.predictions.score, entries.prediction, -np.inf)
+    return np.lexsort((entries.prediction, entries.image, -scores))
+
+
+def _entry_table(scene: Scene, entries: Entries, **more: Array) -> Table:
+    return Table(
+        {
+            **_image_columns(scene, entries.image),
+            **more,
+            "truth": keys_at(scene.labels, entries.truth_class),
+            "predicted": keys_at(scene.labels, entries.predicted_class),
+            "score": values_at(scene.predictions.score, entries.prediction, np.nan),
+            "iou": entries.iou,
+            "truth_box": _bounds(scene.truths, entries.truth),
+            "predicted_box": _bounds(scene.predictions, entries.prediction),
+        }
+    )
+
+
 def _kinds(entries: Entries) -> Ints:
     confused = entries.truth_class != entries.predicted_class
     return np.select([entries.prediction == NO_BOX, entries.truth == NO_BOX, confused], [3, 2, 1])
@@ -149,23 +156,3 @@ def _bounds(objects: Objects, rows: Ints) -> Floats:
     present = rows != NO_BOX
     bounds = objects.shapes.take(rows[present]).bounds()
     return values_at(bounds, np.where(present, np.cumsum(present) - 1, NO_BOX), np.nan)
-
-
-def joint_table(match: Match, thresholds: Floats) -> Table:
-    """Each joint's mean similarity, over the hits whose truth has that joint labelled."""
-    from hitmiss.geometry.keypoints import Keypoints
-
-    truths, predicted = match.scene.truths, match.scene.predictions.shapes
-    if not isinstance(true := truths.shapes, Keypoints) or not isinstance(predicted, Keypoints):
-        raise InputError(
-            f"Only poses have joints. Evaluate with {option('geometry', 'keypoints')}."
-        )
-    hits = match.hits.take(kept_at(match, thresholds)[match.hits.prediction])
-    is_labelled, sums = true.visibility[hits.truth] > 0, np.zeros(true.joints)
-    if len(hits.truth):
-        similarities = predicted.similarities(hits.prediction, true, hits.truth, truths.area)
-        sums = (similarities * is_labelled).sum(axis=0)
-    counts = is_labelled.sum(axis=0)
-    return Table(
-        {"joint": list(true.joint_names), "count": counts, "similarity": ratio(sums, counts)}
-    )

@@ -1,11 +1,11 @@
-"""A whole truth as plain values, for the pickle of an accumulator that was given one.
+"""What an accumulator's pickle holds: a whole truth as plain values, and earlier releases' forms.
 
 Fields are stored under their names, so `from_plain` must take every name that a release has used.
 The states in tests/stored hold it to that.
 """
 
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,11 @@ import numpy as np
 
 from hitmiss.base.categorical import Categorical
 from hitmiss.base.errors import InputWarning
-from hitmiss.detection.packing import from_numbers, masks_from_bytes, masks_to_bytes, to_numbers
+from hitmiss.base.language import Message
+from hitmiss.detection.protocols import find_protocol
 from hitmiss.formats.detection.columns import ImageLabels, ObjectColumns
 from hitmiss.formats.origin import Origin
+from hitmiss.geometry.conversions import shapes_from_state
 from hitmiss.geometry.shapes import Shapes
 
 _KINDS: dict[str, Any] = {
@@ -32,9 +34,9 @@ _WHERE_IT_WAS_READ = ("origin", "source", "names_source", "image_folder", "warni
 
 
 def to_plain(value: Any) -> Any:
-    """What is not plain becomes a dict that says its `kind`."""
+    """Convert a truth, or any part of it. What is not plain becomes a dict that says its `kind`."""
     if isinstance(value, Shapes):
-        return _shapes_to_plain(value)
+        return value.to_state()
     if isinstance(value, InputWarning):
         return {"kind": "Notice", "fields": {"code": value.code, "message": str(value.message)}}
     if is_dataclass(value):
@@ -43,22 +45,22 @@ def to_plain(value: Any) -> Any:
         return {"kind": _KIND_NAMES[type(value)], "fields": content}
     if isinstance(value, Mapping):
         return {"kind": "mapping", "items": dict(value)}
+    if isinstance(value, Message):
+        return str(value)
     if isinstance(value, Path):
         return {"kind": "path", "text": str(value)}
     return tuple(map(to_plain, value)) if isinstance(value, tuple) else value
 
 
 def from_plain(value: Any) -> Any:
+    """Undo `to_plain`."""
     match value:
         case {"kind": "mapping", "items": items}:
             return items
         case {"kind": "path", "text": text}:
             return Path(text)
-        case {"kind": "masks", "bytes": packed, "normalized": normalized}:
-            return masks_from_bytes([packed], "truth, mask {}".format, normalized=normalized)
-        case {"kind": "shapes", "numbers": numbers, "layout": layout, "skeleton": skeleton}:
-            shapes: Any = from_numbers(numbers, layout)
-            return replace(shapes, **skeleton) if shapes.geometry == "keypoints" else shapes
+        case {"kind": "masks" | "shapes"}:
+            return shapes_from_state(value)
         case {"kind": "Notice", "fields": {"code": code, "message": message}}:
             return InputWarning(code, "{message}", message=message)
         case {"kind": kind, "fields": content}:
@@ -69,17 +71,15 @@ def from_plain(value: Any) -> Any:
     return tuple(map(from_plain, value)) if isinstance(value, tuple) else value
 
 
-def are_same(first: ObjectColumns | None, second: ObjectColumns | None) -> bool:
-    """Ranks may read their copies of one truth from different folders."""
+def is_same_truth(first: ObjectColumns | None, second: ObjectColumns | None) -> bool:
+    """Whether two truths are equal, apart from the folders from which ranks have read them."""
     return first is second or _equal(to_plain(first), to_plain(second))
 
 
-def _shapes_to_plain(shapes: Any) -> dict[str, Any]:
-    if shapes.geometry == "mask":
-        return {"kind": "masks", "bytes": masks_to_bytes(shapes), "normalized": shapes.normalized}
-    numbers, layout = to_numbers(shapes)
-    skeleton = {name: getattr(shapes, name) for name in ("names", "bones") if hasattr(shapes, name)}
-    return {"kind": "shapes", "numbers": numbers, "layout": layout, "skeleton": skeleton}
+def upgraded(state: dict[str, Any]) -> dict[str, Any]:
+    """Bring the state of an earlier release to today's form."""
+    state = _from_version_1(state) if state["version"] == 1 else state
+    return _from_version_2(state) if state["version"] <= 2 else state
 
 
 def _equal(first: Any, second: Any) -> bool:
@@ -93,3 +93,34 @@ def _equal(first: Any, second: Any) -> bool:
         compared = first.keys() - _WHERE_IT_WAS_READ
         return first.keys() == second.keys() and all(_equal(first[k], second[k]) for k in compared)
     return bool(first == second)
+
+
+def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
+    """Upgrade a state of upright boxes alone, which have the one layout of the options."""
+    images, layout = state["images"], state["options"]["box_format"]
+    has_ids = any(key is not None for key in images["ids"])
+    sides = (("truths", "truth_counts"), ("predictions", "prediction_counts"))
+    return state | {
+        "ids": images["ids"] if has_ids else range(len(images["ids"])),
+        "has_ids": has_ids,
+        "labels": images["labels"],
+        "sides": [
+            {"rows": images[rows], "counts": images[counts], "layout": layout}
+            for rows, counts in sides
+        ],
+        **dict.fromkeys(("chosen_geometry", "image_folder", "truth")),
+    }
+
+
+def _from_version_2(state: dict[str, Any]) -> dict[str, Any]:
+    """Upgrade options that hold the resolved geometry, and a cap of 100 where there is none."""
+    options = state["options"] | {
+        "geometry": state["chosen_geometry"],
+        "images": state["image_folder"],
+    }
+    if (
+        options["max_detections"] == 100
+        and not find_protocol(options["protocol"], None).max_detections
+    ):
+        options["max_detections"] = "auto"
+    return state | {"options": options}

@@ -1,12 +1,16 @@
-"""Each option gives what the same data gives when it is edited by hand."""
+"""Filters by class and by size. Each gives what the same data gives when it is edited by hand."""
 
 import json
+import math
 import pickle
 
 import numpy as np
 import pytest
 
 import hitmiss as hm
+from tests.detection import oracle
+from tests.detection.helpers import mentions, seeds
+from tests.detection.shape_oracle import assert_matrix_identities
 from tests.formats.helpers import refusal, warnings_of, write
 
 TRUE_CLASSES = ["aeroplane", "bus", "car", "dog"]
@@ -70,12 +74,12 @@ def report(result):
 @pytest.mark.parametrize("case", EDITS)
 def test_as_if_edited_by_hand(case, protocol):
     options, edit = EDITS[case]
-    narrowed = hm.evaluate_detection(*sides(), protocol=protocol, **options)
-    assert report(narrowed) == report(hm.evaluate_detection(*sides(edit), protocol=protocol))
+    filtered = hm.evaluate_detection(*sides(), protocol=protocol, **options)
+    assert report(filtered) == report(hm.evaluate_detection(*sides(edit), protocol=protocol))
 
 
 @pytest.mark.parametrize("case", EDITS)
-def test_an_accumulator_narrows_too_and_stores_it(case):
+def test_an_accumulator_filters_too_and_stores_it(case):
     options, edit = EDITS[case]
     state = hm.DetectionAccumulator(box_format="xywh", **options)
     targets, predictions = (
@@ -95,11 +99,12 @@ def test_an_accumulator_narrows_too_and_stores_it(case):
         hm.evaluate_detection(*sides(edit)),
     )
     assert (result.labels, result.summary["ap"]) == (edited.labels, edited.summary["ap"])
-    assert "differ in class" in refusal(state.merge, hm.DetectionAccumulator(box_format="xywh"))
+    assert "class" in refusal(state.merge, hm.DetectionAccumulator(box_format="xywh"))
 
 
 @pytest.mark.parametrize("case", ["map", "map, then truth", "all three"])
-def test_a_cluster_narrows_too(case):
+@pytest.mark.slow
+def test_a_cluster_filters_too(case):
     dask, pandas = pytest.importorskip("dask.dataframe"), pytest.importorskip("pandas")
     from hitmiss.distributed import evaluate_detection
 
@@ -127,16 +132,19 @@ def hits(*sides, **options):
     return int(hm.evaluate_detection(*sides, **options).confusion().counts.trace())
 
 
-def test_names_that_fit_nothing_are_refused():
-    for options, told in (
-        ({"class_map": {"plane": "aeroplane"}}, "has 'plane'"),
-        ({"classes": ["cat"]}, "classes has 'cat'"),
-        ({"class_map": MAP, "classes": ["truck"]}, "after class_map"),
-        ({"class_map": dict.fromkeys([*TRUE_CLASSES, *MODEL_CLASSES])}, "No class is left"),
-        ({"classes": " , "}, "lists no class"),
-        ({"class_agnostic": "no"}, "True or False"),
-    ):
-        assert told in refusal(hits, *sides(), **options)
+@pytest.mark.parametrize(
+    ("options", "facts"),
+    [
+        ({"class_map": {"plane": "aeroplane"}}, ["class_map", "'plane'"]),
+        ({"classes": ["cat"]}, ["classes", "'cat'"]),
+        ({"class_map": MAP, "classes": ["truck"]}, ["classes", "'truck'", "class_map"]),
+        ({"class_map": dict.fromkeys([*TRUE_CLASSES, *MODEL_CLASSES])}, ["class_map", "'bus'"]),
+        ({"classes": " , "}, ["classes="]),
+        ({"class_agnostic": "no"}, ["class_agnostic", "True"]),
+    ],
+)
+def test_names_that_fit_nothing_are_refused(options, facts):
+    assert mentions(refusal(hits, *sides(), **options), *facts)
 
 
 def test_the_truths_classes_are_those_before_the_subset():
@@ -209,6 +217,7 @@ def test_lvis_lists_follow_the_map(tmp_path):
     assert mapped["ap_frequent"] == pytest.approx(0.5 * 51 / 101)
 
 
+@pytest.mark.slow
 def test_the_flags_reach_the_settings_the_heading_and_a_comparison(tmp_path, cli):
     header = "image,class,xmin,ymin,xmax,ymax"
     truth = write(tmp_path / "t.csv", f"{header}\na,aeroplane,0,0,9,9\na,dog,20,0,29,9\n")
@@ -231,7 +240,7 @@ def test_the_flags_reach_the_settings_the_heading_and_a_comparison(tmp_path, cli
         assert run.code == 0, run.err
         assert "airplane to aeroplane" in " ".join(run.out.split())
     misspelt = write(tmp_path / "other.yaml", "airplane: aeroplane\nplane: aeroplane\n")
-    assert "has 'plane'" in cli("compare", truth, found, renamed, "--class-map", misspelt).err
+    assert "'plane'" in cli("compare", truth, found, renamed, "--class-map", misspelt).err
     assert cli("detection", truth, found, *flags, "--json", class_map).code == 2
 
 
@@ -257,3 +266,45 @@ def test_detr_against_voc(data, tmp_path, cli):
         mapped = cli(*command, "--class-map", write(tmp_path / "m.json", class_map), *more).json
         assert round(mapped["summary"]["ap"], 6) == 0.648823
         assert false in (None, sum(row["fp"] for row in mapped["classes"]))
+
+
+@pytest.mark.parametrize("seed", seeds(15, quick=4))
+def test_96_pixels_gives_pycocotools_ap_large(seed):
+    sample = oracle.random_sample(seed)
+    stats = oracle.run_pycocotools(*oracle.coco_documents(sample)).stats
+    result = sample.evaluate(min_size=96)
+    ours = dict(zip(result.summary, oracle.as_stats(result), strict=True))
+    assert (ours["ap"], ours["ap_large"], ours["ar"]) == (stats[5], stats[5], stats[11])
+    assert math.isnan(result.summary["ap_small"])
+    assert_matrix_identities(result)
+
+
+@pytest.mark.parametrize("seed", seeds(15, quick=4))
+def test_under_voc_a_minimum_size_equals_the_same_data_edited_by_hand(seed):
+    sample, side = oracle.random_sample(seed, distinct_scores=True), 40
+    marked = [box._replace(difficult=box.area < side**2) for box in sample.truths]
+    outcomes = oracle.match(sample._replace(truths=marked), "voc", 0.5)
+    kept = [box for box, row in outcomes if row != "false" or box.xywh[2] * box.xywh[3] >= side**2]
+    edited = sample._replace(truths=marked, predictions=kept).evaluate(protocol="voc")
+    result = sample.evaluate(protocol="voc", min_size=side)
+    assert oracle.as_stats(result) == oracle.as_stats(edited)
+    assert oracle.cells_of(result.confusion()) == oracle.cells_of(edited.confusion())
+    assert result.to_dict()["settings"]["min_size"] == side
+
+
+def test_a_small_false_alarm_is_in_no_curve():
+    truth = hm.Boxes(images=[1], labels=[1], boxes=[[0, 0, 50, 50]], all_images=[1, 2])
+    found = hm.Boxes(
+        images=[1, 2], labels=[1, 1], boxes=[[0, 0, 50, 50], [0, 0, 5, 5]], scores=[0.5, 0.9]
+    )
+    assert hm.evaluate_detection(truth, found).roc().auc == 0
+    assert hm.evaluate_detection(truth, found, min_size=6).roc().auc == 1
+
+
+def test_a_minimum_size_needs_pixels_and_a_side():
+    side = hm.Boxes(
+        images=[1], labels=[1], boxes=[[0, 0, 0.5, 0.5]], box_format="xyxyn", scores=[1]
+    )
+    for value, message in ((8, "min_size.*image_size="), (-1, "min_size.*-1")):
+        with pytest.raises(hm.InputError, match=message):
+            hm.evaluate_detection(side, side, min_size=value)

@@ -1,3 +1,5 @@
+"""One batch as training loops hold it: tensors, empty images, and mistakes."""
+
 import gc
 import weakref
 
@@ -8,6 +10,8 @@ import hitmiss as hm
 from tests.distributed.helpers import accumulated, random_images, single_run
 
 TARGET = {"image_id": 7, "boxes": [[0, 0, 10, 10]], "labels": [1]}
+
+
 FOUND = {"boxes": [[0, 0, 10, 10]], "labels": [1], "scores": [0.9]}
 
 
@@ -24,6 +28,7 @@ def converted(images, convert):
 
 
 @pytest.mark.parametrize("precision", ["float64", "float32", "float16", "bfloat16"])
+@pytest.mark.slow
 def test_tensors_of_any_precision_with_gradients(torch, precision):
     def to_tensor(values):
         tensor = torch.as_tensor(values)
@@ -42,6 +47,7 @@ def test_half_precision_areas_do_not_overflow():
     assert result.summary["ap_large"] == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_tensors_are_fetched_from_their_device(torch):
     class OnDevice(torch.Tensor):
         """Refuses NumPy until it is moved, as a GPU's tensor does."""
@@ -59,6 +65,7 @@ def test_tensors_are_fetched_from_their_device(torch):
     assert accumulated(tensors).compute().to_dict() == single_run(images).to_dict()
 
 
+@pytest.mark.slow
 def test_no_tensor_is_kept(torch):
     tensors = converted(random_images(2), torch.as_tensor)
     watched = [weakref.ref(tensor) for pair in tensors for side in pair for tensor in side.values()]
@@ -69,6 +76,7 @@ def test_no_tensor_is_kept(torch):
     assert len(state.compute().images) == 12
 
 
+@pytest.mark.slow
 def test_torchvision_ids_and_empty_tensors(torch):
     empty = {"boxes": torch.empty(0, 4), "labels": torch.tensor([]), "scores": torch.empty(0)}
     result = accumulated([(TARGET | {"image_id": torch.tensor([7])}, empty)]).compute()
@@ -98,15 +106,15 @@ def test_labels_may_be_text_and_other_keys_are_left_alone():
 @pytest.mark.parametrize(
     ("target", "found", "message"),
     [
-        (FOUND, TARGET, "has no 'scores'.*swapped"),
-        ({"bbox": []}, FOUND, r"targets\[1\] has no 'boxes'. Its keys are: 'bbox'"),
-        (TARGET, FOUND | {"scores": [np.nan]}, r"predictions\[1\] \(image 7\), scores, index 0"),
-        (TARGET, FOUND | {"boxes": [[0, 0, np.inf, 1]]}, "NaN or infinite"),
-        (TARGET, FOUND | {"boxes": [[0, 0, 1, 1, 0.9]]}, r"shape \(N, 4\)"),
-        (TARGET, FOUND | {"labels": [1, 2]}, "one value per box"),
-        (TARGET, FOUND | {"labels": [0.9]}, "neither a whole number nor text"),
-        (TARGET | {"iscrowd": [2]}, FOUND, "neither 0 nor 1"),
-        (TARGET, FOUND | {"image_id": 8}, "same order"),
+        (FOUND, TARGET, "'scores'.*swapped"),
+        ({"bbox": []}, FOUND, r"targets\[1\].*'boxes'.*'bbox'"),
+        (TARGET, FOUND | {"scores": [np.nan]}, r"predictions\[1\] .*7.*scores, index 0"),
+        (TARGET, FOUND | {"boxes": [[0, 0, np.inf, 1]]}, "boxes, index 0.*inf"),
+        (TARGET, FOUND | {"boxes": [[0, 0, 1, 1, 0.9]]}, r"boxes.*\(N, 4\).*\(1, 5\)"),
+        (TARGET, FOUND | {"labels": [1, 2]}, r"labels.*\(2,\).*1 box"),
+        (TARGET, FOUND | {"labels": [0.9]}, r"labels.*0\.9"),
+        (TARGET | {"iscrowd": [2]}, FOUND, "iscrowd, index 0: 2"),
+        (TARGET, FOUND | {"image_id": 8}, r"targets\[1\].*7.*predictions\[1\].*8"),
         (TARGET | {"image_id": [7, 7]}, FOUND, "image_id"),
     ],
 )
@@ -119,7 +127,11 @@ def test_a_bad_image_is_named_and_its_batch_left_out(target, found, message):
 
 @pytest.mark.parametrize(
     ("targets", "message"),
-    [(TARGET, "not one dict"), ([[1]], "holds a list"), ([TARGET] * 2, "2 targets but")],
+    [
+        (TARGET, "targets.*'image_id'"),
+        ([[1]], r"targets.*list\.$"),
+        ([TARGET] * 2, "2 targets.*1 image"),
+    ],
 )
 def test_each_side_is_a_list_with_one_dict_per_image(targets, message):
     with pytest.raises(hm.InputError, match=message):

@@ -1,4 +1,4 @@
-"""A whole side in memory as columns: COCO's dicts and objects, or outputs image by image."""
+"""Reading a whole side that is in memory: COCO's dicts and objects, or outputs image by image."""
 
 import os
 import re
@@ -11,45 +11,100 @@ from typing import Any
 import msgspec
 
 from hitmiss.base.errors import InputError, InputWarning
+from hitmiss.detection.boxes import from_frame
 from hitmiss.detection.frameworks import KINDS_OF_OUTPUT, is_output
 from hitmiss.detection.packed import from_images
 from hitmiss.formats.class_names import read_names
 from hitmiss.formats.detection.coco import read_document
 from hitmiss.formats.detection.coco_records import other_geometries, read_results
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
-from hitmiss.formats.origin import Origin
+from hitmiss.formats.origin import Origin, error_at
 from hitmiss.formats.tables import is_frame
 
 _BATCH = 2048
-_TELLING_RECORDS = 100
+_SAMPLED_RECORDS = 100
+_COCO_FIELDS = ("category_id", "bbox", "score")
 
 
-def from_coco_results(results: Sequence[Any], options: ReadOptions) -> ObjectColumns:
-    if not options.predictions:
-        return from_coco_dict({"annotations": results}, options)
-    origin = Origin("predictions", "coco", "index", numbers=range(len(results)))
-    return read_results(partial(_batches, results, origin), _fields(results), origin, options)
-
-
-def from_coco_dict(document: Mapping[str, Any], options: ReadOptions) -> ObjectColumns:
-    source = _Document(document, options)
-    return read_document(source, _fields(source.annotations), source.origin, options)
+def read_objects(source: Any, options: ReadOptions) -> ObjectColumns | None:
+    """Read a side, or give None for an ordinary data frame, which the reader of tables takes."""
+    columns = _to_columns(source, options)
+    if columns is not None and not options.predictions and not columns.images.values:
+        raise InputError(
+            "{name}: holds no images and no boxes, so no truth.", name=columns.origin.name
+        )
+    return columns
 
 
 def from_pycocotools(coco: Any, options: ReadOptions) -> ObjectColumns:
-    """`loadRes` has given each result an `area`, and to a bare box the outline of that box."""
+    """Read a `COCO` object.
+
+    `loadRes` has given each result an `area`, and to a bare box the outline of that box.
+    """
     source = _Document(coco.dataset, options)
     if not options.predictions:
-        return read_document(source, _fields(source.annotations), source.origin, options)
-    fields, first = _fields(source.annotations), source.annotations[:_TELLING_RECORDS]
+        return read_document(source, _sampled_fields(source.annotations), source.origin, options)
+    fields, first = _sampled_fields(source.annotations), source.annotations[:_SAMPLED_RECORDS]
     has_only_boxes = "segmentation" in fields and all(map(_is_outlined_by_its_box, first))
     if has_only_boxes:
         fields.remove("segmentation")
     columns = read_document(source, fields, source.origin, options)
     if has_only_boxes and options.geometry == "mask":
-        message = "The predictions' outlines are their boxes, so each counts as its filled box."
-        columns = replace(columns, warnings=(InputWarning("missing-outline", message),))
+        warning = InputWarning(
+            "missing-outline",
+            "The predictions' outlines are their boxes, so each counts as its filled box.",
+        )
+        columns = replace(columns, warnings=(warning,))
     return replace(columns, result_area=columns.area)
+
+
+def _to_columns(source: Any, options: ReadOptions) -> ObjectColumns | None:
+    if is_frame(source):
+        return from_frame(source, options)
+    if isinstance(getattr(source, "dataset", None), Mapping):
+        return from_pycocotools(source, options)
+    if isinstance(getattr(source, "annotations", None), Mapping) and hasattr(source, "classes"):
+        return _from_supervision_dataset(source, options)
+    if isinstance(source, Mapping):
+        return (_from_coco_dict if "annotations" in source else from_images)(source, options)
+    if isinstance(source, list | tuple | Iterator):
+        return _from_list(source, options)
+    if is_output(source):
+        return from_images([source], options)
+    raise InputError(
+        "{name} must be a path, a data frame, hitmiss.Boxes, COCO's dicts or objects, or a dict "
+        "from each image to {kinds}; not {type}.",
+        name="predictions" if options.predictions else "truth",
+        kinds=KINDS_OF_OUTPUT,
+        type=type(source).__name__,
+    )
+
+
+def _from_list(source: Any, options: ReadOptions) -> ObjectColumns:
+    first = list(islice(source, 1))
+    is_stream = isinstance(source, Iterator)
+    items: Any = chain(first, source) if is_stream else source
+    if first and not (isinstance(first[0], Mapping) and first[0].keys() & _COCO_FIELDS):
+        return from_images(items, options)
+    return _from_coco_results(list(items) if is_stream else items, options)
+
+
+def _from_supervision_dataset(dataset: Any, options: ReadOptions) -> ObjectColumns:
+    return replace(from_images(dataset.annotations, options), names=read_names(dataset.classes))
+
+
+def _from_coco_results(results: Sequence[Any], options: ReadOptions) -> ObjectColumns:
+    if not options.predictions:
+        return _from_coco_dict({"annotations": results}, options)
+    origin = Origin("predictions", "coco", "index", numbers=range(len(results)))
+    return read_results(
+        partial(_batches, results, origin), _sampled_fields(results), origin, options
+    )
+
+
+def _from_coco_dict(document: Mapping[str, Any], options: ReadOptions) -> ObjectColumns:
+    source = _Document(document, options)
+    return read_document(source, _sampled_fields(source.annotations), source.origin, options)
 
 
 class _Document:
@@ -60,7 +115,9 @@ class _Document:
         self._document, self.annotations = document, document.get("annotations", ())
         if not isinstance(self.annotations, list | tuple):
             kind = type(self.annotations).__name__
-            raise InputError(f"{name}: `annotations` must be a list of dicts, not {kind}.")
+            raise InputError(
+                "{name}: `annotations` must be a list of dicts, not {type}.", name=name, type=kind
+            )
         rows = range(len(self.annotations))
         self.origin = Origin(name, "coco", "index", [f"{name}, annotations"], numbers=rows)
 
@@ -77,11 +134,11 @@ class _Document:
             return msgspec.convert(rest, kind, strict=False)
         except msgspec.ValidationError as error:
             cause, _, place = str(error).partition(" - at `$.")
-            raise InputError(f"{self.origin.name}, {place.strip('`')}: {cause}.") from None
+            raise error_at(f"{self.origin.name}, {place.strip('`')}", f"{cause}.") from None
 
 
 def _batches(records: Sequence[Any], origin: Origin, record: Any) -> Iterator[list[Any]]:
-    """Copies of the records, as the type `record`. Most are plain already, which is faster."""
+    """Yield copies of the records as the type `record`. Most are plain already, which is faster."""
     fields = [(name, Any, msgspec.UNSET) for name in record.__struct_fields__]
     untyped: Any = msgspec.defstruct("Record", fields, gc=False)
     for start in range(0, len(records), _BATCH):
@@ -113,7 +170,7 @@ def _plain_value(value: Any) -> Any:
 
 
 def _decode_counts(records: list[Any]) -> None:
-    """pycocotools encodes a mask as bytes, and the reader is fastest on the text of files."""
+    """Turn pycocotools' bytes into text, on which the reader of masks is fastest."""
     for record in records:
         if type(counts := getattr(record.segmentation, "counts", None)) is bytes:
             record.segmentation.counts = counts.decode("latin-1")
@@ -123,13 +180,15 @@ def _explain(error: Exception, origin: Origin, start: int) -> InputError:
     cause, _, location = str(error).partition(" - at `$[")
     index, _, field = location.partition("]")
     field = re.sub(r"\[\d+\]", "", field).strip(".`")
-    within = f" (in {field})" if field else ""
-    return InputError(f"{origin.place(start + int(index))}: {cause}{within}.")
+    place = origin.place(start + int(index))
+    if not field:
+        return error_at(place, f"{cause}.")
+    return InputError("{place}: {cause} (in {field}).", place=place, cause=cause, field=field)
 
 
-def _fields(records: Sequence[Any]) -> set[str]:
-    """Which of the fields that decide how to read them the first records have."""
-    first = [record for record in records[:_TELLING_RECORDS] if isinstance(record, Mapping)]
+def _sampled_fields(records: Sequence[Any]) -> set[str]:
+    """List the fields of the first records that decide how all are read."""
+    first = [record for record in records[:_SAMPLED_RECORDS] if isinstance(record, Mapping)]
     return {
         name
         for name in set().union(*first)
@@ -151,49 +210,3 @@ def _is_outlined_by_its_box(record: Any) -> bool:
         return bool(record["segmentation"] == [[x, y, x, bottom, right, bottom, right, y]])
     except (KeyError, TypeError, ValueError):
         return False
-
-
-_COCO_FIELDS = ("category_id", "bbox", "score")
-
-
-def read_objects(source: Any, options: ReadOptions) -> ObjectColumns | None:
-    """None for an ordinary data frame, which the reader of tables takes."""
-    columns = _read(source, options)
-    if columns is not None and not options.predictions and not columns.images.values:
-        raise InputError(f"{columns.origin.name}: holds no images and no boxes, so no truth.")
-    return columns
-
-
-def _read(source: Any, options: ReadOptions) -> ObjectColumns | None:
-    if is_frame(source):
-        from hitmiss.detection.boxes import from_frame
-
-        return from_frame(source, options)
-    if isinstance(getattr(source, "dataset", None), Mapping):
-        return from_pycocotools(source, options)
-    if isinstance(getattr(source, "annotations", None), Mapping) and hasattr(source, "classes"):
-        return _from_supervision_dataset(source, options)
-    if isinstance(source, Mapping):
-        return (from_coco_dict if "annotations" in source else from_images)(source, options)
-    if isinstance(source, list | tuple | Iterator):
-        return _from_list(source, options)
-    if is_output(source):
-        return from_images([source], options)
-    side = "predictions" if options.predictions else "truth"
-    raise InputError(
-        f"The {side} must be a path, a data frame, hitmiss.Boxes, COCO's dicts or objects, or a "
-        f"dict from each image to {KINDS_OF_OUTPUT}; not {type(source).__name__}."
-    )
-
-
-def _from_list(source: Any, options: ReadOptions) -> ObjectColumns:
-    first = list(islice(source, 1))
-    is_stream = isinstance(source, Iterator)
-    items: Any = chain(first, source) if is_stream else source
-    if first and not (isinstance(first[0], Mapping) and first[0].keys() & _COCO_FIELDS):
-        return from_images(items, options)
-    return from_coco_results(list(items) if is_stream else items, options)
-
-
-def _from_supervision_dataset(dataset: Any, options: ReadOptions) -> ObjectColumns:
-    return replace(from_images(dataset.annotations, options), names=read_names(dataset.classes))

@@ -12,6 +12,7 @@ from PIL import Image
 
 import hitmiss as hm
 from hitmiss.distributed import gather
+from tests.detection.helpers import seeds
 from tests.detection.memory.helpers import (
     HEIGHT,
     NAMES,
@@ -66,7 +67,7 @@ def in_shards(scene, seed, **options):
 
 
 @pytest.mark.parametrize("name", OPTIONS)
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", seeds(2, quick=1))
 def test_any_split_equals_the_single_run(name, seed):
     options = dict(OPTIONS[name])
     layout = options.pop("box_format", "xyxy")
@@ -113,25 +114,25 @@ def test_only_the_images_seen_are_evaluated():
 
 def test_mistakes_with_a_truth_are_refused_early():
     truth, (target, output) = as_coco(SCENE, "box")[0], SCENE[3]
-    with pytest.raises(hm.InputError, match=r"has no masks.*give them the geometry too"):
+    with pytest.raises(hm.InputError, match=r'geometry="mask".*read_truth'):
         hm.DetectionAccumulator(truth=hm.read_truth(truth), geometry="mask")
-    with pytest.raises(hm.InputError, match="Give the truth once"):
+    with pytest.raises(hm.InputError, match=r"targets=.*truth="):
         hm.DetectionAccumulator().update(predictions=[output])
     state = hm.DetectionAccumulator(truth=truth)
-    with pytest.raises(hm.InputError, match="Give the truth once"):
+    with pytest.raises(hm.InputError, match=r"targets=.*truth="):
         state.update(targets=[target], predictions=[output])
-    with pytest.raises(hm.InputError, match="does not say which image"):
+    with pytest.raises(hm.InputError, match=r"predictions\[0\].*zip"):
         state.update(predictions=[output])
-    with pytest.raises(hm.InputError, match=r"does not list: 'other\.jpg'"):
+    with pytest.raises(hm.InputError, match=r"'other\.jpg'"):
         state.update(predictions={"other.jpg": output})
     for other in None, as_coco(random_scene(1), "box")[0]:
-        with pytest.raises(hm.InputError, match="differ in truth"):
+        with pytest.raises(hm.InputError, match="truth"):
             state.merge(hm.DetectionAccumulator(truth=other))
 
 
-@pytest.mark.parametrize("protocol", ["lvis", "lvis-fixed"])
+@pytest.mark.parametrize("protocol", ["lvis", pytest.param("lvis-fixed", marks=pytest.mark.slow)])
 def test_lvis_takes_a_whole_truth(protocol):
-    with pytest.raises(hm.InputError, match=f"The {protocol} protocol.*truth="):
+    with pytest.raises(hm.InputError, match=f"{protocol}.*truth="):
         hm.DetectionAccumulator(protocol=protocol)
     with pytest.raises(hm.InputError, match="neg_category_ids"):
         hm.DetectionAccumulator(protocol=protocol, truth=as_coco(SCENE, "box")[0])
@@ -144,7 +145,7 @@ def test_lvis_takes_a_whole_truth(protocol):
 
 
 def test_open_images_is_refused_by_name():
-    with pytest.raises(hm.InputError, match=r"The openimages protocol.*evaluate_detection"):
+    with pytest.raises(hm.InputError, match=r"openimages.*evaluate_detection"):
         hm.DetectionAccumulator(protocol="openimages")
 
 
@@ -168,6 +169,7 @@ def test_mappings_pair_by_their_keys():
     assert state.compute().to_dict() == fed(SCENE).compute().to_dict()
 
 
+@pytest.mark.slow
 def test_the_report_shows_the_images(tmp_path):
     (folder := tmp_path / "images").mkdir()
     scene = {key: (true | {"image_id": f"{key}.png"}, out) for key, (true, out) in SCENE.items()}
@@ -182,7 +184,7 @@ def test_the_report_shows_the_images(tmp_path):
     pictures = [page.read_text("utf-8").count("data:image/") for page in pages]
     assert pictures[0] > pictures[1]
     assert "images-not-found" in codes(result)
-    with pytest.raises(hm.InputError, match="must be a folder"):
+    with pytest.raises(hm.InputError, match=f"images.*{folder.name}"):
         hm.DetectionAccumulator(images=folder)
 
 
@@ -228,9 +230,9 @@ def test_a_batch_with_other_joints_changes_nothing():
     state = fed(SCENE, [3], geometry="keypoints")
     before = pickle.dumps(state)
     target, output = ({**side, "keypoints": side["keypoints"][:, :5]} for side in SCENE[24])
-    with pytest.raises(hm.InputError, match=r"5 joints, but earlier images have .* 17 joints"):
+    with pytest.raises(hm.InputError, match=r"targets\[1\].*5 joints.*17 joints"):
         state.update(targets=[SCENE[31][0], target], predictions=[SCENE[31][1], output])
-    with pytest.raises(hm.InputError, match=r"targets: has .* 5 joints"):
+    with pytest.raises(hm.InputError, match=r"targets.*5 joints"):
         state.merge(fed({24: (target, output)}, geometry="keypoints"))
     assert pickle.dumps(state) == before
 
@@ -240,7 +242,7 @@ def test_the_default_cap_is_the_protocols_own():
     state.merge(hm.DetectionAccumulator(geometry="keypoints", max_detections=20))
     assert state.compute().to_dict()["settings"]["max_detections"] == 20
     assert codes(state.compute()) == []
-    with pytest.raises(hm.InputError, match="differ in max_detections: 20 and 100"):
+    with pytest.raises(hm.InputError, match=r"max_detections.*20.*100"):
         state.merge(hm.DetectionAccumulator(geometry="keypoints", max_detections=100))
 
 
@@ -267,10 +269,13 @@ def test_an_area_of_0_is_the_shapes_own():
     ("arguments", "keywords"), [([[], []], {}), ([], {"preds": [], "target": []})]
 )
 def test_a_call_as_in_torchmetrics_shows_the_right_one(arguments, keywords):
-    with pytest.raises(hm.InputError, match=r"update\(targets=target, predictions=preds\)"):
+    with pytest.raises(
+        hm.InputError, match=r"update\(targets=target, predictions=preds\)"
+    ) as refused:
         hm.DetectionAccumulator().update(*arguments, **keywords)
+    assert isinstance(refused.value, TypeError)
 
 
 def test_sigmas_need_keypoints():
-    with pytest.raises(hm.InputError, match="sigmas needs"):
+    with pytest.raises(hm.InputError, match=r'sigmas.*geometry="keypoints"'):
         hm.DetectionAccumulator(sigmas=0.1)

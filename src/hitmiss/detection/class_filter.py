@@ -1,0 +1,166 @@
+"""Renaming, choosing and merging a scene's classes, as the user's options ask."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import chain, compress
+from typing import NamedTuple
+
+import numpy as np
+
+from hitmiss.base.arrays import Ints
+from hitmiss.base.categorical import Key, sort_keys
+from hitmiss.base.errors import InputError, InputWarning, format_some
+from hitmiss.base.language import N_, option_name
+from hitmiss.base.names import class_name
+from hitmiss.detection.checks import one_or_both
+from hitmiss.detection.federated import FREQUENCIES
+from hitmiss.detection.options import ScoringOptions
+from hitmiss.detection.scene import AnyRows, Scene, TruthClasses
+from hitmiss.inputs.classes import ClassRenamer, class_spellings
+
+_TRUTH = "truth"
+_OBJECT = "object"
+
+
+class ClassTable(NamedTuple):
+    """What becomes of a scene's classes."""
+
+    new_class: Ints
+    """For each old class, its position in `labels`, or -1 if it is dropped."""
+    labels: tuple[Key, ...]
+    truth_classes: TruthClasses
+
+    def groups(self) -> Ints:
+        """Give each old class a number that it shares only with those that it merges with."""
+        apart = len(self.labels) + np.arange(len(self.new_class))
+        return np.where(self.new_class < 0, apart, self.new_class)
+
+
+def class_table(
+    labels: tuple[Key, ...],
+    of_truth: TruthClasses,
+    numbered: Sequence[tuple[Key, Key]],
+    options: ScoringOptions,
+) -> ClassTable:
+    """Apply the class map, `classes` and `class_agnostic`, in that order.
+
+    `numbered` holds the label and the id of each class of either side, which `labels` may lack.
+    """
+    if not (options.class_map or options.classes or options.class_agnostic):
+        return ClassTable(np.arange(len(labels)), labels, of_truth)
+    known = [*numbered, *zip(labels, labels, strict=True)]
+    rename = ClassRenamer(options.class_map, known)
+    rename.require_known_keys()
+    mapped, every_label = list(map(rename, labels)), [label for label, _id in known]
+    is_true = ~of_truth.lacks(every_label)
+    in_truth = _names(map(rename, compress(every_label, is_true)))
+    if options.classes:
+        wanted = _wanted(options, in_truth, _names(map(rename, every_label)))
+        mapped = [
+            None if new is None or wanted.isdisjoint(class_spellings(new)) else new
+            for new in mapped
+        ]
+    if labels and all(new is None for new in mapped):
+        given = (option_name(name) for name in ("class_map", "classes") if getattr(options, name))
+        raise InputError(
+            "No class is left after {options}. Keep one of {classes}.",
+            options=one_or_both(given),
+            classes=format_some(labels, 20),
+        )
+    if options.class_agnostic:
+        mapped, in_truth = (
+            [None if new is None else _OBJECT for new in mapped],
+            frozenset([_OBJECT]),
+        )
+
+    new_labels = _in_order(mapped, of_truth.are_declared)
+    position = {label: index for index, label in enumerate(new_labels)}
+    new_class = np.array([-1 if new is None else position[new] for new in mapped], np.int64)
+    return ClassTable(new_class, new_labels, of_truth._replace(names=in_truth))
+
+
+def filter_classes(scene: Scene, table: ClassTable) -> Scene:
+    """Apply the table to everything in the scene that has a class."""
+    scene = replace(scene, truth_classes=table.truth_classes)
+    if table.labels == scene.labels and (table.new_class == np.arange(len(table.labels))).all():
+        return scene
+
+    def moved(rows: AnyRows) -> AnyRows:
+        rows = replace(rows, label=table.new_class[rows.label])
+        return rows.take(np.flatnonzero(rows.label >= 0)) if (rows.label < 0).any() else rows
+
+    return replace(
+        scene,
+        labels=table.labels,
+        truths=moved(scene.truths),
+        predictions=moved(scene.predictions),
+        image_labels=None if scene.image_labels is None else moved(scene.image_labels),
+        frequencies=_merged_frequencies(scene.frequencies, table),
+        warnings=(*scene.warnings, *_merging_warnings(scene, table)),
+    )
+
+
+def _wanted(
+    options: ScoringOptions, in_truth: frozenset[str], known: frozenset[str]
+) -> frozenset[str]:
+    classes = tuple(options.classes or ())
+    if classes == (_TRUTH,):
+        return in_truth
+    if unknown := [label for label in classes if class_name(label) not in known]:
+        template = (
+            N_(
+                "--classes has {unknown}, but neither side has such a class after --class-map. Use "
+                "`truth` alone, or some of {known}."
+            )
+            if options.class_map
+            else N_(
+                "--classes has {unknown}, but neither side has such a class. Use `truth` alone, or "
+                "some of {known}."
+            )
+        )
+        raise InputError(
+            template, unknown=format_some(unknown), known=format_some(sorted(known), 20)
+        )
+    return frozenset(map(class_name, classes))
+
+
+def _merging_warnings(scene: Scene, table: ClassTable) -> tuple[InputWarning, ...]:
+    """Check merged classes: what a truth says of one does not hold for the others."""
+    groups = table.groups()
+    is_merged = np.bincount(groups)[groups] > 1
+    ancestors = np.unique(scene.truths.label[scene.truths.is_copy])
+    if twice := [scene.labels[label] for label in ancestors[is_merged[ancestors]]]:
+        raise InputError(
+            "--hierarchy copies objects to {classes}, so merging such a class with another could "
+            "count them twice. Leave out the hierarchy, or the merging.",
+            classes=format_some(twice),
+        )
+    if scene.image_labels is None or not is_merged.any():
+        return ()
+    warning = InputWarning(
+        "protocol",
+        "A merged class counts as checked on an image if any of its parts was. A prediction of "
+        "an unchecked part is then a false alarm, so AP may be too low.",
+    )
+    return (warning,)
+
+
+def _names(labels: Iterable[Key | None]) -> frozenset[str]:
+    spellings = (class_spellings(label) for label in labels if label is not None)
+    return frozenset(chain.from_iterable(spellings))
+
+
+def _in_order(new: list[Key | None], are_declared: bool) -> tuple[Key, ...]:
+    """Order the new classes as pairing does: declared ones as they stand, and others sorted."""
+    if not are_declared:
+        return tuple(sort_keys({label for label in new if label is not None}))
+    return tuple(dict.fromkeys(label for label in new if label is not None))
+
+
+def _merged_frequencies(ratings: tuple[str, ...], table: ClassTable) -> tuple[str, ...]:
+    """Rate each merged class as the most frequent of its parts."""
+    if not ratings:
+        return ()
+    pairs = zip(table.new_class.tolist(), ratings, strict=True)
+    merged = dict(sorted(pairs, key=lambda pair: FREQUENCIES.index(pair[1])))
+    return tuple(merged[index] for index in range(len(table.labels)))
