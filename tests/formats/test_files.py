@@ -160,6 +160,11 @@ def test_no_encoding_is_advised_for_a_binary_file(tmp_path, reader):
         assert [word in message for word in ("best.onnx:", "binary file", "encoding=")] == [1, 1, 0]
 
 
+def test_small_numbers_are_not_taken_for_utf_16(tmp_path):
+    path = write(tmp_path / "a.bin", np.array([64, 56, 13, 0, 2], "<u2").tobytes())
+    assert "encoding" not in refusal(hm.read_truth, path)
+
+
 @pytest.mark.parametrize("reader", ["truth", "table", "labels", "names"])
 @pytest.mark.parametrize("encoding", ["gbk", "utf-16le"])
 def test_text_in_another_encoding_names_it(tmp_path, reader, encoding):

@@ -48,7 +48,10 @@ _BINARY_KINDS = {
         "It is an archive. Unpack it first."
     ),
     rb"\x80[\x02-\x05]": N_("It is a pickle, which is never opened. Save it as JSON or CSV."),
-    rb"(..){0,40}?([\t-~]\0){3}": N_("If it is UTF-16, add --encoding=utf-16le."),
+    # No control character, and a run of ASCII.
+    rb"(?!(..){0,2000}?[\0-\x08]\0)(..){0,40}?([\t-~]\0){3}": N_(
+        "If it is UTF-16, add --encoding=utf-16le."
+    ),
 }
 
 
