@@ -4,7 +4,7 @@ import inspect
 
 import griffe
 
-_DECORATORS = {"hitmiss.inputs.options.takes", "hitmiss.inputs.options.initializes_with"}
+_DECORATORS = {"hitmiss.inputs.options.with_options", "hitmiss.inputs.options.init_with_options"}
 
 
 class DeclaredOptions(griffe.Extension):

@@ -6,15 +6,15 @@ from hitmiss.base.names import (
     normalize_path,
     spelling_warnings,
 )
-from hitmiss.inputs.images import NameList, find_keys, pair_names, values_by_key
+from hitmiss.inputs.images import KeyList, find_keys, pair_names, values_by_key
 from tests.formats.helpers import refusal
 
-NAMED = NameList([7, 8, 9], "the truth", {7: "day/1.jpg", 8: "night/1.jpg", 9: "b.jpg"})
+NAMED = KeyList([7, 8, 9], "the truth", {7: "day/1.jpg", 8: "night/1.jpg", 9: "b.jpg"})
 
 
 def paired(known, given):
-    known = known if isinstance(known, NameList) else NameList(known, "the truth")
-    return pair_names(known, NameList(given, "the list")).known_of
+    known = known if isinstance(known, KeyList) else KeyList(known, "the truth")
+    return pair_names(known, KeyList(given, "the list")).known_of
 
 
 def test_each_name_joins_on_its_own():
@@ -50,8 +50,8 @@ def test_a_stem_may_end_like_an_image():
 
 
 def test_a_slice_needs_every_name():
-    assert find_keys(NAMED, NameList(["b", 7], "slice")) == [9, 7]
-    assert "'c'" in refusal(find_keys, NAMED, NameList(["b", "c"], "slice"))
+    assert find_keys(NAMED, KeyList(["b", 7], "slice")) == [9, 7]
+    assert "'c'" in refusal(find_keys, NAMED, KeyList(["b", "c"], "slice"))
 
 
 def test_values_go_under_the_known_keys():
@@ -62,7 +62,7 @@ def test_values_go_under_the_known_keys():
 
 
 def test_a_table_of_values_is_never_shifted_in_silence():
-    known = NameList([0, 1], "the truth", {0: "1.jpg", 1: "2.jpg"})
+    known = KeyList([0, 1], "the truth", {0: "1.jpg", 1: "2.jpg"})
     assert "1.jpg" in refusal(values_by_key, known, {1: "x", 2: "y"}, "t")
     assert values_by_key(known, {0: "x", 1: "y", 2: "z"}, "t") == {0: "x", 1: "y"}
 

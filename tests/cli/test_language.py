@@ -116,6 +116,6 @@ def test_reports_and_progress_change_their_words_and_files_no_byte(
     assert english_in(run.out) <= {"day", "night"}
     assert (run.code, "accuracy>1" in run.err, f"{tmp_path / 'zh'}\n" in run.err) == (1, True, True)
     assert all(map(CHINESE.search, run.err.splitlines()))
-    shown = {each.description for each in stages if not each.description.endswith(".json")}
+    shown = {each.description for each in stages}
     assert len(shown) > 3
     assert all(map(CHINESE.search, shown))

@@ -8,7 +8,7 @@ import hitmiss as hm
 from tests.detection.helpers import mentions
 from tests.formats.helpers import warnings_of, write, write_all
 
-BOX_FORMATS = [layout + n for n in ("", "n") for layout in ("xyxy", "xywh", "cxcywh", "yxyx")]
+BOX_LAYOUTS = [layout + n for n in ("", "n") for layout in ("xyxy", "xywh", "cxcywh", "yxyx")]
 SIZE = (640, 480)
 NAMES = [f"class{label}" for label in range(8)]
 ALARMS = {
@@ -66,7 +66,7 @@ def alarms(*sides, **options):
 
 @pytest.mark.parametrize(
     ("actual", "read_as"),
-    [pair for pair in permutations(BOX_FORMATS, 2) if not pair[1].startswith(("xyxy", "yxyx"))],
+    [pair for pair in permutations(BOX_LAYOUTS, 2) if not pair[1].startswith(("xyxy", "yxyx"))],
 )
 def test_every_wrong_layout_is_named(actual, read_as):
     world = World()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from hitmiss.base.text import figure
+from hitmiss.base.text import format_rate
 from hitmiss.report.html import page as words
 from hitmiss.report.html import stored
 from hitmiss.report.html.page import _FOLDER
@@ -246,7 +246,7 @@ def test_short_names_keep_the_part_that_differs(place):
 
 def test_figures_are_rounded_as_the_terminal_prints_them():
     values = np.append(np.arange(-20_000, 20_000) / 10_000, [1e300, 0.0625, 1 / 3])
-    assert list(map(figure, rounded(values, 3))) == list(map(figure, values.tolist()))
+    assert list(map(format_rate, rounded(values, 3))) == list(map(format_rate, values.tolist()))
 
 
 def test_the_script_and_python_agree_on_the_words():

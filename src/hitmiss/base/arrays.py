@@ -119,10 +119,10 @@ def ends_run(values: Array) -> Flags:
 def count_earlier_equals(keys: Ints) -> Ints:
     """For each row, how many rows above it have the same key."""
     order = stable_order(keys)
-    return places_in_runs(starts_run(keys[order]), order)
+    return ranks_in_runs(starts_run(keys[order]), order)
 
 
-def places_in_runs(starts: Flags, order: Ints) -> Ints:
+def ranks_in_runs(starts: Flags, order: Ints) -> Ints:
     """For each row, how far it stands in `order` from the start of its run."""
     steps = np.arange(len(order))
     places = steps * starts

@@ -172,7 +172,7 @@ def spelled_as_flags(as_flags: bool = True) -> Iterator[None]:
         _AS_FLAGS.reset(token)
 
 
-def with_same_spelling(function: Callable[..., Returned]) -> Callable[..., Returned]:
+def keep_flag_spelling(function: Callable[..., Returned]) -> Callable[..., Returned]:
     """Wrap a function for another thread or process, which would not inherit the spelling."""
     return partial(_call_with_flags, function) if _AS_FLAGS.get() else function
 

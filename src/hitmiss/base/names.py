@@ -180,3 +180,11 @@ def _last_part(name: str) -> str:
 
 def _value(stem: str) -> int | None:
     return int(stem) if stem.isdecimal() and len(stem) < 100 else None
+
+
+def find_images(names: Mapping[Key, Key], files: list[str]) -> dict[Key, str]:
+    """Map each image to its file, where exactly one fits."""
+    listed: dict[Key, Key] = {file: file for file in files}
+    index, names = NameIndex(listed), with_extensions(names, listed)
+    found = {key: index.find(name).keys for key, name in names.items()}
+    return {key: str(fitting[0]) for key, fitting in found.items() if len(fitting) == 1}

@@ -31,12 +31,12 @@ def is_undefined(value: Any) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
-def figure(value: float | None, places: int = 3, *, signed: bool = False) -> str:
+def format_rate(value: float | None, places: int = 3, *, signed: bool = False) -> str:
     """Format a rate, or give a dash for an undefined one."""
     return UNDEFINED if is_undefined(value) else f"{value:{'+' if signed else ''}.{places}f}"
 
 
-def count(value: float | None) -> str:
+def format_count(value: float | None) -> str:
     """Format a count, which sample weights can make a fraction."""
     if value is None or is_undefined(value):
         return UNDEFINED

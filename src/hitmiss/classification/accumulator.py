@@ -22,8 +22,8 @@ from hitmiss.classification.label_rules import apply_batch_rules, changes_labels
 from hitmiss.classification.options import LabelOptions
 from hitmiss.classification.result import ClassificationResult
 from hitmiss.formats.classification.columns import SampleColumns
-from hitmiss.inputs.batches import Accumulator, ItemStore, showing_call
-from hitmiss.inputs.options import initializes_with
+from hitmiss.inputs.batches import Accumulator, ItemStore, requires_keywords
+from hitmiss.inputs.options import init_with_options
 
 _KEYWORD_OF_COLUMN = {
     "truth": "targets",
@@ -60,7 +60,7 @@ class ClassificationAccumulator(Accumulator):
 
     _options: LabelOptions
 
-    @initializes_with(LabelOptions)
+    @init_with_options(LabelOptions)
     def __init__(self, options: LabelOptions) -> None:
         """Start with no samples."""
         self._options, self._declared = options, DeclaredClasses(options)
@@ -76,7 +76,7 @@ class ClassificationAccumulator(Accumulator):
         """Where each batch starts among the rows of all, and where the last one ends."""
         self._store = ItemStore[int](self._truth_at, self._predictions_at)
 
-    @showing_call("update(targets=target, predictions=labels), or with scores=probabilities")
+    @requires_keywords("update(targets=target, predictions=labels), or with scores=probabilities")
     def update(
         self,
         *,

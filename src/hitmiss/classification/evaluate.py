@@ -22,7 +22,7 @@ from hitmiss.classification.result import ClassificationResult
 from hitmiss.classification.samples import DEFAULT_SCORE
 from hitmiss.formats.classification.columns import SampleColumns
 from hitmiss.formats.origin import PathLike
-from hitmiss.inputs.options import REQUIRED, declare, takes
+from hitmiss.inputs.options import REQUIRED, declare, with_options
 from hitmiss.metrics.confusion import ConfusionMatrix
 
 _KEYWORDS = SideKeywords("y_true", "y_pred", "y_score")
@@ -63,7 +63,7 @@ class ClassificationArguments(ClassificationOptions):
     )
 
 
-@takes(ClassificationArguments)
+@with_options(ClassificationArguments)
 @shows_progress("Evaluating")
 def evaluate_classification(arguments: ClassificationArguments) -> ClassificationResult:
     """Evaluate a binary, multi-class or multi-label classifier.
@@ -111,7 +111,7 @@ def evaluate_columns(columns: SampleColumns, options: LabelOptions) -> Classific
         score = DEFAULT_SCORE
     return ClassificationResult(
         _source=samples,
-        _reading=columns.settings,
+        _input_settings=columns.settings,
         _score=score,
         beta=options.beta,
         warnings=warnings,
@@ -127,7 +127,7 @@ def _read(truth: Any, arrays: dict[str, Any], options: ClassificationOptions) ->
         _refuse_given(chosen, _NOT_WITH_ARRAYS)
         return read_arrays({"y_true": truth, **arrays}, _KEYWORDS, DeclaredClasses(options))
     # Arrays need none of the readers.
-    from hitmiss.classification.files import read_two_files
+    from hitmiss.classification.pairing import read_two_files
     from hitmiss.formats.classification.files import read_table
 
     other = "y_score" if arrays["y_pred"] is None else "y_pred"

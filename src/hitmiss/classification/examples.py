@@ -19,10 +19,10 @@ from hitmiss.report.views import (
     FALSE_POSITIVE,
     HIT,
     MISS,
+    CellMembers,
     Example,
     Examples,
     ImageView,
-    Members,
     Size,
 )
 from hitmiss.results.views import fields_of
@@ -32,18 +32,20 @@ class SampleExamples(Examples):
     """The samples in each cell of a classifier's matrix. Each sample has its own image.
 
     An example's key packs a sample's row, a class, and whether that class was predicted.
-    `decided_at` gives the samples with their predicted labels at a threshold.
+    `predictions_at` gives the samples with their predicted labels at a threshold.
     """
 
-    def __init__(self, decided_at: Callable[[float | None], Samples], has_images: bool) -> None:
-        self._decided_at, self._has_images = decided_at, has_images
+    def __init__(self, predictions_at: Callable[[float | None], Samples], has_images: bool) -> None:
+        self._predictions_at, self._has_images = predictions_at, has_images
         self._extremes = lru_cache(1)(self._find_extremes)
 
     def order(self) -> str:
-        return _("most confident first") if self._decided_at(None).has_scores_or_confidence else ""
+        return (
+            _("most confident first") if self._predictions_at(None).has_scores_or_confidence else ""
+        )
 
-    def members(self, score: float | None, limit: int | None) -> Members:
-        samples = self._decided_at(score)
+    def members(self, score: float | None, limit: int | None) -> CellMembers:
+        samples = self._predictions_at(score)
         classes, pairs = len(samples.labels), None
         if score is not None and limit is not None:
             pairs = self._extremes(limit)
@@ -67,10 +69,10 @@ class SampleExamples(Examples):
             )
             cells, scores = (labels, outcomes), samples.scores_at(rows, labels)
         ranks = np.nan_to_num(np.where(is_falling, -scores, scores))
-        return Members(*cells, (rows * classes + labels) * 2 + is_predicted, ranks, rows)
+        return CellMembers(*cells, (rows * classes + labels) * 2 + is_predicted, ranks, rows)
 
     def describe(self, keys: Ints) -> list[Example]:
-        samples = self._decided_at(None)
+        samples = self._predictions_at(None)
         (rows, labels), is_predicted = np.divmod(keys // 2, len(samples.labels)), keys % 2 == 1
         if isinstance(samples, SingleLabel):
             truth, scores = samples.truth[rows], samples.reported_scores(rows)
@@ -82,29 +84,29 @@ class SampleExamples(Examples):
             "predicted": keys_at(samples.labels, np.where(is_predicted, labels, -1)),
             "score": scores,
         }
-        return self.of_rows(rows, samples.listing(rows, **columns))
+        return self.show_rows(rows, samples.listing(rows, **columns))
 
-    def of_truths(self, rows: Ints) -> list[Example]:
+    def show_truths(self, rows: Ints) -> list[Example]:
         """Show what the model made of some samples at the threshold in use."""
-        samples = self._decided_at(None).take(rows)
-        examples = self.of_rows(rows, samples.truth_table())
+        samples = self._predictions_at(None).take(rows)
+        examples = self.show_rows(rows, samples.truth_table())
         return [
             example._replace(reason=answer or _("no label"))
             for example, answer in zip(examples, samples.prediction_texts(), strict=True)
         ]
 
-    def of_suspects(self, samples: Samples) -> tuple[int, Callable[[slice], list[Example]]]:
+    def show_suspects(self, samples: Samples) -> tuple[int, Callable[[slice], list[Example]]]:
         """Count the suspect labels, and give a function that shows some of them."""
         suspects = suspect_labels(replace(samples, ids=np.arange(len(samples))))
 
         def examples(part: slice) -> list[Example]:
             table, rows = suspects[part], suspects["sample"][part]
             columns = {name: table[name] for name in table.columns}
-            return self.of_rows(rows, Table(columns | {"sample": samples.keys[rows]}))
+            return self.show_rows(rows, Table(columns | {"sample": samples.keys[rows]}))
 
         return len(suspects), examples
 
-    def of_rows(self, rows: Ints, table: Table) -> list[Example]:
+    def show_rows(self, rows: Ints, table: Table) -> list[Example]:
         """Show some samples, each with its row of `table`. A picture has its name under it."""
         if not self._has_images:
             return [Example(fields=fields) for fields in fields_of(table)]
@@ -117,7 +119,7 @@ class SampleExamples(Examples):
 
         At any threshold, a cell's first samples are among them.
         """
-        samples = self._decided_at(None)
+        samples = self._predictions_at(None)
         if isinstance(samples, SingleLabel):
             position = samples.require_positive()
             scores, members = samples.class_scores(position)[None], samples.members(position)[None]

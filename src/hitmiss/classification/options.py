@@ -1,7 +1,6 @@
 """The options of a classifier's evaluation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -10,7 +9,15 @@ from hitmiss.base.categorical import Key, to_key
 from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.language import N_, option
 from hitmiss.formats.origin import PathLike
-from hitmiss.inputs.options import FOLDER, READING, CommonOptions, Score, checked_score, declare
+from hitmiss.inputs.options import (
+    FOLDER,
+    READING,
+    CommonOptions,
+    Score,
+    checked_score,
+    declare,
+    option_group,
+)
 from hitmiss.metrics.confusion import ordered_labels
 
 _COLUMN = {"flag": (str, "COLUMN"), "panel": READING}
@@ -49,7 +56,7 @@ def _checked_picture_folder(folder: PathLike) -> PathLike:
     return folder
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class LabelOptions(CommonOptions):
     """What applies to samples that have been read."""
 
@@ -107,7 +114,7 @@ class LabelOptions(CommonOptions):
         return {str(key) for key in (*(self.labels or ()), *names, *names.values())}
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class ColumnOptions(CommonOptions):
     """Which column of a table holds what. Columns with usual names are found without these."""
 
@@ -138,7 +145,7 @@ class ColumnOptions(CommonOptions):
         return {name: value for name, value in self.given().items() if name in own}
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class ClassificationOptions(ColumnOptions, LabelOptions):
     """Every option of `evaluate_classification` and its command."""
 

@@ -74,10 +74,10 @@ def roc_from_curve(curve: Curve) -> RocCurve:
 
 def areas_under(curve: Curve) -> Areas:
     """Give ROC AUC and AP. Unscored samples tie in the last place, and AP never finds them."""
-    return Areas(roc_from_curve(curve).auc, step_sum(reachable(curve)))
+    return Areas(roc_from_curve(curve).auc, step_sum(without_unscored(curve)))
 
 
-def reachable(curve: Curve) -> Curve:
+def without_unscored(curve: Curve) -> Curve:
     """Drop the points of the unscored samples."""
     kept = slice(np.count_nonzero(curve.thresholds != UNSCORED))
     return Curve(curve.label, curve.thresholds[kept], curve.tp[kept], curve.fp[kept], curve.support)

@@ -11,7 +11,7 @@ from hitmiss.classification.ranking import UNSCORED, Areas, ClassScores, areas_u
 from hitmiss.classification.samples import LabelMatrices, Samples
 from hitmiss.metrics import rates
 from hitmiss.metrics.curves import Curve
-from hitmiss.metrics.resampling import ClassJudging, Metric, Resampler
+from hitmiss.metrics.resampling import ClassVerdictRule, Metric, Resampler
 
 
 def sample_resampler(samples: Samples, headline: int | None, beta: float) -> Resampler:
@@ -51,7 +51,7 @@ def sample_resampler(samples: Samples, headline: int | None, beta: float) -> Res
     counted = None if samples.weights is None else (samples.weights > 0).astype(np.int64)
     units = dict(zip(labels, replace(samples, weights=counted).support().tolist(), strict=True))
     # Not by AP or AUC, which stay as they are when a class's scores fall below the others'.
-    judging = ClassJudging("f_score", units, ("precision", "recall"))
+    judging = ClassVerdictRule("f_score", units, ("precision", "recall"))
     return Resampler(len(samples), metrics, measure, judging)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Self
 
@@ -21,7 +21,7 @@ from hitmiss.classification.resampling import sample_resampler
 from hitmiss.classification.samples import DEFAULT_SCORE, LabelMatrices, Samples, SingleLabel
 from hitmiss.classification.suspects import suspect_labels
 from hitmiss.classification.views import ClassificationViews
-from hitmiss.inputs.images import NameList, find_keys, values_by_key
+from hitmiss.inputs.images import KeyList, find_keys, values_by_key
 from hitmiss.inputs.options import Score
 from hitmiss.metrics.calibration import Calibration, calibrate
 from hitmiss.metrics.confusion import ConfusionMatrix
@@ -29,7 +29,7 @@ from hitmiss.metrics.curves import Curve, RocCurve
 from hitmiss.metrics.resampling import Resampler
 from hitmiss.report.table import Table
 from hitmiss.report.views import Example, Images, ModelView, Section
-from hitmiss.results.itemized import by_group, is_mask, listed
+from hitmiss.results.itemized import by_group, checked_selection, is_mask
 from hitmiss.results.scored import CurveMakers, ScoredResult
 from hitmiss.results.views import TaskViews, suspects_section
 
@@ -61,7 +61,7 @@ class ClassificationResult(ScoredResult):
     _default_score: ClassVar[float] = DEFAULT_SCORE
 
     _source: Samples | Totals
-    _reading: Mapping[str, Any] = field(default_factory=dict)
+    _input_settings: Mapping[str, Any] = field(default_factory=dict)
     """The settings that say how the input was read."""
 
     def __post_init__(self) -> None:
@@ -108,7 +108,9 @@ class ClassificationResult(ScoredResult):
         """
         result = self._at(score)
         source = result._source
-        return (source if isinstance(source, Totals) else result._decided).confusion(zero_division)
+        return (source if isinstance(source, Totals) else result._with_predictions).confusion(
+            zero_division
+        )
 
     def curve(self, label: Key | None = None) -> Curve:
         position = self._source.positive if label is None else self._find_class(label)
@@ -190,7 +192,7 @@ class ClassificationResult(ScoredResult):
         row, column = (
             None if label is None else result._find_class(label) for label in (truth, predicted)
         )
-        return result._decided.examples(row, column)
+        return result._with_predictions.examples(row, column)
 
     def outcomes(self, score: Score | None = None) -> Table:
         """List what became of every sample.
@@ -204,7 +206,7 @@ class ClassificationResult(ScoredResult):
             The columns `sample`, `outcome`, `truth`, `predicted` and `score`, and `weight` if the
             samples have weights.
         """
-        return self._at(score)._decided.outcomes()
+        return self._at(score)._with_predictions.outcomes()
 
     def label_issues(self) -> Table:
         """List the samples whose true label is suspect, since another has a higher score.
@@ -256,10 +258,6 @@ class ClassificationResult(ScoredResult):
         values = _group_of_each(self._samples, groups)
         return by_group(values, lambda rows: self._on_rows(np.array(rows)))
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Leave out what views have cached, some of which cannot be pickled."""
-        return {each.name: getattr(self, each.name) for each in fields(self)}
-
     @classmethod
     def _from_totals(cls, totals: Totals, options: LabelOptions) -> Self:
         return cls(
@@ -283,7 +281,7 @@ class ClassificationResult(ScoredResult):
         return self._source
 
     @cached_property
-    def _decided(self) -> Samples:
+    def _with_predictions(self) -> Samples:
         thresholds = None if self._score is None else self._thresholds()
         return self._samples.with_predictions(thresholds, isinstance(self._score, Mapping))
 
@@ -304,7 +302,7 @@ class ClassificationResult(ScoredResult):
         if isinstance(source, Samples) and source.scored_classes:
             settings["ap_rule"] = "step sum"
             settings["ap_average"] = "macro" if source.headline_class is None else "positive"
-        return settings | dict(self._reading)
+        return settings | dict(self._input_settings)
 
     def _headline(self) -> dict[str, float]:
         return self._source.main_areas() if isinstance(self._source, Samples) else {}
@@ -354,12 +352,12 @@ class ClassificationResult(ScoredResult):
     @cached_property
     def _examples(self) -> SampleExamples:
         has_images = self._samples.pictures is not None
-        return SampleExamples(lambda score: self._at(score)._decided, has_images)
+        return SampleExamples(lambda score: self._at(score)._with_predictions, has_images)
 
     def _suspects_section(self) -> list[Section]:
         if not self._samples.has_scores_or_confidence:
             return []
-        return [suspects_section(*self._examples.of_suspects(self._samples))]
+        return [suspects_section(*self._examples.show_suspects(self._samples))]
 
     def _images(self) -> Images | None:
         source = self._source
@@ -367,7 +365,7 @@ class ClassificationResult(ScoredResult):
         return SampleImages(self._samples) if has_images else None
 
     def _truth_examples(self, rows: Ints) -> list[Example]:
-        return self._examples.of_truths(rows)
+        return self._examples.show_truths(rows)
 
     def _tables(self) -> Iterator[tuple[str, Table]]:
         if isinstance(self._source, Samples):
@@ -378,10 +376,10 @@ class ClassificationResult(ScoredResult):
         if isinstance(source, Totals):
             samples = _samples_behind(source)
             return sample_resampler(samples, samples.headline_class, self.beta)
-        return sample_resampler(self._decided, source.headline_class, self.beta)
+        return sample_resampler(self._with_predictions, source.headline_class, self.beta)
 
     def _truth_items(self) -> tuple[Table, Flags]:
-        return self._samples.truth_table(), self._decided.right()
+        return self._samples.truth_table(), self._with_predictions.right()
 
 
 def _samples_behind(totals: Totals) -> Samples:
@@ -410,15 +408,15 @@ def _samples_behind(totals: Totals) -> Samples:
 
 def _chosen_rows(samples: Samples, wanted: Any) -> Ints:
     """Find the rows that a mask, or a list of the samples' `keys`, chooses."""
-    chosen = listed(wanted, "sample", len(samples))
+    chosen = checked_selection(wanted, "sample", len(samples))
     if is_mask(chosen):
         mask = np.array(chosen.values)[chosen.codes]
         rows = np.flatnonzero(mask[_positions_in(wanted, len(mask), samples, Message("The mask"))])
     else:
         own = _plain_keys(samples.keys)
         ignored = [] if samples.ignored is None else _plain_keys(samples.ignored.keys)
-        known = NameList(dict.fromkeys(own + ignored), Message("the result"))
-        found = set(find_keys(known, NameList(chosen.values, Message("the slice")), "sample"))
+        known = KeyList(dict.fromkeys(own + ignored), Message("the result"))
+        found = set(find_keys(known, KeyList(chosen.values, Message("the slice")), "sample"))
         rows = np.flatnonzero([key in found for key in own])
     if not len(rows):
         raise InputError("The slice holds only samples that were left out.")
@@ -430,7 +428,7 @@ def _group_of_each(samples: Samples, groups: Any) -> list[Any]:
         return list(map(groups, samples.keys.tolist()))
     if isinstance(groups, Mapping):
         keys = _plain_keys(samples.keys)
-        known = NameList(dict.fromkeys(keys), Message("the result"))
+        known = KeyList(dict.fromkeys(keys), Message("the result"))
         return list(map(values_by_key(known, groups, "groups", "sample").get, keys))
     if isinstance(groups, str) or not np.iterable(groups):
         raise InputError("group_by takes a value per sample, not {groups!r:.80}.", groups=groups)

@@ -12,7 +12,7 @@ from hitmiss.base.arrays import Array, Flags, Floats, Ints, read_only
 from hitmiss.base.categorical import Key, keys_at
 from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.language import Message
-from hitmiss.base.text import figure, is_undefined
+from hitmiss.base.text import format_rate, is_undefined
 from hitmiss.classification.classes import either_option, name_of_rest
 from hitmiss.classification.ranking import Areas, ClassScores
 from hitmiss.formats.classification.columns import IgnoredSamples, take_rows
@@ -300,7 +300,8 @@ class SingleLabel(Samples):
         scores = self.reported_scores(np.arange(len(self)))
         both = zip(names.tolist(), scores.tolist(), strict=True)
         return [
-            str(name) if is_undefined(score) else f"{name} {figure(score)}" for name, score in both
+            str(name) if is_undefined(score) else f"{name} {format_rate(score)}"
+            for name, score in both
         ]
 
     def outcomes(self) -> Table:

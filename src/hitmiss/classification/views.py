@@ -13,7 +13,7 @@ from hitmiss.base.language import (
     phrases,
     remarked,
 )
-from hitmiss.base.text import figure
+from hitmiss.base.text import format_rate
 from hitmiss.classification.options import LabelOptions
 from hitmiss.inputs.options import Options
 from hitmiss.report.views import Block, MatrixView, Section, Term, Tile
@@ -120,18 +120,18 @@ class ClassificationViews(TaskViews):
             note = _("all of a sample's labels right")
             rates, whose = document["micro"], _("micro average")
         else:
-            baseline = figure(document["baseline_accuracy"])
+            baseline = format_rate(document["baseline_accuracy"])
             note = _("always the commonest class: {accuracy}", accuracy=baseline)
             rates, whose = document["macro"], _("macro average")
         if positive is not None:
             rates = document["classes"][positive]
             whose = _("of “{name}”", name=rates["name"])
-        yield Tile(_("Accuracy"), figure(document["accuracy"]), note)
+        yield Tile(_("Accuracy"), format_rate(document["accuracy"]), note)
         yield from self.rate_tiles(rates, whose)
         if self.summary:
             whose = _("macro average") if self._areas_are_averages else _("positive class")
-            yield Tile("ROC AUC", figure(self.summary["roc_auc"]), whose)
-            yield Tile("AP", figure(self.summary["ap"]), phrases([whose, self.ap_rule()]))
+            yield Tile("ROC AUC", format_rate(self.summary["roc_auc"]), whose)
+            yield Tile("AP", format_rate(self.summary["ap"]), phrases([whose, self.ap_rule()]))
 
     def terms(self) -> dict[str, Term]:
         shown = {"tn", *self.overall_metrics()}
@@ -180,7 +180,7 @@ class ClassificationViews(TaskViews):
                 "Each class has its own 2×2 matrix. A sample is accurate if it is right in all."
             )
         else:
-            baseline = figure(self.document["baseline_accuracy"])
+            baseline = format_rate(self.document["baseline_accuracy"])
             text = _(
                 "Always answering the commonest class would have accuracy {accuracy}.",
                 accuracy=baseline,

@@ -32,6 +32,7 @@ from hitmiss.cli.tasks import (
 )
 from hitmiss.cli.usage import Command, Group, with_flags
 from hitmiss.detection.options import DetectionOptions
+from hitmiss.formats.io.temporary import copying_pipes
 from hitmiss.inputs.classes import one_map_for_several_models
 from hitmiss.segmentation.options import SegmentationOptions
 
@@ -71,7 +72,7 @@ app = typer.Typer(
 def run(arguments: list[str]) -> int:
     """Run a command line, and give the exit status."""
     try:
-        with warnings.catch_warnings(), spelled_as_flags():
+        with warnings.catch_warnings(), spelled_as_flags(), copying_pipes():
             # The report lists them.
             warnings.simplefilter("ignore", InputWarning)
             app(arguments, prog_name="hitmiss")

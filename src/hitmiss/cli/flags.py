@@ -8,7 +8,7 @@ from typing import TypeVar
 from hitmiss.base.arrays import to_number
 from hitmiss.base.errors import InputError, require_choice
 from hitmiss.base.language import N_, flag_of
-from hitmiss.inputs.options import READING, Options, Score, declare
+from hitmiss.inputs.options import READING, Options, Score, declare, option_group
 from hitmiss.metrics.thresholds import checked_miss_cost
 from hitmiss.report.views import NORMALIZATIONS, ORIENTATIONS
 from hitmiss.results.scored import ScoredResult
@@ -21,7 +21,7 @@ _OUTPUT = N_("Output")
 _FILE_SUFFIXES = (".csv", ".xlsx", ".png", ".svg", ".jpg", ".pdf")
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class Thresholds(Options):
     score: str | None = declare(
         None,
@@ -48,7 +48,7 @@ class Thresholds(Options):
     def __post_init__(self) -> None:
         if self.miss_cost is not None:
             checked_miss_cost(self.miss_cost)
-        if self.typed_score is not None and self.chooses_threshold:
+        if self.given_score is not None and self.chooses_threshold:
             raise InputError(
                 "--score={score} sets the threshold, but --min-precision, --min-recall and "
                 "--threshold-per-class choose it. Leave out one or the other.",
@@ -56,7 +56,7 @@ class Thresholds(Options):
             )
 
     @property
-    def typed_score(self) -> float | None:
+    def given_score(self) -> float | None:
         if self.score is None or self.score.lower() == "best":
             return None
         try:
@@ -75,7 +75,7 @@ class Thresholds(Options):
 
     def at_threshold(self, result: AnyResult) -> AnyResult:
         """The result at the threshold that these flags give or choose."""
-        score: Score | None = self.typed_score
+        score: Score | None = self.given_score
         if self.chooses_threshold:
             choose = result.best_thresholds if self.threshold_per_class else result.best_threshold
             score = choose(
@@ -92,7 +92,7 @@ NEED_SCORES = (*Thresholds.declarations(), "label_issues", "image_level")
 """The other tasks' flags that label maps cannot answer."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class Resampling(Options):
     resamples: int = declare(
         1000, "Bootstrap resamples behind each interval.", flag=(int, "N"), panel=_QUESTIONS
@@ -100,7 +100,7 @@ class Resampling(Options):
     seed: int = declare(0, "The bootstrap's seed.", flag=(int, "N"), panel=_QUESTIONS)
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class Questions(Options):
     details: bool = declare(
         False, "Also print error types, ROC, calibration, worst images.", panel=_QUESTIONS
@@ -131,7 +131,7 @@ class Questions(Options):
             raise InputError("--attributes needs --group-by, to name one of its columns.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class Language(Options):
     """`--lang`, which `main` reads before Typer does, so that it holds for usage errors too."""
 
@@ -218,12 +218,12 @@ class ProgramFlags(Language):
     version: bool = declare(False, "Show the version and exit.", panel=_OUTPUT)
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class WholeImages(Options):
     image_level: bool = declare(False, "Judge whole images: OK or NG.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class Cluster(Options):
     scheduler: str | None = declare(
         None,
@@ -233,7 +233,7 @@ class Cluster(Options):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class TaskChoice(Options):
     task: str | None = declare(
         None,

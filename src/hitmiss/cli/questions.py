@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.base.language import _, sentences
-from hitmiss.base.text import FALSE_ALARM, MISSED, figure, is_undefined
+from hitmiss.base.text import FALSE_ALARM, MISSED, format_rate, is_undefined
 from hitmiss.cli.flags import Questions, Resampling, Thresholds
 from hitmiss.inputs.options import CommonOptions
-from hitmiss.report.table import Table, listing
+from hitmiss.report.table import Table, table_blocks
 from hitmiss.report.titles import metric_title
 from hitmiss.report.views import Advice, Block, ModelView, Section, TextTable
 from hitmiss.results.itemized import ItemizedResult
@@ -57,7 +57,7 @@ def answer_sections(answers: Mapping[str, Table], beta: float) -> Iterator[Secti
     if "examples" in answers:
         yield _examples_section(answers["examples"])
     if "groups" in answers:
-        yield Section("groups", _("Groups"), listing(answers["groups"], None, beta))
+        yield Section("groups", _("Groups"), table_blocks(answers["groups"], None, beta))
     if "label_issues" in answers:
         yield _label_issues_section(answers["label_issues"])
     if "intervals" in answers:
@@ -82,12 +82,10 @@ def _group(
 
         return result.group_by(read_image_attribute(table, attribute, options.encoding)), []
 
-    from hitmiss.classification.files import read_attribute
-    from hitmiss.formats.classification.roles import TableOptions
+    from hitmiss.classification.pairing import read_attribute
 
-    reading = TableOptions(id_column=vars(options)["id_column"], encoding=options.encoding)
     ids = result._samples.ids
-    values, is_by_id = read_attribute(table, attribute, ids, reading)
+    values, is_by_id = read_attribute(table, attribute, ids, cast(Any, options))
     # Arrays and lists have no ids, so their order is meant.
     is_plain = ids is None and result._settings().get("truth_format") != "table"
     warning = InputWarning(
@@ -126,7 +124,7 @@ def _examples_section(examples: Table) -> Section:
     blocks: list[Block] = []
     if len(examples):
         # The cell says the classes.
-        blocks = listing(_without(examples, {"truth", "predicted", *empty}), _PRINTED_ROWS)
+        blocks = table_blocks(_without(examples, {"truth", "predicted", *empty}), _PRINTED_ROWS)
     if len(examples) > _PRINTED_ROWS:
         blocks.append(_("--csv and --json hold them all."))
     order = _("most confident first") if "score" in set(examples.columns) - empty else ""
@@ -136,7 +134,7 @@ def _examples_section(examples: Table) -> Section:
 def _label_issues_section(issues: Table) -> Section:
     # A line has no room for where the objects lie.
     hidden = {"iou", "truth_box", "suggested_box"}.intersection(issues.columns)
-    blocks = listing(_without(issues, hidden), _PRINTED_ROWS) if len(issues) else []
+    blocks = table_blocks(_without(issues, hidden), _PRINTED_ROWS) if len(issues) else []
     if len(issues) and hidden:
         blocks.append(
             _("--html shows them on their images. --csv and --json hold all, with boxes.")
@@ -165,9 +163,9 @@ def _intervals_section(intervals: Table, beta: float) -> Section:
     for row in intervals:
         title, bounds = metric_title(row["metric"], beta), (row["low"], row["high"])
         if row["class"] is None:
-            overall.append([title, *map(figure, (row["value"], *bounds))])
+            overall.append([title, *map(format_rate, (row["value"], *bounds))])
         else:
-            by_class.setdefault(row["class"], {})[title] = " ".join(map(figure, bounds))
+            by_class.setdefault(row["class"], {})[title] = " ".join(map(format_rate, bounds))
     blocks: list[Block] = [TextTable(["", _("value"), _("low"), _("high")], overall)]
     if by_class:
         header = [_("class"), *next(iter(by_class.values()))]

@@ -23,7 +23,7 @@ class Job(NamedTuple):
 
     def keywords(self) -> dict[str, Any]:
         """Give the flags as the library takes them."""
-        score = self.thresholds.typed_score
+        score = self.thresholds.given_score
         return self.options.given() | ({} if score is None else {"score": score})
 
     def evaluate(self, paths: list[Path]) -> Any:

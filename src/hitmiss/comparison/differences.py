@@ -9,8 +9,8 @@ import numpy as np
 
 from hitmiss.base.arrays import Floats
 from hitmiss.base.language import ENGLISH, _, in_language, sentences
-from hitmiss.base.text import figure
-from hitmiss.metrics.resampling import Bootstrap, ClassJudging, Metric
+from hitmiss.base.text import format_rate
+from hitmiss.metrics.resampling import Bootstrap, ClassVerdictRule, Metric
 from hitmiss.report.table import Table
 from hitmiss.report.titles import metric_title
 from hitmiss.results.itemized import ItemizedResult
@@ -33,7 +33,7 @@ class Resampled(NamedTuple):
     metrics: Sequence[Metric]
     values: Floats
     samples: Floats
-    classes: ClassJudging | None
+    classes: ClassVerdictRule | None
 
     @classmethod
     def of(cls, name: str, result: ItemizedResult, bootstrap: Bootstrap) -> Self:
@@ -90,7 +90,7 @@ def verdict(deciding: Mapping[str, Any], fixed: int, broken: int, beta: float) -
 
 
 def verdict_text(verdict: Mapping[str, Any], deciding: Mapping[str, Any], beta: float) -> str:
-    values = {key: figure(deciding[key], 4, signed=True) for key in ("value", "low", "high")}
+    values = {key: format_rate(deciding[key], 4, signed=True) for key in ("value", "low", "high")}
     values |= {key: verdict[key] for key in ("model", "baseline")}
     values["metric"] = metric_title(deciding["metric"], beta)
     if verdict["winner"] == verdict["model"]:
@@ -110,7 +110,7 @@ def verdict_text(verdict: Mapping[str, Any], deciding: Mapping[str, Any], beta: 
     return sentences([text, changes])
 
 
-def class_verdicts(differences: Sequence[Row], judging: ClassJudging) -> list[dict[str, Any]]:
+def class_verdicts(differences: Sequence[Row], judging: ClassVerdictRule) -> list[dict[str, Any]]:
     """Judge each class that has truth, from one model's rows of `differences`."""
     rows = {(row["metric"], row["class"]): row for row in differences}
     verdicts = []

@@ -6,7 +6,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Flags
 from hitmiss.base.language import N_, _, first_few, labelled, listed, sentences
-from hitmiss.base.text import count, figure, is_undefined
+from hitmiss.base.text import format_count, format_rate, is_undefined
 from hitmiss.comparison.differences import (
     BETTER,
     MIN_UNITS,
@@ -157,7 +157,7 @@ class ComparisonViews:
                 verdict["winner"]
             ]
             names = (_few_names(classes.named(change)) for change in (WORSE, BETTER))
-            rows.append([model, word, *names, figure(deciding["value"], signed=True)])
+            rows.append([model, word, *names, format_rate(deciding["value"], signed=True)])
         header = [
             _("model"),
             _("verdict"),
@@ -203,7 +203,7 @@ class _RankingViews:
             [
                 str(row["rank"]),
                 row["model"],
-                *(figure(row[key]) for key in self._titles),
+                *(format_rate(row[key]) for key in self._titles),
                 *(texts[row["model"]] for texts in further.values()),
                 _standing(row),
             ]
@@ -233,7 +233,7 @@ class _RankingViews:
             "The best is {model}, with {metric} {value}.",
             model=best["model"],
             metric=self._titles[deciding],
-            value=figure(best[deciding]),
+            value=format_rate(best[deciding]),
         )
         if tied := [row["model"] for row in others if row["tied_with_best"]]:
             yield _("Too close to tell from it: {names}.", names=first_few(tied))
@@ -251,7 +251,9 @@ class _RankingViews:
         if len(set(thresholds.values())) > 1:
             columns[metric_title("threshold")] = thresholds
         if all("cost" in model for model in self._models.values()):
-            columns[metric_title("cost")] = {name: count(model["cost"]) for name, model in models}
+            columns[metric_title("cost")] = {
+                name: format_count(model["cost"]) for name, model in models
+            }
         return columns
 
 
@@ -354,17 +356,17 @@ class _ClassViews:
     def _changes_beside(self, row: Document) -> Iterator[str]:
         for key in self._beside:
             before, after = row[f"baseline_{key}"], row[f"model_{key}"]
-            yield figure(None if None in (before, after) else after - before, signed=True)
+            yield format_rate(None if None in (before, after) else after - before, signed=True)
 
     def _steps_beside(self, row: Document) -> Iterator[str]:
         for key in self._beside:
-            yield f"{figure(row[f'baseline_{key}'])} → {figure(row[f'model_{key}'])}"
+            yield f"{format_rate(row[f'baseline_{key}'])} → {format_rate(row[f'model_{key}'])}"
 
     def _title(self, metric: str) -> str:
         return metric_title(metric, self._settings["beta"])
 
     def _support_of(self, row: Document) -> str:
-        return count(self._support[row["class"]])
+        return format_count(self._support[row["class"]])
 
 
 def changed_examples(
@@ -416,8 +418,8 @@ def _interval_of(row: Document, value: str = "value") -> Interval:
 
 def _figures_of(row: Document) -> list[str]:
     """Format the baseline's figure, the model's, their difference, and its interval's ends."""
-    values = (figure(row[key]) for key in ("baseline_value", "model_value"))
-    return [*values, *(figure(row[key], signed=True) for key in ("value", "low", "high"))]
+    values = (format_rate(row[key]) for key in ("baseline_value", "model_value"))
+    return [*values, *(format_rate(row[key], signed=True) for key in ("value", "low", "high"))]
 
 
 def _page_table(

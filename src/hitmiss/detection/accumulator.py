@@ -1,7 +1,7 @@
 """A detector's evaluation, fed batch by batch."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeAlias
@@ -21,19 +21,20 @@ from hitmiss.base.language import Message
 from hitmiss.base.progress import shows_progress
 from hitmiss.detection.boxes import Boxes
 from hitmiss.detection.checks import check_columns
-from hitmiss.detection.evaluate import evaluate_sources, read_side
+from hitmiss.detection.evaluate import evaluate_sources
 from hitmiss.detection.federated import for_protocol
 from hitmiss.detection.frameworks import GivenImage, given_images
 from hitmiss.detection.options import DetectionOptions, ScoringOptions
 from hitmiss.detection.packed import PackedImage, PackedSide, RowReader, SideFacts, row_type
 from hitmiss.detection.prepare import in_geometry
+from hitmiss.detection.reading import read_side
 from hitmiss.detection.result import DetectionResult
 from hitmiss.detection.stored_state import from_plain, is_same_truth, to_plain, upgraded
 from hitmiss.formats.detection.columns import ObjectColumns
-from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT
-from hitmiss.inputs.batches import Accumulator, ItemStore, showing_call
-from hitmiss.inputs.images import NameList, pair_names
-from hitmiss.inputs.options import declare, initializes_with
+from hitmiss.geometry.building import NUMBERS_IN_LAYOUT
+from hitmiss.inputs.batches import Accumulator, ItemStore, requires_keywords
+from hitmiss.inputs.images import KeyList, pair_names
+from hitmiss.inputs.options import declare, init_with_options, option_group
 
 _SIDES = ("targets", "predictions")
 
@@ -43,14 +44,14 @@ class ImagePair(NamedTuple):
     predictions: PackedImage
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class BatchOptions(ScoringOptions):
     """What an accumulator keeps of its arguments."""
 
     box_format: str = declare("xyxy", "How the dicts of both sides write a box, as for `Boxes`.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class AccumulatorArguments(BatchOptions):
     truth: Any = declare(
         None,
@@ -76,7 +77,7 @@ class DetectionAccumulator(Accumulator):
     _state_version = 3
     _options: BatchOptions
 
-    @initializes_with(AccumulatorArguments)
+    @init_with_options(AccumulatorArguments)
     def __init__(self, arguments: AccumulatorArguments) -> None:
         """Start with no images. Each class that an option names must have come by `compute`, or be
         declared by `names` or `truth`."""
@@ -114,7 +115,7 @@ class DetectionAccumulator(Accumulator):
         self._facts = SideFacts(self._rules.geometry), SideFacts(self._rules.geometry)
         self._codes: dict[Key, int] = {}
 
-    @showing_call("update(targets=target, predictions=preds)")
+    @requires_keywords("update(targets=target, predictions=preds)")
     def update(self, *, targets: Any = None, predictions: Any) -> None:
         """Add a batch, copying what is needed. A batch that is refused changes nothing.
 
@@ -344,8 +345,8 @@ def _image_id(target: GivenImage, predicted: GivenImage) -> Key | None:
 
 def _seen_images(truth: ObjectColumns, ids: Iterable[Key]) -> set[Key]:
     """Find the truth's images that these ids or file names mean."""
-    known = NameList(truth.images.values, truth.origin.name, truth.file_names)
-    given = NameList(dict.fromkeys(ids), "predictions")
+    known = KeyList(truth.images.values, truth.origin.name, truth.file_names)
+    given = KeyList(dict.fromkeys(ids), "predictions")
     truth_of = pair_names(known, given).known_of
     if unknown := [key for key in given.keys if key not in truth_of]:
         raise InputError(

@@ -16,9 +16,8 @@ from hitmiss.detection.checks import check_columns, require_flags, require_one_p
 from hitmiss.detection.image_sizes import ImageFacts, size_table
 from hitmiss.formats.class_names import read_names
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
-from hitmiss.formats.detection.table import read_table
 from hitmiss.formats.origin import Names, Origin
-from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT, boxes_of, shapes_from_arrays
+from hitmiss.geometry.building import NUMBERS_IN_LAYOUT, boxes_of, shapes_from_arrays
 from hitmiss.geometry.shapes import Coordinates
 
 _IMAGE_COLUMNS = ("image", "image_id", "file_name")
@@ -213,6 +212,8 @@ def from_frame(frame: Any, options: ReadOptions) -> ObjectColumns | None:
         return None
     if options.box_format is None and remainder.layout.endswith("n"):
         options = replace(options, box_format=remainder.layout)
+    from hitmiss.formats.detection.table import read_table
+
     table, side = read_table(frame, options), remainder.side
     # Classes that were renamed in the frame, or lost their names there, stay so.
     has_same_names = (table.names or {}).items() <= (side.names or {}).items()

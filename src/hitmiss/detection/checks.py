@@ -14,7 +14,7 @@ from hitmiss.base.language import Message, option
 from hitmiss.base.limits import MAX_BOXES_PER_IMAGE, MAX_CLASSES
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.geometry.boxes import has_corners
-from hitmiss.geometry.conversions import boxes_of
+from hitmiss.geometry.building import boxes_of
 from hitmiss.geometry.shapes import require_finite
 
 _TOLERATED_INVERTED = 0.01

@@ -1,23 +1,17 @@
 """The entry points for detectors, and the path from two sources to a result."""
 
-import os
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from hitmiss.base.errors import emit_warnings, require_choice
-from hitmiss.base.language import option_name
+from hitmiss.base.errors import emit_warnings
 from hitmiss.base.progress import progress_stage, shows_progress
-from hitmiss.detection.boxes import Boxes
-from hitmiss.detection.checks import check_columns
 from hitmiss.detection.options import DetectionOptions, PredictionOptions, TruthOptions
-from hitmiss.formats.detection.coco import decoding_ahead
-from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
-from hitmiss.formats.detection.registry import read_boxes
-from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT
-from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, GEOMETRIES
-from hitmiss.inputs.options import REQUIRED, declare, takes
+from hitmiss.formats.detection.coco import with_second_process
+from hitmiss.geometry.shapes import DEFAULT_GEOMETRY
+from hitmiss.inputs.options import REQUIRED, declare, with_options
 
 if TYPE_CHECKING:
+    from hitmiss.detection.boxes import Boxes
     from hitmiss.detection.result import DetectionResult
 
 _SOURCE = "A file, a folder, an archive, or any object that `evaluate_detection` takes."
@@ -34,7 +28,7 @@ class DetectionArguments(DetectionOptions):
     predictions: Any = declare(REQUIRED, "The same, with scores.")
 
 
-@takes(DetectionArguments)
+@with_options(DetectionArguments)
 def evaluate_detection(arguments: DetectionArguments) -> "DetectionResult":
     """Match predictions to the truth once, and return every view of that match.
 
@@ -59,15 +53,17 @@ class TruthArguments(TruthOptions):
     source: Any = declare(REQUIRED, _SOURCE)
 
 
-@takes(TruthArguments)
-def read_truth(arguments: TruthArguments) -> Boxes:
+@with_options(TruthArguments)
+def read_truth(arguments: TruthArguments) -> "Boxes":
     """Read ground truth once, to evaluate it many times or to look at its columns.
 
     Returns:
         The true objects, to give to `evaluate_detection` or to an accumulator.
     """
     options = arguments.for_side("truth", arguments.geometry or DEFAULT_GEOMETRY)
-    return Boxes._from_columns(read_side(arguments.source, options))
+    from hitmiss.detection.reading import read_boxes
+
+    return read_boxes(arguments.source, options)
 
 
 @dataclass(frozen=True)
@@ -75,25 +71,28 @@ class PredictionArguments(PredictionOptions):
     source: Any = declare(REQUIRED, _SOURCE)
 
 
-@takes(PredictionArguments)
-def read_predictions(arguments: PredictionArguments) -> Boxes:
+@with_options(PredictionArguments)
+def read_predictions(arguments: PredictionArguments) -> "Boxes":
     """Read predictions once, to evaluate them many times or to look at their columns.
 
     Returns:
         The predictions, to give to `evaluate_detection`.
     """
     options = arguments.for_side("pred", arguments.geometry or DEFAULT_GEOMETRY)
-    with decoding_ahead(arguments.source, options) as options:
-        return Boxes._from_columns(read_side(arguments.source, options))
+    with with_second_process(arguments.source, options) as options:
+        from hitmiss.detection.reading import read_boxes
+
+        return read_boxes(arguments.source, options)
 
 
 @shows_progress("Evaluating")
 def evaluate_sources(truth: Any, predictions: Any, options: DetectionOptions) -> "DetectionResult":
     """Read, prepare and match. `options` are checked already."""
     rules = options.rules()
-    with decoding_ahead(predictions, options.for_side("pred", rules.geometry)) as pred_options:
+    with with_second_process(predictions, options.for_side("pred", rules.geometry)) as pred_options:
         # These load only now, while a second process is already at work on a large file.
         from hitmiss.detection.prepare import prepare_scene
+        from hitmiss.detection.reading import read_side
         from hitmiss.detection.result import evaluate_scene
 
         true = read_side(truth, options.for_side("truth", rules.geometry))
@@ -106,26 +105,3 @@ def evaluate_sources(truth: Any, predictions: Any, options: DetectionOptions) ->
     del true, predicted
     with progress_stage("Matching"):
         return evaluate_scene(scene, rules, score=options.score, beta=options.beta)
-
-
-@shows_progress("Reading")
-def read_side(source: Any, options: ReadOptions) -> ObjectColumns:
-    """Read and check one side: a path, a data frame, `Boxes`, or another library's objects."""
-    require_choice(option_name("geometry"), options.geometry, GEOMETRIES)
-    if options.box_format is not None:
-        require_choice(option_name(f"{options.side}_boxes"), options.box_format, NUMBERS_IN_LAYOUT)
-    checked = source._columns if isinstance(source, Boxes) else None
-    columns = read_boxes(_as_source(source, options) if checked is None else checked, options)
-    if columns is checked:
-        return columns
-    return check_columns(columns, predictions=options.predictions)
-
-
-def _as_source(source: Any, options: ReadOptions) -> Any:
-    """Convert other libraries' objects to columns. Paths and data frames are for the readers."""
-    if isinstance(source, str | os.PathLike):
-        return source
-    from hitmiss.detection.in_memory import read_objects
-
-    columns = read_objects(source, options)
-    return source if columns is None else columns

@@ -17,7 +17,7 @@ from hitmiss.base.arrays import (
     stable_order,
 )
 from hitmiss.base.language import N_, _
-from hitmiss.base.text import figure
+from hitmiss.base.text import format_rate
 from hitmiss.detection.analysis import error_types
 from hitmiss.detection.analysis.cells import NO_BOX, CellFinder, entries_of, values_at
 from hitmiss.detection.analysis.suspects import KINDS, Suspects
@@ -26,11 +26,11 @@ from hitmiss.detection.scene import Objects, Predictions, Scene
 from hitmiss.geometry.shapes import Outline, Shapes
 from hitmiss.report.titles import code_title, metric_title
 from hitmiss.report.views import (
+    CellMembers,
     Example,
     Examples,
     ImageObjects,
     ImageView,
-    Members,
     Role,
     Shape,
     Size,
@@ -63,7 +63,7 @@ class ObjectExamples(Examples):
     def order(self) -> str:
         return _("most confident first")
 
-    def members(self, score: float | None, limit: int | None) -> Members:
+    def members(self, score: float | None, limit: int | None) -> CellMembers:
         self._finder.expect_many_thresholds()
         thresholds, truths = self._thresholds_at(score), self._scene.truths
         hits, confused, missed = self._finder.pairing(thresholds)
@@ -80,7 +80,7 @@ class ObjectExamples(Examples):
         places = values_at(self._truth_places, entries.truth, len(truths))
         keys = ranks.astype(np.int64) * (len(truths) + 1) + places
         cells = entries.truth_class, entries.predicted_class
-        return Members(*cells, keys, np.zeros(len(keys)), entries.image)
+        return CellMembers(*cells, keys, np.zeros(len(keys)), entries.image)
 
     def describe(self, keys: Ints) -> list[Example]:
         """Show each example. A false alarm gets its truth, and a miss its closest prediction."""
@@ -91,7 +91,7 @@ class ObjectExamples(Examples):
         words[misses] = self._why_missed(truths[misses])
         return self._of_rows(*self._completed(predictions, truths), words)
 
-    def of_truths(self, truths: Ints) -> list[Example]:
+    def show_truths(self, truths: Ints) -> list[Example]:
         """Show what became of some true objects at the threshold in use."""
         self._finder.expect_many_thresholds()
         hits, confused, _missed = self._finder.pairing(self._thresholds_at(None))
@@ -102,13 +102,13 @@ class ObjectExamples(Examples):
         words = np.where(predictions == NO_BOX, self._why_missed(truths), words)
         return self._of_rows(*self._completed(predictions, truths), words)
 
-    def of_suspects(self, suspects: Suspects, part: slice) -> list[Example]:
+    def show_suspects(self, suspects: Suspects, part: slice) -> list[Example]:
         """Show each label in doubt, with the prediction that speaks against it."""
         suspects = suspects.take(np.arange(len(suspects.kind))[part])
         words = [code_title("kind", KINDS[kind]) for kind in suspects.kind.tolist()]
         examples = self._of_rows(suspects.prediction, suspects.truth, words)
         return [
-            example._replace(fields={metric_title("suspicion"): figure(one), **example.fields})
+            example._replace(fields={metric_title("suspicion"): format_rate(one), **example.fields})
             for example, one in zip(examples, suspects.suspicion.tolist(), strict=True)
         ]
 
@@ -119,8 +119,8 @@ class ObjectExamples(Examples):
             np.append(scene.truths.image[truths], scene.predictions.image[predictions])
         )
 
-        def joined(of_truths: Array, of_predictions: Array) -> Array:
-            both: Array = np.concatenate([of_truths, of_predictions])[order]
+        def joined(show_truths: Array, of_predictions: Array) -> Array:
+            both: Array = np.concatenate([show_truths, of_predictions])[order]
             return both
 
         is_ignored = match.ignored_truths[ALL_SIZES][truths]
@@ -168,7 +168,7 @@ class ObjectExamples(Examples):
             Example(
                 image,
                 [shape for shape in shapes if shape],
-                fields={scene.truths.shapes.measure.title: figure(iou)} if iou == iou else {},
+                fields={scene.truths.shapes.measure.title: format_rate(iou)} if iou == iou else {},
                 reason=word,
             )
             for image, iou, word, *shapes in zip(

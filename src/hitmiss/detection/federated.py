@@ -14,8 +14,8 @@ from hitmiss.base.language import N_, option_name
 from hitmiss.detection.protocols import Protocol
 from hitmiss.detection.scene import CheckedClasses
 from hitmiss.formats.detection.columns import ImageLabels, ObjectColumns
-from hitmiss.geometry.search import ranges
-from hitmiss.inputs.images import NameList, pair_names
+from hitmiss.geometry.search import concatenated_ranges
+from hitmiss.inputs.images import KeyList, pair_names
 
 FREQUENCIES = "rcf"
 """LVIS's ratings of a class: rare, common and frequent."""
@@ -143,8 +143,8 @@ def _unused_warnings(
 
 def _with_image_labels(truth: ObjectColumns, labels: ImageLabels) -> ObjectColumns:
     """Add a table of image labels. An image with labels alone becomes part of the truth."""
-    known = NameList(truth.images.values, truth.origin.name, truth.file_names)
-    known_of = pair_names(known, NameList(labels.images.values, labels.source)).known_of
+    known = KeyList(truth.images.values, truth.origin.name, truth.file_names)
+    known_of = pair_names(known, KeyList(labels.images.values, labels.source)).known_of
     images = _recoded(labels.images, [known_of.get(key, key) for key in labels.images.values])
     classes = _recoded(labels.labels, _ids(truth, labels.labels.values))
     for template, own, true in (
@@ -203,7 +203,7 @@ def _with_copies(
     keys = encode([*labels.values, *(key for each in lists for key in each)], "classes")
     lengths = np.fromiter(map(len, lists), np.int64, len(lists))
     codes = labels.codes[chosen]
-    copied = ranges(running_total(lengths)[codes] + len(lists), lengths[codes])
+    copied = concatenated_ranges(running_total(lengths)[codes] + len(lists), lengths[codes])
     rows = np.append(np.arange(len(labels)), np.repeat(chosen, lengths[codes]))
     return rows, Categorical(keys.codes[np.append(labels.codes, copied)], keys.values)
 

@@ -229,17 +229,17 @@ def _on_image(mask: Any, width: int, height: int) -> Any:
     Without `retina_masks`, a mask covers the model's input: the image, scaled and padded. The
     padding is cut off, and only the part around the object is scaled back, bilinearly.
     """
-    from hitmiss.geometry.masks import rle_of_pixels
+    from hitmiss.geometry.masks import rle_from_pixels
 
     pixels = to_numpy(mask)
     if pixels.shape == (height, width):
-        return rle_of_pixels(pixels)
+        return rle_from_pixels(pixels)
     scale = min(pixels.shape[0] / height, pixels.shape[1] / width)
     top, above, below, down = _samples(pixels.any(axis=1), height, scale)
     left, before, after, across = _samples(pixels.any(axis=0), width, scale)
     rows = pixels[above] * (1 - down[:, None]) + pixels[below] * down[:, None]
     scaled = rows[:, before] * (1 - across) + rows[:, after] * across
-    return rle_of_pixels(scaled > 0.5, left, top, (width, height))
+    return rle_from_pixels(scaled > 0.5, left, top, (width, height))
 
 
 def _samples(is_filled: Any, length: int, scale: float) -> tuple[int, Array, Array, Array]:

@@ -11,9 +11,15 @@ from hitmiss.base.arrays import Floats, Ints, count_earlier_equals
 from hitmiss.base.categorical import Key, KeyIndex, keys_at
 from hitmiss.base.errors import InputWarning
 from hitmiss.base.language import N_, Message, _, ngettext
-from hitmiss.base.text import figure
+from hitmiss.base.text import format_rate
 from hitmiss.classification.examples import SampleExamples
-from hitmiss.classification.ranking import UNSCORED, Areas, ClassScores, areas_under, reachable
+from hitmiss.classification.ranking import (
+    UNSCORED,
+    Areas,
+    ClassScores,
+    areas_under,
+    without_unscored,
+)
 from hitmiss.classification.result import ClassificationResult
 from hitmiss.classification.samples import Samples, SingleLabel
 from hitmiss.classification.suspects import suspect_labels
@@ -23,7 +29,7 @@ from hitmiss.detection.examples import SceneImages, shapes_at
 from hitmiss.detection.matching import Match, Slicer
 from hitmiss.detection.protocols import ALL_SIZES
 from hitmiss.detection.views import DetectionViews
-from hitmiss.inputs.images import NameList, find_keys, values_by_key
+from hitmiss.inputs.images import KeyList, find_keys, values_by_key
 from hitmiss.metrics.calibration import are_probabilities
 from hitmiss.metrics.curves import Curve, OpenRocCurve, OverkillCurve, RocCurve
 from hitmiss.metrics.rates import ratio
@@ -40,7 +46,7 @@ from hitmiss.report.views import (
     TextTable,
     Tile,
 )
-from hitmiss.results.itemized import is_mask, listed
+from hitmiss.results.itemized import checked_selection, is_mask
 from hitmiss.results.scored import CurveMakers, ScoredResult
 from hitmiss.results.views import TaskViews, as_terms, in_ascii, suspects_section
 
@@ -112,16 +118,16 @@ class ImageSamples(SingleLabel):
 class ImageExamples(SampleExamples):
     """The images of each cell. A sample's row is its image's position in the scene."""
 
-    def __init__(self, decided_at: Callable[[float | None], Samples], match: Match) -> None:
-        super().__init__(decided_at, has_images=True)
+    def __init__(self, predictions_at: Callable[[float | None], Samples], match: Match) -> None:
+        super().__init__(predictions_at, has_images=True)
         self._match = match
 
-    def of_truths(self, rows: Ints) -> list[Example]:
-        samples = self._decided_at(None).take(rows)
-        both = zip(self.of_rows(rows, Table({})), samples.right(), samples.truth, strict=True)
+    def show_truths(self, rows: Ints) -> list[Example]:
+        samples = self._predictions_at(None).take(rows)
+        both = zip(self.show_rows(rows, Table({})), samples.right(), samples.truth, strict=True)
         return [example._replace(reason=_outcome(right, truth)) for example, right, truth in both]
 
-    def of_rows(self, rows: Ints, table: Table) -> list[Example]:
+    def show_rows(self, rows: Ints, table: Table) -> list[Example]:
         """Show each image with its truths and its best prediction, in place of the table."""
         scene = self._match.scene
         truths = np.flatnonzero(
@@ -189,7 +195,9 @@ class ImageLevelViews(ClassificationViews):
     def trade_off_section(self) -> Iterator[Section]:
         if not (points := self.document["overkill_curve"]):
             return
-        rows = [[point["score_text"], *(figure(point[key]) for key in _RATES)] for point in points]
+        rows = [
+            [point["score_text"], *(format_rate(point[key]) for key in _RATES)] for point in points
+        ]
         blocks: list[Block] = [
             TextTable(list(map(self.title_of, ("threshold", *_RATES))), rows, names=0)
         ]
@@ -205,9 +213,9 @@ class ImageLevelViews(ClassificationViews):
 
     def tiles(self) -> Iterator[Tile]:
         for key, note in zip(_RATES, self._counts(), strict=True):
-            yield Tile(self.title_of(key).capitalize(), figure(self.document[key]), note)
-        yield Tile(_("Accuracy"), figure(self.document["accuracy"]), self.threshold())
-        yield Tile("ROC AUC", figure(self.summary["roc_auc"]), _("NG against OK"))
+            yield Tile(self.title_of(key).capitalize(), format_rate(self.document[key]), note)
+        yield Tile(_("Accuracy"), format_rate(self.document["accuracy"]), self.threshold())
+        yield Tile("ROC AUC", format_rate(self.summary["roc_auc"]), _("NG against OK"))
 
     def terms(self) -> dict[str, Term]:
         return as_terms(_TERMS) | super().terms()
@@ -274,7 +282,7 @@ class ImageLevelResult(ClassificationResult):
     def curve(self, label: Key | None = None) -> Curve:
         if label is not None:
             self._source.class_scores(self._find_class(label))
-        return reachable(self._source.whole_curve)
+        return without_unscored(self._source.whole_curve)
 
     def roc(self, label: Key | None = None) -> RocCurve:
         negatives = int(np.count_nonzero(self._source.truth == 0))
@@ -297,9 +305,9 @@ class ImageLevelResult(ClassificationResult):
         Returns:
             A full result.
         """
-        wanted = listed(samples, "image", len(self._source))
+        wanted = checked_selection(samples, "image", len(self._source))
         if not is_mask(wanted):
-            samples = list(find_keys(self._image_names, NameList(wanted.values, "slice")))
+            samples = list(find_keys(self._image_names, KeyList(wanted.values, "slice")))
         return super().slice(samples)
 
     def group_by(self, groups: Any) -> dict[Any, Self]:
@@ -321,10 +329,8 @@ class ImageLevelResult(ClassificationResult):
         return KeyIndex(self.labels, "class", {False: "OK", True: "NG"})
 
     @property
-    def _image_names(self) -> NameList:
-        return NameList(
-            self._match.scene.images, Message("the truth"), self._match.scene.file_names
-        )
+    def _image_names(self) -> KeyList:
+        return KeyList(self._match.scene.images, Message("the truth"), self._match.scene.file_names)
 
     def _on_rows(self, rows: Ints) -> Self:
         return replace(super()._on_rows(rows), _match=self._slicer.on_images(rows))
@@ -382,11 +388,11 @@ class ImageLevelResult(ClassificationResult):
         )
 
     def _suspects_section(self) -> list[Section]:
-        return [suspects_section(*self._examples.of_suspects(self._source.with_lowest_scores()))]
+        return [suspects_section(*self._examples.show_suspects(self._source.with_lowest_scores()))]
 
     @cached_property
     def _examples(self) -> ImageExamples:
-        return ImageExamples(lambda score: self._at(score)._decided, self._match)
+        return ImageExamples(lambda score: self._at(score)._with_predictions, self._match)
 
     def _images(self) -> SceneImages:
         return SceneImages(self._match.scene)
@@ -400,7 +406,7 @@ def judge_images(match: Match, detector: ScoredResult, thresholds: Floats) -> Im
         _match=match,
         _score=None if is_per_class else detector.score,
         _miss_cost=detector._miss_cost,
-        _reading={"image_level": True}
+        _input_settings={"image_level": True}
         | {key: value for key, value in settings.items() if key not in _SETTINGS_OF_AP},
         beta=detector.beta,
         warnings=(*detector.warnings, *_unchecked_warnings(match)),

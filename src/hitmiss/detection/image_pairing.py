@@ -21,7 +21,7 @@ from hitmiss.base.names import (
 )
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.detection.splits import choose_split
-from hitmiss.inputs.images import NameList, pair_by_name, pair_names
+from hitmiss.inputs.images import KeyList, pair_by_name, pair_names
 
 _MAX_FOLDERS = 8
 
@@ -124,7 +124,7 @@ def limit_to(
 ) -> tuple[ObjectColumns, ObjectColumns]:
     """Keep only the listed images on both sides."""
     truth = with_one_spelling(truth)
-    listed, warnings = _pair(truth, NameList(subset, option_name("subset")))
+    listed, warnings = _pair(truth, KeyList(subset, option_name("subset")))
     if unknown := [key for key in subset if key not in listed]:
         raise InputError(
             "{option} lists {images} that {truth} does not: {unknown}. {examples} {hint}",
@@ -164,11 +164,11 @@ def _renamed(side: ObjectColumns, new_key: Mapping[Key, Key]) -> ObjectColumns:
     )
 
 
-def _name_list(side: ObjectColumns) -> NameList:
-    return NameList(side.images.values, side.origin.name, side.file_names)
+def _name_list(side: ObjectColumns) -> KeyList:
+    return KeyList(side.images.values, side.origin.name, side.file_names)
 
 
-def _pair(truth: ObjectColumns, given: NameList) -> ImagePairs:
+def _pair(truth: ObjectColumns, given: KeyList) -> ImagePairs:
     return ImagePairs(*pair_names(_name_list(truth), given))
 
 

@@ -12,7 +12,7 @@ from hitmiss.base.errors import InputError, InputWarning, counted, format_some
 from hitmiss.base.language import N_, Message
 from hitmiss.detection.scene import Objects
 from hitmiss.formats.detection.columns import ObjectColumns
-from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT
+from hitmiss.geometry.building import NUMBERS_IN_LAYOUT
 
 Size: TypeAlias = tuple[float, float]
 

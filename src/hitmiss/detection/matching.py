@@ -15,7 +15,7 @@ from hitmiss.base.arrays import (
     count_earlier_equals,
     falling_order,
     inverse,
-    places_in_runs,
+    ranks_in_runs,
     read_only,
     running_total,
     stable_order,
@@ -25,7 +25,7 @@ from hitmiss.base.errors import InputError
 from hitmiss.base.progress import track
 from hitmiss.detection.protocols import ALL_SIZES, Protocol
 from hitmiss.detection.scene import AnyRows, LeftOut, Predictions, Rows, Scene, Truths, find_pairs
-from hitmiss.geometry.search import ranges
+from hitmiss.geometry.search import concatenated_ranges
 from hitmiss.geometry.shapes import Pairs
 
 Bits: TypeAlias = NDArray[np.uint64]
@@ -353,7 +353,7 @@ def _rank(predictions: Predictions, classes: int) -> Ranking:
     )
     by_class = order[stable_order(label[order])]
     by_group = by_class[stable_order(image[by_class])]
-    place = places_in_runs(starts_run(image[by_group]) | starts_run(label[by_group]), by_group)
+    place = ranks_in_runs(starts_run(image[by_group]) | starts_run(label[by_group]), by_group)
     class_starts = running_total(np.bincount(predictions.label, minlength=classes))
     return Ranking(order, by_class, class_starts, as_int32(place))
 
@@ -476,7 +476,7 @@ class _RowsByImage:
 
     def on(self, images: Ints) -> Ints:
         """List the rows of these images, in their own order."""
-        rows = self._order[ranges(self._starts[images], self._counts[images])]
+        rows = self._order[concatenated_ranges(self._starts[images], self._counts[images])]
         # A merge sort only has to join the images' runs.
         rows.sort(kind="stable")
         return rows

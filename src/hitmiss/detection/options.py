@@ -1,7 +1,7 @@
 """The options of a detector's evaluation."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Literal, TypeAlias
 
@@ -26,6 +26,7 @@ from hitmiss.inputs.options import (
     Score,
     checked_score,
     declare,
+    option_group,
 )
 
 Sigmas: TypeAlias = float | Sequence[float] | str
@@ -122,7 +123,7 @@ def _checked_classes(classes: Any) -> tuple[Key, ...]:
     return listed
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class ObjectOptions(ReadingOptions):
     """What applies to the objects of either side."""
 
@@ -163,7 +164,7 @@ class ObjectOptions(ReadingOptions):
         )
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class TruthOptions(ObjectOptions):
     """How the truth is read."""
 
@@ -192,7 +193,7 @@ class TruthOptions(ObjectOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class PredictionOptions(ObjectOptions):
     """How the predictions are read."""
 
@@ -216,7 +217,7 @@ class PredictionOptions(ObjectOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class ScoringOptions(ObjectOptions, CommonOptions):
     """What applies to two sides that have been read."""
 
@@ -322,7 +323,7 @@ class ScoringOptions(ObjectOptions, CommonOptions):
         )
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class DetectionOptions(PredictionOptions, TruthOptions, ScoringOptions):
     """All that `evaluate_detection` takes beside the two sides."""
 

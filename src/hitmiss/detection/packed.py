@@ -14,11 +14,11 @@ from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.language import Message
 from hitmiss.detection.checks import require_flags, require_one_per_box
 from hitmiss.detection.frameworks import Output, given_images
-from hitmiss.formats.class_names import one_name_each, read_names
+from hitmiss.formats.class_names import names_by_id, read_names
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.origin import Origin
-from hitmiss.geometry.boxes import BOX_FORMATS
-from hitmiss.geometry.conversions import (
+from hitmiss.geometry.boxes import BOX_LAYOUTS
+from hitmiss.geometry.building import (
     GEOMETRY_OF_FIELD,
     NUMBERS_IN_LAYOUT,
     boxes_from_numbers,
@@ -99,7 +99,7 @@ class SideFacts(NamedTuple):
             )
         names = self.names
         if other.names and other.names != names:
-            names = one_name_each([*names.items(), *other.names.items()], "class", place)
+            names = names_by_id([*names.items(), *other.names.items()], "class", place)
         return (self if self.layout else other)._replace(
             names=names, unread=self.unread | other.unread
         )
@@ -207,7 +207,7 @@ class RowReader:
             hint = Message("--geometry={geometry} needs them.", geometry=self.facts.geometry)
             raise fields.lacking(field, hint)
         *given_boxes, shapes = fields.shapes(boxes, layout, field)
-        can_be_filled = boxes is not None and layout in BOX_FORMATS
+        can_be_filled = boxes is not None and layout in BOX_LAYOUTS
         if not can_be_filled and (lacking := shapes.lacks_outline()).any():
             raise no_outline_error(fields.place_of(field, first_row(lacking)))
         own, (numbers, packed) = boxes_of(shapes, *given_boxes), shapes.pack()

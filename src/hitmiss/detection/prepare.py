@@ -38,7 +38,7 @@ from hitmiss.detection.options import DetectionOptions, ScoringOptions
 from hitmiss.detection.protocols import Protocol
 from hitmiss.detection.scene import Objects, Predictions, Scene, Truths
 from hitmiss.formats.detection.columns import ObjectColumns
-from hitmiss.geometry.conversions import choose_shapes, fill_outlines, upright
+from hitmiss.geometry.building import choose_shapes, fill_outlines, upright
 from hitmiss.geometry.search import overlapping_pairs
 from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, GEOMETRIES, Search, Shapes, shapes_class
 

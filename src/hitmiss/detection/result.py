@@ -1,7 +1,7 @@
 """A detector's result: views of one match."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -38,7 +38,7 @@ from hitmiss.detection.options import DEFAULT_SCORE
 from hitmiss.detection.protocols import ALL_SIZES, Protocol
 from hitmiss.detection.scene import Scene
 from hitmiss.detection.views import DetectionViews
-from hitmiss.inputs.images import NameList
+from hitmiss.inputs.images import KeyList
 from hitmiss.inputs.options import Score
 from hitmiss.metrics.calibration import Calibration, are_probabilities, calibrate
 from hitmiss.metrics.confusion import ConfusionMatrix
@@ -288,9 +288,7 @@ class DetectionResult(ScoredResult, ImageResult):
         return super().at(score, beta=beta, miss_cost=miss_cost)._with_warnings()
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave out what views have cached, which need not pickle."""
-        state = {each.name: getattr(self, each.name) for each in fields(self)}
-        return state | {"_analyses": _Analyses(self._match)}
+        return super().__getstate__() | {"_analyses": _Analyses(self._match)}
 
     def _on_images(self, positions: list[int]) -> Self:
         match = self._analyses.slicer.on_images(np.array(positions, np.int64))
@@ -323,9 +321,9 @@ class DetectionResult(ScoredResult, ImageResult):
         )
 
     @cached_property
-    def _image_names(self) -> NameList:
+    def _image_names(self) -> KeyList:
         scene = self._match.scene
-        return NameList(scene.images, Message("the truth"), scene.file_names)
+        return KeyList(scene.images, Message("the truth"), scene.file_names)
 
     @property
     def _has_joints(self) -> bool:
@@ -386,7 +384,7 @@ class DetectionResult(ScoredResult, ImageResult):
 
     def _truth_examples(self, rows: Ints) -> list[Example]:
         counted_truths = np.flatnonzero(~self._match.ignored_truths[ALL_SIZES])
-        return self._examples.of_truths(counted_truths[rows])
+        return self._examples.show_truths(counted_truths[rows])
 
     @cached_property
     def _examples(self) -> ObjectExamples:
@@ -413,7 +411,7 @@ class DetectionResult(ScoredResult, ImageResult):
             return Section(
                 "label_issues", _("No suspect labels were sought"), [str(too_many_overlaps)]
             )
-        return suspects_section(len(suspects.kind), partial(self._examples.of_suspects, suspects))
+        return suspects_section(len(suspects.kind), partial(self._examples.show_suspects, suspects))
 
 
 def evaluate_scene(

@@ -17,7 +17,7 @@ from hitmiss.base.language import Message
 from hitmiss.detection.protocols import find_protocol
 from hitmiss.formats.detection.columns import ImageLabels, ObjectColumns
 from hitmiss.formats.origin import Origin
-from hitmiss.geometry.conversions import shapes_from_state
+from hitmiss.geometry.building import shapes_from_state
 from hitmiss.geometry.shapes import Shapes
 
 _KINDS: dict[str, Any] = {

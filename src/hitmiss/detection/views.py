@@ -16,10 +16,10 @@ from hitmiss.base.language import (
     phrases,
     remarked,
 )
-from hitmiss.base.text import count, figure
+from hitmiss.base.text import format_count, format_rate
 from hitmiss.detection.options import DetectionOptions
 from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, GEOMETRIES, shapes_class
-from hitmiss.report.table import Table, listing
+from hitmiss.report.table import Table, table_blocks
 from hitmiss.report.titles import code_title
 from hitmiss.report.views import (
     Bars,
@@ -129,10 +129,10 @@ class DetectionViews(TaskViews):
             yield from self._detail_sections()
 
     def tiles(self) -> Iterator[Tile]:
-        yield Tile("AP", figure(self.summary["ap"]), labelled("mAP", self.ap_rule()))
+        yield Tile("AP", format_rate(self.summary["ap"]), labelled("mAP", self.ap_rule()))
         if self.summary.get("ap50") is not None:
             note = _("mAP at {overlap}", overlap=f"{self._measure} 0.5")
-            yield Tile("AP50", figure(self.summary["ap50"]), note)
+            yield Tile("AP50", format_rate(self.summary["ap50"]), note)
         yield from self.rate_tiles(self.document["micro"], _("micro average"))
 
     def terms(self) -> dict[str, Term]:
@@ -228,7 +228,10 @@ class DetectionViews(TaskViews):
             )
             table = TextTable(
                 [_("joint"), _("hits"), _("similarity")],
-                [[row["joint"], count(row["count"]), figure(row["similarity"])] for row in ranked],
+                [
+                    [row["joint"], format_count(row["count"]), format_rate(row["similarity"])]
+                    for row in ranked
+                ],
             )
             remark = clauses(
                 [_("mean similarity over the hits, weakest first"), in_ascii(self.setting())]
@@ -237,7 +240,10 @@ class DetectionViews(TaskViews):
 
     def _footnotes(self) -> Iterator[Block]:
         document, inputs = self.document, self.document["inputs"]
-        accuracy, error_rate = figure(document["accuracy"]), figure(document["error_rate"])
+        accuracy, error_rate = (
+            format_rate(document["accuracy"]),
+            format_rate(document["error_rate"]),
+        )
         yield _(
             "Accuracy {accuracy}, error rate {error_rate}.",
             accuracy=accuracy,
@@ -270,26 +276,26 @@ class DetectionViews(TaskViews):
         remark = _(
             "all scores; the AP at {overlap} that fixing would gain", overlap=self._overlap()
         )
-        errors = listing(Table._from_rows(document["error_types"]))
+        errors = table_blocks(Table._from_rows(document["error_types"]))
         yield Section("error_types", _("Why AP is lost"), errors, remark)
         roc = document["image_roc"]
         text = _(
             "AUC: macro {macro}, micro {micro}.",
-            macro=figure(roc["macro"]),
-            micro=figure(roc["micro"]),
+            macro=format_rate(roc["macro"]),
+            micro=format_rate(roc["micro"]),
         )
         remark = _("class by class: does the image have this class?")
         other = _("To pass or reject whole images, use --image-level.")
         yield Section("image_roc", _("ROC of class presence"), [text, other], remark)
         budgets = [f"{point['false_positives_per_image']:g}" for point in document["froc"]]
-        recalls = [figure(point["recall"]) for point in document["froc"]]
+        recalls = [format_rate(point["recall"]) for point in document["froc"]]
         froc = TextTable(
             [pgettext("false positives", "per image"), *budgets], [[_("recall"), *recalls]]
         )
         yield Section("froc", "FROC", [froc], _("recall at a budget of false positives"))
         yield from self.calibration_section(self.threshold())
         rows = [
-            [row["file_name"] or row["image"], *(count(row[key]) for key in _IMAGE_COUNTS)]
+            [row["file_name"] or row["image"], *(format_count(row[key]) for key in _IMAGE_COUNTS)]
             for row in document["worst_images"]
         ]
         images = TextTable([_("image"), *map(self.title_of, _IMAGE_COUNTS)], rows)
@@ -314,7 +320,11 @@ def _error_section(errors: Table, overlap: str) -> Section:
     table = TextTable(
         [_("Type"), _("Errors"), _("Gain")],
         [
-            [code_title("type", row["type"]), count(row["count"]), figure(row["ap_gain"])]
+            [
+                code_title("type", row["type"]),
+                format_count(row["count"]),
+                format_rate(row["ap_gain"]),
+            ]
             for row in rows
         ],
         hints=[_(_ERROR_MEANINGS[row["type"]]) for row in rows],
@@ -333,6 +343,6 @@ def _error_bars(errors: Table, overlap: str) -> Bars:
         _("AP at {overlap} that fixing it would gain", overlap=overlap),
         [code_title("type", row["type"]) for row in errors],
         errors["ap_gain"],
-        texts=[f"{figure(row['ap_gain'])} ({row['count']:,})" for row in errors],
+        texts=[f"{format_rate(row['ap_gain'])} ({row['count']:,})" for row in errors],
         note=_("Over all scores. In brackets: how many errors."),
     )

@@ -11,7 +11,7 @@ from hitmiss.base.categorical import Key, to_key
 from hitmiss.base.errors import InputError, counted
 from hitmiss.base.language import option_name
 from hitmiss.base.limits import MAX_CLASSES
-from hitmiss.formats.class_names import NULL_WORDS, as_key
+from hitmiss.formats.class_names import NULL_WORDS, parse_id
 from hitmiss.formats.io.decoding import YAML_SUFFIXES, ZIP_MARK, first_bytes, read_text, reading
 from hitmiss.formats.io.json_files import decode_document
 from hitmiss.formats.io.temporary import copying_pipes
@@ -93,7 +93,7 @@ def _as_name(value: Any) -> Key:
             "the class.",
             value=value,
         )
-    return as_key(key.strip()) if isinstance(key, str) else key
+    return parse_id(key.strip()) if isinstance(key, str) else key
 
 
 def _entries_in_file(path: Path, encoding: str) -> Iterator[_Entry]:
@@ -165,6 +165,6 @@ def _from_rows(rows: list[Any], path: Path) -> Iterator[_Entry]:
 
 def _is_header(cells: list[str]) -> bool:
     """Tell a header such as `from,to`. Any other names no class, and so ends in an error."""
-    from hitmiss.formats.tables.cells import simplified
+    from hitmiss.formats.tables.cells import normalize_column_name
 
-    return len(cells) == 2 and all(_HEADER.fullmatch(simplified(cell)) for cell in cells)
+    return len(cells) == 2 and all(_HEADER.fullmatch(normalize_column_name(cell)) for cell in cells)

@@ -74,12 +74,12 @@ def names_in_document(document: Any, path: Path) -> dict[Key, str]:
         # Hugging Face's config.json.
         document = document["id2label"]
     if isinstance(document, dict) and {"names", "nc", "train", "val"} & document.keys():
-        count = as_key(str(document["nc"])) if isinstance(document.get("nc"), int | str) else None
+        count = parse_id(str(document["nc"])) if isinstance(document.get("nc"), int | str) else None
         document = document.get("names")
         if not document and isinstance(count, int) and 0 < count <= MAX_CLASSES:
             return {label: str(label) for label in range(count)}
     if isinstance(document, dict):
-        document = {as_key(label): name for label, name in document.items()}
+        document = {parse_id(label): name for label, name in document.items()}
     names = _from_collection(document or [], str(path))
     if isinstance(count, int) and count != len(names):
         raise InputError(
@@ -91,7 +91,7 @@ def names_in_document(document: Any, path: Path) -> dict[Key, str]:
     return names
 
 
-def one_name_each(
+def names_by_id(
     pairs: Iterable[tuple[Key, str | None]], noun: str, place: SourceLocation | str
 ) -> dict[Key, str]:
     """Map the ids of a "class" or an "image" to names. Pairs may repeat, but not disagree."""
@@ -111,7 +111,7 @@ def one_name_each(
     return names
 
 
-def as_key(text: str) -> Key:
+def parse_id(text: str) -> Key:
     """Read an id: `12` is a number, while `012` and `cat` stay text."""
     return int(text) if _INTEGER.fullmatch(text) else text
 
@@ -185,7 +185,7 @@ def _from_pbtxt(text: str, path: Path) -> dict[Key, str]:
 
 def _from_table(text: str, path: Path) -> dict[Key, str] | list[str]:
     """Read `id,name` rows as in Open Images' class descriptions, `name,id` rows, or names alone."""
-    from hitmiss.formats.tables.cells import key_of
+    from hitmiss.formats.tables.cells import parse_label
     from hitmiss.formats.tables.rows import find_separator, split_rows
 
     lines = text.splitlines()
@@ -212,17 +212,19 @@ def _from_table(text: str, path: Path) -> dict[Key, str] | list[str]:
                 "{place}: a row must hold a class id and a name, such as `0,cat`.",
                 place=place_in(path, "line", line),
             )
-    first, second = (sum(isinstance(key_of(row[side]), int) for row in rows) for side in (0, 1))
+    first, second = (
+        sum(isinstance(parse_label(row[side]), int) for row in rows) for side in (0, 1)
+    )
     if not first and second >= max(len(rows) - 1, 1):
         rows = [row[::-1] for row in rows]
-    rows = [[str(key_of(label)), name] for label, name in rows]
+    rows = [[str(parse_label(label)), name] for label, name in rows]
     is_number = [bool(_INTEGER.fullmatch(row[0])) for row in rows]
     has_header = not is_number[0] and (any(is_number) or bool(_HEADER.fullmatch(rows[0][1])))
     return _by_id(rows[has_header:], path)
 
 
 def _by_id(pairs: Sequence[Sequence[str]], path: Path) -> dict[Key, str]:
-    return one_name_each(((as_key(label), name) for label, name in pairs), "class", str(path))
+    return names_by_id(((parse_id(label), name) for label, name in pairs), "class", str(path))
 
 
 def _from_collection(names: Any, where: str) -> dict[Key, str]:

@@ -20,9 +20,9 @@ from hitmiss.geometry.shapes import (
     is_normalized,
 )
 
-BOX_FORMATS = tuple(GEOMETRIES["box"].layouts)
+BOX_LAYOUTS = tuple(GEOMETRIES["box"].layouts)
 
-_PIXEL_LAYOUTS = tuple(layout for layout in BOX_FORMATS if not is_normalized(layout))
+_PIXEL_LAYOUTS = tuple(layout for layout in BOX_LAYOUTS if not is_normalized(layout))
 _COLUMNS_OF_LAYOUT = {"xywh": ("x", "y", "w", "h"), "cxcywh": ("cx", "cy", "w", "h")}
 # The evidence for a wrong layout: counts and shares of boxes, and a share of the image.
 _MIN_BOXES = 3
@@ -48,7 +48,7 @@ class UprightBoxes(Coordinates):
     """Boxes whose sides follow the image's, as four numbers each."""
 
     geometry: ClassVar[str] = "box"
-    layouts_to_try: ClassVar[tuple[str, ...]] = BOX_FORMATS
+    layouts_to_try: ClassVar[tuple[str, ...]] = BOX_LAYOUTS
 
     def sides(self) -> tuple[Floats, Floats]:
         """Give the widths and the heights."""

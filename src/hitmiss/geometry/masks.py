@@ -370,7 +370,7 @@ class BrokenMask(Exception):
         self.row = row
 
 
-def polygons_of(rings: Any) -> Polygons:
+def checked_polygons(rings: Any) -> Polygons:
     """Check one object's rings. Here and below, an error gives only the cause, and no place."""
     kept, points = [], 0
     for given in rings:
@@ -394,7 +394,7 @@ def polygons_of(rings: Any) -> Polygons:
     return tuple(kept)
 
 
-def rle_of_counts(counts: Any, size: Any) -> Rle:
+def rle_from_counts(counts: Any, size: Any) -> Rle:
     """Check COCO's RLE: `counts` is a string or a list, and `size` the height and the width."""
     if counts is None or np.shape(size) != (2,):
         raise InputError("an RLE mask needs `counts`, and a `size` of [height, width].")
@@ -408,7 +408,7 @@ def rle_of_counts(counts: Any, size: Any) -> Rle:
     return Rle(encode(numbers.astype(np.int64)), width, height)
 
 
-def rle_of_pixels(
+def rle_from_pixels(
     pixels: Array, left: int = 0, top: int = 0, size: tuple[float, float] | None = None
 ) -> Rle:
     """Encode an array. With the image's width and height as `size`, the array may be a crop.
@@ -466,14 +466,14 @@ def _to_mask(given: Any) -> Rle | Polygons:
     if isinstance(given, Rle):
         return given
     if isinstance(given, Mapping):
-        return rle_of_counts(given.get("counts"), given.get("size"))
+        return rle_from_counts(given.get("counts"), given.get("size"))
     if hasattr(given, "shape") and not _holds_points(to_numpy(given)):
-        return rle_of_pixels(to_numpy(given))
+        return rle_from_pixels(to_numpy(given))
     if given is None or not len(given):
         return ()
     # One ring, as numbers or as points, may stand without a list around it.
     is_ring = np.ndim(given[0]) == 0 or all(np.shape(point) == (2,) for point in given)
-    return polygons_of([given] if is_ring else given)
+    return checked_polygons([given] if is_ring else given)
 
 
 def _holds_points(array: Array) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Floats, Ints, running_total
 from hitmiss.geometry.rle import POSITION_BITS, Runs, from_edges, renumbered, united
-from hitmiss.geometry.search import ranges
+from hitmiss.geometry.search import concatenated_ranges
 
 _STEPS = 5
 _MIDDLE = 2
@@ -94,7 +94,7 @@ def rasterize(rings: Rings, sizes: Ints) -> Runs:
 
 def _flat(edges: _Edges) -> Ints:
     """Find where flat edges cross columns: at the higher end of the step from the middle."""
-    column = ranges(edges.first_column, edges.columns)
+    column = concatenated_ranges(edges.first_column, edges.columns)
     to_step, slope, start = _each_crossing(
         edges, _MIDDLE + (edges.slope < 0) - edges.x, edges.slope, edges.y
     )
@@ -103,7 +103,7 @@ def _flat(edges: _Edges) -> Ints:
 
 def _steep(edges: _Edges) -> Ints:
     """Find where steep edges cross columns: at the last step before, or the first after."""
-    column = ranges(edges.first_column, edges.columns)
+    column = concatenated_ranges(edges.first_column, edges.columns)
     x, y, slope = _each_crossing(edges, edges.x, edges.y, edges.slope)
     border = _STEPS * column + (_MIDDLE + 1.0)
     step = np.rint((border - 0.5 - x) / slope)

@@ -13,7 +13,7 @@ import numpy as np
 from hitmiss.base.arrays import Array, Floats, Ints, running_total
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import N_
-from hitmiss.geometry.search import ranges
+from hitmiss.geometry.search import concatenated_ranges
 
 POSITION_BITS = 32
 """An edge holds its position in these bits, and the number of its mask above them."""
@@ -59,7 +59,7 @@ class Runs(NamedTuple):
         each run of this one.
         """
         counts = np.diff(self.first)[masks]
-        edges = self.edges.take(ranges(self.first[masks], counts), axis=0).ravel()
+        edges = self.edges.take(concatenated_ranges(self.first[masks], counts), axis=0).ravel()
         edges += np.repeat((other_masks - masks) << POSITION_BITS, 2 * counts)
         before = running_total(others.edges[:, 1] - others.edges[:, 0]).astype(np.float64)
         area = np.interp(edges, others.edges.ravel(), np.repeat(before, 2)[1:-1])
@@ -155,7 +155,7 @@ def contours(runs: Runs, height: int) -> tuple[Floats, ...]:
     """Trace the closed lines around the pixels of a single mask."""
     start, end = united(runs.edges[runs.edges[:, 0] < runs.edges[:, 1]]).T
     pieces = (end - 1) // height - start // height + 1
-    column = ranges(start // height, pieces)
+    column = concatenated_ranges(start // height, pieces)
     spans = np.repeat([start, end], pieces, axis=1) - column * height
     # Each piece has a level line at either end, whose two points stand side by side here.
     x = np.tile(column[:, None] + np.arange(2), (2, 1)).ravel()

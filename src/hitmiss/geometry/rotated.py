@@ -23,7 +23,7 @@ from hitmiss.geometry.shapes import (
     iou_from_areas,
 )
 
-ROTATED_FORMATS = GEOMETRIES["rotated"].layouts
+ROTATED_LAYOUTS = GEOMETRIES["rotated"].layouts
 
 _BLOCK_PAIRS = 1 << 14
 _NEXT = [1, 2, 3, 0]

@@ -117,7 +117,7 @@ def slices_by_cost(costs: Ints, budget: int) -> Iterator[slice]:
     return starmap(slice, pairwise(dict.fromkeys([*cuts.tolist(), len(costs)])))
 
 
-def ranges(starts: Ints, counts: Ints) -> Ints:
+def concatenated_ranges(starts: Ints, counts: Ints) -> Ints:
     """Lay `range(start, start + count)` for each row end to end."""
     before = running_total(counts)
     numbers = np.repeat(starts - before[:-1], counts)
@@ -130,6 +130,6 @@ def _blocks(first: Ints, last: Ints) -> Iterator[tuple[Ints, Ints]]:
     counts = np.maximum(last - first, 0)
     for part in slices_by_cost(counts, _BLOCK_PAIRS):
         yield (
-            ranges(first[part], counts[part]),
+            concatenated_ranges(first[part], counts[part]),
             np.repeat(np.arange(part.start, part.stop), counts[part]),
         )

@@ -173,7 +173,9 @@ class WrongCall(InputError, TypeError):
     """Arguments that do not fit, for which Python itself raises TypeError."""
 
 
-def showing_call(example: str) -> Callable[[Callable[Arguments, None]], Callable[Arguments, None]]:
+def requires_keywords(
+    example: str,
+) -> Callable[[Callable[Arguments, None]], Callable[Arguments, None]]:
     """Make a wrong call of `update` show an example of a right one.
 
     torchmetrics' users call it by position, with the predictions first.

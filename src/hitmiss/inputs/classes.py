@@ -10,7 +10,7 @@ from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.language import option
 from hitmiss.base.names import class_name
-from hitmiss.formats.class_names import as_key
+from hitmiss.formats.class_names import parse_id
 
 _DEFERRED: ContextVar["list[ClassRenamer] | None"] = ContextVar("deferred", default=None)
 
@@ -82,7 +82,7 @@ class ClassRenamer:
         kept = (
             name for name in self._by_name if self._new_of.keys().isdisjoint(class_spellings(name))
         )
-        if numbers and any(isinstance(as_key(name), str) for name in kept):
+        if numbers and any(isinstance(parse_id(name), str) for name in kept):
             raise InputError(
                 "{option} gives the number {number} as a new name, but the classes go by their "
                 "names: {classes}. Give a name.",

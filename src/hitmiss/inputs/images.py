@@ -19,14 +19,14 @@ from hitmiss.base.names import (
     with_extensions,
     without_extension,
 )
-from hitmiss.formats.class_names import as_key
+from hitmiss.formats.class_names import parse_id
 from hitmiss.formats.io.decoding import read_text
 
 Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, eq=False)
-class NameList:
+class KeyList:
     """Distinct ids or file names, and what messages call their source."""
 
     keys: Collection[Key]
@@ -45,14 +45,14 @@ class NamePairs(NamedTuple):
     warnings: tuple[InputWarning, ...] = ()
 
 
-def pair_names(known: NameList, given: NameList, noun: str = "image") -> NamePairs:
+def pair_names(known: KeyList, given: KeyList, noun: str = "image") -> NamePairs:
     """Find the known key that each given key means. Names that cannot be told apart are an error.
 
     File names win where both lists carry them beside their ids. Otherwise ids do, but numbers are
     read as the stems of file names if more of them fit that way. `noun` is one of `NOUNS`.
 
-    >>> known = NameList(["day/1.jpg", "night/1.jpg", "b.jpg"], "the truth")
-    >>> pair_names(known, NameList(["D:/x/day/1.png", "b", "c"], "the list")).known_of
+    >>> known = KeyList(["day/1.jpg", "night/1.jpg", "b.jpg"], "the truth")
+    >>> pair_names(known, KeyList(["D:/x/day/1.png", "b", "c"], "the list")).known_of
     {'D:/x/day/1.png': 'day/1.jpg', 'b': 'b.jpg'}
     """
     if known.file_names and given.file_names:
@@ -87,7 +87,7 @@ def pair_names(known: NameList, given: NameList, noun: str = "image") -> NamePai
     return NamePairs(by_name, (warning,))
 
 
-def pair_by_name(known: NameList, given: NameList, noun: str = "image") -> dict[Key, Key]:
+def pair_by_name(known: KeyList, given: KeyList, noun: str = "image") -> dict[Key, Key]:
     """Do what `pair_names` does, but always read a number as the stem of a file name."""
     known_names, names = known.names(), given.names()
     known_names, names = with_extensions(known_names, names), with_extensions(names, known_names)
@@ -135,7 +135,7 @@ def pair_by_name(known: NameList, given: NameList, noun: str = "image") -> dict[
     return known_of
 
 
-def find_keys(known: NameList, given: NameList, noun: str = "image") -> list[Key]:
+def find_keys(known: KeyList, given: KeyList, noun: str = "image") -> list[Key]:
     """Find the known key for each given one, as for a slice. One that fits none is an error."""
     known_of = _pair_without_guessing(known, given, noun)
     if unknown := [key for key in given.keys if key not in known_of]:
@@ -149,11 +149,11 @@ def find_keys(known: NameList, given: NameList, noun: str = "image") -> list[Key
 
 
 def values_by_key(
-    known: NameList, values: Mapping[Any, Value], source: str, noun: str = "image"
+    known: KeyList, values: Mapping[Any, Value], source: str, noun: str = "image"
 ) -> dict[Key, Value]:
     """Put a table of name to value under the known keys. It may cover more of them, or fewer.
 
-    >>> values_by_key(NameList(["a.jpg", "b.jpg"], "the truth"), {"x/a.JPG": 1, "c": 2}, "groups")
+    >>> values_by_key(KeyList(["a.jpg", "b.jpg"], "the truth"), {"x/a.JPG": 1, "c": 2}, "groups")
     {'a.jpg': 1}
     """
     given: dict[Key, Value] = {}
@@ -161,7 +161,7 @@ def values_by_key(
         # A data frame's empty row has NaN for a name, and is about nothing that was evaluated.
         with suppress(ValueError):
             given[to_key(name)] = value
-    known_of = _pair_without_guessing(known, NameList(given, source), noun)
+    known_of = _pair_without_guessing(known, KeyList(given, source), noun)
     if not known_of:
         raise InputError(
             "{source}: none of the {noun}s ({keys}) was evaluated. Those of {known} are "
@@ -195,7 +195,7 @@ def read_subset(source: Any, encoding: str) -> list[Key]:
         keys, name = list(encode(source, "subset").values), "subset"
     else:
         lines = (line.strip().strip('"') for line in read_text(Path(source), encoding).splitlines())
-        keys, name = [as_key(line) for line in dict.fromkeys(lines) if line], str(source)
+        keys, name = [parse_id(line) for line in dict.fromkeys(lines) if line], str(source)
     if not keys:
         raise InputError("{source}: lists no images.", source=name)
     return keys
@@ -209,7 +209,7 @@ class _Candidate(NamedTuple):
     depth: int
 
 
-def _pair_without_guessing(known: NameList, given: NameList, noun: str) -> dict[Key, Key]:
+def _pair_without_guessing(known: KeyList, given: KeyList, noun: str) -> dict[Key, Key]:
     """Pair names for callers that keep no warnings, and so cannot tell of a guess."""
     known_of, guesses = pair_names(known, given, noun)
     if guesses:

@@ -10,7 +10,17 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import MISSING, dataclass, field, fields
 from functools import wraps
 from pathlib import Path
-from typing import Any, ClassVar, Concatenate, NamedTuple, ParamSpec, Self, TypeAlias, TypeVar
+from typing import (
+    Any,
+    ClassVar,
+    Concatenate,
+    NamedTuple,
+    ParamSpec,
+    Self,
+    TypeAlias,
+    TypeVar,
+    dataclass_transform,
+)
 
 import numpy as np
 
@@ -20,12 +30,14 @@ from hitmiss.base.errors import InputError
 from hitmiss.base.language import N_, Message, _, first_few, option
 from hitmiss.formats.class_map import ClassMap, read_class_map
 from hitmiss.formats.class_names import read_names
+from hitmiss.formats.io.temporary import copying_pipes
 from hitmiss.formats.origin import Names
 from hitmiss.metrics.rates import checked_beta
 
 Keywords = ParamSpec("Keywords")
 AnyOptions = TypeVar("AnyOptions", bound="Options")
 Returned = TypeVar("Returned")
+Group = TypeVar("Group")
 Owner = TypeVar("Owner")
 
 Score: TypeAlias = float | Mapping[Any, float]
@@ -61,7 +73,13 @@ def declare(default: Any, help: str, **details: Any) -> Any:
     return field(default=default, metadata={"declaration": Declaration(help, **details)})
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass_transform(kw_only_default=True, frozen_default=True)
+def option_group(kind: type[Group]) -> type[Group]:
+    """Make a frozen dataclass of keywords. Methods that it does not need would slow the import."""
+    return dataclass(frozen=True, kw_only=True, eq=False, repr=False)(kind)
+
+
+@option_group
 class Options:
     always_in_settings: ClassVar[tuple[str, ...]] = ()
     """The options that `settings` holds even at their default."""
@@ -123,7 +141,7 @@ class Options:
         return tuple(name for name, declared in cls.declarations().items() if declared.shared)
 
 
-def takes(
+def with_options(
     arguments: Callable[Keywords, AnyOptions],
 ) -> Callable[[Callable[[AnyOptions], Returned]], Callable[Keywords, Returned]]:
     """Make a function of checked options into one whose parameters are their fields."""
@@ -131,7 +149,8 @@ def takes(
     def decorate(function: Callable[[AnyOptions], Returned]) -> Callable[Keywords, Returned]:
         @wraps(function)
         def public(*positional: Keywords.args, **keywords: Keywords.kwargs) -> Returned:
-            return function(arguments(*positional, **keywords).checked())
+            with copying_pipes():
+                return function(arguments(*positional, **keywords).checked())
 
         _describe(public, arguments)
         return public
@@ -139,17 +158,18 @@ def takes(
     return decorate
 
 
-def initializes_with(
+def init_with_options(
     arguments: Callable[Keywords, AnyOptions],
 ) -> Callable[[Callable[[Owner, AnyOptions], None]], Callable[Concatenate[Owner, Keywords], None]]:
-    """Do what `takes` does, for an `__init__`."""
+    """Do what `with_options` does, for an `__init__`."""
 
     def decorate(
         method: Callable[[Owner, AnyOptions], None],
     ) -> Callable[Concatenate[Owner, Keywords], None]:
         @wraps(method)
         def public(self: Owner, /, *positional: Keywords.args, **keywords: Keywords.kwargs) -> None:
-            method(self, arguments(*positional, **keywords).checked())
+            with copying_pipes():
+                method(self, arguments(*positional, **keywords).checked())
 
         _describe(public, arguments, inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY))
         return public
@@ -187,7 +207,7 @@ def _class_map_heading(class_map: Mapping[str, str | None]) -> list[str]:
     return lines + [_("Classes dropped: {classes}.", classes=first_few(dropped))] * bool(dropped)
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class ReadingOptions(Options):
     """What every reader takes."""
 
@@ -206,7 +226,7 @@ class ReadingOptions(Options):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class CommonOptions(ReadingOptions):
     """What every task takes."""
 

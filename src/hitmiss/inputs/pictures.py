@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from hitmiss.base.categorical import Key
+from hitmiss.base.names import find_images
 from hitmiss.formats.io.images import list_images
 from hitmiss.formats.origin import PathLike
 
@@ -25,9 +26,6 @@ class PictureFolder:
         A key is a file's name, with or without folders and extension, or a number such as the 0 of
         `0.png`. The keys that fit no file are tried again by `image_name`, on both sides.
         """
-        # This loads the readers of boxes, which a run without pictures does not need.
-        from hitmiss.formats.detection.images import find_images
-
         names = {key: key for key in keys}
         found = find_images(names, self.files)
         if image_name is None:

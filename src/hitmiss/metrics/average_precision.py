@@ -6,13 +6,15 @@ classes at once, laid end to end.
 
 import math
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from hitmiss.base.arrays import Floats, Ints, running_total
-from hitmiss.metrics.curves import Curve
 from hitmiss.metrics.rates import ratio
+
+if TYPE_CHECKING:
+    from hitmiss.metrics.curves import Curve
 
 
 class ApRule(NamedTuple):
@@ -110,7 +112,7 @@ def area_over_all_points(hits: Hits, support: Ints) -> Floats:
     return ratio(np.array(areas), support)
 
 
-def step_sum(curve: Curve) -> float:
+def step_sum(curve: "Curve") -> float:
     """A classifier's AP: precision times the gain in recall, summed over thresholds."""
     gains = np.diff(curve.tp, prepend=0)
     return float(ratio((gains * curve.precision)[gains > 0].sum(), curve.support))

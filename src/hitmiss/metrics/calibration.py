@@ -9,7 +9,7 @@ from hitmiss.base.errors import InputError
 from hitmiss.metrics.confusion import sum_by
 from hitmiss.metrics.rates import average, ratio
 from hitmiss.report.display import Plottable
-from hitmiss.report.table import Table, listing
+from hitmiss.report.table import Table, table_blocks
 from hitmiss.report.views import Reliability, Section
 
 MAX_BINS = 10_000
@@ -58,7 +58,7 @@ class Calibration(Plottable):
         return Reliability(*bins, self.ece)
 
     def _printed_sections(self) -> list[Section]:
-        return [Section("calibration", "", [repr(self), *listing(self.to_table())])]
+        return [Section("calibration", "", [repr(self), *table_blocks(self.to_table())])]
 
     def __repr__(self) -> str:
         return f"<Calibration in {len(self.counts)} bins, ECE {self.ece:.4f}>"

@@ -13,7 +13,7 @@ from hitmiss.base.language import Message
 from hitmiss.metrics import rates
 from hitmiss.metrics.rates import CountedRates, Counts
 from hitmiss.report.display import Plottable
-from hitmiss.report.table import Table, listing
+from hitmiss.report.table import Table, table_blocks
 from hitmiss.report.views import CurveView, Section
 
 
@@ -69,7 +69,7 @@ class _Sweep(Plottable):
     def _view(self, beta: float = 1.0) -> CurveView: ...
 
     def _printed_sections(self) -> list[Section]:
-        return [Section("curve", "", [repr(self), *listing(self.to_table())])]
+        return [Section("curve", "", [repr(self), *table_blocks(self.to_table())])]
 
     def _table(self, **columns: Array) -> Table:
         return Table({"threshold": self.thresholds, "tp": self.tp, "fp": self.fp, **columns})

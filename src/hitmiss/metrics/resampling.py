@@ -23,7 +23,7 @@ Metric: TypeAlias = tuple[str, Key | None]
 """A metric's name and its class, which is None for the whole model."""
 
 
-class ClassJudging(NamedTuple):
+class ClassVerdictRule(NamedTuple):
     """How a comparison decides whether a class has become worse or better."""
 
     metric: str
@@ -40,7 +40,7 @@ class Resampler(NamedTuple):
     metrics: Sequence[Metric]
     """The first one decides a comparison's verdict."""
     measure: Callable[[Ints], Floats]
-    classes: ClassJudging | None = None
+    classes: ClassVerdictRule | None = None
     rows: int = 0
     """How many objects or samples `measure` passes over. With many, threads call it at once."""
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.language import N_, _, ngettext
-from hitmiss.base.text import FALSE_ALARM, MISSED, count
+from hitmiss.base.text import FALSE_ALARM, MISSED, format_count
 from hitmiss.report.titles import code_title
 from hitmiss.report.views import (
     FALSE_POSITIVE,
@@ -96,7 +96,7 @@ class Heatmap(NamedTuple):
         if self.blank[row, column]:
             return ""
         if self.is_count[row, column]:
-            return count(self.counts[row, column].item())
+            return format_count(self.counts[row, column].item())
         value = self.values[row, column]
         return "" if np.isnan(value) else SHARE_TEXTS[share_codes(value)]
 

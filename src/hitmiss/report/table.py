@@ -8,7 +8,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, read_only
 from hitmiss.base.language import _
-from hitmiss.base.text import count, figure, is_undefined
+from hitmiss.base.text import format_count, format_rate, is_undefined
 from hitmiss.report.display import Printable
 from hitmiss.report.titles import code_title, metric_title
 from hitmiss.report.views import Block, Section, TextTable
@@ -107,13 +107,13 @@ class Table(Printable):
         return flat
 
     def _printed_sections(self) -> list[Section]:
-        return [Section("table", "", listing(self, beta=None))]
+        return [Section("table", "", table_blocks(self, beta=None))]
 
     def _markup_sections(self) -> list[Section]:
-        return [Section("table", "", listing(self, None, beta=None))]
+        return [Section("table", "", table_blocks(self, None, beta=None))]
 
 
-def listing(
+def table_blocks(
     table: Table, limit: int | None = _PRINTED_ROWS, beta: float | None = 1.0
 ) -> list[Block]:
     """Show any table as text: its names first, and `limit` rows. A `beta` of None is unknown."""
@@ -143,8 +143,8 @@ def _cell_text(column: str, value: Any, is_box: bool) -> str:
     if isinstance(value, str):
         return code_title(column, value)
     if column in _COUNT_COLUMNS:
-        return count(value)
-    return figure(value) if is_undefined(value) or isinstance(value, float) else str(value)
+        return format_count(value)
+    return format_rate(value) if is_undefined(value) or isinstance(value, float) else str(value)
 
 
 def _is_box(name: str, values: Array) -> bool:

@@ -15,7 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hitmiss.base.language import ENGLISH, N_, _, current_language, remarked
-from hitmiss.base.text import count, figure, printable
+from hitmiss.base.text import format_count, format_rate, printable
 from hitmiss.report.heatmap import axes_of, background_note, cell_values, largest_mistakes, lay_out
 from hitmiss.report.titles import metric_title
 from hitmiss.report.views import Block, Figures, Layout, MatrixView, Section, TextTable
@@ -207,7 +207,7 @@ def _whole_matrix(matrix: MatrixView, layout: Layout, width: int) -> Section | N
     down, across = heatmap.rows, heatmap.columns
     cells = [
         [
-            count(amount) if is_count else figure(value)
+            format_count(amount) if is_count else format_rate(value)
             for value, amount, is_count in zip(*row, strict=True)
         ]
         for row in zip(
@@ -252,8 +252,8 @@ def _ranked_confusions(matrix: MatrixView, layout: Layout) -> Section:
     lines = {"truth": matrix.rows[cells], "predicted": matrix.columns[cells]}
     axes = axes_of(matrix)[:: 1 if layout.rows == "truth" else -1]
     columns = [[axis.names[line] for line in lines[axis.key]] for axis in axes]
-    columns.append(list(map(count, matrix.amounts[cells].tolist())))
-    columns.append(list(map(figure, cell_values(matrix, by)[cells].tolist())))
+    columns.append(list(map(format_count, matrix.amounts[cells].tolist())))
+    columns.append(list(map(format_rate, cell_values(matrix, by)[cells].tolist())))
     header = [*(metric_title(axis.key) for axis in axes), _("count"), _(_SHARE_TITLES[by])]
     blocks: list[Block] = [TextTable(header, list(zip(*columns, strict=True)), names=2)]
     if by in lines and background in lines[by]:

@@ -48,7 +48,7 @@ class Outline(Protocol):
     def bones(self) -> Sequence[tuple[int, int]]: ...
 
 
-Tracer: TypeAlias = Callable[[], Outline | None]
+OutlineGetter: TypeAlias = Callable[[], Outline | None]
 """Tracing a mask takes time, so it waits for the call. Equal tracers are called once."""
 
 
@@ -56,7 +56,7 @@ class Shape(NamedTuple):
     role: Role
     label: Key
     bounds: Box
-    outline: Tracer | None = None
+    outline: OutlineGetter | None = None
     """None where the bounds say it all."""
     score: float | None = None
     model: str = ""
@@ -92,7 +92,7 @@ class Example(NamedTuple):
     """What became of it and why, in a word or two."""
 
 
-class Members(NamedTuple):
+class CellMembers(NamedTuple):
     """Examples and the cells that count them, in any order."""
 
     rows: Ints
@@ -105,10 +105,10 @@ class Members(NamedTuple):
     amounts: Array | None = None
     """What each adds to its cell, such as its pixels. By default 1."""
 
-    def take(self, rows: Array) -> "Members":
-        return Members._make(None if column is None else column[rows] for column in self)
+    def take(self, rows: Array) -> "CellMembers":
+        return CellMembers._make(None if column is None else column[rows] for column in self)
 
-    def in_order(self) -> "Members":
+    def in_order(self) -> "CellMembers":
         """Sort them as they are shown."""
         return self.take(np.lexsort((self.keys, self.ranks)))
 
@@ -129,7 +129,7 @@ class ImageObjects(NamedTuple):
     """While the threshold keeps it."""
     reasons: Array
     """Likewise: what became of it, in a word or two."""
-    outline: Callable[[int], Tracer | None]
+    outline: Callable[[int], OutlineGetter | None]
     """Of one row."""
     totals: Ints
     """How many objects each image that was asked for has, with those left out."""
@@ -138,11 +138,11 @@ class ImageObjects(NamedTuple):
 class Examples(ABC):
     """The source of examples for any threshold.
 
-    Members are cheap, so a report describes only those that it shows.
+    CellMembers are cheap, so a report describes only those that it shows.
     """
 
     @abstractmethod
-    def members(self, score: float | None, limit: int | None) -> Members:
+    def members(self, score: float | None, limit: int | None) -> CellMembers:
         """At least the first `limit` of each cell, or else all. None is the threshold in use."""
 
     @abstractmethod

@@ -13,7 +13,7 @@ from hitmiss.base.categorical import Categorical, Key, encode
 from hitmiss.base.errors import NOUNS, InputError
 from hitmiss.base.language import _
 from hitmiss.base.progress import shows_progress, track
-from hitmiss.inputs.images import NameList, find_keys, values_by_key
+from hitmiss.inputs.images import KeyList, find_keys, values_by_key
 from hitmiss.metrics.rates import ClassCounts
 from hitmiss.metrics.resampling import Bootstrap, Resampler
 from hitmiss.report.display import Reportable
@@ -147,12 +147,12 @@ class ImageResult(ItemizedResult):
         Returns:
             A full result, as if the other images had never been there.
         """
-        wanted = listed(images, "image", len(self.images))
+        wanted = checked_selection(images, "image", len(self.images))
         if is_mask(wanted):
             raise InputError(
                 "slice takes image ids or file names, not a mask. List the images to keep."
             )
-        names = NameList(dict.fromkeys(map(self._respelled, wanted.values)), "slice")
+        names = KeyList(dict.fromkeys(map(self._canonical_name, wanted.values)), "slice")
         found = set(find_keys(self._image_names, names))
         return self._on_images([index for index, key in enumerate(self.images) if key in found])
 
@@ -170,7 +170,7 @@ class ImageResult(ItemizedResult):
         """
         images = self.images
         if isinstance(groups, Mapping):
-            by_name = {self._respelled(name): value for name, value in groups.items()}
+            by_name = {self._canonical_name(name): value for name, value in groups.items()}
             values = map(values_by_key(self._image_names, by_name, "groups").get, images)
         elif callable(groups):
             values = map(groups, images)
@@ -184,19 +184,19 @@ class ImageResult(ItemizedResult):
 
     @property
     @abstractmethod
-    def _image_names(self) -> NameList:
+    def _image_names(self) -> KeyList:
         """The images, with their file names if those differ."""
 
     @abstractmethod
     def _on_images(self, positions: list[int]) -> Self:
         """The result of the images at these positions, which rise."""
 
-    def _respelled(self, name: Any) -> Any:
+    def _canonical_name(self, name: Any) -> Any:
         """A name that the user gave, as the task would write it."""
         return name
 
 
-def listed(wanted: Any, noun: str, available: int) -> Categorical:
+def checked_selection(wanted: Any, noun: str, available: int) -> Categorical:
     """Check the ids, or the mask, that `slice` was given. `noun` is one of `NOUNS`."""
     if isinstance(wanted, str) or not np.iterable(wanted):
         raise InputError(

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -130,6 +130,10 @@ class Result(Printable):
             Name to number, such as `"macro/recall"`. Undefined figures are left out.
         """
         return flatten(self._document(), per_class, prefix)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what views have cached, some of which cannot be pickled."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def __repr__(self) -> str:
         metrics = [f"{name} {value:.4f}" for name, value in self._headline().items()]

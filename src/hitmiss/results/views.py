@@ -21,11 +21,11 @@ from hitmiss.base.language import (
     remarked,
     sentences,
 )
-from hitmiss.base.text import count, figure, is_undefined
+from hitmiss.base.text import format_count, format_rate, is_undefined
 from hitmiss.inputs.options import CommonOptions, Options
 from hitmiss.metrics.rates import MAIN_RATES, ClassCounts, false_positive_rate, main_rates
 from hitmiss.report.heatmap import largest_mistakes
-from hitmiss.report.table import Table, listing
+from hitmiss.report.table import Table, table_blocks
 from hitmiss.report.titles import code_title, metric_title, warning_line
 from hitmiss.report.views import (
     MISS,
@@ -61,9 +61,9 @@ _AVERAGE_TITLES = {
 
 _STORED_SUSPECTS = 100
 _FIELD_FORMATS: dict[str, Callable[[Any], str]] = {
-    "score": partial(figure, places=4),
-    "suspicion": figure,
-    "weight": count,
+    "score": partial(format_rate, places=4),
+    "suspicion": format_rate,
+    "weight": format_count,
     "kind": partial(code_title, "kind"),
 }
 
@@ -102,14 +102,14 @@ class TaskViews(ABC):
     def cost_facts(self) -> list[str]:
         if (miss_cost := self.settings.get("miss_cost")) is None:
             return []
-        cost, threshold = count(self.document["cost"]), in_ascii(self.threshold())
+        cost, threshold = format_count(self.document["cost"]), in_ascii(self.threshold())
         message = N_("Cost: {cost}, as FP + {miss_cost:g} × FN.")
         if threshold:
             message = N_("Cost at {threshold}: {cost}, as FP + {miss_cost:g} × FN.")
         facts = [_(message, threshold=threshold, cost=cost, miss_cost=miss_cost)]
         if self._has_threshold_per_class:
             rows = sorted(self.document["classes"], key=lambda row: -row["cost"])
-            costs = [f"{row['name']} {count(row['cost'])}" for row in rows]
+            costs = [f"{row['name']} {format_count(row['cost'])}" for row in rows]
             facts.append(_("Cost by class: {costs}.", costs=first_few(costs)))
         return facts
 
@@ -176,13 +176,13 @@ class TaskViews(ABC):
         return metric_title(key, self.settings["beta"])
 
     def figures(self, values: Mapping[str, float | None]) -> Figures:
-        return Figures({self.title_of(key): figure(value) for key, value in values.items()})
+        return Figures({self.title_of(key): format_rate(value) for key, value in values.items()})
 
     def rate_tiles(self, rates: Document, whose: str) -> Iterator[Tile]:
         if self.settings["score_text"]:
             whose = phrases([whose, self.threshold().replace(" ", "\N{NO-BREAK SPACE}")])
         for key in ("precision", "recall", "f_score"):
-            yield Tile(self.title_of(key).capitalize(), figure(rates[key]), whose)
+            yield Tile(self.title_of(key).capitalize(), format_rate(rates[key]), whose)
 
     def summary_averages(self, average: str, keys: Sequence[str]) -> dict[str, float | None]:
         """Pick one average from a summary in which `ap` is the macro and `ap_micro` another."""
@@ -218,7 +218,7 @@ class TaskViews(ABC):
         text = _(
             "There, precision is {precision}, recall {recall} and {metric} {f_score}.",
             metric=f_name,
-            **{key: figure(best[key]) for key in ("precision", "recall", "f_score")},
+            **{key: format_rate(best[key]) for key in ("precision", "recall", "f_score")},
         )
         title = _(
             "Best {metric} at score >= {threshold}", metric=f_name, threshold=best["score_text"]
@@ -227,9 +227,9 @@ class TaskViews(ABC):
 
     def calibration_section(self, setting: str = "") -> Iterator[Section]:
         if calibration := self.document.get("calibration"):
-            error = _("expected calibration error {ece}", ece=figure(calibration["ece"]))
+            error = _("expected calibration error {ece}", ece=format_rate(calibration["ece"]))
             filled = [row for row in calibration["bins"] if row["count"]]
-            blocks = listing(Table._from_rows(filled)) if filled else []
+            blocks = table_blocks(Table._from_rows(filled)) if filled else []
             remark = clauses([in_ascii(setting), error])
             yield Section("calibration", _("Calibration"), blocks, remark)
 
@@ -352,7 +352,7 @@ def best_advice(views: TaskViews) -> Advice | None:
 
 def rates_there(rates: Mapping[str, float], f_name: str, name: str | None = None) -> str:
     """Say what the rates are at a threshold. `name` is their class, if they are no average."""
-    values = {key: figure(rates[key]) for key in MAIN_RATES} | {"metric": f_name}
+    values = {key: format_rate(rates[key]) for key in MAIN_RATES} | {"metric": f_name}
     if name is None:
         return _(
             "There {metric} is {f_score}, with precision {precision} and recall {recall}.", **values
@@ -401,7 +401,7 @@ def _class_cell(row: Document, key: str) -> str:
         return ""
     if key == "threshold_text":
         return str(row[key])
-    return count(row[key]) if key in COUNT_KEYS else figure(row[key])
+    return format_count(row[key]) if key in COUNT_KEYS else format_rate(row[key])
 
 
 def _average(matrix: ClassCounts, name: str, beta: float) -> Average:
@@ -422,7 +422,7 @@ def _problems(views: TaskViews, matrix: ClassCounts) -> Iterator[Problem]:
         sides = (row, column)
         if cells.per_label:
             sides = (row, background) if column == MISS else (background, row)
-        amount = count(cells.amounts[index].item())
+        amount = format_count(cells.amounts[index].item())
         yield Problem((row, column), _problem_text(views, matrix, *sides, amount))
 
 
@@ -436,12 +436,12 @@ def _problem_text(
             "“{name}” is a false alarm in {amount} of {total} predictions.",
             name=name,
             amount=amount,
-            total=count(rates.tp + rates.fp),
+            total=format_count(rates.tp + rates.fp),
         )
     values = {
         "name": views.class_in_words(labels[truth]),
         "amount": amount,
-        "total": count(matrix[labels[truth]].support),
+        "total": format_count(matrix[labels[truth]].support),
     }
     if predicted == len(labels):
         return _(views.missed_sentence, **values)

@@ -11,8 +11,8 @@ from hitmiss.base.errors import InputError, counted, emit_warnings
 from hitmiss.base.language import Message
 from hitmiss.formats.segmentation.names import ClassNames
 from hitmiss.formats.segmentation.sides import SideReader
-from hitmiss.inputs.batches import Accumulator, ItemStore, showing_call
-from hitmiss.inputs.options import initializes_with
+from hitmiss.inputs.batches import Accumulator, ItemStore, requires_keywords
+from hitmiss.inputs.options import init_with_options
 from hitmiss.metrics.confusion import sum_by
 from hitmiss.segmentation.classes import PixelRules
 from hitmiss.segmentation.counts import CountedImage
@@ -39,7 +39,7 @@ class SegmentationAccumulator(Accumulator):
 
     _options: PixelOptions
 
-    @initializes_with(PixelOptions)
+    @init_with_options(PixelOptions)
     def __init__(self, options: PixelOptions) -> None:
         """Start with no images."""
         self._options, self._rules = options, PixelRules(options)
@@ -49,7 +49,7 @@ class SegmentationAccumulator(Accumulator):
         """Forget every image, and keep the options."""
         self._store = ItemStore[CountedImage](_true_pixels, _predicted_content)
 
-    @showing_call("update(targets=masks, predictions=outputs)")
+    @requires_keywords("update(targets=masks, predictions=outputs)")
     def update(self, *, targets: Any, predictions: Any, ids: Any = None) -> None:
         """Count a batch. One that is refused changes nothing.
 

@@ -11,7 +11,7 @@ from hitmiss.base.arrays import Array, Floats, Ints, strips
 from hitmiss.base.categorical import Key, encode, keys_at
 from hitmiss.base.errors import InputError
 from hitmiss.base.limits import MAX_VALUE_PAIRS
-from hitmiss.geometry.search import ranges
+from hitmiss.geometry.search import concatenated_ranges
 from hitmiss.metrics.confusion import ConfusionMatrix, count_cells, sum_by
 from hitmiss.metrics.rates import Counts, average, f_score, iou, ratio, recall
 from hitmiss.report.table import Table
@@ -81,7 +81,7 @@ class ImageCells:
     def on_images(self, positions: list[int]) -> Self:
         """Take the cells of some images, whose `positions` rise."""
         starts, ends = (self.image.searchsorted(positions, side) for side in ("left", "right"))
-        rows = ranges(starts, ends - starts)
+        rows = concatenated_ranges(starts, ends - starts)
         return replace(
             self,
             images=[self.images[position] for position in positions],

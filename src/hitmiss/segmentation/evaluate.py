@@ -13,7 +13,7 @@ from hitmiss.base.progress import shows_progress, track
 from hitmiss.base.workers import map_on_threads
 from hitmiss.formats.segmentation.files import image_name
 from hitmiss.formats.segmentation.sides import SideReader
-from hitmiss.inputs.options import REQUIRED, declare, takes
+from hitmiss.inputs.options import REQUIRED, declare, with_options
 from hitmiss.inputs.pictures import PictureFolder
 from hitmiss.segmentation.checks import cityscapes_warnings, numbering_warnings, value_warnings
 from hitmiss.segmentation.classes import Classes, PixelRules, decide_classes
@@ -41,7 +41,7 @@ class SegmentationArguments(SegmentationOptions):
     )
 
 
-@takes(SegmentationArguments)
+@with_options(SegmentationArguments)
 @shows_progress("Evaluating")
 def evaluate_segmentation(arguments: SegmentationArguments) -> SegmentationResult:
     """Evaluate a semantic segmenter, which gives every pixel a class.
@@ -83,7 +83,7 @@ def evaluate_segmentation(arguments: SegmentationArguments) -> SegmentationResul
     if kept and (kind := kept[0].truth.cityscapes_kind):
         result = replace(
             result,
-            _reading=result._settings() | {"cityscapes_files": kind},
+            _input_settings=result._settings() | {"cityscapes_files": kind},
             warnings=(*result.warnings, *cityscapes_warnings(kind, rules)),
         )
     emit_warnings(result.warnings)
@@ -115,7 +115,7 @@ def evaluate_counts(
     }
     result = SegmentationResult(
         _cells=cells,
-        _reading=settings,
+        _input_settings=settings,
         beta=rules.options.beta,
         warnings=(*value_warnings(counts, classes, rules), *numbering_warnings(cells.matrix())),
     )

@@ -12,9 +12,9 @@ from hitmiss.base.arrays import Array, Ints, strips
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import _
-from hitmiss.base.text import count, figure
+from hitmiss.base.text import format_count, format_rate
 from hitmiss.metrics.rates import iou
-from hitmiss.report.views import Example, Examples, ImageView, Layer, Members, Regions, Size
+from hitmiss.report.views import CellMembers, Example, Examples, ImageView, Layer, Regions, Size
 from hitmiss.segmentation.classes import Classes, ClassLookup, PixelRules
 from hitmiss.segmentation.counts import ImageCells, count_pixels
 from hitmiss.segmentation.pairs import MapPair
@@ -57,11 +57,11 @@ class PixelExamples(Examples):
         self._cells, self._sources = cells, sources
         self._painter = _Painter(cells, sources) if sources and sources.pairs else None
 
-    def members(self, score: float | None, limit: int | None) -> Members:
+    def members(self, score: float | None, limit: int | None) -> CellMembers:
         cells = self._cells
         keys, ranks = np.arange(len(cells.pixels)), -cells.pixels.astype(np.float64)
         images = None if self._sources is None else cells.image
-        return Members(cells.truth, cells.predicted, keys, ranks, images, cells.pixels)
+        return CellMembers(cells.truth, cells.predicted, keys, ranks, images, cells.pixels)
 
     def order(self) -> str:
         return _("most pixels first")
@@ -71,8 +71,8 @@ class PixelExamples(Examples):
         for row, share in zip(keys.tolist(), cells.shares_of_truth(keys).tolist(), strict=True):
             image, cell = int(cells.image[row]), (int(cells.truth[row]), int(cells.predicted[row]))
             fields = {
-                _("pixels"): count(int(cells.pixels[row])),
-                _("share of the class"): figure(share),
+                _("pixels"): format_count(int(cells.pixels[row])),
+                _("share of the class"): format_rate(share),
             }
             painter = self._painter
             last = None if painter is None else Layer(_("This cell"), _Cell(painter, image, *cell))
@@ -88,10 +88,10 @@ class PixelExamples(Examples):
             image, label = int(images[row]), int(labels[row])
             fields = {
                 _("class"): str(cells.labels[label]),
-                _("pixels"): count(int(counts.tp[row] + counts.fn[row])),
+                _("pixels"): format_count(int(counts.tp[row] + counts.fn[row])),
             }
             example = self._example(image, fields, None)
-            examples.append(example._replace(reason=f"IoU {figure(overlap, 2)}"))
+            examples.append(example._replace(reason=f"IoU {format_rate(overlap, 2)}"))
         return examples
 
     def _example(self, image: int, fields: dict[str, str], last: Layer | None) -> Example:

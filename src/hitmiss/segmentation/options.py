@@ -1,17 +1,17 @@
 """The options of a segmenter's evaluation."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from hitmiss.base.categorical import to_key
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import N_
-from hitmiss.formats.class_names import as_key
+from hitmiss.formats.class_names import parse_id
 from hitmiss.formats.origin import PathLike
 from hitmiss.formats.segmentation.names import ClassNames, read_class_names
 from hitmiss.inputs.images import read_subset
-from hitmiss.inputs.options import FILE, FOLDER, READING, CommonOptions, declare
+from hitmiss.inputs.options import FILE, FOLDER, READING, CommonOptions, declare, option_group
 
 AUTO = "auto"
 
@@ -26,7 +26,7 @@ def _checked_picture_folder(folder: PathLike) -> PathLike:
     return folder
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class PixelOptions(CommonOptions):
     """What the values of two label maps mean."""
 
@@ -72,7 +72,7 @@ class PixelOptions(CommonOptions):
         return replace(options, names=named, ignore_label=ignored)
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class SegmentationOptions(PixelOptions):
     """Every option of `evaluate_segmentation` and its command."""
 
@@ -99,7 +99,7 @@ def _checked_ignore_label(given: Any, names: dict[int, str]) -> int | str | None
         label = None if given is None else to_key(given)
     except ValueError:
         label = ""
-    label = as_key(label.strip()) if isinstance(label, str) else label
+    label = parse_id(label.strip()) if isinstance(label, str) else label
     if label is None or (isinstance(label, int) and not isinstance(label, bool)):
         return label
     if named := [value for value, name in names.items() if name == label]:

@@ -12,7 +12,7 @@ from hitmiss.base.names import stem_of
 from hitmiss.formats.segmentation.arrays import resize_nearest, to_label_map
 from hitmiss.formats.segmentation.files import image_name
 from hitmiss.formats.segmentation.sides import MapSource, Side
-from hitmiss.inputs.images import NameList, pair_by_name, pair_names
+from hitmiss.inputs.images import KeyList, pair_by_name, pair_names
 from hitmiss.segmentation.classes import PixelRules
 from hitmiss.segmentation.counts import CountedImage, count_pixels
 
@@ -110,7 +110,7 @@ def _pair_by_name(truth: Side, predicted: Side, subset: list[Key] | None) -> lis
     true_maps, predicted_maps = (
         dict(zip(side.names or (), side.maps, strict=True)) for side in (truth, predicted)
     )
-    known = NameList(true_maps, truth.title)
+    known = KeyList(true_maps, truth.title)
     found: dict[Key, MapSource] = {}
     image_of = _images_of(predicted_maps, predicted.title, known)
     for name, key in image_of.items():
@@ -144,18 +144,18 @@ def _pair_by_name(truth: Side, predicted: Side, subset: list[Key] | None) -> lis
     return [MapPair(key, true_maps[key], found[key]) for key in wanted]
 
 
-def _images_of(names: Iterable[Key], title: str, known: NameList) -> dict[Key, Key]:
+def _images_of(names: Iterable[Key], title: str, known: KeyList) -> dict[Key, Key]:
     """Find the true image that each name means, with or without an ending such as `_mask`."""
-    given = NameList(list(names), title)
+    given = KeyList(list(names), title)
     image_of = pair_names(known, given).known_of
     rest = {name: image_name(str(name)) for name in given.keys if name not in image_of}
     if not rest:
         return image_of
-    bare = NameList(known.keys, known.source, {key: image_name(str(key)) for key in known.keys})
-    return image_of | pair_by_name(bare, NameList(rest, title, rest))
+    bare = KeyList(known.keys, known.source, {key: image_name(str(key)) for key in known.keys})
+    return image_of | pair_by_name(bare, KeyList(rest, title, rest))
 
 
-def _keys_in_subset(subset: list[Key], known: NameList) -> list[Key]:
+def _keys_in_subset(subset: list[Key], known: KeyList) -> list[Key]:
     image_of = _images_of(subset, Message("the subset"), known)
     if unknown := [name for name in subset if name not in image_of]:
         raise InputError(

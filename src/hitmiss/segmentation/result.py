@@ -1,7 +1,7 @@
 """A segmenter's result: views of every image's pixel counts."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -12,11 +12,11 @@ from hitmiss.base.categorical import Key, keys_at
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import Message, _
 from hitmiss.formats.segmentation.files import image_name
-from hitmiss.inputs.images import NameList
+from hitmiss.inputs.images import KeyList
 from hitmiss.inputs.options import Score
 from hitmiss.metrics import rates
 from hitmiss.metrics.confusion import ConfusionMatrix
-from hitmiss.metrics.resampling import ClassJudging, Metric, Resampler
+from hitmiss.metrics.resampling import ClassVerdictRule, Metric, Resampler
 from hitmiss.report.table import Table
 from hitmiss.report.views import Bars, Example, ModelView
 from hitmiss.results.itemized import ImageResult
@@ -56,7 +56,7 @@ class SegmentationResult(ImageResult):
     _views: ClassVar[type[TaskViews]] = SegmentationViews
 
     _cells: ImageCells
-    _reading: Mapping[str, Any]
+    _input_settings: Mapping[str, Any]
     """The settings that say how the maps were read."""
     _sources: MapSources | None = None
 
@@ -135,8 +135,8 @@ class SegmentationResult(ImageResult):
         return Table({"image": images, "count": cells.pixels[rows], "share": shares})
 
     def __getstate__(self) -> dict[str, Any]:
-        """Keep the counts, without the caller's maps or what views have cached."""
-        return {each.name: getattr(self, each.name) for each in fields(self)} | {"_sources": None}
+        """Keep the counts, without the caller's maps."""
+        return super().__getstate__() | {"_sources": None}
 
     @cached_property
     def _matrix(self) -> ConfusionMatrix:
@@ -149,11 +149,11 @@ class SegmentationResult(ImageResult):
         )
 
     @cached_property
-    def _image_names(self) -> NameList:
+    def _image_names(self) -> KeyList:
         bare: dict[Key, str] = {key: image_name(key) for key in self.images if isinstance(key, str)}
-        return NameList(dict.fromkeys(self.images), Message("the truth"), bare)
+        return KeyList(dict.fromkeys(self.images), Message("the truth"), bare)
 
-    def _respelled(self, name: Any) -> Any:
+    def _canonical_name(self, name: Any) -> Any:
         is_own = not isinstance(name, str) or name in self._image_names.keys
         return name if is_own else image_name(name)
 
@@ -162,7 +162,7 @@ class SegmentationResult(ImageResult):
         return replace(self, _cells=self._cells.on_images(positions), warnings=())
 
     def _settings(self) -> dict[str, Any]:
-        return dict(self._reading)
+        return dict(self._input_settings)
 
     def _class_metrics(self) -> dict[str, Array]:
         table = self.per_class()
@@ -198,7 +198,7 @@ class SegmentationResult(ImageResult):
         metrics += [(name, label) for name in _CLASS_METRICS for label in labels]
         images = np.bincount(cells.regions.label[self._true_regions], minlength=len(labels))
         with_class = dict(zip(labels, images.tolist(), strict=True))
-        judging = ClassJudging("iou", with_class, ("precision", "recall"))
+        judging = ClassVerdictRule("iou", with_class, ("precision", "recall"))
         return Resampler(len(cells.images), metrics, measure, judging)
 
     @cached_property

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from hitmiss.base.language import N_, _, ngettext, phrases, sentences
-from hitmiss.base.text import count, figure
+from hitmiss.base.text import format_count, format_rate
 from hitmiss.report.views import Block, Figures, MatrixView, Section, Term, TextTable, Tile
 from hitmiss.results.views import TaskViews, as_terms
 from hitmiss.segmentation.options import SegmentationOptions
@@ -64,8 +64,8 @@ class SegmentationViews(TaskViews):
 
     def sections(self, matrix: MatrixView, details: bool) -> Iterator[Section]:
         accuracies = {
-            _("pixel accuracy"): figure(self.document["accuracy"]),
-            self.title_of("mean_accuracy"): figure(self.summary["mean_accuracy"]),
+            _("pixel accuracy"): format_rate(self.document["accuracy"]),
+            self.title_of("mean_accuracy"): format_rate(self.summary["mean_accuracy"]),
         }
         overlaps = self.figures({key: self.summary[key] for key in list(self.summary)[:3]})
         blocks: list[Block] = [overlaps, Figures(accuracies), self._coverage()]
@@ -83,10 +83,10 @@ class SegmentationViews(TaskViews):
             ngettext("mean of {count:,} class", "mean of {count:,} classes", classes)
             for classes in self._class_counts()
         )
-        summary = {key: figure(value) for key, value in self.summary.items()}
+        summary = {key: format_rate(value) for key, value in self.summary.items()}
         yield Tile("mIoU", summary["miou"], on_either_side)
         yield Tile(_("Mean Dice"), summary["mean_dice"], on_either_side)
-        yield Tile(_("Pixel accuracy"), figure(self.document["accuracy"]), _("of all pixels"))
+        yield Tile(_("Pixel accuracy"), format_rate(self.document["accuracy"]), _("of all pixels"))
         yield Tile(_("Mean accuracy"), summary["mean_accuracy"], with_truth)
         weighted = summary["frequency_weighted_iou"]
         yield Tile(_("Weighted IoU"), weighted, _("by each class's true pixels"))
@@ -102,8 +102,8 @@ class SegmentationViews(TaskViews):
             [
                 str(row["image"]),
                 *("-" if row[side] is None else str(row[side]) for side in ("truth", "predicted")),
-                count(row["errors"]),
-                *(figure(row[key]) for key in ("accuracy", "miou")),
+                format_count(row["errors"]),
+                *(format_rate(row[key]) for key in ("accuracy", "miou")),
             ]
             for row in images
         ]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hitmiss.base.text import figure
+from hitmiss.base.text import format_rate
 from tests.report.browser.kinds import example_detector
 from tests.report.pages import EXAMPLES
 
@@ -24,9 +24,9 @@ def test_the_page_answers_what_the_command_asked(show, cli, tmp_path):
     assert page.inner_text(".advice p").startswith(
         "It has the most recall. Precision had to be 0.9"
     )
-    assert f"precision {figure(chosen.precision)}" in page.inner_text(".advice")
+    assert f"precision {format_rate(chosen.precision)}" in page.inner_text(".advice")
     assert sorted(row[0] for row in page.table(".groups")) == ["day", "night"]
-    assert page.table(".intervals")[0][:2] == ["AP", figure(example_detector().summary["ap"])]
+    assert page.table(".intervals")[0][:2] == ["AP", format_rate(example_detector().summary["ap"])]
     assert "The slider does not change this" in page.inner_text(".intervals")
     run = cli(*files, "--threshold-per-class", "--html", tmp_path / "each.html", "--json", "-")
     page = show((tmp_path / "each.html").as_uri())
@@ -54,7 +54,9 @@ def test_other_kinds_of_report_do_too(show, cli, pictured_of, tmp_path, kind):
         chosen = subject.headline(float(page.inner_text(".advice:visible .best")), model)
         best = subject.headline(result.best_threshold(min_precision=0.9), model)
         assert (chosen.tp, chosen.fp) == (best.tp, best.fp)
-        assert page.texts("#live b")[0] == figure(chosen.precision)
+        assert page.texts("#live b")[0] == format_rate(chosen.precision)
     if kind != "comparison":
         assert [row[0] for row in page.table(".groups")] == ["A", "B"]
-        assert ["AP", figure(result.summary["ap"])] in [row[:2] for row in page.table(".intervals")]
+        assert ["AP", format_rate(result.summary["ap"])] in [
+            row[:2] for row in page.table(".intervals")
+        ]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from hitmiss.base.text import figure
+from hitmiss.base.text import format_rate
 from tests.report.browser.kinds import example_comparison
 from tests.report.browser.shown import both_sources
 from tests.report.pages import streets
@@ -44,7 +44,7 @@ def test_a_comparison_s_class_table_sorts_and_has_a_key(show, coco_comparison):
 
 def test_it_ranks_the_models_and_names_the_classes_that_changed(show, coco_comparison):
     page = show(coco_comparison)
-    ranking = [[str(row["model"]), figure(row["ap"])] for row in coco_comparison.ranking]
+    ranking = [[str(row["model"]), format_rate(row["ap"])] for row in coco_comparison.ranking]
     assert [row[1:3] for row in page.table("main > section:first-of-type")] == ranking
     table, verdicts = ".pair details:has(.differences)", coco_comparison.class_verdicts
     for side in ("worse", "better"):

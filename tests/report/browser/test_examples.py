@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import hitmiss as hm
-from hitmiss.base.text import figure
+from hitmiss.base.text import format_rate
 from tests.report.browser.kinds import KINDS, example_detector
 from tests.report.browser.shown import both_sources
 from tests.report.pages import STREETS, decoded, shapes, streets
@@ -38,7 +38,7 @@ def test_a_cell_shows_its_own_crops_which_open_to_the_whole_image(show, live):
         assert page.inner_text("#cell-count").startswith(f"{len(examples[:20])} of {len(examples)}")
         assert page.files() == examples["file_name"][:20].tolist()
     tags = page.cards().first.locator(".tag").all_text_contents()
-    assert tags == [f"true: {names[2]}", f"{names[2]} {figure(examples[0]['score'])}"]
+    assert tags == [f"true: {names[2]}", f"{names[2]} {format_rate(examples[0]['score'])}"]
     assert page.is_visible("#examples .rest") != live
     assert page.is_visible("#examples .more") == live
     page.click(page.cards().first)
@@ -75,7 +75,7 @@ def test_an_open_image_has_all_its_objects_with_the_low_scores_too(show, picture
         for row in own:
             expected["truth"] += [f"{row['truth']} "] * bool(row["truth"])
             group = "dropped" if row["outcome"] == "below threshold" else "predicted"
-            expected[group] += [f"{row['predicted']} {figure(row['score'])}"] * bool(
+            expected[group] += [f"{row['predicted']} {format_rate(row['score'])}"] * bool(
                 row["predicted"]
             )
         assert listed == {group: sorted(texts) for group, texts in expected.items()}
@@ -192,8 +192,10 @@ def test_whole_images_show_in_their_cells_and_beside_their_curve(show, live):
         images = result.examples(truth=truth, predicted=predicted)["file_name"].tolist()
         assert page.files() == images[:20]
     assert page.locator("#charts figcaption").first.inner_text() == "Misses against overkill"
-    assert figure(result.overkill_rate) in page.inner_text("body")
-    assert page.texts("#charts figcaption")[-1] == f"ROC, AUC {figure(result.summary['roc_auc'])}"
+    assert format_rate(result.overkill_rate) in page.inner_text("body")
+    assert (
+        page.texts("#charts figcaption")[-1] == f"ROC, AUC {format_rate(result.summary['roc_auc'])}"
+    )
     assert page.dot(0) == pytest.approx((result.overkill_rate, result.miss_rate), abs=1e-4)
     assert page.dot(3) == pytest.approx((result.overkill_rate, 1 - result.miss_rate), abs=1e-4)
     assert "“OK” is taken for “NG”" in page.inner_text("#problems")

@@ -8,7 +8,7 @@ import pytest
 from pypdf import PdfReader
 
 from benchmarks.browser import FIREFOX, firefox
-from hitmiss.base.text import figure
+from hitmiss.base.text import format_rate
 
 marionette = pytest.importorskip("marionette_driver", reason="Marionette is not installed")
 pytestmark = pytest.mark.skipif(FIREFOX is None, reason="there is no firefox on PATH")
@@ -57,7 +57,7 @@ def test_back_closes_an_image_and_keeps_controls_and_figures_together(browser, p
     browser.find_element("id", "score").send_keys(marionette.keys.Keys.ARROW_RIGHT * 5)
     wait_for(browser, "location.hash.includes('score=')")
     before = on_screen()
-    precision = figure(pictured.headline(float(before[3]), last).precision)
+    precision = format_rate(pictured.headline(float(before[3]), last).precision)
     assert (*before[:3], before[4]) == (str(last), "truth", "predicted", precision)
     assert float(before[3]) > (pictured.result.score or 0.5)
     click(browser, "#examples .gallery button")

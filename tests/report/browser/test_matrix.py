@@ -8,7 +8,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import hitmiss as hm
-from hitmiss.base.text import figure
+from hitmiss.base.text import format_rate
 from tests.report.browser.kinds import LONG_NAMES, small_detector
 from tests.report.browser.shown import EXAMPLE
 from tests.report.subjects import EVERY_KIND, detector, multilabel
@@ -153,7 +153,9 @@ def test_a_classifier_s_cell_lists_its_samples(show, data):
     assert page.inner_text("#cell-count").startswith(f"20 of {len(examples)}")
     assert [int(row[0]) for row in page.table("#examples")] == examples["sample"][:20].tolist()
     areas = page.texts("#classes tfoot td:last-child")
-    assert areas == [figure(result.summary[name]) for name in ("ap_micro", "ap", "ap_weighted")]
+    assert areas == [
+        format_rate(result.summary[name]) for name in ("ap_micro", "ap", "ap_weighted")
+    ]
 
 
 def test_several_labels_each_have_their_four_counts(show):

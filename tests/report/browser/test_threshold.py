@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from hitmiss.base.text import count, figure
+from hitmiss.base.text import format_count, format_rate
 from tests.report.browser.kinds import KINDS, small_detector, with_bunched_scores
 
 
@@ -17,8 +17,8 @@ def test_the_slider_moves_matrix_table_and_curves_to_the_library_s_numbers(show,
         matrix = result.confusion(score)
         assert np.array_equal(page.counts(), matrix.counts)
         assert [row[:8] for row in page.table("#classes")] == [
-            [name, *map(count, (own.support, own.tp, own.fp, own.fn))]
-            + [figure(rate) for rate in (own.precision, own.recall, own.f1)]
+            [name, *map(format_count, (own.support, own.tp, own.fp, own.fn))]
+            + [format_rate(rate) for rate in (own.precision, own.recall, own.f1)]
             for name, own in ((name, matrix[name]) for name in matrix)
         ]
         micro, roc = matrix.micro, result.roc()
@@ -46,7 +46,7 @@ def test_it_opens_with_the_verdict(show, coco):
     page.click(page.get_by_role("button", name="Try it"))
     best = result.confusion(result.best_threshold())
     assert np.array_equal(result.confusion(float(page.input_value("#typed"))).counts, best.counts)
-    assert figure(best.micro.precision) in page.inner_text("#live")
+    assert format_rate(best.micro.precision) in page.inner_text("#live")
 
 
 def test_every_figure_follows_the_threshold_or_names_its_own(show, data):
@@ -60,15 +60,15 @@ def test_every_figure_follows_the_threshold_or_names_its_own(show, data):
     assert page.dot(0) == pytest.approx((given.recall, given.precision), abs=1e-4)
     page.type_score("0,92")
     matrix = result.confusion(0.92)
-    rates = list(map(figure, (matrix.accuracy, matrix[1].precision, matrix[1].recall)))
+    rates = list(map(format_rate, (matrix.accuracy, matrix[1].precision, matrix[1].recall)))
     assert page.texts(".figures dt + dd")[:3] == rates
     assert page.texts("#live b")[:2] == rates[1:]
-    assert f"MCC{figure(matrix.mcc)}" in page.texts("#all-figures div")
-    assert f"in {count(matrix[1].fn)} of 12,500 cases" in page.texts("#problems li")[0]
+    assert f"MCC{format_rate(matrix.mcc)}" in page.texts("#all-figures div")
+    assert f"in {format_count(matrix[1].fn)} of 12,500 cases" in page.texts("#problems li")[0]
     assert page.texts("#problems-setting, #figures-setting") == ["At score ≥ 0.92."] * 2
     page.click("#problems button")
     assert page.input_value("#typed") == "0.92"
-    assert page.inner_text("#cell-count").startswith(f"20 of {count(matrix[1].fn)}")
+    assert page.inner_text("#cell-count").startswith(f"20 of {format_count(matrix[1].fn)}")
 
 
 def test_one_screen_has_one_precision(show, pictured):
@@ -80,10 +80,10 @@ def test_one_screen_has_one_precision(show, pictured):
         tiles = dict(zip(page.texts(".figures dt"), page.texts(".figures dt + dd"), strict=True))
         shown = [tiles[title] for title in ("Precision", "Recall", "F1")]
         assert shown == page.texts("#live b")
-        assert shown == list(map(figure, (rates.precision, rates.recall, rates.f1)))
+        assert shown == list(map(format_rate, (rates.precision, rates.recall, rates.f1)))
         assert page.dot(0) == pytest.approx((rates.recall, rates.precision), abs=1e-4)
     matrix = pictured.result.confusion(0.62)
-    assert f"accuracy{figure(matrix.accuracy)}" in page.texts("#all-figures div")
+    assert f"accuracy{format_rate(matrix.accuracy)}" in page.texts("#all-figures div")
     assert all("score ≥ 0.62" in text for text in page.texts("#problems-setting, #figures-setting"))
     page.click("#problems button")
     largest = (matrix.counts - np.diag(matrix.counts.diagonal())).max()
@@ -132,7 +132,7 @@ def test_controls_and_figures_agree_after_back_and_forward(show, pictured):
     controls = [page.input_value(name) for name in ("#model", "#show", "#rows", "#typed")]
     assert controls == [str(last), "all", "predicted", "0.6"]
     assert page.table("#matrix") == before
-    assert page.texts("#live b")[0] == figure(pictured.headline(0.6, last).precision)
+    assert page.texts("#live b")[0] == format_rate(pictured.headline(0.6, last).precision)
 
 
 def test_a_mistyped_address_opens_the_first_state(show):
@@ -149,7 +149,7 @@ def test_a_mistyped_address_opens_the_first_state(show):
 def test_notes_fit_the_result(show):
     page = show(small_detector())
     macro = page.texts("#classes tfoot tr:nth-child(2) td")
-    assert macro[-2:] == [figure(small_detector().summary[name]) for name in ("ap", "ap50")]
+    assert macro[-2:] == [format_rate(small_detector().summary[name]) for name in ("ap", "ap50")]
     page.slide(80)
     text = page.inner_text("main")
     assert "too confident. At score ≥ 0.25, IoU ≥ 0.5. The slider does not change this." in text

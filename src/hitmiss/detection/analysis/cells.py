@@ -9,7 +9,7 @@ from hitmiss.base.arrays import Array, Flags, Floats, Ints, as_int32, running_to
 from hitmiss.detection.matching import Match, by_preference, match_greedily
 from hitmiss.detection.protocols import ALL_SIZES
 from hitmiss.detection.scene import find_pairs
-from hitmiss.geometry.search import ranges
+from hitmiss.geometry.search import concatenated_ranges
 from hitmiss.geometry.shapes import Pairs
 from hitmiss.metrics.confusion import Cells, count_cells
 
@@ -87,7 +87,7 @@ class CellFinder:
         if limit is not None:
             said = self.match.scene.predictions.label[confused]
             counts = np.minimum(counts, limit + np.bincount(said, minlength=len(counts)))
-        rows = rows[ranges(starts[:-1], counts)]
+        rows = rows[concatenated_ranges(starts[:-1], counts)]
         is_confused = np.zeros(len(self.match.place), bool)
         is_confused[confused] = True
         return rows[~is_confused[rows]]

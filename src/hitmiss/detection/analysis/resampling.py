@@ -13,7 +13,7 @@ from hitmiss.detection.scene import Objects
 from hitmiss.metrics import rates
 from hitmiss.metrics.average_precision import Hits, RecallGrid
 from hitmiss.metrics.confusion import sum_by
-from hitmiss.metrics.resampling import ClassJudging, Metric, Resampler
+from hitmiss.metrics.resampling import ClassVerdictRule, Metric, Resampler
 
 _HEADLINE = ("ap", "ap50")
 
@@ -49,7 +49,7 @@ def image_resampler(match: Match, thresholds: Floats, beta: float) -> Resampler:
     images, labels = tallied[0]
     images_with = np.bincount(np.unique(images * classes + labels) % classes, minlength=classes)
     units = dict(zip(scene.labels, images_with.tolist(), strict=True))
-    judging = ClassJudging("ap", units, ("precision", "recall"))
+    judging = ClassVerdictRule("ap", units, ("precision", "recall"))
     return Resampler(len(scene.images), metrics, measure, judging, len(scene.predictions))
 
 

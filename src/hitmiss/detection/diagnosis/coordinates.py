@@ -22,7 +22,7 @@ from hitmiss.detection.diagnosis.trials import (
 from hitmiss.detection.scene import Objects, Truths
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.geometry.boxes import UprightBoxes
-from hitmiss.geometry.conversions import boxes_of
+from hitmiss.geometry.building import boxes_of
 
 _CONVINCING_SHARE = 0.25
 # Centres taken for corners on one side look just like corners taken for centres on the other.

@@ -14,7 +14,7 @@ from hitmiss.detection.image_sizes import ImageFacts, size_table
 from hitmiss.detection.scene import AnyObjects, Objects, Scene, Truths, find_pairs
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.geometry.boxes import UprightBoxes
-from hitmiss.geometry.conversions import boxes_from_numbers, boxes_of
+from hitmiss.geometry.building import boxes_from_numbers, boxes_of
 from hitmiss.geometry.shapes import Pairs, Shapes
 
 HEALTHY_SHARE = 0.6

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from hitmiss.base import __version__
 from hitmiss.base.arrays import Array, Ints
 from hitmiss.base.errors import InputError
-from hitmiss.base.language import with_same_spelling
+from hitmiss.base.language import keep_flag_spelling
 
 Columns: TypeAlias = dict[str, Array]
 """Rows as flat, numeric columns of equal length."""
@@ -94,7 +94,7 @@ def task(subject: Any) -> Any:
     """A function whose calls become tasks, or a value that many tasks share."""
     import dask
 
-    subject = with_same_spelling(subject) if callable(subject) else subject
+    subject = keep_flag_spelling(subject) if callable(subject) else subject
     return dask.delayed(subject, pure=False, traverse=False)
 
 

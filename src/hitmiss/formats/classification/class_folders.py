@@ -13,7 +13,7 @@ from hitmiss.formats.classification.columns import SampleFile
 from hitmiss.formats.io.decoding import reading
 from hitmiss.formats.io.folders import is_hidden, list_files
 from hitmiss.formats.origin import Origin
-from hitmiss.formats.tables.cells import key_of
+from hitmiss.formats.tables.cells import parse_label
 
 _SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
@@ -101,7 +101,7 @@ def _loading_order(name: str) -> tuple[str, str, str]:
 
 
 def _class_of(folder: str) -> Key:
-    return key_of(normalize_name(without_stray_bytes(folder)))
+    return parse_label(normalize_name(without_stray_bytes(folder)))
 
 
 def _mentions_folder(header: Sequence[Key], folders: Sequence[Key]) -> bool:

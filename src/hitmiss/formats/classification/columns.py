@@ -13,7 +13,7 @@ from hitmiss.base.language import Message
 from hitmiss.base.names import normalize_name
 from hitmiss.formats.classification.roles import ColumnRoles, ReaderOptions
 from hitmiss.formats.origin import Origin
-from hitmiss.formats.tables.cells import is_fraction, key_of
+from hitmiss.formats.tables.cells import is_fraction, parse_label
 
 Labels: TypeAlias = Categorical | Flags
 """One class per sample, or a column of flags per class."""
@@ -161,7 +161,7 @@ def split_labels(cell: Key, separator: str) -> list[Key]:
     is_printed = text[:1] + text[-1:] in ("[]", "{}")
     parts = (text[1:-1] if is_printed else text).split(None if separator == " " else separator)
     marks = " ,'\"" if is_printed else " "
-    return [label for part in parts if (label := key_of(part.strip(marks))) != ""]
+    return [label for part in parts if (label := parse_label(part.strip(marks))) != ""]
 
 
 def to_flags(values: Array, place: SourceLocation, remedy: str) -> Flags:

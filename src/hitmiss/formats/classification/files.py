@@ -33,7 +33,7 @@ from hitmiss.formats.classification.roles import (
 )
 from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables import Sheet, is_frame, read_sheet
-from hitmiss.formats.tables.cells import simplified
+from hitmiss.formats.tables.cells import normalize_column_name
 
 _TRUTH_KEYWORDS = ("truth_column", "weight_column")
 _PREDICTION_KEYWORDS = ("pred_column", "score_columns", "confidence_column")
@@ -134,7 +134,10 @@ def totals_warnings(truth: SampleFile, options: ReaderOptions) -> list[InputWarn
     cells = (
         [sheet.values(column)[-1] for column in range(min(len(sheet.columns), 2))] if sheet else []
     )
-    word = next((cell for cell in (label, *cells) if _TOTAL.fullmatch(simplified(str(cell)))), None)
+    word = next(
+        (cell for cell in (label, *cells) if _TOTAL.fullmatch(normalize_column_name(str(cell)))),
+        None,
+    )
     numbers = sum(isinstance(key, int) for key in labels.values)
     if word is not None and len(labels.values) - 1 <= numbers <= truth.rows // 2:
         raise InputError(
@@ -195,7 +198,7 @@ def _refuse_chosen_columns(side: SampleFile, request: ReadRequest) -> None:
     own = _TRUTH_KEYWORDS if request.truth is None else _PREDICTION_KEYWORDS
     for keyword, choice in request.options.chosen_columns().items():
         applies = keyword in own or (keyword == "id_column" and side.ids is None)
-        if not applies or simplified(str(choice)) == simplified(side.title):
+        if not applies or normalize_column_name(str(choice)) == normalize_column_name(side.title):
             continue
         if side.title:
             raise InputError(
@@ -229,7 +232,7 @@ def _truth_column_warnings(truth: SampleFile, predictions: SampleFile) -> Iterat
     if not roles or not isinstance(labels, Categorical) or scores is None:
         return
     column = roles.assigned["truth"][0]
-    is_guess = "truth" not in roles.chosen and simplified(column) in EITHER_SIDE
+    is_guess = "truth" not in roles.chosen and normalize_column_name(column) in EITHER_SIDE
     if not is_guess or predictions.labels is not None or len(labels.values) < 2:
         return
     if truth.rows < _MIN_ROWS or not (evidence := _sign_of_predictions(labels, scores)):

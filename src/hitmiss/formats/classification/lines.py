@@ -23,18 +23,18 @@ from hitmiss.formats.classification.columns import (
     side_from_numbers,
 )
 from hitmiss.formats.classification.roles import SCORE, expected_names
-from hitmiss.formats.io.decoding import read_text, read_text_blocks
+from hitmiss.formats.io.decoding import file_size, read_text, read_text_blocks
 from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables import read_sheet
 from hitmiss.formats.tables.cells import (
     is_fraction,
     is_number,
-    key_of,
-    keys_of,
-    numbers_of,
-    simplified,
+    normalize_column_name,
+    parse_label,
+    parse_labels,
+    parse_numbers,
 )
-from hitmiss.formats.tables.files import MAX_LINE_BYTES, MAX_ROWS, MAX_TEXT_BYTES, refuse_over
+from hitmiss.formats.tables.files import MAX_LINE_BYTES, MAX_ROWS, MAX_TEXT_BYTES, check_limit
 from hitmiss.formats.tables.rows import HEAD_ROWS, MAX_TITLE_ROWS, Row, named_header
 
 _MARK = re.compile(r"[,;|\t]")
@@ -53,7 +53,7 @@ _FILE_LINE = re.compile(
     rf"\"?(?P<path>[^\s,;|]*\.[a-z][a-z0-9]{{1,3}}){_AFTER_PATH}", re.IGNORECASE
 )
 
-_SCORE_NAMES = set(map(simplified, SCORE))
+_SCORE_NAMES = set(map(normalize_column_name, SCORE))
 _NAMES_THAT_ARE_LABELS_TOO = {"true", "y"}
 _HEAD_BLOCKS = 16
 _MIN_ROWS = 30
@@ -63,8 +63,8 @@ _MIN_ROWS = 30
 def read_lines(path: Path, request: ReadRequest) -> SampleFile | None:
     """Read a text file's lines. Gives None if it is a table with several named columns."""
     options = request.options
-    refuse_over(path, path.stat().st_size, MAX_TEXT_BYTES, "bytes")
-    names = set(map(simplified, expected_names(options)))
+    check_limit(path, file_size(path), MAX_TEXT_BYTES, "bytes")
+    names = set(map(normalize_column_name, expected_names(options)))
     head, numbers = _filled_lines(_read_head(path, options.encoding), path)
     _refuse_printed_lists(head, path)
     lists_labels = options.label_separator is not None
@@ -89,9 +89,9 @@ def _read_head(path: Path, encoding: str) -> str:
 def _filled_lines(text: str, path: Path) -> tuple[list[str], Ints]:
     """Give each line that holds anything, and its number. A spreadsheet's padding and quotes go."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    refuse_over(path, text.count("\n"), MAX_ROWS, "lines")
+    check_limit(path, text.count("\n"), MAX_ROWS, "lines")
     lines = text.split("\n")
-    refuse_over(path, max(map(len, lines)), MAX_LINE_BYTES, "characters in a line")
+    check_limit(path, max(map(len, lines)), MAX_LINE_BYTES, "characters in a line")
     lines = [line.strip().rstrip(",;\t ") for line in lines]
     lines = list(map(_unquoted, lines)) if '"' in text else lines
     numbers = np.flatnonzero(np.fromiter(map(bool, lines), bool, len(lines))) + 1
@@ -151,7 +151,9 @@ def _has_header(head: Sequence[str], numbers: Ints, names: set[str]) -> bool:
 def _cells(line: str, names: set[str]) -> list[str]:
     """Split a line into cells. Spaces part only usual names, since labels have spaces too."""
     words = line.split()
-    are_names = simplified(line) not in names and names.issuperset(map(simplified, words))
+    are_names = normalize_column_name(line) not in names and names.issuperset(
+        map(normalize_column_name, words)
+    )
     return words if are_names else _MARK.split(line)
 
 
@@ -199,7 +201,7 @@ def _read_bare_lines(
     origin = _origin(path, numbers[start:])
     if _are_label_lists(lines, request):
         return replace(_with_empty_lists(lines, origin), title=title)
-    if simplified(title) in _SCORE_NAMES or title == chosen.get("score_columns"):
+    if normalize_column_name(title) in _SCORE_NAMES or title == chosen.get("score_columns"):
         request = request._replace(expects_scores=True)
     elif _are_rows_of_numbers(lines[:HEAD_ROWS]):
         return side_from_numbers(_read_rows_of_numbers(path, origin, request), origin, request)
@@ -275,15 +277,15 @@ def _one_column(values: list[str], origin: Origin, request: ReadRequest) -> Samp
     """Read one label or one score for each sample."""
     truth = request.truth
     if truth is None or not (
-        request.expects_scores or look_like_scores(map(key_of, dict.fromkeys(values)), truth)
+        request.expects_scores or look_like_scores(map(parse_label, dict.fromkeys(values)), truth)
     ):
         return _single_labels(values, origin)
-    scores, _ = numbers_of(np.array(values, object), origin.place, decimal_comma=True)
+    scores, _ = parse_numbers(np.array(values, object), origin.place, decimal_comma=True)
     return side_from_numbers(scores, origin, request._replace(expects_scores=True))
 
 
 def _single_labels(values: list[str], origin: Origin) -> SampleFile:
-    labels = keys_of(encode(values, origin.name, origin.place), origin.place)
+    labels = parse_labels(encode(values, origin.name, origin.place), origin.place)
     return SampleFile(origin=origin, rows=len(labels), labels=labels)
 
 
@@ -383,7 +385,9 @@ def _end_in_confidence(values: Sequence[str], truth: SampleFile) -> bool:
     """Whether a score follows a label or a class number, as in `cat 0.93`."""
     known = set(truth.classes)
     head = [_LABEL_AND_NUMBER.fullmatch(value) for value in values[:HEAD_ROWS]]
-    if 2 * head.count(None) >= len(head) or not known.isdisjoint(map(key_of, values[:HEAD_ROWS])):
+    if 2 * head.count(None) >= len(head) or not known.isdisjoint(
+        map(parse_label, values[:HEAD_ROWS])
+    ):
         return False
     labels, numbers = zip(*(found.groups() for found in head if found), strict=True)
     are_labels = all(label.isdecimal() or not _is_numeric(label) for label in labels)
@@ -394,7 +398,7 @@ def _end_in_confidence(values: Sequence[str], truth: SampleFile) -> bool:
 def _labels_with_confidence(values: Sequence[str], origin: Origin, truth: SampleFile) -> SampleFile:
     found = [_LABEL_AND_NUMBER.fullmatch(value) for value in values]
     numbers = np.array([match and match[2] for match in found], object)
-    confidence, missing = numbers_of(numbers, origin.place, decimal_comma=True)
+    confidence, missing = parse_numbers(numbers, origin.place, decimal_comma=True)
     doubtful = missing | ~np.isfinite(confidence) | ((len(truth.classes) <= 2) & (confidence < 0.5))
     if doubtful.any():
         raise InputError(
@@ -420,7 +424,7 @@ def _numbers_after_paths(values: Sequence[str], origin: Origin) -> Floats:
     uneven = next((row for row, cells in enumerate(rows) if len(cells) != width), None)
     if uneven is None:
         cells = np.array(rows, object).ravel()
-        numbers, _ = numbers_of(cells, lambda index: origin.place(index // width), True)
+        numbers, _ = parse_numbers(cells, lambda index: origin.place(index // width), True)
         if are_flags(numbers) or not are_whole(numbers):
             return numbers.reshape(-1, width)
     raise InputError(

@@ -13,11 +13,23 @@ from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, counted, format_some
 from hitmiss.base.language import Message
 from hitmiss.formats.classification.columns import MASKS_HINT
-from hitmiss.formats.io.decoding import TABLE_MARKS, read_text, read_text_blocks, reading
+from hitmiss.formats.io.decoding import (
+    TABLE_MARKS,
+    file_size,
+    open_binary,
+    read_text,
+    read_text_blocks,
+    reading,
+)
 from hitmiss.formats.io.npy_files import map_npy
 from hitmiss.formats.tables import Sheet, read_sheet
-from hitmiss.formats.tables.cells import is_number, key_of, numbers_of, simplified
-from hitmiss.formats.tables.files import refuse_over
+from hitmiss.formats.tables.cells import (
+    is_number,
+    normalize_column_name,
+    parse_label,
+    parse_numbers,
+)
+from hitmiss.formats.tables.files import check_limit
 
 MAX_VALUES = 500_000_000
 MAX_MATRIX_CLASSES = 2000
@@ -104,13 +116,13 @@ def is_text(path: Path, encoding: str) -> bool:
 
 
 def _first_bytes(path: Path, encoding: str) -> bytes:
-    with reading(path, encoding), path.open("rb") as file:
+    with reading(path, encoding), open_binary(path) as file:
         return file.read(8)
 
 
 def _read_printed(path: Path, encoding: str) -> Floats:
     """Read rows in brackets, as NumPy, PyTorch and JSON write them."""
-    refuse_over(path, path.stat().st_size, MAX_PRINTED_BYTES, "bytes")
+    check_limit(path, file_size(path), MAX_PRINTED_BYTES, "bytes")
     text = read_text(path, encoding)
     start, *others = (found.start() for found in _OPENING.finditer(text))
     end = _CLOSING.search(text)
@@ -131,7 +143,7 @@ def _read_printed(path: Path, encoding: str) -> Floats:
                 counts=counted(len(rows), "count"),
                 cells=format_some(row),
             )
-    counts, _ = numbers_of(np.array(rows, object).ravel(), lambda _: str(path), False)
+    counts, _ = parse_numbers(np.array(rows, object).ravel(), lambda _: str(path), False)
     return counts.reshape(len(rows), -1)
 
 
@@ -151,11 +163,11 @@ def _read_table(path: Path, encoding: str) -> RawMatrix:
     cells = np.array([columns[position] for position in filled], object).T.reshape(len(sheet), -1)
     if not cells.size:
         raise InputError("{path}: is empty.", path=path)
-    top, left = _count_label_edges(cells, sheet.is_typed)
+    top, left = _count_label_edges(cells, sheet.has_schema)
     counts = _parse_counts(sheet, cells[top:, left:], top, filled[left:])
     down = cells[top:, 0].tolist() if left else None
-    header = [sheet.columns[index] for index in filled] if sheet.is_typed else cells[0].tolist()
-    has_header = top or (sheet.is_typed and header[left:] != _column_numbers(counts))
+    header = [sheet.columns[index] for index in filled] if sheet.has_schema else cells[0].tolist()
+    has_header = top or (sheet.has_schema and header[left:] != _column_numbers(counts))
     across = header[left:] if has_header else None
     # R writes no corner, which makes the header look like a title.
     if down and not across and len(sheet.title) == counts.shape[1] and set(sheet.title) & set(down):
@@ -164,10 +176,10 @@ def _read_table(path: Path, encoding: str) -> RawMatrix:
     return _labelled_matrix(str(path), counts, down, across, corner)
 
 
-def _count_label_edges(cells: Any, is_typed: bool) -> tuple[int, int]:
+def _count_label_edges(cells: Any, has_schema: bool) -> tuple[int, int]:
     """Count the rows at the top and the columns on the left that are labels: 0 or 1 each."""
     rows, columns = cells.shape
-    if is_typed:
+    if has_schema:
         return 0, int(columns > rows or not all(map(is_number, cells[:, 0])))
     corner, across, down = cells[0, 0], cells[0, 1:], cells[1:, 0]
     worded_top, worded_left = (
@@ -187,7 +199,7 @@ def _parse_counts(sheet: Sheet, cells: Any, top: int, columns: Sequence[int]) ->
     def place(index: int) -> str:
         return sheet.place(columns[index % len(columns)], top + index // len(columns))
 
-    counts, _ = numbers_of(cells.ravel(), place, sheet.decimal_comma)
+    counts, _ = parse_numbers(cells.ravel(), place, sheet.decimal_comma)
     if (invalid := ~(np.isfinite(counts) & (counts >= 0))).any():
         index = int(invalid.argmax())
         raise InputError(
@@ -221,7 +233,7 @@ def _labelled_matrix(
 
 
 def _ends_in_total(names: list[str] | None, rows: Floats) -> bool:
-    is_named = bool(names and simplified(names[-1]) in _TOTALS)
+    is_named = bool(names and normalize_column_name(names[-1]) in _TOTALS)
     return is_named and np.allclose(rows[:-1].sum(axis=0), rows[-1])
 
 
@@ -263,7 +275,7 @@ def _edge_labels(name: str, texts: list[str]) -> list[Key]:
     for word in (_PREDICTED, _TRUE):
         if len(texts) > 1 and all(word.match(text) and word.sub("", text, 1) for text in texts):
             texts = [word.sub("", text, 1) for text in texts]
-    keys = list(map(key_of, texts))
+    keys = list(map(parse_label, texts))
     if "" in keys or len(set(keys)) < len(keys):
         raise InputError(
             "{file}: the labels {labels} must be filled in, and differ.",

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.language import option
 from hitmiss.formats.tables import Sheet
-from hitmiss.formats.tables.cells import simplified
+from hitmiss.formats.tables.cells import normalize_column_name
 
 Choice: TypeAlias = str | Sequence[str] | None
 """A column's name; or several, as a list, with commas between them, or with a `*`."""
@@ -81,13 +81,6 @@ class ReaderOptions(Protocol):
         """List the ids and names of the declared classes."""
 
 
-class TableOptions(NamedTuple):
-    """What it takes to join a table of attributes to the samples."""
-
-    id_column: str | None
-    encoding: str
-
-
 def expected_names(options: ReaderOptions) -> list[str]:
     """List the names that mark a header: the usual ones, and those that the user chose."""
     choices = options.chosen_columns().values()
@@ -127,8 +120,8 @@ class ColumnRoles:
     def assign_by_name(self, role: str, *tiers: Sequence[str]) -> list[str]:
         """Give a role's columns. If it has none yet, take the one with a usual name."""
         for aliases in () if role in self.assigned else tiers:
-            wanted = set(map(simplified, aliases))
-            found = [name for name in self.free() if simplified(name) in wanted]
+            wanted = set(map(normalize_column_name, aliases))
+            found = [name for name in self.free() if normalize_column_name(name) in wanted]
             if len(found) > 1:
                 raise InputError(
                     "{file}: any of the columns {columns} could be the one to read. Name one with "
@@ -159,13 +152,13 @@ class ColumnRoles:
         """List the columns that may tell samples apart, likeliest first."""
         if "ids" in self.chosen:
             return [name] if (name := self.sheet.find(self.chosen["ids"])) else []
-        rank = {simplified(alias): position for position, alias in enumerate(IDS)}
+        rank = {normalize_column_name(alias): position for position, alias in enumerate(IDS)}
         roles = {name for names in self.assigned.values() for name in names}
         columns = [name for name in self.sheet.columns if name not in roles]
-        usual = [name for name in columns if simplified(name) in rank]
+        usual = [name for name in columns if normalize_column_name(name) in rank]
         others = [name for name in columns if _ENDS_IN_ID.fullmatch(name) and name not in usual]
         others = [name for name in others if not _NOT_A_SAMPLE_ID.search(name)]
-        return sorted(usual, key=lambda name: rank[simplified(name)]) + others
+        return sorted(usual, key=lambda name: rank[normalize_column_name(name)]) + others
 
     def likeliest_id_column(self) -> str | None:
         return next(iter(self.id_columns()), None)

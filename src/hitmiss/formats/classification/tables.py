@@ -21,10 +21,12 @@ from hitmiss.formats.classification.columns import (
 )
 from hitmiss.formats.classification.roles import ColumnRoles
 from hitmiss.formats.tables import Sheet
-from hitmiss.formats.tables.cells import is_blank, key_of, simplified
+from hitmiss.formats.tables.cells import is_blank, normalize_column_name, parse_label
 
 _PREDICTION_ROLES = ("predictions", "scores", "confidence")
-_NEVER_PREDICTIONS = set(map(simplified, (*usual.TRUTH, *usual.CONFIDENCE, *usual.WEIGHT)))
+_NEVER_PREDICTIONS = set(
+    map(normalize_column_name, (*usual.TRUTH, *usual.CONFIDENCE, *usual.WEIGHT))
+)
 _NO_TRUTH = N_(
     "{file}: has no column of true labels, such as 'y_true' or 'label'. Its columns{header} are "
     "{columns}. Name it with --truth-column, or add a header if there is none; for a ready-made "
@@ -137,7 +139,7 @@ def _assign_unusual_column(roles: ColumnRoles, truth: SampleFile, alone: bool) -
     own = truth.roles.assigned["truth"] if truth.roles else []
     same = [name for name in own if name in roles.sheet.columns]
     columns = (same if same and same == own else _only_column(roles)) if alone else []
-    if not columns or simplified(columns[0]) in _NEVER_PREDICTIONS:
+    if not columns or normalize_column_name(columns[0]) in _NEVER_PREDICTIONS:
         raise _missing_column(_NO_PREDICTIONS, roles.sheet)
     labels = _labels(roles, columns)
     is_single = roles.options.label_separator is None
@@ -151,7 +153,7 @@ def _assign_unusual_column(roles: ColumnRoles, truth: SampleFile, alone: bool) -
 def _only_column(roles: ColumnRoles) -> list[str]:
     """Give the one free column, if an id or an index shows that the first row is a header."""
     free = roles.free()
-    has_header = roles.id_columns() or roles.sheet.is_typed or not roles.sheet.columns[0]
+    has_header = roles.id_columns() or roles.sheet.has_schema or not roles.sheet.columns[0]
     return free if len(free) == 1 and has_header else []
 
 
@@ -183,7 +185,7 @@ def _weights(sheet: Sheet, column: str) -> Floats:
 
 
 def _header(columns: Sequence[str]) -> tuple[Key, ...]:
-    return tuple(map(key_of, columns)) if len(columns) > 1 else ()
+    return tuple(map(parse_label, columns)) if len(columns) > 1 else ()
 
 
 def _weight_warnings(roles: ColumnRoles) -> Iterator[InputWarning]:

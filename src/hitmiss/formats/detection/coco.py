@@ -25,7 +25,7 @@ from hitmiss.base.errors import InputError, InputWarning, counted
 from hitmiss.base.language import Message
 from hitmiss.base.progress import track
 from hitmiss.base.workers import SecondProcess
-from hitmiss.formats.class_names import one_name_each
+from hitmiss.formats.class_names import names_by_id
 from hitmiss.formats.detection.coco_records import (
     NO_SCORE,
     BadRecord,
@@ -148,7 +148,7 @@ def read_document(
         },
         names=_names(document.categories, origin),
         keypoint_shape=(_declared_joints(document.categories or []), 0),
-        file_names=one_name_each(
+        file_names=names_by_id(
             ((image.id, _file_name(image)) for image in images), "image", origin.name
         ),
         sizes={
@@ -171,7 +171,7 @@ def read_document(
 
 
 @contextmanager
-def decoding_ahead(source: Any, options: ReadOptions) -> Iterator[ReadOptions]:
+def with_second_process(source: Any, options: ReadOptions) -> Iterator[ReadOptions]:
     """Start a second process on large predictions, and yield options that lead the reader to it."""
     pieces = _pieces_of(source, options)
     helper = None if pieces is None else SecondProcess.start(pieces)
@@ -291,7 +291,7 @@ def _names(categories: list[_Category] | None, origin: Origin) -> dict[Key, str]
     named = (
         (kind.id, str(kind.id if kind.name in (None, "") else kind.name)) for kind in categories
     )
-    return one_name_each(named, "class", origin.name)
+    return names_by_id(named, "class", origin.name)
 
 
 def _pycocotools_warnings(annotations: Packed, name: str) -> Iterator[InputWarning]:

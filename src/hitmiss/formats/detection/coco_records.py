@@ -19,12 +19,12 @@ from hitmiss.base.arrays import Array, Floats, first_row, starts_run
 from hitmiss.base.categorical import Categorical, encode
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import Message
-from hitmiss.formats.class_names import one_name_each
+from hitmiss.formats.class_names import names_by_id
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.origin import Origin, error_at
 from hitmiss.geometry.boxes import UprightBoxes, to_xywh
-from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT, boxes_from_numbers
-from hitmiss.geometry.rotated import ROTATED_FORMATS, RotatedBoxes
+from hitmiss.geometry.building import NUMBERS_IN_LAYOUT, boxes_from_numbers
+from hitmiss.geometry.rotated import ROTATED_LAYOUTS, RotatedBoxes
 
 Field: TypeAlias = tuple[Any, ...]
 """A name, a type, and a default unless the field is required."""
@@ -171,7 +171,7 @@ class ResultPacker(RecordPacker):
             keys = encode(names, "file_name")
             images = Categorical(keys.codes[np.cumsum(is_new) - 1], keys.values)
             return replace(read, images=images, file_names={key: str(key) for key in keys.values})
-        return replace(read, file_names=one_name_each(sorted(files, key=str), "image", origin.name))
+        return replace(read, file_names=names_by_id(sorted(files, key=str), "image", origin.name))
 
 
 def _checked_scores(column: Array, origin: Origin) -> Floats | None:
@@ -211,7 +211,7 @@ def _shape_packer(fields: Collection[str], options: ReadOptions) -> _ShapePacker
     geometry = options.geometry
     if geometry == "box" and "bbox" not in fields:
         geometry = next(iter(other_geometries(fields)), geometry)
-    if geometry == "box" or options.box_format in ROTATED_FORMATS:
+    if geometry == "box" or options.box_format in ROTATED_LAYOUTS:
         return _Boxes(options)
     if geometry == "keypoints":
         is_sized_by_masks = "segmentation" in fields and "bbox" not in fields
@@ -394,16 +394,16 @@ class _RotatedBoxes(_ShapePacker):
 
 
 def _all_encoded(records: Sequence[Any]) -> list[Any]:
-    from hitmiss.geometry.masks import polygons_of, rle_of_counts
+    from hitmiss.geometry.masks import checked_polygons, rle_from_counts
 
     encoded: list[Any] = []
     for index, record in enumerate(records):
         mask = record.segmentation or ()
         try:
             if type(mask) is _Rle:
-                encoded.append(rle_of_counts(mask.counts, mask.size).string)
+                encoded.append(rle_from_counts(mask.counts, mask.size).string)
                 continue
-            encoded.append(polygons_of([mask] if mask and type(mask[0]) is float else mask))
+            encoded.append(checked_polygons([mask] if mask and type(mask[0]) is float else mask))
         except (ValueError, TypeError, OverflowError) as cause:
             raise BadRecord(index, cause) from None
         if not encoded[-1] and not record.bbox:

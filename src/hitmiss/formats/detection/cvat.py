@@ -113,7 +113,7 @@ def _shape(collector: ShapeCollector, element: Element) -> DrawnShape | None:
 
 def _pixels(rle: str, crop: list[float], size: tuple[float, float] | None) -> Any:
     """Turn CVAT's runs, along the rows of a crop, into COCO's, down the columns of the image."""
-    from hitmiss.geometry.masks import checked_size, require_whole_image, rle_of_counts
+    from hitmiss.geometry.masks import checked_size, require_whole_image, rle_from_counts
 
     if size is None:
         raise InputError("a mask needs the `width` and `height` of its image.")
@@ -134,4 +134,4 @@ def _pixels(rle: str, crop: list[float], size: tuple[float, float] | None) -> An
     x, y = changes % width + int(crop[0]), changes // width + int(crop[1])
     edges = np.sort((x * image_height + y.clip(0, image_height))[(x >= 0) & (x < image_width)])
     runs = np.diff(edges, prepend=0, append=image_width * image_height)
-    return rle_of_counts(runs, (image_height, image_width))
+    return rle_from_counts(runs, (image_height, image_width))

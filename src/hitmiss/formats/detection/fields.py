@@ -8,7 +8,7 @@ from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.language import Message
 from hitmiss.formats.detection.columns import ReadOptions
 from hitmiss.formats.tables import Sheet
-from hitmiss.formats.tables.cells import simplified
+from hitmiss.formats.tables.cells import normalize_column_name
 
 SKIPPED = "-"
 
@@ -61,7 +61,7 @@ BOX_FIELDS = (*(axis + corner for corner in "01234" for axis in "xy"), "cx", "cy
 ANGLE_FIELDS = ("degrees", "radians", "angle")
 
 _FIELD_OF_NAME = {
-    simplified(name): field for field, names in NAMES_OF_FIELD.items() for name in names
+    normalize_column_name(name): field for field, names in NAMES_OF_FIELD.items() for name in names
 }
 _BETWEEN_PAIRS = re.compile(r"[,，;](?=[^=,，;]*=)")
 
@@ -72,7 +72,7 @@ def field_of(name: str) -> str | None:
     >>> field_of("X Min"), field_of("notes")
     ('x1', None)
     """
-    return _FIELD_OF_NAME.get(simplified(name))
+    return _FIELD_OF_NAME.get(normalize_column_name(name))
 
 
 def usual_names(fields: Collection[str] = NAMES_OF_FIELD) -> list[str]:

@@ -19,7 +19,7 @@ from hitmiss.formats.io.decoding import read_text
 from hitmiss.formats.io.json_files import decode_document
 from hitmiss.formats.io.temporary import copying_pipes
 from hitmiss.formats.tables import read_sheet
-from hitmiss.formats.tables.cells import key_of
+from hitmiss.formats.tables.cells import parse_label
 
 _IMAGES = ("image_id", "image", "file_name")
 _CLASSES = ("label_name", "label", "class", "class_name", "category_id")
@@ -91,7 +91,7 @@ def _parents(root: Any, name: str) -> dict[Key, set[Key]]:
                 raise InputError(
                     "{path}: a class below {above} has no `LabelName`.", path=name, above=above
                 )
-            key = key_of(str(written))
+            key = parse_label(str(written))
             parents[key].update(() if label is None else [label])
             if id(child) not in seen:
                 seen.add(id(child))

@@ -1,24 +1,14 @@
 """Which image file belongs to each image of the annotations."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, InputWarning, format_some
-from hitmiss.base.names import NameIndex, is_image_name, with_extensions
+from hitmiss.base.names import find_images, is_image_name
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.io.folders import Folder
 from hitmiss.formats.io.images import Size, list_images
-
-
-def find_images(names: Mapping[Key, Key], files: list[str]) -> dict[Key, str]:
-    """Map each image to its file, where exactly one fits."""
-    listed: dict[Key, Key] = {file: file for file in files}
-    index, names = NameIndex(listed), with_extensions(names, listed)
-    found = {key: index.find(name).keys for key, name in names.items()}
-    return {key: str(fitting[0]) for key, fitting in found.items() if len(fitting) == 1}
 
 
 def with_images(columns: ObjectColumns, folder: Path) -> ObjectColumns:

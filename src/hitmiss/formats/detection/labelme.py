@@ -87,7 +87,7 @@ def _pixels(encoded: str, left: int, top: int, size: tuple[float, float] | None)
     """Read a mask, which is stored as a PNG of its box."""
     from PIL import Image
 
-    from hitmiss.geometry.masks import rle_of_pixels
+    from hitmiss.geometry.masks import rle_from_pixels
 
     if size is None:
         raise InputError("a mask needs the file's `imageWidth` and `imageHeight`.")
@@ -96,4 +96,4 @@ def _pixels(encoded: str, left: int, top: int, size: tuple[float, float] | None)
             crop = np.asarray(image if len(image.getbands()) == 1 else image.convert("L")) > 0
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         raise InputError("its `mask` is not a PNG in base64, or is too large to open.") from None
-    return rle_of_pixels(crop, left, top, size)
+    return rle_from_pixels(crop, left, top, size)

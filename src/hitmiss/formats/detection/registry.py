@@ -111,7 +111,7 @@ _NAMES_COLUMNS = re.compile(r"image(?!source)|file|img|frame|path|图|文件", r
 _NAMES_CLASSES = re.compile(r"^(names|nc):", re.MULTILINE)
 
 
-def read_boxes(source: Any, options: ReadOptions) -> ObjectColumns:
+def read_object_columns(source: Any, options: ReadOptions) -> ObjectColumns:
     """Read one side from a path or a data frame, or apply the options to columns."""
     if options.format is not None:
         require_choice(options.option("format"), options.format, FORMAT_NAMES)

@@ -10,7 +10,7 @@ from hitmiss.base.arrays import Flags, Floats, Ints, first_row
 from hitmiss.base.categorical import Categorical, Key, encode
 from hitmiss.base.errors import InputError, InputWarning, counted, format_some
 from hitmiss.base.names import is_image_name
-from hitmiss.formats.class_names import one_name_each
+from hitmiss.formats.class_names import names_by_id
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.detection.fields import (
     BOX_FIELDS,
@@ -27,7 +27,7 @@ from hitmiss.formats.detection.table_shapes import read_shapes, with_outlines
 from hitmiss.formats.io.decoding import TABLE_SUFFIXES
 from hitmiss.formats.io.folders import Folder
 from hitmiss.formats.tables import Sheet, read_sheet
-from hitmiss.formats.tables.cells import keys_of
+from hitmiss.formats.tables.cells import parse_labels
 
 IMAGE_IDS, IMAGE_NAMES = NAMES_OF_FIELD["image_id"], NAMES_OF_FIELD["image"]
 _ONLY_CLASS = "object"
@@ -163,7 +163,9 @@ def _keys_of_objects(sheet: Sheet, column: str, is_absent: Flags) -> Categorical
     if not is_absent.any():
         return sheet.keys(column)
     texts, rows = np.array(sheet.texts(column), object), np.flatnonzero(~is_absent)
-    keys = keys_of(encode(texts[rows], column), lambda row: sheet.place(column, int(rows[row])))
+    keys = parse_labels(
+        encode(texts[rows], column), lambda row: sheet.place(column, int(rows[row]))
+    )
     codes = np.zeros(len(sheet), np.int64)
     codes[rows] = keys.codes
     return Categorical(codes, keys.values)
@@ -173,7 +175,7 @@ def _names_by_id(
     sheet: Sheet, ids: Categorical, column: str, rows: Ints, noun: str
 ) -> dict[Key, str]:
     pairs = zip(ids.decode()[rows], np.array(sheet.texts(column), object)[rows], strict=True)
-    return one_name_each(pairs, noun, lambda index: sheet.place(column, int(rows[index])))
+    return names_by_id(pairs, noun, lambda index: sheet.place(column, int(rows[index])))
 
 
 def _class_warnings(

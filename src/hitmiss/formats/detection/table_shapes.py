@@ -14,9 +14,9 @@ from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.detection.fields import ANGLE_FIELDS, WHOLE_BOXES, FieldFinder, field_of
 from hitmiss.formats.origin import error_at
 from hitmiss.formats.tables import Sheet
-from hitmiss.formats.tables.cells import is_blank, simplified
+from hitmiss.formats.tables.cells import is_blank, normalize_column_name
 from hitmiss.geometry.boxes import to_xywh
-from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT, boxes_from_numbers, upright
+from hitmiss.geometry.building import NUMBERS_IN_LAYOUT, boxes_from_numbers, upright
 from hitmiss.geometry.rotated import RotatedBoxes
 from hitmiss.geometry.shapes import Shapes
 
@@ -27,7 +27,7 @@ _UPRIGHT = (
     ("xywh", ("x1", "y1", "w", "h")),
 )
 _NAMED_NUMBER = re.compile(r"""([^\W\d]\w*)["']?\s*[:=]\s*(?:[\w.]+\()?([^\s,;(){}]+)""")
-_USUAL_LAYOUTS = {simplified(name): layout for name, layout in WHOLE_BOXES.items()}
+_USUAL_LAYOUTS = {normalize_column_name(name): layout for name, layout in WHOLE_BOXES.items()}
 _JOINT_COLUMN = re.compile(r"(kps?|kpts?|keypoints?)(\b|[_\d]).*", re.IGNORECASE)
 _VISIBILITIES = ("visible", "visibility", "v", "confidence", "score")
 
@@ -206,7 +206,7 @@ def _corner_columns(finder: FieldFinder) -> dict[str, str]:
 def _whole_boxes(sheet: Sheet, column: str, options: ReadOptions) -> _Coordinates:
     """Read cells that each list a box's numbers, or name them as columns would."""
     cells = [_parts(cell) for cell in sheet.values(column).tolist()]
-    usual = _USUAL_LAYOUTS[simplified(column)]
+    usual = _USUAL_LAYOUTS[normalize_column_name(column)]
     first = next((cell for cell in cells if len(cell)), [0] * NUMBERS_IN_LAYOUT[usual])
     if isinstance(first, Mapping):
         parts = {

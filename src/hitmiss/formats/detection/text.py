@@ -36,7 +36,7 @@ from hitmiss.formats.io.decoding import TABLE_MARKS, TABLE_SUFFIXES, first_bytes
 from hitmiss.formats.io.folders import Folder
 from hitmiss.formats.origin import Origin, place_in
 from hitmiss.formats.tables import Sheet
-from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT, boxes_from_numbers
+from hitmiss.geometry.building import NUMBERS_IN_LAYOUT, boxes_from_numbers
 
 _RESULTS_FILE = re.compile(
     r"(?:(?:comp\d+.*?_)?det_(?:test|val|train)[^_]*|comp\d+(?:.*?_det)?_[^_]*|[Tt]ask[12])_(.+)"

@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, InputWarning, counted, format_some
 from hitmiss.base.language import Message
-from hitmiss.base.names import is_image_name, without_extension
+from hitmiss.base.names import find_images, is_image_name, without_extension
 from hitmiss.formats.class_names import NULL_WORDS, names_in_document, names_in_text
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
-from hitmiss.formats.detection.images import find_images
 from hitmiss.formats.detection.lines import NAMES_FILE, images_of_files, label_files
 from hitmiss.formats.detection.splits import DATA_YAML_NAMES
 from hitmiss.formats.detection.yolo_rows import read_files

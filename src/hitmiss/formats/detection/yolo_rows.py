@@ -12,13 +12,13 @@ from hitmiss.base.categorical import Categorical, Key
 from hitmiss.base.errors import InputError, InputWarning, counted
 from hitmiss.base.language import Message
 from hitmiss.base.limits import MAX_POLYGON_POINTS
-from hitmiss.formats.class_names import as_key
+from hitmiss.formats.class_names import parse_id
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.detection.drawn_shapes import EMPTY_MASK, POLYGON, shape_warnings
 from hitmiss.formats.detection.lines import Lines, is_float, read_lines
 from hitmiss.formats.io.folders import Folder
 from hitmiss.geometry.boxes import UprightBoxes
-from hitmiss.geometry.conversions import NUMBERS_IN_LAYOUT, boxes_from_numbers
+from hitmiss.geometry.building import NUMBERS_IN_LAYOUT, boxes_from_numbers
 from hitmiss.geometry.rotated import RotatedBoxes
 
 _RANGE_TOLERANCE = 0.01
@@ -72,7 +72,7 @@ def read_files(folder: Folder, keys: Mapping[str, str], options: ReadOptions) ->
 def _class_of(text: str) -> Key:
     # NumPy writes the class 3 as `3.0` or `3.000000e+00`.
     whole = "." in text and is_float(text) and float(text).is_integer()
-    return int(float(text)) if whole else as_key(text)
+    return int(float(text)) if whole else parse_id(text)
 
 
 def _looks_like_yolo(lines: Lines, columns: ObjectColumns) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from hitmiss.base.arrays import Array
 from hitmiss.base.categorical import Key, encode
 from hitmiss.base.errors import InputError
-from hitmiss.formats.io.decoding import reading
+from hitmiss.formats.io.decoding import open_binary, reading
 from hitmiss.formats.io.folders import Folder, open_folder
 from hitmiss.formats.io.npy_files import decode_npy, map_npy
 from hitmiss.formats.segmentation.arrays import as_numbers, has_channels_last
@@ -132,7 +132,7 @@ def _read_file(folder: Folder, name: str, colours: Colours) -> Array:
 
         if is_packed:
             return decode_image(io.BytesIO(folder.data(name)), place, colours)
-        with reading(place, folder.encoding), (folder.root / name).open("rb") as file:
+        with reading(place, folder.encoding), open_binary(folder.root / name) as file:
             return decode_image(file, place, colours)
     stored = decode_npy(folder.data(name), place) if is_packed else map_npy(folder.root / name)
     if stored.dtype.kind not in "biuf":

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hitmiss.base.errors import InputError
-from hitmiss.formats.tables.cells import simplified
+from hitmiss.formats.tables.cells import normalize_column_name
 from hitmiss.formats.tables.sheet import Sheet
 
 __all__ = ["Sheet", "is_frame", "read_sheet"]
@@ -28,7 +28,7 @@ def read_sheet(
         )
     from hitmiss.formats.tables.files import read_file
 
-    return read_file(Path(source), encoding, set(map(simplified, expected)), header)
+    return read_file(Path(source), encoding, set(map(normalize_column_name, expected)), header)
 
 
 def is_frame(source: Any) -> bool:

@@ -21,7 +21,7 @@ _FAILED_FORMULAS = ("#N/A", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NUM!")
 _BOOLEANS = {"true": True, "false": False}
 
 
-def simplified(name: str) -> str:
+def normalize_column_name(name: str) -> str:
     """Strip a column's name of case, spacing and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
@@ -32,7 +32,7 @@ def is_blank(cell: Any) -> bool:
     return cell is None or str(cell) in ("nan", "<NA>", "NaT")
 
 
-def key_of(text: str) -> Key:
+def parse_label(text: str) -> Key:
     """Read a label or an id: a whole number however a program wrote it, or else trimmed text."""
     text = text.strip()
     if not text.isascii() and text.isdecimal():
@@ -45,9 +45,9 @@ def key_of(text: str) -> Key:
     return text
 
 
-def keys_of(coded: Categorical, place: SourceLocation) -> Categorical:
+def parse_labels(coded: Categorical, place: SourceLocation) -> Categorical:
     """Read each text of a column as a key. A column of true and false is boolean."""
-    keys = [key_of(value) if isinstance(value, str) else value for value in coded.values]
+    keys = [parse_label(value) if isinstance(value, str) else value for value in coded.values]
     # Among numbers, what programs write for a missing one is no label.
     numbers = {key for key in keys if not isinstance(key, str)}
     missing = {
@@ -75,7 +75,9 @@ def is_fraction(text: str) -> bool:
     return is_number(text) and not _number_of(text).is_integer()
 
 
-def numbers_of(values: Array, place: SourceLocation, decimal_comma: bool) -> tuple[Floats, Flags]:
+def parse_numbers(
+    values: Array, place: SourceLocation, decimal_comma: bool
+) -> tuple[Floats, Flags]:
     """Read cells as numbers, and tell which of them are empty (NaN among the numbers)."""
     if values.dtype.kind in "biuf" and values.ndim == 1:
         return values.astype(np.float64), np.isnan(values)

@@ -94,13 +94,13 @@ def read_rows(path: Path, encoding: str) -> tuple[list[Row], str] | None:
             return None
         if mark == ZIP_MARK:
             return list(worksheet_rows(read_workbook(path, ())[0])), ""
-        refuse_over(path, file_size(path), MAX_TEXT_BYTES, "bytes")
+        check_limit(path, file_size(path), MAX_TEXT_BYTES, "bytes")
         lines = list(io.StringIO(read_text(path, encoding), newline=None))
         separator = find_separator(lines[:_HEAD_LINES])
         return list(split_rows(lines, separator, str(path))), separator
 
 
-def refuse_over(path: Path, amount: int, limit: int, unit: str) -> None:
+def check_limit(path: Path, amount: int, limit: int, unit: str) -> None:
     """Refuse too many bytes, rows, lines, columns or "characters in a line"."""
     if amount > limit:
         raise InputError(_OVER_THE_LIMIT[unit], path=path, limit=limit)
@@ -192,7 +192,7 @@ def _mark(path: Path) -> bytes:
 def _read_parquet(path: Path) -> Sheet:
     store = Store(path)
     names, rows = store.load_parquet(), store.count()
-    refuse_over(path, rows, MAX_ROWS, "rows")
+    check_limit(path, rows, MAX_ROWS, "rows")
     return Sheet(names, rows, Origin(str(path), "table", "row"), store)
 
 
@@ -209,7 +209,7 @@ def _read_workbook(path: Path, folder: Path, expected: Collection[str], header: 
 def _read_text(
     path: Path, encoding: str, folder: Path, expected: Collection[str], header: bool
 ) -> Sheet:
-    refuse_over(path, file_size(path), MAX_TEXT_BYTES, "bytes")
+    check_limit(path, file_size(path), MAX_TEXT_BYTES, "bytes")
     copy = folder / "decoded.csv"
     lines = _decode_into(copy, path, encoding)
     separator = find_separator(list(islice(_lines(copy, path), _HEAD_LINES)))
@@ -220,7 +220,7 @@ def _read_text(
     if not (head := list(islice(rows(), HEAD_ROWS))):
         raise InputError("{path}: is empty.", path=path)
     top = find_header(head, expected)
-    refuse_over(path, len(top.cells), MAX_COLUMNS, "columns")
+    check_limit(path, len(top.cells), MAX_COLUMNS, "columns")
     if header:
         refuse_rows_above(head, top, str(path), "line")
     is_plain = header and separator != " "
@@ -239,14 +239,14 @@ def _decode_into(copy: Path, path: Path, encoding: str) -> int:
             if filled := block.rstrip("\r\n"):
                 last = breaks + filled.count("\n") + 1
             breaks += block.count("\n")
-    refuse_over(path, last, MAX_ROWS, "lines")
+    check_limit(path, last, MAX_ROWS, "lines")
     return last
 
 
 def _lines(copy: Path, path: Path) -> Iterator[str]:
     with copy.open(encoding="utf-8") as file:
         while line := file.readline(MAX_LINE_BYTES + 1):
-            refuse_over(path, len(line), MAX_LINE_BYTES, "characters in a line")
+            check_limit(path, len(line), MAX_LINE_BYTES, "characters in a line")
             yield line
 
 
@@ -260,7 +260,7 @@ def _load_as_written(path: Path, copy: Path, separator: str, top: Row, lines: in
     if rows != lines - top.line or store.needs_tidying(top.cells):
         return None
     origin = Origin(str(path), "table", "line", numbers=range(top.line + 1, lines + 1))
-    return Sheet(_names(top.cells), rows, origin, store, header_line=top.line, is_typed=False)
+    return Sheet(_names(top.cells), rows, origin, store, header_line=top.line, has_schema=False)
 
 
 def _load_tidied(
@@ -277,7 +277,7 @@ def _load_tidied(
         raise InputError("{path}: its rows cannot be told apart. Is a quote left open?", path=path)
     names = _names(top.cells) if header else [""] * len(top.cells)
     origin = Origin(str(path), "table", unit, numbers=numbers)
-    return Sheet(names, len(numbers), origin, store, header_line=top.line, is_typed=False)
+    return Sheet(names, len(numbers), origin, store, header_line=top.line, has_schema=False)
 
 
 def _columns(width: int) -> str:

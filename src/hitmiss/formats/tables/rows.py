@@ -15,7 +15,7 @@ from hitmiss.base.errors import InputError, InputWarning, counted, format_some
 from hitmiss.formats.io.decoding import BLOCK_BYTES, open_binary
 from hitmiss.formats.io.temporary import regular_file
 from hitmiss.formats.origin import place_in
-from hitmiss.formats.tables.cells import is_number, simplified
+from hitmiss.formats.tables.cells import is_number, normalize_column_name
 
 HEAD_ROWS = 60
 MAX_TITLE_ROWS = 4
@@ -95,7 +95,10 @@ def named_header(head: Sequence[Row], expected: Collection[str]) -> Row | None:
     One expected name may also be a label, such as "class". So it counts only where a header
     stands: at the top of the table, or right below a title.
     """
-    known = [len({simplified(cell) for cell in row.cells}.intersection(expected)) for row in head]
+    known = [
+        len({normalize_column_name(cell) for cell in row.cells}.intersection(expected))
+        for row in head
+    ]
     if max(known, default=0) != 1:
         return head[known.index(max(known))] if any(known) else None
     first = _first_full_row(head)
@@ -247,7 +250,7 @@ def _text(value: Any) -> str:
 
 def _names_in_head(worksheet: Any) -> set[str]:
     rows = islice(worksheet_rows(worksheet), HEAD_ROWS)
-    return {simplified(cell) for row in rows for cell in row.cells}
+    return {normalize_column_name(cell) for row in rows for cell in row.cells}
 
 
 def _refuse_oversized(path: Path) -> None:

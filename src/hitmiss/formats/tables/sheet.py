@@ -13,7 +13,12 @@ from hitmiss.base.categorical import Categorical, encode
 from hitmiss.base.errors import InputError, InputWarning, format_some
 from hitmiss.base.language import Message
 from hitmiss.formats.origin import Origin
-from hitmiss.formats.tables.cells import is_blank, keys_of, numbers_of, simplified
+from hitmiss.formats.tables.cells import (
+    is_blank,
+    normalize_column_name,
+    parse_labels,
+    parse_numbers,
+)
 
 
 class Cells(Protocol):
@@ -40,7 +45,7 @@ class Sheet:
     """The cells of the last row that was skipped above the table."""
     decimal_comma: bool = False
     """Whether the separator shows that `1,250` cannot mean a thousand and more."""
-    is_typed: bool = True
+    has_schema: bool = True
     """Whether the names are certain, as in Parquet, and not just what the first row holds."""
 
     @classmethod
@@ -69,8 +74,10 @@ class Sheet:
         for alias in aliases:
             if alias in self._positions:
                 return alias
-            wanted = simplified(alias)
-            found = [name for name in self.columns if wanted and simplified(name) == wanted]
+            wanted = normalize_column_name(alias)
+            found = [
+                name for name in self.columns if wanted and normalize_column_name(name) == wanted
+            ]
             if len(found) > 1:
                 raise InputError(
                     "{path}: the columns {columns} all stand for {alias!r}. Rename or remove all "
@@ -114,7 +121,7 @@ class Sheet:
     def keys(self, column: str | int) -> Categorical:
         """Give labels or ids. `NA`, `None` and `007` are text; `1` and `1.0` are one number."""
         place = partial(self.place, column)
-        return keys_of(encode(self.values(column), str(column), place), place)
+        return parse_labels(encode(self.values(column), str(column), place), place)
 
     def numbers(self, column: str | int, *, empty: float | None = None) -> Floats:
         """Give finite numbers. An empty cell is an error, unless `empty` gives its value."""
@@ -122,7 +129,7 @@ class Sheet:
         if numbers is not None and np.isfinite(numbers).all():
             return numbers
         place = partial(self.place, column)
-        numbers, blank = numbers_of(self.values(column), place, self.decimal_comma)
+        numbers, blank = parse_numbers(self.values(column), place, self.decimal_comma)
         if (invalid := ~np.isfinite(numbers) & (~blank | (empty is None))).any():
             row = first_row(invalid)
             if np.isnan(numbers[row]):
@@ -136,7 +143,7 @@ class Sheet:
         return np.where(blank, empty or 0.0, numbers)
 
     def holds_lists(self, column: str | int) -> bool:
-        return self.is_typed and isinstance(self.values(column)[0], np.ndarray | list | tuple)
+        return self.has_schema and isinstance(self.values(column)[0], np.ndarray | list | tuple)
 
     def vectors(self, column: str | int) -> Floats:
         """Give a column of equally long lists of finite numbers, as (rows, length)."""

@@ -13,7 +13,7 @@ from hitmiss.base.arrays import (
 )
 from hitmiss.base.language import _, labelled
 from hitmiss.base.progress import track
-from hitmiss.base.text import figure, printable
+from hitmiss.base.text import format_rate, printable
 from hitmiss.report.html.gallery import Frame, Gallery, Window
 from hitmiss.report.html.pictures import Layers
 from hitmiss.report.html.text import rounded
@@ -23,9 +23,9 @@ from hitmiss.report.views import (
     ImageObjects,
     Images,
     Outline,
+    OutlineGetter,
     Shape,
     Size,
-    Tracer,
 )
 
 _NO_OUTLINE = -1
@@ -118,7 +118,7 @@ class Cards:
             round(right * across) / steps,
             round(bottom * down) / steps,
         )
-        score = "" if shape.score is None else figure(shape.score)
+        score = "" if shape.score is None else format_rate(shape.score)
         outline = self.outlines.number(shape.outline, frame.scale, priority)
         return shape.role, self._caption(shape), score, box, outline
 
@@ -147,9 +147,9 @@ class Outlines:
     """Collects the outlines that are wanted, and then traces them by priority."""
 
     def __init__(self) -> None:
-        self._wanted: dict[Tracer, _OutlineRequest] = {}
+        self._wanted: dict[OutlineGetter, _OutlineRequest] = {}
 
-    def number(self, tracer: Tracer | None, scale: Size, priority: int) -> int:
+    def number(self, tracer: OutlineGetter | None, scale: Size, priority: int) -> int:
         """Ask for an outline, and give its number. `scale` takes it to the frame's pixels."""
         if tracer is None:
             return _NO_OUTLINE

@@ -7,7 +7,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Ints
 from hitmiss.base.text import printable
-from hitmiss.report.views import FALSE_POSITIVE, HIT, MISS, Images, MatrixView, Members
+from hitmiss.report.views import FALSE_POSITIVE, HIT, MISS, CellMembers, Images, MatrixView
 
 OUTCOMES = ("hits", "confused", "missed", "false_alarms")
 
@@ -29,7 +29,7 @@ class ImageSelection(NamedTuple):
     images: Ints
     counts: Array
     """For each, its errors and then its `outcomes_of`. Under a class, only that class's."""
-    members: Members
+    members: CellMembers
     """Those that fit the query."""
     is_hit: Array
 
@@ -51,7 +51,7 @@ class ImageList:
     def __init__(self, images: Images) -> None:
         self._images = images
 
-    def select(self, matrix: MatrixView, members: Members, query: ImageQuery) -> ImageSelection:
+    def select(self, matrix: MatrixView, members: CellMembers, query: ImageQuery) -> ImageSelection:
         if query.label is not None:
             is_predicted = (members.columns == query.label) & (not matrix.per_label)
             members = members.take(np.flatnonzero((members.rows == query.label) | is_predicted))
@@ -92,7 +92,7 @@ class ImageList:
         return np.array(sorted(range(len(self._names)), key=self._names.__getitem__), np.int64)
 
 
-def _outcomes(matrix: MatrixView, members: Members) -> Ints:
+def _outcomes(matrix: MatrixView, members: CellMembers) -> Ints:
     rows, columns, background = members.rows, members.columns, len(matrix.labels)
     if matrix.per_label:
         tests = [columns == HIT, columns == MISS, columns == FALSE_POSITIVE]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss.base.text import count
+from hitmiss.base.text import format_count
 from hitmiss.report.html.cards import Cards
 from hitmiss.report.html.gallery import Gallery
 from hitmiss.report.html.image_list import ImageList, ImageQuery
@@ -81,7 +81,7 @@ class LiveAnswers:
         described = iter(examples.describe(found))
         shown = [Example(image) if key is None else next(described) for image, key in keys.items()]
         return self._batch(shown, len(listed.images) > part.stop) | {
-            "counts": [list(map(count, row)) for row in listed.counts[part].tolist()],
+            "counts": [list(map(format_count, row)) for row in listed.counts[part].tolist()],
             "total": len(listed.images),
         }
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Floats
 from hitmiss.base.language import _, sentences
-from hitmiss.base.text import figure, printable
+from hitmiss.base.text import format_rate, printable
 from hitmiss.report.html.matrix import PageMatrix
 from hitmiss.report.html.text import rounded
 from hitmiss.report.titles import metric_title
@@ -134,7 +134,7 @@ class PageModel:
     def reliability_note(self) -> str:
         return _(
             "Expected calibration error {ece}. Below the diagonal, scores are too confident.",
-            ece=figure(self.reliability.ece if self.reliability else None),
+            ece=format_rate(self.reliability.ece if self.reliability else None),
         )
 
     def _setting(self, setting: str) -> str:

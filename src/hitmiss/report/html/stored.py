@@ -20,7 +20,7 @@ from hitmiss.report.html.cards import Cards
 from hitmiss.report.html.model import PageModel
 from hitmiss.report.html.page import Page, as_json, plotly_script
 from hitmiss.report.html.pictures import Layers, without_pillow_warnings
-from hitmiss.report.views import Examples, Layout, Members, ReportView
+from hitmiss.report.views import CellMembers, Examples, Layout, ReportView
 
 MAX_BYTES = 25_000_000
 
@@ -41,7 +41,7 @@ _PER_CELL = (20, 10, 5, 2, 1)
 class _FirstExamples(NamedTuple):
     """The first examples of each cell at one stop."""
 
-    members: Members
+    members: CellMembers
     places: Ints
     """In their cells, from 0."""
 
@@ -49,7 +49,7 @@ class _FirstExamples(NamedTuple):
 class _ExampleSpans(NamedTuple):
     """Examples in order, each with a span of stops at which it is among its cell's first."""
 
-    members: Members
+    members: CellMembers
     first: Ints
     last: Ints
     places: Ints
@@ -166,7 +166,7 @@ def _model_answers(
     return answers
 
 
-def _first_examples(members: Members) -> _FirstExamples:
+def _first_examples(members: CellMembers) -> _FirstExamples:
     members = members._replace(images=None, amounts=None).in_order()
     width = members.columns.max(initial=0) + 1
     places = count_earlier_equals(members.rows * width + members.columns)
@@ -190,7 +190,7 @@ def _choose_spans(by_stop: Sequence[_FirstExamples], start: int, most: int) -> _
     runs = np.cumsum(starts_run(keys[rows]) | starts_run(stops[rows] - np.arange(len(rows))))
     begins, ends = np.flatnonzero(starts_run(runs)), np.flatnonzero(ends_run(runs))
     columns = zip(*(firsts.members[:4] for firsts in by_stop), strict=True)
-    members = Members(*(np.concatenate(parts)[order[rows[begins]]] for parts in columns))
+    members = CellMembers(*(np.concatenate(parts)[order[rows[begins]]] for parts in columns))
     best = np.minimum.reduceat(places[rows], begins)
     shown = np.lexsort((members.keys, members.ranks))
     first, last = stops[rows[begins]], stops[rows[ends]]

@@ -12,7 +12,7 @@ from rich.cells import cell_len
 from hitmiss.base.arrays import Array, Floats, Ints
 from hitmiss.base.categorical import Key
 from hitmiss.base.language import N_, _, labelled, remarked, sentences
-from hitmiss.base.text import figure, is_undefined
+from hitmiss.base.text import format_rate, is_undefined
 from hitmiss.report.heatmap import MEASURES, Axis, Heatmap, lay_out
 from hitmiss.report.plots.canvas import (
     BLUE,
@@ -232,7 +232,7 @@ def draw_model_figures(canvas: Canvas, figures: ModelFigures) -> Axes:
 
 def _values_and_texts(bars: Bars) -> dict[Key, tuple[float, str]]:
     values = bars.values.tolist()
-    texts = bars.texts or ["" if is_undefined(value) else figure(value) for value in values]
+    texts = bars.texts or ["" if is_undefined(value) else format_rate(value) for value in values]
     return dict(zip(bars.names, zip(values, texts, strict=True), strict=True))
 
 

@@ -47,7 +47,8 @@ def count_partition(
     own = np.flatnonzero(rows < len(frame))
     weights = None if columns.weights is None else columns.weights[rows[own]]
     samples, decided = (
-        replace(part.take(own), weights=weights) for part in (result._samples, result._decided)
+        replace(part.take(own), weights=weights)
+        for part in (result._samples, result._with_predictions)
     )
     subjects = len(ranked_subjects(samples))
     steps = steps_of(samples) if subjects else None

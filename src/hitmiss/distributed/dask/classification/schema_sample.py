@@ -25,7 +25,7 @@ from hitmiss.formats.classification.files import columns_from_sheet, join_sides
 from hitmiss.formats.classification.roles import ColumnRoles
 from hitmiss.formats.classification.tables import read_predictions, read_truth
 from hitmiss.formats.tables import read_sheet
-from hitmiss.formats.tables.cells import key_of
+from hitmiss.formats.tables.cells import parse_label
 
 # For the warnings that judge the scores.
 _SPREAD_ROWS = 1000
@@ -117,7 +117,7 @@ def _thinned(frame: Any, columns: dict[str, int], job: LabelJob) -> Any:
     if "truth" in cells and (dropped := dropped_truths(DeclaredClasses(job.options))):
         # A label that is first predicted for a sample that is left out may come again.
         is_dropped = (
-            cells["truth"].map(lambda cell: str(key_of(str(cell))) in dropped).to_numpy(bool)
+            cells["truth"].map(lambda cell: str(parse_label(str(cell))) in dropped).to_numpy(bool)
         )
         parts = [np.flatnonzero(is_dropped), np.flatnonzero(~is_dropped)]
     for own, rows in product(labels.values(), parts):

@@ -46,8 +46,8 @@ from hitmiss.distributed.dask.tasks import (
 from hitmiss.formats.class_names import read_names
 from hitmiss.formats.detection.columns import ReadOptions
 from hitmiss.formats.origin import Fields, Names, PathLike
-from hitmiss.geometry.boxes import BOX_FORMATS
-from hitmiss.geometry.rotated import ROTATED_FORMATS
+from hitmiss.geometry.boxes import BOX_LAYOUTS
+from hitmiss.geometry.rotated import ROTATED_LAYOUTS
 from hitmiss.inputs.options import Score
 from hitmiss.results.scored import threshold_warnings
 
@@ -174,10 +174,10 @@ def _single_machine_only(given: str) -> InputError:
 
 
 def _checked(keyword: str, box_format: str | None) -> str | None:
-    if box_format in ROTATED_FORMATS:
+    if box_format in ROTATED_LAYOUTS:
         raise _single_machine_only(option(keyword, box_format))
     if box_format is not None:
-        require_choice(option_name(keyword), box_format, BOX_FORMATS)
+        require_choice(option_name(keyword), box_format, BOX_LAYOUTS)
     return box_format
 
 

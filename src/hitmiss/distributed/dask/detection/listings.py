@@ -17,7 +17,7 @@ from hitmiss.detection.federated import for_protocol
 from hitmiss.detection.protocols import Protocol
 from hitmiss.distributed.dask.tables import as_sheet
 from hitmiss.distributed.dask.tasks import Columns
-from hitmiss.formats.class_names import one_name_each
+from hitmiss.formats.class_names import names_by_id
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.detection.registry import apply_options
 from hitmiss.formats.detection.table import from_sheet
@@ -195,7 +195,7 @@ def _all_labels(parts: Sequence[Sequence[Key]]) -> tuple[Key, ...]:
 
 def _all_names(parts: Sequence[Mapping[Key, str]], noun: str) -> dict[Key, str]:
     pairs = chain.from_iterable(part.items() for part in parts)
-    return one_name_each(pairs, noun, "Across the partitions")
+    return names_by_id(pairs, noun, "Across the partitions")
 
 
 def _require_sound(listing: Listing, name: str, predictions: bool) -> None:

@@ -13,17 +13,17 @@ from hitmiss.base.categorical import Categorical, Key
 from hitmiss.base.errors import InputError, InputWarning, counted, format_some
 from hitmiss.base.language import N_, Message, option
 from hitmiss.base.names import stem_of
-from hitmiss.classification.options import ClassificationOptions
+from hitmiss.classification.options import ClassificationOptions, ColumnOptions
 from hitmiss.formats.classification.class_folders import (
     folder_order_warnings,
     names_of_class_numbers,
 )
 from hitmiss.formats.classification.columns import ReadRequest, SampleColumns, SampleFile, take_rows
 from hitmiss.formats.classification.files import join_sides, read_side, totals_warnings
-from hitmiss.formats.classification.roles import USUAL_NAMES, ColumnRoles, TableOptions
+from hitmiss.formats.classification.roles import USUAL_NAMES, ColumnRoles
 from hitmiss.formats.tables import Sheet, read_sheet
-from hitmiss.formats.tables.cells import is_number, key_of, simplified
-from hitmiss.inputs.images import NameList, pair_names, values_by_key
+from hitmiss.formats.tables.cells import is_number, normalize_column_name, parse_label
+from hitmiss.inputs.images import KeyList, pair_names, values_by_key
 
 _MISSING_ID = N_(
     "{place}: the id is missing, so the two files cannot be joined. Correct the row. {hint}"
@@ -75,7 +75,7 @@ def read_two_files(
 
 
 def read_attribute(
-    path: Path, attribute: str, ids: Array | None, options: TableOptions
+    path: Path, attribute: str, ids: Array | None, options: ColumnOptions
 ) -> Attribute:
     """Read a table's column for the samples: by id where both have ids, or else row by row."""
     sheet = read_sheet(path, options.encoding, expected=[*USUAL_NAMES, attribute])
@@ -88,7 +88,7 @@ def read_attribute(
     # The samples' own table is the usual one, and its ids need no reading as keys.
     if (likeliest := roles.likeliest_id_column()) and sheet.texts(likeliest) == id_texts:
         return Attribute(values, is_by_id=True)
-    wanted = list(map(key_of, id_texts))
+    wanted = list(map(parse_label, id_texts))
     if (id_column := _best_id_column(roles, wanted)) is None:
         return Attribute(values, is_by_id=False)
     listed = _keys_in(sheet, id_column)
@@ -102,7 +102,7 @@ def read_attribute(
                 place=sheet.place(column, row),
                 key=key,
             )
-    known = NameList(dict.fromkeys(wanted), Message("the result"))
+    known = KeyList(dict.fromkeys(wanted), Message("the result"))
     value_of = values_by_key(known, value_of, str(path), "sample")
     return Attribute([value_of.get(key) for key in wanted], is_by_id=True)
 
@@ -146,7 +146,7 @@ def _find_ids(truth: SampleFile, predictions: SampleFile) -> tuple[_Ids, _Ids] |
     elif other and not own:
         own = _ids_like(other[0], truth)
     for ids in product(own, other):
-        if simplified(ids[0].column or "") == simplified(ids[1].column or ""):
+        if normalize_column_name(ids[0].column or "") == normalize_column_name(ids[1].column or ""):
             return ids
     if len(other) > 1 and own:
         other = _ids_like(own[0], predictions) or other
@@ -191,7 +191,7 @@ def _column_with_names(roles: ColumnRoles, ids: Iterable[Key]) -> str | None:
 
 
 def _keys_in(sheet: Sheet, column: str) -> list[Key]:
-    return list(map(key_of, sheet.texts(column)))
+    return list(map(parse_label, sheet.texts(column)))
 
 
 def _pair_by_id(truth: _Ids, predictions: _Ids) -> tuple[Ints, tuple[InputWarning, ...]]:
@@ -199,8 +199,8 @@ def _pair_by_id(truth: _Ids, predictions: _Ids) -> tuple[Ints, tuple[InputWarnin
     wanted, offered = _rows_by_id(truth), _rows_by_id(predictions)
     warnings: tuple[InputWarning, ...] = ()
     if wanted.keys() != offered.keys():
-        known = NameList(wanted, truth.file.origin.name)
-        given = NameList(offered, predictions.file.origin.name)
+        known = KeyList(wanted, truth.file.origin.name)
+        given = KeyList(offered, predictions.file.origin.name)
         known_of, warnings = pair_names(known, given, "sample")
         partners: dict[Key, int] = {}
         for key, row in offered.items():
@@ -221,7 +221,7 @@ def _rows_by_id(ids: _Ids) -> dict[Key, int]:
 
 
 def _require_paired(
-    ids: _Ids, rows: dict[Key, int], paired: Container[Key], other: NameList
+    ids: _Ids, rows: dict[Key, int], paired: Container[Key], other: KeyList
 ) -> None:
     if unpaired := [key for key in rows if key not in paired]:
         raise ids.error(
