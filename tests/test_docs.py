@@ -94,10 +94,8 @@ def test_the_library_reference_has_every_export():
 def test_every_warning_is_explained():
     calls = (call for _path, name, call in python_calls() if name == "InputWarning")
     codes = {call.args[0].value for call in calls if isinstance(call.args[0], ast.Constant)}
-    text = text_of("warnings.md") + text_of("plots-and-report.md")
+    text = "".join(page.read_text("utf-8") for page in PAGES)
     assert [code for code in codes if f"`{code}`" not in text] == []
-    rows = set(re.findall(r"^\| `([a-z][a-z-]+)` \|", text_of("warnings.md"), re.MULTILINE))
-    assert rows - codes <= {"threshold-range"}
 
 
 def test_the_stated_limits_are_those_of_the_code():

@@ -73,7 +73,7 @@ def test_numbers_are_ids_unless_more_of_them_are_stems(tmp_path):
     ]
     truth = write(tmp_path / "t.json", {"images": images, "annotations": boxes})
     assert hits(truth, found([0, 1], [1, 1])) == hits(truth, found([1, 2], [1, 1])) == 2
-    assert "image-numbering" in warnings_of(hm.evaluate_detection(truth, found([1, 2], [1, 1])))
+    assert "numbers-as-names" in warnings_of(hm.evaluate_detection(truth, found([1, 2], [1, 1])))
 
 
 def test_unlisted_images_are_counted_and_a_subset_fixes_it(tmp_path):

@@ -13,7 +13,13 @@ NOUNS = {"class": Message("class"), "image": Message("image"), "sample": Message
 
 
 class InputError(ValueError):
-    """Input that cannot be evaluated. The message gives place, cause and remedy."""
+    """Input that cannot be evaluated. The message gives place, cause and remedy.
+
+    Attributes:
+        code: For a run that stopped on evidence, the code that `allow` takes. Otherwise None.
+    """
+
+    code: str | None = None
 
     def __init__(self, message: str, /, **values: object) -> None:
         self.message = _as_message(message, values)

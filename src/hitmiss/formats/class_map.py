@@ -33,7 +33,9 @@ class _Entry(NamedTuple):
     line: int | None = None
 
 
-def read_class_map(source: ClassMap, encoding: str = "utf-8") -> dict[Key, Key | None]:
+def read_class_map(
+    source: ClassMap, encoding: str = "utf-8", keyword: str = "class_map"
+) -> dict[Key, Key | None]:
     """Map each old name to its new one, or to None. A new name may also list its old ones.
 
     >>> read_class_map({"airplane": "aeroplane", "kite": None, "vehicle": ["car", "bus"]})
@@ -44,10 +46,11 @@ def read_class_map(source: ClassMap, encoding: str = "utf-8") -> dict[Key, Key |
             return _checked(_entries_in_file(Path(source), encoding), str(source))
     if not hasattr(source, "items"):
         raise InputError(
-            "--class-map must be a file, or a dict of old name to new name, not a {kind}.",
+            "{option} must be a file, or a dict of old name to new name, not a {kind}.",
+            option=option_name(keyword),
             kind=type(source).__name__,
         )
-    return _checked((_Entry(old, new) for old, new in source.items()), option_name("class_map"))
+    return _checked((_Entry(old, new) for old, new in source.items()), option_name(keyword))
 
 
 def _checked(entries: Iterable[_Entry], name: str) -> dict[Key, Key | None]:

@@ -15,7 +15,7 @@ from hitmiss.inputs.options import Options
 Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
 
-_CHANGE_NO_FIGURE = ("encoding", "images")
+_CHANGE_NO_FIGURE = ("allow", "encoding", "images")
 
 
 class Accumulator(ABC):

@@ -75,7 +75,7 @@ def pair_names(known: KeyList, given: KeyList, noun: str = "image") -> NamePairs
     if all(by_name.get(key) == found for key, found in by_id.items()):
         return NamePairs(by_name)
     warning = InputWarning(
-        "image-numbering",
+        "numbers-as-names",
         "The {noun} numbers in {given} were read as file names, since {stems:,} fit those of "
         "{known} and only {ids:,} fit its {noun} ids.",
         noun=NOUNS[noun],

@@ -6,9 +6,9 @@ command, the report's `settings` and its heading all come from it.
 
 import inspect
 import textwrap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import MISSING, dataclass, field, fields
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import (
     Any,
@@ -27,11 +27,12 @@ import numpy as np
 from hitmiss.base.arrays import to_number
 from hitmiss.base.categorical import encode
 from hitmiss.base.errors import InputError
-from hitmiss.base.language import N_, Message, _, first_few, option
+from hitmiss.base.language import N_, Message, _, first_few, option, sentences
 from hitmiss.formats.class_map import ClassMap, read_class_map
 from hitmiss.formats.class_names import read_names
 from hitmiss.formats.io.temporary import copying_pipes
 from hitmiss.formats.origin import Names
+from hitmiss.inputs.evidence import checked_codes
 from hitmiss.metrics.rates import checked_beta
 
 Keywords = ParamSpec("Keywords")
@@ -207,6 +208,10 @@ def _class_map_heading(class_map: Mapping[str, str | None]) -> list[str]:
     return lines + [_("Classes dropped: {classes}.", classes=first_few(dropped))] * bool(dropped)
 
 
+def _side_map_heading(template: str, class_map: Mapping[str, str | None]) -> list[str]:
+    return [_(template, changes=sentences(_class_map_heading(class_map)))]
+
+
 @option_group
 class ReadingOptions(Options):
     """What every reader takes."""
@@ -244,6 +249,34 @@ class CommonOptions(ReadingOptions):
         "How much more recall matters than precision in the F-score.",
         flag=(float, "B"),
         check=checked_beta,
+    )
+
+
+@option_group
+class TaskOptions(CommonOptions):
+    truth_class_map: ClassMap | None = declare(
+        None,
+        "A class map for the truth alone. It applies before the one for both sides.",
+        flag=FILE,
+        read=partial(read_class_map, keyword="truth_class_map"),
+        heading=partial(_side_map_heading, N_("In the truth only: {changes}")),
+        setting=_class_map_setting,
+    )
+    pred_class_map: ClassMap | None = declare(
+        None,
+        "A class map for the predictions alone. It applies before the one for both sides.",
+        flag=FILE,
+        read=partial(read_class_map, keyword="pred_class_map"),
+        heading=partial(_side_map_heading, N_("In the predictions only: {changes}")),
+        setting=_class_map_setting,
+    )
+    allow: str | Iterable[str] | None = declare(
+        None,
+        "Go on where the run would stop with this code, since the input is right as it is.",
+        flag=(list[str], "CODE"),
+        panel=READING,
+        check=checked_codes,
+        setting=list,
     )
 
 

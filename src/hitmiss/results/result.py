@@ -11,9 +11,10 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Floats
 from hitmiss.base.categorical import Key, KeyIndex
-from hitmiss.base.errors import InputError, InputWarning
+from hitmiss.base.errors import InputError, InputWarning, emit_warnings
 from hitmiss.base.progress import shows_progress, track
-from hitmiss.inputs.options import Score, checked_threshold
+from hitmiss.inputs.evidence import stop_on_evidence
+from hitmiss.inputs.options import Options, Score, checked_threshold
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.rates import ClassCounts, checked_beta
 from hitmiss.report.display import Printable
@@ -53,6 +54,8 @@ class Result(Printable):
     """The threshold of a class that a threshold per class leaves out."""
 
     _score: Score | None = None
+    _allow: tuple[str, ...] | None = None
+    """The codes that the user allows, once the evidence has been weighed."""
     beta: float
     warnings: tuple[InputWarning, ...]
 
@@ -130,6 +133,13 @@ class Result(Printable):
             Name to number, such as `"macro/recall"`. Undefined figures are left out.
         """
         return flatten(self._document(), per_class, prefix)
+
+    def _settled(self, options: Options, *, in_training: bool = False) -> Self:
+        """Stop on the evidence among the warnings, or else emit them."""
+        allow = tuple(getattr(options, "allow", None) or ())
+        stop_on_evidence(self.warnings, allow, in_training=in_training)
+        emit_warnings(self.warnings)
+        return replace(self, _allow=allow)
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out what views have cached, some of which cannot be pickled."""

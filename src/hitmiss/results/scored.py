@@ -12,6 +12,7 @@ from hitmiss.base.arrays import Array, Floats
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.base.language import Message, _, remarked
+from hitmiss.inputs.evidence import stop_on_evidence
 from hitmiss.inputs.options import Score
 from hitmiss.metrics.calibration import Calibration, are_probabilities
 from hitmiss.metrics.curves import Curve, FrocCurve, OverkillCurve, RocCurve
@@ -37,9 +38,10 @@ class ScoredResult(ItemizedResult):
     def __post_init__(self) -> None:
         super().__post_init__()
         others = (warning for warning in self.warnings if warning.code != "threshold-range")
-        object.__setattr__(
-            self, "warnings", (*others, *threshold_warnings(self._score, self._any_scores))
-        )
+        own = threshold_warnings(self._score, self._any_scores)
+        if self._allow is not None:
+            stop_on_evidence(own, self._allow)
+        object.__setattr__(self, "warnings", (*others, *own))
 
     def at(
         self,
