@@ -49,6 +49,43 @@ def test_a_stem_may_end_like_an_image():
     assert paired(["x/b.png", "x/b.png.jpg"], ["b.png"]) == {"b.png": "x/b.png"}
 
 
+@pytest.mark.parametrize(
+    ("known", "given"),
+    [
+        (["im1.jpg", "im2.jpg"], ["im1_pred", "im2_pred"]),
+        (["21_manual1.gif", "22_manual1.gif"], ["21_test.tif", "22_test.tif"]),
+        (["a_0000.png", "b_0000.png"], ["a.png", "b.png"]),
+        (["im1", "im11", "im2"], ["im1预测", "im11预测"]),
+        (["cat_day", "dog_day", "cat_night"], ["cat_day (out)", "dog_day (out)"]),
+        (["day/1.jpg", "night/1.jpg"], ["x\\day\\1-out.png", "x\\night\\1-out.png"]),
+        (["a.jpg", "b.jpg"], ["a.jpg.out", "b.jpg.out"]),
+        ([1, 2], ["001_det", "002_det"]),
+        (["a", "b"], ["a_pred"]),
+    ],
+)
+def test_names_pair_after_a_constant_ending(known, given):
+    assert paired(known, given) == dict(zip(given, known, strict=False))
+
+
+@pytest.mark.parametrize(
+    ("known", "given"),
+    [
+        (["a_1", "b_1"], ["a_2", "b_2"]),
+        (["im1", "im2"], ["im10", "im20"]),
+        (["im_cat"], ["im_dog"]),
+        (["a", "b"], ["a_pred", "b_out"]),
+        (["a", "b", "c"], ["a_pred", "x_pred", "y_pred"]),
+        ([], ["a_pred"]),
+    ],
+)
+def test_other_endings_are_other_images(known, given):
+    assert paired(known, given) == {}
+
+
+def test_an_ending_stays_where_any_name_fits_with_it():
+    assert paired(["a", "b", "a_flip"], ["a_flip", "b_flip"]) == {"a_flip": "a_flip"}
+
+
 def test_a_slice_needs_every_name():
     assert find_keys(NAMED, KeyList(["b", 7], "slice")) == [9, 7]
     assert "'c'" in refusal(find_keys, NAMED, KeyList(["b", "c"], "slice"))
@@ -80,6 +117,9 @@ def test_spellings_of_one_path():
     ("classes", "warned"),
     [
         (["cat", "Cat"], True),
+        (["cat", "cat."], True),
+        (["猫", "猫。", "小猫", "小猫。"], True),
+        (["v1.0", "v10", "c", "c++"], False),
         (["stop sign", "stop_sign"], True),
         (["cat", "cat ", "cats"], False),
         (["a", "A", "1-2", "12", 12], False),

@@ -1,9 +1,11 @@
 """Names of classes and files, in the several ways that people write one name."""
 
 import re
+import string
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from itertools import product, takewhile
 from typing import NamedTuple
 
 from hitmiss.base.categorical import Key
@@ -19,6 +21,8 @@ UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 """What Label Studio puts before the name of an uploaded file."""
 
 _MAX_DEPTH = 32
+_MAX_ENDINGS = 4
+_DIGITS = re.compile(r"\d+")
 
 
 def normalize_name(name: str) -> str:
@@ -61,11 +65,11 @@ def canonical_spellings(keys: Iterable[Key], plain: Callable[[str], str]) -> dic
 
 def spelling_key(name: Key) -> str:
     """Give what `Stop sign` and `stop_sign` share. Such names are pointed out, never merged."""
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", str(name))).casefold()
+    return re.sub(r"[\s_-]+|[.,;:。、]+$", "", unicodedata.normalize("NFKC", str(name))).casefold()
 
 
 def spelling_warnings(classes: Iterable[Key], source: str, remedy: str) -> tuple[InputWarning, ...]:
-    """Warn of classes that differ only in case, spaces, hyphens or underscores.
+    """Warn of classes that differ only in case, spaces, hyphens, underscores or a last full stop.
 
     `source` is a path or a `Message`, and `remedy` a `Message`.
     """
@@ -124,6 +128,52 @@ def with_extensions(names: Mapping[Key, Key], others: Mapping[Key, Key]) -> Mapp
     }
     return {
         key: name + endings.get(_last_part(name), "") if isinstance(name, str) else name
+        for key, name in names.items()
+    }
+
+
+def without_constant_endings(
+    first: Mapping[Key, Key], second: Mapping[Key, Key]
+) -> tuple[Mapping[Key, Key], Mapping[Key, Key]] | None:
+    """Cut from each side the ending of all its names, such as `_pred`, that makes most of them fit.
+
+    Gives None unless half of the shorter side then fits.
+    """
+    best, most = None, (min(len(first), len(second)) - 1) // 2
+    for (one, stems), (other, others) in product(_endings(first), _endings(second)):
+        # `a_1` and `a_2` are two frames, and a name alone cannot show that its ending is constant.
+        are_frames = _DIGITS.sub("0", one) == _DIGITS.sub("0", other)
+        if are_frames or (one and other and min(len(first), len(second)) < 2):
+            continue
+        if (fitting := len(stems & others)) > max(most, 0):
+            best, most = (one, other), fitting
+    return best and (_without_ending(first, best[0]), _without_ending(second, best[1]))
+
+
+def _endings(names: Mapping[Key, Key]) -> list[tuple[str, set[Key]]]:
+    """List the endings that all names share, shortest first, with the stems that each leaves."""
+    stems = {stem_of(str(name)) for name in names.values()}
+    from_the_end = zip(*map(reversed, stems), strict=False)
+    same = takewhile(lambda letters: len(set(letters)) == 1, from_the_end)
+    shared = "".join(letters[0] for letters in same)[::-1]
+    endings = [shared[mark.start() :] for mark in re.finditer(r"[\W_]+", shared)][-_MAX_ENDINGS:]
+    whole = [shared.lstrip(string.digits)] if len(stems) > 1 else []
+    return [
+        (ending, {_stem_key(stem.removesuffix(ending)) for stem in stems} - {""})
+        for ending in sorted({"", *endings, *whole}, key=len)
+    ]
+
+
+def _stem_key(name: str) -> Key:
+    stem = without_extension(name)
+    return stem if (value := _value(stem)) is None else value
+
+
+def _without_ending(names: Mapping[Key, Key], ending: str) -> Mapping[Key, Key]:
+    if not ending:
+        return names
+    return {
+        key: without_extension(normalize_path(str(name))).removesuffix(ending)
         for key, name in names.items()
     }
 

@@ -17,6 +17,7 @@ from hitmiss.base.names import (
     name_parts,
     stem_of,
     with_extensions,
+    without_constant_endings,
     without_extension,
 )
 from hitmiss.formats.class_names import parse_id
@@ -32,7 +33,7 @@ class KeyList:
     keys: Collection[Key]
     source: str
     """A path, a keyword, or a `Message`."""
-    file_names: Mapping[Key, str] = field(default_factory=dict)
+    file_names: Mapping[Key, Key] = field(default_factory=dict)
     """For those keys that are ids with a file name beside them."""
 
     def names(self) -> Mapping[Key, Key]:
@@ -88,7 +89,23 @@ def pair_names(known: KeyList, given: KeyList, noun: str = "image") -> NamePairs
 
 
 def pair_by_name(known: KeyList, given: KeyList, noun: str = "image") -> dict[Key, Key]:
-    """Do what `pair_names` does, but always read a number as the stem of a file name."""
+    """Do what `pair_names` does, but always read a number as the stem of a file name.
+
+    Where no name fits, each side may lose an ending that all its names have.
+
+    >>> pair_by_name(KeyList(["a_gt.png", "b_gt.png"], "x"), KeyList(["a-out", "b-out"], "y"))
+    {'a-out': 'a_gt.png', 'b-out': 'b_gt.png'}
+    """
+    if pairs := _pair_whole_names(known, given, noun):
+        return pairs
+    bare = without_constant_endings(known.names(), given.names())
+    if bare is None:
+        return {}
+    known, given = replace(known, file_names=bare[0]), replace(given, file_names=bare[1])
+    return _pair_whole_names(known, given, noun)
+
+
+def _pair_whole_names(known: KeyList, given: KeyList, noun: str) -> dict[Key, Key]:
     known_names, names = known.names(), given.names()
     known_names, names = with_extensions(known_names, names), with_extensions(names, known_names)
     if quick := _one_to_one(known_names, names):
