@@ -3,6 +3,8 @@ import re
 
 import pytest
 
+import hitmiss as hm
+
 TABLE = """id,camera,label,score
 a,day,spam,0.9
 b,day,ham,0.2
@@ -193,3 +195,18 @@ def test_the_heading_says_how_two_files_were_read(cli, tmp_path):
     (tmp_path / "model.csv").write_text("id,pred\na,0\nb,1")
     out = cli("classification", tmp_path / "truth.txt", tmp_path / "model.csv").out
     assert re.search("text.*table", out.partition("\n\n")[0])
+
+
+def test_groups_are_one_name_however_stored_and_a_near_spelling_is_pointed_out(cli, tmp_path):
+    groups = ["café", "cafe\u0301", "day", "Day"]
+    rows = [f"a,a,{group}" for group in groups]
+    (tmp_path / "p.csv").write_text("\n".join(["truth,pred,light", *rows]), encoding="utf-8")
+    report = cli("classification", tmp_path / "p.csv", "--group-by", "light", "--json", "-").json
+    sizes = {row["group"]: row["support"] for row in report["groups"]}
+    assert sizes == {"café": 2, "day": 1, "Day": 1}
+    (warning,) = report["warnings"]
+    assert (warning["code"], "'day', 'Day'" in warning["message"]) == ("class-spelling", True)
+    with pytest.warns(hm.InputWarning, match="class-spelling"):
+        assert list(hm.evaluate_classification(["a"] * 4, ["a"] * 4).group_by(groups)) == list(
+            sizes
+        )

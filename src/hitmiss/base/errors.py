@@ -11,6 +11,8 @@ from hitmiss.base.language import Message, _
 NOUNS = {"class": Message("class"), "image": Message("image"), "sample": Message("sample")}
 """For the messages that are about any of these."""
 
+_MAX_QUOTED = 80
+
 
 class InputError(ValueError):
     """Input that cannot be evaluated. The message gives place, cause and remedy.
@@ -74,7 +76,7 @@ def require_choice(option: str, value: object, choices: Collection[str]) -> None
 
 def format_some(values: Collection[object], limit: int = 5) -> str:
     """Quote the first few values, for a message."""
-    shown = ", ".join(repr(value)[:80] for value in islice(values, limit))
+    shown = ", ".join(map(_quoted, islice(values, limit)))
     if len(values) <= limit:
         return shown or Message("none")
     return Message("{names} and {count:,} more", names=shown, count=len(values) - limit)
@@ -102,6 +104,12 @@ def text_id_hint(label: object, ids: Collection[object]) -> str:
     return Message(
         "Those ids are text: make them numbers, or give --names the path of their JSON file."
     )
+
+
+def _quoted(value: object) -> str:
+    """Quote a value. A long one keeps its end, which in a path is the file's name."""
+    text = repr(value)
+    return text if len(text) <= _MAX_QUOTED else f"{text[0]}…{text[2 - _MAX_QUOTED :]}"
 
 
 def _as_message(message: str, values: dict[str, Any]) -> Message:

@@ -59,6 +59,19 @@ class Message(str):
         message.template, message.fields = template, fields
         return message
 
+    def plain_fields(self) -> Iterator[str]:
+        """Yield the text of each field, going into those that are messages."""
+        for text in self.fields.values():
+            yield from text.plain_fields() if isinstance(text, Message) else [text]
+
+    def with_fields(self, change: Callable[[str], str]) -> Self:
+        """Copy the message, with `change` applied to each of its `plain_fields`."""
+        fields = {
+            token: text.with_fields(change) if isinstance(text, Message) else change(text)
+            for token, text in self.fields.items()
+        }
+        return self._of(self.template, fields)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return self._of, (self.template, self.fields)
 

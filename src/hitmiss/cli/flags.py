@@ -169,6 +169,9 @@ class Outputs(Language):
     latex: str | None = declare(
         None, "Write the main tables for a paper (booktabs).", flag=(str, "PATH|-"), panel=_OUTPUT
     )
+    title: str | None = declare(
+        None, "Name the HTML, Markdown or LaTeX report.", flag=(str, "TEXT"), panel=_OUTPUT
+    )
     show_rows: str = declare(
         "truth", "The matrix's rows: truth or predicted.", flag=(str, "AXIS"), panel=_OUTPUT
     )

@@ -58,7 +58,7 @@ class OutputWriter:
         outputs: What to write.
         inputs: The files that no output may replace.
         thresholds: How the threshold was chosen, for the page to say.
-        predictions: Names the page. None in a comparison, which names its models itself.
+        predictions: Names the page, unless `--title` does. None in a comparison.
     """
 
     def __init__(
@@ -121,6 +121,7 @@ class OutputWriter:
         from hitmiss.report.markup import as_latex, as_markdown
 
         sections = [
+            Section("title", "", list(filter(None, [outputs.title]))),
             *report.subject._markup_sections(),
             *answer_sections(report.answers, report.subject.beta),
             Section("requirements", _("Requirements"), [check.text for check in report.checks]),
@@ -174,10 +175,11 @@ class OutputWriter:
 
     def _page(self, report: _Report) -> ReportView:
         view, path = report.view(), self._predictions
+        name = view.subject if path is None else without_stray_bytes(path.name)
         # Every page has a card of suspect labels already.
         answers = {name: table for name, table in report.answers.items() if name != "label_issues"}
         return view._replace(
-            subject=view.subject if path is None else _name_of(path),
+            subject=name if self._outputs.title is None else self._outputs.title,
             models={name: with_advice(one, self._thresholds) for name, one in view.models.items()},
             checks=report.checks,
             answers=list(answer_sections(answers, report.subject.beta)),
@@ -190,12 +192,6 @@ class OutputWriter:
             if path not in (None, "-"):
                 yield _("wrote {path}", path=Path(str(path)).absolute())
         yield from (check.text for check in checks)
-
-
-def _name_of(path: Path) -> str:
-    """Name a file with its folder, since every run of a framework names the file alike."""
-    whole = path.resolve()
-    return without_stray_bytes(Path(whole.parent.name, whole.name).as_posix())
 
 
 @contextmanager

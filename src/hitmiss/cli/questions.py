@@ -13,7 +13,7 @@ from hitmiss.inputs.options import CommonOptions
 from hitmiss.report.table import Table, table_blocks
 from hitmiss.report.titles import metric_title
 from hitmiss.report.views import Advice, Block, ModelView, Section, TextTable
-from hitmiss.results.itemized import ItemizedResult
+from hitmiss.results.itemized import ItemizedResult, group_warnings
 from hitmiss.results.result import Result, overview
 from hitmiss.results.views import rates_there
 
@@ -39,7 +39,8 @@ def answer(
         table = questions.attributes or _truth_as_attributes(truth, result, questions.group_by)
         groups, warnings = _group(result, table, questions.group_by, options)
         # The truth's own rows cannot be in another order.
-        if warnings and table.resolve() != truth.resolve():
+        warnings = warnings * (table.resolve() != truth.resolve()) + group_warnings(groups)
+        if warnings:
             result = replace(result, warnings=(*result.warnings, *warnings))
         answers["groups"] = overview(groups, "group")
     if questions.label_issues:
@@ -50,7 +51,7 @@ def answer(
         answers["intervals"] = result.intervals(
             resamples=resampling.resamples, seed=resampling.seed
         )
-    return result, answers
+    return result, {name: result._for_report(table) for name, table in answers.items()}
 
 
 def answer_sections(answers: Mapping[str, Table], beta: float) -> Iterator[Section]:

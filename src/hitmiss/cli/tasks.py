@@ -1,5 +1,6 @@
 """Running one task's evaluation for the command, and telling the task from its files."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,6 +11,7 @@ from hitmiss.base.errors import InputError, require_choice
 from hitmiss.base.text import without_stray_bytes
 from hitmiss.cli.flags import Thresholds, WholeImages, given_flags
 from hitmiss.inputs.options import CommonOptions
+from hitmiss.report.paths import shortest_endings
 from hitmiss.results.scored import ScoredResult
 
 
@@ -82,12 +84,10 @@ def choose_job(
 
 def model_names(paths: list[Path]) -> list[str]:
     """Name models by the shortest endings that tell their paths apart. Equal ones get numbers."""
-    parts = [path.absolute().parts for path in paths]
-    names = [path.absolute().stem for path in paths]
-    for length in range(1, max(map(len, parts)) + 1):
-        if len(set(names)) == len(set(parts)):
-            break
-        names = ["/".join(path[-length:]) for path in parts]
+    endings = shortest_endings(whole := [os.path.abspath(path) for path in paths])  # noqa: PTH100
+    names = [Path(path).stem for path in whole]
+    if len(set(names)) < len(endings):
+        names = [endings[path] for path in whole]
     names = [without_stray_bytes(name) for name in names]
     uses = Counter(names)
     return [

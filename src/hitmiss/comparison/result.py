@@ -1,6 +1,6 @@
 """`compare`, and the comparison that it returns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from string import ascii_uppercase
 from typing import Any
@@ -15,6 +15,7 @@ from hitmiss.comparison.differences import Resampled, class_verdicts, difference
 from hitmiss.comparison.views import PRINTED_IN_FULL, ComparisonViews, changed_examples
 from hitmiss.metrics.resampling import Bootstrap
 from hitmiss.report.display import Reportable
+from hitmiss.report.paths import without_folders
 from hitmiss.report.table import Table
 from hitmiss.report.views import CsvFile, ReportView, Section
 from hitmiss.results.document import SCHEMA, Document, plain, table_file
@@ -122,30 +123,7 @@ class Comparison(Reportable):
         Where more than three have a warning of one code, the first stands for them all. Each
         result keeps its own.
         """
-        shared = set.intersection(*(set(result.warnings) for result in self._results.values()))
-        having: dict[str, dict[str, None]] = {}
-        for name, result in self._results.items():
-            for warning in set(result.warnings) - shared:
-                having.setdefault(warning.code, {})[name] = None
-
-        def warnings(name: str) -> Iterator[InputWarning]:
-            for warning in self._results[name].warnings:
-                if warning in shared:
-                    yield warning
-                    continue
-                first, *others = having[warning.code]
-                if len(others) < PRINTED_IN_FULL:
-                    yield InputWarning(warning.code, "{name}: {text}", name=name, text=warning)
-                elif name == first:
-                    yield InputWarning(
-                        warning.code,
-                        "{name}: {text} Likewise for {others}.",
-                        name=name,
-                        text=warning,
-                        others=format_some(others, 8),
-                    )
-
-        return tuple(dict.fromkeys(warning for name in self._results for warning in warnings(name)))
+        return _merged({name: result.warnings for name, result in self._results.items()})
 
     def fixed(self, model: str | None = None) -> Table:
         """The objects or samples that a model gets right and the baseline does not.
@@ -197,7 +175,7 @@ class Comparison(Reportable):
             "class_differences": plain(self.class_differences),
             "verdicts": plain(self.verdicts),
             "class_verdicts": plain(self.class_verdicts),
-            "warnings": plain(self.warnings),
+            "warnings": plain(self._report_warnings),
         }
 
     def __repr__(self) -> str:
@@ -206,6 +184,10 @@ class Comparison(Reportable):
     @property
     def _baseline(self) -> ItemizedResult:
         return next(iter(self._results.values()))
+
+    @property
+    def _report_warnings(self) -> tuple[InputWarning, ...]:
+        return _merged({name: without_folders(one.warnings) for name, one in self._results.items()})
 
     def _model(self, name: str | None) -> ItemizedResult:
         name = list(self._results)[-1] if name is None else name
@@ -220,7 +202,7 @@ class Comparison(Reportable):
         return list(ComparisonViews(document, self._views_of_models(document)).printed_sections())
 
     def _printed_sections(self) -> list[Section]:
-        return [*self._sections(self._document(), False), warning_section(self.warnings)]
+        return [*self._sections(self._document(), False), warning_section(self._report_warnings)]
 
     def _view(self) -> ReportView:
         document = self._document()
@@ -236,8 +218,9 @@ class Comparison(Reportable):
             title=_("Comparison"),
             facts=[next(iter(models.values())).truth_size(), *views.facts()],
             models={name: self._results[name]._model_view(models[name]) for name in models},
-            warnings=self.warnings,
+            warnings=self._report_warnings,
             images=self._baseline._images(),
+            item_names=lambda: self._baseline._short_names,
             sections=lambda: [views.ranking.section(), *map(pair, document["verdicts"])],
             differences=views.differences(),
             subject=first_few(list(models)),
@@ -245,7 +228,9 @@ class Comparison(Reportable):
         )
 
     def _csv_files(self, document: Document, normalize: str | None) -> Iterator[CsvFile]:
-        return (table_file(name, table) for name, table in self._tables())
+        return (
+            table_file(name, self._baseline._for_report(table)) for name, table in self._tables()
+        )
 
     def _tables(self) -> Iterator[tuple[str, Table]]:
         yield "models", overview(self._results, "model")
@@ -264,6 +249,33 @@ class Comparison(Reportable):
             "changes",
             Table._from_rows(changes) if changes else Table({"model": [], "change": []}),
         )
+
+
+def _merged(by_model: Mapping[str, Sequence[InputWarning]]) -> tuple[InputWarning, ...]:
+    shared = set.intersection(*map(set, by_model.values()))
+    having: dict[str, dict[str, None]] = {}
+    for name, own in by_model.items():
+        for warning in set(own) - shared:
+            having.setdefault(warning.code, {})[name] = None
+
+    def warnings(name: str) -> Iterator[InputWarning]:
+        for warning in by_model[name]:
+            if warning in shared:
+                yield warning
+                continue
+            first, *others = having[warning.code]
+            if len(others) < PRINTED_IN_FULL:
+                yield InputWarning(warning.code, "{name}: {text}", name=name, text=warning)
+            elif name == first:
+                yield InputWarning(
+                    warning.code,
+                    "{name}: {text} Likewise for {others}.",
+                    name=name,
+                    text=warning,
+                    others=format_some(others, 8),
+                )
+
+    return tuple(dict.fromkeys(warning for name in by_model for warning in warnings(name)))
 
 
 def _named(

@@ -1,6 +1,6 @@
 """A detector judged as a binary classifier of images: is there anything on it?"""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -331,6 +331,9 @@ class ImageLevelResult(ClassificationResult):
     @property
     def _image_names(self) -> KeyList:
         return KeyList(self._match.scene.images, Message("the truth"), self._match.scene.file_names)
+
+    def _item_names(self) -> list[Iterable[Key]]:
+        return [self._match.scene.images, self._match.scene.file_names.values()]
 
     def _on_rows(self, rows: Ints) -> Self:
         return replace(super()._on_rows(rows), _match=self._slicer.on_images(rows))

@@ -9,6 +9,7 @@ import msgspec
 from hitmiss.base.categorical import Categorical, Key, SourceLocation, encode
 from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.language import Message
+from hitmiss.base.names import normalize_name
 from hitmiss.formats.io.decoding import read_text
 from hitmiss.formats.io.json_files import decode_document
 from hitmiss.formats.origin import PathLike
@@ -30,7 +31,9 @@ def read_image_attribute(path: PathLike, attribute: str, encoding: str = "utf-8"
     is_json = path.name.lower().endswith((".json", ".json.gz"))
     images, texts, place = (_from_coco if is_json else _from_table)(path, attribute, encoding)
     values: dict[Key, str] = {}
-    for row, (image, value) in enumerate(zip(images.decode().tolist(), texts, strict=True)):
+    for row, (image, value) in enumerate(
+        zip(images.decode().tolist(), map(normalize_name, texts), strict=True)
+    ):
         if value and values.setdefault(image, value) != value:
             raise InputError(
                 "{place}: the image {image!r} has both {first!r} and {second!r} as its "
@@ -61,7 +64,7 @@ def _from_coco(path: Path, attribute: str, encoding: str) -> _Column:
 
     ids = encode([record.get("id") for record in records], "id", place)
     values = (record.get(attribute) for record in records)
-    return ids, ("" if value is None else str(value).strip() for value in values), place
+    return ids, ("" if value is None else str(value) for value in values), place
 
 
 def _flattened(image: dict[str, Any]) -> dict[str, Any]:

@@ -159,7 +159,7 @@ class Reportable(Plottable):
             normalize: Open the matrix as shares of each "truth" class, of each "predicted" class,
                 or of "all". By default it shows counts.
             lang: The language: "en", or "zh" for Chinese. By default `HITMISS_LANG`, or English.
-            title: The model's name, for the heading.
+            title: Words for the heading, such as the model's name.
         """
         from hitmiss.report.html.stored import save_html
 
@@ -186,7 +186,7 @@ class Reportable(Plottable):
             normalize: Open the matrix as shares of each "truth" class, of each "predicted" class,
                 or of "all". By default it shows counts.
             lang: The language: "en", or "zh" for Chinese. By default `HITMISS_LANG`, or English.
-            title: The model's name, for the heading.
+            title: Words for the heading, such as the model's name.
 
         Raises:
             InputError: The port is in use.

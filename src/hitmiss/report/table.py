@@ -1,7 +1,7 @@
 """The table in which results hand out rows."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, overload
 
 import numpy as np
@@ -10,12 +10,14 @@ from hitmiss.base.arrays import Array, read_only
 from hitmiss.base.language import _
 from hitmiss.base.text import format_count, format_rate, is_undefined
 from hitmiss.report.display import Printable
+from hitmiss.report.paths import short_item_names
 from hitmiss.report.titles import code_title, metric_title
 from hitmiss.report.views import Block, Section, TextTable
 
 _CORNERS = ("x1", "y1", "x2", "y2")
 _COUNT_COLUMNS = frozenset({"count", "support", "tp", "fp", "fn", "tn", "negatives"})
 _PRINTED_ROWS = 20
+_ITEM_COLUMNS = ("image", "file_name", "sample")
 
 
 class Table(Printable):
@@ -110,7 +112,18 @@ class Table(Printable):
         return [Section("table", "", table_blocks(self, beta=None))]
 
     def _markup_sections(self) -> list[Section]:
-        return [Section("table", "", table_blocks(self, None, beta=None))]
+        columns = [self._columns.get(key, ()) for key in _ITEM_COLUMNS]
+        table = with_short_names(self, lambda: short_item_names(*columns))
+        return [Section("table", "", table_blocks(table, None, beta=None))]
+
+
+def with_short_names(table: Table, short_names: Callable[[], Mapping[str, str]]) -> Table:
+    """Rename a table's images or samples. `short_names` is called only if it has such a column."""
+    keys = [key for key in _ITEM_COLUMNS if key in table.columns]
+    if not keys or not (names := short_names()):
+        return table
+    renamed = {key: [names.get(name, name) for name in table[key].tolist()] for key in keys}
+    return Table(table._columns | renamed)
 
 
 def table_blocks(

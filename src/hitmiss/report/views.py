@@ -520,12 +520,14 @@ class ReportView(NamedTuple):
     models: Mapping[str, ModelView]
     warnings: Sequence[InputWarning]
     images: Images | None = None
+    item_names: Callable[[], Mapping[str, str]] = dict
+    """The images or samples that reports name with fewer folders, and those names."""
     sections: Callable[[], Sequence[Section]] = tuple
     """Cards above the models, such as a comparison's verdicts."""
     differences: Differences | None = None
     model_figures: ModelFigures | None = None
     subject: str = ""
-    """Beside the title: the model or its file."""
+    """Beside the title: the user's words, or else the model's file."""
     checks: Sequence[Check] = ()
     answers: Sequence[Section] = ()
     """To the user's further questions, at the threshold in use."""

@@ -10,13 +10,15 @@ import numpy as np
 
 from hitmiss.base.arrays import Flags, Ints
 from hitmiss.base.categorical import Categorical, Key, encode
-from hitmiss.base.errors import NOUNS, InputError
+from hitmiss.base.errors import NOUNS, InputError, InputWarning, emit_warnings, format_some
 from hitmiss.base.language import _
+from hitmiss.base.names import normalize_name, spelling_key
 from hitmiss.base.progress import shows_progress, track
 from hitmiss.inputs.images import KeyList, find_keys, values_by_key
 from hitmiss.metrics.rates import ClassCounts
 from hitmiss.metrics.resampling import Bootstrap, Resampler
 from hitmiss.report.display import Reportable
+from hitmiss.report.paths import without_folders
 from hitmiss.report.table import Table
 from hitmiss.report.views import (
     CountsView,
@@ -88,6 +90,9 @@ class ItemizedResult(Result, Reportable):
         """Some rows of `_truth_items`, each with what the model made of it as its `reason`."""
         return [Example(fields=fields) for fields in fields_of(self._truth_items()[0][rows])]
 
+    def _item_names(self) -> list[Iterable[Key]]:
+        return [self._truth_items()[0]["sample"].tolist()]
+
     def _images(self) -> Images | None:
         """The images that examples lie on."""
         return None
@@ -126,7 +131,10 @@ class ItemizedResult(Result, Reportable):
     def _view(self) -> ReportView:
         views = self._views(self._document())
         facts, models = [views.truth_size(), *views.facts()], {"model": self._model_view(views)}
-        return ReportView(_(views.title), facts, models, self.warnings, self._images())
+        warnings = without_folders(self.warnings)
+        return ReportView(
+            _(views.title), facts, models, warnings, self._images(), lambda: self._short_names
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -191,6 +199,9 @@ class ImageResult(ItemizedResult):
     def _on_images(self, positions: list[int]) -> Self:
         """The result of the images at these positions, which rise."""
 
+    def _item_names(self) -> list[Iterable[Key]]:
+        return [self.images, self._image_names.file_names.values()]
+
     def _canonical_name(self, name: Any) -> Any:
         """A name that the user gave, as the task would write it."""
         return name
@@ -223,7 +234,24 @@ def by_group(groups: Iterable[Any], take: Callable[[list[int]], Subset]) -> dict
     members, subsets = _positions_by_group(groups), {}
     for group, positions in track(members.items(), "Grouping", len(members)):
         subsets[group] = take(positions)
+    emit_warnings(group_warnings(subsets))
     return subsets
+
+
+def group_warnings(groups: Iterable[Any]) -> list[InputWarning]:
+    """Warn of groups such as `day` and `Day`. `a` beside `A` is meant to differ."""
+    spellings: dict[str, list[str]] = {}
+    for group in groups:
+        if isinstance(group, str) and len(key := spelling_key(group)) > 1 and not key.isdecimal():
+            spellings.setdefault(key, []).append(group)
+    alike = [group for names in spellings.values() if len(names) > 1 for group in names]
+    warning = InputWarning(
+        "class-spelling",
+        "Some groups differ only in spelling, and each is reported alone: {groups}. If they are "
+        "one, spell them alike.",
+        groups=format_some(alike, 10),
+    )
+    return [warning] if alike else []
 
 
 def _positions_by_group(groups: Iterable[Any]) -> dict[Hashable, list[int]]:
@@ -246,4 +274,6 @@ def _positions_by_group(groups: Iterable[Any]) -> dict[Hashable, list[int]]:
 def _group_key(group: Any) -> Any:
     if hasattr(group, "detach") and group.numel() == 1:
         group = group.item()
-    return None if not isinstance(group, str) and str(group) in ("nan", "<NA>", "NaT") else group
+    if isinstance(group, str):
+        return normalize_name(group)
+    return None if str(group) in ("nan", "<NA>", "NaT") else group

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -18,7 +18,8 @@ from hitmiss.inputs.options import Options, Score, checked_threshold
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.rates import ClassCounts, checked_beta
 from hitmiss.report.display import Printable
-from hitmiss.report.table import Table
+from hitmiss.report.paths import short_item_names, without_folders
+from hitmiss.report.table import Table, with_short_names
 from hitmiss.report.views import CsvFile, Section
 from hitmiss.results.document import (
     SCHEMA,
@@ -171,6 +172,10 @@ class Result(Printable):
         """The task's own CSV files by name."""
         return iter(())
 
+    def _item_names(self) -> list[Iterable[Key]]:
+        """The names of all images or samples, in each way that tables name them."""
+        return []
+
     # The shared code.
 
     def _document(
@@ -189,6 +194,10 @@ class Result(Printable):
         texts = None
         if isinstance(self._score, Mapping):
             texts = list(map(self._score_text, thresholds.tolist(), self.labels))
+        task_keys = {
+            key: self._for_report(value) if isinstance(value, Table) else value
+            for key, value in self._task_keys(matrix, details).items()
+        }
         document: dict[str, Any] = plain(
             {
                 "schema": SCHEMA,
@@ -199,8 +208,8 @@ class Result(Printable):
                 **average_keys(matrix, self.beta),
                 **matrix_keys(matrix, cells),
                 "best_threshold": self._describe_best_threshold() if best else None,
-                **self._task_keys(matrix, details),
-                "warnings": self.warnings,
+                **task_keys,
+                "warnings": without_folders(self.warnings),
             }
         )
         return document
@@ -212,12 +221,15 @@ class Result(Printable):
         return [heading, *views.sections(self.confusion()._view(), details)]
 
     def _printed_sections(self) -> list[Section]:
-        return [*self._sections(self._document(), False), warning_section(self.warnings)]
+        return [
+            *self._sections(self._document(), False),
+            warning_section(without_folders(self.warnings)),
+        ]
 
     def _markup_sections(self) -> list[Section]:
         heading, *sections = self._sections(self._document(), False)
         tables = (section for section in sections if section.key in _MARKUP_SECTIONS)
-        return [heading, *tables, warning_section(self.warnings)]
+        return [heading, *tables, warning_section(without_folders(self.warnings))]
 
     def _csv_files(self, document: Document, normalize: str | None) -> Iterator[CsvFile]:
         yield table_file("summary", _summary_table(document))
@@ -225,7 +237,18 @@ class Result(Printable):
         if isinstance(matrix := self.confusion(), ConfusionMatrix):
             yield table_file("cells", matrix.cells(normalize=normalize or "truth"))
             yield CsvFile("confusion", matrix._view())
-        yield from (table_file(name, table) for name, table in self._tables())
+        for name, table in self._tables():
+            yield table_file(
+                name, map(self._for_report, [table] if isinstance(table, Table) else table)
+            )
+
+    def _for_report(self, table: Table) -> Table:
+        """Name a table's images or samples as reports do."""
+        return with_short_names(table, lambda: self._short_names)
+
+    @cached_property
+    def _short_names(self) -> dict[str, str]:
+        return short_item_names(*self._item_names())
 
     def _score_text(self, score: float, label: Key | None = None) -> str:
         """A threshold as a user would type it: the whole model's, or one class's."""

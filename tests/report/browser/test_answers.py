@@ -17,7 +17,7 @@ def test_the_page_answers_what_the_command_asked(show, cli, tmp_path):
     asked += ["--group-by", "light", "--attributes", tmp_path / "light.csv"]
     assert cli(*files, *asked, "--html", tmp_path / "floor.html").code == 1
     page = show((tmp_path / "floor.html").as_uri())
-    assert page.title() == "examples/predictions.json · Detection report · hitmiss"
+    assert page.title() == "predictions.json · Detection report · hitmiss"
     assert page.inner_text(".checks .failed").startswith("requirement FAILED: ap>=0.9")
     chosen = example_detector().confusion(float(page.inner_text(".advice .best"))).micro
     assert chosen.precision >= 0.9

@@ -1,7 +1,7 @@
 """Examples as the page's script draws them, with their outlines."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +15,13 @@ from hitmiss.base.language import _, labelled
 from hitmiss.base.progress import track
 from hitmiss.base.text import format_rate, printable
 from hitmiss.report.html.gallery import Frame, Gallery, Window
+from hitmiss.report.html.page import Page
 from hitmiss.report.html.pictures import Layers
 from hitmiss.report.html.text import rounded
 from hitmiss.report.views import (
     Box,
     Example,
     ImageObjects,
-    Images,
     Outline,
     OutlineGetter,
     Shape,
@@ -51,12 +51,11 @@ class Cards:
     Each has a priority, and where room runs out the lowest numbers are served first.
     """
 
-    def __init__(
-        self, images: Images | None, short_names: Mapping[str, str], layers: Layers
-    ) -> None:
-        self.gallery = None if images is None else Gallery(images)
+    def __init__(self, page: Page, layers: Layers) -> None:
+        images, self._item_names = page.report.images, page.item_names
+        self.gallery = None if images is None else Gallery(images, page.item_names)
         self.outlines, self.layers = Outlines(), layers
-        self._short_names = short_names
+        self._short_names = page.short_names
         self._captions: dict[tuple[Any, ...], str] = {}
 
     def describe(self, examples: Sequence[Example], priorities: Iterable[int]) -> list[Any]:
@@ -96,7 +95,10 @@ class Cards:
 
     def _card(self, example: Example, priority: int) -> tuple[Any, ...]:
         image, shapes, layers, fields, reason = example
-        fields = {self._short(title): printable(text) for title, text in fields.items()}
+        fields = {
+            self._short(title): printable(self._item_names.get(text, text))
+            for title, text in fields.items()
+        }
         if image is None or self.gallery is None:
             return None, None, (), (), fields, printable(reason)
         frame = self.gallery.frame(image)

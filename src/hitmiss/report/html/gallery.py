@@ -1,7 +1,7 @@
 """The images that examples lie on, with their pictures and crops."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
 from itertools import takewhile
 from typing import Any, TypeAlias
@@ -37,6 +37,7 @@ class Frame:
 
     def __init__(self, gallery: "Gallery", index: int) -> None:
         self.gallery, self.index, self.image = gallery, index, gallery.images[index]
+        self.name = printable(gallery.names.get(str(self.image.name), self.image.name))
         self.windows: dict[Window | None, int] = {}
         """The part that each card shows, or None for all, and the priority of its picture."""
         self.priority = _LAST_PRIORITY
@@ -72,8 +73,8 @@ class Frame:
 class Gallery:
     """Collects the frames of one truth, which the models of a comparison share."""
 
-    def __init__(self, images: Images) -> None:
-        self.images = images
+    def __init__(self, images: Images, names: Mapping[str, str]) -> None:
+        self.images, self.names = images, names
         self.pictures = None if images.folder is None else Pictures(images.folder)
         self._frames: dict[int, Frame] = {}
 
@@ -119,14 +120,13 @@ class Gallery:
                     frame.add_crop(window, box, frame.source + part)
 
     def describe(self) -> dict[int, dict[str, Any]]:
-        names = {index: printable(frame.image.name) for index, frame in self._frames.items()}
-        short = short_names(names.values(), _NAME_WIDTH)
+        short = short_names((frame.name for frame in self._frames.values()), _NAME_WIDTH)
         reasons = {"": ""} | {why: _(reason) for why, reason in _WHY_ABSENT.items()}
         return {
             index: {
                 "index": index,
-                "name": names[index],
-                "short": short[names[index]],
+                "name": frame.name,
+                "short": short[frame.name],
                 "size": frame.size,
                 "source": frame.source,
                 "crops": frame.crops,
@@ -138,7 +138,7 @@ class Gallery:
     def warnings(self) -> Iterator[InputWarning]:
         names = defaultdict(list)
         for frame in self._frames.values():
-            names[frame.absent].append(printable(frame.image.name))
+            names[frame.absent].append(frame.name)
 
         def facts(why: str) -> dict[str, str]:
             return {

@@ -103,7 +103,7 @@ class LiveAnswers:
     def picture(self, image: int, box: Box | None, side: int) -> tuple[bytes, str] | None:
         """The file and its type: of the whole image at full size, or of a part at `side` pixels."""
         assert self._images is not None
-        gallery = Gallery(self._images)
+        gallery = Gallery(self._images, {})
         frame = gallery.frame(image)
         is_inside = box is None or all(
             0 <= box[axis] < box[axis + 2] <= frame.size[axis] for axis in (0, 1)
@@ -120,7 +120,7 @@ class LiveAnswers:
         return curves.of(position, MAX_POINTS) if curves and position in curves else None
 
     def _cards(self) -> Cards:
-        return Cards(self._images, self.page.short_names, self.layers)
+        return Cards(self.page, self.layers)
 
     def _batch(self, examples: Sequence[Example], has_more: bool) -> dict[str, Any]:
         cards = self._cards()

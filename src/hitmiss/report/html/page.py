@@ -75,6 +75,7 @@ class Page:
         self.short_names = short_names((model.name for model in self.models), _MODEL_NAME_WIDTH)
         for model in self.models:
             self.short_names |= model.matrix.short_names
+        self.item_names = report.item_names() if self.models[0].view.examples else {}
         self._sections = report.sections()
         self._own_sections = [model.view.sections() for model in self.models]
         self.lists = list(self._lists())

@@ -69,7 +69,7 @@ def write_html(
 ) -> list[InputWarning]:
     """Write the report, and return the warnings that making it gave."""
     target, page = staging.path(path), Page(report, layout)
-    cards = Cards(report.images, page.short_names, Layers())
+    cards = Cards(page, Layers())
     data = page.data(_answers(page, cards))
     room = MAX_BYTES - _RESERVE - len(data) - len(plotly_script())
     pictures: dict[str, Any] = {
