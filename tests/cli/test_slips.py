@@ -94,3 +94,28 @@ def test_only_rows_of_one_length_may_be_poses(tmp_path):
     for rows, may_be_poses in (([outline] * 2, True), ([outline, outline + " .2 .8"], False)):
         result = hm.evaluate_detection(write(tmp_path / "a.txt", "\n".join(rows)), found)
         assert ("pose" in warnings_of(result)["other-shapes"]) == may_be_poses
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("--iou", "0.5", "--iou=0.7"),
+        ("--json", "-", "--json", "b.json"),
+        ("--cell", "a", "b", "--cell", "a", "c"),
+        ("--lang", "zh", "--lang", "en"),
+    ],
+)
+def test_a_flag_with_two_values_is_refused(cli, flags):
+    for run in cli("detection", TRUTH, FOUND, *flags), cli("compare", TRUTH, FOUND, FOUND, *flags):
+        assert (run.code, flags[0] in run.err, run.out) == (2, True, "")
+
+
+def test_a_flag_before_the_command_counts_too(cli):
+    run = cli("--lang", "zh", "detection", TRUTH, FOUND, "--lang", "en")
+    assert (run.code, "'zh', 'en'" in run.err) == (2, True)
+
+
+def test_a_flag_that_takes_several_values_collects_them(cli):
+    first, second = hm.evaluate_detection(TRUTH, FOUND).labels[:2]
+    flags = "--classes", first, "--iou", 0.6, "--classes", second, "--iou", 0.6, "--json", "-"
+    assert cli("detection", TRUTH, FOUND, *flags).json["settings"]["classes"] == [first, second]

@@ -7,6 +7,7 @@ import functools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
+from copy import copy
 from dataclasses import is_dataclass
 from inspect import Parameter, Signature, signature
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from hitmiss.base.errors import InputError, require_choice
+from hitmiss.base.errors import InputError, format_some, require_choice
 from hitmiss.base.language import N_, Message, _, flag_of, sentences
 from hitmiss.cli.flags import NEED_SCORES
 
@@ -52,6 +53,12 @@ def with_flags(command: Callable[..., None], without: Collection[str] = ()) -> C
     for parameter in own:
         for flag in flags.get(parameter.name, [parameter.replace(kind=Parameter.KEYWORD_ONLY)]):
             parameters.setdefault(flag.name, flag)
+    flat.comma_lists = {  # type: ignore[attr-defined]
+        name
+        for kind in groups.values()
+        for name, declared in kind.declarations().items()
+        if declared.flag and ",..." in declared.flag[1]
+    }
     flat.__signature__ = Signature(list(parameters.values()))  # type: ignore[attr-defined]
     flat.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}
     return flat
@@ -64,9 +71,10 @@ class Command(TyperCommand):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         try:
-            extra = super().parse_args(ctx, args)
+            extra = super().parse_args(ctx, list(args))
         except _UsageError as error:
             raise _refusal(error, ctx) from None
+        _keep_repeated_flags(ctx, args)
         if extra:
             raise InputError(
                 "There are too many arguments: {extra}. The usage is: {usage}",
@@ -84,9 +92,11 @@ class Group(TyperGroup):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         try:
-            return super().parse_args(ctx, args)
+            extra = super().parse_args(ctx, list(args))
         except _UsageError as error:
             raise _refusal(error, ctx) from None
+        _keep_repeated_flags(ctx, args)
+        return extra
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         require_choice(Message("The command"), args[0], self.commands)
@@ -136,6 +146,32 @@ def _value(kind: Any, name: str, given: Any) -> Any:
         if value_type is int:
             template = N_("{what} must be a whole number, not {value!r}.")
         raise InputError(template, what=flag_of(name), value=given) from None
+
+
+def _keep_repeated_flags(context: Any, arguments: list[str]) -> None:
+    """Join the values of a flag such as `A,B,...`, and refuse any other that has two.
+
+    Typer keeps only the last, unless the flag's type is a list.
+    """
+    command = copy(context.command)
+    command.params = list(map(copy, command.params))
+    single = [one for one in command.params if one.param_type_name == "option" and not one.multiple]
+    for flag in single:
+        flag.multiple = True
+    given = command.make_parser(context).parse_args(arguments)[0]
+    # Some flags may also stand before the command.
+    before = context.parent.params if context.parent else {}
+    for flag in single:
+        values = [*filter(None, [before.get(flag.name)]), *given.get(flag.name, ())]
+        if len(distinct := dict.fromkeys(values)) < 2:
+            continue
+        if flag.name not in command.callback.comma_lists:
+            raise InputError(
+                "{flag} takes one value, but was given {values}. Keep one.",
+                flag=flag.opts[0],
+                values=format_some(distinct),
+            )
+        context.params[flag.name] = ",".join(values)
 
 
 def _refusal(error: Any, context: Any) -> InputError:
