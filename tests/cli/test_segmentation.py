@@ -24,7 +24,7 @@ def test_the_command_gives_the_librarys_report(cli):
     assert report == hm.evaluate_segmentation(TRUTH, PREDICTIONS, names=NAMED[1]).to_dict()
     assert (report["task"], report["warnings"]) == ("segmentation", [])
     run = cli("segmentation", TRUTH, PREDICTIONS, *NAMED, "--details")
-    assert "16 images" in run.out.splitlines()[0]
+    assert "16 images" in run.out.splitlines()[1]
     assert f"{report['summary']['miou']:.3f}" in run.out
     assert "wrong pixels" in run.out
     assert max(map(len, run.out.splitlines())) <= 80

@@ -199,8 +199,8 @@ def test_fields_work_in_compare(tmp_path, cli):
 def test_every_heading_says_how_each_side_was_read(tmp_path, cli):
     sides = helpers.coco(tmp_path), helpers.table(tmp_path, scored=True)
     lines = [
-        "Truth read as coco, xywh.",
-        "Predictions read as table, xyxy; fields image=filename, class, score=Score, x1=xmin,",
+        "Truth: coco, xywh.",
+        "Predictions: table, xyxy; fields image=filename, class, score=Score, x1=xmin,",
     ]
     runs = (
         cli("detection", *sides, "--html", tmp_path / "one.html"),

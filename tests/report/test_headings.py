@@ -5,7 +5,9 @@ import re
 import pytest
 
 import hitmiss as hm
-from tests.report.subjects import detector
+from hitmiss.base.text import format_rate
+from tests.report.pages import EXAMPLES, class_folders
+from tests.report.subjects import EVERY_KIND, detector
 
 pytestmark = pytest.mark.usefixtures("few_stops")
 
@@ -61,3 +63,37 @@ def test_predictions_over_the_cap_are_counted():
 def test_compare_refuses_results_that_were_scored_differently(options):
     with pytest.raises(hm.InputError, match=next(iter(options))):
         hm.compare(detector(), detector(**options))
+
+
+@pytest.mark.parametrize(
+    ("kind", "figure"),
+    [
+        ("detector", lambda result: result.summary["ap"]),
+        ("segmenter", lambda result: result.summary["miou"]),
+        ("multiclass", lambda result: result.confusion().accuracy),
+        ("image level", lambda result: result.miss_rate),
+        ("two classifiers", lambda comparison: comparison.ranking[0]["accuracy"]),
+    ],
+)
+def test_the_printed_report_leads_with_the_answer(kind, figure):
+    subject = EVERY_KIND[kind]()
+    assert re.search(r"\d\.\d{3}", str(subject))[0] == format_rate(figure(subject))
+    assert format_rate(figure(subject)) in str(subject).splitlines()[0]
+
+
+def test_the_reading_takes_one_line_and_a_decision_its_own(cli, tmp_path):
+    run = cli("detection", EXAMPLES / "truth.json", EXAMPLES / "predictions.json")
+    _answer, _sizes, reading = run.out.partition("\n\n")[0].splitlines()
+    assert re.search("coco, xywh.*coco, xywh.*upright", reading)
+    class_folders(tmp_path)
+    (tmp_path / "numbers.txt").write_text("0\n" * 30 + "1\n" * 30, encoding="utf-8")
+    run = cli("classification", tmp_path / "val", tmp_path / "numbers.txt")
+    assert re.search("^Decided: .*folders", run.out, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("test", "shown"), [("accuracy>0.5", "0.667"), ("accuracy>=0.667", "0.6667")]
+)
+def test_a_requirement_shows_the_digits_that_decide_it(cli, tmp_path, test, shown):
+    (tmp_path / "p.csv").write_text("truth,pred\na,a\nb,b\nb,a\n", encoding="utf-8")
+    assert f" {shown})" in cli("classification", tmp_path / "p.csv", "--require", test).err

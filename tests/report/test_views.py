@@ -110,7 +110,7 @@ def page_of(subject, folder):
 
 def test_a_third_task_prints():
     text = str(pixels())
-    assert text.startswith("Pixels: 3 images\nResized by nearest.\n")
+    assert text.startswith("Mean IoU 0.828.\nPixels: 3 images\nResized by nearest.\n")
     assert re.search(r"road +162 +0\.843\n", text)
     assert re.search(r"sky +16 +122", text)
     assert "<td>0.843</td>" in pixels()._repr_html_()

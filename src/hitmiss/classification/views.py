@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from hitmiss.base.language import (
     N_,
+    Message,
     _,
     clauses,
     labelled,
@@ -12,11 +13,13 @@ from hitmiss.base.language import (
     ngettext,
     phrases,
     remarked,
+    sentences,
 )
 from hitmiss.base.text import format_rate
 from hitmiss.classification.options import LabelOptions
 from hitmiss.inputs.options import Options
 from hitmiss.report.views import Block, MatrixView, Section, Term, Tile
+from hitmiss.results.document import Document
 from hitmiss.results.views import TaskViews, area_terms, as_terms, in_ascii
 
 _COUNTS_AND_RATES = ("support", "tp", "fp", "fn", "tn", "precision", "recall", "f_score")
@@ -67,6 +70,13 @@ class ClassificationViews(TaskViews):
     title = N_("Classification report")
     options: ClassVar[type[Options]] = LabelOptions
 
+    def answer(self) -> str:
+        rates, whose = self._main_rates()
+        counted = self.stated({"accuracy": self.document["accuracy"]}, self.threshold())
+        f_score = f"{self.title_of('f_score')} {format_rate(rates['f_score'])}"
+        areas = self.stated({"roc_auc": self.summary["roc_auc"]}) if self.summary else ""
+        return sentences([counted, _("{figures}.", figures=remarked(f_score, whose)), areas])
+
     def opening(self) -> str:
         parts = self._sizes(self.settings["weighted"])
         if self.settings["positive"] is not None:
@@ -76,7 +86,7 @@ class ClassificationViews(TaskViews):
     def truth_size(self) -> str:
         return " · ".join(self._sizes(weighted=False))
 
-    def facts(self) -> list[str]:
+    def reading(self) -> str:
         settings, facts = self.settings, []
         columns = settings.get("columns", {})
         # Where both sides come from named columns, those say it all.
@@ -94,9 +104,16 @@ class ClassificationViews(TaskViews):
                 _(_ROLES[role], columns=_column_range(names)) for role, names in columns.items()
             )
             facts.append(_("Columns: {roles}", roles=clauses(roles)))
-        if "class_numbers" in settings:
-            facts.append(_("Classes are numbered in the sorted order of their folders."))
-        return facts + super().facts()
+        return sentences(facts)
+
+    def decisions(self) -> Iterator[str]:
+        if "class_numbers" in self.settings:
+            yield _(
+                Message(
+                    "Classes are numbered in the sorted order of their folders. --names gives "
+                    "another order."
+                )
+            )
 
     def sections(self, matrix: MatrixView, details: bool) -> Iterator[Section]:
         threshold = in_ascii(self.threshold())
@@ -115,19 +132,12 @@ class ClassificationViews(TaskViews):
             yield from self.calibration_section()
 
     def tiles(self) -> Iterator[Tile]:
-        document, positive = self.document, self.headline_class()
-        if self._is_per_label:
-            note = _("all of a sample's labels right")
-            rates, whose = document["micro"], _("micro average")
-        else:
-            baseline = format_rate(document["baseline_accuracy"])
+        note = _("all of a sample's labels right")
+        if not self._is_per_label:
+            baseline = format_rate(self.document["baseline_accuracy"])
             note = _("always the commonest class: {accuracy}", accuracy=baseline)
-            rates, whose = document["macro"], _("macro average")
-        if positive is not None:
-            rates = document["classes"][positive]
-            whose = _("of “{name}”", name=rates["name"])
-        yield Tile(_("Accuracy"), format_rate(document["accuracy"]), note)
-        yield from self.rate_tiles(rates, whose)
+        yield Tile(_("Accuracy"), format_rate(self.document["accuracy"]), note)
+        yield from self.rate_tiles(*self._main_rates())
         if self.summary:
             whose = _("macro average") if self._areas_are_averages else _("positive class")
             yield Tile("ROC AUC", format_rate(self.summary["roc_auc"]), whose)
@@ -158,6 +168,15 @@ class ClassificationViews(TaskViews):
     @property
     def _areas_are_averages(self) -> bool:
         return bool(self.settings.get("ap_average") == "macro")
+
+    def _main_rates(self) -> tuple[Document, str]:
+        """Give the rates that stand for the whole model, and say whose they are."""
+        if (positive := self.headline_class()) is not None:
+            rates = self.document["classes"][positive]
+            return rates, _("of “{name}”", name=rates["name"])
+        if self._is_per_label:
+            return self.document["micro"], _("micro average")
+        return self.document["macro"], _("macro average")
 
     def _sizes(self, weighted: bool) -> list[str]:
         inputs = self.document["inputs"]

@@ -88,7 +88,7 @@ def check_all(
 
 def requirement_line(check: dict[str, Any]) -> str:
     """Put one row of `requirements` into words."""
-    values = check | {"value": _("undefined")} if check["value"] is None else check
+    values = check | {"value": _value_text(check["value"], Requirement.parse(check["test"]).bound)}
     if "model" in check and check["passed"]:
         return _("requirement passed for {model}: {test} (it is {value})", **values)
     if "model" in check:
@@ -96,3 +96,14 @@ def requirement_line(check: dict[str, Any]) -> str:
     if check["passed"]:
         return _("requirement passed: {test} (it is {value})", **values)
     return _("requirement FAILED: {test} (it is {value})", **values)
+
+
+def _value_text(value: float | None, bound: float) -> str:
+    """Round a figure to three places, or to as many as keep it on its side of the bound."""
+    if value is None:
+        return _("undefined")
+    if isinstance(value, int):
+        return str(value)
+    side = (value < bound, value > bound)
+    texts = (f"{value:.{places}f}" for places in range(3, 18))
+    return next((t for t in texts if (float(t) < bound, float(t) > bound) == side), repr(value))

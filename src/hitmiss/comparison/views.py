@@ -65,8 +65,10 @@ class ComparisonViews:
         return [*others, _("The cost is FP + {miss_cost:g} × FN.", miss_cost=miss_cost)]
 
     def printed_sections(self) -> Iterator[Section]:
-        yield Section("heading", "", [self._opening(), *self._rules(), *self.facts()])
-        yield self.ranking.section()
+        ranking = self.ranking.section()
+        answer, *table = ranking.blocks
+        yield Section("heading", "", [answer, self._opening(), *self._rules(), *self.facts()])
+        yield from [ranking._replace(blocks=table)] * len(table)
         if len(self._models) > PRINTED_IN_FULL:
             yield self._line_for_each_model()
             return

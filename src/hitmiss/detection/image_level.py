@@ -158,6 +158,9 @@ class ImageLevelViews(ClassificationViews):
     title = N_("OK or NG per image")
     options = DetectionViews.options
 
+    def answer(self) -> str:
+        return self.stated({key: self.document[key] for key in _RATES}, self.threshold())
+
     def opening(self) -> str:
         return _("OK or NG per image: {sizes}", sizes=self.truth_size())
 

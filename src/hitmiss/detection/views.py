@@ -15,10 +15,12 @@ from hitmiss.base.language import (
     pgettext,
     phrases,
     remarked,
+    sentences,
 )
 from hitmiss.base.text import format_count, format_rate
 from hitmiss.detection.options import DetectionOptions
 from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, GEOMETRIES, shapes_class
+from hitmiss.metrics.rates import MAIN_RATES
 from hitmiss.report.table import Table, table_blocks
 from hitmiss.report.titles import code_title
 from hitmiss.report.views import (
@@ -41,17 +43,14 @@ _ERROR_MEANINGS = {
     "localisation": N_("right class, box too far off"),
     "both": N_("wrong class, and too far off"),
     "duplicate": N_("an object found twice"),
-    "background": N_("no object there"),
+    "background": N_("no object there, or only an ignored one"),
     "missed": N_("an object with no box on it, at any score"),
 }
 _READ_AS = {
-    "truth": (
-        N_("Truth read as {format}, {layout}."),
-        N_("Truth read as {format}, {layout}; fields {fields}."),
-    ),
+    "truth": (N_("Truth: {format}, {layout}."), N_("Truth: {format}, {layout}; fields {fields}.")),
     "pred": (
-        N_("Predictions read as {format}, {layout}."),
-        N_("Predictions read as {format}, {layout}; fields {fields}."),
+        N_("Predictions: {format}, {layout}."),
+        N_("Predictions: {format}, {layout}; fields {fields}."),
     ),
 }
 _CAPS = {
@@ -86,15 +85,18 @@ class DetectionViews(TaskViews):
     title = N_("Detection report")
     options = DetectionOptions
 
+    def answer(self) -> str:
+        areas = {key: self.summary[key] for key in ("ap", "ap50") if key in self.summary}
+        rates = {key: self.document["micro"][key] for key in MAIN_RATES}
+        return sentences([self.stated(areas), self.stated(rates, self.threshold())])
+
     def opening(self) -> str:
-        inputs, settings = self.document["inputs"], self.settings
+        inputs = self.document["inputs"]
         return _(
             "Detection: {images}, {truths}, {predictions}",
             images=_images(inputs["images"]),
-            truths=remarked(_truths(inputs["truths"]), settings.get("truth_format", "")),
-            predictions=remarked(
-                _predictions(inputs["predictions"]), settings.get("pred_format", "")
-            ),
+            truths=_truths(inputs["truths"]),
+            predictions=_predictions(inputs["predictions"]),
         )
 
     def truth_size(self) -> str:
@@ -106,17 +108,13 @@ class DetectionViews(TaskViews):
         classes = ngettext("{count:,} class", "{count:,} classes", len(self.document["classes"]))
         return " · ".join([_images(inputs["images"]), objects, classes])
 
-    def facts(self) -> list[str]:
-        settings = self.settings
-        facts = [
-            _(
-                "Scored as {shapes}, by the {protocol} protocol.",
-                shapes=GEOMETRIES[self._geometry].title,
-                protocol=settings["protocol"],
-            )
-        ]
-        facts += self._how_read("truth") + self._how_read("pred")
-        return facts + super().facts()
+    def reading(self) -> str:
+        scoring = _(
+            "As {shapes}, by {protocol} rules.",
+            shapes=GEOMETRIES[self._geometry].title,
+            protocol=self.settings["protocol"],
+        )
+        return sentences([self._how_read("truth"), self._how_read("pred"), scoring])
 
     def sections(self, matrix: MatrixView, details: bool) -> Iterator[Section]:
         yield self._summary_section()
@@ -167,26 +165,20 @@ class DetectionViews(TaskViews):
             sections=lambda: [_error_section(error_types(), overlap), *self._joint_sections()],
         )
 
-    def _how_read(self, side: str) -> list[str]:
+    def _how_read(self, side: str) -> str:
         """Name a side's format, layout and columns, spelt as their options take them."""
         format, layout, fields = (
             self.settings.get(f"{side}_{name}") for name in ("format", "boxes", "fields")
         )
         if format is None:
-            return []
+            return ""
         if isinstance(fields, Mapping):
             fields = [
                 name if name == column else f"{name}={column}" for name, column in fields.items()
             ]
         title = shapes_class(self._geometry).layout_title(str(layout))
-        return [
-            _(
-                _READ_AS[side][bool(fields)],
-                format=format,
-                layout=title,
-                fields=listed(fields or ()),
-            )
-        ]
+        template = _READ_AS[side][bool(fields)]
+        return _(template, format=format, layout=title, fields=listed(fields or ()))
 
     def _overlap(self) -> str:
         """Name the threshold behind the matrix and the curves, such as "IoU 0.5"."""

@@ -217,7 +217,7 @@ class Result(Printable):
     def _sections(self, document: Document, details: bool) -> list[Section]:
         """The printed report, without the warnings."""
         views = self._views(document)
-        heading = Section("heading", "", [views.opening(), *views.facts()])
+        heading = Section("heading", "", [views.answer(), views.opening(), *views.facts()])
         return [heading, *views.sections(self.confusion()._view(), details)]
 
     def _printed_sections(self) -> list[Section]:

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any, ClassVar
 
 import numpy as np
@@ -89,15 +90,33 @@ class TaskViews(ABC):
 
     @abstractmethod
     def opening(self) -> str:
-        """The printed report's first line: the task, and how much was evaluated."""
+        """The printed report's line below the answer: the task, and how much was evaluated."""
 
     @abstractmethod
     def truth_size(self) -> str:
         """The page's first line, which holds for every model of a comparison."""
 
+    def answer(self) -> str:
+        """The printed report's first line: the figures that say how good the model is."""
+        tiles = islice(self.tiles(), 2)
+        return _("{figures}.", figures=phrases(f"{tile.title} {tile.value}" for tile in tiles))
+
+    def reading(self) -> str:
+        """How the input was read, in one line."""
+        return ""
+
+    def decisions(self) -> Iterable[str]:
+        """A sentence for each thing that hitmiss decided from the input, read from `settings`.
+
+        It says what was chosen and why, and names the flag that chooses otherwise.
+        """
+        return ()
+
     def facts(self) -> list[str]:
-        """Further lines of every heading: how the input was read, and the options in use."""
-        return [*self.options.heading(self.settings), *self.cost_facts()]
+        """Further lines of every heading: the reading, the decisions, and the options in use."""
+        decided = [_("Decided: {decision}", decision=each) for each in self.decisions()]
+        options = [*self.options.heading(self.settings), *self.cost_facts()]
+        return [*filter(None, [self.reading()]), *decided, *options]
 
     def cost_facts(self) -> list[str]:
         if (miss_cost := self.settings.get("miss_cost")) is None:
@@ -177,6 +196,13 @@ class TaskViews(ABC):
 
     def figures(self, values: Mapping[str, float | None]) -> Figures:
         return Figures({self.title_of(key): format_rate(value) for key, value in values.items()})
+
+    def stated(self, values: Mapping[str, float | None], threshold: str = "") -> str:
+        """Put some figures into a sentence, with the threshold at which they hold."""
+        figures = phrases(map(" ".join, self.figures(values).by_title.items()))
+        if threshold:
+            return _("At {threshold}: {figures}.", threshold=in_ascii(threshold), figures=figures)
+        return _("{figures}.", figures=figures[:1].upper() + figures[1:])
 
     def rate_tiles(self, rates: Document, whose: str) -> Iterator[Tile]:
         if self.settings["score_text"]:
