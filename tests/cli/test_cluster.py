@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from contextlib import nullcontext
 from pathlib import PurePosixPath, PureWindowsPath
 
 import pytest
@@ -33,7 +32,7 @@ def test_a_local_cluster_prints_the_report_and_nothing_else(cli, tmp_path):
     "flags",
     [
         "--score best",
-        "--sigmas 0.1",
+        "--protocol lvis",
         "--min-precision 0.9",
         "--threshold-per-class",
         "--subset list.txt",
@@ -78,13 +77,3 @@ def test_without_dask_the_message_names_the_extra(cli, monkeypatch):
 @pytest.mark.parametrize("kind", [PurePosixPath, PureWindowsPath])
 def test_a_url_keeps_its_two_slashes(kind):
     assert _location(kind("s3://bucket/found/*.parquet")) == "s3://bucket/found/*.parquet"
-
-
-@pytest.mark.parametrize(
-    "flags", ["--geometry mask", "--protocol dota", "--protocol lvis", "--pred-boxes xywhr"]
-)
-def test_other_geometries_and_protocols_are_refused_by_name(cli, flags, monkeypatch):
-    monkeypatch.setattr("hitmiss.cli.cluster._client", lambda _: nullcontext())
-    run = cli("detection", "truth", "found", "--scheduler", "local", *flags.split())
-    assert run.code == 2
-    assert flags in run.err

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -24,6 +24,8 @@ from hitmiss.formats.classification.columns import SampleColumns
 from hitmiss.formats.origin import PathLike
 from hitmiss.inputs.options import REQUIRED, declare, with_options
 from hitmiss.metrics.confusion import ConfusionMatrix
+
+AnyOptions = TypeVar("AnyOptions", bound=LabelOptions)
 
 _KEYWORDS = SideKeywords("y_true", "y_pred", "y_score")
 _ARRAYS = ("y_pred", "y_score", "confidence", "sample_weight", "ids")
@@ -91,13 +93,18 @@ def evaluate_classification(arguments: ClassificationArguments) -> Classificatio
         columns = _read(truth, arrays, options)
         if options.images is not None:
             columns = _with_pictures(columns, options.images)
-        result = evaluate_columns(columns, options)
+        result, options = evaluate_columns(columns, options)
     emit_warnings(result.warnings)
     return result
 
 
-def evaluate_columns(columns: SampleColumns, options: LabelOptions) -> ClassificationResult:
-    """Evaluate samples that have been read, from whatever source."""
+def evaluate_columns(
+    columns: SampleColumns, options: AnyOptions
+) -> tuple[ClassificationResult, AnyOptions]:
+    """Evaluate samples that have been read, and give the options with all that was decided stated.
+
+    A cluster calls this on a sample, and then on each partition with those options.
+    """
     columns, declared = _with_implied_names(columns, DeclaredClasses(options))
     try:
         columns, declared = apply_label_rules(columns, declared)
@@ -109,13 +116,14 @@ def evaluate_columns(columns: SampleColumns, options: LabelOptions) -> Classific
         warnings = tuple(warning for warning in warnings if warning.code != "score-range")
     elif samples.predicted is None and (samples.truth.ndim > 1 or len(samples.scored_classes) == 1):
         score = DEFAULT_SCORE
-    return ClassificationResult(
+    result = ClassificationResult(
         _source=samples,
         _input_settings=columns.settings,
         _score=score,
         beta=options.beta,
         warnings=warnings,
     )
+    return result, replace(options, score=score)
 
 
 @shows_progress("Reading")

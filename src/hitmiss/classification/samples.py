@@ -274,7 +274,7 @@ class SingleLabel(Samples):
     def _cells(self) -> Cells:
         """The matrix's cells. Blocks stay in the cache, and bound the memory for many classes."""
         classes, parts = len(self.labels), []
-        for start in range(0, len(self), _BLOCK_ROWS):
+        for start in range(0, max(len(self), 1), _BLOCK_ROWS):
             rows = slice(start, start + _BLOCK_ROWS)
             truth, weights = self.truth[rows].astype(np.int64), self.weights
             weights = None if weights is None else weights[rows]

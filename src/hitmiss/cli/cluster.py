@@ -1,8 +1,7 @@
-"""`--scheduler`: the two evaluations on a Dask cluster."""
+"""`--scheduler`: an evaluation on a Dask cluster."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ from hitmiss import distributed
 from hitmiss.base.errors import InputError
 from hitmiss.cli.flags import Outputs, Questions, given_flags
 from hitmiss.cli.tasks import Job
-from hitmiss.distributed.dask.tasks import local_cluster, require_dask
+from hitmiss.distributed.dask.tasks import local_cluster, require_dask, require_supported
 from hitmiss.results.result import Result
 
 
@@ -19,13 +18,14 @@ def evaluate_on(
 ) -> Result:
     evaluate = getattr(distributed, f"evaluate_{job.task}")
     pictures = [flag for flag in given_flags(outputs) if flag in ("--plots", "--html", "--serve")]
-    _refuse([*given_flags(questions), *pictures])
+    # A result of label maps holds each image's counts, as on one machine.
+    _refuse([] if job.task == "segmentation" else [*given_flags(questions), *pictures])
     if job.task == "classification" and len(paths) > 1:
         raise InputError(
             "With --scheduler, give one table that holds both the truth and the predictions."
         )
-    taken = [*signature(evaluate).parameters, "encoding"]
-    _refuse(given_flags(job.options, besides=taken) + ["--image-level"] * job.image_level)
+    require_supported(job.options)
+    _refuse(["--image-level"] * job.image_level)
     _refuse([] if job.thresholds.miss_cost is None else ["--miss-cost"])
     if job.thresholds.chooses_threshold:
         raise InputError(
@@ -33,7 +33,6 @@ def evaluate_on(
             "--threshold-per-class) needs a single machine. On a cluster, give --score a number."
         )
     keywords = job._replace(options=job.options.checked()).keywords()
-    keywords.pop("encoding", None)
     with _client(scheduler) as client:
         result: Result = evaluate(*map(_location, paths), client=client, **keywords)
     return result

@@ -129,12 +129,13 @@ def segmentation(
     truth: Annotated[Path, _argument("TRUTH", N_("The true label maps: a folder or an archive."))],
     predictions: Annotated[Path, _argument("PREDICTIONS", N_("The predicted maps, named alike."))],
     options: SegmentationOptions,
+    cluster: Cluster,
     questions: Questions,
     resampling: Resampling,
     outputs: Outputs,
 ) -> None:
     job = Job("segmentation", options, Thresholds())
-    _report(job, [truth, predictions], Cluster(), questions, resampling, outputs)
+    _report(job, [truth, predictions], cluster, questions, resampling, outputs)
 
 
 @_command(N_("Evaluate a classifier."))
@@ -207,11 +208,11 @@ def _report(
         if cluster.scheduler is not None:
             from hitmiss.cli.cluster import evaluate_on
 
-            writer.write(evaluate_on(cluster.scheduler, job, paths, questions, outputs), {})
-            return
-        try:
-            result = job.evaluate(paths)
-        except InputError as error:
-            raise job.with_other_command(error, paths) from None
+            result = evaluate_on(cluster.scheduler, job, paths, questions, outputs)
+        else:
+            try:
+                result = job.evaluate(paths)
+            except InputError as error:
+                raise job.with_other_command(error, paths) from None
         answered = answer(job.at_threshold(result), questions, resampling, paths[0], job.options)
         writer.write(*answered, details=questions.details)

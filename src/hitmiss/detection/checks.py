@@ -1,14 +1,15 @@
 """What one side's objects must satisfy, whatever they were read from."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Floats, first_row
+from hitmiss.base.arrays import Array, Floats, Ints, first_row
+from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, InputWarning, counted
 from hitmiss.base.language import Message, option
 from hitmiss.base.limits import MAX_BOXES_PER_IMAGE, MAX_CLASSES
@@ -141,6 +142,18 @@ def scored_truth_warnings(
     return (warning,)
 
 
+def require_few_boxes(name: str, images: Sequence[Key], counts: Ints) -> None:
+    """Refuse an image that is over the limit. `counts` has each image's boxes."""
+    if counts.max(initial=0) > MAX_BOXES_PER_IMAGE:
+        raise InputError(
+            "{name}: the image {image!r} has {count:,} boxes, over the limit of {limit:,}.",
+            name=name,
+            image=images[int(counts.argmax())],
+            count=counts.max(),
+            limit=MAX_BOXES_PER_IMAGE,
+        )
+
+
 def require_one_per_box(column: Array, what: str, boxes: int) -> None:
     if column.shape != (boxes,):
         raise InputError(
@@ -181,15 +194,7 @@ def _require_limits(columns: ObjectColumns) -> None:
             limit=MAX_CLASSES,
         )
     if len(columns) > MAX_BOXES_PER_IMAGE:
-        counts = np.bincount(columns.images.codes)
-        if counts.max() > MAX_BOXES_PER_IMAGE:
-            raise InputError(
-                "{name}: the image {image!r} has {count:,} boxes, over the limit of {limit:,}.",
-                name=name,
-                image=columns.images.values[counts.argmax()],
-                count=counts.max(),
-                limit=MAX_BOXES_PER_IMAGE,
-            )
+        require_few_boxes(name, columns.images.values, np.bincount(columns.images.codes))
 
 
 def _refuse_negative_areas(columns: ObjectColumns, area: Floats) -> None:

@@ -13,6 +13,7 @@ from hitmiss.inputs.options import REQUIRED, declare, with_options
 if TYPE_CHECKING:
     from hitmiss.detection.boxes import Boxes
     from hitmiss.detection.result import DetectionResult
+    from hitmiss.detection.scene import Scene
 
 _SOURCE = "A file, a folder, an archive, or any object that `evaluate_detection` takes."
 
@@ -88,20 +89,31 @@ def read_predictions(arguments: PredictionArguments) -> "Boxes":
 @shows_progress("Evaluating")
 def evaluate_sources(truth: Any, predictions: Any, options: DetectionOptions) -> "DetectionResult":
     """Read, prepare and match. `options` are checked already."""
+    scene, options = prepare_sources(truth, predictions, options)
+    from hitmiss.detection.result import evaluate_scene
+
+    with progress_stage("Matching"):
+        return evaluate_scene(scene, options.rules(), score=options.score, beta=options.beta)
+
+
+def prepare_sources(
+    truth: Any, predictions: Any, options: DetectionOptions, *, diagnoses: bool = True
+) -> tuple["Scene", DetectionOptions]:
+    """Read both sides into a scene, and give the options with all that was decided stated.
+
+    A cluster calls this on a sample, and then on each part with those options and no diagnosis.
+    """
     rules = options.rules()
     with with_second_process(predictions, options.for_side("pred", rules.geometry)) as pred_options:
         # These load only now, while a second process is already at work on a large file.
+        import hitmiss.detection.result  # noqa: F401
         from hitmiss.detection.prepare import prepare_scene
         from hitmiss.detection.reading import read_side
-        from hitmiss.detection.result import evaluate_scene
 
         true = read_side(truth, options.for_side("truth", rules.geometry))
         images = None if true.image_files else options.images
         predicted = read_side(
             predictions, replace(pred_options, images=images, keypoint_shape=true.keypoint_shape)
         )
-    scene = prepare_scene(true, predicted, rules, options)
-    # The scene has all that is needed from here on, and the columns are large.
-    del true, predicted
-    with progress_stage("Matching"):
-        return evaluate_scene(scene, rules, score=options.score, beta=options.beta)
+    scene = prepare_scene(true, predicted, rules, options, diagnoses=diagnoses)
+    return scene, replace(options, geometry=rules.geometry)

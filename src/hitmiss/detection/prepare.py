@@ -46,7 +46,12 @@ _SHARE_INSIDE_REGION = 0.5
 
 
 def prepare_scene(
-    truth: ObjectColumns, predictions: ObjectColumns, rules: Protocol, options: DetectionOptions
+    truth: ObjectColumns,
+    predictions: ObjectColumns,
+    rules: Protocol,
+    options: DetectionOptions,
+    *,
+    diagnoses: bool = True,
 ) -> Scene:
     """Choose the shapes and the images, join the sides, look for mix-ups, and filter classes."""
     is_chosen = options.geometry or rules.geometry != DEFAULT_GEOMETRY
@@ -73,7 +78,7 @@ def prepare_scene(
             raise
         raise InputError("{cause} {hint}", cause=error, hint=swap_warnings[0].message) from None
     table = class_table(scene.labels, of_truth, numbered, options)
-    mix_ups = diagnose(scene, truth, predictions, table.groups())
+    mix_ups = diagnose(scene, truth, predictions, table.groups()) if diagnoses else ()
     warnings = (*swap_warnings, *mix_ups, *scene.warnings)
     return filter_classes(replace(scene, warnings=warnings), table)
 

@@ -1,6 +1,7 @@
 """Reading one side into checked columns, from a path or from any object in memory."""
 
 import os
+from abc import ABC, abstractmethod
 from typing import Any
 
 from hitmiss.base.errors import require_choice
@@ -14,12 +15,21 @@ from hitmiss.geometry.building import NUMBERS_IN_LAYOUT
 from hitmiss.geometry.shapes import GEOMETRIES
 
 
+class SideSource(ABC):
+    """A side that reads and checks itself, as a cluster's part of a table does."""
+
+    @abstractmethod
+    def read(self, options: ReadOptions) -> ObjectColumns: ...
+
+
 @shows_progress("Reading")
 def read_side(source: Any, options: ReadOptions) -> ObjectColumns:
     """Read and check one side: a path, a data frame, `Boxes`, or another library's objects."""
     require_choice(option_name("geometry"), options.geometry, GEOMETRIES)
     if options.box_format is not None:
         require_choice(option_name(f"{options.side}_boxes"), options.box_format, NUMBERS_IN_LAYOUT)
+    if isinstance(source, SideSource):
+        return source.read(options)
     checked = source._columns if isinstance(source, Boxes) else None
     columns = read_object_columns(
         _as_source(source, options) if checked is None else checked, options

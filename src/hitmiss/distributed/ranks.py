@@ -35,7 +35,7 @@ def gather(state: State, *, group: Any = None) -> State:
         0.5
     """
     if not hasattr(state, "merge"):
-        raise InputError(f"gather takes an accumulator, not a {type(state).__name__}.")
+        raise InputError("gather takes an accumulator, not a {kind}.", kind=type(state).__name__)
     # Each rank opens the same bytes in the same order, so an error is raised on all or on none.
     states = map(pickle.loads, _from_every_rank(pickle.dumps(state), group))
     merged: State = next(states)

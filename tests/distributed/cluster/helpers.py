@@ -10,6 +10,9 @@ import psutil
 import pytest
 from distributed import WorkerPlugin
 
+import hitmiss as hm
+from hitmiss.distributed import evaluate_detection
+
 CORNERS = ["xmin", "ymin", "xmax", "ymax"]
 
 
@@ -40,6 +43,22 @@ def partitioned(frame, cuts):
         return dd.from_map(lambda index: parts[index], range(len(parts)), meta=frame.iloc[:0])
 
 
+def on_dask(truth, predictions, rows_per_task=80, **options):
+    sides = partitioned(truth, 2), partitioned(predictions, 3)
+    return evaluate_detection(*sides, rows_per_task=rows_per_task, **options)
+
+
+def check(truth, predictions, rows_per_task=80, **options):
+    """A cluster's result, which must equal one machine's to the last bit."""
+    result = on_dask(truth, predictions, rows_per_task, **options)
+    assert_same(result, hm.evaluate_detection(truth, predictions, **options))
+    return result
+
+
+def codes(result):
+    return [warning.code for warning in result.warnings]
+
+
 def write_parquet(frame, folder, files=3):
     """The folder of several files, and one file with the same rows."""
     folder.mkdir()
@@ -55,6 +74,11 @@ def shared_part(report):
     classes = [row | {"threshold_text": None} for row in report["classes"]]
     kept = {name: section for name, section in report.items() if name not in rowwise}
     settings = report["settings"] | {"score_text": None}
+    if "joints" in kept:
+        # Only these are summed in another order.
+        kept["joints"] = [
+            row | {"similarity": round(row["similarity"], 12)} for row in kept["joints"]
+        ]
     return kept | {"best_threshold": None, "classes": classes, "settings": settings}
 
 

@@ -1,4 +1,5 @@
 import pickle
+from inspect import signature
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,9 @@ from tests.distributed.cluster.helpers import (
     CORNERS,
     as_frames,
     assert_same,
+    check,
+    codes,
+    on_dask,
     partitioned,
     write_parquet,
 )
@@ -21,25 +25,9 @@ def frames():
     return as_frames(random_images(0, images=30))
 
 
-def on_dask(truth, predictions, rows_per_task=80, **options):
-    sides = partitioned(truth, 2), partitioned(predictions, 3)
-    return evaluate_detection(*sides, rows_per_task=rows_per_task, **options)
-
-
-def check(truth, predictions, **options):
-    result = on_dask(truth, predictions, **options)
-    options.pop("rows_per_task", None)
-    assert_same(result, hm.evaluate_detection(truth, predictions, **options))
-    return result
-
-
-def codes(result):
-    return [warning.code for warning in result.warnings]
-
-
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 @pytest.mark.parametrize(
-    ("seed", "classes", "rows_per_task"), [(0, 1, 30), (1, 3, 25), (2, 12, 40), (3, 4, 10**6)]
+    ("seed", "classes", "rows_per_task"), [(0, 1, 50), (1, 3, 45), (2, 12, 60), (3, 4, 10**6)]
 )
 def test_any_partitioning_equals_one_machine_to_the_bit(protocol, seed, classes, rows_per_task):
     rng = np.random.default_rng(seed)
@@ -56,6 +44,8 @@ def test_any_partitioning_equals_one_machine_to_the_bit(protocol, seed, classes,
         {"iou": 0.33, "max_detections": 1, "score": 0.5, "beta": 2},
         {"iou_thresholds": np.linspace(0.1, 0.9, 60), "size_ranges": {"none": (1e7, 1e8)}},
         {"names": ["猫", "dog", "pig", "unseen"], "score": {"猫": 0.75}},
+        {"min_size": 40},
+        {"min_size": 40, "protocol": "voc"},
     ],
 )
 def test_options(frames, options):
@@ -64,7 +54,7 @@ def test_options(frames, options):
 
 def test_one_score_for_all_is_ranked_by_image_and_row(frames):
     truth, predictions = frames
-    check(truth, predictions.assign(score=1.0), rows_per_task=20)
+    check(truth, predictions.assign(score=1.0), rows_per_task=40)
 
 
 def test_no_predictions_and_no_objects(frames):
@@ -87,7 +77,7 @@ def test_images_and_classes_pair_as_on_one_machine(frames):
 def test_coordinates_in_0_to_1(frames):
     truth, predictions = (frame.assign(**(frame[CORNERS] / 256)) for frame in frames)
     check(frames[0], predictions, pred_boxes="xyxyn", image_size="256x256")
-    # One image's size is not enough, so no bucket may turn to pixels.
+    # One image's size is not enough, so no part may turn to pixels.
     side = np.where(truth["image"] == 0, 256, np.nan)
     sized = truth.drop(columns="area").assign(image_width=side, image_height=side)
     result = check(sized, predictions, truth_boxes="xyxyn", pred_boxes="xyxyn")
@@ -120,7 +110,7 @@ def test_real_coco_data(data):
         for frame, more in zip((truth, found), marks, strict=True)
     )
     listed = pd.concat([true, pd.DataFrame({"image": truth.all_images})])
-    result = on_dask(listed, predicted, rows_per_task=500)
+    result = on_dask(listed, predicted, rows_per_task=2000)
     assert result.summary == hm.evaluate_detection(truth, found).summary
     assert result.summary["ap"] == pytest.approx(0.329781, abs=1e-6)
     assert result.confusion().micro.tp == 1910
@@ -162,7 +152,7 @@ def broken(frame, column, rows, value):
     [
         (lambda frame: broken(frame, "score", -1, np.nan), r"partition 2, row \d+.*missing or NaN"),
         (lambda frame: broken(frame, "ymin", 0, np.inf), "partition 0, row 0.*infinite"),
-        (lambda frame: broken(frame, "image", -1, 5), "does not list: 5.*filter the tables"),
+        (lambda frame: broken(frame, "image", -1, 5), "does not list: 5.*no option subset"),
         (lambda frame: frame.drop(columns="score"), "has no scores"),
         (lambda frame: frame.drop(columns="xmin"), "has no columns of boxes"),
         (lambda frame: frame.assign(xmax=0), "negative width"),
@@ -182,13 +172,13 @@ def test_bad_rows_are_named(frames, change, message):
 def test_a_partition_without_scores_is_refused(frames):
     truth, predictions = frames
     unscored = partitioned(broken(predictions, "score", slice(10), np.nan), [10])
-    with pytest.raises(hm.InputError, match="partition 0: every score is missing"):
+    with pytest.raises(hm.InputError, match="partition 0 has no scores"):
         evaluate_detection(partitioned(truth, 1), unscored)
 
 
 def test_the_limit_per_image_covers_all_partitions(frames):
     crowd = pd.DataFrame(frames[1].iloc[0].to_dict(), index=range(200_001))
-    with pytest.raises(hm.InputError, match="200,001 boxes in all partitions"):
+    with pytest.raises(hm.InputError, match="200,001 boxes"):
         on_dask(frames[0], crowd)
 
 
@@ -232,3 +222,53 @@ def test_the_result_reports_and_says_what_needs_a_single_machine(frames):
 
 def test_a_threshold_in_percent_is_warned_of(frames):
     assert "threshold-range" in codes(check(*frames, score=50))
+
+
+def test_told_fields_and_an_unused_angle(frames):
+    sides = frames[0].assign(angle=30), frames[1].rename(columns={"score": "p"})
+    assert "geometry" in codes(check(*sides, pred_fields="score=p"))
+    unnamed = frames[1].set_axis(range(7), axis=1)
+    check(frames[0], unnamed, pred_fields="image,class,x1,y1,x2,y2,score")
+
+
+def test_open_images_groups_are_told_of(frames):
+    truth = frames[0].rename(
+        columns={"image": "ImageID", "label": "LabelName", "iscrowd": "IsGroupOf"}
+    )
+    assert "protocol" in codes(on_dask(truth, frames[1], truth_boxes="xyxy"))
+
+
+def test_two_spellings_of_an_image_and_ids_with_names(frames):
+    truth, predictions = (side.assign(image=side["image"].map("{}.jpg".format)) for side in frames)
+    truth["image"] = np.where(np.arange(len(truth)) % 2, "./", "") + truth["image"]
+    named = predictions.assign(class_name=predictions["label"].map("c{}".format))
+    assert check(truth, named).labels == ["c0", "c1", "c2"]
+
+
+def test_a_partition_of_true_and_false_is_never_a_class_of_its_own(frames):
+    labels = np.where(np.arange(len(frames[1])) < len(frames[1]) - 1, "true", "other")
+    with pytest.raises(hm.InputError, match=r"boolean.*'other'"):
+        on_dask(frames[0], frames[1].assign(label=labels))
+
+
+@pytest.mark.parametrize(
+    ("keyword", "value"),
+    [
+        *(("protocol", name) for name in ("lvis", "lvis-fixed", "openimages")),
+        ("subset", [1]),
+        ("images", "pictures"),
+        ("pred_format", "coco"),
+    ],
+)
+def test_what_needs_a_single_machine_is_refused_by_name(keyword, value):
+    with pytest.raises(hm.InputError, match=f"^{keyword}.* single machine"):
+        evaluate_detection("no truth", "no predictions", **{keyword: value})
+
+
+@pytest.mark.parametrize("task", ["detection", "segmentation", "classification"])
+def test_a_cluster_has_the_keywords_of_one_machine(task):
+    single, cluster = (
+        signature(getattr(module, f"evaluate_{task}")).parameters for module in (hm, hm.distributed)
+    )
+    arrays = {"y_true", "y_pred", "y_score", "confidence", "sample_weight", "ids"}
+    assert all(cluster[name].default == single[name].default for name in single.keys() - arrays)

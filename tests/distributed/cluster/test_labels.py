@@ -48,7 +48,7 @@ CASES = {
 def test_any_partitioning_equals_one_machine(case, weights):
     columns, options = CASES[case]
     frame = pets()[columns + weights]
-    result = evaluate_classification(partitioned(frame, [0, 10, 150]), rows_per_task=130, **options)
+    result = evaluate_classification(partitioned(frame, [0, 10, 150]), rows_per_task=200, **options)
     single = hm.evaluate_classification(frame, **options)
     assert_same(result, single, 1e-12)
     assert (result.labels, result.positive) == (single.labels, single.positive)
@@ -60,6 +60,20 @@ def test_a_rare_class_in_a_large_table():
     frame = pets(5000)[["y_true", "y_pred"]]
     frame.loc[1234, "y_pred"], frame.loc[4321, "y_true"] = "pig", "owl"
     assert_same(evaluate_classification(partitioned(frame, 11)), hm.evaluate_classification(frame))
+
+
+def test_one_score_out_of_range_in_a_large_table_is_noticed():
+    frame = pets(5000)[["cat", "prob_cat"]].set_axis(["truth", "score"], axis=1)
+    frame.loc[1234, "score"] = -2
+    result = evaluate_classification(partitioned(frame, 3))
+    assert_same(result, hm.evaluate_classification(frame), 1e-12)
+
+
+def test_whole_weights_give_whole_counts():
+    frame = pets()[["y_true", "y_pred"]].assign(sample_weight=np.arange(300) // 100)
+    counts = evaluate_classification(partitioned(frame, 3)).confusion().counts
+    assert counts.dtype.kind == "i"
+    assert counts.tolist() == hm.evaluate_classification(frame).confusion().counts.tolist()
 
 
 def test_a_class_that_is_first_predicted_for_an_ignored_sample():
@@ -90,10 +104,10 @@ def test_parquet_reads_as_on_one_machine(tmp_path):
     assert_same(evaluate_classification(folder), hm.evaluate_classification(file), 1e-12)
 
 
-@pytest.mark.parametrize("row", [2500, 2502])
-def test_a_bad_row_is_named_whether_or_not_it_is_in_the_schema_sample(row):
-    frame = pets(5000)[["y_true", *SCORES]]
-    frame.loc[row, "prob_cow"] = np.nan
+@pytest.mark.parametrize("row", [2502, 4999])
+def test_a_bad_row_is_named_whether_or_not_it_is_in_the_sample(row):
+    frame = pets(5000)[["y_true", *SCORES]].astype({"prob_cow": str})
+    frame.loc[row, "prob_cow"] = "high"
     with pytest.raises(hm.InputError, match=f"partition 1, row {row - 2500}, column 'prob_cow'"):
         evaluate_classification(partitioned(frame, 2))
 

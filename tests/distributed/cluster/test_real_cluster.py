@@ -16,8 +16,10 @@ from tests.distributed.cluster.helpers import (
     partitioned,
     write_parquet,
 )
+from tests.distributed.cluster.test_geometries import shaped
+from tests.distributed.cluster.test_label_maps import write_maps
 from tests.distributed.cluster.test_labels import SCORES, pets
-from tests.distributed.helpers import PROTOCOLS, random_images
+from tests.distributed.helpers import random_images
 
 
 @pytest.fixture(scope="module")
@@ -41,10 +43,24 @@ def tables(tmp_path_factory):
     return list(zip(*written, strict=True))
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
-def test_rows_spread_over_partitions(client, tables, protocol):
-    result = evaluate_detection(*tables[0], client=client, protocol=protocol, rows_per_task=100)
-    assert_same(result, hm.evaluate_detection(*tables[1], protocol=protocol))
+def test_rows_spread_over_partitions(client, tables):
+    result = evaluate_detection(*tables[0], client=client, rows_per_task=100)
+    assert_same(result, hm.evaluate_detection(*tables[1]))
+
+
+def test_masks(client):
+    sides, options = shaped("mask"), {"geometry": "mask"}
+    cut = [partitioned(side, 3) for side in sides]
+    result = evaluate_detection(*cut, client=client, rows_per_task=100, **options)
+    assert_same(result, hm.evaluate_detection(*sides, **options))
+
+
+def test_the_command_for_label_maps(cli, client, tmp_path):
+    folders, flags = write_maps(tmp_path), ["--intervals", "--resamples", "20", "--json", "-"]
+    address, page = ["--scheduler", client.scheduler.address], tmp_path / "report.html"
+    report = cli("segmentation", *folders, *address, *flags, "--html", page).json
+    assert report == cli("segmentation", *folders, *flags).json
+    assert page.stat().st_size
 
 
 def test_the_workers_do_the_matching_and_listen_on_loopback_alone(client, tables):
@@ -74,7 +90,7 @@ def test_a_workers_input_error_reaches_the_caller(client, tables):
 
 def test_another_release_on_the_cluster_is_refused(client, tables, monkeypatch):
     monkeypatch.setattr("hitmiss.distributed.dask.tasks.__version__", "0.0")
-    with pytest.raises(hm.InputError, match=f"the scheduler has {hm.__version__}"):
+    with pytest.raises(hm.InputError, match=f"{client.scheduler.address} has {hm.__version__}"):
         evaluate_detection(*tables[0], client=client)
 
 
@@ -99,7 +115,7 @@ def test_the_command_for_a_classifier(cli, client, tmp_path):
     assert_same(report, cli("classification", file, *flags).json, 1e-12)
 
 
-@pytest.mark.parametrize("stage", ["shuffle-transfer", "match_bucket", "_rank"])
+@pytest.mark.parametrize("stage", ["shuffle-transfer", "_evaluate_part", "find_hits"])
 def test_a_worker_is_killed_mid_run(client, tables, tmp_path, stage):
     client.wait_for_workers(2, timeout=120)
     before = set(client.run(_own_pid).values())

@@ -26,10 +26,15 @@ class Summary(NamedTuple):
 def summarize(match: Match) -> Summary:
     """Work out the protocol's summary of a match."""
     protocol, finder = match.protocol, HitFinder(match)
-    sizes = range(len(protocol.size_ranges) if match.scene.in_pixels else 1)
+    sizes = size_ranges_of(match)
     by_size = [accumulate(protocol, finder.hits(size), match.support(size)) for size in sizes]
     found_early, frequencies = found_within_caps(match), match.scene.frequencies
     return assemble_summary(protocol, by_size, match.support(), found_early, frequencies)
+
+
+def size_ranges_of(match: Match) -> range:
+    """List the size ranges that have figures. Without pixels, only that of all sizes has."""
+    return range(len(match.protocol.size_ranges) if match.scene.in_pixels else 1)
 
 
 def threshold_curve(match: Match, label: int | None) -> Curve:

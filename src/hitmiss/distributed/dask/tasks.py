@@ -1,25 +1,81 @@
-"""Making Dask tasks, and moving rows between them."""
+"""Running on Dask: the options of a cluster, its tasks, and the tables that they read and move."""
 
 import errno
 import logging
+import os
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from itertools import pairwise
 from numbers import Integral
 from operator import itemgetter
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from hitmiss.base import __version__
-from hitmiss.base.arrays import Array, Ints
+from hitmiss.base.arrays import Ints, running_total, stable_order, starts_run
 from hitmiss.base.errors import InputError
-from hitmiss.base.language import keep_flag_spelling
+from hitmiss.base.language import Message, keep_flag_spelling, option, option_name
+from hitmiss.base.progress import progress_stage
+from hitmiss.detection.options import DetectionOptions
+from hitmiss.formats.tables import Sheet, read_sheet
+from hitmiss.inputs.options import Options, declare, option_group
+from hitmiss.segmentation.options import PixelOptions
 
-Columns: TypeAlias = dict[str, Array]
-"""Rows as flat, numeric columns of equal length."""
+Frame: TypeAlias = Any
+"""A pandas frame. The index of a user's rows holds each one's partition and its row there."""
+Task: TypeAlias = Any
+"""A value that a worker will compute, or holds."""
 
-ROWS_PER_TASK = 1_000_000
-
+_SINGLE_MACHINE_OPTIONS = (
+    *("images", "subset", "split", "truth_format", "pred_format", "image_labels", "hierarchy"),
+    *("matrix", "rows"),
+)
+# A larger file is cut between its row groups.
+_PARTITION_BYTES = 64 << 20
+_ROW_BITS = 32
 _FAN_IN = 8
-_ADDRESS = "address"
+
+
+def _checked_count(count: object) -> int:
+    if not isinstance(count, Integral) or int(count) < 1:
+        raise InputError(
+            "rows_per_task cannot be {count!r}. Give a whole number above 0.", count=count
+        )
+    return int(count)
+
+
+@option_group
+class ClientOptions(Options):
+    client: Any = declare(None, "A `distributed.Client`; by default, whatever Dask would use.")
+
+
+@option_group
+class TableOptions(ClientOptions):
+    rows_per_task: int = declare(
+        1_000_000,
+        "About how many objects or scores one task handles. Lower it to save memory.",
+        check=_checked_count,
+    )
+
+
+def require_supported(options: Options) -> None:
+    """Refuse by name the options that need the whole set at once, or other files than tables."""
+    given = options.given()
+    refused = [name for name in given if name in _SINGLE_MACHINE_OPTIONS]
+    if isinstance(options, PixelOptions):
+        # Accumulators count the maps, once the client has paired them.
+        refused = [name for name in given if name not in (*PixelOptions.declarations(), "subset")]
+    refused = list(map(option_name, refused))
+    if isinstance(options, DetectionOptions) and options.rules().verified_by:
+        refused.append(option("protocol", options.protocol))
+    if refused:
+        raise InputError(
+            "{option} needs a single machine. Leave it out, or evaluate without a cluster.",
+            option=refused[0],
+        )
 
 
 def require_dask() -> None:
@@ -33,14 +89,8 @@ def require_dask() -> None:
         ) from None
 
 
-def checked_rows(rows_per_task: object) -> int:
-    if not isinstance(rows_per_task, Integral) or int(rows_per_task) < 1:
-        raise InputError(f"rows_per_task cannot be {rows_per_task!r}. Give a whole number above 0.")
-    return int(rows_per_task)
-
-
 def local_cluster(**options: Any) -> Any:
-    """Worker processes that listen on loopback alone, with no dashboard and no log on screen."""
+    """Start worker processes that listen on loopback alone, with no dashboard and no log."""
     from distributed import LocalCluster
 
     return LocalCluster(
@@ -55,7 +105,7 @@ def local_cluster(**options: Any) -> Any:
 
 @contextmanager
 def running_on(client: Any) -> Iterator[None]:
-    """Without a client, Dask chooses as it does for any collection."""
+    """Run the block's tasks on a client, or with None wherever Dask runs any collection."""
     require_dask()
     import dask
     from pyarrow import ArrowException
@@ -66,53 +116,73 @@ def running_on(client: Any) -> Iterator[None]:
         _require_same_release(client)
         settings["scheduler"] = client
     try:
-        with dask.config.set(settings), nullcontext() if client is None else client.as_current():
+        with (
+            progress_stage("Evaluating on the cluster"),
+            dask.config.set(settings),
+            nullcontext() if client is None else client.as_current(),
+        ):
             yield
+    except InputError as error:
+        if advised := [name for name in _SINGLE_MACHINE_OPTIONS if option(name) in error.message]:
+            raise InputError(
+                "{error} A cluster has no option {option}: take another way, or change the input.",
+                error=error,
+                option=option_name(advised[0]),
+            ) from None
+        raise
     except (OSError, ArrowException) as error:
         if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise InputError(
-                f"The cluster could not write its temporary files: {error}. Free some space, or "
-                "name another folder in Dask's setting temporary-directory."
+                "The cluster could not write its temporary files: {cause}. Free some space, or "
+                "name another folder in Dask's setting temporary-directory.",
+                cause=error,
             ) from error
         raise InputError(
-            f"The cluster could not read or move its data: {error}. Every file must be whole, have "
-            "the first file's columns, and be in every worker's reach."
+            "The cluster could not read or move its data: {cause}. Every file must be whole, have "
+            "the first file's columns, and be in every worker's reach.",
+            cause=error,
         ) from error
 
 
 def _require_same_release(client: Any) -> None:
     found = client.get_versions(packages=["hitmiss"])
-    for name, process in {"the scheduler": found["scheduler"], **found["workers"]}.items():
+    for name, process in {client.scheduler.address: found["scheduler"], **found["workers"]}.items():
         if (release := process["packages"].get("hitmiss")) != __version__:
             raise InputError(
-                f"This is hitmiss {__version__}, but {name} has {release or 'none'}. Install the "
-                "same release on the scheduler and on every worker."
+                "This is hitmiss {own}, but {address} has {release}. Install the same release on "
+                "the scheduler and on every worker.",
+                own=__version__,
+                address=name,
+                release=release or Message("none"),
             )
 
 
-def task(subject: Any) -> Any:
-    """A function whose calls become tasks, or a value that many tasks share."""
+# Tasks. Dask may run one again, so none changes its input.
+
+
+def task(subject: Any) -> Task:
+    """Make a function whose calls become tasks, or a value that many tasks share."""
     import dask
 
     subject = keep_flag_spelling(subject) if callable(subject) else subject
     return dask.delayed(subject, pure=False, traverse=False)
 
 
-def keep(tasks: Sequence[Any]) -> list[Any]:
+def keep(tasks: Sequence[Task]) -> list[Task]:
     """Start the tasks, and leave their results with the workers, who spill them to disk."""
     import dask
 
     return list(dask.persist(*tasks, optimize_graph=False))
 
 
-def fetch(*tasks: Any) -> tuple[Any, ...]:
+def fetch(*tasks: Task) -> tuple[Any, ...]:
     import dask
 
     return tuple(dask.compute(*tasks, optimize_graph=False))
 
 
-def reduce(merge: Callable[..., Any], tasks: Sequence[Any], *shared: Any) -> Any:
-    """One task that merges all results, in their order and a few at a time."""
+def reduce(merge: Callable[..., Any], tasks: Sequence[Task], *shared: Any) -> Task:
+    """Merge all results into one, in their order and a few at a time."""
     while len(tasks) > 1:
         tasks = [
             task(merge)(list(tasks[start : start + _FAN_IN]), *shared)
@@ -121,34 +191,115 @@ def reduce(merge: Callable[..., Any], tasks: Sequence[Any], *shared: Any) -> Any
     return tasks[0]
 
 
-def unzip(pairs: Sequence[Any]) -> tuple[list[Any], list[Any]]:
-    """From tasks that each give a pair, the tasks for the firsts and those for the seconds."""
+def unzip(pairs: Sequence[Task]) -> tuple[list[Task], list[Task]]:
+    """From tasks that each give a pair, make the tasks for the firsts and for the seconds."""
     return list(map(task(itemgetter(0)), pairs)), list(map(task(itemgetter(1)), pairs))
 
 
-def shuffle(addressed: Sequence[Any], count: int) -> list[Any]:
-    """From tasks that give `Columns` and each row's address, a task per address from 0 up.
+def shuffle(addressed: Sequence[Task], count: int) -> list[Task]:
+    """From tasks that give a frame and each row's address, make a frame per address from 0 up.
 
-    The rows arrive in no particular order.
+    The rows keep their order. They travel in pickled pieces, so Dask never converts a cell.
     """
     import dask.dataframe as dd
 
-    frames = [task(_to_frame)(part) for part in addressed]
-    (empty,) = fetch(task(_no_rows)(frames[0]))
-    table = dd.from_delayed(frames, meta=empty, verify_meta=False)
-    shuffled = table.set_index(_ADDRESS, divisions=list(range(count + 1)))
-    return [task(_to_columns)(frame) for frame in shuffled.to_delayed()]
+    pieces = [task(_to_pieces)(each, sender, count) for sender, each in enumerate(addressed)]
+    types = {"address": "int64", "sender": "int64", "piece": "object"}
+    table = dd.from_delayed(pieces, meta=types, verify_meta=False)
+    moved = table.set_index("address", divisions=list(range(count + 1)))
+    return list(map(task(_from_pieces), moved.to_delayed()))
 
 
-def _to_frame(addressed: tuple[Columns, Ints]) -> Any:
+def _to_pieces(addressed: tuple[Frame, Ints], sender: int, count: int) -> Frame:
     import pandas as pd
 
-    return pd.DataFrame(addressed[0] | {_ADDRESS: addressed[1]}, copy=False)
+    frame, addresses = addressed
+    order, bounds = stable_order(addresses), running_total(np.bincount(addresses, minlength=count))
+    # The first sender writes to every address, so that each knows the columns.
+    pieces = {
+        address: pickle.dumps(frame.take(order[start:end]), pickle.HIGHEST_PROTOCOL)
+        for address, (start, end) in enumerate(pairwise(bounds.tolist()))
+        if start < end or not sender
+    }
+    numbers = pd.DataFrame({"address": list(pieces), "sender": sender}, dtype="int64")
+    return numbers.assign(piece=np.array(list(pieces.values()), object))
 
 
-def _no_rows(frame: Any) -> Any:
-    return frame.iloc[:0].copy()
+def _from_pieces(pieces: Frame) -> Frame:
+    return stacked(list(map(pickle.loads, pieces.sort_values("sender")["piece"])))
 
 
-def _to_columns(frame: Any) -> Columns:
-    return {name: frame[name].to_numpy() for name in frame.columns}
+# Tables.
+
+
+def open_table(table: Any, keyword: str) -> tuple[str, list[Task]]:
+    """Give what messages call a table, and a frame for each of its partitions."""
+    import dask.dataframe as dd
+
+    name = os.fspath(table) if isinstance(table, str | os.PathLike) else keyword
+    if isinstance(table, str | os.PathLike):
+        try:
+            table = dd.read_parquet(name, index=False, blocksize=_PARTITION_BYTES)
+            if not len(table.columns):
+                raise FileNotFoundError
+        except (OSError, ValueError, ImportError) as error:
+            is_missing = isinstance(error, FileNotFoundError)
+            raise InputError(
+                "{path}: cannot be read as Parquet ({cause}). On a cluster, give a Parquet file, "
+                "or a folder of files that end in .parquet.",
+                path=name,
+                cause=Message("no such file is there") if is_missing else error,
+            ) from None
+    if not isinstance(table, dd.DataFrame):
+        raise InputError(
+            "On a cluster, {keyword} must be the path of Parquet files or a Dask data frame, not a "
+            "{kind}. dask.dataframe.from_pandas converts a pandas frame.",
+            keyword=keyword,
+            kind=type(table).__name__,
+        )
+    return name, [task(_numbered)(frame, number) for number, frame in enumerate(table.to_delayed())]
+
+
+def _numbered(frame: Frame, partition: int) -> Frame:
+    return frame.set_axis(range(partition << _ROW_BITS, (partition << _ROW_BITS) + len(frame)))
+
+
+def as_sheet(frame: Frame, name: str, partition: int | None = None) -> Sheet:
+    """Open some rows of a table for the readers. With `partition`, they are all of that one."""
+    sheet, places = read_sheet(frame), frame.index.to_numpy(np.int64)
+    partitions, rows = places >> _ROW_BITS, places & ((1 << _ROW_BITS) - 1)
+    starts = np.flatnonzero(starts_run(partitions))
+    sheet.origin = replace(
+        sheet.origin,
+        name=name if partition is None else partition_name(name, partition),
+        files=[partition_name(name, number) for number in partitions[starts].tolist()],
+        first_rows=starts.tolist(),
+        numbers=rows,
+    )
+    return sheet
+
+
+def partition_name(table: str, number: int) -> str:
+    return Message("{name}, partition {number}", name=table, number=number)
+
+
+def stacked(frames: Sequence[Frame]) -> Frame:
+    """Put frames end to end. Empty ones are left out, since they would change the types."""
+    import pandas as pd
+
+    return pd.concat([frame for frame in frames if len(frame)] or frames[:1])
+
+
+def extreme_rows(frame: Frame) -> Ints:
+    """Find each column's lowest and highest number, and its first filled and first empty cell.
+
+    What a reader or a check decides from any one row, such as that a box is turned or that a score
+    is negative, it also decides from these.
+    """
+    rows = []
+    for _name, column in frame.items() if len(frame) else ():
+        is_empty = column.isna().to_numpy()
+        rows += [is_empty.argmin(), is_empty.argmax()]
+        if column.dtype.kind in "biuf" and not is_empty.all():
+            rows += [column.argmin(), column.argmax()]
+    return np.unique(np.array(rows, np.int64))

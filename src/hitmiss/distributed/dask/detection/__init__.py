@@ -1,1 +1,0 @@
-"""A detector on a cluster: list the images, match them in buckets, and rank each class."""
