@@ -113,6 +113,8 @@ def test_the_stated_limits_are_those_of_the_code():
         "Points in one object's polygons": limits.MAX_POLYGON_POINTS,
         "Pixels in a mask's image": limits.MAX_MASK_PIXELS,
         "Runs in a mask": limits.MAX_MASK_RUNS,
+        "Runs in all outlines of one side": limits.MAX_MASK_RUNS,
+        "Runs in all pairs of outlines that are compared": limits.MAX_COMPARED_RUNS,
         "IoU thresholds": options.MAX_IOU_THRESHOLDS,
         "Size ranges": options.MAX_SIZE_RANGES,
         "Ancestors of a class in a hierarchy": limits.MAX_ANCESTORS,
@@ -136,3 +138,5 @@ def test_the_stated_limits_are_those_of_the_code():
         ),
     }
     assert {name: stated.get(name) for name in expected} == expected
+    free = f"{limits.FREE_RUNS_PER_MASK:,} runs, and {limits.FREE_RUNS_PER_POINT} more"
+    assert free in text_of("limits.md")

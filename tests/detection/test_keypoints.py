@@ -78,10 +78,12 @@ def poses(points, **more):
 
 def test_without_an_area_the_body_is_part_of_its_box_and_sigma_is_shared():
     found = poses([[10, 40], [50, 50]], scores=[0.9])
-    result = hm.evaluate_detection(poses([[10, 10], [50, 50]]), found, geometry="keypoints")
+    result = hm.evaluate_detection(
+        poses([[10, 10], [50, 50]]), found, geometry="keypoints", sigmas=0.5
+    )
     off = np.exp(-(30**2) / (2 * 0.5) ** 2 / 5300 / 2)
     assert result.outcomes()["iou"] == pytest.approx([(off + 1) / 2])
-    assert [each.code for each in result.warnings] == ["default-sigmas"]
+    assert not result.warnings
     settings = result.to_dict()["settings"]
     assert (settings["sigmas"], settings["max_detections"]) == ([0.5, 0.5], 20)
     assert list(result.summary)[3:8] == ["ap_medium", "ap_large", "ar", "ar50", "ar75"]
@@ -89,7 +91,7 @@ def test_without_an_area_the_body_is_part_of_its_box_and_sigma_is_shared():
 
 def test_a_cap_of_100_can_be_asked_for():
     sides = poses([[1, 1]]), poses([[1, 1]], scores=[0.9])
-    result = hm.evaluate_detection(*sides, geometry="keypoints", max_detections=100)
+    result = hm.evaluate_detection(*sides, geometry="keypoints", sigmas=0.1, max_detections=100)
     assert result.to_dict()["settings"]["max_detections"] == 100
 
 
@@ -138,7 +140,9 @@ def test_each_joints_similarity_covers_the_hits_that_have_it_labelled(tmp_path, 
     }
     assert result.joints(score=0.7)["count"].tolist() == [0, 0, 0]
     paths = tmp_path / "truth.json", tmp_path / "results.json"
-    run = cli("detection", *paths, "--geometry", "keypoints", "--csv", tmp_path / "csv")
+    run = cli(
+        "detection", *paths, "--geometry", "keypoints", "--sigmas", "0.1", "--csv", tmp_path / "csv"
+    )
     assert run.out.index("tail") < run.out.index("head") < run.out.index("paw")
     assert "tail" in (tmp_path / "csv" / "joints.csv").read_text("utf-8-sig")
     with pytest.raises(hm.InputError, match='geometry="keypoints"'):
@@ -163,3 +167,13 @@ def test_the_search_skips_no_pair_that_is_similar_enough(joints, min_iou):
     assert sorted(zip(*overlapping_pairs(found, true, search), strict=True)) == sorted(
         zip(*wanted, strict=True)
     )
+
+
+def test_a_stored_state_of_another_skeleton_keeps_its_sigmas():
+    state = hm.DetectionAccumulator(geometry="keypoints")
+    pose = {"boxes": [[0, 0, 100, 100]], "labels": [1], "keypoints": [[[10, 10]] * 4]}
+    state.update(targets=[pose], predictions=[pose | {"scores": [0.9]}])
+    earlier = {"version": 2, "chosen_geometry": "keypoints", "image_folder": None}
+    state.__setstate__(state.__getstate__() | earlier)
+    result = state.compute()
+    assert (result.to_dict()["settings"]["sigmas"], list(result.warnings)) == ([0.25] * 4, [])

@@ -12,9 +12,9 @@ MAP = {"kite": None, "dining table": "餐桌", "no": "餐桌", 7: "007"}
 FILES = {
     "map.json": '{"kite": null, "dining table": "餐桌", "no": "餐桌", "7": "007"}',
     "lists.json": '{"kite": null, "餐桌": ["dining table", "no"], "007": [7]}',
-    "map.yaml": "# To VOC\nkite:\ndining table: 餐桌\nno: 餐桌\n7: 007\n",
+    "map.yaml": "# To VOC\nkite: null\ndining table: 餐桌\nno: 餐桌\n7: 007\n",
     "lists.yml": "kite: ~\n餐桌: [dining table, no]\n7: '007'\n",
-    "map.csv": "kite,\ndining table,餐桌\nno,餐桌\n7,007\n",
+    "map.csv": "kite,null\ndining table,餐桌\nno,餐桌\n7,007\n",
     "titled.csv": "To VOC;\n\nOld class;New class\r\nkite;null\ndining table; 餐桌\nno;餐桌\n7;007",
     "map.txt": "\ufeff# To VOC\nkite\tnull\ndining table\t餐桌\n\nno\t餐桌\n7\t007\n",
 }
@@ -34,10 +34,14 @@ def test_every_form_gives_the_same_map(read, name):
 
 
 def test_a_workbook_and_a_dict(tmp_path):
-    pd.DataFrame({"from": MAP.keys(), "to": MAP.values()}).to_excel(
+    pd.DataFrame({"from": MAP.keys(), "to": [new or "null" for new in MAP.values()]}).to_excel(
         tmp_path / "map.xlsx", index=False
     )
     assert read_class_map(tmp_path / "map.xlsx") == read_class_map(MAP) == MAP
+
+
+def test_a_name_is_one_however_its_accents_are_stored():
+    assert set(read_class_map({"a": "caf\xe9", "b": "cafe\u0301"}).values()) == {"caf\xe9"}
 
 
 def test_null_in_quotes_is_a_class(read):
@@ -54,6 +58,8 @@ def test_null_in_quotes_is_a_class(read):
         ("m.csv", "a,x\nb\nc,x", "line 2: .*1 cell"),
         ("m.csv", "a,x,1\nb,y,2", "line 1: .*3 cells"),
         ("m.csv", "a,x\n,y", "line 2: ''"),
+        ("m.csv", "a,x\nb,", "line 2: ''.*null"),
+        ("m.yaml", "a: x\nb:", "line 2: ''.*null"),
         ("m.yaml", "- a\n- b", "m.yaml: .*airplane: aeroplane"),
         ("m.yaml", "names:\n  0: a", "m.yaml, line 1"),
         ("m.json", '{NaN: "a"}', "m.json, line 1"),

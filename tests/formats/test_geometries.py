@@ -27,6 +27,7 @@ from tests.formats.helpers import SIZE, cvat_xml, refusal, slow, warnings_of, wr
 
 def overlaps(truth, found, geometry, **options):
     options = {"names": ["cat"], "image_size": SIZE, **options}
+    options |= {"sigmas": 0.05} if geometry == "keypoints" else {}
     return (
         hm.evaluate_detection(truth, found, geometry=geometry, **options).outcomes()["iou"].tolist()
     )
@@ -144,7 +145,7 @@ def test_the_polygons_of_a_group_are_one_mask(tmp_path):
     }
     for name, content in files.items():
         assert overlaps(write(tmp_path / name, content), found, "mask") == [1]
-        assert len(hm.read_truth(tmp_path / name)) == 2
+        assert len(hm.read_truth(tmp_path / name)) == 1
 
 
 def test_a_circle_is_round_and_a_rectangle_is_filled(tmp_path):

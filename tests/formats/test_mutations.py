@@ -77,7 +77,8 @@ def test_damage_gives_a_result_or_an_input_error(tmp_path, check_damage, writer,
 def test_damage_to_other_geometries(tmp_path, check_damage, geometry, name):
     truth = helpers.write(tmp_path / "damaged" / name, geometries.SOURCES[geometry][name])
     found, share = geometries.predicted(geometry), 6 if truth.suffix == ".csv" else 2
-    check_damage(truth, found, share=share, geometry=geometry, names=["cat"])
+    sigmas = 0.05 if geometry == "keypoints" else None
+    check_damage(truth, found, share=share, geometry=geometry, names=["cat"], sigmas=sigmas)
 
 
 SHORT_TASK = {"image": "a.jpg", "annotation_id": 1, "id": 1}

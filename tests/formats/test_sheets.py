@@ -93,3 +93,18 @@ def test_a_workbook_that_unpacks_too_far(tmp_path, monkeypatch):
         archive.writestr("xl/worksheets/sheet1.xml", bytes(2 << 20))
     with pytest.raises(InputError, match="1 MB"):
         read_sheet(tmp_path / "big.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("0,1\n1,1\n0,1\n0,0\n", 3),
+        ("0;1\n3;4\n0;1\n", 2),
+        ("cat,dog\ndog,dog\ncat,dog\ncat,cat\n", 3),
+        ("truth,pred\na,b\ntruth,pred\nb,b\n", 2),
+        (",0,1\n0,1,1\n,0,1\n0,0,0\n", 2),
+        ("0,1\n0.2,0.8\n0,1\n0.6,0.4\n", 2),
+    ],
+)
+def test_a_row_that_equals_the_header_stays_if_it_could_be_data(tmp_path, text, rows):
+    assert len(sheet_of(tmp_path, text)) == rows

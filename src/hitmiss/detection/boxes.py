@@ -10,14 +10,14 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, read_only, to_floats, to_numpy
 from hitmiss.base.categorical import Categorical, Key, encode, keys_at
-from hitmiss.base.errors import InputError, counted, require_choice
+from hitmiss.base.errors import InputError, counted
 from hitmiss.base.language import N_
 from hitmiss.detection.checks import check_columns, require_flags, require_one_per_box
 from hitmiss.detection.image_sizes import ImageFacts, size_table
 from hitmiss.formats.class_names import read_names
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.origin import Names, Origin
-from hitmiss.geometry.building import NUMBERS_IN_LAYOUT, boxes_of, shapes_from_arrays
+from hitmiss.geometry.building import boxes_of, shapes_from_arrays
 from hitmiss.geometry.shapes import Coordinates
 
 _IMAGE_COLUMNS = ("image", "image_id", "file_name")
@@ -36,8 +36,9 @@ class Boxes:
             they may be left out.
         scores: (N,) confidences; predictions need them.
         box_format: "xyxy", "xywh", "cxcywh" or "yxyx"; for rotated boxes "xyxyxyxy" (corners) or
-            "xywhr" (centre, size, clockwise radians). A final "n" says that boxes, polygons and
-            keypoints are in 0-1.
+            "xywhr" (centre, size, clockwise radians) or "xywhd" (degrees), with "-ccw" after either
+            for anticlockwise. A final "n" says that boxes, polygons and keypoints are in 0-1, and
+            "-1000" that they are in 0-1000.
         masks: For each object polygons, a COCO RLE dict, or an (H, W) array. Soft masks are cut
             at 0.5.
         keypoints: (N, joints, 2), or (N, joints, 3) where a true joint counts if its third number
@@ -73,7 +74,6 @@ class Boxes:
         all_images: Any = None,
         sizes: Mapping[Any, tuple[float, float]] | None = None,
     ) -> None:
-        require_choice("box_format", box_format, NUMBERS_IN_LAYOUT)
         shapes, *more_shapes = shapes_from_arrays(
             boxes, box_format, {"masks": masks, "keypoints": keypoints}
         )

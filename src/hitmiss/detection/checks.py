@@ -15,10 +15,14 @@ from hitmiss.base.language import Message, option
 from hitmiss.base.limits import MAX_BOXES_PER_IMAGE, MAX_CLASSES
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.geometry.boxes import has_corners
-from hitmiss.geometry.building import boxes_of
-from hitmiss.geometry.shapes import require_finite
+from hitmiss.geometry.building import boxes_of, upright
+from hitmiss.geometry.shapes import require_finite, some_rows
 
 _TOLERATED_INVERTED = 0.01
+_SAMPLED_AREAS = 200
+_THINNEST = 2e-4
+"""The share of its box that a hairline across 5,000 pixels covers."""
+_NEARLY_ALL = 0.9
 _MANY_SCORES = 100
 _SUSPICIOUS_LOWEST_SCORE = 0.195
 _ROUNDED_ONE = 1.001
@@ -26,14 +30,27 @@ _SCORE = Message("the score")
 
 
 def check_columns(columns: ObjectColumns, *, predictions: bool | None = None) -> ObjectColumns:
-    """Refuse what cannot be scored, and add any warnings. `predictions` says which side it is."""
+    """Refuse what cannot be scored, set regions apart, and add any warnings.
+
+    `predictions` says which side it is.
+    """
     check_values(columns)
-    inverted = columns.shapes.inverted_rows()
-    if not len(inverted):
-        return columns
     is_predicted = columns.scores is not None if predictions is None else predictions
-    warning = inverted_warning(columns, int(inverted[0]), len(inverted), len(columns), is_predicted)
-    return replace(columns, warnings=tuple(dict.fromkeys((*columns.warnings, warning))))
+    if columns.facts.region_class and not is_predicted:
+        columns = columns.with_regions(columns.facts.region_class)
+    spelt, stated = (
+        partial(layout_option, columns, is_predicted),
+        next(iter(columns.more_shapes), None),
+    )
+    found = list(columns.shapes.layout_warnings(columns.origin.name, stated, spelt))
+    if columns.area is not None and not is_predicted:
+        found += _area_warnings(columns, columns.area)
+    if len(inverted := columns.shapes.inverted_rows()):
+        row, count = int(inverted[0]), len(inverted)
+        found.append(inverted_warning(columns, row, count, len(columns), is_predicted))
+    if not found:
+        return columns
+    return replace(columns, warnings=tuple(dict.fromkeys((*columns.warnings, *found))))
 
 
 def check_values(columns: ObjectColumns) -> None:
@@ -88,7 +105,7 @@ def require_scores(truth: ObjectColumns, predictions: ObjectColumns) -> None:
         "{name} has no scores, and predictions need one each. {remedy} If the arguments are "
         "swapped, put the truth first.",
         name=name,
-        remedy=Message(predictions.facts.how_to_add_scores),
+        remedy=Message(predictions.facts.how_to_add_scores, fields="score=Conf"),
     )
 
 
@@ -195,6 +212,33 @@ def _require_limits(columns: ObjectColumns) -> None:
         )
     if len(columns) > MAX_BOXES_PER_IMAGE:
         require_few_boxes(name, columns.images.values, np.bincount(columns.images.codes))
+
+
+def _area_warnings(truth: ObjectColumns, area: Floats) -> Iterator[InputWarning]:
+    """Warn where nearly every stated area is one that no object in its box could have."""
+    rows = some_rows(np.flatnonzero(area > 0), _SAMPLED_AREAS)
+    if not len(rows) or truth.shapes.is_normalized:
+        return
+    boxes, area = upright(truth.shapes.take(rows)), area[rows]
+    width, height = boxes.sides()
+    is_small = ((area <= 1) & (width * height >= 25)) | (area < _THINNEST * width * height)
+    # A pose may lie within a part of its object, and a loader shrinks boxes but not their areas.
+    can_tell = not (truth.shapes.has_joints or truth.facts.is_arrays)
+    is_large = (area > 2 * (width + 1) * (height + 1)) & (width * height > 1) & can_tell
+    if (is_wrong := is_small | is_large).mean() >= _NEARLY_ALL:
+        row = first_row(is_wrong)
+        yield InputWarning(
+            "area-mismatch",
+            "The areas in {name} are not in the pixels of its boxes: {place} has {area:g} in a box "
+            "of {width:g} by {height:g}. They decide the figures by size, and how close poses must "
+            "be. To measure the shapes instead, remove the areas or give {option}.",
+            name=truth.origin.name,
+            place=truth.origin.place(int(rows[row])),
+            area=area[row],
+            width=width[row],
+            height=height[row],
+            option=option("truth_fields", "area=-"),
+        )
 
 
 def _refuse_negative_areas(columns: ObjectColumns, area: Floats) -> None:

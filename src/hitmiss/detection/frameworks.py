@@ -1,6 +1,7 @@
 """Other libraries' outputs, image by image. They are read by their attributes alone."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -16,6 +17,15 @@ KINDS_OF_OUTPUT = Message(
     "a dict of torchvision or Hugging Face, Ultralytics' Results, or supervision's Detections"
 )
 
+STRETCHED, MAYBE_PADDED = "stretched", "maybe padded"
+
+_TORCHVISION_LAYOUTS = {
+    **{name: name.lower() for name in ("XYXY", "XYWH", "CXCYWH", "XYXYXYXY")},
+    **dict.fromkeys(("CXCYWHR", "XYWHR"), "xywhd-ccw"),
+}
+_PLACEHOLDER_PATH = re.compile(r"image\d+\.jpg")
+"""What Ultralytics calls the arrays of each batch. The path of a file is absolute."""
+_FRAME_TOLERANCE = 0.02
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
@@ -31,6 +41,8 @@ class Output(NamedTuple):
     size: tuple[float, float] | None = None
     """The image's width and height."""
     path: str | None = None
+    frame: str = ""
+    """`STRETCHED` or `MAYBE_PADDED`, where boxes are in a frame of another shape than the image."""
 
 
 class GivenImage(NamedTuple):
@@ -99,7 +111,7 @@ def _adapter(given: Any) -> Callable[[Any], Output] | None:
         if "segments_info" in given and "segmentation" in given:
             return from_hugging_face_segments
         is_processed = "class_labels" in given and "labels" not in given
-        return from_hugging_face_labels if is_processed else Output
+        return from_hugging_face_labels if is_processed else from_dict
     if isinstance(given, list):
         if all(isinstance(each, Mapping) and "label" in each for each in given):
             return from_hugging_face_pipeline
@@ -113,15 +125,50 @@ def _adapter(given: Any) -> Callable[[Any], Output] | None:
     return None
 
 
+def from_dict(given: Mapping[str, Any]) -> Output:
+    """Read a plain dict, with what torchvision's `BoundingBoxes` and a grounded model add to it."""
+    if given.get("text_labels") is not None:
+        # Its `labels` are positions among that image's own queries.
+        given = {**given, "labels": given["text_labels"]}
+    format = getattr(getattr(given.get("boxes"), "format", None), "name", "")
+    if format == "XYWHR":
+        # It starts at the corner about which the box turns.
+        x, y, width, height, degrees = to_numpy(given["boxes"]).reshape(-1, 5).T
+        centre = x + 1j * y + (width + 1j * height) / 2 * np.exp(-1j * np.radians(degrees))
+        given = {
+            **given,
+            "boxes": np.column_stack([centre.real, centre.imag, width, height, degrees]),
+        }
+    return Output(given, box_format=_TORCHVISION_LAYOUTS.get(format))
+
+
 def from_hugging_face_labels(labels: Mapping[str, Any]) -> Output:
     """Read a processor's targets, without their `area`: it is that of the resized image."""
     kept = ("image_id", "boxes", "iscrowd", "masks")
     fields = {name: labels.get(name) for name in kept} | {"labels": labels["class_labels"]}
-    size = None
-    if labels.get("orig_size") is not None:
-        height, width = to_numpy(labels["orig_size"]).tolist()
-        size = width, height
-    return Output(fields, "huggingface", "cxcywhn", size=size)
+    if labels.get("mask_labels") is not None:
+        # Padding holds the processor's `ignore_index`.
+        fields["masks"] = (to_numpy(mask) == 1 for mask in labels["mask_labels"])
+    if labels.get("orig_size") is None:
+        return Output(fields, "huggingface", "cxcywhn")
+    height, width = to_numpy(labels["orig_size"]).tolist()
+    return Output(
+        fields, "huggingface", "cxcywhn", size=(width, height), frame=_kind_of_frame(labels)
+    )
+
+
+def _kind_of_frame(labels: Mapping[str, Any]) -> str:
+    """Tell whether an image was stretched. Padding lies right or below, and holds no box."""
+    if labels.get("size") is None or labels.get("boxes") is None:
+        return ""
+    boxes = to_numpy(labels["boxes"])
+    with np.errstate(all="ignore"):
+        shares = (to_numpy(labels["orig_size"]) / to_numpy(labels["size"]))[::-1]
+        shares /= shares.max()
+    if boxes.shape[1:] != (4,) or not len(boxes) or not shares.min() < 1 - 2 * _FRAME_TOLERANCE:
+        return ""
+    is_beyond = boxes[:, :2] + boxes[:, 2:] / 2 > shares + _FRAME_TOLERANCE
+    return STRETCHED if is_beyond.any() else MAYBE_PADDED
 
 
 def from_hugging_face_segments(output: Mapping[str, Any]) -> Output:
@@ -187,7 +234,8 @@ def from_ultralytics(results: Any) -> Output:
     if results.keypoints is not None:
         fields["keypoints"] = results.keypoints.data
     layout = "xywhr" if is_rotated else "xyxy"
-    return Output(fields, "ultralytics", layout, results.names, (width, height), str(results.path))
+    path = None if _PLACEHOLDER_PATH.fullmatch(str(results.path)) else str(results.path)
+    return Output(fields, "ultralytics", layout, results.names, (width, height), path)
 
 
 def _shared_fields(objects: Any) -> dict[str, Any]:

@@ -16,8 +16,10 @@ from hitmiss.detection.frameworks import KINDS_OF_OUTPUT, is_output
 from hitmiss.detection.packed import from_images
 from hitmiss.formats.class_names import read_names
 from hitmiss.formats.detection.coco import read_document
-from hitmiss.formats.detection.coco_records import other_geometries, read_results
+from hitmiss.formats.detection.coco_keys import keys_in_records
+from hitmiss.formats.detection.coco_records import read_results
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
+from hitmiss.formats.detection.registry import for_readers
 from hitmiss.formats.origin import Origin, error_at
 from hitmiss.formats.tables import is_frame
 
@@ -28,7 +30,7 @@ _COCO_FIELDS = ("category_id", "bbox", "score")
 
 def read_objects(source: Any, options: ReadOptions) -> ObjectColumns | None:
     """Read a side, or give None for an ordinary data frame, which the reader of tables takes."""
-    columns = _to_columns(source, options)
+    columns = _to_columns(source, for_readers(options))
     if columns is not None and not options.predictions and not columns.images.values:
         raise InputError(
             "{name}: holds no images and no boxes, so no truth.", name=columns.origin.name
@@ -42,13 +44,13 @@ def from_pycocotools(coco: Any, options: ReadOptions) -> ObjectColumns:
     `loadRes` has given each result an `area`, and to a bare box the outline of that box.
     """
     source = _Document(coco.dataset, options)
+    keys, first = source.keys, source.annotations[:_SAMPLED_RECORDS]
     if not options.predictions:
-        return read_document(source, _sampled_fields(source.annotations), source.origin, options)
-    fields, first = _sampled_fields(source.annotations), source.annotations[:_SAMPLED_RECORDS]
-    has_only_boxes = "segmentation" in fields and all(map(_is_outlined_by_its_box, first))
+        return read_document(source, keys, source.origin, options)
+    has_only_boxes = "segmentation" in keys.fields and all(map(_is_outlined_by_its_box, first))
     if has_only_boxes:
-        fields.remove("segmentation")
-    columns = read_document(source, fields, source.origin, options)
+        keys = keys._replace(fields=keys.fields - {"segmentation"})
+    columns = read_document(source, keys, source.origin, options)
     if has_only_boxes and options.geometry == "mask":
         warning = InputWarning(
             "missing-outline",
@@ -97,14 +99,13 @@ def _from_coco_results(results: Sequence[Any], options: ReadOptions) -> ObjectCo
     if not options.predictions:
         return _from_coco_dict({"annotations": results}, options)
     origin = Origin("predictions", "coco", "index", numbers=range(len(results)))
-    return read_results(
-        partial(_batches, results, origin), _sampled_fields(results), origin, options
-    )
+    keys = keys_in_records(results, origin.name, options)
+    return read_results(partial(_batches, results, origin), keys, origin, options)
 
 
 def _from_coco_dict(document: Mapping[str, Any], options: ReadOptions) -> ObjectColumns:
     source = _Document(document, options)
-    return read_document(source, _sampled_fields(source.annotations), source.origin, options)
+    return read_document(source, source.keys, source.origin, options)
 
 
 class _Document:
@@ -120,6 +121,7 @@ class _Document:
             )
         rows = range(len(self.annotations))
         self.origin = Origin(name, "coco", "index", [f"{name}, annotations"], numbers=rows)
+        self.keys = keys_in_records(self.annotations, name, options)
 
     def batches(self, record: Any) -> Iterator[list[Any]]:
         return _batches(self.annotations, self.origin, record)
@@ -139,8 +141,9 @@ class _Document:
 
 def _batches(records: Sequence[Any], origin: Origin, record: Any) -> Iterator[list[Any]]:
     """Yield copies of the records as the type `record`. Most are plain already, which is faster."""
-    fields = [(name, Any, msgspec.UNSET) for name in record.__struct_fields__]
-    untyped: Any = msgspec.defstruct("Record", fields, gc=False)
+    names = dict(zip(record.__struct_fields__, record.__struct_encode_fields__, strict=True))
+    fields = [(name, Any, msgspec.UNSET) for name in names]
+    untyped: Any = msgspec.defstruct("Record", fields, gc=False, rename=names)
     for start in range(0, len(records), _BATCH):
         batch = records[start : start + _BATCH]
         try:
@@ -184,23 +187,6 @@ def _explain(error: Exception, origin: Origin, start: int) -> InputError:
     if not field:
         return error_at(place, f"{cause}.")
     return InputError("{place}: {cause} (in {field}).", place=place, cause=cause, field=field)
-
-
-def _sampled_fields(records: Sequence[Any]) -> set[str]:
-    """List the fields of the first records that decide how all are read."""
-    first = [record for record in records[:_SAMPLED_RECORDS] if isinstance(record, Mapping)]
-    return {
-        name
-        for name in set().union(*first)
-        if name in ("bbox", "file_name") or other_geometries([name])
-        if any(_is_filled(record.get(name)) for record in first)
-    }
-
-
-def _is_filled(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return any(map(_is_filled, value))
-    return value is not None and 0 not in getattr(value, "shape", ())
 
 
 def _is_outlined_by_its_box(record: Any) -> bool:

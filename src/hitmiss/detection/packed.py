@@ -10,10 +10,10 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, first_row, running_total, to_floats
 from hitmiss.base.categorical import Categorical, Key, SourceLocation, encode, sort_keys
-from hitmiss.base.errors import InputError, format_some
+from hitmiss.base.errors import InputError, InputWarning, format_some
 from hitmiss.base.language import Message
 from hitmiss.detection.checks import require_flags, require_one_per_box
-from hitmiss.detection.frameworks import Output, given_images
+from hitmiss.detection.frameworks import MAYBE_PADDED, Output, given_images
 from hitmiss.formats.class_names import names_by_id, read_names
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.origin import Origin
@@ -80,6 +80,8 @@ class SideFacts(NamedTuple):
     names: Mapping[Key, str] = {}
     unread: frozenset[str] = frozenset()
     """The geometries that were there and are not kept."""
+    frames: frozenset[str] = frozenset()
+    """Each `Output.frame` that has come."""
 
     def joined(self, other: "SideFacts", place: str) -> "SideFacts":
         """Add what later images have. `place` names those in errors."""
@@ -101,7 +103,7 @@ class SideFacts(NamedTuple):
         if other.names and other.names != names:
             names = names_by_id([*names.items(), *other.names.items()], "class", place)
         return (self if self.layout else other)._replace(
-            names=names, unread=self.unread | other.unread
+            names=names, unread=self.unread | other.unread, frames=self.frames | other.frames
         )
 
     def unpack(
@@ -143,6 +145,8 @@ class RowReader:
         if output.names and output.names is not self._last_names:
             self._note(place, names=read_names(output.names))
             self._last_names = output.names
+        if output.frame and output.frame not in self.facts.frames:
+            self._note(place, frames=frozenset([output.frame]))
         size = output.size and _checked_size(output.size, place)
         fields = _Fields(output.fields, place)
         numbers, layout, masks = self._pack_shapes(fields, output.box_format or self._box_format)
@@ -256,6 +260,7 @@ class PackedSide:
             unread_geometries=tuple(sorted(facts.unread)),
             names={key: facts.names[key] for key in sort_keys(facts.names)} or None,
             sizes=self._sizes,
+            warnings=(_padding_warning(name),) if facts.frames == {MAYBE_PADDED} else (),
             **more,
         )
 
@@ -269,6 +274,7 @@ class PackedSide:
             "sizes": self._sizes,
             "names": dict(self.facts.names),
             "unread": sorted(self.facts.unread),
+            "frames": sorted(self.facts.frames),
         }
 
     @classmethod
@@ -279,7 +285,9 @@ class PackedSide:
         rows, masks, sizes = state["rows"], state.get("masks", {}), state.get("sizes", {})
         layout, width = state["layout"] if len(rows) else "", rows["box"].shape[1]
         names, unread = state.get("names", {}), frozenset(state.get("unread", ()))
-        facts = SideFacts(geometry, layout, width, names, unread)
+        facts = SideFacts(
+            geometry, layout, width, names, unread, frozenset(state.get("frames", ()))
+        )
         images = {
             key: PackedImage(packed, masks.get(key, b""), sizes.get(key))
             for key, packed in zip(ids, _per_image(rows, state["counts"]), strict=True)
@@ -374,6 +382,16 @@ class _Fields:
 
     def place_of(self, name: str, row: int) -> str:
         return Message("{what}, index {row}", what=f"{self.place}, {name}", row=row)
+
+
+def _padding_warning(name: str) -> InputWarning:
+    return InputWarning(
+        "resized-frame",
+        "The labels in {name} seem to be padded: their `size` has another shape than their "
+        "`orig_size`, and no box lies where the padding would be. Their boxes cannot be put back "
+        "on the images. Make the labels with do_pad=False, or give the data set's own annotations.",
+        name=name,
+    )
 
 
 def _checked_size(size: Any, place: str) -> tuple[float, float]:

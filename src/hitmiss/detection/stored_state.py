@@ -18,7 +18,7 @@ from hitmiss.detection.protocols import find_protocol
 from hitmiss.formats.detection.columns import ImageLabels, ObjectColumns
 from hitmiss.formats.origin import Origin
 from hitmiss.geometry.building import shapes_from_state
-from hitmiss.geometry.shapes import Shapes
+from hitmiss.geometry.shapes import GEOMETRIES, Shapes
 
 _KINDS: dict[str, Any] = {
     "ObjectColumns": ObjectColumns,
@@ -123,4 +123,19 @@ def _from_version_2(state: dict[str, Any]) -> dict[str, Any]:
         and not find_protocol(options["protocol"], None).max_detections
     ):
         options["max_detections"] = "auto"
-    return state | {"options": options}
+    return state | {"options": options | _unstated_sigmas(state)}
+
+
+def _unstated_sigmas(state: dict[str, Any]) -> dict[str, Any]:
+    """Give the sigmas that another skeleton than COCO's had by default."""
+    geometry = GEOMETRIES.get(state["chosen_geometry"])
+    if not geometry or "sigmas" not in geometry.options or state["options"]["sigmas"] is not None:
+        return {}
+    from hitmiss.geometry.keypoints import COCO_SIGMAS, needs_sigmas
+
+    truth = state["truth"]["fields"]["shapes"] if state["truth"] else {}
+    rows = [side["rows"]["box"] for side in state["sides"]] + ([truth["numbers"]] if truth else [])
+    joints = (max(each.shape[1] for each in rows) - 4) // 3
+    if not needs_sigmas(truth.get("skeleton", {}).get("names", ()), joints):
+        return {}
+    return {"sigmas": COCO_SIGMAS if joints == len(COCO_SIGMAS) else (1 / joints,)}

@@ -11,6 +11,7 @@ from hitmiss.base.categorical import Key, to_key
 from hitmiss.base.errors import InputError, counted
 from hitmiss.base.language import option_name
 from hitmiss.base.limits import MAX_CLASSES
+from hitmiss.base.names import normalize_name
 from hitmiss.formats.class_names import NULL_WORDS, parse_id
 from hitmiss.formats.io.decoding import YAML_SUFFIXES, ZIP_MARK, first_bytes, read_text, reading
 from hitmiss.formats.io.json_files import decode_document
@@ -96,7 +97,7 @@ def _as_name(value: Any) -> Key:
             "the class.",
             value=value,
         )
-    return parse_id(key.strip()) if isinstance(key, str) else key
+    return parse_id(normalize_name(key)) if isinstance(key, str) else key
 
 
 def _entries_in_file(path: Path, encoding: str) -> Iterator[_Entry]:
@@ -139,7 +140,7 @@ def _from_yaml(text: str, path: Path) -> Iterator[_Entry]:
     for key, value in mapping.value:
         line = key.start_mark.line + 1
         if isinstance(value, yaml.ScalarNode):
-            is_null = not value.style and value.value in NULL_WORDS
+            is_null = not value.style and value.value and value.value in NULL_WORDS
             yield _Entry(key.value, None if is_null else value.value, line)
         elif all(isinstance(item, yaml.ScalarNode) for item in value.value):
             yield _Entry(key.value, [item.value for item in value.value], line)
@@ -163,7 +164,7 @@ def _from_rows(rows: list[Any], path: Path) -> Iterator[_Entry]:
                 cells=counted(row.extent, "cell"),
             )
         old, new = (cell.strip() for cell in row.cells[:2])
-        yield _Entry(old, None if new in NULL_WORDS else new, row.line)
+        yield _Entry(old, None if new and new in NULL_WORDS else new, row.line)
 
 
 def _is_header(cells: list[str]) -> bool:

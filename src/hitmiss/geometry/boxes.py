@@ -16,13 +16,17 @@ from hitmiss.geometry.shapes import (
     Pairs,
     Search,
     Shapes,
+    full_side,
     iou_from_areas,
     is_normalized,
+    without_unit,
 )
 
 BOX_LAYOUTS = tuple(GEOMETRIES["box"].layouts)
 
 _PIXEL_LAYOUTS = tuple(layout for layout in BOX_LAYOUTS if not is_normalized(layout))
+_WITHOUT_THOUSANDTHS = tuple(layout for layout in BOX_LAYOUTS if full_side(layout) == 1)
+"""Boxes in a letterboxed frame of 1,024 pixels fit fairly well as thousandths too."""
 _COLUMNS_OF_LAYOUT = {"xywh": ("x", "y", "w", "h"), "cxcywh": ("cx", "cy", "w", "h")}
 # The evidence for a wrong layout: counts and shares of boxes, and a share of the image.
 _MIN_BOXES = 3
@@ -48,26 +52,26 @@ class UprightBoxes(Coordinates):
     """Boxes whose sides follow the image's, as four numbers each."""
 
     geometry: ClassVar[str] = "box"
-    layouts_to_try: ClassVar[tuple[str, ...]] = BOX_LAYOUTS
+    layouts_to_try: ClassVar[tuple[str, ...]] = _WITHOUT_THOUSANDTHS
 
     def sides(self) -> tuple[Floats, Floats]:
         """Give the widths and the heights."""
         if has_corners(self.box_format):
             left, top, right, bottom = self.bounds().T
             return right - left, bottom - top
-        return self.coordinates[:, 2], self.coordinates[:, 3]
+        return self.numbers[:, 2], self.numbers[:, 3]
 
     def areas(self) -> Floats:
         width, height = self.sides()
         return width * height
 
     def bounds(self) -> Floats:
-        return to_xyxy(self.coordinates, self.box_format)
+        return to_xyxy(self.numbers, self.box_format)
 
     def scaled(self, image_sizes: Floats) -> Self:
         scales = image_sizes[:, ::-1] if is_y_first(self.box_format) else image_sizes
-        pixels = self.coordinates * np.tile(scales, 2)
-        return replace(self, coordinates=pixels, box_format=self.box_format.removesuffix("n"))
+        pixels = self.numbers * np.tile(scales, 2)
+        return replace(self, coordinates=pixels, box_format=without_unit(self.box_format))
 
     def overlaps(self, truths: Self, search: Search) -> Iterator[Pairs]:
         """Measure the pairs whose centres are close enough.
@@ -101,9 +105,9 @@ class UprightBoxes(Coordinates):
         return cls(shapes.bounds(), "xyxyn" if shapes.is_normalized else "xyxy")
 
     def box_columns(self) -> tuple[str, dict[str, Floats]]:
-        if has_corners(layout := self.box_format.removesuffix("n")):
+        if has_corners(layout := without_unit(self.box_format)):
             return super().box_columns()
-        return layout, dict(zip(_COLUMNS_OF_LAYOUT[layout], self.coordinates.T, strict=True))
+        return layout, dict(zip(_COLUMNS_OF_LAYOUT[layout], self.numbers.T, strict=True))
 
     def inverted_rows(self) -> Ints:
         width, height = self.sides()
@@ -131,14 +135,16 @@ class UprightBoxes(Coordinates):
         if has_corners(self.box_format) or not (found := self._likelier_layout(image_sizes)):
             return None
         layout, evidence = found
-        is_shared = predictions.layout.removesuffix("n") == self.layout.removesuffix("n") and (
+        is_shared = without_unit(predictions.layout) == without_unit(self.layout) and (
             not has_corners(layout) or predictions._may_be_corners(1 - 10 * _HARDLY_ANY)
         )
-        true, predicted = (layout + "n" * side.is_normalized for side in (self, predictions))
+        true, predicted = (
+            side.layout.replace(without_unit(side.layout), layout) for side in (self, predictions)
+        )
         return Misreading(true, predicted if is_shared else None, evidence)
 
     def _centres(self) -> Floats:
-        left = self.coordinates[:, int(is_y_first(self.box_format))]
+        left = self.numbers[:, int(is_y_first(self.box_format))]
         return left if self.box_format.startswith("cxcywh") else left + self.sides()[0] / 2
 
     def _extents(self, inclusive: bool) -> "_Extents":
@@ -146,7 +152,7 @@ class UprightBoxes(Coordinates):
         if inclusive:
             left, top, right, bottom = self.bounds().T
             return _Extents(left, top, right, bottom, (right - left + 1) * (bottom - top + 1))
-        left, top, width, height = to_xywh(self.coordinates, self.box_format).T
+        left, top, width, height = to_xywh(self.numbers, self.box_format).T
         return _Extents(left, top, left + width, top + height, width * height)
 
     def _likelier_layout(self, image_sizes: Callable[[bool], Floats]) -> tuple[str, Message] | None:
@@ -162,9 +168,8 @@ class UprightBoxes(Coordinates):
             return None
         for layout in _PIXEL_LAYOUTS:
             is_possible = may_be_corners or not has_corners(layout)
-            if is_possible and self.read_as(layout)._count_leaving(sizes) <= _HARDLY_ANY * len(
-                self
-            ):
+            other = type(self)(self.numbers, layout)
+            if is_possible and other._count_leaving(sizes) <= _HARDLY_ANY * len(self):
                 template = _LEAVING_AND_ORDERED if has_corners(layout) else _LEAVING
                 return layout, Message(
                     template, count=len(self), layout=self.layout, leaving=leaving

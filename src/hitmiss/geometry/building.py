@@ -5,14 +5,16 @@ from typing import Any
 
 from hitmiss.base.arrays import Floats, first_row, to_floats
 from hitmiss.base.categorical import SourceLocation
-from hitmiss.base.errors import InputError, InputWarning, counted
+from hitmiss.base.errors import InputError, InputWarning, counted, require_choice
 from hitmiss.base.language import Message, option
 from hitmiss.geometry.boxes import UprightBoxes
 from hitmiss.geometry.shapes import GEOMETRIES, Coordinates, Shapes, shapes_class
 
+GEOMETRY_OF_READING = {way: name for name, each in GEOMETRIES.items() for way in each.readings}
 NUMBERS_IN_LAYOUT = {
     layout: width for each in GEOMETRIES.values() for layout, width in each.layouts.items()
-}
+} | dict.fromkeys(GEOMETRY_OF_READING, 4)
+"""Each layout that a side can be given, and how many numbers its boxes then have."""
 GEOMETRY_OF_FIELD = {each.field: name for name, each in GEOMETRIES.items() if each.field}
 
 _GEOMETRY_OF_LAYOUT = {layout: name for name, each in GEOMETRIES.items() for layout in each.layouts}
@@ -25,6 +27,7 @@ def shapes_from_arrays(
 
     `prefix` stands before a field's name in errors.
     """
+    require_choice("box_format", box_format, _GEOMETRY_OF_LAYOUT)
     held: dict[str, Shapes] = {}
     if boxes is not None:
         coordinates = to_coordinates(boxes, f"{prefix}boxes", box_format)
@@ -69,6 +72,7 @@ def to_coordinates(boxes: Any, what: str, box_format: str, keyword: str = "box_f
 
 def boxes_from_numbers(coordinates: Floats, layout: str) -> Coordinates:
     """Build shapes of the geometry that has this layout."""
+    require_choice("box_format", layout, _GEOMETRY_OF_LAYOUT)
     kind = shapes_class(_GEOMETRY_OF_LAYOUT[layout])
     assert issubclass(kind, Coordinates)
     return kind(coordinates, layout)

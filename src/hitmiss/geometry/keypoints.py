@@ -9,7 +9,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Flags, Floats, Ints, to_floats
 from hitmiss.base.categorical import SourceLocation
-from hitmiss.base.errors import InputError, InputWarning, counted
+from hitmiss.base.errors import InputError, InputWarning, counted, format_some
 from hitmiss.base.language import N_, Message
 from hitmiss.base.limits import MAX_COORDINATE
 from hitmiss.base.workers import map_on_threads
@@ -22,8 +22,9 @@ from hitmiss.geometry.shapes import (
     Pairs,
     Search,
     Shapes,
-    is_normalized,
+    full_side,
     require_finite,
+    without_unit,
 )
 from hitmiss.metrics.rates import ratio
 
@@ -51,6 +52,14 @@ _COCO_BONES = (
     *((15, 13), (13, 11), (16, 14), (14, 12), (11, 12), (5, 11), (6, 12), (5, 6), (5, 7), (6, 8)),
     *((7, 9), (8, 10), (1, 2), (0, 1), (0, 2), (1, 3), (2, 4), (3, 5), (4, 6)),
 )
+_COCO_COUNT = len(COCO_JOINTS)
+_CHINESE_JOINTS = "鼻眼眼耳耳肩肩肘肘腕腕髋髋膝膝踝踝"
+_MAX_RENAMED_JOINTS = 4
+"""Such as hands and feet for wrists and ankles."""
+_FROM_OPENPOSE = [0, 14, 13, 16, 15, 4, 1, 5, 2, 6, 3, 10, 7, 11, 8, 12, 9]
+"""Where OpenPose has each of COCO's joints, once its neck is left out."""
+_USUAL_SIGMAS = (0.005, 0.2)
+"""The skeletons that MMPose describes have 0.007 to 0.179."""
 _BODY_SHARE_OF_BOX = 0.53
 _BLOCK_JOINTS = 1 << 16
 _BLOCK_POSES = 1 << 11
@@ -84,8 +93,11 @@ class Keypoints(Shapes):
     bones: tuple[tuple[int, int], ...] = ()
     """Pairs of joints, counted from 0, for pictures."""
     sigmas: tuple[float, ...] = ()
+    """Until `configured`, those that the data set states."""
     stated_counts: Floats | None = None
     """COCO's `num_keypoints`, or NaN. Where it is given, it says whether any joint is labelled."""
+    reading: str = ""
+    """The layout from which the joints were put in order, if any."""
 
     @classmethod
     def of(
@@ -123,7 +135,7 @@ class Keypoints(Shapes):
 
     @property
     def layout(self) -> str:
-        return f"{self.joints} joints"
+        return self.reading or f"{self.joints} joints"
 
     @property
     def is_normalized(self) -> bool:
@@ -156,11 +168,21 @@ class Keypoints(Shapes):
         return np.where(np.isnan(self.stated_counts), unlabelled, self.stated_counts == 0)
 
     def scaled(self, image_sizes: Floats) -> Self:
-        boxes = self.boxes.scaled(image_sizes)
-        return replace(self, points=self.points * image_sizes[:, None], boxes=boxes)
+        boxes, scales = self.boxes.scaled(image_sizes), image_sizes / full_side(self.boxes.layout)
+        return replace(self, points=self.points * scales[:, None], boxes=boxes)
 
     def read_as(self, layout: str) -> Shapes:
-        return replace(self, boxes=self.boxes.read_as(layout))
+        if layout == self.layout:
+            return self
+        if layout != "openpose":
+            return replace(self, boxes=self.boxes.read_as(layout))
+        if self.joints not in (0, _COCO_COUNT):
+            return super().read_as(layout)
+        order = _FROM_OPENPOSE[: self.joints]
+        points, visibility = self.points[:, order], self.visibility[:, order]
+        return replace(
+            self, points=points, visibility=visibility, names=(), bones=(), reading=layout
+        )
 
     def check(self, place: SourceLocation) -> None:
         require_finite(self.points[:, :, 0], place, _X)
@@ -198,7 +220,7 @@ class Keypoints(Shapes):
             )
         if boxes is not None:
             return cls.of(joints, UprightBoxes.from_shapes(boxes))
-        layout = "xyxyn" if is_normalized(box_format) else "xyxy"
+        layout = "xyxy" + box_format.removeprefix(without_unit(box_format))
         return cls.of(joints, UprightBoxes(_extents(joints[:, :, :2]), layout))
 
     def own_boxes(self) -> UprightBoxes:
@@ -217,17 +239,8 @@ class Keypoints(Shapes):
                 truth=places[0](0),
                 count=self.joints,
             )
-        joints, sigmas = self.joints or predictions.joints, options["sigmas"]
-        if sigmas is None and joints not in (0, len(COCO_SIGMAS)):
-            warning = InputWarning(
-                "default-sigmas",
-                "COCO's sigmas are for 17 joints, so each of these {joints:,} has {sigma:.4g}, as "
-                "in Ultralytics. That decides how far off a joint may be: set it with --sigmas.",
-                joints=joints,
-                sigma=1 / joints,
-            )
-            return replace(self, sigmas=(1 / joints,) * joints), (warning,)
-        sigmas = tuple(sigmas or COCO_SIGMAS)
+        joints, stated = self.joints or predictions.joints, options["sigmas"] or self.sigmas
+        sigmas = tuple(stated or (COCO_SIGMAS if joints in (0, _COCO_COUNT) else [1 / joints]))
         if joints and len(sigmas) not in (1, joints):
             raise InputError(
                 "--sigmas has {values:,} values, but there are {joints:,} joints. Give one for "
@@ -235,7 +248,12 @@ class Keypoints(Shapes):
                 values=len(sigmas),
                 joints=joints,
             )
-        return replace(self, sigmas=sigmas * joints if len(sigmas) == 1 else sigmas), ()
+        warnings = (
+            _range_warnings(sigmas, joints) if stated else _skeleton_warnings(self.names, joints)
+        )
+        return replace(self, sigmas=sigmas * joints if len(sigmas) == 1 else sigmas), tuple(
+            warnings
+        )
 
     def pack(self) -> tuple[Floats, bytes]:
         """Give each joint's x, y and visibility."""
@@ -249,6 +267,8 @@ class Keypoints(Shapes):
 
     def to_state(self) -> dict[str, Any]:
         skeleton: dict[str, Any] = {"names": self.names, "bones": self.bones}
+        if self.sigmas:
+            skeleton["sigmas"] = self.sigmas
         # The stated counts matter only where the joints themselves say otherwise.
         if (self.unlabelled() == np.any(self.visibility > 0, axis=1)).any():
             skeleton["stated_counts"] = self.stated_counts
@@ -263,7 +283,8 @@ class Keypoints(Shapes):
         return replace(cls._from_numbers(boxes, state["numbers"][:, 4:]), **state["skeleton"])
 
     def frame_columns(self) -> dict[str, Any]:
-        return {"keypoints": self.pack()[0].tolist()}
+        poses = replace(self, points=self.points / full_side(self.boxes.layout))
+        return {"keypoints": poses.pack()[0].tolist()}
 
     @classmethod
     def layout_title(cls, layout: str) -> str:
@@ -323,6 +344,46 @@ class Keypoints(Shapes):
     def _from_numbers(cls, boxes: Coordinates, numbers: Floats) -> Self:
         joints = numbers.reshape(len(numbers), numbers.shape[1] // 3, 3)
         return cls.of(joints, UprightBoxes.from_shapes(boxes))
+
+
+def needs_sigmas(names: Sequence[str], joints: int) -> bool:
+    """Whether a skeleton is another than COCO's, by its count or by its joints' names."""
+    if joints != _COCO_COUNT or all(name.isdecimal() for name in names):
+        return joints not in (0, _COCO_COUNT)
+    renamed = (
+        usual.rpartition("_")[2][:3] not in name.lower() and chinese not in name
+        for name, usual, chinese in zip(names, COCO_JOINTS, _CHINESE_JOINTS, strict=True)
+    )
+    return sum(renamed) > _MAX_RENAMED_JOINTS
+
+
+def _skeleton_warnings(names: Sequence[str], joints: int) -> Iterator[InputWarning]:
+    if needs_sigmas(names, joints):
+        yield InputWarning(
+            "other-skeleton",
+            "The poses have {joints}, which are not the 17 of COCO's people in its order, so "
+            "nothing says how far off each may be. {names} Give the data set's own --sigmas: one "
+            "for each joint, or one for all.",
+            joints=counted(joints, "joint"),
+            names=Message("They are {names}.", names=format_some(names)) if names else "",
+        )
+
+
+def _range_warnings(sigmas: Sequence[float], joints: int) -> Iterator[InputWarning]:
+    low, high = _USUAL_SIGMAS
+    # Ultralytics gives 1 / joints to any number of them.
+    shared = 1 / max(joints, 1)
+    if joints and (min(sigmas) < min(low, shared) or max(sigmas) > max(high, 1.01 * shared)):
+        yield InputWarning(
+            "sigma-range",
+            "The sigmas run from {least:g} to {most:g}, but those of known skeletons lie within "
+            "{low:g} to {high:g}. Source code often lists ten times their values, and then "
+            "divides: COCO's nose has 0.026. Correct them with --sigmas.",
+            least=min(sigmas),
+            most=max(sigmas),
+            low=low,
+            high=high,
+        )
 
 
 def _extents(points: Floats) -> Floats:

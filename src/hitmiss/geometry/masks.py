@@ -1,6 +1,6 @@
 """Instance masks. They stay polygons or COCO's strings, and are measured as runs of pixels."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,9 +12,11 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints, first_row, stable_order, to_numpy
 from hitmiss.base.categorical import SourceLocation
-from hitmiss.base.errors import InputError
+from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.base.language import Message
 from hitmiss.base.limits import (
+    FREE_RUNS_PER_MASK,
+    MAX_COMPARED_RUNS,
     MAX_MASK_PIXELS,
     MAX_MASK_RUNS,
     MAX_POLYGON_COORDINATE,
@@ -23,17 +25,30 @@ from hitmiss.base.limits import (
 from hitmiss.base.workers import map_on_threads
 from hitmiss.geometry.boxes import UprightBoxes
 from hitmiss.geometry.polygons import Rings, rasterize
-from hitmiss.geometry.rle import Runs, contours, decode, encode, from_edges, renumbered
-from hitmiss.geometry.search import bounds_meet, meeting_pairs, slices_by_cost
+from hitmiss.geometry.rle import (
+    RunBudget,
+    Runs,
+    contours,
+    decode,
+    encode,
+    excess_edges,
+    from_edges,
+    renumbered,
+    too_many_runs,
+    united,
+)
+from hitmiss.geometry.search import bounds_meet, concatenated_ranges, meeting_pairs, slices_by_cost
 from hitmiss.geometry.shapes import (
     Coordinates,
     Outline,
     Pairs,
     Search,
     Shapes,
+    full_side,
     iou_from_areas,
     is_normalized,
     require_finite,
+    some_rows,
 )
 
 Polygons: TypeAlias = tuple[Floats, ...]
@@ -42,6 +57,8 @@ Polygons: TypeAlias = tuple[Floats, ...]
 # In edges of runs. Larger blocks leave the cache, and smaller ones keep the threads waiting.
 _BLOCK = 1 << 19
 _UNKNOWN = -1
+_SAMPLED_MASKS = 20
+_LOOSE_FIT = 0.2
 _LAYOUT_TITLES = {"polygons": Message("polygons"), "polygons and RLE": Message("polygons and RLE")}
 
 
@@ -64,6 +81,8 @@ class Masks(Shapes):
     costs: Ints
     """About how many edges each mask's runs have."""
     normalized: bool = False
+    reading: str = ""
+    """The layout from which the strings were converted, if any."""
 
     @classmethod
     def of(cls, masks: Iterable[Any], place: SourceLocation, *, normalized: bool = False) -> Self:
@@ -106,7 +125,8 @@ class Masks(Shapes):
     @property
     def layout(self) -> str:
         kinds = {"polygons": self.pixels == _UNKNOWN, "RLE": self.pixels > 0}
-        return " and ".join(name for name, rows in kinds.items() if rows.any()) or "RLE"
+        held = " and ".join(name for name, rows in kinds.items() if rows.any())
+        return self.reading or held or "RLE"
 
     @property
     def is_normalized(self) -> bool:
@@ -129,7 +149,7 @@ class Masks(Shapes):
     def take(self, rows: Ints) -> Self:
         columns: list[Array] = [self.encoded, self.sizes, self.pixels, self.spans, self.costs]
         encoded, sizes, pixels, spans, costs = (column.take(rows, axis=0) for column in columns)
-        return type(self)(encoded, sizes, pixels, spans, costs, self.normalized)
+        return type(self)(encoded, sizes, pixels, spans, costs, self.normalized, self.reading)
 
     def areas(self) -> Floats:
         areas = self.pixels.astype(np.float64)
@@ -152,6 +172,48 @@ class Masks(Shapes):
             size = image_sizes[row]
             encoded[row] = tuple((ring.reshape(-1, 2) * size).ravel() for ring in encoded[row])
         return replace(self, encoded=encoded, normalized=False)
+
+    def in_units_of(self, layout: str) -> Self:
+        """Take the polygons to have the units of the boxes beside them."""
+        side = full_side(layout)
+        masks = self if side == 1 else self.scaled(np.full((len(self), 2), 1 / side))
+        return replace(masks, normalized=is_normalized(layout))
+
+    def read_as(self, layout: str) -> Shapes:
+        if layout == self.layout:
+            return self
+        if layout != "rle-rows":
+            return super().read_as(layout)
+        encoded, budget = self.encoded.copy(), RunBudget()
+        for row in np.flatnonzero(self.pixels > 0).tolist():
+            size = width, height = self.sizes[row].tolist()
+            counts = decode([encoded[row]]).pairs.ravel().astype(np.int64)
+            encoded[row] = rle_from_rows(counts, (0, 0, width, height), size, budget).string
+        masks = self.scanned(encoded.tolist(), self.sizes)
+        return replace(masks, normalized=self.normalized, reading=layout)
+
+    def layout_warnings(
+        self, name: str, boxes: Shapes | None, layout_option: Callable[[str], str]
+    ) -> Iterator[InputWarning]:
+        if boxes is None or boxes.is_normalized or self.reading:
+            return
+        rows = some_rows(np.flatnonzero(self.pixels > 0), _SAMPLED_MASKS)
+        masks, stated = self.take(rows), boxes.take(rows).bounds()
+        if 2 * (fitting := _count_fitting(masks.bounds(), stated)) >= len(rows):
+            return
+        better = _count_fitting(masks.read_as("rle-rows").bounds(), stated)
+        if better > max(2 * fitting, len(rows) / 2):
+            yield InputWarning(
+                "run-order",
+                "The RLE in {name} seems to run along rows, and not down columns as COCO's does. "
+                "In a sample of {count:,} masks, {fitting:,} fit their own box, and {better:,} "
+                "would with {option}.",
+                name=name,
+                count=len(rows),
+                fitting=fitting,
+                better=better,
+                option=layout_option("rle-rows"),
+            )
 
     def check(self, place: SourceLocation) -> None:
         """Check the polygons. The strings were checked as they came."""
@@ -195,10 +257,22 @@ class Masks(Shapes):
                 place=place(first_row(too_fine)),
                 limit=MAX_MASK_RUNS,
             )
+        if (too_many := placed._excess_edges().cumsum() > 2 * MAX_MASK_RUNS).any():
+            raise InputError(
+                "{place}: {cause}", place=place(first_row(too_many)), cause=too_many_runs()
+            )
         return placed
 
     def overlaps(self, truths: Self, search: Search) -> Iterator[Pairs]:
+        excess, true_excess, compared = self._excess_edges(), truths._excess_edges(), 0
         for rows, truth_rows in meeting_pairs(self.spans, truths.spans, search):
+            compared += excess[rows].sum() + true_excess[truth_rows].sum()
+            if compared > 2 * MAX_COMPARED_RUNS:
+                raise InputError(
+                    "So many very large polygons overlap that over {limit:,} runs of pixels would "
+                    "be compared, which is the limit. Simplify them, or scale the images down.",
+                    limit=MAX_COMPARED_RUNS,
+                )
             # Images stay together, so that each mask is decoded about once.
             order = stable_order(search.truth_groups[truth_rows])
             rows, truth_rows = rows[order], truth_rows[order]
@@ -234,7 +308,7 @@ class Masks(Shapes):
         fetched = (to_numpy(mask) if hasattr(mask, "detach") else mask for mask in given)
         masks = cls.of(fetched, lambda row: Message("{what}, index {row}", what=what, row=row))
         has_polygons = not all(isinstance(mask, str) for mask in masks.encoded)
-        return replace(masks, normalized=has_polygons and is_normalized(box_format))
+        return masks.in_units_of(box_format) if has_polygons else masks
 
     def pack(self) -> tuple[Floats, bytes]:
         """Write MessagePack: each mask's RLE string or polygons, then its width and height."""
@@ -274,6 +348,13 @@ class Masks(Shapes):
     def layout_title(cls, layout: str) -> str:
         return _LAYOUT_TITLES.get(layout, layout)
 
+    def united(self, size: tuple[float, float], place: SourceLocation) -> "Rle":
+        """Make one mask of these, which lie on one image."""
+        placed = self.on_images(np.tile(size, (len(self), 1)), place)
+        edges = placed._runs(np.arange(len(self))).edges.ravel()
+        edges = renumbered(edges, np.zeros(len(self), np.int64))
+        return rle_from_edges(united(edges).ravel(), *checked_size(*size))
+
     def _measure(self, truths: Self, search: Search, block: tuple[Ints, Ints]) -> Pairs:
         """Measure a block. Areas and bounds rule most pairs out, each before a dearer step."""
         rows, truth_rows = block
@@ -295,6 +376,15 @@ class Masks(Shapes):
         shared = found.shared_areas(mask, true, truth[kept]) if len(kept) else np.zeros(0)
         iou = iou_from_areas(shared, area, true_area[kept], regions[kept])
         return Pairs(rows[kept], truth_rows[kept], iou)
+
+    def _excess_edges(self) -> Ints:
+        """Count the edges of each polygon's runs beyond those that any real outline has."""
+        excess = np.zeros(len(self), np.int64)
+        for row in np.flatnonzero(
+            (self.pixels == _UNKNOWN) & (self.costs > 2 * FREE_RUNS_PER_MASK)
+        ):
+            excess[row] = excess_edges(self.costs[row], sum(map(len, self.encoded[row])) // 2)
+        return excess
 
     def _runs(self, rows: Ints) -> Runs:
         """Give the runs of some masks, which are numbered from 0 in the order of `rows`."""
@@ -400,7 +490,11 @@ def rle_from_counts(counts: Any, size: Any) -> Rle:
         raise InputError("an RLE mask needs `counts`, and a `size` of [height, width].")
     width, height = checked_size(size[1], size[0])
     if isinstance(counts, str | bytes):
-        return Rle(counts if isinstance(counts, str) else counts.decode("latin-1"), width, height)
+        string = counts if isinstance(counts, str) else counts.decode("latin-1")
+        # Python's str() of the encoder's bytes. No string of counts has a quote.
+        if string.startswith("b'") and string.endswith("'"):
+            string = string[2:-1].replace("\\\\", "\\")
+        return Rle(string, width, height)
     numbers = np.array(counts, np.float64)
     if numbers.ndim != 1 or not ((numbers >= 0) & (numbers == np.floor(numbers))).all():
         raise InputError("the RLE's `counts` must be a string, or whole numbers from 0 up.")
@@ -432,8 +526,31 @@ def rle_from_pixels(
     crop = inside[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1].T
     x, y = np.nonzero(np.diff(crop, axis=1, prepend=False, append=False))
     edges = (x + columns[0] + max(left, 0)) * height + y + rows[0] + max(top, 0)
-    counts = np.diff(edges, prepend=0, append=width * height)
-    return Rle(encode(counts), width, height)
+    return rle_from_edges(edges, width, height)
+
+
+def rle_from_rows(
+    counts: Ints, crop: Sequence[float], size: Sequence[float], budget: RunBudget
+) -> Rle:
+    """Turn runs along the rows of a crop into COCO's, down the columns of the image.
+
+    `crop` is left, top, width and height, and `size` the image's width and height.
+    """
+    (image_width, image_height), (width, height) = checked_size(*size), checked_size(*crop[2:])
+    require_whole_image(counts.sum(dtype=float), width, height)
+    ends = np.cumsum(counts)[: len(counts) // 2 * 2]
+    # A column changes at each pixel that differs from the one above it.
+    starts, stops = np.sort(np.concatenate([ends, ends + width])).reshape(-1, 2).T
+    budget.spend(int((stops - starts).sum()), len(counts))
+    changes = concatenated_ranges(starts, stops - starts)
+    x, y = changes % width + int(crop[0]), changes // width + int(crop[1])
+    edges = np.sort((x * image_height + y.clip(0, image_height))[(x >= 0) & (x < image_width)])
+    return rle_from_edges(edges, image_width, image_height)
+
+
+def rle_from_edges(edges: Ints, width: int, height: int) -> Rle:
+    """Encode the rising positions at which a mask starts and stops."""
+    return Rle(encode(np.diff(edges, prepend=0, append=width * height)), width, height)
 
 
 def checked_size(width: Any, height: Any) -> tuple[int, int]:
@@ -514,6 +631,12 @@ def _require_sizes(sizes: Array, rows: Ints) -> None:
             checked_size(*sizes[first_row(wrong)].tolist())
     except ValueError as cause:
         raise BrokenMask(int(rows[first_row(wrong)]), cause) from None
+
+
+def _count_fitting(bounds: Floats, boxes: Floats) -> int:
+    """Count the bounds whose every side is near that of the box in the same row."""
+    slack = np.tile(boxes[:, 2:] - boxes[:, :2], 2) * _LOOSE_FIT + 1
+    return int((np.abs(bounds - boxes) <= slack).all(axis=1).sum())
 
 
 def _at_rows(place: SourceLocation, rows: Ints) -> SourceLocation:

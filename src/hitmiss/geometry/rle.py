@@ -13,6 +13,7 @@ import numpy as np
 from hitmiss.base.arrays import Array, Floats, Ints, running_total
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import N_
+from hitmiss.base.limits import FREE_RUNS_PER_MASK, FREE_RUNS_PER_POINT, MAX_MASK_RUNS
 from hitmiss.geometry.search import concatenated_ranges
 
 POSITION_BITS = 32
@@ -87,6 +88,32 @@ class Counts(NamedTuple):
         edges[self.first[1:-1], 0] += (1 << POSITION_BITS) - pixels[:-1]
         np.cumsum(edges.ravel(), out=edges.ravel())
         return Runs(edges, self.first)
+
+
+class RunBudget:
+    """Limits the runs that one source's masks grow to as they are converted."""
+
+    def __init__(self) -> None:
+        self._excess = 0
+
+    def spend(self, edges: int, numbers: int) -> None:
+        """Count the edges of a mask that was written as so many numbers."""
+        self._excess += excess_edges(edges, numbers)
+        if max(self._excess, edges) > 2 * MAX_MASK_RUNS:
+            raise too_many_runs()
+
+
+def excess_edges(edges: int, points: int) -> int:
+    """Count a mask's edges beyond those that a real outline of so many points has."""
+    return max(edges - 2 * (FREE_RUNS_PER_MASK + FREE_RUNS_PER_POINT * points), 0)
+
+
+def too_many_runs() -> InputError:
+    return InputError(
+        "the masks so far are over the limit of {limit:,} runs of pixels in all. Simplify them, "
+        "or scale the images down.",
+        limit=MAX_MASK_RUNS,
+    )
 
 
 def decode(strings: Sequence[str]) -> Counts:

@@ -1,6 +1,6 @@
 """Rotated boxes, and any other quadrilaterals that do not cross themselves."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import ClassVar, Self
@@ -9,11 +9,12 @@ import numpy as np
 
 from hitmiss.base.arrays import Floats, Ints, first_row
 from hitmiss.base.categorical import SourceLocation
-from hitmiss.base.errors import InputError
+from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.base.language import N_
 from hitmiss.base.workers import map_on_threads
 from hitmiss.geometry.search import in_blocks, meeting_pairs
 from hitmiss.geometry.shapes import (
+    ANGLE_UNITS,
     GEOMETRIES,
     Coordinates,
     Outline,
@@ -26,13 +27,16 @@ from hitmiss.geometry.shapes import (
 ROTATED_LAYOUTS = GEOMETRIES["rotated"].layouts
 
 _BLOCK_PAIRS = 1 << 14
+_FULL_TURN = 6.3
+"""In radians, rounded up."""
+_MANY = 0.25
 _NEXT = [1, 2, 3, 0]
 _COLUMNS = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
 
 
 @dataclass(frozen=True, eq=False)
 class RotatedBoxes(Coordinates):
-    """Four corners in either winding; or centre, size, and an angle in clockwise radians."""
+    """Four corners in either winding; or centre, size, and an angle in one of `ANGLE_UNITS`."""
 
     geometry: ClassVar[str] = "rotated"
     source_geometries: ClassVar[tuple[str, ...]] = ("mask",)
@@ -48,15 +52,16 @@ class RotatedBoxes(Coordinates):
         return np.vstack([self._corners.min(axis=1), self._corners.max(axis=1)]).T
 
     def scaled(self, image_sizes: Floats) -> Self:
-        return type(self)(self.coordinates * np.tile(image_sizes, 4), "xyxyxyxy")
+        return type(self)(self.numbers * np.tile(image_sizes, 4), "xyxyxyxy")
 
     def check(self, place: SourceLocation) -> None:
         super().check(place)
-        if self.box_format == "xywhr" and (negative := self.coordinates[:, 2:4] < 0).any():
+        if self.box_format in ANGLE_UNITS and (negative := self.coordinates[:, 2:4] < 0).any():
             raise InputError(
-                "{place}: read as xywhr, a side is negative. Give the "
+                "{place}: read as {layout}, a side is negative. Give the "
                 "centre, the width, the height and the angle.",
                 place=place(first_row(negative)),
+                layout=self.box_format,
             )
         dx, dy = self._corners[:, _NEXT] - self._corners
         turns = dx * dy[_NEXT] - dy * dx[_NEXT]
@@ -91,6 +96,24 @@ class RotatedBoxes(Coordinates):
     def box_columns(self) -> tuple[str, dict[str, Floats]]:
         return "xyxyxyxy", dict(zip(_COLUMNS, self.corners().T, strict=True))
 
+    def layout_warnings(
+        self, name: str, boxes: Shapes | None, layout_option: Callable[[str], str]
+    ) -> Iterator[InputWarning]:
+        if abs(ANGLE_UNITS.get(self.box_format, 0)) != 1:
+            return
+        angles = np.abs(self.coordinates[:, 4])
+        if np.count_nonzero(angles > _FULL_TURN) > _MANY * np.count_nonzero(angles):
+            yield InputWarning(
+                "angle-format",
+                "The angles in {name} are read as radians, but reach {reach:g}, which is over a "
+                "full turn. For clockwise degrees give {clockwise}. For anticlockwise degrees, as "
+                "Detectron2 writes them, give {anticlockwise}.",
+                name=name,
+                reach=angles.max(),
+                clockwise=layout_option("xywhd"),
+                anticlockwise=layout_option("xywhd-ccw"),
+            )
+
     def _measure(self, truths: Self, search: Search, block: tuple[Ints, Ints]) -> Pairs:
         rows, truth_rows = block
         area, true_area = self._signed_areas[rows], truths._signed_areas[truth_rows]
@@ -104,9 +127,10 @@ class RotatedBoxes(Coordinates):
     @cached_property
     def _corners(self) -> Floats:
         """(2, 4, rows): x and y of each corner."""
-        if self.box_format != "xywhr":
-            return np.ascontiguousarray(self.coordinates.reshape(-1, 4, 2).T)
-        x, y, width, height, angle = self.coordinates.T
+        if self.box_format not in ANGLE_UNITS:
+            return np.ascontiguousarray(self.numbers.reshape(-1, 4, 2).T)
+        x, y, width, height = self.coordinates.T[:4]
+        angle = self.coordinates[:, 4] * ANGLE_UNITS[self.box_format]
         across, down = (
             np.outer([-0.5, 0.5, 0.5, -0.5], width),
             np.outer([-0.5, -0.5, 0.5, 0.5], height),

@@ -32,22 +32,34 @@ class Geometry(NamedTuple):
     """Where callers give it beside `boxes`: the keyword or the key."""
     options: tuple[str, ...] = ()
     """The options that apply to it alone, which `Shapes.configured` takes."""
+    readings: tuple[str, ...] = ()
+    """Layouts of the shapes in its `field`, which leave any boxes as they are."""
 
+
+THOUSANDTHS = "-1000"
+_UNITS = ("", "n", THOUSANDTHS)
+"""A layout's ending, for pixels, for 0-1 and for 0-1000 of the image's sides."""
+ANGLE_UNITS = {"xywhr": 1.0, "xywhd": np.pi / 180, "xywhr-ccw": -1.0, "xywhd-ccw": -np.pi / 180}
+"""For each layout with an angle, its unit in clockwise radians."""
 
 GEOMETRIES = {
     "box": Geometry(
         "boxes.UprightBoxes",
         Message("upright boxes"),
-        dict.fromkeys(("xyxy", "xywh", "cxcywh", "yxyx", "xyxyn", "xywhn", "cxcywhn", "yxyxn"), 4),
+        {order + unit: 4 for unit in _UNITS for order in ("xyxy", "xywh", "cxcywh", "yxyx")},
     ),
-    "mask": Geometry("masks.Masks", Message("masks"), field="masks"),
+    "mask": Geometry("masks.Masks", Message("masks"), field="masks", readings=("rle-rows",)),
     "rotated": Geometry(
         "rotated.RotatedBoxes",
         Message("rotated boxes"),
-        {"xyxyxyxy": 8, "xyxyxyxyn": 8, "xywhr": 5},
+        {"xyxyxyxy" + unit: 8 for unit in _UNITS} | dict.fromkeys(ANGLE_UNITS, 5),
     ),
     "keypoints": Geometry(
-        "keypoints.Keypoints", Message("keypoints"), field="keypoints", options=("sigmas",)
+        "keypoints.Keypoints",
+        Message("keypoints"),
+        field="keypoints",
+        options=("sigmas",),
+        readings=("openpose",),
     ),
 }
 DEFAULT_GEOMETRY = "box"
@@ -259,6 +271,12 @@ class Shapes(ABC):
     )
     """What to say where the bounds fit the truth's, and the shapes do not."""
 
+    def layout_warnings(
+        self, name: str, boxes: "Shapes | None", layout_option: Callable[[str], str]
+    ) -> Iterator[InputWarning]:
+        """Warn where one side's own values, or the `boxes` beside them, belie its layout."""
+        return iter(())
+
     def inverted_rows(self) -> Ints:
         """Find the shapes that have a negative side, and yet can be scored."""
         return np.zeros(0, np.int64)
@@ -323,6 +341,12 @@ class Coordinates(Shapes):
     def is_normalized(self) -> bool:
         return is_normalized(self.box_format)
 
+    @property
+    def numbers(self) -> Floats:
+        """The coordinates in pixels or in 0-1."""
+        side = full_side(self.box_format)
+        return self.coordinates if side == 1 else self.coordinates / side
+
     def take(self, rows: Ints) -> Self:
         return replace(self, coordinates=self.coordinates.take(rows, axis=0))
 
@@ -370,7 +394,22 @@ def shapes_class(geometry: str) -> type[Shapes]:
 
 
 def is_normalized(layout: str) -> bool:
-    return layout.endswith("n")
+    return layout.endswith(_UNITS[1:])
+
+
+def without_unit(layout: str) -> str:
+    """Give the layout in pixels that has the same order of numbers."""
+    return layout.removesuffix("n").removesuffix(THOUSANDTHS)
+
+
+def full_side(layout: str) -> int:
+    """Give what to divide a layout's coordinates by, for pixels or for 0-1."""
+    return 1000 if layout.endswith(THOUSANDTHS) else 1
+
+
+def some_rows(rows: Ints, count: int) -> Ints:
+    """Choose about so many of the rows, evenly spaced."""
+    return rows[:: max(len(rows) // count, 1)]
 
 
 def require_finite(

@@ -12,6 +12,7 @@ from PIL import Image
 
 import hitmiss as hm
 from hitmiss.distributed import gather
+from hitmiss.geometry.keypoints import COCO_JOINTS
 from tests.detection.helpers import seeds
 from tests.detection.memory.helpers import (
     HEIGHT,
@@ -93,7 +94,7 @@ def test_a_whole_truth_gives_the_single_run(geometry, tmp_path):
 
 def test_a_truth_survives_pickling_and_reset():
     truth, _ = as_coco(SCENE, "keypoints")
-    truth["categories"][0]["keypoints"] = list("abcdefghijklmnopq")
+    truth["categories"][0]["keypoints"] = [name.upper() for name in COCO_JOINTS]
     expected = fed(SCENE, truth=truth, geometry="keypoints").compute().to_dict()
     stored = pickle.dumps(fed(SCENE, [3], truth=truth, geometry="keypoints"))
     words = [word for _, word, _ in pickletools.genops(stored) if isinstance(word, str)]

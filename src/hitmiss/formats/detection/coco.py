@@ -8,7 +8,7 @@ import os
 import re
 from array import array
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -26,6 +26,7 @@ from hitmiss.base.language import Message
 from hitmiss.base.progress import track
 from hitmiss.base.workers import SecondProcess
 from hitmiss.formats.class_names import names_by_id
+from hitmiss.formats.detection.coco_keys import RecordKeys, keys_in_text
 from hitmiss.formats.detection.coco_records import (
     NO_SCORE,
     BadRecord,
@@ -34,7 +35,6 @@ from hitmiss.formats.detection.coco_records import (
     Packed,
     RecordPacker,
     ResultPacker,
-    fields_in_text,
     packed,
     read_results,
     rotated_box,
@@ -104,25 +104,29 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
     start = next((block for block in blocks if block), "")
     first_line = start.lstrip().partition("\n")[0]
     blocks = track(chain([start], blocks), Message("Reading {name}", name=path.name), None)
-    fields = fields_in_text(start)
+    keys_in = partial(keys_in_text, name=str(path), options=options)
     if first_line.startswith("["):
         origin = Origin(str(path), "coco")
-        return read_results(partial(decode_array, blocks, path=path), fields, origin, options)
+        return read_results(
+            partial(decode_array, blocks, path=path), keys_in(start), origin, options
+        )
     if _is_one_record(first_line):
         lines = array("q")
         records = partial(decode_lines, blocks, path=path, numbers=lines)
         return read_results(
-            records, fields, Origin(str(path), "coco", "line", numbers=lines), options
+            records, keys_in(start), Origin(str(path), "coco", "line", numbers=lines), options
         )
     text = LongArray(blocks, path, "annotations")
-    return read_document(text, fields, Origin(str(path), "coco", "annotation"), options)
+    return read_document(
+        text, keys_in(text.start()), Origin(str(path), "coco", "annotation"), options
+    )
 
 
 def read_document(
-    source: DocumentSource, fields: Collection[str], origin: Origin, options: ReadOptions
+    source: DocumentSource, keys: RecordKeys, origin: Origin, options: ReadOptions
 ) -> ObjectColumns:
-    """Read a whole document. `fields` are those that its first annotations have."""
-    packer = _AnnotationPacker({"bbox", *fields}, options)
+    """Read a whole document. `keys` are those that its first annotations have."""
+    packer = _AnnotationPacker(keys._replace(fields=keys.fields | {"bbox"}), options)
     document: Any = None
 
     def batches() -> Iterator[Sequence[Any]]:
@@ -157,9 +161,9 @@ def read_document(
             if image.width and image.height
             if 0 < image.width < math.inf and 0 < image.height < math.inf
         },
-        warnings=()
+        warnings=columns.warnings
         if options.predictions
-        else tuple(_pycocotools_warnings(annotations, origin.name)),
+        else (*columns.warnings, *_pycocotools_warnings(annotations, origin.name)),
     )
     if columns.shapes.geometry == "keypoints":
         shapes = _with_skeleton(columns.shapes, document.categories or [])
@@ -188,8 +192,8 @@ def _is_one_record(line: str) -> bool:
 
 
 class _AnnotationPacker(RecordPacker):
-    def __init__(self, fields: Collection[str], options: ReadOptions) -> None:
-        super().__init__(fields, options, _ANNOTATION_FIELDS)
+    def __init__(self, keys: RecordKeys, options: ReadOptions) -> None:
+        super().__init__(keys, options, _ANNOTATION_FIELDS)
         self._is_scored, self._counts_joints = options.predictions, options.geometry == "keypoints"
 
     def pack(self, records: Sequence[Any]) -> Packed:
@@ -270,7 +274,7 @@ def _declared_joints(categories: list[_Category]) -> int:
 
 
 def _with_skeleton(poses: Any, categories: list[_Category]) -> Any:
-    """Add the joints' names and bones. They only serve display, so a misfit is passed over."""
+    """Add the joints' names and bones. Those of another count of joints are passed over."""
     for category in categories:
         if isinstance(category.keypoints, list) and len(category.keypoints) == poses.joints:
             try:
@@ -332,7 +336,7 @@ class _Pieces(Sequence[Packed]):
     path: Path
     size: int
     piece_bytes: int
-    fields: frozenset[str]
+    keys: RecordKeys
     options: ReadOptions
 
     def __len__(self) -> int:
@@ -350,7 +354,7 @@ class _Pieces(Sequence[Packed]):
 
     @cached_property
     def packer(self) -> ResultPacker:
-        return ResultPacker(self.fields, self.options)
+        return ResultPacker(self.keys, self.options)
 
     @cached_property
     def _decoder(self) -> msgspec.json.Decoder[Any]:
@@ -381,10 +385,10 @@ def _pieces_of(source: Any, options: ReadOptions) -> _Pieces | None:
             with path.open("rb") as file:
                 start = file.read(BLOCK_BYTES).decode(errors="replace")
             if start.startswith("[") and '"category_id"' in start:
-                fields = frozenset(fields_in_text(start))
+                keys = keys_in_text(start, str(path), options)
                 # The second process needs neither of these.
                 for_shapes = replace(options, names=None, images=None)
-                return _Pieces(path, size, _PIECE_BYTES, fields, for_shapes)
+                return _Pieces(path, size, _PIECE_BYTES, keys, for_shapes)
     return None
 
 

@@ -1,15 +1,13 @@
 """COCO's annotations and results, from batches of records to columns."""
 
 import math
-import re
 import struct
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import chain
-from operator import attrgetter
 from typing import Any, TypeAlias
 
 import msgspec
@@ -20,11 +18,18 @@ from hitmiss.base.categorical import Categorical, encode
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import Message
 from hitmiss.formats.class_names import names_by_id
+from hitmiss.formats.detection.coco_keys import (
+    ANGLED_BOX,
+    ROTATED_KEYS,
+    RecordKeys,
+    other_geometries,
+)
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.origin import Origin, error_at
 from hitmiss.geometry.boxes import UprightBoxes, to_xywh
 from hitmiss.geometry.building import NUMBERS_IN_LAYOUT, boxes_from_numbers
 from hitmiss.geometry.rotated import ROTATED_LAYOUTS, RotatedBoxes
+from hitmiss.geometry.shapes import ANGLE_UNITS
 
 Field: TypeAlias = tuple[Any, ...]
 """A name, a type, and a default unless the field is required."""
@@ -48,32 +53,16 @@ _COMMON_FIELDS: list[Field] = [
 _OPTIONAL_BOX: Field = ("bbox", list[float] | None, None)
 _SEGMENTATION: Field = ("segmentation", _Rle | list[list[float] | float] | None, None)
 
-_GEOMETRY_OF = {"segmentation": "mask", "keypoints": "keypoints"} | dict.fromkeys(
-    ("poly", "rbox", "obb"), "rotated"
-)
-_FILLED_FIELD = re.compile(rf'"({"|".join(_GEOMETRY_OF)})"\s*:\s*(?:\{{|[\[\s]+[-\d])')
-
 
 def read_results(
     batches_of: Callable[[Any], Iterable[Sequence[Any]]],
-    fields: Collection[str],
+    keys: RecordKeys,
     origin: Origin,
     options: ReadOptions,
 ) -> ObjectColumns:
     """Read a list of results. `batches_of` decodes its records as a given type."""
-    packer = ResultPacker(fields, options)
+    packer = ResultPacker(keys, options)
     return packer.finish(packer.pack_all(batches_of(packer.record), origin), origin)
-
-
-def fields_in_text(start: str) -> set[str]:
-    """Find, in the start of a file, the fields that decide how to read it."""
-    usual = (name for name in ("bbox", "file_name") if f'"{name}"' in start)
-    return {*usual, *_FILLED_FIELD.findall(start)}
-
-
-def other_geometries(fields: Collection[str]) -> tuple[str, ...]:
-    """List the geometries beside upright boxes that these fields hold."""
-    return tuple(dict.fromkeys(kind for name, kind in _GEOMETRY_OF.items() if name in fields))
 
 
 def rotation_of(record: Any) -> float:
@@ -100,16 +89,16 @@ class BadRecord(Exception):
 class RecordPacker:
     """Packs batches of the type `record` into flat columns, and those into `ObjectColumns`.
 
-    `fields` are those that the first records have, and `more` are decoded too.
+    `keys` are those that the first records have, and the fields `more` are decoded too.
     """
 
-    def __init__(
-        self, fields: Collection[str], options: ReadOptions, more: Sequence[Field]
-    ) -> None:
-        self._shapes, self._unread = _shape_packer(fields, options), other_geometries(fields)
+    def __init__(self, keys: RecordKeys, options: ReadOptions, more: Sequence[Field]) -> None:
+        self._shapes, self._keys = _shape_packer(keys.fields, options), keys
         by_name = {field[0]: field for field in (*_COMMON_FIELDS, *self._shapes.fields, *more)}
+        # A key that the user has named for one field is no longer another's.
+        rename = {key: f"not {key}" for key in keys.written.values()} | keys.written
         self.record: Any = msgspec.defstruct(
-            "Record", list(by_name.values()), kw_only=True, gc=False
+            "Record", list(by_name.values()), kw_only=True, gc=False, rename=rename
         )
         self._is_scored = True
 
@@ -134,11 +123,11 @@ class RecordPacker:
     def finish(self, columns: Packed, origin: Origin) -> ObjectColumns:
         """Build the objects. The ids are taken out of `columns`, which frees them."""
         return ObjectColumns(
-            origin=origin,
+            origin=replace(origin, fields=self._keys.for_settings()),
             images=encode(columns.pop("images"), "image_id", origin.place),
             labels=encode(columns.pop("labels"), "category_id", origin.place),
             scores=_checked_scores(columns["scores"], origin) if self._is_scored else None,
-            unread_geometries=self._unread,
+            unread_geometries=other_geometries(self._keys.fields),
             **self._shapes.finish(columns, origin),
         )
 
@@ -146,9 +135,9 @@ class RecordPacker:
 class ResultPacker(RecordPacker):
     """Packs results, with the file's name if they have one, as Ultralytics' do."""
 
-    def __init__(self, fields: Collection[str], options: ReadOptions) -> None:
-        self._is_named = "file_name" in fields
-        super().__init__(fields, options, [("file_name", str | None, None)] * self._is_named)
+    def __init__(self, keys: RecordKeys, options: ReadOptions) -> None:
+        self._is_named = "file_name" in keys.fields
+        super().__init__(keys, options, [("file_name", str | None, None)] * self._is_named)
 
     def pack(self, records: Sequence[Any]) -> Packed:
         columns = super().pack(records)
@@ -211,6 +200,8 @@ def _shape_packer(fields: Collection[str], options: ReadOptions) -> _ShapePacker
     geometry = options.geometry
     if geometry == "box" and "bbox" not in fields:
         geometry = next(iter(other_geometries(fields)), geometry)
+    if options.box_format in ANGLE_UNITS or (geometry == "box" and ANGLED_BOX in fields):
+        return _RotatedBoxes(options)
     if geometry == "box" or options.box_format in ROTATED_LAYOUTS:
         return _Boxes(options)
     if geometry == "keypoints":
@@ -250,7 +241,7 @@ class _Masks(_ShapePacker):
 
         given = [record.segmentation for record in records]
         encoded = [mask.counts if type(mask) is _Rle else None for mask in given]
-        if set(map(type, encoded)) - {str}:
+        if set(map(type, encoded)) - {str} or "'" in "".join(encoded):  # type: ignore[arg-type]
             encoded = _all_encoded(records)
         sizes = _packed_rows([mask.size if type(mask) is _Rle else (0.0, 0.0) for mask in given], 2)
         sizes = np.nan_to_num(sizes.reshape(-1, 2)[:, ::-1]).clip(-1e15, 1e15)
@@ -272,7 +263,14 @@ class _Masks(_ShapePacker):
         if has_box[:1].all():
             area = np.where(has_box, boxes.areas(), area)
         more_shapes = (boxes,) if masks.lacks_outline().any() else ()
-        return {"shapes": masks, "more_shapes": more_shapes, "result_area": area}
+        spelt = partial(self._options.option, "boxes")
+        warnings = tuple(masks.layout_warnings(origin.name, boxes, spelt)) if has_box.all() else ()
+        return {
+            "shapes": masks,
+            "more_shapes": more_shapes,
+            "result_area": area,
+            "warnings": warnings,
+        }
 
 
 class _Poses(_ShapePacker):
@@ -337,60 +335,67 @@ class _PosesWithMasks(_Poses):
 
 
 class _RotatedBoxes(_ShapePacker):
-    """Ultralytics writes `poly` and `rbox`, hotcoco `obb`, and DOTA's converters a polygon."""
+    """Ultralytics writes `poly` and `rbox`, hotcoco `obb`, and DOTA's converters a polygon.
 
-    _NUMBERS = (("poly", 8), ("rbox", 5), ("obb", 5))
+    Five numbers stay as they are written, so that they can be read in another layout.
+    """
+
     fields = (
-        *((name, _numbers(count) | None, None) for name, count in _NUMBERS),
+        *((name, list[float | tuple[float, float]] | None, None) for name in ROTATED_KEYS),
         _OPTIONAL_BOX,
         _SEGMENTATION,
         ("attributes", Any, None),
     )
 
+    def __init__(self, options: ReadOptions) -> None:
+        super().__init__(options)
+        self._has_unit = options.box_format in ANGLE_UNITS
+        self._layout = str(options.box_format) if self._has_unit else "xywhr"
+
     def pack(self, records: Sequence[Any]) -> Packed:
-        corners = self._from_numbers(records)
-        if corners is None:
-            corners = np.array([self._one(index, record) for index, record in enumerate(records)])
-        return {"corners": corners.ravel()}
+        rows = [self._one(index, record) for index, record in enumerate(records)]
+        numbers = packed(list(chain.from_iterable(rows)), "d")
+        return {"numbers": numbers, "widths": packed(list(map(len, rows)), "b")}
 
     def finish(self, columns: Packed, origin: Origin) -> dict[str, Any]:
-        return {"shapes": RotatedBoxes(columns["corners"].reshape(-1, 8), "xyxyxyxy")}
+        numbers, widths = columns["numbers"], columns["widths"]
+        has_angle, of_angles = widths == 5, np.repeat(widths == 5, widths)
+        turned = RotatedBoxes(numbers[of_angles].reshape(-1, 5), self._layout)
+        if has_angle.all() and (len(widths) or self._has_unit):
+            return {"shapes": turned}
+        corners = np.zeros((len(widths), 8))
+        with np.errstate(all="ignore"):
+            corners[has_angle] = turned.corners()
+        corners[~has_angle] = numbers[~of_angles].reshape(-1, 8)
+        return {"shapes": RotatedBoxes(corners, "xyxyxyxy")}
 
-    def _from_numbers(self, records: Sequence[Any]) -> Floats | None:
-        for name, count in self._NUMBERS:
-            if all(values := list(map(attrgetter(name), records))):
-                numbers = _packed_rows(values, count).reshape(-1, count)
-                with np.errstate(all="ignore"):
-                    return numbers if count == 8 else RotatedBoxes(numbers, "xywhr").corners()
-        return None
-
-    def _one(self, index: int, record: Any) -> Floats:
-        if (corners := self._from_numbers([record])) is not None:
-            return corners.ravel()
+    def _one(self, index: int, record: Any) -> Sequence[float]:
         box, rings = record.bbox or (), record.segmentation
+        own = record.poly or record.rbox or record.obb
+        if self._has_unit:
+            own = record.rbox or record.obb or (box if len(box) == 5 else own)
+        if own:
+            if tuple in map(type, own):
+                own = np.hstack(own).tolist()
+            if len(own) not in (5, 8):
+                cause = Message("its rotated box has {count} numbers, not 5 or 8.", count=len(own))
+                raise BadRecord(index, cause)
+            return list(own)
         if len(box) == 8:
-            return np.array(box)
+            return box
         if len(box) == 5:
-            raise BadRecord(
-                index,
-                Message(
-                    "`bbox` has five numbers, and the angle's unit is unknown. For clockwise "
-                    "radians give {option}. Detectron2's anticlockwise degrees must be converted "
-                    "first.",
-                    option=self._options.option("boxes", "xywhr"),
-                ),
-            )
+            raise BadRecord(index, self._options.angle_advice)
         if rings and not rotation_of(record):
             ring = rings[0] if isinstance(rings, list) and len(rings) == 1 else rings
             if not isinstance(ring, list) or list(map(type, ring)) != [float] * 8:
                 cause = Message("its outline is no quadrilateral. Give --geometry=mask.")
                 raise BadRecord(index, cause)
-            return np.array(ring)
+            return ring
         if len(box) != 4:
             raise BadRecord(
                 index, Message("has no `poly`, `rbox`, polygon or `bbox` of four numbers.")
             )
-        return rotated_box(box, rotation_of(record)).corners().ravel()
+        return list(rotated_box(box, rotation_of(record)).corners().ravel())
 
 
 def _all_encoded(records: Sequence[Any]) -> list[Any]:

@@ -6,14 +6,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from hitmiss.base.arrays import Flags, Floats, Ints
 from hitmiss.base.categorical import Categorical, Key
 from hitmiss.base.errors import InputWarning
 from hitmiss.base.language import N_, Message, option, option_name
 from hitmiss.formats.origin import Fields, Origin, PathLike
+from hitmiss.geometry.building import boxes_of, upright
 from hitmiss.geometry.shapes import Shapes
 
 GIVEN_NAMES = "--names"
+ONLY_CLASS = "object"
+"""That of a source which names none."""
 
 _OPTIONAL_COLUMNS = ("scores", "iscrowd", "difficult", "ignore", "is_copy", "area", "result_area")
 
@@ -44,7 +49,17 @@ class SourceFacts(NamedTuple):
     crowds_are_groups: bool = False
     usual_geometries: tuple[str, ...] = ()
     """Those that its truth holds beside boxes, even for the owner of a box model."""
+    has_no_scores: bool = False
+    """Whether even a model's output has none in this format."""
+    is_labelling_tool: bool = False
+    """Whether its truth may keep the scores of a model that drew the first shapes."""
+    region_class: str = ""
+    """The class whose true shapes are ignored regions for a detector."""
+    benchmark: str = ""
+    """The one whose own files these are."""
 
+
+_NAME_THE_SCORE = N_("If they have another name, give it as in --pred-fields={fields}.")
 
 SOURCE_FACTS = {
     "arrays": SourceFacts(
@@ -65,13 +80,18 @@ SOURCE_FACTS = {
         joins_folders=True,
     ),
     "text": SourceFacts(layout_varies=True, score_position="first"),
-    "table": SourceFacts(
-        layout_varies=True, has_image_ids=True, how_to_add_scores=N_("Name their column `score`.")
-    ),
+    "table": SourceFacts(layout_varies=True, has_image_ids=True, how_to_add_scores=_NAME_THE_SCORE),
+    "json": SourceFacts(layout_varies=True, how_to_add_scores=_NAME_THE_SCORE),
     "voc": SourceFacts(names_corners=True),
-    "cvat": SourceFacts(names_corners=True),
-    "openimages": SourceFacts(names_corners=True, crowds_are_groups=True),
-    "labelstudio": SourceFacts(prefixes_uploads=True),
+    "cvat": SourceFacts(names_corners=True, is_labelling_tool=True),
+    "labelme": SourceFacts(is_labelling_tool=True, region_class="__ignore__"),
+    "hrsc": SourceFacts(names_corners=True),
+    "paddleocr": SourceFacts(has_no_scores=True),
+    "instances": SourceFacts(has_no_scores=True),
+    "dota": SourceFacts(benchmark="dota"),
+    "visdrone": SourceFacts(benchmark="visdrone"),
+    "openimages": SourceFacts(names_corners=True, crowds_are_groups=True, benchmark="openimages"),
+    "labelstudio": SourceFacts(prefixes_uploads=True, is_labelling_tool=True),
 }
 
 
@@ -123,7 +143,10 @@ class ObjectColumns:
     result_area: Floats | None = None
     """A prediction's size, where COCO's results give it another than its shape's. Or NaN."""
     ignored_regions: "ObjectColumns | None" = None
-    """Upright boxes of no class. A prediction that is half inside one is never false."""
+    """Upright boxes of no class. A prediction that is half inside one is never false.
+
+    Its `more_shapes` are the regions as drawn, where the geometry to be scored keeps that.
+    """
     names: Mapping[Key, str] | None = None
     """The classes that the source declares: label to name."""
     names_source: str = ""
@@ -156,6 +179,20 @@ class ObjectColumns:
     def has_class_names(self) -> bool:
         """False where classes are declared by number alone, or not at all."""
         return any(name != str(label) for label, name in (self.names or {}).items())
+
+    def with_regions(self, mark: Key) -> "ObjectColumns":
+        """Move the rows of the class `mark`, in any letter case, to the ignored regions."""
+        labels = self.labels
+        is_region = np.array([str(label).lower() == str(mark) for label in labels.values], bool)
+        if not is_region.any():
+            return self
+        regions = self.take(np.flatnonzero(is_region[labels.codes]))
+        boxes = upright(boxes_of(regions.shapes, *regions.more_shapes))
+        outlines = () if regions.shapes is boxes else (regions.shapes,)
+        return replace(
+            self.take(np.flatnonzero(~is_region[labels.codes])),
+            ignored_regions=replace(regions, shapes=boxes, more_shapes=outlines),
+        )
 
     def filtered(self, rows: Ints) -> "ObjectColumns":
         """Take the rows that a user has chosen, and remember the labels from before."""
@@ -212,6 +249,18 @@ class ReadOptions:
         """Spell this side's `format`, `boxes` or `fields`, for a message."""
         keyword = f"{self.side}_{name}"
         return option_name(keyword) if value is None else option(keyword, value)
+
+    @property
+    def angle_advice(self) -> Message:
+        """What to do with boxes of five numbers, whose format does not fix the angle's unit."""
+        return Message(
+            "a box has five numbers, and the angle's unit is unknown. After the centre and the "
+            "size, for clockwise radians give {radians}, and for clockwise degrees {degrees}. For "
+            "anticlockwise degrees, as Detectron2 writes them, give {anticlockwise}.",
+            radians=self.option("boxes", "xywhr"),
+            degrees=self.option("boxes", "xywhd"),
+            anticlockwise=self.option("boxes", "xywhd-ccw"),
+        )
 
     @property
     def conversion_advice(self) -> str:

@@ -8,7 +8,6 @@ import numpy as np
 
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError
-from hitmiss.base.limits import MAX_MASK_RUNS
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.detection.drawn_shapes import (
     DrawnShape,
@@ -23,6 +22,7 @@ from hitmiss.formats.detection.splits import choose_split
 from hitmiss.formats.io.folders import Folder
 from hitmiss.formats.io.xml_files import Element, is_true, optional_number, parse_xml
 from hitmiss.formats.origin import place_in
+from hitmiss.geometry.rle import RunBudget
 
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
@@ -44,7 +44,10 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
         subsets = sorted({image.get("subset", "") for _, image in images} - {""})
         chosen = choose_split(folder.path, options.split, subsets)
         images = [(place, image) for place, image in images if image.get("subset") == chosen]
-    collector = ShapeCollector(str(folder.path), "cvat", "shape", options.geometry)
+    collector = ShapeCollector(
+        str(folder.path), "cvat", "shape", options.geometry, boxes_are_frames=True
+    )
+    budget = RunBudget()
     splits: dict[Key, str] = {}
     uses = Counter(image.get("name") for _, image in images)
     for place, image in images:
@@ -53,7 +56,7 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
         name = f"{subset}/{name}" if subset and uses[name] > 1 else name
         width, height = optional_number(image.get("width")), optional_number(image.get("height"))
         with collector.image(f"{place} ({name[:200]})", name, name, width, height):
-            _add_shapes(collector, image)
+            _add_shapes(collector, image, budget)
         splits |= {name: subset} if subset else {}
     columns = replace(collector.columns(classes), splits=splits)
     return with_images_beside(columns, folder, options, "images")
@@ -66,10 +69,10 @@ def _declared_classes(root: Element) -> list[str]:
     return [name for name in names if name]
 
 
-def _add_shapes(collector: ShapeCollector, image: Element) -> None:
+def _add_shapes(collector: ShapeCollector, image: Element, budget: RunBudget) -> None:
     for number, element in enumerate(image, 1):
         collector.start_shape(number)
-        if (shape := _shape(collector, element)) is None:
+        if (shape := _shape(collector, element, budget)) is None:
             collector.leave_out(element.tag)
             continue
         attributes = {item.get("name", "").lower(): item.text for item in element.iter("attribute")}
@@ -83,7 +86,7 @@ def _add_shapes(collector: ShapeCollector, image: Element) -> None:
         )
 
 
-def _shape(collector: ShapeCollector, element: Element) -> DrawnShape | None:
+def _shape(collector: ShapeCollector, element: Element, budget: RunBudget) -> DrawnShape | None:
     def numbers(*names: str) -> list[float]:
         return [parse_number(element.get(name), f"`{name}`") for name in names]
 
@@ -101,7 +104,7 @@ def _shape(collector: ShapeCollector, element: Element) -> DrawnShape | None:
         case "mask":
             left, top, width, height = crop = numbers("left", "top", "width", "height")
             pixels = (
-                _pixels(element.get("rle", ""), crop, collector.size)
+                _pixels(element.get("rle", ""), crop, collector.size, budget)
                 if collector.geometry == "mask"
                 else None
             )
@@ -111,27 +114,14 @@ def _shape(collector: ShapeCollector, element: Element) -> DrawnShape | None:
     return None
 
 
-def _pixels(rle: str, crop: list[float], size: tuple[float, float] | None) -> Any:
-    """Turn CVAT's runs, along the rows of a crop, into COCO's, down the columns of the image."""
-    from hitmiss.geometry.masks import checked_size, require_whole_image, rle_from_counts
+def _pixels(
+    rle: str, crop: list[float], size: tuple[float, float] | None, budget: RunBudget
+) -> Any:
+    """Read CVAT's runs, which go along the rows of a crop."""
+    from hitmiss.geometry.masks import rle_from_rows
 
     if size is None:
         raise InputError("a mask needs the `width` and `height` of its image.")
-    (image_width, image_height), (width, height) = checked_size(*size), checked_size(*crop[2:])
     if not all(count.strip().isdecimal() for count in rle.split(",")):
         raise InputError("its `rle` must be whole numbers, with commas between them.")
-    counts = list(map(int, rle.split(",")))
-    require_whole_image(sum(counts), width, height)
-    ends = np.cumsum(counts)[: len(counts) // 2 * 2]
-    # A column changes at each pixel that differs from the one above it.
-    starts, stops = np.sort(np.concatenate([ends, ends + width])).reshape(-1, 2).T
-    lengths = stops - starts
-    if lengths.sum() > 2 * MAX_MASK_RUNS:
-        raise InputError(
-            "the mask is over the limit of {limit:,} runs. Simplify it.", limit=MAX_MASK_RUNS
-        )
-    changes = np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
-    x, y = changes % width + int(crop[0]), changes // width + int(crop[1])
-    edges = np.sort((x * image_height + y.clip(0, image_height))[(x >= 0) & (x < image_width)])
-    runs = np.diff(edges, prepend=0, append=image_width * image_height)
-    return rle_from_counts(runs, (image_height, image_width))
+    return rle_from_rows(np.array(list(map(int, rle.split(","))), np.int64), crop, size, budget)

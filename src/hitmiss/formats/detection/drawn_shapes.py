@@ -40,7 +40,11 @@ class DrawnShape(NamedTuple):
     ring: Floats | None = None
     """Its outline, as (points, 2)."""
     pixels: Any = None
-    """A mask that was painted, as RLE."""
+    """Its mask, where `ring` is not all of it: RLE, or several rings."""
+
+    @property
+    def mask(self) -> Any:
+        return self.pixels or ([] if self.ring is None else [self.ring])
 
 
 class _Row(NamedTuple):
@@ -53,9 +57,15 @@ class _Row(NamedTuple):
 
 
 class ShapeCollector:
-    """Gathers the shapes of one source. Inside `image`, call `start_shape` and then `add`."""
+    """Gathers the shapes of one source. Inside `image`, call `start_shape` and then `add`.
 
-    def __init__(self, name: str, format: str, unit: str, geometry: str) -> None:
+    With `boxes_are_frames`, a group's boxes are drawn around its object, and are no part of it.
+    """
+
+    def __init__(
+        self, name: str, format: str, unit: str, geometry: str, *, boxes_are_frames: bool = False
+    ) -> None:
+        self._boxes_are_frames = boxes_are_frames
         self._name, self._format, self._unit, self.geometry = name, format, unit, geometry
         self._places: list[str] = []
         self._first_rows: list[int] = []
@@ -63,7 +73,7 @@ class ShapeCollector:
         self._sizes: dict[Key, tuple[float, float]] = {}
         self._rows: list[_Row] = []
         self._row_of_group: dict[Hashable, int] = {}
-        self._further_parts: dict[int, list[DrawnShape]] = {}
+        self._parts: dict[int, list[DrawnShape]] = {}
         self._number = 0
         self._left_out: Counter[str] = Counter()
         self.size: tuple[float, float] | None = None
@@ -85,6 +95,9 @@ class ShapeCollector:
             self._sizes[key] = self.size = (width, height)
         try:
             yield
+            for row, parts in self._parts.items():
+                self._rows[row] = self._rows[row]._replace(shape=self._joined(parts))
+            self._parts, self._row_of_group = {}, {}
         except (ValueError, OverflowError) as cause:
             raise error_at(place_in(place, self._unit, self._number), cause) from None
 
@@ -99,14 +112,14 @@ class ShapeCollector:
         difficult: bool = False,
         group: Hashable = None,
     ) -> None:
-        """Add an object. As masks, the outlines of one class and `group` are parts of one."""
+        """Add an object. The shapes of one class and `group` are parts of one."""
         if not label or not (label := label.strip()):
             raise InputError("has no class. Give it one, or remove it.")
         image = len(self._file_names) - 1
-        if group is not None and self.geometry == "mask" and shape.pixels is None:
-            first = self._row_of_group.setdefault((image, label, group), len(self._rows))
+        if group is not None:
+            first = self._row_of_group.setdefault((label, group), len(self._rows))
             if first < len(self._rows):
-                self._further_parts.setdefault(first, []).append(shape)
+                self._parts.setdefault(first, [self._rows[first].shape]).append(shape)
                 return
         self._rows.append(_Row(image, label, shape, score, difficult, self._number))
 
@@ -140,18 +153,33 @@ class ShapeCollector:
         elif self.geometry == "rotated":
             columns, others = _with_corners(columns, boxes, others)
         else:
-            held = dict.fromkeys(shape.geometry for shape in others.values())
+            held = dict.fromkeys(shape.geometry for shape in shapes if shape.geometry != "box")
             columns = replace(columns, unread_geometries=tuple(held))
         enclosed = Counter(shape.kind for shape in others.values())
         return replace(columns, warnings=shape_warnings(self._name, enclosed, self._left_out))
 
+    def _joined(self, parts: list[DrawnShape]) -> DrawnShape:
+        frames = [part for part in parts if part.geometry != "mask" and self._boxes_are_frames]
+        if self.geometry != "mask" and len(frames) == 1:
+            return frames[0]
+        left, top, right, bottom = np.array([part.box for part in frames or parts]).T
+        box = left.min(), top.min(), right.max(), bottom.max()
+        outlines = [part for part in parts if part.geometry == "mask" or not frames] or parts
+        if self.geometry != "mask":
+            is_boxed = frames or not any(part.kind for part in parts)
+            return DrawnShape(box) if is_boxed else DrawnShape(box, POLYGON, "mask")
+        masks = [part.mask or [_ring(part.box)] for part in outlines]
+        if not any(part.pixels for part in outlines):
+            return DrawnShape(box, POLYGON, "mask", pixels=[rings[0] for rings in masks])
+        from hitmiss.geometry.masks import Masks
+
+        assert self.size is not None, "A mask cannot be painted without it."
+        return DrawnShape(box, POLYGON, "mask", pixels=Masks.of(masks, str).united(self.size, str))
+
     def _with_masks(self, columns: ObjectColumns, boxes: UprightBoxes) -> ObjectColumns:
         from hitmiss.geometry.masks import Masks
 
-        masks: list[Any] = []
-        for index, row in enumerate(self._rows):
-            parts = (row.shape, *self._further_parts.get(index, ()))
-            masks.append(row.shape.pixels or [part.ring for part in parts if part.ring is not None])
+        masks = (row.shape.mask for row in self._rows)
         shapes = Masks.of(masks, columns.origin.place, normalized=boxes.is_normalized)
         return replace(columns, shapes=shapes, more_shapes=(boxes,))
 
@@ -163,8 +191,7 @@ def rectangle(box: Box, degrees: float = 0, pivot: Point | None = None) -> Drawn
     left, top, right, bottom = box
     x0, y0 = pivot or ((left + right) / 2, (top + bottom) / 2)
     cos, sin = _direction(degrees)
-    corners = ((left, top), (right, top), (right, bottom), (left, bottom))
-    offsets = [(x - x0, y - y0) for x, y in corners]
+    offsets = [(x - x0, y - y0) for x, y in _ring(box).tolist()]
     turned = [(x0 + x * cos - y * sin, y0 + x * sin + y * cos) for x, y in offsets]
     return polygon(turned, ROTATED_BOX, "rotated")
 
@@ -242,6 +269,11 @@ def _with_corners(
             enclosed[row] = shape
     shapes = RotatedBoxes(corners, "xyxyxyxyn" if boxes.is_normalized else "xyxyxyxy")
     return replace(columns, shapes=shapes), enclosed
+
+
+def _ring(box: Box) -> Floats:
+    left, top, right, bottom = box
+    return np.array([(left, top), (right, top), (right, bottom), (left, bottom)], np.float64)
 
 
 def _direction(degrees: float) -> tuple[float, float]:

@@ -14,7 +14,7 @@ SKIPPED = "-"
 
 WHOLE_BOXES = {
     **dict.fromkeys(("bbox", "box", "bounding_box"), "xywh"),
-    **dict.fromkeys(("xyxy", "bboxes", "boxes", "pred_boxes"), "xyxy"),
+    **dict.fromkeys(("xyxy", "bboxes", "boxes", "pred_boxes", "box2d"), "xyxy"),
     "relative_coordinates": "cxcywhn",
     "detection_boxes": "yxyxn",
     "poly": "xyxyxyxy",
@@ -30,7 +30,7 @@ NAMES_OF_FIELD: dict[str, tuple[str, ...]] = {
     "class_id": ("class_id", "category_id", "label_id"),
     "class": ("class", "label", "category", "cls", "类别", "标签"),
     "class_name": ("class_name", "category_name", "label_name", "name"),
-    "score": ("score", "confidence", "conf", "probability", "置信度"),
+    "score": ("score", "confidence", "conf", "probability", "predicted_iou", "置信度"),
     "x1": ("xmin", "x1", "left", "xtl", "bbox_x", "x"),
     "y1": ("ymin", "y1", "top", "ytl", "bbox_y", "y"),
     "x2": ("xmax", "x2", "right", "xbr"),

@@ -13,6 +13,7 @@ import numpy as np
 
 from hitmiss.base.categorical import Categorical, Key, to_key
 from hitmiss.base.errors import InputError, format_some
+from hitmiss.base.language import Message
 from hitmiss.base.names import is_image_name
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.detection.fields import BOX_FIELDS, field_of, parse_fields, rename_to_fields
@@ -55,7 +56,7 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
             example=example,
         )
     names = folder.files(*JSON_SUFFIXES)
-    search, keys = _ObjectSearch(user_fields), image_keys(list(map(_unpacked_name, names)))
+    search, keys = _ObjectSearch(user_fields, options), image_keys(list(map(_unpacked_name, names)))
     codes: dict[Key, int] = {}
     rows: list[int] = []
     objects: list[dict[str, Any]] = []
@@ -142,8 +143,8 @@ def _as_sheet(
 class _ObjectSearch:
     """Finds the objects in decoded JSON, wherever they lie."""
 
-    def __init__(self, user_fields: Mapping[str, str]) -> None:
-        self._user_fields = user_fields
+    def __init__(self, user_fields: Mapping[str, str], options: ReadOptions) -> None:
+        self._user_fields, self._options = user_fields, options
         self._describe = lru_cache(256)(self._describe_keys)
         self.place = ""
         self.unread = ""
@@ -171,11 +172,20 @@ class _ObjectSearch:
         if not found:
             self.unread = self.unread or self.place
         if len(entries) > 1 and any(each.image is None and each.objects for each in found):
+            entry = entries[0] if isinstance(entries[0], dict) else {}
+            keys = [key for key, value in entry.items() if isinstance(value, str | int)]
+            option = self._options.option("fields", f"image={keys[0][:80]}") if keys else ""
+            hint = Message(
+                "If they are under one of {keys}, give it as in {option}.",
+                keys=format_some(keys),
+                option=option,
+            )
             raise InputError(
                 "{path}: lists the objects of {count:,} images without their names. Give each a "
-                "`file_name`, or a file of its own.",
+                "`file_name`, or a file of its own. {hint}",
                 path=self.place,
                 count=len(entries),
+                hint=hint if keys else "",
             )
         yield from found
 
@@ -229,6 +239,9 @@ class _ObjectSearch:
             )
         if parent_key == "predictions" and {"x", "width", "confidence"} <= node.keys():
             node = {_ROBOFLOW_CENTRE.get(key, key): value for key, value in node.items()}
+        marks = node.get("attributes")
+        if isinstance(marks, dict) and True in (marks.get("crowd"), marks.get("ignored")):
+            node = {"iscrowd": 1} | node
         return _ImageObjects(self._image(node, self._describe(tuple(node))), [node])
 
     def _transposed(self, node: dict[str, Any], box_key: str) -> list[dict[str, Any]]:
@@ -251,7 +264,10 @@ class _ObjectSearch:
         return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
 
     def _image(self, node: dict[str, Any], keys: _Keys) -> Key | None:
-        value = node.get(keys.image or "")
+        value = node.get(keys.image or "name")
+        # As in BDD100K, `name` may be the image's. More often it is a class's.
+        if keys.image is None and not (isinstance(value, str) and is_image_name(value)):
+            return None
         if isinstance(value, dict):
             return (
                 self._image(value, self._describe(tuple(value))) if "image" not in value else None

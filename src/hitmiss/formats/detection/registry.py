@@ -3,15 +3,21 @@
 import os
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 from itertools import chain, islice, permutations
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from hitmiss.base.arrays import Floats
 from hitmiss.base.errors import InputError, format_some, require_choice
+from hitmiss.base.names import stem_of
+from hitmiss.formats.detection.coco_keys import user_keys
 from hitmiss.formats.detection.columns import GIVEN_NAMES, ObjectColumns, ReadOptions
+from hitmiss.formats.detection.fields import SKIPPED, field_of, parse_fields
 from hitmiss.formats.detection.images import parse_size, with_images
 from hitmiss.formats.detection.splits import choose_split, find_split, has_split_folders, only_split
 from hitmiss.formats.io.decoding import (
@@ -27,6 +33,7 @@ from hitmiss.formats.io.decoding import (
 )
 from hitmiss.formats.io.folders import Folder, is_note, open_folder
 from hitmiss.formats.io.temporary import copying_pipes
+from hitmiss.geometry.building import GEOMETRY_OF_READING
 
 
 class Format(NamedTuple):
@@ -37,7 +44,7 @@ class Format(NamedTuple):
     reader: str
     """A function of a folder and the options, under `formats.detection`. It loads when needed."""
     kind: str
-    """The kind of its files: a key of `_SUFFIXES`."""
+    """The kind of its files: a key of `_ALL_SUFFIXES`."""
     content: str = ""
     """A pattern that the start of such a file shows."""
     file_name: str = ""
@@ -54,6 +61,8 @@ _SUFFIXES = {
     "text": TEXT_SUFFIXES,
     "table": TABLE_SUFFIXES,
 }
+_ALL_SUFFIXES = _SUFFIXES | {"map": (".png", ".tif", ".tiff", ".bmp", ".gif", ".npy")}
+"""Images count as maps only where a folder has no other kind of file."""
 
 _COCO = "|".join(
     [
@@ -66,7 +75,7 @@ _COCO = "|".join(
 _LABELME = r'"(shapes|imagePath|imageData)"\s*:'
 _LABEL_STUDIO = r'"(result|from_name|(rectangle|polygon)labels|completed_by|annotation_id)"\s*:'
 _ANY_BOX = (
-    r'(?i)"((pred_|detection_|bounding_?|b)?box(es)?|xyxy|x_?min|x1|left|cx'
+    r'(?i)"((pred_|detection_|bounding_?|b)?box(es|_?2d)?|xyxy|x_?min|x1|left|cx'
     r'|relative_coordinates|confidence|predictions|objects|detections)"\s*:'
 )
 _NUMBER = r"[-+]?[\d.]+([eE][-+]?\d+)?"
@@ -74,6 +83,9 @@ _NOT_YOLO = r"\A(?!\d+([ \t]+-?([01](\.\d*)?|\.\d+|\d[\d.]*e-\d+)(?![\d.])){4})"
 _VISDRONE = rf"(?m)^({_NUMBER}[,;\t] ?){{5}}\d+(\.0+)?([,;\t] ?-?[012](\.0+)?){{2}}[,;\t ]*$"
 _KITTI = rf"(?m)^[^\W\d]\S*([ \t]+{_NUMBER}){{14,15}}[ \t]*$"
 _DOTA = rf"(?m)^(imagesource:|gsd:|({_NUMBER}[ \t,]+){{8}}[^\W\d])"
+_KERAS = r"\.[A-Za-z]{3,4}[ \t]+(-?[\d.]+,){4}\d+(\s|$)"
+_PADDLE_OCR = r'\t\[\s*(\{\s*"(transcription|points)"|\[\s*\[)'
+_NDJSON = r'\A\{.*"type"\s*:\s*"dataset"'
 _RESULTS_FILE = r"det_(test|val|train)[^_]*_.|[Tt]ask2_\D"
 
 # Of each kind of file, the first row is the one to try when no row's pattern is found.
@@ -95,6 +107,11 @@ FORMATS = (
     Format("kitti", "text.read_kitti", "text", _KITTI),
     Format("dota", "text.read_dota", "text", _DOTA),
     Format("dota", "text.read_dota_results", "text", _NOT_YOLO, r"[Tt]ask1_\D"),
+    Format("yolo", "yolo.read_ndjson", "json", _NDJSON, holds_splits=True),
+    Format("hrsc", "voc.read_hrsc", "xml", r"<HRSC_Image[\s>]"),
+    Format("keras", "image_lines.read_keras", "text", _KERAS),
+    Format("paddleocr", "image_lines.read_paddleocr", "text", _PADDLE_OCR),
+    Format("instances", "instance_maps.read", "map"),
 )
 FORMAT_NAMES = tuple(dict.fromkeys(format.name for format in FORMATS))
 
@@ -116,15 +133,18 @@ def read_object_columns(source: Any, options: ReadOptions) -> ObjectColumns:
     if options.format is not None:
         require_choice(options.option("format"), options.format, FORMAT_NAMES)
     if isinstance(source, ObjectColumns):
-        _refuse_fields(options, source.origin.name, source.origin.format)
+        # COCO's records in memory have been read by the user's keys.
+        keys, read = user_keys(for_readers(options)), source.origin.fields
+        if not (keys and isinstance(read, dict) and set(keys.values()) <= set(read.values())):
+            _refuse_fields(for_readers(options), source.origin.name, source.origin.format)
         return apply_options(source, options)
     if isinstance(source, str | os.PathLike):
         with copying_pipes(), reading(Path(source), options.encoding):
-            columns = _read_path(Path(source), options)
+            columns = _read_path(Path(source), for_readers(options))
     else:
         from hitmiss.formats.detection.table import read_table
 
-        columns = read_table(source, options)
+        columns = read_table(source, for_readers(options))
     if not options.predictions and not columns.images.values:
         raise InputError(
             "{name}: holds no images and no boxes, so no truth.", name=columns.origin.name
@@ -132,10 +152,23 @@ def read_object_columns(source: Any, options: ReadOptions) -> ObjectColumns:
     return apply_options(columns, options)
 
 
+def for_readers(options: ReadOptions) -> ReadOptions:
+    """Leave out what `apply_options` sees to for every source alike."""
+    if options.box_format in GEOMETRY_OF_READING:
+        options = replace(options, box_format=None)
+    if _skips_area(options):
+        named: Any = parse_fields(options)
+        others = {name: key for name, key in named.items() if field_of(name) != "area"}
+        options = replace(options, fields=others or None)
+    return options
+
+
 def apply_options(columns: ObjectColumns, options: ReadOptions) -> ObjectColumns:
     """Give columns the user's layout, class names, image size and folder of images."""
     if options.box_format not in (None, columns.origin.layout):
-        columns = replace(columns, shapes=columns.shapes.read_as(str(options.box_format)))
+        columns = _read_as(columns, str(options.box_format))
+    if columns.area is not None and not options.predictions:
+        columns = _without_unusable_areas(columns, columns.area, _skips_area(options))
     # The user's names are for a side that has ids, and no names of its own.
     if options.names is not None and not columns.has_class_names:
         labels = columns.labels.values
@@ -169,6 +202,37 @@ def holds_boxes(path: Path, encoding: str) -> bool:
         return False
 
 
+def _read_as(columns: ObjectColumns, layout: str) -> ObjectColumns:
+    held, geometry = [columns.shapes, *columns.more_shapes], GEOMETRY_OF_READING.get(layout)
+    index = next((index for index, each in enumerate(held) if each.geometry == geometry), 0)
+    if len(columns) or not geometry:
+        held[index] = held[index].read_as(layout)
+    # Those about the layout that it was first read in are answered.
+    warnings = (each for each in columns.warnings if each.code not in ("run-order", "angle-format"))
+    return replace(columns, shapes=held[0], more_shapes=tuple(held[1:]), warnings=tuple(warnings))
+
+
+def _skips_area(options: ReadOptions) -> bool:
+    named = parse_fields(options)
+    return isinstance(named, dict) and any(
+        field_of(name) == "area" and key == SKIPPED for name, key in named.items()
+    )
+
+
+def _without_unusable_areas(columns: ObjectColumns, area: Floats, is_asked: bool) -> ObjectColumns:
+    """Leave out all areas if asked, or the zeros if most are, as converters write 0 for none."""
+    if not is_asked and 2 * np.count_nonzero(area == 0) <= len(area):
+        return columns
+    fields = columns.origin.fields or {}
+    fields = {**fields, "area": SKIPPED} if isinstance(fields, Mapping) else fields
+    return replace(
+        columns,
+        origin=replace(columns.origin, fields=fields),
+        area=None if is_asked else np.where(area == 0, np.nan, area),
+        warnings=tuple(each for each in columns.warnings if each.code != "area-mismatch"),
+    )
+
+
 def _read_path(path: Path, options: ReadOptions) -> ObjectColumns:
     given = path
     if not options.predictions and path.is_dir():
@@ -188,15 +252,73 @@ def _read_path(path: Path, options: ReadOptions) -> ObjectColumns:
     format, is_sure = (_named_format(folder, name), True) if name else _recognise(folder)
     if options.split is not None and not format.holds_splits:
         choose_split(folder.path, options.split, [])
-    if options.fields is not None and folder.names:
+    takes_keys = format.name == "coco" and is_sure and user_keys(options)
+    if options.fields is not None and folder.names and not takes_keys:
         kind = _find_kind(folder)[0]
         if options.format not in _FORMATS_WITH_FIELDS or kind not in _READERS_OF_FIELDS:
             _refuse_fields(options, folder.path, format.name if kind != "xml" else "XML")
         return _run(_READERS_OF_FIELDS[kind], folder, options)
     try:
-        return _run(format.reader, folder, options)
+        columns = _run(format.reader, folder, options)
     except InputError as error:
         raise _with_hints(error, folder, format, is_sure, options) from None
+    if not name and not folder.is_one_file and options.split is None:
+        _refuse_second_format(folder, format.kind, columns, options)
+    return columns
+
+
+def _refuse_second_format(
+    folder: Folder, kind: str, columns: ObjectColumns, options: ReadOptions
+) -> None:
+    """Refuse a file of another kind that holds objects on an image which was not read.
+
+    A copy of the same objects in another format does no harm.
+    """
+    others = [folder.with_suffix(*suffixes) for each, suffixes in _SUFFIXES.items() if each != kind]
+    if not any(others):
+        return
+    stems = set(map(_stem_of_file, folder.with_suffix(*_ALL_SUFFIXES[kind])))
+    # Where a file describes one image, those without a file of their own count as background.
+    keys = columns.images.used() if columns.facts.omits_empty_images else columns.images.values
+    stems |= {stem_of(str(columns.file_names.get(key, key))) for key in keys}
+    for names in others:
+        unread = (name for name in names if _stem_of_file(name) not in stems and not is_note(name))
+        for name in islice(unread, _FILES_SAMPLED):
+            other = _read_alone(folder, name, options)
+            if other is None or not _could_be_side(other, options):
+                continue
+            images = (other.file_names.get(key, key) for key in other.images.used())
+            if any(isinstance(image, str) and stem_of(image) not in stems for image in images):
+                raise InputError(
+                    "{path}: is read as {format}, but {file} holds the objects of other images as "
+                    "{other}. Convert them to one format. To read only the {format} files, give "
+                    "{option}.",
+                    path=folder.path,
+                    format=columns.origin.format,
+                    file=name,
+                    other=other.origin.format,
+                    option=options.option("format", columns.origin.format),
+                )
+
+
+def _read_alone(folder: Folder, name: str, options: ReadOptions) -> ObjectColumns | None:
+    """Read one of a folder's files, or give None if it holds no objects in a known format."""
+    alone = replace(folder, names=[name])
+    plain = ReadOptions(predictions=options.predictions, encoding=options.encoding)
+    try:
+        return _run(_recognise(alone)[0].reader, alone, plain)
+    except InputError:
+        return None
+
+
+def _could_be_side(columns: ObjectColumns, options: ReadOptions) -> bool:
+    if columns.scores is None:
+        return not options.predictions
+    return options.predictions or columns.facts.is_labelling_tool
+
+
+def _stem_of_file(name: str) -> str:
+    return stem_of(posixpath.splitext(name)[0])
 
 
 def _run(reader: str, folder: Folder, options: ReadOptions) -> ObjectColumns:
@@ -230,7 +352,7 @@ def _with_hints(
             advice=options.conversion_advice,
         )
     # A folder one level too high mixes labels, predictions and formats.
-    names = folder.with_suffix(*_SUFFIXES[format.kind])
+    names = folder.with_suffix(*_ALL_SUFFIXES[format.kind])
     inner = dict.fromkeys(name.partition("/")[0] for name in names if "/" in name)
     if len(inner) < 2:
         return error
@@ -287,11 +409,11 @@ def _recognise(folder: Folder) -> tuple[Format, bool]:
 def _named_format(folder: Folder, name: str) -> Format:
     """Of the rows with this name, take the one that the files show, or the last of their kind."""
     rows = [format for format in FORMATS if format.name == name]
-    present = [format for format in rows if folder.with_suffix(*_SUFFIXES[format.kind])]
+    present = [format for format in rows if folder.with_suffix(*_ALL_SUFFIXES[format.kind])]
     if len(present) < 2:
         return (present or rows)[0]
     of_kind = [format for format in present if format.kind == present[0].kind]
-    names = folder.with_suffix(*_SUFFIXES[present[0].kind])
+    names = folder.with_suffix(*_ALL_SUFFIXES[present[0].kind])
     return _find_pattern(folder, names, of_kind) or of_kind[-1]
 
 
@@ -324,6 +446,8 @@ def _find_kind(folder: Folder) -> tuple[str, Sequence[str]]:
     files = {kind: folder.with_suffix(*suffixes) for kind, suffixes in _SUFFIXES.items()}
     files["text"] = [name for name in files["text"] if not is_note(name)]
     kind = max(files, key=lambda kind: len(files[kind]))
+    if not files[kind] and (maps := folder.with_suffix(*_ALL_SUFFIXES["map"])):
+        return "map", maps
     if not files[kind]:
         raise InputError(
             "{path}: holds no XML, JSON, text or table files of boxes, only {names}.",
@@ -337,6 +461,8 @@ def _kind_by_content(folder: Folder, name: str) -> str:
     path, lower = folder.root / name, name.lower()
     if first_bytes(path).startswith(TABLE_MARKS):
         return "table"
+    if lower.endswith(_ALL_SUFFIXES["map"]):
+        return "map"
     start = _start(folder, name)
     if not start and not lower.endswith(TABLE_SUFFIXES):
         raise InputError("{path}: is empty.", path=path)
@@ -346,6 +472,8 @@ def _kind_by_content(folder: Folder, name: str) -> str:
         return "json"
     if lower.endswith(TABLE_SUFFIXES):
         return "table"
+    if re.search(f"{_KERAS}|{_PADDLE_OCR}", start):
+        return "text"
     first_lines = [line[-300:] for line in start.splitlines() if line.strip()][:5]
     has_header = any(_NAMES_COLUMNS.search(line) for line in first_lines[:-1] if not _is_box(line))
     return "text" if any(map(_is_box, first_lines)) and not has_header else "table"

@@ -11,7 +11,7 @@ from hitmiss.base.categorical import Categorical, Key, encode
 from hitmiss.base.errors import InputError, InputWarning, counted, format_some
 from hitmiss.base.names import is_image_name
 from hitmiss.formats.class_names import names_by_id
-from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
+from hitmiss.formats.detection.columns import ONLY_CLASS, ObjectColumns, ReadOptions
 from hitmiss.formats.detection.fields import (
     BOX_FIELDS,
     CLASS_FIELDS,
@@ -30,7 +30,6 @@ from hitmiss.formats.tables import Sheet, read_sheet
 from hitmiss.formats.tables.cells import parse_labels
 
 IMAGE_IDS, IMAGE_NAMES = NAMES_OF_FIELD["image_id"], NAMES_OF_FIELD["image"]
-_ONLY_CLASS = "object"
 
 _IN_A_HEADER = usual_names((*IMAGE_FIELDS, *CLASS_FIELDS, "score", *BOX_FIELDS))
 
@@ -70,7 +69,7 @@ def from_sheet(
     columns = ObjectColumns(
         origin=sheet.origin,
         images=images,
-        labels=encode([_ONLY_CLASS] * len(sheet), "class") if labels is None else labels,
+        labels=encode([ONLY_CLASS] * len(sheet), "class") if labels is None else labels,
         shapes=shapes,
         unread_geometries=unread,
         scores=_scores(finder, is_absent, options),

@@ -18,7 +18,7 @@ from hitmiss.formats.tables.cells import is_blank, normalize_column_name
 from hitmiss.geometry.boxes import to_xywh
 from hitmiss.geometry.building import NUMBERS_IN_LAYOUT, boxes_from_numbers, upright
 from hitmiss.geometry.rotated import RotatedBoxes
-from hitmiss.geometry.shapes import Shapes
+from hitmiss.geometry.shapes import ANGLE_UNITS, Shapes, without_unit
 
 _UPRIGHT = (
     ("xyxy", ("x0", "y0", "x1", "y1")),
@@ -62,8 +62,12 @@ def read_shapes(finder: FieldFinder, options: ReadOptions, normalized: bool = Fa
     width = numbers.shape[1]
     user_layout = options.box_format
     field = next(filter(finder.find, ANGLE_FIELDS), None) if width == 4 else None
-    if user_layout == "xywhr" and field and not layout.startswith("xyxy"):
-        user_layout, field = "cxcywh", "radians" if field == "angle" else field
+    if user_layout in ANGLE_UNITS and field and not layout.startswith("xyxy"):
+        # A column that names its unit leaves the layout only the direction.
+        unit = {"degrees": "xywhd", "radians": "xywhr"}.get(field, user_layout[:5])
+        angles = finder.sheet.numbers(str(finder.use(field)), empty=0)
+        turned = RotatedBoxes(np.column_stack([numbers, angles]), unit + user_layout[5:])
+        return TableShapes(turned, is_absent)
     if user_layout and NUMBERS_IN_LAYOUT[user_layout] != width:
         raise InputError(
             "{path}: its boxes are {count} numbers in the layout {layout}, which {option} does not "
@@ -74,12 +78,7 @@ def read_shapes(finder: FieldFinder, options: ReadOptions, normalized: bool = Fa
             option=options.option("boxes", user_layout),
         )
     if layout == "xywhr" and not user_layout:
-        raise InputError(
-            "{path}: each box has five numbers. If they are the centre, the size and clockwise "
-            "radians, give {option}.",
-            path=finder.sheet.origin.name,
-            option=options.option("boxes", "xywhr"),
-        )
+        raise error_at(finder.sheet.origin.name, options.angle_advice)
     shapes = boxes_from_numbers(numbers, user_layout or layout + "n" * normalized)
     if field is not None:
         return _with_angles(finder, field, _Coordinates(shapes.layout, numbers), is_absent, options)
@@ -185,7 +184,7 @@ def _upright_columns(
     finder: FieldFinder, user_layout: str | None
 ) -> tuple[str, dict[str, str]] | None:
     """Find a layout and its four columns. Where several fit, the user's choice comes first."""
-    wanted = (user_layout or "").removesuffix("n")
+    wanted = without_unit(user_layout or "")
     for layout, fields in sorted(_UPRIGHT, key=lambda candidate: candidate[0] != wanted):
         # Beside `x0`, only `x1` itself is the second corner.
         find = finder.sheet.find if "x0" in fields else finder.find
@@ -298,7 +297,7 @@ def _with_masks(columns: ObjectColumns, masks: list[Any]) -> ObjectColumns:
     from hitmiss.geometry.masks import Masks
 
     boxes = upright(columns.shapes)
-    shapes = Masks.of(masks, columns.origin.place, normalized=boxes.is_normalized)
+    shapes = Masks.of(masks, columns.origin.place).in_units_of(boxes.layout)
     return replace(columns, shapes=shapes, more_shapes=(boxes,))
 
 

@@ -103,7 +103,7 @@ def read_visdrone(folder: Folder, options: ReadOptions) -> ObjectColumns:
     scores = columns.scores
     if options.predictions or scores is None or not np.isin(scores, (0, 1)).all():
         return columns
-    return _with_regions(replace(columns, scores=None, difficult=scores == 0), 0)
+    return replace(columns, scores=None, difficult=scores == 0).with_regions(0)
 
 
 def read_kitti(folder: Folder, options: ReadOptions) -> ObjectColumns:
@@ -116,17 +116,7 @@ def read_kitti(folder: Folder, options: ReadOptions) -> ObjectColumns:
         "levels, similar classes and IoU per class are not applied, so its own kit will differ.",
         path=folder.path,
     )
-    return _with_regions(replace(columns, warnings=(*columns.warnings, warning)), "dontcare")
-
-
-def _with_regions(columns: ObjectColumns, mark: Key) -> ObjectColumns:
-    """Move the rows of the class `mark` to the ignored regions."""
-    labels = columns.labels
-    is_region = np.array([str(label).lower() == str(mark) for label in labels.values], bool)
-    if not is_region.any():
-        return columns
-    regions, objects = (np.flatnonzero(each[labels.codes]) for each in (is_region, ~is_region))
-    return replace(columns.take(objects), ignored_regions=columns.take(regions))
+    return replace(columns, warnings=(*columns.warnings, warning)).with_regions("dontcare")
 
 
 def _read_results(folder: Folder, format: str, layout: str) -> ObjectColumns:

@@ -1,14 +1,16 @@
-"""Pascal VOC: an XML file per image. roLabelImg writes rotated boxes in the same way."""
+"""Pascal VOC: an XML file per image. roLabelImg, DIOR-R and HRSC2016 add rotated boxes to it."""
 
 import math
 
 from hitmiss.base.errors import InputError
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.detection.drawn_shapes import (
+    ROTATED_BOX,
     DrawnShape,
     ShapeCollector,
     image_file_name,
     parse_number,
+    polygon,
     rectangle,
 )
 from hitmiss.formats.detection.images import with_images_beside
@@ -20,6 +22,16 @@ _Children = dict[str, Element]
 _ABOUT_THE_IMAGE = ("filename", "size", "width", "height")
 _ROTATED_BOX = ("cx", "cy", "w", "h", "angle")
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_DIOR_CORNERS = tuple(
+    f"{axis}_{corner}"
+    for corner in ("left_top", "right_top", "right_bottom", "left_bottom")
+    for axis in "xy"
+)
+_HRSC_TAGS = {
+    **{"Img_SizeWidth": "width", "Img_SizeHeight": "height", "Class_ID": "name"},
+    **{f"box_{tag}": tag for tag in _CORNERS},
+    **{f"mbox_{tag[:3]}": tag for tag in _ROTATED_BOX},
+}
 
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
@@ -29,14 +41,27 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
     for name in folder.with_progress(names):
         place = folder.place(name)
         root = parse_xml(folder.data(name), place, folder.encoding, "annotation", "Pascal VOC XML")
-        _add_image(collector, keys[name], root, place)
+        _add_image(collector, keys[name], root, _objects(root, place), place)
     return with_images_beside(collector.columns(), folder, options, "JPEGImages", "../JPEGImages")
 
 
-def _add_image(collector: ShapeCollector, key: str, root: Element, place: str) -> None:
-    parts = {child.tag: child for child in root.iterchildren(*_ABOUT_THE_IMAGE, reversed=True)}
-    size = _children(parts["size"]) if "size" in parts else parts
-    width, height = optional_number(_text(size, "width")), optional_number(_text(size, "height"))
+def read_hrsc(folder: Folder, options: ReadOptions) -> ObjectColumns:
+    """Read HRSC2016, whose objects hold the numbers of both boxes under tags of their own."""
+    names = folder.files(".xml")
+    keys = image_keys(names)
+    collector = ShapeCollector(str(folder.path), "hrsc", "object", options.geometry)
+    for name in folder.with_progress(names):
+        place = folder.place(name)
+        root = parse_xml(folder.data(name), place, folder.encoding, "HRSC_Image", "HRSC2016 XML")
+        for element in list(root.iter(*_HRSC_TAGS)):
+            element.tag = _HRSC_TAGS[element.tag]
+        ships = [_children(ship) | {"robndbox": ship} for ship in root.iter("HRSC_Object")]
+        ships = [ship | {"bndbox": ship["robndbox"]} if "xmin" in ship else ship for ship in ships]
+        _add_image(collector, keys[name], root, ships, place)
+    return with_images_beside(collector.columns(), folder, options, "../AllImages")
+
+
+def _objects(root: Element, place: str) -> list[_Children]:
     # Direct children only: a person's <part> has a name and a box too.
     shapes = list(map(_children, root.iterchildren("object")))
     spare = len(list(root.iter("bndbox"))) - sum("bndbox" in shape for shape in shapes)
@@ -46,6 +71,15 @@ def _add_image(collector: ShapeCollector, key: str, root: Element, place: str) -
             "<object>, directly inside <annotation>.",
             path=place,
         )
+    return shapes
+
+
+def _add_image(
+    collector: ShapeCollector, key: str, root: Element, shapes: list[_Children], place: str
+) -> None:
+    parts = {child.tag: child for child in root.iterchildren(*_ABOUT_THE_IMAGE, reversed=True)}
+    size = _children(parts["size"]) if "size" in parts else parts
+    width, height = optional_number(_text(size, "width")), optional_number(_text(size, "height"))
     with collector.image(place, key, image_file_name(key, _text(parts, "filename")), width, height):
         for number, shape in enumerate(shapes, 1):
             collector.start_shape(number)
@@ -61,6 +95,11 @@ def _add_image(collector: ShapeCollector, key: str, root: Element, place: str) -
 def _shape(shape: _Children, geometry: str) -> DrawnShape:
     # Beside a <bndbox>, as in some aerial sets, it counts only where rotation does.
     if "robndbox" in shape and ("bndbox" not in shape or geometry in ("rotated", "mask")):
+        if shape["robndbox"].find(_DIOR_CORNERS[0]) is not None:
+            corners = _numbers(shape["robndbox"], _DIOR_CORNERS)
+            return polygon(
+                list(zip(corners[::2], corners[1::2], strict=True)), ROTATED_BOX, "rotated"
+            )
         x, y, width, height, radians = _numbers(shape["robndbox"], _ROTATED_BOX)
         return rectangle(
             (x - width / 2, y - height / 2, x + width / 2, y + height / 2), math.degrees(radians)
@@ -68,6 +107,8 @@ def _shape(shape: _Children, geometry: str) -> DrawnShape:
     if "bndbox" not in shape:
         raise InputError("has no <bndbox>. Give it one, or remove the object.")
     left, top, right, bottom = _numbers(shape["bndbox"], _CORNERS)
+    if "robndbox" in shape:
+        return DrawnShape((left, top, right, bottom), geometry="rotated")
     degrees = 0.0
     # CVAT writes the box before its turn, and the angle among the attributes.
     for attribute in shape.get("attributes", ()):

@@ -1,28 +1,37 @@
-"""YOLO data sets: a `data.yaml` or a folder of labels, with its class names and images."""
+"""YOLO data sets: a `data.yaml`, a folder of labels or NDJSON, with class names and images."""
 
+import json
 import os
 import posixpath
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path, PureWindowsPath
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+import msgspec
+import numpy as np
+
+from hitmiss.base.arrays import to_floats
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, InputWarning, counted, format_some
 from hitmiss.base.language import Message
 from hitmiss.base.names import find_images, is_image_name, without_extension
 from hitmiss.formats.class_names import NULL_WORDS, names_in_document, names_in_text
-from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
+from hitmiss.formats.detection.columns import ONLY_CLASS, ObjectColumns, ReadOptions
 from hitmiss.formats.detection.lines import NAMES_FILE, images_of_files, label_files
-from hitmiss.formats.detection.splits import DATA_YAML_NAMES
+from hitmiss.formats.detection.splits import DATA_YAML_NAMES, choose_split
 from hitmiss.formats.detection.yolo_rows import read_files
-from hitmiss.formats.io.decoding import YAML_SUFFIXES, read_text
+from hitmiss.formats.io.decoding import JSON_SUFFIXES, YAML_SUFFIXES, read_text
 from hitmiss.formats.io.folders import Folder, image_keys, open_folder
 from hitmiss.formats.io.images import list_images
+from hitmiss.formats.io.json_files import decode_lines
 from hitmiss.formats.origin import place_in
 
 _SPLITS = ("train", "val", "valid", "validation", "test", "minival")
+_COCO_JOINTS = 17
+
+_Side = Annotated[float, msgspec.Meta(ge=0, lt=1e9)] | None
 
 
 class _Dataset(NamedTuple):
@@ -33,6 +42,29 @@ class _Dataset(NamedTuple):
     keypoint_shape: tuple[int, int] = (0, 0)
     """The joints of a pose, and the numbers for each. Both are 0 in other data sets."""
     fields: Mapping[str, Any] = {}
+
+
+class _Record(msgspec.Struct):
+    """A line of NDJSON: about the data set, or about an image."""
+
+    type: str = ""
+    class_names: Any = None
+    kpt_shape: Any = None
+    kpt_names: Any = None
+    kpt_oks_sigmas: Any = None
+    file: str = ""
+    split: str = ""
+    width: _Side = None
+    height: _Side = None
+    annotations: dict[str, list[list[float]]] | None = None
+
+    def description(self) -> dict[str, Any]:
+        """Give what a data.yaml would hold."""
+        return msgspec.structs.asdict(self) | {"names": self.class_names or [ONLY_CLASS]}
+
+    def label_file(self) -> bytes:
+        rows = (row for rows in (self.annotations or {}).values() for row in rows)
+        return "\n".join(" ".join(map(str, row)) for row in rows).encode()
 
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
@@ -46,6 +78,9 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
     columns = read_files(folder, images_of_files(folder, names), options)
     if dataset and all(isinstance(label, int) for label in columns.labels.values):
         columns = replace(columns, names=dataset.names, names_source=str(dataset.path))
+    columns = _with_skeleton(
+        columns, dataset.fields if dataset else {}, dataset.path if dataset else folder.path
+    )
     if columns.origin.format == "yolo" and not options.predictions:
         return _with_background_images(columns, folder, options)
     return columns
@@ -71,7 +106,7 @@ def read_dataset(path: Path, options: ReadOptions) -> ObjectColumns:
             "{path}: the split {split!r} has no images or labels.", path=path, split=split
         )
     options = replace(options, format="yolo", keypoint_shape=dataset.keypoint_shape)
-    columns = _read_labels(images, path, options)
+    columns = _with_skeleton(_read_labels(images, path, options), dataset.fields, path)
     warnings = columns.warnings
     if orphans:
         warning = InputWarning(
@@ -82,6 +117,62 @@ def read_dataset(path: Path, options: ReadOptions) -> ObjectColumns:
         )
         warnings += (warning,)
     return replace(columns, names=dataset.names, names_source=str(path), warnings=warnings)
+
+
+def read_ndjson(folder: Folder, options: ReadOptions) -> ObjectColumns:
+    """Read a record about the data set, and then one per image with the lines of its label file."""
+    name = folder.only_file(*JSON_SUFFIXES)
+    path, lines = folder.root / name, list[int]()
+    batches = decode_lines(folder.blocks(name), _Record, path, lines)
+    about, *images = [record for batch in batches for record in batch] or [_Record()]
+    if about.type != "dataset":
+        raise InputError(
+            "{path}: is not a YOLO data set's description, which has `names`.", path=path
+        )
+    dataset = _parse_data_yaml(json.dumps(about.description(), ensure_ascii=False), path)
+    split = choose_split(path, options.split, sorted({image.split for image in images} - {""}))
+    chosen: dict[str, _Record] = {}
+    for number, image in zip(lines[1:], images, strict=True):
+        place = place_in(path, "line", number)
+        if not image.file or not image.split:
+            raise InputError("{place}: an image needs its `file` and its `split`.", place=place)
+        if image.split == split and chosen.setdefault(image.file, image) is not image:
+            raise InputError(
+                "{place}: the image {key!r} comes twice. Keep one.", place=place, key=image.file
+            )
+    labels = Folder(
+        path, path, list(chosen), "utf-8", {key: chosen[key].label_file() for key in chosen}
+    )
+    options = replace(options, format="yolo", keypoint_shape=dataset.keypoint_shape)
+    columns = read_files(labels, {file: file for file in chosen}, options)
+    return replace(
+        _with_skeleton(columns, dataset.fields, path),
+        names=dataset.names if about.class_names else None,
+        sizes={
+            key: (one.width, one.height) for key, one in chosen.items() if one.width and one.height
+        },
+    )
+
+
+def _with_skeleton(columns: ObjectColumns, fields: Mapping[str, Any], path: Path) -> ObjectColumns:
+    """Give poses the data set's names and sigmas, or else the sigmas that Ultralytics uses."""
+    if columns.shapes.geometry != "keypoints":
+        return columns
+    poses: Any = columns.shapes
+    joints, by_class = poses.joints, fields.get("kpt_names")
+    listed = by_class.values() if isinstance(by_class, dict) else [by_class]
+    names = next((each for each in listed if isinstance(each, list) and len(each) == joints), ())
+    sigmas = np.full(joints * (joints != _COCO_JOINTS), 1 / joints)
+    if stated := fields.get("kpt_oks_sigmas"):
+        sigmas = to_floats(stated, f"{path}, kpt_oks_sigmas").ravel()
+        if len(sigmas) != joints or not (np.isfinite(sigmas) & (sigmas >= 1e-6)).all():
+            raise InputError(
+                "{path}: `kpt_oks_sigmas` must be {joints:,} numbers above 0, one for each joint.",
+                path=path,
+                joints=joints,
+            )
+    poses = replace(poses, names=tuple(map(str, names)), sigmas=tuple(sigmas.tolist()))
+    return replace(columns, shapes=poses)
 
 
 def _parse_data_yaml(text: str, path: Path) -> _Dataset:

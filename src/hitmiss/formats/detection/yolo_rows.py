@@ -20,6 +20,7 @@ from hitmiss.formats.io.folders import Folder
 from hitmiss.geometry.boxes import UprightBoxes
 from hitmiss.geometry.building import NUMBERS_IN_LAYOUT, boxes_from_numbers
 from hitmiss.geometry.rotated import RotatedBoxes
+from hitmiss.geometry.shapes import full_side
 
 _RANGE_TOLERANCE = 0.01
 
@@ -252,7 +253,7 @@ def _with_masks(
     for row, ring in _rings(lines, rows):
         polygons[row] = (ring,)
     sizes = np.zeros((len(lines), 2), np.int64)
-    masks = Masks.from_encoded(polygons, sizes, lines.origin.place, normalized=boxes.is_normalized)
+    masks = Masks.from_encoded(polygons, sizes, lines.origin.place).in_units_of(boxes.layout)
     return replace(columns, shapes=masks, more_shapes=(boxes,))
 
 
@@ -262,7 +263,8 @@ def _with_corners(
     expected = Message("A rotated box has four corners. For outlines, give --geometry=mask.")
     lines.refuse(rows.is_polygon & (rows.counts != 8), expected)
     corners = boxes.corners()
-    corners[rows.is_polygon] = lines.numbers[lines.starts[rows.is_polygon, None] + np.arange(8)]
+    written = lines.numbers[lines.starts[rows.is_polygon, None] + np.arange(8)]
+    corners[rows.is_polygon] = written / full_side(boxes.layout)
     return replace(columns, shapes=RotatedBoxes(corners, "xyxyxyxy" + "n" * boxes.is_normalized))
 
 
@@ -298,7 +300,7 @@ def _require_numbered(columns: ObjectColumns, or_named: bool) -> None:
 
 
 def _range_warnings(lines: Lines, boxes: UprightBoxes) -> Iterator[InputWarning]:
-    outside = (boxes.coordinates > 1 + _RANGE_TOLERANCE) | (boxes.coordinates < -_RANGE_TOLERANCE)
+    outside = (boxes.numbers > 1 + _RANGE_TOLERANCE) | (boxes.numbers < -_RANGE_TOLERANCE)
     if outside.any():
         images = counted(len(np.unique(lines.file[outside.any(axis=1)])), "image")
         yield InputWarning(

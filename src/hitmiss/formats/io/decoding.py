@@ -25,7 +25,9 @@ PACKED_SUFFIXES = (".gz", ".xz", ".bz2")
 XML_SUFFIXES = (".xml",)
 TEXT_SUFFIXES = (".txt",)
 YAML_SUFFIXES = (".yaml", ".yml")
-JSON_SUFFIXES = tuple(kind + end for kind in (".json", ".jsonl") for end in ("", *PACKED_SUFFIXES))
+JSON_SUFFIXES = tuple(
+    kind + end for kind in (".json", ".jsonl", ".ndjson") for end in ("", *PACKED_SUFFIXES)
+)
 TABLE_SUFFIXES = (
     *(kind + end for kind in (".csv", ".tsv") for end in ("", *PACKED_SUFFIXES)),
     *(".parquet", ".pq", ".xlsx", ".xlsm", ".xls"),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, MutableSequence
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
@@ -65,16 +66,25 @@ class LongArray:
     """
 
     def __init__(self, blocks: Iterable[str], path: Path, key: str | None = None) -> None:
-        self._blocks, self._path, self._key = iter(blocks), path, key
+        self._blocks: Iterator[str] = iter(blocks)
+        self._path, self._key = path, key
         self._head = self._pending = ""
         self._records = self._lines = 0
+
+    def start(self) -> str:
+        """Give a block or so of text from the start of the array under `key`, if it is found."""
+        if not self._has_array:
+            return ""
+        following = next(self._blocks, "")
+        self._blocks = chain([following], self._blocks)
+        return "" if self._pending[1:].lstrip().startswith("]") else self._pending + following
 
     def batches(self, record: type[Decoded]) -> Iterator[list[Decoded]]:
         """Yield the records, cutting the text where one seems to end.
 
         A cut in a wrong place fails to decode, and the next try waits for twice as much text.
         """
-        if self._key is not None and not self._find_array():
+        if self._key is not None and not self._has_array:
             return
         kind: Any = list[record]  # type: ignore[valid-type]
         pending, wanted = self._pending, BLOCK_BYTES // 2
@@ -103,7 +113,8 @@ class LongArray:
             in_array = self._key is None or f"`$.{self._key}[" in str(error)
             raise _explain(error, self._path, text, self._records * in_array, self._lines) from None
 
-    def _find_array(self) -> bool:
+    @cached_property
+    def _has_array(self) -> bool:
         """Read up to the array. Where the key first turns up deeper, `rest` takes it all."""
         start = re.compile(rf'"{self._key}"\s*:\s*(?=\[)')
         before: list[str] = []

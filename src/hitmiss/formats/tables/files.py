@@ -9,7 +9,7 @@ import glob
 import io
 import os
 from array import array
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
@@ -202,7 +202,7 @@ def _read_workbook(path: Path, folder: Path, expected: Collection[str], header: 
     top = find_header(head, expected)
     if header:
         refuse_rows_above(head, top, str(path), "row")
-    sheet = _load_tidied(path, folder, worksheet_rows(worksheet), top, header, "row")
+    sheet = _load_tidied(path, folder, lambda: worksheet_rows(worksheet), top, header, "row")
     return replace(sheet, warnings=warnings, title=title_above(head, top))
 
 
@@ -226,7 +226,7 @@ def _read_text(
     is_plain = header and separator != " "
     sheet = _load_as_written(path, copy, separator, top, lines) if is_plain else None
     if sheet is None:
-        sheet = _load_tidied(path, folder, rows(), top, header, "line")
+        sheet = _load_tidied(path, folder, rows, top, header, "line")
     return replace(sheet, decimal_comma=separator == ";", title=title_above(head, top))
 
 
@@ -264,7 +264,7 @@ def _load_as_written(path: Path, copy: Path, separator: str, top: Row, lines: in
 
 
 def _load_tidied(
-    path: Path, folder: Path, rows: Iterable[Row], top: Row, header: bool, unit: str
+    path: Path, folder: Path, rows: Callable[[], Iterable[Row]], top: Row, header: bool, unit: str
 ) -> Sheet:
     tidy, numbers = folder / "tidy.csv", array("q")
     with scratch_file(tidy) as file:

@@ -5,8 +5,9 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -139,15 +140,17 @@ def title_above(head: Sequence[Row], top: Row) -> list[str]:
 
 
 def body_rows(
-    rows: Iterable[Row], top: Row, has_header: bool, name: str, unit: str
+    rows: Callable[[], Iterable[Row]], top: Row, has_header: bool, name: str, unit: str
 ) -> Iterator[Row]:
     """Yield the rows of data from `top` on, each as wide as it.
 
-    Files that were joined end to end repeat the header.
+    Files that were joined end to end repeat the header. But under a header such as `0,1`, a row
+    that equals it is data.
     """
-    width, named = len(top.cells), top.extent
-    for row in rows:
-        if row.line >= top.line and not (has_header and row.cells == top.cells):
+    width, named, first = len(top.cells), top.extent, top.line + has_header
+    could_be_data = cache(lambda: _could_be_data(top, rows()))
+    for row in rows():
+        if row.line >= first and (not has_header or row.cells != top.cells or could_be_data()):
             yield row if len(row.cells) == width else _fitted(row, width, named, name, unit)
 
 
@@ -228,6 +231,18 @@ def _is_below_title(head: Sequence[Row], index: int) -> bool:
     if head[index].line > above[-1].line + 1 or above[0].cells[0].startswith("#"):
         return True
     return bool(below) and all(is_number(cell) for row in below for cell in row.cells[: row.extent])
+
+
+def _could_be_data(header: Row, rows: Iterable[Row]) -> bool:
+    """Whether each name is also a value of its column, or a whole number among whole numbers."""
+    unseen = {index: cell.strip() for index, cell in enumerate(header.cells[: header.extent])}
+    whole = {index for index, name in unseen.items() if name.isdecimal()}
+    for row in rows:
+        if row.line > header.line and row.cells != header.cells:
+            cells = {index: row.cells[index].strip() for index in unseen if index < len(row.cells)}
+            unseen = {index: name for index, name in unseen.items() if cells.get(index) != name}
+            whole -= {index for index, cell in cells.items() if not cell.lstrip("-").isdecimal()}
+    return unseen.keys() <= whole
 
 
 def _fitted(row: Row, width: int, named: int, name: str, unit: str) -> Row:
