@@ -15,6 +15,7 @@ FILES = {
     "map.yaml": "# To VOC\nkite: null\ndining table: 餐桌\nno: 餐桌\n7: 007\n",
     "lists.yml": "kite: ~\n餐桌: [dining table, no]\n7: '007'\n",
     "map.csv": "kite,null\ndining table,餐桌\nno,餐桌\n7,007\n",
+    "turned.csv": "New,Old\nnull,kite\n餐桌,dining table\n餐桌,no\n007,7\n",
     "titled.csv": "To VOC;\n\nOld class;New class\r\nkite;null\ndining table; 餐桌\nno;餐桌\n7;007",
     "map.txt": "\ufeff# To VOC\nkite\tnull\ndining table\t餐桌\n\nno\t餐桌\n7\t007\n",
 }

@@ -243,7 +243,7 @@ def zigzag(points):
 
 @pytest.mark.parametrize(
     ("count", "points", "limit"),
-    [(10, 200, "10,000,000"), (10, 20, "50,000,000"), (60, 4, "50,000,000")],
+    [(10, 200, "10,000,000"), (10, 20, "20,000,000"), (60, 4, "20,000,000")],
 )
 def test_runs_are_limited_in_all(count, points, limit):
     truth = document(*[zigzag(points)] * count, size=(44_000, 44_000))

@@ -17,7 +17,7 @@ MAX_VALUE_PAIRS = 1_000_000
 """Of a true and a predicted value, in one image's label maps."""
 MAX_MASK_RUNS = 10_000_000
 """Of one mask, and of all that a side draws from outlines, beyond their free runs."""
-MAX_COMPARED_RUNS = 50_000_000
+MAX_COMPARED_RUNS = 20_000_000
 """Beyond the free runs, over all pairs of masks."""
 FREE_RUNS_PER_MASK = 10_000
 FREE_RUNS_PER_POINT = 100

@@ -25,6 +25,7 @@ _HEADER = re.compile(
     "(from|to|old|new|source|target|src|dst|original|mapped|model|truth|predicted|key|value"
     "|class|label|category|name|id|原|旧|新|源|目标|类别|标签|名称){1,3}"
 )
+_NEW = re.compile("to|new|dst|新", re.IGNORECASE)
 _YAML_ENTRY = re.compile(r"^[^#,;\t\n]+: [^\t\n]", re.MULTILINE)
 
 
@@ -153,6 +154,8 @@ def _from_yaml(text: str, path: Path) -> Iterator[_Entry]:
 
 def _from_rows(rows: list[Any], path: Path) -> Iterator[_Entry]:
     header = next((row.line for row in rows[:5] if _is_header(row.cells[: row.extent])), 0)
+    titles = next((row.cells[:2] for row in rows if row.line == header), [])
+    is_new_first = [bool(_NEW.match(title.strip())) for title in titles] == [True, False]
     for row in rows:
         if row.line <= header and (row.line == header or row.extent == 1):
             continue
@@ -163,7 +166,7 @@ def _from_rows(rows: list[Any], path: Path) -> Iterator[_Entry]:
                 place=place_in(path, "line", row.line),
                 cells=counted(row.extent, "cell"),
             )
-        old, new = (cell.strip() for cell in row.cells[:2])
+        old, new = (cell.strip() for cell in row.cells[:2][:: -1 if is_new_first else 1])
         yield _Entry(old, None if new and new in NULL_WORDS else new, row.line)
 
 

@@ -20,7 +20,6 @@ from hitmiss.base.language import Message
 from hitmiss.formats.class_names import names_by_id
 from hitmiss.formats.detection.coco_keys import (
     ANGLED_BOX,
-    ROTATED_KEYS,
     RecordKeys,
     other_geometries,
 )
@@ -341,7 +340,10 @@ class _RotatedBoxes(_ShapePacker):
     """
 
     fields = (
-        *((name, list[float | tuple[float, float]] | None, None) for name in ROTATED_KEYS),
+        ("poly", _numbers(8) | None, None),
+        ("obb", _numbers(5) | None, None),
+        # Any other key is read as this one.
+        ("rbox", list[float | tuple[float, float]] | None, None),
         _OPTIONAL_BOX,
         _SEGMENTATION,
         ("attributes", Any, None),
@@ -353,6 +355,8 @@ class _RotatedBoxes(_ShapePacker):
         self._layout = str(options.box_format) if self._has_unit else "xywhr"
 
     def pack(self, records: Sequence[Any]) -> Packed:
+        if not self._has_unit and all(rows := [record.poly for record in records]):
+            return {"numbers": _packed_rows(rows, 8), "widths": np.full(len(rows), 8, np.int8)}
         rows = [self._one(index, record) for index, record in enumerate(records)]
         numbers = packed(list(chain.from_iterable(rows)), "d")
         return {"numbers": numbers, "widths": packed(list(map(len, rows)), "b")}
@@ -363,6 +367,8 @@ class _RotatedBoxes(_ShapePacker):
         turned = RotatedBoxes(numbers[of_angles].reshape(-1, 5), self._layout)
         if has_angle.all() and (len(widths) or self._has_unit):
             return {"shapes": turned}
+        if not has_angle.any():
+            return {"shapes": RotatedBoxes(numbers.reshape(-1, 8), "xyxyxyxy")}
         corners = np.zeros((len(widths), 8))
         with np.errstate(all="ignore"):
             corners[has_angle] = turned.corners()

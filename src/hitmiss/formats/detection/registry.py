@@ -468,7 +468,7 @@ def _kind_by_content(folder: Folder, name: str) -> str:
         raise InputError("{path}: is empty.", path=path)
     if start.startswith("<") or lower.endswith(".xml"):
         return "xml"
-    if start.startswith(("[", "{")) or lower.endswith(".json"):
+    if start.startswith(("[", "{")) or lower.endswith(JSON_SUFFIXES):
         return "json"
     if lower.endswith(TABLE_SUFFIXES):
         return "table"
