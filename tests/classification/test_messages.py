@@ -32,7 +32,7 @@ def error_of(function, *arguments, **options):
             ),
             "ignore_label=5",
         ),
-        (lambda: hm.evaluate_segmentation([[0, 1, 2]], [[0, 1, 255]]).warnings[0], "255"),
+        (lambda: error_of(hm.evaluate_segmentation, [[0, 1, 2]], [[0, 1, 255]]), "255"),
     ],
 )
 def test_no_english_sentence_is_left_in_chinese(monkeypatch, make, facts):

@@ -96,6 +96,15 @@ def test_flags_that_cannot_apply(cli, arguments, facts):
     assert re.search(facts, run.err)
 
 
+@pytest.mark.parametrize("command", ["segmentation", "compare"])
+def test_each_ignore_label_counts(cli, tmp_path, command):
+    truth, said = save(tmp_path / "t.png", [[0, 1, 8, 9]]), save(tmp_path / "p.png", [[0, 1, 1, 1]])
+    flags = "--ignore-label", 9, "--ignore-label", 8, "--resamples", 20, "--json", "-"
+    report = cli(command, truth, *[said] * (1 + (command == "compare")), *flags).json
+    report = report.get("models", [report])[0]
+    assert (report["settings"]["ignore_label"], report["accuracy"]) == ([8, 9], 1)
+
+
 def test_a_comparison(cli):
     report = cli(
         "compare", TRUTH, BASELINE, PREDICTIONS, *NAMED, "--resamples", 100, "--json", "-"

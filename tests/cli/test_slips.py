@@ -43,7 +43,8 @@ def test_predictions_in_place_of_the_truth(cli, tmp_path):
 
 def test_swapped_label_maps():
     sides = [[0, 1, 2, 255]], [[0, 1, 2, 2]]
-    assert "swap" in warnings_of(hm.evaluate_segmentation(*sides[::-1]))["ignore-label"]
+    with pytest.raises(hm.InputError, match=r"\[ignore-label\].*swap"):
+        hm.evaluate_segmentation(*sides[::-1])
     assert not hm.evaluate_segmentation(*sides).warnings
 
 
@@ -54,6 +55,14 @@ def test_the_wrong_command_names_the_right_one(cli, tmp_path):
     assert "hitmiss classification" in cli("detection", *[tmp_path / "labels.npy"] * 2).err
     assert "hitmiss segmentation" in cli("detection", maps / "truth", maps / "predictions").err
     assert "hitmiss" not in cli("detection", TRUTH, FOUND, "--iou", 7).err
+
+
+def test_a_command_that_would_refuse_too_is_not_named(cli):
+    maps = EXAMPLES / "segmentation"
+    for sides in (maps / "truth", FOUND), (TRUTH, maps / "predictions"):
+        for command in ("detection", "segmentation", "classification"):
+            run = cli(command, *sides)
+            assert (run.code, "If these files are for" in run.err) == (2, False)
 
 
 def test_a_flag_is_no_file_name(cli, tmp_path, monkeypatch):

@@ -1,8 +1,14 @@
 """Seeded label maps, their files, and scikit-learn's figures for them."""
 
+from contextlib import contextmanager
+
 import numpy as np
+import pytest
 from PIL import Image
 from sklearn import metrics
+
+from hitmiss import InputError
+from tests.classification.helpers import assert_mentions
 
 VALUE_SETS = {
     "bytes": (np.uint8, [0, 1, 2, 3, 7], 255),
@@ -32,6 +38,24 @@ def random_pairs(seed, images=6, kind="bytes", predicts_ignore=False):
         is_right = random_map(random, shape, [0, 1, 1], bool) & (truth[-1] != ignored)
         predictions.append(np.where(is_right, truth[-1], other))
     return truth, predictions
+
+
+def scenes(seed, images, classes, shape=(36, 48)):
+    """Maps with a region of each class, and a good model's, whose borders lie a little off."""
+    random, (y, x) = np.random.default_rng(seed), np.indices(shape)
+    centres = random.uniform(0, shape, (images, classes, 2))
+    return [
+        np.hypot(y - one[..., :1, None], x - one[..., 1:, None]).argmin(1).astype(np.uint8)
+        for one in (centres, centres + random.normal(0, 0.7, centres.shape))
+    ]
+
+
+@contextmanager
+def stops(code, facts=()):
+    with pytest.raises(InputError) as raised:
+        yield
+    assert raised.value.code == code
+    assert_mentions(raised.value, facts)
 
 
 def assert_equals_sklearn(result, truth, predictions, ignored):

@@ -50,7 +50,7 @@ def test_a_slice_and_each_image_equal_their_own_evaluation():
 
 def test_examples_add_up_to_their_cell():
     truth, predictions = random_pairs(6, predicts_ignore=True)
-    result = hm.evaluate_segmentation(truth, predictions)
+    result = hm.evaluate_segmentation(truth, predictions, ignore_label=255)
     for cell in result.confusion().cells():
         examples = result.examples(truth=cell["truth"], predicted=cell["predicted"])
         assert examples["count"].sum() == cell["count"]
@@ -82,7 +82,7 @@ def test_public_data(data, folder, predictions):
         root / "truth", root / predictions, resize=predictions == "pred_320"
     )
     report = result.to_dict()
-    ours = [*result.summary.values(), report["accuracy"]]
+    ours = [*list(result.summary.values())[-4:], report["accuracy"]]
     names = ("mIoU", "mDice", "fwIoU", "mean class accuracy", "pixel accuracy")
     assert ours == pytest.approx([expected[name] for name in names], abs=5e-7)
     overlaps = {row["name"]: row["iou"] for row in report["classes"]}

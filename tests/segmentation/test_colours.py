@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import hitmiss as hm
 from hitmiss.base import arrays as strips
-from tests.classification.helpers import refused
-from tests.segmentation.helpers import counts, random_pairs, save, save_pairs
+from tests.classification.helpers import assert_mentions, refused
+from tests.segmentation.helpers import counts, random_pairs, save, save_pairs, scenes, stops
 
 NAMES = ["open sky", "道路", "car"]
 COLOURS = [(70, 130, 180), (128, 64, 128), (0, 0, 142)]
@@ -108,7 +109,67 @@ def test_coloured_truth_against_numbered_predictions(tmp_path, monkeypatch):
     expected = counts(hm.evaluate_segmentation(truth, said))
     assert counts(hm.evaluate_segmentation(*folders, names=names)) == expected
 
-    coloured[0][-1, 2] = 1, 2, 3
+    coloured[0][-1, 2:] = coloured[0][-2, :] = 1, 2, 3
     save(folders[0] / "image0.png", coloured[0])
-    with refused(("image0.png", f"x 2, y {len(coloured[0]) - 1}", "1 2 3")):
+    with refused(("image0.png", f"x 0, y {len(coloured[0]) - 2}", "1 2 3")):
         hm.evaluate_segmentation(*folders, names=names)
+
+
+def test_a_few_pixels_of_other_colours_are_left_out():
+    truth, said = scenes(0, 3, 3)
+    coloured = np.array(COLOURS, np.uint8)[truth]
+    coloured[1, 5, 5:9], truth[1, 5, 5:9] = [[1, 2, 3], [4, 5, 6]] * 2, 255
+    result = hm.evaluate_segmentation(coloured, said, names=dict(zip(NAMES, COLOURS, strict=True)))
+    assert counts(result) == counts(hm.evaluate_segmentation(truth, said))
+    assert_mentions(*result.warnings, ("[stray-pixels]", "4"))
+
+
+@pytest.mark.parametrize(
+    ("colours", "code"),
+    [
+        (COLOURS, None),
+        ([(0, 0, 0), (0, 9, 0), (9, 9, 9), (200, 0, 0), (0, 0, 200)], "colour-order"),
+    ],
+)
+def test_red_and_blue_exchanged(colours, code):
+    truth, said = scenes(1, 4, len(colours))
+    names = dict(zip("abcde", colours, strict=False))
+    true, predicted = (np.array(colours, np.uint8)[side] for side in (truth, said))
+    expected = counts(hm.evaluate_segmentation(truth, said))
+    for keyword, sides in (
+        ("pred_bgr", (true, predicted[..., ::-1])),
+        ("truth_bgr", (true[..., ::-1], said)),
+    ):
+        with stops(code, f"{keyword}=True"):
+            hm.evaluate_segmentation(*sides, names=names)
+        assert counts(hm.evaluate_segmentation(*sides, names=names, **{keyword: True})) == expected
+    with refused(("pred_bgr", "names")):
+        hm.evaluate_segmentation(truth, said, pred_bgr=True)
+
+
+def with_palette(labels, order):
+    """The same picture, whose palette lists the colours in this order."""
+    picture = Image.fromarray(np.argsort(order).astype(np.uint8)[labels])
+    picture.putpalette([*np.array(COLOURS)[order].ravel(), *[0] * 30])
+    return picture
+
+
+def test_palettes_of_the_same_colours_pair_by_colour():
+    truth, said = scenes(2, 3, 3)
+    expected = counts(hm.evaluate_segmentation(truth, said))
+    orders = [0, 1, 2], [2, 0, 1], [1, 0, 2]
+    true = [with_palette(one, orders[0]) for one in truth]
+    predicted = list(map(with_palette, said, orders))
+    assert counts(hm.evaluate_segmentation(true, predicted)) == expected
+
+    with stops("colour-order", ("predictions", "names=")):
+        hm.evaluate_segmentation(truth, predicted)
+    names = dict(zip(NAMES, COLOURS, strict=True))
+    assert counts(hm.evaluate_segmentation(truth, predicted, names=names)) == expected
+
+
+def test_palettes_of_other_colours_pair_by_index():
+    labels = scenes(2, 1, 3)[0][0]
+    other = Image.fromarray(labels)
+    other.putpalette([*COLOURS[1], *COLOURS[0], 1, 2, 3])
+    assert hm.evaluate_segmentation(with_palette(labels, [0, 1, 2]), other).summary["miou"] == 1

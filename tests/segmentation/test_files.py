@@ -1,10 +1,12 @@
 """Label maps in files, folders and archives."""
 
+import os
 import pickle
 import shutil
 import struct
 import zipfile
 import zlib
+from threading import Thread
 
 import numpy as np
 import pytest
@@ -76,6 +78,53 @@ def test_a_tiff_that_shows_zero_as_white_keeps_its_stored_values(tmp_path, dtype
     assert counts(evaluate(file, mask)) == [[1, 0], [0, 2]]
 
 
+@pytest.mark.parametrize("bits", [2, 4])
+def test_a_grey_png_of_few_bits_keeps_its_stored_values(tmp_path, bits):
+    labels = np.arange(1 << bits, dtype=np.uint8)[None]
+    row = np.packbits(np.unpackbits(labels.T, axis=1)[:, -bits:]).tobytes()
+    (tmp_path / "a.png").write_bytes(png(labels.size, 1, bits, 0, b"\0" + row))
+    assert counts(evaluate(tmp_path / "a.png", labels)) == np.eye(labels.size).tolist()
+
+
+@pytest.mark.parametrize("mode", ["P", "1"])
+def test_a_bmp_in_black_and_white(tmp_path, mode):
+    mask = TRUTH[0] == 1
+    picture = Image.fromarray(mask if mode == "1" else mask.astype(np.uint8))
+    if mode == "P":
+        picture.putpalette([0, 0, 0, 255, 255, 255])
+    picture.save(tmp_path / "a.bmp")
+    assert evaluate(tmp_path / "a.bmp", mask).summary["dice"] == 1
+
+
+@pytest.mark.parametrize("suffix", [".gif", ".png"])
+def test_a_grey_map_that_was_renumbered_as_it_was_saved(tmp_path, suffix):
+    labels = np.array([[0, 9, 9, 4, 20]], np.uint8)
+    picture = Image.fromarray(labels)
+    (picture if suffix == ".gif" else picture.quantize()).save(tmp_path / f"a{suffix}")
+    result = evaluate(tmp_path / f"a{suffix}", labels)
+    assert (result.labels, result.summary["miou"]) == ([0, 4, 9, 20], 1)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.parametrize("suffix", [".png", ".npy"])
+@pytest.mark.parametrize(
+    "names",
+    [
+        "name,r,g,b\na,0,0,0\nb,1,1,1\nc,2,2,2",
+        '["a", "b", "c"]',
+        "a: [0, 0, 0]\nb: '#010101'\nc: [2, 2, 2]",
+    ],
+)
+def test_pipes_have_no_suffix_and_are_read_once(tmp_path, suffix, names):
+    data = save(tmp_path / f"a{suffix}", LABELS).read_bytes()
+    for name, content in (("truth", data), ("said", data), ("names", names.encode())):
+        os.mkfifo(tmp_path / name)
+        Thread(target=(tmp_path / name).write_bytes, args=[content], daemon=True).start()
+    result = evaluate(tmp_path / "truth", tmp_path / "said", names=tmp_path / "names")
+    assert (result.labels, result.summary["miou"]) == (list("abc"), 1)
+    assert result._sources.read(result._cells, 0) is not None
+
+
 def test_npy_files_may_hold_scores_or_a_whole_batch(tmp_path):
     scores = np.eye(3)[LABELS].transpose(2, 0, 1) - 0.5
     folders = save_pairs(tmp_path, [np.array(LABELS)], [scores], ".npy")
@@ -109,6 +158,7 @@ def test_lists_of_files_pair_by_name_or_else_by_position(tmp_path):
     [
         (["a.png", "b.png"], ["a.npy", "b.tif"], ["a", "b"]),
         (["a_mask.png", "b_mask.png"], ["a_pred.png", "b.jpg.png"], ["a", "b"]),
+        (["a.png", "b.png"], ["a-unet.png", "b-unet.png"], ["a", "b"]),
         (["day/1.png", "night/1.png"], ["out/day/1.png", "out/night/1.png"], ["day/1", "night/1"]),
         (["a.png", "a_mask.png"], ["a.png", "a_mask.png"], ["a", "a_mask"]),
         (["图 1.png", "图 2.png"], ["图 1.png", "图 2.png"], ["图 1", "图 2"]),
@@ -148,7 +198,10 @@ def test_cityscapes(tmp_path):
         assert part.images == ["ulm/ulm_000001_000019"]
     for file in truth.rglob("*labelTrainIds.png"):
         file.unlink()
-    assert codes(evaluate(truth, said)) == ["other-numbering", "cityscapes-ids"]
+    result = evaluate(truth, said)
+    assert (counts(result), codes(result)) == ([[1, 0], [0, 1]], [])
+    assert result.to_dict()["settings"]["cityscapes_label_ids"] == ["truth"]
+    assert evaluate(truth, said, ignore_label="none").labels == [0, 1, 7, 8]
 
 
 def test_a_subset_needs_only_its_own_pairs(tmp_path):
@@ -185,7 +238,8 @@ FAULTS = {
     ("image1.jpg", "JPEG"): as_jpeg,
     ("image1.png", "JPEG"): lambda file: save(file, SAID[1], format="JPEG"),
     ("image1.tif", "JPEG"): lambda file: replaced(file, ".tif", SAID[1], compression="jpeg"),
-    ("x 0, y 0", "0.5"): lambda file: replaced(file, ".tif", SAID[1] * np.float32(0) + 0.5),
+    ("x 0, y 0", "1.5"): lambda file: replaced(file, ".tif", SAID[1] * np.float32(0) + 1.5),
+    "fractions": lambda file: replaced(file, ".tif", SAID[1] * np.float32(0) + 0.5),
     "value 8": lambda file: save(file, SAID[1] * 0 + 8),
     ("colour", "names="): lambda file: save(file, np.dstack([SAID[1], SAID[1], SAID[1] + 1])),
     "transparency": lambda file: save(file, np.dstack([SAID[1] * 0, SAID[1]])),
@@ -215,7 +269,7 @@ def test_each_fault_names_its_file(tmp_path, facts):
 
 
 def test_a_folder_without_maps_or_a_wrong_path(tmp_path):
-    with refused((str(tmp_path), 'geometry="mask"')):
+    with refused((str(tmp_path), "PNG")):
         evaluate(tmp_path, tmp_path)
     with refused(str(tmp_path / "nothing")):
         evaluate(tmp_path / "nothing", tmp_path)

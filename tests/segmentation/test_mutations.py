@@ -48,11 +48,11 @@ def test_damaged_maps(tmp_path, suffix, options, archive, trials):
     if archive:
         file = tmp_path / shutil.make_archive(tmp_path / "packed", archive, file.parent)
     truth = {"a": LABELS} if archive else LABELS
-    expected, refused = counts(hm.evaluate_segmentation(truth, file)), 0
+    expected, refused = counts(hm.evaluate_segmentation(truth, file, ignore_label=255)), 0
     for data in mutations(file.read_bytes(), suffix, trials):
         file.write_bytes(data)
         try:
-            result = hm.evaluate_segmentation(truth, file)
+            result = hm.evaluate_segmentation(truth, file, ignore_label=255)
         except hm.InputError as error:
             refused += file.name in str(error) or pytest.fail(str(error))
         else:

@@ -39,10 +39,10 @@ def test_the_means_say_which_classes_they_cover():
 def test_black_and_white_masks_keep_their_foreground(true_white, said_white, names, labels):
     result = evaluate(MASK * true_white, SAID * said_white, names=names)
     assert (result.labels, counts(result)) == (labels, [[2, 1], [1, 1]])
-    is_as_named = isinstance(names, dict) and true_white == said_white
-    assert codes(result) == ["black-and-white"] * (not is_as_named)
+    assert not result.warnings
     assert "black and white" in str(result)
-    assert result.to_dict()["settings"]["ignore_label"] is None
+    is_white_left_out = result.to_dict()["settings"]["ignore_label"] == 255
+    assert is_white_left_out == (true_white == 1 and not isinstance(names, dict))
 
 
 @pytest.mark.parametrize(
@@ -71,21 +71,41 @@ def test_255_can_be_a_class(options):
     assert (counts(result), codes(result)) == (np.eye(3).tolist(), [])
 
 
-@pytest.mark.parametrize(
-    ("truth", "predicted", "sign"),
-    [
-        ([0, 128, 255], [0, 128, 255], "predictions"),
-        ([0, 255, 255, 130], [0, 1, 1, 1], "covers"),
-        ([0, 254, 255, 256], [0, 254, 254, 256], "higher"),
-    ],
-)
-def test_a_255_that_looks_like_a_class_is_pointed_out(truth, predicted, sign):
-    (warning,) = evaluate([truth], [predicted]).warnings
-    assert_mentions(warning, ("[ignore-label]", sign, 'ignore_label="none"'))
+@pytest.mark.parametrize("values", [[0, 85, 170, 255], [0, 60, 120, 255], [0, 254, 256, 255]])
+def test_255_is_a_class_among_grey_levels_or_higher_numbers(values):
+    truth = np.array([values]).repeat(9, 0).repeat(9, 1)
+    said = np.where(truth == 255, 0, truth) if values[1] != 60 else truth
+    result = evaluate(truth, said)
+    assert result.summary["miou"] == (1 if values[1] == 60 else 0.625)
+    assert (result.to_dict()["settings"]["ignore_label"], codes(result)) == (None, [])
+    assert evaluate(truth, said, ignore_label=255).summary["miou"] == 1
 
 
-def test_probabilities_saved_as_grey_are_pointed_out():
-    assert codes(evaluate([[0, 1] * 50], [list(range(100))])) == ["grey-levels"]
+@pytest.mark.parametrize("values", [[0, 1, 255], [0, 20, 255], [0, 7, 26, 255], [96, 97, 168, 255]])
+def test_255_is_left_out_among_class_numbers(values):
+    truth = np.full((40, 40), 255)
+    truth[:20], truth[5, : len(values)], truth[9] = values[0], values, values[1]
+    result = evaluate(truth, np.where(truth == 255, values[1], truth))
+    assert (result.labels, result.summary["miou"]) == (values[:-1], 1)
+
+
+@pytest.mark.parametrize("given", ["254, 255", "255，edge", [254, 255], np.array([255, 254])])
+def test_several_ignore_labels(given):
+    result = evaluate(
+        [[0, 1, 254, 255]], [[0, 1, 1, 0]], ignore_label=given, names={0: "a", 1: "b", 254: "edge"}
+    )
+    assert counts(result) == [[1, 0], [0, 1]]
+    assert result.to_dict()["settings"]["ignore_label"] == [254, 255]
+
+
+def test_what_pytorch_and_labelme_ignore_is_left_out():
+    result = evaluate([[0, 1, -100]], [[0, 1, 1]])
+    assert (counts(result), result.to_dict()["settings"]["ignore_label"]) == (
+        [[1, 0], [0, 1]],
+        [-100, 255],
+    )
+    result = evaluate([[0, 1, -1]], [[0, 1, 1]], names=["__ignore__", "_background_", "leaf"])
+    assert (result.labels, counts(result)) == (["_background_", "leaf"], [[1, 0], [0, 1]])
 
 
 def test_the_ignore_label_may_be_a_name():
@@ -97,8 +117,14 @@ def test_reduce_zero_label_changes_the_truth_only():
     truth, predicted = [[0, 1, 1, 2, 2, 3, 3, 255]], [[2, 0, 0, 1, 1, 2, 2, 0]]
     result = evaluate(truth, predicted, reduce_zero_label=True)
     assert (result.labels, counts(result)) == ([0, 1, 2], (2 * np.eye(3)).tolist())
-    (warning,) = evaluate(truth, predicted).warnings
-    assert_mentions(warning, ("[other-numbering]", "reduce_zero_label=True"))
+
+
+@pytest.mark.parametrize("zero", [{}, {0: "unlabeled"}])
+def test_names_that_count_from_one_drop_with_the_truth(zero):
+    result = evaluate(
+        [[0, 1, 2]], [[0, 0, 1]], names=zero | {1: "a", 2: "b"}, reduce_zero_label=True
+    )
+    assert (result.labels, counts(result)) == (["a", "b"], [[1, 0], [0, 1]])
 
 
 def test_two_classes_that_swap_are_no_other_numbering():
@@ -113,6 +139,25 @@ def test_the_class_map_merges_renames_and_drops():
     assert counts(result) == [[1, 0, 1], [0, 2, 0], [0, 0, 0]]
     assert result.examples(truth="vehicle", predicted="vehicle")["count"].tolist() == [2]
     assert "dropped: sign" in str(result)
+
+
+def test_each_side_has_a_class_map_of_its_own():
+    truth, predicted = [[7, 8, 9, 255, 7]], [[1, 0, 0, 1, 255]]
+    own = {
+        "truth_class_map": {7: 0, 8: "b", 9: None, 11: 1},
+        "pred_class_map": {0: 1, 1: 0, 255: 0},
+    }
+    result = evaluate(truth, predicted, names=["a", "b"], class_map={"b": "c"}, **own)
+    assert (result.labels, counts(result)) == (["a", "c"], [[2, 0], [0, 1]])
+    assert result.to_dict()["settings"]["pred_class_map"] == {"0": "1", "1": "0", "255": "0"}
+    with refused(("truth_class_map", "'cat'")):
+        evaluate(truth, predicted, truth_class_map={"cat": 1})
+
+
+def test_an_accumulators_class_map_may_name_a_class_that_is_still_to_come():
+    state = hm.SegmentationAccumulator(class_map={2: 1})
+    state.update(targets=[[0, 1]], predictions=[[0, 1]])
+    assert state.compute().summary["dice"] == 1
 
 
 def test_the_class_map_can_lead_from_other_values_to_the_names():
@@ -139,7 +184,7 @@ def test_classes_of_one_name_stay_apart():
         ([0, -1], [0, 0], {}, ("value -1", "ignore_label=-1")),
         ([7, 7], [0, 0], {"ignore_label": 7}, ("Every pixel", "ignore_label=")),
         ([0], [0], {"ignore_label": 0.5}, ("ignore_label", "0.5")),
-        ([0], [0], {"ignore_label": [1, 2]}, ("ignore_label", "[1, 2]")),
+        ([0], [0], {"ignore_label": "1,x"}, ("ignore_label", "'x'")),
         (
             [0],
             [0],

@@ -10,7 +10,7 @@ import hitmiss
 from hitmiss.base.errors import InputError, require_choice
 from hitmiss.base.text import without_stray_bytes
 from hitmiss.cli.flags import Thresholds, WholeImages, given_flags
-from hitmiss.inputs.options import CommonOptions
+from hitmiss.inputs.options import CommonOptions, ReadingOptions
 from hitmiss.report.paths import shortest_endings
 from hitmiss.results.scored import ScoredResult
 
@@ -44,12 +44,15 @@ class Job(NamedTuple):
         return self.thresholds.at_threshold(result) if isinstance(result, ScoredResult) else result
 
     def with_other_command(self, error: InputError, paths: list[Path]) -> InputError:
-        """Add to a refusal the command that the files seem to be for."""
-        try:
-            likely = _recognise_task(paths, self.options) if all(map(Path.exists, paths)) else None
-        except InputError:
+        """Add to a refusal the command that the files seem to be for, if that one takes them."""
+        if error.code or len(paths) < 2 or not all(map(Path.exists, paths)):
             return error
-        if likely in (None, self.task):
+        try:
+            if (likely := _recognise_task(paths, self.options)) == self.task:
+                return error
+            reading = self.options.as_type(ReadingOptions).given()
+            getattr(hitmiss, f"evaluate_{likely}")(*paths, **reading)
+        except InputError:
             return error
         return InputError(
             "{error} If these files are for {task}, use hitmiss {task}.",

@@ -30,6 +30,8 @@ _HEADER = re.compile(
     r"((class|label|category|display)[ _]?)?names?|class(es)?|labels?|category|类别|名称|标签",
     re.IGNORECASE,
 )
+_ID_HEADER = re.compile(r"((class|label|category)[ _]?)?(id|idx|index)|编号|序号", re.IGNORECASE)
+_WORD = re.compile(r"[^\W_]+")
 _SIGN_OF_SUFFIX = {
     ".json": re.compile(r"""\A\s*[{\[]\s*["']"""),
     ".yaml": re.compile(r"^(names:|nc:|- )", re.MULTILINE),
@@ -49,10 +51,15 @@ def read_names(source: Names, encoding: str = "utf-8") -> dict[Key, str]:
         return names_in_text(read_text(Path(source), encoding), Path(source))
 
 
-def names_in_text(text: str, path: Path) -> dict[Key, str]:
-    """Read the names in a file's text, by its suffix. A pipe has none, so its content decides."""
+def suffix_of(text: str, path: Path) -> str:
+    """Give the suffix of a file of names. A pipe has none, so its content decides."""
     shown = (suffix for suffix, sign in _SIGN_OF_SUFFIX.items() if sign.search(text))
-    suffix = path.suffix.lower() or next(shown, "")
+    return path.suffix.lower() or next(shown, "")
+
+
+def names_in_text(text: str, path: Path) -> dict[Key, str]:
+    """Read the names in a file's text."""
+    suffix = suffix_of(text, path)
     if suffix in YAML_SUFFIXES:
         from hitmiss.formats.io.yaml_files import parse_yaml
 
@@ -61,8 +68,25 @@ def names_in_text(text: str, path: Path) -> dict[Key, str]:
         return names_in_document(decode_document(text, object, path), path)
     if _PBTXT_ITEM.search(text):
         return _from_collection(_from_pbtxt(text, path), str(path))
+    if header := find_header(text):
+        return _from_collection(_from_named_columns(text, header, path), str(path))
     parse = _from_table if suffix in (".csv", ".tsv") else _from_lines
     return _from_collection(parse(text, path), str(path))
+
+
+def find_header(text: str) -> str:
+    r"""Find a first line that names a column of ids and one of names, perhaps below a title.
+
+    >>> find_header("Idx\tRatio\tName\n1\t0.16\twall")
+    'Idx\tRatio\tName'
+    """
+    for line in text[:2000].splitlines()[:6]:
+        words = [] if line.startswith("#") else _WORD.findall(line)
+        if any(map(str.isdecimal, words[:1])):
+            break
+        if all(any(map(title.fullmatch, words)) for title in (_ID_HEADER, _HEADER)):
+            return line if _named_columns(_rows([line], line, "")[0].cells) else ""
+    return ""
 
 
 def names_in_document(document: Any, path: Path) -> dict[Key, str]:
@@ -223,6 +247,43 @@ def _from_table(text: str, path: Path) -> dict[Key, str] | list[str]:
     return _by_id(rows[has_header:], path)
 
 
+def _from_named_columns(text: str, header: str, path: Path) -> dict[Key, str]:
+    """Read ids and names among any other columns, as in ADE20K's objectInfo150."""
+    from hitmiss.formats.tables.cells import parse_label
+
+    lines = text.splitlines()
+    start = lines.index(header)
+    titles, *rows = _rows([""] * start + lines[start:], header, str(path))
+    label, name = _named_columns(titles.cells)
+    # In the last column, a name may hold the separator.
+    end = None if name == titles.extent - 1 else name + 1
+    pairs = []
+    for row in rows:
+        cells = [cell.strip() for cell in row.cells[: row.extent]]
+        if len(cells) <= max(label, name) or not (cells[label] and cells[name]):
+            raise InputError(
+                "{place}: a row must hold a class id and a name, such as `0,cat`.",
+                place=place_in(path, "line", row.line),
+            )
+        pairs.append((str(parse_label(cells[label])), " ".join(cells[name:end])))
+    return _by_id(pairs, path)
+
+
+def _rows(lines: list[str], header: str, name: str) -> list[Any]:
+    from hitmiss.formats.tables.rows import find_separator, split_rows
+
+    return list(split_rows(lines, find_separator([header]), name))
+
+
+def _named_columns(cells: list[str]) -> tuple[int, ...]:
+    """Find the column of ids and that of names, or neither. `name` wins over `class`."""
+    titles = [cell.strip().lower() for cell in cells]
+    ids = [index for index, title in enumerate(titles) if _ID_HEADER.fullmatch(title)]
+    names = [index for index, title in enumerate(titles) if _HEADER.fullmatch(title)]
+    names.sort(key=lambda index: "name" not in titles[index])
+    return (ids[0], names[0]) if len(ids) == 1 and names else ()
+
+
 def _by_id(pairs: Sequence[Sequence[str]], path: Path) -> dict[Key, str]:
     return names_by_id(((parse_id(label), name) for label, name in pairs), "class", str(path))
 
@@ -251,6 +312,9 @@ def _from_collection(names: Any, where: str) -> dict[Key, str]:
 def _ids_and_names(names: Any) -> list[tuple[Any, Any]]:
     # A pandas series counts by its index. torchvision's `class_to_idx` has the name first.
     pairs = list(names.items() if hasattr(names, "items") else enumerate(names))
+    if not hasattr(names, "items") and pairs and str(pairs[0][1]) == "__ignore__":
+        # LabelMe's list counts from -1.
+        pairs = [(position - 1, name) for position, name in pairs[1:]]
     if all(isinstance(first, str) and isinstance(second, Integral) for first, second in pairs):
         pairs = sorted((second, first) for first, second in pairs)
     if repeated := [key for key, uses in Counter(key for key, _ in pairs).items() if uses > 1]:

@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from hitmiss.base.categorical import encode, sort_keys
-from hitmiss.base.errors import InputError, counted, emit_warnings
+from hitmiss.base.errors import InputError, counted
 from hitmiss.base.language import Message
+from hitmiss.formats.io.temporary import copying_pipes
 from hitmiss.formats.segmentation.names import ClassNames
 from hitmiss.formats.segmentation.sides import SideReader
 from hitmiss.inputs.batches import Accumulator, ItemStore, requires_keywords
@@ -56,10 +57,11 @@ class SegmentationAccumulator(Accumulator):
         Args:
             targets: The true label maps: an array or tensor of (N, H, W) or (H, W), a list of maps,
                 or a dict of image id to map.
-            predictions: The predicted maps in any of those forms, or class scores, (N, C, H, W).
+            predictions: The predicted maps in any of those forms, one class's probabilities, or
+                class scores, (N, C, H, W).
             ids: A number or a text per image. An id that comes again counts once.
         """
-        with ExitStack() as opened:
+        with copying_pipes(), ExitStack() as opened:
             reader = SideReader(self._rules.colours, self._options.encoding, opened)
             truth = reader.read(targets, "targets")
             pairs = pair_maps(truth, reader.read(predictions, "predictions", truth))
@@ -85,10 +87,11 @@ class SegmentationAccumulator(Accumulator):
                 return Message("The prediction of the image {key!r}", key=images[row].key)
             return Message("The target of the image {key!r}", key=images[row].key)
 
-        result, _classes = evaluate_counts(images, self._rules, place)
+        result, _classes = evaluate_counts(images, self._rules, place, in_training=True)
         result = replace(result, warnings=(*result.warnings, *self._store.warnings()))
-        emit_warnings(result.warnings)
-        return result
+        # What 255 seems to be depends on the batches so far, and on what an untrained model gives.
+        options = replace(self._options, allow=(*(self._options.allow or ()), "ignore-label"))
+        return result._settled(options, in_training=True)
 
     def __repr__(self) -> str:
         return f"<SegmentationAccumulator: {counted(len(self._store), 'image')}>"
@@ -104,6 +107,8 @@ class SegmentationAccumulator(Accumulator):
             "disputed": sort_keys(self._store.disputed),
             "sizes": [image.shape for image in images],
             "was_resized": [image.was_resized for image in images],
+            "edge_pixels": [image.edge_pixels for image in images],
+            "palettes": [image.palettes for image in images],
             "lengths": [image.counts.shape[1] for image in images],
             "counts": np.hstack([np.empty((3, 0), np.int64), *(one.counts for one in images)]),
         }
@@ -114,7 +119,10 @@ class SegmentationAccumulator(Accumulator):
         options["class_map"] = options["class_map"] or None
         SegmentationAccumulator.__init__(self, **options)
         counts = np.split(state["counts"], np.cumsum(state["lengths"], dtype=int), axis=1)[:-1]
-        images = map(CountedImage, state["ids"], state["sizes"], state["was_resized"], counts)
+        later = [state[name] for name in ("edge_pixels", "palettes") if name in state]
+        images = map(
+            CountedImage, state["ids"], state["sizes"], state["was_resized"], counts, *later
+        )
         self._store.add(zip(state["ids"], images, strict=True), state.get("disputed", ()))
 
 

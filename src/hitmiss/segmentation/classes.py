@@ -1,8 +1,8 @@
-"""Which class each stored value stands for. It is decided once, when all images are counted."""
+"""What the options say of each value, and which class of the matrix it then stands for."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,38 +12,63 @@ from hitmiss.base.arrays import Array, Ints
 from hitmiss.base.categorical import Key, sort_keys
 from hitmiss.base.errors import InputError, format_range
 from hitmiss.base.language import Message
-from hitmiss.base.limits import MAX_CLASSES
+from hitmiss.formats.segmentation.arrays import SHADES, STRAY_COLOUR, UNLABELLED, WHITE
+from hitmiss.formats.segmentation.names import BACKGROUND, as_bgr
+from hitmiss.formats.segmentation.sides import TruthFacts
 from hitmiss.inputs.classes import ClassRenamer
 from hitmiss.segmentation.options import AUTO, PixelOptions
 
-WHITE = 255
-"""The usual ignore label, and the foreground of a black-and-white mask."""
-
 _NO_CLASS = re.compile(r"_*(void|ignored?|ignore.(label|index)|unlabell?ed|忽略)_*", re.IGNORECASE)
+_TRAIN_IDS = 19
 
 
 class PixelRules:
-    """What checked options say of each stored value."""
+    """What checked options, and the truth's files, say of each stored value.
 
-    def __init__(self, options: PixelOptions) -> None:
-        self.options = options
-        self.names: dict[int, str] = options.names.names
+    A `side` is 0 for the truth and 1 for the predictions, and each pair is in that order.
+    """
+
+    def __init__(self, options: PixelOptions, facts: TruthFacts | None = None) -> None:
+        self.options, self.facts = options, facts or TruthFacts()
+        self.names: dict[int, str] = options.names.names or dict(self.facts.classes)
         self.colours: dict[int, int] = options.names.colours
         self.class_map: Any = options.class_map or {}
+        self.side_maps: list[Any] = [options.truth_class_map or {}, options.pred_class_map or {}]
+        counts_from_one = 1 in self.names and _NO_CLASS.fullmatch(self.names.get(0, "void"))
+        if options.reduce_zero_label and counts_from_one and not self.colours:
+            # They are the truth's, as in ADE20K's table.
+            self.names = {one - (one != WHITE): name for one, name in self.names.items() if one}
 
     @cached_property
-    def ignored_value(self) -> int | None:
-        """The ignore label, unless the maps are black and white. A 255 with a name is a class."""
-        if not isinstance(self.options.ignore_label, str):
-            return self.options.ignore_label
+    def side_colours(self) -> list[dict[int, int]]:
+        sides = self.options.truth_bgr, self.options.pred_bgr
+        return [as_bgr(self.colours) if is_bgr else self.colours for is_bgr in sides]
+
+    @cached_property
+    def ignored(self) -> list[set[int]]:
+        """Each side's values that are no class, unless the maps show that 255 is one."""
+        if (given := self.options.ignore_label) != AUTO:
+            return [set(given if isinstance(given, tuple) else ())] * 2
         name = self.names.get(WHITE, self.class_map.get(WHITE))
-        return WHITE if name is None or _NO_CLASS.fullmatch(str(name)) else None
+        # PyTorch ignores -100. LabelMe's -1 could also be a background, unless 0 has a name.
+        usual = {-100, *[-1] * (0 in self.names)} - self.names.keys() - self.class_map.keys()
+        usual |= {WHITE} if name is None or _NO_CLASS.fullmatch(str(name)) else set()
+        return [usual - side_map.keys() for side_map in self.side_maps]
 
     @cached_property
-    def may_be_black_and_white(self) -> bool:
-        white_is_a_class = self.options.ignore_label == AUTO and self.ignored_value is None
-        white_may_count = white_is_a_class or self.ignores_by_default
-        return white_may_count and not self.options.reduce_zero_label and len(self.names) <= 2
+    def may_be_mask(self) -> list[bool]:
+        """Whether the options leave it open that a side's bytes are shades of two classes."""
+        if self.options.mask_threshold is not None:
+            return [True, True]
+        is_open = self.options.ignore_label == AUTO and not self.options.reduce_zero_label
+        is_open &= len(self.names) <= 2 and (
+            self.ignores_by_default or WHITE not in self.ignored[0]
+        )
+        greys = [key for key in self.class_map if key in range(2, WHITE)]
+        return [
+            is_open and not greys and not any(key in range(2, WHITE + 1) for key in side_map)
+            for side_map in self.side_maps
+        ]
 
     @property
     def ignores_by_default(self) -> bool:
@@ -51,32 +76,53 @@ class PixelRules:
         is_mentioned = WHITE in self.names or WHITE in self.class_map
         return self.options.ignore_label == AUTO and not is_mentioned
 
+    @property
+    def foreground(self) -> int:
+        """The value of a mask's white pixels."""
+        return max(self.labels, default=0) or (WHITE if WHITE in self.class_map else 1)
+
     @cached_property
     def labels(self) -> dict[int, str]:
         """The names of the classes. Those that several have get their value added."""
-        names = {value: name for value, name in self.names.items() if value != self.ignored_value}
+        names = {one: name for one, name in self.names.items() if one not in self.ignored[0]}
         uses = Counter(names.values())
         return {
             value: name if uses[name] == 1 else f"{name} ({value})" for value, name in names.items()
         }
 
-    def true_value(self, stored: int) -> int | None:
-        """Read a value of the truth. None is for pixels that are left out."""
-        if stored == self.ignored_value or (self.options.reduce_zero_label and stored == 0):
-            return None
-        return self.predicted_value(stored - self.options.reduce_zero_label)
+    def label_ids(self, predicted: Collection[int]) -> tuple[bool, bool]:
+        """Tell which sides hold Cityscapes' label ids, and are to be read as its train ids."""
+        kind = "labelIds" if self.options.cityscapes else self.facts.cityscapes_kind
+        # Those who name, map or count all of its 34 classes have chosen their own.
+        has_own = len(self.names) > _TRAIN_IDS + 1 or self.options.ignore_label is None
+        has_own |= any(isinstance(key, int) for key in (*self.class_map, *self.side_maps[0]))
+        if kind not in ("labelIds", "labelTrainIds") or (has_own and not self.options.cityscapes):
+            return False, False
+        # Some models predict 19 for the pixels of no class.
+        are_ids = any(_TRAIN_IDS < one < 34 for one in predicted) and not self.side_maps[1]
+        return kind == "labelIds", are_ids
 
-    def predicted_value(self, stored: int) -> int | None:
-        """Read a predicted value. None is for pixels that were given no class."""
-        return None if stored == self.ignored_value else stored
+    def open_values(self, side: int, stored: Iterable[int]) -> set[int]:
+        """Keep the values that may be classes or shades. So may a default 255 be."""
+        no_class = self.ignored[side] - ({WHITE} if self.options.ignore_label == AUTO else set())
+        return set(stored) - no_class - {STRAY_COLOUR, UNLABELLED}
+
+    def value(self, side: int, stored: int, ignored: Collection[int]) -> int | None:
+        """Read a class number. None is for pixels that are left out, or were given no class."""
+        if stored in ignored or stored in (STRAY_COLOUR, UNLABELLED):
+            return None
+        if side == 0 and self.options.reduce_zero_label:
+            return None if stored == 0 or stored - 1 in ignored else stored - 1
+        return stored
 
     def require_known_values(self, counts: Ints, true_place: str, predicted_place: str) -> None:
-        """Check one image's values. It cannot show whether all maps are black and white."""
-        undecided = (1, WHITE) if self.may_be_black_and_white else ()
-        sides = (self.true_value, true_place), (self.predicted_value, predicted_place)
-        for values, (read, place) in zip(counts[:2], sides, strict=True):
-            for stored in np.unique(values).tolist():
-                if stored not in undecided and not self.is_known(value := read(stored)):
+        """Check one image's values, but for those whose reading all images decide together."""
+        for side, place in enumerate((true_place, predicted_place)):
+            is_open = self.may_be_mask[side] or self.label_ids(range(34))[1]
+            for stored in np.unique(counts[side]).tolist():
+                if stored in SHADES or (is_open and 0 <= stored <= WHITE):
+                    continue
+                if not self.is_known(side, value := self.value(side, stored, self.ignored[side])):
                     raise self.unknown_value_error(value, stored, place)
 
     def unknown_value_error(self, value: int | None, stored: int, place: str) -> InputError:
@@ -92,14 +138,14 @@ class PixelRules:
                 stored=stored,
             )
         hint = ""
-        if value == max(self.names) + 1 and not self.options.reduce_zero_label:
+        if value in (0, max(self.names) + 1) and not self.options.reduce_zero_label:
             hint = Message(
                 "If the truth counts from 1 and keeps 0 for unlabelled pixels, give "
                 "--reduce-zero-label=True."
             )
         return InputError(
-            "{place}: holds the value {found}, but --names has only the classes {classes}. Name "
-            "that class too. To leave such pixels out, give --ignore-label={stored}. {hint}",
+            "{place}: holds the value {found}, but the classes are {classes}. Name that class too "
+            "in --names. To leave such pixels out, give --ignore-label={stored}. {hint}",
             place=place,
             found=found,
             classes=format_range(sorted(self.names)),
@@ -107,8 +153,8 @@ class PixelRules:
             hint=hint,
         )
 
-    def is_known(self, value: int | None) -> bool:
-        if value is None or value in self.class_map:
+    def is_known(self, side: int, value: int | None) -> bool:
+        if value is None or value in self.class_map or value in self.side_maps[side]:
             return True
         return value in self.names if self.names else value >= 0
 
@@ -131,78 +177,82 @@ class Classes(NamedTuple):
     labels: list[Key]
     truth: ClassLookup
     predicted: ClassLookup
-    is_black_and_white: bool
+    foreground: int | None
+    """Of two classes, where the one that is not the background stands."""
 
 
-def decide_classes(counts: Ints, rules: PixelRules, place_of: Callable[[int, int], str]) -> Classes:
-    """Find the classes in all images' counts.
+def decide_classes(
+    values: Sequence[Mapping[int, int | None]],
+    counts: Ints,
+    rules: PixelRules,
+    place_of: Callable[[int, int], str],
+    in_training: bool,
+) -> Classes:
+    """Find the classes, given what each side's stored `values` were read as.
 
     `place_of` names a map that holds a value, given the row of `counts` and the value.
     """
-    stored = [np.unique(values).tolist() for values in counts[:2]]
-    if max(map(len, stored)) > MAX_CLASSES:
-        raise InputError(
-            "The maps hold over {limit:,} different values, which is the limit on classes. Give "
-            "maps of classes, not of instances.",
-            limit=MAX_CLASSES,
-        )
-    is_black_and_white = rules.may_be_black_and_white and _are_black_and_white(stored)
-    readers: list[Callable[[int], int | None]] = [rules.true_value, rules.predicted_value]
-    if is_black_and_white:
-        foreground = max(rules.labels, default=0) or (1 if rules.ignored_value else WHITE)
-        readers = [lambda value: foreground if value else 0] * 2
-    values = [{one: read(one) for one in side} for side, read in zip(stored, readers, strict=True)]
-    for row, side in enumerate(values):
-        for one, value in side.items():
-            if not rules.is_known(value):
-                raise rules.unknown_value_error(value, one, place_of(row, one))
-    label_of = _labels_by_value(values, rules)
+    for side in (0, 1):
+        for stored in np.unique(counts[side]).tolist():
+            if not rules.is_known(side, value := values[side][stored]):
+                raise rules.unknown_value_error(value, stored, place_of(side, stored))
+    found = {value for side in values for value in side.values() if value is not None}
+    common, *by_side = _labels_by_value(found, rules, in_training)
     truth, predicted = (
         {one: label_of[value] for one, value in side.items() if value in label_of}
-        for side in values
+        for side, label_of in zip(values, by_side, strict=True)
     )
     # What was predicted only where the truth is ignored is no class of the matrix.
     counted = np.unique(counts[1][np.isin(counts[0], list(truth))]).tolist()
+    # A mask has both of its classes, also where it is all black.
+    counted += SHADES[0], SHADES[-1]
     used = {*truth.values(), *(predicted[one] for one in counted if one in predicted)}
-    used.update(label_of[value] for value in rules.labels if value in label_of)
-    labels = [label for label in dict.fromkeys(label_of.values()) if label in used]
+    used.update(side[value] for side in by_side for value in side.keys() & rules.labels)
+    in_order = dict.fromkeys(label for side in (common, *by_side) for label in side.values())
+    labels = [label for label in in_order if label in used]
     if not rules.names and all(isinstance(label, int) for label in labels):
         labels = sort_keys(labels)
+    named = (label for label in labels if BACKGROUND.fullmatch(str(label)))
+    background = next(named, common.get(0, 0))
     return Classes(
         labels,
-        _lookup(stored[0], truth, labels),
-        _lookup(stored[1], predicted, labels),
-        is_black_and_white,
+        _lookup(sorted(values[0]), truth, labels),
+        _lookup(sorted(values[1]), predicted, labels),
+        1 - labels.index(background) if len(labels) == 2 and background in labels else None,
     )
 
 
-def _are_black_and_white(stored: Sequence[list[int]]) -> bool:
-    """Whether all values are 0 and 255. One side may have 1 for 255, as a model gives it."""
-    sides = list(map(set, stored))
-    are_binary = all(side <= {0, WHITE} or side <= {0, 1} for side in sides)
-    return are_binary and any(WHITE in side for side in sides)
+def _labels_by_value(found: set[int], rules: PixelRules, in_training: bool) -> list[dict[int, Key]]:
+    """Label each value after the class map alone, then after each side's map and the class map."""
+    labels: dict[int, Key] = {
+        value: rules.labels.get(value, value) for value in sorted(found.union(rules.labels))
+    }
+    if not (rules.class_map or any(rules.side_maps)):
+        return [labels] * 3
+    ignored = (rules.ignored[0] | rules.ignored[1]) - found
+    numbered: list[tuple[Key, Key]] = [(label, value) for value, label in labels.items()]
+    numbered += [(value, value) for value in ignored]
 
+    def renamed(old: dict[int, Key], class_map: Any, keyword: str) -> dict[int, Key]:
+        # A side's map is a whole table, and in training a class may be still to come.
+        may_lack = in_training or keyword != "class_map"
+        unseen = [
+            (key, key) for key in class_map - labels.keys() if may_lack and isinstance(key, int)
+        ]
+        rename = ClassRenamer(class_map, numbered + unseen, keyword)
+        rename.require_known_keys()
+        new = {value: rename(label) for value, label in old.items()}
+        return {
+            value: label
+            for value, label in new.items()
+            if label is not None and (label not in ignored or label == value)
+        }
 
-def _labels_by_value(
-    sides: Sequence[Mapping[int, int | None]], rules: PixelRules
-) -> dict[int, Key]:
-    """Label each value after the class map, which may go by a class's name or by its value."""
-    found = {value for side in sides for value in side.values() if value is not None}
-    values = sorted(found.union(rules.labels))
-    labels: dict[int, Key] = {value: rules.labels.get(value, value) for value in values}
-    if not rules.class_map:
-        return labels
-    numbered = [(label, value) for value, label in labels.items()]
-    if rules.ignored_value is not None:
-        numbered.append((rules.ignored_value, rules.ignored_value))
-    rename = ClassRenamer(rules.class_map, numbered)
-    rename.require_known_keys()
-    mapped: dict[int, Key] = {}
-    for value, label in labels.items():
-        new = rename(label)
-        if new is not None and not new == rules.ignored_value != value:
-            mapped[value] = str(new) if rules.names else new
-    return mapped
+    keywords = "truth_class_map", "pred_class_map"
+    sides = [renamed(labels, *one) for one in zip(rules.side_maps, keywords, strict=True)]
+    numbered += [(label, label) for side in sides for label in side.values()]
+    sides = [renamed(side, rules.class_map, "class_map") for side in (labels, *sides)]
+    return [{one: str(new) if rules.names else new for one, new in side.items()} for side in sides]
 
 
 def _lookup(stored: list[int], label_of: Mapping[int, Key], labels: list[Key]) -> ClassLookup:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -21,6 +21,10 @@ _SHORTEST_RUN = 8
 """Where runs are shorter on average, counting each pixel is faster."""
 
 
+Palette: TypeAlias = tuple[tuple[int, int], ...]
+"""Indices with their colours."""
+
+
 class CountedImage(NamedTuple):
     """All that is kept of an image. Its values are as stored, before any rule applies."""
 
@@ -29,6 +33,10 @@ class CountedImage(NamedTuple):
     was_resized: bool
     counts: Ints
     """True values, predicted values and pixels, in three rows."""
+    edge_pixels: int = 0
+    """How many of the truth's pixels between 0 and 255 are stray, or lie on edges."""
+    palettes: tuple[Palette, Palette] = (), ()
+    """For each side that was read by its palette's indices: those in use."""
 
 
 class ClassRegions(NamedTuple):
@@ -44,6 +52,8 @@ class ImageCells:
     """A row for each cell that is not 0 in an image, in the order of the images."""
 
     labels: list[Key]
+    foreground: int | None
+    """Of two classes, where the one that is not the background stands."""
     has_misses: bool
     """Whether some pixels were given no class. Their column is the one after the last class."""
     images: list[Key]
@@ -68,6 +78,7 @@ class ImageCells:
         cells, cell_of_key = np.unique(keys[is_counted], return_inverse=True)
         return cls(
             labels=classes.labels,
+            foreground=classes.foreground,
             has_misses=bool((predicted[is_counted] == size - 1).any()),
             images=[row if one.key is None else one.key for row, one in enumerate(images)],
             sizes=np.array([one.shape for one in images], np.int64),
@@ -170,12 +181,16 @@ def count_pixels(truth: Array, predicted: Array, place: str) -> Ints:
     return _sum_parts(parts, place)
 
 
-def summary_figures(counts: Counts) -> dict[str, float]:
-    """Average over the classes on either side; for the accuracy, over those in the truth."""
-    overlaps = iou(counts)
-    return {
+def summary_figures(counts: Counts, foreground: int | None) -> dict[str, float]:
+    """Average over the classes on either side; for the accuracy, over those in the truth.
+
+    A foreground's own figures come first, since the means flatter it with the background's.
+    """
+    overlaps, dice = iou(counts), f_score(counts)
+    own = {"dice": dice, "iou": overlaps} if foreground is not None else {}
+    return {name: float(values[foreground]) for name, values in own.items()} | {
         "miou": average(overlaps),
-        "mean_dice": average(f_score(counts)),
+        "mean_dice": average(dice),
         "frequency_weighted_iou": average(overlaps, counts.tp + counts.fn),
         "mean_accuracy": average(recall(counts)),
     }
@@ -191,12 +206,13 @@ def _count_strip(truth: Array, predicted: Array) -> Ints:
     np.not_equal(truth[1:], truth[:-1], out=is_last[:-1])
     is_last[:-1] |= predicted[1:] != predicted[:-1]
     if np.count_nonzero(is_last) * _SHORTEST_RUN > len(truth):
-        return _count_pairs(truth, predicted, None)
+        return count_pairs(truth, predicted, None)
     ends = np.flatnonzero(is_last)
-    return _count_pairs(truth[ends], predicted[ends], np.diff(ends, prepend=-1))
+    return count_pairs(truth[ends], predicted[ends], np.diff(ends, prepend=-1))
 
 
-def _count_pairs(truth: Array, predicted: Array, pixels: Ints | None) -> Ints:
+def count_pairs(truth: Array, predicted: Array, pixels: Ints | None) -> Ints:
+    """Do what `count_pixels` does for two columns, whose rows each stand for some `pixels`."""
     lowest_true, lowest_predicted = int(truth.min()), int(predicted.min())
     height, width = int(truth.max()) - lowest_true + 1, int(predicted.max()) - lowest_predicted + 1
     if height * width > 1 << 16 or width == 1 << 16:
@@ -223,7 +239,7 @@ def _count_scattered(truth: Array, predicted: Array, pixels: Ints | None) -> Int
 
 def _sum_parts(parts: list[Ints], place: str) -> Ints:
     truth, predicted, pixels = np.concatenate(parts, axis=1)
-    counts = parts[0] if len(parts) == 1 else _count_pairs(truth, predicted, pixels)
+    counts = parts[0] if len(parts) == 1 else count_pairs(truth, predicted, pixels)
     if counts.shape[1] > MAX_VALUE_PAIRS:
         raise InputError(
             "{place}: the two maps have over {limit:,} different pairs of values, which is the "

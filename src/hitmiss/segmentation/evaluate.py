@@ -3,25 +3,30 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 from warnings import catch_warnings, filterwarnings
 
 import numpy as np
 
-from hitmiss.base.errors import InputError, InputWarning, emit_warnings, format_some
+from hitmiss.base.arrays import Ints
+from hitmiss.base.errors import InputError, InputWarning, format_some
 from hitmiss.base.progress import shows_progress, track
 from hitmiss.base.workers import map_on_threads
+from hitmiss.formats.segmentation.arrays import SHADES, WHITE
 from hitmiss.formats.segmentation.files import image_name
-from hitmiss.formats.segmentation.sides import SideReader
+from hitmiss.formats.segmentation.sides import RUN_LENGTHS, Side, SideReader
 from hitmiss.inputs.options import REQUIRED, declare, with_options
 from hitmiss.inputs.pictures import PictureFolder
-from hitmiss.segmentation.checks import cityscapes_warnings, numbering_warnings, value_warnings
+from hitmiss.metrics.confusion import sum_by
+from hitmiss.segmentation.checks import Checks, run_order_warnings
 from hitmiss.segmentation.classes import Classes, PixelRules, decide_classes
 from hitmiss.segmentation.counts import CountedImage, ImageCells
 from hitmiss.segmentation.examples import MapSources
 from hitmiss.segmentation.options import SegmentationOptions
 from hitmiss.segmentation.pairs import MapPair, pair_maps
 from hitmiss.segmentation.result import SegmentationResult
+from hitmiss.segmentation.values import Reading, decide_reading, levels_of
 
 
 @dataclass(frozen=True)
@@ -32,12 +37,13 @@ class SegmentationArguments(SegmentationOptions):
         REQUIRED,
         "The true label maps: a folder, a zip or tar archive or one file; an array or tensor of "
         "(H, W) or (N, H, W); a list or an iterator of maps or files; or a dict of image name to "
-        "map. Named maps pair by name, and others by position.",
+        "map. Named maps pair by name, and others by position. Or the path of polygons (COCO, "
+        "LabelMe, YOLO, CVAT) or of a table of run lengths.",
     )
     predictions: Any = declare(
         REQUIRED,
-        "The predicted maps in any of those forms, or class scores: (N, C, H, W), or (C, H, W) for "
-        "each image.",
+        "The predicted maps in any of those forms, one class's probabilities, or class scores: (N, "
+        "C, H, W), or (C, H, W) for each image.",
     )
 
 
@@ -56,16 +62,11 @@ def evaluate_segmentation(arguments: SegmentationArguments) -> SegmentationResul
         (0.6667, 0.8)
     """
     options = arguments.as_type(SegmentationOptions)
-    rules = PixelRules(options)
     pictures = None if options.images is None else PictureFolder(options.images)
     with ExitStack() as opened, catch_warnings():
         # Pillow warns of odd metadata, and NumPy of old headers. Neither changes a pixel.
         filterwarnings("ignore", module="PIL|hitmiss")
-        reader = SideReader(rules.colours, options.encoding, opened)
-        true_side = reader.read(arguments.truth, "truth")
-        pairs = pair_maps(
-            true_side, reader.read(arguments.predictions, "predictions", true_side), options.subset
-        )
+        pairs, rules = open_pairs(arguments.truth, arguments.predictions, options, opened)
         counted = _count_pairs(pairs, rules)
     if not counted:
         raise InputError("There are no label maps to evaluate.")
@@ -77,55 +78,123 @@ def evaluate_segmentation(arguments: SegmentationArguments) -> SegmentationResul
         return f"{'predictions' if side else 'truth'}[{row}]"
 
     result, classes = evaluate_counts(counted, rules, place)
+    if rules.facts.format == RUN_LENGTHS and options.truth_runs is None:
+        result = replace(
+            result, warnings=(*run_order_warnings(kept, rules, classes), *result.warnings)
+        )
     if kept or pictures:
         sources = MapSources({pair.key: pair for pair in kept}, rules, classes)
         result = _with_sources(result, sources, pictures)
-    if kept and (kind := kept[0].truth.cityscapes_kind):
-        result = replace(
-            result,
-            _input_settings=result._settings() | {"cityscapes_files": kind},
-            warnings=(*result.warnings, *cityscapes_warnings(kind, rules)),
+    return result._settled(options)
+
+
+def open_pairs(
+    truth: Any, predictions: Any, options: SegmentationOptions, opened: ExitStack
+) -> tuple[Iterable[MapPair], PixelRules]:
+    """Pair both sides' maps without reading them. Archives stay open until `opened` is closed."""
+
+    def read_shapes(path: Path) -> Side:
+        from hitmiss.formats.segmentation import shapes
+
+        return shapes.read_shapes(path, options)
+
+    reader = SideReader(options.names.colours, options.encoding, opened, read_shapes)
+    true_side = reader.read(truth, "truth")
+    if options.truth_runs is not None and true_side.facts.format not in (RUN_LENGTHS, "coco"):
+        raise InputError(
+            "--truth-runs is for run lengths in a table or in COCO, which {truth} is not. Leave it "
+            "out.",
+            truth=true_side.title,
         )
-    emit_warnings(result.warnings)
-    return result
+    predicted = reader.read(predictions, "predictions", true_side)
+    return pair_maps(true_side, predicted, options.subset), PixelRules(options, true_side.facts)
 
 
 def evaluate_counts(
-    images: Sequence[CountedImage], rules: PixelRules, place: Callable[[int, int], str]
+    images: Sequence[CountedImage],
+    rules: PixelRules,
+    place: Callable[[int, int], str],
+    *,
+    in_training: bool = False,
 ) -> tuple[SegmentationResult, Classes]:
     """Decide the classes, and make the result of images that have been counted.
 
-    `place` names a map in messages, given its image's position, and 0 for the truth or else 1.
+    `place` names a map in messages, given its image's position, and 0 for the truth or else 1. The
+    result has not been `_settled`.
     """
 
     def place_of_value(side: int, value: int) -> str:
-        return place(next(row for row, one in enumerate(images) if value in one.counts[side]), side)
+        rows = (row for row, one in enumerate(images) if value in one.counts[side])
+        return place(next(rows, 0), side)
 
     counts = np.concatenate([image.counts for image in images], axis=1)
-    classes = decide_classes(counts, rules, place_of_value)
+    edge_pixels = sum(image.edge_pixels for image in images)
+    reading = decide_reading(counts, edge_pixels, rules, place_of_value)
+    classes = decide_classes(reading.values, counts, rules, place_of_value, in_training)
+    if reading.is_mask[1] and len(classes.labels) > 2:
+        raise InputError(
+            "{place}: is read as one class's probabilities, for --mask-threshold or since it is a "
+            "JPEG or holds fractions. But the classes are {classes}. Give maps of class numbers, "
+            "or make two classes of the truth with --truth-class-map.",
+            place=place_of_value(1, int(counts[1].min())),
+            classes=format_some(classes.labels),
+        )
     cells = ImageCells.of(images, counts, classes)
     if not len(cells.pixels):
         raise InputError(
             "Every pixel of the truth is left out, so there is nothing to evaluate. Check "
             "--ignore-label, and that the truth comes first."
         )
-    settings = rules.options.settings() | {
-        "ignore_label": None if classes.is_black_and_white else rules.ignored_value,
-        "black_and_white": classes.is_black_and_white,
-    }
+    levels = _pixels_by_level(counts, classes) if reading.is_mask[1] else None
     result = SegmentationResult(
         _cells=cells,
-        _input_settings=settings,
+        _input_settings=_settings(rules, reading, classes, has_shades=levels is not None),
+        _pixels_by_level=levels,
         beta=rules.options.beta,
-        warnings=(*value_warnings(counts, classes, rules), *numbering_warnings(cells.matrix())),
+        warnings=(*rules.facts.warnings, *Checks(images, counts, rules, reading, cells).warnings()),
     )
     return result, classes
+
+
+def _settings(
+    rules: PixelRules, reading: Reading, classes: Classes, *, has_shades: bool
+) -> dict[str, Any]:
+    """Give the options, with what was decided in their place."""
+    ignored, foreground = reading.ignored, classes.foreground
+    sides = zip(("truth", "predictions"), reading.has_label_ids, strict=True)
+    counts_white = WHITE in rules.ignored[0].difference(ignored) and not reading.is_mask[0]
+    decided = {
+        "white_is_a_class": counts_white or None,
+        "mask_threshold": (rules.options.mask_threshold or 0.5) if has_shades else None,
+        "foreground": None if foreground is None else str(classes.labels[foreground]),
+        "truth_format": rules.facts.format,
+        "cityscapes_files": rules.facts.cityscapes_kind,
+        "cityscapes_label_ids": [side for side, has_ids in sides if has_ids] or None,
+    }
+    return rules.options.settings() | {
+        "ignore_label": ignored[0] if len(ignored) == 1 else ignored or None,
+        "black_and_white": any(reading.is_mask),
+        **{name: value for name, value in decided.items() if value is not None},
+    }
+
+
+def _pixels_by_level(counts: Ints, classes: Classes) -> Ints | None:
+    """Count the true background and foreground by predicted level, if there are shades."""
+    levels, truth = levels_of(counts[1]), classes.truth(counts[0])
+    is_white_the_object = classes.predicted(np.array(SHADES[-1])) == classes.foreground
+    if not is_white_the_object or not ((levels > 0) & (levels < WHITE)).any():
+        return None
+    rows = (truth < len(classes.labels)) & (levels >= 0)
+    cells = (truth == classes.foreground) * len(SHADES) + levels
+    return sum_by(cells[rows], counts[2][rows], 2 * len(SHADES)).reshape(2, -1)
 
 
 def _count_pairs(pairs: Iterable[MapPair], rules: PixelRules) -> list[CountedImage]:
     """Count files on threads. Arrays gain little from them, and tensors mind their thread."""
     listed = pairs if isinstance(pairs, list) else []
-    are_files = bool(listed) and all(one.truth.file and one.predicted.file for one in listed)
+    are_files = bool(listed) and all(
+        one.predicted.file and (one.truth.file or rules.facts.format) for one in listed
+    )
     counted = (map_on_threads if are_files else map)(lambda pair: pair.count_pixels(rules), pairs)
     return list(track(counted, "Counting pixels", len(listed) or None))
 

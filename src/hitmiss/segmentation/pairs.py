@@ -4,17 +4,23 @@ from collections.abc import Iterable, Iterator, Sized
 from itertools import count, zip_longest
 from typing import NamedTuple
 
-from hitmiss.base.arrays import Array
+import numpy as np
+
+from hitmiss.base.arrays import Array, Ints
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, counted, format_some
-from hitmiss.base.language import Message
+from hitmiss.base.language import N_, Message
 from hitmiss.base.names import stem_of
-from hitmiss.formats.segmentation.arrays import resize_nearest, to_label_map
+from hitmiss.formats.segmentation.arrays import SHADES, WHITE, Picture, resize_nearest, to_label_map
 from hitmiss.formats.segmentation.files import image_name
 from hitmiss.formats.segmentation.sides import MapSource, Side
 from hitmiss.inputs.images import KeyList, pair_by_name, pair_names
 from hitmiss.segmentation.classes import PixelRules
-from hitmiss.segmentation.counts import CountedImage, count_pixels
+from hitmiss.segmentation.counts import CountedImage, Palette, count_pairs, count_pixels
+from hitmiss.segmentation.options import AUTO
+from hitmiss.segmentation.values import FAINT, count_edge_pixels, is_mostly_edges, levels_of
+
+_EMPTY_IMAGES = N_("An image without objects needs an empty file or row too.")
 
 
 class MapPair(NamedTuple):
@@ -26,27 +32,39 @@ class MapPair(NamedTuple):
 
     def read(self, rules: PixelRules) -> tuple[Array, Array, bool]:
         """Read both maps at the truth's size, and say whether that took resizing."""
-        truth = to_label_map(self.truth.load(), self.truth.place, rules.colours)
-        place = self.predicted.place
-        predicted = to_label_map(self.predicted.load(), place, rules.colours, truth.shape)
-        if predicted.shape == truth.shape:
+        truth, predicted, was_resized = self._pictures(rules)
+        return truth.pixels, predicted.pixels, was_resized
+
+    def count_pixels(self, rules: PixelRules) -> CountedImage:
+        truth, predicted, was_resized = self._pictures(rules)
+        counts = count_pixels(truth.pixels, predicted.pixels, self.truth.place)
+        rules.require_known_values(counts, self.truth.place, self.predicted.place)
+        edge_pixels = count_edge_pixels(truth.pixels, counts) if rules.may_be_mask[0] else 0
+        palettes = _in_use(truth.palette, counts[0]), _in_use(predicted.palette, counts[1])
+        if edge_pixels and rules.options.ignore_label == AUTO:
+            counts = _with_fewer_greys(counts, edge_pixels)
+        return CountedImage(
+            self.key, truth.pixels.shape, was_resized, counts, edge_pixels, palettes
+        )
+
+    def _pictures(self, rules: PixelRules) -> tuple[Picture, Picture, bool]:
+        if self.truth.needs_shape:
+            predicted = _load(self.predicted, rules, Picture(np.empty((0, 0))))
+            return Picture(self.truth.load(predicted.pixels.shape)), predicted, False
+        truth = _load(self.truth, rules)
+        predicted, shape = _load(self.predicted, rules, truth), truth.pixels.shape
+        if predicted.pixels.shape == shape:
             return truth, predicted, False
         if not rules.options.resize:
             raise InputError(
                 "{place} is {size}, but {truth} is {true_size}. To scale predictions to their "
                 "truth by nearest neighbour, give --resize=True.",
-                place=place,
-                size=_size(predicted),
+                place=self.predicted.place,
+                size=_size(predicted.pixels),
                 truth=self.truth.place,
-                true_size=_size(truth),
+                true_size=_size(truth.pixels),
             )
-        return truth, resize_nearest(predicted, truth.shape), True
-
-    def count_pixels(self, rules: PixelRules) -> CountedImage:
-        truth, predicted, was_resized = self.read(rules)
-        counts = count_pixels(truth, predicted, self.truth.place)
-        rules.require_known_values(counts, self.truth.place, self.predicted.place)
-        return CountedImage(self.key, truth.shape, was_resized, counts)
+        return truth, predicted._replace(pixels=resize_nearest(predicted.pixels, shape)), True
 
 
 def pair_maps(truth: Side, predicted: Side, subset: list[Key] | None = None) -> Iterable[MapPair]:
@@ -81,6 +99,43 @@ def pair_maps(truth: Side, predicted: Side, subset: list[Key] | None = None) -> 
             count=len(predicted.maps),
         )
     return list(_pair_by_position(truth, predicted))
+
+
+def _load(source: MapSource, rules: PixelRules, truth: Picture | None = None) -> Picture:
+    """Read a true map, or with its `truth` a prediction."""
+    given, colours = source.load(), rules.side_colours[truth is not None]
+    if isinstance(given, Picture) and given.palette:
+        given = given.by_colour(colours)
+        # Greys say nothing: a palette of them may be all 256.
+        is_coloured = any(colour % 0x010101 for colour in given.palette)
+        if truth is not None and is_coloured and given.palette != truth.palette:
+            given = given.by_colour(truth.index_of_colour())
+    threshold = rules.options.mask_threshold
+    if truth is None:
+        labels = to_label_map(given, source.place, colours, None, threshold and 0.5)
+    else:
+        labels = to_label_map(given, source.place, colours, truth.pixels.shape, threshold)
+    return Picture(labels, given.palette if isinstance(given, Picture) else ())
+
+
+def _in_use(palette: tuple[int, ...], values: Ints) -> Palette:
+    indices = np.unique(values[values < len(palette)]).tolist() if palette else []
+    return tuple((index, palette[index]) for index in indices)
+
+
+def _with_fewer_greys(counts: Ints, edge_pixels: int) -> Ints:
+    """Keep of a smooth edge's many greys only their side of the middle.
+
+    Against probabilities, they would take thousands of rows for each image.
+    """
+    levels = levels_of(counts[0])
+    is_grey = (levels > 0) & (levels < WHITE)
+    if len(np.unique(levels)) <= FAINT or not is_mostly_edges(
+        edge_pixels, counts[2][is_grey].sum()
+    ):
+        return counts
+    true = np.where(is_grey, SHADES[127] + (levels > 127), counts[0])
+    return count_pairs(true, counts[1], counts[2])
 
 
 def _named_by_files(truth: Side, predicted: Side) -> tuple[Side, Side]:
@@ -135,8 +190,9 @@ def _pair_by_name(truth: Side, predicted: Side, subset: list[Key] | None) -> lis
         )
     if unpaired and subset is None:
         raise InputError(
-            "{truth} has no true map for {predictions}: {places}. Maps pair by name. To evaluate "
-            "only some images, list them with --subset.",
+            "{truth} has no true map for {predictions}: {places}. Maps pair by name. {hint} To "
+            "evaluate only some images, list them with --subset.",
+            hint=Message(_EMPTY_IMAGES) if truth.facts.format else "",
             truth=truth.title,
             predictions=counted(len(unpaired), "prediction"),
             places=_list_places(unpaired),

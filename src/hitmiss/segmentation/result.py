@@ -1,5 +1,6 @@
 """A segmenter's result: views of every image's pixel counts."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -59,6 +60,8 @@ class SegmentationResult(ImageResult):
     _input_settings: Mapping[str, Any]
     """The settings that say how the maps were read."""
     _sources: MapSources | None = None
+    _pixels_by_level: Ints | None = None
+    """For probabilities: the true background's and foreground's pixels by predicted level."""
 
     @property
     def labels(self) -> list[Key]:
@@ -73,9 +76,10 @@ class SegmentationResult(ImageResult):
     def summary(self) -> dict[str, float]:
         """`miou`, `mean_dice`, `frequency_weighted_iou` and `mean_accuracy`.
 
-        The pixel accuracy is `confusion().accuracy`.
+        With two classes, the foreground's `dice` and `iou` come first. The pixel accuracy is
+        `confusion().accuracy`.
         """
-        return summary_figures(self._matrix._per_class)
+        return summary_figures(self._matrix._per_class, self._cells.foreground)
 
     def confusion(self, score: Score | None = None, *, zero_division: float = 0) -> ConfusionMatrix:
         """Count the pixels of all images, by true and predicted class.
@@ -144,9 +148,26 @@ class SegmentationResult(ImageResult):
 
     def _checked_score(self, score: Score) -> Score:
         raise InputError(
-            "A segmenter's result has no threshold, since each pixel has one class. Compare the "
-            "scores with your threshold first, and evaluate those maps."
+            "A segmenter's result has no threshold, since each pixel has one class. For one "
+            "class's probabilities, evaluate again with --mask-threshold."
         )
+
+    def _describe_best_threshold(self) -> dict[str, Any] | None:
+        if self._pixels_by_level is None or not self._pixels_by_level[1].any():
+            return None
+        # From the level 255 down to 1, so that of equals the highest wins.
+        fp, tp = self._pixels_by_level[:, :0:-1].cumsum(axis=1)
+        counts = rates.Counts(tp, fp, self._pixels_by_level[1].sum() - tp)
+        best = int(np.argmax(f_scores := rates.f_score(counts, self.beta)))
+        score = 1 - best / len(tp)
+        return {
+            "score": score,
+            # Rounded down, it still keeps this level and no lower one.
+            "score_text": f"{math.floor(1000 * score + 1e-6) / 1000:g}",
+            "precision": rates.precision(counts)[best],
+            "recall": rates.recall(counts)[best],
+            "f_score": f_scores[best],
+        }
 
     @cached_property
     def _image_names(self) -> KeyList:
@@ -159,7 +180,8 @@ class SegmentationResult(ImageResult):
 
     def _on_images(self, positions: list[int]) -> Self:
         """Take some images. The warnings about the input stay with the whole."""
-        return replace(self, _cells=self._cells.on_images(positions), warnings=())
+        cells = self._cells.on_images(positions)
+        return replace(self, _cells=cells, _pixels_by_level=None, warnings=())
 
     def _settings(self) -> dict[str, Any]:
         return dict(self._input_settings)
@@ -192,7 +214,8 @@ class SegmentationResult(ImageResult):
             counts = cells.class_counts(uses)
             accuracy = rates.ratio(counts.tp.sum(), counts.tp.sum() + counts.fn.sum())
             by_class = (formula(counts) for formula in _CLASS_METRICS.values())
-            return np.concatenate([[*summary_figures(counts).values(), accuracy], *by_class])
+            summary = summary_figures(counts, cells.foreground)
+            return np.concatenate([[*summary.values(), accuracy], *by_class])
 
         metrics: list[Metric] = [(name, None) for name in (*self.summary, "accuracy")]
         metrics += [(name, label) for name in _CLASS_METRICS for label in labels]
@@ -232,5 +255,8 @@ class SegmentationResult(ImageResult):
         return model._replace(
             examples=PixelExamples(self._cells, self._sources),
             bars={"iou": lambda: Bars(_("IoU per class"), "IoU", self.labels, overlaps, True)},
-            sections=lambda: [views.worst_images_section(self._worst_images())],
+            sections=lambda: [
+                *views.best_threshold_section(),
+                views.worst_images_section(self._worst_images()),
+            ],
         )

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from hitmiss.base.language import N_, _, ngettext, phrases, sentences
+from hitmiss.base.language import N_, Message, _, ngettext, phrases, sentences
 from hitmiss.base.text import format_count, format_rate
 from hitmiss.report.views import Block, Figures, MatrixView, Section, Term, TextTable, Tile
-from hitmiss.results.views import TaskViews, as_terms
+from hitmiss.results.views import TaskViews, as_terms, rates_there
 from hitmiss.segmentation.options import SegmentationOptions
 
 _TERMS = {
@@ -26,6 +26,22 @@ _TERMS = {
         N_("Σ recall / classes"),
     ),
 }
+_DECISIONS = {
+    "truth": N_(
+        "The truth's label ids are read as Cityscapes' 19 train ids. --ignore-label=none scores "
+        "all of its classes."
+    ),
+    "predictions": N_("The predictions' label ids are read as Cityscapes' 19 train ids."),
+    "black_and_white": N_(
+        "The maps are black and white, and are read as two classes. With --ignore-label, each "
+        "whole number is a class."
+    ),
+    "white_is_a_class": N_(
+        "255 is a class, as one of some grey levels or of higher numbers. --ignore-label=255 "
+        "leaves it out."
+    ),
+}
+_MEANS = ("miou", "mean_dice", "frequency_weighted_iou")
 _AVERAGES = {
     "macro": {"iou": "miou", "dice": "mean_dice"},
     "weighted": {"iou": "frequency_weighted_iou"},
@@ -46,12 +62,24 @@ class SegmentationViews(TaskViews):
     def truth_size(self) -> str:
         return " · ".join(self._sizes())
 
+    def reading(self) -> str:
+        if kind := self.settings.get("cityscapes_files"):
+            return _("The truth is read from Cityscapes' {kind} files.", kind=kind)
+        if kind := self.settings.get("truth_format"):
+            return _(
+                "The truth is drawn from its shapes ({format}), on the background 0.", format=kind
+            )
+        return ""
+
+    def decisions(self) -> Iterator[str]:
+        decided = [
+            *self.settings.get("cityscapes_label_ids", ()),
+            *filter(self.settings.get, _DECISIONS),
+        ]
+        return (_(Message(_DECISIONS[key])) for key in decided)
+
     def facts(self) -> list[str]:
         settings, inputs, facts = self.settings, self.document["inputs"], []
-        if kind := settings.get("cityscapes_files"):
-            facts.append(_("The truth is read from Cityscapes' {kind} files.", kind=kind))
-        if settings["black_and_white"]:
-            facts.append(_("The maps are black and white, and are read as two classes."))
         if settings["resize"]:
             facts.append(
                 ngettext(
@@ -60,16 +88,20 @@ class SegmentationViews(TaskViews):
                     inputs["resized"],
                 )
             )
-        return facts + super().facts()
+        return super().facts() + facts
 
     def sections(self, matrix: MatrixView, details: bool) -> Iterator[Section]:
         accuracies = {
             _("pixel accuracy"): format_rate(self.document["accuracy"]),
             self.title_of("mean_accuracy"): format_rate(self.summary["mean_accuracy"]),
         }
-        overlaps = self.figures({key: self.summary[key] for key in list(self.summary)[:3]})
+        overlaps = self.figures({key: self.summary[key] for key in _MEANS})
         blocks: list[Block] = [overlaps, Figures(accuracies), self._coverage()]
+        if (name := self.settings.get("foreground")) is not None:
+            own = self.figures({key: self.summary[key] for key in ("dice", "iou")})
+            blocks[:0] = own, _("Dice and IoU are those of the foreground, “{name}”.", name=name)
         yield Section("summary", _("Summary"), blocks)
+        yield from self.best_threshold_section()
         # At beta 1, the F-score is Dice.
         keys = ["support", "iou", "dice", "precision", "recall"]
         table = self.class_table(keys + ["f_score"] * (self.settings["beta"] != 1))
@@ -84,6 +116,11 @@ class SegmentationViews(TaskViews):
             for classes in self._class_counts()
         )
         summary = {key: format_rate(value) for key, value in self.summary.items()}
+        if (name := self.settings.get("foreground")) is not None:
+            for key in ("dice", "iou"):
+                yield Tile(
+                    self.title_of(key), summary[key], _("of the foreground, “{name}”", name=name)
+                )
         yield Tile("mIoU", summary["miou"], on_either_side)
         yield Tile(_("Mean Dice"), summary["mean_dice"], on_either_side)
         yield Tile(_("Pixel accuracy"), format_rate(self.document["accuracy"]), _("of all pixels"))
@@ -96,6 +133,17 @@ class SegmentationViews(TaskViews):
 
     def average_metrics(self, average: str) -> Mapping[str, float | None]:
         return {key: self.summary[name] for key, name in _AVERAGES.get(average, {}).items()}
+
+    def best_threshold_section(self) -> Iterator[Section]:
+        if best := self.document["best_threshold"]:
+            metric = "Dice" if self.settings["beta"] == 1 else self.title_of("f_score")
+            title = _(
+                "Best {metric} at the mask threshold {threshold}",
+                metric=metric,
+                threshold=best["score_text"],
+            )
+            remark = _("in use: {threshold}", threshold=f"{self.settings['mask_threshold']:g}")
+            yield Section("best_threshold", title, [rates_there(best, metric)], remark)
 
     def worst_images_section(self, images: Iterable[Mapping[str, Any]]) -> Section:
         rows = [

@@ -17,6 +17,7 @@ def write_maps(folder, ending="_mask", images=70):
             [0, 1, 2 + (number == images - 1), 255], (6, 8), p=[0.4, 0.3, 0.25, 0.05]
         )
         found = np.where((rng.random(truth.shape) < 0.2) | (truth == 255), 1, truth)
+        truth = np.where(truth < 255, truth + 11 * ("labelIds" in ending), truth)
         Image.fromarray(truth.astype(np.uint8)).save(sides[0] / f"a{number:03}{ending}.png")
         np.save(sides[1] / f"a{number:03}.npy", found)
     return sides

@@ -1,20 +1,16 @@
-"""Label maps on Dask: an accumulator counts each part of the files, and all are merged."""
+"""Label maps on Dask: each part of the files is counted, and the counts are evaluated here."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-from warnings import catch_warnings
 
 from hitmiss.base.categorical import Key
-from hitmiss.base.errors import InputError, InputWarning
-from hitmiss.distributed.dask.merging import settled
+from hitmiss.base.errors import InputError
 from hitmiss.distributed.dask.tasks import (
     ClientOptions,
     fetch,
-    reduce,
     require_supported,
     running_on,
     task,
@@ -22,9 +18,9 @@ from hitmiss.distributed.dask.tasks import (
 from hitmiss.formats.origin import PathLike
 from hitmiss.formats.segmentation.sides import SideReader
 from hitmiss.inputs.options import REQUIRED, declare, with_options
-from hitmiss.segmentation.accumulator import SegmentationAccumulator
-from hitmiss.segmentation.checks import cityscapes_warnings
 from hitmiss.segmentation.classes import PixelRules
+from hitmiss.segmentation.counts import CountedImage
+from hitmiss.segmentation.evaluate import evaluate_counts
 from hitmiss.segmentation.options import PixelOptions, SegmentationOptions
 from hitmiss.segmentation.pairs import pair_maps
 from hitmiss.segmentation.result import SegmentationResult
@@ -49,29 +45,26 @@ def evaluate_segmentation(arguments: SegmentationArguments) -> SegmentationResul
     """
     options = arguments.as_type(SegmentationOptions)
     require_supported(options)
-    rules, folders = (
-        PixelRules(options),
-        list(map(_folder, (arguments.truth, arguments.predictions))),
-    )
-    reader = SideReader(rules.colours, options.encoding, ExitStack())
+    folders = list(map(_folder, (arguments.truth, arguments.predictions)))
+    reader = SideReader(options.names.colours, options.encoding, ExitStack())
     truth = reader.read(folders[0], "truth")
     pairs = list(pair_maps(truth, reader.read(folders[1], "predictions", truth), options.subset))
     files = [(pair.key, pair.truth.file, pair.predicted.file) for pair in pairs]
+    rules = PixelRules(options.as_type(PixelOptions), truth.facts)
     with running_on(arguments.client):
-        keywords = task(vars(options.as_type(PixelOptions)))
-        parts = [
-            task(_count)(task(files[start : start + _MAPS_PER_TASK]), folders, keywords)
-            for start in range(0, len(files), _MAPS_PER_TASK)
-        ]
-        (state,) = fetch(reduce(_merge, parts, keywords))
-    with catch_warnings(action="ignore", category=InputWarning):
-        result: SegmentationResult = state.compute()
-    # What only the files show, and no accumulator knows.
-    settings, warnings = options.settings() | result._settings(), result.warnings
-    if kind := pairs[0].truth.cityscapes_kind:
-        settings["cityscapes_files"] = kind
-        warnings += tuple(cityscapes_warnings(kind, rules))
-    return settled(replace(result, _input_settings=settings, warnings=warnings), options)
+        shared = task(rules)
+        parts = fetch(
+            *(
+                task(_count)(task(files[start : start + _MAPS_PER_TASK]), folders, shared)
+                for start in range(0, len(files), _MAPS_PER_TASK)
+            )
+        )
+
+    def place(row: int, side: int) -> str:
+        return (pairs[row].predicted if side else pairs[row].truth).place
+
+    images = [image for part in parts for image in part]
+    return evaluate_counts(images, PixelRules(options, truth.facts), place)[0]._settled(options)
 
 
 def _folder(given: object) -> Path:
@@ -85,18 +78,10 @@ def _folder(given: object) -> Path:
 
 
 def _count(
-    files: Sequence[tuple[Key, str, str]], folders: Sequence[Path], keywords: Mapping[str, Any]
-) -> SegmentationAccumulator:
-    state = SegmentationAccumulator(**keywords)
-    for key, true, predicted in files:
-        state.update(targets={key: folders[0] / true}, predictions={key: folders[1] / predicted})
-    return state
-
-
-def _merge(
-    parts: Sequence[SegmentationAccumulator], keywords: Mapping[str, Any]
-) -> SegmentationAccumulator:
-    merged = SegmentationAccumulator(**keywords)
-    for part in parts:
-        merged.merge(part)
-    return merged
+    files: Sequence[tuple[Key, str, str]], folders: Sequence[Path], rules: PixelRules
+) -> list[CountedImage]:
+    reader = SideReader(rules.colours, rules.options.encoding, ExitStack())
+    truth = reader.read({key: folders[0] / file for key, file, _other in files}, "truth")
+    predicted = {key: folders[1] / file for key, _other, file in files}
+    pairs = pair_maps(truth, reader.read(predicted, "predictions", truth))
+    return [pair.count_pixels(rules) for pair in pairs]

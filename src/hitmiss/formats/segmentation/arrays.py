@@ -1,6 +1,7 @@
-"""From an array or a tensor of classes, scores, one-hot channels or colours to one label map."""
+"""From a picture, an array or a tensor of classes, scores or colours to one label map."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,19 +9,57 @@ from hitmiss.base.arrays import Array, strips, to_numpy
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import Message
 from hitmiss.base.limits import MAX_LABEL_MAP_PIXELS
-from hitmiss.formats.segmentation.names import Colours
+from hitmiss.formats.segmentation.names import Colours, as_bgr
+
+WHITE = 255
+"""The usual ignore label, and the foreground of a black-and-white mask."""
+
+# What can be no class number gets a value that no real map holds, and is counted like any other.
+SHADES = range(-(1 << 30), -(1 << 30) + 256)
+"""From black to white: the pixels of a JPEG, and fractions such as probabilities."""
+STRAY_COLOUR, UNLABELLED = SHADES.start - 1, SHADES.start - 2
 
 _SMALLEST_PICTURE = 17
 """Below this height or width, a last axis of 3 or 4 is taken for the width of a tiny map."""
+_MAX_STRAY_SHARE, _MAX_STRAYS_OF_A_COLOUR = 0.01, 100
+
+
+class Picture(NamedTuple):
+    """An image's pixels: (height, width) numbers, or bytes with 3 or 4 channels last."""
+
+    pixels: Array
+    palette: tuple[int, ...] = ()
+    """Where the pixels are indices: the colour of each, as 0xRRGGBB."""
+
+    def index_of_colour(self) -> dict[int, int]:
+        """Give each colour its first index, since black also fills the rest of a palette."""
+        return {colour: index for index, colour in reversed(list(enumerate(self.palette)))}
+
+    def by_colour(self, values: Colours) -> "Picture":
+        """Turn indices into the values of their colours, if all of the palette's have one."""
+        index_of = self.index_of_colour() if values else {}
+        if not (colours := index_of.keys() - {0}) or not colours <= values.keys():
+            return self
+        table = np.arange(256, dtype=np.int32)
+        for colour, index in index_of.items():
+            table[index] = values.get(colour, index)
+        return Picture(table[self.pixels])
 
 
 def to_label_map(
-    array: Any, place: str, colours: Colours, true_shape: tuple[int, ...] | None = None
+    array: Any,
+    place: str,
+    colours: Colours,
+    true_shape: tuple[int, ...] | None = None,
+    threshold: float | None = None,
 ) -> Array:
-    """Give one image's (height, width) map of whole numbers.
+    """Give one image's (height, width) map of whole numbers. Fractions become `SHADES`.
 
-    Only a prediction, which comes with its `true_shape`, may be scores.
+    Only a prediction, which comes with its `true_shape`, may be scores. With a `threshold`, 16
+    bits are fractions too.
     """
+    if isinstance(array, Picture):
+        array = array.pixels if array.pixels.ndim == 2 else _decoded(array.pixels, colours, place)
     if array.ndim == 3:
         array = _without_channels(array, place, colours, true_shape)
     if array.ndim != 2:
@@ -31,7 +70,15 @@ def to_label_map(
             shape=tuple(array.shape),
         )
     require_map_size(tuple(array.shape), place)
-    return _whole_numbers(to_numpy(array), place)
+    labels = to_numpy(array)
+    if threshold is not None and labels.dtype.str[1:] == "u2" and labels.max() > WHITE:
+        labels = labels / np.float32(65_535)
+    return _whole_numbers(labels, place, threshold or 0.5)
+
+
+def lowest_shade(threshold: float) -> int:
+    """Give the first of the levels 0 to 255 that reaches a threshold from 0 to 1."""
+    return max(math.ceil(WHITE * threshold - 1e-6), 1)
 
 
 def as_numbers(given: Any, place: str) -> Any:
@@ -75,7 +122,7 @@ def require_map_size(shape: tuple[int, ...], place: str) -> None:
         )
 
 
-def decode_colours(pixels: Array, colours: Colours, place: str) -> Array:
+def _decoded(pixels: Array, colours: Colours, place: str) -> Array:
     """Turn bytes of (height, width, 3 or 4) into classes. Without `colours`, they must be grey."""
     if pixels.shape[2] == 4 and np.ptp(pixels[..., 3]) and not np.ptp(pixels[..., :3]):
         raise InputError(
@@ -86,28 +133,60 @@ def decode_colours(pixels: Array, colours: Colours, place: str) -> Array:
         return _grey_values(pixels, place)
     known = np.array(sorted(colours), np.uint32)
     values = np.array([colours[colour] for colour in known.tolist()])
-    height, width = pixels.shape[:2]
     fits_a_byte = values.min() >= 0 and values.max() < 256
-    labels = np.empty((height, width), np.uint8 if fits_a_byte else np.int32)
+    labels = np.empty(pixels.shape[:2], np.uint8 if fits_a_byte else np.int32)
+    strays = 0
     for rows in strips(labels.shape):
         packed = _pack_colours(pixels[rows])
         # One look-up serves a whole run of equal pixels.
         starts = np.flatnonzero(np.append(True, packed[1:] != packed[:-1]))
         nearest = np.searchsorted(known[:-1], packed[starts])
+        lengths, found = np.diff(starts, append=len(packed)), values[nearest]
         if (unknown := known[nearest] != packed[starts]).any():
-            y, x = divmod(int(starts[unknown.argmax()]) + rows.start * width, width)
-            raise InputError(
-                "{place}: the pixel at x {x}, y {y} has the colour {colour}, which no class of "
-                "--names has. Add it there, as red, green and blue. If edges were smoothed, save "
-                "the map again without smoothing.",
-                place=place,
-                x=x,
-                y=y,
-                colour=" ".join(map(str, pixels[y, x, :3].tolist())),
-            )
-        lengths = np.diff(starts, append=len(packed))
-        labels[rows].ravel()[:] = np.repeat(values[nearest].astype(labels.dtype), lengths)
+            labels, found[unknown] = labels.astype(np.int32, copy=False), STRAY_COLOUR
+            strays += int(lengths[unknown].sum())
+        labels[rows].ravel()[:] = np.repeat(found.astype(labels.dtype), lengths)
+    if strays:
+        _require_few_strays(pixels, labels == STRAY_COLOUR, colours, place)
     return labels
+
+
+def _require_few_strays(pixels: Array, is_unknown: Array, colours: Colours, place: str) -> None:
+    """Refuse unknown colours that may be a class, or a smoothed edge."""
+    packed = _pack_colours(pixels[is_unknown])
+    found, amounts = np.unique(packed, return_counts=True)
+    is_few = len(packed) <= _MAX_STRAY_SHARE * is_unknown.size
+    if is_few and amounts.max() <= _MAX_STRAYS_OF_A_COLOUR and not _are_bgr(found, colours):
+        return
+    first = np.flatnonzero(is_unknown)[(packed == found[amounts.argmax()]).argmax()]
+    y, x = divmod(int(first), pixels.shape[1])
+    remedy = Message(
+        "Add it there, as red, green and blue. If edges were smoothed, save the map again without "
+        "smoothing."
+    )
+    if _are_bgr(found, colours):
+        remedy = Message(
+            "It has one with red and blue exchanged, as OpenCV saves them. Give --pred-bgr=True "
+            "for such predictions, or --truth-bgr=True for such truth."
+        )
+    raise InputError(
+        "{place}: the pixel at x {x}, y {y} has the colour {colour}, which no class of --names "
+        "has. {remedy}",
+        place=place,
+        x=x,
+        y=y,
+        colour=" ".join(map(str, pixels[y, x, :3].tolist())),
+        remedy=remedy,
+    )
+
+
+def _are_bgr(found: Array, colours: Colours) -> bool:
+    return bool(np.isin(found, list(as_bgr(colours))).all())
+
+
+def along_rows(labels: Array) -> Array:
+    """Give the map of the same runs, if they go along the rows and not down the columns."""
+    return labels.T.reshape(labels.shape)
 
 
 def resize_nearest(labels: Array, shape: tuple[int, ...]) -> Array:
@@ -127,7 +206,7 @@ def _without_channels(
     is_last = has_channels_last(array, colours)
     if is_last and _is_colour(array):
         require_map_size(tuple(array.shape[:2]), place)
-        return decode_colours(to_numpy(array), colours, place)
+        return _decoded(to_numpy(array), colours, place)
     if true_shape is not None:
         is_last = _has_classes_last(tuple(array.shape), true_shape, is_last)
     require_map_size(tuple(array.shape[:2] if is_last else array.shape[1:]), place)
@@ -184,7 +263,7 @@ def _argmax(scores: Any, axis: int, place: str) -> Any:
     return classes
 
 
-def _whole_numbers(labels: Array, place: str) -> Array:
+def _whole_numbers(labels: Array, place: str, threshold: float) -> Array:
     if labels.dtype.kind == "b":
         # Not a view, since Pillow's True is the byte 255.
         return labels.astype(np.uint8)
@@ -193,18 +272,33 @@ def _whole_numbers(labels: Array, place: str) -> Array:
     with np.errstate(invalid="ignore"):
         whole = labels.astype(np.int32)
         differs = whole != labels
-    if differs.any():
-        y, x = np.unravel_index(differs.argmax(), differs.shape)
-        raise InputError(
-            "{place}: the pixel at x {x}, y {y} is {value:g}, which is no class number. If these "
-            "are one class's probabilities, compare them with a threshold first. If the map was "
-            "resized, resize it by nearest neighbour.",
-            place=place,
-            x=x,
-            y=y,
-            value=labels[y, x],
-        )
-    return whole
+    if not differs.any():
+        return whole
+    # Interpolation leaves a probability a little outside its range.
+    is_fraction = (labels >= -0.001) & (labels <= 1.001)
+    if is_fraction.all():
+        return _to_shades(labels, threshold)
+    wrong = differs & ~is_fraction
+    y, x = np.unravel_index((wrong if wrong.any() else differs).argmax(), differs.shape)
+    raise InputError(
+        "{place}: the pixel at x {x}, y {y} is {value:g}, but the map holds neither class numbers "
+        "nor probabilities. If these are one class's logits, take their sigmoid. If the map was "
+        "resized, resize it by nearest neighbour.",
+        place=place,
+        x=x,
+        y=y,
+        value=labels[y, x],
+    )
+
+
+def _to_shades(fractions: Array, threshold: float) -> Array:
+    """Round down to 256 levels, and keep each pixel on its side of the threshold."""
+    levels = (fractions * np.float32(WHITE) + 1e-4).astype(np.int32)
+    lowest = lowest_shade(threshold)
+    levels = np.where(
+        fractions >= threshold, levels.clip(lowest, WHITE), levels.clip(0, lowest - 1)
+    )
+    return levels + SHADES.start
 
 
 def _grey_values(pixels: Array, place: str) -> Array:

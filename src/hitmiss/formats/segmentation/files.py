@@ -3,22 +3,32 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from hitmiss.base.errors import InputError, format_some
-from hitmiss.base.language import N_, Message
 from hitmiss.base.names import is_image_name, without_extension
 from hitmiss.formats.classification.class_folders import holds_class_folders
-from hitmiss.formats.io.decoding import open_unpacked, reading
+from hitmiss.formats.io.decoding import first_bytes, open_unpacked, reading
 from hitmiss.formats.io.folders import Folder, image_keys, list_files, open_folder
 from hitmiss.formats.io.npy_files import map_npy
 
-OBJECTS_HINT = N_("For objects' masks in COCO or YOLO files, use detection with --geometry=mask.")
+IMAGE_MARKS = {
+    "PNG": (b"\x89PNG",),
+    "TIFF": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+    "BMP": (b"BM",),
+    "GIF": (b"GIF8",),
+    "JPEG": (b"\xff\xd8",),
+}
+NPY_MARK = b"\x93NUMPY"
 
 _MAP_SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".gif", ".npy")
+_JPEG_SUFFIXES = (".jpg", ".jpeg", ".jfif")
 _ANNOTATION_SUFFIXES = (".txt", ".xml", ".json", ".csv")
+_SHAPES = re.compile(
+    r'"(shapes|imagePath|images|segmentation)"\s*:|<annotations|^\d+( +-?[\d.e-]+){6}', re.MULTILINE
+)
 
 _CITYSCAPES = re.compile(r"_gt(?:Fine|Coarse)_(labelTrainIds|labelIds|color|instance\w*Ids)\.png$")
 _CITYSCAPES_KINDS = ("labelTrainIds", "labelIds", "color")
@@ -42,7 +52,8 @@ def open_label_maps(path: Path, encoding: str, opened: ExitStack) -> Folder:
     from hitmiss.formats.io.archives import ZippedFiles, open_archive
 
     if is_tar:
-        return open_archive(path, encoding, is_zip=False, wanted=_MAP_SUFFIXES)
+        wanted = _MAP_SUFFIXES + _JPEG_SUFFIXES + _ANNOTATION_SUFFIXES
+        return open_archive(path, encoding, is_zip=False, wanted=wanted)
     files = ZippedFiles(path, encoding)
     opened.callback(files.close)
     return files.as_folder()
@@ -51,15 +62,14 @@ def open_label_maps(path: Path, encoding: str, opened: ExitStack) -> Folder:
 def maps_by_image(folder: Folder) -> dict[str, str]:
     """Give each image's name the file that holds its map."""
     files = _of_one_cityscapes_kind(folder.with_suffix(*_MAP_SUFFIXES))
-    _refuse_lossy_maps(folder, files)
+    # Another image beside a map is its photograph.
+    pictured = set(map(_stem, files))
+    others = (file for file in folder.names if not file.lower().endswith(_MAP_SUFFIXES))
+    files = sorted(
+        files + [one for one in others if is_image_name(one) and _stem(one) not in pictured]
+    )
     if not files:
-        raise InputError(
-            "{path}: holds no label map (PNG, TIFF, BMP, GIF or .npy). Its files are: {files}. "
-            "{hint}",
-            path=folder.path,
-            files=format_some(folder.names),
-            hint=Message(OBJECTS_HINT),
-        )
+        raise no_maps_error(folder)
     keys = image_keys(files)
     names = {file: _ROLE_SUFFIX.sub("", key) for file, key in keys.items()}
     uses = Counter(names.values())
@@ -74,16 +84,32 @@ def maps_by_image(folder: Folder) -> dict[str, str]:
     return by_image
 
 
+def holds_shapes(folder: Folder) -> bool:
+    """Whether these are polygons or a table. The images beside them are then photographs."""
+    if folder.is_one_file:
+        return not _is_map_file(folder.path)
+    notes = folder.with_suffix(*_ANNOTATION_SUFFIXES)
+    stems = {Path(name).stem for name in notes}
+    if not all(Path(name).stem in stems for name in folder.with_suffix(*_MAP_SUFFIXES)):
+        return False
+    has_images = any(map(is_image_name, folder.names)) or bool(folder.with_suffix(".npy"))
+    starts = (folder.start(name) for name in notes[:100])
+    return bool(notes) and (not has_images or any(map(_SHAPES.search, starts)))
+
+
 def are_label_maps(truth: Path, predictions: Path, encoding: str) -> bool:
-    """Whether both sides are label maps: images, or arrays with a height."""
+    """Whether the predictions are label maps: images, or arrays with a height."""
     try:
-        if not (_holds_maps(predictions, encoding) and _holds_maps(truth, encoding)):
+        if not _holds_maps(predictions, encoding):
             return False
+        is_truth_alike = _holds_maps(truth, encoding)
     except InputError:
         # The reader of the task that is chosen instead will say what is wrong.
         return False
-    if not all(path.is_dir() and holds_class_folders(path) for path in (truth, predictions)):
+    if not (predictions.is_dir() and holds_class_folders(predictions)):
         return True
+    if not (is_truth_alike and truth.is_dir() and holds_class_folders(truth)):
+        return is_truth_alike
     # A classifier's predictions move an image to another folder. A segmenter's leave it in its own.
     known, given = (_images_in(list_files(path)) for path in (truth, predictions))
     return known <= given or given <= known
@@ -105,11 +131,20 @@ def cityscapes_kind(file: str) -> str | None:
     return found[1] if found else None
 
 
-def lossy_error(place: str) -> InputError:
+def no_maps_error(folder: Folder) -> InputError:
     return InputError(
-        "{place}: is a JPEG or another lossy image, and such compression changes labels. Save the "
-        "original map as PNG: converting this file does not bring the labels back.",
+        "{path}: holds no label map (PNG, TIFF, BMP, GIF or .npy). Its files are: {files}.",
+        path=folder.path,
+        files=format_some(folder.names),
+    )
+
+
+def lossy_error(place: str, hint: str = "") -> InputError:
+    return InputError(
+        "{place}: is a JPEG or has smooth shades, so it can only be a black-and-white mask. Save "
+        "the original map as PNG: converting this one does not bring the labels back. {hint}",
         place=place,
+        hint=hint,
     )
 
 
@@ -120,28 +155,23 @@ def _of_one_cityscapes_kind(files: list[str]) -> list[str]:
     return [file for file in files if cityscapes_kind(file) in (wanted, None)]
 
 
-def _refuse_lossy_maps(folder: Folder, maps: Iterable[str]) -> None:
-    """Refuse a lossy image, unless it is the photograph beside a map."""
-    images = set(map(_stem, maps))
-    for file in folder.names:
-        is_lossy = is_image_name(file) and not file.lower().endswith(_MAP_SUFFIXES)
-        if is_lossy and _stem(file) not in images:
-            if file.lower().endswith((".pgm", ".ppm", ".pfm")):
-                raise InputError(
-                    "{place}: cannot be read. Save the map as PNG.", place=folder.place(file)
-                )
-            raise lossy_error(folder.place(file))
-
-
 def _stem(file: str) -> str:
     return without_extension(image_name(posixpath.basename(file)))
 
 
+def _is_map_file(path: Path) -> bool:
+    """Tell by the suffix, or as for a pipe by the first bytes."""
+    marks = (NPY_MARK, *(mark for marks in IMAGE_MARKS.values() for mark in marks))
+    has_suffix = is_image_name(path.name) or path.suffix.lower() == ".npy"
+    return has_suffix or first_bytes(path).startswith(marks)
+
+
 def _holds_maps(path: Path, encoding: str) -> bool:
-    if path.suffix.lower() == ".npy":
-        return map_npy(path).ndim > 2
     with ExitStack() as opened:
         folder = open_label_maps(path, encoding, opened)
+    if folder.is_one_file:
+        is_array = first_bytes(path).startswith(NPY_MARK)
+        return map_npy(path).ndim > 2 if is_array else _is_map_file(path)
     maps = sum(is_image_name(name) or name.lower().endswith(".npy") for name in folder.names)
     # Tools keep an image beside each file of objects, and Cityscapes three maps.
     return maps > 2 * len(folder.with_suffix(*_ANNOTATION_SUFFIXES))

@@ -1,5 +1,6 @@
-"""An image file's pixels as labels: palette indices or grey values, never a palette's colours."""
+"""An image file's pixels as they were saved, where Pillow would give shades to show."""
 
+import io
 import struct
 import threading
 from collections.abc import Iterator
@@ -7,72 +8,100 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 import numpy as np
-from PIL import BmpImagePlugin, GifImagePlugin, Image, PngImagePlugin, TiffImagePlugin
+from PIL import (
+    BmpImagePlugin,
+    GifImagePlugin,
+    Image,
+    JpegImagePlugin,
+    PngImagePlugin,
+    TiffImagePlugin,
+)
 
 from hitmiss.base.arrays import Array
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import Message
-from hitmiss.formats.segmentation.arrays import decode_colours, require_map_size
-from hitmiss.formats.segmentation.files import OBJECTS_HINT, lossy_error
-from hitmiss.formats.segmentation.names import Colours
+from hitmiss.formats.segmentation.arrays import SHADES, WHITE, Picture, require_map_size
+from hitmiss.formats.segmentation.files import IMAGE_MARKS, lossy_error
 
 # Called directly, the readers leave the limit on size to the caller.
-_READERS: dict[tuple[bytes, ...], Any] = {
-    (b"\x89PNG",): PngImagePlugin.PngImageFile,
-    (b"II", b"MM"): TiffImagePlugin.TiffImageFile,
-    (b"BM",): BmpImagePlugin.BmpImageFile,
-    (b"GIF8",): GifImagePlugin.GifImageFile,
+_READERS: dict[str, Any] = {
+    "PNG": PngImagePlugin.PngImageFile,
+    "TIFF": TiffImagePlugin.TiffImageFile,
+    "BMP": BmpImagePlugin.BmpImageFile,
+    "GIF": GifImagePlugin.GifImageFile,
+    "JPEG": JpegImagePlugin.JpegImageFile,
 }
 _DAMAGE_ERRORS = (
     *(OSError, ValueError, SyntaxError, EOFError, TypeError, LookupError, OverflowError),
     *(struct.error, Image.DecompressionBombError),
 )
 _BITS_PER_SAMPLE, _PHOTOMETRIC, _WHITE_IS_ZERO = 258, 262, 0
+_STRETCH_OF_BITS = {"L;2": 85, "L;4": 17}
+_FAINT = 32
+"""A difference of grey that is hard to see."""
 _PILLOW_LIMIT = 1 << 26
 """Somewhat below that of Pillow."""
 _LIMIT_LOCK = threading.Lock()
 
 
-def decode_image(file: IO[bytes], place: str, colours: Colours) -> Array:
-    """Read an image file's labels. One that is too large is refused by its header alone."""
+def decode_image(file: IO[bytes], place: str) -> Picture:
+    """Read an image file. One that is too large is refused by its header alone."""
     start = file.read(4)
-    if start.startswith(b"\xff\xd8"):
-        raise lossy_error(place)
-    reader = next((one for starts, one in _READERS.items() if start.startswith(starts)), None)
-    if reader is None:
+    kind = next((kind for kind, marks in IMAGE_MARKS.items() if start.startswith(marks)), None)
+    if kind is None:
         raise InputError(
-            "{place}: is no PNG, TIFF, BMP or GIF image. Save each map as PNG. {hint}",
-            place=place,
-            hint=Message(OBJECTS_HINT),
+            "{place}: is no PNG, TIFF, BMP, GIF or JPEG image. Save each map as PNG.", place=place
         )
     with _decoding(place):
         file.seek(0)
-        header = reader(file)
+        header = _READERS[kind](file)
         require_map_size(header.size[::-1], place)
         # Decoding alone would pass over a wrong checksum, and give wrong labels.
         header.verify()
         file.seek(0)
-        picture = reader(file)
-    return labels_of_image(picture, place, colours)
+        if kind == "BMP" and header.mode in ("1", "L"):
+            return Picture(_indices_of_grey_bmp(bytearray(file.read())))
+        picture = _READERS[kind](file)
+    return pixels_of_image(picture, place)
 
 
-def labels_of_image(picture: Any, place: str, colours: Colours) -> Array:
-    """Read the labels of an image that is open in Pillow."""
-    if picture.format in ("JPEG", "MPO") or "jpeg" in str(picture.info.get("compression")):
-        raise lossy_error(place)
+def pixels_of_image(picture: Any, place: str) -> Picture:
+    """Read an image that is open in Pillow."""
+    # Loading forgets how the pixels were stored.
+    stored = "".join(str(tile[3]) for tile in getattr(picture, "tile", ())[:1])
     with _decoding(place):
         _require_one_plain_map(picture, place)
         with _allowing_size(picture):
             pixels = np.asarray(picture)
-    if picture.format == "TIFF" and picture.mode in ("1", "L"):
-        # The stored values are the labels. Pillow has turned them into shades to show.
-        is_inverted = picture.tag_v2.get(_PHOTOMETRIC, _WHITE_IS_ZERO) == _WHITE_IS_ZERO
-        return ~pixels if is_inverted else pixels
-    if picture.mode == "PA":
-        return pixels[..., 0]
-    if picture.mode == "LA":
-        return decode_colours(pixels[..., [0, 0, 0, 1]], {}, place)
-    return pixels if pixels.ndim == 2 else decode_colours(pixels, colours, place)
+    if picture.format in ("JPEG", "MPO") or "jpeg" in str(picture.info.get("compression")):
+        if pixels.ndim == 3 and np.ptp(pixels, axis=2).max() > _FAINT:
+            raise lossy_error(place)
+        return Picture(np.asarray(picture.convert("L"), np.int32) + SHADES.start)
+    is_grey_tiff = picture.format == "TIFF" and picture.mode in ("1", "L")
+    if is_grey_tiff and picture.tag_v2.get(_PHOTOMETRIC, _WHITE_IS_ZERO) == _WHITE_IS_ZERO:
+        pixels = ~pixels
+    if picture.mode in ("P", "PA"):
+        return _with_palette(pixels[..., 0] if pixels.ndim == 3 else pixels, picture)
+    stretch = next((factor for bits, factor in _STRETCH_OF_BITS.items() if bits in stored), 1)
+    pixels = pixels // stretch if stretch > 1 else pixels
+    return Picture(pixels[..., [0, 0, 0, 1]] if picture.mode == "LA" else pixels)
+
+
+def _indices_of_grey_bmp(data: bytearray) -> Array:
+    """Pillow takes the bits per pixel from a grey palette, and not from the header. So tint it."""
+    data[14 + int.from_bytes(data[14:18], "little")] = 1
+    return np.asarray(_READERS["BMP"](io.BytesIO(data)))
+
+
+def _with_palette(indices: Array, picture: Any) -> Picture:
+    """Give the indices, unless a grey map was renumbered as it was saved, as a GIF always is."""
+    palette = np.array(picture.getpalette() or [], np.uint8).reshape(-1, 3)[:256]
+    greys = palette[:, 0]
+    if (palette == greys[:, None]).all():
+        inner = greys[(greys > 0) & (greys < WHITE)]
+        if picture.format == "GIF" or 0 < inner.max(initial=0) < _FAINT:
+            return Picture(np.append(greys, np.arange(len(greys), 256, dtype=np.uint8))[indices])
+    return Picture(indices, tuple((palette @ [1 << 16, 1 << 8, 1]).tolist()))
 
 
 def _require_one_plain_map(picture: Any, place: str) -> None:

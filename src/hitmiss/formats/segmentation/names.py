@@ -11,7 +11,7 @@ import numpy as np
 from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.language import option_name
 from hitmiss.base.names import normalize_name
-from hitmiss.formats.class_names import read_names
+from hitmiss.formats.class_names import find_header, read_names, suffix_of
 from hitmiss.formats.io.decoding import YAML_SUFFIXES, read_text
 from hitmiss.formats.io.json_files import decode_document
 from hitmiss.formats.origin import Origin
@@ -19,10 +19,13 @@ from hitmiss.formats.origin import Origin
 Colours: TypeAlias = Mapping[int, int]
 """A colour as 0xRRGGBB, to its class's value."""
 
+BACKGROUND = re.compile(r"_*(back.?ground|bg|背景)_*", re.IGNORECASE)
+
 _NAME_FIELDS = ("name", "class_name", "label", "class", "title", "类别", "名称")
 _ID_FIELDS = ("id", "class_id", "index", "value", "编号")
 _COLOUR_FIELDS = ("color", "colour", "rgb", "hex", "颜色")
 _COLOUR_HEADING = re.compile(r"\b(r|red|colou?r|rgb|hex|颜色)\b", re.IGNORECASE)
+_YAML_COLOUR = re.compile(r"""^[^#\n]+: (\[|["']#)""", re.MULTILINE)
 _LIST_FIELDS = ("classes", "labels", "categories", "names")
 _VALUE = re.compile(r"-?\d{1,9}")
 _CHANNEL = re.compile(r"(-?\d{1,9})(\.0)?")
@@ -73,15 +76,23 @@ def read_class_names(source: Any, encoding: str = "utf-8") -> ClassNames:
     return ClassNames({int(value): normalize_name(text) for value, text in names.items()}, {})
 
 
-def _read_file(path: Path, encoding: str) -> list[_ColouredClass]:
-    if path.suffix.lower() in YAML_SUFFIXES:
-        from hitmiss.formats.io.yaml_files import read_yaml
+def as_bgr(colours: Colours) -> dict[int, int]:
+    """Exchange red and blue, as OpenCV does."""
+    return {int.from_bytes(one.to_bytes(3), "little"): value for one, value in colours.items()}
 
-        return _read_document(read_yaml(path, encoding), str(path))
+
+def _read_file(path: Path, encoding: str) -> list[_ColouredClass]:
     text = read_text(path, encoding)
-    if path.suffix.lower() == ".json":
+    suffix, header = suffix_of(text, path), find_header(text)
+    if suffix in YAML_SUFFIXES or (not path.suffix and _YAML_COLOUR.search(text)):
+        from hitmiss.formats.io.yaml_files import parse_yaml
+
+        return _read_document(parse_yaml(text, path), str(path))
+    if suffix == ".json":
         return _read_document(decode_document(text, object, path), str(path))
-    is_table = path.suffix.lower() in (".csv", ".tsv") and _COLOUR_HEADING.search(text[:2000])
+    if header and not _HEADER.search(header):
+        return []
+    is_table = suffix in (".csv", ".tsv") and _COLOUR_HEADING.search(text[:2000])
     return (_read_table(path, encoding) if is_table else []) or _read_lines(text, path)
 
 

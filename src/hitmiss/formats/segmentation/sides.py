@@ -4,20 +4,30 @@ import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hitmiss.base.arrays import Array
 from hitmiss.base.categorical import Key, encode
-from hitmiss.base.errors import InputError
-from hitmiss.formats.io.decoding import open_binary, reading
+from hitmiss.base.errors import InputError, InputWarning
+from hitmiss.formats.io.decoding import first_bytes, open_binary, read_bytes, reading
 from hitmiss.formats.io.folders import Folder, open_folder
 from hitmiss.formats.io.npy_files import decode_npy, map_npy
+from hitmiss.formats.io.temporary import is_pipe
 from hitmiss.formats.segmentation.arrays import as_numbers, has_channels_last
-from hitmiss.formats.segmentation.files import cityscapes_kind, maps_by_image, open_label_maps
+from hitmiss.formats.segmentation.files import (
+    NPY_MARK,
+    cityscapes_kind,
+    holds_shapes,
+    maps_by_image,
+    no_maps_error,
+    open_label_maps,
+)
 from hitmiss.formats.segmentation.names import Colours
+
+RUN_LENGTHS = "kaggle"
+"""The format of tables of run lengths."""
 
 
 class MapSource(NamedTuple):
@@ -25,12 +35,24 @@ class MapSource(NamedTuple):
 
     place: str
     """What messages call it."""
-    load: Callable[[], Any]
-    """Gives an array or a tensor, which may still have channels."""
+    load: Callable[..., Any]
+    """Gives a `Picture`, or an array or a tensor that may still have channels."""
     file: str = ""
     """Its file's name, if it has one."""
+    needs_shape: bool = False
+    """Whether it is drawn from shapes of unknown size, so that `load` takes the prediction's."""
+
+
+class TruthFacts(NamedTuple):
+    """What the truth's files say of all its maps."""
+
     cityscapes_kind: str | None = None
-    """Which of Cityscapes' files it is, such as "labelIds"."""
+    """Which of Cityscapes' files they are, such as "labelIds"."""
+    format: str | None = None
+    """For maps that are drawn from shapes: their format."""
+    classes: Mapping[int, str] = {}
+    """The names that came with the shapes, by the value that is drawn."""
+    warnings: tuple[InputWarning, ...] = ()
 
 
 class Side(NamedTuple):
@@ -43,6 +65,7 @@ class Side(NamedTuple):
     names: list[Key] | None = None
     """Without them, maps pair by position."""
     is_one_map: bool = False
+    facts: TruthFacts = TruthFacts()
 
     @property
     def lists_files(self) -> bool:
@@ -56,35 +79,43 @@ class SideReader:
     colours: Colours
     encoding: str
     opened: ExitStack
+    read_shapes: Callable[[Path], Side] | None = None
+    """Reads a truth of polygons or run lengths, where there may be one."""
 
     def read(self, given: Any, title: str, truth: Side | None = None) -> Side:
         """Open a side. The predictions' `truth` tells one image's scores from a batch."""
         if isinstance(given, str | os.PathLike):
-            return self._from_path(Path(given), truth)
+            return _with_facts(self._from_path(Path(given), truth))
         if truth is not None:
             given = _without_wrapper(given)
         if isinstance(given, Mapping):
             names = encode(list(given), title).decode().tolist()
             maps = [self._source(item, f"{title}[{name!r}]") for name, item in given.items()]
-            return Side(title, maps, names)
+            return _with_facts(Side(title, maps, names))
         if hasattr(given, "getbands"):
             return Side(title, [self._source(given, title)], is_one_map=True)
         if _lists_maps(given):
             sources = (self._source(item, f"{title}[{row}]") for row, item in enumerate(given))
-            return Side(title, sources if isinstance(given, Iterator) else list(sources))
+            if isinstance(given, Iterator):
+                return Side(title, sources)
+            return _with_facts(Side(title, list(sources)))
         array = as_numbers(given, title)
         return self._from_array(lambda: array, title, truth)
 
     def _from_path(self, path: Path, truth: Side | None) -> Side:
         folder = open_label_maps(path, self.encoding, self.opened)
-        if folder.root != path:
-            source = self._file(folder, path.name)
+        if holds_shapes(folder):
+            if truth is None and self.read_shapes is not None:
+                return self.read_shapes(path)
+            raise no_maps_error(folder)
+        if folder.is_one_file:
+            source = _lone_file(folder)
             side = Side(str(path), [source], is_one_map=True)
-            if path.suffix.lower() == ".npy":
+            if path.suffix.lower() == ".npy" or first_bytes(path).startswith(NPY_MARK):
                 side = self._from_array(source.load, str(path), truth)
             return side._replace(names=[path.stem]) if side.is_one_map else side
         files = maps_by_image(folder)
-        return Side(str(path), [self._file(folder, file) for file in files.values()], list(files))
+        return Side(str(path), [_file(folder, file) for file in files.values()], list(files))
 
     def _from_array(self, load: Callable[[], Any], title: str, truth: Side | None) -> Side:
         array = load()
@@ -112,28 +143,46 @@ class SideReader:
                     place=place,
                     path=path,
                 )
-            return self._file(open_folder(path, self.encoding), path.name)
+            return _lone_file(open_folder(path, self.encoding))
         if hasattr(item, "getbands"):
-            from hitmiss.formats.segmentation.images import labels_of_image
+            from hitmiss.formats.segmentation.images import pixels_of_image
 
-            return MapSource(place, partial(labels_of_image, item, place, self.colours))
+            return MapSource(place, partial(pixels_of_image, item, place))
         return MapSource(place, partial(as_numbers, item, place))
 
-    def _file(self, folder: Folder, name: str) -> MapSource:
-        load = partial(_read_file, folder, name, self.colours)
-        return MapSource(folder.place(name), load, name, cityscapes_kind(name))
+
+def _with_facts(side: Side) -> Side:
+    kind = next((cityscapes_kind(source.file) for source in side.maps), None)
+    return side._replace(facts=side.facts._replace(cityscapes_kind=kind)) if kind else side
 
 
-def _read_file(folder: Folder, name: str, colours: Colours) -> Array:
+def _file(folder: Folder, name: str) -> MapSource:
+    return MapSource(folder.place(name), partial(_read_file, folder, name), name)
+
+
+def _lone_file(folder: Folder) -> MapSource:
+    """Open a file that was named on its own. A pipe is kept, since reports read it again."""
+    (name,), place = folder.names, folder.place(folder.names[0])
+    with reading(place):
+        if not is_pipe(str(folder.path)):
+            return _file(folder, name)
+    data = read_bytes(folder.path)
+    if not data.startswith(NPY_MARK):
+        return _file(replace(folder, unpacked={name: data}), name)
+    array = as_numbers(decode_npy(data, place), place)
+    return MapSource(place, lambda: array, name)
+
+
+def _read_file(folder: Folder, name: str) -> Any:
     place, is_packed = folder.place(name), folder.unpacked is not None
     if not name.lower().endswith(".npy"):
         # Arrays need no Pillow.
         from hitmiss.formats.segmentation.images import decode_image
 
         if is_packed:
-            return decode_image(io.BytesIO(folder.data(name)), place, colours)
+            return decode_image(io.BytesIO(folder.data(name)), place)
         with reading(place, folder.encoding), open_binary(folder.root / name) as file:
-            return decode_image(file, place, colours)
+            return decode_image(file, place)
     stored = decode_npy(folder.data(name), place) if is_packed else map_npy(folder.root / name)
     if stored.dtype.kind not in "biuf":
         raise InputError(
