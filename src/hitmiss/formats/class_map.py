@@ -154,7 +154,7 @@ def _from_yaml(text: str, path: Path) -> Iterator[_Entry]:
 
 def _from_rows(rows: list[Any], path: Path) -> Iterator[_Entry]:
     header = next((row.line for row in rows[:5] if _is_header(row.cells[: row.extent])), 0)
-    titles = next((row.cells[:2] for row in rows if row.line == header), [])
+    titles: list[str] = next((row.cells[:2] for row in rows if row.line == header), [])
     is_new_first = [bool(_NEW.match(title.strip())) for title in titles] == [True, False]
     for row in rows:
         if row.line <= header and (row.line == header or row.extent == 1):
