@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -70,3 +72,13 @@ def test_what_needs_a_single_machine_is_refused(folders):
     for given, name in (np.zeros((2, 2)), "ndarray"), (folders[1] / "a000.npy", "a000"):
         with pytest.raises(hm.InputError, match=f"{name}.*no folder"):
             evaluate_segmentation(folders[0], given)
+
+
+def test_a_folder_of_polygons_is_refused(tmp_path):
+    shape = {"label": "road", "shape_type": "polygon", "points": [[0, 0], [5, 0], [5, 5]]}
+    drawn = {"imagePath": "a000.jpg", "imageWidth": 8, "imageHeight": 6, "shapes": [shape]}
+    found = write_maps(tmp_path, images=1)[1]
+    (tmp_path / "drawn").mkdir()
+    (tmp_path / "drawn" / "a000.json").write_text(json.dumps(drawn), encoding="utf-8")
+    with pytest.raises(hm.InputError, match="drawn: is no folder of label maps"):
+        evaluate_segmentation(tmp_path / "drawn", found)

@@ -20,8 +20,8 @@ from hitmiss.formats.segmentation.sides import SideReader
 from hitmiss.inputs.options import REQUIRED, declare, with_options
 from hitmiss.segmentation.classes import PixelRules
 from hitmiss.segmentation.counts import CountedImage
-from hitmiss.segmentation.evaluate import evaluate_counts
-from hitmiss.segmentation.options import PixelOptions, SegmentationOptions
+from hitmiss.segmentation.evaluate import evaluate_counts, open_pairs
+from hitmiss.segmentation.options import SegmentationOptions
 from hitmiss.segmentation.pairs import pair_maps
 from hitmiss.segmentation.result import SegmentationResult
 
@@ -46,11 +46,11 @@ def evaluate_segmentation(arguments: SegmentationArguments) -> SegmentationResul
     options = arguments.as_type(SegmentationOptions)
     require_supported(options)
     folders = list(map(_folder, (arguments.truth, arguments.predictions)))
-    reader = SideReader(options.names.colours, options.encoding, ExitStack())
-    truth = reader.read(folders[0], "truth")
-    pairs = list(pair_maps(truth, reader.read(folders[1], "predictions", truth), options.subset))
+    paired, rules = open_pairs(folders[0], folders[1], options, ExitStack())
+    if rules.facts.format is not None:
+        raise _no_folder(folders[0])
+    pairs = list(paired)
     files = [(pair.key, pair.truth.file, pair.predicted.file) for pair in pairs]
-    rules = PixelRules(options.as_type(PixelOptions), truth.facts)
     with running_on(arguments.client):
         shared = task(rules)
         parts = fetch(
@@ -64,17 +64,21 @@ def evaluate_segmentation(arguments: SegmentationArguments) -> SegmentationResul
         return (pairs[row].predicted if side else pairs[row].truth).place
 
     images = [image for part in parts for image in part]
-    return evaluate_counts(images, PixelRules(options, truth.facts), place)[0]._settled(options)
+    return evaluate_counts(images, rules, place)[0]._settled(options)
 
 
 def _folder(given: object) -> Path:
     if not isinstance(given, str | os.PathLike) or not Path(given).is_dir():
-        raise InputError(
-            "{given!s:.200}: is no folder. On a cluster, give the label maps as two folders that "
-            "every worker can see.",
-            given=given if isinstance(given, str | os.PathLike) else type(given).__name__,
-        )
+        raise _no_folder(given if isinstance(given, str | os.PathLike) else type(given).__name__)
     return Path(given).absolute()
+
+
+def _no_folder(name: object) -> InputError:
+    return InputError(
+        "{name}: is no folder of label maps. On a cluster, give two such folders that every worker "
+        "can see.",
+        name=name,
+    )
 
 
 def _count(

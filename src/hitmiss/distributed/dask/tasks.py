@@ -63,12 +63,13 @@ class TableOptions(ClientOptions):
 
 def require_supported(options: Options) -> None:
     """Refuse by name the options that need the whole set at once, or other files than tables."""
-    given = options.given()
-    refused = [name for name in given if name in _SINGLE_MACHINE_OPTIONS]
-    if isinstance(options, PixelOptions):
-        # Accumulators count the maps, once the client has paired them.
-        refused = [name for name in given if name not in (*PixelOptions.declarations(), "subset")]
-    refused = list(map(option_name, refused))
+    # The client pairs label maps itself, and so can choose among them.
+    given = [
+        name
+        for name in options.given()
+        if name != "subset" or not isinstance(options, PixelOptions)
+    ]
+    refused = [option_name(name) for name in given if name in _SINGLE_MACHINE_OPTIONS]
     if isinstance(options, DetectionOptions) and options.rules().verified_by:
         refused.append(option("protocol", options.protocol))
     if refused:
