@@ -36,13 +36,15 @@ def test_another_numbering_stops_and_names_the_class_map(order):
     assert codes(accumulated(truth, other)) == ["other-numbering"]
 
 
-def test_zero_as_unlabelled():
-    truth = TRUTH + 1
+@pytest.mark.parametrize("noise", [0, 0.7])
+def test_zero_as_unlabelled(noise):
+    random, truth = np.random.default_rng(0), TRUTH + 1
+    said = np.where(random.random(SAID.shape) < noise, random.integers(5, size=SAID.shape), SAID)
     truth[:, :4] = 0
     with stops("other-numbering", "reduce_zero_label=True"):
-        evaluate(truth, SAID)
-    expected = counts(evaluate(TRUTH[:, 4:], SAID[:, 4:]))
-    assert counts(evaluate(truth, SAID, reduce_zero_label=True)) == expected
+        evaluate(truth, said)
+    expected = counts(evaluate(TRUTH[:, 4:], said[:, 4:]))
+    assert counts(evaluate(truth, said, reduce_zero_label=True)) == expected
 
 
 def test_cityscapes_label_ids_in_arrays():

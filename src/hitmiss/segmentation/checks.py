@@ -35,6 +35,8 @@ _BGR = N_(
     "Red and blue seem to be exchanged, as OpenCV saves them. Give --pred-bgr=True for such "
     "predictions, or --truth-bgr=True for such truth."
 )
+_ZERO = N_("If the truth's 0 is unlabelled, give --reduce-zero-label=True.")
+_CITYSCAPES = N_("If these are Cityscapes' train ids and label ids, give --cityscapes=True.")
 _OWN_PAIRS = N_("Save the right pairs as JSON, and give that file to --pred-class-map.")
 
 
@@ -57,11 +59,16 @@ class Checks:
             self._shades,
             self._faint_mask,
             self._ignore_label,
+            self._other_reading,
             self._numbering,
             self._greys_against_numbers,
         )
+        found = set()
         for warning in (warning for check in checks for warning in check()):
+            if warning.code in found:
+                continue
             yield warning
+            found.add(warning.code)
             if warning.code not in (self.rules.options.allow or ()):
                 return
 
@@ -241,7 +248,7 @@ class Checks:
 
     def _numbering(self) -> Iterator[InputWarning]:
         """Look for two sides that draw the same regions, and give most of them other numbers."""
-        labels, size = self.cells.labels, len(self.cells.labels)
+        size = len(self.cells.labels)
         truth, predicted, pixels = self.cells.matrix()._cells
         true_pixels, said_pixels = (sum_by(side, pixels, size + 1) for side in (truth, predicted))
         is_match = _overlap_mostly(pixels, true_pixels[truth] + said_pixels[predicted])
@@ -250,7 +257,8 @@ class Checks:
         crossed = {old: new for old, new in true_of.items() if old != new}
         if len(true_of) < 2 or not crossed:
             return
-        remedy = self._usual_reading(true_of)
+        usual = self._usual_readings.items()
+        remedy = next((remedy for remedy, pairs in usual if true_of.items() <= pairs.items()), "")
         are_apart = not any(true_pixels[old] or said_pixels[new] for old, new in crossed.items())
         # The background is often 0 on both sides, so it proves no agreement.
         agreeing = len(true_of.keys() - crossed.keys() - {0})
@@ -265,16 +273,8 @@ class Checks:
             bits += 2 * (len(image) - len(np.unique(image)))
         if bits and are_apart and len(true_of) == np.count_nonzero(true_pixels):
             bits += 8 * (len(image) > len(crossed))
-        if bits < _BITS_BEYOND_CHANCE:
-            return
-        pairs = {str(labels[old]): str(labels[new]) for old, new in islice(crossed.items(), 30)}
-        found = Message(
-            "The two sides seem to number their classes differently. These predicted classes "
-            "mostly lie on another true one: {pairs}. {remedy}",
-            pairs=json.dumps(pairs, ensure_ascii=False),
-            remedy=Message(remedy or _OWN_PAIRS),
-        )
-        yield InputWarning("colour-order" if remedy == _BGR else "other-numbering", found)
+        if bits >= _BITS_BEYOND_CHANCE:
+            yield self._numbering_warning(crossed, remedy)
 
     def _images_of_matches(self, true_of: dict[int, int]) -> Ints:
         """Give the image of each region that is one of these pairs of predicted and true class."""
@@ -283,21 +283,59 @@ class Checks:
         wanted[list(true_of)] = list(true_of.values())
         return cells.image[rows].compress(wanted[cells.predicted[rows]] == cells.truth[rows])
 
-    def _usual_reading(self, true_of: dict[int, int]) -> str:
-        """Advise the flag that turns each of these predicted classes into its true one, if any."""
-        rules, options = self.rules, self.rules.options
+    @cached_property
+    def _usual_readings(self) -> dict[str, dict[int, int]]:
+        """The advice on each flag, with the true class that it gives each predicted one."""
+        rules = self.rules
         value_of: dict[Key, Any] = {label: value for value, label in rules.labels.items()}
-        values = [value_of.get(label, label) for label in self.cells.labels]
-        pairs = {(values[old], values[new]) for old, new in true_of.items()}
+        position = {value_of.get(label, label): row for row, label in enumerate(self.cells.labels)}
         exchanged = as_bgr(rules.colours).items()
-        if pairs <= {(value, rules.colours.get(colour)) for colour, value in exchanged}:
-            return _BGR
-        if pairs <= set(enumerate(CITYSCAPES_LABEL_IDS)) and not any(self.reading.has_label_ids):
-            return N_("If these are Cityscapes' train ids and label ids, give --cityscapes=True.")
-        is_one_higher = all(isinstance(old, int) and new == old + 1 for old, new in pairs)
-        if is_one_higher and not options.reduce_zero_label:
-            return N_("If the truth's 0 is unlabelled, give --reduce-zero-label=True.")
-        return ""
+        readings: dict[str, Any] = {_BGR: {old: rules.colours.get(one) for one, old in exchanged}}
+        if not rules.options.reduce_zero_label:
+            readings[_ZERO] = {old: old + 1 for old in position if isinstance(old, int)}
+        if not any(self.reading.has_label_ids):
+            readings[_CITYSCAPES] = dict(enumerate(CITYSCAPES_LABEL_IDS))
+        return {
+            remedy: {
+                position[old]: position[new]
+                for old, new in pairs.items()
+                if old in position and new in position
+            }
+            for remedy, pairs in readings.items()
+        }
+
+    def _other_reading(self) -> Iterator[InputWarning]:
+        """Try the usual readings on each region's commonest prediction, which suits weak models."""
+        cells, size = self.cells, len(self.cells.labels)
+        rows = np.argsort(-cells.pixels, kind="stable")
+        rows = rows[(cells.pixels[rows] >= _SMALLEST_REGION) & (cells.predicted[rows] < size)]
+        rows = rows[np.unique((cells.image * size + cells.truth)[rows], return_index=True)[1]]
+        truth, predicted = cells.truth[rows], cells.predicted[rows]
+        shares = np.bincount(predicted, minlength=size) / max(len(rows), 1)
+        for remedy, true_of in self._usual_readings.items():
+            crossed = {old: new for old, new in true_of.items() if old != new}
+            wanted = np.full(size, -1)
+            wanted[list(crossed.values())] = list(crossed)
+            is_moved = wanted[truth] >= 0
+            fits = (predicted == wanted[truth])[is_moved]
+            if fits.sum() <= 3 * (predicted == truth)[is_moved].sum():
+                continue
+            rate, chance = fits.mean(), shares[wanted[truth[is_moved]]].mean()
+            # How much likelier these regions are at their own rate than at that of chance.
+            ratios = [rate / chance if fit else (1 - rate) / (1 - chance) for fit in fits]
+            if rate > 2 * chance and np.log2(ratios).sum() >= 1.5 * _BITS_BEYOND_CHANCE:
+                yield self._numbering_warning(crossed, remedy)
+
+    def _numbering_warning(self, crossed: dict[int, int], remedy: str) -> InputWarning:
+        labels = self.cells.labels
+        pairs = {str(labels[old]): str(labels[new]) for old, new in crossed.items()}
+        return InputWarning(
+            "colour-order" if remedy == _BGR else "other-numbering",
+            "The two sides seem to number their classes differently. These predicted classes "
+            "mostly lie on another true one: {pairs}. {remedy}",
+            pairs=json.dumps(dict(islice(pairs.items(), 4 if remedy else 30)), ensure_ascii=False),
+            remedy=Message(remedy or _OWN_PAIRS),
+        )
 
 
 def run_order_warnings(
