@@ -161,12 +161,11 @@ def bad_model(seed):
 
 @pytest.mark.parametrize("runs", quick_and_full(30, 1000))
 def test_a_bad_model_is_no_bad_input(runs):
-    for seed in range(runs):
+    for seed in (*range(runs), 777, 2039, 2270, 3515, 4283, 5254, 5489, 7570):
         truth, said = bad_model(seed)
         result = evaluate(truth, said)
         assert not result.warnings, seed
         assert counts(accumulated(truth, said)) == counts(result)
-        # With fewer values, a tiny truth may also be grey levels, or a mask with a grey edge.
-        if len(np.unique(truth)) > 4:
+        if len(np.unique(truth)) > 2:
             classes = said.argmax(1) if said.ndim == 4 else said
             assert result.confusion().accuracy == (classes == truth)[truth != 255].mean(), seed

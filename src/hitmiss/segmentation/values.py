@@ -13,7 +13,7 @@ from hitmiss.base.arrays import Array, Ints
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import Message
 from hitmiss.base.limits import MAX_CLASSES
-from hitmiss.formats.segmentation.arrays import SHADES, WHITE, lowest_shade
+from hitmiss.formats.segmentation.arrays import SHADES, SMALLEST_PICTURE, WHITE, lowest_shade
 from hitmiss.formats.segmentation.files import lossy_error
 from hitmiss.segmentation.classes import PixelRules
 from hitmiss.segmentation.options import AUTO
@@ -108,7 +108,10 @@ def count_edge_pixels(truth: Array, counts: Ints) -> int:
     greys, white = int(counts[2][is_grey].sum()), int(counts[2][levels >= _MIDDLE].sum())
     # No numbering of classes crowds below white.
     is_smooth = are_shades or len(np.unique(levels[is_grey & (levels > 200)])) > 2
-    if not greys or (2 * greys > truth.size and not is_smooth) or min(truth.shape) < 3:
+    # In a tiny map, any region is as thin as an edge.
+    if not is_smooth and (2 * greys > truth.size or max(truth.shape) < SMALLEST_PICTURE):
+        return 0
+    if not greys or min(truth.shape) < 3:
         return 0
     if are_shades and np.ptp(levels) == 0 and levels[0] < _JPEG_NOISE:
         return greys
@@ -134,7 +137,7 @@ def count_edge_pixels(truth: Array, counts: Ints) -> int:
     if not is_smooth:
         is_between = ((around.min(axis=0) < own) & (own < around.max(axis=0)))[margin >= FAINT]
         anywhere = sample(np.arange(0, inner.size, inner.size // _SAMPLE_PIXELS + 1))
-        # In noise or in a tiny map, nothing forms regions.
+        # In noise, nothing forms regions.
         has_regions = (np.ptp(anywhere, axis=0) == 0).mean() >= 0.25
         are_edges = len(own) > 0 and 2 * is_between.sum() >= len(is_between)
         if not (has_regions and (are_few or are_edges)):
@@ -203,10 +206,15 @@ def _is_white_a_class(true: set[int], predicted: set[int]) -> bool:
         return max(predicted, default=0) > WHITE or grey_steps(true | predicted) is not None
     if (steps := grey_steps(true)) is None:
         return False
+    if WHITE in predicted:
+        return True
+    if max(predicted, default=0) >= FAINT and grey_steps(true | predicted) is None:
+        # The model predicts many classes, of which the truth's lie far apart by chance.
+        return False
     greys = true - {WHITE}
     are_round = max(greys) >= 100 and 0 in true
     are_round &= any(all(grey % unit == 0 for grey in greys) for unit in (10, 32))
-    return WHITE in predicted or are_round or bool(np.ptp(steps) <= 1)
+    return are_round or bool(np.ptp(steps) <= 1)
 
 
 def _cut(stored: Collection[int], lowest: int, foreground: int) -> dict[int, int | None]:

@@ -19,8 +19,8 @@ SHADES = range(-(1 << 30), -(1 << 30) + 256)
 """From black to white: the pixels of a JPEG, and fractions such as probabilities."""
 STRAY_COLOUR, UNLABELLED = SHADES.start - 1, SHADES.start - 2
 
-_SMALLEST_PICTURE = 17
-"""Below this height or width, a last axis of 3 or 4 is taken for the width of a tiny map."""
+SMALLEST_PICTURE = 17
+"""A smaller map is made by hand: it has no smoothed edges, and a last axis of 3 is its width."""
 _MAX_STRAY_SHARE, _MAX_STRAYS_OF_A_COLOUR = 0.01, 100
 
 
@@ -105,7 +105,7 @@ def has_channels_last(array: Any, colours: Colours) -> bool:
     """Whether three axes are one picture, and not several maps."""
     if array.ndim != 3 or array.shape[2] not in (1, 3, 4):
         return False
-    return min(array.shape[:2]) >= _SMALLEST_PICTURE or (bool(colours) and _is_colour(array))
+    return min(array.shape[:2]) >= SMALLEST_PICTURE or (bool(colours) and _is_colour(array))
 
 
 def require_map_size(shape: tuple[int, ...], place: str) -> None:
