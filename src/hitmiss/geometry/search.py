@@ -1,6 +1,7 @@
 """Finding the pairs that overlap, without measuring every pair."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import pairwise, starmap
 
 import numpy as np
@@ -16,6 +17,8 @@ MAX_PAIRS_PER_OBJECT = 20
 _BLOCK_PAIRS = 1 << 14
 _STRIPS = 1 << 12
 _BATCH_PAIRS = 1 << 20
+_DENSE = 20
+"""Candidates per object, from which on bands save time."""
 
 
 def overlapping_pairs(predictions: Shapes, truths: Shapes, search: Search) -> Pairs:
@@ -40,12 +43,18 @@ def overlapping_pairs(predictions: Shapes, truths: Shapes, search: Search) -> Pa
 
 
 def points_in_spans(
-    groups: Ints, x: Floats, span_groups: Ints, low: Floats, high: Floats
+    groups: Ints,
+    x: Floats,
+    span_groups: Ints,
+    low: Floats,
+    high: Floats,
+    heights: Callable[[], tuple[Floats, Floats, Floats]] | None = None,
 ) -> Iterator[tuple[Ints, Ints]]:
     """Pair points with the spans of their group where `low <= x <= high`, and a few more.
 
     The points are sorted by group, then by the vertical strip that holds them, and each span looks
-    up the strips that it covers.
+    up the strips that it covers. On a dense image a strip holds too many. `heights` then gives the
+    points' y and the spans' lowest and highest, by which each group is cut into bands.
     """
     # Percentiles, so that a stray coordinate cannot squeeze all others into one strip.
     centres = np.sort((low + high) / 2)
@@ -62,7 +71,11 @@ def points_in_spans(
     points = points[order]
     first = np.searchsorted(points, keys(span_groups, low), "left")
     last = np.searchsorted(points, keys(span_groups, high), "right")
-    return ((order[positions], spans) for positions, spans in _blocks(first, last))
+    if heights is None or (last - first).sum() < _DENSE * (len(x) + len(low)):
+        return ((order[positions], spans) for positions, spans in _blocks(first, last))
+    groups, span_groups, copied = _in_bands(groups, span_groups, *heights())
+    found = points_in_spans(groups, x, span_groups, low[copied], high[copied])
+    return ((rows, copied[spans]) for rows, spans in found)
 
 
 def meeting_pairs(bounds: Floats, true: Floats, search: Search) -> Iterator[tuple[Ints, Ints]]:
@@ -74,12 +87,21 @@ def meeting_pairs(bounds: Floats, true: Floats, search: Search) -> Iterator[tupl
     right = bounds.shape[1] // 2
     groups, truth_groups = search.groups, search.truth_groups
 
+    def heights(points: Floats, spans: Floats) -> tuple[Floats, Floats, Floats]:
+        return points[:, 1], spans[:, 1] - (points[:, 3] - points[:, 1]).max(), spans[:, 3]
+
+    def search_from(
+        groups: Ints, points: Floats, span_groups: Ints, spans: Floats
+    ) -> Iterator[tuple[Ints, Ints]]:
+        in_y = partial(heights, points, spans) if right > 1 else None
+        return points_in_spans(
+            groups, points[:, 0], span_groups, spans[:, 0], spans[:, right], in_y
+        )
+
     def starting_inside() -> Iterator[tuple[Ints, Ints, Flags]]:
-        spans = truth_groups, true[:, 0], true[:, right]
-        for rows, truths in points_in_spans(groups, bounds[:, 0], *spans):
+        for rows, truths in search_from(groups, bounds, truth_groups, true):
             yield rows, truths, bounds[rows, 0] >= true[truths, 0]
-        spans = groups, bounds[:, 0], bounds[:, right]
-        for truths, rows in points_in_spans(truth_groups, true[:, 0], *spans):
+        for truths, rows in search_from(truth_groups, true, groups, bounds):
             yield rows, truths, bounds[rows, 0] < true[truths, 0]
 
     batch, size = [], 0
@@ -123,6 +145,29 @@ def concatenated_ranges(starts: Ints, counts: Ints) -> Ints:
     numbers = np.repeat(starts - before[:-1], counts)
     numbers += np.arange(before[-1])
     return numbers
+
+
+def _in_bands(
+    groups: Ints, span_groups: Ints, y: Floats, low: Floats, high: Floats
+) -> tuple[Ints, Ints, Ints]:
+    """Give new groups for the points and for copies of the spans, and the span of each copy.
+
+    A band is as high as the mean span, so a span lies in three or fewer on average.
+    """
+    top, bottom = np.percentile(y, [1, 99])
+    height = max(np.clip(high - low, 0, bottom - top).mean(), (bottom - top) / _STRIPS)
+    last = (bottom - top) // height if height > 0 else 0
+    band, first_band, last_band = (
+        np.fmin(np.fmax((each - top) // height, 0), last).astype(np.int64)
+        for each in (y, low, high)
+    )
+    counts = np.maximum(last_band - first_band + 1, 1)
+    copied = np.repeat(np.arange(len(low)), counts)
+    numbers = np.unique(np.concatenate([groups, span_groups]), return_inverse=True)[1] * (
+        _STRIPS + 1
+    )
+    copies = numbers[len(groups) :][copied] + concatenated_ranges(first_band, counts)
+    return numbers[: len(groups)] + band, copies, copied
 
 
 def _blocks(first: Ints, last: Ints) -> Iterator[tuple[Ints, Ints]]:
