@@ -179,7 +179,7 @@ def test_requirements_decide_the_exit_status(cli, tmp_path):
     assert (run.code, run.err.count("FAILED")) == (1, 1)
     assert "FAILED: star:recall>=0.99" in run.err
     assert json.loads((tmp_path / "r").read_bytes())["requirements"][-1]["passed"] is False
-    undefined = cli("detection", *PAIR, "--score", 2, "--require", "micro.precision<=1")
+    undefined = cli("detection", *PAIR, "--score", 1, "--require", "micro.precision<=1")
     assert (undefined.code, "undefined" in undefined.err) == (1, True)
 
 
@@ -283,7 +283,7 @@ def test_a_cell_s_list_has_no_empty_columns_and_says_where_the_rest_is(cli):
     def listed(*flags):
         return cli("detection", *PAIR, *flags).out.partition("In this cell: ")[2].splitlines()
 
-    missed = listed("--score", 2, "--cell", "star", "-")
+    missed = listed("--score", 1, "--cell", "star", "-")
     assert (missed[0], missed[1].split()) == ("30", ["file", "name", "truth", "box"])
     assert missed[-2:] == ["The first 20 of 30 rows.", "--csv and --json hold them all."]
     alarms = listed("--cell", "-", "star")
@@ -325,7 +325,7 @@ def test_an_output_never_replaces_an_input(cli, tmp_path, monkeypatch, arguments
     monkeypatch.chdir(tmp_path)
     for name, text in files.items():
         Path(name).write_text(text, encoding="utf-8")
-    run = cli(*arguments.split(), "--protocol", "openimages", "--resamples", 20)
+    run = cli(*arguments.split(), "--protocol=openimages", "--allow=image-labels", "--resamples=20")
     assert run.code == 2
     assert re.search(f"{arguments.split()[-1]}.*input", run.err)
     assert {path.name: path.read_text("utf-8") for path in tmp_path.iterdir()} == files

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from tests.formats.helpers import warnings_of, write
+from tests.formats.helpers import stop_of, warnings_of, write
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TRUTH, BASELINE, FOUND = (
@@ -34,7 +34,7 @@ def test_a_folder_one_level_too_high_names_its_subfolders(cli, tmp_path):
 
 
 def test_predictions_in_place_of_the_truth(cli, tmp_path):
-    assert "scored-truth" in warnings_of(hm.evaluate_detection(BASELINE, FOUND))
+    assert "scored-truth" in stop_of(hm.evaluate_detection, BASELINE, FOUND)
     assert "scored-truth" not in warnings_of(hm.evaluate_detection(TRUTH, FOUND))
     elsewhere = [{"image_id": 999, "category_id": 1, "bbox": [0, 0, 9, 9], "score": 0.5}]
     run = cli("compare", BASELINE, write(tmp_path / "p.json", elsewhere), FOUND)
@@ -95,14 +95,6 @@ def test_many_unused_classes_take_one_line():
 def test_slips_in_the_library(slip, remedy):
     with pytest.raises(hm.InputError, match=remedy):
         slip()
-
-
-def test_only_rows_of_one_length_may_be_poses(tmp_path):
-    outline = "0" + " .1 .2 .8 .3 .5 .9"
-    found = hm.Boxes(images=["a"], labels=[0], boxes=[[0, 0, 1, 1]], scores=[1], box_format="xyxyn")
-    for rows, may_be_poses in (([outline] * 2, True), ([outline, outline + " .2 .8"], False)):
-        result = hm.evaluate_detection(write(tmp_path / "a.txt", "\n".join(rows)), found)
-        assert ("pose" in warnings_of(result)["other-shapes"]) == may_be_poses
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,8 @@ def evaluate(folder, truth, results, **options):
     paths = folder / "truth.json", folder / "results.json"
     for path, document in zip(paths, (truth, results), strict=True):
         path.write_text(json.dumps(document))
-    return hm.evaluate_detection(*paths, **options)
+    # Random areas have nothing to do with their boxes.
+    return hm.evaluate_detection(*paths, **{"allow": "area-mismatch"} | options)
 
 
 def pycocotools_stats(truth_document, results, kind, **params):

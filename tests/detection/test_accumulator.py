@@ -20,6 +20,7 @@ from tests.distributed.helpers import (
     single_run,
     without_ids,
 )
+from tests.formats.helpers import stop_of
 
 A, B = [0, 0, 10, 10], [20, 20, 30, 30]
 
@@ -99,7 +100,7 @@ def test_the_usual_mix_ups_are_diagnosed():
         (target, target | {"labels": target["labels"] + 1, "scores": target["area"] / 1e5})
         for target, _ in random_images(0, 40, 9)
     ]
-    assert "class-offset" in [warning.code for warning in accumulated(images).compute().warnings]
+    assert list(stop_of(accumulated(images).compute)) == ["class-offset"]
 
 
 def test_compute_can_be_called_again_and_reset_forgets():

@@ -7,6 +7,7 @@ import pytest
 
 import hitmiss as hm
 from tests.detection.oracle import cells_of
+from tests.formats.helpers import decided, warnings_of
 
 A, A8, A6, A5 = ([0, 0, 10, height] for height in (10, 8, 6, 5))
 B, C = [20, 20, 30, 30], [40, 40, 50, 50]
@@ -133,13 +134,35 @@ def test_only_coco_gives_a_second_choice(protocol, counts):
     assert [cat.tp, cat.fp, cat.fn] == counts
 
 
-def test_the_cap_is_reported_and_can_be_raised():
-    boxes = [[20 * index, 0, 20 * index + 10, 10] for index in range(150)]
-    sides = truth(*boxes), found(*((box, 0.9) for box in boxes))
-    with pytest.warns(hm.InputWarning) as caught:
-        assert hm.evaluate_detection(*sides).summary["ap"] == pytest.approx(67 / 101)
-    assert (
-        "50 predictions"
-        in {each.message.code: each.message.message for each in caught}["max-detections"]
+ROW = [[20 * index, 0, 20 * index + 10, 10] for index in range(150)]
+
+
+def test_a_truth_that_exceeds_the_cap_lifts_it_unless_the_protocol_is_named():
+    sides = truth(*ROW), found(*((box, 0.9) for box in ROW))
+    lifted = hm.evaluate_detection(*sides)
+    assert (lifted.summary["ap"], lifted.summary["ar"]) == pytest.approx((1, 1))
+    assert (decided(lifted), lifted.warnings) == ({"lifted_cap": 100}, ())
+    kept = hm.evaluate_detection(*sides, protocol="coco")
+    assert (kept.summary["ap"], kept.confusion()["cat"].recall) == pytest.approx((67 / 101, 1))
+    assert "50 predictions" in warnings_of(kept)["max-detections"]
+    assert kept.intervals(resamples=20)[0]["value"] == pytest.approx(67 / 101)
+    given = hm.evaluate_detection(*sides, max_detections=100)
+    assert (given.summary, given.confusion()["cat"].tp) == (
+        pytest.approx(kept.summary, nan_ok=True),
+        100,
     )
-    assert hm.evaluate_detection(*sides, max_detections=300).summary["ap"] == pytest.approx(1)
+
+
+def test_a_full_image_of_several_classes_keeps_the_cap():
+    labels = ["cat", "dog"] * 75
+    true = hm.Boxes(images=[1] * 150, labels=labels, boxes=ROW)
+    result = hm.evaluate_detection(true, found(*((box, 0.9) for box in ROW), labels=labels))
+    assert result.to_dict()["settings"]["max_detections"] == 100
+
+
+def test_false_alarms_beyond_the_cap_are_in_the_matrix():
+    sides = truth(*ROW[:100]), found(*((box, 0.9 - row / 1000) for row, box in enumerate(ROW)))
+    result = hm.evaluate_detection(*sides)
+    assert (result.summary["ap"], result.confusion()["cat"].precision) == pytest.approx((1, 2 / 3))
+    assert result.curve().fp[-1] == result.error_types()["count"].sum() == 50
+    assert hm.evaluate_detection(*sides, max_detections=100).confusion()["cat"].precision == 1

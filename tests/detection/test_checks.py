@@ -3,7 +3,7 @@ import pytest
 
 import hitmiss as hm
 from tests.detection.helpers import mentions
-from tests.formats.helpers import refusal, warnings_of
+from tests.formats.helpers import decided, refusal, warnings_of
 
 
 def boxes(count, scores=None, box_format="xywh", inverted=0):
@@ -38,10 +38,11 @@ def test_many_inverted_boxes_are_a_wrong_layout(box_format, side):
 def test_scores_in_percent_change_no_ap():
     scores = np.linspace(0.01, 0.9, 20)
     plain, percent = (
-        hm.evaluate_detection(boxes(30), boxes(20, given)) for given in (scores, scores * 100)
+        hm.evaluate_detection(boxes(20), boxes(20, given)) for given in (scores, scores * 100)
     )
     assert percent.summary["ap"] == plain.summary["ap"]
-    assert (list(warnings_of(percent)), plain.warnings) == (["score-range"], ())
+    assert (percent.score, decided(percent), percent.warnings) == (1, {"score": "1"}, ())
+    assert (plain.score, decided(plain), plain.warnings) == (0.25, {}, ())
 
 
 @pytest.mark.parametrize(

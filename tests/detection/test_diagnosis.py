@@ -5,19 +5,14 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
+from hitmiss.inputs.evidence import OUTCOMES, Outcome
 from tests.detection.helpers import mentions
-from tests.formats.helpers import warnings_of, write, write_all
+from tests.formats.helpers import stop_of, warnings_of, write, write_all
 
 BOX_LAYOUTS = [layout + n for n in ("", "n") for layout in ("xyxy", "xywh", "cxcywh", "yxyx")]
 SIZE = (640, 480)
 NAMES = [f"class{label}" for label in range(8)]
-ALARMS = {
-    "box-format",
-    "class-offset",
-    "class-order",
-    "images-without-predictions",
-    "resized-frame",
-}
+STOPS = [code for code, outcome in OUTCOMES.items() if outcome is not Outcome.NOTE]
 
 
 def random_boxes(generator, count, large=False):
@@ -44,24 +39,28 @@ class World:
         self.found = np.abs(self.true + generator.normal(0, noise, (count, 4)))
         self.scores = generator.uniform(0, 1, count)
 
-    def truth(self, layout="xywh"):
+    def truth(self, layout="xywh", read_as="xywh"):
         boxes = written_as(self.true, layout)
         columns = {"images": self.images, "labels": self.labels, "boxes": boxes}
-        return hm.Boxes(**columns, box_format="xywh", names=NAMES)
+        return hm.Boxes(**columns, box_format=read_as, names=NAMES)
 
-    def predictions(self, layout="xywh", labels=None):
+    def predictions(self, layout="xywh", labels=None, read_as="xywh"):
         return hm.Boxes(
             images=self.images,
             labels=self.labels if labels is None else labels,
             boxes=written_as(self.found, layout),
             scores=self.scores,
-            box_format="xywh",
+            box_format=read_as,
         )
 
 
 def alarms(*sides, **options):
-    found = warnings_of(hm.evaluate_detection(*sides, **options))
-    return {code: message for code, message in found.items() if code in ALARMS}
+    """The evidence that stops a run. Allowing it gives the same as warnings."""
+    found = warnings_of(hm.evaluate_detection(*sides, allow=STOPS, **options))
+    found = {code: message for code, message in found.items() if code in STOPS}
+    if found:
+        assert list(stop_of(hm.evaluate_detection, *sides, **options)) == list(found)[:1]
+    return found
 
 
 @pytest.mark.parametrize(
@@ -70,7 +69,7 @@ def alarms(*sides, **options):
 )
 def test_every_wrong_layout_is_named(actual, read_as):
     world = World()
-    found = alarms(world.truth(), world.predictions(actual), pred_boxes=read_as, image_size=SIZE)
+    found = alarms(world.truth(), world.predictions(actual, read_as=read_as), image_size=SIZE)
     assert list(found) == ["box-format"]
     assert f'box_format="{actual}"' in found["box-format"]
 
@@ -90,7 +89,7 @@ def test_y_first_boxes_give_the_figures_of_the_same_corners(layout, protocol):
         )
 
     assert summaries(layout) == summaries(layout.replace("yxyx", "xyxy"))
-    misread = alarms(world.truth(), world.predictions(layout), pred_boxes="xyxy", image_size=SIZE)
+    misread = alarms(world.truth(), world.predictions(layout, read_as="xyxy"), image_size=SIZE)
     assert f'"{layout}"' in misread["box-format"]
 
 
@@ -104,9 +103,8 @@ def test_corners_in_a_coco_bbox_name_the_flag_and_the_gain(tmp_path):
     record = {"image_id": 1, "category_id": 1, "bbox": [20, 20, 10, 10]}
     truth = write(tmp_path / "t.json", {"annotations": [record]})
     predictions = write(tmp_path / "p.json", [{**record, "bbox": [20, 20, 30, 30], "score": 0.9}])
-    result = hm.evaluate_detection(truth, predictions)
-    assert re.search(r"pred_boxes=.xyxy.\D+1\D+1\D", warnings_of(result)["box-format"])
-    assert result.summary["ap"] == 0
+    assert re.search(r"pred_boxes=.xyxy.\D+1\D+1\D", alarms(truth, predictions)["box-format"])
+    assert hm.evaluate_detection(truth, predictions, pred_boxes="xywh").summary["ap"] == 0
     assert hm.evaluate_detection(truth, predictions, pred_boxes="xyxy").summary["ap"] > 0.99
 
 
@@ -131,7 +129,7 @@ def test_shifted_classes_name_the_offset_that_fixes_them(shift):
     world = World()
     sides = world.truth(), world.predictions(labels=world.labels + shift)
     assert f"class_offset={-shift}," in alarms(*sides)["class-offset"]
-    assert hm.evaluate_detection(*sides).summary["ap"] < 0.05
+    assert hm.evaluate_detection(*sides, class_offset=0).summary["ap"] < 0.05
     assert not alarms(*sides, class_offset=-shift)
 
 
@@ -165,8 +163,9 @@ def test_a_resized_frame_is_named_for_other_shapes(geometry):
             shapes = {"keypoints": scale * points}
         return hm.Boxes(images=world.images, labels=world.labels, **shapes, **more)
 
-    assert not alarms(side(1), side(1, scores=world.scores), geometry=geometry)
-    found = alarms(side(1), side(0.5, scores=world.scores), geometry=geometry)
+    options = {"sigmas": 0.1} if geometry == "keypoints" else {}
+    assert not alarms(side(1), side(1, scores=world.scores), **options)
+    found = alarms(side(1), side(0.5, scores=world.scores), **options)
     assert list(found) == ["resized-frame"]
 
 
@@ -185,8 +184,8 @@ def test_padding_alone_is_a_frame_but_a_model_that_aims_to_one_side_is_not():
 )
 def test_corners_read_as_sizes_on_both_sides(layout, size):
     world, read_as = World(), "xywhn" if layout == "xyxyn" else "xywh"
-    sides = world.truth(layout), world.predictions(layout)
-    message = alarms(*sides, truth_boxes=read_as, pred_boxes=read_as, image_size=size)["box-format"]
+    sides = world.truth(layout, read_as), world.predictions(layout, read_as=read_as)
+    message = alarms(*sides, image_size=size)["box-format"]
     assert "both sides" in message
     assert f'box_format="{layout}"' in message
     assert not alarms(*sides, truth_boxes=layout, pred_boxes=layout, image_size=size)
@@ -206,7 +205,7 @@ def test_nothing_fits_where_no_sharper_cause_does():
     def warnings():
         return warnings_of(hm.evaluate_detection(world.truth(), world.predictions()))
 
-    world.found = np.roll(world.found, 3, axis=0)
+    world.found = random_boxes(world.generator, 300)
     assert list(warnings()) == ["nothing-fits"]
     assert "pred_boxes=" in warnings()["nothing-fits"]
     world = World(noise=30)
@@ -271,24 +270,115 @@ def test_stems_that_also_fit_the_ids(tmp_path):
 
     def warnings(image_of):
         found = [{**row, "image_id": image_of(row["image_id"]), "score": 0.9} for row in records]
-        return warnings_of(hm.evaluate_detection(truth, write(tmp_path / "p.json", found)))
+        return warnings_of(
+            hm.evaluate_detection(truth, write(tmp_path / "p.json", found), allow=STOPS)
+        )
 
     assert " 20 " in warnings(lambda image: 19 - image)["image-numbering"]
     assert not warnings(lambda image: f"{19 - image:04}.jpg")
     assert not warnings(lambda image: image)
-    assert list(warnings(lambda image: (image + 7) % 20)) == ["nothing-fits"]
+    assert list(warnings(lambda image: (image + 7) % 20)) == ["wrong-images"]
 
 
-@pytest.mark.parametrize(
-    ("images", "lowest_score", "is_warned"), [(50, 0, True), (50, 0.5, False), (20, 0.5, True)]
-)
-def test_a_truth_that_holds_images_which_the_model_never_saw(images, lowest_score, is_warned):
+def test_a_stated_layout_answers_unless_the_values_are_impossible_in_it():
     world = World()
-    truth, world.scores = world.truth(), lowest_score + (1 - lowest_score) * world.scores
-    for column in "images", "labels", "found", "scores":
-        setattr(world, column, getattr(world, column)[: 3 * images])
-    predictions = world.predictions()
-    found = alarms(truth, predictions)
-    assert list(found) == ["images-without-predictions"] * is_warned
-    assert all(mentions(message, images, 100, "subset=") for message in found.values())
-    assert not alarms(truth, predictions, subset=range(images))
+    assert not alarms(world.truth(), world.predictions("xyxy"), pred_boxes="xywh")
+    assert not alarms(world.truth("xyxy"), world.predictions(), truth_boxes="xywh")
+    read = hm.read_predictions(world.predictions("xyxy"), pred_boxes="xywh")
+    assert not alarms(world.truth(), read)
+    for written, stated in ("xywhn", "xywh"), ("xywh", "xywhn"):
+        found = alarms(
+            world.truth(), world.predictions(written), pred_boxes=stated, image_size=SIZE
+        )
+        assert f'"{written}"' in found["box-format"]
+
+
+@pytest.mark.parametrize("order", ["xyxy", "yxyx"])
+def test_thousandths_are_a_layout_and_a_frame_of_1024_pixels_is_not(order):
+    world = World()
+
+    def predictions(side):
+        boxes = side * written_as(world.found, f"{order}n")
+        return hm.Boxes(images=world.images, labels=world.labels, boxes=boxes, scores=world.scores)
+
+    sides, expected = (
+        (world.truth(), predictions(1000)),
+        hm.evaluate_detection(world.truth(), world.predictions()),
+    )
+    assert f'"{order}-1000"' in alarms(*sides, image_size=SIZE)["box-format"]
+    mended = hm.evaluate_detection(*sides, image_size=SIZE, pred_boxes=f"{order}-1000")
+    assert mended.summary == pytest.approx(expected.summary)
+    if order == "xyxy":
+        assert list(alarms(world.truth(), predictions(1024), image_size=SIZE)) == ["resized-frame"]
+
+
+@pytest.mark.parametrize("most", [0.4, 1.5])
+def test_anticlockwise_angles_are_named_even_where_many_boxes_still_overlap(most):
+    world = World()
+    angles = world.generator.uniform(-most, most, (300, 1))
+    numbers = np.hstack([world.true[:, :2], np.full((300, 2), (80, 35)), angles])
+    columns = {"images": world.images, "labels": world.labels, "box_format": "xywhr"}
+    sides = (
+        hm.Boxes(**columns, boxes=numbers),
+        hm.Boxes(**columns, boxes=numbers * (1, 1, 1, 1, -1), scores=world.scores),
+    )
+    assert mentions(alarms(*sides)["angle-format"], '"xywhr-ccw"', "anticlockwise")
+    assert hm.evaluate_detection(*sides, pred_boxes="xywhr-ccw").summary["ap"] == pytest.approx(1)
+
+
+def test_joints_in_the_order_of_openpose_are_named():
+    points = np.random.default_rng(0).uniform(0, 200, (12, 17, 2))
+    columns = {"images": range(12), "labels": [1] * 12}
+    as_openpose = points[:, [0, 6, 8, 10, 5, 7, 9, 12, 14, 16, 11, 13, 15, 2, 1, 4, 3]]
+    sides = (
+        hm.Boxes(**columns, keypoints=points),
+        hm.Boxes(**columns, keypoints=as_openpose, scores=[1] * 12),
+    )
+    assert '"openpose"' in alarms(*sides)["joint-order"]
+    assert hm.evaluate_detection(*sides, pred_boxes="openpose").summary["ap"] == pytest.approx(1)
+
+
+def test_runs_along_rows_are_named_without_any_box():
+    pixels = np.zeros((8, 30, 50), bool)
+    for index, mask in enumerate(pixels):
+        mask[index : index + 9, 30 + index :] = True
+    edges = (np.flatnonzero(np.diff(mask.ravel(), prepend=False)) for mask in pixels)
+    along_rows = [
+        {"size": [30, 50], "counts": np.diff(each, prepend=0, append=1500)} for each in edges
+    ]
+    columns = {"images": range(8), "labels": [1] * 8}
+    sides = hm.Boxes(**columns, masks=pixels), hm.Boxes(**columns, masks=along_rows, scores=[1] * 8)
+    assert '"rle-rows"' in alarms(*sides)["run-order"]
+    assert hm.evaluate_detection(*sides, pred_boxes="rle-rows").summary["ap"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("seen", [range(55), range(90), range(0, 100, 2)])
+def test_a_run_that_died_or_covered_one_split(seen):
+    world = World()
+    sides = world.truth(), world.predictions()[np.isin(world.images, seen)].to_pandas()
+    sides[1].attrs.clear()
+    assert mentions(alarms(*sides)["images-without-predictions"], 100 - len(seen), "subset=")
+    assert hm.evaluate_detection(*sides, subset=seen).summary["ap50"] > 0.9
+    assert not alarms(*sides, subset=range(100))
+    # These still list every image.
+    assert not alarms(sides[0], world.predictions()[np.isin(world.images, seen)])
+
+
+def test_shuffled_images_stop_and_name_a_pair():
+    world = World()
+    truth, other = world.truth(), world.generator.permutation(100)
+    world.images = other[world.images]
+    own, fitting = map(
+        int, re.findall(r"\d+", alarms(truth, world.predictions())["wrong-images"])[-2:]
+    )
+    assert other[fitting] == own
+
+
+def test_a_class_map_for_one_side_answers_a_mix_up():
+    world = World()
+    sides = world.truth(), world.predictions(labels=7 - world.labels)
+    mirrored = {label: 7 - label for label in range(8)}
+    expected = hm.evaluate_detection(world.truth(), world.predictions())
+    for keyword in "pred_class_map", "truth_class_map":
+        result = hm.evaluate_detection(*sides, **{keyword: mirrored})
+        assert result.summary == pytest.approx(expected.summary)

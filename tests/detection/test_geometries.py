@@ -109,7 +109,7 @@ def test_a_side_that_lacks_the_shapes_is_refused_in_both_languages(geometry):
     assert f'geometry="{geometry}"' in refusal(hm.evaluate_detection, *sides, geometry=geometry)
     with in_language("zh"):
         message = refusal(hm.evaluate_detection, *sides, geometry=geometry)
-    assert set(re.findall("[A-Za-z]+", message)) == {"Boxes", "geometry", geometry}
+    assert set(re.findall("[A-Za-z]+", message)) == {"Boxes", "geometry", "box", geometry}
 
 
 def test_a_stored_truth_keeps_the_poses_that_it_says_are_not_labelled():

@@ -120,13 +120,6 @@ def test_a_pose_of_another_length_names_its_record(tmp_path, numbers, cause):
         evaluate(tmp_path, truth, results, geometry="keypoints")
 
 
-def test_poses_scored_as_boxes_name_the_option(tmp_path):
-    result = evaluate(tmp_path, *random_documents(0, 17, with_boxes=False))
-    assert (
-        'geometry="keypoints"' in {each.code: each.message for each in result.warnings}["geometry"]
-    )
-
-
 def test_each_joints_similarity_covers_the_hits_that_have_it_labelled(tmp_path, cli):
     record = {"image_id": 1, "category_id": 1, "bbox": [0, 0, 50, 50], "area": 2500}
     truth = document({1: (99, 99)}, [record | {"keypoints": [9, 9, 2, 20, 20, 1, 0, 0, 0]}])
@@ -146,7 +139,7 @@ def test_each_joints_similarity_covers_the_hits_that_have_it_labelled(tmp_path, 
     assert run.out.index("tail") < run.out.index("head") < run.out.index("paw")
     assert "tail" in (tmp_path / "csv" / "joints.csv").read_text("utf-8-sig")
     with pytest.raises(hm.InputError, match='geometry="keypoints"'):
-        evaluate(tmp_path, truth, results).joints()
+        evaluate(tmp_path, truth, results, geometry="box").joints()
 
 
 @pytest.mark.parametrize("min_iou", [0, 1e-9, 0.1, 0.5, 0.95])

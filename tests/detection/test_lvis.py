@@ -8,6 +8,7 @@ import hitmiss as hm
 from tests.detection import oracle, test_masks
 from tests.detection.helpers import seeds, seeds_of
 from tests.detection.shape_oracle import assert_matrix_identities, evaluate
+from tests.formats.helpers import decided
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -44,7 +45,8 @@ def lvis_documents(seed, kind="bbox"):
             image[field] = [label for label in classes if rng.random() < 0.3]
     for annotation in truth["annotations"]:
         annotation |= {"ignore": 1} if rng.random() < 0.1 else {}
-        annotation |= {"area": 0} if rng.random() < 0.1 else {}
+        # Where most areas are 0, hitmiss takes them for missing.
+        annotation |= {"area": 0} if rng.random() < 0.1 and len(truth["annotations"]) > 3 else {}
     return truth, results
 
 
@@ -87,10 +89,16 @@ def test_dropped_results_are_counted_also_in_slices(tmp_path):
     assert result.intervals(resamples=20)[0]["value"] == result.summary["ap"]
 
 
-def test_an_lvis_file_under_another_protocol_warns(tmp_path):
-    warnings = {each.code: each.message for each in evaluate(tmp_path, *lvis_documents(0)).warnings}
-    assert 'protocol="lvis"' in warnings["protocol"]
-    under_lvis = evaluate(tmp_path, *lvis_documents(0), protocol="lvis").warnings
+def test_an_lvis_file_is_scored_by_its_own_rules(tmp_path):
+    result, as_coco = (
+        evaluate(tmp_path, *lvis_documents(0), protocol=name) for name in (None, "coco")
+    )
+    assert decided(result)["protocol"] == "lvis"
+    assert "ap_rare" in result.summary.keys() - as_coco.summary.keys()
+    under_lvis = (
+        *result.warnings,
+        *evaluate(tmp_path, *lvis_documents(0), protocol="lvis").warnings,
+    )
     assert not {"protocol", "ignore-field"} & {each.code for each in under_lvis}
 
 
@@ -113,4 +121,4 @@ def test_questions_that_unchecked_classes_distort_are_warned_of(tmp_path):
     merged = evaluate(tmp_path, *lvis_documents(5), protocol="lvis", class_agnostic=True)
     assert not says(result)
     assert "overkill" in says(result.image_level())
-    assert "AP" in says(merged)
+    assert "merged" in says(merged)

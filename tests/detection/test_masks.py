@@ -94,12 +94,9 @@ def test_results_without_boxes_get_those_of_their_masks(tmp_path, seed):
     truth, results = random_documents(seed, with_boxes=False)
     for annotation, found in zip(truth["annotations"], results, strict=False):
         annotation["bbox"] = reference.toBbox(found["segmentation"]).tolist()
-    result = evaluate(tmp_path, truth, results)
+    result = evaluate(tmp_path, truth, results, geometry="box")
     assert as_stats(result) == pycocotools_stats(truth, results, "bbox")
-    assert 'geometry="mask"' in {each.code: each.message for each in result.warnings}["geometry"]
-    assert "geometry" not in [
-        each.code for each in evaluate(tmp_path, truth, results, geometry="box").warnings
-    ]
+    assert as_stats(evaluate(tmp_path, truth, results)) == pycocotools_stats(truth, results, "segm")
 
 
 @pytest.mark.parametrize("seed", seeds(6, quick=2))

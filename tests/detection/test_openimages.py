@@ -159,4 +159,4 @@ def test_public_data(data, cli, with_tree, ap):
         ap, abs=1e-6
     )
     for flags in ((), ("--protocol", "openimages")):
-        assert "protocol" in [each["code"] for each in cli(*sides, *flags).json["warnings"]]
+        assert "[image-labels]" in cli(*sides, *flags).err

@@ -8,7 +8,7 @@ import pytest
 import hitmiss as hm
 from tests.detection.helpers import mentions
 from tests.formats import helpers
-from tests.formats.helpers import refusal, warnings_of, write, write_all
+from tests.formats.helpers import decided, refusal, warnings_of, write, write_all
 
 
 def side(images, labels=None, *, places=None, scored=False, **more):
@@ -198,15 +198,15 @@ def ultralytics(folder, true, predicted, classes):
 @pytest.mark.parametrize(
     ("true", "predicted", "classes", "way"),
     [
-        ([0, 1], [0, 1], 3, "from 0"),
-        ([1, 2], [2, 3], 3, "from 1"),
-        ([0, 11, 79], [1, 13, 90], 80, "by COCO's ids"),
+        ([0, 1], [0, 1], 3, "0"),
+        ([1, 2], [2, 3], 3, "1"),
+        ([0, 11, 79], [1, 13, 90], 80, "coco"),
     ],
 )
 def test_the_only_numbering_that_fits_is_used_and_told(tmp_path, true, predicted, classes, way):
     result = hm.evaluate_detection(*ultralytics(tmp_path, true, predicted, classes))
     assert result.summary["ap50"] == pytest.approx(1)
-    assert way in warnings_of(result)["class-numbering"]
+    assert (decided(result), result.warnings) == ({"class_numbering": way}, ())
 
 
 @pytest.mark.parametrize("predicted", [[1, 2], [0, 3]])

@@ -5,6 +5,7 @@ import json
 import pytest
 
 MASK, POSE, LVIS = ("--geometry", "mask"), ("--geometry", "keypoints"), ("--protocol", "lvis")
+BOX = ("--geometry", "box")
 FIXED = "fixed AP bbox (10000 per class, no image cap)"
 
 
@@ -13,7 +14,7 @@ FIXED = "fixed AP bbox (10000 per class, no image cap)"
     [
         ("masks-blood/results.json", MASK, ["expected.json", "segm"]),
         ("coco-100/simulated_masks.json", MASK, ["expected_masks.json", "segm"]),
-        ("coco-100/simulated_masks.json", ("--geometry", "box"), ["expected_masks.json", "bbox"]),
+        ("coco-100/simulated_masks.json", BOX, ["expected_masks.json", "bbox"]),
         (
             "keypoints-coco250/results_a.json",
             POSE,
@@ -24,9 +25,9 @@ FIXED = "fixed AP bbox (10000 per class, no image cap)"
             POSE,
             ["expected.json", "results_b.json", "keypoints"],
         ),
-        ("lvis-50/results.json", LVIS, ["expected.json", "bbox"]),
+        ("lvis-50/results.json", (*LVIS, *BOX), ["expected.json", "bbox"]),
         ("lvis-50/results.json", (*LVIS, *MASK), ["expected.json", "segm"]),
-        ("lvis-50/results.json", ("--protocol", "lvis-fixed"), ["expected.json", FIXED]),
+        ("lvis-50/results.json", ("--protocol", "lvis-fixed", *BOX), ["expected.json", FIXED]),
     ],
 )
 def test_the_summary_equals_the_references(data, cli, results, flags, stored):

@@ -54,17 +54,20 @@ def test_a_slice_counts_what_the_cap_cut_on_its_own_images():
 
 
 def test_a_slice_says_which_warnings_are_about_the_whole_input():
-    result = hm.evaluate_detection(side((1, "cat", A)), side((1, "cat", A), scores=[90]))
-    whole = warnings_of(result)["score-range"]
+    result = hm.evaluate_detection(
+        side((1, "cat", A), (1, "Cat", A)), side((1, "cat", A), scores=[1])
+    )
+    whole = warnings_of(result)["class-spelling"]
     once = warnings_of(result.slice([1]))
-    assert whole in once["score-range"] != whole
+    assert whole in once["class-spelling"] != whole
     assert warnings_of(result.slice([1]).slice([1])) == once
 
 
 def test_a_slice_of_the_covered_images_has_no_warning_of_the_others():
     truth = side(*((image, "cat", A) for image in range(20)))
-    result = hm.evaluate_detection(truth, side((0, "cat", A), (1, "cat", A), scores=[1, 1]))
-    assert "images-without-predictions" in warnings_of(result.slice([0, 5]))
+    found = side(*((image, "cat", A) for image in range(10)), scores=[1] * 10)
+    result = hm.evaluate_detection(truth, found, allow="images-without-predictions")
+    assert "images-without-predictions" in warnings_of(result.slice([0, 15]))
     assert not result.slice([0, 1]).warnings
 
 

@@ -115,7 +115,7 @@ def test_an_angle_turns_clockwise_on_the_screen():
     found = one([5, 5, 9 * 2**0.5, 2**0.5, math.pi / 4], "xywhr", scores=[1])
     result = hm.evaluate_detection(falling, found, geometry="rotated")
     assert result.outcomes()["iou"] == pytest.approx([1])
-    assert "geometry" in [each.code for each in hm.evaluate_detection(falling, found).warnings]
+    assert hm.evaluate_detection(falling, found).to_dict()["settings"]["geometry"] == "rotated"
 
 
 def test_dota_needs_an_iou_above_the_threshold_and_adds_no_pixel():

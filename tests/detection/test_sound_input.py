@@ -8,10 +8,12 @@ import pytest
 
 import hitmiss as hm
 from hitmiss.base.categorical import Categorical
+from hitmiss.detection.class_filter import class_table
+from hitmiss.detection.class_pairing import named_classes
 from hitmiss.detection.diagnosis.mix_ups import diagnose
 from hitmiss.detection.image_pairing import limit_to, pair_images
 from hitmiss.detection.image_sizes import ImageFacts, size_table
-from hitmiss.detection.options import ScoringOptions
+from hitmiss.detection.options import DetectionOptions, ScoringOptions
 from hitmiss.detection.prepare import in_geometry, join_sides
 from hitmiss.geometry.boxes import UprightBoxes
 
@@ -71,12 +73,10 @@ def read(data, name):
 
 
 def codes(truth, predictions):
-    return {
-        warning.code
-        for warning in diagnose(
-            join_sides(truth, predictions, ScoringOptions()), truth, predictions
-        )
-    }
+    options = DetectionOptions()
+    scene = join_sides(truth, predictions, options)
+    table = class_table(scene.labels, named_classes(truth, predictions), options)
+    return {warning.code for warning in diagnose(scene, truth, predictions, table, options)}
 
 
 def with_corners(predictions, corners):
@@ -153,6 +153,8 @@ def on_other_images(predictions, random):
     "name",
     ["voc2007", "voc-100", "coco-100", "coco-640", "lvis", "openimages", "blood-masks", "pose-a"],
 )
-def test_predictions_on_the_wrong_images_fit_nothing(data, name):
+def test_predictions_on_the_wrong_images_are_named(data, name):
     truth, predictions = read(data, name)
-    assert "nothing-fits" in codes(truth, on_other_images(predictions, np.random.default_rng(0)))
+    found = codes(truth, on_other_images(predictions, np.random.default_rng(0)))
+    # With one class and many stray poses, no other image stands out.
+    assert found == {"nothing-fits" if name == "pose-a" else "wrong-images"}

@@ -119,7 +119,7 @@ def test_a_mistake_that_the_annotators_repeat_stays_listed():
 )
 def test_real_suspects_are_ordered_and_stand_once(data, folder, files, options):
     if "openimages" in folder:
-        options = options | {"hierarchy": data / folder / "hierarchy.json"}
+        options = options | {"hierarchy": data / folder / "hierarchy.json", "allow": "image-labels"}
     result = hm.evaluate_detection(*(data / folder / name for name in files), **options)
     suspects, truths = result._analyses.suspects, result._match.scene.truths
     assert len(suspects.kind)

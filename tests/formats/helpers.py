@@ -360,3 +360,14 @@ WRITERS = {
 }
 # These give a warning, or have classes of their own.
 PRESETS = {kitti: "kitti", visdrone: "visdrone", dota: "dota"}
+
+
+def stop_of(call, *arguments, **options):
+    """The code and the message with which a run stops on evidence."""
+    with pytest.raises(hm.InputError) as caught:
+        call(*arguments, **options)
+    return {caught.value.code: str(caught.value)}
+
+
+def decided(result):
+    return result.to_dict(details=False)["settings"]["decided"]

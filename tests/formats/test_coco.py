@@ -6,7 +6,6 @@ import hitmiss as hm
 from tests.formats.helpers import (
     assert_refusal,
     corners,
-    reading_warnings,
     refusal,
     warnings_of,
     write,
@@ -112,14 +111,11 @@ def test_cvat_rotation_gives_the_box_around(tmp_path):
     turned = box(bbox=[0, 10, 40, 20], attributes={"occluded": False, "rotation": 90.0})
     boxes = hm.read_truth(write(tmp_path / "t.json", {"annotations": [turned, box(attributes=[])]}))
     assert corners(boxes) == [[10, 0, 30, 40], A]
-    assert "rotated box (1)" in reading_warnings(boxes)["other-shapes"]
 
 
 def test_detectron2_results_with_masks(tmp_path):
     mask = {"size": [20, 20], "counts": "a},{b"}
-    result = evaluate(
-        tmp_path, [box(segmentation=[[0, 0, 9, 0, 9, 9]])], [box(score=1, segmentation=mask)]
-    )
+    result = evaluate(tmp_path, [box()], [box(score=1, segmentation=mask)])
     assert result.summary["ap"] == pytest.approx(1)
 
 

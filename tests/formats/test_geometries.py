@@ -22,7 +22,7 @@ from tests.formats.geometries import (
     predicted,
     words,
 )
-from tests.formats.helpers import SIZE, cvat_xml, refusal, slow, warnings_of, write, write_all
+from tests.formats.helpers import SIZE, cvat_xml, decided, refusal, slow, write, write_all
 
 
 def overlaps(truth, found, geometry, **options):
@@ -43,18 +43,36 @@ def test_each_format_gives_the_exact_shape(tmp_path, geometry, name):
     ("geometry", "name"),
     [case for case in CASES if ".txt" not in case[1] or case[0] != "keypoints"],
 )
-def test_as_upright_boxes_each_names_the_flag(tmp_path, geometry, name):
+def test_against_upright_boxes_each_counts_as_the_box_around_it(tmp_path, geometry, name):
     truth = write(tmp_path / name, SOURCES[geometry][name])
     points = {"rotated": RING, "mask": TRIANGLE, "keypoints": JOINTS}[geometry]
     box = [*points.min(axis=0), *points.max(axis=0)]
     found = hm.Boxes(images=["a"], labels=["cat"], boxes=[box], scores=[0.9])
     result = hm.evaluate_detection(truth, found, names=["cat"], image_size=SIZE)
     assert result.outcomes()["iou"].tolist() == [pytest.approx(1)]
-    assert f'geometry="{geometry}"' in warnings_of(result)["geometry"]
+    assert (result.to_dict()["settings"]["geometry"], result.warnings) == ("box", ())
+
+
+# One row of points with no flags, around the box's own "size", may as well be a polygon.
+@pytest.mark.parametrize(("geometry", "name"), [one for one in CASES if one[1] != "points/a.txt"])
+def test_with_no_flag_each_format_gives_the_shape_that_both_sides_have(tmp_path, geometry, name):
+    truth = write(tmp_path / name, SOURCES[geometry][name])
+    options = {"names": ["cat"], "image_size": SIZE, "protocol": "coco", "allow": "other-skeleton"}
+    for given in truth, hm.read_truth(truth, names=["cat"])[:1]:
+        result = hm.evaluate_detection(given, predicted(geometry), **options)
+        assert decided(result)["geometry"] == geometry
+        assert result.outcomes()["iou"].tolist() == [pytest.approx(1, abs=1e-9)]
+
+
+def test_a_file_that_has_changed_is_not_read_again_for_its_shapes(tmp_path):
+    path = write(tmp_path / "a.xml", ROTATED["cvat/a.xml"])
+    truth = hm.read_truth(path)
+    write(path, ROTATED["cvat/a.xml"].replace("cat", "dog"))
+    assert 'geometry="rotated"' in refusal(hm.evaluate_detection, truth, predicted("rotated"))
 
 
 def test_boxes_that_were_read_upright_do_not_pass_for_rotated_ones(tmp_path):
-    truth = hm.read_truth(write(tmp_path / "a.xml", ROTATED["cvat/a.xml"]))
+    truth = hm.read_truth(write(tmp_path / "a.xml", ROTATED["cvat/a.xml"]), geometry="box")
     assert "geometry" in refusal(overlaps, truth, predicted("rotated"), "rotated")
 
 
@@ -160,7 +178,7 @@ def test_a_circle_is_round_and_a_rectangle_is_filled(tmp_path):
     assert overlaps(truth, found, "mask") == pytest.approx([1, 1], abs=0.005)
 
 
-@pytest.mark.parametrize("geometry", [None, "keypoints"])
+@pytest.mark.parametrize("geometry", ["box", "keypoints"])
 @pytest.mark.parametrize("joints", [np.column_stack([JOINTS / SIZE, [0.7] * 4]), JOINTS / SIZE])
 def test_yolo_poses_against_coco_truth(tmp_path, geometry, joints):
     annotation = {"image_id": 1, "category_id": 0, "bbox": [60, 30, 80, 40], "area": 2000}
@@ -223,4 +241,6 @@ def test_outlines_that_were_not_read_do_not_pass_for_upright_boxes(tmp_path):
     for name, content in sources.items():
         path, found = write(tmp_path / name, content), predicted("rotated")
         assert hm.evaluate_detection(path, found, protocol="dota").summary["ap"] > 0.99
-        assert "geometry" in refusal(overlaps, hm.read_truth(path), found, "rotated")
+        assert "geometry" in refusal(
+            overlaps, hm.read_truth(path, geometry="box"), found, "rotated"
+        )

@@ -101,14 +101,12 @@ def test_voc_100_labelme_holds_the_boxes_of_the_xml(data, tmp_path, cli):
     assert figures(reports[0]) == figures(reports[1])
 
 
-@pytest.mark.parametrize(
-    ("predictions", "warned"), [("predictions.json", {"class-numbering"}), ("save_conf", set())]
-)
-def test_yolo_blood(data, cli, predictions, warned):
+@pytest.mark.parametrize("predictions", ["predictions.json", "save_conf"])
+def test_yolo_blood(data, cli, predictions):
     sides = data / "yolo-blood/data.yaml", data / "yolo-blood" / predictions
     report = cli("detection", *sides, "--split", "test", "--json", "-").json
     assert figures(report) == [0.827299, 0.952881, 0.919820]
-    assert (cells(report), codes(report)) == ([2607, 7, 73, 210], warned | {"repeated-truth"})
+    assert (cells(report), codes(report)) == ([2607, 7, 73, 210], {"repeated-truth"})
     assert any("36 " in warning["message"] for warning in report["warnings"])
 
 

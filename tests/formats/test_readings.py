@@ -219,7 +219,7 @@ def test_an_ultralytics_data_set_has_its_own_sigmas(tmp_path):
     assert sigmas_of("kpt_oks_sigmas: [0.02, 0.07]") == [0.02, 0.07]
     assert sigmas_of("kpt_oks_sigmas: [0.02, 0.07]", sigmas=0.1) == [0.1, 0.1]
     state = hm.DetectionAccumulator(truth=tmp_path / "data.yaml", geometry="keypoints")
-    assert pickle.loads(pickle.dumps(state))._truth.shapes.sigmas == (0.02, 0.07)
+    assert pickle.loads(pickle.dumps(state))._truth._columns.shapes.sigmas == (0.02, 0.07)
     assert_refusal(["data.yaml", "kpt_oks_sigmas"], sigmas_of, "kpt_oks_sigmas: [0.02]")
 
 

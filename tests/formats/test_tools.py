@@ -25,8 +25,12 @@ def test_cvat_shapes(tmp_path):
     assert corners(boxes) == [[10, 0, 30, 40], [5, 2, 20, 30], [30, 40, 70, 60], [3, 4, 5, 6]]
     assert boxes.all_images == ["a.jpg", "b.jpg"]
     message = reading_warnings(boxes)["other-shapes"]
-    assert "rotated box (1), polygon (1), ellipse (1), mask (1)." in message
     assert "polyline (1), points (1)." in message
+    plain = '<box label="cat" xtl="0" ytl="10" xbr="40" ybr="30"/>' * 4
+    mixed = hm.read_truth(write(tmp_path / "b.xml", cvat_xml({"a.jpg": shapes + plain})))
+    enclosed = "rotated box (1), polygon (1), ellipse (1), mask (1)."
+    assert enclosed in reading_warnings(mixed)["other-shapes"]
+    assert enclosed not in message
 
 
 def test_cvat_faults(tmp_path):

@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 
 import hitmiss as hm
@@ -7,6 +8,7 @@ from tests.formats import helpers
 from tests.formats.helpers import (
     assert_refusal,
     corners,
+    decided,
     reading_warnings,
     refusal,
     write,
@@ -114,7 +116,7 @@ def test_polygons_count_as_their_boxes(tmp_path):
     truth, found = hm.read_truth(tmp_path / "t"), hm.read_predictions(tmp_path / "p")
     assert corners(truth) == corners(found) == [BOX, BOX]
     assert found.scores.tolist() == [0.9, 0.8]
-    assert "polygon (1)" in reading_warnings(truth)["other-shapes"]
+    assert not reading_warnings(truth)
 
 
 @pytest.mark.parametrize("points", [".1 .1 2 .9 .9 2", ".1 .1 2 .9 .9 2 0 0 0"])
@@ -128,8 +130,10 @@ def test_pose_rows_count_by_their_box(tmp_path, points):
     }
     write_all(tmp_path, files)
     for truth in tmp_path / "set/data.yaml", tmp_path / "set/labels":
-        assert hm.evaluate_detection(truth, tmp_path / "p").summary["ap"] == pytest.approx(1)
-    assert "kpt_shape" in refusal(hm.read_truth, tmp_path / "bare")
+        assert hm.evaluate_detection(truth, tmp_path / "p", geometry="box").summary[
+            "ap"
+        ] == pytest.approx(1)
+    assert corners(hm.read_truth(tmp_path / "bare")) == [BOX]
 
 
 def test_track_ids_after_the_score(tmp_path):
@@ -216,3 +220,20 @@ def test_ultralytics_writes_folders_into_the_names_of_its_files(tmp_path, names)
         write(tmp_path / f"p/{name.replace('/', '_')}.txt", f"{number}{ROW[1:]} .9")
     truth = write(tmp_path / "data.yaml", "val: images/val\nnc: 2")
     assert hm.evaluate_detection(truth, tmp_path / "p").summary["ap"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("flags", [[], [2]])
+def test_poses_are_told_from_polygons_by_their_numbers(tmp_path, flags):
+    random = np.random.default_rng(0)
+    centres, turn = random.uniform(0.4, 0.8, (30, 1, 2)), np.linspace(0, 6, 6)
+    rings = centres + 0.08 * np.column_stack([np.cos(turn), np.sin(turn)])
+    joints = np.dstack([rings, *(np.full((30, 6), flag) for flag in flags)])
+    poses = np.hstack([centres[:, 0], np.full((30, 2), 0.17), joints.reshape(30, -1)])
+    for geometry, rows in ("keypoints", poses), ("mask", rings.reshape(30, -1)):
+        lines = [" ".join(map(str, [0, *row])) for row in rows]
+        files = {"t/a.txt": "\n".join(lines), "p/a.txt": "\n".join(f"{line} .9" for line in lines)}
+        write_all(tmp_path / geometry, files)
+        result = hm.evaluate_detection(
+            *(tmp_path / geometry / side for side in "tp"), image_size=(640, 480)
+        )
+        assert (decided(result)["geometry"], result.confusion().micro.tp) == (geometry, 30)

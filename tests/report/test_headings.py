@@ -23,7 +23,7 @@ def headings(subject, folder):
     ("options", "fact"),
     [
         ({}, "upright.*coco"),
-        ({"protocol": "dota"}, "rotated.*dota"),
+        ({"protocol": "dota"}, "upright.*dota"),
         ({"min_size": 32}, "32.*pixels"),
         ({"class_map": {"cat": "pet", "dog": None}}, "cat.*pet"),
         ({"class_map": {"dog": None}}, "dropped.*dog"),

@@ -26,7 +26,7 @@ from hitmiss.detection.in_memory import from_pycocotools
 from hitmiss.detection.matching import Match
 from hitmiss.detection.options import DetectionOptions
 from hitmiss.detection.prepare import prepare_scene
-from hitmiss.detection.protocols import Protocol
+from hitmiss.detection.protocols import Protocol, find_protocol
 from hitmiss.detection.result import DetectionResult, evaluate_scene
 from hitmiss.detection.scene import Scene
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
@@ -108,7 +108,7 @@ class COCOeval:
         Args:
             p: The params. They must be the same as at `evaluate`.
         """
-        match, params = self.result._match, self._unchanged(p or self.params)
+        match, params = self.result._match.capped, self._unchanged(p or self.params)
         classes = len(params.catIds) if params.useCats else 1
         arrays = _eval_arrays(match, params.maxDets, classes)
         self.eval = {
@@ -226,6 +226,8 @@ def protocol_of(params: Any) -> Protocol:
         protocol,
         all_sizes=tuple(ranges[0].tolist()),
         ap_rule=rule,
+        # pycocotools' own cap is that of AP and AR, and no choice of the user's.
+        caps_counts=max(caps) != find_protocol(None, protocol.geometry).max_detections,
         cap_keyword="params.maxDets",
         warnings=warnings,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeAlias
@@ -22,26 +23,43 @@ from hitmiss.base.progress import shows_progress
 from hitmiss.detection.boxes import Boxes
 from hitmiss.detection.checks import check_columns
 from hitmiss.detection.evaluate import evaluate_sources
-from hitmiss.detection.federated import for_protocol
-from hitmiss.detection.frameworks import GivenImage, given_images
+from hitmiss.detection.federated import for_protocol, protocol_of_truth
+from hitmiss.detection.frameworks import GivenImage, common_geometries, given_images
 from hitmiss.detection.options import DetectionOptions, ScoringOptions
 from hitmiss.detection.packed import PackedImage, PackedSide, RowReader, SideFacts, row_type
 from hitmiss.detection.prepare import in_geometry
-from hitmiss.detection.reading import read_side
-from hitmiss.detection.result import DetectionResult
-from hitmiss.detection.stored_state import from_plain, is_same_truth, to_plain, upgraded
+from hitmiss.detection.protocols import geometries_of
+from hitmiss.detection.reading import read_boxes
+from hitmiss.detection.result import DEFAULT_SCORE, DetectionResult
+from hitmiss.detection.stored_state import is_same_truth, truth_from_state, truth_to_state, upgraded
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.geometry.building import NUMBERS_IN_LAYOUT
+from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, GEOMETRIES, PREFERRED_GEOMETRIES
 from hitmiss.inputs.batches import Accumulator, ItemStore, requires_keywords
+from hitmiss.inputs.evidence import stop_on_evidence
 from hitmiss.inputs.images import KeyList, pair_names
 from hitmiss.inputs.options import declare, init_with_options, option_group
 
 _SIDES = ("targets", "predictions")
+_RENAMING = ("class_offset", "class_map", "pred_class_map", "class_agnostic")
 
 
 class ImagePair(NamedTuple):
     truth: PackedImage
     predictions: PackedImage
+
+
+class _Kept(NamedTuple):
+    """The images so far, in the geometry that is preferred among those that all have `shared`."""
+
+    shared: frozenset[str]
+    facts: tuple[SideFacts, SideFacts]
+    items: dict[Key, ImagePair]
+
+    def sides(self) -> Iterator[PackedSide]:
+        for side, facts in enumerate(self.facts):
+            images = {key: pair[side] for key, pair in self.items.items()}
+            yield PackedSide(images, facts, predictions=bool(side))
 
 
 @option_group
@@ -86,34 +104,52 @@ class DetectionAccumulator(Accumulator):
         folder = None if images is None else str(Path(images).absolute())
         options, truth = arguments.as_type(BatchOptions, images=folder), arguments.truth
         if truth is not None:
-            truth = read_side(truth, options.for_side("truth", options.rules().geometry))
+            reading = options.for_side("truth", options.chosen_geometry or DEFAULT_GEOMETRY)
+            truth = read_boxes(truth, reading, is_open=options.chosen_geometry is None)
         self._start(options, truth)
 
-    def _start(self, options: BatchOptions, truth: ObjectColumns | None) -> None:
+    def _start(
+        self, options: BatchOptions, truth: Boxes | None, kept_rules: dict[str, Any] | None = None
+    ) -> None:
+        """`kept_rules` are for a state of an earlier release: what its protocol had, and today's
+        has not. Such a state never stops on evidence."""
         require_choice("box_format", options.box_format, NUMBERS_IN_LAYOUT)
-        self._options, self._truth, self._rules = options, truth, options.rules()
-        if self._rules.verified_by == "labels file":
+        self._options, self._truth, self._kept_rules = options, truth, kept_rules
+        geometry = options.chosen_geometry or DEFAULT_GEOMETRY
+        own = None if truth is None else protocol_of_truth(truth._columns, geometry)
+        self._rules = rules = replace(options, protocol=options.protocol or own).rules()
+        if rules.verified_by == "labels file":
             raise InputError(
                 "The {name} protocol needs to know which classes were checked on each image, which "
-                "an accumulator does not take. Use evaluate_detection.",
-                name=self._rules.name,
+                "an accumulator does not take. Use evaluate_detection, or --protocol=coco.",
+                name=rules.name,
             )
-        if self._rules.verified_by and truth is None:
+        if rules.verified_by and truth is None:
             raise InputError(
                 "The {name} protocol needs to know which classes were checked on each image, which "
                 "targets do not say. Give the LVIS file as --truth.",
-                name=self._rules.name,
+                name=rules.name,
             )
         self.reset()
         # A truth that lacks what is needed is refused now, and not after an epoch.
-        true, _found = in_geometry(*self._columns(), self._rules.geometry, options)
-        for_protocol(true, self._rules)
+        self._facts = SideFacts(geometry), SideFacts(geometry)
+        true, _found = in_geometry(*self._columns(), geometry, options)
+        self.reset()
+        true = for_protocol(true, rules)
+        if kept_rules is None:
+            stop_on_evidence(true.warnings, tuple(options.allow or ()), in_training=True)
 
     def reset(self) -> None:
         """Forget every image, and keep the options and the truth."""
         self._store = ItemStore[ImagePair](attrgetter("truth"), self._predicted_content)
-        self._facts = SideFacts(self._rules.geometry), SideFacts(self._rules.geometry)
         self._codes: dict[Key, int] = {}
+        options = self._options
+        self._shared = frozenset(() if options.chosen_geometry else geometries_of(options.protocol))
+        """Unless one is chosen: the geometries that the truth and all images with objects have."""
+        if self._truth is not None:
+            self._shared &= self._truth._columns.geometries
+        facts = SideFacts(self._geometry_among(self._shared))
+        self._facts = facts, facts
 
     @requires_keywords("update(targets=target, predictions=preds)")
     def update(self, *, targets: Any = None, predictions: Any) -> None:
@@ -134,16 +170,29 @@ class DetectionAccumulator(Accumulator):
                 "Give the truth once: to each update(targets=, predictions=), or as a whole to "
                 "DetectionAccumulator(truth=)."
             )
-        codes = dict(self._codes)
-        true, found = (self._reader(side, codes) for side in range(2))
+        given = [
+            list(given_images(side, name)) if side is not None or name == "predictions" else []
+            for side, name in zip((targets, predictions), _SIDES, strict=True)
+        ]
+        codes, common = (
+            dict(self._codes),
+            common_geometries(chain(*given), self._options.box_format),
+        )
+        kept = self._narrowed(common)
+        true, found = (self._reader(side, kept.facts[side], codes) for side in range(2))
         if self._truth is None:
-            batch = list(_read_batch(targets, predictions, (true, found)))
+            is_keyed = isinstance(targets, Mapping) or isinstance(predictions, Mapping)
+            batch = list(_read_batch(given, is_keyed, (true, found)))
         else:
-            batch = list(_read_predicted_batch(predictions, found))
+            batch = list(_read_predicted_batch(given[1], found))
             if not self._store.has_ids:
                 # The first batch shows a wrong kind of id. To ask for each would cost too much.
-                _seen_images(self._truth, [key for key, _pair in batch if key is not None])
-        self._add(batch, (true.facts, found.facts), codes)
+                ids = [key for key, _pair in batch if key is not None]
+                _seen_images(self._truth._columns, ids)
+            if found.facts.layout and not self._facts[1].layout:
+                # The truth's file may be gone by the end of the epoch.
+                self._truth._in_geometry(found.facts.geometry)
+        self._add(batch, kept._replace(facts=(true.facts, found.facts)), codes)
 
     @shows_progress("Evaluating")
     def compute(self) -> DetectionResult:
@@ -166,7 +215,13 @@ class DetectionAccumulator(Accumulator):
             options = replace(options, subset=sort_keys(found.images.values) or None)
             true = true if seen else _without_images(true)
         found = replace(found, warnings=(*found.warnings, *warnings))
-        result = evaluate_sources(Boxes._from_columns(true), Boxes._from_columns(found), options)
+        truth = self._truth if self._truth is not None and true.images.values else None
+        truth = Boxes._from_columns(true) if truth is None else truth
+        result = evaluate_sources(
+            truth, Boxes._from_columns(found), options, **self._kept_rules or {}
+        )
+        if self._kept_rules is None:
+            return result._settled(options, in_training=True)
         emit_warnings(result.warnings)
         return result
 
@@ -174,21 +229,54 @@ class DetectionAccumulator(Accumulator):
         return f"<DetectionAccumulator: {counted(len(self._store), 'image')}, {self._rules.name}>"
 
     def _merge_conditions(self) -> dict[str, Any]:
-        resolved = {"geometry": self._rules.geometry, "max_detections": self._rules.max_detections}
-        return super()._merge_conditions() | resolved
+        rules, score = self._rules, self._options.score
+        return super()._merge_conditions() | {
+            "geometry": rules.geometry,
+            "protocol": rules.name,
+            "max_detections": rules.max_detections,
+            "score": DEFAULT_SCORE if score is None else score,
+        }
 
     def _merge(self, other: Self) -> None:
-        if not is_same_truth(self._truth, other._truth):
+        truths = (None if each._truth is None else each._truth._columns for each in (self, other))
+        if not is_same_truth(*truths):
             raise InputError("The accumulators differ in truth. Create them with the same one.")
+        kept, added = self._narrowed(other._shared), other._narrowed(self._shared)
         true, found = (
             own.joined(theirs, f"other.{name}")
-            for own, theirs, name in zip(self._facts, other._facts, _SIDES, strict=True)
+            for own, theirs, name in zip(kept.facts, added.facts, _SIDES, strict=True)
         )
         codes = dict(self._codes)
         recoded = np.array([codes.setdefault(key, len(codes)) for key in other._codes], np.int32)
-        pairs = map(ImagePair, *(side.recoded(recoded) for side in other._sides()))
+        pairs = map(ImagePair, *(side.recoded(recoded) for side in added.sides()))
         batch = zip((key for key, _pair in other._store), pairs, strict=True)
-        self._add(list(batch), (true, found), codes, other._store.disputed)
+        self._add(list(batch), kept._replace(facts=(true, found)), codes, other._store.disputed)
+        ours, theirs = (getattr(each._truth, "_reopener", None) for each in (self, other))
+        if ours and theirs:
+            ours.read |= theirs.read
+
+    def _geometry_among(self, shared: frozenset[str]) -> str:
+        """Choose the geometry in which images are kept."""
+        preferred = (geometry for geometry in PREFERRED_GEOMETRIES if geometry in shared)
+        return self._options.chosen_geometry or next(preferred, DEFAULT_GEOMETRY)
+
+    def _narrowed(self, common: frozenset[str] | None) -> _Kept:
+        """Give what is kept if further images have only these geometries. Nothing changes yet."""
+        shared = self._shared if common is None else self._shared & common
+        if (geometry := self._geometry_among(shared)) == self._facts[0].geometry:
+            return _Kept(shared, self._facts, self._store.items)
+        if GEOMETRIES[geometry].field and any(facts.layout for facts in self._facts):
+            raise InputError(
+                "Earlier images were kept for their {earlier}, but later ones have only {later}. "
+                "Create the accumulator with --geometry={geometry}.",
+                earlier=GEOMETRIES[self._facts[0].geometry].title,
+                later=GEOMETRIES[geometry].title,
+                geometry=geometry,
+            )
+        true, found = (side.as_boxes() for side in self._sides())
+        facts = true.facts._replace(geometry=geometry), found.facts._replace(geometry=geometry)
+        items = {key: ImagePair(true.images[key], found.images[key]) for key in true.images}
+        return _Kept(shared, facts, items)
 
     def _contents(self) -> dict[str, Any]:
         return {
@@ -197,29 +285,32 @@ class DetectionAccumulator(Accumulator):
             "labels": list(self._codes),
             "sides": [side.to_state() for side in self._sides()],
             "disputed": sort_keys(self._store.disputed),
-            "truth": to_plain(self._truth),
+            **truth_to_state(self._truth),
+            "shared_geometries": sorted(self._shared),
+            "kept_rules": self._kept_rules,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         state = upgraded(state)
-        self._start(BatchOptions(**state["options"]), from_plain(state["truth"]))
+        self._start(BatchOptions(**state["options"]), truth_from_state(state), state["kept_rules"])
+        geometry = self._geometry_among(shared := frozenset(state["shared_geometries"]))
         true, found = (
-            PackedSide.from_state(side, state["ids"], self._rules.geometry, predictions=bool(index))
+            PackedSide.from_state(side, state["ids"], geometry, predictions=bool(index))
             for index, side in enumerate(state["sides"])
         )
         ids = state["ids"] if state["has_ids"] else [None] * len(state["ids"])
         batch = zip(ids, map(ImagePair, true.images.values(), found.images.values()), strict=True)
         codes = {label: code for code, label in enumerate(state["labels"])}
-        self._add(batch, (true.facts, found.facts), codes, state["disputed"])
+        self._add(batch, _Kept(shared, (true.facts, found.facts), {}), codes, state["disputed"])
 
-    def _reader(self, side: int, codes: dict[Key, int]) -> RowReader:
+    def _reader(self, side: int, facts: SideFacts, codes: dict[Key, int]) -> RowReader:
         options = self._options
         names: Any = options.names
-        is_renamed = side and (options.class_offset or options.class_map or options.class_agnostic)
+        is_renamed = side and any(getattr(options, name) for name in _RENAMING)
         return RowReader(
             predictions=bool(side),
             box_format=options.box_format,
-            facts=self._facts[side],
+            facts=facts,
             codes=codes,
             names=None if is_renamed or self._truth is not None else names,
         )
@@ -227,16 +318,17 @@ class DetectionAccumulator(Accumulator):
     def _add(
         self,
         batch: Iterable[tuple[Key | None, ImagePair]],
-        facts: tuple[SideFacts, SideFacts],
+        kept: _Kept,
         codes: dict[Key, int],
         disputed: Iterable[Key] = (),
     ) -> None:
-        """Add all of the batch, or on an error none of it."""
-        earlier, (self._facts, self._codes) = (self._facts, self._codes), (facts, codes)
+        """Add all of the batch to what is kept, or on an error change nothing."""
+        earlier = self._shared, self._facts, self._store.items, self._codes
+        self._shared, self._facts, self._store.items, self._codes = *kept, codes
         try:
             self._store.add(batch, disputed)
         except InputError:
-            self._facts, self._codes = earlier
+            self._shared, self._facts, self._store.items, self._codes = earlier
             raise
 
     def _predicted_content(self, pair: ImagePair) -> tuple[Any, ...]:
@@ -253,9 +345,7 @@ class DetectionAccumulator(Accumulator):
         )
 
     def _sides(self) -> Iterator[PackedSide]:
-        for side, facts in enumerate(self._facts):
-            images = {key: pair[side] for key, pair in self._store.items.items()}
-            yield PackedSide(images, facts, predictions=bool(side))
+        return _Kept(self._shared, self._facts, self._store.items).sides()
 
     def _columns(self) -> tuple[ObjectColumns, ObjectColumns]:
         labels, layout = list(self._codes), self._options.box_format
@@ -267,7 +357,7 @@ class DetectionAccumulator(Accumulator):
         if self._truth is not None:
             # A cap over the whole data set keeps equal scores by row, so arrival must not decide.
             by_image = found.images.positions_in(sort_keys(found.images.values))
-            return self._truth, found.take(np.argsort(by_image, kind="stable"))
+            return self._truth._columns, found.take(np.argsort(by_image, kind="stable"))
         names: Any = true.names or self._options.names
         return replace(true, names=names), found
 
@@ -290,13 +380,14 @@ def unseen_warning(truth: ObjectColumns, seen: set[Key], gathering: str) -> Inpu
 Batch: TypeAlias = Iterator[tuple[Key | None, ImagePair]]
 
 
-def _read_batch(targets: Any, predictions: Any, readers: tuple[RowReader, RowReader]) -> Batch:
+def _read_batch(
+    given: list[list[GivenImage]], is_keyed: bool, readers: tuple[RowReader, RowReader]
+) -> Batch:
     """Pack a batch of both sides, image by image.
 
     An output's path is no id here: Ultralytics calls every batch's first array `image0.jpg`.
     """
-    true = list(given_images(targets, "targets"))
-    found = list(given_images(predictions, "predictions"))
+    true, found = given
     if len(true) != len(found):
         raise InputError(
             "There are {targets} but predictions for {images}. Give one dict per image on both "
@@ -304,7 +395,7 @@ def _read_batch(targets: Any, predictions: Any, readers: tuple[RowReader, RowRea
             targets=counted(len(true), "target"),
             images=counted(len(found), "image"),
         )
-    if isinstance(targets, Mapping) or isinstance(predictions, Mapping):
+    if is_keyed:
         found = _in_order_of(true, found)
     for target, predicted in zip(true, found, strict=True):
         key = _image_id(target, predicted)
@@ -317,9 +408,9 @@ def _read_batch(targets: Any, predictions: Any, readers: tuple[RowReader, RowRea
         )
 
 
-def _read_predicted_batch(predictions: Any, reader: RowReader) -> Batch:
+def _read_predicted_batch(images: list[GivenImage], reader: RowReader) -> Batch:
     """Pack a batch of predictions, for an accumulator that has the whole truth."""
-    for image in given_images(predictions, "predictions"):
+    for image in images:
         key = image.required_key()
         yield key, ImagePair(PackedImage(), reader.read(image.output, image.place(key)))
 

@@ -8,7 +8,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Flags, Floats, read_only, to_floats, to_numpy
+from hitmiss.base.arrays import Array, Flags, Floats, Ints, read_only, to_floats, to_numpy
 from hitmiss.base.categorical import Categorical, Key, encode, keys_at
 from hitmiss.base.errors import InputError, counted
 from hitmiss.base.language import N_
@@ -18,7 +18,7 @@ from hitmiss.formats.class_names import read_names
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.origin import Names, Origin
 from hitmiss.geometry.building import boxes_of, shapes_from_arrays
-from hitmiss.geometry.shapes import Coordinates
+from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, Coordinates
 
 _IMAGE_COLUMNS = ("image", "image_id", "file_name")
 _CLASS_COLUMNS = ("class", "class_id", "class_name")
@@ -56,6 +56,11 @@ class Boxes:
         >>> Boxes(images=["a.jpg"], labels=["cat"], masks=[[[0, 0, 8, 2, 3, 6]]]).boxes.tolist()
         [[0.0, 0.0, 8.0, 6.0]]
     """
+
+    _reopener: Any = None
+    """For a side that was read with no geometry chosen: a `Reopener`."""
+    _rows: Ints | None = None
+    """After a filter: where each object stands in the whole side."""
 
     def __init__(
         self,
@@ -100,10 +105,21 @@ class Boxes:
         )
 
     @classmethod
-    def _from_columns(cls, columns: ObjectColumns) -> Self:
+    def _from_columns(
+        cls, columns: ObjectColumns, reopener: Any = None, rows: Ints | None = None
+    ) -> Self:
         boxes = cls.__new__(cls)
-        boxes._columns = columns
+        boxes._columns, boxes._reopener, boxes._rows = columns, reopener, rows
         return boxes
+
+    def _in_geometry(self, geometry: str) -> ObjectColumns:
+        """Give the columns, with the shapes of this geometry if those were left in the source."""
+        columns: ObjectColumns = self._columns
+        held = {shapes.geometry for shapes in (columns.shapes, *columns.more_shapes)}
+        is_unread = geometry in {*columns.unread_geometries, *columns.common_geometries} - held
+        if self._reopener is not None and is_unread and geometry != DEFAULT_GEOMETRY:
+            columns = self._reopener.in_geometry(columns, self._rows, geometry)
+        return columns
 
     def __len__(self) -> int:
         return len(self._columns)
@@ -129,7 +145,9 @@ class Boxes:
                     "boxes[boxes.scores > 0.5]. For a column, use an attribute or to_pandas()."
                 )
             rows = rows if rows.size else slice(0)
-        return self._from_columns(self._columns.filtered(np.arange(len(self))[rows].ravel()))
+        rows = np.arange(len(self))[rows].ravel()
+        in_whole = rows if self._rows is None else self._rows[rows]
+        return self._from_columns(self._columns.filtered(rows), self._reopener, in_whole)
 
     def to_pandas(self) -> Any:
         """Give a row per object, which `evaluate_detection` takes in place of these. Needs pandas.
@@ -232,6 +250,7 @@ def from_frame(frame: Any, options: ReadOptions) -> ObjectColumns | None:
         file_names={**side.file_names, **table.file_names},
         sizes={**side.sizes, **table.sizes},
         unread_geometries=(*side.unread_geometries, *table.unread_geometries),
+        common_geometries=(*side.common_geometries, *table.common_geometries),
         warnings=(*side.warnings, *table.warnings),
     )
 
@@ -267,7 +286,10 @@ def _to_frame(side: ObjectColumns) -> Any:
     empty = Categorical(none, tuple(key for key in images.values if key not in used))
     kept = {shapes.geometry for shapes in held}
     unread = tuple(geometry for geometry in side.unread_geometries if geometry not in kept)
-    remainder.side = replace(side.filtered(none), images=empty, unread_geometries=unread)
+    common = tuple(geometry for geometry in side.common_geometries if geometry not in kept)
+    remainder.side = replace(
+        side.filtered(none), images=empty, unread_geometries=unread, common_geometries=common
+    )
     remainder.layout = layout + "n" * boxes.is_normalized
     return frame
 

@@ -17,6 +17,7 @@ from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.geometry.boxes import has_corners
 from hitmiss.geometry.building import boxes_of, upright
 from hitmiss.geometry.shapes import require_finite, some_rows
+from hitmiss.metrics.calibration import are_probabilities
 
 _TOLERATED_INVERTED = 0.01
 _SAMPLED_AREAS = 200
@@ -25,7 +26,6 @@ _THINNEST = 2e-4
 _NEARLY_ALL = 0.9
 _MANY_SCORES = 100
 _SUSPICIOUS_LOWEST_SCORE = 0.195
-_ROUNDED_ONE = 1.001
 _SCORE = Message("the score")
 
 
@@ -91,7 +91,7 @@ def inverted_warning(
 
 
 def require_scores(truth: ObjectColumns, predictions: ObjectColumns) -> None:
-    if predictions.scores is not None or not len(predictions):
+    if predictions.scores is not None or not len(predictions) or predictions.facts.has_no_scores:
         return
     name = predictions.origin.name
     if truth.scores is not None and len(truth):
@@ -114,17 +114,11 @@ def score_warnings(predictions: ObjectColumns) -> Iterator[InputWarning]:
     if scores is None or not len(scores):
         return
     low, high = float(scores.min()), float(scores.max())
-    if low < 0 or high > _ROUNDED_ONE:
-        yield InputWarning(
-            "score-range",
-            "The scores in {name} run from {low:g} to {high:g}, not within 0-1. AP is not "
-            "affected, but the default threshold of 0.25 may keep nearly all. Give "
-            "--score on their scale.",
-            name=name,
-            low=low,
-            high=high,
-        )
-    elif len(scores) >= _MANY_SCORES and _SUSPICIOUS_LOWEST_SCORE <= low < high:
+    if (
+        len(scores) >= _MANY_SCORES
+        and _SUSPICIOUS_LOWEST_SCORE <= low < high
+        and are_probabilities(scores)
+    ):
         yield InputWarning(
             "scores-truncated",
             "No score in {name} is under {low:.3g}. If they were cut there, AP is understated: "
@@ -148,15 +142,25 @@ def scored_truth_warnings(
             "folder or file of the labels alone.",
             name=name,
         )
-    if not len(scores) or not np.ptp(scores):
+    if not len(scores) or not np.ptp(scores) or truth.facts.is_labelling_tool:
         return ()
     warning = InputWarning(
         "scored-truth",
         "Every object in {name} has a score, so it may be a model's predictions. The truth comes "
-        "first. If the model's output is meant as the truth, all is well.",
+        "first.",
         name=name,
     )
     return (warning,)
+
+
+def padding_warning(name: str) -> InputWarning:
+    return InputWarning(
+        "resized-frame",
+        "The labels in {name} seem to be padded: their `size` has another shape than their "
+        "`orig_size`, and no box lies where the padding would be. Their boxes cannot be put back "
+        "on the images. Make the labels with do_pad=False, or give the data set's own annotations.",
+        name=name,
+    )
 
 
 def require_few_boxes(name: str, images: Sequence[Key], counts: Ints) -> None:

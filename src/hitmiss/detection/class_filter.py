@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,55 +13,64 @@ from hitmiss.base.errors import InputError, InputWarning, format_some
 from hitmiss.base.language import N_, option_name
 from hitmiss.base.names import class_name
 from hitmiss.detection.checks import one_or_both
+from hitmiss.detection.class_pairing import NamedClasses
 from hitmiss.detection.federated import FREQUENCIES
 from hitmiss.detection.options import ScoringOptions
 from hitmiss.detection.scene import AnyRows, Scene, TruthClasses
+from hitmiss.formats.class_names import parse_id
 from hitmiss.inputs.classes import ClassRenamer, class_spellings
 
 _TRUTH = "truth"
 _OBJECT = "object"
+_OPTIONS = ("truth_class_map", "pred_class_map", "class_map", "classes", "class_agnostic")
 
 
 class ClassTable(NamedTuple):
     """What becomes of a scene's classes."""
 
     new_class: Ints
-    """For each old class, its position in `labels`, or -1 if it is dropped."""
+    """(2, classes): for each side's old class, its position in `labels`, or -1 if it is dropped."""
     labels: tuple[Key, ...]
     truth_classes: TruthClasses
 
     def groups(self) -> Ints:
-        """Give each old class a number that it shares only with those that it merges with."""
-        apart = len(self.labels) + np.arange(len(self.new_class))
+        """Give each side's old classes numbers that they share only with those that they join."""
+        apart = len(self.labels) + np.arange(self.new_class.shape[1])
         return np.where(self.new_class < 0, apart, self.new_class)
 
 
 def class_table(
-    labels: tuple[Key, ...],
-    of_truth: TruthClasses,
-    numbered: Sequence[tuple[Key, Key]],
-    options: ScoringOptions,
+    labels: tuple[Key, ...], named: NamedClasses, options: ScoringOptions
 ) -> ClassTable:
-    """Apply the class map, `classes` and `class_agnostic`, in that order.
+    """Apply each side's class map, the one for both, `classes` and `class_agnostic`, in that order.
 
-    `numbered` holds the label and the id of each class of either side, which `labels` may lack.
+    `named` has the classes of either side, which `labels` may lack.
     """
-    if not (options.class_map or options.classes or options.class_agnostic):
-        return ClassTable(np.arange(len(labels)), labels, of_truth)
-    known = [*numbered, *zip(labels, labels, strict=True)]
-    rename = ClassRenamer(options.class_map, known)
+    of_truth = named.of_truth
+    if not any(getattr(options, name) for name in _OPTIONS):
+        return ClassTable(np.tile(np.arange(len(labels)), (2, 1)), labels, of_truth)
+    known = [*named.true, *named.predicted, *zip(labels, labels, strict=True)]
+    every_label = [label for label, _id in known]
+    sides = [
+        _renamed_on_side(options.truth_class_map, "truth_class_map", known, known),
+        _renamed_on_side(options.pred_class_map, "pred_class_map", named.predicted, known),
+    ]
+    new_names = ((new, new) for side in sides for new in side.values() if new is not None)
+    rename = ClassRenamer(options.class_map, [*known, *new_names])
     rename.require_known_keys()
-    mapped, every_label = list(map(rename, labels)), [label for label, _id in known]
-    is_true = ~of_truth.lacks(every_label)
-    in_truth = _names(map(rename, compress(every_label, is_true)))
+    sides = [
+        {old: None if new is None else rename(new) for old, new in side.items()} for side in sides
+    ]
+    in_truth = _names(map(sides[0].get, compress(every_label, ~of_truth.lacks(every_label))))
+    mapped = [side[label] for side in sides for label in labels]
     if options.classes:
-        wanted = _wanted(options, in_truth, _names(map(rename, every_label)))
+        wanted = _wanted(options, in_truth, _names([*sides[0].values(), *sides[1].values()]))
         mapped = [
             None if new is None or wanted.isdisjoint(class_spellings(new)) else new
             for new in mapped
         ]
     if labels and all(new is None for new in mapped):
-        given = (option_name(name) for name in ("class_map", "classes") if getattr(options, name))
+        given = (option_name(name) for name in _OPTIONS[:-1] if getattr(options, name))
         raise InputError(
             "No class is left after {options}. Keep one of {classes}.",
             options=one_or_both(given),
@@ -76,7 +85,7 @@ def class_table(
     new_labels = _in_order(mapped, of_truth.are_declared)
     position = {label: index for index, label in enumerate(new_labels)}
     new_class = np.array([-1 if new is None else position[new] for new in mapped], np.int64)
-    return ClassTable(new_class, new_labels, of_truth._replace(names=in_truth))
+    return ClassTable(new_class.reshape(2, -1), new_labels, of_truth._replace(names=in_truth))
 
 
 def filter_classes(scene: Scene, table: ClassTable) -> Scene:
@@ -85,19 +94,36 @@ def filter_classes(scene: Scene, table: ClassTable) -> Scene:
     if table.labels == scene.labels and (table.new_class == np.arange(len(table.labels))).all():
         return scene
 
-    def moved(rows: AnyRows) -> AnyRows:
-        rows = replace(rows, label=table.new_class[rows.label])
+    def moved(rows: AnyRows, side: int) -> AnyRows:
+        rows = replace(rows, label=table.new_class[side, rows.label])
         return rows.take(np.flatnonzero(rows.label >= 0)) if (rows.label < 0).any() else rows
 
     return replace(
         scene,
         labels=table.labels,
-        truths=moved(scene.truths),
-        predictions=moved(scene.predictions),
-        image_labels=None if scene.image_labels is None else moved(scene.image_labels),
+        truths=moved(scene.truths, 0),
+        predictions=moved(scene.predictions, 1),
+        image_labels=None if scene.image_labels is None else moved(scene.image_labels, 0),
         frequencies=_merged_frequencies(scene.frequencies, table),
         warnings=(*scene.warnings, *_merging_warnings(scene, table)),
     )
+
+
+def _renamed_on_side(
+    class_map: Any, keyword: str, own: Sequence[tuple[Key, Key]], known: Sequence[tuple[Key, Key]]
+) -> dict[Key, Key | None]:
+    """Give each known label its new one on one side.
+
+    An old number is first one of the side's `own`, and a new one first the truth's.
+    """
+    label_of = {number: label for label, number in reversed(known)}
+    class_map = {old: label_of.get(new, new) for old, new in (class_map or {}).items()}
+    # A model need not have predicted each of its numbers.
+    numbers = (parse_id(str(key)) for key in class_map)
+    unseen = [(key, key) for key in numbers if isinstance(key, int) and key not in label_of]
+    rename = ClassRenamer(class_map, [*own, *known, *unseen * (own is not known)], keyword)
+    rename.require_known_keys()
+    return {label: rename(label) for label, _id in known}
 
 
 def _wanted(
@@ -126,7 +152,7 @@ def _wanted(
 
 def _merging_warnings(scene: Scene, table: ClassTable) -> tuple[InputWarning, ...]:
     """Check merged classes: what a truth says of one does not hold for the others."""
-    groups = table.groups()
+    groups = table.groups()[0]
     is_merged = np.bincount(groups)[groups] > 1
     ancestors = np.unique(scene.truths.label[scene.truths.is_copy])
     if twice := [scene.labels[label] for label in ancestors[is_merged[ancestors]]]:
@@ -140,7 +166,7 @@ def _merging_warnings(scene: Scene, table: ClassTable) -> tuple[InputWarning, ..
     warning = InputWarning(
         "protocol",
         "A merged class counts as checked on an image if any of its parts was. A prediction of "
-        "an unchecked part is then a false alarm, so AP may be too low.",
+        "an unchecked part then counts as a false alarm.",
     )
     return (warning,)
 
@@ -161,6 +187,6 @@ def _merged_frequencies(ratings: tuple[str, ...], table: ClassTable) -> tuple[st
     """Rate each merged class as the most frequent of its parts."""
     if not ratings:
         return ()
-    pairs = zip(table.new_class.tolist(), ratings, strict=True)
+    pairs = zip(table.new_class[0].tolist(), ratings, strict=True)
     merged = dict(sorted(pairs, key=lambda pair: FREQUENCIES.index(pair[1])))
-    return tuple(merged[index] for index in range(len(table.labels)))
+    return tuple(merged.get(index, FREQUENCIES[0]) for index in range(len(table.labels)))

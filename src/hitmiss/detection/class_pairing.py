@@ -15,13 +15,21 @@ from hitmiss.base.language import N_, Message, option, option_name
 from hitmiss.base.names import canonical_spellings, class_name, normalize_name, spelling_warnings
 from hitmiss.detection.options import ScoringOptions
 from hitmiss.detection.scene import TruthClasses
+from hitmiss.formats.class_names import parse_id
 from hitmiss.formats.detection.columns import GIVEN_NAMES, ObjectColumns
 from hitmiss.inputs.classes import ClassRenamer
 
 # COCO numbers its 80 classes from 1 to 90, with these left out.
 _COCO_GAPS = (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
 _COCO_IDS = [label for label in range(1, 91) if label not in _COCO_GAPS]
-_FROM_0, _FROM_1, _BY_COCO_IDS = Message("from 0"), Message("from 1"), Message("by COCO's ids")
+_STRAY_SHARE, _STRAY_SCORE = 0.1, 0.25
+
+NUMBERINGS: dict[str, str] = {
+    "0": Message("from 0"),
+    "1": Message("from 1"),
+    "coco": Message("by COCO's ids"),
+}
+"""The ways in which tools count the predictions' classes."""
 
 
 class ClassPairs(NamedTuple):
@@ -32,6 +40,10 @@ class ClassPairs(NamedTuple):
     of_predictions: Ints
     offset: int
     """What was added to the predictions' class numbers."""
+    numbering: str
+    """A key of `NUMBERINGS`, if one was chosen by the numbers' range."""
+    has_strays: bool
+    """Whether a few predictions have a number that is no class, even after a stated offset."""
     warnings: tuple[InputWarning, ...]
 
 
@@ -43,21 +55,27 @@ def pair_classes(
     No class is renamed here, but one that the class map covers need not fit the truth's.
     """
     catalogue = _Catalogue(truth)
-    numbering = _numbering(
-        catalogue, predictions, 0 if options.ignores_classes else options.class_offset
-    )
-    class_map: Any = options.class_map or {}
-    mapped = set(map(class_name, class_map))
+    maps: list[Any] = [
+        each or {} for each in (options.class_map, options.truth_class_map, options.pred_class_map)
+    ]
+    mapped = set(map(class_name, [*maps[0], *maps[2], *filter(_is_kept, maps[1].values())]))
+    offset = 0 if options.ignores_classes else options.class_offset
+    # A map of the predictions' numbers says itself how they count.
+    is_stated = any(isinstance(parse_id(str(key)), int) for key in maps[2])
+    numbering = _numbering(catalogue, predictions, (offset or 0) if is_stated else offset)
     true = {label: catalogue.of_truth(label) for label in truth.labels.values}
     predicted: dict[Key, Key | _PredictedOnly] = {}
+    unknown: dict[Key, InputError] = {}
     for written, label in numbering.labels.items():
         try:
             predicted[written] = catalogue.of_prediction(predictions, written, label)
-        except InputError:
+        except InputError as error:
             if not options.ignores_classes and class_name(label) not in mapped:
-                raise
+                unknown[written] = error
             predicted[written] = _PredictedOnly(label)
-    if not options.class_map and not options.class_agnostic:
+    if unknown and (offset is None or not _are_strays(predictions, unknown)):
+        raise next(iter(unknown.values()))
+    if not any(maps) and not options.class_agnostic:
         _require_shared_name(catalogue, predictions, predicted.values())
     keys = catalogue.with_others(set(predicted.values()))
     position: dict[Key | _PredictedOnly | None, int] = {
@@ -71,23 +89,34 @@ def pair_classes(
             np.int64,
         ),
         numbering.offset,
-        (*numbering.warnings, *_spelling_warnings(catalogue, options)),
+        numbering.way,
+        bool(unknown),
+        _spelling_warnings(catalogue, options),
     )
 
 
-def named_classes(
-    truth: ObjectColumns, predictions: ObjectColumns
-) -> tuple[TruthClasses, list[tuple[Key, Key]]]:
-    """List the truth's classes, and the label and id of each that a side declares or uses."""
+class NamedClasses(NamedTuple):
+    """The label and the id of each class that a side declares or uses."""
+
+    of_truth: TruthClasses
+    true: list[tuple[Key, Key]]
+    predicted: list[tuple[Key, Key]]
+    """Those that the predictions name themselves."""
+
+
+def named_classes(truth: ObjectColumns, predictions: ObjectColumns) -> NamedClasses:
     catalogue = _Catalogue(truth)
     names = catalogue.names or _predicted_names(catalogue, predictions)
     true = frozenset(class_name(names.get(key, key)) for key in catalogue.ids)
-    numbered = list(zip(_display_labels(catalogue.ids, names), catalogue.ids, strict=True))
     declared = predictions.names if predictions.names and predictions.has_class_names else {}
-    numbered += [(name, key) for key, name in declared.items()]
-    used = (key for key in predictions.labels.values if isinstance(key, str))
-    numbered += [(key, key) for key in used if key not in declared]
-    return TruthClasses(true, catalogue.is_declared), numbered
+    used = (
+        key for key in predictions.labels.values if isinstance(key, str) and key not in declared
+    )
+    return NamedClasses(
+        TruthClasses(true, catalogue.is_declared),
+        list(zip(_display_labels(catalogue.ids, names), catalogue.ids, strict=True)),
+        [*((name, key) for key, name in declared.items()), *((key, key) for key in used)],
+    )
 
 
 def with_only_class(side: ObjectColumns, other: ObjectColumns, keyword: str) -> ObjectColumns:
@@ -215,7 +244,18 @@ class _Numbering(NamedTuple):
     labels: dict[Key, Key]
     """Each class as written, to what it stands for."""
     offset: int
-    warnings: tuple[InputWarning, ...] = ()
+    way: str = ""
+
+
+def _is_kept(label: Key | None) -> bool:
+    return label is not None
+
+
+def _are_strays(predictions: ObjectColumns, labels: Iterable[Key]) -> bool:
+    """Whether these classes have so few or so weak predictions that the others can be right."""
+    rows = predictions.labels.positions_in(list(labels)) >= 0
+    is_weak = predictions.scores is not None and (predictions.scores[rows] < _STRAY_SCORE).all()
+    return bool(rows.sum() <= (0.5 if is_weak else _STRAY_SHARE) * len(rows))
 
 
 def _numbering(catalogue: _Catalogue, predictions: ObjectColumns, offset: int | None) -> _Numbering:
@@ -250,12 +290,12 @@ def _inferred_numbering(
     highest = max((key for key in true_ids if isinstance(key, int)), default=0)
     valid = declared or range(highest + 1)
     readings: dict[str, tuple[int, Callable[[int], int]]] = {
-        _FROM_0: (0, lambda label: label),
-        _FROM_1: (-1, lambda label: label - 1),
+        "0": (0, lambda label: label),
+        "1": (-1, lambda label: label - 1),
     }
     if len(valid) == len(_COCO_IDS):
         position = {label: index for index, label in enumerate(_COCO_IDS)}
-        readings[_BY_COCO_IDS] = (0, lambda label: position.get(label, -1))
+        readings["coco"] = (0, lambda label: position.get(label, -1))
     # A filter may have removed the classes that tell, or else the ones that fit no numbering.
     earlier = (label for label in predictions.earlier_labels if isinstance(label, int))
     for evidence in sorted({*numbers, *earlier}), numbers:
@@ -277,18 +317,14 @@ def _inferred_numbering(
             "from 1, as recent Ultralytics versions do. For any other ids, give --class-offset=0 "
             "and --names with a file of ids and names.",
             facts=facts,
-            cause=Message("They may count {ways}.", ways=reduce(_either, fitting))
+            cause=Message(
+                "They may count {ways}.", ways=reduce(_either, map(NUMBERINGS.__getitem__, fitting))
+            )
             if fitting
             else Message("No usual numbering fits."),
         )
     offset, convert = readings[fitting[0]]
-    warning = InputWarning(
-        "class-numbering",
-        "{facts} They were read as counting {way}, the only numbering that fits.",
-        facts=facts,
-        way=fitting[0],
-    )
-    return _Numbering({label: convert(label) for label in numbers}, offset, (warning,))
+    return _Numbering({label: convert(label) for label in numbers}, offset, fitting[0])
 
 
 def _either(first: str, second: str) -> str:
@@ -316,9 +352,10 @@ def _display_labels(
 def _spelling_warnings(catalogue: _Catalogue, options: ScoringOptions) -> tuple[InputWarning, ...]:
     used = map(catalogue.of_truth, catalogue.truth.labels.values)
     numbered = [(catalogue.names.get(key, key), key) for key in used]
-    rename = ClassRenamer(options.class_map, numbered)
-    names = (rename(label) for label, _id in numbered)
-    kept = [] if options.class_agnostic else [name for name in names if name is not None]
+    names: list[Any] = [label for label, _id in numbered]
+    for class_map in options.truth_class_map, options.class_map:
+        names = list(filter(_is_kept, map(ClassRenamer(class_map, numbered), names)))
+    kept = [] if options.class_agnostic else names
     remedy = Message("If they are one, merge them with --class-map.")
     return spelling_warnings(kept, catalogue.truth.origin.name, remedy)
 
@@ -351,7 +388,10 @@ def _unknown_class(
     remedy = (
         Message("With --class-offset={offset}, every class would be there.", offset=fits[0])
         if fits
-        else Message("If the model has its own class numbers, give their names with --names.")
+        else Message(
+            "If the model has its own class numbers, give their names with --names, or rename or "
+            "drop them with --pred-class-map."
+        )
     )
     template = (
         N_("{place}: category {written!r} is not among those of {source}: {ids}. {remedy}")

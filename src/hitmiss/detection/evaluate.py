@@ -3,17 +3,17 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from hitmiss.base.errors import emit_warnings
 from hitmiss.base.progress import progress_stage, shows_progress
 from hitmiss.detection.options import DetectionOptions, PredictionOptions, TruthOptions
 from hitmiss.formats.detection.coco import with_second_process
-from hitmiss.geometry.shapes import DEFAULT_GEOMETRY
+from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, PREFERRED_GEOMETRIES, are_most
 from hitmiss.inputs.options import REQUIRED, declare, with_options
 
 if TYPE_CHECKING:
     from hitmiss.detection.boxes import Boxes
     from hitmiss.detection.result import DetectionResult
     from hitmiss.detection.scene import Scene
+    from hitmiss.formats.detection.columns import ObjectColumns
 
 _SOURCE = "A file, a folder, an archive, or any object that `evaluate_detection` takes."
 
@@ -44,9 +44,7 @@ def evaluate_detection(arguments: DetectionArguments) -> "DetectionResult":
         {'ap': 0.5}
     """
     options = arguments.as_type(DetectionOptions)
-    result = evaluate_sources(arguments.truth, arguments.predictions, options)
-    emit_warnings(result.warnings)
-    return result
+    return evaluate_sources(arguments.truth, arguments.predictions, options)._settled(options)
 
 
 @dataclass(frozen=True)
@@ -61,10 +59,10 @@ def read_truth(arguments: TruthArguments) -> "Boxes":
     Returns:
         The true objects, to give to `evaluate_detection` or to an accumulator.
     """
-    options = arguments.for_side("truth", arguments.geometry or DEFAULT_GEOMETRY)
+    options = arguments.for_side("truth", arguments.chosen_geometry or DEFAULT_GEOMETRY)
     from hitmiss.detection.reading import read_boxes
 
-    return read_boxes(arguments.source, options)
+    return read_boxes(arguments.source, options, is_open=arguments.chosen_geometry is None)
 
 
 @dataclass(frozen=True)
@@ -79,41 +77,99 @@ def read_predictions(arguments: PredictionArguments) -> "Boxes":
     Returns:
         The predictions, to give to `evaluate_detection`.
     """
-    options = arguments.for_side("pred", arguments.geometry or DEFAULT_GEOMETRY)
+    options = arguments.for_side("pred", arguments.chosen_geometry or DEFAULT_GEOMETRY)
     with with_second_process(arguments.source, options) as options:
         from hitmiss.detection.reading import read_boxes
 
-        return read_boxes(arguments.source, options)
+        return read_boxes(arguments.source, options, is_open=arguments.chosen_geometry is None)
 
 
 @shows_progress("Evaluating")
-def evaluate_sources(truth: Any, predictions: Any, options: DetectionOptions) -> "DetectionResult":
-    """Read, prepare and match. `options` are checked already."""
+def evaluate_sources(
+    truth: Any, predictions: Any, options: DetectionOptions, **rules: Any
+) -> "DetectionResult":
+    """Read, prepare and match. `options` are checked already, and `rules` change the protocol."""
     scene, options = prepare_sources(truth, predictions, options)
     from hitmiss.detection.result import evaluate_scene
 
     with progress_stage("Matching"):
-        return evaluate_scene(scene, options.rules(), score=options.score, beta=options.beta)
+        protocol = replace(options.rules(), **rules)
+        return evaluate_scene(scene, protocol, score=options.score, beta=options.beta)
 
 
 def prepare_sources(
     truth: Any, predictions: Any, options: DetectionOptions, *, diagnoses: bool = True
 ) -> tuple["Scene", DetectionOptions]:
-    """Read both sides into a scene, and give the options with all that was decided stated.
+    """Read both sides into a scene, and give the options with the geometry and protocol stated.
 
     A cluster calls this on a sample, and then on each part with those options and no diagnosis.
     """
-    rules = options.rules()
-    with with_second_process(predictions, options.for_side("pred", rules.geometry)) as pred_options:
-        # These load only now, while a second process is already at work on a large file.
-        import hitmiss.detection.result  # noqa: F401
-        from hitmiss.detection.prepare import prepare_scene
-        from hitmiss.detection.reading import read_side
+    true, predicted, geometry, decided = _read_sides(truth, predictions, options)
+    from hitmiss.detection.federated import protocol_of_truth
+    from hitmiss.detection.prepare import prepare_scene
 
-        true = read_side(truth, options.for_side("truth", rules.geometry))
-        images = None if true.image_files else options.images
-        predicted = read_side(
-            predictions, replace(pred_options, images=images, keypoint_shape=true.keypoint_shape)
-        )
-    scene = prepare_scene(true, predicted, rules, options, diagnoses=diagnoses)
-    return scene, replace(options, geometry=rules.geometry)
+    options = replace(options, geometry=geometry)
+    if options.protocol is None and (name := protocol_of_truth(true, geometry)):
+        options, decided = replace(options, protocol=name), decided | {"protocol": name}
+    scene = prepare_scene(true, predicted, options.rules(), options, diagnoses=diagnoses)
+    return scene.with_decisions(decided), options
+
+
+def _read_sides(
+    truth: Any, predictions: Any, options: DetectionOptions
+) -> tuple["ObjectColumns", "ObjectColumns", str, dict[str, Any]]:
+    """Give both sides, the geometry to be scored, and what the heading says of that choice."""
+    from hitmiss.detection.reading import Side, images_for, shared_geometries
+
+    # The options are refused before any file is read.
+    options.rules()
+    chosen = options.chosen_geometry
+    true_side = Side(
+        truth, options.for_side("truth", chosen or DEFAULT_GEOMETRY), is_open=not chosen
+    )
+    side = Side(
+        predictions, options.for_side("pred", chosen or DEFAULT_GEOMETRY), is_open=not chosen
+    )
+    shared = [] if chosen else shared_geometries(true_side, side, options.protocol)
+    for geometry in *shared, chosen or DEFAULT_GEOMETRY:
+        with with_second_process(
+            side.source, replace(side.options, geometry=geometry)
+        ) as shared_work:
+            # This loads only now, while a second process is already at work on a large file.
+            import hitmiss.detection.result  # noqa: F401
+
+            true = true_side.read(geometry)
+            predicted = side.read(
+                geometry,
+                shared_work.second_process,
+                images=images_for(true, options.images),
+                keypoint_shape=true.keypoint_shape,
+            )
+        # The first records of a file may have shapes that most others lack.
+        if not any(map(_mostly_lacks_outline, (true, predicted))):
+            break
+    return (
+        true,
+        predicted,
+        geometry,
+        {} if chosen else _geometry_decision(true, predicted, geometry),
+    )
+
+
+def _mostly_lacks_outline(side: "ObjectColumns") -> bool:
+    return bool(len(side)) and not are_most(~side.shapes.lacks_outline())
+
+
+def _geometry_decision(
+    truth: "ObjectColumns", predictions: "ObjectColumns", geometry: str
+) -> dict[str, Any]:
+    """Say what else could be scored: the predictions' own boxes, or shapes of one side alone.
+
+    COCO's truth has masks and poses beside its boxes: no news to the owner of a box model.
+    """
+    if geometry != DEFAULT_GEOMETRY:
+        return {"geometry": geometry, "has_boxes_too": DEFAULT_GEOMETRY in predictions.geometries}
+    held = {*predictions.geometries, *predictions.unread_geometries} if len(predictions) else set()
+    held |= truth.geometries.difference(truth.facts.usual_geometries)
+    unscored = [each for each in PREFERRED_GEOMETRIES if each in held]
+    return {"geometry": geometry, "unscored_geometry": unscored[0]} if unscored else {}

@@ -1,7 +1,7 @@
 """A truth that has checked only some classes on each image, as in LVIS and Open Images."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,12 +9,13 @@ import numpy as np
 
 from hitmiss.base.arrays import Ints, running_total
 from hitmiss.base.categorical import Categorical, Key, encode
-from hitmiss.base.errors import InputError, InputWarning, counted, format_some
+from hitmiss.base.errors import InputError, InputWarning, format_some
 from hitmiss.base.language import N_, option_name
-from hitmiss.detection.protocols import Protocol
+from hitmiss.detection.protocols import LVIS, OPEN_IMAGES, Protocol, geometries_of
 from hitmiss.detection.scene import CheckedClasses
 from hitmiss.formats.detection.columns import ImageLabels, ObjectColumns
 from hitmiss.geometry.search import concatenated_ranges
+from hitmiss.geometry.shapes import are_most
 from hitmiss.inputs.images import KeyList, pair_names
 
 FREQUENCIES = "rcf"
@@ -30,6 +31,16 @@ _NO_CLASS_FITS = N_(
 )
 
 
+def protocol_of_truth(truth: ObjectColumns, geometry: str) -> str | None:
+    """Name the benchmark that the truth is of, if its rules are its own and fit the geometry."""
+    labels, name = truth.labels.values, truth.facts.protocol
+    if truth.image_labels is not None:
+        name = LVIS.name
+    elif are_most([str(label).startswith("/m/") for label in labels]):
+        name = OPEN_IMAGES.name
+    return name if name and geometry in geometries_of(name) else None
+
+
 def for_protocol(
     truth: ObjectColumns,
     protocol: Protocol,
@@ -37,7 +48,7 @@ def for_protocol(
     hierarchy: Any = None,
     encoding: str = "utf-8",
 ) -> ObjectColumns:
-    """Give the truth what the protocol needs, and warnings of what it leaves unused."""
+    """Give the truth what the protocol needs."""
     for keyword, given in (("image_labels", image_labels), ("hierarchy", hierarchy)):
         if given is not None and protocol.verified_by != "labels file":
             raise InputError("{option} needs --protocol=openimages.", option=option_name(keyword))
@@ -45,7 +56,15 @@ def for_protocol(
         _require_lvis_fields(truth, protocol)
     needless = "ignore-field" if protocol.honours_ignore else None
     warnings = [warning for warning in truth.warnings if warning.code != needless]
-    warnings += _unused_warnings(truth, protocol, image_labels is not None)
+    if protocol.verified_by == "labels file" and image_labels is None:
+        warnings.append(
+            InputWarning(
+                "image-labels",
+                "Open Images' rules need the classes that were checked on each image. Without "
+                "them, most false alarms go unseen, and AP is too high. Give --image-labels, or "
+                "--protocol=coco if every object has a box.",
+            )
+        )
     kept = truth.image_labels if protocol.verified_by == "truth file" else None
     truth = replace(truth, warnings=tuple(warnings), image_labels=kept)
     if image_labels is not None:
@@ -108,36 +127,6 @@ def _require_lvis_fields(truth: ObjectColumns, protocol: Protocol) -> None:
             name=truth.origin.name,
             protocol=protocol.name,
             label=unrated[0],
-        )
-
-
-def _unused_warnings(
-    truth: ObjectColumns, protocol: Protocol, has_labels: bool
-) -> Iterator[InputWarning]:
-    name = truth.origin.name
-    if truth.image_labels is not None and protocol.verified_by != "truth file":
-        yield InputWarning(
-            "protocol",
-            "{name} lists the classes that were checked on each image, as LVIS does, but "
-            "{protocol} does not use those lists. Give --protocol=lvis.",
-            name=name,
-            protocol=protocol.name,
-        )
-    groups = 0 if truth.iscrowd is None else int(truth.iscrowd.sum())
-    if groups and truth.facts.crowds_are_groups and protocol.crowds != "groups":
-        yield InputWarning(
-            "protocol",
-            "{name} has {groups} of objects, which {protocol} ignores as crowds. For the "
-            "challenge's figures, give --protocol=openimages.",
-            name=name,
-            groups=counted(groups, "group"),
-            protocol=protocol.name,
-        )
-    if protocol.verified_by == "labels file" and not has_labels:
-        yield InputWarning(
-            "protocol",
-            "Without --image-labels, a prediction counts only where its class has "
-            "a box on the image. Most false alarms then go unseen, and AP is too high.",
         )
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +12,14 @@ from hitmiss.base.categorical import Key, to_key
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import Message
 from hitmiss.formats.origin import error_at
+from hitmiss.geometry.building import GEOMETRY_OF_FIELD
+from hitmiss.geometry.shapes import GEOMETRIES
 
 KINDS_OF_OUTPUT = Message(
     "a dict of torchvision or Hugging Face, Ultralytics' Results, or supervision's Detections"
 )
 
-STRETCHED, MAYBE_PADDED = "stretched", "maybe padded"
+STRETCHED = 0.0
 
 _TORCHVISION_LAYOUTS = {
     **{name: name.lower() for name in ("XYXY", "XYWH", "CXCYWH", "XYXYXYXY")},
@@ -41,8 +43,9 @@ class Output(NamedTuple):
     size: tuple[float, float] | None = None
     """The image's width and height."""
     path: str | None = None
-    frame: str = ""
-    """`STRETCHED` or `MAYBE_PADDED`, where boxes are in a frame of another shape than the image."""
+    frame: float | None = None
+    """Where boxes are in a frame of another shape than the image, which may be padded: its width
+    over its height. `STRETCHED` if a box lies where the padding would be."""
 
 
 class GivenImage(NamedTuple):
@@ -89,6 +92,28 @@ def given_images(side: Any, name: str) -> Iterator[GivenImage]:
         yield GivenImage(key, output, position)
 
 
+def common_geometries(images: Iterable[GivenImage], layout: str | None) -> frozenset[str] | None:
+    """List the geometries that every image with objects has. None if there is no such image."""
+    common = None
+    for image in images:
+        fields = image.output.fields
+        own = {name for key, name in GEOMETRY_OF_FIELD.items() if fields.get(key) is not None}
+        # A model that finds nothing still shows its kind by the fields that it leaves empty.
+        is_telling = own and fields.get("scores") is not None
+        if not is_telling and all(_is_empty(fields.get(key)) for key in ("labels", "boxes")):
+            continue
+        if fields.get("boxes") is not None:
+            written = image.output.box_format or layout
+            own |= {"rotated" if written in GEOMETRIES["rotated"].layouts else "box"}
+        common = frozenset(own) if common is None else common & own
+    return common
+
+
+def _is_empty(values: Any) -> bool:
+    is_list = isinstance(values, list | tuple)
+    return not values if is_list else values is None or 0 in getattr(values, "shape", ())
+
+
 def is_output(given: Any) -> bool:
     """Whether this is one image's objects, from a library that has an adapter here."""
     return _adapter(given) is not None
@@ -107,6 +132,8 @@ def _to_output(given: Any, place: str) -> Output:
 
 
 def _adapter(given: Any) -> Callable[[Any], Output] | None:
+    if isinstance(given, Output):
+        return lambda output: output
     if isinstance(given, Mapping):
         if "segments_info" in given and "segmentation" in given:
             return from_hugging_face_segments
@@ -157,18 +184,19 @@ def from_hugging_face_labels(labels: Mapping[str, Any]) -> Output:
     )
 
 
-def _kind_of_frame(labels: Mapping[str, Any]) -> str:
+def _kind_of_frame(labels: Mapping[str, Any]) -> float | None:
     """Tell whether an image was stretched. Padding lies right or below, and holds no box."""
     if labels.get("size") is None or labels.get("boxes") is None:
-        return ""
+        return None
     boxes = to_numpy(labels["boxes"])
     with np.errstate(all="ignore"):
         shares = (to_numpy(labels["orig_size"]) / to_numpy(labels["size"]))[::-1]
         shares /= shares.max()
     if boxes.shape[1:] != (4,) or not len(boxes) or not shares.min() < 1 - 2 * _FRAME_TOLERANCE:
-        return ""
+        return None
     is_beyond = boxes[:, :2] + boxes[:, 2:] / 2 > shares + _FRAME_TOLERANCE
-    return STRETCHED if is_beyond.any() else MAYBE_PADDED
+    height, width = to_numpy(labels["size"]).tolist()
+    return STRETCHED if is_beyond.any() else round(width / height, 3)
 
 
 def from_hugging_face_segments(output: Mapping[str, Any]) -> Output:

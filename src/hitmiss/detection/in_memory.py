@@ -12,13 +12,13 @@ import msgspec
 
 from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.detection.boxes import from_frame
-from hitmiss.detection.frameworks import KINDS_OF_OUTPUT, is_output
+from hitmiss.detection.frameworks import KINDS_OF_OUTPUT, common_geometries, given_images, is_output
 from hitmiss.detection.packed import from_images
 from hitmiss.formats.class_names import read_names
 from hitmiss.formats.detection.coco import read_document
 from hitmiss.formats.detection.coco_keys import keys_in_records
 from hitmiss.formats.detection.coco_records import read_results
-from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
+from hitmiss.formats.detection.columns import ObjectColumns, Preview, ReadOptions
 from hitmiss.formats.detection.registry import for_readers
 from hitmiss.formats.origin import Origin, error_at
 from hitmiss.formats.tables import is_frame
@@ -38,18 +38,45 @@ def read_objects(source: Any, options: ReadOptions) -> ObjectColumns | None:
     return columns
 
 
+def preview_objects(source: Any, options: ReadOptions) -> tuple[Any, Preview | None]:
+    """Say what a side has, without reading it. Also give the side, since a stream has moved on."""
+    name, options = "predictions" if options.predictions else "truth", for_readers(options)
+    if isinstance(document := getattr(source, "dataset", source), Mapping) and (
+        document is not source or "annotations" in source
+    ):
+        keys = _Document(document, options).keys
+        is_loaded = document is not source and options.predictions
+        if keys.preview and is_loaded and _has_only_boxes(document["annotations"]):
+            return source, keys.preview._replace(geometries=frozenset(["box"]))
+        return source, keys.preview
+    outputs = source.annotations if _is_supervision_dataset(source) else source
+    if isinstance(source, Iterator):
+        source = chain(first := list(islice(source, 1)), source)
+        if not _are_coco_results(first):
+            return _preview_stream(source, name, options)
+        source = outputs = list(source)
+    if isinstance(source, list | tuple) and _are_coco_results(source):
+        return source, keys_in_records(source, name, options).preview
+    if not isinstance(outputs, Mapping | list | tuple):
+        if is_frame(source) or not is_output(source):
+            return source, None
+        outputs = [source]
+    common = common_geometries(given_images(outputs, name), options.box_format)
+    return source, None if common is None else Preview(common, is_fleeting=True)
+
+
 def from_pycocotools(coco: Any, options: ReadOptions) -> ObjectColumns:
     """Read a `COCO` object.
 
     `loadRes` has given each result an `area`, and to a bare box the outline of that box.
     """
     source = _Document(coco.dataset, options)
-    keys, first = source.keys, source.annotations[:_SAMPLED_RECORDS]
+    keys = source.keys
     if not options.predictions:
         return read_document(source, keys, source.origin, options)
-    has_only_boxes = "segmentation" in keys.fields and all(map(_is_outlined_by_its_box, first))
+    has_only_boxes = "segmentation" in keys.fields and _has_only_boxes(source.annotations)
     if has_only_boxes:
-        keys = keys._replace(fields=keys.fields - {"segmentation"})
+        keys = keys._replace(fields=keys.fields - {"segmentation"}, preview=None)
     columns = read_document(source, keys, source.origin, options)
     if has_only_boxes and options.geometry == "mask":
         warning = InputWarning(
@@ -65,7 +92,7 @@ def _to_columns(source: Any, options: ReadOptions) -> ObjectColumns | None:
         return from_frame(source, options)
     if isinstance(getattr(source, "dataset", None), Mapping):
         return from_pycocotools(source, options)
-    if isinstance(getattr(source, "annotations", None), Mapping) and hasattr(source, "classes"):
+    if _is_supervision_dataset(source):
         return _from_supervision_dataset(source, options)
     if isinstance(source, Mapping):
         return (_from_coco_dict if "annotations" in source else from_images)(source, options)
@@ -86,9 +113,27 @@ def _from_list(source: Any, options: ReadOptions) -> ObjectColumns:
     first = list(islice(source, 1))
     is_stream = isinstance(source, Iterator)
     items: Any = chain(first, source) if is_stream else source
-    if first and not (isinstance(first[0], Mapping) and first[0].keys() & _COCO_FIELDS):
+    if not _are_coco_results(first):
         return from_images(items, options)
     return _from_coco_results(list(items) if is_stream else items, options)
+
+
+def _preview_stream(stream: Iterator[Any], name: str, options: ReadOptions) -> tuple[Any, Any]:
+    """Judge by the first image with objects. Those before it are kept without their pictures."""
+    seen = []
+    for image in given_images(stream, name):
+        seen.append(image.output)
+        if (common := common_geometries([image], options.box_format)) is not None:
+            return chain(seen, stream), Preview(common, is_fleeting=True)
+    return seen, None
+
+
+def _are_coco_results(items: Sequence[Any]) -> bool:
+    return not items or (isinstance(items[0], Mapping) and bool(items[0].keys() & _COCO_FIELDS))
+
+
+def _is_supervision_dataset(source: Any) -> bool:
+    return isinstance(getattr(source, "annotations", None), Mapping) and hasattr(source, "classes")
 
 
 def _from_supervision_dataset(dataset: Any, options: ReadOptions) -> ObjectColumns:
@@ -187,6 +232,10 @@ def _explain(error: Exception, origin: Origin, start: int) -> InputError:
     if not field:
         return error_at(place, f"{cause}.")
     return InputError("{place}: {cause} (in {field}).", place=place, cause=cause, field=field)
+
+
+def _has_only_boxes(results: Sequence[Any]) -> bool:
+    return all(map(_is_outlined_by_its_box, results[:_SAMPLED_RECORDS]))
 
 
 def _is_outlined_by_its_box(record: Any) -> bool:

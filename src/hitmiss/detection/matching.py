@@ -94,7 +94,29 @@ class Match:
 
     @cached_property
     def within_cap(self) -> Flags:
-        return self.ranking.within(self.protocol.cap_per_image_and_class)
+        """The predictions that the matrix and the curves can count."""
+        return self.ranking.within(self.protocol.cap_on_counts)
+
+    @property
+    def capped(self) -> "Match":
+        """The match that AP and AR read. Matching goes by score, so a cap changes no other pair."""
+        cap = self.protocol.cap_per_image_and_class
+        if cap is None or self.protocol.caps_counts or self.place.max(initial=0) < cap:
+            return self
+        return self._capped
+
+    @cached_property
+    def _capped(self) -> "Match":
+        rows = np.flatnonzero(
+            self.place[self.pairs.prediction] < (self.protocol.max_detections or 0)
+        )
+        return replace(
+            self,
+            protocol=replace(self.protocol, caps_counts=True),
+            pairs=self.pairs.take(rows),
+            matched=self.matched[:, rows],
+            absorbed=self.absorbed[rows],
+        )
 
     @cached_property
     def ignored_truths(self) -> Flags:
@@ -184,6 +206,10 @@ def match_scene(scene: Scene, protocol: Protocol) -> Match:
             "sizes with --images or --image-size.",
             name=protocol.name,
         )
+    if not scene.has_scores:
+        protocol = _without_cap(protocol)
+    elif protocol.lifts_cap and _exceeds_cap(scene, protocol):
+        scene, protocol = with_lifted_cap(scene, protocol)
     scene = _select(scene, protocol)
     ranking = _rank(scene.predictions, len(scene.labels))
     pairs = _same_class_pairs(scene, protocol, ranking)
@@ -196,6 +222,14 @@ def match_scene(scene: Scene, protocol: Protocol) -> Match:
     return Match(
         scene, protocol, ranking, pairs.take(used), matched.take(used, axis=1), absorbed[used]
     )
+
+
+def with_lifted_cap(scene: Scene, protocol: Protocol) -> tuple[Scene, Protocol]:
+    """Lift the cap, if that is still to do, and record it for the heading."""
+    if protocol.max_detections is None:
+        return scene, protocol
+    scene = scene.with_decisions({"lifted_cap": protocol.max_detections})
+    return scene, replace(protocol, max_detections=None)
 
 
 def by_preference(pairs: Pairs, *, later_wins: bool = False) -> Pairs:
@@ -294,6 +328,23 @@ class Slicer:
         )
 
 
+def _without_cap(protocol: Protocol) -> Protocol:
+    if protocol.caps_counts and protocol.max_detections:
+        raise InputError(
+            "--max-detections keeps the best predictions, but these have no scores. Leave it out."
+        )
+    return replace(protocol, max_detections=None)
+
+
+def _exceeds_cap(scene: Scene, protocol: Protocol) -> bool:
+    """Whether some image has more objects of a class than a model may predict."""
+    truths, cap = scene.truths, protocol.cap_per_image_and_class
+    if cap is None or np.bincount(truths.image).max(initial=0) <= cap:
+        return False
+    groups = scene.groups(truths)[~_ignored_truths(truths, protocol)[ALL_SIZES]]
+    return bool(np.unique(groups, return_counts=True)[1].max(initial=0) > cap)
+
+
 def _select(scene: Scene, protocol: Protocol) -> Scene:
     """Remove and count the rows that the protocol drops, of which LVIS has millions."""
     truths, predictions = scene.truths, scene.predictions
@@ -363,9 +414,7 @@ def _same_class_pairs(scene: Scene, protocol: Protocol, ranking: Ranking) -> Pai
 
     A prediction is given by its position in `ranking.by_class`.
     """
-    rows = np.flatnonzero(
-        ranking.within(protocol.cap_per_image_and_class) & _class_may_be_there(scene)
-    )
+    rows = np.flatnonzero(ranking.within(protocol.cap_on_counts) & _class_may_be_there(scene))
     pairs = find_pairs(
         scene.predictions.take(rows),
         scene.truths,

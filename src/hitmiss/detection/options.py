@@ -16,14 +16,16 @@ from hitmiss.detection.protocols import Protocol, SizeRange, find_protocol
 from hitmiss.formats.detection.columns import ReadOptions
 from hitmiss.formats.detection.images import parse_size
 from hitmiss.formats.origin import Fields, PathLike
+from hitmiss.geometry.building import GEOMETRY_OF_READING
+from hitmiss.geometry.shapes import GEOMETRIES
 from hitmiss.inputs.images import read_subset
 from hitmiss.inputs.options import (
     FILE,
     FOLDER,
     READING,
-    CommonOptions,
     ReadingOptions,
     Score,
+    TaskOptions,
     checked_score,
     declare,
     option_group,
@@ -31,7 +33,6 @@ from hitmiss.inputs.options import (
 
 Sigmas: TypeAlias = float | Sequence[float] | str
 
-DEFAULT_SCORE = 0.25
 MAX_IOU_THRESHOLDS = 60
 MAX_SIZE_RANGES = 16
 
@@ -129,8 +130,8 @@ class ObjectOptions(ReadingOptions):
 
     geometry: str | None = declare(
         None,
-        "What is scored: box, mask, rotated or keypoints. By default upright boxes, except under "
-        "dota.",
+        "What is scored: keypoints, mask, rotated or box. By default the first of these that "
+        "both sides have.",
         flag=(str, "NAME"),
         shared=True,
     )
@@ -147,6 +148,13 @@ class ObjectOptions(ReadingOptions):
         panel=READING,
         check=parse_size,
     )
+
+    @property
+    def chosen_geometry(self) -> str | None:
+        """The geometry that the user has named, or that a side's layout applies to alone."""
+        layouts = (getattr(self, f"{side}_boxes", None) for side in ("truth", "pred"))
+        own = (GEOMETRY_OF_READING[each] for each in layouts if each in tuple(GEOMETRY_OF_READING))
+        return next(own, None) if self.geometry is None else self.geometry
 
     def for_side(self, side: Literal["truth", "pred"], geometry: str) -> ReadOptions:
         """Give what one side's reader needs. Its own options start with the side's name."""
@@ -176,8 +184,9 @@ class TruthOptions(ObjectOptions):
     )
     truth_boxes: str | None = declare(
         None,
-        "How the truth writes a box: xyxy, xywh, cxcywh, yxyx or xyxyxyxy, with a final n for "
-        "coordinates in 0-1; or xywhr.",
+        "How the truth writes a shape: xyxy, xywh, cxcywh, yxyx or xyxyxyxy, with a final n for "
+        "0-1 or -1000 for 0-1000; xywhr (radians) or xywhd (degrees), with -ccw for anticlockwise; "
+        "rle-rows for masks; or openpose for joints.",
         flag=(str, "LAYOUT"),
         panel=READING,
     )
@@ -205,7 +214,8 @@ class PredictionOptions(ObjectOptions):
     )
     pred_boxes: str | None = declare(
         None,
-        "How the predictions write a box, such as xyxy or cxcywhn.",
+        "How the predictions write a shape, in the same words: such as xyxy, cxcywhn, yxyx-1000, "
+        "xywhd-ccw, rle-rows or openpose.",
         flag=(str, "LAYOUT"),
         panel=READING,
     )
@@ -218,14 +228,15 @@ class PredictionOptions(ObjectOptions):
 
 
 @option_group
-class ScoringOptions(ObjectOptions, CommonOptions):
+class ScoringOptions(ObjectOptions, TaskOptions):
     """What applies to two sides that have been read."""
 
     always_in_settings: ClassVar = ("class_map", "classes", "class_agnostic", "min_size")
 
-    protocol: str = declare(
-        "coco",
-        "The rules of matching and of AP: coco, voc, voc07, dota, lvis, lvis-fixed or openimages.",
+    protocol: str | None = declare(
+        None,
+        "The rules of matching and of AP: coco, voc, voc07, dota, lvis, lvis-fixed or openimages. "
+        "By default coco, unless the truth is that of LVIS, DOTA or Open Images.",
         flag=(str, "NAME"),
         shared=True,
     )
@@ -238,8 +249,9 @@ class ScoringOptions(ObjectOptions, CommonOptions):
     )
     max_detections: int | Literal["auto"] | None = declare(
         "auto",
-        "The cap on predictions. By default the protocol's: COCO has 100 per image and class, or "
-        "20 for keypoints. In Python, None lifts it.",
+        "A cap on predictions, for every figure. By default only AP and AR have one: under COCO "
+        "100 per image and class (20 for keypoints), unless the truth has more. In Python, None "
+        "lifts it.",
         flag=(int, "N"),
         check=_checked_cap,
         shared=True,
@@ -258,7 +270,7 @@ class ScoringOptions(ObjectOptions, CommonOptions):
     sigmas: Sigmas | None = declare(
         None,
         "For keypoints, how far off each joint may be: one number, or one per joint. By default "
-        "COCO's for 17 joints.",
+        "the data set's own, or COCO's for its 17 joints. Any other skeleton needs them.",
         flag=(str, "S,S,..."),
         check=_checked_sigmas,
         heading=_sigmas_heading,
@@ -292,20 +304,30 @@ class ScoringOptions(ObjectOptions, CommonOptions):
         heading=N_("Objects with less area than {value:g} by {value:g} pixels are ignored."),
         shared=True,
     )
-    score: Score = declare(
-        DEFAULT_SCORE,
-        "The score threshold of the report: a number, or a dict of class to number.",
+    score: Score | None = declare(
+        None,
+        "The score threshold of the report: a number, or a dict of class to number. By default "
+        "0.25, or for scores outside 0-1 the one with the best F1.",
         check=checked_score,
     )
 
     @property
     def ignores_classes(self) -> bool:
         """Whether it makes no difference which class a prediction has."""
-        return self.class_agnostic and not self.class_map and not self.classes
+        return self.class_agnostic and not (self.class_map or self.pred_class_map or self.classes)
+
+    @property
+    def chosen_geometry(self) -> str | None:
+        """The geometry that the user has named, or that another option applies to alone."""
+        own = (
+            name for name, each in GEOMETRIES.items() for key in each.options if getattr(self, key)
+        )
+        return super().chosen_geometry or next(own, None)
 
     def rules(self) -> Protocol:
         """Give the protocol, with what these options change in it."""
-        standard = find_protocol(self.protocol, self.geometry)
+        standard = find_protocol(self.protocol, self.chosen_geometry)
+        is_usual = self.max_detections == "auto"
         cap = standard.max_detections if self.max_detections == "auto" else self.max_detections
         if self.size_ranges is not None and not standard.named_sizes:
             raise InputError(
@@ -317,6 +339,8 @@ class ScoringOptions(ObjectOptions, CommonOptions):
             iou=self.iou,
             iou_thresholds=tuple(self.iou_thresholds or ()) or standard.iou_thresholds,
             max_detections=standard.max_detections and cap,
+            caps_counts=not is_usual,
+            lifts_cap=is_usual and self.protocol is None,
             min_size=self.min_size,
             named_sizes=tuple(sizes),
             warnings=_cap_warnings(standard, cap),

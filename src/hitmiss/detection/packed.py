@@ -1,7 +1,7 @@
 """A side that comes image by image: checked, packed into bytes, and joined into columns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
@@ -10,10 +10,10 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, first_row, running_total, to_floats
 from hitmiss.base.categorical import Categorical, Key, SourceLocation, encode, sort_keys
-from hitmiss.base.errors import InputError, InputWarning, format_some
+from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.language import Message
-from hitmiss.detection.checks import require_flags, require_one_per_box
-from hitmiss.detection.frameworks import MAYBE_PADDED, Output, given_images
+from hitmiss.detection.checks import padding_warning, require_flags, require_one_per_box
+from hitmiss.detection.frameworks import STRETCHED, Output, given_images
 from hitmiss.formats.class_names import names_by_id, read_names
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.origin import Origin
@@ -80,7 +80,7 @@ class SideFacts(NamedTuple):
     names: Mapping[Key, str] = {}
     unread: frozenset[str] = frozenset()
     """The geometries that were there and are not kept."""
-    frames: frozenset[str] = frozenset()
+    frames: frozenset[float] = frozenset()
     """Each `Output.frame` that has come."""
 
     def joined(self, other: "SideFacts", place: str) -> "SideFacts":
@@ -145,7 +145,7 @@ class RowReader:
         if output.names and output.names is not self._last_names:
             self._note(place, names=read_names(output.names))
             self._last_names = output.names
-        if output.frame and output.frame not in self.facts.frames:
+        if output.frame is not None and output.frame not in self.facts.frames:
             self._note(place, frames=frozenset([output.frame]))
         size = output.size and _checked_size(output.size, place)
         fields = _Fields(output.fields, place)
@@ -236,6 +236,19 @@ class PackedSide:
         both = zip(self.images.values(), _per_image(rows, counts), strict=True)
         return [image._replace(rows=packed) for image, packed in both]
 
+    def as_boxes(self) -> Self:
+        """Leave out the masks or the joints."""
+        (rows, counts), facts = self._end_to_end(), self.facts
+        width = NUMBERS_IN_LAYOUT.get(facts.layout, facts.width)
+        kept = np.zeros(len(rows), row_type(width, predictions=self.predictions))
+        for name in kept.dtype.names or ():
+            kept[name] = rows[name][:, :width] if name == "box" else rows[name]
+        is_lost = self.predictions and len(rows) and GEOMETRIES[facts.geometry].field
+        unread = facts.unread | ({facts.geometry} if is_lost else set())
+        both = zip(self.images.items(), _per_image(kept, counts), strict=True)
+        images = {key: PackedImage(packed, size=image.size) for (key, image), packed in both}
+        return replace(self, images=images, facts=facts._replace(width=width, unread=unread))
+
     def to_columns(
         self, name: str, format: str, labels: Sequence[Key], box_format: str
     ) -> ObjectColumns:
@@ -251,6 +264,7 @@ class PackedSide:
             # As in torchmetrics, whose users fill in 0 where they have no area.
             more = {name: rows[name].copy() for name in ("iscrowd", "difficult")}
             more["area"] = np.where(rows["area"] == 0, np.nan, rows["area"])
+        frames = [] if STRETCHED in facts.frames else list(facts.frames)
         return ObjectColumns(
             origin=origin,
             images=Categorical(np.repeat(np.arange(len(ids)), counts), ids),
@@ -260,7 +274,9 @@ class PackedSide:
             unread_geometries=tuple(sorted(facts.unread)),
             names={key: facts.names[key] for key in sort_keys(facts.names)} or None,
             sizes=self._sizes,
-            warnings=(_padding_warning(name),) if facts.frames == {MAYBE_PADDED} else (),
+            padded_aspect=frames[0] if len(frames) == 1 else None,
+            # A processor stretches every image to one shape, and pads each batch to its own.
+            warnings=(padding_warning(name),) if len(frames) > 1 else (),
             **more,
         )
 
@@ -382,16 +398,6 @@ class _Fields:
 
     def place_of(self, name: str, row: int) -> str:
         return Message("{what}, index {row}", what=f"{self.place}, {name}", row=row)
-
-
-def _padding_warning(name: str) -> InputWarning:
-    return InputWarning(
-        "resized-frame",
-        "The labels in {name} seem to be padded: their `size` has another shape than their "
-        "`orig_size`, and no box lies where the padding would be. Their boxes cannot be put back "
-        "on the images. Make the labels with do_pad=False, or give the data set's own annotations.",
-        name=name,
-    )
 
 
 def _checked_size(size: Any, place: str) -> tuple[float, float]:

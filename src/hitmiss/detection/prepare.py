@@ -1,17 +1,16 @@
 """From two sides' columns to the scene that is matched."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from hitmiss.base.arrays import Flags, Floats
-from hitmiss.base.categorical import Key, sort_keys
-from hitmiss.base.errors import InputError, InputWarning
+from hitmiss.base.arrays import Floats
+from hitmiss.base.categorical import sort_keys
+from hitmiss.base.errors import InputError
 from hitmiss.base.language import Message, option_name
 from hitmiss.detection.checks import (
-    one_or_both,
     require_scores,
     score_warnings,
     scored_truth_warnings,
@@ -36,13 +35,12 @@ from hitmiss.detection.image_pairing import (
 from hitmiss.detection.image_sizes import ImageFacts, in_same_units
 from hitmiss.detection.options import DetectionOptions, ScoringOptions
 from hitmiss.detection.protocols import Protocol
+from hitmiss.detection.regions import apply_regions
 from hitmiss.detection.scene import Objects, Predictions, Scene, Truths
 from hitmiss.formats.detection.columns import ObjectColumns
-from hitmiss.geometry.building import choose_shapes, fill_outlines, upright
-from hitmiss.geometry.search import overlapping_pairs
-from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, GEOMETRIES, Search, Shapes, shapes_class
-
-_SHARE_INSIDE_REGION = 0.5
+from hitmiss.geometry.building import choose_shapes, fill_outlines
+from hitmiss.geometry.shapes import GEOMETRIES, Shapes, shapes_class
+from hitmiss.metrics.calibration import are_probabilities
 
 
 def prepare_scene(
@@ -54,10 +52,7 @@ def prepare_scene(
     diagnoses: bool = True,
 ) -> Scene:
     """Choose the shapes and the images, join the sides, look for mix-ups, and filter classes."""
-    is_chosen = options.geometry or rules.geometry != DEFAULT_GEOMETRY
-    unused = () if is_chosen else _unused_geometry_warnings(truth, predictions)
     truth, predictions = in_geometry(truth, predictions, rules.geometry, options)
-    truth = replace(truth, warnings=(*truth.warnings, *unused))
     truth = for_protocol(truth, rules, options.image_labels, options.hierarchy, options.encoding)
     subset = options.subset
     swap_warnings = scored_truth_warnings(truth, predictions)
@@ -68,7 +63,7 @@ def prepare_scene(
         truth = with_only_class(truth, predictions, "truth_fields")
         predictions = with_only_class(predictions, truth, "pred_fields")
     # A class that the subset happens to lack is still one of the truth's.
-    of_truth, numbered = named_classes(with_checked_classes(truth, predictions), predictions)
+    named = named_classes(with_checked_classes(truth, predictions), predictions)
     if subset is not None:
         truth, predictions = limit_to(truth, predictions, subset)
     try:
@@ -77,10 +72,10 @@ def prepare_scene(
         if not swap_warnings:
             raise
         raise InputError("{cause} {hint}", cause=error, hint=swap_warnings[0].message) from None
-    table = class_table(scene.labels, of_truth, numbered, options)
-    mix_ups = diagnose(scene, truth, predictions, table.groups()) if diagnoses else ()
+    table = class_table(scene.labels, named, options)
+    mix_ups = diagnose(scene, truth, predictions, table, options) if diagnoses else ()
     warnings = (*swap_warnings, *mix_ups, *scene.warnings)
-    return filter_classes(replace(scene, warnings=warnings), table)
+    return filter_classes(apply_regions(replace(scene, warnings=warnings), truth), table)
 
 
 def in_geometry(
@@ -121,10 +116,11 @@ def join_sides(truth: ObjectColumns, predictions: ObjectColumns, options: Scorin
     places = truth.origin.place, predictions.origin.place
     units = in_same_units((true, predicted), places, images, facts)
     true, predicted = units.sides
-    ignored = _in_ignored_regions(predicted, truth, images)
-    return Scene(
+    scores = predictions.scores if len(predictions) else None
+    has_scores = scores is not None or not predictions.facts.has_no_scores
+    scene = Scene(
         truths=_truths(true, truth),
-        predictions=_predictions(predicted, predictions, ignored),
+        predictions=_predictions(predicted, predictions),
         labels=classes.labels,
         image_labels=checked_classes(truth, images, classes.of_truth),
         frequencies=class_frequencies(truth, classes.of_truth, len(classes.labels)),
@@ -141,35 +137,11 @@ def join_sides(truth: ObjectColumns, predictions: ObjectColumns, options: Scorin
             *units.warnings,
             *score_warnings(predictions),
         ),
+        has_scores=has_scores,
+        has_probabilities=scores is None or are_probabilities(scores),
     )
-
-
-def _unused_geometry_warnings(
-    truth: ObjectColumns, predictions: ObjectColumns
-) -> tuple[InputWarning, ...]:
-    """Warn where upright boxes are scored by default, and the input holds more.
-
-    COCO's truth has masks and poses beside its boxes: no news to the owner of a box model.
-    """
-    usual = truth.facts.usual_geometries
-    sides = ((truth, [truth.shapes]), (predictions, [predictions.shapes, *predictions.more_shapes]))
-    holders: dict[str, dict[str, None]] = {}
-    for side, held in sides:
-        unread = [each for each in side.unread_geometries if side is not truth or each not in usual]
-        for geometry in (*(shapes.geometry for shapes in held), *unread):
-            if geometry != DEFAULT_GEOMETRY and len(side):
-                holders.setdefault(geometry, {})[side.origin.name] = None
-    return tuple(
-        InputWarning(
-            "geometry",
-            "Upright boxes were scored, but there are {shapes} in {sources}. To score those, give "
-            "--geometry={geometry}. If boxes are meant, --geometry=box says so.",
-            shapes=GEOMETRIES[geometry].title,
-            sources=one_or_both(names),
-            geometry=geometry,
-        )
-        for geometry, names in holders.items()
-    )
+    decided = {"class_numbering": classes.numbering, "no_scores": not has_scores}
+    return scene.with_decisions({key: value for key, value in decided.items() if value})
 
 
 def _with_scored_shapes(side: ObjectColumns, geometry: str) -> ObjectColumns:
@@ -185,7 +157,7 @@ def _with_scored_shapes(side: ObjectColumns, geometry: str) -> ObjectColumns:
         hint = Message("If read_truth or read_predictions read it, give them the geometry too.")
         raise InputError(
             "{name} has no {shapes}, which --geometry={geometry} needs on both sides. Give input "
-            "that holds them, or leave --geometry out. {hint}",
+            "that holds them, or --geometry=box. {hint}",
             name=origin.name,
             shapes=GEOMETRIES[geometry].title,
             geometry=geometry,
@@ -209,14 +181,14 @@ def _truths(true: Objects, truth: ObjectColumns) -> Truths:
     )
 
 
-def _predictions(predicted: Objects, predictions: ObjectColumns, ignored: Flags) -> Predictions:
+def _predictions(predicted: Objects, predictions: ObjectColumns) -> Predictions:
     return Predictions(
         predicted.image,
         predicted.label,
         predicted.shapes,
-        np.zeros(0) if predictions.scores is None else predictions.scores,
+        np.ones(len(predicted)) if predictions.scores is None else predictions.scores,
         _areas(predictions.result_area, predicted.shapes, type(predicted.shapes).areas),
-        ignored,
+        np.zeros(len(predicted), bool),
     )
 
 
@@ -227,21 +199,6 @@ def _areas(stated: Floats | None, shapes: Shapes, measure: Callable[[Shapes], Fl
     areas, unstated = stated.copy(), np.flatnonzero(np.isnan(stated))
     areas[unstated] = measure(shapes.take(unstated))
     return areas
-
-
-def _in_ignored_regions(predicted: Objects, truth: ObjectColumns, images: Sequence[Key]) -> Flags:
-    """Mark the predictions whose box is at least half inside an ignored region."""
-    inside, regions = np.zeros(len(predicted), bool), truth.ignored_regions
-    if regions is not None:
-        image = regions.images.positions_in(images)
-        rows = np.flatnonzero(image >= 0)
-        every = np.ones(len(rows), bool)
-        search = Search(
-            predicted.image, image[rows], np.zeros(len(rows)), _SHARE_INSIDE_REGION, regions=every
-        )
-        pairs = overlapping_pairs(upright(predicted.shapes), regions.shapes.take(rows), search)
-        inside[pairs.prediction] = True
-    return inside
 
 
 def _settings(truth: ObjectColumns, predictions: ObjectColumns, offset: int) -> dict[str, Any]:

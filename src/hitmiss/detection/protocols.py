@@ -8,7 +8,7 @@ import numpy as np
 
 from hitmiss.base.errors import InputError, InputWarning, require_choice
 from hitmiss.base.language import option_name
-from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, GEOMETRIES, shapes_class
+from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, GEOMETRIES
 from hitmiss.metrics.average_precision import (
     COCO_101_POINTS,
     VOC07_11_POINTS,
@@ -44,12 +44,13 @@ class Protocol:
     name: str
     geometry: str = DEFAULT_GEOMETRY
     """The one that is scored. The user's option sets it."""
-    measure: str = "IoU"
-    """It scores the geometries whose overlap is measured so."""
-    only_geometries: tuple[str, ...] = ()
-    """For a benchmark that defines no others."""
+    geometries: tuple[str, ...] = ("box", "mask", "rotated")
+    """Those that it can score."""
     iou: float = 0.5
     """The threshold behind the matrix, the counts and the curves. The user's option sets it."""
+
+    default_score: float | None = None
+    """The threshold where the user gives none. By default the scores' range decides."""
 
     inclusive_pixels: bool
     """Whether an upright box includes its last pixel, which adds 1 to every side."""
@@ -70,6 +71,11 @@ class Protocol:
 
     max_detections: int | None
     cap_scope: Literal["image and class", "image", "class"] = "image and class"
+    caps_counts: bool = False
+    """Whether a cap per image and class holds for the matrix and the curves too, and not only for
+    AP and AR."""
+    lifts_cap: bool = False
+    """Whether that cap goes where the truth itself exceeds it."""
     cap_keyword: str = "max_detections"
     """The option that sets the cap, for messages."""
     verified_by: Literal["truth file", "labels file"] | None = None
@@ -107,6 +113,10 @@ class Protocol:
     @property
     def cap_per_image_and_class(self) -> int | None:
         return self.max_detections if self.cap_scope == "image and class" else None
+
+    @property
+    def cap_on_counts(self) -> int | None:
+        return self.cap_per_image_and_class if self.caps_counts else None
 
     @property
     def recall_caps(self) -> tuple[int, ...]:
@@ -155,7 +165,7 @@ COCO = Protocol(
 
 COCO_KEYPOINTS = replace(
     COCO,
-    measure="OKS",
+    geometries=("keypoints",),
     max_detections=20,
     named_sizes=COCO.named_sizes[1:],
     summary=tuple(
@@ -187,15 +197,17 @@ DOTA = replace(
     VOC07,
     name="dota",
     geometry="rotated",
-    only_geometries=("rotated", "box"),
+    geometries=("rotated",),
     inclusive_pixels=False,
     must_exceed=True,
 )
 
+DOTA_TASK_2 = replace(DOTA, geometry="box", geometries=("box",), inclusive_pixels=True)
+
 LVIS = replace(
     COCO,
     name="lvis",
-    only_geometries=("box", "mask"),
+    geometries=("box", "mask"),
     crowds="ordinary",
     honours_ignore=True,
     max_detections=300,
@@ -216,29 +228,38 @@ LVIS_FIXED = replace(LVIS, name="lvis-fixed", max_detections=10_000, cap_scope="
 OPEN_IMAGES = replace(
     VOC,
     name="openimages",
-    only_geometries=("box",),
+    geometries=("box",),
     inclusive_pixels=False,
     crowds="groups",
     verified_by="labels file",
     drops="no sides",
 )
 
-PROTOCOLS = (COCO, COCO_KEYPOINTS, VOC, VOC07, DOTA, LVIS, LVIS_FIXED, OPEN_IMAGES)
+PROTOCOLS = (COCO, COCO_KEYPOINTS, VOC, VOC07, DOTA, DOTA_TASK_2, LVIS, LVIS_FIXED, OPEN_IMAGES)
 
 
-def find_protocol(name: str, geometry: str | None) -> Protocol:
-    """Find the protocol of this name for a geometry, or with None for its own default."""
-    require_choice(option_name("protocol"), name, dict.fromkeys(each.name for each in PROTOCOLS))
-    variants = [protocol for protocol in PROTOCOLS if protocol.name == name]
+def find_protocol(name: str | None, geometry: str | None) -> Protocol:
+    """Find the protocol of this name for a geometry. None is COCO, or the usual geometry."""
+    variants = _variants(name)
     if geometry is None:
         return variants[0]
     require_choice(option_name("geometry"), geometry, GEOMETRIES)
-    measure = shapes_class(geometry).measure.title
     for protocol in variants:
-        if protocol.measure == measure and geometry in (protocol.only_geometries or GEOMETRIES):
+        if geometry in protocol.geometries:
             return replace(protocol, geometry=geometry)
     raise InputError(
         "The {name} protocol does not score {shapes}. Use --protocol=coco.",
         name=name,
         shapes=GEOMETRIES[geometry].title,
     )
+
+
+def geometries_of(name: str | None) -> list[str]:
+    """List those that a protocol scores."""
+    return [geometry for protocol in _variants(name) for geometry in protocol.geometries]
+
+
+def _variants(name: str | None) -> list[Protocol]:
+    name = COCO.name if name is None else name
+    require_choice(option_name("protocol"), name, dict.fromkeys(each.name for each in PROTOCOLS))
+    return [protocol for protocol in PROTOCOLS if protocol.name == name]

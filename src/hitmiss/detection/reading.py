@@ -1,18 +1,27 @@
-"""Reading one side into checked columns, from a path or from any object in memory."""
+"""Reading each side into checked columns, and choosing the geometry that both sides have."""
 
 import os
 from abc import ABC, abstractmethod
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-from hitmiss.base.errors import require_choice
+import numpy as np
+
+from hitmiss.base.arrays import Ints
+from hitmiss.base.errors import InputError, require_choice
 from hitmiss.base.language import option_name
 from hitmiss.base.progress import shows_progress
 from hitmiss.detection.boxes import Boxes
 from hitmiss.detection.checks import check_columns
-from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
-from hitmiss.formats.detection.registry import read_object_columns
+from hitmiss.detection.protocols import find_protocol, geometries_of
+from hitmiss.formats.detection.columns import ObjectColumns, Preview, ReadOptions
+from hitmiss.formats.detection.registry import preview_path, read_object_columns
+from hitmiss.formats.io.temporary import is_pipe
 from hitmiss.geometry.building import NUMBERS_IN_LAYOUT
-from hitmiss.geometry.shapes import GEOMETRIES
+from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, GEOMETRIES, PREFERRED_GEOMETRIES
 
 
 class SideSource(ABC):
@@ -25,18 +34,155 @@ class SideSource(ABC):
 @shows_progress("Reading")
 def read_side(source: Any, options: ReadOptions) -> ObjectColumns:
     """Read and check one side: a path, a data frame, `Boxes`, or another library's objects."""
-    require_choice(option_name("geometry"), options.geometry, GEOMETRIES)
-    if options.box_format is not None:
-        require_choice(option_name(f"{options.side}_boxes"), options.box_format, NUMBERS_IN_LAYOUT)
+    _check(options)
     if isinstance(source, SideSource):
         return source.read(options)
-    checked = source._columns if isinstance(source, Boxes) else None
+    checked = source._in_geometry(options.geometry) if isinstance(source, Boxes) else None
     columns = read_object_columns(
         _as_source(source, options) if checked is None else checked, options
     )
     if columns is checked:
         return columns
     return check_columns(columns, predictions=options.predictions)
+
+
+class Side:
+    """One side's source. However often it is asked for, its files are parsed once.
+
+    With `is_open`, the user has not chosen a geometry.
+    """
+
+    def __init__(self, source: Any, options: ReadOptions, *, is_open: bool) -> None:
+        _check(options)
+        self.source, self._is_open = source, is_open
+        self.options = replace(options, parsed={}) if is_open else options
+        self._read: dict[Any, ObjectColumns] = {}
+
+    def read(self, geometry: str, second_process: Any = None, **changes: Any) -> ObjectColumns:
+        """Give the columns for a geometry, with `changes` to the side's `ReadOptions`."""
+        options = replace(self.options, geometry=geometry, **changes)
+        key = geometry, options.images, options.keypoint_shape
+        if key not in self._read:
+            columns = read_side(self.source, replace(options, second_process=second_process))
+            self._read[key] = columns if self._is_open else _as_chosen(columns)
+        return self._read[key]
+
+    @cached_property
+    def preview(self) -> Preview | None:
+        """What the source has, where that shows without reading it."""
+        if isinstance(self.source, Boxes):
+            columns = self.source._columns
+            return Preview(columns.geometries, columns.keypoint_shape) if len(columns) else None
+        if isinstance(self.source, str | os.PathLike):
+            return preview_path(Path(self.source), self.options)
+        from hitmiss.detection.in_memory import preview_objects
+
+        self.source, preview = preview_objects(self.source, self.options)
+        return preview
+
+
+def shared_geometries(truth: Side, predictions: Side, protocol: str | None) -> list[str]:
+    """List those besides upright boxes that most objects of both sides have, the preferred first.
+
+    The cheapest look comes first, so that a box model's run costs nothing more.
+    """
+    shared = [each for each in PREFERRED_GEOMETRIES if each in geometries_of(protocol)]
+    if predictions.preview is not None:
+        shared = [each for each in shared if each in predictions.preview.geometries]
+    if not shared:
+        return []
+    # Under DOTA's rules, an upright true box is one with the angle 0.
+    true, usual = (
+        truth.preview or truth.read(DEFAULT_GEOMETRY),
+        find_protocol(protocol, None).geometry,
+    )
+    shared = [each for each in shared if each in true.geometries or each == usual]
+    if not shared or predictions.preview is not None:
+        return shared
+    images = None if isinstance(true, Preview) else images_for(true, predictions.options.images)
+    found = predictions.read(DEFAULT_GEOMETRY, images=images, keypoint_shape=true.keypoint_shape)
+    return [each for each in shared if each in (found.geometries if len(found) else [usual])]
+
+
+def images_for(truth: ObjectColumns, images: Any) -> Any:
+    """Give the folder in which to seek the predictions' images: none if the truth has its own."""
+    return None if truth.image_files else images
+
+
+@dataclass(eq=False)
+class Reopener:
+    """Where a side came from that was read as boxes, since no geometry was chosen yet."""
+
+    source: Any
+    options: ReadOptions
+    read: dict[str, ObjectColumns] = field(default_factory=dict)
+    """The whole side in other geometries, once they were needed."""
+
+    def with_options(self, options: ReadOptions) -> "Reopener":
+        """Add the options with which a side's `Boxes` were read once more."""
+        given = {
+            name: getattr(options, name) for name in ("box_format", "names", "images", "image_size")
+        }
+        return replace(
+            self, options=replace(self.options, **{k: v for k, v in given.items() if v}), read={}
+        )
+
+    def in_geometry(self, boxes: ObjectColumns, rows: Ints | None, geometry: str) -> ObjectColumns:
+        """Give the objects of `boxes`, which are these `rows` of the side, in other shapes."""
+        if geometry not in self.read:
+            if self.source is None:
+                return boxes
+            self.read[geometry] = read_side(self.source, replace(self.options, geometry=geometry))
+        again = self.read[geometry]
+        if rows is not None and rows.max(initial=0) < len(again):
+            again = again.filtered(rows)
+        columns = (
+            (each.images.decode(), each.labels.decode(), each.scores) for each in (boxes, again)
+        )
+        if not all(map(np.array_equal, *columns)):
+            raise InputError(
+                "{name} has changed since it was read. Read it again, with --geometry={geometry}.",
+                name=boxes.origin.name,
+                geometry=geometry,
+            )
+        return again
+
+
+def read_boxes(source: Any, options: ReadOptions, *, is_open: bool) -> Boxes:
+    """Read a side on its own. With `is_open`, its other shapes are read when they are needed."""
+    side = Side(source, options, is_open=is_open)
+    if not is_open:
+        return Boxes._from_columns(side.read(options.geometry, options.second_process))
+    if isinstance(source, Boxes):
+        reopener = source._reopener and source._reopener.with_options(options)
+        return Boxes._from_columns(side.read(DEFAULT_GEOMETRY), reopener, source._rows)
+    if isinstance(source, str | os.PathLike):
+        with suppress(OSError, ValueError):
+            source = None if is_pipe(os.fspath(source)) else source
+        columns = side.read(DEFAULT_GEOMETRY, options.second_process)
+    elif side.preview is not None and side.preview.is_fleeting:
+        own = (each for each in PREFERRED_GEOMETRIES if each in side.preview.geometries)
+        return Boxes._from_columns(side.read(next(own, DEFAULT_GEOMETRY)))
+    else:
+        columns, source = side.read(DEFAULT_GEOMETRY), side.source
+    has_more = columns.unread_geometries or columns.geometries - {columns.shapes.geometry}
+    reopener = Reopener(source, replace(options, second_process=None)) if has_more else None
+    return Boxes._from_columns(columns, reopener)
+
+
+def _check(options: ReadOptions) -> None:
+    require_choice(option_name("geometry"), options.geometry, GEOMETRIES)
+    if options.box_format is not None:
+        require_choice(option_name(f"{options.side}_boxes"), options.box_format, NUMBERS_IN_LAYOUT)
+
+
+def _as_chosen(columns: ObjectColumns) -> ObjectColumns:
+    """Settle what the user's choice of a geometry answers: whether unread shapes are meant."""
+    are_angles_unread = columns.shapes.geometry == DEFAULT_GEOMETRY
+    warnings = (
+        each for each in columns.warnings if not (are_angles_unread and each.code == "angle-format")
+    )
+    return replace(columns, common_geometries=(), warnings=tuple(warnings))
 
 
 def _as_source(source: Any, options: ReadOptions) -> Any:
@@ -47,7 +193,3 @@ def _as_source(source: Any, options: ReadOptions) -> Any:
 
     columns = read_objects(source, options)
     return source if columns is None else columns
-
-
-def read_boxes(source: Any, options: ReadOptions) -> Boxes:
-    return Boxes._from_columns(read_side(source, options))

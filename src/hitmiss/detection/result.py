@@ -1,6 +1,6 @@
 """A detector's result: views of one match."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -25,6 +25,7 @@ from hitmiss.detection.analysis.tables import (
     suspect_table,
     truth_table,
 )
+from hitmiss.detection.decisions import DecidedViews
 from hitmiss.detection.diagnosis.result_warnings import (
     Repeats,
     cap_warnings,
@@ -34,17 +35,16 @@ from hitmiss.detection.diagnosis.result_warnings import (
 )
 from hitmiss.detection.examples import ObjectExamples, SceneImages
 from hitmiss.detection.matching import Match, Slicer, match_scene
-from hitmiss.detection.options import DEFAULT_SCORE
 from hitmiss.detection.protocols import ALL_SIZES, Protocol
 from hitmiss.detection.scene import Scene
-from hitmiss.detection.views import DetectionViews
 from hitmiss.inputs.images import KeyList
 from hitmiss.inputs.options import Score
-from hitmiss.metrics.calibration import Calibration, are_probabilities, calibrate
+from hitmiss.metrics.calibration import Calibration, calibrate
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.curves import Curve, FrocCurve, RocCurve
 from hitmiss.metrics.rates import average
 from hitmiss.metrics.resampling import Resampler
+from hitmiss.metrics.thresholds import choose_threshold
 from hitmiss.report.table import Table
 from hitmiss.report.views import Example, ModelView, Section
 from hitmiss.results.itemized import ImageResult
@@ -53,6 +53,8 @@ from hitmiss.results.views import TaskViews, suspects_section
 
 if TYPE_CHECKING:
     from hitmiss.detection.image_level import ImageLevelResult
+
+DEFAULT_SCORE = 0.25
 
 _WORST_IMAGES = 10
 
@@ -77,7 +79,24 @@ class _Analyses:
 
     @cached_property
     def micro_curve(self) -> Curve:
-        return threshold_curve(self.match, None)
+        return threshold_curve(self.scored_match, None)
+
+    @property
+    def scored_match(self) -> Match:
+        """The match, for an analysis that needs scores."""
+        if not self.match.scene.has_scores:
+            raise InputError(
+                "The predictions have no scores, so there are no thresholds, curves or suspect "
+                "labels."
+            )
+        return self.match
+
+    @cached_property
+    def best_score(self) -> float:
+        """The threshold with the best F1, or without a hit one that keeps every prediction."""
+        if not (curve := self.micro_curve).support or not len(curve):
+            return float(self.match.scene.predictions.score.min(initial=0))
+        return choose_threshold(curve, 1.0, None, None)
 
     @cached_property
     def error_types(self) -> Table:
@@ -85,7 +104,7 @@ class _Analyses:
 
     @cached_property
     def suspects(self) -> Suspects:
-        return find_suspects(self.match)
+        return find_suspects(self.scored_match)
 
     @cached_property
     def repeats(self) -> Repeats:
@@ -110,11 +129,17 @@ class DetectionResult(ScoredResult, ImageResult):
     """
 
     task: ClassVar[str] = "detection"
-    _views: ClassVar[type[TaskViews]] = DetectionViews
+    _views: ClassVar[type[TaskViews]] = DecidedViews
     _main_average: ClassVar[str] = "micro"
-    _default_score: ClassVar[float] = DEFAULT_SCORE
 
     _analyses: _Analyses
+    _usual_score: float = DEFAULT_SCORE
+    """The threshold wherever the user gives none."""
+    _is_score_given: bool = True
+
+    @property
+    def _default_score(self) -> float:  # type: ignore[override]
+        return self._usual_score
 
     @property
     def _match(self) -> Match:
@@ -145,7 +170,7 @@ class DetectionResult(ScoredResult, ImageResult):
     def curve(self, label: Key | None = None) -> Curve:
         if label is None:
             return self._analyses.micro_curve
-        return threshold_curve(self._match, self._find_class(label))
+        return threshold_curve(self._analyses.scored_match, self._find_class(label))
 
     def roc(self, label: Key | None = None) -> RocCurve:
         """The ROC of class presence: is the class on the image, judged by its best score there.
@@ -158,7 +183,8 @@ class DetectionResult(ScoredResult, ImageResult):
         Returns:
             The curve. Its `auc` is the area under it.
         """
-        return image_roc(self._match, None if label is None else self._find_class(label))
+        match = self._analyses.scored_match
+        return image_roc(match, None if label is None else self._find_class(label))
 
     def froc(self, label: Key | None = None) -> FrocCurve:
         """Recall against false positives per image.
@@ -181,7 +207,7 @@ class DetectionResult(ScoredResult, ImageResult):
         Returns:
             The reliability curve. Its `ece` is the expected calibration error.
         """
-        match = self._match
+        match = self._analyses.scored_match
         rows = kept_at(match, self._thresholds()) & (match.is_hit | match.is_false)
         return calibrate(match.scene.predictions.score[rows], match.is_hit[rows], None, bins)
 
@@ -264,7 +290,9 @@ class DetectionResult(ScoredResult, ImageResult):
         """
         from hitmiss.detection.image_level import judge_images
 
-        return judge_images(self._match, self, self._thresholds())
+        judged = judge_images(self._match, self, self._thresholds())
+        # Without scores, any prediction rejects its image.
+        return judged if self._match.scene.has_scores else judged.at(1)
 
     def per_image(self, score: Score | None = None) -> Table:
         """Each image's counts, most errors first.
@@ -285,7 +313,10 @@ class DetectionResult(ScoredResult, ImageResult):
         beta: float | None = None,
         miss_cost: float | None = None,
     ) -> Self:
-        return super().at(score, beta=beta, miss_cost=miss_cost)._with_warnings()
+        result = super().at(score, beta=beta, miss_cost=miss_cost)
+        return replace(
+            result, _is_score_given=self._is_score_given or score is not None
+        )._with_warnings()
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_analyses": _Analyses(self._match)}
@@ -332,8 +363,24 @@ class DetectionResult(ScoredResult, ImageResult):
     def _entries(self, score: Score | None) -> Entries:
         return self._analyses.finder.entries(self._thresholds(score))
 
+    def _checked_score(self, score: Score) -> Score:
+        if not self._match.scene.has_scores:
+            raise InputError("The predictions have no scores. Leave --score out.")
+        return super()._checked_score(score)
+
+    def _thresholds(self, score: Score | None = None) -> Floats:
+        if score is None and not self._match.scene.has_scores:
+            return np.zeros(len(self.labels))
+        return super()._thresholds(score)
+
     def _settings(self) -> dict[str, Any]:
-        return describe_settings(self._match.protocol) | dict(self._match.scene.settings)
+        match, score = self._match, self._score
+        is_partly_given = isinstance(score, Mapping) and len(score) < len(self.labels)
+        is_chosen = not match.scene.has_probabilities and match.protocol.default_score is None
+        scene = match.scene
+        if is_chosen and (is_partly_given or not self._is_score_given):
+            scene = scene.with_decisions({"score": self._score_text(self._usual_score)})
+        return describe_settings(match.protocol) | dict(scene.settings)
 
     def _class_metrics(self) -> dict[str, Array]:
         return dict(self._analyses.summary.per_class)
@@ -342,7 +389,7 @@ class DetectionResult(ScoredResult, ImageResult):
         keys: dict[str, Any] = {"inputs": count_inputs(self._match, self._thresholds())}
         if self._has_joints:
             keys["joints"] = self.joints()
-        if details:
+        if details and self._match.scene.has_scores:
             aucs = np.array([self.roc(label).auc for label in self.labels])
             classes = Table({"name": self.labels, "auc": aucs})
             keys["image_roc"] = {
@@ -353,22 +400,23 @@ class DetectionResult(ScoredResult, ImageResult):
             keys["froc"] = self.froc()._landmarks()
             keys["error_types"] = self.error_types()
             keys["worst_images"] = self.per_image()[:_WORST_IMAGES]
-            if are_probabilities(self._scores()):
+            if self._match.scene.has_probabilities:
                 calibration = self.calibration()
                 keys["calibration"] = {"ece": calibration.ece, "bins": calibration.to_table()}
         return keys
 
-    def _scores(self) -> Floats:
-        return self._match.scene.predictions.score
+    def _scores(self) -> Floats | None:
+        return self._match.scene.predictions.score if self._match.scene.has_scores else None
 
     def _curve_labels(self) -> list[Key]:
-        return self.labels
+        return self.labels if self._match.scene.has_scores else []
 
     def _tables(self) -> Iterator[tuple[str, Table | Iterator[Table]]]:
         yield "outcomes", outcome_parts(self._analyses.finder, self._thresholds())
         yield "images", self.per_image()
         yield "error_types", self.error_types()
-        yield "froc", self.froc().to_table()
+        if self._match.scene.has_scores:
+            yield "froc", self.froc().to_table()
         if self._has_joints:
             yield "joints", self.joints()
 
@@ -397,7 +445,7 @@ class DetectionResult(ScoredResult, ImageResult):
         return {**super()._curve_kinds(), "froc": self.froc}
 
     def _model_view(self, views: TaskViews) -> ModelView:
-        assert isinstance(views, DetectionViews)
+        assert isinstance(views, DecidedViews)
         model = views.completed(super()._model_view(views), self.error_types)
         return model._replace(
             examples=self._examples, sections=lambda: [*model.sections(), self._suspects_section()]
@@ -406,20 +454,27 @@ class DetectionResult(ScoredResult, ImageResult):
     def _suspects_section(self) -> Section:
         try:
             suspects = self._analyses.suspects
-        except InputError as too_many_overlaps:
+        except InputError as reason:
             # Nobody asked for them, so they must not cost the page.
-            return Section(
-                "label_issues", _("No suspect labels were sought"), [str(too_many_overlaps)]
-            )
+            return Section("label_issues", _("No suspect labels were sought"), [str(reason)])
         return suspects_section(len(suspects.kind), partial(self._examples.show_suspects, suspects))
 
 
 def evaluate_scene(
-    scene: Scene, protocol: Protocol, *, score: Score = DEFAULT_SCORE, beta: float = 1.0
+    scene: Scene, protocol: Protocol, *, score: Score | None = None, beta: float = 1.0
 ) -> DetectionResult:
     """Match a scene, and give the result that reports it at `score`."""
     analyses = _Analyses(match_scene(scene, protocol))
-    result = DetectionResult(_analyses=analyses, _score=score, beta=beta, warnings=())
+    if (usual := protocol.default_score) is None:
+        usual = DEFAULT_SCORE if scene.has_probabilities else analyses.best_score
+    result = DetectionResult(
+        _analyses=analyses,
+        _score=usual if score is None and scene.has_scores else score,
+        _usual_score=usual,
+        _is_score_given=score is not None,
+        beta=beta,
+        warnings=(),
+    )
     return result._with_warnings()
 
 
@@ -431,6 +486,7 @@ def describe_settings(protocol: Protocol) -> dict[str, Any]:
         "iou_must_exceed": protocol.must_exceed,
         "max_detections": protocol.max_detections,
         "cap_scope": protocol.cap_scope,
+        "cap_covers_counts": protocol.caps_counts or protocol.cap_scope != "image and class",
         "ap_rule": protocol.ap_rule.title,
         "iou_thresholds": protocol.ap_ious,
         "size_ranges": dict(protocol.named_sizes),
@@ -454,4 +510,4 @@ def count_inputs(match: Match, thresholds: Floats) -> dict[str, int]:
 
 def _count_over_cap(match: Match) -> int:
     left_out = match.scene.left_out
-    return int(left_out.over_cap.sum() if left_out else np.count_nonzero(~match.within_cap))
+    return int(left_out.over_cap.sum() if left_out else np.count_nonzero(~match.capped.within_cap))

@@ -111,6 +111,15 @@ class Scene:
     frequencies: tuple[str, ...] = ()
     """LVIS's rating of each class that has truth."""
     left_out: LeftOut | None = None
+    has_scores: bool = True
+    """False for a format in which predictions have none. Each then has the score 1."""
+    has_probabilities: bool = True
+    """Whether all scores of the input lie in 0-1."""
+
+    def with_decisions(self, decisions: Mapping[str, Any]) -> Self:
+        """Record what was decided from the input, for the heading."""
+        decided = {**self.settings.get("decided", {}), **decisions}
+        return replace(self, settings={**self.settings, "decided": decided})
 
     def groups(self, rows: Rows) -> Ints:
         """Give one number for each row's image and class."""

@@ -4,8 +4,9 @@ Fields are stored under their names, so `from_plain` must take every name that a
 The states in tests/stored hold it to that.
 """
 
+import os
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,10 @@ import numpy as np
 from hitmiss.base.categorical import Categorical
 from hitmiss.base.errors import InputWarning
 from hitmiss.base.language import Message
+from hitmiss.detection.boxes import Boxes
 from hitmiss.detection.protocols import find_protocol
-from hitmiss.formats.detection.columns import ImageLabels, ObjectColumns
+from hitmiss.detection.reading import Reopener
+from hitmiss.formats.detection.columns import ImageLabels, ObjectColumns, ReadOptions
 from hitmiss.formats.origin import Origin
 from hitmiss.geometry.building import shapes_from_state
 from hitmiss.geometry.shapes import GEOMETRIES, Shapes
@@ -30,7 +33,15 @@ _KINDS: dict[str, Any] = {
 _KIND_NAMES = {kind: name for name, kind in _KINDS.items()}
 _RENAMED_FIELDS = {"notices": "warnings"}
 _ONLY_FOR_READING = ("keypoint_shape",)
-_WHERE_IT_WAS_READ = ("origin", "source", "names_source", "image_folder", "warnings")
+_WHERE_IT_WAS_READ = (
+    "is_layout_stated",
+    "common_geometries",
+    "origin",
+    "source",
+    "names_source",
+    "image_folder",
+    "warnings",
+)
 
 
 def to_plain(value: Any) -> Any:
@@ -69,6 +80,36 @@ def from_plain(value: Any) -> Any:
             }
             return _KINDS[kind](**values)
     return tuple(map(from_plain, value)) if isinstance(value, tuple) else value
+
+
+def truth_to_state(truth: Boxes | None) -> dict[str, Any]:
+    """Give a whole truth, with the way to those of its shapes that have not been needed yet."""
+    state = {"truth": None if truth is None else to_plain(truth._columns), "truth_source": None}
+    if truth is None or (reopener := truth._reopener) is None:
+        return state
+    given, options = reopener.source, vars(reopener.options)
+    is_path = isinstance(given, str | os.PathLike)
+    source = {
+        "path": os.fspath(given) if is_path else None,
+        "options": {name: to_plain(value) for name, value in options.items() if value is not None},
+        "read": {geometry: to_plain(columns) for geometry, columns in reopener.read.items()},
+        "rows": truth._rows,
+    }
+    return state | {"truth_source": source}
+
+
+def truth_from_state(state: Mapping[str, Any]) -> Boxes | None:
+    """Undo `truth_to_state`."""
+    if state["truth"] is None:
+        return None
+    if (source := state.get("truth_source")) is None:
+        return Boxes._from_columns(from_plain(state["truth"]))
+    options, read = (
+        {name: from_plain(value) for name, value in source[part].items()}
+        for part in ("options", "read")
+    )
+    reopener = Reopener(source["path"], ReadOptions(**options), read)
+    return Boxes._from_columns(from_plain(state["truth"]), reopener, source["rows"])
 
 
 def is_same_truth(first: ObjectColumns | None, second: ObjectColumns | None) -> bool:
@@ -113,17 +154,28 @@ def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_version_2(state: dict[str, Any]) -> dict[str, Any]:
-    """Upgrade options that hold the resolved geometry, and a cap of 100 where there is none."""
-    options = state["options"] | {
-        "geometry": state["chosen_geometry"],
-        "images": state["image_folder"],
-    }
-    if (
-        options["max_detections"] == 100
-        and not find_protocol(options["protocol"], None).max_detections
-    ):
+    """State all that was a default then, so that nothing is decided anew and no figure changes."""
+    options = state["options"] | {"images": state["image_folder"]} | _unstated_sigmas(state)
+    standard = find_protocol(options["protocol"], state["chosen_geometry"])
+    if options["max_detections"] == 100 and not standard.max_detections:
         options["max_detections"] = "auto"
-    return state | {"options": options | _unstated_sigmas(state)}
+    # The cap held for every figure, 0.25 for any scores, and DOTA's upright boxes gained no pixel.
+    kept_rules = {"caps_counts": True, "default_score": 0.25}
+    kept_rules |= {"inclusive_pixels": False} if standard.must_exceed else {}
+    return state | {
+        "options": options | {"geometry": standard.geometry},
+        "truth": _with_plain_regions(state["truth"]),
+        "shared_geometries": [],
+        "kept_rules": kept_rules,
+    }
+
+
+def _with_plain_regions(truth: Any) -> Any:
+    """Let VisDrone's regions be like any others, in which nothing was dropped."""
+    if truth is None or (regions := (columns := from_plain(truth)).ignored_regions) is None:
+        return truth
+    regions = replace(regions, origin=replace(regions.origin, format="text"))
+    return to_plain(replace(columns, ignored_regions=regions))
 
 
 def _unstated_sigmas(state: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,6 @@ from hitmiss.geometry.shapes import (
     Pairs,
     Search,
     Shapes,
-    full_side,
     iou_from_areas,
     is_normalized,
     without_unit,
@@ -25,8 +24,6 @@ from hitmiss.geometry.shapes import (
 BOX_LAYOUTS = tuple(GEOMETRIES["box"].layouts)
 
 _PIXEL_LAYOUTS = tuple(layout for layout in BOX_LAYOUTS if not is_normalized(layout))
-_WITHOUT_THOUSANDTHS = tuple(layout for layout in BOX_LAYOUTS if full_side(layout) == 1)
-"""Boxes in a letterboxed frame of 1,024 pixels fit fairly well as thousandths too."""
 _COLUMNS_OF_LAYOUT = {"xywh": ("x", "y", "w", "h"), "cxcywh": ("cx", "cy", "w", "h")}
 # The evidence for a wrong layout: counts and shares of boxes, and a share of the image.
 _MIN_BOXES = 3
@@ -52,7 +49,6 @@ class UprightBoxes(Coordinates):
     """Boxes whose sides follow the image's, as four numbers each."""
 
     geometry: ClassVar[str] = "box"
-    layouts_to_try: ClassVar[tuple[str, ...]] = _WITHOUT_THOUSANDTHS
 
     def sides(self) -> tuple[Floats, Floats]:
         """Give the widths and the heights."""
@@ -81,11 +77,19 @@ class UprightBoxes(Coordinates):
         """
         inclusive, min_iou = search.inclusive, search.min_iou
         true = truths._extents(inclusive)
-        centres = (true.left + true.right) / 2
-        reach = (true.right - true.left + inclusive) * max(0.5, (1 - min_iou) / (2 * min_iou))
-        reach = np.abs(reach) + 1e-9 * (np.abs(reach) + np.abs(centres))
+        factor = max(0.5, (1 - min_iou) / (2 * min_iou))
+
+        def reach(starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
+            centres, distance = (starts + ends) / 2, np.abs((ends - starts + inclusive) * factor)
+            distance += 1e-9 * (distance + np.abs(centres))
+            return centres - distance, centres + distance
+
         for rows, truth_rows in points_in_spans(
-            search.groups, self._centres(), search.truth_groups, centres - reach, centres + reach
+            search.groups,
+            self._centres(),
+            search.truth_groups,
+            *reach(true.left, true.right),
+            lambda: (self.bounds()[:, 1::2].mean(axis=1), *reach(true.top, true.bottom)),
         ):
             iou = _iou(
                 self.take(rows)._extents(inclusive),

@@ -80,6 +80,7 @@ class Keypoints(Shapes):
     usual_mistake: ClassVar[str] = N_(
         "Unless the model is untrained, the usual cause is joints in another order."
     )
+    misreading_code: ClassVar[str] = "joint-order"
     has_outlines: ClassVar[bool] = True
     has_joints: ClassVar[bool] = True
     unlabelled_title: ClassVar[str] = N_("with no labelled joint")
@@ -183,6 +184,9 @@ class Keypoints(Shapes):
         return replace(
             self, points=points, visibility=visibility, names=(), bones=(), reading=layout
         )
+
+    def layouts_to_try(self) -> tuple[str, ...]:
+        return ("openpose",) if self.joints == _COCO_COUNT else ()
 
     def check(self, place: SourceLocation) -> None:
         require_finite(self.points[:, :, 0], place, _X)

@@ -57,6 +57,7 @@ Polygons: TypeAlias = tuple[Floats, ...]
 # In edges of runs. Larger blocks leave the cache, and smaller ones keep the threads waiting.
 _BLOCK = 1 << 19
 _UNKNOWN = -1
+_DENSE_IMAGE = 2000
 _SAMPLED_MASKS = 20
 _LOOSE_FIT = 0.2
 _LAYOUT_TITLES = {"polygons": Message("polygons"), "polygons and RLE": Message("polygons and RLE")}
@@ -68,6 +69,7 @@ class Masks(Shapes):
 
     geometry: ClassVar[str] = "mask"
     needs_pixels: ClassVar[bool] = True
+    misreading_code: ClassVar[str] = "run-order"
     has_outlines: ClassVar[bool] = True
 
     encoded: Array
@@ -192,6 +194,9 @@ class Masks(Shapes):
         masks = self.scanned(encoded.tolist(), self.sizes)
         return replace(masks, normalized=self.normalized, reading=layout)
 
+    def layouts_to_try(self) -> tuple[str, ...]:
+        return ("rle-rows",) if (self.pixels > 0).any() else ()
+
     def layout_warnings(
         self, name: str, boxes: Shapes | None, layout_option: Callable[[str], str]
     ) -> Iterator[InputWarning]:
@@ -265,7 +270,11 @@ class Masks(Shapes):
 
     def overlaps(self, truths: Self, search: Search) -> Iterator[Pairs]:
         excess, true_excess, compared = self._excess_edges(), truths._excess_edges(), 0
-        for rows, truth_rows in meeting_pairs(self.spans, truths.spans, search):
+        extents = [self.spans, truths.spans]
+        if np.unique(search.truth_groups, return_counts=True)[1].max() > _DENSE_IMAGE:
+            # Finding top and bottom takes a pass over the runs, which pays only here.
+            extents = [masks.bounds() + np.array([-1, -1, 1, 1]) for masks in (self, truths)]
+        for rows, truth_rows in meeting_pairs(extents[0], extents[1], search):
             compared += excess[rows].sum() + true_excess[truth_rows].sum()
             if compared > 2 * MAX_COMPARED_RUNS:
                 raise InputError(
@@ -296,6 +305,12 @@ class Masks(Shapes):
         if corners is None:
             return None
         return cls.of(([ring] for ring in corners), str, normalized=shapes.is_normalized)
+
+    @classmethod
+    def around(cls, shapes: Shapes, boxes: Shapes) -> "Masks":
+        """Give each shape's own outline, or where it has none that of its box."""
+        own = shapes if isinstance(shapes, Masks) else cls.from_shapes(shapes)
+        return (cls.of([()] * len(shapes), str) if own is None else own).filled_with(boxes)
 
     @classmethod
     def from_arrays(cls, given: Any, what: str, boxes: Shapes | None, box_format: str) -> Self:

@@ -45,6 +45,10 @@ class RotatedBoxes(Coordinates):
     )
     has_outlines: ClassVar[bool] = True
 
+    @property
+    def misreading_code(self) -> str:  # type: ignore[override]
+        return "angle-format" if self.box_format in ANGLE_UNITS else super().misreading_code
+
     def areas(self) -> Floats:
         return np.abs(self._signed_areas)
 

@@ -64,7 +64,18 @@ GEOMETRIES = {
 }
 DEFAULT_GEOMETRY = "box"
 """Shapes of every geometry can be scored as this one."""
+PREFERRED_GEOMETRIES = ("keypoints", "mask", "rotated")
+"""Unless the user chooses, the first that both sides have is scored, and else the default."""
 
+_MEANINGS = {
+    THOUSANDTHS: N_("Its coordinates run from 0 to 1000 across each image."),
+    "xywhr": N_("Its angles are clockwise radians."),
+    "xywhd": N_("Its angles are clockwise degrees."),
+    "xywhr-ccw": N_("Its angles are anticlockwise radians."),
+    "xywhd-ccw": N_("Its angles are anticlockwise degrees."),
+    "rle-rows": N_("Its RLE runs along rows, and not down columns."),
+    "openpose": N_("Its joints are in OpenPose's order."),
+}
 _COORDINATE = Message("a coordinate")
 
 
@@ -264,12 +275,16 @@ class Shapes(ABC):
 
     # Diagnosing.
 
-    layouts_to_try: ClassVar[tuple[str, ...]] = ()
-    """Those in which the same numbers are read again when too few predictions match."""
+    misreading_code: ClassVar[str] = "box-format"
+    """That of the stop where one of `layouts_to_try` fits far better."""
     usual_mistake: ClassVar[str] = N_(
         "Unless the model is untrained, the shapes are written in another way than they were read."
     )
     """What to say where the bounds fit the truth's, and the shapes do not."""
+
+    def layouts_to_try(self) -> tuple[str, ...]:
+        """List those in which the same numbers are read again when too few predictions match."""
+        return ()
 
     def layout_warnings(
         self, name: str, boxes: "Shapes | None", layout_option: Callable[[str], str]
@@ -361,6 +376,10 @@ class Coordinates(Shapes):
     def own_boxes(self) -> Self:
         return self
 
+    def layouts_to_try(self) -> tuple[str, ...]:
+        layouts = GEOMETRIES[self.geometry].layouts
+        return tuple(layout for layout in layouts if self._fits(self.coordinates, layout))
+
     def read_as(self, layout: str) -> Self:
         if not self._fits(self.coordinates, layout):
             super().read_as(layout)
@@ -402,9 +421,19 @@ def without_unit(layout: str) -> str:
     return layout.removesuffix("n").removesuffix(THOUSANDTHS)
 
 
+def layout_meaning(layout: str) -> str:
+    """Explain a layout whose name does not speak for itself."""
+    meaning = _MEANINGS.get(THOUSANDTHS if layout.endswith(THOUSANDTHS) else layout)
+    return "" if meaning is None else Message(meaning)
+
+
 def full_side(layout: str) -> int:
     """Give what to divide a layout's coordinates by, for pixels or for 0-1."""
     return 1000 if layout.endswith(THOUSANDTHS) else 1
+
+
+def are_most(flags: Flags | Sequence[bool]) -> bool:
+    return bool(2 * np.count_nonzero(flags) > len(flags))
 
 
 def some_rows(rows: Ints, count: int) -> Ints:

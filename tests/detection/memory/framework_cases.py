@@ -21,7 +21,6 @@ from tests.detection.memory.helpers import (
     WIDTH,
     as_boxes,
     as_coco,
-    codes,
     figures,
     outputs_of,
     random_scene,
@@ -29,6 +28,7 @@ from tests.detection.memory.helpers import (
     targets_of,
     turned,
 )
+from tests.formats.helpers import decided
 
 assert os.environ.get("YOLO_OFFLINE"), "test_frameworks.py keeps Ultralytics off the network"
 
@@ -83,13 +83,12 @@ def test_the_manuals_recipe():
 
 
 def test_results_beside_targets_take_their_ids_and_their_own_layout():
-    state = hm.DetectionAccumulator(names=NAMES, box_format="yxyx")
+    state = hm.DetectionAccumulator(names=NAMES, box_format="yxyx", geometry="box")
     for target, results in zip(targets_of(SCENE).values(), all_results(), strict=True):
         results.path = "image0.jpg"
         y_first = target | {"boxes": target["boxes"][:, [1, 0, 3, 2]]}
         state.update(targets=[y_first], predictions=[results])
     assert figures(state.compute()) == expected("box")
-    assert "geometry" in codes(state.compute())
 
 
 def test_results_lend_their_sizes_to_yolo_labels(tmp_path):
@@ -128,7 +127,8 @@ def test_rotated_results_and_detections():
     for predictions in results, detections:
         result = hm.evaluate_detection(truth, predictions, protocol="dota")
         assert result.summary == plain.summary
-        assert "geometry" in codes(hm.evaluate_detection(as_boxes(targets_of(SCENE)), predictions))
+        upright = hm.evaluate_detection(as_boxes(targets_of(SCENE)), predictions)
+        assert decided(upright)["geometry"] == "box"
 
 
 def test_results_as_the_truth():
@@ -181,8 +181,8 @@ def test_detections_pair_by_their_class_names(tmp_path):
         Image.new("RGB", (WIDTH, HEIGHT)).save(tmp_path / image["file_name"])
     dataset = sv.DetectionDataset.from_coco(str(tmp_path), str(tmp_path / "truth.json"))
     found = {each.path: sv.Detections.from_ultralytics(each) for each in all_results()}
-    assert figures(hm.evaluate_detection(TRUTH, found)) == expected("box")
-    result = hm.evaluate_detection(dataset, found).to_dict()
+    assert figures(hm.evaluate_detection(TRUTH, found, geometry="box")) == expected("box")
+    result = hm.evaluate_detection(dataset, found, geometry="box").to_dict()
     assert result["classes"] == expected("box")["classes"]
 
 

@@ -28,6 +28,7 @@ from tests.detection.memory.helpers import (
     targets_of,
     turned,
 )
+from tests.formats.helpers import decided, write
 
 SCENE = random_scene(0)
 STORED = Path(__file__).parents[2] / "stored"
@@ -116,7 +117,7 @@ def test_only_the_images_seen_are_evaluated():
 def test_mistakes_with_a_truth_are_refused_early():
     truth, (target, output) = as_coco(SCENE, "box")[0], SCENE[3]
     with pytest.raises(hm.InputError, match=r'geometry="mask".*read_truth'):
-        hm.DetectionAccumulator(truth=hm.read_truth(truth), geometry="mask")
+        hm.DetectionAccumulator(truth=hm.read_truth(truth, geometry="box"), geometry="mask")
     with pytest.raises(hm.InputError, match=r"targets=.*truth="):
         hm.DetectionAccumulator().update(predictions=[output])
     state = hm.DetectionAccumulator(truth=truth)
@@ -152,7 +153,7 @@ def test_open_images_is_refused_by_name():
 
 def test_warnings_point_at_the_callers_line():
     with pytest.warns(hm.InputWarning) as warned:
-        fed(SCENE).compute()
+        fed(SCENE, max_detections=1).compute()
     assert {warning.filename for warning in warned} == {__file__}
 
 
@@ -209,14 +210,6 @@ def test_masks_are_kept_as_runs():
     state = hm.DetectionAccumulator(geometry="mask")
     state.update(targets=[objects], predictions=[objects])
     assert len(pickle.dumps(state)) < 6000
-
-
-def test_boxes_of_predictions_with_more_are_told_of_as_in_files():
-    assert codes(in_shards(SCENE, 0).compute()).count("geometry") == 2
-    assert "geometry" not in codes(in_shards(SCENE, 0, geometry="box").compute())
-    bare = dict(zip(SCENE, outputs_of(SCENE, without=["masks", "keypoints"]).values(), strict=True))
-    scene = {key: (SCENE[key][0], output) for key, output in bare.items()}
-    assert "geometry" not in codes(fed(scene).compute())
 
 
 def test_other_masks_on_a_repeated_image_count_once_in_any_order():
@@ -279,4 +272,54 @@ def test_a_call_as_in_torchmetrics_shows_the_right_one(arguments, keywords):
 
 def test_sigmas_need_keypoints():
     with pytest.raises(hm.InputError, match=r'sigmas.*geometry="keypoints"'):
-        hm.DetectionAccumulator(sigmas=0.1)
+        hm.DetectionAccumulator(sigmas=0.1, geometry="box")
+
+
+@pytest.mark.parametrize(
+    ("without", "geometry"),
+    [([], "keypoints"), (["keypoints"], "mask"), (["keypoints", "masks"], "box")],
+)
+def test_the_geometry_is_the_first_that_both_sides_have(without, geometry, tmp_path):
+    outputs = outputs_of(SCENE, without=without)
+    scene = {key: (target, outputs[key]) for key, (target, _) in SCENE.items()}
+    expected = fed(scene, geometry=geometry).compute()
+    for state in fed(scene), in_shards(scene, 0):
+        assert state.compute().to_dict()["settings"]["geometry"] == geometry
+        assert figures(state.compute()) == figures(expected)
+
+    path = write(
+        tmp_path / "truth.json", json.dumps(as_coco(SCENE, "box")[0], default=bytes.decode)
+    )
+    idle, busy = (pickle.loads(pickle.dumps(hm.DetectionAccumulator(truth=path))) for _ in range(2))
+    busy.update(predictions=outputs)
+    path.unlink()
+    idle.merge(pickle.loads(pickle.dumps(busy)))
+    assert idle.compute().summary == pytest.approx(expected.summary, nan_ok=True)
+
+
+@pytest.mark.parametrize("without", [["keypoints"], ["keypoints", "masks"]])
+def test_a_model_that_finds_nothing_at_first_is_scored_as_what_it_turns_out_to_be(without):
+    outputs = outputs_of(SCENE, without=without)
+    outputs |= {key: {} for key in list(SCENE)[:3]}
+    scene = {
+        key: ({name: target[name] for name in target if name != "keypoints"}, outputs[key])
+        for key, (target, _) in SCENE.items()
+    }
+    state = hm.DetectionAccumulator()
+    for target, output in scene.values():
+        state.update(targets=[target], predictions=[output])
+        state.compute()
+    geometry = "box" if "masks" in without else "mask"
+    assert figures(state.compute()) == figures(fed(scene, geometry=geometry).compute())
+    assert decided(state.compute()).get("geometry", "box") == geometry
+
+
+def test_a_refused_batch_does_not_change_the_geometry():
+    state, (target, output) = fed(SCENE), SCENE[3]
+    before = state.compute().to_dict()
+    with pytest.raises(hm.InputError, match="twice"):
+        state.update(
+            targets=[target | {"labels": target["labels"] + 1}],
+            predictions=[{name: output[name] for name in ("boxes", "labels", "scores")}],
+        )
+    assert state.compute().to_dict() == before

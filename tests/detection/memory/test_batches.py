@@ -99,7 +99,7 @@ def test_every_way_to_say_no_boxes(empty):
 
 
 def test_labels_may_be_text_and_other_keys_are_left_alone():
-    more = {"labels": ["猫"], "masks": object()}
+    more = {"labels": ["猫"], "embeddings": object()}
     assert accumulated([(TARGET | more, FOUND | more)]).compute().confusion()["猫"].tp == 1
 
 

@@ -122,6 +122,8 @@ def sides_of(case):
 @pytest.mark.parametrize("case", ["box", "mask", "keypoints", "lvis", "rotated", "yxyx", "cxcywhn"])
 def test_a_frame_evaluates_as_its_boxes(case):
     sides, options = sides_of(case)
+    # The same numbers serve in every layout, and so leave their images in some.
+    options |= {"allow": "box-format"}
     frames = [pickle.loads(pickle.dumps(side.to_pandas().copy())) for side in sides]
     expected = hm.evaluate_detection(*sides, **options)
     assert figures(hm.evaluate_detection(*frames, **options)) == figures(expected)

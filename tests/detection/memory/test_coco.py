@@ -12,6 +12,7 @@ from pycocotools.cocoeval import COCOeval
 import hitmiss as hm
 from tests.detection.helpers import seeds
 from tests.detection.memory.helpers import IOU_TYPES, as_coco, coco_of, codes, figures, random_scene
+from tests.formats.helpers import decided
 
 
 def reference(truth, results, geometry):
@@ -78,13 +79,14 @@ def test_the_outlines_that_loadres_makes_up_are_no_masks():
     assert "missing-outline" in codes(hm.evaluate_detection(truth, loaded, geometry="mask"))
 
 
-def test_real_masks_beside_boxes_are_told_of():
+def test_loaded_results_with_real_masks_are_scored_as_masks():
     truth, results = as_coco(random_scene(0), "mask")
     loaded = coco_of(truth).loadRes(copy.deepcopy(results))
     expected = hm.evaluate_detection(truth, results)
-    assert "geometry" in codes(expected)
+    assert decided(expected)["geometry"] == "mask"
     assert figures(hm.evaluate_detection(truth, loaded)) == figures(expected)
-    assert "geometry" in codes(hm.evaluate_detection(truth, loaded))
+    boxes = coco_of(truth).loadRes(copy.deepcopy(as_coco(random_scene(0), "box")[1]))
+    assert not decided(hm.evaluate_detection(truth, boxes))
 
 
 def test_a_truth_that_pycocotools_has_scored_still_reads():

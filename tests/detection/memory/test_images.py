@@ -15,13 +15,13 @@ from tests.detection.memory.helpers import (
     WIDTH,
     as_boxes,
     as_coco,
-    codes,
     figures,
     outputs_of,
     random_scene,
     targets_of,
     turned,
 )
+from tests.formats.helpers import decided
 
 SCENE = random_scene(0)
 TRUTH, _ = as_coco(SCENE, "box")
@@ -56,7 +56,11 @@ def test_keys_may_be_ids_names_or_paths_and_values_tensors(name):
 
 def test_a_stream_is_read_once():
     stream = (output | {"image_id": key} for key, output in outputs_of(SCENE).items())
-    assert figures(hm.evaluate_detection(TRUTH, stream)) == expected()
+    assert figures(hm.evaluate_detection(TRUTH, stream, geometry="box")) == expected()
+    outputs = {10: {}} | outputs_of(SCENE, without=["keypoints"])
+    stream = (output | {"image_id": key} for key, output in outputs.items())
+    as_masks = hm.evaluate_detection(TRUTH, outputs, geometry="mask")
+    assert figures(hm.evaluate_detection(TRUTH, stream)) == figures(as_masks)
     assert figures(hm.evaluate_detection(TRUTH, iter(as_coco(SCENE, "box")[1]))) == expected()
 
 
@@ -72,16 +76,20 @@ def test_rotated_boxes_need_their_layout():
 
 def test_only_the_predictions_other_shapes_are_told_of():
     bare = outputs_of(SCENE, without=["masks", "keypoints"])
-    assert "geometry" not in codes(hm.evaluate_detection(targets_of(SCENE), bare))
-    assert codes(hm.evaluate_detection(TRUTH, outputs_of(SCENE))).count("geometry") == 2
-    assert "geometry" not in codes(hm.evaluate_detection(TRUTH, outputs_of(SCENE), geometry="box"))
+    assert not decided(hm.evaluate_detection(targets_of(SCENE), bare))
+    plain = as_boxes(targets_of(SCENE), masks=None, keypoints=None)
+    assert (
+        decided(hm.evaluate_detection(plain, outputs_of(SCENE)))["unscored_geometry"] == "keypoints"
+    )
+    assert not decided(hm.evaluate_detection(TRUTH, outputs_of(SCENE), geometry="box"))
 
 
 def test_without_boxes_those_around_the_masks_are_scored():
     outputs = outputs_of(SCENE, without=["boxes", "keypoints"])
-    result = hm.evaluate_detection(TRUTH, outputs)
-    assert figures(result) == figures(hm.evaluate_detection(TRUTH, as_boxes(outputs)))
-    assert "geometry" in codes(result)
+    result = hm.evaluate_detection(TRUTH, outputs, geometry="box")
+    assert figures(result) == figures(
+        hm.evaluate_detection(TRUTH, as_boxes(outputs), geometry="box")
+    )
     read = hm.read_predictions(outputs, geometry="mask")
     assert read.boxes.tolist() == as_boxes(outputs).boxes.tolist()
 
@@ -110,7 +118,9 @@ def test_the_targets_of_a_hugging_face_processor():
         }
 
     labels, outputs = list(map(processed, targets_of(SCENE).values())), outputs_of(SCENE)
-    plain = hm.evaluate_detection(as_boxes(targets_of(SCENE), area=None), outputs).summary
+    plain = hm.evaluate_detection(
+        as_boxes(targets_of(SCENE), area=None), outputs, geometry="box"
+    ).summary
     state = hm.DetectionAccumulator()
     state.update(targets=labels, predictions=list(outputs.values()))
     for result in hm.evaluate_detection(labels, outputs), state.compute():

@@ -21,6 +21,7 @@ from tests.detection.memory.helpers import (
 pytestmark = pytest.mark.slow
 
 SCENE = random_scene(0)
+BOX_KEYS = ("boxes", "labels", "scores")
 # Each image is its own id.
 LOADER = [(keys, [SCENE[key][0] for key in keys]) for keys in (list(SCENE)[:4], list(SCENE)[4:])]
 
@@ -44,7 +45,7 @@ def test_hugging_face(tmp_path):
     def post_process(key, threshold, target_sizes):
         assert target_sizes == [(HEIGHT, WIDTH)]
         (output,) = detect([key])
-        return [{name: output[name] + 7 * (name == "labels") for name in output}]
+        return [{name: output[name] + 7 * (name == "labels") for name in BOX_KEYS}]
 
     paths = [tmp_path / f"photo{key}.png" for key in SCENE]
     for key, path in zip(SCENE, paths, strict=True):
@@ -71,4 +72,4 @@ def test_lightning(monkeypatch):
         for index, batch in enumerate(batches):
             detector.validation_step(batch, index)
         detector.on_validation_epoch_end()
-    assert logged[0]["val/ap"] != logged[1]["val/ap"] == expected().summary["ap"]
+    assert logged[0]["val/ap"] != logged[1]["val/ap"] == expected("keypoints").summary["ap"]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from tests.formats.helpers import assert_refusal, reading_warnings
+from tests.formats.helpers import assert_refusal, stop_of
 
 
 class BoundingBoxes(np.ndarray):
@@ -53,25 +53,6 @@ def test_the_padding_of_mask_labels_is_no_object():
     assert truth.boxes.tolist() == [[2, 1, 6, 3]]
 
 
-def labels(centre_y, size=(640, 640)):
-    return {
-        "class_labels": [0],
-        "boxes": [[0.5, centre_y, 0.2, 0.2]],
-        "size": size,
-        "orig_size": (300, 600),
-    }
-
-
-def test_labels_that_may_be_padded_are_told_from_stretched_ones():
-    assert "do_pad" in reading_warnings(hm.read_truth({1: labels(0.3)}))["resized-frame"]
-    assert not reading_warnings(hm.read_truth({1: labels(0.3), 2: labels(0.8)}))
-    assert not reading_warnings(hm.read_truth({1: labels(0.3, size=(400, 801))}))
-    state = hm.DetectionAccumulator()
-    state.update(targets=[labels(0.3)], predictions=[{}])
-    true, _found = pickle.loads(pickle.dumps(state))._columns()
-    assert [each.code for each in true.warnings] == ["resized-frame"]
-
-
 def test_the_name_that_ultralytics_gives_an_array_is_no_image():
     def results(path):
         boxes = SimpleNamespace(xyxy=[[0, 0, 9, 9]], cls=[0], conf=[0.9])
@@ -83,3 +64,34 @@ def test_the_name_that_ultralytics_gives_an_array_is_no_image():
     assert_refusal(["predictions[0]", "dict"], hm.read_predictions, [results("image12.jpg")])
     assert hm.read_predictions([results("/v/image12.jpg")]).all_images == ["/v/image12.jpg"]
     assert hm.read_predictions({7: results("image0.jpg")}).all_images == [7]
+
+
+def processed(corners, frame, is_padded):
+    """A processor's labels for an image of 600 by 400 pixels, in a frame of (height, width)."""
+    corners = np.array(corners) / np.tile(np.array(frame[::-1]) / 2 if is_padded else (600, 400), 2)
+    boxes = np.hstack([(corners[:, :2] + corners[:, 2:]) / 2, corners[:, 2:] - corners[:, :2]])
+    return {
+        "boxes": boxes,
+        "class_labels": [0] * len(boxes),
+        "size": frame,
+        "orig_size": (400, 600),
+    }
+
+
+def test_padded_labels_stop_and_stretched_ones_with_boxes_at_the_top_do_not():
+    top_left = [[20, 100, 120, 160], [200, 150, 300, 230]]
+
+    def computed(found, *frames, is_padded):
+        state = hm.DetectionAccumulator()
+        output = {"boxes": found, "labels": [0, 0], "scores": [0.9, 0.8]}
+        targets = [processed(top_left, frame, is_padded) for frame in frames]
+        state.update(targets=targets, predictions=[output] * len(frames))
+        return pickle.loads(pickle.dumps(state)).compute()
+
+    square, untrained = (1200, 1200), [[0, 0, 500, 300]] * 2
+    assert "do_pad" in stop_of(computed, top_left, square, is_padded=True)["resized-frame"]
+    assert list(stop_of(computed, untrained, square, (1000, 1200), is_padded=True)) == [
+        "resized-frame"
+    ]
+    assert computed(top_left, square, square, is_padded=False).summary["ap"] == pytest.approx(1)
+    assert not computed(untrained, square, square, is_padded=False).warnings

@@ -25,11 +25,15 @@ class Summary(NamedTuple):
 
 def summarize(match: Match) -> Summary:
     """Work out the protocol's summary of a match."""
+    match = match.capped
     protocol, finder = match.protocol, HitFinder(match)
     sizes = size_ranges_of(match)
     by_size = [accumulate(protocol, finder.hits(size), match.support(size)) for size in sizes]
     found_early, frequencies = found_within_caps(match), match.scene.frequencies
-    return assemble_summary(protocol, by_size, match.support(), found_early, frequencies)
+    summary = assemble_summary(protocol, by_size, match.support(), found_early, frequencies)
+    if match.scene.has_scores:
+        return summary
+    return Summary(dict.fromkeys(summary.metrics, np.nan), {})
 
 
 def size_ranges_of(match: Match) -> range:
@@ -82,7 +86,7 @@ class HitFinder:
     """Finds each class's hits in a match, and counts the false positives above them."""
 
     def __init__(self, match: Match) -> None:
-        self._match = match
+        self._match = match = match.capped
         self._order, self._class_starts = match.by_class
         self._position = match.ranking.position[match.pairs.prediction]
 

@@ -35,10 +35,12 @@ def error_table(match: Match) -> Table:
     errors = classify_errors(match)
     counts = np.bincount(errors.kind[errors.kind != NO_ERROR], minlength=len(ERROR_TYPES))
     counts[MISSED] = errors.missed.sum()
+    if match.capped is not match:
+        errors = classify_errors(match := match.capped)
     as_is = _ap_after_fixing(match, errors, None)
     fixed = np.array([_ap_after_fixing(match, errors, kind) for kind in range(len(ERROR_TYPES))])
     # Fewer truths move the recall grid, which can cost a hair of AP.
-    gains = np.maximum(fixed - as_is, 0)
+    gains = np.maximum(fixed - as_is, 0 if match.scene.has_scores else np.nan)
     return Table({"type": list(ERROR_TYPES), "count": counts, "ap_gain": gains})
 
 

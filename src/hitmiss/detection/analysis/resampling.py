@@ -50,11 +50,24 @@ def image_resampler(match: Match, thresholds: Floats, beta: float) -> Resampler:
     images_with = np.bincount(np.unique(images * classes + labels) % classes, minlength=classes)
     units = dict(zip(scene.labels, images_with.tolist(), strict=True))
     judging = ClassVerdictRule("ap", units, ("precision", "recall"))
+    if not scene.has_scores:
+        rows = [row for row, (metric, _label) in enumerate(metrics) if metric in rates.MAIN_RATES]
+        # The first figure ranks a comparison.
+        rows.insert(0, rows.pop(rates.MAIN_RATES.index("f_score")))
+        return Resampler(
+            len(scene.images),
+            [metrics[row] for row in rows],
+            lambda weights: measure(weights)[rows],
+            ClassVerdictRule("f_score", units, ("precision", "recall")),
+            len(scene.predictions),
+        )
     return Resampler(len(scene.images), metrics, measure, judging, len(scene.predictions))
 
 
 def headline_aps(match: Match) -> dict[str, float]:
     """Give the summary's first figures, in a fraction of its time for a group of a few images."""
+    if not match.scene.has_scores:
+        return {}
     once = np.ones(len(match.scene.images), np.int64)
     return _mean_aps(match.protocol, _WeightedHits(match).precision(once, match.support()))
 
@@ -81,6 +94,7 @@ class _WeightedHits:
     """
 
     def __init__(self, match: Match) -> None:
+        match = match.capped
         self._protocol = protocol = match.protocol
         predictions, (order, class_starts) = match.scene.predictions, match.by_class
         self._classes, thresholds = len(match.scene.labels), len(protocol.ap_ious)

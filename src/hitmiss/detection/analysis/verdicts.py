@@ -26,10 +26,11 @@ class RangeHits(NamedTuple):
     """All its false positives, which rank above every hit of the next range."""
 
 
-def verdicts(match: Match) -> dict[str, Array]:
+def verdicts(match: Match, cap: int | None) -> dict[str, Array]:
     """List the predictions class by class, best first, with their `label` and `score`.
 
     Bit `t` of the columns `hit<size range>` and `false<size range>` is for AP's IoU threshold `t`.
+    `within_cap` goes by `cap`. Only all matches together show whether that cap is lifted.
     """
     predictions, ious = match.scene.predictions, match.protocol.ap_ious
     bits = np.min_scalar_type((1 << len(ious)) - 1).type
@@ -37,6 +38,7 @@ def verdicts(match: Match) -> dict[str, Array]:
     columns: dict[str, Array] = {
         "label": predictions.label.astype(np.int32),
         "score": predictions.score,
+        "within_cap": match.ranking.within(cap),
     }
     for size in size_ranges_of(match):
         # A prediction may have several pairs, of which one is matched at each threshold.
@@ -58,8 +60,10 @@ def find_hits(
     """
     label = np.asarray(rows["label"]) - classes.start
     order = falling_order(np.asarray(rows["score"]))
+    if protocol.cap_per_image_and_class:
+        order = order[np.asarray(rows["within_cap"])[order]]
     order = order[stable_order(label[order])]
-    class_starts = running_total(np.bincount(label, minlength=len(classes)))
+    class_starts = running_total(np.bincount(label[order], minlength=len(classes)))
 
     def in_size_range(size: int) -> Iterator[RangeHits]:
         hit, false = (np.asarray(rows[f"{name}{size}"])[order] for name in ("hit", "false"))

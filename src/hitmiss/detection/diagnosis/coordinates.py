@@ -10,9 +10,10 @@ import numpy as np
 from hitmiss.base.arrays import Floats
 from hitmiss.base.errors import InputWarning
 from hitmiss.base.language import Message, option
-from hitmiss.detection.checks import layout_option, one_or_both
+from hitmiss.detection.checks import layout_option, one_or_both, padding_warning
 from hitmiss.detection.diagnosis.trials import (
     HEALTHY_SHARE,
+    IOU,
     TIGHT_IOU,
     Reading,
     Sample,
@@ -21,8 +22,9 @@ from hitmiss.detection.diagnosis.trials import (
 )
 from hitmiss.detection.scene import Objects, Truths
 from hitmiss.formats.detection.columns import ObjectColumns
-from hitmiss.geometry.boxes import UprightBoxes
-from hitmiss.geometry.building import boxes_of
+from hitmiss.geometry.boxes import BOX_LAYOUTS, UprightBoxes
+from hitmiss.geometry.building import NUMBERS_IN_LAYOUT, boxes_of
+from hitmiss.geometry.shapes import GEOMETRIES, full_side, layout_meaning, without_unit
 
 _CONVINCING_SHARE = 0.25
 # Centres taken for corners on one side look just like corners taken for centres on the other.
@@ -32,44 +34,76 @@ _FITTING_IOUS = (0.2, 0.35, 0.5)
 _MIN_GAIN = 5
 _CONVINCING_FRAME_SHARE = 0.2
 _NOTICEABLE = 0.04
+_CLEARLY_MORE = 1.05
+_BEYOND_CHANCE = ((25, 0.65), (10, 0.7), (5, 0.75), (3, 0.85), (1, 0.95))
+"""So many more predictions on an object, with this median IoU."""
 
 
-def layout_warnings(sample: Sample, now: Trial) -> Iterator[InputWarning]:
-    """Name a layout under which clearly more predictions lie on an object, of any class."""
-    placed = len(now.pairs.iou)
-    if placed >= HEALTHY_SHARE * now.confident or not _can_be_reread(*sample.sides):
+def layout_warnings(sample: Sample, now: Trial) -> Iterator[InputWarning | None]:
+    """Name a layout under which clearly more predictions lie on an object, of any class.
+
+    Where the user has stated that side's layout, give None: the cause is known, and meant.
+    """
+    truth, predictions = sample.sides
+    if np.count_nonzero(now.pairs.iou >= TIGHT_IOU) >= HEALTHY_SHARE * now.confident:
         return
-    trials = {reading: sample.reread(reading) for reading in _readings(*sample.sides)}
+    trials = {
+        reading: sample.reread(reading).pairs.iou for reading in _readings(truth, predictions)
+    }
 
     def merit(reading: Reading) -> float:
-        blames_truth = reading.truth_boxes != sample.truth.shapes.layout
-        return float(trials[reading].pairs.iou.sum()) * (_TRUTH_DISCOUNT if blames_truth else 1)
+        return float(trials[reading].sum()) * (_TRUTH_DISCOUNT if reading.truth_boxes else 1)
 
-    reading = max(trials, key=merit)
-    best = trials[reading].pairs.iou
-    if _is_convincing(best, placed, now.confident):
-        yield InputWarning(
-            "box-format",
-            "The boxes seem to be read in the wrong layout. In a sample of {confident:,} confident "
-            "predictions, {placed:,} lie on an object; with {options}, {better:,} would, which is "
-            "{gain:,} more.",
-            confident=now.confident,
-            placed=placed,
-            options=_options(reading, *sample.sides),
-            better=len(best),
-            gain=len(best) - placed,
-        )
-    elif not placed:
-        yield from _unit_warnings(*sample.sides)
+    better = [reading for reading, ious in trials.items() if _is_convincing(ious, now)]
+    is_open = {
+        reading: not (truth if reading.truth_boxes else predictions).is_layout_stated
+        for reading in better
+    }
+    if impossible := not len(now.pairs.iou) and tuple(_unit_warnings(truth, predictions)):
+        is_open = dict.fromkeys(better, True)
+    if not any(is_open.values()):
+        yield from impossible or [None] * bool(better)
+        return
+    reading = max(filter(is_open.get, better), key=merit)
+    # Boxes in a letterboxed frame of 1,024 pixels fit fairly well as thousandths too.
+    frame = full_side(reading.pred_boxes or "") > 1 and _resized_frame(sample)
+    if frame and frame[1] > _CLEARLY_MORE * merit(reading) + 0.5:
+        yield frame[0]
+        return
+    before, after = max(_counts(now.pairs.iou, trials[reading]), key=lambda pair: pair[1] - pair[0])
+    yield InputWarning(
+        (truth if reading.truth_boxes else predictions).shapes.misreading_code,
+        "The {shapes} seem to be read in the wrong layout. In a sample of {confident:,} confident "
+        "predictions, {placed:,} fit an object; with {options}, {better:,} would, which is "
+        "{gain:,} more. {meaning}",
+        shapes=GEOMETRIES[truth.shapes.geometry].title,
+        confident=now.confident,
+        placed=before,
+        options=_options(reading, truth, predictions),
+        better=after,
+        gain=after - before,
+        meaning=layout_meaning(reading.truth_boxes or reading.pred_boxes or ""),
+    )
+
+
+def padding_warnings(sample: Sample, now: Trial) -> Iterator[InputWarning]:
+    """Warn of true boxes that fit far better as shares of a padded frame than of their images."""
+    if (aspect := sample.truth.padded_aspect) is None:
+        return
+    true = sample.true_bounds
+    shares = sample.sizes[true.image] / (aspect, 1)
+    shares /= shares.max(axis=1, keepdims=True)
+    unpadded = replace(true, shapes=UprightBoxes(true.shapes.bounds() / np.tile(shares, 2), "xyxy"))
+    ious = sample.trial(unpadded, sample.predicted_bounds, sample.confident_rows).pairs.iou
+    before, after = _counts(now.pairs.iou, ious)[1]
+    # The labels alone have made it likely, so that a weak model will do.
+    if _is_convincing(ious, now) or after >= 3 * before + 2 * _MIN_GAIN:
+        yield padding_warning(sample.truth.origin.name)
 
 
 def normalized_warnings(truth: ObjectColumns, predictions: ObjectColumns) -> Iterator[InputWarning]:
     """Warn of two sides in 0-1 that are taken for pixels. They match well, yet score wrongly."""
-    if (
-        _can_be_reread(truth, predictions)
-        and _looks_normalized(truth)
-        and _looks_normalized(predictions)
-    ):
+    if _looks_normalized(truth) and _looks_normalized(predictions):
         options = (
             layout_option(side, side is predictions, f"{side.shapes.layout}n")
             for side in (truth, predictions)
@@ -84,6 +118,8 @@ def normalized_warnings(truth: ObjectColumns, predictions: ObjectColumns) -> Ite
 
 def truth_layout_warnings(sample: Sample) -> Iterator[InputWarning]:
     """Name a layout that the truth's own numbers show to be wrong, even if the predictions fit."""
+    if sample.truth.is_layout_stated:
+        return
     true, predicted = sample.written
     found = true.find_misreading(
         predicted,
@@ -108,18 +144,27 @@ def truth_layout_warnings(sample: Sample) -> Iterator[InputWarning]:
 
 def frame_warnings(sample: Sample) -> Iterator[InputWarning]:
     """Warn of predictions in a resized frame. Any shapes are judged by their bounds."""
+    if found := _resized_frame(sample):
+        yield found[0]
+
+
+def _resized_frame(sample: Sample) -> tuple[InputWarning, float] | None:
+    """Give the warning of a frame that fits far better, and the sum of the overlaps in it."""
     true, predicted = sample.true_bounds, sample.predicted_bounds.take(sample.confident_rows)
+    # An untrained model may give the same box on every image, which is one piece of evidence.
+    first = np.unique(predicted.shapes.bounds(), axis=0, return_index=True)[1]
+    predicted = predicted.take(np.sort(first))
     before = len(best_pairs(predicted, true, TIGHT_IOU).iou)
     needed = before + max(before, _MIN_GAIN, _CONVINCING_FRAME_SHARE * len(predicted))
     if needed > len(predicted):
-        return
+        return None
     sizes = sample.sizes
     frames = [_fitted(start, predicted, true) for start in _kinds_of_frame(sizes)]
     fits = [len(best_pairs(frame.undone(predicted), true, TIGHT_IOU).iou) for frame in frames]
     frame, image = frames[int(np.argmax(fits))], int(predicted.image[0])
     if max(fits) >= needed and _is_resized(frame, sample):
         (x_scale, y_scale), (left, top) = frame.scale[image], frame.shift[image]
-        yield InputWarning(
+        warning = InputWarning(
             "resized-frame",
             "The predictions seem to be in a resized or letterboxed frame, not in the pixels of "
             "the truth's images. In a sample of {confident:,} confident predictions, {before:,} "
@@ -133,42 +178,54 @@ def frame_warnings(sample: Sample) -> Iterator[InputWarning]:
             x=f"{x_scale:.3g}x{round(left):+}",
             y=f"{y_scale:.3g}y{round(top):+}",
         )
+        return warning, float(best_pairs(frame.undone(predicted), true, IOU).iou.sum())
+    return None
 
 
 def _numbers(side: ObjectColumns) -> Floats:
-    return boxes_of(side.shapes).coordinates
+    return boxes_of(side.shapes).numbers
 
 
 def _looks_normalized(side: ObjectColumns) -> bool:
-    if side.shapes.is_normalized or _numbers(side).max() > 1.5:
+    if f"{side.shapes.layout}n" not in NUMBERS_IN_LAYOUT or _numbers(side).max() > 1.5:
         return False
     return bool((_numbers(side) != _numbers(side).round()).any())
 
 
-def _is_convincing(ious: Floats, placed: int, confident: int) -> bool:
+def _counts(before: Floats, after: Floats) -> list[tuple[int, int]]:
+    """Count the overlaps of two trials: all of them, and the tight ones."""
+    return [(int((before >= iou).sum()), int((after >= iou).sum())) for iou in (IOU, TIGHT_IOU)]
+
+
+def _is_convincing(ious: Floats, now: Trial) -> bool:
     """Whether a gain is beyond chance, which gives a few loose overlaps but no exact ones."""
-    gain = len(ious) - placed
-    if gain < max(placed / 2, _CONVINCING_SHARE * confident):
-        return False
-    return bool(np.median(ious) >= (0.65 if gain >= 5 else 0.9))
+    gain, tight_gain = (
+        after - before
+        if after - before >= max(before / 2, _CONVINCING_SHARE * now.confident)
+        else 0
+        for before, after in _counts(now.pairs.iou, ious)
+    )
+    if tight_gain >= 2 * _MIN_GAIN:
+        return True
+    # Among many readings, one may well put a box or two close to an object.
+    return any(gain >= least and np.median(ious) >= iou for least, iou in _BEYOND_CHANCE)
 
 
 def _readings(truth: ObjectColumns, predictions: ObjectColumns) -> Iterator[Reading]:
     """Yield the readings to try, the likelier first: of equally good ones, the first is named."""
-    true, predicted = truth.shapes.layout, predictions.shapes.layout
-    layouts = truth.shapes.layouts_to_try
-    yield from (Reading(true, layout) for layout in layouts)
-    if predictions.facts.score_position == "last":
-        yield from (Reading(true, layout, score_first=True) for layout in layouts)
+    layouts = predictions.shapes.layouts_to_try()
+    yield from (Reading(None, layout) for layout in layouts)
+    if predictions.facts.score_position == "last" and predictions.shapes.layout in BOX_LAYOUTS:
+        yield from (Reading(None, layout, score_first=True) for layout in layouts)
     if truth.facts.layout_varies:
-        yield from (Reading(layout, predicted) for layout in layouts)
+        yield from map(Reading, truth.shapes.layouts_to_try())
 
 
 def _options(reading: Reading, truth: ObjectColumns, predictions: ObjectColumns) -> str:
-    if reading.truth_boxes != truth.shapes.layout:
+    if reading.truth_boxes:
         spelt = layout_option(truth, False, reading.truth_boxes)
         return Message("{option} for the truth", option=spelt) if truth.facts.is_arrays else spelt
-    spelt = layout_option(predictions, True, reading.pred_boxes)
+    spelt = layout_option(predictions, True, str(reading.pred_boxes))
     return one_or_both([option("pred_format", "text"), spelt]) if reading.score_first else spelt
 
 
@@ -176,14 +233,18 @@ def _unit_warnings(truth: ObjectColumns, predictions: ObjectColumns) -> Iterator
     """Judge the units by the numbers alone. Without image sizes, no reading in 0-1 can be tried."""
     for side, name in ((predictions, Message("the predictions")), (truth, Message("the truth"))):
         layout, spelt = side.shapes.layout, partial(layout_option, side, side is predictions)
-        if side.shapes.is_normalized and np.median(_numbers(side).max(axis=1)) > 3:
+        if (
+            layout in NUMBERS_IN_LAYOUT
+            and side.shapes.is_normalized
+            and np.median(_numbers(side).max(axis=1)) > 3
+        ):
             yield InputWarning(
                 "box-format",
                 "The coordinates of {side} are read as 0-1, yet reach {reach:g}. If they are "
                 "pixels, give {option}.",
                 side=name,
                 reach=np.abs(_numbers(side)).max(),
-                option=spelt(layout.removesuffix("n")),
+                option=spelt(without_unit(layout)),
             )
         elif _looks_normalized(side):
             yield InputWarning(
@@ -264,7 +325,3 @@ def _is_resized(frame: _Frame, sample: Sample) -> bool:
     )
     is_scaled = (np.abs(scale - 1) > _NOTICEABLE).any(axis=1)
     return bool(np.mean(touches_edge & (is_scaled | is_padded)) > 0.5)
-
-
-def _can_be_reread(*sides: ObjectColumns) -> bool:
-    return all(side.shapes.layouts_to_try for side in sides)

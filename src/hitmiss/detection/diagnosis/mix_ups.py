@@ -11,16 +11,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from hitmiss.base.arrays import Ints
+from hitmiss.base.arrays import Flags, Ints
 from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.base.language import N_, Message
+from hitmiss.detection.class_filter import ClassTable
 from hitmiss.detection.class_pairing import pair_classes
 from hitmiss.detection.diagnosis.coordinates import (
     frame_warnings,
     layout_warnings,
     normalized_warnings,
+    padding_warnings,
     truth_layout_warnings,
 )
+from hitmiss.detection.diagnosis.images import coverage_warnings, wrong_image_warnings
 from hitmiss.detection.diagnosis.trials import (
     HEALTHY_SHARE,
     IOU,
@@ -28,9 +31,10 @@ from hitmiss.detection.diagnosis.trials import (
     Sample,
     Trial,
     best_pairs,
+    chance_of,
 )
 from hitmiss.detection.image_pairing import pair_by_stem, positions_of, with_one_spelling
-from hitmiss.detection.options import ScoringOptions
+from hitmiss.detection.options import DetectionOptions
 from hitmiss.detection.scene import Scene, find_pairs
 from hitmiss.formats.detection.columns import ObjectColumns
 
@@ -41,6 +45,8 @@ _LOOSE_IOU = 0.2
 _OTHER_ORDERS = 3
 _CONSISTENT_SHARE = 0.75
 _TIGHT_SHARE = 0.4
+_EXACT = 0.99
+_RARE = 2e-4
 _USUAL_CAUSES = N_(
     "Unless the model is untrained, the usual causes are another box layout (--pred-boxes, "
     "--truth-boxes), coordinates of a resized or cropped image, wrong image sizes, image ids that "
@@ -49,39 +55,51 @@ _USUAL_CAUSES = N_(
 
 
 def diagnose(
-    scene: Scene, truth: ObjectColumns, predictions: ObjectColumns, class_groups: Ints | None = None
+    scene: Scene,
+    truth: ObjectColumns,
+    predictions: ObjectColumns,
+    table: ClassTable,
+    options: DetectionOptions,
 ) -> tuple[InputWarning, ...]:
-    """Look for mix-ups in the two sides that `scene` joins. Classes of one group count as one."""
+    """Look for mix-ups in the two sides that `scene` joins, before `table` is applied to it."""
     if not len(scene.truths) or not len(scene.predictions):
         return ()
     if unscaled := tuple(normalized_warnings(truth, predictions)):
         return unscaled
-    groups = np.arange(len(scene.labels)) if class_groups is None else class_groups
-    sample = Sample(scene, with_one_spelling(truth), predictions, groups)
+    sample = Sample(scene, with_one_spelling(truth), predictions, table.groups())
     # Too many overlaps, or an unreadable image: a guess is no reason to stop an evaluation.
     with suppress(InputError), np.errstate(all="ignore"):
         now = sample.as_read()
-        is_healthy = now.hits >= HEALTHY_SHARE * now.confident > 0
-        cause = next(filter(None, map(_tried, _causes(sample, now, is_healthy))), ())
-        return (*cause, *_coverage_warnings(sample, now, is_healthy))
+        cause = next(filter(None, map(_tried, _causes(sample, now, options))), ())
+        if options.subset is None and all(each and each.code == "nothing-fits" for each in cause):
+            cause += tuple(coverage_warnings(sample, table))
+        return tuple(filter(None, cause))
     return ()
 
 
-def _causes(sample: Sample, now: Trial, is_healthy: bool) -> Iterator[Iterator[InputWarning]]:
-    """Yield a lazy trial of each cause that is worth one, the sharpest first."""
+def _causes(
+    sample: Sample, now: Trial, options: DetectionOptions
+) -> Iterator[Iterator[InputWarning | None]]:
+    """Yield a lazy trial of each cause that is worth one, the sharpest first.
+
+    A trial gives None where it finds a cause that an option of the user's has answered.
+    """
+    is_healthy = now.hits >= HEALTHY_SHARE * now.confident > 0
     if not is_healthy:
         yield _numbering_warnings(sample, now)
     if now.confident:
+        yield padding_warnings(sample, now)
         yield layout_warnings(sample, now)
         yield truth_layout_warnings(sample)
     if np.count_nonzero(now.pairs.iou >= TIGHT_IOU) < _TIGHT_SHARE * now.confident:
         yield frame_warnings(sample)
     if not is_healthy:
-        yield _class_warnings(sample, now)
+        yield _class_warnings(sample, now, options)
+        yield wrong_image_warnings(sample, now)
         yield _nothing_fits_warnings(sample, now)
 
 
-def _tried(warnings: Iterator[InputWarning]) -> tuple[InputWarning, ...]:
+def _tried(warnings: Iterator[InputWarning | None]) -> tuple[InputWarning | None, ...]:
     """Run one trial. A cause that cannot be tried leaves the others to be."""
     try:
         return tuple(warnings)
@@ -114,68 +132,95 @@ def _numbering_warnings(sample: Sample, now: Trial) -> Iterator[InputWarning]:
         )
 
 
-def _class_warnings(sample: Sample, now: Trial) -> Iterator[InputWarning]:
+def _class_warnings(
+    sample: Sample, now: Trial, options: DetectionOptions
+) -> Iterator[InputWarning | None]:
     """Warn of boxes that fit, with classes that are shifted or in another order."""
     placed = len(now.pairs.iou)
     if now.hits >= placed / 2:
         return
-    true_labels = sample.true.label[now.pairs.truth].tolist()
+    true_groups, groups = sample.class_groups[0], np.append(sample.class_groups[1], -1)
+    true_labels = sample.true.label[now.pairs.truth]
+    true = true_groups[true_labels]
     evidence = Message(
         "The boxes overlap, but the classes do not agree: in a sample, {placed:,} confident "
         "predictions lie on an object, and {hits:,} have its class.",
         placed=placed,
         hits=now.hits,
     )
-    enough = 2 if len(set(true_labels)) > 1 else 3
-    for offset, labels in _shifted_labels(sample):
-        hits = sample.as_read(labels).hits
-        if hits >= max(_CONSISTENT_SHARE * placed, now.hits + enough):
-            yield InputWarning(
-                "class-offset",
-                "{evidence} With --class-offset={offset}, {hits:,} would.",
-                evidence=evidence,
-                offset=offset,
-                hits=hits,
+    in_use = pair_classes(*sample.sides, options)
+    for offset, labels, has_strays in _shifted_labels(sample, options):
+        agrees = groups[labels[now.pairs.prediction]] == true
+        # Only those strays spoke for the numbering that was chosen by its range.
+        is_doubtful = has_strays and bool(in_use.numbering)
+        if agrees.sum() >= _CONSISTENT_SHARE * placed and (
+            is_doubtful or _is_steady_shift(agrees, true, now, len(set(groups.tolist())) - 1)
+        ):
+            yield (
+                None
+                if options.class_offset is not None and not in_use.has_strays
+                else InputWarning(
+                    "class-offset",
+                    "{evidence} With --class-offset={offset}, {hits:,} would.",
+                    evidence=evidence,
+                    offset=offset,
+                    hits=int(agrees.sum()),
+                )
             )
             return
-    predicted_labels = sample.predicted.label[now.pairs.prediction].tolist()
-    if mix_up := _steady_mix_up(predicted_labels, true_labels):
-        predicted, true = (sample.scene.labels[label] for label in mix_up)
+    labels = sample.predicted.label[now.pairs.prediction]
+    if (row := _steady_mix_up(groups[labels], true)) is not None:
         yield InputWarning(
             "class-order",
             "{evidence} The mix-up is steady, such as {predicted!r} for {true!r}. Check how the "
-            "classes are numbered and spelt, and give the model's own list with --names.",
+            "classes are numbered and spelt. Give the model's own list with --names, or rename its "
+            "classes with --pred-class-map.",
             evidence=evidence,
-            predicted=predicted,
-            true=true,
+            predicted=sample.scene.labels[labels[row]],
+            true=sample.scene.labels[true_labels[row]],
         )
 
 
-def _shifted_labels(sample: Sample) -> Iterator[tuple[int, Ints]]:
-    """Yield the sample's classes under each nearby offset that pairing would accept."""
+def _shifted_labels(sample: Sample, options: DetectionOptions) -> Iterator[tuple[int, Ints, bool]]:
+    """Yield each nearby offset that pairing accepts, the sample's classes, and `has_strays`."""
     position = {label: index for index, label in enumerate(sample.scene.labels)}
     in_use = sample.scene.settings["class_offset"]
-    for offset in (in_use + 1, in_use - 1, in_use + 2, in_use - 2):
+    for offset in (in_use + 1, in_use - 1, in_use + 2, in_use - 2, in_use):
         try:
-            classes = pair_classes(*sample.sides, ScoringOptions(class_offset=offset))
+            classes = pair_classes(*sample.sides, replace(options, class_offset=offset))
         except InputError:
             continue
         in_scene = np.array([position.get(label, -1) for label in classes.labels], np.int64)
-        yield offset, in_scene[classes.of_predictions[sample.written_labels]]
+        yield offset, in_scene[classes.of_predictions[sample.written_labels]], classes.has_strays
 
 
-def _steady_mix_up(predicted: list[int], true: list[int]) -> tuple[int, int] | None:
-    """Give the commonest confusion, if renaming the classes one to one would fix most boxes."""
+def _is_steady_shift(agrees: Flags, true: Ints, now: Trial, classes: int) -> bool:
+    """Whether a model that guesses, or that always says one class, would not agree so often."""
+    commonest = [label for label, _count in Counter(true.tolist()).most_common(2)]
+    if any(agrees[true == label].mean() < 0.5 for label in commonest):
+        return False
+    is_exact = agrees.sum() == now.confident >= 4 - len(commonest) and now.pairs.iou.min() > _EXACT
+    return is_exact or chance_of(int(agrees.sum()), len(agrees), 1 / max(classes, 2)) < _RARE
+
+
+def _steady_mix_up(predicted: Ints, true: Ints) -> int | None:
+    """Find a row with the commonest confusion, if renaming classes one to one would fix most."""
+    pairs = list(zip(predicted.tolist(), true.tolist(), strict=True))
     renamed: dict[int, int] = {}
     fixed: Counter[tuple[int, int]] = Counter()
-    for (ours, theirs), count in Counter(zip(predicted, true, strict=True)).most_common():
+    for (ours, theirs), count in Counter(pairs).most_common():
         if ours not in renamed and theirs not in renamed.values():
             renamed[ours], fixed[ours, theirs] = theirs, count
+    support = Counter(true.tolist())
+    wrong = [
+        pair for pair in fixed if pair[0] != pair[1] and fixed[pair] >= max(support[pair[1]] / 2, 2)
+    ]
     # A class that occurs once can always be fixed, so that proves nothing.
-    proof = fixed.total() - len(fixed)
-    wrong = [pair for pair in fixed if pair[0] != pair[1]]
-    steady = proof >= max(20, _CONSISTENT_SHARE * (len(true) - len(fixed)))
-    return wrong[0] if steady and len(wrong) > 1 else None
+    proof, tries = fixed.total() - len(fixed), len(pairs) - len(fixed)
+    if len(wrong) < 2 or proof < _CONSISTENT_SHARE * tries:
+        return None
+    by_chance = sum(np.mean(predicted == ours) * np.mean(true == theirs) for ours, theirs in fixed)
+    return pairs.index(wrong[0]) if chance_of(proof, tries, by_chance) < _RARE / 10 else None
 
 
 def _nothing_fits_warnings(sample: Sample, now: Trial) -> Iterator[InputWarning]:
@@ -230,26 +275,3 @@ def _covered(sample: Sample, move: int) -> tuple[int, int]:
         find_pairs(every, sample.true_bounds, IOU),
     )
     return len(set(near.truth.tolist())), len(set(hit.truth.tolist()))
-
-
-def _coverage_warnings(sample: Sample, now: Trial, is_healthy: bool) -> Iterator[InputWarning]:
-    """Warn of a model that predicts much on some images and nothing on the rest."""
-    listed, images = len(sample.predictions.images.values), len(sample.scene.images)
-    if listed > 0.7 * images or not now.confident:
-        return
-    scores, with_truth = sample.predicted.score, np.count_nonzero(sample.truths_per_image)
-    # A good model that keeps its weak guesses says something on nearly every image that it saw.
-    keeps_guesses = is_healthy and len(scores) >= 3 * len(sample.images) and scores.min() < 0.1
-    predicts_much = len(scores) >= len(sample.true) / 2
-    if (keeps_guesses and listed <= images - 20) or (
-        predicts_much and listed <= min(0.4 * with_truth, with_truth - 5)
-    ):
-        yield InputWarning(
-            "images-without-predictions",
-            "{name} covers {listed:,} of the truth's {images:,} images, "
-            "and every object on the others counts as missed. If the model ran on one split "
-            "only, list its images with --subset.",
-            name=sample.predictions.origin.name,
-            listed=listed,
-            images=images,
-        )

@@ -26,15 +26,11 @@ _MAX_PROPOSALS = 20
 _WHOLE = N_("In the whole input: {message}")
 _CUT_BY_CAP = {
     "image and class": N_(
-        "The cap of {cap} per image and class cut {predictions}, which can understate AP. Raise "
-        "{option}."
+        "The cap of {cap} per image and class left {predictions} out of AP and AR. {option} "
+        "sets another."
     ),
-    "image": N_(
-        "The cap of {cap} per image cut {predictions}, which can understate AP. Raise {option}."
-    ),
-    "class": N_(
-        "The cap of {cap} per class cut {predictions}, which can understate AP. Raise {option}."
-    ),
+    "image": N_("The cap of {cap} per image left out {predictions}. {option} sets another."),
+    "class": N_("The cap of {cap} per class left out {predictions}. {option} sets another."),
 }
 
 

@@ -1,5 +1,6 @@
 """A few images, on which other readings of the input can be tried cheaply."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -40,8 +41,9 @@ class Trial(NamedTuple):
 class Reading:
     """One way to read the numbers of both sides."""
 
-    truth_boxes: str
-    pred_boxes: str
+    truth_boxes: str | None = None
+    """None leaves a side as it was read."""
+    pred_boxes: str | None = None
     score_first: bool = False
     """`class score x y w h` in 0-1 looks just like YOLO's `class x y w h score`."""
 
@@ -52,6 +54,7 @@ class Sample:
     def __init__(
         self, scene: Scene, truth: ObjectColumns, predictions: ObjectColumns, class_groups: Ints
     ) -> None:
+        """`class_groups` has a row for each side, in which classes of one number count as one."""
         self.scene, self.truth, self.predictions = scene, truth, predictions
         self.class_groups = class_groups
         labelled = ~scene.truths.shapes.unlabelled()
@@ -113,21 +116,24 @@ class Sample:
     def as_read(self, labels: Ints | None = None) -> Trial:
         """Try the input as it was read, or with other predicted classes."""
         predicted = self.predicted if labels is None else replace(self.predicted, label=labels)
-        return self._trial(self.true, predicted, self.confident_rows)
+        return self.trial(self.true, predicted, self.confident_rows)
 
     def reread(self, reading: Reading) -> Trial:
         """Try the same numbers in other layouts."""
-        true = self.written[0].read_as(reading.truth_boxes)
-        boxes, rows = self.written[1].read_as(reading.pred_boxes), self.confident_rows
+        true, rows = self.written[0], self.confident_rows
+        true = true if reading.truth_boxes is None else true.read_as(reading.truth_boxes)
         if reading.score_first:
-            written = boxes_of(boxes).coordinates
-            numbers = np.column_stack([written[:, 1:], self.predicted.score])
-            boxes = boxes_from_numbers(numbers, reading.pred_boxes)
+            written = boxes_of(self.written[1]).coordinates
             rows = self.most_confident(written[:, 0], self.predicted.image)
-        is_normalized = true.is_normalized and boxes.is_normalized
+            numbers = np.column_stack([written[rows, 1:], self.predicted.score[rows]])
+            found: Shapes = boxes_from_numbers(numbers, str(reading.pred_boxes))
+        else:
+            found = self.written[1].take(rows)
+            found = found if reading.pred_boxes is None else found.read_as(reading.pred_boxes)
+        is_normalized = true.is_normalized and found.is_normalized and not true.needs_pixels
         sizes = np.ones_like(self.sizes) if is_normalized else self.sizes
-        sides = _with_shapes(self.true, true, sizes), _with_shapes(self.predicted, boxes, sizes)
-        return self._trial(*sides, rows)
+        confident = _with_shapes(self.predicted.take(rows), found, sizes)
+        return self.trial(_with_shapes(self.true, true, sizes), confident, np.arange(len(rows)))
 
     @property
     def _image_ids(self) -> list[Key]:
@@ -138,18 +144,34 @@ class Sample:
         table[self.images] = size_table(self._image_ids, sizes)
         return table
 
-    def _trial(self, true: Truths, predicted: Objects, rows: Ints) -> Trial:
+    def trial(self, true: Truths, predicted: Objects, rows: Ints) -> Trial:
+        """Try these `rows` of the predictions."""
         pairs = find_pairs(predicted.take(rows), true, IOU)
         pairs = pairs._replace(prediction=rows[pairs.prediction])
         # The last group is for the class -1, which the scene does not have.
-        groups = np.append(self.class_groups, -1)
-        same = groups[predicted.label[pairs.prediction]] == groups[true.label[pairs.truth]]
+        true_groups, groups = self.class_groups[0], np.append(self.class_groups[1], -1)
+        same = groups[predicted.label[pairs.prediction]] == true_groups[true.label[pairs.truth]]
         return Trial(len(rows), _best_of_each(pairs), len(set(pairs.prediction[same].tolist())))
 
 
 def best_pairs(predicted: Objects, true: Truths, min_iou: float) -> Pairs:
     """Pair each prediction that lies on a truth of any class with the best such truth."""
     return _best_of_each(find_pairs(predicted, true, min_iou))
+
+
+def chance_of(successes: int, tries: int, rate: float) -> float:
+    """Give the probability of at least so many successes, if each try has this rate."""
+    if successes <= 0 or rate >= 1:
+        return 1.0
+    logs = (
+        math.lgamma(tries + 1)
+        - math.lgamma(count + 1)
+        - math.lgamma(tries - count + 1)
+        + count * math.log(rate)
+        + (tries - count) * math.log1p(-rate)
+        for count in range(successes, tries + 1)
+    )
+    return sum(map(math.exp, logs))
 
 
 def _best_of_each(pairs: Pairs) -> Pairs:
@@ -160,4 +182,6 @@ def _best_of_each(pairs: Pairs) -> Pairs:
 def _with_shapes(objects: AnyObjects, shapes: Shapes, sizes: Floats) -> AnyObjects:
     """Replace the shapes, in pixels. Without a size, one in 0-1 becomes NaN and matches nothing."""
     in_pixels = shapes.scaled(sizes[objects.image]) if shapes.is_normalized else shapes
+    if (placed := objects.shapes.stated_image_sizes()) is not None:
+        in_pixels = in_pixels.on_images(placed, str)
     return replace(objects, shapes=in_pixels)

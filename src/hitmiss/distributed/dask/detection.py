@@ -32,9 +32,11 @@ from hitmiss.detection.diagnosis.result_warnings import (
 from hitmiss.detection.evaluate import prepare_sources
 from hitmiss.detection.image_pairing import pair_images, with_one_spelling
 from hitmiss.detection.image_sizes import ImageFacts
+from hitmiss.detection.matching import with_lifted_cap
 from hitmiss.detection.options import DetectionOptions
 from hitmiss.detection.reading import SideSource
 from hitmiss.detection.result import DetectionResult, count_inputs, evaluate_scene
+from hitmiss.detection.scene import Scene
 from hitmiss.distributed.dask.merging import (
     ClusterResult,
     add_up,
@@ -103,6 +105,7 @@ def evaluate_detection(arguments: DetectionArguments) -> ClusterResult:
             *(reduce(stacked, [task(_in_sample)(each, index) for each in side]) for side in sides),
         )
         scene, options = prepare_sources(*_sides(frames, overview.sample, overview.tables), options)
+        _require_no_whole_input(scene, options)
         sample = evaluate_scene(scene, options.rules(), score=options.score, beta=options.beta)
         anchors = [frame[frame[_IMAGE].isin(overview.anchors)] for frame in frames]
         parts = _evaluate_parts(sides, index, overview.parts, (options, anchors))
@@ -110,6 +113,25 @@ def evaluate_detection(arguments: DetectionArguments) -> ClusterResult:
         del sides, index
         result = _merged(parts, sample, overview, arguments.rows_per_task)
     return settled(result, options)
+
+
+def _require_no_whole_input(scene: Scene, options: DetectionOptions) -> None:
+    """Refuse what one machine would decide, and a sample cannot stand for."""
+    if (rules := options.rules()).verified_by:
+        raise InputError(
+            "The truth has the classes of {name}, whose protocol needs a single machine. Evaluate "
+            "without a cluster, or give --protocol=coco.",
+            name=rules.name,
+        )
+    score = options.score
+    is_given = score is not None and not (
+        isinstance(score, Mapping) and len(score) < len(scene.labels)
+    )
+    if not scene.has_probabilities and not is_given:
+        raise InputError(
+            "The scores lie outside 0-1, and a cluster cannot choose the threshold with the best "
+            "F1. Give --score on their scale, for every class."
+        )
 
 
 # Listing each table's images and classes.
@@ -133,7 +155,7 @@ class _Listing(NamedTuple):
 
 def _list_images(arguments: DetectionArguments) -> tuple[list[list[Task]], Task]:
     """Give each side's partitions, which are computed once, and the index of all images."""
-    geometry, sides, listings = arguments.rules().geometry, [], []
+    geometry, sides, listings = arguments.chosen_geometry or DEFAULT_GEOMETRY, [], []
     for keyword, options in (
         ("truth", arguments.for_side("truth", geometry)),
         ("predictions", arguments.for_side("pred", geometry)),
@@ -264,8 +286,7 @@ class _ImageIndex:
         firsts = np.flatnonzero(starts_run(total[:-1] // rows_per_task))
         self.starts = np.append(firsts, len(position))
         is_drawn = np.random.default_rng(0).random(len(position)) * total[-1] < _SAMPLE_ROWS
-        # Only the fullest image shows whether a cap on predictions is too low for the truth.
-        is_drawn[[*anchors, true_rows.argmax()]] = True
+        is_drawn[anchors] = True
 
         predictions = replace(predictions, warnings=(*predictions.warnings, *warnings))
         blank: dict[str, Any] = {"images": true.table.images, "file_names": {}, "sizes": {}}
@@ -391,8 +412,9 @@ def _evaluate_part(
         predictions=scene.predictions.take(np.flatnonzero(is_own[scene.predictions.image])),
     )
     result = evaluate_scene(scene, options.rules(), score=options.score)
-    match = result._match
+    match, cap = result._match, options.rules().cap_per_image_and_class
     counts = {
+        "lifts_cap": int(match.protocol.cap_per_image_and_class != cap),
         "matrix": result.confusion(),
         "support": np.array([match.support(size) for size in size_ranges_of(match)]),
         "found_early": found_within_caps(match),
@@ -402,7 +424,7 @@ def _evaluate_part(
         "joints": [result.joints()] if result._has_joints else [],
         "notes": [each for each in scene.warnings if OUTCOMES.get(each.code) is Outcome.NOTE],
     }
-    return pd.DataFrame(verdicts(match) | {"tie": np.int32(part)}, copy=False), counts
+    return pd.DataFrame(verdicts(match, cap) | {"tie": np.int32(part)}, copy=False), counts
 
 
 def _merged(
@@ -410,7 +432,14 @@ def _merged(
 ) -> ClusterResult:
     rankings, counts = unzip(parts)
     (total,) = fetch(reduce(add_up, counts))
-    protocol, support = sample._match.protocol, total["support"]
+    match, support = sample._match, total["support"]
+    if total["lifts_cap"]:
+        # One image is enough, and the sample may not hold it.
+        scene, protocol = with_lifted_cap(match.scene, match.protocol)
+        match = replace(match, scene=scene, protocol=protocol)
+        sample = replace(sample, _analyses=replace(sample._analyses, match=match))
+        total["inputs"]["over_cap"] = 0
+    protocol = sample._match.protocol
     rules, groups = task(protocol), []
     for classes, ranges in by_score_range(rankings, len(sample.labels), rows_per_task):
         hits = [task(find_hits)(rows, classes, len(support), rules) for rows in ranges]

@@ -7,8 +7,7 @@ import math
 import os
 import re
 from array import array
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -26,7 +25,7 @@ from hitmiss.base.language import Message
 from hitmiss.base.progress import track
 from hitmiss.base.workers import SecondProcess
 from hitmiss.formats.class_names import names_by_id
-from hitmiss.formats.detection.coco_keys import RecordKeys, keys_in_text
+from hitmiss.formats.detection.coco_keys import RecordKeys, keys_in_text, rotation_in
 from hitmiss.formats.detection.coco_records import (
     NO_SCORE,
     BadRecord,
@@ -38,9 +37,8 @@ from hitmiss.formats.detection.coco_records import (
     packed,
     read_results,
     rotated_box,
-    rotation_of,
 )
-from hitmiss.formats.detection.columns import ImageLabels, ObjectColumns, ReadOptions
+from hitmiss.formats.detection.columns import ImageLabels, ObjectColumns, Preview, ReadOptions
 from hitmiss.formats.io.decoding import BLOCK_BYTES, JSON_SUFFIXES
 from hitmiss.formats.io.folders import Folder
 from hitmiss.formats.io.json_files import LongArray, decode_array, decode_lines
@@ -99,27 +97,38 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
     helper = options.second_process
     if helper is not None and (columns := _read_shared(helper)) is not None:
         return columns
+    return _opened(folder, options, track)[1]()
+
+
+def preview(folder: Folder, options: ReadOptions) -> Preview | None:
+    """Say what the first records hold, without decoding any others."""
+    return _opened(folder, options, lambda blocks, *_progress: blocks)[0].preview
+
+
+def _opened(
+    folder: Folder, options: ReadOptions, tracked: Callable[..., Iterable[str]]
+) -> tuple[RecordKeys, Callable[[], ObjectColumns]]:
+    """Read up to the first records. Give their keys, and the function that reads on."""
     name = folder.only_file(*JSON_SUFFIXES)
-    path, blocks = folder.root / name, folder.blocks(name)
-    start = next((block for block in blocks if block), "")
+    path, rest = folder.root / name, folder.blocks(name)
+    start = next((block for block in rest if block), "")
     first_line = start.lstrip().partition("\n")[0]
-    blocks = track(chain([start], blocks), Message("Reading {name}", name=path.name), None)
-    keys_in = partial(keys_in_text, name=str(path), options=options)
+    blocks = tracked(chain([start], rest), Message("Reading {name}", name=path.name), None)
     if first_line.startswith("["):
-        origin = Origin(str(path), "coco")
-        return read_results(
-            partial(decode_array, blocks, path=path), keys_in(start), origin, options
-        )
-    if _is_one_record(first_line):
+        origin, records = Origin(str(path), "coco"), partial(decode_array, blocks, path=path)
+    elif _is_one_record(first_line):
         lines = array("q")
+        origin = Origin(str(path), "coco", "line", numbers=lines)
         records = partial(decode_lines, blocks, path=path, numbers=lines)
-        return read_results(
-            records, keys_in(start), Origin(str(path), "coco", "line", numbers=lines), options
+    else:
+        text, origin = (
+            LongArray(blocks, path, "annotations"),
+            Origin(str(path), "coco", "annotation"),
         )
-    text = LongArray(blocks, path, "annotations")
-    return read_document(
-        text, keys_in(text.start()), Origin(str(path), "coco", "annotation"), options
-    )
+        keys = keys_in_text(text.start(), str(path), options)
+        return keys, partial(read_document, text, keys, origin, options)
+    keys = keys_in_text(start, str(path), options)
+    return keys, partial(read_results, records, keys, origin, options)
 
 
 def read_document(
@@ -197,7 +206,7 @@ class _AnnotationPacker(RecordPacker):
         self._is_scored, self._counts_joints = options.predictions, options.geometry == "keypoints"
 
     def pack(self, records: Sequence[Any]) -> Packed:
-        turns = [(record.attributes and rotation_of(record)) or 0 for record in records]
+        turns = [(record.attributes and rotation_in(record.attributes)) or 0 for record in records]
         counts = [record.num_keypoints for record in records] if self._counts_joints else []
         return super().pack(records) | {
             "ids": packed([record.id for record in records], "q"),
@@ -257,15 +266,11 @@ def _around_rotated(columns: ObjectColumns, turns: Array) -> ObjectColumns:
     angles = {row: turns[row] for row in np.flatnonzero(turns).tolist()}
     if not angles or not isinstance(boxes := columns.shapes, UprightBoxes):
         return columns
-    from hitmiss.formats.detection.drawn_shapes import ROTATED_BOX, shape_warnings
-
     for row, degrees in angles.items():
         boxes.coordinates[row] = to_xywh(
             rotated_box(boxes.coordinates[row].tolist(), degrees).bounds(), "xyxy"
         )
-    warnings = shape_warnings(columns.origin.name, Counter({ROTATED_BOX: len(angles)}))
-    unread = (*columns.unread_geometries, "rotated")
-    return replace(columns, warnings=(*warnings, *columns.warnings), unread_geometries=unread)
+    return replace(columns, unread_geometries=(*columns.unread_geometries, "rotated"))
 
 
 def _declared_joints(categories: list[_Category]) -> int:
@@ -387,7 +392,7 @@ def _pieces_of(source: Any, options: ReadOptions) -> _Pieces | None:
             if start.startswith("[") and '"category_id"' in start:
                 keys = keys_in_text(start, str(path), options)
                 # The second process needs neither of these.
-                for_shapes = replace(options, names=None, images=None)
+                for_shapes = replace(options, names=None, images=None, parsed=None)
                 return _Pieces(path, size, _PIECE_BYTES, keys, for_shapes)
     return None
 

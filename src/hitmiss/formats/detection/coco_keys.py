@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -9,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hitmiss.base.errors import InputError, format_some
-from hitmiss.formats.detection.columns import ReadOptions
+from hitmiss.formats.detection.columns import Preview, ReadOptions
 from hitmiss.formats.detection.fields import field_of, parse_fields
+from hitmiss.geometry.shapes import GEOMETRIES
 
 ROTATED_KEYS = ("poly", "rbox", "obb")
 ANGLED_BOX = "bbox of five"
@@ -20,10 +22,16 @@ _GEOMETRY_OF = {"segmentation": "mask", "keypoints": "keypoints"} | dict.fromkey
     ROTATED_KEYS, "rotated"
 )
 _FILLED_FIELD = re.compile(rf'"({"|".join(_GEOMETRY_OF)})"\s*:\s*(?:\{{|[\[\s]+[-\d])')
+_QUADRILATERAL = re.compile(
+    r'"segmentation"\s*:[\[\s]+(?:[-+.\deE]+\s*,\s*){7}[-+.\deE]+\s*\](?!\s*,\s*\[)'
+)
+_TURNED = re.compile(r'"rotation"\s*:\s*-?[0.]*[1-9]')
+_JOINTS = re.compile(r'"keypoints"\s*:\s*\[\s*[-\d]([^]]*)')
 _ROTATED_NAME = re.compile(r"(?!.*3d).*(box|obb|poly|quad|corner|rotat|orient)", re.IGNORECASE)
 _USUAL_KEYS = ("id", "image_id", "category_id", "bbox", "area", "iscrowd", "ignore", *_GEOMETRY_OF)
 _KEY_OF_FIELD = {"score": "score", "box": "bbox"}
 _SAMPLED_RECORDS = 100
+_LONG = 1 << 16
 
 
 class RecordKeys(NamedTuple):
@@ -33,6 +41,8 @@ class RecordKeys(NamedTuple):
     """By COCO's own names."""
     written: dict[str, str]
     """Those of COCO's names that the records have under another."""
+    preview: Preview | None = None
+    """None if there are no records."""
 
     def for_settings(self) -> dict[str, str] | None:
         named = self.written.items()
@@ -45,18 +55,49 @@ def keys_in_text(start: str, name: str, options: ReadOptions) -> RecordKeys:
     with suppress(ValueError, RecursionError):
         first = json.JSONDecoder().raw_decode(start, start.index("{"))[0]
     usual = (key for key in ("bbox", "file_name") if f'"{key}"' in start)
-    return _with_other_keys({*usual, *_FILLED_FIELD.findall(start)}, first, name, options)
+    filled = Counter(_FILLED_FIELD.findall(start))
+    keys = _with_other_keys({*usual, *filled}, first, name, options)
+    # The last record may be cut short.
+    quadrilaterals = len(_QUADRILATERAL.findall(start))
+    are_quadrilaterals = quadrilaterals >= max(filled["segmentation"] - (len(start) > _LONG), 1)
+    joints = _JOINTS.search(start)
+    return _with_preview(
+        keys,
+        filled,
+        start.count('"category_id"'),
+        are_quadrilaterals or bool(_TURNED.search(start)),
+        (joints[1].count(",") + 1) // 3 if joints else 0,
+        options,
+    )
 
 
 def keys_in_records(records: Sequence[Any], name: str, options: ReadOptions) -> RecordKeys:
-    """Judge by the first records in memory. `name` is their side."""
-    first = [record for record in records[:_SAMPLED_RECORDS] if isinstance(record, Mapping)]
-    fields = {
+    """Judge by some of the records in memory. `name` is their side."""
+    step = max(len(records) // _SAMPLED_RECORDS, 1)
+    first = [record for record in records[::step] if isinstance(record, Mapping)]
+    filled = Counter(
         key
         for key in ("bbox", "file_name", *_GEOMETRY_OF)
-        if any(_is_filled(record.get(key)) for record in first)
-    }
-    return _with_other_keys(fields, first[0] if first else {}, name, options)
+        for record in first
+        if _is_filled(record.get(key))
+    )
+    keys = _with_other_keys(set(filled), first[0] if first else {}, name, options)
+    quadrilaterals = sum(_count(record.get("segmentation")) == 8 for record in first)
+    is_turned = any(rotation_in(record.get("attributes")) for record in first)
+    return _with_preview(
+        keys,
+        filled,
+        len(first),
+        quadrilaterals >= max(filled["segmentation"], 1) or is_turned,
+        max((_count(record.get("keypoints")) for record in first), default=0) // 3,
+        options,
+    )
+
+
+def rotation_in(attributes: Any) -> float:
+    """Give the degrees among a record's attributes. CVAT writes the box from before that turn."""
+    degrees = attributes.get("rotation") if isinstance(attributes, dict) else None
+    return degrees if isinstance(degrees, int | float) else 0
 
 
 def other_geometries(fields: Collection[str]) -> tuple[str, ...]:
@@ -104,6 +145,22 @@ def _with_other_keys(
     if _count(record.get(written.get("bbox", "bbox"))) == 5:
         fields.add(ANGLED_BOX)
     return RecordKeys(frozenset(fields), written)
+
+
+def _with_preview(
+    keys: RecordKeys,
+    filled: Mapping[str, int],
+    records: int,
+    is_rotated: bool,
+    joints: int,
+    options: ReadOptions,
+) -> RecordKeys:
+    """Add what most records have. `filled` counts the records that have each key."""
+    common = {key for key in keys.fields if 2 * filled.get(key, records) > records}
+    geometries = {*other_geometries(common), *["box"] * ("bbox" in common)}
+    if is_rotated or ANGLED_BOX in common or options.box_format in GEOMETRIES["rotated"].layouts:
+        geometries.add("rotated")
+    return keys._replace(preview=Preview(frozenset(geometries), (joints, 0)) if records else None)
 
 
 def _unread_key(name: str, field: str, keys: list[str], options: ReadOptions) -> InputError:

@@ -22,6 +22,7 @@ from hitmiss.formats.detection.coco_keys import (
     ANGLED_BOX,
     RecordKeys,
     other_geometries,
+    rotation_in,
 )
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.origin import Origin, error_at
@@ -62,13 +63,6 @@ def read_results(
     """Read a list of results. `batches_of` decodes its records as a given type."""
     packer = ResultPacker(keys, options)
     return packer.finish(packer.pack_all(batches_of(packer.record), origin), origin)
-
-
-def rotation_of(record: Any) -> float:
-    """Give the degrees among a record's attributes. CVAT writes the box from before that turn."""
-    attributes = record.attributes
-    degrees = attributes.get("rotation") if isinstance(attributes, dict) else None
-    return degrees if isinstance(degrees, int | float) else 0
 
 
 def rotated_box(box: Sequence[float], degrees: float) -> RotatedBoxes:
@@ -121,12 +115,14 @@ class RecordPacker:
 
     def finish(self, columns: Packed, origin: Origin) -> ObjectColumns:
         """Build the objects. The ids are taken out of `columns`, which frees them."""
+        preview = self._keys.preview
         return ObjectColumns(
             origin=replace(origin, fields=self._keys.for_settings()),
             images=encode(columns.pop("images"), "image_id", origin.place),
             labels=encode(columns.pop("labels"), "category_id", origin.place),
             scores=_checked_scores(columns["scores"], origin) if self._is_scored else None,
             unread_geometries=other_geometries(self._keys.fields),
+            common_geometries=tuple(sorted(preview.geometries)) if preview else (),
             **self._shapes.finish(columns, origin),
         )
 
@@ -391,7 +387,7 @@ class _RotatedBoxes(_ShapePacker):
             return box
         if len(box) == 5:
             raise BadRecord(index, self._options.angle_advice)
-        if rings and not rotation_of(record):
+        if rings and not rotation_in(record.attributes):
             ring = rings[0] if isinstance(rings, list) and len(rings) == 1 else rings
             if not isinstance(ring, list) or list(map(type, ring)) != [float] * 8:
                 cause = Message("its outline is no quadrilateral. Give --geometry=mask.")
@@ -401,7 +397,7 @@ class _RotatedBoxes(_ShapePacker):
             raise BadRecord(
                 index, Message("has no `poly`, `rbox`, polygon or `bbox` of four numbers.")
             )
-        return list(rotated_box(box, rotation_of(record)).corners().ravel())
+        return list(rotated_box(box, rotation_in(record.attributes)).corners().ravel())
 
 
 def _all_encoded(records: Sequence[Any]) -> list[Any]:

@@ -1,10 +1,10 @@
 """What every reader of a detector's files takes and gives: options in, plain columns out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from hitmiss.base.errors import InputWarning
 from hitmiss.base.language import N_, Message, option, option_name
 from hitmiss.formats.origin import Fields, Origin, PathLike
 from hitmiss.geometry.building import boxes_of, upright
-from hitmiss.geometry.shapes import Shapes
+from hitmiss.geometry.shapes import Shapes, are_most
+
+Parsed = TypeVar("Parsed")
 
 GIVEN_NAMES = "--names"
 ONLY_CLASS = "object"
@@ -46,7 +48,6 @@ class SourceFacts(NamedTuple):
     """Whether predictions for `day/a.jpg` are saved as `day_a`."""
     prefixes_uploads: bool = False
     """Whether `a.jpg` is stored as `0a1b2c3d-a.jpg`."""
-    crowds_are_groups: bool = False
     usual_geometries: tuple[str, ...] = ()
     """Those that its truth holds beside boxes, even for the owner of a box model."""
     has_no_scores: bool = False
@@ -55,8 +56,10 @@ class SourceFacts(NamedTuple):
     """Whether its truth may keep the scores of a model that drew the first shapes."""
     region_class: str = ""
     """The class whose true shapes are ignored regions for a detector."""
-    benchmark: str = ""
-    """The one whose own files these are."""
+    drops_in_regions: bool = False
+    """Whether what lies in its regions is left out on both sides, and not only never false."""
+    protocol: str | None = None
+    """That of the benchmark whose own files these are."""
 
 
 _NAME_THE_SCORE = N_("If they have another name, give it as in --pred-fields={fields}.")
@@ -88,11 +91,21 @@ SOURCE_FACTS = {
     "hrsc": SourceFacts(names_corners=True),
     "paddleocr": SourceFacts(has_no_scores=True),
     "instances": SourceFacts(has_no_scores=True),
-    "dota": SourceFacts(benchmark="dota"),
-    "visdrone": SourceFacts(benchmark="visdrone"),
-    "openimages": SourceFacts(names_corners=True, crowds_are_groups=True, benchmark="openimages"),
+    "dota": SourceFacts(protocol="dota"),
+    "visdrone": SourceFacts(drops_in_regions=True),
+    "openimages": SourceFacts(names_corners=True),
     "labelstudio": SourceFacts(prefixes_uploads=True, is_labelling_tool=True),
 }
+
+
+class Preview(NamedTuple):
+    """What the start of a source shows, which is enough to choose the geometry."""
+
+    geometries: frozenset[str]
+    """Those that most objects have."""
+    keypoint_shape: tuple[int, int] = (0, 0)
+    is_fleeting: bool = False
+    """Whether the source is a model's outputs, which must not be kept for later."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,6 +144,12 @@ class ObjectColumns:
     """The same objects in other geometries, such as the boxes that came with masks."""
     unread_geometries: tuple[str, ...] = ()
     """Those that the source holds, and that were passed over or read as upright boxes."""
+    common_geometries: tuple[str, ...] = ()
+    """Those that most of the source's objects have, where `shapes` does not show that."""
+    is_layout_stated: bool = False
+    """Whether the user has said how the shapes are written."""
+    padded_aspect: float | None = None
+    """Width over height of a frame, if the shapes may be in 0-1 of that and not of their image."""
     scores: Floats | None = None
     iscrowd: Flags | None = None
     difficult: Flags | None = None
@@ -143,9 +162,9 @@ class ObjectColumns:
     result_area: Floats | None = None
     """A prediction's size, where COCO's results give it another than its shape's. Or NaN."""
     ignored_regions: "ObjectColumns | None" = None
-    """Upright boxes of no class. A prediction that is half inside one is never false.
+    """Upright boxes of no class. A prediction that is half inside is never false.
 
-    Its `more_shapes` are the regions as drawn, where the geometry to be scored keeps that.
+    Its `more_shapes` are the regions as masks, where they were drawn so.
     """
     names: Mapping[Key, str] | None = None
     """The classes that the source declares: label to name."""
@@ -179,6 +198,15 @@ class ObjectColumns:
     def has_class_names(self) -> bool:
         """False where classes are declared by number alone, or not at all."""
         return any(name != str(label) for label, name in (self.names or {}).items())
+
+    @property
+    def geometries(self) -> frozenset[str]:
+        """Those that most objects have, whether they were read or not."""
+        held = {
+            shapes.geometry: not len(self) or are_most(~shapes.lacks_outline())
+            for shapes in (self.shapes, *self.more_shapes)
+        }
+        return frozenset(name for name in self.common_geometries or held if held.get(name, True))
 
     def with_regions(self, mark: Key) -> "ObjectColumns":
         """Move the rows of the class `mark`, in any letter case, to the ignored regions."""
@@ -239,6 +267,16 @@ class ReadOptions:
     """The truth's, since the rows of pose predictions look like polygons."""
     second_process: Any = None
     """One that has begun to decode the predictions."""
+    parsed: dict[str, Any] | None = field(default=None, compare=False)
+    """Where readers keep what they have parsed, if the source may be wanted in another geometry."""
+
+    def once(self, key: str, parse: Callable[[], Parsed]) -> Parsed:
+        """Parse the source, unless an earlier reading of it has."""
+        kept = {} if self.parsed is None else self.parsed
+        if key not in kept:
+            kept[key] = parse()
+        parsed: Parsed = kept[key]
+        return parsed
 
     @property
     def side(self) -> str:

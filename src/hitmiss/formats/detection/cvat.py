@@ -1,6 +1,7 @@
 """CVAT for images 1.1: one XML file with an <image> element per image."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -28,9 +29,7 @@ from hitmiss.geometry.rle import RunBudget
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
     classes: list[str] = []
     images: list[tuple[str, Element]] = []
-    for name in folder.with_progress(folder.files(".xml")):
-        place = folder.place(name)
-        root = parse_xml(folder.data(name), place, folder.encoding, "annotations", "CVAT XML")
+    for place, root in options.once("cvat", lambda: list(_documents(folder))):
         if root.find("track") is not None:
             raise InputError(
                 "{path}: holds video tracks. Export it as 'CVAT for images'.", path=place
@@ -60,6 +59,12 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
         splits |= {name: subset} if subset else {}
     columns = replace(collector.columns(classes), splits=splits)
     return with_images_beside(columns, folder, options, "images")
+
+
+def _documents(folder: Folder) -> Iterator[tuple[str, Element]]:
+    for name in folder.with_progress(folder.files(".xml")):
+        place = folder.place(name)
+        yield place, parse_xml(folder.data(name), place, folder.encoding, "annotations", "CVAT XML")
 
 
 def _declared_classes(root: Element) -> list[str]:

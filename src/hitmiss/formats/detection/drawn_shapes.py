@@ -19,12 +19,12 @@ from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.origin import Origin, error_at, place_in
 from hitmiss.geometry.boxes import UprightBoxes
 from hitmiss.geometry.rotated import RotatedBoxes
+from hitmiss.geometry.shapes import are_most
 
 Box = tuple[float, float, float, float]
 Point = Sequence[float]
 
 ROTATED_BOX, POLYGON = Message("rotated box"), Message("polygon")
-EMPTY_MASK = Message("empty mask")
 
 _ELLIPSE_POINTS = 128
 _KINDS_SHOWN = 20
@@ -147,7 +147,12 @@ class ShapeCollector:
             file_names=self._file_names,
             sizes=self._sizes,
         )
-        others = {row: shape for row, shape in enumerate(shapes) if shape.kind}
+        mark = columns.facts.region_class
+        objects = {
+            row: each.shape for row, each in enumerate(self._rows) if each.label.lower() != mark
+        }
+        others = {row: shape for row, shape in objects.items() if shape.kind}
+        columns = replace(columns, common_geometries=_common_geometries(list(objects.values())))
         if self.geometry == "mask":
             columns, others = self._with_masks(columns, boxes), {}
         elif self.geometry == "rotated":
@@ -155,8 +160,21 @@ class ShapeCollector:
         else:
             held = dict.fromkeys(shape.geometry for shape in shapes if shape.geometry != "box")
             columns = replace(columns, unread_geometries=tuple(held))
+            # Where they are the rule, the heading says that their boxes were scored.
+            others = {} if 2 * len(others) > len(objects) else others
         enclosed = Counter(shape.kind for shape in others.values())
-        return replace(columns, warnings=shape_warnings(self._name, enclosed, self._left_out))
+        return replace(columns, warnings=_shape_warnings(self._name, enclosed, self._left_out))
+
+    def with_drawn_regions(self, columns: ObjectColumns) -> ObjectColumns:
+        """Set the regions apart from what `columns` gave, each with its outline."""
+        columns = columns.with_regions(columns.facts.region_class)
+        if (regions := columns.ignored_regions) is None:
+            return columns
+        from hitmiss.geometry.masks import Masks
+
+        drawn = (self._rows[row].shape.mask for row in np.asarray(regions.origin.kept))
+        masks = Masks.of(drawn, regions.origin.place)
+        return replace(columns, ignored_regions=replace(regions, more_shapes=(masks,)))
 
     def _joined(self, parts: list[DrawnShape]) -> DrawnShape:
         frames = [part for part in parts if part.geometry != "mask" and self._boxes_are_frames]
@@ -232,8 +250,8 @@ def image_file_name(key: str, written: str | None) -> str:
     return key if is_image_name(key) else key + written.removeprefix(without_extension(written))
 
 
-def shape_warnings(
-    name: str, enclosed: Counter[str], left_out: Counter[str] | None = None, hint: str = ""
+def _shape_warnings(
+    name: str, enclosed: Counter[str], left_out: Counter[str]
 ) -> tuple[InputWarning, ...]:
     """Count, by kind, the shapes that were read as their upright box and those left out."""
     if not enclosed and not left_out:
@@ -242,13 +260,27 @@ def shape_warnings(
     unused = N_("These outline no object, and are left out: {kinds}.")
     warning = InputWarning(
         "other-shapes",
-        "{name} has shapes that are not upright boxes. {enclosed} {left_out} {hint}",
+        "{name} has shapes that are not upright boxes. {enclosed} {left_out}",
         name=name,
         enclosed=Message(around, kinds=_list_kinds(enclosed)) if enclosed else "",
         left_out=Message(unused, kinds=_list_kinds(left_out)) if left_out else "",
-        hint=hint,
     )
     return (warning,)
+
+
+def _common_geometries(shapes: Sequence[DrawnShape]) -> tuple[str, ...]:
+    """List those that most shapes have. Beside turned boxes, an upright one has the angle 0."""
+    turned = [
+        shape.geometry == "rotated" or (shape.ring is not None and len(shape.ring) == 4)
+        for shape in shapes
+    ]
+    upright = [shape.geometry == "box" for shape in shapes]
+    is_common = {
+        "box": are_most(upright),
+        "mask": are_most([shape.geometry == "mask" for shape in shapes]),
+        "rotated": any(turned) and are_most(np.logical_or(turned, upright)),
+    }
+    return tuple(name for name in is_common if is_common[name])
 
 
 def _list_kinds(kinds: Counter[str]) -> str:

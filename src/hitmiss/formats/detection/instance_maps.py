@@ -17,12 +17,17 @@ from hitmiss.formats.origin import Origin
 from hitmiss.formats.segmentation.arrays import to_label_map
 from hitmiss.formats.segmentation.sides import SideReader
 from hitmiss.geometry.masks import Masks, Rle, rle_from_edges
+from hitmiss.geometry.shapes import are_most
+
+_SAMPLED_MAPS = 20
+_FEW_NUMBERS = 8
 
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
     """Read the objects as masks of one class. A row's number in messages is that in its map."""
     masks, numbers, counts, places = list[Rle](), list[int](), [], []
     sizes: dict[Key, tuple[float, float]] = {}
+    like_classes: list[bool] = []
     with ExitStack() as opened:
         side = SideReader({}, folder.encoding, opened).read(folder.path, str(folder.path))
         maps = dict(zip(side.names or (), side.maps, strict=True))
@@ -32,6 +37,8 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
             objects = dict(_edges_by_number(pixels, maps[key].place))
             masks += [rle_from_edges(edges, width, height) for edges in objects.values()]
             numbers += objects
+            if objects and not options.predictions and len(like_classes) < _SAMPLED_MAPS:
+                like_classes.append(_holds_classes(pixels, list(objects)))
             counts.append(len(objects))
             places.append(maps[key].place)
             sizes[key] = width, height
@@ -46,7 +53,7 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
         shapes=Masks.of(masks, origin.place),
         file_names={key: str(key) for key in maps},
         sizes=sizes,
-        warnings=tuple(_binary_warnings(origin.name, numbers)),
+        warnings=tuple(_class_warnings(origin.name, numbers, like_classes)),
     )
 
 
@@ -79,7 +86,23 @@ def _edges_by_number(pixels: Array, place: str) -> Iterator[tuple[int, Ints]]:
             yield number, own.ravel()
 
 
-def _binary_warnings(name: str, numbers: list[int]) -> Iterator[InputWarning]:
+def _holds_classes(pixels: Array, numbers: list[int]) -> bool:
+    """Whether a map has few numbers, which skip some or have several large parts each."""
+    if len(numbers) > _FEW_NUMBERS or numbers[-1] > 255:
+        return False
+    split = sum(_is_split(pixels == number) for number in numbers)
+    return numbers[-1] > len(numbers) or 2 * split >= len(numbers)
+
+
+def _is_split(mask: Array) -> bool:
+    """Whether empty rows or columns cut a mask into parts, of which none is nearly the whole."""
+    parts = (np.bincount(np.cumsum(sums == 0), sums) for sums in (mask.sum(0), mask.sum(1)))
+    return any(areas.max() < 0.8 * areas.sum() for areas in parts)
+
+
+def _class_warnings(
+    name: str, numbers: list[int], like_classes: list[bool]
+) -> Iterator[InputWarning]:
     if len(numbers) > 1 and len(set(numbers)) == 1:
         yield InputWarning(
             "instance-maps",
@@ -88,4 +111,11 @@ def _binary_warnings(name: str, numbers: list[int]) -> Iterator[InputWarning]:
             "segmentation.",
             name=name,
             number=numbers[0],
+        )
+    elif are_most(like_classes) and len(numbers) >= 2 * len(set(numbers)):
+        yield InputWarning(
+            "instance-maps",
+            "The numbers in {name} seem to be classes, and all pixels of one would count as one "
+            "object. To score the pixels, use hitmiss segmentation.",
+            name=name,
         )

@@ -26,6 +26,7 @@ from hitmiss.formats.tables import Sheet
 
 _MAX_DEPTH = 8
 _MAX_KEYS = 200
+_EXAMPLE = "class=kind,box=rect"
 _ONE_RECORD_A_LINE = re.compile(r"\s*\{.*\}[ \t\r]*\n\s*\{")
 _ROBOFLOW_CENTRE = {"x": "cx", "y": "cy"}
 
@@ -48,13 +49,28 @@ class _ImageObjects(NamedTuple):
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
     user_fields = parse_fields(options)
-    example = options.option("fields", "class=kind,box=rect")
     if not isinstance(user_fields, dict):
         raise InputError(
             "{path}: JSON has its fields by name. Give them as in {example}.",
             path=folder.path,
-            example=example,
+            example=options.option("fields", _EXAMPLE),
         )
+    objects, images, sizes, sheet = options.once(
+        "json", lambda: _parse(folder, user_fields, options)
+    )
+    # The search has read the images.
+    others = {name: key for name, key in user_fields.items() if objects and key in sheet.columns}
+    columns = from_sheet(sheet, replace(options, fields=others or None, format="json"), images)
+    if len(columns) < len(objects):
+        _refuse_other_boxes(objects, columns)
+    file_names: dict[Key, str] = {key: key for key in images.values if isinstance(key, str)}
+    return replace(columns, file_names=file_names, sizes={**columns.sizes, **sizes})
+
+
+def _parse(
+    folder: Folder, user_fields: dict[str, str], options: ReadOptions
+) -> tuple[list[dict[str, Any]], Categorical, dict[Key, tuple[float, float]], Sheet]:
+    """Give the objects, their images, the images' sizes, and the objects as a sheet."""
     names = folder.files(*JSON_SUFFIXES)
     search, keys = _ObjectSearch(user_fields, options), image_keys(list(map(_unpacked_name, names)))
     codes: dict[Key, int] = {}
@@ -75,19 +91,12 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
             "{path}: read as JSON with each image's objects, it has no key such as `bbox`, `box` "
             "or `xmin`. Name the keys as in {example}. {advice}",
             path=search.unread or folder.path,
-            example=example,
+            example=options.option("fields", _EXAMPLE),
             advice=options.conversion_advice,
         )
     origin = Origin(str(folder.path), "json", "object", list(map(folder.place, names)), first_rows)
-    sheet = _as_sheet(objects, origin, user_fields)
-    # The search has read the images.
-    others = {name: key for name, key in user_fields.items() if objects and key in sheet.columns}
     images = Categorical(np.array(rows, np.int64), tuple(codes))
-    columns = from_sheet(sheet, replace(options, fields=others or None, format="json"), images)
-    if len(columns) < len(objects):
-        _refuse_other_boxes(objects, columns)
-    file_names: dict[Key, str] = {key: key for key in codes if isinstance(key, str)}
-    return replace(columns, file_names=file_names, sizes={**columns.sizes, **sizes})
+    return objects, images, sizes, _as_sheet(objects, origin, user_fields)
 
 
 def _refuse_other_boxes(objects: list[dict[str, Any]], columns: ObjectColumns) -> None:

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from hitmiss.base.errors import InputError
-from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
+from hitmiss.formats.detection.columns import SOURCE_FACTS, ObjectColumns, ReadOptions
 from hitmiss.formats.detection.drawn_shapes import (
     DrawnShape,
     ShapeCollector,
@@ -45,18 +45,26 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
     names = folder.files(".json")
     keys = image_keys(names)
     collector = ShapeCollector(str(folder.path), "labelme", "shape", options.geometry)
-    for name, text in folder.texts(names):
-        file, key = decode_document(text, _File, folder.root / name), keys[name]
-        size = file.image_width, file.image_height
+    files = (decode_document(text, _File, folder.root / name) for name, text in folder.texts(names))
+    for name, file in zip(names, options.once("labelme", lambda: list(files)), strict=True):
+        key, size = keys[name], (file.image_width, file.image_height)
         with collector.image(folder.place(name), key, image_file_name(key, file.image_path), *size):
             for number, shape in enumerate(file.shapes, 1):
                 collector.start_shape(number)
                 if drawn := _drawn(collector, shape):
-                    group = None if shape.group_id is None else str(shape.group_id)
+                    is_alone = shape.group_id is None or _is_region(shape)
+                    group = None if is_alone else str(shape.group_id)
                     collector.add(
                         str(shape.label), drawn, shape.score, bool(shape.difficult), group
                     )
-    return with_images_beside(collector.columns(), folder, options)
+    columns = collector.columns()
+    if options.geometry != "mask" and not options.predictions:
+        columns = collector.with_drawn_regions(columns)
+    return with_images_beside(columns, folder, options)
+
+
+def _is_region(shape: _Shape) -> bool:
+    return str(shape.label).strip().lower() == SOURCE_FACTS["labelme"].region_class
 
 
 def _drawn(collector: ShapeCollector, shape: _Shape) -> DrawnShape | None:
@@ -74,7 +82,7 @@ def _drawn(collector: ShapeCollector, shape: _Shape) -> DrawnShape | None:
     if kind == "mask":
         # Its points are its first and its last pixel.
         left, top, right, bottom = polygon(shape.points).box
-        is_needed = collector.geometry == "mask" and shape.mask
+        is_needed = (collector.geometry == "mask" or _is_region(shape)) and shape.mask
         pixels = (
             _pixels(str(shape.mask), int(left), int(top), collector.size) if is_needed else None
         )

@@ -96,7 +96,7 @@ class _Image(NamedTuple):
 
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
-    placed = list(_read_tasks(folder))
+    placed = options.once("tasks", lambda: list(_read_tasks(folder)))
     tasks = [task for _, _, task in placed]
     predicted = options.predictions and any(task.choices(True) for task in tasks)
     if options.predictions and not predicted:

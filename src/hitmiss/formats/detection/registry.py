@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from itertools import chain, islice, permutations
@@ -16,7 +17,7 @@ from hitmiss.base.arrays import Floats
 from hitmiss.base.errors import InputError, format_some, require_choice
 from hitmiss.base.names import stem_of
 from hitmiss.formats.detection.coco_keys import user_keys
-from hitmiss.formats.detection.columns import GIVEN_NAMES, ObjectColumns, ReadOptions
+from hitmiss.formats.detection.columns import GIVEN_NAMES, ObjectColumns, Preview, ReadOptions
 from hitmiss.formats.detection.fields import SKIPPED, field_of, parse_fields
 from hitmiss.formats.detection.images import parse_size, with_images
 from hitmiss.formats.detection.splits import choose_split, find_split, has_split_folders, only_split
@@ -152,6 +153,24 @@ def read_object_columns(source: Any, options: ReadOptions) -> ObjectColumns:
     return apply_options(columns, options)
 
 
+def preview_path(path: Path, options: ReadOptions) -> Preview | None:
+    """Look at the start of a COCO file, whose shapes cost most of the time that reading takes.
+
+    Any other source gives None, and so does one that the reader will refuse.
+    """
+    from hitmiss.formats.detection import coco
+
+    with suppress(InputError), reading(path, options.encoding):
+        located = _locate(path, options := for_readers(options))
+        if not isinstance(located, Path):
+            folder, format, is_sure, options = located
+            if format.name == "coco" and (
+                options.fields is None or (is_sure and user_keys(options))
+            ):
+                return coco.preview(folder, options)
+    return None
+
+
 def for_readers(options: ReadOptions) -> ReadOptions:
     """Leave out what `apply_options` sees to for every source alike."""
     if options.box_format in GEOMETRY_OF_READING:
@@ -167,6 +186,8 @@ def apply_options(columns: ObjectColumns, options: ReadOptions) -> ObjectColumns
     """Give columns the user's layout, class names, image size and folder of images."""
     if options.box_format not in (None, columns.origin.layout):
         columns = _read_as(columns, str(options.box_format))
+    if options.box_format is not None:
+        columns = replace(columns, is_layout_stated=True)
     if columns.area is not None and not options.predictions:
         columns = _without_unusable_areas(columns, columns.area, _skips_area(options))
     # The user's names are for a side that has ids, and no names of its own.
@@ -233,16 +254,14 @@ def _without_unusable_areas(columns: ObjectColumns, area: Floats, is_asked: bool
     )
 
 
-def _read_path(path: Path, options: ReadOptions) -> ObjectColumns:
+def _locate(path: Path, options: ReadOptions) -> Path | tuple[Folder, Format, bool, ReadOptions]:
+    """Find a data.yaml; or else the files, their format, whether that is sure, and the options."""
     given = path
     if not options.predictions and path.is_dir():
         path = find_split(path, options)
     if options.format in (None, "yolo") and _is_data_yaml(path, options.encoding):
-        from hitmiss.formats.detection.yolo import read_dataset
-
-        _refuse_fields(options, path, "yolo")
-        return read_dataset(path, options)
-    folder = _open_source(path, options.encoding)
+        return path
+    folder = options.once("folder", lambda: _open_source(path, options.encoding))
     if options.predictions or path != given:
         options = replace(options, split=None)
     elif has_split_folders(folder):
@@ -250,6 +269,16 @@ def _read_path(path: Path, options: ReadOptions) -> ObjectColumns:
     # An empty folder is no predictions, in any format.
     name = options.format if folder.names else "text"
     format, is_sure = (_named_format(folder, name), True) if name else _recognise(folder)
+    return folder, format, is_sure, options
+
+
+def _read_path(path: Path, options: ReadOptions) -> ObjectColumns:
+    if isinstance(located := _locate(path, options), Path):
+        from hitmiss.formats.detection.yolo import read_dataset
+
+        _refuse_fields(options, located, "yolo")
+        return read_dataset(located, options)
+    folder, format, is_sure, options = located
     if options.split is not None and not format.holds_splits:
         choose_split(folder.path, options.split, [])
     takes_keys = format.name == "coco" and is_sure and user_keys(options)
@@ -262,7 +291,7 @@ def _read_path(path: Path, options: ReadOptions) -> ObjectColumns:
         columns = _run(format.reader, folder, options)
     except InputError as error:
         raise _with_hints(error, folder, format, is_sure, options) from None
-    if not name and not folder.is_one_file and options.split is None:
+    if not options.format and not folder.is_one_file and options.split is None:
         _refuse_second_format(folder, format.kind, columns, options)
     return columns
 

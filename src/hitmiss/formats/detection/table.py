@@ -46,7 +46,8 @@ def read_table(source: Any, options: ReadOptions) -> ObjectColumns:
     """Read the objects of a file or a data frame."""
     user_fields = parse_fields(options)
     columns = list(user_fields.values()) if isinstance(user_fields, dict) else []
-    return from_sheet(open_table(source, options.encoding, *columns), options)
+    sheet = options.once("sheet", lambda: open_table(source, options.encoding, *columns))
+    return from_sheet(sheet, options)
 
 
 def open_table(source: Any, encoding: str, *more_columns: str) -> Sheet:
@@ -63,7 +64,7 @@ def from_sheet(
     finder = _finder(sheet, options)
     sheet = finder.sheet
     is_open_images = options.format == "openimages" if options.format else _is_open_images(sheet)
-    shapes, is_absent, unread = read_shapes(finder, options, normalized=is_open_images)
+    shapes, is_absent, unread, unturned = read_shapes(finder, options, normalized=is_open_images)
     images, file_names = _images(finder, options) if images is None else (images, {})
     labels, names = _classes(finder, is_absent)
     columns = ObjectColumns(
@@ -80,7 +81,7 @@ def from_sheet(
         file_names=file_names,
         sizes=_sizes(finder, images, shapes.bounds()),
     )
-    columns = with_outlines(columns, finder, options.geometry)
+    columns = with_outlines(columns, finder, options.geometry, np.flatnonzero(~is_absent))
     used = {field: finder.used[field] for field in NAMES_OF_FIELD if field in finder.used}
     origin = replace(
         sheet.origin,
@@ -89,7 +90,7 @@ def from_sheet(
         layout=options.box_format,
         lacks_classes=labels is None,
     )
-    warnings = (*sheet.warnings, *_class_warnings(finder, is_absent, options))
+    warnings = (*sheet.warnings, *_class_warnings(finder, is_absent, options), *unturned)
     columns = replace(columns, origin=origin, warnings=warnings)
     return columns.take(np.flatnonzero(~is_absent)) if is_absent.any() else columns
 

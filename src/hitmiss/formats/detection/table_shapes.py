@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Flags, Floats, first_row
-from hitmiss.base.errors import InputError
+from hitmiss.base.arrays import Flags, Floats, Ints, first_row
+from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.detection.fields import ANGLE_FIELDS, WHOLE_BOXES, FieldFinder, field_of
 from hitmiss.formats.origin import error_at
@@ -18,7 +18,7 @@ from hitmiss.formats.tables.cells import is_blank, normalize_column_name
 from hitmiss.geometry.boxes import to_xywh
 from hitmiss.geometry.building import NUMBERS_IN_LAYOUT, boxes_from_numbers, upright
 from hitmiss.geometry.rotated import RotatedBoxes
-from hitmiss.geometry.shapes import ANGLE_UNITS, Shapes, without_unit
+from hitmiss.geometry.shapes import ANGLE_UNITS, Shapes, are_most, some_rows, without_unit
 
 _UPRIGHT = (
     ("xyxy", ("x0", "y0", "x1", "y1")),
@@ -29,6 +29,7 @@ _UPRIGHT = (
 _NAMED_NUMBER = re.compile(r"""([^\W\d]\w*)["']?\s*[:=]\s*(?:[\w.]+\()?([^\s,;(){}]+)""")
 _USUAL_LAYOUTS = {normalize_column_name(name): layout for name, layout in WHOLE_BOXES.items()}
 _JOINT_COLUMN = re.compile(r"(kps?|kpts?|keypoints?)(\b|[_\d]).*", re.IGNORECASE)
+_SAMPLED_ROWS = 1000
 _VISIBILITIES = ("visible", "visibility", "v", "confidence", "score")
 
 
@@ -44,6 +45,7 @@ class TableShapes(NamedTuple):
     is_absent: Flags
     """The rows without any coordinate."""
     unread_geometries: tuple[str, ...] = ()
+    warnings: tuple[InputWarning, ...] = ()
 
 
 def has_boxes(sheet: Sheet) -> bool:
@@ -86,15 +88,23 @@ def read_shapes(finder: FieldFinder, options: ReadOptions, normalized: bool = Fa
     return TableShapes(shapes, is_absent, ("rotated",) * has_corners)
 
 
-def with_outlines(columns: ObjectColumns, finder: FieldFinder, geometry: str) -> ObjectColumns:
-    """Add the masks or the keypoints if those are to be scored, and else note that they exist."""
+def with_outlines(
+    columns: ObjectColumns, finder: FieldFinder, geometry: str, objects: Ints
+) -> ObjectColumns:
+    """Add the masks or the keypoints if those are to be scored, and else note that they exist.
+
+    `objects` are the rows that have a box.
+    """
     sheet, unread = finder.sheet, list(columns.unread_geometries)
+    common = [columns.shapes.geometry, *unread]
     for field in "mask", "keypoints":
         column = finder.find(field)
         cells = sheet.values(column).tolist() if column else []
         # A column `mask` may as well say who wears one.
         if column is None or not any(map(_holds_several, cells)):
             continue
+        if are_most([_holds_several(cells[row]) for row in some_rows(objects, _SAMPLED_ROWS)]):
+            common.append(field)
         if field != geometry:
             unread.append(field)
             continue
@@ -108,7 +118,7 @@ def with_outlines(columns: ObjectColumns, finder: FieldFinder, geometry: str) ->
         columns = (_with_masks if field == "mask" else _with_poses)(columns, values)
     if geometry != "keypoints" and any(map(_JOINT_COLUMN.fullmatch, sheet.columns)):
         unread += ["keypoints"] * (finder.find("keypoints") is None)
-    return replace(columns, unread_geometries=tuple(unread))
+    return replace(columns, unread_geometries=tuple(unread), common_geometries=tuple(common))
 
 
 def _with_angles(
@@ -120,7 +130,18 @@ def _with_angles(
     is_turnable = unit != "angle" and not upright.is_normalized
     if not is_turnable and options.geometry in ("box", "keypoints"):
         is_turned = any(text.strip("-0.,") for text in set(finder.sheet.texts(column)))
-        return TableShapes(upright, is_absent, ("rotated",) * is_turned)
+        warning = InputWarning(
+            "angle-format",
+            "{path} has angles in the column {column!r}, which cannot be applied as they are. If "
+            "they turn the boxes, give the boxes in pixels, and {degrees} or {radians}. To score "
+            "the boxes with no turn, give --geometry=box.",
+            path=finder.sheet.origin.name,
+            column=column,
+            degrees=options.option("fields", f"degrees={column}"),
+            radians=options.option("fields", f"radians={column}"),
+        )
+        is_asked = is_turned and options.geometry == "box"
+        return TableShapes(upright, is_absent, ("rotated",) * is_turned, (warning,) * is_asked)
     angles = finder.sheet.numbers(column, empty=0)
     if not angles.any():
         return TableShapes(upright, is_absent)

@@ -6,6 +6,7 @@ import posixpath
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, NamedTuple
 
@@ -124,7 +125,8 @@ def read_ndjson(folder: Folder, options: ReadOptions) -> ObjectColumns:
     name = folder.only_file(*JSON_SUFFIXES)
     path, lines = folder.root / name, list[int]()
     batches = decode_lines(folder.blocks(name), _Record, path, lines)
-    about, *images = [record for batch in batches for record in batch] or [_Record()]
+    records, lines = options.once("records", lambda: (list(chain.from_iterable(batches)), lines))
+    about, *images = records or [_Record()]
     if about.type != "dataset":
         raise InputError(
             "{path}: is not a YOLO data set's description, which has `names`.", path=path

@@ -1,6 +1,5 @@
 """A text file per image: YOLO's boxes, polygons, corners and poses, or a class and a box."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,15 +13,15 @@ from hitmiss.base.language import Message
 from hitmiss.base.limits import MAX_POLYGON_POINTS
 from hitmiss.formats.class_names import parse_id
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
-from hitmiss.formats.detection.drawn_shapes import EMPTY_MASK, POLYGON, shape_warnings
 from hitmiss.formats.detection.lines import Lines, is_float, read_lines
 from hitmiss.formats.io.folders import Folder
 from hitmiss.geometry.boxes import UprightBoxes
 from hitmiss.geometry.building import NUMBERS_IN_LAYOUT, boxes_from_numbers
 from hitmiss.geometry.rotated import RotatedBoxes
-from hitmiss.geometry.shapes import full_side
+from hitmiss.geometry.shapes import are_most, full_side, some_rows
 
 _RANGE_TOLERANCE = 0.01
+_SAMPLED_POSES = 200
 
 
 class _RowKinds(NamedTuple):
@@ -41,7 +40,9 @@ def read_files(folder: Folder, keys: Mapping[str, str], options: ReadOptions) ->
     """Read files as YOLO or as plain text. `keys` gives the image of each."""
     layout = options.box_format or "xyxy"
     width = NUMBERS_IN_LAYOUT[layout]
-    lines = read_lines(folder, list(keys), wanted=width + options.predictions)
+    lines = options.once(
+        "lines", lambda: read_lines(folder, list(keys), width + options.predictions)
+    )
     columns = ObjectColumns(
         origin=lines.origin,
         images=Categorical(lines.file, tuple(keys.values())),
@@ -112,6 +113,7 @@ def _as_yolo(lines: Lines, columns: ObjectColumns, options: ReadOptions) -> Obje
     columns = replace(columns, shapes=boxes, scores=rows.scores, keypoint_shape=(joints, per_joint))
     if boxes.is_normalized and not options.predictions:
         columns = replace(columns, warnings=(*columns.warnings, *_range_warnings(lines, boxes)))
+    columns = replace(columns, common_geometries=_common_geometries(rows, options))
     if rows.is_pose.any():
         if options.geometry != "keypoints":
             return replace(columns, unread_geometries=("keypoints",))
@@ -122,35 +124,68 @@ def _as_yolo(lines: Lines, columns: ObjectColumns, options: ReadOptions) -> Obje
         return _with_masks(columns, boxes, lines, rows)
     if options.geometry == "rotated":
         return _with_corners(columns, boxes, lines, rows)
-    shapes = +Counter[str](
-        {POLYGON: int(rows.is_polygon.sum()), EMPTY_MASK: int(rows.is_empty.sum())}
-    )
-    counts = rows.counts[rows.is_polygon]
-    held = "rotated" if (counts == 8).all() else "mask"
-    # Poses are all equally long, and outlines seldom.
-    hint = _pose_hint() if held == "mask" and not np.ptp(counts) else ""
-    warnings = shape_warnings(lines.origin.name, shapes, hint=hint)
-    return replace(columns, unread_geometries=(held,), warnings=(*columns.warnings, *warnings))
+    held = "rotated" if (rows.counts[rows.is_polygon] == 8).all() else "mask"
+    return replace(columns, unread_geometries=(held,))
+
+
+def _common_geometries(rows: _RowKinds, options: ReadOptions) -> tuple[str, ...]:
+    """List those that most rows have. A person may outline with four points, but no model does."""
+    if are_most(rows.is_pose):
+        return "box", "keypoints"
+    if not are_most(rows.is_polygon | rows.is_empty):
+        return ("box",)
+    if (rows.counts[rows.is_polygon] != 8).any():
+        return ("mask",)
+    return ("rotated",) if options.predictions else ("mask", "rotated")
 
 
 def _keypoint_shape(lines: Lines, options: ReadOptions) -> tuple[int, int]:
-    """Count the joints and the numbers of each. A pose looks like a polygon, unless asked for."""
+    """Count the joints and the numbers of each: as the truth declares them, or by the rows."""
     joints, per_joint = options.keypoint_shape
     is_asked_for = options.geometry == "keypoints"
-    if per_joint or not (joints or is_asked_for) or not len(lines):
+    if per_joint or not len(lines):
         return joints, per_joint
-    usual = int(np.bincount(lines.counts).argmax())
+    usual, is_even = int(np.bincount(lines.counts).argmax()), np.ptp(lines.counts) <= 1
     if joints:
         # A score and a tracker's id may follow.
         fitting = [each for each in (3, 2) if 0 <= usual - 4 - joints * each <= 2]
-        if fitting and (is_asked_for or np.ptp(lines.counts) <= 1):
+        if fitting and (is_asked_for or is_even):
             return joints, fitting[0]
         return (joints, 3) if is_asked_for and usual > 6 else (0, 0)
     spare = max(usual - 4 - options.predictions, 0)
     starts = lines.starts[lines.counts == usual, None]
     thirds = lines.numbers[starts + np.arange(6, 4 + spare, 3)]
     has_flags = options.predictions or np.isin(thirds, (0, 1, 2)).all()
-    return (spare // 3, 3) if spare % 3 == 0 and has_flags else (spare // 2, 2)
+    shapes = [(spare // 3, 3)] * bool(spare % 3 == 0 and has_flags) + [(spare // 2, 2)]
+    if spare >= 4 and is_even and options.geometry in ("box", "keypoints"):
+        numbers = lines.numbers[some_rows(starts, _SAMPLED_POSES) + np.arange(4 + spare)]
+        if found := next((shape for shape in shapes if _are_poses(numbers, *shape)), None):
+            return found
+    return shapes[0] if is_asked_for else (0, 0)
+
+
+def _are_poses(numbers: Floats, joints: int, per_joint: int) -> bool:
+    """Whether equally long rows are each a box with joints in it, and no polygons.
+
+    A polygon's points may lie in such a box too. But then so does its second point, the "size".
+    """
+    if (
+        per_joint == 3
+        and np.isin(flags := numbers[:, 6::3], (0, 1, 2)).all()
+        and (flags == 2).any()
+    ):
+        return True
+    centre, size = numbers[:, None, :2], numbers[:, None, 2:4]
+    points = numbers[:, 4 : 4 + joints * per_joint].reshape(-1, joints, per_joint)[:, :, :2]
+    with np.errstate(all="ignore"):
+        is_shown = points.max(axis=2, keepdims=True) > 0
+        is_inside = (np.abs(points - centre) <= 0.6 * size).all(axis=2, keepdims=True)
+        spread = np.where(is_shown, np.abs(points - centre), 0).max(axis=(1, 2))
+        is_apart = np.abs(size - centre).max(axis=(1, 2)) > 1.5 * spread
+    has_joints = is_shown.any(axis=(1, 2))
+    return bool(is_inside.sum(where=is_shown) > 0.9 * is_shown.sum()) and are_most(
+        is_apart[has_joints]
+    )
 
 
 def _classify_rows(lines: Lines, pose_numbers: int, options: ReadOptions) -> _RowKinds:
