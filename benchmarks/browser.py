@@ -38,6 +38,8 @@ def firefox(folder):
         bin=FIREFOX,
         port=port,
         headless=True,
+        # Lets a test make the page narrower than Firefox's narrowest window.
+        app_args=["--remote-allow-system-access"],
         workspace=str(folder),
         gecko_log=str(folder / "firefox.log"),
         prefs={"network.dns.disabled": True},

@@ -28,18 +28,14 @@ MOST_MILLISECONDS = 100
 MOST_SERVER_MILLISECONDS = 200
 
 # From the slider's event until the frame that shows its effect has been drawn.
-_TIME_EVERY_STOP = """async () => {
+_MOVE_SLIDER = """async (stop) => {
   const slider = document.getElementById("score");
   const drawn = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-  const times = [];
-  for (let stop = 0; stop <= slider.max; stop++) {
-    const start = performance.now();
-    slider.value = stop;
-    slider.dispatchEvent(new Event("input"));
-    do await drawn(); while (document.body.ariaBusy === "true");
-    times.push(performance.now() - start);
-  }
-  return times;
+  const start = performance.now();
+  slider.value = stop;
+  slider.dispatchEvent(new Event("input"));
+  do await drawn(); while (document.body.ariaBusy === "true");
+  return performance.now() - start;
 }"""
 
 
@@ -127,21 +123,35 @@ def _against_the_terminal(title, arguments, path, at_most, rounds=5):
 
 
 def _time_slider(path):
+    """CPU time is that of the page's own thread. The first stop is a jump, and the rest a drag."""
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1280, "height": 900})
         page.goto(path.as_uri())
         page.wait_for_selector("body[aria-busy=false]")
         page.locator("#matrix").scroll_into_view_if_needed()
+        session = page.context.new_cdp_session(page)
+        session.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+        def cpu_milliseconds():
+            metrics = session.send("Performance.getMetrics")["metrics"]
+            return 1000 * next(one["value"] for one in metrics if one["name"] == "ThreadTime")
+
         for classes, limit in (("20 classes", "20"), ("all 80 classes", "100")):
             page.select_option("#limit", limit)
             page.wait_for_timeout(500)
-            times = page.evaluate(_TIME_EVERY_STOP)
-            print(
-                f"  slider, {classes} in the matrix: median {median(times):.0f} ms, "
-                f"slowest of {len(times)} stops {max(times):.0f} ms"
-            )
-            slowest = max(times) / MOST_MILLISECONDS
-            report_ratio(f"slowest over {MOST_MILLISECONDS} ms", slowest, at_most=1)
+            wall, clock = [], [cpu_milliseconds()]
+            for stop in range(int(page.get_attribute("#score", "max")) + 1):
+                wall.append(page.evaluate(_MOVE_SLIDER, stop))
+                clock.append(cpu_milliseconds())
+            cpu = np.diff(clock)
+            print(f"  slider, {classes} in the matrix, {len(wall)} stops:")
+            for name, times in (("CPU", cpu), ("wall", wall)):
+                print(
+                    f"    {name}: median {median(times):.0f} ms, slowest {max(times[1:]):.0f} ms, "
+                    f"the jump to the first stop {times[0]:.0f} ms"
+                )
+            slowest = max(cpu) / MOST_MILLISECONDS
+            report_ratio(f"slowest CPU over {MOST_MILLISECONDS} ms", slowest, at_most=1)
 
 
 def _images(folder):

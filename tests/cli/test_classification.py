@@ -210,3 +210,13 @@ def test_groups_are_one_name_however_stored_and_a_near_spelling_is_pointed_out(c
         assert list(hm.evaluate_classification(["a"] * 4, ["a"] * 4).group_by(groups)) == list(
             sizes
         )
+
+
+@pytest.mark.parametrize(("said", "order"), [(0, "lowest"), (1, "highest")])
+def test_a_cell_s_caption_says_how_its_scores_run(cli, tmp_path, said, order):
+    (tmp_path / "p.csv").write_text(
+        "label,score\n1,0.1\n1,0.3\n1,0.7\n1,0.9\n0,0.05", encoding="utf-8"
+    )
+    assert (
+        f"{order} score first" in cli("classification", tmp_path / "p.csv", "--cell", 1, said).out
+    )

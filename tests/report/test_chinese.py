@@ -51,11 +51,11 @@ def words_for_the_page(report):
         verdict = model.verdict_at(None)
         yield from (model.in_use.text, verdict.setting, *verdict.all_figures)
         yield from (text for tile in verdict.tiles for text in tile)
-        yield from (problem.text for problem in verdict.problems)
+        yield from (re.sub(r"\{\w+\}", "", text) for text in model.mistakes.values())
         yield from (text for text in model.advice or () if isinstance(text, str))
         yield from (text for term in model.terms.values() for text in term)
         yield from (average.title for average in model.counts_at(None).averages)
-        yield as_text(model.sections())
+        yield as_text([*model.choices, *model.sections()])
 
 
 def test_english_is_noticed():
@@ -133,9 +133,6 @@ def test_names_are_neither_translated_nor_filled_in():
     result = hm.evaluate_classification(names + names[:1], names + names[4:5])
     rows = result.to_text(lang="zh").splitlines()
     assert all(any(row.startswith(f"{name} ") for row in rows) for name in names)
-    with in_language("zh"):
-        (problem,) = result._view().models["model"].verdict_at(None).problems
-    assert problem.text == "2 个“precision”中，有 1 个被误判为“{name}”。"
     row = result.outcomes()[2:3].to_text(lang="zh").splitlines()[1]
     assert row.split()[:3] == ["命中", "missed", "missed"]
 

@@ -262,3 +262,17 @@ def test_compared_models_share_the_room_for_bars(ax):
     labels = [f"class {number}" for number in range(30)]
     hm.compare(detector(labels), detector(labels, seed=1), resamples=20).plot(ax, kind="ap")
     assert (len(ax.patches), "20 weakest of 30" in notes(ax)) == (40, True)
+
+
+def test_a_rare_mistake_is_paler_than_the_diagonal(ax):
+    hm.ConfusionMatrix([[990, 10], [0, 1000]], ["a", "b"]).plot(ax)
+    (hit, mistake), (empty, _hit) = 255 - ax.images[0].get_array()[..., :3].min(axis=2).astype(int)
+    assert empty < mistake < hit / 5
+
+
+@pytest.mark.parametrize(
+    ("kind", "word"),
+    [("binary", "“1”"), ("image level", "“NG”"), ("multilabel", "label"), ("multiclass", "right")],
+)
+def test_the_reliability_plot_says_what_came_true(ax, kind, word):
+    assert word in EVERY_KIND[kind]().plot(ax, kind="reliability").get_ylabel()

@@ -158,6 +158,14 @@ class ClassificationViews(TaskViews):
             return None
         return [row["name"] for row in self.document["classes"]].index(positive)
 
+    def hit_rate_title(self) -> str:
+        if self.settings["kind"] == "multilabel":
+            return _("Share that has the label")
+        if self.settings.get("ap_average") != "positive":
+            return super().hit_rate_title()
+        name = self.settings["positive"]
+        return _("Share that is “{name}”", name=self.class_words.get(name, name))
+
     def overall_metrics(self) -> Mapping[str, float | None]:
         return {**self.summary, **self._matrix_metrics()}
 

@@ -37,6 +37,13 @@ class _Report(NamedTuple):
     subject: "Result | Comparison"
     document: dict[str, Any]
     answers: Mapping[str, Table]
+    grouped_by: str | None
+
+    def answer_sections(self, dash: str = "-") -> list[Section]:
+        # A comparison takes no further questions.
+        if not isinstance(self.subject, Result):
+            return []
+        return list(answer_sections(self.answers, self.subject, self.grouped_by, dash))
 
     @property
     def checks(self) -> list[Check]:
@@ -86,7 +93,12 @@ class OutputWriter:
         self._progress.close()
 
     def write(
-        self, subject: "Result | Comparison", answers: Mapping[str, Table], *, details: bool = False
+        self,
+        subject: "Result | Comparison",
+        answers: Mapping[str, Table],
+        grouped_by: str | None = None,
+        *,
+        details: bool = False,
     ) -> None:
         """Write every output, and then raise `typer.Exit(1)` if a requirement failed."""
         outputs = self._outputs
@@ -95,10 +107,10 @@ class OutputWriter:
             details=details or bool(outputs.json or outputs.csv), cells=bool(outputs.json)
         )
         if outputs.json:
-            document |= plain(answers)
+            document |= plain(answers) | ({} if grouped_by is None else {"grouped_by": grouped_by})
         if self._requirements:
             document["requirements"] = check_all(self._requirements, document)
-        report = _Report(subject, document, answers)
+        report = _Report(subject, document, answers, grouped_by)
         texts = self._texts(report)
         warnings = self._write_files(report, texts)
         self._print(report, [text for path, text in texts if path == "-"], details)
@@ -123,7 +135,7 @@ class OutputWriter:
         sections = [
             Section("title", "", list(filter(None, [outputs.title]))),
             *report.subject._markup_sections(),
-            *answer_sections(report.answers, report.subject.beta),
+            *report.answer_sections(),
             Section("requirements", _("Requirements"), [check.text for check in report.checks]),
         ]
         return texts + [
@@ -157,11 +169,10 @@ class OutputWriter:
 
     def _print(self, report: _Report, piped: list[bytes], details: bool) -> None:
         """End the progress, and print what was sent to `-`, or else the text report."""
-        subject, document, answers = report
         if not piped:
             sections = [
-                *subject._sections(document, details),
-                *answer_sections(answers, subject.beta),
+                *report.subject._sections(report.document, details),
+                *report.answer_sections(),
             ]
         self._progress.close()
         with _until_closed(sys.stdout):
@@ -177,12 +188,14 @@ class OutputWriter:
         view, path = report.view(), self._predictions
         name = view.subject if path is None else without_stray_bytes(path.name)
         # Every page has a card of suspect labels already.
-        answers = {name: table for name, table in report.answers.items() if name != "label_issues"}
+        answers = [
+            one for one in report.answer_sections("\N{EN DASH}") if one.key != "label_issues"
+        ]
         return view._replace(
             subject=name if self._outputs.title is None else self._outputs.title,
             models={name: with_advice(one, self._thresholds) for name, one in view.models.items()},
             checks=report.checks,
-            answers=list(answer_sections(answers, report.subject.beta)),
+            answers=answers,
         )
 
     def _closing_lines(self, warnings: list[InputWarning], checks: list[Check]) -> Iterator[str]:

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.base.language import _, sentences
-from hitmiss.base.text import FALSE_ALARM, MISSED, format_rate, is_undefined
+from hitmiss.base.text import FALSE_ALARM, MISSED, UNDEFINED, format_rate, is_undefined
 from hitmiss.cli.flags import Questions, Resampling, Thresholds
 from hitmiss.inputs.options import CommonOptions
 from hitmiss.report.table import Table, table_blocks
@@ -26,10 +26,11 @@ def answer(
     resampling: Resampling,
     truth: Path,
     options: CommonOptions,
-) -> tuple[Result, dict[str, Table]]:
-    """Answer the further questions: give the result with any new warnings, and tables by name.
+) -> tuple[Result, dict[str, Table], str | None]:
+    """Answer the further questions.
 
-    A name is the table's key in the JSON report, and the stem of its CSV file.
+    It gives the result with any new warnings, tables by name, and what the groups are of. A name is
+    the table's key in the JSON report, and the stem of its CSV file.
     """
     answers = {}
     if questions.cell is not None:
@@ -51,18 +52,23 @@ def answer(
         answers["intervals"] = result.intervals(
             resamples=resampling.resamples, seed=resampling.seed
         )
-    return result, {name: result._for_report(table) for name, table in answers.items()}
+    tables = {name: result._for_report(table) for name, table in answers.items()}
+    return result, tables, questions.group_by
 
 
-def answer_sections(answers: Mapping[str, Table], beta: float) -> Iterator[Section]:
+def answer_sections(
+    answers: Mapping[str, Table], result: Result, grouped_by: str | None, dash: str = "-"
+) -> Iterator[Section]:
+    """Give a section for each answer. `dash` joins an interval's ends: a console needs ASCII."""
+    answers = {name: _in_words(table, result._views.class_words) for name, table in answers.items()}
     if "examples" in answers:
         yield _examples_section(answers["examples"])
     if "groups" in answers:
-        yield Section("groups", _("Groups"), table_blocks(answers["groups"], None, beta))
+        yield _groups_section(answers["groups"], str(grouped_by), result.beta)
     if "label_issues" in answers:
         yield _label_issues_section(answers["label_issues"])
     if "intervals" in answers:
-        yield _intervals_section(answers["intervals"], beta)
+        yield _intervals_section(answers["intervals"], result.beta, dash)
 
 
 def with_advice(model: ModelView, thresholds: Thresholds) -> ModelView:
@@ -120,6 +126,23 @@ def _truth_as_attributes(truth: Path, result: Result, attribute: str) -> Path:
     return truth
 
 
+def _in_words(table: Table, words: Mapping[str, str]) -> Table:
+    """Call a table's classes what people call them."""
+    renamed = {
+        key: [words.get(str(label), label) for label in table[key].tolist()]
+        for key in ("class", "truth", "suggested")
+        if words and key in table.columns
+    }
+    return Table({key: table[key] for key in table.columns} | renamed)
+
+
+def _groups_section(groups: Table, attribute: str, beta: float) -> Section:
+    # A class's support is its positives. A group's is its size.
+    columns = {"true_cases" if key == "support" else key: groups[key] for key in groups.columns}
+    title = _("Groups by {attribute}", attribute=attribute)
+    return Section("groups", title, table_blocks(Table(columns), None, beta))
+
+
 def _examples_section(examples: Table) -> Section:
     empty = {name for name in examples.columns if all(map(_is_blank, examples[name].tolist()))}
     blocks: list[Block] = []
@@ -128,7 +151,11 @@ def _examples_section(examples: Table) -> Section:
         blocks = table_blocks(_without(examples, {"truth", "predicted", *empty}), _PRINTED_ROWS)
     if len(examples) > _PRINTED_ROWS:
         blocks.append(_("--csv and --json hold them all."))
-    order = _("most confident first") if "score" in set(examples.columns) - empty else ""
+    order = ""
+    if "score" in set(examples.columns) - empty:
+        # Where the answer is "no", the lower the score, the surer it is.
+        scores = [score for score in examples["score"].tolist() if not is_undefined(score)]
+        order = _("lowest score first") if scores[0] < scores[-1] else _("highest score first")
     return Section("examples", _("In this cell: {count:,}", count=len(examples)), blocks, order)
 
 
@@ -158,7 +185,7 @@ def _is_blank(value: object) -> bool:
     return all(map(is_undefined, value if isinstance(value, list) else [value]))
 
 
-def _intervals_section(intervals: Table, beta: float) -> Section:
+def _intervals_section(intervals: Table, beta: float, dash: str) -> Section:
     by_class: dict[object, dict[str, str]] = {}
     overall = []
     for row in intervals:
@@ -166,7 +193,9 @@ def _intervals_section(intervals: Table, beta: float) -> Section:
         if row["class"] is None:
             overall.append([title, *map(format_rate, (row["value"], *bounds))])
         else:
-            by_class.setdefault(row["class"], {})[title] = " ".join(map(format_rate, bounds))
+            by_class.setdefault(row["class"], {})[title] = (
+                UNDEFINED if _is_blank(list(bounds)) else dash.join(map(format_rate, bounds))
+            )
     blocks: list[Block] = [TextTable(["", _("value"), _("low"), _("high")], overall)]
     if by_class:
         header = [_("class"), *next(iter(by_class.values()))]
@@ -188,4 +217,4 @@ def _goals(thresholds: Thresholds, f_name: str) -> Iterator[str]:
     if recall is not None:
         yield _("Recall had to be {floor:g} or more.", floor=recall)
     if thresholds.threshold_per_class:
-        yield _("That holds for each class, whose own threshold is in the class table.")
+        yield _("That holds for each class.")

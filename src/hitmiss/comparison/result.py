@@ -12,7 +12,7 @@ from hitmiss.base.errors import InputError, InputWarning, format_some, require_c
 from hitmiss.base.language import Message, _, first_few
 from hitmiss.base.progress import shows_progress
 from hitmiss.comparison.differences import Resampled, class_verdicts, differences, ranking, verdict
-from hitmiss.comparison.views import PRINTED_IN_FULL, ComparisonViews, changed_examples
+from hitmiss.comparison.views import PRINTED_IN_FULL, Changes, ComparisonViews
 from hitmiss.metrics.resampling import Bootstrap
 from hitmiss.report.display import Reportable
 from hitmiss.report.paths import without_folders
@@ -208,16 +208,25 @@ class Comparison(Reportable):
         document = self._document()
         models = self._views_of_models(document)
         views = ComparisonViews(document, models)
+        shown = {name: self._results[name]._model_view(models[name]) for name in models}
 
         def pair(verdict: Document) -> Section:
             both = {verdict[key]: self._results[verdict[key]] for key in ("baseline", "model")}
-            fixed, broken = (changed_examples(both, mask) for mask in _changes(*both.values())[1:])
-            return views.page_section(verdict, {"fixed": fixed, "broken": broken})
+
+            def changes(truths: Flags, whose: str, other: str) -> Changes:
+                own, others = shown[whose].examples, shown[other].examples
+                alarms = own.false_alarms_not_in(others) if own and others else np.zeros(0, int)
+                return Changes(both, np.flatnonzero(truths), alarms, whose, own)
+
+            (baseline, model), (fixed, broken) = both, _changes(*both.values())[1:]
+            return views.page_section(
+                verdict, changes(fixed, baseline, model), changes(broken, model, baseline)
+            )
 
         return ReportView(
             title=_("Comparison"),
             facts=[next(iter(models.values())).truth_size(), *views.facts()],
-            models={name: self._results[name]._model_view(models[name]) for name in models},
+            models=shown,
             warnings=self._report_warnings,
             images=self._baseline._images(),
             item_names=lambda: self._baseline._short_names,

@@ -1,11 +1,12 @@
 """What a comparison's reports say: the ranking, and each later model against the baseline."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Flags
-from hitmiss.base.language import N_, _, first_few, labelled, listed, sentences
+from hitmiss.base.arrays import Ints
+from hitmiss.base.language import N_, _, first_few, labelled, listed, remarked, sentences
 from hitmiss.base.text import format_count, format_rate, is_undefined
 from hitmiss.comparison.differences import (
     BETTER,
@@ -21,6 +22,7 @@ from hitmiss.report.views import (
     Differences,
     Example,
     ExampleList,
+    Examples,
     Interval,
     ModelFigures,
     Section,
@@ -40,6 +42,21 @@ PRINTED_IN_FULL = 3
 
 _NAMED_IN_A_LINE = 2
 
+_STORED_CHANGES = 500
+"""How many of what they fixed, and of what they broke, the one-file report holds of all models."""
+_MIN_STORED = 20
+_CHANGE_CAPTIONS = {
+    "fixed": (
+        N_("What it fixed: {total:,}"),
+        N_("What it fixed: {total:,} now found, {alarms:,} false alarms gone"),
+    ),
+    "broken": (
+        N_("What it broke: {total:,}"),
+        N_("What it broke: {total:,} no longer found, {alarms:,} new false alarms"),
+    ),
+}
+"""Without and with false alarms."""
+
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
@@ -52,6 +69,7 @@ class ComparisonViews:
     def __init__(self, document: Document, models: Mapping[str, TaskViews]) -> None:
         self._document, self._models, self._settings = document, models, document["settings"]
         self._support = {row["name"]: row["support"] for row in document["models"][0]["classes"]}
+        self._words = next(iter(models.values())).class_words
         self.ranking = _RankingViews(document)
 
     def facts(self) -> list[str]:
@@ -80,13 +98,8 @@ class ComparisonViews:
             yield Section("pair", _pair_title(verdict), [text, TextTable(header, rows)])
             yield from self._classes_of(verdict["model"]).printed_section()
 
-    def page_section(
-        self, verdict: Document, changes: Mapping[str, Callable[[slice], Sequence[Example]]]
-    ) -> Section:
-        """Build the card of one model against the baseline.
-
-        `changes` gives examples of what the model has "fixed", and of what it has "broken".
-        """
+    def page_section(self, verdict: Document, fixed: "Changes", broken: "Changes") -> Section:
+        """Build the card of one model against the baseline."""
         overall = self._rows_of("differences", verdict["model"])
         classes = self._classes_of(verdict["model"])
         blocks: list[Block] = [
@@ -97,15 +110,14 @@ class ComparisonViews:
             *filter(None, [sentences(classes.sentences())]),
             *classes.page_table(),
         ]
-        captions = {
-            "fixed": _("What it fixed: {total:,}", total=verdict["fixed"]),
-            "broken": _("What it broke: {total:,}", total=verdict["broken"]),
-        }
-        blocks += [
-            ExampleList(change, caption, verdict[change], changes[change], model=verdict["model"])
-            for change, caption in captions.items()
-            if verdict[change]
-        ]
+        stored = max(_MIN_STORED, _STORED_CHANGES // (len(self._models) - 1))
+        for key, changes in (("fixed", fixed), ("broken", broken)):
+            truths, alarms = len(changes.truths), len(changes.false_alarms)
+            caption = _(_CHANGE_CAPTIONS[key][alarms > 0], total=truths, alarms=alarms)
+            examples = ExampleList(
+                key, caption, truths + alarms, changes.examples, stored, verdict["model"]
+            )
+            blocks += [examples] * (examples.total > 0)
         return Section("pair", _pair_title(verdict), blocks)
 
     def differences(self) -> Differences:
@@ -175,7 +187,15 @@ class ComparisonViews:
         return [row for row in self._document[table] if row["model"] == model]
 
     def _classes_of(self, model: str) -> "_ClassViews":
-        return _ClassViews(self._rows_of("class_verdicts", model), self._support, self._settings)
+        rows = [
+            {
+                **row,
+                "class": self._words.get(row["class"], row["class"]),
+                "support": self._support[row["class"]],
+            }
+            for row in self._rows_of("class_verdicts", model)
+        ]
+        return _ClassViews(rows, self._settings)
 
     def _title(self, row: Document) -> str:
         return metric_title(row["metric"], self._settings["beta"])
@@ -262,14 +282,8 @@ class _RankingViews:
 class _ClassViews:
     """One model's rows of `class_verdicts`, as sentences and tables."""
 
-    def __init__(
-        self, rows: Sequence[Document], support: Mapping[str, float], settings: Document
-    ) -> None:
-        self._rows, self._support, self._settings = (
-            sorted(rows, key=_clear_changes_first),
-            support,
-            settings,
-        )
+    def __init__(self, rows: Sequence[Document], settings: Document) -> None:
+        self._rows, self._settings = sorted(rows, key=_clear_changes_first), settings
         keys = (key.removeprefix("model_") for row in rows[:1] for key in row if "model_" in key)
         self._beside = [key for key in keys if key != "value"]
 
@@ -290,7 +304,12 @@ class _ClassViews:
             _("high"),
         ]
         rows = [
-            [row["class"], self._support_of(row), *_figures_of(row), *self._changes_beside(row)]
+            [
+                row["class"],
+                format_count(row["support"]),
+                *_figures_of(row),
+                *self._changes_beside(row),
+            ]
             for row in changed[:_PRINTED_CLASSES]
         ]
         table = TextTable([*header, *map(self._title, self._beside)], rows)
@@ -301,16 +320,16 @@ class _ClassViews:
     def page_table(self) -> Iterator[Block]:
         if not (rows := self._rows[:_PAGE_CLASSES]):
             return
-        message = N_("{metric} of each class, clear changes first")
+        message = N_("{metric} of each class")
         if len(rows) < len(self._rows):
-            message = N_("{metric} of {shown:,} of {total:,} classes, clear changes first")
+            message = N_("{metric} of {shown:,} of {total:,} classes")
         caption = _(
             message,
             metric=self._title(rows[0]["metric"]),
             shown=len(rows),
             total=len(self._rows),
         )
-        titles = [f"{row['class']} ({self._support_of(row)})" for row in rows]
+        titles = [f"{row['class']} ({format_count(row['support'])})" for row in rows]
         table = _page_table(_("Class (support)"), titles, rows, self._settings["level"])
         yield table._replace(
             header=[*table.header, *(self._title(key).capitalize() for key in self._beside)],
@@ -319,6 +338,7 @@ class _ClassViews:
                 for texts, row in zip(table.rows, rows, strict=True)
             ],
             caption=caption,
+            order=_("Clear changes come first."),
             # Without an interval to draw, a row gets no colour either.
             intervals=[
                 interval._replace(low=float("nan"), high=float("nan"))
@@ -367,32 +387,47 @@ class _ClassViews:
     def _title(self, metric: str) -> str:
         return metric_title(metric, self._settings["beta"])
 
-    def _support_of(self, row: Document) -> str:
-        return format_count(self._support[row["class"]])
 
+class Changes(NamedTuple):
+    """What a model fixed, or what it broke."""
 
-def changed_examples(
-    models: Mapping[str, ItemizedResult], changed: Flags
-) -> Callable[[slice], list[Example]]:
-    """Give a function that describes some of what a model fixed or broke, beside the baseline.
+    models: Mapping[str, ItemizedResult]
+    """The baseline, and that model."""
+    truths: Ints
+    """Rows of their `_truth_items`."""
+    false_alarms: Ints
+    """The keys of those that only one of the two has."""
+    whose: str
+    source: Examples | None
+    """That one's name, and its examples."""
 
-    `models` are the baseline and that model, and `changed` flags rows of their `_truth_items`.
-    """
-    rows = np.flatnonzero(changed)
-    # In this order the first few, however few, lie evenly over the whole set.
-    rows = rows[np.argsort(np.arange(len(rows)) * _GOLDEN_RATIO % 1, kind="stable")]
+    def examples(self, part: slice) -> list[Example]:
+        """Show some of the truths beside both predictions, and some of the false alarms."""
+        names, total = list(self.models), len(self.truths) + len(self.false_alarms)
+        # In this order the first few, however few, lie evenly over the whole set.
+        places = np.argsort(np.arange(total) * _GOLDEN_RATIO % 1, kind="stable")[part]
+        is_truth = places < len(self.truths)
+        rows, keys = (
+            self.truths[places[is_truth]],
+            self.false_alarms[places[~is_truth] - len(self.truths)],
+        )
+        pairs = zip(*(one._truth_examples(rows) for one in self.models.values()), strict=True)
+        alarms = map(self._alone, self.source.describe(keys) if self.source else ())
+        return [_side_by_side(names, next(pairs if each else alarms)) for each in is_truth.tolist()]
 
-    def examples(part: slice) -> list[Example]:
-        sides = (result._truth_examples(rows[part]) for result in models.values())
-        return [_side_by_side(list(models), both) for both in zip(*sides, strict=True)]
-
-    return examples
+    def _alone(self, alarm: Example) -> tuple[Example, ...]:
+        """Give a false alarm as each model's example. The other has only the truth near it."""
+        truths = [shape for shape in alarm.shapes if shape.score is None]
+        own = alarm._replace(reason=remarked(_("false alarm"), alarm.reason))
+        return tuple(
+            own if name == self.whose else Example(alarm.image, truths) for name in self.models
+        )
 
 
 def _side_by_side(names: Sequence[str], both: Sequence[Example]) -> Example:
     """Merge two examples of one object. What they do not share names its model."""
     before, after = both
-    shapes = [shape for shape in before.shapes if shape.role == "truth"]
+    shapes = [shape for shape in before.shapes if shape.score is None]
     layers = [layer for layer in before.layers if layer in after.layers]
     fields = {
         title: text for title, text in before.fields.items() if after.fields.get(title) == text
@@ -401,7 +436,7 @@ def _side_by_side(names: Sequence[str], both: Sequence[Example]) -> Example:
         shapes += [
             shape._replace(model=name, role="baseline" if is_baseline else shape.role)
             for shape in example.shapes
-            if shape.role != "truth"
+            if shape.score is not None
         ]
         layers += [
             layer._replace(title=labelled(name, layer.title))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -15,15 +16,20 @@ from hitmiss.base.arrays import (
     count_earlier_equals,
     inverse,
     stable_order,
+    starts_run,
 )
+from hitmiss.base.categorical import Categorical, Key
 from hitmiss.base.language import N_, _
 from hitmiss.base.text import format_rate
 from hitmiss.detection.analysis import error_types
 from hitmiss.detection.analysis.cells import NO_BOX, CellFinder, entries_of, values_at
 from hitmiss.detection.analysis.suspects import KINDS, Suspects
+from hitmiss.detection.matching import NEAR_IOU, by_preference
 from hitmiss.detection.protocols import ALL_SIZES
-from hitmiss.detection.scene import Objects, Predictions, Scene
-from hitmiss.geometry.shapes import Outline, Shapes
+from hitmiss.detection.scene import Objects, Predictions, Scene, find_pairs
+from hitmiss.geometry.boxes import UprightBoxes
+from hitmiss.geometry.search import overlapping_pairs
+from hitmiss.geometry.shapes import Outline, Search, Shapes
 from hitmiss.report.titles import code_title, metric_title
 from hitmiss.report.views import (
     CellMembers,
@@ -38,9 +44,9 @@ from hitmiss.report.views import (
 
 _WHY_FALSE = (
     *(N_("wrong class"), N_("badly placed"), N_("wrong class and place")),
-    *(N_("duplicate"), N_("no object there")),
+    *(N_("duplicate"), N_("no object there"), N_("near an ignored object")),
 )
-"""By error type."""
+"""By error type. The last is for a background error that is not quite on the background."""
 _WHY_MISSED = {
     error_types.LOW_SCORE: N_("score too low"),
     error_types.SHARED: N_("merged with a neighbour"),
@@ -48,6 +54,7 @@ _WHY_MISSED = {
     error_types.BADLY_PLACED: N_("badly placed"),
     error_types.NO_PREDICTION: N_("no prediction"),
 }
+_SAME_PLACE_IOU = 0.5
 
 
 class ObjectExamples(Examples):
@@ -130,8 +137,7 @@ class ObjectExamples(Examples):
         found_at = values_at(scene.predictions.score, finders[truths], -np.inf)
         is_truth, rows = order < len(truths), joined(truths, predictions).tolist()
         sides = scene.predictions.shapes, scene.truths.shapes
-        is_traced = scene.truths.shapes.has_outlines
-        truth_words = np.array([_("found"), _("ignored")], object)[is_ignored.astype(np.int8)]
+        counts = match.is_hit[predictions] | match.is_false[predictions]
         return ImageObjects(
             images=joined(scene.truths.image[truths], scene.predictions.image[predictions]),
             is_truth=is_truth,
@@ -141,12 +147,27 @@ class ObjectExamples(Examples):
                 np.where(is_ignored, np.inf, found_at), scene.predictions.score[predictions]
             ),
             is_wrong=joined(np.zeros(len(truths), bool), match.is_false[predictions]),
-            reasons=joined(truth_words, self._outcome_words(predictions)),
-            outline=lambda row: (
-                _OutlineTracer(sides[int(is_truth[row])], rows[row]) if is_traced else None
-            ),
+            is_ignored=joined(is_ignored, ~counts),
+            reasons=joined(self._why_missed(truths), self._outcome_words(predictions)),
+            outline=lambda row: _tracer(scene, sides[int(is_truth[row])], rows[row]),
             totals=totals,
         )
+
+    def false_alarms_not_in(self, other: Self) -> Ints:
+        """Two false alarms are the same if they have one class, and their bounds mostly overlap."""
+        keys, groups, boxes = self._false_alarms(self._scene.labels)
+        _keys, other_groups, other_boxes = other._false_alarms(self._scene.labels)
+        search = Search(groups, other_groups, other_boxes.areas(), _SAME_PLACE_IOU)
+        return np.delete(keys, overlapping_pairs(boxes, other_boxes, search).prediction)
+
+    def _false_alarms(self, labels: Sequence[Key]) -> tuple[Ints, Ints, UprightBoxes]:
+        """Give their keys, a number for each image and class among `labels`, and their bounds."""
+        members, predictions = self.members(None, None), self._scene.predictions
+        keys = members.keys[members.rows == len(self._scene.labels)]
+        rows = self._rows_of(keys)[0]
+        own = Categorical(predictions.label[rows], tuple(self._scene.labels))
+        groups = predictions.image[rows] * np.int64(len(labels) + 1) + own.positions_in(labels) + 1
+        return keys, groups, UprightBoxes(predictions.shapes.take(rows).bounds(), "xyxy")
 
     def _of_rows(
         self, predictions: Ints, truths: Ints, words: Sequence[str] | Array
@@ -160,10 +181,14 @@ class ObjectExamples(Examples):
             values_at(scene.predictions.image, predictions, 0),
             values_at(scene.truths.image, truths, 0),
         )
-        sides = (
-            shapes_at(scene, scene.truths, truths),
-            shapes_at(scene, scene.predictions, predictions),
-        )
+        is_ignored = values_at(self._match.ignored_truths[ALL_SIZES], truths, False).tolist()
+        true_shapes = [
+            shape._replace(role="ignored") if shape and ignored else shape
+            for shape, ignored in zip(
+                shapes_at(scene, scene.truths, truths), is_ignored, strict=True
+            )
+        ]
+        sides = true_shapes, shapes_at(scene, scene.predictions, predictions)
         return [
             Example(
                 image,
@@ -252,7 +277,22 @@ class ObjectExamples(Examples):
 
     @cached_property
     def _errors(self) -> error_types.Errors:
-        return error_types.classify_errors(self._match)
+        """The error types, which overlook ignored truths. A reader sees those on the picture."""
+        match, errors = self._match, error_types.classify_errors(self._match)
+        scene, ignored = match.scene, np.flatnonzero(match.ignored_truths[ALL_SIZES])
+        rows = np.flatnonzero(errors.kind == error_types.BACKGROUND)
+        rows = rows[np.isin(scene.predictions.image[rows], scene.truths.image[ignored])]
+        pairs = find_pairs(
+            scene.predictions.take(rows),
+            scene.truths.take(ignored),
+            NEAR_IOU,
+            inclusive=match.protocol.inclusive_pixels,
+        )
+        pairs = by_preference(pairs)
+        pairs = pairs.take(starts_run(pairs.prediction))
+        errors.kind[rows[pairs.prediction]] = len(_WHY_FALSE) - 1
+        errors.target[rows[pairs.prediction]] = ignored[pairs.truth]
+        return errors
 
     @cached_property
     def _closest(self) -> error_types.Closest:
@@ -308,16 +348,10 @@ def shapes_at(scene: Scene, side: Objects, rows: Ints) -> list[Shape | None]:
     scores = (
         side.score[present].tolist() if isinstance(side, Predictions) else [None] * len(present)
     )
-    is_traced, bounds = side.shapes.has_outlines, side.shapes.take(present).bounds().tolist()
+    bounds = side.shapes.take(present).bounds().tolist()
     columns = zip(present.tolist(), side.label[present].tolist(), bounds, scores, strict=True)
     shapes = (
-        Shape(
-            role,
-            scene.labels[label],
-            tuple(box),
-            _OutlineTracer(side.shapes, row) if is_traced else None,
-            score,
-        )
+        Shape(role, scene.labels[label], tuple(box), _tracer(scene, side.shapes, row), score)
         for row, label, box, score in columns
     )
     return [None if row == NO_BOX else next(shapes) for row in rows.tolist()]
@@ -329,9 +363,18 @@ class _OutlineTracer:
 
     shapes: Shapes
     row: int
+    truths: Shapes
 
     def __call__(self) -> Outline:
-        return self.shapes.outline(self.row)
+        outline = self.shapes.outline(self.row)
+        if outline.joints is None or not len(self.truths):
+            return outline
+        # Only the truth names a skeleton.
+        return outline._replace(bones=self.truths.outline(0).bones or outline.bones)
+
+
+def _tracer(scene: Scene, shapes: Shapes, row: int) -> _OutlineTracer | None:
+    return _OutlineTracer(shapes, row, scene.truths.shapes) if shapes.has_outlines else None
 
 
 def _first_of_each(rising: Ints, limit: int) -> Ints:

@@ -37,6 +37,7 @@ from hitmiss.metrics.resampling import Resampler
 from hitmiss.report.table import Table
 from hitmiss.report.views import (
     Block,
+    CountsView,
     Example,
     MatrixView,
     ModelView,
@@ -48,7 +49,7 @@ from hitmiss.report.views import (
 )
 from hitmiss.results.itemized import checked_selection, is_mask
 from hitmiss.results.scored import CurveMakers, ScoredResult
-from hitmiss.results.views import TaskViews, as_terms, in_ascii, suspects_section
+from hitmiss.results.views import TaskViews, as_terms, in_ascii, rates_there, suspects_section
 
 _TRUTHS_SHOWN = 10
 _RATES = ("miss_rate", "overkill_rate")
@@ -157,6 +158,8 @@ class ImageLevelViews(ClassificationViews):
 
     title = N_("OK or NG per image")
     options = DetectionViews.options
+    lead_rates = _RATES
+    class_words: ClassVar[Mapping[str, str]] = {"False": "OK", "True": "NG"}
 
     def answer(self) -> str:
         return self.stated({key: self.document[key] for key in _RATES}, self.threshold())
@@ -176,7 +179,7 @@ class ImageLevelViews(ClassificationViews):
 
     def facts(self) -> list[str]:
         return [
-            _("An image is NG (True) if it has an object, and else OK (False)."),
+            _("An image is NG if it has an object, and else OK."),
             _("Its score is that of its best prediction, of any class and in any place."),
             *DetectionViews(self.document).facts(),
         ]
@@ -201,9 +204,11 @@ class ImageLevelViews(ClassificationViews):
         rows = [
             [point["score_text"], *(format_rate(point[key]) for key in _RATES)] for point in points
         ]
-        blocks: list[Block] = [
-            TextTable(list(map(self.title_of, ("threshold", *_RATES))), rows, names=0)
-        ]
+        header, scores = (
+            map(self.title_of, ("threshold", *_RATES)),
+            [one["score"] for one in points],
+        )
+        blocks: list[Block] = [TextTable(list(header), rows, names=0, scores=scores)]
         if unreachable := self.document["inputs"]["positives_without_prediction"]:
             blocks.append(
                 _(
@@ -212,7 +217,9 @@ class ImageLevelViews(ClassificationViews):
                 )
             )
         remark = _("the highest threshold for each miss rate")
-        yield Section("overkill_curve", _("Misses against overkill"), blocks, remark)
+        yield Section(
+            "overkill_curve", _("Misses against overkill"), blocks, remark, at_threshold=False
+        )
 
     def tiles(self) -> Iterator[Tile]:
         for key, note in zip(_RATES, self._counts(), strict=True):
@@ -222,9 +229,6 @@ class ImageLevelViews(ClassificationViews):
 
     def terms(self) -> dict[str, Term]:
         return as_terms(_TERMS) | super().terms()
-
-    def class_in_words(self, label: Key) -> Key:
-        return "NG" if label else "OK"
 
     def overall_metrics(self) -> Mapping[str, float | None]:
         return {**{key: self.document[key] for key in _RATES}, **super().overall_metrics()}
@@ -345,6 +349,9 @@ class ImageLevelResult(ClassificationResult):
     def _slicer(self) -> Slicer:
         return Slicer(self._match)
 
+    def _headline(self) -> dict[str, float]:
+        return {key: getattr(self, key) for key in _RATES} | super()._headline()
+
     def _scores(self) -> Floats:
         return self._source.given_scores
 
@@ -389,9 +396,18 @@ class ImageLevelResult(ClassificationResult):
     def _model_view(self, views: TaskViews) -> ModelView:
         assert isinstance(views, ImageLevelViews)
         model = super()._model_view(views)
-        return model._replace(
-            bars={}, sections=lambda: [*views.trade_off_section(), *model.sections()]
-        )
+
+        def counts_at(score: float | None) -> CountsView:
+            counts = model.counts_at(score)
+            result = self._at(score)
+            rates = {key: getattr(result, key) for key in _RATES}
+            return counts._replace(headline={**counts.headline, **rates})
+
+        if advice := model.advice:
+            rates = counts_at(advice.threshold.score).headline
+            advice = advice._replace(text=rates_there(rates, views.title_of("f_score")))
+        choices = list(views.trade_off_section())
+        return model._replace(counts_at=counts_at, advice=advice, choices=choices, bars={})
 
     def _suspects_section(self) -> list[Section]:
         return [suspects_section(*self._examples.show_suspects(self._source.with_lowest_scores()))]

@@ -224,11 +224,10 @@ class DetectionViews(TaskViews):
                     [row["joint"], format_count(row["count"]), format_rate(row["similarity"])]
                     for row in ranked
                 ],
+                order=_("The weakest come first."),
             )
-            remark = clauses(
-                [_("mean similarity over the hits, weakest first"), in_ascii(self.setting())]
-            )
-            yield Section("joints", _("Joints"), [table], remark)
+            remark = clauses([_("mean similarity over the hits"), in_ascii(self.setting())])
+            yield Section("joints", _("Joints"), [table], remark, at_threshold=False)
 
     def _footnotes(self) -> Iterator[Block]:
         document, inputs = self.document, self.document["inputs"]
@@ -326,7 +325,7 @@ def _error_section(errors: Table, overlap: str) -> Section:
         "Over all scores: the AP at {overlap} that fixing each type alone would gain.",
         overlap=overlap,
     )
-    return Section("error_types", _("Where AP is lost"), [table], remark)
+    return Section("error_types", _("Where AP is lost"), [table], remark, at_threshold=False)
 
 
 def _error_bars(errors: Table, overlap: str) -> Bars:

@@ -48,19 +48,6 @@ class Axis(NamedTuple):
     """How many of the names, from the first, are neither the others nor the background."""
 
 
-class ShadeScale(NamedTuple):
-    """The values that get the darkest shade."""
-
-    right: float
-    wrong: float
-
-    def shades(self, values: Array, right: Flags) -> Floats:
-        """Give each shade, from 0 to 1. The square root keeps small values visible."""
-        darkest = np.where(right, self.right, self.wrong)
-        shades: Floats = np.sqrt(np.minimum(np.nan_to_num(values) / darkest, 1))
-        return shades
-
-
 class Fold(NamedTuple):
     """A matrix of some classes. The others share one row and one column, so that all adds up."""
 
@@ -113,7 +100,7 @@ def lay_out(matrix: MatrixView, layout: Layout, max_classes: int | None = None) 
     is_count, right = _shows_count(folded, rows, columns, normalize), part.is_right(rows, columns)
     values = _normalized(folded, rows, columns, amounts, normalize)
     on_screen = as_values(folded, rows, columns, amounts, normalize)
-    shades = scale_of(matrix, normalize).shades(on_screen, right)
+    shades = shades_of(on_screen, matrix, normalize)
     blank = (rows == columns) & (rows == len(folded.labels))
     grids = [values, amounts, is_count, blank, right, shades]
     if layout.rows == "predicted" and not matrix.per_label:
@@ -243,15 +230,15 @@ def as_values(
     return np.where(_shows_count(matrix, rows, columns, normalize), np.nan, values)
 
 
-def scale_of(matrix: MatrixView, normalize: str | None) -> ShadeScale:
-    """Find the darkest values before folding, since sums of many classes would leave all pale.
+def shades_of(values: Array, matrix: MatrixView, normalize: str | None) -> Floats:
+    """Shade values from 0 to 1, on one scale for hits and mistakes.
 
-    Mistakes have a scale of their own, or a good model's would all look alike.
+    The darkest is the largest before folding, since sums of many classes would leave all pale. The
+    square root keeps small values visible.
     """
-    values = np.nan_to_num(cell_values(matrix, normalize))
-    right = is_right(matrix, matrix.rows, matrix.columns)
-    most_right, most_wrong = values[right].max(initial=0), values[~right].max(initial=0)
-    return ShadeScale(most_right or 1, max(most_wrong, most_right / 5) or 1)
+    darkest = np.nan_to_num(cell_values(matrix, normalize)).max(initial=0) or 1
+    shades: Floats = np.sqrt(np.minimum(np.nan_to_num(values) / darkest, 1))
+    return shades
 
 
 def share_codes(shares: Floats) -> Ints:

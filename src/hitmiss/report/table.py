@@ -15,9 +15,9 @@ from hitmiss.report.titles import code_title, metric_title
 from hitmiss.report.views import Block, Section, TextTable
 
 _CORNERS = ("x1", "y1", "x2", "y2")
-_COUNT_COLUMNS = frozenset({"count", "support", "tp", "fp", "fn", "tn", "negatives"})
+_COUNT_COLUMNS = frozenset({"count", "support", "true_cases", "tp", "fp", "fn", "tn", "negatives"})
 _PRINTED_ROWS = 20
-_ITEM_COLUMNS = ("image", "file_name", "sample")
+ITEM_COLUMNS = ("image", "file_name", "sample")
 
 
 class Table(Printable):
@@ -112,14 +112,14 @@ class Table(Printable):
         return [Section("table", "", table_blocks(self, beta=None))]
 
     def _markup_sections(self) -> list[Section]:
-        columns = [self._columns.get(key, ()) for key in _ITEM_COLUMNS]
+        columns = [self._columns.get(key, ()) for key in ITEM_COLUMNS]
         table = with_short_names(self, lambda: short_item_names(*columns))
         return [Section("table", "", table_blocks(table, None, beta=None))]
 
 
 def with_short_names(table: Table, short_names: Callable[[], Mapping[str, str]]) -> Table:
     """Rename a table's images or samples. `short_names` is called only if it has such a column."""
-    keys = [key for key in _ITEM_COLUMNS if key in table.columns]
+    keys = [key for key in ITEM_COLUMNS if key in table.columns]
     if not keys or not (names := short_names()):
         return table
     renamed = {key: [names.get(name, name) for name in table[key].tolist()] for key in keys}

@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol, TypeAlias
+from typing import Literal, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 
@@ -23,7 +23,7 @@ Box: TypeAlias = tuple[float, ...]
 Size: TypeAlias = tuple[float, float]
 Cell: TypeAlias = tuple[int, int]
 """A row and a column of a `MatrixView`."""
-Role: TypeAlias = Literal["truth", "predicted", "baseline"]
+Role: TypeAlias = Literal["truth", "predicted", "baseline", "ignored"]
 
 ORIENTATIONS = ("truth", "predicted")
 NORMALIZATIONS = ("truth", "predicted", "all")
@@ -127,8 +127,9 @@ class ImageObjects(NamedTuple):
     """
     is_wrong: Flags
     """While the threshold keeps it."""
+    is_ignored: Flags
     reasons: Array
-    """Likewise: what became of it, in a word or two."""
+    """In a word or two: what becomes of a kept prediction, and why a truth would be missed."""
     outline: Callable[[int], OutlineGetter | None]
     """Of one row."""
     totals: Ints
@@ -158,6 +159,10 @@ class Examples(ABC):
         About `limit` in all, and first those that bear on the examples with the keys `near`.
         """
         return None
+
+    def false_alarms_not_in(self, other: Self) -> Ints:
+        """The keys of the false alarms that another model lacks, each at its threshold in use."""
+        return np.zeros(0, np.int64)
 
 
 class ImageView(NamedTuple):
@@ -232,6 +237,10 @@ class TextTable(NamedTuple):
     # Only the HTML page shows these.
     caption: str = ""
     """With one, the table stays closed until the reader opens it."""
+    order: str = ""
+    """How the rows are sorted, until the reader sorts them."""
+    scores: Sequence[float] = ()
+    """For each row, a threshold that the reader can try."""
     hints: Sequence[str] = ()
     """A few words under each row's name."""
     bars: Sequence[float] = ()
@@ -271,6 +280,8 @@ class Section(NamedTuple):
     blocks: Sequence[Block]
     remark: str = ""
     """What the title's figures are of, such as the threshold."""
+    at_threshold: bool = True
+    """Whether the page must add the threshold in use. It does not where all scores count."""
 
 
 class CsvFile(NamedTuple):
@@ -364,6 +375,8 @@ class Reliability(NamedTuple):
     ece: float
     setting: str = ""
     """The threshold, where only the predictions that it keeps are judged."""
+    measure: str = ""
+    """The title of `hit_rate`, where it is known what came true."""
 
 
 class Bars(NamedTuple):
@@ -421,7 +434,7 @@ class CountsView(NamedTuple):
     classes: Mapping[str, Array]
     averages: Sequence[Average]
     headline: Mapping[str, float]
-    """The rates that stand beside the slider."""
+    """The rates that stand for the whole model."""
 
 
 class ClassColumns(NamedTuple):
@@ -446,16 +459,10 @@ class Tile(NamedTuple):
     note: str
 
 
-class Problem(NamedTuple):
-    cell: Cell
-    text: str
-
-
 class Verdict(NamedTuple):
     """The words at one threshold."""
 
     tiles: Sequence[Tile]
-    problems: Sequence[Problem]
     setting: str
     """Such as "score ≥ 0.25, IoU ≥ 0.5", or nothing."""
     all_figures: Mapping[str, str]
@@ -491,8 +498,14 @@ class ModelView(NamedTuple):
     """The verdict's, at the threshold in use."""
     columns: ClassColumns
     terms: Mapping[str, Term]
+    mistakes: Mapping[str, str]
+    """A sentence for each kind of wrong cell, with its fields for the page to fill."""
+    lead_rates: Sequence[str]
+    """Those of a `CountsView`'s headline that stand beside the slider."""
     is_weighted: bool = False
     advice: Advice | None = None
+    choices: Sequence[Section] = ()
+    """Cards beside the advice, whose tables have `scores`."""
     score_range: tuple[float, float] | None = None
     """Where a threshold for the whole model may lie."""
     curves: Curves | None = None

@@ -15,11 +15,10 @@ from hitmiss.base.language import _
 from hitmiss.base.names import normalize_name, spelling_key
 from hitmiss.base.progress import shows_progress, track
 from hitmiss.inputs.images import KeyList, find_keys, values_by_key
-from hitmiss.metrics.rates import ClassCounts
 from hitmiss.metrics.resampling import Bootstrap, Resampler
 from hitmiss.report.display import Reportable
 from hitmiss.report.paths import without_folders
-from hitmiss.report.table import Table
+from hitmiss.report.table import ITEM_COLUMNS, Table
 from hitmiss.report.views import (
     CountsView,
     Example,
@@ -91,7 +90,8 @@ class ItemizedResult(Result, Reportable):
         return [Example(fields=fields) for fields in fields_of(self._truth_items()[0][rows])]
 
     def _item_names(self) -> list[Iterable[Key]]:
-        return [self._truth_items()[0]["sample"].tolist()]
+        items = self._truth_items()[0]
+        return [items[key].tolist() for key in ITEM_COLUMNS if key in items.columns]
 
     def _images(self) -> Images | None:
         """The images that examples lie on."""
@@ -102,19 +102,20 @@ class ItemizedResult(Result, Reportable):
         headline_class = views.headline_class()
 
         @lru_cache(1)
-        def result_at(score: float | None) -> tuple[ItemizedResult, ClassCounts]:
-            result = self if score is None else self.at(score)
-            return result, result.confusion()
+        def result_at(score: float | None) -> ItemizedResult:
+            return self if score is None else self.at(score)
 
         def counts_at(score: float | None) -> CountsView:
-            result, matrix = result_at(score)
-            return counts_view(matrix, result._thresholds(), self.beta, headline_class)
+            result = result_at(score)
+            counts = counts_view(
+                result.confusion(), result._thresholds(), self.beta, headline_class
+            )
+            return counts._replace(matrix=views.matrix_in_words(counts.matrix))
 
         def verdict_at(score: float | None) -> Verdict:
-            result, matrix = result_at(score)
-            return verdict(
-                views if score is None else self._views(result._document(best=False)), matrix
-            )
+            if score is None:
+                return verdict(views)
+            return verdict(self._views(result_at(score)._document(best=False)))
 
         return ModelView(
             counts_at=counts_at,
@@ -123,6 +124,8 @@ class ItemizedResult(Result, Reportable):
             setting=views.setting(),
             columns=class_columns(views, self._class_metrics()),
             terms=views.terms(),
+            mistakes=views.mistake_sentences(),
+            lead_rates=views.lead_rates,
             is_weighted=views.settings.get("weighted", False),
         )
 

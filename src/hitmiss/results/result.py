@@ -218,7 +218,7 @@ class Result(Printable):
         """The printed report, without the warnings."""
         views = self._views(document)
         heading = Section("heading", "", [views.answer(), views.opening(), *views.facts()])
-        return [heading, *views.sections(self.confusion()._view(), details)]
+        return [heading, *views.sections(views.matrix_in_words(self.confusion()._view()), details)]
 
     def _printed_sections(self) -> list[Section]:
         return [

@@ -233,7 +233,7 @@ class ScoredResult(ItemizedResult):
             advice=best_advice(views),
             score_range=self._score_range(),
             curves=curves,
-            reliability=reliability,
+            reliability=reliability and reliability._replace(measure=views.hit_rate_title()),
             bars={} if ap is None else {"ap": lambda: Bars(title, measure, self.labels, ap, True)},
         )
 
@@ -241,7 +241,8 @@ class ScoredResult(ItemizedResult):
         labels, kinds = self.labels, self._curve_kinds()
 
         def curve(kind: CurveKind, position: int | None) -> CurveView:
-            return kinds[kind](None if position is None else labels[position])._view(self.beta)
+            view = kinds[kind](None if position is None else labels[position])._view(self.beta)
+            return view._replace(label=self._views.class_words.get(str(view.label), view.label))
 
         classes = list(map(self._find_class, self._curve_labels()))
         return Curves(

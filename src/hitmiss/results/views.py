@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from hitmiss.base.arrays import Array, Floats
-from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputWarning
 from hitmiss.base.language import (
     N_,
@@ -20,16 +19,13 @@ from hitmiss.base.language import (
     ngettext,
     phrases,
     remarked,
-    sentences,
 )
 from hitmiss.base.text import format_count, format_rate, is_undefined
 from hitmiss.inputs.options import CommonOptions, Options
 from hitmiss.metrics.rates import MAIN_RATES, ClassCounts, false_positive_rate, main_rates
-from hitmiss.report.heatmap import largest_mistakes
 from hitmiss.report.table import Table, table_blocks
 from hitmiss.report.titles import code_title, metric_title, warning_line
 from hitmiss.report.views import (
-    MISS,
     Advice,
     Average,
     Block,
@@ -39,7 +35,6 @@ from hitmiss.report.views import (
     ExampleList,
     Figures,
     MatrixView,
-    Problem,
     Section,
     Term,
     TextTable,
@@ -52,8 +47,8 @@ from hitmiss.results.document import AVERAGES, Document
 COUNT_KEYS = ("support", "tp", "fp", "fn", "tn", "negatives")
 
 _MAX_UNUSED_CLASSES = 20
+_FALSE_ALARM_SENTENCE = N_("“{name}” is a false alarm in {amount} of {total} predictions.")
 
-_MAX_PROBLEMS = 3
 _AVERAGE_TITLES = {
     "micro": N_("micro average"),
     "macro": N_("macro average"),
@@ -83,6 +78,11 @@ class TaskViews(ABC):
     confused_sentence: ClassVar[str] = N_(
         "“{name}” is taken for “{other}” in {amount} of {total} cases."
     )
+
+    lead_rates: ClassVar[Sequence[str]] = MAIN_RATES
+    """The rates that stand beside the page's slider."""
+    class_words: ClassVar[Mapping[str, str]] = {}
+    """What people call the classes that JSON and CSV name otherwise."""
 
     def __init__(self, document: Document) -> None:
         self.document = document
@@ -152,9 +152,9 @@ class TaskViews(ABC):
         """The class whose rates stand for the whole model, if it is no average."""
         return None
 
-    def class_in_words(self, label: Key) -> Key:
-        """What a sentence calls a class."""
-        return label
+    def hit_rate_title(self) -> str:
+        """What the reliability curve sets against the scores."""
+        return _("Share that is right")
 
     def conditions(self) -> list[str]:
         """What the counts depend on besides the threshold, such as "IoU ≥ 0.5"."""
@@ -169,6 +169,18 @@ class TaskViews(ABC):
         return {**self.summary, **{key: self.document[key] for key in ("accuracy", "error_rate")}}
 
     # Pieces for the tasks to use.
+
+    def matrix_in_words(self, matrix: MatrixView) -> MatrixView:
+        if not self.class_words:
+            return matrix
+        return matrix._replace(labels=[self.class_words[str(label)] for label in matrix.labels])
+
+    def mistake_sentences(self) -> dict[str, str]:
+        return {
+            "confused": _(self.confused_sentence),
+            "missed": _(self.missed_sentence),
+            "falseAlarm": _(_FALSE_ALARM_SENTENCE),
+        }
 
     def setting(self) -> str:
         """Name all conditions, such as "score ≥ 0.25, IoU ≥ 0.5". Empty where none applies."""
@@ -276,7 +288,9 @@ def suspects_section(total: int, examples: Callable[[slice], Sequence[Example]])
     if total:
         caption = _("Look at them, most suspect first")
         blocks.append(ExampleList("suspects", caption, total, examples, _STORED_SUSPECTS))
-    return Section("label_issues", _("Suspect labels: {count:,}", count=total), blocks)
+    return Section(
+        "label_issues", _("Suspect labels: {count:,}", count=total), blocks, at_threshold=False
+    )
 
 
 def in_ascii(setting: str) -> str:
@@ -358,11 +372,10 @@ def class_columns(views: TaskViews, task_metrics: Mapping[str, Array]) -> ClassC
     return ClassColumns(keys, COUNT_KEYS, classes, averages, views.dash_note(), thresholds)
 
 
-def verdict(views: TaskViews, matrix: ClassCounts) -> Verdict:
+def verdict(views: TaskViews) -> Verdict:
     """Build the words that the page shows at one threshold."""
     all_figures = views.figures(views.overall_metrics()).by_title
-    problems = list(_problems(views, matrix))
-    return Verdict(list(views.tiles()), problems, views.setting(), all_figures, views.score_text())
+    return Verdict(list(views.tiles()), views.setting(), all_figures, views.score_text())
 
 
 def best_advice(views: TaskViews) -> Advice | None:
@@ -370,15 +383,21 @@ def best_advice(views: TaskViews) -> Advice | None:
     if (best := views.document["best_threshold"]) is None:
         return None
     f_name = views.title_of("f_score")
-    texts = [rates_there(best, f_name, views.settings.get("positive"))]
-    texts += [_("It is the threshold in use.")] * (views.settings["score"] == best["score"])
+    text = rates_there(best, f_name, views.settings.get("positive"))
     title = _("Threshold with the best {metric}", metric=f_name)
-    return Advice(title, sentences(texts), Threshold(best["score"], best["score_text"]))
+    return Advice(title, text, Threshold(best["score"], best["score_text"]))
 
 
 def rates_there(rates: Mapping[str, float], f_name: str, name: str | None = None) -> str:
     """Say what the rates are at a threshold. `name` is their class, if they are no average."""
     values = {key: format_rate(rates[key]) for key in MAIN_RATES} | {"metric": f_name}
+    if "miss_rate" in rates:
+        return _(
+            "There the miss rate is {missed}, the overkill rate {overkill} and {metric} {f_score}.",
+            missed=format_rate(rates["miss_rate"]),
+            overkill=format_rate(rates["overkill_rate"]),
+            **values,
+        )
     if name is None:
         return _(
             "There {metric} is {f_score}, with precision {precision} and recall {recall}.", **values
@@ -438,37 +457,3 @@ def _average(matrix: ClassCounts, name: str, beta: float) -> Average:
     elif rates.classes < len(matrix.labels):
         title = remarked(title, ngettext("{count:,} class", "{count:,} classes", rates.classes))
     return Average(title, metrics)
-
-
-def _problems(views: TaskViews, matrix: ClassCounts) -> Iterator[Problem]:
-    """Describe the largest wrong cells."""
-    cells, background = matrix._view(), len(matrix.labels)
-    for index in largest_mistakes(cells)[:_MAX_PROBLEMS]:
-        row, column = int(cells.rows[index]), int(cells.columns[index])
-        sides = (row, column)
-        if cells.per_label:
-            sides = (row, background) if column == MISS else (background, row)
-        amount = format_count(cells.amounts[index].item())
-        yield Problem((row, column), _problem_text(views, matrix, *sides, amount))
-
-
-def _problem_text(
-    views: TaskViews, matrix: ClassCounts, truth: int, predicted: int, amount: str
-) -> str:
-    labels = matrix.labels
-    if truth == len(labels):
-        name, rates = labels[predicted], matrix[labels[predicted]]
-        return _(
-            "“{name}” is a false alarm in {amount} of {total} predictions.",
-            name=name,
-            amount=amount,
-            total=format_count(rates.tp + rates.fp),
-        )
-    values = {
-        "name": views.class_in_words(labels[truth]),
-        "amount": amount,
-        "total": format_count(matrix[labels[truth]].support),
-    }
-    if predicted == len(labels):
-        return _(views.missed_sentence, **values)
-    return _(views.confused_sentence, other=views.class_in_words(labels[predicted]), **values)

@@ -68,6 +68,7 @@ class PixelExamples(Examples):
 
     def describe(self, keys: Ints) -> Sequence[Example]:
         cells, examples = self._cells, []
+        names = [*cells.labels, _("no class")]
         for row, share in zip(keys.tolist(), cells.shares_of_truth(keys).tolist(), strict=True):
             image, cell = int(cells.image[row]), (int(cells.truth[row]), int(cells.predicted[row]))
             fields = {
@@ -75,7 +76,10 @@ class PixelExamples(Examples):
                 _("share of the class"): format_rate(share),
             }
             painter = self._painter
-            last = None if painter is None else Layer(_("This cell"), _Cell(painter, image, *cell))
+            title = _(
+                "This cell: {truth} → {predicted}", truth=names[cell[0]], predicted=names[cell[1]]
+            )
+            last = None if painter is None else Layer(title, _Cell(painter, image, *cell))
             examples.append(self._example(image, fields, last))
         return examples
 

@@ -1,4 +1,4 @@
-"""One browser, and a page for each report, which the tests share."""
+"""Each browser once, and a page for each report, which the tests share."""
 
 from contextlib import ExitStack
 from functools import cache
@@ -7,32 +7,23 @@ from itertools import count
 import pytest
 
 import hitmiss as hm
-from benchmarks.browser import CHROMIUM, chromium
+from benchmarks.browser import CHROMIUM, FIREFOX, chromium, firefox
 from hitmiss.base.language import in_language
 from hitmiss.report.html.server import running
 from hitmiss.report.views import Layout
 from tests.report.browser.kinds import KINDS, with_many_classes, with_pictures
-from tests.report.browser.shown import Shown
+from tests.report.browser.shown import WINDOW, Shown, ShownInFirefox
 
 _OPEN_PAGES = 12
 """The latest stay open. More would slow the process that they share."""
-_WINDOW = {"width": 1280, "height": 800}
-_FIRST_STATE = """() => {
-  history.replaceState(null, "", "#");
-  dispatchEvent(new PopStateEvent("popstate"));
-  document.activeElement.blur();
-  scrollTo(0, 0);
-}"""
 
 
 @pytest.fixture(scope="package")
-def _reports(tmp_path_factory):
-    pytest.importorskip("playwright", reason="Playwright is not installed")
-    if CHROMIUM is None:
-        pytest.skip("there is no chromium on PATH")
-    pages, faults, folder = {}, [], tmp_path_factory.mktemp("reports")
-    numbers = count()
+def _address_of(tmp_path_factory):
+    """Each report is written, or served, once for both browsers."""
+    folder, numbers = tmp_path_factory.mktemp("reports"), count()
 
+    @cache
     def address_of(subject, live, lang="en", **options):
         if isinstance(subject, str):
             return subject
@@ -42,31 +33,67 @@ def _reports(tmp_path_factory):
         with in_language(lang):
             return stack.enter_context(running(subject._view(), Layout(**options)))[0]
 
+    with ExitStack() as stack:
+        yield address_of
+
+
+@pytest.fixture(scope="package")
+def _reports(_address_of):
+    pytest.importorskip("playwright", reason="Playwright is not installed")
+    if CHROMIUM is None:
+        pytest.skip("there is no chromium on PATH")
+    pages, faults = {}, []
+
+    def note_error(message):
+        # A test may stop its server. Any other failure to load has its own status.
+        if message.type == "error" and "net::ERR_CONNECTION" not in message.text:
+            faults.append(message.text)
+
     def open_report(subject, live=False, **options):
-        key = subject, live, str(options)
-        if shown := pages.pop(key, None):
-            pages[key] = shown
+        address = _address_of(subject, live, **options)
+        if shown := pages.pop(address, None):
+            pages[address] = shown
             # A tab behind another draws one frame a second.
             shown.bring_to_front()
-            shown.set_viewport_size(_WINDOW)
             shown.emulate_media(media="screen", color_scheme="light")
-            shown.evaluate(_FIRST_STATE)
-            return shown.settle()
+            return shown.start_again()
         if len(pages) == _OPEN_PAGES:
             pages.pop(next(iter(pages))).close()
-        address, page = address_of(subject, live, **options), context.new_page()
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page = context.new_page()
+        page.on("console", note_error)
         page.on("pageerror", lambda error: faults.append(error.stack))
         own = (address, "data:")
         page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
         page.goto(address)
-        pages[key] = Shown(page)
-        return pages[key].settle()
+        pages[address] = Shown(page)
+        return pages[address].settle()
 
-    with ExitStack() as stack, chromium() as browser:
-        context = browser.new_context(viewport=_WINDOW)
-        context.set_default_timeout(30_000)
+    with chromium() as browser:
+        context = browser.new_context(viewport=WINDOW)
+        context.set_default_timeout(10_000)
         yield open_report, faults
+
+
+@pytest.fixture(scope="package")
+def _firefox(tmp_path_factory):
+    pytest.importorskip("marionette_driver", reason="Marionette is not installed")
+    if FIREFOX is None:
+        pytest.skip("there is no firefox on PATH")
+    with firefox(tmp_path_factory.mktemp("firefox")) as browser:
+        yield ShownInFirefox(browser)
+
+
+@pytest.fixture
+def show_in_firefox(_firefox, _address_of):
+    return lambda subject, live=False, **options: _firefox.open(
+        _address_of(subject, live, **options)
+    )
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def show_in_each(request):
+    """Like `show`, in each browser. The test uses only what `ShownInFirefox` has."""
+    return request.getfixturevalue("show" if request.param == "chromium" else "show_in_firefox")
 
 
 @pytest.fixture

@@ -1,10 +1,28 @@
 """What a browser shows of a report, and what a reader does there."""
 
+import re
+
 import numpy as np
 import pytest
 
 EXAMPLE = "#examples :is(.gallery > button, tbody > tr)"
 """A card, or a sample that has no picture."""
+
+WINDOW = {"width": 1280, "height": 800}
+
+_FIRST_STATE = """() => {
+  history.replaceState(null, "", "#");
+  dispatchEvent(new PopStateEvent("popstate"));
+  for (const box of document.querySelectorAll("#surroundings input")) {
+    box.checked = box.defaultChecked;
+  }
+  document.activeElement.blur();
+  scrollTo(0, 0);
+}"""
+_IS_IN_VIEW = """node => {
+  const {x, y, width, height} = node.getBoundingClientRect();
+  return node.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+}"""
 
 both_sources = pytest.mark.parametrize("live", [False, True], ids=["file", "live"])
 
@@ -19,8 +37,38 @@ class Shown:
         return getattr(self.page, name)
 
     def settle(self):
-        self.page.wait_for_function("() => document.body.ariaBusy === 'false'")
+        self.wait_for_function("() => document.body.ariaBusy === 'false'")
         return self
+
+    def start_again(self):
+        self.set_viewport_size(WINDOW)
+        self.evaluate(_FIRST_STATE)
+        return self.settle()
+
+    def go_to(self, hash):
+        self.evaluate(
+            "hash => new Promise(done => { onhashchange = () => done(); location.hash = hash })",
+            hash,
+        )
+        self.settle()
+
+    def back(self):
+        self.evaluate("() => new Promise(done => { onpopstate = () => done(); history.back() })")
+        self.settle()
+
+    def next_frames(self):
+        self.evaluate(
+            "async () => { for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame) }"
+        )
+
+    def click_at(self, x, y):
+        self.mouse.click(x, y)
+
+    def each(self, selector, function):
+        """Call a JavaScript function with each element."""
+        return self.evaluate(
+            f"all => [...document.querySelectorAll(all)].map({function})", selector
+        )
 
     def click(self, target):
         (self.locator(target).first if isinstance(target, str) else target).click()
@@ -49,13 +97,10 @@ class Shown:
         return float(self.input_value("#typed"))
 
     def texts(self, selector):
-        return self.locator(selector).all_text_contents()
+        return self.each(selector, "node => node.textContent")
 
     def table(self, selector):
-        rows = self.locator(f"{selector} tbody tr")
-        return rows.evaluate_all(
-            "rows => rows.map(row => [...row.cells].map(td => td.textContent))"
-        )
+        return self.each(f"{selector} tbody tr", "row => [...row.cells].map(td => td.textContent)")
 
     def counts(self):
         rows = self.table("#matrix")
@@ -82,12 +127,8 @@ class Shown:
 
     def is_in_view(self, target):
         """Its middle is on screen, and nothing covers it."""
-        return (self.locator(target).first if isinstance(target, str) else target).evaluate(
-            """node => {
-              const {x, y, width, height} = node.getBoundingClientRect();
-              return node.contains(document.elementFromPoint(x + width / 2, y + height / 2));
-            }"""
-        )
+        is_selector = isinstance(target, str)
+        return self.each(target, _IS_IN_VIEW)[0] if is_selector else target.evaluate(_IS_IN_VIEW)
 
     def open_list(self, key):
         holder = f"[data-examples={key}]"
@@ -104,4 +145,67 @@ class Shown:
     def close_image(self):
         self.press("Escape")
         self.wait_for_selector("#viewer", state="hidden")
+        self.settle()
+
+
+class ShownInFirefox(Shown):
+    """The same through Marionette, for what takes a CSS selector and needs no locator."""
+
+    address = None
+
+    def open(self, address):
+        if address != self.address or not self.page.get_url().startswith(address):
+            self.page.navigate(address)
+            self.address = address
+        return self.settle().start_again()
+
+    def evaluate(self, function, argument=None):
+        script = f"""const [argument, done] = arguments;
+          (async () => ({function})(argument))()
+            .then(value => done([value]), error => done(`${{error}}`));"""
+        answer = self.page.execute_async_script(script, [argument], sandbox=None)
+        assert isinstance(answer, list), answer
+        return answer[0]
+
+    def wait_for_function(self, function):
+        from marionette_driver import Wait, errors
+
+        # A page that loads anew ends the script.
+        wait = Wait(self.page, 30, 0.02, ignored_exceptions=errors.JavascriptException)
+        wait.until(lambda page: page.execute_script(f"return ({function})()", sandbox=None))
+
+    def set_viewport_size(self, size):
+        """Firefox's window has a least width, so the page gets only a part of it."""
+        self.page.set_window_rect(width=WINDOW["width"] + 100, height=WINDOW["height"] + 200)
+        with self.page.using_context("chrome"):
+            self.page.execute_script(
+                """const [maxWidth, maxHeight] = arguments;
+                Object.assign(gBrowser.selectedBrowser.style, {maxWidth, maxHeight});""",
+                [f"{size['width']}px", f"{size['height']}px"],
+            )
+        self.wait_for_function(f"() => innerWidth === {size['width']}")
+
+    def click(self, target):
+        self.each(target, "(node, index) => index || node.scrollIntoView({block: 'center'})")
+        self.page.find_element("css selector", target).click()
+        self.settle()
+
+    def click_at(self, x, y):
+        pointer = self.page.actions.sequence("pointer", "mouse", {"pointerType": "mouse"})
+        pointer.pointer_move(round(x), round(y)).click().perform()
+
+    def choose(self, control, value):
+        self.click(f"{control} [value='{value}']")
+
+    def press(self, *keys):
+        from marionette_driver.keys import Keys
+
+        for key in keys:
+            code = getattr(Keys, re.sub("(?<=.)(?=[A-Z])", "_", key).upper(), key)
+            self.page.actions.sequence("key", "keyboard").key_down(code).key_up(code).perform()
+            self.settle()
+
+    def fill(self, control, value):
+        self.each(control, "node => { node.focus(); node.select() }")
+        self.page.find_element("css selector", control).send_keys(str(value))
         self.settle()

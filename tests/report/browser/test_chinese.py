@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import hitmiss as hm
 from tests.report.pages import shapes, streets
 
 _WORDS = """() => {
@@ -11,20 +12,20 @@ _WORDS = """() => {
   const parts = [...document.querySelectorAll("title, header, main, dialog, footer")];
   const labelled = [...document.querySelectorAll("[aria-label], [title]")];
   for (const code of document.querySelectorAll(".warnings code")) code.remove();
-  const hidden = document.querySelectorAll("label:not([hidden]) option, #failure, .chart text");
+  const hidden = document.querySelectorAll("label:not([hidden]) option, .failure, .chart text");
   return [
     ...parts.map(part => part.innerText),
     ...labelled.map(one => one.ariaLabel ?? one.title),
     ...[...hidden].map(one => one.textContent),
   ].join(" ");
 }"""
-_NAMES = {"old", "new", "val", "png", "hitmiss", "coco", "xywh", "serve", "True", "False"}
+_NAMES = {"old", "new", "val", "png", "hitmiss", "coco", "xywh", "serve"}
 _TERMS = {"Dice", "Kappa", "cov", "var"}
 
 
 def english_on(page, result):
     assert page.get_attribute("html", "lang") == "zh-Hans"
-    page.choose_class(str(result.labels[1]))
+    page.click(page.locator("#classes tbody button").nth(1))
     for key in ("suspects", "broken"):
         if page.locator(f"[data-examples={key}]").count():
             page.open_list(key)
@@ -42,3 +43,11 @@ def test_a_page_has_no_english_but_the_user_s_names(show, pictured):
 def test_nor_has_that_of_a_segmenter_or_of_whole_images(show, make):
     result = make()
     assert english_on(show(result, live=True, lang="zh"), result) <= {"star"}
+
+
+def test_names_are_neither_translated_nor_filled_in(show_in_each):
+    result = hm.evaluate_classification(["precision", "precision"], ["precision", "{name}$&"])
+    page = show_in_each(result, lang="zh")
+    assert page.texts("#problems li")[0].startswith(
+        "2 个“precision”中，有 1 个被误判为“{name}$&”。"
+    )

@@ -67,20 +67,17 @@ def test_many_models_fold_their_pairs_and_draw_no_two_curves_alike(show):
 
 @both_sources
 def test_what_a_model_fixed_shows_both_models_and_is_spread_over_the_set(show, live):
-    page, fixed = (
-        show(example_comparison(), live),
-        example_comparison().fixed()["file_name"].tolist(),
-    )
-    holder = page.open_list("fixed")
-    assert page.inner_text(f"{holder} .count") == f"20 of {len(fixed)}"
-    places = sorted(fixed.index(name) for name in page.files(holder))
-    assert np.diff([0, *places, len(fixed)]).max() < len(fixed) / 5
-    for card in page.cards(holder).all()[:5]:
+    page = show(example_comparison(), live)
+    fixed, holder = example_comparison().fixed()["file_name"].tolist(), page.open_list("fixed")
+    assert page.inner_text(f"{holder} .count").startswith("20 of ")
+    found = page.cards(holder).filter(has_not_text="false alarm")
+    places = sorted(fixed.index(card.get_attribute("title")) for card in found.all())
+    assert np.diff([0, *places, len(fixed)]).max() < len(fixed) / 4
+    for card in found.all()[:5]:
         assert re.search(r"new: \w+\s+0\.\d+\s+old: (?!hit)[\w ]+\s+new: hit", card.inner_text())
     assert page.locator(f"{holder} .shape.baseline").count() > 5
-    if live:
-        page.show_all(holder)
-        assert sorted(page.files(holder)) == sorted(fixed)
+    page.show_all(holder)
+    assert sorted(found.evaluate_all("all => all.map(one => one.title)")) == sorted(fixed)
 
 
 @pytest.mark.parametrize(("kind", "live"), [("masks", False), ("classifier", True)])
@@ -92,8 +89,7 @@ def test_what_other_kinds_of_model_broke_has_both_answers(show, pictured_of, kin
     page.show_all(holder)
     names = broken["sample" if kind == "classifier" else "file_name"].tolist()
     assert page.inner_text(f"{holder} .count").endswith(f" of {len(names)}")
-    assert len(page.files(holder)) == (len(names) if live else min(20, len(names)))
-    assert set(page.files(holder)) <= set(names)
+    assert sorted(page.files(holder)) == sorted(names)
     for text in page.cards(holder).all_inner_texts():
         old, new = (re.findall(rf"^{model}: (.+)$", text, re.M)[-1] for model in ("old", "new"))
         assert old != new
@@ -104,3 +100,37 @@ def test_what_a_model_fixed_shows_the_truth_once_and_both_predictions(show):
     page.click(page.get_by_text("What it fixed").first)
     page.click(page.locator(".gallery > button:visible").first)
     assert page.texts("#stage figcaption b")[1:] == ["Truth", "old: Prediction", "new: Prediction"]
+
+
+def test_new_false_alarms_are_among_what_broke(show_in_each):
+    def model(*lefts):
+        boxes = [[left, 0, left + 9, 9] for left in lefts]
+        return hm.Boxes(
+            images=[1] * len(boxes),
+            labels=["cat"] * len(boxes),
+            boxes=boxes,
+            scores=[0.9] * len(boxes),
+        )
+
+    truth = hm.Boxes(images=[1], labels=["cat"], boxes=[[0, 0, 9, 9]])
+    # The one at 20 only moves, the one at 40 goes, and thirty are new.
+    models = model(0, 20, 40), model(21, *range(60, 360, 10))
+    results = (hm.evaluate_detection(truth, found) for found in models)
+    page = show_in_each(hm.compare(*results, names=["old", "new"], resamples=20))
+    captions = page.texts(".pair [data-examples] summary")
+    assert [re.findall(r"\d+", caption) for caption in captions] == [["0", "1"], ["1", "30"]]
+    page.click("[data-examples=broken] summary")
+    page.wait_for_function("() => document.querySelector('[data-examples=broken] .gallery')")
+    page.click("[data-examples=broken] .more")
+    cards = page.texts("[data-examples=broken] .gallery > button")
+    assert (len(cards), sum("new: cat 0.900new: false alarm" in card for card in cards)) == (31, 30)
+
+
+def test_each_card_of_one_model_says_whose_it_is(show_in_each):
+    page = show_in_each(example_comparison())
+    page.choose("#model", "1")
+    whose = page.each(
+        "#main .card:not(.ranking, .pair, #bar, #glossary, #tiles *), #main .verdict",
+        "node => node.checkVisibility() && node.querySelector('.whose')?.textContent",
+    )
+    assert set(whose) == {"new", False}

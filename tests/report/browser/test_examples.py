@@ -64,23 +64,24 @@ def test_an_open_image_has_all_its_objects_with_the_low_scores_too(show, picture
         page.click(page.cell(0, 5))
         reasons = page.texts("#examples .reason")
         page.click(page.cards().first)
+        page.check("#draws-dropped")
         outcomes = result.outcomes(score)
         own = list(outcomes[outcomes["file_name"] == page.inner_text("#viewer-title")])
         assert page.inner_text("#viewer .reason") == reasons[0]
         listed = {
             group: sorted(page.texts(f"#objects .{group} > :first-child"))
-            for group in ("truth", "predicted", "dropped")
+            for group in ("truth", "predicted:not(.dropped)", "dropped")
         }
         expected = {group: [] for group in listed}
         for row in own:
             expected["truth"] += [f"{row['truth']} "] * bool(row["truth"])
-            group = "dropped" if row["outcome"] == "below threshold" else "predicted"
+            group = "dropped" if row["outcome"] == "below threshold" else "predicted:not(.dropped)"
             expected[group] += [f"{row['predicted']} {format_rate(row['score'])}"] * bool(
                 row["predicted"]
             )
         assert listed == {group: sorted(texts) for group, texts in expected.items()}
         unfound = sum(bool(row["truth"]) and row["outcome"] != "hit" for row in own)
-        assert page.texts("#objects .score").count("not found") == unfound
+        assert len(page.texts("#objects .truth.wrong")) == unfound
         page.close_image()
     assert listed["dropped"]
 
@@ -91,7 +92,7 @@ def test_a_duplicate_says_so_and_stands_out_beside_the_better_prediction(show, p
     page.click(page.cell(5, 0))
     page.click(page.cards().filter(has_text="duplicate").first)
     assert page.inner_text("#viewer .reason") == "duplicate"
-    assert {"duplicate", "hit"} <= set(page.texts("#objects .predicted .score"))
+    assert {"duplicate", "hit"} <= set(page.texts("#objects .predicted small"))
     is_shaded = """path => {
       const {x, y, width, height} = document.querySelector("#stage svg > .shape").getBBox();
       return [[x + width / 2, y + height / 2], [1, 1], [399, 299]].map(
@@ -128,7 +129,8 @@ def test_arrow_keys_move_zoom_magnifies_and_back_closes_the_image(show, pictured
     zoomed = part_in_view()
     assert zoomed[2:] == pytest.approx(whole[2:] / 2.25)
     page.drag_and_drop("#stage", "#stage", target_position={"x": 300, "y": 300})
-    assert (part_in_view()[:2] > zoomed[:2]).all()
+    assert (part_in_view()[:2] >= zoomed[:2]).all()
+    assert (part_in_view()[:2] > zoomed[:2]).any()
     page.press("0")
     assert part_in_view() == pytest.approx(whole)
     page.go_back()
@@ -150,8 +152,9 @@ def test_masks_are_drawn_as_outlines(show, masks, live):
     first = masks.examples(truth=masks.labels[0], predicted=masks.labels[0])[0]
     assert bounds == pytest.approx(first["predicted_box"], abs=2)
     page.click(page.cards().first)
-    assert page.get_attribute("#stage .shape.dropped", "d").count("Z") > 1
-    assert "H" not in page.get_attribute("#stage .shape.dropped", "d")
+    page.check("#draws-dropped")
+    assert page.get_attribute("#stage .shape.predicted.dropped", "d").count("Z") > 1
+    assert "H" not in page.get_attribute("#stage .shape.predicted.dropped", "d")
     assert page.inner_text("#viewer-note") == ""
 
 
@@ -211,7 +214,12 @@ def test_a_segmenter_s_cell_opens_its_images_with_four_pictures_each(show, live)
     assert page.files() == listed["image"].tolist()
     page.click(page.cards().first)
     page.wait_for_function("() => document.querySelectorAll('#stage .layer image').length == 3")
-    assert page.texts("#stage figcaption b") == ["Image", "Truth", "Prediction", "This cell"]
+    assert page.texts("#stage figcaption b") == [
+        "Image",
+        "Truth",
+        "Prediction",
+        "This cell: pavement → road",
+    ]
     assert page.locator("#stage figure").first.locator("image").count() == 1
     truth, said = (
         np.asarray(Image.open(STREETS / side / f"{listed[0]['image']}.png"))

@@ -4,78 +4,40 @@ import base64
 import io
 import re
 
-import pytest
 from pypdf import PdfReader
 
-from benchmarks.browser import FIREFOX, firefox
 from hitmiss.base.text import format_rate
 
-marionette = pytest.importorskip("marionette_driver", reason="Marionette is not installed")
-pytestmark = pytest.mark.skipif(FIREFOX is None, reason="there is no firefox on PATH")
 
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    with firefox(tmp_path_factory.mktemp("firefox")) as browser:
-        yield browser
-
-
-def open_report(browser, subject, folder):
-    subject.report.to_html(folder / "report.html")
-    (folder / "earlier.html").touch()
-    for name in ("earlier.html", "report.html"):
-        browser.navigate((folder / name).as_uri())
-    wait_for(browser)
-
-
-def wait_for(browser, test="true"):
-    script = f"return document.body.ariaBusy === 'false' && {test}"
-    marionette.Wait(browser, 60).until(lambda _browser: browser.execute_script(script))
-
-
-def click(browser, selector):
-    browser.find_element("css selector", selector).click()
-    wait_for(browser)
-
-
-def test_back_closes_an_image_and_keeps_controls_and_figures_together(browser, pictured, tmp_path):
+def test_back_closes_an_image_and_keeps_controls_and_figures_together(show_in_firefox, pictured):
     def on_screen():
-        return browser.execute_script(
-            """const ids = ["model", "show", "rows", "typed"];
-            return [...ids.map((id) => document.getElementById(id).value),
-              document.querySelector("#live b").textContent,
-              document.getElementById("matrix").textContent];"""
-        )
+        values = page.each("#model, #typed, #show, #rows", "node => node.value")
+        return [*values, page.texts("#live b")[0], page.texts("#matrix")]
 
-    open_report(browser, pictured, tmp_path)
-    last = len(pictured.results) - 1
-    for option in ["#model [value='1']"] * last + [
-        "#show [value=truth]",
-        "#rows [value=predicted]",
-    ]:
-        click(browser, option)
-    browser.find_element("id", "score").send_keys(marionette.keys.Keys.ARROW_RIGHT * 5)
-    wait_for(browser, "location.hash.includes('score=')")
-    before = on_screen()
-    precision = format_rate(pictured.headline(float(before[3]), last).precision)
-    assert (*before[:3], before[4]) == (str(last), "truth", "predicted", precision)
-    assert float(before[3]) > (pictured.result.score or 0.5)
-    click(browser, "#examples .gallery button")
-    wait_for(browser, "document.getElementById('viewer').open")
-    browser.go_back()
-    wait_for(browser, "!document.getElementById('viewer').open")
-    browser.go_back()
-    assert "earlier.html" in browser.get_url()
-    browser.go_forward()
-    wait_for(browser)
+    page, last = show_in_firefox(pictured.report), len(pictured.results) - 1
+    for control, value in [("#model", 1)] * last + [("#show", "truth"), ("#rows", "predicted")]:
+        page.choose(control, value)
+    page.each("#score", "node => node.focus()")
+    page.press(*["ArrowRight"] * 5)
+    model, score, *layout, precision, _matrix = before = on_screen()
+    assert (model, *layout) == (str(last), "truth", "predicted")
+    assert precision == format_rate(pictured.headline(float(score), last).precision)
+    assert float(score) > (pictured.result.score or 0.5)
+    page.click("#examples .gallery button")
+    assert page.each("#viewer", "node => node.open") == [True]
+    page.back()
+    assert page.each("#viewer", "node => node.open") == [False]
+    page.navigate("about:blank")
+    page.go_back()
+    page.settle()
     assert on_screen() == before
-    browser.refresh()
-    wait_for(browser)
+    page.refresh()
+    page.settle()
     assert on_screen() == before
 
 
-def test_each_printed_page_of_the_class_table_has_its_headings(browser, many, tmp_path):
-    open_report(browser, many, tmp_path)
+def test_each_printed_page_of_the_class_table_has_its_headings(show_in_firefox, many):
+    browser = show_in_firefox(many.report).page
     printed = base64.b64decode(browser._send_message("WebDriver:Print", {}, key="value"))
     sheets = [
         re.sub(r"\s", "", sheet.extract_text()) for sheet in PdfReader(io.BytesIO(printed)).pages

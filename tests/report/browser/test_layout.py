@@ -126,3 +126,42 @@ def test_names_stay_text(show):
     page.click(page.cards().first)
     assert AWKWARD[0] in page.inner_text("#objects")
     assert page.texts("b:not(.reason, figcaption b)") == page.texts("#live b")
+
+
+_BROKEN_WORDS = """() => {
+  const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), broken = [];
+  while (texts.nextNode()) {
+    const node = texts.currentNode, range = document.createRange();
+    if (node.parentNode.closest("script, svg")) continue;
+    for (const {0: word, index} of node.data.matchAll(/\\w[\\w.]*\\w/g)) {
+      range.setStart(node, index);
+      range.setEnd(node, index + word.length);
+      if (range.getClientRects().length > 1) broken.push(word);
+    }
+  }
+  return broken;
+}"""
+
+
+@pytest.mark.parametrize("width", [320, 390])
+def test_a_phone_breaks_no_word_and_says_where_columns_follow(show_in_each, coco_comparison, width):
+    page = show_in_each(coco_comparison)
+    page.set_viewport_size({"width": width, "height": 700})
+    page.each("details", "node => { node.open = true }")
+    page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth")
+    page.next_frames()
+    assert page.evaluate(_BROKEN_WORDS) == []
+    tables = page.each(
+        ".scroll",
+        "one => [one.scrollWidth > one.clientWidth + 1, getComputedStyle(one, '::before').content]",
+    )
+    assert {(is_wide, mark != "none") for is_wide, mark in tables} >= {(True, True)}
+    assert all(is_wide == (mark != "none") for is_wide, mark in tables)
+    page.each("details", "node => { node.open = false }")
+
+
+def test_a_binary_reliability_chart_names_the_positive_class(show_in_each):
+    name = "<b>%{x}$"
+    scores = [0.1, 0.4, 0.6, 0.9]
+    page = show_in_each(hm.evaluate_classification(["no", name] * 2, y_score=scores, positive=name))
+    assert page.texts(".reliability .ytitle") == [f"Share that is “{name}”"]

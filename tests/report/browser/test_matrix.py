@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 import hitmiss as hm
 from hitmiss.base.text import format_rate
-from tests.report.browser.kinds import LONG_NAMES, small_detector
+from tests.report.browser.kinds import LONG_NAMES, example_detector, small_detector
 from tests.report.browser.shown import EXAMPLE
 from tests.report.subjects import EVERY_KIND, detector, multilabel
 
@@ -192,3 +192,60 @@ def test_unusual_results_open_and_answer(show, kind):
     )
     words = page.settle().inner_text("main").replace("is undefined", "")
     assert not re.search(r"\b(undefined|NaN|nan|null|None)\b", words)
+
+
+@pytest.mark.parametrize("kind", ["detector", "classifier"])
+def test_a_chosen_class_s_mistakes_are_put_into_words(show_in_each, pictured_of, kind):
+    result = pictured_of(kind).result
+    page, counts = show_in_each(result), result.confusion().counts
+    page.click("#classes tbody button")
+    assert page.is_in_view("#class-sides")
+    names = [*result.labels, None]
+    for side, line in (("first", counts[0]), ("last", counts[:, 0])):
+        others = [other for other in np.argsort(-line, kind="stable") if other and line[other]]
+        texts = page.texts(f"#class-sides ul:{side}-of-type li")
+        assert others
+        for other, text in zip(others[:4], texts, strict=False):
+            pair = [names[0], names[other]][:: 1 if side == "first" else -1]
+            assert re.findall("“(.+?)”", text) == [name for name in pair if name]
+            assert f" {line[other]} of " in text
+    page.click("#class-sides ul:last-of-type button")
+    assert page.texts("#cell-title")[0].endswith(f"→ {names[0]}")
+
+
+def test_an_empty_cell_gives_way_to_one_that_has_examples(show_in_each):
+    result = example_detector()
+    page = show_in_each(result)
+    row, column = np.argwhere(
+        (result.confusion().counts > 0) & (result.confusion(0.9).counts == 0)
+    )[0]
+    page.click(f"#matrix [data-row='{row}'][data-column='{column}']")
+    chosen = page.texts("#cell-title")
+    page.type_score(0.9)
+    assert page.texts("#cell-title") != chosen
+    assert page.texts("#matrix [aria-selected]") != [""]
+    assert page.texts(EXAMPLE)
+    page.type_score(0.25)
+    assert page.texts("#cell-title") == chosen
+
+
+def test_sorting_returns_to_the_top_and_the_caption_names_the_column(show_in_each, coco_comparison):
+    page = show_in_each(coco_comparison)
+    page.each(".pair details:has(.differences)", "node => { node.open = true }")
+    for table in ("#classes", ".pair details .differences"):
+        assert page.each(
+            table, "({parentNode: room}) => { room.scrollTop = 500; return room.scrollTop }"
+        )[0]
+        page.each(f"{table} thead th:nth-child(3) button", "node => node.click()")
+        assert page.settle().each(table, "node => node.parentNode.scrollTop") == [0]
+    assert page.texts(".pair details .order") == ["Sorted by Model."]
+
+
+def test_a_rare_mistake_is_paler_than_the_diagonal(show_in_each):
+    truth = np.arange(2000) % 2
+    page = show_in_each(hm.evaluate_classification(truth, np.append(1 - truth[:40], truth[40:])))
+    colours = page.each(
+        "#matrix tbody tr:first-child td", "node => getComputedStyle(node).backgroundColor"
+    )
+    hit, mistake = (float(colour.rpartition(",")[2][:-1]) for colour in colours)
+    assert 0.1 < mistake < hit / 4

@@ -88,6 +88,7 @@ class Cards:
             "box": (np.rint(boxes * steps) / steps).ravel().tolist(),
             "score": rounded(np.where(objects.is_truth, np.nan, objects.scores), 3),
             "isWrong": objects.is_wrong.tolist(),
+            "isIgnored": objects.is_ignored.tolist(),
             "reason": objects.reasons.tolist(),
             "outline": outlines,
             "isKept": (objects.scores >= thresholds[objects.labels]).tolist(),
@@ -130,6 +131,8 @@ class Cards:
             name, model = map(self._short, key[1:])
             if shape.role == "truth":
                 name = _("true: {name}", name=name)
+            elif shape.role == "ignored":
+                name = _("ignored: {name}", name=name)
             self._captions[key] = labelled(model, name) if model else name
         return self._captions[key]
 

@@ -71,7 +71,11 @@ class ImageList:
             fitting = np.flatnonzero(outcomes == OUTCOMES.index(query.outcome))
             members, outcomes = members.take(fitting), outcomes[fitting]
         if search := query.search.strip().casefold():
-            wanted &= np.array([search in name for name in self._names], bool)
+            # A label map is named without its file's extension.
+            stem = search.rpartition(".")[0] or search
+            wanted &= np.array(
+                [search in name or name.endswith(stem) for name in self._names], bool
+            )
         order = (
             self._by_name
             if query.order == "name"

@@ -58,10 +58,12 @@ class LiveAnswers:
         chosen, end = self.page.models[model], start + _BATCH
         if (examples := chosen.view.examples) is None:
             return self._batch([], False)
-        members = examples.members(score, end + 1)
+        # The page knows how many examples a cell has, unless it sums pixels or weights.
+        members = examples.members(score, None if chosen.has_sums else end + 1)
         members = members.take(chosen.matrix.counted_by(cell, members.rows, members.columns))
         keys = members.in_order().keys
-        return self._batch(examples.describe(keys[start:end]), len(keys) > end)
+        batch = self._batch(examples.describe(keys[start:end]), len(keys) > end)
+        return batch | {"total": len(keys)} if chosen.has_sums else batch
 
     def listed(self, number: int, start: int) -> dict[str, Any]:
         listed, end = self.page.lists[number][0], start + _BATCH

@@ -27,7 +27,7 @@ _CAPTIONS = {
     "all": N_("Each cell is a share of all."),
 }
 _MAX_PARTNERS = 19
-_SHADES = 31
+SHADES = 31
 """Few, so that moving the slider repaints few cells."""
 
 
@@ -94,9 +94,9 @@ class PageMatrix:
         right, paint = np.concatenate([part.right for part in parts]), {}
         for normalize in heatmap.MEASURES:
             values = np.concatenate([heatmap.as_values(*part[:4], normalize) for part in parts])
-            shades = heatmap.scale_of(matrix, normalize).shades(values, right)
+            shades = heatmap.shades_of(values, matrix, normalize)
             paint[normalize or "counts"] = {
-                "shade": np.rint(_SHADES * shades).astype(np.int64).tolist(),
+                "shade": np.rint(SHADES * shades).astype(np.int64).tolist(),
                 "share": normalize and heatmap.share_codes(values).tolist(),
             }
         cells = {

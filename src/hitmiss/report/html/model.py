@@ -18,6 +18,7 @@ from hitmiss.report.views import (
     CurveView,
     MatrixView,
     ModelView,
+    TextTable,
 )
 
 MAX_POINTS = 400
@@ -56,7 +57,7 @@ class PageModel:
 
     def __init__(self, name: str, view: ModelView, models: int) -> None:
         self.name, self.view = printable(name), view
-        self._has_sums = view.is_weighted or bool(
+        self.has_sums = view.is_weighted or bool(
             view.examples and view.examples.members(None, 1).amounts is not None
         )
         self.in_use = Step(view.in_use.score, view.counts_at(None))
@@ -80,8 +81,9 @@ class PageModel:
             "classColumns": self._class_columns(),
             "classFigures": _shown_columns(columns.classes, columns.count_keys),
             "averageFigures": [_shown_row(row, columns.count_keys) for row in columns.averages],
+            "sentences": view.mistakes,
             "hasExamples": view.examples is not None,
-            "countsExamples": not self._has_sums,
+            "countsExamples": not self.has_sums,
             "order": view.examples.order() if view.examples else "",
             "curves": self.curves and self.curves.describe(),
             "reliability": bins
@@ -89,6 +91,7 @@ class PageModel:
                 "mean_score": bins.mean_score.tolist(),
                 "hit_rate": bins.hit_rate.tolist(),
                 "count": bins.counts.tolist(),
+                "title": printable(bins.measure),
             },
         }
 
@@ -107,12 +110,9 @@ class PageModel:
                 {"title": tile.title, "value": tile.value, "note": printable(tile.note)}
                 for tile in verdict.tiles
             ],
-            "problems": [
-                {"cell": cell, "text": printable(text)} for cell, text in verdict.problems
-            ],
             "setting": self._setting(verdict.setting),
             "figures": verdict.all_figures,
-            "headline": _shown_row(counts.headline, columns.count_keys),
+            "headline": {key: round(counts.headline[key], 3) for key in self.view.lead_rates},
             "classes": classes,
             "averages": [
                 {"name": title, "figures": _shown_row(metrics, columns.count_keys)}
@@ -122,25 +122,20 @@ class PageModel:
         }
 
     @property
-    def fixed_note(self) -> str:
-        """The note on a card that stays at the threshold in use."""
-        if len(self.stops.scores) == 1:
-            return ""
-        if not self.view.setting:
-            return _("With the labels as given. The slider does not change this.")
-        return _("At {setting}. The slider does not change this.", setting=self.view.setting)
+    def has_slider(self) -> bool:
+        return len(self.stops.scores) > 1
 
     @property
     def reliability_note(self) -> str:
         return _(
-            "Expected calibration error {ece}. Below the diagonal, scores are too confident.",
+            "Expected calibration error {ece}. Below the diagonal, scores are too high.",
             ece=format_rate(self.reliability.ece if self.reliability else None),
         )
 
     def _setting(self, setting: str) -> str:
         if setting:
             return _("At {setting}.", setting=setting)
-        return _("With the labels as given.") if len(self.stops.scores) > 1 else ""
+        return _("With the labels as given.") if self.has_slider else ""
 
     def _class_columns(self) -> list[dict[str, Any]]:
         columns, terms = self.view.columns, self.view.terms
@@ -248,7 +243,7 @@ class ClassCurves:
 
 
 def _choose_stops(model: ModelView, in_use: CountsView, numbers: int) -> Stops:
-    """Choose round scores, more where scores crowd, the advised one and the one in use.
+    """Choose round scores, more where scores crowd, those that cards offer, and the one in use.
 
     They are as many as about `numbers` numbers allow.
     """
@@ -264,6 +259,8 @@ def _choose_stops(model: ModelView, in_use: CountsView, numbers: int) -> Stops:
     curve = model.curves.curve("pr", None)
     chosen = _round_scores(low, high, steps)
     chosen += _in_crowds(curve.thresholds[::-1], chosen, round(steps * _STEPS_IN_CROWDS))
+    tables = (one for card in model.choices for one in card.blocks if isinstance(one, TextTable))
+    chosen += [score for table in tables for score in table.scores]
     advised = model.advice and model.advice.threshold.score
     scores = sorted({*chosen, *(one for one in (advised, model.in_use.score) if one is not None)})
     if model.in_use.score is not None:

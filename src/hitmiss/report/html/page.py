@@ -15,6 +15,7 @@ from hitmiss.base.errors import InputWarning
 from hitmiss.base.language import N_, _, option, option_name
 from hitmiss.report.heatmap import MEASURES, SHARE_TEXTS
 from hitmiss.report.html.image_list import ORDERS, outcomes_of
+from hitmiss.report.html.matrix import SHADES
 from hitmiss.report.html.model import PageModel
 from hitmiss.report.html.text import short_names
 from hitmiss.report.templates import render
@@ -26,6 +27,13 @@ _SENTENCES = {
     "class": N_("Class"),
     "examples": N_("Examples"),
     "nearest": N_("This file holds {shown}, and not {wanted}."),
+    "notANumber": N_("“{text}” is not a number. Type one such as 0.5."),
+    "sortedBy": N_("Sorted by {column}."),
+    "moreColumns": N_("More columns →"),
+    "takenFor": N_("What “{name}” is taken for"),
+    "takenForIt": N_("What is taken for “{name}”"),
+    "noMistake": N_("There are no mistakes."),
+    "smaller": N_("Smaller mistakes: {amount} in all."),
     "chosenClass": N_("“{name}” is chosen."),
     "someClasses": N_("{shown} of {total} classes."),
     "closeUp": N_(
@@ -40,7 +48,10 @@ _SENTENCES = {
     "someOf": N_("{shown} of {total}"),
     "someOfSum": N_("{shown} shown of a cell that holds {total}"),
     "inOrder": N_("{amount}, {order}"),
-    "notFound": N_("not found"),
+    "position": N_("{number} of {total}"),
+    "found": N_("found"),
+    "notFound": N_("not found: {reason}"),
+    "ignored": N_("ignored"),
     "dropped": N_("below the threshold"),
     "someObjects": N_(
         "Drawing {shown} of this image's {total} objects: those near its examples, then the "
@@ -90,7 +101,9 @@ class Page:
             "rows": self._layout.rows,
             "normalize": self._layout.normalize or "counts",
             "models": [model.describe() for model in self.models],
-            "lists": [{"model": model} for _listed, model in self.lists],
+            "lists": [
+                {"model": model, "stays": listed.model is not None} for listed, model in self.lists
+            ],
             "stored": stored,
         }
         return base64.b64encode(gzip.compress(msgspec.json.encode(data), 3, mtime=0)).decode()
@@ -118,10 +131,12 @@ class Page:
             outcomes=outcomes_of(first.in_use.counts.matrix),
             orders=ORDERS,
             title_of=metric_title,
+            stays_note=_stays_note,
             list_number=lambda listed: numbers[id(listed)],
             bar_widths=_bar_widths,
             interval_spans=_interval_spans,
             measures=MEASURES,
+            shades=SHADES,
             version=__version__,
             style=(_FOLDER / "style.css").read_text(encoding="utf-8"),
             import_map=_import_map(),
@@ -163,9 +178,22 @@ def _titles(terms: Mapping[str, Term]) -> dict[str, str]:
         "miss_rate": _("Miss rate"),
         "overkill_rate": _("Overkill rate"),
         "mean_score": _("Mean score"),
-        "hit_rate": _("Share that is right"),
         "predictions": _("Predictions"),
     }
+
+
+def _stays_note(models: Sequence[PageModel], at_threshold: bool) -> str:
+    """Say where a block stays while the slider moves. Every block that does not follow has this."""
+    if not any(model.has_slider for model in models):
+        return ""
+    setting, *others = {model.view.setting for model in models}
+    if not at_threshold:
+        return _("The slider does not change this.")
+    if others:
+        return _("At each model's own threshold. The slider does not change this.")
+    if not setting:
+        return _("With the labels as given. The slider does not change this.")
+    return _("At {setting}. The slider does not change this.", setting=setting)
 
 
 class _Span(NamedTuple):

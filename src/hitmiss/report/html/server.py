@@ -182,6 +182,8 @@ class _Router:
         """The content and its type."""
         if not question:
             return self._answers.html.encode(), "text/html"
+        if question == "alive":
+            return b"", "text/plain"
         if question == "picture":
             return self._picture(values)
         with self._lock:
@@ -219,8 +221,7 @@ class _Router:
     def _model_and_score(self, values: _Query) -> tuple[int, float | None]:
         """Read the model and the score. One without a slider has only the threshold in use."""
         model, score = values.index("model", len(self._page.models)), values.numbers("score", 1)
-        has_slider = len(self._page.models[model].stops.scores) > 1
-        return model, score[0] if score and has_slider else None
+        return model, score[0] if score and self._page.models[model].has_slider else None
 
     def _classes(self, values: _Query) -> int:
         return len(self._page.models[values.index("model", len(self._page.models))].matrix.labels)

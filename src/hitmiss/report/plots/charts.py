@@ -133,7 +133,8 @@ def draw_against_score(canvas: Canvas, series: Sequence[Series], *notes: str) ->
 
 
 def draw_reliability(canvas: Canvas, models: Mapping[str, Reliability], *notes: str) -> Axes:
-    ax = canvas.chart(_("Mean score"), _("Share that is right"))
+    measure, *others = {bins.measure for bins in models.values()}
+    ax = canvas.chart(_("Mean score"), measure if measure and not others else _("Observed share"))
     _draw_diagonal(ax)
     for name, bins in models.items():
         x, y = bins.mean_score, bins.hit_rate
@@ -145,7 +146,7 @@ def draw_reliability(canvas: Canvas, models: Mapping[str, Reliability], *notes: 
         shares = bins.counts / bins.counts.sum()
         ax.scatter(x, y, 10 + 150 * shares, color=style["color"], zorder=3, clip_on=False)
     ax.set(xlim=_UNIT_RANGE, ylim=_UNIT_RANGE)
-    key = _("Below the diagonal, scores are too confident. Larger dots hold more predictions.")
+    key = _("Below the diagonal, scores are too high. Larger dots hold more predictions.")
     canvas.title(ax, _("Reliability"), key, *notes)
     canvas.legend(ax)
     return ax
@@ -328,7 +329,7 @@ def _font_size(ax: Axes, heatmap: Heatmap, digits: int) -> float:
 def _colours(heatmap: Heatmap) -> Array:
     """Colour the cells as RGBA bytes, which matplotlib enlarges with the least time and memory."""
     full = np.where(heatmap.right[..., None], to_rgb(BLUE), to_rgb(VERMILLION))
-    strength = np.where(heatmap.values > 0, 0.1 + 0.9 * heatmap.shades, 0)[..., None]
+    strength = np.where(heatmap.values > 0, 0.04 + 0.96 * heatmap.shades, 0)[..., None]
     colours: Floats = 1 - strength * (1 - full)
     colours[heatmap.blank | np.isnan(heatmap.values)] = 0.93
     return (255 * np.insert(colours, 3, 1, axis=2)).astype(np.uint8)

@@ -27,18 +27,17 @@ export async function chooseCell(cell) {
 export function drawCellExamples(view) {
   const { model, step, cell } = view;
   const number = modelNumber();
-  setText(byId("cell-title"), titleOf(model, cell && linesOf(model, cell)));
+  const title = titleOf(model, cell && linesOf(model, cell));
+  const count = cell ? countOf(step, cell) : 0;
+  setText(byId("cell-title"), title);
   return gallery.show({
     key: [number, step.score, cell].join(),
     model: number,
-    score: step.score,
+    title,
+    total: model.countsExamples ? count : undefined,
     fetch: async (start) =>
       cell ? source.cell(number, step.score, cell, start) : { cards: [], hasMore: false },
-    describe(shown) {
-      const total = cell ? countOf(step, cell) : 0;
-      setText(byId("cell-count"), summary(view, shown, total));
-      return model.countsExamples && shown > 0 && shown < total;
-    },
+    describe: (shown) => setText(byId("cell-count"), summary(view, shown, count)),
   });
 }
 

@@ -4,27 +4,14 @@
 import { countText, say } from "page/report.js";
 import { chosenCell, chosenClass, state } from "page/state.js";
 
-/** @type {WeakMap<Step, Map<string, number>>} */
-const indexes = new WeakMap();
-
 /**
- * Where a cell stands in a step's columns. An empty cell has no place there.
  * @param {Step} step
  * @param {Cell} cell
  */
-export function indexOf(step, cell) {
-  const { row, column } = step.cells;
-  if (!indexes.has(step)) {
-    indexes.set(step, new Map(row.map((line, index) => [`${line},${column[index]}`, index])));
-  }
-  return indexes.get(step)?.get(cell.join());
+export function countOf({ cells }, [row, column]) {
+  const index = cells.row.findIndex((line, at) => line === row && cells.column[at] === column);
+  return cells.count[index] ?? 0;
 }
-
-/**
- * @param {Step} step
- * @param {Cell} cell
- */
-export const countOf = (step, cell) => step.cells.count[indexOf(step, cell) ?? -1] ?? 0;
 
 /**
  * The wrong cells, largest first.
@@ -64,10 +51,22 @@ export function linesOf(model, [row, column]) {
   return down && across ? [down, across] : null;
 }
 
-/** @param {Model} model */
-export function cellInView(model) {
-  const cell = chosenCell();
-  return cell && linesOf(model, cell) ? cell : model.firstCell;
+/**
+ * The chosen cell. An empty one gives way to the chosen class's, or else to the largest mistake.
+ * @param {Model} model
+ * @param {Step} step
+ * @returns {Cell | null}
+ */
+export function cellInView(model, step) {
+  const position = chosenClass(model);
+  const { row, column } = step.cells;
+  /** @type {(Cell | null)[]} */
+  const cells = [
+    chosenCell(),
+    position === null ? model.firstCell : cellOfClass(model, step, position),
+    [row[0], column[0]],
+  ];
+  return cells.find((cell) => cell && countOf(step, cell) && linesOf(model, cell)) ?? null;
 }
 
 /**

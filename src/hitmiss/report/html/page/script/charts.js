@@ -1,4 +1,4 @@
-// The curves, drawn by Plotly. It reads text as markup, so no user's name is ever given to it.
+// The curves, drawn by Plotly. It reads text as markup, so a user's name goes through `asText`.
 
 /** @import {Curve, CurveKind, Curves, Model, Numbers, View} from "page/types.js" */
 import { all, byId, element, setText, svg, watcher } from "page/dom.js";
@@ -214,14 +214,11 @@ function dotsOf({ x }, traces, dot) {
 function drawReliability({ reliability }) {
   const [node] = all("[data-model]:not([hidden]) .reliability");
   if (!node || !reliability) return;
-  const { mean_score: x, hit_rate: y, count } = reliability;
+  const { mean_score: x, hit_rate: y, count, title } = reliability;
   const largest = Math.max(...count);
-  const { mean_score, hit_rate, predictions } = report.titles;
-  const hover = [
-    `${predictions} %{customdata:,}`,
-    `${mean_score} %{x:.3f}`,
-    `${hit_rate} %{y:.3f}`,
-  ];
+  const { mean_score, predictions } = report.titles;
+  const yTitle = asText(title);
+  const hover = [`${predictions} %{customdata:,}`, `${mean_score} %{x:.3f}`, `${yTitle} %{y:.3f}`];
   const bins = {
     x,
     y,
@@ -231,8 +228,11 @@ function drawReliability({ reliability }) {
     marker: { size: count.map((each) => 5 + 9 * Math.sqrt(each / largest)), opacity: 1 },
     hovertemplate: `${hover.join("<br>")}<extra></extra>`,
   };
-  plot(node, [DIAGONAL, bins], layoutOf(mean_score, hit_rate, UNIT));
+  plot(node, [DIAGONAL, bins], layoutOf(mean_score, yTitle, UNIT));
 }
+
+/** @param {string} text */
+const asText = (text) => text.replace(/[&<>%$]/g, (sign) => `&#${sign.charCodeAt(0)};`);
 
 // Printing lays the page out anew, and sends no resize event.
 matchMedia("print").addEventListener("change", () => {

@@ -8,7 +8,7 @@ import { choose, chosenClass, state } from "page/state.js";
 
 const NAME = "name";
 const table = find("#classes", HTMLTableElement);
-const [modelChanged, orderChanged] = [watcher(), watcher()];
+const [modelChanged, orderChanged, sortChanged] = [watcher(), watcher(), watcher()];
 
 let mostRows = 100;
 /** @type {View} */
@@ -37,6 +37,7 @@ export function drawClasses(view) {
     });
   });
   table.tFoot?.replaceChildren(...step.averages.map((_, index) => averageRow(view, index)));
+  if (sortChanged(state.sort, state.filter)) table.parentElement?.scrollTo({ top: 0 });
   const { key, sign } = sorting();
   for (const heading of table.rows[0].cells) {
     const direction = sign < 0 ? "descending" : "ascending";
@@ -104,7 +105,7 @@ function classRow(position) {
 }
 
 /**
- * Brings its row, its partners and its largest mistake into view.
+ * Brings its mistakes, its row and its partners into view.
  * @param {number} position
  */
 async function chooseClass(position) {
@@ -116,6 +117,7 @@ async function chooseClass(position) {
   cell.focus({ preventScroll: true });
   find("#matrix tbody th.chosen", HTMLElement).scrollIntoView({ block: "nearest" });
   cell.scrollIntoView({ block: "nearest", inline: "nearest" });
+  byId("class-mistakes").scrollIntoView({ block: "nearest" });
 }
 
 /**

@@ -31,7 +31,7 @@ export function drawControls(view) {
 }
 
 /** @param {View} view */
-function fitToModel({ model: { folds, stops, perLabel } }) {
+function fitToModel({ model: { name, folds, stops, perLabel } }) {
   const options = folds.map(({ limit = 0, title = "" }) =>
     element("option", { value: limit }, title),
   );
@@ -40,6 +40,7 @@ function fitToModel({ model: { folds, stops, perLabel } }) {
   byId("rows-choice").hidden = perLabel;
   byId("threshold").hidden = stops.length === 1;
   byId("bar").hidden = stops.length === 1 && report.models.length === 1;
+  for (const node of all("main .whose")) setText(node, name);
   slider.max = String(stops.length - 1);
   for (const part of all("[data-model]"))
     part.hidden = Number(part.dataset.model) !== modelNumber();
@@ -53,12 +54,17 @@ function drawThreshold({ model, step }) {
   if (!("isEdited" in typed.dataset)) typed.value = step.score === null ? "" : step.text;
   typed.placeholder = step.text;
   const isNear = wanted === step.score || Number(step.text) === wanted;
-  byId("nearest").hidden = isNear;
-  setText(byId("nearest"), say("nearest", { shown: step.text, wanted: String(wanted) }));
+  tell(isNear ? "" : say("nearest", { shown: step.text, wanted: String(wanted) }));
   const rates = Object.entries(step.headline).map(([key, value]) =>
     element("span", {}, `${report.titles[key]} `, element("b", {}, rateText(value))),
   );
   byId("live").replaceChildren(...rates);
+}
+
+/** @param {string} text Stands below the slider. */
+function tell(text) {
+  byId("about-score").hidden = !text;
+  setText(byId("about-score"), text);
 }
 
 /**
@@ -93,11 +99,14 @@ export function listenToControls() {
   typed.oninput = () => {
     typed.dataset.isEdited = "";
   };
-  typed.onchange = () => {
+  typed.onchange = async () => {
     delete typed.dataset.isEdited;
     // Many keyboards type a decimal comma, and Chinese ones a full stop of their own.
-    const score = typed.value.normalize("NFKC").trim().replace(/[,。]/, ".");
-    choose(Number.isFinite(Number(score)) ? { score } : {});
+    const text = typed.value;
+    const score = text.normalize("NFKC").trim().replace(/[,。]/, ".");
+    const isNumber = Number.isFinite(Number(score));
+    await choose(isNumber ? { score } : {});
+    if (!isNumber) tell(say("notANumber", { text }));
   };
   typed.onblur = () => delete typed.dataset.isEdited;
   for (const button of all("[data-score]")) {

@@ -80,3 +80,12 @@ export function watcher() {
     return !before || values.some((value, index) => value !== before[index]);
   };
 }
+
+/**
+ * Each notice stands on the page, and in the dialog that may cover it.
+ * @param {"no-server" | "broken"} kind
+ * @param {boolean} isShown
+ */
+export function showFailure(kind, isShown) {
+  for (const notice of all(`.failure.${kind}`)) notice.hidden = !isShown;
+}

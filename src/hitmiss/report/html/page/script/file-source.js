@@ -5,6 +5,8 @@ import { byId } from "page/dom.js";
 import { nearestStop, report } from "page/report.js";
 import { cardOf, curvesOf, surroundingsOf } from "page/unpacking.js";
 
+const BATCH = 20;
+
 /**
  * @param {Stored} stored
  * @returns {Source}
@@ -15,7 +17,7 @@ export function fileSource({ models, lists, outlines }) {
   /** @type {Map<SentCard, Card>} */
   const unpacked = new Map();
 
-  /** An example spans the same object, so that its picture is not drawn anew. */
+  /** An example stays the same object, so that its picture is not drawn anew. */
   const card = (/** @type {SentCard} */ sent) => {
     const made = unpacked.get(sent) ?? cardOf(sent, { frames, outlines });
     unpacked.set(sent, made);
@@ -38,7 +40,11 @@ export function fileSource({ models, lists, outlines }) {
       return { cards: there.slice(0, perCell).map(([row]) => card(cards[row])), hasMore: false };
     },
 
-    list: async (list) => ({ ...lists[list], cards: lists[list].cards.map(card), hasMore: false }),
+    async list(list, start) {
+      const { cards, total } = lists[list];
+      const end = start + BATCH;
+      return { cards: cards.slice(start, end).map(card), total, hasMore: end < cards.length };
+    },
 
     async objects(model, score, image) {
       const { objects } = models[model];

@@ -1,18 +1,24 @@
 // Some examples that grow on request, each of which opens in the viewer.
 
-/** @import {Batch, Card, Score} from "page/types.js" */
+/** @import {Batch, Card} from "page/types.js" */
 import { cardButton, sampleTable } from "page/cards.js";
 import { element, find } from "page/dom.js";
-import { openImage } from "page/state.js";
+import { choose } from "page/state.js";
+import { markMoreColumns } from "page/tables.js";
 
 /**
  * @typedef {object} Contents
  * @property {string} key Differs where the contents do.
  * @property {number} model Whose other objects the viewer draws.
- * @property {Score} score
+ * @property {boolean} [stays] Whether it draws them at the threshold in use, and not the slider's.
+ * @property {string} title
+ * @property {number} [total] How many there are, where no batch says so.
  * @property {(start: number) => Promise<Batch>} fetch
- * @property {(shown: number, total?: number) => boolean} describe Says whether some are left out.
+ * @property {(shown: number, total: number) => void} describe
  */
+
+/** A distant batch starts so many early, so that the way back needs no request. */
+const BEFORE = 5;
 
 /** @type {Map<string, Gallery>} */
 export const galleries = new Map();
@@ -23,6 +29,9 @@ export class Gallery {
   /** @type {Contents | null} */
   contents = null;
   hasMore = false;
+  total = 0;
+  /** @type {{start: number, cards: Card[]}} Some that lie beyond `cards`. */
+  #distant = { start: 0, cards: [] };
   /** @type {WeakMap<Card, HTMLElement>} */
   #buttons = new WeakMap();
   /** @type {Promise<void>} */
@@ -38,7 +47,7 @@ export class Gallery {
     this.holder = holder;
     this.asTable = asTable;
     galleries.set(name, this);
-    find(".more", HTMLElement, holder).onclick = () => this.reach(this.cards.length);
+    find(".more", HTMLElement, holder).onclick = () => this.#extendTo(this.cards.length);
   }
 
   /** @param {Contents} contents */
@@ -47,33 +56,47 @@ export class Gallery {
     const batch = await contents.fetch(0);
     this.contents = contents;
     this.cards = [];
+    this.#distant = { start: 0, cards: [] };
     this.#add(batch);
   }
 
   /**
-   * The card at a position, if there are so many.
+   * The card at a position, if there are so many. A late one comes without those before it.
    * @param {number} position
    * @returns {Promise<Card | undefined>}
    */
-  async reach(position) {
+  async cardAt(position) {
+    if (position === this.cards.length) await this.#extendTo(position);
+    const { contents, cards, hasMore, total } = this;
+    if (!contents || !hasMore || position < cards.length || position >= total) {
+      return cards[position];
+    }
+    if (!this.#distant.cards[position - this.#distant.start]) {
+      const start = Math.max(0, position - BEFORE);
+      this.#distant = { start, cards: (await contents.fetch(start)).cards };
+    }
+    return this.#distant.cards[position - this.#distant.start];
+  }
+
+  /** @param {number} position */
+  #extendTo(position) {
     const load = async () => {
       const { contents } = this;
-      while (contents && this.hasMore && this.cards.length <= position) {
-        const batch = await contents.fetch(this.cards.length);
-        if (contents !== this.contents) return;
-        this.#add(batch);
-      }
+      if (!contents || !this.hasMore || position < this.cards.length) return;
+      const batch = await contents.fetch(this.cards.length);
+      if (contents === this.contents) this.#add(batch);
     };
     this.#loading = this.#loading.then(load, load);
-    await this.#loading;
-    return this.cards[position];
+    return this.#loading;
   }
 
   /** @param {Batch} batch */
   #add({ cards, hasMore, total }) {
     this.cards.push(...cards);
     this.hasMore = hasMore;
-    const isPart = this.contents?.describe(this.cards.length, total);
+    this.total = total ?? this.contents?.total ?? this.cards.length;
+    this.contents?.describe(this.cards.length, this.total);
+    const isPart = this.cards.length > 0 && this.cards.length < this.total;
     find(".more", HTMLElement, this.holder).hidden = !hasMore;
     find(".rest", HTMLElement, this.holder).hidden = hasMore || !isPart;
     this.#draw(find(".cards", HTMLElement, this.holder));
@@ -82,12 +105,14 @@ export class Gallery {
   /** @param {HTMLElement} place */
   #draw(place) {
     const open = (/** @type {Card} */ card) =>
-      openImage(`${this.name}:${this.cards.indexOf(card)}`);
+      choose({ open: `${this.name}:${this.cards.indexOf(card)}` });
     /** @type {typeof this.asTable | null} */
     const asTable = this.asTable ?? (this.cards[0]?.frame === null ? sampleTable : null);
     place.classList.toggle("gallery", !asTable);
     if (asTable) {
-      place.replaceChildren(element("div", { class: "scroll" }, asTable(this.cards, open)));
+      const holder = element("div", { class: "scroll" }, asTable(this.cards, open));
+      place.replaceChildren(holder);
+      markMoreColumns(holder);
       return;
     }
     // Cards that stay are left in place, so that their pictures are not drawn anew.

@@ -2,7 +2,7 @@
 
 /** @import {Card, View} from "page/types.js" */
 import { thumbnail } from "page/cards.js";
-import { all, byId, element, find, setText, watcher } from "page/dom.js";
+import { all, element, find, setText, watcher } from "page/dom.js";
 import { Gallery } from "page/gallery.js";
 import { countText, report, say } from "page/report.js";
 import { source } from "page/source.js";
@@ -12,11 +12,14 @@ import { modelNumber, state } from "page/state.js";
 const lists = all("details[data-list]").map((details) => {
   const number = Number(details.dataset.list);
   const gallery = new Gallery(`list${number}`, details);
+  const headings = [details.parentElement ?? details, details].map((part) =>
+    find("h2, summary", HTMLElement, part),
+  );
   const show = () =>
     gallery.show({
       key: "",
-      model: report.lists[number].model,
-      score: null,
+      ...report.lists[number],
+      title: headings.map(({ textContent }) => textContent).join(" · "),
       fetch: (start) => source.list(number, start),
       describe: describeIn(find(".count", HTMLElement, details)),
     });
@@ -31,15 +34,14 @@ export async function drawLists() {
 
 /** @param {HTMLElement} node */
 function describeIn(node) {
-  return (/** @type {number} */ shown, total = shown) => {
+  return (/** @type {number} */ shown, /** @type {number} */ total) =>
     setText(node, say("someOf", { shown: countText(shown), total: countText(total) }));
-    return shown < total;
-  };
 }
 
 const [imageCard] = all("#all-images");
 const imageGallery = imageCard && new Gallery("images", imageCard, imageTable);
 const modelChanged = watcher();
+for (const link of all("#to-images")) link.onclick = () => imageCard.scrollIntoView();
 
 /** @param {View} view */
 export async function drawImages({ model, step }) {
@@ -63,11 +65,10 @@ export async function drawImages({ model, step }) {
     sort: shown("order"),
   };
   const number = modelNumber();
-  setText(byId("images-setting"), step.setting);
   await imageGallery.show({
     key: JSON.stringify([number, step.score, query]),
     model: number,
-    score: step.score,
+    title: find("h2", HTMLElement, imageCard).textContent,
     fetch: (start) => images(number, step.score, query, start),
     describe: describeIn(find(".count", HTMLElement, imageCard)),
   });

@@ -1,7 +1,22 @@
 // The server's answers. The page's own address holds the token, so every request carries it.
 
 /** @import {Batch, SentCard, Shared, Source} from "page/types.js" */
+import { showFailure } from "page/dom.js";
 import { cardOf, curvesOf, surroundingsOf } from "page/unpacking.js";
+
+const [CHECK_EVERY_MILLISECONDS, MOST_WAIT_MILLISECONDS] = [1500, 5000];
+
+/** Whether a question went unanswered, so that the page may be out of step with its controls. */
+let isBehind = false;
+
+/** Says so while the server is away. Once it is back, the address restores every choice. */
+export async function watchServer() {
+  const signal = AbortSignal.timeout(MOST_WAIT_MILLISECONDS);
+  const response = await fetch("alive", { cache: "no-store", signal }).catch(() => null);
+  showFailure("no-server", !response?.ok);
+  if (response?.ok && isBehind) location.reload();
+  else setTimeout(watchServer, CHECK_EVERY_MILLISECONDS);
+}
 
 /**
  * @param {string} question
@@ -12,7 +27,13 @@ async function ask(question, values) {
   for (const [name, value] of Object.entries(values)) {
     if (value !== null && value !== "") query.set(name, String(value));
   }
-  const response = await fetch(`${question}?${query}`);
+  const response = await fetch(`${question}?${query}`).catch(() => null);
+  // A server that was started anew has another token.
+  if (!response || response.status === 403) {
+    isBehind = true;
+    showFailure("no-server", true);
+    throw new DOMException(question, "NetworkError");
+  }
   if (!response.ok) throw new Error(await response.text());
   return response.json();
 }

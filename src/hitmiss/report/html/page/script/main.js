@@ -6,13 +6,14 @@ import { cellInView } from "page/cells.js";
 import { drawCharts } from "page/charts.js";
 import { drawClasses } from "page/classes.js";
 import { drawControls, listenToControls } from "page/controls.js";
-import { byId } from "page/dom.js";
+import { all, showFailure } from "page/dom.js";
 import { drawImages, drawLists } from "page/lists.js";
 import { drawMatrix } from "page/matrix.js";
+import { drawMistakes } from "page/mistakes.js";
 import { report } from "page/report.js";
 import { source } from "page/source.js";
-import { chosenScore, follow, modelNumber } from "page/state.js";
-import { keepFocusInView, makeTablesSortable } from "page/tables.js";
+import { chosenScore, follow, modelNumber, state } from "page/state.js";
+import { keepFocusInView, makeTablesSortable, markMoreColumns } from "page/tables.js";
 import { drawVerdict } from "page/verdict.js";
 import { drawViewer } from "page/viewer.js";
 
@@ -23,14 +24,16 @@ let drawing = null;
 let isStale = false;
 
 async function draw() {
+  // An image closes even if the server does not answer.
+  if (!state.open) await drawViewer();
   const number = modelNumber();
   const model = report.models[number];
   const score = chosenScore(model);
   const key = `${number} ${score}`;
   if (key !== latest?.key) latest = { key, step: await source.step(number, score) };
   if (number !== modelNumber()) return;
-  const view = { model, step: latest.step, cell: cellInView(model) };
-  for (const part of [drawControls, drawVerdict, drawMatrix, drawClasses]) part(view);
+  const view = { model, step: latest.step, cell: cellInView(model, latest.step) };
+  for (const part of [drawControls, drawVerdict, drawMistakes, drawMatrix, drawClasses]) part(view);
   await Promise.all([drawCellExamples(view), drawCharts(view), drawImages(view), drawLists()]);
   await drawViewer();
 }
@@ -43,7 +46,7 @@ async function drawUntilCurrent() {
       isStale = false;
       await draw();
     }
-    byId("failure").hidden = true;
+    showFailure("broken", false);
   } finally {
     drawing = null;
     document.body.ariaBusy = "false";
@@ -56,10 +59,13 @@ function redraw() {
   return drawing;
 }
 
-addEventListener("unhandledrejection", () => {
-  byId("failure").hidden = false;
+addEventListener("unhandledrejection", (event) => {
+  // That the server is away has a notice of its own.
+  if (event.reason?.name === "NetworkError") event.preventDefault();
+  else showFailure("broken", true);
 });
 makeTablesSortable();
+for (const holder of all(".scroll")) markMoreColumns(holder);
 keepFocusInView();
 listenToControls();
 await follow(redraw);

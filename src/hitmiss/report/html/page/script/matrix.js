@@ -2,15 +2,7 @@
 
 /** @import {Cell, Fold, Line, Model, View} from "page/types.js" */
 import { chooseCell } from "page/cell-examples.js";
-import {
-  chosenFold,
-  countOf,
-  foldInView,
-  indexOf,
-  linesOf,
-  mistakesOf,
-  titleOf,
-} from "page/cells.js";
+import { chosenFold, countOf, foldInView, linesOf, mistakesOf, titleOf } from "page/cells.js";
 import { all, byId, element, find, setText, watcher } from "page/dom.js";
 import { countText, report, say } from "page/report.js";
 import { chosenClass, state } from "page/state.js";
@@ -25,14 +17,17 @@ const ARROWS = new Map([
   ["ArrowRight", [0, 1]],
 ]);
 
-/** @typedef {{cell: Cell, title: string, node: HTMLElement, text?: string, colour?: string}} Slot */
+/** @typedef {{node: HTMLElement, text: string, shade: string}} Slot */
 
 const table = find("#matrix", HTMLTableElement);
 const room = find("#matrix-room", HTMLElement);
-const [layoutChanged, mixUpsChanged] = [watcher(), watcher()];
+const [layoutChanged, paintChanged] = [watcher(), watcher()];
+const [chosenChanged, mixUpsChanged] = [watcher(), watcher()];
 
-/** @type {Slot[]} */
+/** @type {Slot[][]} By row and column, with gaps for those that are not shown. */
 let slots = [];
+/** @type {Set<Slot>} */
+let filled = new Set();
 
 /** @param {View} view */
 export function drawMatrix(view) {
@@ -41,8 +36,8 @@ export function drawMatrix(view) {
   const isNew = layoutChanged(model, fold.classes, state.rows, chosenClass(model));
   if (isNew) layOut(model, fold);
   const measure = Object.hasOwn(step.paint, state.show) ? state.show : "counts";
-  paint(view, measure);
-  markChosen(view.cell);
+  if (paintChanged(slots, step, measure)) paint(view, measure);
+  if (chosenChanged(slots, view.cell?.join())) markChosen(view.cell);
   if (mixUpsChanged(step, state.limit)) listMixUps(view);
   setText(byId("matrix-caption"), [model.captions[measure], step.setting].join(" "));
   setText(byId("left-out"), fold.note);
@@ -101,9 +96,17 @@ function cellNode(model, lines) {
   const [{ line: row }, { line: column }] = lines;
   const isBackground = !model.perLabel && row === column && row === model.labels.length;
   if (isBackground) return element("td", { class: "blank" });
-  const attributes = { tabindex: -1, "data-row": row, "data-column": column };
-  const node = element("td", { ...attributes, onclick: () => chooseCell([row, column]) });
-  slots.push({ cell: [row, column], title: titleOf(model, lines), node });
+  const attributes = {
+    tabindex: -1,
+    "data-row": row,
+    "data-column": column,
+    title: titleOf(model, lines),
+  };
+  const onclick = () => node.textContent && chooseCell([row, column]);
+  /** @type {HTMLElement} */
+  const node = element("td", { ...attributes, "data-shade": "", onclick });
+  slots[row] ??= [];
+  slots[row][column] = { node, text: "", shade: "" };
   return node;
 }
 
@@ -114,7 +117,7 @@ function fit() {
   explorer.classList.toggle("wide", isLarge);
   explorer.style.removeProperty("--needed");
   const side = Math.max(19, Math.min(96, (room.clientWidth - 110) / columns - 2));
-  const height = Math.round(Math.max(19, Math.min(side * 0.85, 420 / rows)));
+  const height = Math.round(Math.max(19, Math.min(side * 0.85, 340 / rows)));
   table.style.setProperty("--cell", `${side}px`);
   table.style.setProperty("--row", `${height}px`);
   table.style.setProperty("--digits", `${Math.max(11, Math.min(15, side * 0.36))}px`);
@@ -132,26 +135,34 @@ function fit() {
 }
 
 /**
+ * Only cells that change are touched, since a large matrix has thousands.
  * @param {View} view
  * @param {string} measure
  */
 function paint({ step }, measure) {
   const { shade, share } = step.paint[measure];
-  for (const slot of slots) {
-    const index = indexOf(step, slot.cell);
-    let [text, colour] = ["", ""];
-    if (index !== undefined) {
-      text = report.shareTexts[share?.[index] ?? -1] ?? countText(step.cells.count[index]);
-      // The ceiling keeps the text readable.
-      colour = `rgb(var(--${step.cells.isRight[index] ? "right" : "wrong"}) / ${(4 + shade[index]) / 50})`;
-    }
-    if (text !== slot.text) {
-      setText(slot.node, text);
-      slot.node.title = say("labelled", { name: slot.title, text: text || "0" });
-    }
-    if (colour !== slot.colour) slot.node.style.backgroundColor = colour;
-    Object.assign(slot, { text, colour });
-  }
+  const { row, column, count, isRight } = step.cells;
+  const emptied = filled;
+  filled = new Set();
+  row.forEach((line, index) => {
+    const slot = slots[line]?.[column[index]];
+    if (!slot) return;
+    const text = report.shareTexts[share?.[index] ?? -1] ?? countText(count[index]);
+    fill(slot, text, `${isRight[index] ? "right" : "wrong"}${shade[index]}`);
+    filled.add(slot);
+  });
+  for (const slot of emptied) if (!filled.has(slot)) fill(slot, "", "");
+}
+
+/**
+ * @param {Slot} slot
+ * @param {string} text
+ * @param {string} shade
+ */
+function fill(slot, text, shade) {
+  if (text !== slot.text) setText(slot.node, text);
+  if (shade !== slot.shade) slot.node.setAttribute("data-shade", shade);
+  [slot.text, slot.shade] = [text, shade];
 }
 
 /**
@@ -159,13 +170,13 @@ function paint({ step }, measure) {
  * @param {Cell | null} cell
  */
 function markChosen(cell) {
-  const chosen = slots.find((slot) => slot.cell[0] === cell?.[0] && slot.cell[1] === cell[1]);
+  const chosen = cell && slots[cell[0]]?.[cell[1]]?.node;
   for (const node of all("[tabindex='0'], [aria-selected]", table)) {
     node.tabIndex = -1;
     node.removeAttribute("aria-selected");
   }
-  chosen?.node.setAttribute("aria-selected", "true");
-  (chosen ?? slots[0])?.node.setAttribute("tabindex", "0");
+  chosen?.setAttribute("aria-selected", "true");
+  (chosen ?? table.querySelector("[tabindex]"))?.setAttribute("tabindex", "0");
 }
 
 /**

@@ -50,6 +50,15 @@ export function pathsOf(shapes, style) {
 }
 
 /**
+ * @param {Shape[]} shapes
+ * @returns {Box}
+ */
+export function boundsOf(shapes) {
+  const [left, top, right, bottom] = [0, 1, 2, 3].map((side) => shapes.map(({ box }) => box[side]));
+  return [Math.min(...left), Math.min(...top), Math.max(...right), Math.max(...bottom)];
+}
+
+/**
  * @param {Frame} frame
  * @returns {Box}
  */

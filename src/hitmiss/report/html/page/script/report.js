@@ -12,12 +12,12 @@ async function unpack() {
 export const report = await unpack();
 
 /**
- * One of the sentences in words.py.
+ * One of the sentences in page.py, or in `words`.
  * @param {string} key
  * @param {Record<string, string>} values
  */
-export const say = (key, values = {}) =>
-  report.words[key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
+export const say = (key, values = {}, words = report.words) =>
+  words[key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
 
 const wholeNumber = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const fraction = new Intl.NumberFormat("en", { maximumSignificantDigits: 5, useGrouping: false });
@@ -25,6 +25,7 @@ const fraction = new Intl.NumberFormat("en", { maximumSignificantDigits: 5, useG
 /** @param {number | null} value */
 export function countText(value) {
   if (value === null) return "-";
+  if (Number.isInteger(value) && value < 1000) return String(value);
   return (Number.isInteger(value) || value >= 1e4 ? wholeNumber : fraction).format(value);
 }
 

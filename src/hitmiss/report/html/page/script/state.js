@@ -30,16 +30,24 @@ export const state = { ...DEFAULTS };
 
 let redraw = async () => {};
 let pendingSave = 0;
+/** The names of the choices that are still changing, within the latest entry. */
+let passing = "";
 
 /** @param {() => Promise<void>} draw */
 export function follow(draw) {
   redraw = draw;
   addEventListener("popstate", load);
   addEventListener("pageshow", ({ persisted }) => persisted && load());
+  for (const event of ["pointerdown", "focusout"]) {
+    addEventListener(event, () => {
+      passing = "";
+    });
+  }
   return load();
 }
 
 function load() {
+  passing = "";
   clearTimeout(pendingSave);
   const given = [...new URLSearchParams(location.hash.slice(1))];
   Object.assign(state, DEFAULTS, Object.fromEntries(given.filter(([name]) => name in DEFAULTS)));
@@ -57,33 +65,52 @@ function save() {
   history.replaceState(history.state, "", address());
 }
 
-/**
- * Resolves once the page shows the change.
- * @param {Partial<State>} changes
- * @param {{isPassing?: boolean}} options A passing change is likely to be followed by more.
- */
-export function choose(changes, { isPassing = false } = {}) {
-  Object.assign(state, changes);
+function saveSoon() {
   clearTimeout(pendingSave);
-  if (isPassing) pendingSave = setTimeout(save, SAVE_AFTER_MILLISECONDS);
-  else save();
-  return redraw();
+  pendingSave = setTimeout(save, SAVE_AFTER_MILLISECONDS);
 }
 
 /**
- * Only this adds to the history, so that Back closes the image.
+ * Each choice is an entry of the history. Resolves once the page shows it.
+ * @param {Partial<State>} changes
+ * @param {{isPassing?: boolean}} options Passing changes, as of one drag, share an entry.
+ */
+export function choose(changes, { isPassing = false } = {}) {
+  const names = Object.keys(changes).join();
+  if (isPassing && names === passing) {
+    Object.assign(state, changes);
+    saveSoon();
+  } else {
+    const isNew = push(changes);
+    passing = isPassing && isNew ? names : "";
+  }
+  return redraw();
+}
+
+/** @param {Partial<State>} changes */
+function push(changes) {
+  save();
+  const before = address();
+  Object.assign(state, changes);
+  const isNew = address() !== before;
+  if (isNew) history.pushState({ isImage: "open" in changes }, "", address());
+  return isNew;
+}
+
+/**
+ * Another image takes the open one's entry, so that Back closes it.
  * @param {string} open
  */
-export function openImage(open) {
-  save();
+export function replaceImage(open) {
   state.open = open;
-  history.pushState({ isImage: true }, "", address());
+  saveSoon();
   return redraw();
 }
 
 export function closeImage() {
-  if (history.state?.isImage) history.back();
-  else choose({ open: "" });
+  if (!history.state?.isImage) return replaceImage("");
+  save();
+  return history.back();
 }
 
 // An address can be typed, so each choice is checked as it is read.

@@ -1,6 +1,7 @@
-// The tables that Python has written: a heading sorts its column.
+// Tables: sorting those that Python has written, and scrolling all of them.
 
-import { all, element } from "page/dom.js";
+import { all, element, setText } from "page/dom.js";
+import { say } from "page/report.js";
 
 const { compare } = new Intl.Collator(undefined, { numeric: true });
 
@@ -30,6 +31,26 @@ function sortBy(table, heading) {
       sign * (a.value - b.value || compare(a.text, b.text)),
   );
   body.append(...rows.map(({ row }) => row));
+  table.parentElement?.scrollTo({ top: 0 });
+  const order = table.parentElement?.nextElementSibling;
+  if (order?.matches(".order")) setText(order, say("sortedBy", { column: heading.textContent }));
+}
+
+/**
+ * Says that a table is wider than its room, and fades it where more columns follow.
+ * @param {HTMLElement} holder
+ */
+export function markMoreColumns(holder) {
+  const mark = () => {
+    const hidden = holder.scrollWidth - holder.clientWidth;
+    holder.classList.toggle("too-wide", hidden > 1);
+    holder.classList.toggle("goes-on", hidden > holder.scrollLeft + 1);
+  };
+  holder.dataset.more = say("moreColumns");
+  holder.addEventListener("scroll", mark);
+  // The mark changes the holder's height, which an observer must not do at once.
+  const observer = new ResizeObserver(() => requestAnimationFrame(mark));
+  for (const node of [holder, ...holder.children]) observer.observe(node);
 }
 
 export function makeTablesSortable() {

@@ -28,7 +28,7 @@
  * @property {string} rows
  * @property {string} normalize
  * @property {Model[]} models
- * @property {{model: number}[]} lists
+ * @property {{model: number, stays: boolean}[]} lists
  * @property {Stored | null} stored Null where a server answers.
  */
 
@@ -50,11 +50,12 @@
  * @property {ClassColumn[]} classColumns
  * @property {Record<string, Numbers>} classFigures
  * @property {Record<string, number | null>[]} averageFigures
+ * @property {Record<string, string>} sentences For each kind of wrong cell.
  * @property {boolean} hasExamples
  * @property {boolean} countsExamples False where a cell sums weights or pixels.
  * @property {string} order
  * @property {CurveFacts | null} curves
- * @property {{mean_score: number[], hit_rate: number[], count: number[]} | null} reliability
+ * @property {{mean_score: number[], hit_rate: number[], count: number[], title: string} | null} reliability
  */
 
 /** @typedef {{line: number, name: string, short: string, isExtra: boolean}} Line */
@@ -68,7 +69,6 @@
  * @property {Score} score
  * @property {string} text
  * @property {{title: string, value: string, note: string}[]} tiles
- * @property {{cell: Cell, text: string}[]} problems
  * @property {string} setting
  * @property {Record<string, string>} figures
  * @property {Record<string, number | null>} headline
@@ -115,7 +115,7 @@
 
 /** @typedef {{cards: Card[], hasMore: boolean, total?: number}} Batch */
 
-/** @typedef {Shape & {reason: string, state: "right" | "wrong" | "dropped"}} Neighbour */
+/** @typedef {Shape & {reason: string, state: "right" | "wrong" | "ignored" | "dropped"}} Neighbour */
 /** @typedef {{objects: Neighbour[], total: number, isRough: boolean}} Surroundings */
 
 // As they are sent: what several cards share is stored once, and named by its number.
@@ -134,7 +134,8 @@
  * @property {number[]} box Four numbers for each.
  * @property {Numbers} score
  * @property {boolean[]} isWrong
- * @property {string[]} reason
+ * @property {boolean[]} isIgnored
+ * @property {string[]} reason For a truth, why it would be missed.
  * @property {number[]} outline
  * @property {boolean[]} isKept At the threshold that was asked for: in a file, the one in use.
  * @property {number[]} lastStop In a file, the highest stop that keeps each.

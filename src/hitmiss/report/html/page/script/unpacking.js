@@ -37,12 +37,8 @@ export function surroundingsOf(sent, outlines, { model, image, isKept }) {
   const rows = Array.from({ length: end - start }, (_, offset) => start + offset);
   const objects = rows.map((row) => {
     const isTruth = sent.isTruth[row];
-    /** @type {Pick<types.Neighbour, "state" | "reason">} */
-    const outcome = isKept(row)
-      ? { state: sent.isWrong[row] ? "wrong" : "right", reason: sent.reason[row] }
-      : { state: isTruth ? "wrong" : "dropped", reason: say(isTruth ? "notFound" : "dropped") };
     return {
-      ...outcome,
+      ...outcomeOf(sent, row, isKept(row)),
       role: isTruth ? "truth" : "predicted",
       label: report.models[model].rows[sent.label[row]].short,
       score: isTruth ? "" : rateText(sent.score[row]),
@@ -51,6 +47,24 @@ export function surroundingsOf(sent, outlines, { model, image, isKept }) {
     };
   });
   return { objects, total, isRough: rows.some((row) => isLeftOut(sent.outline[row], outlines)) };
+}
+
+/**
+ * @param {types.SentObjects} sent
+ * @param {number} row
+ * @param {boolean} isKept For a truth, whether the prediction that finds it is.
+ * @returns {Pick<types.Neighbour, "state" | "reason">}
+ */
+function outcomeOf({ isTruth, isIgnored, isWrong, reason: reasons }, row, isKept) {
+  const reason = reasons[row];
+  if (isTruth[row]) {
+    if (isIgnored[row]) return { state: "ignored", reason: say("ignored") };
+    if (isKept) return { state: "right", reason: say("found") };
+    return { state: "wrong", reason: say("notFound", { reason }) };
+  }
+  if (!isKept) return { state: "dropped", reason: say("dropped") };
+  if (isIgnored[row]) return { state: "ignored", reason };
+  return { state: isWrong[row] ? "wrong" : "right", reason };
 }
 
 /**

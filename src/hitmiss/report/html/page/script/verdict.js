@@ -1,29 +1,27 @@
-// The headline figures and the largest problems, which follow the threshold.
+// The headline figures and the advice, at the threshold on screen.
 
 /** @import {View} from "page/types.js" */
-import { chooseCell } from "page/cell-examples.js";
-import { byId, element, setText, watcher } from "page/dom.js";
-import { say } from "page/report.js";
+import { all, byId, element, find, setText, watcher } from "page/dom.js";
 
 const stepChanged = watcher();
 
 /** @param {View} view */
-export function drawVerdict({ step }) {
+export function drawVerdict({ model, step }) {
   if (!stepChanged(step)) return;
   const tiles = step.tiles.map(({ title, value, note }) => {
     const texts = [element("dd", {}, value), element("dd", { class: "muted" }, note)];
     return element("div", { class: "card" }, element("dt", {}, title), texts);
   });
   byId("tiles").replaceChildren(...tiles);
-  const problems = step.problems.map(({ cell, text }) => {
-    const show = element("button", { class: "link", onclick: () => chooseCell(cell) }, say("show"));
-    return element("li", {}, `${text} `, show);
-  });
-  byId("problems").replaceChildren(...problems);
-  byId("no-problems").hidden = problems.length > 0;
   const figures = Object.entries(step.figures).map(([title, value]) =>
     element("div", {}, element("dt", {}, title), element("dd", {}, value)),
   );
   byId("all-figures").replaceChildren(...figures);
-  for (const id of ["problems-setting", "figures-setting"]) setText(byId(id), step.setting);
+  for (const note of all("main .setting")) setText(note, step.setting);
+  for (const advice of all(".advice")) {
+    const isShown = find(".best", HTMLElement, advice).textContent === step.text;
+    find(".here", HTMLElement, advice).hidden = !isShown;
+    find(".elsewhere", HTMLElement, advice).hidden = isShown;
+  }
+  byId("main").classList.toggle("moved", step.score !== model.stops[model.start]);
 }
