@@ -70,6 +70,7 @@ nav:
       - A classifier's files: classifier-files.md
       - Objects in memory: objects.md
       - Training loops: training.md
+      - Hugging Face's Trainer: trainer.md
       - Dask clusters: clusters.md
   - Come from another tool:
       - Ultralytics: ultralytics.md

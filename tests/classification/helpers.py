@@ -83,3 +83,12 @@ def refused(facts):
     with pytest.raises(hm.InputError) as raised:
         yield
     assert_mentions(raised.value, facts)
+
+
+@contextmanager
+def stopped(code, facts=()):
+    """Expect a stop on evidence, with this code first."""
+    with pytest.raises(hm.InputError) as raised:
+        yield
+    assert raised.value.code == code, str(raised.value)
+    assert_mentions(raised.value, facts)

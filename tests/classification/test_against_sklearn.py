@@ -228,4 +228,27 @@ def test_relabelling_changes_nothing(kind, seeds):
         after = hm.evaluate_classification(**task | changes).to_flat_dict(per_class=True)
         for label, name in enumerate(names):
             after = {key.replace(f"/{name}/", f"/{label}/"): value for key, value in after.items()}
+        # Only these depend on the order of the classes.
+        for key in ("linear_kappa", "quadratic_kappa") * (kind == "multiclass"):
+            del before[key], after[key]
         assert after == close(before)
+
+
+@pytest.mark.parametrize("kind", KINDS[1:])
+def test_the_macro_roc_curve(kind, seeds):
+    """As in scikit-learn's example of multi-class ROC curves."""
+    for seed in seeds[:9]:
+        result, truth, scores, weights = scored(seed, kind)
+        flags = truth if kind == "multilabel" else np.eye(scores.shape[1])[truth]
+        curves = [
+            metrics.roc_curve(*own, **weights)[:2] for own in zip(flags.T, scores.T, strict=True)
+        ]
+        macro, listed = result.macro_roc(), result.to_dict()["macro_roc"]
+        # At a step, the last bit of a rate would decide between its foot and its top.
+        low, high = (
+            np.mean([np.interp(macro.false_positive_rate + shift, *own) for own in curves], axis=0)
+            for shift in (-1e-12, 1e-12)
+        )
+        assert ((low - 1e-9 <= macro.recall) & (macro.recall <= high + 1e-9)).all()
+        assert macro.auc == close(metrics.roc_auc_score(flags, scores, **weights))
+        assert (len(listed), listed[0]["recall"]) == (101, close(macro.recall[0]))

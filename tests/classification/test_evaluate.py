@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import hitmiss as hm
-from tests.classification.helpers import codes, refused
+from tests.classification.helpers import refused
 
 evaluate = hm.evaluate_classification
 
@@ -215,13 +215,6 @@ def test_the_positive_class_may_sort_first():
     assert [row["threshold"] for row in result.to_dict()["classes"]] == [0.5, None]
 
 
-def test_scores_are_never_taken_for_logits():
-    result = evaluate([0, 1, 1], y_score=[-3, 0.2, 4])
-    assert (result.confusion()[1].tp, codes(result)) == (1, ["score-range"])
-    assert "calibration" not in result.to_dict()
-    assert codes(evaluate([0, 1, 1], y_score=[-3, 0.2, 4], score=0)) == []
-
-
 @pytest.mark.parametrize("header", ["{}", "p_{}", "Prob({})", "{}_score"])
 def test_columns_of_scores_go_by_their_names(header):
     scores = pd.DataFrame([[0.1, 0.2, 0.7], [0.1, 0.8, 0.1]])
@@ -257,37 +250,6 @@ def test_forms_of_several_labels():
         [[1, 0], [1, 1]],
         [[1, 2], [0, 0]],
     ]
-
-
-TRUTH = np.arange(60) % 2
-SCORES = 0.1 + 0.6 * TRUTH + np.arange(60) / 300
-
-
-@pytest.mark.parametrize(
-    ("arguments", "code"),
-    [
-        ((["Cat", "dog"], ["cat", "dog"]), "similar-labels"),
-        ((["cat", "dog"], ["LABEL_0", "LABEL_1"]), "disjoint-labels"),
-        (([0, 1, 2], [1, 2, 3]), "class-offset"),
-        ((TRUTH, np.arange(60)), "scores-as-labels"),
-        ((TRUTH, None, 1 - SCORES), "positive-class"),
-        ((TRUTH, TRUTH, np.maximum(SCORES, 1 - SCORES)), "score-is-confidence"),
-        ((TRUTH, TRUTH, np.c_[SCORES, 1 - SCORES]), "score-columns"),
-        ((["a", "b"], None, np.eye(2)), "positive-class"),
-        (([1, 2], None, np.eye(3)[:2]), "score-columns"),
-        ((np.eye(2)[TRUTH], np.eye(2)[TRUTH]), "one-hot"),
-    ],
-)
-def test_likely_mistakes_are_warned_of(arguments, code):
-    with pytest.warns(hm.InputWarning, match=code):
-        assert codes(evaluate(*arguments)) == [code]
-
-
-def test_sound_or_merely_bad_models_raise_no_warning():
-    random = np.random.default_rng(0)
-    assert codes(evaluate(TRUTH, TRUTH, SCORES)) == []
-    for _ in range(30):
-        assert codes(evaluate(TRUTH, y_score=random.random(60))) == []
 
 
 @pytest.mark.slow

@@ -7,7 +7,13 @@ import pandas as pd
 import pytest
 
 import hitmiss as hm
-from tests.classification.helpers import assert_mentions, assert_same, codes, figures, refused
+from tests.classification.helpers import (
+    assert_same,
+    codes,
+    figures,
+    refused,
+    stopped,
+)
 
 evaluate = hm.evaluate_classification
 
@@ -56,18 +62,10 @@ def test_a_mark_never_takes_the_column_of_an_absent_class():
     assert (result.labels, result.confusion().accuracy) == ([0, 1, 2], 1)
 
 
-@pytest.mark.parametrize(
-    ("truth", "warns"),
-    [([0, 1, -100], 1), ([0, 1, 255], 1), ([0, 1, -1], 1), ([1, 1, -1], 0), ([0, 0, 255], 0)],
-)
-def test_usual_marks_are_pointed_out(truth, warns):
-    assert codes(evaluate(truth, [truth[0], truth[1], truth[0]])) == ["ignore-label"] * warns
-
-
 def test_an_error_that_a_mark_causes_names_the_option():
-    with refused(("4 columns", "ignore_label=-100")):
-        evaluate(MARKED, y_score=SCORES)
-    assert codes(evaluate(["a", "b"], ["a", "b"], ignore_label="unknown")) == ["ignore-label"]
+    with refused(("4 columns", "ignore_label=255")):
+        evaluate(np.where(MARKED < 0, 255, MARKED), y_score=SCORES)
+    assert codes(evaluate(["a", "b"], ["a", "b"], ignore_label="unknown")) == ["unused-label"]
 
 
 @pytest.mark.parametrize("guess", [None, GUESS, np.eye(4)[GUESS]])
@@ -100,8 +98,8 @@ def test_lists_of_labels(truth, separator):
 
 
 def test_lists_without_the_option_name_it():
-    (warning,) = evaluate(["a", "b", "a b"], ["a", "b", "a"]).warnings
-    assert_mentions(warning, ("label-lists", "'a b'", 'label_separator=" "'))
+    with stopped("label-lists", ("'a b'", 'label_separator=" "')):
+        evaluate(["a", "b", "a b"], ["a", "b", "a"])
     assert codes(evaluate(["stop sign", "stop", "go"], ["stop sign", "stop", "go"])) == []
 
 
@@ -148,9 +146,72 @@ def test_of_several_labels_a_merged_one_has_the_best_score():
     same(result, evaluate(next(by_hand), y_score=next(by_hand), labels=["vehicle", "dog"]))
 
 
-def test_adding_logits_is_warned_of():
-    result = evaluate(TRUTH, y_score=np.log(SCORES), class_map={0: 1})
-    assert codes(result) == ["merged-scores"]
+def test_logits_are_added_only_after_their_softmax():
+    shares = SCORES / SCORES.sum(axis=1, keepdims=True)
+    expected = evaluate(TRUTH, y_score=shares, class_map={0: 1})
+    same(evaluate(TRUTH, y_score=np.log(SCORES), class_map={0: 1}), expected)
+    with stopped("merged-scores", "raw_scores=True"):
+        evaluate(TRUTH, y_score=np.log(SCORES), class_map={0: 1}, raw_scores=True)
+
+
+@pytest.mark.parametrize("names", [None, NAMES])
+@pytest.mark.parametrize(("guess", "scores"), [(GUESS, None), (None, SCORES), (GUESS, SCORES)])
+def test_a_map_for_one_side_leaves_the_other_alone(guess, scores, names):
+    expected, order = evaluate(TRUTH, guess, scores, names=names), np.array([2, 0, 3, 1])
+    for own in (np.arange(4) + 1, order, np.array(list("wxyz"))):
+        to_model = dict(zip(own.tolist(), range(4), strict=True))
+        same(evaluate(own[TRUTH], guess, scores, names=names, truth_class_map=to_model), expected)
+    guess = None if guess is None else np.argsort(order)[guess]
+    scores = None if scores is None else scores[:, order]
+    to_truth = dict(enumerate(order.tolist()))
+    result = evaluate(TRUTH, guess, scores, labels=range(4), names=names, pred_class_map=to_truth)
+    same(result, expected)
+    assert result.to_dict()["settings"]["pred_class_map"]["0"] == "2"
+
+
+def test_a_models_finer_classes_merge_into_the_truths():
+    truth, coarse = np.where(TRUTH < 2, "vehicle", "pet"), ["vehicle", "vehicle", "pet", "pet"]
+    scores = np.c_[SCORES[:, :2].sum(axis=1), SCORES[:, 2:].sum(axis=1)]
+    expected = evaluate(truth, np.take(coarse, GUESS), scores, labels=["vehicle", "pet"])
+    same(evaluate(truth, GUESS, SCORES, pred_class_map=dict(enumerate(coarse))), expected)
+    by_name = dict(zip(NAMES, coarse, strict=True))
+    same(evaluate(truth, GUESS, SCORES, names=NAMES, pred_class_map=by_name), expected)
+
+
+def test_a_class_dropped_from_the_truth_keeps_its_column():
+    expected = evaluate(NAMES[TRUTH], y_score=SCORES, ignore_label="car")
+    same(evaluate(NAMES[TRUTH], y_score=SCORES, truth_class_map={"car": None}), expected)
+    swapped = evaluate([0, 1, 2], [0, 1, 1], truth_class_map={1: None, 2: 1})
+    assert swapped.confusion().counts.tolist() == [[1, 0], [0, 1]]
+
+
+def test_each_sides_map_comes_before_the_shared_one():
+    maps = {"truth_class_map": {"Bus": "bus"}, "pred_class_map": {"auto": "car"}}
+    result = evaluate(
+        ["Bus", "dog"], ["auto", "dog"], class_map=dict.fromkeys(("bus", "car"), "vehicle"), **maps
+    )
+    assert (result.labels, result.confusion().accuracy) == (["dog", "vehicle"], 1)
+
+
+def test_one_sides_map_of_several_labels():
+    truth, swap = SCORES > 0.3, {0: 1, 1: 0}
+    expected = evaluate(truth, y_score=SCORES, labels=range(4))
+    for side in ("truth_class_map", "pred_class_map"):
+        given = [
+            each[:, [1, 0, 2, 3]] if (side[0] == "t") == (each is truth) else each
+            for each in (truth, SCORES)
+        ]
+        same(evaluate(given[0], y_score=given[1], labels=range(4), **{side: swap}), expected)
+
+
+def test_one_sides_map_may_list_an_answer_that_was_never_given():
+    assert evaluate([0, 1], [1, 1], pred_class_map={1: 0, 2: 1}).confusion().accuracy == 0.5
+    state = hm.ClassificationAccumulator(pred_class_map={"tv": "monitor"})
+    state.update(targets=["cat", "monitor"], predictions=["cat", "cat"])
+    assert state.compute().confusion().accuracy == 0.5
+    for keyword in ("truth_class_map", "pred_class_map"):
+        with refused((keyword, "'cta'")):
+            evaluate(["cat", "dog"], ["cat", "dog"], **{keyword: {"cta": "dog"}})
 
 
 @pytest.mark.parametrize(
@@ -193,6 +254,10 @@ def test_refusals(arguments, options, facts):
         (np.eye(4)[TRUTH], {"single_label": True}),
         ([f"{label} {label // 2}" for label in TRUTH], {"label_separator": " "}),
         (TRUTH, {"names": NAMES, "class_map": VEHICLES}),
+        (TRUTH + 1, {"names": NAMES, "truth_class_map": {1: 0, 2: 1, 3: 2, 4: 3}}),
+        (NAMES[TRUTH], {"pred_class_map": dict(enumerate(NAMES))}),
+        (MARKED, {"beta": 2}),
+        (MARKED, {"keep_unlabelled": True}),
     ],
 )
 def test_batches_give_the_same(truth, options):
@@ -207,8 +272,9 @@ def test_batches_give_the_same(truth, options):
 
 def test_masks_are_not_taken_for_labels_in_silence():
     disc = np.hypot(*np.mgrid[-20:20, -16:16]) < 12
-    (warning,) = evaluate(disc, np.roll(disc, 2, axis=0)).warnings
-    assert_mentions(warning, ("masks-as-labels", "evaluate_segmentation"))
+    with stopped("masks-as-labels", "evaluate_segmentation"):
+        evaluate(disc, np.roll(disc, 2, axis=0))
+    assert codes(evaluate(disc, disc, multi_label=True)) == []
     for masks in (disc * 3, np.array([disc, disc])):
         with refused("evaluate_segmentation"):
             evaluate(masks, masks)
@@ -225,8 +291,8 @@ def test_spellings_of_one_class():
 
 
 def test_a_slice_does_not_repeat_the_warnings_of_the_whole():
-    result = evaluate(MARKED, GUESS)
-    assert (codes(result), codes(result.slice([0, 2]))) == (["ignore-label"], [])
+    result = evaluate(TRUTH, GUESS, ignore_label="unknown")
+    assert (codes(result), codes(result.slice([0, 2]))) == (["unused-label"], [])
 
 
 def test_slices_and_groups_find_samples_by_file_name():

@@ -22,10 +22,10 @@ def error_of(function, *arguments, **options):
     [
         (lambda: error_of(hm.evaluate_classification, [ODD], ["a"], labels=["a"]), repr(ODD)),
         (
-            lambda: error_of(hm.evaluate_classification, [0, 1, -100], y_score=np.eye(3, 2)),
-            "ignore_label=-100",
+            lambda: error_of(hm.evaluate_classification, [0, 1, 255], y_score=np.eye(3, 2)),
+            "ignore_label=255",
         ),
-        (lambda: hm.evaluate_classification([ODD, "b"], ["c", "d"]).warnings[0], repr(ODD)),
+        (lambda: error_of(hm.evaluate_classification, [ODD, "b"], ["c1", "c2"]), repr(ODD)),
         (
             lambda: error_of(
                 hm.evaluate_segmentation, [[5]], [[0]], names=["a"], reduce_zero_label=True

@@ -122,7 +122,9 @@ def test_examples_of_several_labels():
 
 
 def test_a_confidence_ranks_examples_and_is_calibrated_but_gives_no_curve():
-    result = evaluate(list("aab"), list("bbb"), confidence=[0.6, 0.9, 0.9], ids=list("xyz"))
+    result = evaluate(
+        list("aab"), list("bbb"), confidence=[0.6, 0.9, 0.9], ids=list("xyz"), labels=list("abc")
+    )
     assert result.examples(truth="a", predicted="b")["sample"].tolist() == ["y", "x"]
     assert result.calibration().ece == close((0.6 + 2 * 0.4) / 3)
     assert result.summary == {}

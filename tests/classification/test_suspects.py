@@ -18,7 +18,7 @@ def rows(result):
 
 @pytest.mark.parametrize("scores", [SCORES, SCORES * 100, np.log(SCORES) + 1])
 def test_the_least_likely_label_comes_first(scores):
-    result = evaluate(TRUTH, y_score=scores, ids=list("wxyz"))
+    result = evaluate(TRUTH, y_score=scores, ids=list("wxyz"), raw_scores=True)
     assert rows(result) == [
         ("y", "wrong class", 0.95, "c", "a"),
         ("w", "wrong class", 0.8, "a", "b"),

@@ -87,3 +87,29 @@ def test_mcc_and_kappa_keep_their_digits_where_one_class_dominates(scale):
     matrix = hm.ConfusionMatrix(np.multiply([[10**9, 1], [1, 3]], scale))
     exact = (3 * 10**9 - 1) / (4 * (10**9 + 1))
     assert (matrix.mcc, matrix.kappa) == pytest.approx((exact, exact), rel=1e-13)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_weighted_kappa_and_npv_equal_scikit_learns(seed):
+    from sklearn.metrics import cohen_kappa_score, precision_score
+
+    random = np.random.default_rng(seed)
+    grades, weights = 2 + seed % 5, random.random(50) if seed % 2 else None
+    truth = random.integers(0, grades, 50)
+    guess = np.clip(truth + random.integers(-2, 2, 50), 0, grades)
+    given = {"labels": range(grades + 2), "sample_weight": weights}
+    result = hm.evaluate_classification(truth, guess, **given)
+    for kind in ("linear", "quadratic"):
+        expected = cohen_kappa_score(truth, guess, weights=kind, **given)
+        assert result.to_dict()[f"{kind}_kappa"] == pytest.approx(expected, abs=1e-12)
+    expected = precision_score(truth != 0, guess != 0, sample_weight=weights)
+    assert result.confusion()[0].npv == pytest.approx(expected, abs=1e-12)
+    assert result.to_dict()["classes"][0]["npv"] == result.confusion()[0].npv
+
+
+def test_weighted_kappa_and_npv_may_be_undefined():
+    boxes = hm.ConfusionMatrix([[3, 1], [2, 0]], background=True)
+    alike = hm.ConfusionMatrix([[0, 0, 0], [0, 7, 0], [0, 0, 0]])
+    for matrix in (boxes, alike, hm.ConfusionMatrix([[7]])):
+        assert np.isnan([matrix.linear_kappa, matrix.quadratic_kappa]).all()
+    assert np.isnan([boxes.macro.npv, alike[1].npv]).all()

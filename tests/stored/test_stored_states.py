@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import hitmiss as hm
+
 STATES = sorted(path.stem for path in Path(__file__).parent.glob("*.json"))
 
 
@@ -35,3 +37,13 @@ def test_a_stored_state_gives_the_report_that_it_gave(name):
     state = opened(name)
     assert contains(state.compute().to_dict(), report)
     assert contains(pickle.loads(pickle.dumps(state)).compute().to_dict(), report)
+
+
+def test_a_classifiers_state_states_only_the_earlier_defaults_that_it_needs():
+    logits = opened("logits_v2")
+    logits.merge(hm.ClassificationAccumulator(raw_scores=True))
+    with pytest.raises(hm.InputError, match="raw_scores"):
+        logits.merge(hm.ClassificationAccumulator())
+    counts = opened("unlabelled_counts_v2")
+    counts.update(targets=[-100], predictions=[0])
+    assert counts.compute().confusion()[-100].support == 9

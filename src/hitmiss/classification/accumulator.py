@@ -4,6 +4,7 @@ import copy
 import math
 from bisect import bisect_right
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from itertools import count
 from typing import Any, Self, TypeAlias
@@ -11,18 +12,25 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from hitmiss.base.categorical import Categorical, Key, sort_keys
-from hitmiss.base.errors import InputError, counted, emit_warnings, format_some
+from hitmiss.base.errors import InputError, counted, format_some
 from hitmiss.base.language import Message
 from hitmiss.classification.arrays import SideKeywords, read_arrays
 from hitmiss.classification.assemble import require_one_task
 from hitmiss.classification.classes import SIDE_NAMES, DeclaredClasses, code_dtype
 from hitmiss.classification.counts import LabelPairCounts, MultiLabelCounts
 from hitmiss.classification.evaluate import evaluate_columns
-from hitmiss.classification.label_rules import apply_batch_rules, changes_labels
+from hitmiss.classification.label_rules import (
+    apply_batch_rules,
+    changes_labels,
+    drops_unlabelled,
+    is_one_hot,
+)
 from hitmiss.classification.options import LabelOptions
 from hitmiss.classification.result import ClassificationResult
-from hitmiss.formats.classification.columns import SampleColumns
+from hitmiss.classification.samples import DEFAULT_SCORE
+from hitmiss.formats.classification.columns import UNLABELLED, SampleColumns
 from hitmiss.inputs.batches import Accumulator, ItemStore, requires_keywords
+from hitmiss.inputs.evidence import OUTCOMES, Outcome
 from hitmiss.inputs.options import init_with_options
 
 _KEYWORD_OF_COLUMN = {
@@ -36,6 +44,8 @@ _KEYWORD_OF_COLUMN = {
 _SIDE_KEYWORDS = SideKeywords("targets", "predictions", "scores")
 _COUNTERS = {"pairs": LabelPairCounts, "labels": MultiLabelCounts}
 """By their names in a pickle."""
+
+_MANY_CLASSES = 10
 
 _Layout: TypeAlias = dict[str, tuple[int, Sequence[Key]]]
 """For each keyword in use, its number of columns and their names."""
@@ -56,7 +66,7 @@ class ClassificationAccumulator(Accumulator):
     """
 
     _task = "classification"
-    _state_version = 2
+    _state_version = 3
 
     _options: LabelOptions
 
@@ -115,15 +125,9 @@ class ClassificationAccumulator(Accumulator):
         """
         if not self._rows:
             raise InputError("There are no samples to evaluate. Call update first.")
-        if self._counts is None:
-            result = self._evaluate_batches()
-        else:
-            totals = self._counts.totals(
-                self._declared, self._rows, "sample_weight" in self._layout
-            )
-            result = ClassificationResult._from_totals(totals, self._options)
-        emit_warnings(result.warnings)
-        return result
+        result = self._evaluate()
+        allow = (*(self._options.allow or ()), *_codes_of_chance(result, self._layout))
+        return result._settled(replace(self._options, allow=allow), in_training=True)
 
     def __repr__(self) -> str:
         samples = counted(len(self._store) or self._rows, "sample")
@@ -148,6 +152,48 @@ class ClassificationAccumulator(Accumulator):
         counts = state["counts"] and _COUNTERS[state["counts"][0]](**state["counts"][1])
         kept = list(map(_from_state, state["batches"]))
         self._add(state["form"], state["rows"], counts, kept)
+        if state["version"] < 3 and self._rows:
+            self._state_earlier_defaults()
+
+    def _state_earlier_defaults(self) -> None:
+        """State the options under which a state of release 0.1 or 0.2 keeps its figures.
+
+        Only those that its samples need, so that it still merges with a new accumulator.
+        """
+
+        def state(**changes: Any) -> None:
+            self._options = replace(self._options, **changes)
+            self._declared = DeclaredClasses(self._options)
+
+        true_labels = [truth for truth, _predicted in getattr(self._counts, "amounts", ())]
+        for batch in self._batches:
+            true_labels += getattr(batch.truth, "values", ())
+            if not self._options.single_label and is_one_hot(batch, self._options):
+                state(multi_label=True)
+        is_ignored = str(self._options.ignore_label) == str(UNLABELLED)
+        if UNLABELLED in true_labels and drops_unlabelled(self._declared) and not is_ignored:
+            state(keep_unlabelled=True)
+        # A state that cannot be evaluated yet had no figures.
+        with suppress(InputError):
+            result = self._evaluate()
+            if result._settings().get("scores_from", "margins") != "margins":
+                state(raw_scores=True)
+                result = self._evaluate()
+            if "score_rule" in result._settings():
+                given: Any = self._options.score
+                is_per_class = isinstance(result.score, dict)
+                filled = dict.fromkeys(
+                    result.labels if is_per_class else [result.positive], DEFAULT_SCORE
+                )
+                state(score=DEFAULT_SCORE if given is None else filled | given)
+            stops = {each.code for each in result.warnings if OUTCOMES[each.code] is Outcome.STOP}
+            state(allow=tuple(sorted(stops)) or None)
+
+    def _evaluate(self) -> ClassificationResult:
+        if self._counts is None:
+            return self._evaluate_batches()
+        totals = self._counts.totals(self._declared, self._rows, "sample_weight" in self._layout)
+        return ClassificationResult._from_totals(totals, self._options)
 
     def _evaluate_batches(self) -> ClassificationResult:
         columns = _concatenate(self._batches)
@@ -155,7 +201,7 @@ class ClassificationAccumulator(Accumulator):
             # In order of id, so that the order of arrival leaves no trace.
             columns = columns.take(np.array([rows[key] for key in sort_keys(rows)]))
             columns = replace(columns, warnings=self._store.warnings(of_samples=True))
-        result, _options = evaluate_columns(columns, self._options)
+        result, _options = evaluate_columns(columns, self._options, in_training=True)
         # Ids that count from 0 are the rows of the data set, so positions still fit.
         if columns.ids is None or columns.ids.tolist() == list(range(len(columns.ids))):
             return result
@@ -166,7 +212,7 @@ class ClassificationAccumulator(Accumulator):
         batch, declared = apply_batch_rules(batch, self._declared)
         if len(batch.truth):
             require_one_task(batch)
-        if not self._options.class_map:
+        if not self._options.class_maps():
             for side, column in batch.single_labels().items():
                 declared.with_ids(
                     column, SIDE_NAMES[side], batch.ignored and batch.ignored.kept_rows
@@ -219,6 +265,15 @@ class ClassificationAccumulator(Accumulator):
             elif column is not None:
                 cells.append(column[row].tobytes())
         return cells
+
+
+def _codes_of_chance(result: ClassificationResult, layout: _Layout) -> list[str]:
+    """List the codes that stop training as a rule, but that an untrained model can give here."""
+    # It may never answer the -1 of -1, 0 and 1, and may sort a few classes into each other's
+    # columns.
+    codes = ["ignore-label"] if result.labels == [-1, 0, 1] else []
+    is_few = len(result.labels) < _MANY_CLASSES and "predictions" not in layout
+    return codes + ["score-columns"] * is_few
 
 
 def _layout_of(batch: SampleColumns) -> _Layout:

@@ -1,23 +1,40 @@
 """Reading lists, arrays, series and tensors, which are checked and copied into columns."""
 
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping, Sequence, Sized
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, first_row, to_floats, to_numpy
 from hitmiss.base.categorical import Categorical, Key, SourceLocation, encode
-from hitmiss.base.errors import InputError, counted
+from hitmiss.base.errors import InputError, counted, format_some
 from hitmiss.base.language import Message
-from hitmiss.classification.classes import DeclaredClasses, code_dtype, unique_labels
+from hitmiss.classification.classes import (
+    DeclaredClasses,
+    classes_by_name,
+    code_dtype,
+    unique_labels,
+)
+from hitmiss.classification.outputs import (
+    ModelOutputs,
+    as_class_numbers,
+    is_row,
+    per_token,
+    split_keys,
+    token_counts,
+    unpack_outputs,
+)
 from hitmiss.formats.classification.columns import (
     MASKS_HINT,
     Labels,
     SampleColumns,
+    SampleFile,
     checked_weights,
     require_finite,
     to_flags,
 )
+from hitmiss.formats.origin import Origin
 
 
 class SideKeywords(NamedTuple):
@@ -35,9 +52,11 @@ def read_arrays(
 
     Sets of labels become a column for each declared class, or else for each that they hold.
     """
-    given = {name: _as_rows(values, name) for name, values in given.items() if values is not None}
-    if keywords.truth not in given:
+    if given.get(keywords.truth) is None:
         raise InputError("{name} is None. Give the true labels.", name=keywords.truth)
+    given, outputs = _as_plain_rows(given, keywords, declared)
+    if counts := token_counts(*map(given.get, keywords)):
+        given = {name: per_token(values, name, counts) for name, values in given.items()}
     headers = {side: _header(given.get(name)) for side, name in keywords._asdict().items()}
     sides = [name for name in (keywords.truth, keywords.predicted) if name in given]
     columns: dict[str, Any] = {}
@@ -53,7 +72,7 @@ def read_arrays(
             columns[name] = _numbers(values, name, per_class=name == keywords.scores)
     _require_equal_lengths(columns, keywords.truth)
     weights = columns.get("sample_weight")
-    return SampleColumns(
+    read = SampleColumns(
         truth=columns[keywords.truth],
         predicted=columns.get(keywords.predicted),
         scores=columns.get(keywords.scores),
@@ -62,6 +81,133 @@ def read_arrays(
         ids=columns.get("ids"),
         headers={side: header for side, header in headers.items() if header},
     )
+    if outputs is None or not outputs.header:
+        return read
+    own = read.truth.values if isinstance(read.truth, Categorical) else headers["truth"]
+    _require_known_header(outputs, own, declared)
+    return replace(read, headers={**read.headers, "scores": outputs.header})
+
+
+def read_predictions(
+    values: Any, name: str, truth: SampleFile, declared: DeclaredClasses, *, are_scores: bool
+) -> SampleFile:
+    """Read predictions that are in memory, to pair with a truth that is a file."""
+    ids, values = split_keys(values, name)
+    values, outputs = unpack_outputs(values, name, len(declared.classes or ()))
+    if outputs is None:
+        rows = _as_rows(values, name)
+        outputs = ModelOutputs(rows, _header(rows)) if are_scores else ModelOutputs(labels=rows)
+    outputs = _with_class_numbers(outputs, truth.classes)
+    _require_known_header(outputs, truth.classes, declared)
+    labels = None if outputs.labels is None else _labels(outputs.labels, name, "y_score")
+    scores, confidence = (
+        None if numbers is None else _numbers(numbers, name, per_class=True)
+        for numbers in (outputs.scores, outputs.confidence)
+    )
+    size = len(outputs.labels if outputs.scores is None else outputs.scores)
+    return SampleFile(
+        origin=Origin(name, "objects", "index", numbers=range(size)),
+        rows=size,
+        labels=labels,
+        scores=scores,
+        confidence=confidence,
+        score_header=outputs.header,
+        ids=np.array(outputs.paths, object) if ids is None and outputs.paths else ids,
+    )
+
+
+def aligned_by_index(truth: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Put into the truth's order each pandas object whose index has its entries in another."""
+    if not hasattr(truth, "loc") or not truth.index.is_unique:
+        return {}
+    return {
+        name: values.loc[truth.index]
+        for name, values in given.items()
+        if name in ("y_pred", "y_score", "confidence")
+        and hasattr(values, "loc")
+        and not values.index.equals(truth.index)
+        and len(values) == len(truth)
+        and values.index.nlevels == truth.index.nlevels
+        and truth.index.isin(values.index).all()
+    }
+
+
+def _as_plain_rows(
+    given: Mapping[str, Any], keywords: SideKeywords, declared: DeclaredClasses
+) -> tuple[dict[str, Any], ModelOutputs | None]:
+    """Unpack dicts and models' objects. What has keys comes in the order of the truth's keys."""
+    truth_ids, truth = split_keys(given[keywords.truth], keywords.truth)
+    plain, found = {keywords.truth: _as_rows(truth, keywords.truth)}, None
+    if given.get("ids") is not None:
+        plain["ids"] = _as_rows(given["ids"], "ids")
+        if truth_ids is None and any(isinstance(each, Mapping) for each in given.values()):
+            truth_ids = _ids(plain["ids"])
+    elif truth_ids is not None:
+        plain["ids"] = truth_ids.tolist()
+    for name in [name for name, each in given.items() if each is not None and name not in plain]:
+        (ids, values), outputs = split_keys(given[name], name), None
+        if name in keywords:
+            values, outputs = unpack_outputs(values, name, len(declared.classes or ()))
+        parts = {name: values}
+        if outputs is not None:
+            found = _with_class_numbers(outputs, plain[keywords.truth][:1])
+            parts = (
+                {keywords.scores: found.scores}
+                if found.labels is None
+                else {keywords.predicted: found.labels, "confidence": found.confidence}
+            )
+            if clash := [
+                other for other in parts if other != name and given.get(other) is not None
+            ]:
+                raise InputError(
+                    "{name} holds a model's whole outputs, so leave out {other}.",
+                    name=name,
+                    other=clash[0],
+                )
+            if ids is None and truth_ids is not None and found.paths:
+                ids = np.array(found.paths, object)
+        if ids is not None:
+            rows = _rows_of_truth(truth_ids, ids, keywords.truth, name)
+            parts = {part: [own[row] for row in rows] for part, own in parts.items()}
+        plain |= {part: _as_rows(own, part) for part, own in parts.items()}
+    return plain, found
+
+
+def _rows_of_truth(truth_ids: Array | None, ids: Array, truth_name: str, name: str) -> list[int]:
+    """Find each true sample among the keys of a dict."""
+    if truth_ids is None:
+        raise InputError(
+            "{name} is a dict, but the true labels have no ids to join it on. Make {truth} a dict "
+            "too, or give ids=.",
+            name=name,
+            truth=truth_name,
+        )
+    from hitmiss.classification.pairing import pair_keys
+
+    return pair_keys((truth_name, truth_ids), (name, ids))
+
+
+def _with_class_numbers(outputs: ModelOutputs, true_labels: Any) -> ModelOutputs:
+    """Read a pipeline's labels as numbers, unless the truth has names."""
+    if outputs.confidence is None or any(isinstance(label, str) for label in true_labels):
+        return outputs
+    return outputs._replace(labels=as_class_numbers(outputs.labels or []))
+
+
+def _require_known_header(
+    outputs: ModelOutputs, true_labels: Sequence[Key], declared: DeclaredClasses
+) -> None:
+    """Refuse a pipeline's scores unless their labels say which class each is for."""
+    if outputs.has_order or declared.options.class_maps():
+        return
+    known = declared.classes or true_labels or range(len(outputs.header))
+    if not classes_by_name(outputs.header, known, declared.names, complete=False):
+        raise InputError(
+            "The model's labels ({predicted}) are not the truth's ({truth}). Give --names the "
+            "model's id2label, or rename them with --pred-class-map.",
+            predicted=format_some(outputs.header),
+            truth=format_some(known),
+        )
 
 
 def _as_rows(values: Any, name: str) -> Any:
@@ -157,7 +303,7 @@ def _are_rows_of_flags(samples: Any) -> bool:
 
 
 def _labels(values: Any, name: str, scores_name: str) -> Labels:
-    if isinstance(values, list) and not (values and _is_row(values[0])):
+    if isinstance(values, list) and not (values and is_row(values[0])):
         return _encode_narrowly(values, name)
     try:
         array = to_numpy(values)
@@ -185,10 +331,6 @@ def _labels(values: Any, name: str, scores_name: str) -> Labels:
         if high - low == 1:
             return Categorical((array == high).view(np.int8), (low, high))
     return _encode_narrowly(array, name)
-
-
-def _is_row(value: Any) -> bool:
-    return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
 
 
 def _encode_narrowly(values: Any, name: str) -> Categorical:

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,18 +28,24 @@ from hitmiss.classification.samples import MultiLabel, Samples, SingleLabel
 from hitmiss.formats.classification.columns import SampleColumns, are_whole
 
 
+class Assembled(NamedTuple):
+    samples: Samples
+    warnings: list[InputWarning]
+    """About the labels."""
+    by_position: bool = False
+    """Whether the columns of scores got their classes from neither their names nor a list."""
+
+
 def assemble_samples(
-    columns: SampleColumns, declared: DeclaredClasses
-) -> tuple[Samples, tuple[InputWarning, ...]]:
-    """Settle the classes, and give the samples with every warning about them."""
+    columns: SampleColumns, declared: DeclaredClasses, repeats: Array | None = None
+) -> Assembled:
+    """Settle the classes. `repeats` says for how many samples each row stands, if not for one."""
     require_one_task(columns)
     if not len(columns.truth):
         raise InputError("There are no samples to evaluate.")
     if isinstance(columns.truth, Categorical):
-        samples, warnings = _single_label(columns, declared)
-    else:
-        samples, warnings = _multi_label(columns, columns.truth, declared)
-    return samples, (*columns.warnings, *warnings)
+        return _single_label(columns, declared, repeats)
+    return _multi_label(columns, columns.truth, declared)
 
 
 def require_one_task(columns: SampleColumns) -> None:
@@ -88,8 +94,8 @@ def usable_weights(weights: Floats) -> Array:
 
 
 def _single_label(
-    columns: SampleColumns, declared: DeclaredClasses
-) -> tuple[Samples, list[InputWarning]]:
+    columns: SampleColumns, declared: DeclaredClasses, repeats: Array | None
+) -> Assembled:
     rows = columns.ignored and columns.ignored.kept_rows
     sides = {
         side: declared.with_ids(labels, SIDE_NAMES[side], rows)
@@ -97,11 +103,10 @@ def _single_label(
     }
     truth, predicted = sides["truth"], sides.get("predicted")
     checks.refuse_scores_as_labels(truth, predicted)
-    seen = unique_labels(truth, predicted)
-    classes, scores = declared.classes or seen, columns.scores
-    warnings: list[InputWarning] = []
+    classes, scores = declared.classes or unique_labels(truth, predicted), columns.scores
+    by_position = False
     if scores is not None and scores.ndim == 2:
-        classes, scores, warnings = _arrange_scores(columns, scores, seen, declared)
+        classes, scores, by_position = _arrange_scores(columns, scores, classes, declared)
     elif scores is not None:
         classes = declared.complete_pair(classes)
     samples = SingleLabel(
@@ -114,11 +119,14 @@ def _single_label(
         **_common_fields(columns),
     )
     checks.require_positive(samples)
-    return samples, [
-        *warnings,
-        *checks.label_warnings(truth, predicted),
-        *checks.score_warnings(samples),
-    ]
+    warnings = list(checks.class_spelling_warnings(truth.values))
+    if not declared.classes:
+        warnings += checks.label_warnings(truth, predicted, repeats)
+        if predicted is None:
+            # With a column of its own, -1 is a class.
+            scored = [-1] if scores is not None and scores.ndim == 2 else []
+            warnings += checks.ignore_label_warnings(truth.values, scored)
+    return Assembled(samples, warnings, by_position)
 
 
 def _with_accents_alike(sides: dict[str, Categorical]) -> dict[str, Categorical]:
@@ -134,23 +142,20 @@ def _with_accents_alike(sides: dict[str, Categorical]) -> dict[str, Categorical]
 
 def _arrange_scores(
     columns: SampleColumns, scores: Floats, seen: Sequence[Key], declared: DeclaredClasses
-) -> tuple[list[Key], Floats, list[InputWarning]]:
-    """Give the classes, and the columns of scores in their order."""
+) -> tuple[list[Key], Floats, bool]:
+    """Give the classes, the columns of scores in their order, and whether that is assumed."""
     classes, header, width = declared.classes, columns.headers.get("scores"), scores.shape[1]
     if classes:
         require_column_per_class("scores", width, declared.display_names(classes))
     named = classes_by_name(header, classes or seen, declared.names)
     if named and classes:
-        return classes, _reorder(scores, named, classes), []
+        return classes, _reorder(scores, named, classes), False
     if known := named or classes:
-        return known, scores, []
-    classes = classes_by_position(seen, width)
-    return classes, scores, list(checks.column_order_warnings(classes, seen, header))
+        return known, scores, False
+    return classes_by_position(seen, width), scores, True
 
 
-def _multi_label(
-    columns: SampleColumns, truth: Flags, declared: DeclaredClasses
-) -> tuple[Samples, list[InputWarning]]:
+def _multi_label(columns: SampleColumns, truth: Flags, declared: DeclaredClasses) -> Assembled:
     if declared.options.positive is not None:
         raise InputError("With several labels per sample, no class is the positive one. Omit it.")
     own = classes_of_flags(columns.headers.get("truth", ()), truth.shape[1], declared)
@@ -180,10 +185,13 @@ def _multi_label(
         positive=None,
         **_common_fields(columns),
     )
-    warnings = list(checks.multi_label_warnings(samples))
-    if "truth" not in columns.headers and not declared.classes:
-        warnings += checks.mask_warnings(truth)
-    return samples, warnings
+    warnings, options = list(checks.class_spelling_warnings(samples.labels)), declared.options
+    if not options.multi_label and options.label_separator is None:
+        warnings += checks.one_hot_warnings(truth)
+        if "truth" not in columns.headers and not declared.classes:
+            warnings += checks.mask_warnings(truth)
+    named = classes_by_name(columns.headers.get("scores"), own, declared.names)
+    return Assembled(samples, warnings, columns.scores is not None and not named)
 
 
 def _reorder(values: Array, own: Sequence[Key], classes: Sequence[Key]) -> Array:

@@ -1,25 +1,25 @@
-"""Mistakes in a classifier's input that would otherwise be scored without a word."""
+"""Mistakes in a classifier's labels that would otherwise be scored without a word."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from hitmiss.base.arrays import Flags, Floats
+from hitmiss.base.arrays import Array, Flags
 from hitmiss.base.categorical import Categorical, Key
 from hitmiss.base.errors import InputError, InputWarning, format_some
 from hitmiss.base.language import Message
 from hitmiss.base.names import spelling_warnings
 from hitmiss.classification.classes import SIDE_NAMES, either_option
-from hitmiss.classification.samples import DEFAULT_SCORE, Samples, SingleLabel
+from hitmiss.classification.samples import SingleLabel
 from hitmiss.formats.classification.columns import MASKS_HINT
-from hitmiss.metrics.calibration import are_probabilities
+from hitmiss.metrics.chance import BEYOND_CHANCE, agreement_surprise
+
+MIN_SAMPLES = 30
+"""With fewer samples, a suspicious pattern may well be chance."""
 
 _FRACTION = re.compile(r"[-+]?[0-9]*[.,][0-9]+([eE][-+]?[0-9]+)?|[-+]?[0-9]+[eE]-[0-9]+")
 _LIST_SEPARATOR = re.compile(r"\s*[,;|，；、]\s*")
-_USUAL_IGNORE_LABELS = {-100, -1, 255}
-_MIN_SAMPLES = 30
-"""With fewer samples, a suspicious pattern may well be chance."""
 _MIN_MASK_SIDE = 16
 
 
@@ -54,24 +54,44 @@ def require_positive(samples: SingleLabel) -> None:
         )
 
 
-def label_warnings(truth: Categorical, predicted: Categorical | None) -> Iterator[InputWarning]:
-    """Check the labels of a single-label task."""
+def label_warnings(
+    truth: Categorical, predicted: Categorical | None, repeats: Array | None
+) -> Iterator[InputWarning]:
+    """Check the labels of a single-label task, whose classes the user has not listed.
+
+    `repeats` says for how many samples each row stands, if not for one.
+    """
     yield from _list_warnings({*truth.values, *(predicted.values if predicted else ())})
-    yield from _spelling_warnings(truth.values)
-    yield from ignore_label_warnings(truth, predicted)
-    if predicted is not None:
-        yield from _mismatch_warnings(truth.values, predicted.values)
+    if predicted is None:
+        return
+    samples = len(truth) if repeats is None else repeats.sum()
+    # Beside 0 and 1, -1 may be a class that a weak model never answers.
+    if truth.values != (-1, 0, 1) or _knows_zero_from_one(truth, predicted, repeats):
+        yield from ignore_label_warnings(truth.values, predicted.values)
+    if warning := (
+        _spelling_mismatch(truth.values, predicted.values)
+        or _offset_warning(truth, predicted, repeats)
+        or _foreign_labels_warning(truth, predicted, samples)
+    ):
+        yield warning
+
+
+def _knows_zero_from_one(truth: Categorical, predicted: Categorical, repeats: Array | None) -> bool:
+    true, answers = (side.positions_in([0, 1]) + 1 for side in (truth, predicted))
+    counted = (true > 0) * (1 if repeats is None else repeats)
+    is_good = bool(counted.any()) and np.average(true == answers, weights=counted) > 0.7
+    return bool(is_good) and agreement_surprise(true, answers, counted) > BEYOND_CHANCE
 
 
 def ignore_label_warnings(
-    truth: Categorical, predicted: Categorical | None = None
+    true: Sequence[Key], predicted: Sequence[Key] = ()
 ) -> Iterator[InputWarning]:
-    """Look for -100, -1 or 255, which training code gives the samples that have no label."""
-    numbers = {key for key in truth.values if isinstance(key, int)}
-    classes = numbers - _USUAL_IGNORE_LABELS
-    found = numbers - classes - set(() if predicted is None else predicted.values)
+    """Look for -1 or 255, which training code gives the samples that have no label."""
+    numbers = {key for key in true if isinstance(key, int)}
+    classes = numbers - {-1, 255}
+    found = numbers - classes - set(predicted)
     # -1 beside 1 is a class, and so is 255 beside 0 alone or among hundreds.
-    if not classes or min(classes) < 0 or (-100 not in found and len(classes) < 2):
+    if len(classes) < 2 or min(classes) < 0:
         return
     if found := found - ({255} if max(classes) > 200 else set()):
         yield InputWarning(
@@ -82,51 +102,8 @@ def ignore_label_warnings(
         )
 
 
-def column_order_warnings(
-    classes: Sequence[Key], seen: Sequence[Key], header: Sequence[Key] | None
-) -> Iterator[InputWarning]:
-    """Check columns of scores that were given their classes by position."""
-    if header:
-        evidence = Message(
-            "The columns of scores ({columns}) are not named after the classes.",
-            columns=format_some(header),
-        )
-    elif len(seen) < len(classes) and 0 not in seen and len(classes) > 2:
-        evidence = Message("No label is 0.")
-    else:
-        return
-    yield InputWarning(
-        "score-columns",
-        "{evidence} The columns are taken to stand for {classes} in that order. Otherwise list the "
-        "classes with {option}.",
-        evidence=evidence,
-        classes=format_some(classes),
-        option=either_option("labels"),
-    )
-
-
-def score_warnings(samples: SingleLabel) -> Iterator[InputWarning]:
-    """Check the scores of a single-label task."""
-    if samples.scores is None:
-        return
-    is_one_column = samples.scores.ndim == 1
-    if is_one_column:
-        yield from _range_warnings(samples)
-    if len(samples.labels) == 2 and samples.positive is None:
-        yield InputWarning(
-            "positive-class",
-            "Neither of {classes} is named as positive, so AP and ROC AUC are the means over both. "
-            "Name one with --positive.",
-            classes=format_some(samples.labels),
-        )
-    if len(samples) >= _MIN_SAMPLES:
-        yield from (_one_column_warnings if is_one_column else _disagreement_warnings)(samples)
-
-
-def multi_label_warnings(samples: Samples) -> Iterator[InputWarning]:
-    yield from _range_warnings(samples)
-    yield from _spelling_warnings(samples.labels)
-    if len(samples) >= _MIN_SAMPLES and (samples.truth.sum(axis=1) == 1).all():
+def one_hot_warnings(truth: Flags) -> Iterator[InputWarning]:
+    if len(truth) >= MIN_SAMPLES and (truth.sum(axis=1) == 1).all():
         yield InputWarning(
             "one-hot",
             "Every sample has exactly one true label, yet a column per class is judged as "
@@ -151,7 +128,7 @@ def mask_warnings(truth: Flags) -> Iterator[InputWarning]:
         )
 
 
-def _spelling_warnings(classes: Sequence[Key]) -> tuple[InputWarning, ...]:
+def class_spelling_warnings(classes: Sequence[Key]) -> tuple[InputWarning, ...]:
     remedy = Message("To merge them, use --class-map.")
     return spelling_warnings(classes, Message("The input"), remedy)
 
@@ -175,128 +152,88 @@ def _list_warnings(labels: set[Key]) -> Iterator[InputWarning]:
             return
 
 
-def _mismatch_warnings(true: Sequence[Key], predicted: Sequence[Key]) -> Iterator[InputWarning]:
-    """Give the likeliest reason, if any, why the two sides have different labels."""
+def _spelling_mismatch(true: Sequence[Key], predicted: Sequence[Key]) -> InputWarning | None:
     known, true_of = set(true), {_loose_spelling(key): key for key in true}
-    unknown = [key for key in predicted if key not in known]
-    if similar := [key for key in unknown if _loose_spelling(key) in true_of]:
-        yield InputWarning(
-            "similar-labels",
-            "The predicted label {predicted!r} and the true label {truth!r} differ only in case, "
-            "spaces or leading zeros, and count as two classes. Spell them alike if they are one.",
-            predicted=similar[0],
-            truth=true_of[_loose_spelling(similar[0])],
-        )
-    elif len(unknown) == len(predicted) and len(known) > 1:
-        yield InputWarning(
-            "disjoint-labels",
-            "No predicted label ({predicted}) is among the true ones ({truth}). Check that both "
-            "sides name the classes alike.",
-            predicted=format_some(predicted),
-            truth=format_some(true),
-        )
-    elif len(set(unknown)) > max(_MIN_SAMPLES, 4 * len(known)):
-        yield InputWarning(
-            "scores-as-labels",
-            "There are {predicted:,} different predicted labels, for {truth:,} true ones. If they "
-            "are scores, give them with {option}.",
-            predicted=len(set(predicted)),
-            truth=len(known),
-            option=either_option("y_score"),
-        )
-    elif offset := _offset(true, predicted):
-        yield InputWarning(
-            "class-offset",
-            "The true labels run from {first} to {last}, and the predicted ones from "
-            "{first_predicted} to {last_predicted}. If the two sides count from different numbers, "
-            "add {offset} to the predictions.",
-            first=true[0],
-            last=true[-1],
-            first_predicted=predicted[0],
-            last_predicted=predicted[-1],
-            offset=offset,
-        )
+    similar = [key for key in predicted if key not in known and _loose_spelling(key) in true_of]
+    letters = "".join(key for key in true if isinstance(key, str) and len(key) == 1)
+    if letters not in (letters.lower(), letters.upper()):
+        # Among characters of both cases, `a` is another class than `A`.
+        similar = [key for key in similar if len(str(key)) > 1]
+    if not similar:
+        return None
+    return InputWarning(
+        "similar-labels",
+        "The predicted label {predicted!r} and the true label {truth!r} differ only in spelling, "
+        "and count as two classes. If they are one, rename it with --pred-class-map.",
+        predicted=similar[0],
+        truth=true_of[_loose_spelling(similar[0])],
+    )
 
 
 def _loose_spelling(key: Key) -> str:
-    return "".join(str(key).casefold().split()).lstrip("0")
+    text = "".join(str(key).casefold().split())
+    return (text.rstrip(".。") or text).lstrip("0")
 
 
-def _offset(true: Sequence[Key], predicted: Sequence[Key]) -> int:
-    """Give 1 or -1 if one side's classes are exactly the other's, shifted, and else 0."""
-    numbers = [key for key in predicted if isinstance(key, int)]
-    shifts = (shift for shift in (1, -1) if [key + shift for key in numbers] == list(true))
-    return next(shifts, 0) if len(true) > 1 else 0
-
-
-def _range_warnings(samples: Samples) -> Iterator[InputWarning]:
-    scores = samples.scores
-    if scores is not None and samples.predicted is None and not are_probabilities(scores):
-        yield InputWarning(
-            "score-range",
-            "The scores run from {low:g} to {high:g}, so the default threshold of {default} may "
-            "not suit them. AP and ROC AUC are unaffected. Set --score: 0 for logits, 50 for "
-            "percentages.",
-            low=scores.min(),
-            high=scores.max(),
-            default=DEFAULT_SCORE,
-        )
-
-
-def _one_column_warnings(samples: SingleLabel) -> Iterator[InputWarning]:
-    """Look for one column of scores that is not the positive class's."""
-    position = samples.require_positive()
-    scores, label = samples.class_scores(position), samples.labels[position]
-    members = samples.members(position)
-    are_all_high = scores.min() >= 0.5 and are_probabilities(scores)
-    if are_all_high and samples.predicted is not None:
-        chosen = samples.predicted == position
-        if scores.max(where=~chosen, initial=0) > scores.min(where=chosen, initial=1):
-            yield InputWarning(
-                "score-is-confidence",
-                "The scores are taken as those of the class {label!r}, yet none is under 0.5. If "
-                "each is that of the predicted class, give them with {option}.",
-                label=label,
-                option=either_option("confidence"),
+def _offset_warning(
+    truth: Categorical, predicted: Categorical, repeats: Array | None
+) -> InputWarning | None:
+    """Look for numbers that are the truth's, and agree with it, only when shifted by one."""
+    known, numbers = set(truth.values), [key for key in predicted.values if type(key) is int]
+    if len(numbers) < len(predicted.values) or known.issuperset(numbers):
+        return None
+    for shift in (1, -1):
+        shifted = Categorical(predicted.codes, tuple(key + shift for key in numbers))
+        if not known.issuperset(shifted.values):
+            continue
+        positions = shifted.positions_in(truth.values)
+        right = [positions == truth.codes, predicted.positions_in(truth.values) == truth.codes]
+        if_shifted, as_given = np.average(right, axis=1, weights=repeats)
+        surprise = agreement_surprise(truth.codes, positions, repeats)
+        if surprise > BEYOND_CHANCE and if_shifted > as_given:
+            return InputWarning(
+                "label-offset",
+                "The true labels run from {first} to {last}, and the predicted ones from "
+                "{first_predicted} to {last_predicted}. They agree far better with {shift:+} on "
+                "each prediction. If the sides count from different numbers, give --pred-class-map "
+                "each predicted number with its true one.",
+                first=truth.values[0],
+                last=truth.values[-1],
+                first_predicted=numbers[0],
+                last_predicted=numbers[-1],
+                shift=shift,
             )
-            return
-    elif are_all_high and _are_confident(scores[members]) and _are_confident(scores[~members]):
-        yield InputWarning(
-            "score-is-confidence",
-            "The scores are taken as those of the class {label!r}, yet none is under 0.5, so all "
-            "samples are predicted as that class. If each is the predicted class's score, give "
-            "the predicted labels too, and the scores with {option}.",
-            label=label,
-            option=either_option("confidence"),
+    return None
+
+
+def _foreign_labels_warning(
+    truth: Categorical, predicted: Categorical, samples: float
+) -> InputWarning | None:
+    """Look for predictions that are mostly none of the truth's classes, and not by chance."""
+    known = set(truth.values)
+    unknown = [key for key in predicted.values if key not in known]
+    are_numbers = all(isinstance(key, int) for key in unknown)
+    could_be_scores = len(known) <= 2 and len(unknown) > MIN_SAMPLES and are_numbers
+    if could_be_scores and np.mean(predicted.positions_in(truth.values) < 0) > 0.5:
+        return InputWarning(
+            "scores-as-labels",
+            "There are {predicted:,} different predicted labels, for {truth:,} true ones. If "
+            "they are scores, give them with {option}.",
+            predicted=len(predicted.values),
+            truth=len(known),
+            option=either_option("y_score"),
         )
-        return
-    some = slice(None, None, len(samples) // 100_000 + 1)
-    inside, outside = scores[some][members[some]], scores[some][~members[some]]
-    if min(len(inside), len(outside)) >= 10 and np.median(inside) < np.quantile(outside, 0.1):
-        yield InputWarning(
-            "positive-class",
-            "Samples of the positive class {label!r} mostly have the lowest scores. If the scores "
-            "are another class's, name it with --positive.",
-            label=label,
-        )
-
-
-def _are_confident(scores: Floats) -> bool:
-    return len(scores) >= 10 and bool(np.median(scores) > 0.7)
-
-
-def _disagreement_warnings(samples: SingleLabel) -> Iterator[InputWarning]:
-    """Look for columns of scores that mostly contradict the predicted labels."""
-    if samples.predicted is None or samples.scores is None:
-        return
-    chosen = samples.scores[np.arange(len(samples)), samples.predicted]
-    differing = int(np.count_nonzero(chosen < samples.scores.max(axis=1)))
-    if differing * 2 > len(samples):
-        yield InputWarning(
-            "score-columns",
-            "In {count:,} samples of {total:,} the predicted class does not have the best score. "
-            "Check that the columns are in the order {classes}.",
-            count=differing,
-            total=len(samples),
-            classes=format_some(samples.labels),
-        )
+    if len(unknown) < len(predicted.values) or len(known) < 2:
+        return None
+    # A few samples, or a model with few answers, may miss the truth's classes by chance.
+    has_enough = samples >= max(MIN_SAMPLES, 5 * len(known)) and len(unknown) > len(known) / 2
+    numbered = [{str(key)[-1:].isdecimal() for key in side} for side in (known, unknown)]
+    if not has_enough and not numbered[0].isdisjoint(numbered[1]):
+        return None
+    return InputWarning(
+        "disjoint-labels",
+        "No predicted label ({predicted}) is among the true ones ({truth}). Give --pred-class-map "
+        "each predicted label with its true name.",
+        predicted=format_some(predicted.values),
+        truth=format_some(truth.values),
+    )

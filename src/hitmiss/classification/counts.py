@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -15,8 +15,9 @@ from hitmiss.base.errors import InputError, InputWarning, format_some
 from hitmiss.base.language import Message
 from hitmiss.classification.assemble import assemble_samples, usable_weights
 from hitmiss.classification.classes import SIDE_NAMES, DeclaredClasses
+from hitmiss.classification.label_rules import apply_label_rules
 from hitmiss.classification.samples import LabelMatrices
-from hitmiss.formats.classification.columns import SampleColumns
+from hitmiss.formats.classification.columns import UNLABELLED, SampleColumns
 from hitmiss.metrics.confusion import ConfusionMatrix, count_cells, sum_by
 from hitmiss.metrics.rates import ClassCounts, Counts, checked_zero_division
 
@@ -32,6 +33,9 @@ class Totals:
     """How many were counted, where that is known."""
     is_weighted: bool
     warnings: tuple[InputWarning, ...] = ()
+    ignored: int = 0
+    """How many more samples were left out."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def labels(self) -> list[Key]:
@@ -48,6 +52,8 @@ class LabelPairCounts:
     """The running amount of each pair of true and predicted label."""
 
     amounts: dict[tuple[Key, Key], float] = field(default_factory=dict)
+    unlabelled: int = 0
+    """How many samples have the true label -100, whatever they weigh."""
 
     @classmethod
     def of(cls, truth: Categorical, predicted: Categorical, weights: Array | None) -> Self:
@@ -57,19 +63,26 @@ class LabelPairCounts:
         keys = (
             (truth.values[cell // width], predicted.values[cell % width]) for cell in cells.tolist()
         )
-        return cls(dict(zip(keys, sum_by(cell_of_row, weights, len(cells)).tolist(), strict=True)))
+        amounts = dict(zip(keys, sum_by(cell_of_row, weights, len(cells)).tolist(), strict=True))
+        return cls(amounts, int(np.count_nonzero(truth.positions_in([UNLABELLED]) == 0)))
 
     def add(self, other: Self) -> None:
         for pair, amount in list(other.amounts.items()):
             self.amounts[pair] = self.amounts.get(pair, 0) + amount
+        self.unlabelled += other.unlabelled
 
     def totals(self, declared: DeclaredClasses, samples: int, is_weighted: bool) -> Totals:
         """Evaluate each pair as one sample that weighs its amount."""
         truth, predicted = (encode(side, "labels") for side in zip(*self.amounts, strict=True))
         weights = np.array(list(self.amounts.values()), np.float64)
         columns = SampleColumns(truth=truth, predicted=predicted, weights=weights)
-        pairs, warnings = assemble_samples(columns, declared)
-        return Totals(pairs.confusion(), pairs.kind, pairs.positive, samples, is_weighted, warnings)
+        columns, declared = apply_label_rules(columns, declared)
+        ignored = self.unlabelled if columns.ignored else 0
+        kept: Any = columns.weights
+        repeats = usable_weights(kept) * ((samples - ignored) / kept.sum())
+        pairs, warnings, _ = assemble_samples(columns, declared, repeats)
+        counted = pairs.confusion(), pairs.kind, pairs.positive, samples - ignored, is_weighted
+        return Totals(*counted, tuple(warnings), ignored, columns.settings)
 
 
 @dataclass
@@ -88,7 +101,7 @@ class MultiLabelCounts:
     @classmethod
     def of(cls, batch: SampleColumns, declared: DeclaredClasses) -> Self:
         # One batch may well weigh nothing, which a whole evaluation may not.
-        samples, _ = assemble_samples(replace(batch, weights=None), declared)
+        samples = assemble_samples(replace(batch, weights=None), declared).samples
         matrices: Any = replace(samples, weights=batch.weights).confusion()
         counts = np.array(matrices._per_class)
         return cls(matrices.labels, counts, matrices._averaged, matrices._exact, matrices.total)
@@ -103,7 +116,9 @@ class MultiLabelCounts:
         matrices = LabelMatrices(
             self.labels, counts, self.occurring, 0, exact=self.exact, total=self.total
         )
-        return Totals(matrices, "multilabel", None, samples, is_weighted)
+        return Totals(
+            matrices, "multilabel", None, samples, is_weighted, settings=declared.options.settings()
+        )
 
 
 def totals_from_matrix(source: Any, rows: str | None, declared: DeclaredClasses) -> Totals:
@@ -134,6 +149,7 @@ def totals_from_matrix(source: Any, rows: str | None, declared: DeclaredClasses)
         samples=int(matrix.total) if are_counts else None,
         is_weighted=not are_counts,
         warnings=() if are_counts else tuple(_normalized_warnings(matrix)),
+        settings=declared.options.settings(),
     )
 
 

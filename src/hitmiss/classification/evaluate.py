@@ -3,15 +3,22 @@
 import os
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from hitmiss.base.arrays import Floats
 from hitmiss.base.categorical import Categorical, Key
-from hitmiss.base.errors import InputError, InputWarning, emit_warnings, format_some
+from hitmiss.base.errors import InputError, InputWarning, format_some
 from hitmiss.base.language import N_, Message, option_name
 from hitmiss.base.progress import shows_progress
-from hitmiss.classification.arrays import SideKeywords, read_arrays
+from hitmiss.classification.arrays import (
+    SideKeywords,
+    aligned_by_index,
+    read_arrays,
+    read_predictions,
+)
 from hitmiss.classification.assemble import assemble_samples
 from hitmiss.classification.checks import ignore_label_warnings
 from hitmiss.classification.classes import DeclaredClasses, map_labels
@@ -19,17 +26,36 @@ from hitmiss.classification.counts import totals_from_matrix
 from hitmiss.classification.label_rules import apply_label_rules
 from hitmiss.classification.options import ClassificationOptions, LabelOptions
 from hitmiss.classification.result import ClassificationResult
-from hitmiss.classification.samples import DEFAULT_SCORE
+from hitmiss.classification.samples import Samples
+from hitmiss.classification.score_checks import (
+    OpenQuestions,
+    Tallies,
+    class_number_warnings,
+    index_warnings,
+    score_warnings,
+)
 from hitmiss.formats.classification.columns import SampleColumns
 from hitmiss.formats.origin import PathLike
+from hitmiss.inputs.evidence import OUTCOMES, Outcome
 from hitmiss.inputs.options import REQUIRED, declare, with_options
+from hitmiss.metrics.calibration import are_probabilities
 from hitmiss.metrics.confusion import ConfusionMatrix
 
 AnyOptions = TypeVar("AnyOptions", bound=LabelOptions)
 
 _KEYWORDS = SideKeywords("y_true", "y_pred", "y_score")
 _ARRAYS = ("y_pred", "y_score", "confidence", "sample_weight", "ids")
-_MATRIX_OPTIONS = ("matrix", "rows", "labels", "names", "positive", "score", "beta", "encoding")
+_MATRIX_OPTIONS = (
+    "matrix",
+    "rows",
+    "labels",
+    "names",
+    "positive",
+    "score",
+    "beta",
+    "encoding",
+    "allow",
+)
 
 _NOT_WITH_A_MATRIX = N_("{options} cannot be used with a ready-made matrix.")
 _ONLY_WITH_A_MATRIX = N_("{options} cannot be used with labels or scores, only with --matrix=True.")
@@ -46,16 +72,18 @@ class ClassificationArguments(ClassificationOptions):
     y_true: Any = declare(
         REQUIRED,
         "The true labels, (N,); for several labels per sample, 0 and 1 in (N, classes) or a set "
-        "each. Or a file, or a folder with a folder per class; or, alone, a table with both sides "
-        "or a `ConfusionMatrix`.",
+        "each; for tokens, (N, T). Or a dict of sample to label, a file, or a folder with a folder "
+        "per class; or, alone, a table with both sides or a `ConfusionMatrix`.",
     )
     y_pred: Any = declare(
-        None, "The predicted labels, in the same form; or a file of labels or scores."
+        None,
+        "The predicted labels, in the same form; a file of labels or scores; or what a Hugging "
+        "Face pipeline or an Ultralytics model returns.",
     )
     y_score: Any = declare(
         None,
-        "The positive class's score, (N,), or one per class, (N, classes). Without `y_pred` the "
-        "prediction is the best class, or else what reaches `score`.",
+        "The positive class's score, (N,), or one per class, (N, classes) or (N, T, classes). "
+        "Without `y_pred` the prediction is the best class, or else what reaches `score`.",
     )
     _: KW_ONLY
     confidence: Any = declare(None, "The score of whichever class was predicted, (N,).")
@@ -93,37 +121,92 @@ def evaluate_classification(arguments: ClassificationArguments) -> Classificatio
         columns = _read(truth, arrays, options)
         if options.images is not None:
             columns = _with_pictures(columns, options.images)
-        result, options = evaluate_columns(columns, options)
-    emit_warnings(result.warnings)
-    return result
+        result, _stated = evaluate_columns(columns, options)
+        if aligned := aligned_by_index(truth, arrays):
+            other, _stated = evaluate_columns(
+                _read(truth, arrays | aligned, options), options, checks=False
+            )
+            found = index_warnings(result._samples, other._samples, list(aligned))
+            result = replace(result, warnings=(*found, *result.warnings))
+    return result._settled(options)
 
 
 def evaluate_columns(
-    columns: SampleColumns, options: AnyOptions
+    columns: SampleColumns,
+    options: AnyOptions,
+    *,
+    checks: bool | Tallies = True,
+    in_training: bool = False,
 ) -> tuple[ClassificationResult, AnyOptions]:
     """Evaluate samples that have been read, and give the options with all that was decided stated.
 
-    A cluster calls this on a sample, and then on each partition with those options.
+    A cluster calls this on a sample, and then on each partition with those options. Only what one
+    more row could overturn stays open, for each partition to confirm: that rows are one-hot, and
+    that no score is negative.
+
+    `checks` says whether to weigh the evidence about the scores, or gives the tallies to weigh.
     """
+    given = columns
     columns, declared = _with_implied_names(columns, DeclaredClasses(options))
     try:
-        columns, declared = apply_label_rules(columns, declared)
-        samples, warnings = assemble_samples(columns, declared)
+        columns, declared = apply_label_rules(columns, declared, in_training=in_training)
+        samples, warnings, by_position = assemble_samples(columns, declared)
     except InputError as error:
-        raise InputError(_in_context(error.message, columns, options)) from None
-    score = options.score
-    if score is not None:
-        warnings = tuple(warning for warning in warnings if warning.code != "score-range")
-    elif samples.predicted is None and (samples.truth.ndim > 1 or len(samples.scored_classes) == 1):
-        score = DEFAULT_SCORE
+        raise InputError(_in_context(error.message, given, options)) from None
+    if by_position and _is_order_unusual(columns, samples):
+        columns = columns.with_settings(column_order="position")
+    if checks:
+        whole = None if checks is True else checks
+        warnings += score_warnings(samples, _open_questions(given, by_position, options), whole)
+        if "class_numbers" in columns.settings:
+            warnings += class_number_warnings(samples)
+    if not options.raw_scores and (scores := _scores_from_confidence(given, samples)) is not None:
+        samples, columns = (
+            replace(samples, scores=scores),
+            columns.with_settings(scores_from="confidence"),
+        )
     result = ClassificationResult(
         _source=samples,
         _input_settings=columns.settings,
-        _score=score,
+        _score=options.score,
         beta=options.beta,
-        warnings=warnings,
+        warnings=(*columns.warnings, *(_with_files(each, columns.source) for each in warnings)),
     )
-    return result, replace(options, score=score)
+    return result, replace(options, score=result.score, multi_label=samples.kind == "multilabel")
+
+
+def _open_questions(
+    given: SampleColumns, by_position: bool, options: LabelOptions
+) -> OpenQuestions:
+    stated = options.given().keys()
+    orders = {"labels", "names", "truth_class_map", "pred_class_map"}
+    return OpenQuestions(
+        column_order=(by_position or "scores" not in given.headers) and stated.isdisjoint(orders),
+        positive="positive" not in stated,
+        column_role="score_columns" not in stated,
+        truth_has_columns="truth" in given.widths(),
+    )
+
+
+def _is_order_unusual(columns: SampleColumns, samples: Samples) -> bool:
+    """Whether the columns of scores have other names than the classes, or the labels lack 0."""
+    if "scores" in columns.headers:
+        return True
+    seen = {key for side in columns.single_labels().values() for key in side.values}
+    return bool(seen) and 0 not in seen and len(samples.labels) > max(len(seen), 2)
+
+
+def _scores_from_confidence(given: SampleColumns, samples: Samples) -> Floats | None:
+    """Give both of two classes a score: the one not predicted has what the confidence leaves."""
+    confidence, answers = samples.confidence, given.single_labels().get("predicted")
+    if samples.scores is not None or confidence is None or answers is None:
+        return None
+    # More answers than two, before a class map, or a confidence under 0.5, show a third class.
+    is_binary = len(samples.labels) == 2 and len(answers.values) <= 2 and confidence.min() >= 0.5
+    if not is_binary or not are_probabilities(confidence):
+        return None
+    is_chosen = np.equal.outer(cast(Any, samples.predicted), [0, 1])
+    return np.where(is_chosen, confidence[:, None], 1 - confidence[:, None])
 
 
 @shows_progress("Reading")
@@ -142,7 +225,11 @@ def _read(truth: Any, arrays: dict[str, Any], options: ClassificationOptions) ->
     _refuse_given(arrays | {other: None}, _NOT_WITH_FILES)
     if alone:
         return read_table(truth, options)
-    return read_two_files(truth, arrays[other], options, expects_scores=other == "y_score")
+    source, are_scores = arrays[other], other == "y_score"
+    if not (isinstance(source, str | os.PathLike) or hasattr(type(source), "columns")):
+        declared = DeclaredClasses(options)
+        source = partial(read_predictions, source, other, declared=declared, are_scores=are_scores)
+    return read_two_files(truth, source, options, expects_scores=are_scores)
 
 
 def _refuse_given(values: Mapping[str, Any], template: str) -> None:
@@ -175,10 +262,11 @@ def _with_implied_names(
 ) -> tuple[SampleColumns, DeclaredClasses]:
     """Name a model's class numbers after the truth's folders, unless the user has named them."""
     # A class map may give those numbers a meaning of its own.
-    maps_numbers = any(isinstance(key, int) for key in cast(Any, declared.options.class_map) or ())
+    keys = (key for class_map in declared.options.class_maps().values() for key in class_map)
+    maps_numbers = any(isinstance(key, int) for key in keys)
     if columns.names and not declared.classes and not maps_numbers:
         declared = declared.with_options(names=columns.names)
-        columns = replace(columns, settings={**columns.settings, "class_numbers": "sorted folders"})
+        columns = columns.with_settings(class_numbers="sorted folders")
     truth = columns.single_labels().get("truth") if columns.truth_has_names else None
     if truth is not None and set(declared.names.values()).issuperset(map(str, truth.values)):
         # The folder `10` is then a name, and not the id 10.
@@ -186,10 +274,17 @@ def _with_implied_names(
     return columns, declared
 
 
+def _with_files(warning: InputWarning, source: str) -> InputWarning:
+    """Name the files in a stop. A note stays alike for all the models of a comparison."""
+    if not source or OUTCOMES[warning.code] is Outcome.NOTE:
+        return warning
+    return InputWarning(warning.code, "{place}: {cause}", place=source, cause=warning.message)
+
+
 def _in_context(message: str, columns: SampleColumns, options: LabelOptions) -> str:
-    """Add the files to an error, and any label such as -100, which upsets the count of classes."""
+    """Add the files to an error, and any label such as 255, which upsets the count of classes."""
     if isinstance(columns.truth, Categorical) and options.ignore_label is None:
-        for warning in ignore_label_warnings(columns.truth):
+        for warning in ignore_label_warnings(columns.truth.values):
             message = Message("{cause} {hint}", cause=message, hint=warning.message)
     if not columns.source:
         return message

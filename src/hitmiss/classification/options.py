@@ -7,13 +7,14 @@ from typing import Any, Self
 
 from hitmiss.base.categorical import Key, to_key
 from hitmiss.base.errors import InputError, format_some
-from hitmiss.base.language import N_, option
+from hitmiss.base.language import N_, option, option_name
 from hitmiss.formats.origin import PathLike
 from hitmiss.inputs.options import (
     FOLDER,
     READING,
     CommonOptions,
     Score,
+    TaskOptions,
     checked_score,
     declare,
     option_group,
@@ -57,7 +58,7 @@ def _checked_picture_folder(folder: PathLike) -> PathLike:
 
 
 @option_group
-class LabelOptions(CommonOptions):
+class LabelOptions(TaskOptions):
     """What applies to samples that have been read."""
 
     labels: Sequence[Key] | None = declare(
@@ -76,13 +77,24 @@ class LabelOptions(CommonOptions):
     score: Score | None = declare(
         None,
         "The threshold, which overrides predicted labels: a number, or a dict of class to number. "
-        "Where the predictions need one, it is by default 0.5.",
+        "Where the predictions need one, it is by default 0.5 for probabilities, 0 for scores of "
+        "both signs, and otherwise that of the best F-score.",
         check=checked_score,
+    )
+    raw_scores: bool = declare(
+        False,
+        "Use the scores as they are, such as an SVM's margins, and never take them for logits.",
+        heading=N_("Scores are used as they are."),
     )
     single_label: bool = declare(
         False,
         "Columns of 0 and 1 are one-hot, and not several labels per sample.",
         heading=N_("Columns of 0 and 1 are read as one label per sample."),
+    )
+    multi_label: bool = declare(
+        False,
+        "Columns of 0 and 1 are several labels per sample, even if each row has just one.",
+        heading=N_("Columns of 0 and 1 are read as several labels per sample."),
     )
     label_separator: str | None = declare(
         None,
@@ -93,20 +105,31 @@ class LabelOptions(CommonOptions):
     )
     ignore_label: Key | None = declare(
         None,
-        "Leave out the samples with this true label, such as -100.",
+        "Leave out the samples with this true label, as well as those with -100.",
         flag=(str, "LABEL"),
         check=partial(_checked_label, "ignore_label"),
         heading=N_("Samples whose true label is {value} are left out."),
         setting=str,
     )
+    keep_unlabelled: bool = declare(
+        False,
+        "Count the true label -100 as a class. By default it marks a sample without a label.",
+        heading=N_("The true label -100 counts as a class."),
+    )
 
     def checked(self) -> Self:
-        if self.single_label and self.label_separator is not None:
+        if self.single_label and (self.multi_label or self.label_separator is not None):
             raise InputError(
-                "--single-label says that a sample has one label, and --label-separator that it "
-                "has several. Leave one out."
+                "--single-label says that a sample has one label, and {option} that it has "
+                "several. Leave one out.",
+                option=option_name("multi_label" if self.multi_label else "label_separator"),
             )
         return super().checked()
+
+    def class_maps(self) -> dict[str, Any]:
+        """Give the class maps in use by keyword, in the order in which they apply."""
+        keywords = ("truth_class_map", "pred_class_map", "class_map")
+        return {keyword: given for keyword in keywords if (given := getattr(self, keyword))}
 
     def class_spellings(self) -> set[str]:
         """List the ids and names of the declared classes, to find columns named after them."""

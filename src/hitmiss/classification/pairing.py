@@ -1,5 +1,6 @@
 """Pairing the rows of two files: the truth with the predictions, or samples with attributes."""
 
+import os
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from itertools import product
@@ -11,7 +12,7 @@ import numpy as np
 from hitmiss.base.arrays import Array, Ints
 from hitmiss.base.categorical import Categorical, Key
 from hitmiss.base.errors import InputError, InputWarning, counted, format_some
-from hitmiss.base.language import N_, Message, option
+from hitmiss.base.language import N_, Message
 from hitmiss.base.names import stem_of
 from hitmiss.classification.options import ClassificationOptions, ColumnOptions
 from hitmiss.formats.classification.class_folders import (
@@ -20,8 +21,10 @@ from hitmiss.formats.classification.class_folders import (
 )
 from hitmiss.formats.classification.columns import ReadRequest, SampleColumns, SampleFile, take_rows
 from hitmiss.formats.classification.files import join_sides, read_side, totals_warnings
+from hitmiss.formats.classification.lines import header_warnings
 from hitmiss.formats.classification.roles import USUAL_NAMES, ColumnRoles
-from hitmiss.formats.tables import Sheet, read_sheet
+from hitmiss.formats.origin import Origin
+from hitmiss.formats.tables import Sheet, is_frame, read_sheet
 from hitmiss.formats.tables.cells import is_number, normalize_column_name, parse_label
 from hitmiss.inputs.images import KeyList, pair_names, values_by_key
 
@@ -49,10 +52,12 @@ class Attribute(NamedTuple):
 def read_two_files(
     truth_source: Any, pred_source: Any, options: ClassificationOptions, *, expects_scores: bool
 ) -> SampleColumns:
-    """Read both sides, and pair their rows by id where both have ids, or else by position."""
-    truth = read_side(truth_source, ReadRequest(options))
-    warnings = totals_warnings(truth, options)
-    predictions = read_side(pred_source, ReadRequest(options, truth, expects_scores))
+    """Read both sides, and pair their rows by id where both have ids, or else by position.
+
+    `pred_source` is a path, a data frame, or a function that reads the predictions for a truth.
+    """
+    truth, predictions = _read_sides(truth_source, pred_source, options, expects_scores)
+    warnings, settings = totals_warnings(truth, options), {}
     if ids := _find_ids(truth, predictions):
         rows, guesses = _pair_by_id(*ids)
         names = ("labels", "scores", "confidence")
@@ -62,7 +67,9 @@ def read_two_files(
     else:
         _require_equal_lines(truth, predictions)
         warnings += _position_warnings(truth, predictions)
-        warnings += _zero_header_warnings(truth, predictions)
+        warnings += header_warnings(truth, predictions)
+        if truth.may_have_header and predictions.may_have_header and not warnings:
+            settings["first_line"] = "sample"
     if predictions.may_repeat_truth and predictions.roles and _same_labels(truth, predictions):
         del predictions.roles.assigned["predictions"]
         predictions = replace(predictions, labels=None)
@@ -71,7 +78,24 @@ def read_two_files(
     if truth.folders:
         columns = replace(columns, names=names_of_class_numbers(truth, predictions))
         warnings += () if options.class_spellings() else folder_order_warnings(truth, predictions)
-    return columns.with_warnings(warnings)
+    return columns.with_warnings(warnings).with_settings(**settings)
+
+
+def pair_keys(truth: tuple[str, Array], predictions: tuple[str, Array]) -> list[int]:
+    """Give each of the truth's keys its row among the predictions'. Each side has a name too."""
+    own, other = (
+        _Ids(
+            SampleFile(
+                origin=Origin(name, "objects", "index", numbers=range(len(ids))),
+                rows=len(ids),
+                ids=ids,
+            ),
+            None,
+        )
+        for name, ids in (truth, predictions)
+    )
+    rows: list[int] = _pair_by_id(own, other)[0].tolist()
+    return rows
 
 
 def read_attribute(
@@ -105,6 +129,25 @@ def read_attribute(
     known = KeyList(dict.fromkeys(wanted), Message("the result"))
     value_of = values_by_key(known, value_of, str(path), "sample")
     return Attribute([value_of.get(key) for key in wanted], is_by_id=True)
+
+
+def _read_sides(
+    truth_source: Any, pred_source: Any, options: ClassificationOptions, expects_scores: bool
+) -> tuple[SampleFile, SampleFile]:
+    """Read both sides. A first line such as `gold` is a label, unless their lengths say no."""
+    truth = read_side(truth_source, ReadRequest(options))
+    request = ReadRequest(options, truth, expects_scores)
+    if isinstance(pred_source, str | os.PathLike) or is_frame(pred_source):
+        predictions = read_side(pred_source, request)
+    else:
+        predictions = pred_source(truth)
+    both = truth.title_may_be_label and predictions.title_may_be_label
+    gap = predictions.rows - truth.rows
+    if truth.title_may_be_label and (gap == 1 or (both and not gap)):
+        truth = read_side(truth_source, ReadRequest(options, has_no_title=True))
+    if predictions.title_may_be_label and (gap == -1 or (both and not gap)):
+        predictions = read_side(pred_source, request._replace(truth=truth, has_no_title=True))
+    return truth, predictions
 
 
 def _same_labels(truth: SampleFile, predictions: SampleFile) -> bool:
@@ -291,7 +334,17 @@ def _position_warnings(truth: SampleFile, predictions: SampleFile) -> Iterator[I
         )
     elif all(file.roles or file.ids is not None for file in files):
         own, other = (file.roles.free() if file.roles else [] for file in files)
-        if any(map(_id_candidates, files)) or not set(own).isdisjoint(other):
+        shared = [column for column in own if column in other]
+        if column := next((name for name in shared if _is_reordered(name, files)), None):
+            yield InputWarning(
+                "index-order",
+                "{truth} and {predictions} are paired row by row, but their column {column!r} has "
+                "the same values in another order. To join them on it, give --id-column={column}.",
+                truth=truth.origin.name,
+                predictions=predictions.origin.name,
+                column=column,
+            )
+        elif any(map(_id_candidates, files)) or shared:
             yield InputWarning(
                 "paired-by-position",
                 "{truth} and {predictions} are paired row by row, since they do not both have an "
@@ -301,17 +354,7 @@ def _position_warnings(truth: SampleFile, predictions: SampleFile) -> Iterator[I
             )
 
 
-def _zero_header_warnings(truth: SampleFile, predictions: SampleFile) -> Iterator[InputWarning]:
-    """Warn where both files may have pandas' header 0. With one, the lengths would differ."""
-    codes = {warning.code for warning in (*truth.warnings, *predictions.warnings)}
-    if truth.may_have_header and predictions.may_have_header and "possible-header" not in codes:
-        yield InputWarning(
-            "possible-header",
-            "{truth} and {predictions} both start with 0, which counts as a sample. If it is the "
-            "header that pandas gives a column without a name, add --truth-column={zero} and "
-            "{option}. If not, a header such as `label` ends this doubt.",
-            truth=truth.origin.name,
-            predictions=predictions.origin.name,
-            zero="0",
-            option=option("pred_column" if predictions.scores is None else "score_columns", "0"),
-        )
+def _is_reordered(column: str, files: Iterable[SampleFile]) -> bool:
+    """Whether a column of two tables names each sample once in each, but in different orders."""
+    own, other = (file.roles.sheet.texts(column) for file in files if file.roles)
+    return own != other and len(set(own)) == len(own) and set(own) == set(other)

@@ -19,14 +19,16 @@ from hitmiss.classification.options import LabelOptions
 from hitmiss.classification.ranking import roc_from_curve
 from hitmiss.classification.resampling import sample_resampler
 from hitmiss.classification.samples import DEFAULT_SCORE, LabelMatrices, Samples, SingleLabel
+from hitmiss.classification.scales import scale_of
 from hitmiss.classification.suspects import suspect_labels
 from hitmiss.classification.views import ClassificationViews
 from hitmiss.inputs.images import KeyList, find_keys, values_by_key
 from hitmiss.inputs.options import Score
 from hitmiss.metrics.calibration import Calibration, calibrate
 from hitmiss.metrics.confusion import ConfusionMatrix
-from hitmiss.metrics.curves import Curve, RocCurve
+from hitmiss.metrics.curves import Curve, MacroRocCurve, RocCurve
 from hitmiss.metrics.resampling import Resampler
+from hitmiss.metrics.thresholds import choose_threshold
 from hitmiss.report.table import Table
 from hitmiss.report.views import Example, Images, ModelView, Section
 from hitmiss.results.itemized import by_group, checked_selection, is_mask
@@ -35,7 +37,14 @@ from hitmiss.results.views import TaskViews, suspects_section
 
 MAX_RESAMPLED = 50_000_000
 
-_MATRIX_FIGURES = ("balanced_accuracy", "baseline_accuracy", "mcc", "kappa")
+_MATRIX_FIGURES = (
+    "balanced_accuracy",
+    "baseline_accuracy",
+    "mcc",
+    "kappa",
+    "linear_kappa",
+    "quadratic_kappa",
+)
 _MULTI_LABEL_FIGURES = ("accuracy", "error_rate", "hamming_loss")
 
 
@@ -63,16 +72,23 @@ class ClassificationResult(ScoredResult):
     _source: Samples | Totals
     _input_settings: Mapping[str, Any] = field(default_factory=dict)
     """The settings that say how the input was read."""
+    _decided_score: tuple[str, Score] | None = None
+    """The rule that gave a threshold for scores that are no probabilities, and that threshold."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self._score is None:
+        if self._score is None and not (
+            isinstance(self._source, Samples) and self._source.needs_threshold
+        ):
             return
-        samples = self._samples
-        if samples.require_scores().ndim == 1 and isinstance(self._score, Mapping):
-            for label in self._score:
+        samples, score = self._samples, self._score
+        if samples.require_scores().ndim == 1 and isinstance(score, Mapping):
+            for label in score:
                 samples.class_scores(self._find_class(label))
-            object.__setattr__(self, "_score", self._score.get(self.positive, DEFAULT_SCORE))
+            score = score.get(self.positive)
+        if score is None or (isinstance(score, Mapping) and len(score) < len(samples.labels)):
+            score = self._with_default_threshold(score)
+        object.__setattr__(self, "_score", score)
         if isinstance(samples, SingleLabel) and not isinstance(self._score, Mapping):
             samples.require_positive()
             if len(samples.labels) != 2:
@@ -118,6 +134,15 @@ class ClassificationResult(ScoredResult):
 
     def roc(self, label: Key | None = None) -> RocCurve:
         return roc_from_curve(self.curve(label))
+
+    def macro_roc(self) -> MacroRocCurve:
+        """Average the ROC curves of the classes that have both positives and negatives.
+
+        Returns:
+            The curve, at 1,001 false-positive rates. Its `auc` is the macro average.
+        """
+        self._samples.require_scores()
+        return self._macro_roc(1001)
 
     def top_k_accuracy(self, k: int) -> float:
         """Give the share of samples whose true class is among those with the best scores.
@@ -261,15 +286,39 @@ class ClassificationResult(ScoredResult):
     @classmethod
     def _from_totals(cls, totals: Totals, options: LabelOptions) -> Self:
         return cls(
-            _source=totals, _score=options.score, beta=options.beta, warnings=totals.warnings
+            _source=totals,
+            _input_settings=totals.settings,
+            _score=options.score,
+            beta=options.beta,
+            warnings=totals.warnings,
         )
+
+    def _with_default_threshold(self, given: Mapping[Any, float] | None) -> Score:
+        """Choose the threshold by the scores' scale: for all classes, or for those left out."""
+        scale = scale_of(self._samples.require_scores())
+        if scale == "probabilities":
+            return DEFAULT_SCORE if given is None else given
+        rule, threshold = "zero", 0.0
+        if scale == "other":
+            rule, curve = "best", self.curve()
+            # Without a positive sample, all thresholds tie.
+            threshold = float(curve.thresholds[0])
+            if curve.support:
+                threshold = choose_threshold(curve, self.beta, None, None)
+        score = threshold if given is None else dict.fromkeys(self.labels, threshold) | dict(given)
+        object.__setattr__(self, "_decided_score", (rule, score))
+        return score
+
+    def _macro_roc(self, points: int) -> MacroRocCurve:
+        return MacroRocCurve._of(map(self.roc, self._curve_labels()), points)
 
     def _on_rows(self, rows: Ints) -> Self:
         """Take some samples. The warnings stay with the whole, whose samples they count."""
         return replace(self, _source=self._samples.take(rows), warnings=())
 
     def _at(self, score: Score | None) -> Self:
-        return self if score is None else self.at(score)
+        """Take the threshold of one view, which unlike a whole report's may well keep nothing."""
+        return self if score is None else replace(self, _score=score, _allow=None)
 
     @property
     def _samples(self) -> Samples:
@@ -302,6 +351,8 @@ class ClassificationResult(ScoredResult):
         if isinstance(source, Samples) and source.scored_classes:
             settings["ap_rule"] = "step sum"
             settings["ap_average"] = "macro" if source.headline_class is None else "positive"
+        if self._decided_score and self._decided_score[1] == self._score:
+            settings["score_rule"] = self._decided_score[0]
         return settings | dict(self._input_settings)
 
     def _headline(self) -> dict[str, float]:
@@ -315,8 +366,11 @@ class ClassificationResult(ScoredResult):
         names = _MULTI_LABEL_FIGURES if isinstance(matrix, LabelMatrices) else _MATRIX_FIGURES
         keys = {name: getattr(matrix, name) for name in names}
         keys["inputs"] = {"samples": source.samples if isinstance(source, Totals) else len(source)}
-        if isinstance(source, Samples) and source.ignored and len(source.ignored.keys):
-            keys["inputs"]["ignored"] = len(source.ignored.keys)
+        if ignored := source.ignored:
+            count = ignored if isinstance(ignored, int) else len(ignored.keys)
+            keys["inputs"] |= {"ignored": count} if count else {}
+        if details and self._settings().get("ap_average") == "macro":
+            keys["macro_roc"] = self._macro_roc(101).to_table()
         if details and isinstance(source, Samples) and source.is_calibratable():
             calibration = self.calibration()
             keys["calibration"] = {"ece": calibration.ece, "bins": calibration.to_table()}

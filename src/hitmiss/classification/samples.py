@@ -133,6 +133,11 @@ class Samples(ABC):
         return self.scores is not None or self.confidence is not None
 
     @property
+    def needs_threshold(self) -> bool:
+        """Whether neither given labels nor the best column say what is predicted."""
+        return self.predicted is None and (self.truth.ndim > 1 or len(self.scored_classes) == 1)
+
+    @property
     def scored_classes(self) -> list[int]:
         """The classes that have scores."""
         if self.scores is None:

@@ -9,6 +9,7 @@ import numpy as np
 from hitmiss.base.arrays import Floats, Ints
 from hitmiss.base.categorical import keys_at
 from hitmiss.classification.samples import Samples, SingleLabel
+from hitmiss.classification.scales import are_logits, sigmoid, softmax
 from hitmiss.metrics.calibration import are_probabilities
 from hitmiss.report.table import Table
 
@@ -58,8 +59,8 @@ def _class_probabilities(samples: SingleLabel) -> Floats:
         return np.column_stack(
             [1 - positive, positive] if samples.positive else [positive, 1 - positive]
         )
-    if _are_logits(scores):
-        scores = np.exp(scores - scores.max(axis=1, keepdims=True))
+    if are_logits(scores):
+        return softmax(scores)
     totals = scores.sum(axis=1, keepdims=True)
     probabilities: Floats = scores / np.where(totals > 0, totals, 1)
     return probabilities
@@ -67,14 +68,9 @@ def _class_probabilities(samples: SingleLabel) -> Floats:
 
 def _as_probabilities(scores: Floats) -> Floats:
     """Read each score alone as a probability: as it is, from a logit, or from a percentage."""
-    if _are_logits(scores):
-        from_logits: Floats = (1 + np.tanh(scores / 2)) / 2
-        return from_logits
+    if are_logits(scores):
+        return sigmoid(scores)
     return np.clip(scores if are_probabilities(scores) else scores / max(scores.max(), 100), 0, 1)
-
-
-def _are_logits(scores: Floats) -> bool:
-    return bool(scores.min() < 0) and not are_probabilities(scores)
 
 
 def _suspect_table(

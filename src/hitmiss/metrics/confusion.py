@@ -188,6 +188,33 @@ class ConfusionMatrix(ClassCounts):
         covariance, truth, predicted = self._agreement()
         return float(ratio(covariance, _unlike_pairs(truth, predicted)))
 
+    @property
+    def linear_kappa(self) -> float:
+        """Kappa for grades: a mistake costs its distance within `labels`. NaN for boxes."""
+        return self._weighted_kappa(1)
+
+    @property
+    def quadratic_kappa(self) -> float:
+        """Kappa for grades, in which a mistake costs the square of that distance. NaN for boxes."""
+        return self._weighted_kappa(2)
+
+    def _weighted_kappa(self, power: int) -> float:
+        """Give 1 minus the mean cost over that of chance, without laying the matrix out in full."""
+        if self._background or not self.total:
+            return math.nan
+        cells, (tp, fp, fn, _tn) = self._cells, self._per_class
+        cost = np.abs(cells.truth - cells.predicted) ** power @ (cells.amount / self.total)
+        truth, predicted = (tp + fn) / self.total, (tp + fp) / self.total
+        if power == 1:
+            # Two grades are as far apart as there are steps with one of them on each side.
+            below = np.cumsum([truth, predicted], axis=1)[:, :-1]
+            above = np.cumsum([predicted[::-1], truth[::-1]], axis=1)[:, -2::-1]
+            return float(1 - ratio(cost, (below * above).sum()))
+        grades = np.arange(len(truth))
+        means = [np.average(grades, weights=side) for side in (truth, predicted)]
+        spread = truth @ (grades - means[0]) ** 2 + predicted @ (grades - means[1]) ** 2
+        return float(1 - ratio(cost, spread + (means[0] - means[1]) ** 2))
+
     def _agreement(self) -> tuple[float, Floats, Floats]:
         """The covariance of the two sides, and each side's amount per class, on one scale.
 

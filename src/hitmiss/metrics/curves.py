@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, ends_run, read_only, to_number
 from hitmiss.base.categorical import Key
-from hitmiss.base.language import Message
+from hitmiss.base.language import Message, _
 from hitmiss.metrics import rates
 from hitmiss.metrics.rates import CountedRates, Counts
 from hitmiss.report.display import Plottable
@@ -177,6 +178,46 @@ class RocCurve(_Sweep):
             np.concatenate([[0], rate, [1]]) for rate in (self.false_positive_rate, self.recall)
         )
         return CurveView("roc", self.label, thresholds, x, y, auc=self.auc)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MacroRocCurve(Plottable):
+    """The mean of the classes' ROC curves: their mean recall at each false-positive rate."""
+
+    false_positive_rate: Floats
+    """Evenly spaced, from 0 to 1."""
+    recall: Floats
+    """The mean at each. Where a class's curve rises straight up, its top counts."""
+    auc: float
+    """The mean of the classes' areas, which is the exact area under the mean of their curves."""
+
+    @classmethod
+    def _of(cls, curves: Iterable[RocCurve], points: int) -> Self:
+        """Average the curves that are defined: those with both positives and negatives."""
+        grid, total, areas = np.linspace(0, 1, points), np.zeros(points), []
+        for view in (curve._view() for curve in curves if curve.support and curve.negatives):
+            total += np.interp(grid, view.x, view.y)
+            areas.append(view.auc)
+        recall, auc = rates.ratio(total, len(areas)), rates.average(np.array(areas, float))
+        return cls(read_only(grid), read_only(recall), auc)
+
+    def to_table(self) -> Table:
+        """The points as rows.
+
+        Returns:
+            The columns `false_positive_rate` and `recall`.
+        """
+        return Table({"false_positive_rate": self.false_positive_rate, "recall": self.recall})
+
+    def _view(self, beta: float = 1.0) -> CurveView:
+        x, y = np.append(0, self.false_positive_rate), np.append(0, self.recall)
+        return CurveView("roc", _("macro average"), np.full(len(x), np.nan), x, y, auc=self.auc)
+
+    def _printed_sections(self) -> list[Section]:
+        return [Section("curve", "", [repr(self), *table_blocks(self.to_table())])]
+
+    def __repr__(self) -> str:
+        return f"<MacroRocCurve of {len(self.recall):,} points, AUC {self.auc:.4f}>"
 
 
 class OpenRocCurve(RocCurve):

@@ -53,6 +53,10 @@ def false_positive_rate(counts: Counts) -> Floats:
     return ratio(counts.fp, counts.tn + counts.fp)
 
 
+def npv(counts: Counts) -> Floats:
+    return ratio(counts.tn, counts.tn + counts.fn)
+
+
 def iou(counts: Counts) -> Floats:
     return ratio(counts.tp, counts.tp + counts.fp + counts.fn)
 
@@ -122,6 +126,11 @@ class Rates(ABC):
         return self._apply(false_positive_rate)
 
     @property
+    def npv(self) -> float:
+        """The negative predictive value, TN / (TN + FN). NaN for boxes."""
+        return self._apply(npv)
+
+    @property
     def f1(self) -> float:
         """2·TP / (2·TP + FP + FN)."""
         return self.f_score()
@@ -184,7 +193,7 @@ class AveragedRates(Rates):
 
     def _apply(self, formula: Formula) -> float:
         # A rate that needs true negatives does not apply to boxes, which is not "undefined".
-        if formula in (specificity, false_positive_rate) and np.isnan(self._counts.tn).any():
+        if formula in (specificity, false_positive_rate, npv) and np.isnan(self._counts.tn).any():
             return math.nan
         return average(formula(self._counts), self._weights, self._zero_division)
 

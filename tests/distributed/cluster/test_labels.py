@@ -6,6 +6,7 @@ import pytest
 
 import hitmiss as hm
 from hitmiss.distributed import evaluate_classification
+from tests.classification.helpers import stopped
 from tests.distributed.cluster.helpers import assert_same, partitioned, write_parquet
 
 PETS = np.array(["cat", "cow", "dog", "猫"])
@@ -67,6 +68,87 @@ def test_one_score_out_of_range_in_a_large_table_is_noticed():
     frame.loc[1234, "score"] = -2
     result = evaluate_classification(partitioned(frame, 3))
     assert_same(result, hm.evaluate_classification(frame), 1e-12)
+
+
+def logits(rows=5000, classes=4):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(0, classes, rows)
+    return truth, rng.normal(size=(rows, classes)) + 4 * np.eye(classes)[truth]
+
+
+def table(truth, scores):
+    labels = (
+        pd.DataFrame(truth).add_prefix("is_") if truth.ndim > 1 else pd.DataFrame({"truth": truth})
+    )
+    return labels.assign(probs=list(scores))
+
+
+TRUTH, LOGITS = logits()
+SHARES = np.exp(LOGITS) / np.exp(LOGITS).sum(axis=1, keepdims=True)
+IS_PADDING = np.arange(5000) % 7 == 3
+COLUMNS = {"truth_column": "is_*"}
+DECISIONS = {
+    "softmax": (table(TRUTH, LOGITS), {}),
+    "sigmoid": (table((LOGITS > 1) * 1, LOGITS[::-1]), COLUMNS),
+    "zero": (table(TRUTH // 3, LOGITS[:, 3]), {}),
+    "one-hot": (table(np.eye(4)[TRUTH], SHARES), COLUMNS),
+    "too few to be one-hot": (table(np.eye(4)[TRUTH], LOGITS)[:25], COLUMNS),
+    "-100": (
+        table(np.where(IS_PADDING, -100, TRUTH), np.where(IS_PADDING[:, None], -100, SHARES)),
+        {},
+    ),
+    "confidence": (
+        pd.DataFrame({"truth": TRUTH // 2, "pred": TRUTH % 2, "conf": 0.5 + SHARES[:, 0] / 2}),
+        {},
+    ),
+    "each side's map": (
+        table(TRUTH + 1, LOGITS),
+        {"truth_class_map": {4: None}, "pred_class_map": {0: 1, 1: 2, 2: 3, 3: None}},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", DECISIONS)
+def test_decisions_equal_one_machines(case):
+    frame, options = DECISIONS[case]
+    result = evaluate_classification(partitioned(frame, 3), **options)
+    assert_same(result, hm.evaluate_classification(frame, **options), 1e-12)
+
+
+@pytest.mark.parametrize(
+    ("truth", "scores", "row", "asked"),
+    [
+        (np.eye(4)[TRUTH], SHARES, [0.9] * 4, {"multi_label": True}),
+        (TRUTH, SHARES, [-1, 0, 0, 0], {"raw_scores": True}),
+        (TRUTH // 3, SHARES[:, 3], 50, {"score": 0.5}),
+    ],
+)
+def test_what_a_sample_cannot_decide_is_asked_for(truth, scores, row, asked):
+    scores, options = scores.copy(), COLUMNS if truth.ndim > 1 else {}
+    scores[1234] = row
+    frame = table(truth, scores)
+    with pytest.raises(hm.InputError, match=f"{next(iter(asked))}="):
+        evaluate_classification(partitioned(frame, 3), **options)
+    result = evaluate_classification(partitioned(frame, 3), **options, **asked)
+    assert_same(result, hm.evaluate_classification(frame, **options, **asked), 1e-12)
+
+
+def test_evidence_that_only_all_rows_show_stops_a_cluster_too():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(0, 2, 40_000)
+    slightly_inverted = table(truth, rng.random(40_000) * 0.9 + 0.03 * (1 - truth))
+    truth, scores = logits(6000, 100)
+    one_pair_swapped = table(
+        truth,
+        scores[:, [1, 0, *range(2, 100)]] + 9 * np.eye(100)[np.where(truth < 2, 1 - truth, truth)],
+    )
+    for frame, code in ((slightly_inverted, "positive-class"), (one_pair_swapped, "score-columns")):
+        for evaluate, given in (
+            (hm.evaluate_classification, frame),
+            (evaluate_classification, partitioned(frame, 3)),
+        ):
+            with stopped(code):
+                evaluate(given)
 
 
 def test_whole_weights_give_whole_counts():

@@ -5,7 +5,7 @@ import pytest
 
 import hitmiss as hm
 from hitmiss.formats.classification.class_folders import holds_class_folders
-from tests.classification.helpers import assert_mentions, codes, figures, refused
+from tests.classification.helpers import codes, figures, refused, stopped
 
 evaluate = hm.evaluate_classification
 
@@ -64,7 +64,8 @@ def test_numbered_folders_may_be_counted_as_text(folders, write):
     truth = folders(["1/a.jpg", "10/b.jpg", "2/c.jpg"])
     assert codes(evaluate(truth, write("a.jpg 1\nb.jpg 10\nc.jpg 2"))) == []
     counted = write("a.jpg 0\nb.jpg 1\nc.jpg 2")
-    assert "folder-order" in codes(evaluate(truth, counted))
+    with stopped("folder-order", "names="):
+        evaluate(truth, counted)
     assert evaluate(truth, counted, names=["1", "10", "2"]).confusion().accuracy == 1
 
 
@@ -80,6 +81,23 @@ def test_numbered_folders_may_be_counted_as_text(folders, write):
 def test_folders_that_do_not_fit(folders, write, names, facts):
     with refused(facts):
         evaluate(folders(names), write("a.jpg cat\nb.jpg dog"))
+
+
+def test_class_numbers_in_another_order_than_the_folders(folders, write):
+    classes = ["dog", "pig", "cat"]
+    truth = folders([f"{classes[row % 3]}/{row}.jpg" for row in range(30)])
+    numbers = write("".join(f"{row}.jpg {row % 3}\n" for row in range(30)))
+    with stopped("folder-order", ("0: 'dog'", "names=")):
+        evaluate(truth, numbers)
+    assert evaluate(truth, numbers, names=classes).confusion().accuracy == 1
+
+
+def test_a_folder_joins_predictions_that_are_in_memory(folders):
+    truth = folders(["cat/a.jpg", "dog/b.jpg"])
+    for predictions in ({"D:/x/b.jpg": "dog", "D:/x/a.jpg": "cat"}, {"b": 1, "a": 0}, [0, 1]):
+        assert evaluate(truth, predictions).confusion().counts.tolist() == [[1, 0], [0, 1]]
+    scored = evaluate(truth, y_score={"b.jpg": [0.2, 0.8], "a.jpg": [0.7, 0.3]})
+    assert (scored.summary["roc_auc"], "objects in memory" in str(scored)) == (1, True)
 
 
 def test_an_image_outside_the_folders_is_counted(folders, write):
@@ -156,7 +174,9 @@ def test_several_labels_in_a_cell(write, truth):
 
 def test_the_header_that_pandas_gives_a_series(write):
     files = write("0\n1\n0\n2\n", "truth.csv"), write("0\n2\n0\n2\n", "model.csv")
-    assert codes(evaluate(*files)) == ["possible-header"]
+    with stopped("possible-header", ('truth_column="0"', 'pred_column="0"')):
+        evaluate(*files)
+    assert evaluate(*files, allow="possible-header").confusion().total == 4
     named = evaluate(*files, truth_column="0", pred_column="0")
     assert (figures(named), codes(named)) == (figures(evaluate([1, 0, 2], [2, 0, 2])), [])
     with refused(("truth.csv, line 1", "header")):
@@ -169,10 +189,11 @@ def test_a_row_of_totals(write):
     for word in ("Total", "合计:"):
         with refused(("line 32", repr(word))):
             evaluate(write(f"{rows}{word},15,10"))
-    assert codes(evaluate(write(f"{rows},15,10"))) == ["totals-row"]
+    with stopped("totals-row", "line 32"):
+        evaluate(write(f"{rows},15,10"))
     assert codes(evaluate(write(f"{rows}s30,7,1"))) == []
     texts = "label,pred\ndate,date\nshop,date\ndate,shop\ntotal,total"
-    assert codes(evaluate(write(texts))) == ["totals-row"]
+    assert codes(evaluate(write(texts), allow="totals-row")) == ["totals-row"]
 
 
 @pytest.mark.parametrize("is_confidence", [False, True])
@@ -184,6 +205,6 @@ def test_a_models_answer_under_the_name_label(write, is_confidence):
         for row, score in enumerate(written)
     ]
     table = write("\n".join(["age,bought,Label,Score", *rows]))
-    (warning,) = evaluate(table).warnings
-    assert_mentions(warning, ("truth-column", 'truth_column="bought"', 'pred_column="Label"'))
+    with stopped("truth-column", ('truth_column="bought"', 'pred_column="Label"')):
+        evaluate(table)
     assert codes(evaluate(table, truth_column="Label")) == []

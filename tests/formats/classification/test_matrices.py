@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import hitmiss as hm
-from tests.classification.helpers import codes, refused
+from tests.classification.helpers import codes, refused, stopped
 
 COUNTS = [[50, 10], [5, 100]]
 
@@ -19,6 +19,8 @@ def read(path, **options):
         ("50  10\n 5 100\n", [0, 1]),
         ("My matrix\n\n50;10\n\n5;100\n", [0, 1]),
         ("50,10,\n5,100,\n", [0, 1]),
+        ("Results\n50 10\n5 100\n", [0, 1]),
+        ("     yes   no\nyes   50   10\nno     5  100\n", ["yes", "no"]),
         ("0,1\n50,10\n5,100\n", [0, 1]),
         (",3,7\n3,50,10\n7,5,100\n", [3, 7]),
         ("yes,no\n50,10\n5,100\n", ["yes", "no"]),
@@ -68,8 +70,11 @@ def test_rows_that_look_predicted_must_be_declared(write):
     assert read(path, rows="predicted").confusion().counts.tolist() == COUNTS
 
 
-def test_shares_are_warned_of(write):
-    assert codes(read(write("0,9;0,1\n0,25;0,75\n"))) == ["normalized-matrix"]
+def test_shares_are_no_counts(write):
+    path = write("0,9;0,1\n0,25;0,75\n")
+    with stopped("normalized-matrix"):
+        read(path)
+    assert codes(read(path, allow="normalized-matrix")) == ["normalized-matrix"]
 
 
 @pytest.mark.parametrize(
@@ -83,6 +88,9 @@ def test_shares_are_warned_of(write):
         (",a,a\na,1,2\nb,3,4\n", ("table.csv", "'a', 'a'")),
         ('"1,250",2\n3,4\n', ("line 1, column 1", "'1,250'")),
         ("1.250;2\n3;4\n", ("line 1, column 1", "'1.250'")),
+        ("oak ash elm\n1 2\n3 4\n", ("line 1", "3 names", "2 classes")),
+        ("Run 3\n猫;狗;牛;马\n1;2\n3;4\n", ("line 2", "4 names", "2 classes")),
+        ("\t0\t1\t2\t3\na\t1\t2\nb\t3\t4\n", ("line 1", "4 names", "2 classes")),
         ("0,0\n0,0\n", ("table.csv", "zeros")),
         ("1,2\n" * 3000, ("3,000", "2,000")),
     ],

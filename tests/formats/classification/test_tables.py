@@ -154,3 +154,34 @@ def test_faults_name_their_place(write, text, options, facts):
 def test_arrays_do_not_mix_with_a_table(write):
     with refused(("sample_weight", "file")):
         evaluate(write(CLEAN), sample_weight=np.ones(4))
+
+
+SHARES = np.linspace(0.02, 0.98, 20)
+CHURN = pd.DataFrame({"y_true": np.arange(20) % 4 // 3, "y_pred": (SHARES > 0.4) * 1, "age": 30})
+
+
+@pytest.mark.parametrize("name", ["predict_proba", "Churn probability", "p", "阳性概率", "output"])
+def test_probabilities_under_any_name(name):
+    result = evaluate(CHURN.assign(**{name: SHARES, "share_paid": SHARES[::-1] ** 2 % 0.1}))
+    assert result.summary == evaluate(CHURN["y_true"], y_score=SHARES).summary
+    assert (result.to_dict()["settings"]["columns"]["scores"], codes(result)) == ([name], [])
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"prob_0": 1 - SHARES},
+        {"prob_stays": 1 - SHARES},
+        {"credit_score": SHARES * 800},
+        {"prob_old": SHARES, "prob_new": SHARES},
+    ],
+)
+def test_a_column_that_may_hold_scores_is_not_dropped_in_silence(columns):
+    result = evaluate(CHURN.assign(**columns))
+    assert (result.summary, codes(result)) == ({}, ["unused-columns"])
+    assert all(name in result.warnings[0].message for name in columns)
+
+
+def test_a_probability_among_more_classes_is_a_confidence(write):
+    result = evaluate(write("label,pred,max_prob\na,a,0.9\nb,c,0.6\n"))
+    assert result.calibration().ece == pytest.approx(0.35)

@@ -5,7 +5,7 @@ import pytest
 
 import hitmiss as hm
 from hitmiss.formats.classification import matrices as npy
-from tests.classification.helpers import codes, figures, refused
+from tests.classification.helpers import codes, figures, refused, stopped
 
 evaluate = hm.evaluate_classification
 
@@ -118,14 +118,44 @@ def test_tables_join_on_their_ids(pair, truth_id, pred_id, options):
     assert (result.slice([8]).confusion().accuracy, codes(result)) == (1, [])
 
 
-def test_doubtful_pairings_are_warned_of(pair):
-    assert codes(pair("key,label\nx,a\ny,b\n", "key,pred\ny,b\nx,a\n")) == ["paired-by-position"]
-    assert set(codes(pair("species\n1\n0\n1\n", "species\n1\n0\n0\n"))) == {"possible-header"}
-    assert set(codes(pair("0\na\nb\n", "0\na\na\n"))) == {"possible-header"}
+def test_tables_in_another_order_are_not_paired_by_position(pair):
+    truth, predictions = "key,label\nx,a\ny,b\n", "key,pred\ny,b\nx,a\n"
+    with stopped("index-order", 'id_column="key"'):
+        pair(truth, predictions)
+    assert pair(truth, predictions, id_column="key").confusion().accuracy == 1
+    assert codes(pair(truth, "key,pred\nx,a\ny,b\n")) == ["paired-by-position"]
 
 
-def test_lists_of_labels_are_warned_of_and_names_with_commas_are_not(pair):
-    assert codes(pair("cat\ncat,dog\ndog\n", "cat\ndog\ndog\n")) == ["label-lists"]
+@pytest.mark.parametrize(
+    ("first", "rest"), [("species", "1\n0\n1"), ("0", "a\nb"), ("gold", "tin"), ("Target", "bird")]
+)
+def test_a_first_line_on_both_sides_may_be_a_header_or_a_sample(pair, first, rest):
+    text, rows = f"{first}\n{rest}", len(rest.split())
+    with stopped("possible-header", f'truth_column="{first}"'):
+        pair(text, text)
+    assert pair(text, text, truth_column=first, pred_column=first).confusion().total == rows
+    assert pair(text, text, allow="possible-header").confusion().total == rows + 1
+
+
+@pytest.mark.parametrize(
+    ("truth", "predictions", "labels"),
+    [
+        ("observed\nhidden\nhidden", "hidden\nhidden\nhidden", ["observed", "hidden", "hidden"]),
+        ("text\ntext", "image\ntext", ["text", "text"]),
+        ("gold\ntin", "pred\ngold\ntin", ["gold", "tin"]),
+        ("gold\ntin", "tin", ["tin"]),
+        ("actual\ntin", "predicted\ntin", ["tin"]),
+        ("Label\ntin", "Label\ntin", ["tin"]),
+    ],
+)
+def test_the_other_files_length_tells_a_first_label_from_a_header(pair, truth, predictions, labels):
+    result = pair(truth, predictions)
+    assert (result.outcomes()["truth"].tolist(), codes(result)) == (labels, [])
+
+
+def test_lists_of_labels_stop_and_names_with_commas_do_not(pair):
+    with stopped("label-lists", ("truth.txt", 'label_separator=","')):
+        pair("cat\ncat,dog\ndog\n", "cat\ndog\ndog\n")
     assert codes(pair(*["cat\ntench, Tinca tinca\ndog\n"] * 2)) == []
 
 

@@ -1,8 +1,9 @@
 """A classifier on Dask: one machine's steps on each partition.
 
-The steps first run on a sample that has every label. That run decides what the options leave open,
-and weighs the evidence. Each partition then gets the decisions as stated options, and is read with
-the sample below its own rows, which gives all of them the same columns and classes.
+The steps first run on a sample that has every label. That run decides what the options leave open.
+Each partition then gets the decisions as stated options, and is read with the sample below its own
+rows, which gives all of them the same columns and classes. At the end the evidence is weighed: on
+the sample, and for the order of the scores on the counts of all partitions.
 """
 
 from collections.abc import Iterator, Sequence
@@ -25,12 +26,18 @@ from hitmiss.classification.options import ClassificationOptions
 from hitmiss.classification.ranking import Areas
 from hitmiss.classification.result import ClassificationResult
 from hitmiss.classification.samples import Samples, average_areas
+from hitmiss.classification.scales import scale_of
+from hitmiss.classification.score_checks import (
+    Tallies,
+    best_columns,
+    effective_sizes,
+    squared_support,
+)
 from hitmiss.distributed.dask.merging import (
     ClusterResult,
     add_up,
     by_score_range,
     of_a_part,
-    settled,
 )
 from hitmiss.distributed.dask.tasks import (
     Frame,
@@ -72,6 +79,15 @@ class _Job(NamedTuple):
     options: ClassificationOptions
 
 
+class _Reading(NamedTuple):
+    """What every partition must have in common with the sample."""
+
+    labels: list[Any]
+    settings: dict[str, Any]
+    scale: str | None
+    """That of the scores, where it has decided the threshold."""
+
+
 @with_options(ClassificationArguments)
 def evaluate_classification(arguments: ClassificationArguments) -> ClusterResult:
     """Evaluate a classifier on Dask. An option that needs a single machine is refused by name.
@@ -85,8 +101,15 @@ def evaluate_classification(arguments: ClassificationArguments) -> ClusterResult
         name, frames = open_table(arguments.table, "table")
         frames, job = keep(frames), task(_Job(name, options))
         (rows,) = fetch(reduce(_sample, [task(_sample)([frame], job) for frame in frames], job))
-        sample, options, _weights = _evaluate(rows, _Job(name, options))
-        shared = task((rows, _Job(name, options), sample.labels, sample._settings()))
+        sample, stated, _weights = _evaluate(rows, _Job(name, options))
+        if sample._settings().get("score_rule") == "best":
+            raise InputError(
+                "{name}: the scores lie outside 0-1, so the threshold must be chosen on the data, "
+                "which needs a single machine. Give --score a number.",
+                name=name,
+            )
+        reading = _reading(_evaluate(rows, _Job(name, stated))[0], options.score is None)
+        shared = task((rows, _Job(name, stated), reading))
         parts = keep(
             [task(_evaluate_part)(frame, part, shared) for part, frame in enumerate(frames)]
         )
@@ -98,11 +121,13 @@ def evaluate_classification(arguments: ClassificationArguments) -> ClusterResult
         summary, per_class = _score_figures(
             sample._samples, total, rankings, arguments.rows_per_task
         )
+    sizes = effective_sizes(total["support"], total["squares"])
+    whole = Tallies(total["best_columns"], per_class.get("roc_auc", sizes * np.nan), sizes)
+    sample = _evaluate(rows, _Job(name, options), whole)[0]
     source, matrix = sample._samples, total["matrix"]
-    totals = Totals(matrix, source.kind, source.positive, total["samples"], source.is_weighted)
+    counted = matrix, source.kind, source.positive, total["samples"], source.is_weighted
+    totals = Totals(*counted, ignored=total["rows"] - total["samples"])
     keys = replace(sample, _source=totals, _score=None)._task_keys(matrix, False)
-    if ignored := total["rows"] - total["samples"]:
-        keys["inputs"]["ignored"] = ignored
     warnings = sample.warnings if len(rows) == total["rows"] else map(of_a_part, sample.warnings)
     result = ClusterResult.like(
         sample,
@@ -112,7 +137,7 @@ def evaluate_classification(arguments: ClassificationArguments) -> ClusterResult
         _keys=keys,
         warnings=tuple(warnings),
     )
-    return settled(result, options)
+    return result._settled(options)
 
 
 def _sample(frames: Sequence[Frame], job: _Job) -> Frame:
@@ -127,10 +152,14 @@ def _sample(frames: Sequence[Frame], job: _Job) -> Frame:
     groups = [np.arange(len(frame))]
     if "truth" in cells and (dropped := dropped_truths(DeclaredClasses(job.options))):
         # A label that is first predicted for a sample that is left out may come again.
-        is_dropped = cells["truth"].map(lambda cell: str(parse_label(str(cell))) in dropped)
-        groups = [np.flatnonzero(is_dropped.to_numpy(bool) == flag) for flag in (True, False)]
+        truth = cells["truth"].map(str) if cells["truth"].dtype == object else cells["truth"]
+        found = [cell for cell in truth.unique() if str(parse_label(str(cell))) in dropped]
+        is_dropped = truth.isin(found).to_numpy(bool)
+        groups = [np.flatnonzero(is_dropped == flag) for flag in (True, False)]
     kept = np.zeros(len(frame), bool)
-    kept[:: -(len(frame) // _SPREAD_ROWS + 1)] = kept[extreme_rows(frame)] = True
+    kept[:: -(len(frame) // _SPREAD_ROWS + 1)] = True
+    for rows in groups:
+        kept[rows[extreme_rows(frame.iloc[rows])]] = True
     # A cell may hold a list, which has no hash, and which the reader will name.
     labels = [own.map(repr) if own.dtype == object else own for own in cells.values()]
     for own, rows in product(labels, groups):
@@ -139,24 +168,31 @@ def _sample(frames: Sequence[Frame], job: _Job) -> Frame:
 
 
 def _evaluate(
-    frame: Frame, job: _Job
+    frame: Frame, job: _Job, checks: bool | Tallies = False
 ) -> tuple[ClassificationResult, ClassificationOptions, Floats | None]:
     """Evaluate some rows with their weights set aside, since those may well add up to nothing."""
     columns = columns_from_sheet(as_sheet(frame, job.name), job.options)
     ones = None if columns.weights is None else np.ones(len(frame))
-    return *evaluate_columns(replace(columns, weights=ones, ids=None), job.options), columns.weights
+    plain = replace(columns, weights=ones, ids=None)
+    return *evaluate_columns(plain, job.options, checks=checks), columns.weights
+
+
+def _reading(result: ClassificationResult, with_scale: bool) -> _Reading:
+    scores = result._samples.scores if with_scale and result.score is not None else None
+    return _Reading(result.labels, result._settings(), None if scores is None else scale_of(scores))
 
 
 def _evaluate_part(
-    frame: Frame, number: int, shared: tuple[Frame, _Job, list[Any], dict[str, Any]]
+    frame: Frame, number: int, shared: tuple[Frame, _Job, _Reading]
 ) -> tuple[Frame, dict[str, Any]]:
     """Give a partition's ranking, if it has scores, and its counts."""
-    sample, job, labels, settings = shared
+    sample, job, reading = shared
     result, _options, weights = _evaluate(stacked([frame, sample]), job)
-    if (result.labels, result._settings()) != (labels, settings):
+    if _reading(result, reading.scale is not None) != reading:
         raise InputError(
             "{place}: has a class, or needs a reading, that a sample of the whole table does not "
-            "show. List every class and name every column, or evaluate on a single machine.",
+            "show. List every class, name every column, and state how to read them, with "
+            "--multi-label=True, --raw-scores=True or --score. Or evaluate on a single machine.",
             place=partition_name(job.name, number),
         )
     own = np.flatnonzero(result._samples.keys < len(frame))
@@ -176,6 +212,8 @@ def _evaluate_part(
         "weight": weight,
         "within_top": {name: share * weight if weight else 0 for name, share in top.items()},
         "support": samples.support(),
+        "squares": squared_support(samples),
+        "best_columns": best_columns(samples),
     }
 
 

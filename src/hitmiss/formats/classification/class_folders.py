@@ -14,6 +14,7 @@ from hitmiss.formats.io.decoding import reading
 from hitmiss.formats.io.folders import is_hidden, list_files
 from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables.cells import parse_label
+from hitmiss.metrics.chance import BEYOND_CHANCE, agreement_surprise
 
 _SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
@@ -78,7 +79,10 @@ def folder_order_warnings(truth: SampleFile, predictions: SampleFile) -> Iterato
         return
     right_as_read = np.count_nonzero(as_read == truth.labels.decode())
     right_by_order = np.count_nonzero(numbers == truth.labels.positions_in(folders))
-    if right_by_order > right_as_read:
+    # A number that is no folder's position is -1.
+    surprise = agreement_surprise(numbers + 1, truth.labels.positions_in(folders) + 1)
+    is_clear = surprise > BEYOND_CHANCE or right_by_order == truth.rows >= len(folders) > 2
+    if right_by_order > right_as_read and is_clear:
         yield InputWarning(
             "folder-order",
             "The folders of {path} are named by numbers, and {as_read:,} predictions fit those. "

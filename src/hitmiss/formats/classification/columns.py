@@ -18,6 +18,9 @@ from hitmiss.formats.tables.cells import is_fraction, parse_label
 Labels: TypeAlias = Categorical | Flags
 """One class per sample, or a column of flags per class."""
 
+UNLABELLED = -100
+"""The true label that PyTorch and Hugging Face give a sample or a token without one."""
+
 MASKS_HINT = Message("For masks, use evaluate_segmentation, or the command hitmiss segmentation.")
 
 _PER_ROW = ("truth", "predicted", "scores", "confidence", "weights", "ids", "pictures")
@@ -67,6 +70,14 @@ class SampleColumns:
         sides = {"truth": self.truth, "predicted": self.predicted}
         return {side: labels for side, labels in sides.items() if isinstance(labels, Categorical)}
 
+    def widths(self) -> dict[str, int]:
+        """Count the columns of each side that has one per class."""
+        sides = {side: getattr(self, side) for side in ("truth", "predicted", "scores")}
+        return {side: one.shape[1] for side, one in sides.items() if getattr(one, "ndim", 1) > 1}
+
+    def with_settings(self, **more: Any) -> Self:
+        return replace(self, settings={**self.settings, **more})
+
     def with_warnings(self, more: Iterable[InputWarning]) -> Self:
         return replace(self, warnings=(*self.warnings, *more))
 
@@ -111,6 +122,8 @@ class SampleFile:
     """Whether the first value may be the `0` that pandas writes above a column without a name."""
     title: str = ""
     """For one value per line: the name above them, if any."""
+    title_may_be_label: bool = False
+    """Whether the first line is a column's usual name, but a word such as `gold` too."""
     roles: ColumnRoles | None = None
     """For a table: its columns."""
     may_repeat_truth: bool = False
@@ -130,6 +143,8 @@ class ReadRequest(NamedTuple):
     """None while the truth itself is read. Its labels tell the predictions' labels from scores."""
     expects_scores: bool = False
     """Whether the predictions' unnamed numbers are scores, even if all are whole."""
+    has_no_title: bool = False
+    """Whether the first line is a sample, whatever it says."""
 
 
 def side_from_numbers(numbers: Array, origin: Origin, request: ReadRequest) -> SampleFile:

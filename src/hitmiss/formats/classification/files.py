@@ -34,6 +34,7 @@ from hitmiss.formats.classification.roles import (
 from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables import Sheet, is_frame, read_sheet
 from hitmiss.formats.tables.cells import normalize_column_name
+from hitmiss.metrics.chance import BEYOND_CHANCE, agreement_surprise
 
 _TRUTH_KEYWORDS = ("truth_column", "weight_column")
 _PREDICTION_KEYWORDS = ("pred_column", "score_columns", "confidence_column")
@@ -239,9 +240,15 @@ def _truth_column_warnings(truth: SampleFile, predictions: SampleFile) -> Iterat
         return
     others = {name: encode(roles.sheet.texts(name), name) for name in roles.free()}
     agreement = {
-        name: abs(np.mean(other.codes == labels.codes) - 1 / len(labels.values))
+        name: agreement_surprise(labels.codes, other.codes)
         for name, other in others.items()
         if len(other.values) == len(labels.values) and not np.array_equal(other.codes, labels.codes)
+    }
+    # Any two columns of numbers may have the same values, but not of names.
+    agreement = {
+        name: surprise
+        for name, surprise in agreement.items()
+        if surprise > BEYOND_CHANCE / 2 or others[name].values == labels.values
     }
     if agreement:
         yield InputWarning(

@@ -13,6 +13,7 @@ import numpy as np
 from hitmiss.base.arrays import Floats, Ints, first_row
 from hitmiss.base.categorical import Categorical, encode
 from hitmiss.base.errors import InputError, InputWarning
+from hitmiss.base.language import option
 from hitmiss.base.names import IMAGE_SUFFIXES, is_image_name
 from hitmiss.formats.classification.columns import (
     ReadRequest,
@@ -22,7 +23,7 @@ from hitmiss.formats.classification.columns import (
     look_like_scores,
     side_from_numbers,
 )
-from hitmiss.formats.classification.roles import SCORE, expected_names
+from hitmiss.formats.classification.roles import PREDICTED, SCORE, USUAL_NAMES, expected_names
 from hitmiss.formats.io.decoding import file_size, read_text, read_text_blocks
 from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables import read_sheet
@@ -55,6 +56,14 @@ _FILE_LINE = re.compile(
 
 _SCORE_NAMES = set(map(normalize_column_name, SCORE))
 _NAMES_THAT_ARE_LABELS_TOO = {"true", "y"}
+_NAMES_ONLY = {
+    "label",
+    "labels",
+    "gt",
+    *PREDICTED,
+    *(name for name in USUAL_NAMES if not name.isascii()),
+}
+_NAMES_IN_CSV = {"class", "category", "truth"}
 _HEAD_BLOCKS = 16
 _MIN_ROWS = 30
 """With fewer rows, a label that occurs once is nothing unusual."""
@@ -195,21 +204,34 @@ def _read_bare_lines(
     keywords = ("pred_column", "score_columns") if request.truth else ("truth_column",)
     has_chosen_title = bool(lines) and lines[0] in map(chosen.get, keywords)
     start = 1 if has_chosen_title else _count_title_lines(lines, numbers, names)
+    # A pipe has no suffix.
+    may_be_csv = path.suffix.lower() in (".csv", "")
+    is_doubtful = start == 1 and not has_chosen_title and _may_be_label(lines, path)
+    start = 0 if request.has_no_title else start
     if start == len(lines):
         raise InputError("{path}: holds no labels.", path=path)
     title, lines = lines[start - 1] if start else "", lines[start:]
     origin = _origin(path, numbers[start:])
+    is_score_name = normalize_column_name(title) in _SCORE_NAMES and not is_doubtful
     if _are_label_lists(lines, request):
-        return replace(_with_empty_lists(lines, origin), title=title)
-    if normalize_column_name(title) in _SCORE_NAMES or title == chosen.get("score_columns"):
-        request = request._replace(expects_scores=True)
+        side = _with_empty_lists(lines, origin)
+    elif is_score_name or title == chosen.get("score_columns"):
+        side = _one_column(lines, origin, request._replace(expects_scores=True))
     elif _are_rows_of_numbers(lines[:HEAD_ROWS]):
         return side_from_numbers(_read_rows_of_numbers(path, origin, request), origin, request)
-    side = _one_column(lines, origin, request)
-    if start:
-        return replace(side, title=title)
-    may_have_header = lines[0] == "0" and path.suffix.lower() == ".csv"
-    return replace(side, may_have_header=may_have_header, warnings=tuple(_header_warnings(side)))
+    else:
+        side = _one_column(lines, origin, request)
+    may_have_header = not start and lines[0] == "0" and may_be_csv
+    return replace(
+        side, title=title, title_may_be_label=is_doubtful, may_have_header=may_have_header
+    )
+
+
+def _may_be_label(lines: Sequence[str], path: Path) -> bool:
+    """Whether a column's usual name is an everyday word too, and stands above other words."""
+    name = lines[0].casefold()
+    is_sure = name in _NAMES_ONLY or (name in _NAMES_IN_CSV and path.suffix.lower() == ".csv")
+    return name.isalpha() and not is_sure and not all(map(_is_numeric, lines[1:HEAD_ROWS]))
 
 
 def _count_title_lines(lines: Sequence[str], numbers: Ints, names: set[str]) -> int:
@@ -289,24 +311,39 @@ def _single_labels(values: list[str], origin: Origin) -> SampleFile:
     return SampleFile(origin=origin, rows=len(labels), labels=labels)
 
 
-def _header_warnings(side: SampleFile) -> Iterator[InputWarning]:
-    """Point out a first line that may be a header of an unknown name, or a rare class."""
-    if not isinstance(labels := side.labels, Categorical):
+def header_warnings(truth: SampleFile, predictions: SampleFile) -> Iterator[InputWarning]:
+    """Look for a header above each of two bare lists. With just one, their lengths would differ."""
+    sides = (truth, predictions)
+    if any(side.origin.format != "text" or side.title or side.ids is not None for side in sides):
         return
-    uses = np.bincount(labels.codes)
-    first = labels.values[labels.codes[0]]
-    lone_type = sum(type(key) is type(first) for key in labels.values) == 1 and len(labels) > 2
-    lone_use = len(labels) >= _MIN_ROWS and np.count_nonzero(uses == 1) == 1
-    # pandas heads a series that has no name with 0.
-    could_be_name = isinstance(first, str) or first == 0
-    if uses[labels.codes[0]] == 1 and (lone_type or lone_use) and could_be_name:
+    own, other = map(_lone_first_line, sides)
+    # pandas heads a series that has no name with 0. A pipe need not come from a CSV file.
+    are_csv = all(Path(side.origin.name).suffix for side in sides)
+    if truth.may_have_header and predictions.may_have_header and (are_csv or other):
+        own = other = "0"
+    if own and other:
         yield InputWarning(
             "possible-header",
-            "{place}: {label!r:.80} occurs only there, and counts as a class. If it is a header, "
-            "remove it, or name it with --truth-column or --pred-column.",
-            place=side.origin.place(0),
-            label=first,
+            "The first lines of {truth} and {predictions} count as a sample, but may be "
+            "headers. If they are, add --truth-column={first} and {option}.",
+            truth=truth.origin.name,
+            predictions=predictions.origin.name,
+            first=own,
+            option=option("pred_column" if predictions.scores is None else "score_columns", other),
         )
+
+
+def _lone_first_line(side: SampleFile) -> str:
+    """Give the first line, if it is unlike all others in a way that a header would be."""
+    if not isinstance(labels := side.labels, Categorical):
+        is_lone = side.may_have_header and side.scores is not None and side.scores[1:].all()
+        return "0" if is_lone else ""
+    uses, first = np.bincount(labels.codes), labels.values[labels.codes[0]]
+    lone_type = sum(type(key) is type(first) for key in labels.values) == 1 and len(labels) > 2
+    lone_use = len(labels) >= _MIN_ROWS and np.count_nonzero(uses == 1) == 1
+    could_be_name = isinstance(first, str) or side.may_have_header or (first == 0 and lone_type)
+    is_odd = side.title_may_be_label or (could_be_name and (lone_type or lone_use))
+    return str(first) if uses[labels.codes[0]] == 1 and is_odd else ""
 
 
 # Lines that start with a file name.

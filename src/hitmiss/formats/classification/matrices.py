@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ from hitmiss.formats.io.decoding import (
     reading,
 )
 from hitmiss.formats.io.npy_files import map_npy
+from hitmiss.formats.origin import place_in
 from hitmiss.formats.tables import Sheet, read_sheet
 from hitmiss.formats.tables.cells import (
     is_number,
@@ -30,6 +32,7 @@ from hitmiss.formats.tables.cells import (
     parse_numbers,
 )
 from hitmiss.formats.tables.files import check_limit
+from hitmiss.formats.tables.rows import HEAD_ROWS, find_separator
 
 MAX_VALUES = 500_000_000
 MAX_MATRIX_CLASSES = 2000
@@ -59,8 +62,10 @@ def read_matrix(path: Path, encoding: str) -> RawMatrix:
     """Read a confusion matrix from a .npy file, printed rows in brackets, or a table."""
     if is_npy(path, encoding):
         return RawMatrix(read_npy(path))
-    if is_text(path, encoding) and _OPENING.search(next(read_text_blocks(path, encoding), "")):
+    head = next(read_text_blocks(path, encoding), "") if is_text(path, encoding) else ""
+    if _OPENING.search(head):
         return RawMatrix(_read_printed(path, encoding))
+    _refuse_extra_names(head.splitlines()[:HEAD_ROWS], path)
     return _read_table(path, encoding)
 
 
@@ -147,8 +152,44 @@ def _read_printed(path: Path, encoding: str) -> Floats:
     return counts.reshape(len(rows), -1)
 
 
+def _refuse_extra_names(lines: list[str], path: Path) -> None:
+    """Refuse more names than columns, as where a class that never occurred got no row."""
+    separator = find_separator(lines)
+    is_spaced = separator == " " or sum(separator in line for line in lines) < 2
+    cells = (line.split(None if is_spaced else separator) for line in lines)
+    rows = [[cell.strip(' "') for cell in row if cell.strip()] for row in cells]
+    for number, (names, first, second) in enumerate(zip(rows, rows[1:], rows[2:], strict=False), 1):
+        is_top = len(first) == len(second) > 1 and all(map(is_number, first[1:] + second[1:]))
+        if is_top and len(names) > len(first):
+            columns = len(first) - (not is_number(first[0]))
+            raise InputError(
+                "{place}: has {count:,} names, but the matrix below has {columns:,} classes. "
+                "Remove the name of any class that never occurred, or the line if it is a title.",
+                place=place_in(path, "line", number),
+                count=len(names),
+                columns=columns,
+            )
+        if is_top:
+            return
+
+
+def _split_at_spaces(sheet: Sheet) -> Sheet:
+    """Cut a pasted matrix into cells, where a title or a header has another number of words."""
+    rows = [line.split() for line in sheet.texts(0)]
+    width = len(rows[-1])
+    top = next(index for index, row in enumerate(rows) if len(row) == width)
+    if width < 2 or any(len(row) != width for row in rows[top:]):
+        return sheet
+    columns = {str(index): cells for index, cells in enumerate(zip(*rows[top:], strict=True))}
+    origin = replace(sheet.origin, numbers=(sheet.origin.numbers or ())[top:])
+    split = Sheet.of(columns, len(rows) - top, origin)
+    return replace(split, has_schema=False, title=rows[top - 1] if top else [])
+
+
 def _read_table(path: Path, encoding: str) -> RawMatrix:
     sheet = read_sheet(path, encoding, header=False)
+    if len(sheet.columns) == 1 and 1 < len(sheet) <= MAX_MATRIX_CLASSES + HEAD_ROWS:
+        sheet = _split_at_spaces(sheet)
     if max(len(sheet), len(sheet.columns)) > MAX_MATRIX_CLASSES + 2:
         raise InputError(
             "{path}: has {rows:,} rows and {columns:,} columns, but a matrix is square, with at "

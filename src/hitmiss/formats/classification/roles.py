@@ -31,6 +31,7 @@ EITHER_SIDE = ("label", "labels", "target", "targets", "class", "category", "y",
 SCORE = (
     *("y_score", "score", "scores", "probability", "probabilities", "prob", "probs", "proba"),
     *("y_prob", "y_proba", "pred_prob", "pred_proba", "pred_score", "logit", "logits"),
+    *("predict_proba", "decision_function"),
     *("概率", "得分", "分数"),
 )
 CONFIDENCE = ("confidence", "conf", "置信度")

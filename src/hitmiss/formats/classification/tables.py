@@ -1,5 +1,6 @@
 """Labels and scores from a table with a row per sample."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -22,11 +23,18 @@ from hitmiss.formats.classification.columns import (
 from hitmiss.formats.classification.roles import ColumnRoles
 from hitmiss.formats.tables import Sheet
 from hitmiss.formats.tables.cells import is_blank, normalize_column_name, parse_label
+from hitmiss.metrics.calibration import are_probabilities
 
 _PREDICTION_ROLES = ("predictions", "scores", "confidence")
 _NEVER_PREDICTIONS = set(
     map(normalize_column_name, (*usual.TRUTH, *usual.CONFIDENCE, *usual.WEIGHT))
 )
+_PROBABILITY = re.compile(r"prob(?!lem|e|ation)|概率", re.IGNORECASE)
+_MODEL_OUTPUT = re.compile(
+    f"{_PROBABILITY.pattern}|score|logit|confidence|得分|置信度", re.IGNORECASE
+)
+_FEW_COLUMNS = 20
+_MIN_EACH = 5
 _NO_TRUTH = N_(
     "{file}: has no column of true labels, such as 'y_true' or 'label'. Its columns{header} are "
     "{columns}. Name it with --truth-column, or add a header if there is none; for a ready-made "
@@ -62,7 +70,8 @@ def find_truth(roles: ColumnRoles, *, alone: bool) -> SampleFile:
 def find_predictions(roles: ColumnRoles, truth: SampleFile) -> SampleFile:
     """Find and read the predictions in a table of their own."""
     roles.assign_chosen(*_PREDICTION_ROLES)
-    return replace(_find_predictions(roles, truth, alone=True), warnings=roles.sheet.warnings)
+    side = _find_predictions(roles, truth, alone=True)
+    return replace(side, warnings=(*roles.sheet.warnings, *side.warnings))
 
 
 def read_truth(roles: ColumnRoles) -> SampleFile:
@@ -105,12 +114,18 @@ def _find_predictions(roles: ColumnRoles, truth: SampleFile, alone: bool) -> Sam
     labels = _labels(roles, assigned["predictions"]) if "predictions" in assigned else None
     if "scores" not in assigned:
         _assign_scores(roles, truth, labels)
-    if labels is None and "scores" not in assigned:
-        labels = _assign_unusual_column(roles, truth, alone)
     if isinstance(labels, Categorical):
         roles.assign_by_name("confidence", usual.CONFIDENCE)
+    warnings: tuple[InputWarning, ...] = ()
+    if assigned.keys().isdisjoint(("scores", "confidence")):
+        warnings = _assign_probabilities(roles, truth, labels)
+    if labels is None and "scores" not in assigned:
+        labels, warnings = _assign_unusual_column(roles, truth, alone), ()
+        if isinstance(labels, Categorical):
+            roles.assign_by_name("confidence", usual.CONFIDENCE)
     side = read_predictions(roles, labels)
-    return replace(side, may_repeat_truth=takes_either_name and "scores" in assigned)
+    repeats = takes_either_name and "scores" in assigned
+    return replace(side, may_repeat_truth=repeats, warnings=warnings)
 
 
 def _assign_flags(roles: ColumnRoles, truth: SampleFile) -> None:
@@ -132,6 +147,71 @@ def _assign_scores(roles: ColumnRoles, truth: SampleFile, labels: Labels | None)
         is_of_no_class = len(classes) > 2 and roles.options.positive is None and labels is not None
         if is_of_no_class and _numbers(roles.sheet, found).ndim == 1:
             roles.assigned.setdefault("confidence", roles.assigned.pop("scores"))
+
+
+def _assign_probabilities(
+    roles: ColumnRoles, truth: SampleFile, labels: Labels | None
+) -> tuple[InputWarning, ...]:
+    """Take the one column of probabilities under an unusual name, or else point out any."""
+    free, sheet = roles.free(), roles.sheet
+    named = [name for name in free if _MODEL_OUTPUT.search(name)]
+    # A table of many features is not searched for scores that have no such name.
+    shares = {name: _shares(sheet, name) for name in (free if len(free) <= _FEW_COLUMNS else named)}
+    found = {name: values for name, values in shares.items() if values is not None}
+    if isinstance(truth.labels, Categorical) and roles.options.label_separator is None:
+        roles_of = {name: _role_of(name, found[name], roles, truth, labels) for name in found}
+        if len(fitting := [name for name, role in roles_of.items() if role]) == 1:
+            roles.assigned[roles_of[fitting[0]]] = fitting
+            return ()
+    if not (unused := [name for name in free if name in named or name in found]):
+        return ()
+    warning = InputWarning(
+        "unused-columns",
+        "{file}: no scores were read, so there is no ROC AUC or AP. If {columns} holds the model's "
+        "scores, give --score-columns or --confidence-column.",
+        file=sheet.origin.name,
+        columns=format_some(unused),
+    )
+    return (warning,)
+
+
+def _shares(sheet: Sheet, column: str) -> Floats | None:
+    """Give a column's numbers, if they are fractions from 0 to 1."""
+    try:
+        numbers = sheet.numbers(column)
+    except InputError:
+        return None
+    return numbers if are_probabilities(numbers) and not are_flags(numbers) else None
+
+
+def _role_of(
+    name: str, shares: Floats, roles: ColumnRoles, truth: SampleFile, labels: Labels | None
+) -> str:
+    """Tell by its name and by the predicted labels what a column is. The truth plays no part."""
+    is_named = bool(_PROBABILITY.search(name))
+    classes = {str(key) for key in (*truth.classes, *getattr(labels, "values", ()))}
+    positive = roles.options.positive
+    positives = classes & ({"1", "True"} if positive is None else {str(positive)})
+    words = set(re.split(r"[\W_]+", name.casefold()))
+    if any(text.casefold() in words for text in classes - positives):
+        return ""
+    if not isinstance(labels, Categorical):
+        return "scores" if is_named and positives and (len(classes) <= 2 or positive) else ""
+    if len(classes) > 2 and positive is None:
+        return "confidence" if is_named and shares.min() >= 1 / len(classes) - 0.01 else ""
+    is_positive = np.array([str(key) in positives for key in labels.values])[labels.codes]
+    if not positives or is_positive.all() or not is_positive.any():
+        return "scores" if is_named and positives else ""
+    inside, outside = shares[is_positive], shares[~is_positive]
+    if is_named:
+        return "scores" if shares.min() >= 0.5 or inside.mean() > outside.mean() else ""
+    # Under any other name, a threshold on it must give the predicted labels, and not by chance.
+    has_enough = min(len(inside), len(outside)) >= _MIN_EACH
+    return (
+        "scores"
+        if has_enough and inside.min() >= outside.max() and inside.mean() > outside.mean()
+        else ""
+    )
 
 
 def _assign_unusual_column(roles: ColumnRoles, truth: SampleFile, alone: bool) -> Labels | None:
