@@ -49,7 +49,7 @@ def test_the_terminal_report(run):
         "5 samples, 2 classes",
         "0.600",
         "spam 3 2 1 1 1 0.667 0.667 0.667",
-        "spam 2 0.500 0.500 0.833 0.917",
+        "spam 2 0.500 0.500 0.500 0.833 0.917",
         "rows: truth, columns: predicted",
         "Best F1 at score >= 0.4",
         "expected calibration error",

@@ -287,7 +287,7 @@ def test_a_cell_s_list_has_no_empty_columns_and_says_where_the_rest_is(cli):
     assert (missed[0], missed[1].split()) == ("30", ["file", "name", "truth", "box"])
     assert missed[-2:] == ["The first 20 of 30 rows.", "--csv and --json hold them all."]
     alarms = listed("--cell", "-", "star")
-    assert alarms[0] == "6 (most confident first)"
+    assert alarms[0] == "6 (highest score first)"
     assert alarms[1].split() == ["file", "name", "predicted", "box", "score"]
 
 

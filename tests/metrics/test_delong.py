@@ -25,7 +25,7 @@ def test_equal_models_and_too_few_samples():
 
 def test_compare_reports_it_for_binary_classifiers():
     results = [hm.evaluate_classification(MEMBERS, y_score=each / 20) for each in (SECOND, FIRST)]
-    comparison = hm.compare(*results, resamples=10)
+    comparison = hm.compare(*results, resamples=20)
     (row,) = comparison.to_dict()["auc_tests"]
     assert row == {"model": "B", "baseline": "A", **delong_test(MEMBERS, FIRST, SECOND)._asdict()}
     assert "p = 0.045" in str(comparison)
@@ -41,4 +41,4 @@ def test_compare_reports_it_for_binary_classifiers():
 )
 def test_it_needs_two_classes_scores_and_no_weights(given):
     result = hm.evaluate_classification(**given)
-    assert len(hm.compare(result, result, resamples=10).auc_tests) == 0
+    assert len(hm.compare(result, result, resamples=20).auc_tests) == 0

@@ -60,9 +60,9 @@ def test_a_cost_is_a_number_above_zero(miss_cost):
 
 
 def test_a_threshold_in_percent_on_probabilities_is_warned_of():
-    labels = hm.evaluate_classification([0, 1], y_score=[0.1, 0.9], score=50)
-    sides = EXAMPLES / "truth.json", EXAMPLES / "predictions.json"
-    boxes = hm.evaluate_detection(*sides, score=50, allow="threshold-range")
+    allowed = {"score": 50, "allow": "threshold-range"}
+    labels = hm.evaluate_classification([0, 1], y_score=[0.1, 0.9], **allowed)
+    boxes = hm.evaluate_detection(EXAMPLES / "truth.json", EXAMPLES / "predictions.json", **allowed)
     for result in (labels, boxes):
         assert codes(result.at(beta=2)).count("threshold-range") == 1
         assert "score=0.5" in result.warnings[-1].message

@@ -9,7 +9,7 @@ NAMES = {"cat", "dog", "circle", "hexagon", "square", "star", "triangle", "basel
 NAMES |= {"False", "True"}
 CODES = {"coco", "voc", "dota", "arrays", "xywh", "xyxy", "xyxyxyxy", "png", "csv", "json"}
 # Chinese texts write these in Latin letters too.
-TERMS = {"Top", "Dice", "Kappa", "sigma", "exp", "cov", "var"}
+TERMS = {"Top", "Dice", "Kappa", "sigma", "exp", "cov", "var", "logits", "softmax", "sigmoid"}
 
 
 def english_in(text, subject=None):
@@ -19,7 +19,7 @@ def english_in(text, subject=None):
         with in_language("zh"):
             message = r"\s*".join(map(re.escape, _(warning.message).replace(" ", "")))
         text = re.sub(rf"\[{warning.code}\]|{message}", "", text)
-    # A flag is typed as it is. Abbreviations such as AP, IoU and mAP are no words.
-    text = re.sub(r"--[a-z-]+", "", text)
+    # A flag or keyword is typed as it is. Abbreviations such as AP, IoU and mAP are no words.
+    text = re.sub(r"--[a-z-]+|[a-z_]+=", "", text)
     words = re.findall(r"(?<![A-Za-z])[A-Za-z][a-z]+(?![A-Za-z])", text)
     return set(words) - NAMES - CODES - TERMS

@@ -189,10 +189,12 @@ def _open_questions(
 
 
 def _is_order_unusual(columns: SampleColumns, samples: Samples) -> bool:
-    """Whether the columns of scores have other names than the classes, or the labels lack 0."""
+    """Whether the columns have other names than the classes, or the labels are text or lack 0."""
     if "scores" in columns.headers:
         return True
     seen = {key for side in columns.single_labels().values() for key in side.values}
+    if any(isinstance(key, str) for key in seen):
+        return True
     return bool(seen) and 0 not in seen and len(samples.labels) > max(len(seen), 2)
 
 

@@ -432,6 +432,14 @@ class ClassificationResult(ScoredResult):
             return sample_resampler(samples, samples.headline_class, self.beta)
         return sample_resampler(self._with_predictions, source.headline_class, self.beta)
 
+    def _binary_scores(self) -> tuple[Flags, Floats] | None:
+        source = self._source
+        if isinstance(source, Totals) or source.scores is None or source.weights is not None:
+            return None
+        if (positive := source.headline_class) is None:
+            return None
+        return source.members(positive), source.class_scores(positive)
+
     def _truth_items(self) -> tuple[Table, Flags]:
         return self._samples.truth_table(), self._with_predictions.right()
 

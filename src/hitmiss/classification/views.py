@@ -23,7 +23,7 @@ from hitmiss.results.document import Document
 from hitmiss.results.views import TaskViews, area_terms, as_terms, in_ascii
 
 _COUNTS_AND_RATES = ("support", "tp", "fp", "fn", "tn", "precision", "recall", "f_score")
-_AGAINST_THE_REST = ("negatives", "specificity", "false_positive_rate")
+_AGAINST_THE_REST = ("negatives", "specificity", "false_positive_rate", "npv")
 _AREAS = ("roc_auc", "ap")
 _MATRIX_FIGURES = ("accuracy", "error_rate", "balanced_accuracy", "mcc", "kappa", "hamming_loss")
 _OPENINGS = {
@@ -44,7 +44,39 @@ _FORMATS = {
     "npy": N_("a NumPy array"),
     "text": N_("lines of text"),
     "folders": N_("a folder per class"),
+    "objects": N_("objects in memory"),
 }
+_DECISIONS = {
+    ("class_numbers", "sorted folders"): N_(
+        "Classes are numbered in the sorted order of their folders. --names gives another order."
+    ),
+    ("column_order", "position"): N_(
+        "The columns of scores stand for the classes in their order. --labels gives another."
+    ),
+    ("one_hot", True): N_(
+        "The truth is one-hot, so each sample has one label. --multi-label=True allows several."
+    ),
+    ("unlabelled", -100): N_(
+        "Samples with the true label -100 are left out. --keep-unlabelled=True counts them."
+    ),
+    ("scores_from", "softmax"): N_(
+        "The scores are logits, and went through a softmax. --raw-scores=True keeps them."
+    ),
+    ("scores_from", "sigmoid"): N_(
+        "The scores are logits, and went through a sigmoid. --raw-scores=True keeps them."
+    ),
+    ("scores_from", "confidence"): N_(
+        "The other class scores 1 minus the confidence. --raw-scores=True gives it no score."
+    ),
+    ("score_rule", "zero"): N_(
+        "The scores have both signs, so they are cut at 0. --score gives another threshold."
+    ),
+    ("score_rule", "best"): N_(
+        "The scores lie outside 0-1, so the threshold is that of the best F-score, chosen on this "
+        "data. --score gives another."
+    ),
+}
+"""By the key and the value in `settings`."""
 _TERMS = {
     "tn": (N_("Cases that are rightly not given the class."), N_("all − TP − FP − FN")),
     "balanced_accuracy": (N_("Accuracy if all classes were equally common."), N_("mean recall")),
@@ -69,6 +101,11 @@ class ClassificationViews(TaskViews):
 
     title = N_("Classification report")
     options: ClassVar[type[Options]] = LabelOptions
+
+    def decisions(self) -> Iterator[str]:
+        for (key, value), template in _DECISIONS.items():
+            if self.settings.get(key) == value:
+                yield _(Message(template))
 
     def answer(self) -> str:
         rates, whose = self._main_rates()
@@ -105,15 +142,6 @@ class ClassificationViews(TaskViews):
             )
             facts.append(_("Columns: {roles}", roles=clauses(roles)))
         return sentences(facts)
-
-    def decisions(self) -> Iterator[str]:
-        if "class_numbers" in self.settings:
-            yield _(
-                Message(
-                    "Classes are numbered in the sorted order of their folders. --names gives "
-                    "another order."
-                )
-            )
 
     def sections(self, matrix: MatrixView, details: bool) -> Iterator[Section]:
         threshold = in_ascii(self.threshold())

@@ -13,6 +13,7 @@ from hitmiss.base.language import Message, _, first_few
 from hitmiss.base.progress import shows_progress
 from hitmiss.comparison.differences import Resampled, class_verdicts, differences, ranking, verdict
 from hitmiss.comparison.views import PRINTED_IN_FULL, Changes, ComparisonViews
+from hitmiss.metrics.delong import delong_test
 from hitmiss.metrics.resampling import Bootstrap
 from hitmiss.report.display import Reportable
 from hitmiss.report.paths import without_folders
@@ -75,6 +76,7 @@ def compare(
         verdicts=Table._from_rows(verdicts),
         ranking=ranking(models, bootstrap),
         class_verdicts=Table._from_rows(of_classes),
+        auc_tests=_auc_tests(named),
     )
 
 
@@ -95,6 +97,9 @@ class Comparison(Reportable):
             "better", "too close", or "too few" for a class that under 10 images or samples hold.
             The other columns are those of `class_differences` for the deciding `metric`, and
             each side's precision and recall.
+        auc_tests: DeLong's test of each later model's ROC AUC against the baseline's, for binary
+            classifiers with scores and no weights: `model`, `baseline`, the difference `value`,
+            `standard_error`, `z` and `p_value`.
     """
 
     _results: dict[str, ItemizedResult]
@@ -105,6 +110,7 @@ class Comparison(Reportable):
     verdicts: Table
     ranking: Table
     class_verdicts: Table
+    auc_tests: Table
 
     @property
     def results(self) -> dict[str, ItemizedResult]:
@@ -175,6 +181,7 @@ class Comparison(Reportable):
             "class_differences": plain(self.class_differences),
             "verdicts": plain(self.verdicts),
             "class_verdicts": plain(self.class_verdicts),
+            "auc_tests": plain(self.auc_tests),
             "warnings": plain(self._report_warnings),
         }
 
@@ -248,6 +255,8 @@ class Comparison(Reportable):
         yield "class_differences", self.class_differences
         yield "verdicts", self.verdicts
         yield "class_verdicts", self.class_verdicts
+        if len(self.auc_tests):
+            yield "auc_tests", self.auc_tests
         changes = [
             {"model": model, "change": change, **row}
             for model in list(self._results)[1:]
@@ -258,6 +267,17 @@ class Comparison(Reportable):
             "changes",
             Table._from_rows(changes) if changes else Table({"model": [], "change": []}),
         )
+
+
+def _auc_tests(results: Mapping[str, ItemizedResult]) -> Table:
+    (baseline, first), *others = ((name, each._binary_scores()) for name, each in results.items())
+    return Table._from_rows(
+        [
+            {"model": name, "baseline": baseline, **delong_test(*own, first[1])._asdict()}
+            for name, own in others
+            if first and own
+        ]
+    )
 
 
 def _merged(by_model: Mapping[str, Sequence[InputWarning]]) -> tuple[InputWarning, ...]:

@@ -95,7 +95,8 @@ class ComparisonViews:
             rows = [[self._title(row), *_figures_of(row)] for row in overall]
             header = ["", _("baseline"), _("model"), _("difference"), _("low"), _("high")]
             text = verdict_text(verdict, overall[0], self._settings["beta"])
-            yield Section("pair", _pair_title(verdict), [text, TextTable(header, rows)])
+            blocks: list[Block] = [text, TextTable(header, rows), *self._auc_test(verdict["model"])]
+            yield Section("pair", _pair_title(verdict), blocks)
             yield from self._classes_of(verdict["model"]).printed_section()
 
     def page_section(self, verdict: Document, fixed: "Changes", broken: "Changes") -> Section:
@@ -107,6 +108,7 @@ class ComparisonViews:
             _page_table(
                 _("Metric"), list(map(self._title, overall)), overall, self._settings["level"]
             ),
+            *self._auc_test(verdict["model"]),
             *filter(None, [sentences(classes.sentences())]),
             *classes.page_table(),
         ]
@@ -129,6 +131,11 @@ class ComparisonViews:
             for name in others
         }
         return Differences(baseline, by_model)
+
+    def _auc_test(self, model: str) -> Iterator[str]:
+        for row in self._rows_of("auc_tests", model):
+            if row["p_value"] is not None:
+                yield _("DeLong's test of the two ROC AUCs: p = {p:.2g}.", p=row["p_value"])
 
     def _opening(self) -> str:
         settings = self._settings

@@ -10,7 +10,7 @@ _ABBREVIATIONS = {
     word.lower(): word
     for word in (
         *("AP", "AP50", "AP75", "AR", "AR1", "AR10", "AR50", "AR75", "AUC", "ROC", "FROC", "ECE"),
-        *("TP", "FP", "FN", "TN", "F1", "MCC", "IoU", "mIoU", "Dice", "OKS"),
+        *("TP", "FP", "FN", "TN", "F1", "MCC", "IoU", "mIoU", "Dice", "OKS", "NPV"),
     )
 }
 _TITLES = frozenset(

@@ -64,6 +64,7 @@ def class_table(
         columns["negatives"] = counts.fp + counts.tn
         columns["specificity"] = rates.specificity(counts)
         columns["false_positive_rate"] = rates.false_positive_rate(counts)
+        columns["npv"] = rates.npv(counts)
     return Table(columns | dict(task_metrics))
 
 
@@ -153,6 +154,7 @@ def _average(average: Rates, matrix: ClassCounts, beta: float) -> dict[str, floa
     if _has_negatives(matrix):
         metrics["specificity"] = average.specificity
         metrics["false_positive_rate"] = average.false_positive_rate
+        metrics["npv"] = average.npv
     if isinstance(average, rates.CountedRates):
         counts = {"support": average.support, "tp": average.tp, "fp": average.fp, "fn": average.fn}
         return metrics | counts | {"classes": len(matrix.labels)}

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from hitmiss.base.arrays import Flags, Ints
+from hitmiss.base.arrays import Flags, Floats, Ints
 from hitmiss.base.categorical import Categorical, Key, encode
 from hitmiss.base.errors import NOUNS, InputError, InputWarning, emit_warnings, format_some
 from hitmiss.base.language import _
@@ -77,6 +77,10 @@ class ItemizedResult(Result, Reportable):
     @abstractmethod
     def _resampler(self) -> Resampler:
         """The figures that get intervals, at the threshold in use."""
+
+    def _binary_scores(self) -> tuple[Flags, Floats] | None:
+        """Which samples are positive, and their scores, for a binary classifier without weights."""
+        return None
 
     @abstractmethod
     def _truth_items(self) -> tuple[Table, Flags]:
