@@ -47,8 +47,14 @@ def layout_warnings(sample: Sample, now: Trial) -> Iterator[InputWarning | None]
     truth, predictions = sample.sides
     if np.count_nonzero(now.pairs.iou >= TIGHT_IOU) >= HEALTHY_SHARE * now.confident:
         return
+    # Upright truths that are misread leave few predictions on an object, and cost much to try.
+    is_truth_sound = (
+        len(now.pairs.iou) >= HEALTHY_SHARE * now.confident and truth.shapes.layout in BOX_LAYOUTS
+    )
     trials = {
-        reading: sample.reread(reading).pairs.iou for reading in _readings(truth, predictions)
+        reading: sample.reread(reading).pairs.iou
+        for reading in _readings(truth, predictions)
+        if not (reading.truth_boxes and is_truth_sound)
     }
 
     def merit(reading: Reading) -> float:
