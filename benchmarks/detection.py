@@ -70,7 +70,9 @@ def from_arrays(rounds):
 
 
 def crowded(rounds):
-    our, peer = against("Crowded", workloads.files(workloads.crowded), PEERS, rounds)
+    our, peer = against(
+        "Crowded", workloads.files(workloads.crowded), PEERS, rounds, protocol="coco"
+    )
     report_ratio("time to the peer's", our.seconds / peer.seconds, at_most=1)
     report_ratio("memory to the peer's", our.megabytes / peer.megabytes, at_most=1)
 

@@ -96,7 +96,13 @@ def test_another_language_is_refused_by_name(cli):
     [
         [*DETECTION, "--details", "--cell", "star", "-", "--miss-cost", 2, "--label-issues"],
         [*DETECTION, "--intervals", "--group-by", "light", "--show-rows", "predicted"],
-        [*DETECTION, "--image-level", "--max-detections", 1, "--score", 50],
+        [
+            *DETECTION,
+            "--image-level",
+            "--max-detections=1",
+            "--score=50",
+            "--allow=threshold-range",
+        ],
         ["compare", TRUTH, BASELINE, FOUND],
         ["segmentation", STREETS / "truth", STREETS / "predictions", "--details"],
     ],

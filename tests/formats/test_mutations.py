@@ -56,7 +56,9 @@ def check_damage(request, tmp_path):
                 refusals.append(str(error))
             file.write_bytes(whole)
         assert refusals
-        assert [message for message in refusals if str(tmp_path) not in message] == []
+        # A stop on evidence starts with its code, and may be about both sides.
+        unplaced = [message for message in refusals if str(tmp_path) not in message]
+        assert [message for message in unplaced if not message.startswith("[box-format]")] == []
         assert max(map(len, refusals)) < 1500
 
     return check
@@ -146,6 +148,7 @@ def test_damage_to_the_files_of_open_images(tmp_path, check_damage, keyword, nam
     truth = helpers.write(tmp_path / "a.txt", "cat 1 2 30 40")
     options = {
         "protocol": "openimages",
+        "allow": "image-labels",
         keyword: helpers.write(tmp_path / "damaged" / name, content),
     }
     found = geometries.predicted("mask")

@@ -138,7 +138,8 @@ def test_warnings_judge_the_whole_table():
 
 
 def test_a_wrong_layout_is_diagnosed(frames):
-    assert "box-format" in codes(on_dask(*frames, pred_boxes="cxcywh", rows_per_task=1000))
+    with pytest.raises(hm.InputError, match="box-format"):
+        on_dask(*frames, pred_boxes="cxcywh", rows_per_task=1000)
 
 
 def broken(frame, column, rows, value):
@@ -221,21 +222,24 @@ def test_the_result_reports_and_says_what_needs_a_single_machine(frames):
 
 
 def test_a_threshold_in_percent_is_warned_of(frames):
-    assert "threshold-range" in codes(check(*frames, score=50))
+    assert "threshold-range" in codes(check(*frames, score=50, allow="threshold-range"))
 
 
 def test_told_fields_and_an_unused_angle(frames):
     sides = frames[0].assign(angle=30), frames[1].rename(columns={"score": "p"})
-    assert "geometry" in codes(check(*sides, pred_fields="score=p"))
+    assert "angle-format" in codes(check(*sides, pred_fields="score=p", allow="angle-format"))
     unnamed = frames[1].set_axis(range(7), axis=1)
     check(frames[0], unnamed, pred_fields="image,class,x1,y1,x2,y2,score")
 
 
-def test_open_images_groups_are_told_of(frames):
-    truth = frames[0].rename(
-        columns={"image": "ImageID", "label": "LabelName", "iscrowd": "IsGroupOf"}
-    )
-    assert "protocol" in codes(on_dask(truth, frames[1], truth_boxes="xyxy"))
+def test_the_classes_of_open_images_need_a_stated_protocol(frames):
+    sides = [
+        side.assign(label=side["label"].map("/m/0{:.0f}".format, na_action="ignore"))
+        for side in frames
+    ]
+    with pytest.raises(hm.InputError, match='protocol="coco"'):
+        on_dask(*sides)
+    check(*sides, protocol="coco")
 
 
 def test_two_spellings_of_an_image_and_ids_with_names(frames):

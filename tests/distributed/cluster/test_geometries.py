@@ -50,7 +50,7 @@ def last_row_turned(column):
         ("mask", {"protocol": "voc"}),
         ("rotated", {}),
         ("rotated", {"protocol": "dota"}),
-        ("keypoints", {}),
+        ("keypoints", {"allow": "other-skeleton"}),
         ("keypoints", {"sigmas": 0.1}),
     ],
 )
@@ -63,7 +63,7 @@ def test_each_geometry_equals_one_machine_to_the_bit(geometry, options):
 @pytest.mark.parametrize("geometry", ["mask", "rotated", "keypoints"])
 def test_no_predictions(geometry):
     truth, found = shaped(geometry)
-    result = on_dask(truth, found.iloc[:0], geometry=geometry)
+    result = on_dask(truth, found.iloc[:0], geometry=geometry, allow="other-skeleton")
     assert (result.summary["ap"], result.confusion().micro.tp) == (0, 0)
     assert "ap" in result.to_dict()["summary"]
 
@@ -94,7 +94,7 @@ def test_one_turned_box_makes_the_whole_table_rotated(geometry):
 )
 def test_upright_boxes_beside_other_shapes(predictions):
     for geometry in None, "box":
-        check(TRUTH, predictions, rows_per_task=200, geometry=geometry)
+        check(TRUTH, predictions, rows_per_task=200, geometry=geometry, allow="angle-format")
 
 
 def test_a_table_without_classes():
@@ -116,5 +116,5 @@ def test_public_data(data, geometry, folder, results, ap):
     truth.attrs = found.attrs = {}
     # A table can declare only the classes and images that have objects.
     truth, found = truth.drop(columns="class_name"), found[found["image"].isin(truth["image_id"])]
-    result = check(truth, found, 1500, geometry=geometry)
+    result = check(truth, found, 1500, geometry=geometry, score=0.25)
     assert result.summary["ap"] == pytest.approx(ap, abs=0.01)
