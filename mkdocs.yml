@@ -62,6 +62,7 @@ nav:
       - Masks, rotated boxes and keypoints: geometries.md
       - Protocols: protocols.md
       - Semantic segmentation: segmentation.md
+      - Medical volumes: volumes.md
       - Classifiers: classification.md
   - Bring your data:
       - A detector's files: formats.md

@@ -1,7 +1,9 @@
 """Seeded label maps, their files, and scikit-learn's figures for them."""
 
 from contextlib import contextmanager
+from itertools import product
 
+import nibabel
 import numpy as np
 import pytest
 from PIL import Image
@@ -10,6 +12,8 @@ from sklearn import metrics
 from hitmiss import InputError
 from tests.classification.helpers import assert_mentions
 
+# A little oblique, with voxels of 0.75 x 1.5 x 3 mm.
+AFFINE = np.array([[-0.72, 0.42, 0, 40], [0.21, 1.44, 0, -9], [0, 0, 3, 5], [0, 0, 0, 1]])
 VALUE_SETS = {
     "bytes": (np.uint8, [0, 1, 2, 3, 7], 255),
     "sixteen bits": (np.uint16, [0, 300, 301, 40_000], 65_535),
@@ -48,6 +52,19 @@ def scenes(seed, images, classes, shape=(36, 48)):
         np.hypot(y - one[..., :1, None], x - one[..., 1:, None]).argmin(1).astype(np.uint8)
         for one in (centres, centres + random.normal(0, 0.7, centres.shape))
     ]
+
+
+def blobs(seed, cases, shape, classes, noise=0):
+    """Maps or volumes with a ball for most classes, and a model's, whose balls lie a little off."""
+    random, sides = np.random.default_rng(seed), np.zeros((2, cases, *shape), np.uint8)
+    points = np.moveaxis(np.indices(shape), 0, -1) / shape
+    for case, label in product(range(cases), range(1, classes + 1)):
+        centre, radius = random.uniform(0.1, 0.9, len(shape)), random.uniform(0.2, 0.4)
+        for side in sides:
+            is_inside = np.linalg.norm(points - random.normal(centre, 0.04), axis=-1) < radius
+            side[case][is_inside & (random.random() < 0.95)] = label
+    others = random.integers(classes + 1, size=sides[1].shape, dtype=np.uint8)
+    return sides[0], np.where(random.random(others.shape) < noise, others, sides[1])
 
 
 @contextmanager
@@ -100,6 +117,12 @@ def save(path, pixels, palette=False, **options):
     if palette:
         picture.putpalette(np.random.default_rng(0).integers(0, 256, 768).tolist())
     picture.save(path, **options)
+    return path
+
+
+def save_volume(path, voxels, affine=AFFINE):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    nibabel.save(nibabel.Nifti1Image(voxels, affine), path)
     return path
 
 

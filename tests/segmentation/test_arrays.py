@@ -143,7 +143,7 @@ def test_a_map_of_measurements_is_refused(monkeypatch):
         ([["a"]], [["a"]], ("truth", "class numbers")),
         (None, None, ("truth", "class numbers")),
         ([], [], "no label maps"),
-        (TRUTH[:, :0], SAID[:, :0], ("truth[0]", "24 by 0")),
+        (TRUTH[:, :0], SAID[:, :0], ("truth[0]", "24 x 0")),
         (np.broadcast_to(0, (10**5, 10**5)), SAID[0], ("100,000", "400,000,000")),
     ],
 )

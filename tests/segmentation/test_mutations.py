@@ -66,6 +66,6 @@ def test_damaged_lists_of_colours(tmp_path, name, text, trials):
     for data in mutations(text.encode(), text, trials):
         (tmp_path / name).write_bytes(data)
         with suppress(hm.InputError):
-            names, colours = read_class_names(tmp_path / name)
+            names, colours, *_ = read_class_names(tmp_path / name)
             assert set(colours.values()) <= set(names)
             assert np.all(np.array(list(colours)) < 1 << 24)

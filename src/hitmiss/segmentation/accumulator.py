@@ -2,13 +2,13 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 
 from hitmiss.base.categorical import encode, sort_keys
 from hitmiss.base.errors import InputError, counted
-from hitmiss.base.language import Message
 from hitmiss.formats.io.temporary import copying_pipes
 from hitmiss.formats.segmentation.names import ClassNames
 from hitmiss.formats.segmentation.sides import SideReader
@@ -16,9 +16,9 @@ from hitmiss.inputs.batches import Accumulator, ItemStore, requires_keywords
 from hitmiss.inputs.options import init_with_options
 from hitmiss.metrics.confusion import sum_by
 from hitmiss.segmentation.classes import PixelRules
-from hitmiss.segmentation.counts import CountedImage
+from hitmiss.segmentation.counts import CountedImage, require_one_kind
 from hitmiss.segmentation.evaluate import evaluate_counts
-from hitmiss.segmentation.options import PixelOptions
+from hitmiss.segmentation.options import PixelOptions, checked_spacing
 from hitmiss.segmentation.pairs import pair_maps
 from hitmiss.segmentation.result import SegmentationResult
 
@@ -51,7 +51,9 @@ class SegmentationAccumulator(Accumulator):
         self._store = ItemStore[CountedImage](_true_pixels, _predicted_content)
 
     @requires_keywords("update(targets=masks, predictions=outputs)")
-    def update(self, *, targets: Any, predictions: Any, ids: Any = None) -> None:
+    def update(
+        self, *, targets: Any, predictions: Any, ids: Any = None, spacing: Any = None
+    ) -> None:
         """Count a batch. One that is refused changes nothing.
 
         Args:
@@ -60,12 +62,19 @@ class SegmentationAccumulator(Accumulator):
             predictions: The predicted maps in any of those forms, one class's probabilities, or
                 class scores, (N, C, H, W).
             ids: A number or a text per image. An id that comes again counts once.
+            spacing: The millimetres along each axis in this batch, in place of the accumulator's.
+                With three, the maps are volumes: (N, D, H, W), and scores (N, C, D, H, W).
         """
+        rules = self._rules
+        if spacing is not None:
+            rules = PixelRules(replace(self._options, spacing=checked_spacing(spacing)))
         with copying_pipes(), ExitStack() as opened:
-            reader = SideReader(self._rules.colours, self._options.encoding, opened)
+            reader = SideReader(rules.colours, rules.options.encoding, opened, rules.options.axes)
             truth = reader.read(targets, "targets")
             pairs = pair_maps(truth, reader.read(predictions, "predictions", truth))
-            images = [pair.count_pixels(self._rules) for pair in pairs]
+            images = [pair.count_pixels(rules) for pair in pairs]
+        first = list(islice(self._store.items.values(), 1))
+        require_one_kind(first + images, lambda row: f"targets[{row - len(first)}]")
         keys: list[Any] = [None if truth.names is None else image.key for image in images]
         self._store.add(
             zip(keys if ids is None else _checked_ids(ids, len(images)), images, strict=True)
@@ -81,13 +90,7 @@ class SegmentationAccumulator(Accumulator):
         images = [items[key]._replace(key=key) for key in sort_keys(items)]
         if not images:
             raise InputError("There are no label maps to evaluate. Call update first.")
-
-        def place(row: int, side: int) -> str:
-            if side:
-                return Message("The prediction of the image {key!r}", key=images[row].key)
-            return Message("The target of the image {key!r}", key=images[row].key)
-
-        result, _classes = evaluate_counts(images, self._rules, place, in_training=True)
+        result, _classes = evaluate_counts(images, self._rules, in_training=True)
         result = replace(result, warnings=(*result.warnings, *self._store.warnings()))
         # What 255 seems to be depends on the batches so far, and on what an untrained model gives.
         options = replace(self._options, allow=(*(self._options.allow or ()), "ignore-label"))
@@ -106,9 +109,11 @@ class SegmentationAccumulator(Accumulator):
             "ids": [key for key, _image in self._store],
             "disputed": sort_keys(self._store.disputed),
             "sizes": [image.shape for image in images],
-            "was_resized": [image.was_resized for image in images],
+            "was_resized": [image.was_fitted for image in images],
             "edge_pixels": [image.edge_pixels for image in images],
             "palettes": [image.palettes for image in images],
+            "spacings": [image.spacing for image in images],
+            "measured": [image.measured for image in images],
             "lengths": [image.counts.shape[1] for image in images],
             "counts": np.hstack([np.empty((3, 0), np.int64), *(one.counts for one in images)]),
         }
@@ -119,7 +124,8 @@ class SegmentationAccumulator(Accumulator):
         options["class_map"] = options["class_map"] or None
         SegmentationAccumulator.__init__(self, **options)
         counts = np.split(state["counts"], np.cumsum(state["lengths"], dtype=int), axis=1)[:-1]
-        later = [state[name] for name in ("edge_pixels", "palettes") if name in state]
+        since_version_2 = "edge_pixels", "palettes", "spacings", "measured"
+        later = [state[name] for name in since_version_2 if name in state]
         images = map(
             CountedImage, state["ids"], state["sizes"], state["was_resized"], counts, *later
         )
@@ -146,5 +152,5 @@ def _true_pixels(image: CountedImage) -> dict[int, int]:
     )
 
 
-def _predicted_content(image: CountedImage) -> tuple[bytes, bool]:
-    return image.counts.tobytes(), image.was_resized
+def _predicted_content(image: CountedImage) -> tuple[bytes, bool, list[tuple[float, ...]]]:
+    return image.counts.tobytes(), image.was_fitted, sorted((image.measured or {}).values())

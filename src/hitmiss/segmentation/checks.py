@@ -15,14 +15,14 @@ from hitmiss.base.arrays import Flags, Ints
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputWarning, counted, format_some
 from hitmiss.base.language import N_, Message
-from hitmiss.formats.segmentation.arrays import STRAY_COLOUR, WHITE, along_rows
+from hitmiss.formats.segmentation.arrays import FAINT, MIDDLE, STRAY_COLOUR, WHITE, along_rows
 from hitmiss.formats.segmentation.names import as_bgr
 from hitmiss.metrics.confusion import sum_by
 from hitmiss.segmentation.classes import Classes, PixelRules
 from hitmiss.segmentation.counts import CountedImage, ImageCells
 from hitmiss.segmentation.options import AUTO
 from hitmiss.segmentation.pairs import MapPair
-from hitmiss.segmentation.values import CITYSCAPES_LABEL_IDS, FAINT, Reading, grey_steps, levels_of
+from hitmiss.segmentation.values import CITYSCAPES_LABEL_IDS, Reading, grey_steps, levels_of
 
 _SMALLEST_REGION = 10
 """In pixels. Smaller ones overlap by chance."""
@@ -177,7 +177,7 @@ class Checks:
         if not self.reading.is_mask[1] or self.rules.options.mask_threshold is not None:
             return
         true_levels, levels = map(levels_of, self.counts[:2])
-        is_object = true_levels >= 128 if self.reading.is_mask[0] else self.counts[0] > 0
+        is_object = true_levels >= MIDDLE if self.reading.is_mask[0] else self.counts[0] > 0
         lowest = 50 if (highest := levels.max()) == 100 else 1
         if (highest < 2 * FAINT or lowest > 1) and _agree(
             is_object, levels >= lowest, self.counts[2]

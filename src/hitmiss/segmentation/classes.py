@@ -10,9 +10,9 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Ints
 from hitmiss.base.categorical import Key, sort_keys
-from hitmiss.base.errors import InputError, format_range
+from hitmiss.base.errors import InputError, format_range, format_some
 from hitmiss.base.language import Message
-from hitmiss.formats.segmentation.arrays import SHADES, STRAY_COLOUR, UNLABELLED, WHITE
+from hitmiss.formats.segmentation.arrays import SHADES, STRAY_COLOUR, UNLABELLED, WHITE, slabs
 from hitmiss.formats.segmentation.names import BACKGROUND, as_bgr
 from hitmiss.formats.segmentation.sides import TruthFacts
 from hitmiss.inputs.classes import ClassRenamer
@@ -89,6 +89,15 @@ class PixelRules:
         return {
             value: name if uses[name] == 1 else f"{name} ({value})" for value, name in names.items()
         }
+
+    @property
+    def tolerance(self) -> float:
+        return 1.0 if self.options.tolerance is None else self.options.tolerance
+
+    def is_by_case(self, spacing: tuple[float, ...] | None) -> bool:
+        """Whether a map with this spacing gets the figures by case."""
+        options = self.options
+        return bool(spacing or options.details or options.regions) or options.tolerance is not None
 
     def label_ids(self, predicted: Collection[int]) -> tuple[bool, bool]:
         """Tell which sides hold Cityscapes' label ids, and are to be read as its train ids."""
@@ -170,6 +179,19 @@ class ClassLookup(NamedTuple):
         positions: Ints = self.positions[np.searchsorted(self.values[:-1], stored)]
         return positions
 
+    def of_map(self, stored: Array) -> Array:
+        """Look up a whole map, into a small type."""
+        positions = np.empty_like(stored, np.min_scalar_type(self.positions.max() + 1))
+        source, target = (stored.T, positions.T) if stored.flags.fnc else (stored, positions)
+        for rows in slabs(source.shape):
+            lowest, highest = int((part := source[rows]).min()), int(part.max())
+            if highest - lowest < min(part.size, 1 << 16):
+                table = self(np.arange(lowest, highest + 1)).astype(positions.dtype)
+                table.take(np.subtract(part, lowest, dtype=np.intp), out=target[rows], mode="clip")
+            else:
+                target[rows] = self(part)
+        return positions
+
 
 class Classes(NamedTuple):
     """The classes of the matrix, and each side's way to them."""
@@ -179,6 +201,21 @@ class Classes(NamedTuple):
     predicted: ClassLookup
     foreground: int | None
     """Of two classes, where the one that is not the background stands."""
+    structures: dict[Key, list[int]]
+    """What the figures by case are of, each with where its classes stand: the regions, or else
+    every class but the background."""
+
+    def structure_tables(self) -> list[Array]:
+        """Give look-ups from a class's position to its structure's, counted from 1, or else to 0.
+
+        Regions that overlap need one each.
+        """
+        tables = [np.zeros(len(self.labels) + 1, np.min_scalar_type(len(self.structures)))]
+        for number, positions in enumerate(self.structures.values(), 1):
+            if tables[-1][positions].any():
+                tables.append(np.zeros_like(tables[0]))
+            tables[-1][positions] = number
+        return tables
 
 
 def decide_classes(
@@ -197,6 +234,8 @@ def decide_classes(
             if not rules.is_known(side, value := values[side][stored]):
                 raise rules.unknown_value_error(value, stored, place_of(side, stored))
     found = {value for side in values for value in side.values() if value is not None}
+    regions = rules.options.regions or {}
+    found |= {one for members in regions.values() for one in members if isinstance(one, int)}
     common, *by_side = _labels_by_value(found, rules, in_training)
     truth, predicted = (
         {one: label_of[value] for one, value in side.items() if value in label_of}
@@ -214,12 +253,37 @@ def decide_classes(
         labels = sort_keys(labels)
     named = (label for label in labels if BACKGROUND.fullmatch(str(label)))
     background = next(named, common.get(0, 0))
+    structures = {label: [row] for row, label in enumerate(labels) if label != background}
     return Classes(
         labels,
         _lookup(sorted(values[0]), truth, labels),
         _lookup(sorted(values[1]), predicted, labels),
         1 - labels.index(background) if len(labels) == 2 and background in labels else None,
+        _find_regions(labels, common, rules, in_training) if regions else structures,
     )
+
+
+def _find_regions(
+    labels: list[Key], label_of: Mapping[int, Key], rules: PixelRules, in_training: bool
+) -> dict[Key, list[int]]:
+    """Find each region's classes, which it gives by value or by name."""
+    position = {str(label): row for row, label in enumerate(labels)}
+    for name, members in rules.options.regions.items():
+        for one in members:
+            # Without names, a class may be absent from these maps.
+            may_be_absent = not rules.names and (isinstance(one, int) or in_training)
+            if not (may_be_absent or one in position or one in rules.names):
+                raise InputError(
+                    "The region {name!r} holds {member!r}, but there is no such class. The classes "
+                    "are {classes}.",
+                    name=name,
+                    member=one,
+                    classes=format_some(labels, 20),
+                )
+    return {
+        name: [position[key] for one in members if (key := str(label_of.get(one, one))) in position]
+        for name, members in rules.options.regions.items()
+    }
 
 
 def _labels_by_value(found: set[int], rules: PixelRules, in_training: bool) -> list[dict[int, Key]]:

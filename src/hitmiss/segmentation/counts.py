@@ -1,16 +1,17 @@
 """Each image's pixels by true and predicted class. All figures and resamples are sums of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Floats, Ints, strips
+from hitmiss.base.arrays import Array, Floats, Ints
 from hitmiss.base.categorical import Key, encode, keys_at
 from hitmiss.base.errors import InputError
 from hitmiss.base.limits import MAX_VALUE_PAIRS
+from hitmiss.formats.segmentation.arrays import slabs
 from hitmiss.geometry.search import concatenated_ranges
 from hitmiss.metrics.confusion import ConfusionMatrix, count_cells, sum_by
 from hitmiss.metrics.rates import Counts, average, f_score, iou, ratio, recall
@@ -23,6 +24,8 @@ _SHORTEST_RUN = 8
 
 Palette: TypeAlias = tuple[tuple[int, int], ...]
 """Indices with their colours."""
+Measured: TypeAlias = Mapping[tuple[Key, int, int, int], tuple[float, ...]]
+"""Surface figures, by the structure's name and the TP, FP and FN with which it was measured."""
 
 
 class CountedImage(NamedTuple):
@@ -30,13 +33,17 @@ class CountedImage(NamedTuple):
 
     key: Key | None
     shape: tuple[int, ...]
-    was_resized: bool
+    was_fitted: bool
+    """Whether the prediction was resized or, in a volume, flipped or turned."""
     counts: Ints
     """True values, predicted values and pixels, in three rows."""
     edge_pixels: int = 0
     """How many of the truth's pixels between 0 and 255 are stray, or lie on edges."""
     palettes: tuple[Palette, Palette] = (), ()
     """For each side that was read by its palette's indices: those in use."""
+    spacing: tuple[float, ...] | None = None
+    """In millimetres."""
+    measured: Measured | None = None
 
 
 class ClassRegions(NamedTuple):
@@ -58,8 +65,10 @@ class ImageCells:
     """Whether some pixels were given no class. Their column is the one after the last class."""
     images: list[Key]
     sizes: Ints
-    """Each image's height and width."""
-    was_resized: Ints
+    """Each image's height and width, or each volume's three sides."""
+    spacings: Floats
+    """Likewise, in millimetres or else 1."""
+    was_fitted: Ints
 
     image: Ints
     truth: Ints
@@ -82,12 +91,17 @@ class ImageCells:
             has_misses=bool((predicted[is_counted] == size - 1).any()),
             images=[row if one.key is None else one.key for row, one in enumerate(images)],
             sizes=np.array([one.shape for one in images], np.int64),
-            was_resized=np.array([one.was_resized for one in images], np.int64),
+            spacings=np.array([one.spacing or (1, 1) for one in images], np.float64),
+            was_fitted=np.array([one.was_fitted for one in images], np.int64),
             image=cells // size**2,
             truth=cells // size % size,
             predicted=cells % size,
             pixels=sum_by(cell_of_key, counts[2][is_counted], len(cells)),
         )
+
+    @property
+    def are_volumes(self) -> bool:
+        return len(self.sizes[0]) == 3
 
     def on_images(self, positions: list[int]) -> Self:
         """Take the cells of some images, whose `positions` rise."""
@@ -97,7 +111,8 @@ class ImageCells:
             self,
             images=[self.images[position] for position in positions],
             sizes=self.sizes[positions],
-            was_resized=self.was_resized[positions],
+            spacings=self.spacings[positions],
+            was_fitted=self.was_fitted[positions],
             image=np.searchsorted(positions, self.image[rows]),
             truth=self.truth[rows],
             predicted=self.predicted[rows],
@@ -117,15 +132,7 @@ class ImageCells:
 
     @cached_property
     def regions(self) -> ClassRegions:
-        classes = len(self.labels)
-        is_hit, has_class = self.truth == self.predicted, self.predicted < classes
-        rows, columns = (self.image * classes + side for side in (self.truth, self.predicted))
-        keys = np.union1d(rows, columns[has_class])
-        tp, fp, fn = (
-            sum_by(np.searchsorted(keys, side[chosen]), self.pixels[chosen], len(keys))
-            for side, chosen in ((rows, is_hit), (columns, has_class & ~is_hit), (rows, ~is_hit))
-        )
-        return ClassRegions(keys // classes, keys % classes, Counts(tp, fp, fn))
+        return count_by_image(self.image, self.truth, self.predicted, self.pixels, len(self.labels))
 
     def class_counts(self, uses: Ints) -> Counts:
         """Sum each class's counts, with each image counted as often as `uses` says."""
@@ -162,6 +169,30 @@ class ImageCells:
         return ratio(self.pixels[rows], (counts.tp + counts.fn)[region])
 
 
+def require_one_kind(images: Sequence[CountedImage], place: Callable[[int], str]) -> None:
+    kinds = [(len(image.shape), image.spacing is None) for image in images]
+    if others := [row for row, kind in enumerate(kinds) if kind != kinds[0]]:
+        raise InputError(
+            "{place}: is not of the first map's kind. Give only volumes or only flat maps, and a "
+            "spacing for all or for none.",
+            place=place(others[0]),
+        )
+
+
+def count_by_image(
+    image: Ints, truth: Array, predicted: Array, pixels: Ints, classes: int
+) -> ClassRegions:
+    """Sum cells into each class's TP, FP and FN on each image."""
+    is_hit, has_class = truth == predicted, predicted < classes
+    rows, columns = (image * classes + side for side in (truth, predicted))
+    keys = np.union1d(rows, columns[has_class])
+    tp, fp, fn = (
+        sum_by(np.searchsorted(keys, side[chosen]), pixels[chosen], len(keys))
+        for side, chosen in ((rows, is_hit), (columns, has_class & ~is_hit), (rows, ~is_hit))
+    )
+    return ClassRegions(keys // classes, keys % classes, Counts(tp, fp, fn))
+
+
 def count_pixels(truth: Array, predicted: Array, place: str) -> Ints:
     """Count each pair of values in two integer maps of one size.
 
@@ -172,7 +203,9 @@ def count_pixels(truth: Array, predicted: Array, place: str) -> Ints:
     """
     parts: list[Ints] = []
     pairs = 0
-    for rows in strips(truth.shape):
+    if truth.flags.fnc:
+        truth, predicted = truth.T, predicted.T
+    for rows in slabs(truth.shape):
         parts.append(_count_strip(truth[rows].ravel(), predicted[rows].ravel()))
         pairs += parts[-1].shape[1]
         if pairs > 2 * MAX_VALUE_PAIRS:

@@ -1,6 +1,7 @@
 """The entry point for segmenters: read two sides, pair them, count, and make the result."""
 
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,17 +12,20 @@ import numpy as np
 
 from hitmiss.base.arrays import Ints
 from hitmiss.base.errors import InputError, InputWarning, format_some
+from hitmiss.base.language import Message
 from hitmiss.base.progress import shows_progress, track
 from hitmiss.base.workers import map_on_threads
 from hitmiss.formats.segmentation.arrays import SHADES, WHITE
-from hitmiss.formats.segmentation.files import image_name
+from hitmiss.formats.segmentation.files import image_name, is_nifti
+from hitmiss.formats.segmentation.regions import find_dataset
 from hitmiss.formats.segmentation.sides import RUN_LENGTHS, Side, SideReader
 from hitmiss.inputs.options import REQUIRED, declare, with_options
 from hitmiss.inputs.pictures import PictureFolder
 from hitmiss.metrics.confusion import sum_by
+from hitmiss.segmentation.cases import Cases, measure_surfaces
 from hitmiss.segmentation.checks import Checks, run_order_warnings
 from hitmiss.segmentation.classes import Classes, PixelRules, decide_classes
-from hitmiss.segmentation.counts import CountedImage, ImageCells
+from hitmiss.segmentation.counts import CountedImage, ImageCells, Measured, require_one_kind
 from hitmiss.segmentation.examples import MapSources
 from hitmiss.segmentation.options import SegmentationOptions
 from hitmiss.segmentation.pairs import MapPair, pair_maps
@@ -38,7 +42,8 @@ class SegmentationArguments(SegmentationOptions):
         "The true label maps: a folder, a zip or tar archive or one file; an array or tensor of "
         "(H, W) or (N, H, W); a list or an iterator of maps or files; or a dict of image name to "
         "map. Named maps pair by name, and others by position. Or the path of polygons (COCO, "
-        "LabelMe, YOLO, CVAT) or of a table of run lengths.",
+        "LabelMe, YOLO, CVAT) or of a table of run lengths. Volumes are NIfTI files, nibabel's "
+        "images, or arrays with a `spacing` of three numbers.",
     )
     predictions: Any = declare(
         REQUIRED,
@@ -72,12 +77,7 @@ def evaluate_segmentation(arguments: SegmentationArguments) -> SegmentationResul
         raise InputError("There are no label maps to evaluate.")
     kept: list[MapPair] = pairs if isinstance(pairs, list) else []
 
-    def place(row: int, side: int) -> str:
-        if kept:
-            return (kept[row].predicted if side else kept[row].truth).place
-        return f"{'predictions' if side else 'truth'}[{row}]"
-
-    result, classes = evaluate_counts(counted, rules, place)
+    result, classes = evaluate_counts(counted, rules, kept)
     if rules.facts.format == RUN_LENGTHS and options.truth_runs is None:
         result = replace(
             result, warnings=(*run_order_warnings(kept, rules, classes), *result.warnings)
@@ -98,7 +98,7 @@ def open_pairs(
 
         return shapes.read_shapes(path, options)
 
-    reader = SideReader(options.names.colours, options.encoding, opened, read_shapes)
+    reader = SideReader(options.names.colours, options.encoding, opened, options.axes, read_shapes)
     true_side = reader.read(truth, "truth")
     if options.truth_runs is not None and true_side.facts.format not in (RUN_LENGTHS, "coco"):
         raise InputError(
@@ -107,26 +107,52 @@ def open_pairs(
             truth=true_side.title,
         )
     predicted = reader.read(predictions, "predictions", true_side)
-    return pair_maps(true_side, predicted, options.subset), PixelRules(options, true_side.facts)
+    pairs, facts = pair_maps(true_side, predicted, options.subset), true_side.facts
+    is_path = isinstance(truth, str | os.PathLike)
+    are_nifti = is_path and any(is_nifti(source.file) for source in true_side.maps)
+    if (
+        not options.names.names
+        and are_nifti
+        and (dataset := find_dataset(Path(truth), options.encoding))
+    ):
+        options = replace(options, names=dataset).checked()
+        facts = facts._replace(has_dataset_json=True)
+    return pairs, PixelRules(options, facts)
 
 
 def evaluate_counts(
     images: Sequence[CountedImage],
     rules: PixelRules,
-    place: Callable[[int, int], str],
+    pairs: Sequence[MapPair] = (),
     *,
     in_training: bool = False,
 ) -> tuple[SegmentationResult, Classes]:
     """Decide the classes, and make the result of images that have been counted.
 
-    `place` names a map in messages, given its image's position, and 0 for the truth or else 1. The
-    result has not been `_settled`.
+    `pairs` are their maps, if those can be read again. The result has not been `_settled`.
     """
+
+    def place(row: int, side: int) -> str:
+        if pairs:
+            return (pairs[row].predicted if side else pairs[row].truth).place
+        if side:
+            return Message("The prediction of the image {key!r}", key=images[row].key)
+        return Message("The target of the image {key!r}", key=images[row].key)
+
+    def measure_again(row: int) -> Measured:
+        if not pairs:
+            raise InputError(
+                "{place}: its surfaces were measured before other maps showed what its values "
+                "mean. Say that with --ignore-label or --mask-threshold.",
+                place=place(row, 0),
+            )
+        return measure_surfaces(images[row], *pairs[row].read(rules)[:2], classes, rules.tolerance)
 
     def place_of_value(side: int, value: int) -> str:
         rows = (row for row, one in enumerate(images) if value in one.counts[side])
         return place(next(rows, 0), side)
 
+    require_one_kind(images, lambda row: place(row, 0))
     counts = np.concatenate([image.counts for image in images], axis=1)
     edge_pixels = sum(image.edge_pixels for image in images)
     reading = decide_reading(counts, edge_pixels, rules, place_of_value)
@@ -146,9 +172,15 @@ def evaluate_counts(
             "--ignore-label, and that the truth comes first."
         )
     levels = _pixels_by_level(counts, classes) if reading.is_mask[1] else None
+    settings, cases = _settings(rules, reading, classes, has_shades=levels is not None), None
+    if rules.is_by_case(images[0].spacing):
+        cases = Cases.of(images, cells, classes, measure_again)
+        unit = "mm" if images[0].spacing else "pixels"
+        settings |= {"volumes": cells.are_volumes, "unit": unit, "tolerance": rules.tolerance}
     result = SegmentationResult(
         _cells=cells,
-        _input_settings=_settings(rules, reading, classes, has_shades=levels is not None),
+        _cases=cases,
+        _input_settings=settings,
         _pixels_by_level=levels,
         beta=rules.options.beta,
         warnings=(*rules.facts.warnings, *Checks(images, counts, rules, reading, cells).warnings()),
@@ -168,6 +200,7 @@ def _settings(
         "mask_threshold": (rules.options.mask_threshold or 0.5) if has_shades else None,
         "foreground": None if foreground is None else str(classes.labels[foreground]),
         "truth_format": rules.facts.format,
+        "dataset_json": rules.facts.has_dataset_json or None,
         "cityscapes_files": rules.facts.cityscapes_kind,
         "cityscapes_label_ids": [side for side, has_ids in sides if has_ids] or None,
     }
@@ -190,12 +223,17 @@ def _pixels_by_level(counts: Ints, classes: Classes) -> Ints | None:
 
 
 def _count_pairs(pairs: Iterable[MapPair], rules: PixelRules) -> list[CountedImage]:
-    """Count files on threads. Arrays gain little from them, and tensors mind their thread."""
+    """Count files on threads. Arrays gain little from them, and tensors mind their thread.
+
+    Volumes take too much memory for that.
+    """
     listed = pairs if isinstance(pairs, list) else []
     are_files = bool(listed) and all(
         one.predicted.file and (one.truth.file or rules.facts.format) for one in listed
     )
-    counted = (map_on_threads if are_files else map)(lambda pair: pair.count_pixels(rules), pairs)
+    are_volumes = rules.options.axes == 3 or any(is_nifti(one.truth.file) for one in listed)
+    each = map_on_threads if are_files and not are_volumes else map
+    counted = each(lambda pair: pair.count_pixels(rules), pairs)
     return list(track(counted, "Counting pixels", len(listed) or None))
 
 

@@ -1,5 +1,7 @@
 """The options of a segmenter's evaluation."""
 
+import os
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -7,13 +9,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from hitmiss.base.arrays import to_number
+from hitmiss.base.arrays import to_floats, to_number
 from hitmiss.base.categorical import to_key
 from hitmiss.base.errors import InputError, require_choice
-from hitmiss.base.language import N_, _, option_name
+from hitmiss.base.language import N_, _, first_few, option_name
 from hitmiss.formats.class_names import parse_id
 from hitmiss.formats.origin import PathLike
+from hitmiss.formats.segmentation.arrays import format_size
 from hitmiss.formats.segmentation.names import ClassNames, read_class_names
+from hitmiss.formats.segmentation.regions import read_dataset, read_regions
 from hitmiss.inputs.images import read_subset
 from hitmiss.inputs.options import FILE, FOLDER, READING, TaskOptions, declare, option_group
 
@@ -26,7 +30,43 @@ _RUN_ORDERS = {
 
 
 def _read_names(names: Any, encoding: str) -> ClassNames:
-    return names if isinstance(names, ClassNames) else read_class_names(names, encoding)
+    if isinstance(names, ClassNames):
+        return names
+    is_json = isinstance(names, str | os.PathLike) and Path(names).suffix.lower() == ".json"
+    return (is_json and read_dataset(Path(names), encoding)) or read_class_names(names, encoding)
+
+
+def checked_spacing(given: Any) -> tuple[float, ...]:
+    sides = re.split(r"\s*[,，x×]\s*|\s+", given.strip()) if isinstance(given, str) else given
+    spacing = to_floats(sides, option_name("spacing")).squeeze()
+    if spacing.shape not in ((2,), (3,)) or not ((spacing > 1e-12) & (spacing < 1e12)).all():
+        raise InputError(
+            "--spacing cannot be {given!r:.80}. Give the millimetres along each axis: two numbers "
+            "above 0 for flat maps, or three for volumes.",
+            given=given,
+        )
+    return tuple(spacing.tolist())
+
+
+def _spacing_heading(spacing: list[float]) -> list[str]:
+    if len(spacing) == 3:
+        return [_("A voxel is {size} mm.", size=format_size(spacing))]
+    return [
+        _("A pixel is {high:g} mm high and {wide:g} mm wide.", high=spacing[0], wide=spacing[1])
+    ]
+
+
+def _checked_tolerance(given: Any) -> float:
+    if not 0 <= (tolerance := to_number(given, option_name("tolerance"))) < np.inf:
+        raise InputError(
+            "--tolerance must be a distance from 0 up, not {value:g}.", value=tolerance
+        )
+    return tolerance
+
+
+def _regions_heading(regions: list[dict[str, Any]]) -> list[str]:
+    unions = [f"{one['name']} = {' + '.join(map(str, one['classes']))}" for one in regions]
+    return [_("The figures by case are those of regions: {regions}.", regions=first_few(unions))]
 
 
 def _checked_picture_folder(folder: PathLike) -> PathLike:
@@ -92,6 +132,39 @@ class PixelOptions(TaskOptions):
         setting=bool,
     )
 
+    spacing: str | Iterable[float] | None = declare(
+        None,
+        "The millimetres along each axis of an array; for a picture, down and then across. With "
+        "three, arrays are volumes. By default a NIfTI header's.",
+        flag=(str, "MM,MM[,MM]"),
+        check=checked_spacing,
+        heading=_spacing_heading,
+        shared=True,
+    )
+    tolerance: float | None = declare(
+        None,
+        "For surface Dice (NSD), how far a surface may lie from the other, in mm or else in "
+        "pixels. By default 1.",
+        flag=(float, "MM"),
+        check=_checked_tolerance,
+        setting=float,
+        shared=True,
+    )
+    regions: Any = declare(
+        None,
+        "Give the figures by case for these unions of classes, in place of the classes: a file or "
+        "a dict of name to list of classes. By default those of nnU-Net's dataset.json.",
+        flag=FILE,
+        read=read_regions,
+        heading=_regions_heading,
+        setting=lambda regions: [{"name": name, "classes": one} for name, one in regions.items()],
+        shared=True,
+    )
+    details: bool = declare(
+        False,
+        "Also give flat maps the figures by case, such as HD95, and print the worst images.",
+    )
+
     cityscapes: bool = declare(
         False,
         "The truth holds Cityscapes' label ids: score the benchmark's 19 classes. Files named "
@@ -115,6 +188,8 @@ class PixelOptions(TaskOptions):
         options = super().checked()
         named = options.names or ClassNames({}, {})
         ignored = _checked_ignore_labels(options.ignore_label, named.names)
+        if ignored == AUTO and named.ignored:
+            ignored = _checked_ignore_labels(named.ignored, named.names)
         if (options.truth_bgr or options.pred_bgr) and not named.colours:
             raise InputError(
                 "--truth-bgr and --pred-bgr are for maps in colour. Give each class its colour in "
@@ -125,7 +200,18 @@ class PixelOptions(TaskOptions):
                 "--reduce-zero-label already ignores the truth's 0, and makes 0 a class. Leave out "
                 "--ignore-label=0."
             )
-        return replace(options, names=named, ignore_label=ignored)
+        regions, named = options.regions or named.regions, ClassNames(named.names, named.colours)
+        return replace(options, names=named, ignore_label=ignored, regions=regions)
+
+    @property
+    def voxel_size(self) -> tuple[float, ...] | None:
+        """The checked `spacing`."""
+        return self.spacing if isinstance(self.spacing, tuple) else None
+
+    @property
+    def axes(self) -> int:
+        """How many one map has, unless it is NIfTI."""
+        return len(self.voxel_size or (1, 1))
 
 
 @option_group

@@ -11,16 +11,33 @@ from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, counted, format_some
 from hitmiss.base.language import N_, Message
 from hitmiss.base.names import stem_of
-from hitmiss.formats.segmentation.arrays import SHADES, WHITE, Picture, resize_nearest, to_label_map
+from hitmiss.formats.segmentation.arrays import (
+    FAINT,
+    MIDDLE,
+    SHADES,
+    WHITE,
+    Picture,
+    format_size,
+    resize_nearest,
+    to_label_map,
+)
 from hitmiss.formats.segmentation.files import image_name
 from hitmiss.formats.segmentation.sides import MapSource, Side
 from hitmiss.inputs.images import KeyList, pair_by_name, pair_names
-from hitmiss.segmentation.classes import PixelRules
+from hitmiss.segmentation.cases import measure_surfaces
+from hitmiss.segmentation.classes import PixelRules, decide_classes
 from hitmiss.segmentation.counts import CountedImage, Palette, count_pairs, count_pixels
 from hitmiss.segmentation.options import AUTO
-from hitmiss.segmentation.values import FAINT, count_edge_pixels, is_mostly_edges, levels_of
+from hitmiss.segmentation.values import (
+    count_edge_pixels,
+    decide_reading,
+    is_mostly_edges,
+    levels_of,
+)
 
 _EMPTY_IMAGES = N_("An image without objects needs an empty file or row too.")
+_RESIZE = N_("To scale predictions to their truth by nearest neighbour, give --resize=True.")
+_SAME_GRID = N_("Volumes are never resampled. Give the truth's grid, with its order of axes.")
 
 
 class MapPair(NamedTuple):
@@ -31,40 +48,87 @@ class MapPair(NamedTuple):
     predicted: MapSource
 
     def read(self, rules: PixelRules) -> tuple[Array, Array, bool]:
-        """Read both maps at the truth's size, and say whether that took resizing."""
-        truth, predicted, was_resized = self._pictures(rules)
-        return truth.pixels, predicted.pixels, was_resized
+        """Read both maps on the truth's grid, and say whether the prediction had another."""
+        truth, predicted, was_fitted = self.pictures(rules)
+        return truth.pixels, predicted.pixels, was_fitted
 
     def count_pixels(self, rules: PixelRules) -> CountedImage:
-        truth, predicted, was_resized = self._pictures(rules)
-        counts = count_pixels(truth.pixels, predicted.pixels, self.truth.place)
-        rules.require_known_values(counts, self.truth.place, self.predicted.place)
-        edge_pixels = count_edge_pixels(truth.pixels, counts) if rules.may_be_mask[0] else 0
+        truth, predicted, was_fitted = self.pictures(rules)
+        shape, place = truth.pixels.shape, self.truth.place
+        counts = count_pixels(truth.pixels, predicted.pixels, place)
+        rules.require_known_values(counts, place, self.predicted.place)
+        may_have_edges = rules.may_be_mask[0] and len(shape) == 2
+        edge_pixels = count_edge_pixels(truth.pixels, counts) if may_have_edges else 0
         palettes = _in_use(truth.palette, counts[0]), _in_use(predicted.palette, counts[1])
         if edge_pixels and rules.options.ignore_label == AUTO:
             counts = _with_fewer_greys(counts, edge_pixels)
-        return CountedImage(
-            self.key, truth.pixels.shape, was_resized, counts, edge_pixels, palettes
-        )
+        spacing = rules.options.voxel_size or (truth.grid.spacing if truth.grid else None)
+        image = CountedImage(self.key, shape, was_fitted, counts, edge_pixels, palettes, spacing)
+        if not rules.is_by_case(spacing):
+            return image
+        # The maps are not kept until all cases have shown what the values mean, so this one must.
+        try:
+            reading = decide_reading(counts, edge_pixels, rules, lambda *_: place)
+            classes = decide_classes(reading.values, counts, rules, lambda *_: place, True)
+        except InputError:
+            return image
+        measured = measure_surfaces(image, truth.pixels, predicted.pixels, classes, rules.tolerance)
+        return image._replace(measured=measured)
 
-    def _pictures(self, rules: PixelRules) -> tuple[Picture, Picture, bool]:
+    def pictures(self, rules: PixelRules) -> tuple[Picture, Picture, bool]:
         if self.truth.needs_shape:
-            predicted = _load(self.predicted, rules, Picture(np.empty((0, 0))))
+            predicted = self._prediction(rules, Picture(np.empty((0, 0))))[0]
             return Picture(self.truth.load(predicted.pixels.shape)), predicted, False
-        truth = _load(self.truth, rules)
-        predicted, shape = _load(self.predicted, rules, truth), truth.pixels.shape
+        truth = self._truth(rules)
+        (predicted, was_turned), shape = self._prediction(rules, truth), truth.pixels.shape
         if predicted.pixels.shape == shape:
-            return truth, predicted, False
-        if not rules.options.resize:
+            return truth, predicted, was_turned
+        if len(shape) == 3 or not rules.options.resize:
+            is_flat = len(shape) == 2
             raise InputError(
-                "{place} is {size}, but {truth} is {true_size}. To scale predictions to their "
-                "truth by nearest neighbour, give --resize=True.",
+                "{place} is {size}, but {truth} is {true_size}. {remedy}",
                 place=self.predicted.place,
-                size=_size(predicted.pixels),
+                size=format_size(predicted.pixels.shape[:: -1 if is_flat else 1]),
                 truth=self.truth.place,
-                true_size=_size(truth.pixels),
+                true_size=format_size(shape[:: -1 if is_flat else 1]),
+                remedy=Message(_RESIZE if is_flat else _SAME_GRID),
             )
         return truth, predicted._replace(pixels=resize_nearest(predicted.pixels, shape)), True
+
+    def _truth(self, rules: PixelRules) -> Picture:
+        options, place, colours = rules.options, self.truth.place, rules.side_colours[0]
+        given = self.truth.load()
+        given = given.by_colour(colours) if isinstance(given, Picture) else given
+        picture = given if isinstance(given, Picture) else Picture(given)
+        if picture.grid and len(options.voxel_size or picture.grid.spacing) != 3:
+            raise InputError(
+                "{place}: is a volume. Give --spacing three numbers, or leave it out.", place=place
+            )
+        axes, threshold = 3 if picture.grid else options.axes, options.mask_threshold and 0.5
+        return picture._replace(pixels=to_label_map(given, place, colours, None, threshold, axes))
+
+    def _prediction(self, rules: PixelRules, truth: Picture) -> tuple[Picture, bool]:
+        given, place, colours = self.predicted.load(), self.predicted.place, rules.side_colours[1]
+        shape, was_turned = truth.pixels.shape, False
+        if isinstance(given, Picture) and given.grid and truth.grid:
+            from hitmiss.formats.segmentation.nifti import aligned
+
+            given, was_turned = aligned(given, truth, place, self.truth.place)
+        elif isinstance(given, Picture) and given.grid and len(shape) == 2:
+            raise InputError(
+                "{place} is a volume, but {truth} is a flat map. If that is a volume too, give "
+                "--spacing three numbers.",
+                place=place,
+                truth=self.truth.place,
+            )
+        elif isinstance(given, Picture):
+            given = given.by_colour(colours)
+            # Greys say nothing: a palette of them may be all 256.
+            if any(one % 0x010101 for one in given.palette) and given.palette != truth.palette:
+                given = given.by_colour(truth.index_of_colour())
+        threshold = rules.options.mask_threshold
+        labels = to_label_map(given, place, colours, shape, threshold, len(shape))
+        return Picture(labels, given.palette if isinstance(given, Picture) else ()), was_turned
 
 
 def pair_maps(truth: Side, predicted: Side, subset: list[Key] | None = None) -> Iterable[MapPair]:
@@ -101,23 +165,6 @@ def pair_maps(truth: Side, predicted: Side, subset: list[Key] | None = None) -> 
     return list(_pair_by_position(truth, predicted))
 
 
-def _load(source: MapSource, rules: PixelRules, truth: Picture | None = None) -> Picture:
-    """Read a true map, or with its `truth` a prediction."""
-    given, colours = source.load(), rules.side_colours[truth is not None]
-    if isinstance(given, Picture) and given.palette:
-        given = given.by_colour(colours)
-        # Greys say nothing: a palette of them may be all 256.
-        is_coloured = any(colour % 0x010101 for colour in given.palette)
-        if truth is not None and is_coloured and given.palette != truth.palette:
-            given = given.by_colour(truth.index_of_colour())
-    threshold = rules.options.mask_threshold
-    if truth is None:
-        labels = to_label_map(given, source.place, colours, None, threshold and 0.5)
-    else:
-        labels = to_label_map(given, source.place, colours, truth.pixels.shape, threshold)
-    return Picture(labels, given.palette if isinstance(given, Picture) else ())
-
-
 def _in_use(palette: tuple[int, ...], values: Ints) -> Palette:
     indices = np.unique(values[values < len(palette)]).tolist() if palette else []
     return tuple((index, palette[index]) for index in indices)
@@ -134,7 +181,7 @@ def _with_fewer_greys(counts: Ints, edge_pixels: int) -> Ints:
         edge_pixels, counts[2][is_grey].sum()
     ):
         return counts
-    true = np.where(is_grey, SHADES[127] + (levels > 127), counts[0])
+    true = np.where(is_grey, SHADES[MIDDLE] - (levels < MIDDLE), counts[0])
     return count_pairs(true, counts[1], counts[2])
 
 
@@ -228,7 +275,3 @@ def _list_places(places: list[str]) -> str:
     """List a few whole and unquoted, since a path ends in what matters, and has backslashes."""
     shown, more = ", ".join(places[:3]), len(places) - 3
     return Message("{names} and {count:,} more", names=shown, count=more) if more > 0 else shown
-
-
-def _size(labels: Array) -> str:
-    return f"{labels.shape[1]}x{labels.shape[0]}"

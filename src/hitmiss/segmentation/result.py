@@ -22,6 +22,7 @@ from hitmiss.report.table import Table
 from hitmiss.report.views import Bars, Example, ModelView
 from hitmiss.results.itemized import ImageResult
 from hitmiss.results.views import TaskViews
+from hitmiss.segmentation.cases import Cases
 from hitmiss.segmentation.counts import ImageCells, summary_figures
 from hitmiss.segmentation.examples import MapImages, MapSources, PixelExamples
 from hitmiss.segmentation.views import SegmentationViews
@@ -57,6 +58,7 @@ class SegmentationResult(ImageResult):
     _views: ClassVar[type[TaskViews]] = SegmentationViews
 
     _cells: ImageCells
+    _cases: Cases | None = None
     _input_settings: Mapping[str, Any]
     """The settings that say how the maps were read."""
     _sources: MapSources | None = None
@@ -76,10 +78,13 @@ class SegmentationResult(ImageResult):
     def summary(self) -> dict[str, float]:
         """`miou`, `mean_dice`, `frequency_weighted_iou` and `mean_accuracy`.
 
-        With two classes, the foreground's `dice` and `iou` come first. The pixel accuracy is
+        With two classes, the foreground's `dice` and `iou` come before them. The pixel accuracy is
         `confusion().accuracy`.
+
+        Volumes lead with `case_dice`, `case_hd95`, `case_assd` and `case_nsd`: each class's mean
+        over the cases, and then the mean of those. Flat maps that have `per_case` end with them.
         """
-        return summary_figures(self._matrix._per_class, self._cells.foreground)
+        return self._summary(self._matrix._per_class)
 
     def confusion(self, score: Score | None = None, *, zero_division: float = 0) -> ConfusionMatrix:
         """Count the pixels of all images, by true and predicted class.
@@ -101,11 +106,28 @@ class SegmentationResult(ImageResult):
 
         Returns:
             The columns `class`, `support` (its true pixels), `iou`, `dice`, `precision` and
-            `recall`.
+            `recall`. If the classes have figures by case, also their means, such as `case_dice`.
         """
         counts = self._matrix._per_class
         metrics = {name: formula(counts) for name, formula in _CLASS_METRICS.items()}
+        metrics |= self._case_means()
         return Table({"class": self.labels, "support": counts.tp + counts.fn, **metrics})
+
+    def per_case(self) -> Table:
+        """List the figures of each class or region in each case that has it on either side.
+
+        Volumes always have them. Flat maps need `details`, `spacing`, `tolerance` or `regions`.
+
+        Returns:
+            The columns `case`, `class`, `dice`, `iou`, `hd`, `hd95`, `assd`, `nsd`, `truth_volume`
+            and `predicted_volume`. Distances are in mm, and volumes in ml. Flat maps have areas in
+            mm² instead, and without a spacing both are in pixels.
+        """
+        if self._cases is None:
+            raise InputError(
+                "These maps were not measured case by case. Evaluate them with --details=True."
+            )
+        return self._cases.case_table(self.images)
 
     def per_image(self) -> Table:
         """List each image's figures, most wrong pixels first.
@@ -146,6 +168,19 @@ class SegmentationResult(ImageResult):
     def _matrix(self) -> ConfusionMatrix:
         return self._cells.matrix()
 
+    def _summary(self, counts: rates.Counts, uses: Ints | None = None) -> dict[str, float]:
+        pooled = summary_figures(counts, self._cells.foreground)
+        by_case = self._cases.summary(uses) if self._cases else {}
+        return by_case | pooled if self._cells.are_volumes else pooled | by_case
+
+    def _case_means(self, uses: Ints | None = None) -> dict[str, Floats]:
+        """Give each class its means by case, unless regions have them. The background has NaN."""
+        if self._cases is None or "regions" in self._input_settings:
+            return {}
+        position = {name: row for row, name in enumerate(self._cases.names)}
+        rows = [position.get(label, -1) for label in self._cells.labels]
+        return {key: np.append(one, np.nan)[rows] for key, one in self._cases.means(uses).items()}
+
     def _checked_score(self, score: Score) -> Score:
         raise InputError(
             "A segmenter's result has no threshold, since each pixel has one class. For one "
@@ -180,15 +215,16 @@ class SegmentationResult(ImageResult):
 
     def _on_images(self, positions: list[int]) -> Self:
         """Take some images. The warnings about the input stay with the whole."""
-        cells = self._cells.on_images(positions)
-        return replace(self, _cells=cells, _pixels_by_level=None, warnings=())
+        cells, cases = self._cells.on_images(positions), self._cases
+        cases = cases and cases.on_images(positions)
+        return replace(self, _cells=cells, _cases=cases, _pixels_by_level=None, warnings=())
 
     def _settings(self) -> dict[str, Any]:
         return dict(self._input_settings)
 
     def _class_metrics(self) -> dict[str, Array]:
         table = self.per_class()
-        return {"iou": table["iou"], "dice": table["dice"]}
+        return {"iou": table["iou"], "dice": table["dice"], **self._case_means()}
 
     def _task_keys(self, matrix: Any, details: bool) -> dict[str, Any]:
         cells = self._cells
@@ -197,31 +233,45 @@ class SegmentationResult(ImageResult):
             "pixels": matrix.total,
             "ignored_pixels": cells.sizes.prod(axis=1).sum() - matrix.total,
             "missed_pixels": cells.pixels[cells.predicted == len(cells.labels)].sum(),
-            "resized": cells.was_resized.sum(),
+            "reoriented" if cells.are_volumes else "resized": cells.was_fitted.sum(),
         }
-        return {"inputs": inputs} | ({"worst_images": self._worst_images()} if details else {})
+        keys: dict[str, Any] = {"inputs": inputs}
+        if self._cases is not None:
+            classes = self._cases.structure_table()
+            keys |= {f"{key}_structures": classes[key].sum() for key in ("missed", "invented")}
+            keys |= {"case_classes": classes, "cases": self.per_case()}
+            keys["worst_cases"] = keys["cases"][self._cases.worst()[:_WORST_IMAGES]]
+        return keys | ({"worst_images": self._worst_images()} if details else {})
 
     def _worst_images(self) -> Table:
         return self.per_image()[:_WORST_IMAGES]
 
     def _tables(self) -> Iterator[tuple[str, Table]]:
         yield "images", self.per_image()
+        if self._cases is not None:
+            yield "cases", self.per_case()
+            yield "case_classes", self._cases.structure_table()
 
     def _resampler(self) -> Resampler:
-        cells, labels = self._cells, self.labels
+        """Judge a volume's structures by case, and a flat map's classes by all their pixels."""
+        cells = self._cells
+        cases = self._cases if cells.are_volumes else None
 
         def measure(uses: Ints) -> Floats:
             counts = cells.class_counts(uses)
             accuracy = rates.ratio(counts.tp.sum(), counts.tp.sum() + counts.fn.sum())
-            by_class = (formula(counts) for formula in _CLASS_METRICS.values())
-            summary = summary_figures(counts, cells.foreground)
-            return np.concatenate([[*summary.values(), accuracy], *by_class])
+            pooled = (formula(counts) for formula in _CLASS_METRICS.values())
+            by_class = cases.means(uses).values() if cases else pooled
+            return np.concatenate([[*self._summary(counts, uses).values(), accuracy], *by_class])
 
+        keys, labels = (cases.means(), cases.names) if cases else (_CLASS_METRICS, self.labels)
         metrics: list[Metric] = [(name, None) for name in (*self.summary, "accuracy")]
-        metrics += [(name, label) for name in _CLASS_METRICS for label in labels]
-        images = np.bincount(cells.regions.label[self._true_regions], minlength=len(labels))
-        with_class = dict(zip(labels, images.tolist(), strict=True))
+        metrics += [(name, label) for name in keys for label in labels]
+        images = np.bincount(cells.regions.label[self._true_regions], minlength=len(cells.labels))
+        with_class = dict(zip(cells.labels, images.tolist(), strict=True))
         judging = ClassVerdictRule("iou", with_class, ("precision", "recall"))
+        if cases:
+            judging = ClassVerdictRule("case_dice", with_class, ("case_hd95",))
         return Resampler(len(cells.images), metrics, measure, judging)
 
     @cached_property

@@ -13,7 +13,14 @@ from hitmiss.base.arrays import Array, Ints
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import Message
 from hitmiss.base.limits import MAX_CLASSES
-from hitmiss.formats.segmentation.arrays import SHADES, SMALLEST_PICTURE, WHITE, lowest_shade
+from hitmiss.formats.segmentation.arrays import (
+    FAINT,
+    MIDDLE,
+    SHADES,
+    SMALLEST_PICTURE,
+    WHITE,
+    lowest_shade,
+)
 from hitmiss.formats.segmentation.files import lossy_error
 from hitmiss.segmentation.classes import PixelRules
 from hitmiss.segmentation.options import AUTO
@@ -21,10 +28,6 @@ from hitmiss.segmentation.options import AUTO
 CITYSCAPES_LABEL_IDS = (7, 8, 11, 12, 13, 17, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 31, 32, 33)
 """Of the classes that the benchmark scores. A class's position is its train id."""
 
-FAINT = 32
-"""Values below this look black, as class numbers do."""
-
-_MIDDLE = 128
 _JPEG_NOISE = 8
 _MIN_EDGE_SHARE = 0.9
 _MAX_STRAY_PIXELS = 20
@@ -63,7 +66,7 @@ def decide_reading(
         hint = Message(
             "If it has two classes all the same, give --mask-threshold={half}.", half=0.5
         )
-        raise lossy_error(place_of(0, max(shades)), hint if max(shades) >= SHADES[_MIDDLE] else "")
+        raise lossy_error(place_of(0, max(shades)), hint if max(shades) >= SHADES[MIDDLE] else "")
     is_mask = is_true_mask, _is_predicted_mask(true, predicted, is_true_mask, rules)
     has_label_ids = rules.label_ids(predicted)
     ignored = list(rules.ignored)
@@ -77,7 +80,7 @@ def decide_reading(
     objects = set() if is_true_mask else set(values[0].values()) - {0, None}
     foreground = (objects.pop() if len(objects) == 1 else None) or rules.foreground
     if is_mask[0]:
-        values[0] = _cut(true, _MIDDLE, foreground) | dict.fromkeys(set(stored[0]) - true)
+        values[0] = _cut(true, MIDDLE, foreground) | dict.fromkeys(set(stored[0]) - true)
     if is_mask[1]:
         lowest = lowest_shade(rules.options.mask_threshold or 0.5)
         values[1] = _cut(stored[1], lowest, foreground)
@@ -105,7 +108,7 @@ def count_edge_pixels(truth: Array, counts: Ints) -> int:
     are_shades = int(counts[0, 0]) in SHADES
     levels = levels_of(counts[0]) if are_shades else counts[0]
     is_grey = (levels > 0) & (levels < WHITE)
-    greys, white = int(counts[2][is_grey].sum()), int(counts[2][levels >= _MIDDLE].sum())
+    greys, white = int(counts[2][is_grey].sum()), int(counts[2][levels >= MIDDLE].sum())
     # No numbering of classes crowds below white.
     is_smooth = are_shades or len(np.unique(levels[is_grey & (levels > 200)])) > 2
     # In a tiny map, any region is as thin as an edge.
@@ -160,20 +163,20 @@ def grey_steps(values: Collection[int]) -> Ints | None:
 def _is_true_mask(values: set[int], counts: Ints, edge_pixels: int, rules: PixelRules) -> bool:
     has_shades = any(value in SHADES for value in values)
     highest = max(values, default=0)
-    has_white = highest >= _MIDDLE or (highest == 1 and rules.labels.keys() == {0, WHITE})
+    has_white = highest >= MIDDLE or (highest == 1 and rules.labels.keys() == {0, WHITE})
     if not has_shades and not (rules.may_be_mask[0] and has_white):
         return False
     rows = np.isin(counts[0], list(values))
     levels = levels_of(counts[0][rows])
     is_grey = (levels > 0) & (levels < WHITE)
     greys = set(levels[is_grey].tolist())
-    if levels.min() < 0 or levels.max() > WHITE or (greys and levels.max() < _MIDDLE):
+    if levels.min() < 0 or levels.max() > WHITE or (greys and levels.max() < MIDDLE):
         return False
     if rules.options.mask_threshold is not None and (has_shades or max(greys, default=0) >= FAINT):
         return True
     # A thin border of one grey is a class, if the model draws it too.
     is_border = len(greys) == 1 and min(greys) >= FAINT and {0, *greys, WHITE} == {*counts[1]}
-    grey, white = (int(counts[2][rows][kind].sum()) for kind in (is_grey, levels >= _MIDDLE))
+    grey, white = (int(counts[2][rows][kind].sum()) for kind in (is_grey, levels >= MIDDLE))
     # One image cannot show that they are stray, if it has no white.
     are_stray = grey - edge_pixels <= min(_MAX_STRAY_PIXELS, white // 500)
     return (are_stray or is_mostly_edges(edge_pixels, grey)) and not is_border

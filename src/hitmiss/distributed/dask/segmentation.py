@@ -16,6 +16,7 @@ from hitmiss.distributed.dask.tasks import (
     task,
 )
 from hitmiss.formats.origin import PathLike
+from hitmiss.formats.segmentation.files import is_nifti
 from hitmiss.formats.segmentation.sides import SideReader
 from hitmiss.inputs.options import REQUIRED, declare, with_options
 from hitmiss.segmentation.classes import PixelRules
@@ -51,20 +52,18 @@ def evaluate_segmentation(arguments: SegmentationArguments) -> SegmentationResul
         raise _no_folder(folders[0])
     pairs = list(paired)
     files = [(pair.key, pair.truth.file, pair.predicted.file) for pair in pairs]
+    are_volumes = options.axes == 3 or is_nifti(files[0][1])
+    step = 1 if are_volumes else _MAPS_PER_TASK
     with running_on(arguments.client):
         shared = task(rules)
         parts = fetch(
             *(
-                task(_count)(task(files[start : start + _MAPS_PER_TASK]), folders, shared)
-                for start in range(0, len(files), _MAPS_PER_TASK)
+                task(_count)(task(files[start : start + step]), folders, shared)
+                for start in range(0, len(files), step)
             )
         )
-
-    def place(row: int, side: int) -> str:
-        return (pairs[row].predicted if side else pairs[row].truth).place
-
     images = [image for part in parts for image in part]
-    return evaluate_counts(images, rules, place)[0]._settled(options)
+    return evaluate_counts(images, rules, pairs)[0]._settled(options)
 
 
 def _folder(given: object) -> Path:
@@ -84,7 +83,7 @@ def _no_folder(name: object) -> InputError:
 def _count(
     files: Sequence[tuple[Key, str, str]], folders: Sequence[Path], rules: PixelRules
 ) -> list[CountedImage]:
-    reader = SideReader(rules.colours, rules.options.encoding, ExitStack())
+    reader = SideReader(rules.colours, rules.options.encoding, ExitStack(), rules.options.axes)
     truth = reader.read({key: folders[0] / file for key, file, _other in files}, "truth")
     predicted = {key: folders[1] / file for key, _other, file in files}
     pairs = pair_maps(truth, reader.read(predicted, "predictions", truth))

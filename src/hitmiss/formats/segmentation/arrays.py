@@ -1,11 +1,12 @@
 """From a picture, an array or a tensor of classes, scores or colours to one label map."""
 
 import math
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, strips, to_numpy
+from hitmiss.base.arrays import Array, Floats, strips, to_numpy
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import Message
 from hitmiss.base.limits import MAX_LABEL_MAP_PIXELS
@@ -13,6 +14,10 @@ from hitmiss.formats.segmentation.names import Colours, as_bgr
 
 WHITE = 255
 """The usual ignore label, and the foreground of a black-and-white mask."""
+MIDDLE = 128
+"""A true mask's foreground begins here."""
+FAINT = 32
+"""A difference of grey that is hard to see. Values below it look black, as class numbers do."""
 
 # What can be no class number gets a value that no real map holds, and is counted like any other.
 SHADES = range(-(1 << 30), -(1 << 30) + 256)
@@ -24,12 +29,22 @@ SMALLEST_PICTURE = 17
 _MAX_STRAY_SHARE, _MAX_STRAYS_OF_A_COLOUR = 0.01, 100
 
 
+class Grid(NamedTuple):
+    """Where a volume's voxels lie."""
+
+    affine: Floats
+    spacing: tuple[float, ...]
+    """Along each axis, in millimetres."""
+
+
 class Picture(NamedTuple):
-    """An image's pixels: (height, width) numbers, or bytes with 3 or 4 channels last."""
+    """An image's pixels: (height, width) numbers, or bytes with 3 or 4 channels last. Or voxels."""
 
     pixels: Array
     palette: tuple[int, ...] = ()
     """Where the pixels are indices: the colour of each, as 0xRRGGBB."""
+    grid: Grid | None = None
+    """For a NIfTI volume."""
 
     def index_of_colour(self) -> dict[int, int]:
         """Give each colour its first index, since black also fills the rest of a palette."""
@@ -52,23 +67,20 @@ def to_label_map(
     colours: Colours,
     true_shape: tuple[int, ...] | None = None,
     threshold: float | None = None,
+    axes: int = 2,
 ) -> Array:
-    """Give one image's (height, width) map of whole numbers. Fractions become `SHADES`.
+    """Give one map of whole numbers, with 2 or 3 `axes`. Fractions become `SHADES`.
 
     Only a prediction, which comes with its `true_shape`, may be scores. With a `threshold`, 16
     bits are fractions too.
     """
     if isinstance(array, Picture):
-        array = array.pixels if array.pixels.ndim == 2 else _decoded(array.pixels, colours, place)
-    if array.ndim == 3:
+        is_colour = array.pixels.ndim == 3 and array.grid is None
+        array = _decoded(array.pixels, colours, place) if is_colour else array.pixels
+    if array.ndim == axes + 1:
         array = _without_channels(array, place, colours, true_shape)
-    if array.ndim != 2:
-        raise InputError(
-            "{place}: has the shape {shape}. One image's map is (height, width), and its scores "
-            "are (classes, height, width).",
-            place=place,
-            shape=tuple(array.shape),
-        )
+    if array.ndim != axes:
+        raise shape_error(place, tuple(array.shape), axes)
     require_map_size(tuple(array.shape), place)
     labels = to_numpy(array)
     if threshold is not None and labels.dtype.str[1:] == "u2" and labels.max() > WHITE:
@@ -109,17 +121,40 @@ def has_channels_last(array: Any, colours: Colours) -> bool:
 
 
 def require_map_size(shape: tuple[int, ...], place: str) -> None:
-    height, width = shape
-    if not 0 < height * width <= MAX_LABEL_MAP_PIXELS:
+    if min(shape) <= 0 or math.prod(shape) > MAX_LABEL_MAP_PIXELS:
         raise InputError(
-            "{place}: is {width:,} by {height:,} pixels. A label map may have 1 to {limit:,}. "
+            "{place}: has the size {size}. A label map may have 1 to {limit:,} pixels or voxels. "
             "{hint}",
             place=place,
-            width=width,
-            height=height,
+            size=" x ".join(f"{side:,}" for side in (shape[::-1] if len(shape) == 2 else shape)),
             limit=MAX_LABEL_MAP_PIXELS,
-            hint=Message("Cut it into tiles.") if height and width else "",
+            hint=Message("Cut it into tiles.") if min(shape) > 0 else "",
         )
+
+
+def shape_error(place: str, shape: tuple[int, ...], axes: int) -> InputError:
+    if axes == 3:
+        return InputError(
+            "{place}: has the shape {shape}. A volume has three axes, and its scores have the "
+            "classes before them. For flat maps, give --spacing two numbers.",
+            place=place,
+            shape=shape,
+        )
+    return InputError(
+        "{place}: has the shape {shape}. One image's map is (height, width), and its scores are "
+        "(classes, height, width). For volumes, give --spacing three numbers.",
+        place=place,
+        shape=shape,
+    )
+
+
+def format_size(sides: Iterable[float]) -> str:
+    return "x".join(f"{side:g}" if isinstance(side, float) else str(side) for side in sides)
+
+
+def slabs(shape: tuple[int, ...]) -> Iterator[slice]:
+    """Cut the first axis of a map or a volume into parts that fit a cache."""
+    return strips((shape[0], math.prod(shape[1:])))
 
 
 def _decoded(pixels: Array, colours: Colours, place: str) -> Array:
@@ -203,14 +238,16 @@ def resize_nearest(labels: Array, shape: tuple[int, ...]) -> Array:
 def _without_channels(
     array: Any, place: str, colours: Colours, true_shape: tuple[int, ...] | None
 ) -> Any:
-    is_last = has_channels_last(array, colours)
+    shape, is_last = tuple(array.shape), has_channels_last(array, colours)
     if is_last and _is_colour(array):
-        require_map_size(tuple(array.shape[:2]), place)
+        require_map_size(shape[:2], place)
         return _decoded(to_numpy(array), colours, place)
-    if true_shape is not None:
-        is_last = _has_classes_last(tuple(array.shape), true_shape, is_last)
-    require_map_size(tuple(array.shape[:2] if is_last else array.shape[1:]), place)
-    axis = 2 if is_last else 0
+    if array.ndim == 4:
+        is_last = true_shape != shape[1:] and (true_shape == shape[:-1] or shape[-1] < shape[0])
+    elif true_shape is not None:
+        is_last = _has_classes_last(shape, true_shape, is_last)
+    require_map_size(shape[:-1] if is_last else shape[1:], place)
+    axis = array.ndim - 1 if is_last else 0
     if array.shape[axis] == 1:
         return array.squeeze(axis)
     if true_shape is not None and "float" in str(array.dtype) and array.shape[axis]:
@@ -218,12 +255,15 @@ def _without_channels(
     channels = to_numpy(array)
     if ((channels == 1).sum(axis) == 1).all() and ((channels == 0) | (channels == 1)).all():
         return _argmax(channels, axis, place)
+    hint = "" if true_shape is None else Message("Scores must be floats.")
+    if true_shape is None and channels.ndim == 3:
+        hint = Message("For volumes, give --spacing three numbers.")
     raise InputError(
-        "{place}: has the shape {shape}, but its channels are not one-hot. Give each image a map "
-        "of (height, width) class numbers. {hint}",
+        "{place}: has the shape {shape}, but its channels are not one-hot. Give a map of class "
+        "numbers. {hint}",
         place=place,
         shape=channels.shape,
-        hint="" if true_shape is None else Message("Scores must be floats."),
+        hint=hint,
     )
 
 
@@ -251,7 +291,7 @@ def _argmax(scores: Any, axis: int, place: str) -> Any:
         # NumPy's argmax would first copy the scores, with the classes last.
         scores, has_nan = np.moveaxis(scores, axis, 0), False
         classes = np.zeros(scores.shape[1:], np.min_scalar_type(len(scores)))
-        for rows in strips(classes.shape):
+        for rows in slabs(classes.shape):
             best = scores[:, rows].max(0)
             has_nan |= bool(np.isnan(best).any())
             for label in reversed(range(len(scores))):
@@ -279,15 +319,17 @@ def _whole_numbers(labels: Array, place: str, threshold: float) -> Array:
     if is_fraction.all():
         return _to_shades(labels, threshold)
     wrong = differs & ~is_fraction
-    y, x = np.unravel_index((wrong if wrong.any() else differs).argmax(), differs.shape)
+    index = np.unravel_index((wrong if wrong.any() else differs).argmax(), differs.shape)
+    y, x, *z = map(int, index)
     raise InputError(
-        "{place}: the pixel at x {x}, y {y} is {value:g}, but the map holds neither class numbers "
+        "{place}: {pixel} is {value:g}, but the map holds neither class numbers "
         "nor probabilities. If these are one class's logits, take their sigmoid. If the map was "
         "resized, resize it by nearest neighbour.",
         place=place,
-        x=x,
-        y=y,
-        value=labels[y, x],
+        pixel=Message("the voxel {index}", index=(y, x, *z))
+        if z
+        else Message("the pixel at x {x}, y {y}", x=x, y=y),
+        value=labels[index],
     )
 
 

@@ -23,7 +23,10 @@ IMAGE_MARKS = {
 }
 NPY_MARK = b"\x93NUMPY"
 
-_MAP_SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".gif", ".npy")
+NIFTI_SUFFIXES = (".nii", ".nii.gz")
+
+_MAP_SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".gif", ".npy", *NIFTI_SUFFIXES)
+_ARRAY_SUFFIX = re.compile(r"\.(npy|nii(\.gz)?)$", re.IGNORECASE)
 _JPEG_SUFFIXES = (".jpg", ".jpeg", ".jfif")
 _ANNOTATION_SUFFIXES = (".txt", ".xml", ".json", ".csv")
 _SHAPES = re.compile(
@@ -65,12 +68,12 @@ def maps_by_image(folder: Folder) -> dict[str, str]:
     # Another image beside a map is its photograph.
     pictured = set(map(_stem, files))
     others = (file for file in folder.names if not file.lower().endswith(_MAP_SUFFIXES))
-    files = sorted(
-        files + [one for one in others if is_image_name(one) and _stem(one) not in pictured]
-    )
+    files += [one for one in others if is_image_name(one) and _stem(one) not in pictured]
+    # Beside volumes, images are plots.
+    files = sorted(folder.with_suffix(*NIFTI_SUFFIXES) or files)
     if not files:
         raise no_maps_error(folder)
-    keys = image_keys(files)
+    keys = {file: without_array_suffix(key) for file, key in image_keys(files).items()}
     names = {file: _ROLE_SUFFIX.sub("", key) for file, key in keys.items()}
     uses = Counter(names.values())
     by_image: dict[str, str] = {}
@@ -88,6 +91,8 @@ def holds_shapes(folder: Folder) -> bool:
     """Whether these are polygons or a table. The images beside them are then photographs."""
     if folder.is_one_file:
         return not _is_map_file(folder.path)
+    if folder.with_suffix(*NIFTI_SUFFIXES):
+        return False
     notes = folder.with_suffix(*_ANNOTATION_SUFFIXES)
     stems = {Path(name).stem for name in notes}
     if not all(Path(name).stem in stems for name in folder.with_suffix(*_MAP_SUFFIXES)):
@@ -121,9 +126,16 @@ def image_name(file: str) -> str:
     >>> image_name("bonn_07_leftImg8bit.png"), image_name("a_mask.npy"), image_name("b.jpg")
     ('bonn_07', 'a', 'b.jpg')
     """
-    stem = without_extension(file).removesuffix(".npy")
-    name = _ROLE_SUFFIX.sub("", stem)
+    name = _ROLE_SUFFIX.sub("", without_array_suffix(without_extension(file)))
     return file if name == without_extension(file) else name
+
+
+def without_array_suffix(file: str) -> str:
+    return _ARRAY_SUFFIX.sub("", file)
+
+
+def is_nifti(file: str) -> bool:
+    return file.lower().endswith(NIFTI_SUFFIXES)
 
 
 def cityscapes_kind(file: str) -> str | None:
@@ -133,7 +145,7 @@ def cityscapes_kind(file: str) -> str | None:
 
 def no_maps_error(folder: Folder) -> InputError:
     return InputError(
-        "{path}: holds no label map (PNG, TIFF, BMP, GIF or .npy). Its files are: {files}.",
+        "{path}: holds no label map (PNG, TIFF, BMP, GIF, .npy or NIfTI). Its files are: {files}.",
         path=folder.path,
         files=format_some(folder.names),
     )
@@ -162,7 +174,7 @@ def _stem(file: str) -> str:
 def _is_map_file(path: Path) -> bool:
     """Tell by the suffix, or as for a pipe by the first bytes."""
     marks = (NPY_MARK, *(mark for marks in IMAGE_MARKS.values() for mark in marks))
-    has_suffix = is_image_name(path.name) or path.suffix.lower() == ".npy"
+    has_suffix = is_image_name(path.name) or path.name.lower().endswith(_MAP_SUFFIXES)
     return has_suffix or first_bytes(path).startswith(marks)
 
 
@@ -172,6 +184,8 @@ def _holds_maps(path: Path, encoding: str) -> bool:
     if folder.is_one_file:
         is_array = first_bytes(path).startswith(NPY_MARK)
         return map_npy(path).ndim > 2 if is_array else _is_map_file(path)
+    if folder.with_suffix(*NIFTI_SUFFIXES):
+        return True
     maps = sum(is_image_name(name) or name.lower().endswith(".npy") for name in folder.names)
     # Tools keep an image beside each file of objects, and Cityscapes three maps.
     return maps > 2 * len(folder.with_suffix(*_ANNOTATION_SUFFIXES))

@@ -20,7 +20,7 @@ from PIL import (
 from hitmiss.base.arrays import Array
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import Message
-from hitmiss.formats.segmentation.arrays import SHADES, WHITE, Picture, require_map_size
+from hitmiss.formats.segmentation.arrays import FAINT, SHADES, WHITE, Picture, require_map_size
 from hitmiss.formats.segmentation.files import IMAGE_MARKS, lossy_error
 
 # Called directly, the readers leave the limit on size to the caller.
@@ -37,8 +37,6 @@ _DAMAGE_ERRORS = (
 )
 _BITS_PER_SAMPLE, _PHOTOMETRIC, _WHITE_IS_ZERO = 258, 262, 0
 _STRETCH_OF_BITS = {"L;2": 85, "L;4": 17}
-_FAINT = 32
-"""A difference of grey that is hard to see."""
 _PILLOW_LIMIT = 1 << 26
 """Somewhat below that of Pillow."""
 _LIMIT_LOCK = threading.Lock()
@@ -74,7 +72,7 @@ def pixels_of_image(picture: Any, place: str) -> Picture:
         with _allowing_size(picture):
             pixels = np.asarray(picture)
     if picture.format in ("JPEG", "MPO") or "jpeg" in str(picture.info.get("compression")):
-        if pixels.ndim == 3 and np.ptp(pixels, axis=2).max() > _FAINT:
+        if pixels.ndim == 3 and np.ptp(pixels, axis=2).max() > FAINT:
             raise lossy_error(place)
         return Picture(np.asarray(picture.convert("L"), np.int32) + SHADES.start)
     is_grey_tiff = picture.format == "TIFF" and picture.mode in ("1", "L")
@@ -99,7 +97,7 @@ def _with_palette(indices: Array, picture: Any) -> Picture:
     greys = palette[:, 0]
     if (palette == greys[:, None]).all():
         inner = greys[(greys > 0) & (greys < WHITE)]
-        if picture.format == "GIF" or 0 < inner.max(initial=0) < _FAINT:
+        if picture.format == "GIF" or 0 < inner.max(initial=0) < FAINT:
             return Picture(np.append(greys, np.arange(len(greys), 256, dtype=np.uint8))[indices])
     return Picture(indices, tuple((palette @ [1 << 16, 1 << 8, 1]).tolist()))
 

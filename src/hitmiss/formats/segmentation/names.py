@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.language import option_name
 from hitmiss.base.names import normalize_name
@@ -46,6 +47,9 @@ class ClassNames(NamedTuple):
     names: dict[int, str]
     """By the value that a map holds for the class."""
     colours: dict[int, int]
+    regions: dict[str, list[Key]] | None = None
+    ignored: list[Key] | None = None
+    """Like the regions, only nnU-Net's dataset.json has it. The options take both over."""
 
 
 class _ColouredClass(NamedTuple):
@@ -57,8 +61,8 @@ class _ColouredClass(NamedTuple):
 def read_class_names(source: Any, encoding: str = "utf-8") -> ClassNames:
     """Read any list of names that the other tasks take, or one that gives each class a colour.
 
-    >>> read_class_names({"sky": (0, 0, 255), "road": "#000010"})
-    ClassNames(names={0: 'sky', 1: 'road'}, colours={255: 0, 16: 1})
+    >>> read_class_names({"sky": (0, 0, 255), "road": "#000010"})[:2]
+    ({0: 'sky', 1: 'road'}, {255: 0, 16: 1})
     """
     is_file = isinstance(source, str | os.PathLike)
     name = str(source) if is_file else option_name("names")

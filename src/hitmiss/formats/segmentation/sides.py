@@ -15,14 +15,16 @@ from hitmiss.formats.io.decoding import first_bytes, open_binary, read_bytes, re
 from hitmiss.formats.io.folders import Folder, open_folder
 from hitmiss.formats.io.npy_files import decode_npy, map_npy
 from hitmiss.formats.io.temporary import is_pipe
-from hitmiss.formats.segmentation.arrays import as_numbers, has_channels_last
+from hitmiss.formats.segmentation.arrays import as_numbers, has_channels_last, shape_error
 from hitmiss.formats.segmentation.files import (
     NPY_MARK,
     cityscapes_kind,
     holds_shapes,
+    is_nifti,
     maps_by_image,
     no_maps_error,
     open_label_maps,
+    without_array_suffix,
 )
 from hitmiss.formats.segmentation.names import Colours
 
@@ -53,6 +55,8 @@ class TruthFacts(NamedTuple):
     classes: Mapping[int, str] = {}
     """The names that came with the shapes, by the value that is drawn."""
     warnings: tuple[InputWarning, ...] = ()
+    has_dataset_json: bool = False
+    """Whether nnU-Net's file beside them has named the classes."""
 
 
 class Side(NamedTuple):
@@ -79,6 +83,8 @@ class SideReader:
     colours: Colours
     encoding: str
     opened: ExitStack
+    axes: int = 2
+    """How many one map has in an array. Only NIfTI shows by itself that it is a volume."""
     read_shapes: Callable[[Path], Side] | None = None
     """Reads a truth of polygons or run lengths, where there may be one."""
 
@@ -92,9 +98,9 @@ class SideReader:
             names = encode(list(given), title).decode().tolist()
             maps = [self._source(item, f"{title}[{name!r}]") for name, item in given.items()]
             return _with_facts(Side(title, maps, names))
-        if hasattr(given, "getbands"):
+        if hasattr(given, "getbands") or hasattr(given, "dataobj"):
             return Side(title, [self._source(given, title)], is_one_map=True)
-        if _lists_maps(given):
+        if _lists_maps(given, self.axes):
             sources = (self._source(item, f"{title}[{row}]") for row, item in enumerate(given))
             if isinstance(given, Iterator):
                 return Side(title, sources)
@@ -113,23 +119,20 @@ class SideReader:
             side = Side(str(path), [source], is_one_map=True)
             if path.suffix.lower() == ".npy" or first_bytes(path).startswith(NPY_MARK):
                 side = self._from_array(source.load, str(path), truth)
-            return side._replace(names=[path.stem]) if side.is_one_map else side
+            return (
+                side._replace(names=[without_array_suffix(path.stem)]) if side.is_one_map else side
+            )
         files = maps_by_image(folder)
         return Side(str(path), [_file(folder, file) for file in files.values()], list(files))
 
     def _from_array(self, load: Callable[[], Any], title: str, truth: Side | None) -> Side:
         array = load()
-        if not 2 <= array.ndim <= 4:
-            raise InputError(
-                "{place}: has the shape {shape}. Give label maps as (height, width) or (images, "
-                "height, width), and scores as (images, classes, height, width).",
-                place=title,
-                shape=tuple(array.shape),
-            )
+        if not 0 <= (more := array.ndim - self.axes) <= 2:
+            raise shape_error(title, tuple(array.shape), self.axes)
         if truth is None:
-            is_one_map = array.ndim == 2 or has_channels_last(array, self.colours)
+            is_one_map = more == 0 or has_channels_last(array, self.colours)
         else:
-            is_one_map = array.ndim == 2 or (array.ndim == 3 and truth.is_one_map)
+            is_one_map = more == 0 or (more == 1 and truth.is_one_map)
         if is_one_map:
             return Side(title, [MapSource(title, load)], is_one_map=True)
         rows = range(len(array))
@@ -148,6 +151,10 @@ class SideReader:
             from hitmiss.formats.segmentation.images import pixels_of_image
 
             return MapSource(place, partial(pixels_of_image, item, place))
+        if hasattr(item, "dataobj"):
+            from hitmiss.formats.segmentation.nifti import voxels_of_image
+
+            return MapSource(place, partial(voxels_of_image, item, place))
         return MapSource(place, partial(as_numbers, item, place))
 
 
@@ -176,13 +183,16 @@ def _lone_file(folder: Folder) -> MapSource:
 def _read_file(folder: Folder, name: str) -> Any:
     place, is_packed = folder.place(name), folder.unpacked is not None
     if not name.lower().endswith(".npy"):
-        # Arrays need no Pillow.
-        from hitmiss.formats.segmentation.images import decode_image
+        # Each reader loads its own library.
+        if is_nifti(name):
+            from hitmiss.formats.segmentation.nifti import decode_nifti as decode
+        else:
+            from hitmiss.formats.segmentation.images import decode_image as decode
 
-        if is_packed:
-            return decode_image(io.BytesIO(folder.data(name)), place)
-        with reading(place, folder.encoding), open_binary(folder.root / name) as file:
-            return decode_image(file, place)
+        with reading(place, folder.encoding):
+            file = io.BytesIO(folder.data(name)) if is_packed else open_binary(folder.root / name)
+            with file:
+                return decode(file, place)
     stored = decode_npy(folder.data(name), place) if is_packed else map_npy(folder.root / name)
     if stored.dtype.kind not in "biuf":
         raise InputError(
@@ -202,14 +212,14 @@ def _without_wrapper(output: Any) -> Any:
     return getattr(output, "logits", output)
 
 
-def _lists_maps(given: Any) -> bool:
-    """Whether this holds several maps. Lists of numbers that are two deep are one."""
+def _lists_maps(given: Any, axes: int) -> bool:
+    """Whether this holds several maps. Lists of numbers that are `axes` deep are one."""
     if hasattr(given, "shape") or isinstance(given, set) or not isinstance(given, Iterable):
         return getattr(given, "dtype", None) == "object" and given.ndim == 1
     if not isinstance(given, list | tuple) or not given:
         return True
     first = given[0]
     if isinstance(first, list | tuple):
-        return bool(first) and isinstance(first[0], Iterable)
+        return axes == 1 or (bool(first) and _lists_maps(first, axes - 1))
     is_array = hasattr(first, "ndim")
-    return first.ndim > 1 if is_array else not isinstance(first, int | float)
+    return first.ndim >= axes if is_array else not isinstance(first, int | float)
