@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -77,6 +78,9 @@ def test_random_cases_equal_a_plain_loop(runs):
         result = evaluate(truth, said.astype(np.int16), ignore_label=255, **options)
         assert_same_rows(rows_of(result), expected)
         assert accumulated(truth, said, ignore_label=255, **options).to_dict() == result.to_dict()
+        report = result.to_dict()
+        assert report["missed_structures"] == sum(not row[-1] for row in expected.values())
+        assert report["invented_structures"] == sum(not row[-2] for row in expected.values())
         by_class = [[row for key, row in expected.items() if key[1] == name] for name in structures]
         means = np.mean([np.mean(rows, axis=0) for rows in by_class if rows], axis=0)
         for key in ("dice", "hd95", "assd", "nsd"):
@@ -131,6 +135,15 @@ def test_a_missed_structure_never_improves_a_mean():
     expected = {"cases": 3, "missed": 0, "invented": 1, "dice_median": 1}
     expected |= {"dice": 2 / 3, "dice_sd": 3**-0.5}
     assert {key: invented["case_classes"][0][key] for key in expected} == pytest.approx(expected)
+
+
+def test_every_missed_structure_is_counted():
+    reports = (
+        evaluate(*sides, spacing=SPACING).to_dict() for sides in permutations([TRUTH, SAID * 0])
+    )
+    structures = sum(len(np.unique(case)) - 1 for case in TRUTH)
+    found = [(one["missed_structures"], one["invented_structures"]) for one in reports]
+    assert found == [(structures, 0), (0, structures)]
 
 
 def test_three_axes_are_flat_maps_without_a_spacing():

@@ -91,6 +91,12 @@ class Cases:
         order = np.argsort(self.structure, kind="stable")
         return np.split(self.figures[key][order], self._sum(None).cumsum())[:-1]
 
+    def grid(self, key: str) -> Floats:
+        """Give one figure by structure and case, with NaN where neither side has the structure."""
+        values = np.full((len(self.names), self.image.max(initial=-1) + 1), np.nan)
+        values[self.structure, self.image] = self.figures[key]
+        return values
+
     def case_table(self, images: list[Key]) -> Table:
         names = {"case": keys_at(images, self.image), "class": keys_at(self.names, self.structure)}
         return Table(names | self.figures)
@@ -100,8 +106,8 @@ class Cases:
         columns: dict[str, Array | list[Key]] = {
             "class": self.names,
             "cases": self._sum(None),
-            "missed": self._sum(self.figures["predicted_volume"] == 0).astype(int),
-            "invented": self._sum(self.figures["truth_volume"] == 0).astype(int),
+            "missed": self._sum((self.figures["predicted_volume"] == 0).astype(int)),
+            "invented": self._sum((self.figures["truth_volume"] == 0).astype(int)),
         }
         for key in ("dice", "iou", *SURFACE_FIGURES):
             spreads = np.reshape([_spread(values) for values in self.by_structure(key)], (-1, 3))

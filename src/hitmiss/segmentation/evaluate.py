@@ -253,5 +253,5 @@ def _with_sources(
             files=format_some(pictures.files, 3),
         )
         warnings += (warning,)
-    sources = sources._replace(picture_folder=pictures.path, picture_files=files)
+    sources = replace(sources, picture_folder=pictures.path, picture_files=files)
     return replace(result, _sources=sources, warnings=warnings)

@@ -1,28 +1,36 @@
 """A segmenter's examples for the page: the images of a cell, each with its maps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Ints, strips
+from hitmiss.base.arrays import Array, Ints
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import _
 from hitmiss.base.text import format_count, format_rate
+from hitmiss.formats.segmentation.arrays import Picture
 from hitmiss.metrics.rates import iou
 from hitmiss.report.views import CellMembers, Example, Examples, ImageView, Layer, Regions, Size
-from hitmiss.segmentation.classes import Classes, ClassLookup, PixelRules
+from hitmiss.segmentation.cases import Cases
+from hitmiss.segmentation.classes import Classes, PixelRules
 from hitmiss.segmentation.counts import ImageCells, count_pixels
 from hitmiss.segmentation.pairs import MapPair
+from hitmiss.segmentation.slices import Slices
 
 _MAX_COLOUR_CODE = 65_535
+_SLICE_SIZE = (512, 512)
+
+_Wanted: TypeAlias = Callable[[Array, Array], Array]
+"""Marks pixels by their true and predicted class."""
 
 
-class MapSources(NamedTuple):
+@dataclass(frozen=True)
+class MapSources:
     """What it takes to draw the images again."""
 
     pairs: Mapping[Key, MapPair]
@@ -30,21 +38,28 @@ class MapSources(NamedTuple):
     rules: PixelRules
     classes: Classes
     picture_folder: Path | None = None
-    picture_files: Mapping[Key, str] = {}
+    picture_files: Mapping[Key, str] = field(default_factory=dict)
+    _slices: dict[Key, Slices | None] = field(default_factory=dict)
 
-    def read(self, cells: ImageCells, image: int) -> tuple[Array, Array] | None:
+    def read(self, cells: ImageCells, image: int) -> tuple[Picture, Array] | None:
         """Read both maps as positions among the labels. None if their counts have changed."""
         try:
-            truth, predicted, _was_resized = self.pairs[cells.images[image]].read(self.rules)
+            truth, said, _was_fitted = self.pairs[cells.images[image]].pictures(self.rules)
         except InputError:
             return None
-        truth = _positions(truth, self.classes.truth, len(cells.labels))
-        predicted = _positions(predicted, self.classes.predicted, len(cells.labels))
-        counts = count_pixels(truth, predicted, "")
+        truth = truth._replace(pixels=self.classes.truth.of_map(truth.pixels))
+        predicted = self.classes.predicted.of_map(said.pixels)
+        counts = count_pixels(truth.pixels, predicted, "")
         rows = slice(*cells.image.searchsorted([image, image + 1]))
         before = cells.truth[rows], cells.predicted[rows], cells.pixels[rows]
         is_same = np.array_equal(counts[:, counts[0] < len(cells.labels)], before)
         return (truth, predicted) if is_same else None
+
+    def slices(self, cells: ImageCells, image: int) -> Slices | None:
+        if (key := cells.images[image]) not in self._slices:
+            maps, spacing = self.read(cells, image), cells.spacings[image].tolist()
+            self._slices[key] = maps and Slices(*maps, spacing, len(cells.labels))
+        return self._slices[key]
 
 
 class PixelExamples(Examples):
@@ -56,6 +71,7 @@ class PixelExamples(Examples):
     def __init__(self, cells: ImageCells, sources: MapSources | None) -> None:
         self._cells, self._sources = cells, sources
         self._painter = _Painter(cells, sources) if sources and sources.pairs else None
+        self._unit = _("voxels") if cells.are_volumes else _("pixels")
 
     def members(self, score: float | None, limit: int | None) -> CellMembers:
         cells = self._cells
@@ -64,23 +80,23 @@ class PixelExamples(Examples):
         return CellMembers(cells.truth, cells.predicted, keys, ranks, images, cells.pixels)
 
     def order(self) -> str:
-        return _("most pixels first")
+        return _("most voxels first") if self._cells.are_volumes else _("most pixels first")
 
     def describe(self, keys: Ints) -> Sequence[Example]:
         cells, examples = self._cells, []
         names = [*cells.labels, _("no class")]
         for row, share in zip(keys.tolist(), cells.shares_of_truth(keys).tolist(), strict=True):
-            image, cell = int(cells.image[row]), (int(cells.truth[row]), int(cells.predicted[row]))
+            cell = _InCell(int(cells.truth[row]), int(cells.predicted[row]))
             fields = {
-                _("pixels"): format_count(int(cells.pixels[row])),
+                self._unit: format_count(int(cells.pixels[row])),
                 _("share of the class"): format_rate(share),
             }
-            painter = self._painter
             title = _(
-                "This cell: {truth} → {predicted}", truth=names[cell[0]], predicted=names[cell[1]]
+                "This cell: {truth} → {predicted}",
+                truth=names[cell.row],
+                predicted=names[cell.column],
             )
-            last = None if painter is None else Layer(title, _Cell(painter, image, *cell))
-            examples.append(self._example(image, fields, last))
+            examples.append(self._example(int(cells.image[row]), fields, cell, title))
         return examples
 
     def of_regions(self, rows: Ints) -> list[Example]:
@@ -92,23 +108,48 @@ class PixelExamples(Examples):
             image, label = int(images[row]), int(labels[row])
             fields = {
                 _("class"): str(cells.labels[label]),
-                _("pixels"): format_count(int(counts.tp[row] + counts.fn[row])),
+                self._unit: format_count(int(counts.tp[row] + counts.fn[row])),
             }
-            example = self._example(image, fields, None)
+            # The truth alone chooses the slice, so that all models show the same.
+            example = self._example(image, fields, _InRow(label))
             examples.append(example._replace(reason=f"IoU {format_rate(overlap, 2)}"))
         return examples
 
-    def _example(self, image: int, fields: dict[str, str], last: Layer | None) -> Example:
-        key = self._cells.images[image]
+    def of_cases(self, cases: Cases, rows: Ints) -> list[Example]:
+        """Show some structures, each with its wrong pixels."""
+        examples = []
+        structures = self._sources.classes.structures if self._sources else {}
+        for row in rows.tolist():
+            name = cases.names[cases.structure[row]]
+            fields = {
+                _("class"): str(name),
+                "Dice": format_rate(cases.figures["dice"][row]),
+                "HD95": format_rate(cases.figures["hd95"][row], 2),
+            }
+            wrong = _IsWrong(tuple(structures.get(name, ())), len(self._cells.labels))
+            title = _("Errors of “{name}”", name=name)
+            examples.append(self._example(int(cases.image[row]), fields, wrong, title))
+        return examples
+
+    def _example(
+        self, image: int, fields: dict[str, str], wanted: _Wanted, title: str = ""
+    ) -> Example:
+        """With a `title`, the `wanted` pixels get a layer. A volume is cut where it has most."""
+        cells, painter, number = self._cells, self._painter, None
         if self._sources is None:
-            return Example(fields={_("image"): str(key), **fields})
-        if self._painter is None:
+            return Example(fields={_("image"): str(cells.images[image]), **fields})
+        if painter is None:
             return Example(image, fields=fields)
+        if cells.are_volumes and (slices := self._sources.slices(cells, image)):
+            number = slices.with_most(wanted)
+            fields = fields | {_("slice"): f"{number + 1} / {len(slices)}"}
+        at = image, number
         layers = [
-            Layer(_("Truth"), _TrueMap(self._painter, image)),
-            Layer(_("Prediction"), _PredictedMap(self._painter, image)),
+            Layer(_("Truth"), Drawing(at, partial(painter.classes, *at, 0))),
+            Layer(_("Prediction"), Drawing((painter, at), partial(painter.classes, *at, 1))),
+            Layer(title, Drawing((painter, at, wanted), partial(painter.highlight, *at, wanted))),
         ]
-        return Example(image, layers=[*layers, last] if last else layers, fields=fields)
+        return Example(image, layers=layers if title else layers[:2], fields=fields)
 
 
 class MapImages:
@@ -124,11 +165,14 @@ class MapImages:
         return len(self._cells.images)
 
     def __getitem__(self, index: int) -> ImageView:
-        key, (height, width) = self._cells.images[index], self._cells.sizes[index].tolist()
+        key = self._cells.images[index]
+        if self._cells.are_volumes:
+            return ImageView(key, "", _SLICE_SIZE)
+        height, width = self._cells.sizes[index].tolist()
         return ImageView(key, self._pictures.get(key, ""), (width, height))
 
     def extent(self) -> Size:
-        height, width = self._cells.sizes.max(axis=0).tolist()
+        height, width = self._cells.sizes.max(axis=0)[-2:].tolist()
         return width, height
 
 
@@ -136,6 +180,7 @@ class _Painter:
     """Draws an example's layers. They are asked for in turn, so the last maps are kept."""
 
     def __init__(self, cells: ImageCells, sources: MapSources) -> None:
+        self._cells, self._sources = cells, sources
         self._read = lru_cache(1)(partial(sources.read, cells))
         # Numbered classes keep their colours between models that predict different ones.
         are_numbers = all(
@@ -144,57 +189,64 @@ class _Painter:
         codes = list(map(int, cells.labels) if are_numbers else range(len(cells.labels)))
         self._names = dict(zip(codes, map(str, cells.labels), strict=True))
         self._codes = np.array([*codes, max(codes) + 1], np.min_scalar_type(max(codes) + 1))
+        if cells.are_volumes and 0 in sources.classes.truth.values:
+            # The scan shows through the background.
+            self._names.pop(int(self._codes[sources.classes.truth(np.array(0))]), None)
 
-    def classes(self, image: int, side: int) -> Regions:
+    def classes(self, image: int, number: int | None, side: int) -> Regions:
+        maps = self._maps(image, number)
+        return changed_notice() if maps is None else Regions(self._codes[maps[side]], self._names)
+
+    def highlight(self, image: int, number: int | None, wanted: _Wanted) -> Regions:
+        maps = self._maps(image, number)
+        return changed_notice() if maps is None else Regions(wanted(*maps))
+
+    def _maps(self, image: int, number: int | None) -> Array | tuple[Array, Array] | None:
+        if self._cells.are_volumes:
+            slices = self._sources.slices(self._cells, image)
+            return None if slices is None else slices[number or 0]
         maps = self._read(image)
-        return _changed_notice() if maps is None else Regions(self._codes[maps[side]], self._names)
-
-    def cell(self, image: int, row: int, column: int) -> Regions:
-        maps = self._read(image)
-        return (
-            _changed_notice() if maps is None else Regions((maps[0] == row) & (maps[1] == column))
-        )
+        return maps and (maps[0].pixels, maps[1])
 
 
-def _changed_notice() -> Regions:
+def changed_notice() -> Regions:
     text = _("The maps have changed or gone since they were evaluated.")
     return Regions(np.zeros((1, 1), np.uint8), {0: text})
 
 
 @dataclass(frozen=True)
-class _TrueMap:
-    """The truth's layer. It is equal for all models of a comparison, and so is shown once."""
+class Drawing:
+    """Draws a layer. Those with one key are shown once, as the truth is in a comparison."""
 
-    painter: _Painter = field(compare=False)
-    image: int
+    key: Hashable
+    draw: Callable[[], Regions] = field(compare=False)
 
     def __call__(self) -> Regions:
-        return self.painter.classes(self.image, 0)
+        return self.draw()
 
 
 @dataclass(frozen=True)
-class _PredictedMap:
-    painter: _Painter
-    image: int
-
-    def __call__(self) -> Regions:
-        return self.painter.classes(self.image, 1)
-
-
-@dataclass(frozen=True)
-class _Cell:
-    painter: _Painter
-    image: int
+class _InCell:
     row: int
     column: int
 
-    def __call__(self) -> Regions:
-        return self.painter.cell(self.image, self.row, self.column)
+    def __call__(self, truth: Array, predicted: Array) -> Array:
+        return np.asarray((truth == self.row) & (predicted == self.column))
 
 
-def _positions(labels: Array, lookup: ClassLookup, classes: int) -> Array:
-    positions = np.empty(labels.shape, np.min_scalar_type(classes))
-    of_bytes = lookup(np.arange(256)).astype(positions.dtype) if labels.dtype == np.uint8 else None
-    for rows in strips(labels.shape):
-        positions[rows] = lookup(labels[rows]) if of_bytes is None else of_bytes[labels[rows]]
-    return positions
+@dataclass(frozen=True)
+class _InRow:
+    row: int
+
+    def __call__(self, truth: Array, predicted: Array) -> Array:
+        return np.asarray(truth == self.row)
+
+
+@dataclass(frozen=True)
+class _IsWrong:
+    structure: tuple[int, ...]
+    no_class: int
+
+    def __call__(self, truth: Array, predicted: Array) -> Array:
+        differs = np.isin(truth, self.structure) != np.isin(predicted, self.structure)
+        return np.asarray(differs & (truth != self.no_class))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,7 +19,7 @@ from hitmiss.metrics import rates
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.resampling import ClassVerdictRule, Metric, Resampler
 from hitmiss.report.table import Table
-from hitmiss.report.views import Bars, Example, ModelView
+from hitmiss.report.views import Bars, Example, ExampleList, ModelView, Section
 from hitmiss.results.itemized import ImageResult
 from hitmiss.results.views import TaskViews
 from hitmiss.segmentation.cases import Cases
@@ -302,11 +302,21 @@ class SegmentationResult(ImageResult):
     def _model_view(self, views: TaskViews) -> ModelView:
         assert isinstance(views, SegmentationViews)
         model, overlaps = super()._model_view(views), self.per_class()["iou"]
-        return model._replace(
-            examples=PixelExamples(self._cells, self._sources),
-            bars={"iou": lambda: Bars(_("IoU per class"), "IoU", self.labels, overlaps, True)},
-            sections=lambda: [
-                *views.best_threshold_section(),
-                views.worst_images_section(self._worst_images()),
-            ],
-        )
+        examples, cases = PixelExamples(self._cells, self._sources), self._cases
+        bars = {"iou": lambda: Bars(_("IoU per class"), "IoU", self.labels, overlaps, True)}
+        if cases is not None and len(cases.image):
+            bars |= {f"case_{key}": partial(views.box_plot, cases, key) for key in ("dice", "hd95")}
+
+        def sections() -> Iterator[Section]:
+            yield from views.best_threshold_section()
+            if cases is not None:
+                rows, caption = cases.worst(), _("Look at them, lowest Dice first")
+                listed = ExampleList(
+                    "cases", caption, len(rows), lambda part: examples.of_cases(cases, rows[part])
+                )
+                yield views.cases_section("cases")
+                yield views.worst_cases_section(listed)
+            if not self._cells.are_volumes:
+                yield views.worst_images_section(self._worst_images())
+
+        return model._replace(examples=examples, bars=bars, sections=lambda: list(sections()))

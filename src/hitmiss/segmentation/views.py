@@ -6,9 +6,9 @@ from typing import Any
 
 from hitmiss.base.language import N_, Message, _, ngettext, phrases, sentences
 from hitmiss.base.text import format_count, format_rate
-from hitmiss.report.views import Block, Figures, MatrixView, Section, Term, TextTable, Tile
+from hitmiss.report.views import Bars, Block, Figures, MatrixView, Section, Term, TextTable, Tile
 from hitmiss.results.views import TaskViews, as_terms, rates_there
-from hitmiss.segmentation.cases import MAIN_FIGURES
+from hitmiss.segmentation.cases import MAIN_FIGURES, Cases
 from hitmiss.segmentation.options import SegmentationOptions
 
 _TERMS = {
@@ -200,10 +200,11 @@ class SegmentationViews(TaskViews):
 
     def mistake_sentences(self) -> dict[str, str]:
         of_voxels = {
-            "missed": _("“{name}” gets no class in {amount} of {total} voxels."),
-            "confused": _("“{name}” is taken for “{other}” in {amount} of {total} voxels."),
+            "missed": N_("“{name}” gets no class in {amount} of {total} voxels."),
+            "confused": N_("“{name}” is taken for “{other}” in {amount} of {total} voxels."),
         }
-        return super().mistake_sentences() | (of_voxels if self._of_volumes else {})
+        own = {key: _(text) for key, text in of_voxels.items() if self._of_volumes}
+        return super().mistake_sentences() | own
 
     def average_metrics(self, average: str) -> Mapping[str, float | None]:
         return {key: self.summary[name] for key, name in _AVERAGES.get(average, {}).items()}
@@ -273,7 +274,7 @@ class SegmentationViews(TaskViews):
         ]
         return Section(key, _("Case by case"), blocks)
 
-    def worst_cases_section(self) -> Section:
+    def worst_cases_section(self, *pictures: Block) -> Section:
         keys = ("dice", "hd95", "nsd", "truth_volume", "predicted_volume")
         rows = [
             [row["case"], row["class"], *(_case_text(key, row[key]) for key in keys)]
@@ -283,15 +284,25 @@ class SegmentationViews(TaskViews):
         unit = "ml" if self._of_volumes else "mm²" if self.settings["unit"] == "mm" else _("pixels")
         remark = _("lowest Dice first; sizes in {unit}", unit=unit)
         table = TextTable(list(map(self.title_of, header)), rows, names=2)
-        return Section("worst_cases", _("Worst cases"), [table], remark)
+        return Section("worst_cases", _("Worst cases"), [*pictures, table], remark)
+
+    def box_plot(self, cases: Cases, key: str) -> Bars:
+        measure = self.title_of(key) + f" ({self._unit})" * (key in _DISTANCES)
+        title = _("{metric} of each case", metric=self.title_of(key))
+        return Bars(title, measure, cases.names, cases.grid(key), per_class=key not in _DISTANCES)
+
+    @property
+    def _unit(self) -> str:
+        return "mm" if self.settings["unit"] == "mm" else "px"
 
     def _case_tiles(self) -> Iterator[Tile]:
         classes = sum(row["cases"] > 0 for row in self.document["case_classes"])
         note = ngettext("mean of {count:,} class", "mean of {count:,} classes", classes)
-        unit = " mm" if self.settings["unit"] == "mm" else " px"
         for key in MAIN_FIGURES:
             value = self.summary[f"case_{key}"]
-            text = _case_text(key, value) + unit * (key in _DISTANCES and value is not None)
+            text = _case_text(key, value) + f" {self._unit}" * (
+                key in _DISTANCES and value is not None
+            )
             yield Tile(self.title_of(f"case_{key}"), text, note)
 
     def _sizes(self) -> list[str]:

@@ -19,6 +19,7 @@ from hitmiss.report.plots.charts import (
     Series,
     draw_against_score,
     draw_bars,
+    draw_boxes,
     draw_curves,
     draw_differences,
     draw_matrix,
@@ -215,7 +216,9 @@ def _class_name(curve: CurveView) -> object:
 
 
 def _bars(models: Models, kind: str, canvas: Canvas) -> Axes:
-    return draw_bars(canvas, {name: model.bars[kind]() for name, model in models.items()})
+    bars = {name: model.bars[kind]() for name, model in models.items()}
+    has_rows = next(iter(bars.values())).values.ndim == 2
+    return (draw_boxes if has_rows else draw_bars)(canvas, bars)
 
 
 def _reliability(models: Mapping[str, Reliability], canvas: Canvas) -> Axes:

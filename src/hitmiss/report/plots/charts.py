@@ -182,6 +182,41 @@ def draw_bars(canvas: Canvas, models: Mapping[str, Bars]) -> Axes:
     return ax
 
 
+def draw_boxes(canvas: Canvas, models: Mapping[str, Bars]) -> Axes:
+    """Draw a box plot for each name, whose row of values may have gaps."""
+    first = next(iter(models.values()))
+    by_name = [
+        {name: row[~np.isnan(row)] for name, row in zip(bars.names, bars.values, strict=True)}
+        for bars in models.values()
+    ]
+    names = list(dict.fromkeys(name for rows in by_name for name in rows if len(rows[name])))
+    means = [
+        [rows[name].mean() if len(rows.get(name, ())) else np.nan for name in names]
+        for rows in by_name
+    ]
+    # Of rates the lowest are the weakest, and of distances the highest.
+    shown, left_out = _weakest(np.array(means) * (1 if first.per_class else -1), canvas.max_classes)
+    names = [names[index] for index in shown]
+    ax = _horizontal_chart(canvas, names, first.measure, len(models))
+    for index, (model, offset) in enumerate(zip(models, _offsets(len(models)), strict=True)):
+        rows = [by_name[index].get(name, np.empty(0)) for name in names]
+        y, style = np.arange(len(rows)) + offset, bar_style(index)
+        filled = [row if len(row) else [np.nan] for row in rows]
+        ends = np.array([np.percentile(row, (0, 25, 50, 75, 100)) for row in filled]).T
+        height, label = 0.6 / len(models), canvas.fonts.name(model)
+        ax.hlines(y, ends[0], ends[4], style["color"], linewidth=0.8)
+        ax.barh(y, ends[3] - ends[1], height, ends[1], alpha=0.35, label=label, **style)
+        ax.vlines(ends[2], y - height / 2, y + height / 2, "black", gid="medians", zorder=4)
+        dots = np.concatenate(rows), y.repeat(list(map(len, rows)))
+        ax.scatter(*dots, 9, style["color"], linewidths=0, gid="cases", zorder=3)
+    ax.set_xlim(*np.multiply(_UNIT_RANGE, 1 if first.per_class else ax.dataLim.x1 or 1))
+    key = _("A dot is a case. A box holds the middle half, and its black line is the median.")
+    canvas.title(ax, first.title, key, left_out)
+    if len(models) > 1:
+        canvas.legend(ax, beside=True)
+    return ax
+
+
 def draw_differences(canvas: Canvas, differences: Differences) -> Axes:
     models = differences.by_model
     metrics = list(dict.fromkeys(metric for intervals in models.values() for metric in intervals))
