@@ -77,7 +77,7 @@ class SegmentationAccumulator(Accumulator):
         require_one_kind(first + images, lambda row: f"targets[{row - len(first)}]")
         keys: list[Any] = [None if truth.names is None else image.key for image in images]
         self._store.add(
-            zip(keys if ids is None else _checked_ids(ids, len(images)), images, strict=True)
+            zip(keys if ids is None else checked_ids(ids, len(images)), images, strict=True)
         )
 
     def compute(self) -> SegmentationResult:
@@ -132,7 +132,7 @@ class SegmentationAccumulator(Accumulator):
         self._store.add(zip(state["ids"], images, strict=True), state.get("disputed", ()))
 
 
-def _checked_ids(ids: Any, images: int) -> list[Any]:
+def checked_ids(ids: Any, images: int) -> list[Any]:
     keys: list[Any] = encode(ids if np.ndim(ids) else [ids], "ids").decode().tolist()
     if len(keys) != images:
         raise InputError(

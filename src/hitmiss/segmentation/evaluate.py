@@ -11,6 +11,7 @@ from warnings import catch_warnings, filterwarnings
 import numpy as np
 
 from hitmiss.base.arrays import Ints
+from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, InputWarning, format_some
 from hitmiss.base.language import Message
 from hitmiss.base.progress import shows_progress, track
@@ -243,15 +244,22 @@ def _with_sources(
     """Let reports draw the maps, each over the picture of its name or else of its position."""
     if pictures is None:
         return replace(result, _sources=sources)
-    files, warnings = pictures.find(result.images, image_name), result.warnings
-    if not files:
-        warning = InputWarning(
-            "images-not-found",
-            "{folder} holds no picture named like a map, such as {names}. Its images are: {files}.",
-            folder=pictures.name,
-            names=format_some(result.images, 3),
-            files=format_some(pictures.files, 3),
-        )
-        warnings += (warning,)
+    files, warnings = find_pictures(pictures, result.images)
     sources = replace(sources, picture_folder=pictures.path, picture_files=files)
-    return replace(result, _sources=sources, warnings=warnings)
+    return replace(result, _sources=sources, warnings=(*result.warnings, *warnings))
+
+
+def find_pictures(
+    pictures: PictureFolder, images: list[Key]
+) -> tuple[dict[Key, str], tuple[InputWarning, ...]]:
+    """Give each image its picture's file, and warn if none has one."""
+    if files := pictures.find(images, image_name):
+        return files, ()
+    warning = InputWarning(
+        "images-not-found",
+        "{folder} holds no picture named like a map, such as {names}. Its images are: {files}.",
+        folder=pictures.name,
+        names=format_some(images, 3),
+        files=format_some(pictures.files, 3),
+    )
+    return files, (warning,)

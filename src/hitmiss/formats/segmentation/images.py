@@ -44,6 +44,30 @@ _LIMIT_LOCK = threading.Lock()
 
 def decode_image(file: IO[bytes], place: str) -> Picture:
     """Read an image file. One that is too large is refused by its header alone."""
+    picture = _open_checked(file, place)
+    if picture.format == "BMP" and picture.mode in ("1", "L"):
+        with _decoding(place):
+            file.seek(0)
+            return Picture(_indices_of_grey_bmp(bytearray(file.read())))
+    return pixels_of_image(picture, place)
+
+
+def decode_ids(file: IO[bytes], place: str) -> Array:
+    """Read a map of segment ids: red + 256 green + 65536 blue, or else the grey values."""
+    picture = _open_checked(file, place)
+    if picture.format == "JPEG":
+        raise lossy_error(place)
+    if picture.mode not in ("RGB", "RGBA", "P"):
+        pixels = pixels_of_image(picture, place).pixels
+        return pixels[..., 0] if pixels.ndim == 3 else pixels
+    with _decoding(place):
+        _require_one_plain_map(picture, place)
+        picture = picture if picture.mode == "RGB" else picture.convert("RGBA")
+        packed = picture.tobytes("raw", "RGBX" if picture.mode == "RGB" else "RGBA")
+    return np.frombuffer(packed, "<i4").reshape(picture.size[::-1]) & 0xFFFFFF
+
+
+def _open_checked(file: IO[bytes], place: str) -> Any:
     start = file.read(4)
     kind = next((kind for kind, marks in IMAGE_MARKS.items() if start.startswith(marks)), None)
     if kind is None:
@@ -57,10 +81,7 @@ def decode_image(file: IO[bytes], place: str) -> Picture:
         # Decoding alone would pass over a wrong checksum, and give wrong labels.
         header.verify()
         file.seek(0)
-        if kind == "BMP" and header.mode in ("1", "L"):
-            return Picture(_indices_of_grey_bmp(bytearray(file.read())))
-        picture = _READERS[kind](file)
-    return pixels_of_image(picture, place)
+        return _READERS[kind](file)
 
 
 def pixels_of_image(picture: Any, place: str) -> Picture:
