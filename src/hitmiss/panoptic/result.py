@@ -236,8 +236,8 @@ class PanopticResult(ImageResult):
 
     def _truth_items(self) -> tuple[Table, Flags]:
         rows, table = np.flatnonzero(self._outcomes.truth < len(self.labels)), self.outcomes()
-        keys = ("image", "file_name", "truth", "truth_id", "pixels")
-        return Table({key: table[key][rows] for key in keys}), self._kinds[rows] == 0
+        items = {key: table[key] for key in ("image", "file_name", "truth", "pixels")}
+        return Table(items | {"truth_id": self._outcomes.truth_id})[rows], self._kinds[rows] == 0
 
     def _truth_examples(self, rows: Ints) -> list[Example]:
         return list(self._examples.describe(rows))
