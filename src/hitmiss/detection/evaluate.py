@@ -108,7 +108,7 @@ def prepare_sources(
     from hitmiss.detection.federated import protocol_of_truth
     from hitmiss.detection.prepare import prepare_scene
 
-    options = replace(options, geometry=geometry)
+    options = replace(options, geometry=options.geometry or geometry)
     if options.protocol is None and (name := protocol_of_truth(true, geometry)):
         options, decided = replace(options, protocol=name), decided | {"protocol": name}
     scene = prepare_scene(true, predicted, options.rules(), options, diagnoses=diagnoses)

@@ -17,7 +17,7 @@ from hitmiss.formats.detection.columns import ReadOptions
 from hitmiss.formats.detection.images import parse_size
 from hitmiss.formats.origin import Fields, PathLike
 from hitmiss.geometry.building import GEOMETRY_OF_READING
-from hitmiss.geometry.shapes import GEOMETRIES
+from hitmiss.geometry.shapes import GEOMETRIES, read_geometry
 from hitmiss.inputs.images import read_subset
 from hitmiss.inputs.options import (
     FILE,
@@ -151,10 +151,10 @@ class ObjectOptions(ReadingOptions):
 
     @property
     def chosen_geometry(self) -> str | None:
-        """The geometry that the user has named, or that a side's layout applies to alone."""
+        """That of the input: what the user's needs, or what a side's layout applies to alone."""
         layouts = (getattr(self, f"{side}_boxes", None) for side in ("truth", "pred"))
         own = (GEOMETRY_OF_READING[each] for each in layouts if each in tuple(GEOMETRY_OF_READING))
-        return next(own, None) if self.geometry is None else self.geometry
+        return next(own, None) if self.geometry is None else read_geometry(self.geometry)
 
     def for_side(self, side: Literal["truth", "pred"], geometry: str) -> ReadOptions:
         """Give what one side's reader needs. Its own options start with the side's name."""
@@ -326,7 +326,7 @@ class ScoringOptions(ObjectOptions, TaskOptions):
 
     def rules(self) -> Protocol:
         """Give the protocol, with what these options change in it."""
-        standard = find_protocol(self.protocol, self.chosen_geometry)
+        standard = find_protocol(self.protocol, self.geometry or self.chosen_geometry)
         is_usual = self.max_detections == "auto"
         cap = standard.max_detections if self.max_detections == "auto" else self.max_detections
         if self.size_ranges is not None and not standard.named_sizes:

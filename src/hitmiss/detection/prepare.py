@@ -36,10 +36,10 @@ from hitmiss.detection.image_sizes import ImageFacts, in_same_units
 from hitmiss.detection.options import DetectionOptions, ScoringOptions
 from hitmiss.detection.protocols import Protocol
 from hitmiss.detection.regions import apply_regions
-from hitmiss.detection.scene import Objects, Predictions, Scene, Truths
+from hitmiss.detection.scene import LabelSources, Objects, Predictions, Scene, Truths
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.geometry.building import choose_shapes, fill_outlines
-from hitmiss.geometry.shapes import GEOMETRIES, Shapes, shapes_class
+from hitmiss.geometry.shapes import GEOMETRIES, Shapes, read_geometry, shapes_class
 from hitmiss.metrics.calibration import are_probabilities
 
 
@@ -75,7 +75,8 @@ def prepare_scene(
     table = class_table(scene.labels, named, options)
     mix_ups = diagnose(scene, truth, predictions, table, options) if diagnoses else ()
     warnings = (*swap_warnings, *mix_ups, *scene.warnings)
-    return filter_classes(apply_regions(replace(scene, warnings=warnings), truth), table)
+    scene = filter_classes(apply_regions(replace(scene, warnings=warnings), truth), table)
+    return _on_basis(scene, rules.geometry) if GEOMETRIES[rules.geometry].basis else scene
 
 
 def in_geometry(
@@ -122,6 +123,7 @@ def join_sides(truth: ObjectColumns, predictions: ObjectColumns, options: Scorin
         truths=_truths(true, truth),
         predictions=_predictions(predicted, predictions),
         labels=classes.labels,
+        label_sources=LabelSources(truth.origin, truth.ids),
         image_labels=checked_classes(truth, images, classes.of_truth),
         frequencies=class_frequencies(truth, classes.of_truth, len(classes.labels)),
         images=tuple(images),
@@ -144,7 +146,17 @@ def join_sides(truth: ObjectColumns, predictions: ObjectColumns, options: Scorin
     return scene.with_decisions({key: value for key, value in decided.items() if value})
 
 
-def _with_scored_shapes(side: ObjectColumns, geometry: str) -> ObjectColumns:
+def _on_basis(scene: Scene, geometry: str) -> Scene:
+    """Let a geometry take over the truth. That comes last, since a mix-up shows best before."""
+    images = (scene.images[index] for index in np.unique(scene.truths.image).tolist())
+    unsized = [image for image in images if image not in scene.sizes]
+    shapes = shapes_class(geometry).on_basis(scene.truths.shapes, unsized)
+    settings = {**scene.settings, **shapes.settings()}
+    return replace(scene, truths=replace(scene.truths, shapes=shapes), settings=settings)
+
+
+def _with_scored_shapes(side: ObjectColumns, scored: str) -> ObjectColumns:
+    geometry = read_geometry(scored)
     held, origin, is_file = (side.shapes, *side.more_shapes), side.origin, not side.facts.is_arrays
     # Nothing stands in for shapes that the source has, and that were not read.
     sources = {geometry, *(shapes_class(geometry).source_geometries if is_file else ())}
@@ -160,7 +172,7 @@ def _with_scored_shapes(side: ObjectColumns, geometry: str) -> ObjectColumns:
             "that holds them, or --geometry=box. {hint}",
             name=origin.name,
             shapes=GEOMETRIES[geometry].title,
-            geometry=geometry,
+            geometry=scored,
             hint=hint if is_file and is_library else "",
         )
     shapes, warning = fill_outlines(shapes, held, origin.name, origin.place)
@@ -178,6 +190,7 @@ def _truths(true: Objects, truth: ObjectColumns) -> Truths:
         difficult if truth.difficult is None else difficult | truth.difficult,
         unmarked if truth.ignore is None else truth.ignore,
         unmarked if truth.is_copy is None else truth.is_copy,
+        np.arange(len(true)),
     )
 
 

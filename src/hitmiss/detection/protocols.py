@@ -44,7 +44,7 @@ class Protocol:
     name: str
     geometry: str = DEFAULT_GEOMETRY
     """The one that is scored. The user's option sets it."""
-    geometries: tuple[str, ...] = ("box", "mask", "rotated")
+    geometries: tuple[str, ...] = ("box", "mask", "boundary", "rotated")
     """Those that it can score."""
     iou: float = 0.5
     """The threshold behind the matrix, the counts and the curves. The user's option sets it."""
@@ -207,7 +207,7 @@ DOTA_TASK_2 = replace(DOTA, geometry="box", geometries=("box",), inclusive_pixel
 LVIS = replace(
     COCO,
     name="lvis",
-    geometries=("box", "mask"),
+    geometries=("box", "mask", "boundary"),
     crowds="ordinary",
     honours_ignore=True,
     max_detections=300,

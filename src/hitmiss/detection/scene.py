@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from hitmiss.base.arrays import Flags, Floats, Ints
+from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputWarning
+from hitmiss.formats.origin import Origin
 from hitmiss.geometry.search import overlapping_pairs
 from hitmiss.geometry.shapes import Pairs, Search, Shapes
 from hitmiss.inputs.classes import class_spellings
@@ -52,6 +53,8 @@ class Truths(Objects):
     difficult: Flags
     ignore: Flags
     is_copy: Flags
+    source_row: Ints
+    """What `LabelSources` takes. It stays the same however the scene is cut."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +78,19 @@ class LeftOut(NamedTuple):
 
     over_cap: Ints
     dropped: Ints
+
+
+class LabelSources(NamedTuple):
+    """Where the labels of the true objects stand in the input."""
+
+    origin: Origin
+    ids: Array | None
+
+    def of(self, source_row: int) -> tuple[str, Key | None]:
+        """Give the file with the line or record, and the annotation's id if it has one."""
+        return self.origin.place(source_row), None if self.ids is None else self.ids.item(
+            source_row
+        )
 
 
 class TruthClasses(NamedTuple):
@@ -106,6 +122,7 @@ class Scene:
     settings: Mapping[str, Any] = field(default_factory=dict)
     """How the input was read, for the report."""
     warnings: tuple[InputWarning, ...] = ()
+    label_sources: LabelSources | None = None
     truth_classes: TruthClasses | None = None
     image_labels: CheckedClasses | None = None
     frequencies: tuple[str, ...] = ()

@@ -370,6 +370,10 @@ class Masks(Shapes):
         edges = renumbered(edges, np.zeros(len(self), np.int64))
         return rle_from_edges(united(edges).ravel(), *checked_size(*size))
 
+    def refined(self, iou: Floats, sides: Sequence[tuple[Runs, Ints]], sizes: Ints) -> Floats:
+        """Let true masks lower some pairs' IoU. Each side has runs, and each pair's mask there."""
+        return iou
+
     def _measure(self, truths: Self, search: Search, block: tuple[Ints, Ints]) -> Pairs:
         """Measure a block. Areas and bounds rule most pairs out, each before a dearer step."""
         rows, truth_rows = block
@@ -390,6 +394,10 @@ class Masks(Shapes):
         kept, mask, area = kept[meeting], mask[meeting], area[meeting]
         shared = found.shared_areas(mask, true, truth[kept]) if len(kept) else np.zeros(0)
         iou = iou_from_areas(shared, area, true_area[kept], regions[kept])
+        close = np.flatnonzero((iou >= search.min_iou) & ~regions[kept])
+        if len(close):
+            sides = (found, mask[close]), (true, truth[kept[close]])
+            iou[close] = truths.refined(iou[close], sides, self.sizes[rows[kept[close]]])
         return Pairs(rows[kept], truth_rows[kept], iou)
 
     def _excess_edges(self) -> Ints:

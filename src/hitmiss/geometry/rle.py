@@ -31,6 +31,12 @@ class Runs(NamedTuple):
     """(runs, 2): where each run starts, and where it has ended. They rise throughout."""
     first: Ints
 
+    def take(self, masks: Ints) -> "Runs":
+        """Give the runs of these masks, which are numbered anew from 0."""
+        counts = np.diff(self.first)[masks]
+        edges = self._as_masks(masks, np.arange(len(masks)), counts)
+        return Runs(edges.reshape(-1, 2), running_total(counts))
+
     def areas(self) -> Ints:
         return np.diff(running_total(self.edges[:, 1] - self.edges[:, 0])[self.first])
 
@@ -60,11 +66,16 @@ class Runs(NamedTuple):
         each run of this one.
         """
         counts = np.diff(self.first)[masks]
-        edges = self.edges.take(concatenated_ranges(self.first[masks], counts), axis=0).ravel()
-        edges += np.repeat((other_masks - masks) << POSITION_BITS, 2 * counts)
+        edges = self._as_masks(masks, other_masks, counts)
         before = running_total(others.edges[:, 1] - others.edges[:, 0]).astype(np.float64)
         area = np.interp(edges, others.edges.ravel(), np.repeat(before, 2)[1:-1])
         return np.add.reduceat(area[1::2] - area[::2], running_total(counts)[:-1])
+
+    def _as_masks(self, masks: Ints, numbers: Ints, counts: Ints) -> Ints:
+        """Lay the edges of some masks end to end, under other numbers."""
+        edges = self.edges.take(concatenated_ranges(self.first[masks], counts), axis=0).ravel()
+        edges += np.repeat((numbers - masks) << POSITION_BITS, 2 * counts)
+        return edges
 
 
 class Counts(NamedTuple):

@@ -34,6 +34,8 @@ class Geometry(NamedTuple):
     """The options that apply to it alone, which `Shapes.configured` takes."""
     readings: tuple[str, ...] = ()
     """Layouts of the shapes in its `field`, which leave any boxes as they are."""
+    basis: str = ""
+    """The geometry whose shapes it measures in another way. Input is read and kept as that."""
 
 
 THOUSANDTHS = "-1000"
@@ -61,6 +63,7 @@ GEOMETRIES = {
         options=("sigmas",),
         readings=("openpose",),
     ),
+    "boundary": Geometry("boundaries.Boundaries", Message("mask boundaries"), basis="mask"),
 }
 DEFAULT_GEOMETRY = "box"
 """Shapes of every geometry can be scored as this one."""
@@ -230,6 +233,11 @@ class Shapes(ABC):
     ) -> tuple[Self, tuple[InputWarning, ...]]:
         """Apply the geometry's own options to these true shapes. `places` are both sides'."""
         return self, ()
+
+    @classmethod
+    def on_basis(cls, shapes: "Shapes", unsized: Sequence[object]) -> Self:
+        """Take over the true shapes of the geometry's `basis`. `unsized` images have no size."""
+        raise NotImplementedError
 
     def true_areas(self) -> Floats:
         """Do what `areas` does, for the truth."""
@@ -410,6 +418,13 @@ def shapes_class(geometry: str) -> type[Shapes]:
     module, name = GEOMETRIES[geometry].home.split(".")
     loaded: type[Shapes] = getattr(import_module(f"hitmiss.geometry.{module}"), name)
     return loaded
+
+
+def read_geometry(geometry: str) -> str:
+    """Give the geometry in which input is read, to be scored in this one."""
+    return (
+        next((each.basis for name, each in GEOMETRIES.items() if name == geometry), "") or geometry
+    )
 
 
 def is_normalized(layout: str) -> bool:

@@ -149,6 +149,7 @@ def read_document(
     columns = replace(
         columns,
         images=_with_listed(columns.images, [image.id for image in images], origin),
+        ids=annotations["ids"],
         iscrowd=annotations["crowds"],
         area=annotations["areas"].astype(np.float64, copy=False),
         ignore=annotations["ignore"] if annotations["ignore"].any() else None,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from hitmiss.base.arrays import Flags, Floats, Ints
+from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.categorical import Categorical, Key
 from hitmiss.base.errors import InputWarning
 from hitmiss.base.language import N_, Message, option, option_name
@@ -22,7 +22,16 @@ GIVEN_NAMES = "--names"
 ONLY_CLASS = "object"
 """That of a source which names none."""
 
-_OPTIONAL_COLUMNS = ("scores", "iscrowd", "difficult", "ignore", "is_copy", "area", "result_area")
+_OPTIONAL_COLUMNS = (
+    "scores",
+    "iscrowd",
+    "difficult",
+    "ignore",
+    "is_copy",
+    "area",
+    "result_area",
+    "ids",
+)
 
 
 class SourceFacts(NamedTuple):
@@ -150,6 +159,8 @@ class ObjectColumns:
     """Whether the user has said how the shapes are written."""
     padded_aspect: float | None = None
     """Width over height of a frame, if the shapes may be in 0-1 of that and not of their image."""
+    ids: Array | None = None
+    """Each annotation's id, where the format has them. None in a row that lacks one."""
     scores: Floats | None = None
     iscrowd: Flags | None = None
     difficult: Flags | None = None
