@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCHMARKS ?= detection
 
-.PHONY: demo test test-all lint site bench
+.PHONY: demo test test-all test-windows lint site bench
 
 demo: .venv/has-core
 	$(BIN)/hitmiss detection examples/truth.json examples/predictions.json \
@@ -13,6 +13,9 @@ test: SELECTION := -m "not slow"
 test test-all: .venv/has-test
 	$(BIN)/python -m compileall -q src
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --dist worksteal $(SELECTION)
+
+test-windows:
+	PYTHON=$(PYTHON) tests/windows/run
 
 lint: .venv/has-lint node_modules
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@
 
 import io
 import math
+import os
 import signal
 import sys
 import threading
@@ -34,20 +35,30 @@ def main(arguments: list[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         # A console that cannot show a class name must not end the run.
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(encoding=_encoding_for(stream), errors="backslashreplace")
     with in_language(lang := _language_in(arguments)):
         try:
             with _stopping_on_signals():
                 from hitmiss.cli.commands import run
+                from hitmiss.cli.wildcards import expanded
 
                 if lang is not None:
                     require_choice("--lang", lang, LANGUAGES)
-                return run(arguments)
+                return run(expanded(arguments))
         except _Stopped as stopped:
             return stopped.status
         except InputError as error:
             print(printable(_("error: {message}", message=error.message)), file=sys.stderr)
             return 2
+
+
+def _encoding_for(stream: io.TextIOWrapper) -> str:
+    """UTF-8 for a file or a pipe, where the system's own encoding has no Chinese.
+
+    Where it has, as on Chinese Windows, it stays: PowerShell and `more` read a pipe in it.
+    """
+    is_chosen = stream.isatty() or os.environ.get("PYTHONIOENCODING")
+    return stream.encoding if is_chosen or "汉".encode(stream.encoding, "ignore") else "utf-8"
 
 
 def _language_in(arguments: list[str]) -> str | None:

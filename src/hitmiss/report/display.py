@@ -5,16 +5,25 @@ The reports load on first use, since their libraries are slow to import.
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from importlib import import_module
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hitmiss.base.errors import require_choice
+from hitmiss.base.errors import InputError, InputWarning, emit_warnings, require_choice
 from hitmiss.base.language import LANGUAGES, in_language
 from hitmiss.base.progress import shows_progress
-from hitmiss.report.views import CurveView, Layout, MatrixView, Reliability, ReportView, Section
+from hitmiss.report.views import (
+    CsvFile,
+    CurveView,
+    Layout,
+    MatrixView,
+    Reliability,
+    ReportView,
+    Section,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -104,6 +113,61 @@ class Printable(ABC):
         return as_notebook_html(self._printed_sections())
 
 
+class Tabular(Printable):
+    """Also writes its tables for a spreadsheet."""
+
+    @abstractmethod
+    def _document(self, *, details: bool = False, cells: bool = False) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def _csv_files(self, document: dict[str, Any], normalize: str | None) -> Iterator[CsvFile]: ...
+
+    def to_csv(
+        self, folder: str | PathLike[str], *, rows: str = "truth", normalize: str | None = None
+    ) -> None:
+        """Write each table as a CSV file, as `--csv` does: all of them, or none.
+
+        Args:
+            folder: Where to write them. It is made if need be.
+            rows: Whether the matrix has the "truth" or the "predicted" classes as rows.
+            normalize: Write the matrix as shares of each "truth" class, of each "predicted" class,
+                or of "all". By default it holds counts.
+        """
+        from hitmiss.report.csv_files import write_csv
+
+        if Path(folder).suffix.lower() == ".csv" and not Path(folder).is_dir():
+            raise InputError(
+                "{path}: names a file, but to_csv writes several. Give a folder.", path=folder
+            )
+        self._write_tables(write_csv, Path(folder), Layout(rows, normalize))
+
+    def to_excel(
+        self, path: str | PathLike[str], *, rows: str = "truth", normalize: str | None = None
+    ) -> None:
+        """Write the tables of `to_csv` as the sheets of one workbook, with the matrix shaded.
+
+        Args:
+            path: The `.xlsx` file to write. An earlier one is replaced once the new one is whole.
+            rows: Whether the matrix has the "truth" or the "predicted" classes as rows.
+            normalize: Write the matrix as shares of each "truth" class, of each "predicted" class,
+                or of "all". By default it holds counts.
+        """
+        from hitmiss.report.workbook import write_workbook
+
+        self._write_tables(write_workbook, Path(path), Layout(rows, normalize))
+
+    @shows_progress("Writing the tables")
+    def _write_tables(
+        self, write: Callable[..., list[InputWarning]], path: Path, layout: Layout
+    ) -> None:
+        from hitmiss.report.files import Staging
+
+        tables = self._csv_files(self._document(details=True), layout.normalize)
+        with Staging() as staging:
+            warnings = write(tables, path, staging, layout)
+        emit_warnings(warnings)
+
+
 class Plottable(Printable):
     """Also draws itself with matplotlib."""
 
@@ -135,7 +199,7 @@ class Plottable(Printable):
             return plot(self._view, ax, options)
 
 
-class Reportable(Plottable):
+class Reportable(Plottable, Tabular):
     """Also writes the HTML report, and serves it."""
 
     @abstractmethod

@@ -26,7 +26,7 @@ class Staging:
     """
 
     def __init__(self, keep: Iterable[Path] = ()) -> None:
-        self._keep = set(map(_real_path, keep))
+        self._keep = set(map(_identity, keep))
         self._staged: dict[Path, Path] = {}
         self._new_folders: list[Path] = []
         self._current = Path()
@@ -34,11 +34,12 @@ class Staging:
     def path(self, target: Path) -> Path:
         """Where to write what should become `target`. It has the same suffix."""
         self._current, real = target, _real_path(target)
-        if real in self._keep:
+        if _identity(real) in self._keep:
             raise InputError(
                 "{path}: cannot be written, as it is an input. Choose another name.", path=target
             )
-        if real in self._staged:
+        # Neither may exist yet, so the disk cannot say whether it ignores case.
+        if str(real).casefold() in (str(other).casefold() for other in self._staged):
             raise InputError(
                 "{path}: cannot be written, as it is another output. Choose another name.",
                 path=target,
@@ -58,12 +59,12 @@ class Staging:
 
         Nothing is removed: such a file may be the user's own, or wanted beside the new ones.
         """
-        in_use = self._keep | self._staged.keys() | set(self._staged.values())
+        in_use = self._keep | set(map(_identity, [*self._staged, *self._staged.values()]))
         stale = sorted(
             path.name
             for path in folder.glob("*")
             if path.suffix in suffixes
-            and _real_path(path) not in in_use
+            and _identity(path) not in in_use
             and signature in _head_of(path)
         )
         warning = InputWarning(
@@ -89,7 +90,7 @@ class Staging:
                 raise error
             if error is None:
                 self._require_all_written()
-                run_uninterrupted(self._move_into_place)
+                self._replace_all()
         except OSError as failure:
             remedy = Message("Choose another place.")
             if isinstance(failure, PermissionError):
@@ -108,12 +109,32 @@ class Staging:
             self._current = target
             temporary.stat()
 
+    def _replace_all(self) -> None:
+        """Windows replaces no file that a program has open, so any move may fail."""
+        try:
+            run_uninterrupted(self._move_into_place)
+        except OSError:
+            run_uninterrupted(self._move_back)
+            raise
+
     def _move_into_place(self) -> None:
-        for target, temporary in self._staged.items():
+        for number, (target, temporary) in enumerate(self._staged.items(), 1):
             self._current = target
             # After an interruption, some have been moved already.
             if temporary.exists():
+                if number < len(self._staged) and target.exists():
+                    target.replace(_set_aside(temporary))
                 temporary.replace(target)
+        for temporary in self._staged.values():
+            with suppress(OSError):
+                _set_aside(temporary).unlink()
+
+    def _move_back(self) -> None:
+        for target, temporary in self._staged.items():
+            with suppress(OSError):
+                if not temporary.exists():
+                    target.replace(temporary)
+                _set_aside(temporary).replace(target)
 
     def _remove_leftovers(self) -> None:
         for temporary in self._staged.values():
@@ -128,6 +149,20 @@ class Staging:
 def _real_path(path: Path) -> Path:
     """Follow links. `Path.resolve` raises RuntimeError at a loop of them, before Python 3.13."""
     return Path(os.path.realpath(path))
+
+
+def _identity(path: Path) -> object:
+    """The same for every name of one file, as on a disk that ignores case."""
+    with suppress(OSError):
+        # Some network drives number no files.
+        if (found := path.stat()).st_ino:
+            return found.st_dev, found.st_ino
+    return _real_path(path)
+
+
+def _set_aside(temporary: Path) -> Path:
+    """Where the file that `temporary` replaces waits until all outputs are in place."""
+    return temporary.with_name(f"{temporary.name}.old")
 
 
 def _head_of(path: Path) -> bytes:
@@ -145,7 +180,7 @@ def _earlier_file(target: Path) -> os.stat_result | None:
         return None
     if not stat.S_ISREG(earlier.st_mode):
         raise InputError("{path}: is a folder or a device. Give the name of a file.", path=target)
-    # Fails now, and not halfway through the moves, if Excel holds the file open.
+    # Fails before the work of writing, if the file is read-only or open in Excel.
     target.open("ab").close()
     return earlier
 
