@@ -135,7 +135,10 @@ class SecondProcess:
 def serve() -> None:
     """Be the second process: keep the outcomes until the input closes or the pieces run out."""
     pieces, answers = pickle.load(sys.stdin.buffer), sys.stdout.buffer
-    waiting = Thread(target=sys.stdin.buffer.raw.read, args=[1], daemon=True)  # type: ignore[union-attr]
+    # On Windows, a library that loads looks at standard input, and hangs while that is being read.
+    orders = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    waiting = Thread(target=os.read, args=[orders, 1], daemon=True)
     waiting.start()
     outcomes = []
     # The first process meets any fault again, and reports it.

@@ -13,11 +13,19 @@ from hitmiss.base.errors import InputError
 from hitmiss.formats.io.decoding import reading
 from hitmiss.formats.io.temporary import regular_file
 
+_NOT_ENOUGH_MEMORY = 8
+"""What Windows answers to mapping more than a file holds."""
+
 
 def map_npy(path: Path) -> Array:
     """Map a file into memory. Only its header is read, and checked against the file's size."""
     with _reading_npy(path):
-        stored: Array = np.lib.format.open_memmap(regular_file(path), "r")
+        try:
+            stored: Array = np.lib.format.open_memmap(regular_file(path), "r")
+        except OSError as error:
+            if getattr(error, "winerror", None) == _NOT_ENOUGH_MEMORY:
+                raise EOFError("it is shorter than its header says") from None
+            raise
     return stored
 
 

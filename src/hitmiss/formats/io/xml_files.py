@@ -1,5 +1,6 @@
 """XML in the encoding that it declares, without entities and without the network."""
 
+import re
 from contextlib import suppress
 from functools import partial
 from typing import TypeAlias
@@ -13,6 +14,7 @@ from hitmiss.formats.origin import place_in
 Element: TypeAlias = etree._Element
 
 _TRUE_WORDS = ("1", "true", "yes", "1.0")
+_DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*>")
 _make_parser = partial(
     etree.XMLParser,
     resolve_entities=False,
@@ -74,7 +76,8 @@ def _parse(data: bytes, place: str, encoding: str) -> Element:
         with suppress(etree.XMLSyntaxError):
             return etree.fromstring(data, _AS_DECLARED)
     text = decode(data, place, encoding)
-    if not (trimmed := text.lstrip()):
+    if not text.strip():
         raise InputError("{path}: is empty.", path=place)
-    text = trimmed if trimmed.startswith("<?xml") else text
+    # On Windows, lxml refuses an unknown encoding in the declaration, even if told another.
+    text = _DECLARATION.sub(lambda found: "\n" * found[0].count("\n"), text)
     return etree.fromstring(text.encode(errors="replace"), _AS_UTF8)
