@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from PIL import Image
+from pypdf import PdfReader
 
 import hitmiss as hm
 from hitmiss.report.csv_files import write_csv
@@ -16,7 +17,15 @@ from hitmiss.report.plots import fonts
 from hitmiss.report.plots.catalogue import plots_of
 from hitmiss.report.terminal import matrix_section
 from hitmiss.report.views import CsvFile, Layout
-from tests.report.subjects import AWKWARD, EVERY_KIND, binary, detector, multiclass, multilabel
+from tests.report.subjects import (
+    AWKWARD,
+    EVERY_KIND,
+    binary,
+    detector,
+    multiclass,
+    multilabel,
+    one_object,
+)
 
 COUNTS = [[5, 1, 2], [0, 3, 1], [4, 6, 0]]
 
@@ -212,6 +221,9 @@ def test_without_a_font_there_is_one_warning_and_no_empty_box(ax, monkeypatch):
         ({"normalise": "all"}, "normalize"),
         ({"normalize": True}, "truth, predicted, all"),
         ({"max_classes": 0}, "from 1 up"),
+        ({"digits": -1}, "from 0 to 10"),
+        ({"digits": "2"}, "from 0 to 10"),
+        ({"cmap": "greens"}, "Greens"),
     ],
 )
 def test_a_wrong_option_lists_the_right_ones(ax, options, message):
@@ -225,9 +237,10 @@ def test_the_command_names_files_by_kind_whatever_the_classes_are(cli, tmp_path)
     table.write_text(f"truth,predicted\n{rows}", encoding="utf-8")
     assert cli("classification", table, "--plots", tmp_path / "plots").code == 0
     written = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.*")}
-    assert written == {"labels.csv", "plots/matrix.png", "plots/matrix.svg"}
+    assert written == {"labels.csv", *(f"plots/matrix.{end}" for end in ("png", "svg", "pdf"))}
     with Image.open(tmp_path / "plots" / "matrix.png") as picture:
         assert min(picture.size) > 500
+    assert "$a^$" in PdfReader(tmp_path / "plots" / "matrix.pdf").pages[0].extract_text()
 
 
 def text_of(markup):
@@ -276,3 +289,40 @@ def test_a_rare_mistake_is_paler_than_the_diagonal(ax):
 )
 def test_the_reliability_plot_says_what_came_true(ax, kind, word):
     assert word in EVERY_KIND[kind]().plot(ax, kind="reliability").get_ylabel()
+
+
+def test_digits_of_shares_never_round_a_rare_mistake_away(ax):
+    matrix = hm.ConfusionMatrix([[99_999, 1], [1, 2]], labels=["a", "b"])
+    shown = numbers(matrix.plot(ax, normalize="truth", digits=1))
+    assert list(shown.values()) == [">99.9%", "<0.1%", "33.3%", "66.7%"]
+
+
+def test_digits_of_rates(ax):
+    result = multiclass()
+    legend = texts(result.roc(0).plot(ax, digits=5).get_legend().get_texts())
+    assert f"AUC {result.roc(0).auc:.5f}" in legend[0]
+    bars = result.plot(Figure().add_subplot(), kind="ap", digits=1)
+    shown = {text.get_text() for text in bars.texts if text.get_gid() != "notes"}
+    assert shown == {f"{row['ap']:.1f}" for row in result.to_dict()["classes"]}
+
+
+@pytest.mark.parametrize(("cmap", "ink"), [("Greens", "white"), (matplotlib.cm.viridis, "black")])
+def test_a_colour_map_keeps_the_numbers_legible(ax, cmap, ink):
+    cat_and_dog().plot(ax, cmap=cmap)
+    full = matplotlib.colormaps.get_cmap(cmap)(1.0, bytes=True)
+    assert tuple(ax.images[0].get_array()[2, 1]) == full
+    assert [text.get_color() for text in ax.texts if text.get_text() == "6"] == [ink]
+    assert "Blue" not in notes(ax)
+
+
+@pytest.mark.parametrize("sizes", [[9], [600], [60, 600], [600, 60]])
+def test_the_froc_axis_ends_with_its_data(ax, sizes):
+    for objects in sizes:
+        detector(objects=objects).froc().plot(ax)
+    most = max(line.get_xdata().max() for line in lines(ax))
+    ends = (ax.transData - ax.transAxes).transform([(0, 0), (most, 0)])[:, 0]
+    assert ends == pytest.approx([0.02, 0.98], abs=0.005)
+
+
+def test_without_false_positives_the_froc_axis_has_no_negative_half(ax):
+    assert one_object().froc().plot(ax).get_xlim() == pytest.approx((-0.02, 1.02))

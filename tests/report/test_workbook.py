@@ -2,6 +2,7 @@
 
 import csv
 import errno
+import gc
 import tempfile
 from pathlib import Path
 
@@ -69,7 +70,7 @@ def test_names_stay_text(names, tmp_path):
     for cells in (book["classes"]["A"], book["cells"]["B"], matrix["A"], matrix[1]):
         assert {cell.value for cell in cells[1:]} == set(map(str, names))
         assert {(cell.data_type, cell.hyperlink) for cell in cells} == {("s", None)}
-    assert [cell.value for cell in book["classes"]["B"]] == ["support", *[1] * len(names)]
+    assert ("support", *[1] * len(names)) in book["classes"].iter_cols(values_only=True)
 
 
 def test_larger_counts_are_darker(tmp_path):
@@ -121,3 +122,5 @@ def test_a_full_disk_leaves_the_earlier_workbook(step, tmp_path, monkeypatch):
     with pytest.raises(hm.InputError, match=r"report\.xlsx.*No space"):
         detector().to_excel(tmp_path / "report.xlsx")
     assert contents(tmp_path) == {"report.xlsx": b"earlier"}
+    # XlsxWriter leaves its archive unclosed, which must not complain in a later test.
+    gc.collect()

@@ -109,6 +109,7 @@ def test_a_reused_folder_names_what_is_left_of_an_earlier_run(cli, tmp_path):
     scores, labels = tmp_path / "scores.csv", tmp_path / "examples.csv"
     scores.write_text("truth,score\n0,0.1\n1,0.9\n0,0.6\n", encoding="utf-8")
     (tmp_path / "own.svg").write_text("<svg/>", encoding="utf-8")
+    (tmp_path / "own.pdf").write_text("%PDF", encoding="utf-8")
     flags = "--csv", tmp_path, "--plots", tmp_path
     assert cli("classification", scores, *flags).err.count("[stale-files]") == 0
     earlier = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
@@ -118,7 +119,7 @@ def test_a_reused_folder_names_what_is_left_of_an_earlier_run(cli, tmp_path):
     stale = set(re.findall(r"'(\w+\.\w+)'", second.err))
     plots = ("pr", "score", "roc", "ap", "reliability")
     assert (second.code, str(tmp_path) in second.err) == (0, True)
-    assert stale == {f"{kind}.{suffix}" for kind in plots for suffix in ("png", "svg")} | {
+    assert stale == {f"{kind}.{suffix}" for kind in plots for suffix in ("png", "svg", "pdf")} | {
         *("calibration.csv", "curves.csv", "roc.csv")
     }
     assert all((tmp_path / name).read_bytes() == earlier[name] for name in stale)

@@ -188,10 +188,12 @@ class Plottable(Printable):
                 - `rows`: whether a matrix's rows are the "truth" or the "predicted" classes.
                 - `max_classes`: how many classes to show at most. The plot says what it left out.
                 - `label`: a curve's name in the legend.
+                - `digits`: the decimal places of rates, and of a matrix's percentages.
+                - `cmap`: a colour map for a matrix, or its name, such as "Greens".
                 - `lang`: "en", or "zh" for Chinese. By default `HITMISS_LANG`, or English.
 
         Returns:
-            The axes. `ax.figure.savefig("plot.png")` saves the plot.
+            The axes. `ax.figure.savefig("plot.pdf")` saves the plot.
         """
         from hitmiss.report.plots.catalogue import plot
 

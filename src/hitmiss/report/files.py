@@ -65,7 +65,8 @@ class Staging:
             for path in folder.glob("*")
             if path.suffix in suffixes
             and _identity(path) not in in_use
-            and signature in _head_of(path)
+            # A PDF names its maker near its end, so it goes by the SVG that was written with it.
+            and signature in _head_of(path.with_suffix(".svg") if path.suffix == ".pdf" else path)
         )
         warning = InputWarning(
             "stale-files",

@@ -79,13 +79,20 @@ class Heatmap(NamedTuple):
     notes: list[str]
     """Sentences on what is left out, and on counts among the shares."""
 
-    def text(self, row: int, column: int) -> str:
+    def text(self, row: int, column: int, places: int | None = None) -> str:
+        """Give a cell's count, or its share as a percentage with so many decimal places."""
         if self.blank[row, column]:
             return ""
         if self.is_count[row, column]:
             return format_count(self.counts[row, column].item())
         value = self.values[row, column]
-        return "" if np.isnan(value) else SHARE_TEXTS[share_codes(value)]
+        if np.isnan(value):
+            return ""
+        if not places:
+            return SHARE_TEXTS[int(share_codes(value))]
+        least = 0.01 / 10**places
+        bound = "<" if 0 < value < least else ">" if 1 - least < value < 1 else ""
+        return f"{bound}{np.clip(value, least, 1 - least) if bound else value:.{places}%}"
 
 
 def lay_out(matrix: MatrixView, layout: Layout, max_classes: int | None = None) -> Heatmap:

@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import Colormap
 
 from hitmiss.base.errors import InputError
+from hitmiss.base.text import format_rate
 from hitmiss.report.plots.fonts import Fonts
 from hitmiss.report.views import Layout
 
@@ -39,6 +42,8 @@ class Canvas:
     layout: Layout = field(default_factory=Layout)
     max_classes: int | None = None
     label: str | None = None
+    digits: int | None = None
+    cmap: str | Colormap | None = None
 
     def __post_init__(self) -> None:
         limit = self.max_classes
@@ -46,6 +51,22 @@ class Canvas:
             raise InputError(
                 "max_classes cannot be {value!r}. Give a whole number from 1 up.", value=limit
             )
+        if (
+            not isinstance(self.digits, int | np.integer | None)
+            or not 0 <= (self.digits or 0) <= 10
+        ):
+            raise InputError(
+                "digits cannot be {value!r}. Give a whole number from 0 to 10.", value=self.digits
+            )
+        if not isinstance(self.cmap, Colormap | None) and self.cmap not in list(colormaps):
+            raise InputError(
+                "cmap cannot be {value!r}. Give a colour map of Matplotlib, or its name, such as "
+                '"Greens".',
+                value=self.cmap,
+            )
+
+    def rate(self, value: float) -> str:
+        return format_rate(value) if self.digits is None else format_rate(value, self.digits)
 
     def chart(self, x: str, y: str, size: tuple[float, float] = CHART_SIZE) -> Axes:
         ax = self.make_axes(size)

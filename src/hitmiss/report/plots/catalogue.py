@@ -45,7 +45,7 @@ Models: TypeAlias = Mapping[str, ModelView]
 
 _MAX_CURVES = 5
 
-_OPTIONS = ("kind", "normalize", "rows", "max_classes", "label", "lang")
+_OPTIONS = ("kind", "normalize", "rows", "max_classes", "label", "digits", "cmap", "lang")
 
 
 def plot(view_of: Callable[[], Drawable], ax: Axes | None, options: Mapping[str, Any]) -> Axes:
@@ -71,7 +71,7 @@ def plot(view_of: Callable[[], Drawable], ax: Axes | None, options: Mapping[str,
 def write_plots(
     view_of: Callable[[], Drawable], folder: Path, staging: Staging, layout: Layout
 ) -> list[InputWarning]:
-    """Write every plot of a view as PNG and as SVG, named after its kind, and give any warnings."""
+    """Write every plot of a view as PNG, SVG and PDF, named after its kind, and give warnings."""
     canvas = Canvas(make_axes=_windowless_axes, layout=layout)
     lang, warnings = drawable_language()
     progress = _("Drawing plots")
@@ -82,7 +82,7 @@ def write_plots(
     for kind, by_suffix in zip(plots, files, strict=True):
         for suffix, content in by_suffix.items():
             staging.path(folder / f"{kind}.{suffix}").write_bytes(content)
-    stale = staging.stale_warnings(folder, [".png", ".svg"], SIGNATURE.encode())
+    stale = staging.stale_warnings(folder, [".png", ".svg", ".pdf"], SIGNATURE.encode())
     return [*warnings, *canvas.fonts.warnings(), *stale]
 
 

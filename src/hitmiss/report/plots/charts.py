@@ -5,14 +5,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
+from matplotlib.colors import Colormap, to_rgb
 from rich.cells import cell_len
 
 from hitmiss.base.arrays import Array, Floats, Ints
 from hitmiss.base.categorical import Key
 from hitmiss.base.language import N_, _, labelled, remarked, sentences
-from hitmiss.base.text import format_rate, is_undefined
+from hitmiss.base.text import is_undefined
 from hitmiss.report.heatmap import MEASURES, Axis, Heatmap, lay_out
 from hitmiss.report.plots.canvas import (
     BLUE,
@@ -58,6 +59,9 @@ _DIGIT_WIDTH = 0.64
 
 _MAX_TICK_NAMES = 40
 
+_BRIGHTNESS = np.array([0.299, 0.587, 0.114])
+"""How much red, green and blue add to it."""
+
 
 class Series(NamedTuple):
     name: object
@@ -69,19 +73,19 @@ class Series(NamedTuple):
 def draw_matrix(canvas: Canvas, matrix: MatrixView, title: str = "") -> Axes:
     heatmap = lay_out(matrix, canvas.layout, canvas.max_classes or _MATRIX_CLASSES)
     filled = np.argwhere((heatmap.values > 0) & ~heatmap.blank)
-    texts = {(row, column): heatmap.text(row, column) for row, column in filled}
+    texts = {(row, column): heatmap.text(row, column, canvas.digits) for row, column in filled}
     digits = max(map(len, texts.values()), default=1)
     ax = canvas.make_axes(_figure_size(heatmap, digits))
+    colours = _colours(heatmap, canvas.cmap)
     if heatmap.values.size:
-        ax.imshow(_colours(heatmap), aspect="auto", interpolation="none")
+        ax.imshow(colours, aspect="auto", interpolation="none")
     size = _font_size(ax, heatmap, digits)
-    _write_numbers(ax, heatmap, texts, size)
+    _write_numbers(ax, colours, texts, size)
     _name_axes(canvas, ax, heatmap, size)
     _draw_grid(ax, heatmap)
-    key = _(
-        "{measure}. Blue is right, orange is wrong.",
-        measure=_(MEASURES[heatmap.normalize]).capitalize(),
-    )
+    key = _(MEASURES[heatmap.normalize]).capitalize()
+    if canvas.cmap is None:
+        key = _("{measure}. Blue is right, orange is wrong.", measure=key)
     canvas.title(ax, title or _("Confusion matrix"), key, *heatmap.notes)
     return ax
 
@@ -94,7 +98,7 @@ def draw_curves(canvas: Canvas, series: Sequence[Series], *notes: str) -> Axes:
     for name, curve, score in series:
         text = canvas.fonts.name(name)
         if kind == "roc":
-            auc = _("undefined") if math.isnan(curve.auc) else f"AUC {curve.auc:.3f}"
+            auc = _("undefined") if math.isnan(curve.auc) else f"AUC {canvas.rate(curve.auc)}"
             text += canvas.fonts.text(remarked("", auc))
         _draw_trace(ax, curve.trace(), text, score)
     ax.set_ylim(_UNIT_RANGE)
@@ -138,9 +142,8 @@ def draw_reliability(canvas: Canvas, models: Mapping[str, Reliability], *notes: 
     _draw_diagonal(ax)
     for name, bins in models.items():
         x, y = bins.mean_score, bins.hit_rate
-        error = (
-            "" if math.isnan(bins.ece) else canvas.fonts.text(remarked("", f"ECE {bins.ece:.3f}"))
-        )
+        ece = remarked("", f"ECE {canvas.rate(bins.ece)}")
+        error = "" if math.isnan(bins.ece) else canvas.fonts.text(ece)
         style = next_style(ax)
         ax.plot(x, y, label=canvas.fonts.name(name) + error, gid="series", **style)
         shares = bins.counts / bins.counts.sum()
@@ -156,7 +159,7 @@ def draw_bars(canvas: Canvas, models: Mapping[str, Bars]) -> Axes:
     first = next(iter(models.values()))
     # Models may differ in the classes that only their predictions have.
     names = list(dict.fromkeys(name for bars in models.values() for name in bars.names))
-    by_name = [_values_and_texts(bars) for bars in models.values()]
+    by_name = [_values_and_texts(canvas, bars) for bars in models.values()]
     rows = [[bars.get(name, (np.nan, "")) for name in names] for bars in by_name]
     values = np.array([[value for value, _text in row] for row in rows], float)
     shown, left_out = np.arange(len(names)), ""
@@ -266,9 +269,9 @@ def draw_model_figures(canvas: Canvas, figures: ModelFigures) -> Axes:
     return ax
 
 
-def _values_and_texts(bars: Bars) -> dict[Key, tuple[float, str]]:
+def _values_and_texts(canvas: Canvas, bars: Bars) -> dict[Key, tuple[float, str]]:
     values = bars.values.tolist()
-    texts = bars.texts or ["" if is_undefined(value) else format_rate(value) for value in values]
+    texts = bars.texts or ["" if is_undefined(value) else canvas.rate(value) for value in values]
     return dict(zip(bars.names, zip(values, texts, strict=True), strict=True))
 
 
@@ -335,12 +338,15 @@ def _draw_trace(ax: Axes, trace: Trace, text: str, score: float, by_score: bool 
 
 def _scale_false_positives(ax: Axes) -> None:
     """Use a log axis past a few per image, or the part that matters would be a sliver."""
-    most = ax.dataLim.x1
+    most = ax.dataLim.x1 if ax.dataLim.x1 > 0 else 1
     if most > 4:
         ax.set_xscale("symlog", base=2, linthresh=1 / 8, linscale=0.5)
         ticks = np.append(0, 2.0 ** np.arange(-3, math.log2(most), 1 if most < 200 else 2))
         ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-        ax.set_xlim(-0.02, 1.2 * most)
+        ax.minorticks_off()
+    # The axis ends with the data, but for a margin that shows a dot there whole.
+    scale = ax.xaxis.get_transform()
+    ax.set_xlim(*scale.inverted().transform(scale.transform(np.array([most])) * _UNIT_RANGE))
 
 
 def _draw_diagonal(ax: Axes) -> None:
@@ -361,17 +367,19 @@ def _font_size(ax: Axes, heatmap: Heatmap, digits: int) -> float:
     return float(min(12, 0.6 * height / rows, 0.85 * width / columns / digits / _DIGIT_WIDTH))
 
 
-def _colours(heatmap: Heatmap) -> Array:
+def _colours(heatmap: Heatmap, cmap: str | Colormap | None) -> Array:
     """Colour the cells as RGBA bytes, which matplotlib enlarges with the least time and memory."""
     full = np.where(heatmap.right[..., None], to_rgb(BLUE), to_rgb(VERMILLION))
     strength = np.where(heatmap.values > 0, 0.04 + 0.96 * heatmap.shades, 0)[..., None]
     colours: Floats = 1 - strength * (1 - full)
+    if cmap is not None:
+        colours = colormaps.get_cmap(cmap)(heatmap.shades)[..., :3]
     colours[heatmap.blank | np.isnan(heatmap.values)] = 0.93
     return (255 * np.insert(colours, 3, 1, axis=2)).astype(np.uint8)
 
 
-def _write_numbers(ax: Axes, heatmap: Heatmap, texts: dict[Any, str], size: float) -> None:
-    dark = heatmap.shades > np.where(heatmap.right, 0.7, 0.9)
+def _write_numbers(ax: Axes, colours: Array, texts: dict[Any, str], size: float) -> None:
+    dark = colours[..., :3] @ _BRIGHTNESS < 135
     for (row, column), text in texts.items():
         colour = "white" if dark[row, column] else "black"
         style: dict[str, Any] = {"ha": "center", "va": "center_baseline", "usetex": False}

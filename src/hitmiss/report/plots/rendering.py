@@ -1,4 +1,4 @@
-"""Figures as the bytes of PNG and SVG files.
+"""Figures as the bytes of PNG, SVG and PDF files.
 
 Drawing holds the interpreter's lock, so a second process shares it. The first would stand still if
 the second loaded matplotlib while it takes the figures. So they stay pickled until they are drawn,
@@ -26,6 +26,7 @@ _FORMATS: dict[str, dict[str, Any]] = {
     # The usual compression takes twice as long, and saves a tenth of the bytes.
     "png": {"pil_kwargs": {"compress_level": 3}, "metadata": {"Software": SIGNATURE}},
     "svg": {"metadata": {"Creator": SIGNATURE}},
+    "pdf": {"metadata": {"Creator": SIGNATURE, "CreationDate": None}},
 }
 
 
