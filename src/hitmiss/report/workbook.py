@@ -18,24 +18,14 @@ from hitmiss.base.progress import track
 from hitmiss.report.csv_files import MAX_GRID_CLASSES
 from hitmiss.report.files import Staging
 from hitmiss.report.heatmap import lay_out
-from hitmiss.report.table import ITEM_COLUMNS
 from hitmiss.report.views import CsvFile, Layout, MatrixView
 
 MAX_ROWS = 1_048_575
 """Excel's limit, less the header."""
 
-_NAME_COLUMNS = frozenset(
-    {
-        "name",
-        "class",
-        "truth",
-        "predicted",
-        "suggested",
-        "group",
-        "model",
-        "baseline",
-        *ITEM_COLUMNS,
-    }
+_NAME_COLUMNS = (
+    *("name", "class", "truth", "predicted", "suggested", "group", "model", "baseline"),
+    *("image", "file_name", "sample", "case"),
 )
 _EXACT_BELOW = 10**15
 _SHADES = np.linspace((255, 255, 255), (8, 81, 156), 21).round().astype(np.uint8)
