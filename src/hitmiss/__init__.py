@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from hitmiss.classification.result import ClassificationResult as ClassificationResult
     from hitmiss.comparison.result import Comparison as Comparison
     from hitmiss.comparison.result import compare as compare
+    from hitmiss.comparison.summary import Summary as Summary
+    from hitmiss.comparison.summary import summarize as summarize
     from hitmiss.detection.accumulator import DetectionAccumulator as DetectionAccumulator
     from hitmiss.detection.boxes import Boxes as Boxes
     from hitmiss.detection.evaluate import evaluate_detection as evaluate_detection
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from hitmiss.detection.result import DetectionResult as DetectionResult
     from hitmiss.metrics.confusion import ConfusionMatrix as ConfusionMatrix
     from hitmiss.report.table import Table as Table
+    from hitmiss.results.given_thresholds import read_thresholds as read_thresholds
     from hitmiss.segmentation.accumulator import SegmentationAccumulator as SegmentationAccumulator
     from hitmiss.segmentation.evaluate import evaluate_segmentation as evaluate_segmentation
     from hitmiss.segmentation.result import SegmentationResult as SegmentationResult
@@ -42,13 +45,16 @@ _HOMES = {
     "InputWarning": "base.errors",
     "SegmentationAccumulator": "segmentation.accumulator",
     "SegmentationResult": "segmentation.result",
+    "Summary": "comparison.summary",
     "Table": "report.table",
     "compare": "comparison.result",
     "evaluate_classification": "classification.evaluate",
     "evaluate_detection": "detection.evaluate",
     "evaluate_segmentation": "segmentation.evaluate",
     "read_predictions": "detection.evaluate",
+    "read_thresholds": "results.given_thresholds",
     "read_truth": "detection.evaluate",
+    "summarize": "comparison.summary",
 }
 
 if not TYPE_CHECKING:

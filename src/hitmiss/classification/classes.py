@@ -58,6 +58,18 @@ class DeclaredClasses:
         """Name the classes as reports do. Two of one name are told apart by id."""
         return [self._name_of_id.get(key, key) for key in classes]
 
+    def model_numbers(self, labels: Sequence[Key], by_column: bool = False) -> dict[str, int]:
+        """Give the model's own number for each class that has one, by the class's name.
+
+        `by_column` says that unnamed columns of scores stand in the order of `labels`.
+        """
+        if self.options.class_map or self.options.pred_class_map:
+            return {}
+        ids = [self._id_of_name.get(label, label) for label in labels]
+        if by_column and all(isinstance(key, str) for key in ids):
+            ids = list(range(len(labels)))
+        return {str(label): key for label, key in zip(labels, ids, strict=True) if type(key) is int}
+
     def spellings(self, label: Key) -> set[str]:
         """Give a class's id and name as text, from either one. On a command line all is text."""
         named = (pair for pair in self.names.items() if str(label) in map(str, pair))

@@ -82,7 +82,8 @@ class LabelPairCounts:
         repeats = usable_weights(kept) * ((samples - ignored) / kept.sum())
         pairs, warnings, _ = assemble_samples(columns, declared, repeats)
         counted = pairs.confusion(), pairs.kind, pairs.positive, samples - ignored, is_weighted
-        return Totals(*counted, tuple(warnings), ignored, columns.settings)
+        settings = {**columns.settings, "class_ids": declared.model_numbers(pairs.labels)}
+        return Totals(*counted, tuple(warnings), ignored, settings)
 
 
 @dataclass
@@ -116,9 +117,8 @@ class MultiLabelCounts:
         matrices = LabelMatrices(
             self.labels, counts, self.occurring, 0, exact=self.exact, total=self.total
         )
-        return Totals(
-            matrices, "multilabel", None, samples, is_weighted, settings=declared.options.settings()
-        )
+        settings = declared.options.settings() | {"class_ids": declared.model_numbers(self.labels)}
+        return Totals(matrices, "multilabel", None, samples, is_weighted, settings=settings)
 
 
 def totals_from_matrix(source: Any, rows: str | None, declared: DeclaredClasses) -> Totals:
@@ -149,7 +149,7 @@ def totals_from_matrix(source: Any, rows: str | None, declared: DeclaredClasses)
         samples=int(matrix.total) if are_counts else None,
         is_weighted=not are_counts,
         warnings=() if are_counts else tuple(_normalized_warnings(matrix)),
-        settings=declared.options.settings(),
+        settings=declared.options.settings() | {"class_ids": declared.model_numbers(matrix.labels)},
     )
 
 

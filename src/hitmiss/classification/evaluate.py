@@ -155,6 +155,10 @@ def evaluate_columns(
         raise InputError(_in_context(error.message, given, options)) from None
     if by_position and _is_order_unusual(columns, samples):
         columns = columns.with_settings(column_order="position")
+    by_column = by_position or (
+        np.ndim(cast(Any, samples.scores)) == 2 and "scores" not in columns.headers
+    )
+    columns = columns.with_settings(class_ids=declared.model_numbers(samples.labels, by_column))
     if checks:
         whole = None if checks is True else checks
         warnings += score_warnings(samples, _open_questions(given, by_position, options), whole)

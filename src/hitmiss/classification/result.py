@@ -27,6 +27,7 @@ from hitmiss.inputs.options import Score
 from hitmiss.metrics.calibration import Calibration, calibrate
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.curves import Curve, MacroRocCurve, RocCurve
+from hitmiss.metrics.floors import Trials
 from hitmiss.metrics.resampling import Resampler
 from hitmiss.metrics.thresholds import choose_threshold
 from hitmiss.report.table import Table
@@ -186,6 +187,7 @@ class ClassificationResult(ScoredResult):
         min_precision: float | None = None,
         min_recall: float | None = None,
         miss_cost: float | None = None,
+        assurance: float | None = None,
     ) -> float:
         self._samples.require_scores()
         if label is None and isinstance(self._samples, SingleLabel):
@@ -196,6 +198,7 @@ class ClassificationResult(ScoredResult):
             min_precision=min_precision,
             min_recall=min_recall,
             miss_cost=miss_cost,
+            assurance=assurance,
         )
 
     def examples(
@@ -304,7 +307,7 @@ class ClassificationResult(ScoredResult):
             # Without a positive sample, all thresholds tie.
             threshold = float(curve.thresholds[0])
             if curve.support:
-                threshold = choose_threshold(curve, self.beta, None, None)
+                threshold = choose_threshold(curve, self.beta)
         score = threshold if given is None else dict.fromkeys(self.labels, threshold) | dict(given)
         object.__setattr__(self, "_decided_score", (rule, score))
         return score
@@ -388,6 +391,14 @@ class ClassificationResult(ScoredResult):
         source = self._source
         scored = source.scored_classes if isinstance(source, Samples) else []
         return [source.labels[position] for position in scored]
+
+    def _trials(self, label: Key | None) -> Trials:
+        samples = self._samples
+        _label, scores, members, weights = samples.ranking(
+            None if label is None else self._find_class(label)
+        )
+        units = np.arange(len(samples)).repeat(len(self.labels)) if label is None else None
+        return Trials(scores, members, units, weights)
 
     def _default_class(self) -> int | None:
         return self._source.positive

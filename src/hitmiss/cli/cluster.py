@@ -27,6 +27,7 @@ def evaluate_on(
     require_supported(job.options)
     _refuse(["--image-level"] * job.image_level)
     _refuse([] if job.thresholds.miss_cost is None else ["--miss-cost"])
+    _refuse([] if job.thresholds.thresholds is None else ["--thresholds"])
     if job.thresholds.chooses_threshold:
         raise InputError(
             "Choosing a threshold (--score best, --min-precision, --min-recall, "

@@ -1,4 +1,4 @@
-"""The commands: one for each task, and `compare`."""
+"""The commands: one for each task, `compare` and `summarize`."""
 
 import warnings
 from collections.abc import Callable, Collection
@@ -14,6 +14,7 @@ from hitmiss.classification.options import ClassificationOptions
 from hitmiss.cli.flags import (
     NEED_SCORES,
     Cluster,
+    Gate,
     Outputs,
     ProgramFlags,
     Questions,
@@ -56,6 +57,7 @@ EXAMPLES = {
         "hitmiss compare instances_val.json old.json new.json",
         "hitmiss compare labels.csv old.csv new.csv --html comparison.html",
     ),
+    "summarize": ("hitmiss summarize fold1.json fold2.json fold3.json --latex table.tex",),
 }
 
 
@@ -175,9 +177,18 @@ def compare(
     thresholds: Thresholds,
     resampling: Resampling,
     outputs: Outputs,
+    gate: Gate,
 ) -> None:
     from hitmiss.comparison.result import compare as compare_results
+    from hitmiss.results.stored import is_report
 
+    if report := next(filter(is_report, [truth, *models]), None):
+        raise InputError(
+            "{path}: is a report, but compare takes the truth and predictions. To set a run "
+            "against a report, give its task's command --baseline. For the mean of several, use "
+            "hitmiss summarize.",
+            path=report,
+        )
     if len(models) < 2:
         raise InputError("Give the truth, then the predictions of at least two models.")
     inputs = [truth, *models, *given_paths(boxes, labels, pixels)]
@@ -192,7 +203,21 @@ def compare(
             resamples=resampling.resamples,
             seed=resampling.seed,
         )
-        writer.write(comparison, {})
+        writer.write(comparison, {}, fail_if_worse=gate.fail_if_worse)
+
+
+@_command(
+    N_("Give the mean and SD of each figure over folds or seeds."),
+    without=("plots", "serve", "port", "show_rows", "normalize", "baseline", "require"),
+)
+def summarize(
+    reports: Annotated[list[Path], _argument("REPORT ...", N_("A JSON report for each run."))],
+    outputs: Outputs,
+) -> None:
+    from hitmiss.comparison.summary import summarize as summarize_reports
+
+    with OutputWriter(outputs, reports, Thresholds()) as writer:
+        writer.write(summarize_reports(reports), {})
 
 
 def _report(

@@ -1,7 +1,7 @@
 """The flags that only the command has, declared like the tasks' options."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,6 +9,7 @@ from hitmiss.base.arrays import to_number
 from hitmiss.base.errors import InputError, require_choice
 from hitmiss.base.language import N_, flag_of
 from hitmiss.inputs.options import READING, Options, Score, declare, option_group
+from hitmiss.metrics.floors import Floors
 from hitmiss.metrics.thresholds import checked_miss_cost
 from hitmiss.report.views import NORMALIZATIONS, ORIENTATIONS
 from hitmiss.results.scored import ScoredResult
@@ -18,7 +19,18 @@ AnyResult = TypeVar("AnyResult", bound=ScoredResult)
 _THRESHOLD = N_("Threshold")
 _QUESTIONS = N_("Further questions")
 _OUTPUT = N_("Output")
-_FILE_SUFFIXES = (".csv", ".xlsx", ".png", ".svg", ".jpg", ".pdf")
+_ENDINGS = {
+    "json": (".json",),
+    "html": (".html", ".htm"),
+    "markdown": (".md", ".markdown"),
+    "latex": (".tex",),
+}
+"""By the option that writes the format."""
+_FILE_SUFFIXES = (
+    *(ending for endings in _ENDINGS.values() for ending in endings),
+    *(".csv", ".tsv", ".xlsx", ".xls", ".png", ".svg", ".jpg", ".jpeg", ".pdf"),
+    *(".doc", ".docx", ".pptx", ".xml", ".yaml", ".yml", ".zip"),
+)
 
 
 @option_group
@@ -35,6 +47,12 @@ class Thresholds(Options):
     min_recall: float | None = declare(
         None, "Choose the most precision at this recall.", flag=(float, "R"), panel=_THRESHOLD
     )
+    assurance: float | None = declare(
+        None,
+        "Meet those floors with this confidence, such as 0.95, so that they hold on new data.",
+        flag=(float, "A"),
+        panel=_THRESHOLD,
+    )
     miss_cost: float | None = declare(
         None,
         "A miss costs C false alarms: choose the least cost.",
@@ -44,8 +62,23 @@ class Thresholds(Options):
     threshold_per_class: bool = declare(
         False, "Choose a threshold for each class.", panel=_THRESHOLD
     )
+    thresholds: Path | None = declare(
+        None,
+        "Use the thresholds of an earlier JSON report, its classes.csv, or a table of two columns.",
+        flag=(Path, "FILE"),
+        panel=_THRESHOLD,
+    )
 
     def __post_init__(self) -> None:
+        self.floors.checked()
+        if self.thresholds is not None and (
+            others := given_flags(self, besides=("thresholds", "miss_cost"))
+        ):
+            raise InputError(
+                "--thresholds sets the threshold, so it cannot be used with {flags}. To test a "
+                "floor, use --require.",
+                flags=", ".join(others),
+            )
         if self.miss_cost is not None:
             checked_miss_cost(self.miss_cost)
         if self.given_score is not None and self.chooses_threshold:
@@ -54,6 +87,10 @@ class Thresholds(Options):
                 "--threshold-per-class choose it. Leave out one or the other.",
                 score=self.score,
             )
+
+    @property
+    def floors(self) -> Floors:
+        return Floors(self.min_precision, self.min_recall, self.assurance)
 
     @property
     def given_score(self) -> float | None:
@@ -68,9 +105,9 @@ class Thresholds(Options):
 
     @property
     def chooses_threshold(self) -> bool:
-        floors = (self.min_precision, self.min_recall) != (None, None)
-        # With a typed score, the cost is only reported.
-        by_cost = self.miss_cost is not None and self.score is None
+        floors = bool(self.floors.by_rate())
+        # With a given score, the cost is only reported.
+        by_cost = self.miss_cost is not None and self.score is None and self.thresholds is None
         return floors or by_cost or self.threshold_per_class or str(self.score).lower() == "best"
 
     def at_threshold(self, result: AnyResult) -> AnyResult:
@@ -78,14 +115,11 @@ class Thresholds(Options):
         score: Score | None = self.given_score
         if self.chooses_threshold:
             choose = result.best_thresholds if self.threshold_per_class else result.best_threshold
-            score = choose(
-                min_precision=self.min_precision,
-                min_recall=self.min_recall,
-                miss_cost=self.miss_cost,
-            )
+            score = choose(**self.floors._asdict(), miss_cost=self.miss_cost)
         if score is None and self.miss_cost is None:
             return result
-        return result.at(score, miss_cost=self.miss_cost)
+        result = result.at(score, miss_cost=self.miss_cost)
+        return replace(result, _floors=self.floors) if self.floors.by_rate() else result
 
 
 NEED_SCORES = (*Thresholds.declarations(), "label_issues", "image_level")
@@ -178,9 +212,15 @@ class Outputs(Language):
     normalize: str | None = declare(
         None, "Show the matrix as shares: truth, predicted or all.", flag=(str, "BY"), panel=_OUTPUT
     )
+    baseline: Path | None = declare(
+        None,
+        "Show each change against this stored JSON report.",
+        flag=(Path, "FILE"),
+        panel=_OUTPUT,
+    )
     require: list[str] | None = declare(
         None,
-        'Exit 1 unless it holds: "ap50>=0.6", "cat:recall>=0.9".',
+        'Exit 1 unless it holds: "ap50>=0.6", "cat:recall>=0.9", "*:ap>=baseline-0.01".',
         flag=(list[str], "TEST"),
         panel=_OUTPUT,
     )
@@ -197,6 +237,16 @@ class Outputs(Language):
         require_choice("--show-rows", self.show_rows, ORIENTATIONS)
         if self.normalize is not None:
             require_choice("--normalize", self.normalize, NORMALIZATIONS)
+        for name, endings in _ENDINGS.items():
+            ending = Path(getattr(self, name) or "").suffix.lower()
+            if ending in _FILE_SUFFIXES and ending not in endings:
+                raise InputError(
+                    "{flag} {path}: {ending} is the ending of another format. Use {right}.",
+                    flag=flag_of(name),
+                    path=getattr(self, name),
+                    ending=ending,
+                    right=endings[0],
+                )
         for flag, folder in (("--csv", self.csv), ("--plots", self.plots)):
             if folder and folder.suffix.lower() in _FILE_SUFFIXES and not folder.is_dir():
                 raise InputError(
@@ -224,6 +274,13 @@ class ProgramFlags(Language):
 @option_group
 class WholeImages(Options):
     image_level: bool = declare(False, "Judge whole images: OK or NG.")
+
+
+@option_group
+class Gate(Options):
+    fail_if_worse: bool = declare(
+        False, "Exit 1 if a later model is clearly worse than the first.", panel=_OUTPUT
+    )
 
 
 @option_group

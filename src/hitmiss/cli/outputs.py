@@ -18,7 +18,14 @@ from hitmiss.base.progress import progress_stage
 from hitmiss.base.text import printable, without_stray_bytes
 from hitmiss.cli.flags import Outputs, Thresholds
 from hitmiss.cli.questions import answer_sections, with_advice
-from hitmiss.cli.requirements import Requirement, check_all, requirement_line
+from hitmiss.cli.requirements import (
+    Requirement,
+    as_current,
+    baseline_sections,
+    check_all,
+    check_verdicts,
+    requirement_line,
+)
 from hitmiss.report.display import Reportable
 from hitmiss.report.files import Staging
 from hitmiss.report.table import Table
@@ -26,24 +33,28 @@ from hitmiss.report.titles import warning_line
 from hitmiss.report.views import Check, Layout, ReportView, Section
 from hitmiss.results.document import plain, table_file
 from hitmiss.results.result import Result
+from hitmiss.results.stored import Stored, changes, read_report
 
 if TYPE_CHECKING:
     from hitmiss.comparison.result import Comparison
+    from hitmiss.comparison.summary import Summary
 
 
 class _Report(NamedTuple):
     """What is to be written."""
 
-    subject: "Result | Comparison"
+    subject: "Result | Comparison | Summary"
     document: dict[str, Any]
     answers: Mapping[str, Table]
     grouped_by: str | None
+    baseline: Stored | None
 
     def answer_sections(self, dash: str = "-") -> list[Section]:
+        sections = list(baseline_sections(self.document, self.baseline)) if self.baseline else []
         # A comparison takes no further questions.
-        if not isinstance(self.subject, Result):
-            return []
-        return list(answer_sections(self.answers, self.subject, self.grouped_by, dash))
+        if isinstance(self.subject, Result):
+            sections += answer_sections(self.answers, self.subject, self.grouped_by, dash)
+        return sections
 
     @property
     def checks(self) -> list[Check]:
@@ -75,10 +86,16 @@ class OutputWriter:
         thresholds: Thresholds,
         predictions: Path | None = None,
     ) -> None:
-        self._outputs, self._inputs = outputs, list(inputs)
+        self._outputs, self._inputs = (
+            outputs,
+            [*inputs, *filter(None, [outputs.baseline, thresholds.thresholds])],
+        )
         self._thresholds, self._predictions = thresholds, predictions
         self._layout = Layout(outputs.show_rows, outputs.normalize)
         self._requirements = [Requirement.parse(text) for text in outputs.require or ()]
+        self._baseline = None if outputs.baseline is None else read_report(outputs.baseline, "")
+        if self._baseline is None and any(one.uses_baseline for one in self._requirements):
+            raise InputError("--require names a baseline. Give its JSON report with --baseline.")
         if outputs.port is not None:
             from hitmiss.report.html.server import listen
 
@@ -94,11 +111,12 @@ class OutputWriter:
 
     def write(
         self,
-        subject: "Result | Comparison",
+        subject: "Result | Comparison | Summary",
         answers: Mapping[str, Table],
         grouped_by: str | None = None,
         *,
         details: bool = False,
+        fail_if_worse: bool = False,
     ) -> None:
         """Write every output, and then raise `typer.Exit(1)` if a requirement failed."""
         outputs = self._outputs
@@ -108,9 +126,13 @@ class OutputWriter:
         )
         if outputs.json:
             document |= plain(answers) | ({} if grouped_by is None else {"grouped_by": grouped_by})
-        if self._requirements:
-            document["requirements"] = check_all(self._requirements, document)
-        report = _Report(subject, document, answers, grouped_by)
+        if self._baseline is not None:
+            answers = {**answers, "baseline": _changes(subject, document, self._baseline)}
+            document["baseline"] = plain(answers["baseline"])
+        checks = check_all(self._requirements, document, self._baseline)
+        if checks := checks + (list(check_verdicts(document)) if fail_if_worse else []):
+            document["requirements"] = checks
+        report = _Report(subject, document, answers, grouped_by, self._baseline)
         texts = self._texts(report)
         warnings = self._write_files(report, texts)
         self._print(report, [text for path, text in texts if path == "-"], details)
@@ -160,7 +182,9 @@ class OutputWriter:
                 from hitmiss.report.plots.catalogue import write_plots
 
                 warnings += write_plots(report.view, outputs.plots, staging, layout)
-            if outputs.html is not None:
+            if outputs.html is not None and hasattr(report.subject, "_page"):
+                staging.path(outputs.html).write_bytes(report.subject._page(outputs.title))
+            elif outputs.html is not None:
                 from hitmiss.report.html.stored import write_html
 
                 with progress_stage("Writing the page"):
@@ -205,6 +229,20 @@ class OutputWriter:
             if path not in (None, "-"):
                 yield _("wrote {path}", path=Path(str(path)).absolute())
         yield from (check.text for check in checks)
+
+
+def _changes(subject: Any, document: dict[str, Any], baseline: Stored) -> Table:
+    """Set a result, or each model of a comparison, against the baseline."""
+    if isinstance(subject, Result):
+        return changes(as_current(document), baseline, subject._views.options)
+    options = subject._baseline._views.options
+    return Table._from_rows(
+        [
+            {"model": model["name"], **row}
+            for model in document["models"]
+            for row in changes(as_current(model), baseline, options)
+        ]
+    )
 
 
 @contextmanager

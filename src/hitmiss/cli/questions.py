@@ -84,24 +84,35 @@ def _group(
     result: Any, table: Path, attribute: str, options: CommonOptions
 ) -> tuple[dict[Any, Result], list[InputWarning]]:
     """Give a result for each value that `table` has in its column `attribute`."""
-    if hasattr(result, "_image_names"):
-        from hitmiss.inputs.attributes import read_image_attribute
+    from hitmiss.inputs.attributes import in_ranges, read_image_attribute
 
-        return result.group_by(read_image_attribute(table, attribute, options.encoding)), []
+    def grouped(values: Any) -> dict[Any, Result]:
+        is_by_image = isinstance(values, Mapping)
+        if not (ranges := in_ranges(values.values() if is_by_image else values, attribute)):
+            return dict(result.group_by(values))
+        groups = result.group_by(
+            {image: ranges.get(value) for image, value in values.items()}
+            if is_by_image
+            else [ranges.get(value) for value in values]
+        )
+        return {name: groups[name] for name in (*ranges.values(), None) if name in groups}
+
+    if hasattr(result, "_image_names"):
+        return grouped(read_image_attribute(table, attribute, options.encoding)), []
 
     from hitmiss.classification.pairing import read_attribute
 
     ids = result._samples.ids
     values, is_by_id = read_attribute(table, attribute, ids, cast(Any, options))
     # Arrays and lists have no ids, so their order is meant.
-    is_plain = ids is None and result._settings().get("truth_format") != "table"
+    is_plain = ids is None and not _truth_has_columns(result)
     warning = InputWarning(
         "paired-by-position",
         "{table} is paired with the samples row by row, since they do not both have an id column. "
         "If their order may differ, name one with --id-column.",
         table=table,
     )
-    return result.group_by(values), [] if is_by_id or is_plain else [warning]
+    return grouped(values), [] if is_by_id or is_plain else [warning]
 
 
 def _class_or_background(name: str, result: Result) -> str | None:
@@ -115,8 +126,12 @@ def _class_or_background(name: str, result: Result) -> str | None:
 
 
 def _truth_as_attributes(truth: Path, result: Result, attribute: str) -> Path:
-    is_table = result._settings().get("truth_format", "table") in ("coco", "openimages", "table")
-    if not is_table or truth.is_dir() or result.task == "segmentation":
+    is_json = hasattr(result, "_image_names") and truth.name.lower().endswith((".json", ".json.gz"))
+    if (
+        not (is_json or _truth_has_columns(result))
+        or truth.is_dir()
+        or result.task == "segmentation"
+    ):
         raise InputError(
             "{path}: --group-by reads only a COCO file or a table. Give --attributes a table with "
             "the columns file_name and {attribute}.",
@@ -124,6 +139,11 @@ def _truth_as_attributes(truth: Path, result: Result, attribute: str) -> Path:
             attribute=attribute,
         )
     return truth
+
+
+def _truth_has_columns(result: Result) -> bool:
+    settings = result._settings()
+    return "truth_fields" in settings or "truth" in settings.get("columns", ())
 
 
 def _in_words(table: Table, words: Mapping[str, str]) -> Table:
@@ -216,5 +236,7 @@ def _goals(thresholds: Thresholds, f_name: str) -> Iterator[str]:
         yield _("Precision had to be {floor:g} or more.", floor=precision)
     if recall is not None:
         yield _("Recall had to be {floor:g} or more.", floor=recall)
+    if thresholds.assurance is not None:
+        yield _("So had the lower {level:g}% bound.", level=100 * thresholds.assurance)
     if thresholds.threshold_per_class:
         yield _("That holds for each class.")

@@ -1,15 +1,29 @@
-"""`--require`: tests on the figures of a report."""
+"""`--require`, `--baseline` and `--fail-if-worse`: tests on the figures of a report."""
 
 import operator
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 from hitmiss.base.errors import InputError, format_some
-from hitmiss.base.language import _
-from hitmiss.results.document import numbers_in, overall_metrics
+from hitmiss.base.language import Message, _, first_few, remarked
+from hitmiss.base.text import format_rate
+from hitmiss.report.titles import metric_title
+from hitmiss.report.views import Block, Section, TextTable
+from hitmiss.results.document import (
+    Document,
+    class_figures,
+    main_figures,
+    named_figures,
+    numbers_in,
+)
+from hitmiss.results.stored import Stored, all_figures, threshold_conflict
 
+FAIL_IF_WORSE = "--fail-if-worse"
+
+_EVERY_CLASS = "*"
+_PRINTED_CLASSES = 20
 _OPERATORS = {
     ">=": operator.ge,
     "<=": operator.le,
@@ -17,93 +31,241 @@ _OPERATORS = {
     ">": operator.gt,
     "<": operator.lt,
 }
+_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _TEST = re.compile(
-    r"(?:(?P<label>.*):)?\s*(?P<metric>[\w.]+)\s*(?P<operator>[<>=]=|[<>])"
-    r"\s*(?P<bound>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*",
-    re.DOTALL,
+    r"(?:(?P<label>.*):)?\s*(?P<metric>[\w.]+)\s*(?P<operator>[<>=]=|[<>])\s*"
+    rf"(?:(?P<bound>[-+]?{_NUMBER})|baseline\s*(?P<margin>[-+]\s*{_NUMBER})?)\s*",
+    re.DOTALL | re.IGNORECASE,
 )
 
 
 @dataclass(frozen=True)
 class Requirement:
-    """One test, such as `cat:recall>=0.9`."""
+    """One test, such as `cat:recall>=0.9` or `*:ap>=baseline-0.01`."""
 
     text: str
     label: str | None
     metric: str
     operator: str
-    bound: float
+    number: float
+    """The bound, or what is added to the baseline's figure."""
+    uses_baseline: bool
 
     @classmethod
     def parse(cls, text: str) -> Self:
         if not (found := _TEST.fullmatch(text)):
             raise InputError(
                 '--require cannot read {text!r}. Write it in quotes, like "ap50>=0.6", '
-                '"macro.recall>=0.8" or "cat:recall>=0.9".',
+                '"cat:recall>=0.9", "*:recall>=0.5" or "ap>=baseline-0.01".',
                 text=text,
             )
-        label, metric, comparison, bound = found.groups()
-        return cls(text, label, metric.lower(), comparison, float(bound))
+        label, metric, comparison, bound, margin = found.groups()
+        number = float(bound or "".join((margin or "0").split()))
+        return cls(text, label, metric.lower(), comparison, number, bound is None)
 
-    def check(self, report: Mapping[str, Any]) -> dict[str, Any]:
+    def check(self, report: Document, baseline: Stored | None) -> dict[str, Any]:
         """Give the figure, and whether it passes. An undefined one does not."""
-        metrics = self._metrics(report)
-        if self.metric not in metrics:
-            raise InputError(
-                "--require {text!r}: there is no figure {metric!r}. Use one of: {metrics}.",
-                text=self.text,
-                metric=self.metric,
-                metrics=", ".join(metrics),
-            )
-        value = metrics[self.metric]
-        passed = value is not None and _OPERATORS[self.operator](value, self.bound)
-        return {"test": self.text, "value": value, "passed": passed}
+        tested = self._figures(report)
+        bounds = self._bounds(tested, report, baseline)
+        rows = [
+            {"name": label, "value": value, "bound": bounds[label]}
+            for label, value in tested.items()
+        ]
+        if not self._is_for_all(report):
+            (row,) = rows
+            bound = {"bound": row["bound"]} if self.uses_baseline else {}
+            return {"test": self.text, "value": row["value"], **bound, "passed": self._passes(row)}
+        # What was undefined before cannot have become worse.
+        rows = [row for row in rows if row["bound"] is not None]
+        failed = [row for row in rows if not self._passes(row)]
+        passed = bool(rows) and not failed
+        return {
+            "test": self.text,
+            "value": None,
+            "passed": passed,
+            "tested": len(rows),
+            "failed": failed,
+        }
 
-    def _metrics(self, report: Mapping[str, Any]) -> dict[str, float | None]:
+    def _passes(self, row: Document) -> bool:
+        value, bound = row["value"], row["bound"]
+        if value is None or bound is None:
+            return False
+        # 0.8 − 0.1 is a little over 0.7.
+        is_equal = self.uses_baseline and abs(value - bound) < 1e-12
+        return bool(_OPERATORS[self.operator](bound if is_equal else value, bound))
+
+    def _is_for_all(self, report: Document) -> bool:
+        is_name = any(row["name"] == _EVERY_CLASS for row in report["classes"])
+        return (self.label or "").strip() == _EVERY_CLASS and not is_name
+
+    def _figures(self, report: Document) -> dict[str | None, float | None]:
+        """Give the tested figure by class. The whole model is the class None."""
+        classes = {row["name"]: row for row in report["classes"]}
         if self.label is None:
-            metrics = overall_metrics(report, ".")
+            return {None: self._among(named_figures(report), report)}
+        if self._is_for_all(report):
+            rows = [row for row in classes.values() if row["support"]]
+        elif row := classes.get(self.label) or classes.get(self.label.strip()):
+            rows = [row]
         else:
-            classes = {row["name"]: row for row in report["classes"]}
-            if (row := classes.get(self.label) or classes.get(self.label.strip())) is None:
-                raise InputError(
-                    "--require {text!r}: there is no class {label!r}. Use one of: {classes}.",
-                    text=self.text,
-                    label=self.label,
-                    classes=format_some(classes, 20),
-                )
-            metrics = numbers_in(row)
-        return {name.lower(): value for name, value in metrics.items()}
+            raise InputError(
+                "--require {text!r}: there is no class {label!r}. Use one of: {classes}.",
+                text=self.text,
+                label=self.label,
+                classes=format_some(classes, 20),
+            )
+        return {row["name"]: self._among(numbers_in(row), report) for row in rows}
+
+    def _among(self, figures: Document, report: Document) -> float | None:
+        metrics: dict[str, float | None] = {name.lower(): one for name, one in figures.items()}
+        if self.metric in metrics:
+            return metrics[self.metric]
+        hint = Message("Use one of: {metrics}.", metrics=", ".join(metrics))
+        if report["settings"].get("kind") == "binary" and f"macro.{self.metric}" in metrics:
+            hint = Message("Name the class that it is about with --positive.")
+        raise InputError(
+            "--require {text!r}: there is no figure {metric!r}. {hint}",
+            text=self.text,
+            metric=self.metric,
+            hint=hint,
+        )
+
+    def _bounds(
+        self, tested: Collection[str | None], report: Document, baseline: Stored | None
+    ) -> dict[str | None, float | None]:
+        if not self.uses_baseline or baseline is None:
+            return dict.fromkeys(tested, self.number)
+        conflict = threshold_conflict(as_current(report), baseline)
+        if conflict and self.metric not in report["summary"]:
+            raise InputError("{cause} Evaluate them alike.", cause=conflict)
+        earlier = {
+            (label, metric.lower()): value
+            for (label, metric), value in all_figures(baseline.document).items()
+        }
+        if any((label, self.metric) not in earlier for label in tested):
+            raise InputError(
+                "--require {text!r}: {path} has no such figure.", text=self.text, path=baseline.name
+            )
+        values = {label: earlier[label, self.metric] for label in tested}
+        return {label: None if one is None else one + self.number for label, one in values.items()}
+
+
+def as_current(report: Document) -> Stored:
+    """Name a report of this run: in a comparison, after its model."""
+    return Stored(report.get("name", Message("This run")), report)
 
 
 def check_all(
-    requirements: Sequence[Requirement], document: Mapping[str, Any]
+    requirements: Sequence[Requirement], document: Document, baseline: Stored | None
 ) -> list[dict[str, Any]]:
     """Give the report's `requirements`. In a comparison, every model must pass."""
     return [
-        requirement.check(report) | ({} if report is document else {"model": report["name"]})
+        requirement.check(report, baseline)
+        | ({} if report is document else {"model": report["name"]})
         for report in document.get("models", [document])
         for requirement in requirements
     ]
 
 
-def requirement_line(check: dict[str, Any]) -> str:
+def check_verdicts(comparison: Document) -> Iterator[dict[str, Any]]:
+    """Fail each later model that is clearly worse than the first. `value` is the difference."""
+    differences = {(row["model"], row["metric"]): row["value"] for row in comparison["differences"]}
+    for verdict in comparison["verdicts"]:
+        yield {
+            "test": FAIL_IF_WORSE,
+            "value": differences[verdict["model"], verdict["metric"]],
+            "passed": verdict["winner"] != verdict["baseline"],
+            "model": verdict["model"],
+        }
+
+
+def requirement_line(check: Document) -> str:
     """Put one row of `requirements` into words."""
-    values = check | {"value": _value_text(check["value"], Requirement.parse(check["test"]).bound)}
+    test = remarked(check["test"], _evidence(check))
     if "model" in check and check["passed"]:
-        return _("requirement passed for {model}: {test} (it is {value})", **values)
+        return _("requirement passed for {model}: {test}", model=check["model"], test=test)
     if "model" in check:
-        return _("requirement FAILED for {model}: {test} (it is {value})", **values)
+        return _("requirement FAILED for {model}: {test}", model=check["model"], test=test)
     if check["passed"]:
-        return _("requirement passed: {test} (it is {value})", **values)
-    return _("requirement FAILED: {test} (it is {value})", **values)
+        return _("requirement passed: {test}", test=test)
+    return _("requirement FAILED: {test}", test=test)
 
 
-def _value_text(value: float | None, bound: float) -> str:
-    """Round a figure to three places, or to as many as keep it on its side of the bound."""
-    if value is None:
-        return _("undefined")
-    if isinstance(value, int):
-        return str(value)
-    side = (value < bound, value > bound)
-    texts = (f"{value:.{places}f}" for places in range(3, 18))
-    return next((t for t in texts if (float(t) < bound, float(t) > bound) == side), repr(value))
+def baseline_sections(document: Document, baseline: Stored) -> Iterator[Section]:
+    """Show each model's main figures against the baseline, and the classes that changed."""
+    for report in document.get("models", [document]):
+        rows = (row for row in document["baseline"] if row.get("model") == report.get("name"))
+        changes = {(row["class"], row["metric"]): row for row in rows}
+        blocks = list(_change_blocks(changes, report))
+        if conflict := threshold_conflict(
+            as_current(report), baseline._replace(name=baseline.short_name)
+        ):
+            blocks.append(_("{cause} Figures that need a threshold are left out.", cause=conflict))
+        title = _("Against {name}", name=baseline.short_name)
+        yield Section("baseline", title, blocks, report.get("name", ""))
+
+
+def _change_blocks(changes: dict[tuple[Any, str], Document], report: Document) -> Iterator[Block]:
+    beta = report["settings"]["beta"]
+    rows = [
+        [
+            metric_title(key, beta),
+            *map(format_rate, (row["baseline_value"], row["value"])),
+            _signed(row),
+        ]
+        for key in main_figures(report)
+        if (row := changes.get((None, key)))
+        and (row["baseline_value"], row["value"]) != (None, None)
+    ]
+    yield TextTable(["", _("baseline"), _("now"), _("difference")], rows)
+    names = [row["name"] for row in report["classes"] if row["support"]]
+    keys = [key for key in class_figures(report) if names and (names[0], key) in changes]
+    changed = [
+        name
+        for name in names
+        if any(changes[name, key]["value"] != changes[name, key]["baseline_value"] for key in keys)
+    ]
+    changed.sort(key=lambda name: changes[name, keys[0]]["difference"] or 0)
+    if changed:
+        yield _("Classes that changed, the worst first: {count:,}.", count=len(changed))
+        rows = [[name, *(_signed(changes[name, key]) for key in keys)] for name in changed]
+        header = [_("class"), *(metric_title(key, beta) for key in keys)]
+        yield TextTable(header, rows[:_PRINTED_CLASSES])
+    if len(changed) > _PRINTED_CLASSES:
+        yield _("--csv and --json hold them all.")
+
+
+def _signed(change: Document) -> str:
+    return format_rate(change["difference"], signed=True)
+
+
+def _evidence(check: Document) -> str:
+    if check["test"] == FAIL_IF_WORSE:
+        return _("the difference is {value}", value=format_rate(check["value"], 4, signed=True))
+    requirement = Requirement.parse(check["test"])
+    if "failed" not in check:
+        value, bound = _texts(check["value"], check.get("bound", requirement.number))
+        if requirement.uses_baseline:
+            return _("it is {value}, against {bound}", value=value, bound=bound)
+        return _("it is {value}", value=value)
+    if not check["failed"]:
+        return _("classes tested: {count:,}", count=check["tested"])
+    failed = []
+    for row in check["failed"]:
+        value, bound = _texts(row["value"], row["bound"])
+        against = _("{value} against {bound}", value=value, bound=bound)
+        failed.append(f"{row['name']} {against if requirement.uses_baseline else value}")
+    return first_few(failed, _PRINTED_CLASSES)
+
+
+def _texts(value: float | None, bound: float | None) -> list[str]:
+    """Round a figure and its bound to three places, or to as many as keep them in their order."""
+    places = 3
+    if value is not None and bound is not None and abs(value - bound) > 1e-15:
+        while round(value, places) == round(bound, places) and places < 17:
+            places += 1
+    return [
+        _("undefined") if one is None else str(one) if isinstance(one, int) else f"{one:.{places}f}"
+        for one in (value, bound)
+    ]

@@ -37,7 +37,12 @@ class Job(NamedTuple):
                 "--threshold-per-class cannot be used with --image-level, which judges an image by "
                 "its best score of any class. Leave out one or the other."
             )
+        path = self.thresholds.thresholds
+        given = (
+            None if path is None else hitmiss.read_thresholds(path, encoding=self.options.encoding)
+        )
         result = getattr(hitmiss, f"evaluate_{self.task}")(*paths, **keywords)
+        result = result if given is None else result.at(given)
         return result.image_level() if self.image_level else result
 
     def at_threshold(self, result: Any) -> Any:

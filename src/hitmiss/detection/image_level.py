@@ -57,7 +57,7 @@ _TERMS = {
     "miss_rate": (N_("The share of NG images that pass."), N_("FN / (TP + FN)")),
     "overkill_rate": (N_("The share of OK images that are rejected."), N_("FP / (FP + TN)")),
 }
-_SETTINGS_OF_AP = ("ap_rule", "iou_thresholds", "size_ranges")
+_SETTINGS_OF_OBJECTS = ("ap_rule", "iou_thresholds", "size_ranges", "class_ids")
 _MISS_RATES = (0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.001, 0)
 
 
@@ -199,7 +199,7 @@ class ImageLevelViews(ClassificationViews):
             yield from self.calibration_section()
 
     def trade_off_section(self) -> Iterator[Section]:
-        if not (points := self.document["overkill_curve"]):
+        if "thresholds_from" in self.settings or not (points := self.document["overkill_curve"]):
             return
         rows = [
             [point["score_text"], *(format_rate(point[key]) for key in _RATES)] for point in points
@@ -428,8 +428,9 @@ def judge_images(match: Match, detector: ScoredResult, thresholds: Floats) -> Im
         _match=match,
         _score=None if is_per_class else detector.score,
         _miss_cost=detector._miss_cost,
+        _thresholds_from=detector._thresholds_from,
         _input_settings={"image_level": True}
-        | {key: value for key, value in settings.items() if key not in _SETTINGS_OF_AP},
+        | {key: value for key, value in settings.items() if key not in _SETTINGS_OF_OBJECTS},
         beta=detector.beta,
         warnings=(*detector.warnings, *_unchecked_warnings(match)),
     )

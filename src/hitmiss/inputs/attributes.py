@@ -1,10 +1,12 @@
 """One fact about each image, such as its camera or the weather, to group results by."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import msgspec
+import numpy as np
 
 from hitmiss.base.categorical import Categorical, Key, SourceLocation, encode
 from hitmiss.base.errors import InputError, format_some
@@ -13,6 +15,13 @@ from hitmiss.base.names import normalize_name
 from hitmiss.formats.io.decoding import read_text
 from hitmiss.formats.io.json_files import decode_document
 from hitmiss.formats.origin import PathLike
+
+_RANGES = 5
+_MAX_WHOLE_VALUES = 20
+"""Up to this many whole numbers are taken for names, such as those of cameras."""
+_ID = re.compile(r"(?i:(?:\A|[\W_])(?:id|no|code))\.?\Z|[a-z]I[Dd]\Z|号\Z")
+_NUMBER = re.compile(r"[-+]?(?!0\d)(?:\d{1,18}[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?")
+_MISSING = ("nan", "na", "n/a", "null", "none", "-")
 
 _Column: TypeAlias = tuple[Categorical, Iterable[str], SourceLocation]
 """The images, the value of each, and where each stands."""
@@ -45,6 +54,37 @@ def read_image_attribute(path: PathLike, attribute: str, encoding: str = "utf-8"
                 attribute=attribute,
             )
     return values
+
+
+def in_ranges(values: Iterable[str | None], attribute: str) -> dict[str, str]:
+    """Give each value of a measurement the name of its range, in rising order.
+
+    Few values, words and ids are no measurement, and give an empty dict.
+
+    >>> sorted(set(in_ranges([f"{n}.5" for n in range(10)], "depth").values()))[:2]
+    ['0.5 to 1.5', '2.5 to 3.5']
+    """
+    texts = [text for text in values if text and text.lower() not in _MISSING]
+    if _ID.search(attribute) or not all(map(_NUMBER.fullmatch, distinct := set(texts))):
+        return {}
+    number_of = {text: float(text.replace(",", ".")) for text in distinct}
+    numbers = np.sort([number_of[text] for text in texts])
+    are_whole = all(number.is_integer() for number in number_of.values())
+    if len(set(number_of.values())) <= (_MAX_WHOLE_VALUES if are_whole else _RANGES):
+        return {}
+    lows = np.unique(numbers[np.arange(_RANGES) * len(numbers) // _RANGES])
+    highs = np.append(numbers[np.searchsorted(numbers, lows[1:]) - 1], numbers[-1])
+    ends = np.unique([lows, highs])
+    places = next((n for n in range(2, 17) if len(np.unique(ends.round(n))) == len(ends)), None)
+    names = [
+        " to ".join(
+            np.format_float_positional(end, places, trim="-") for end in dict.fromkeys(pair)
+        )
+        for pair in zip(lows, highs, strict=True)
+    ]
+    rising = sorted(distinct, key=number_of.__getitem__)
+    ranges = np.searchsorted(lows, [number_of[text] for text in rising], "right") - 1
+    return {text: names[position] for text, position in zip(rising, ranges.tolist(), strict=True)}
 
 
 def _from_coco(path: Path, attribute: str, encoding: str) -> _Column:

@@ -7,8 +7,9 @@ import numpy as np
 
 from hitmiss.base.arrays import Flags, Floats, to_number
 from hitmiss.base.errors import InputError
-from hitmiss.base.language import N_, Message, option_name
+from hitmiss.base.language import N_, Message, option, option_name
 from hitmiss.metrics.curves import Curve
+from hitmiss.metrics.floors import Floors, Trials, assured_range, growth_needed
 
 MAX_MISS_COST = 10**9
 
@@ -16,15 +17,16 @@ MAX_MISS_COST = 10**9
 def choose_threshold(
     curve: Curve,
     beta: float,
-    min_precision: float | None,
-    min_recall: float | None,
+    floors: Floors | None = None,
     miss_cost: float | None = None,
+    trials: Trials | None = None,
 ) -> float:
     """Choose the best of all distinct scores. A tie goes to the higher one.
 
     One floor asks for the most of the other rate. No floor, or both, asks for the best F-beta.
-    A cost asks for the least FP + cost·FN that the floors allow.
+    A cost asks for the least FP + cost·FN that the floors allow. An assurance needs the `trials`.
     """
+    min_precision, min_recall, assurance = floors = (floors or Floors()).checked()
     if not len(curve) or not curve.support:
         cause = Message("No threshold can be chosen, since there is no truth.")
         if not len(curve):
@@ -34,6 +36,16 @@ def choose_threshold(
             )
         raise _refusal(curve, cause)
     allowed = _meeting_floors(curve, min_precision, min_recall)
+    if assurance is not None:
+        assert trials is not None
+        walks = [_assured(curve, trials, *floor, assurance) for floor in floors.by_rate().items()]
+        if len(walks) == 1 and miss_cost is None:
+            return float(curve.thresholds[walks[0][-1]])
+        for walk in walks:
+            allowed[: min(walk[0], walk[-1])] = allowed[max(walk[0], walk[-1]) + 1 :] = False
+        if not allowed.any():
+            cause = Message("No threshold assures both floors. Lower one, or add data.")
+            raise _refusal(curve, cause)
     if miss_cost is not None:
         has_floor = (min_precision, min_recall) != (None, None)
         return _cheapest(
@@ -76,7 +88,6 @@ def _meeting_floors(curve: Curve, min_precision: float | None, min_recall: float
     """Flag the thresholds that reach both floors. It is an error if none does."""
     allowed = np.ones(len(curve), bool)
     if min_precision is not None:
-        min_precision = _checked_floor("min_precision", min_precision)
         allowed = curve.precision >= min_precision
         if not allowed.any():
             cause = Message(
@@ -86,7 +97,7 @@ def _meeting_floors(curve: Curve, min_precision: float | None, min_recall: float
             )
             raise _refusal(curve, cause)
     if min_recall is not None:
-        min_recall, reachable = _checked_floor("min_recall", min_recall), curve.recall[allowed]
+        reachable = curve.recall[allowed]
         allowed &= curve.recall >= min_recall
         if not allowed.any():
             template = N_(
@@ -104,15 +115,28 @@ def _meeting_floors(curve: Curve, min_precision: float | None, min_recall: float
     return allowed
 
 
-def _checked_floor(keyword: str, value: object) -> float:
-    floor = to_number(value, option_name(keyword))
-    if not 0 <= floor <= 1:
-        raise InputError(
-            "{option} cannot be {floor:g}. Give a share from 0 to 1.",
-            option=option_name(keyword),
-            floor=floor,
+def _assured(curve: Curve, trials: Trials, rate: str, floor: float, assurance: float) -> range:
+    """Find the thresholds that assure a floor, or say how much data that would take."""
+    estimate = trials.estimate(rate, curve.thresholds)
+    if walk := assured_range(estimate, rate, floor, assurance):
+        return walk
+    count = int(np.count_nonzero(trials.is_true))
+    remedy = Message("Lower the floor.")
+    if (needed := count * growth_needed(estimate, rate, floor, assurance)) < math.inf:
+        step = 10 ** max(len(str(int(needed))) - 2, 0)
+        remedy = Message(
+            "It would take about {needed:,} like them. Add data, or lower the floor.",
+            needed=math.ceil(needed / step) * step,
         )
-    return floor
+    cause = Message(
+        "The data is too small to assure {floor} with {level:g}% confidence. True cases: "
+        "{count:,}. {remedy}",
+        floor=option(f"min_{rate}", floor),
+        level=100 * assurance,
+        count=count,
+        remedy=remedy,
+    )
+    raise _refusal(curve, cause)
 
 
 def _cheapest(curve: Curve, miss_cost: float, allowed: Flags, may_keep_nothing: bool) -> float:

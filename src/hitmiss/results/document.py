@@ -1,7 +1,10 @@
 """Reports as data: what every task's JSON report has, reading its figures back, and CSV files."""
 
 import math
-from collections.abc import Iterator, Mapping
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,6 +23,8 @@ SCHEMA = 1
 AVERAGES = ("micro", "macro", "weighted")
 
 _NAME_KEYS = frozenset({"name", "class", "truth", "predicted", "suggested", "image", "group"})
+_UNFIT_FOR_LOGGERS = re.compile(r"[^\w.\- /]|[. /](?=/|\Z)|\A/")
+_MAX_LOGGED_NAME = 150
 
 
 def plain(value: Any) -> Any:
@@ -47,11 +52,13 @@ def class_table(
     thresholds: Floats,
     threshold_texts: list[str] | None,
     task_metrics: Mapping[str, Array],
+    ids: Mapping[str, int],
 ) -> Table:
     """Build the report's `classes`."""
     counts = matrix._per_class
     columns = {
         "name": matrix.labels,
+        "id": [ids.get(str(label)) for label in matrix.labels],
         "support": counts.tp + counts.fn,
         **counts._asdict(),
         "threshold": thresholds,
@@ -89,10 +96,12 @@ def matrix_keys(matrix: ClassCounts, with_cells: bool) -> dict[str, Any]:
 
 def flatten(document: Document, per_class: bool, prefix: str) -> dict[str, float]:
     """Give every defined figure under a name with slashes, which loggers show as groups."""
-    metrics = overall_metrics(document, "/")
+    overall = overall_metrics(document, "/")
+    metrics = dict(zip(_logger_names(overall), overall.values(), strict=True))
     if per_class:
-        for row in document["classes"]:
-            metrics |= _prefixed(f"class/{row['name']}/", row)
+        rows = document["classes"]
+        for name, row in zip(_logger_names(row["name"] for row in rows), rows, strict=True):
+            metrics |= _prefixed(f"class/{name}/", row)
     return {prefix + name: float(value) for name, value in metrics.items() if value is not None}
 
 
@@ -104,13 +113,38 @@ def overall_metrics(document: Document, separator: str) -> dict[str, float | Non
     return metrics
 
 
+def named_figures(document: Document) -> dict[str, float | None]:
+    """Collect the whole model's figures. A binary classifier's `recall` is its positive class's."""
+    figures, positive = overall_metrics(document, "."), _positive_row(document)
+    return figures | {key: one for key, one in numbers_in(positive).items() if key not in figures}
+
+
+def main_figures(document: Document) -> list[str]:
+    """Choose the `named_figures` that a short table shows."""
+    is_detector = document["task"] == "detection"
+    average = "" if _positive_row(document) else "micro." if is_detector else "macro."
+    first = ["miss_rate", "overkill_rate", "accuracy"] * (document["task"] == "classification")
+    summary = (key for key in document["summary"] if not key.endswith(("_micro", "_weighted")))
+    keys = [*first, *summary, *(average + key for key in rates.MAIN_RATES), "mcc", "kappa", "cost"]
+    return list(filter(named_figures(document).__contains__, keys))
+
+
+def class_figures(document: Document) -> list[str]:
+    """Choose the figures of a class that a short table shows, the deciding one first."""
+    first: Document = next(iter(document["classes"]), {})
+    keys: tuple[str, ...] = ("f_score", "precision", "recall", "roc_auc")
+    if document["task"] != "classification":
+        keys = ("case_dice", "ap", "iou", "dice" if "dice" in first else "f_score", *keys[1:3])
+    return [key for key in keys if key in first]
+
+
 def numbers_in(section: Document) -> dict[str, float | None]:
     """Pick the figures out of one level of the report."""
     return {
         key: value
         for key, value in section.items()
         if (value is None or isinstance(value, int | float))
-        and key not in ("schema", "best_threshold", "calibration", "threshold_text")
+        and key not in ("schema", "id", "best_threshold", "calibration", "threshold_text")
     }
 
 
@@ -118,6 +152,31 @@ def table_file(name: str, table: Table | Iterator[Table]) -> CsvFile:
     """Make a table the content of a CSV file. A long table may come in parts."""
     parts = [table] if isinstance(table, Table) else table
     return CsvFile(name, (part._flat_columns() for part in parts))
+
+
+def _positive_row(document: Document) -> Document:
+    settings = document["settings"]
+    name = settings.get("positive") if settings.get("kind") == "binary" else None
+    return next((row for row in document["classes"] if row["name"] == name), {})
+
+
+def _logger_names(given: Iterable[str]) -> list[str]:
+    """Spell names so that MLflow takes them as parts of a path, on Windows too.
+
+    A name that has to change gets its checksum, which keeps it apart and the same in every run.
+    """
+    names = list(given)
+    taken, spelt = Counter(name.casefold() for name in names), []
+    for name in names:
+        new = _UNFIT_FOR_LOGGERS.sub("_", name)[:_MAX_LOGGED_NAME]
+        if new != name or not name or taken[name.casefold()] > 1:
+            checksum = f"-{zlib.crc32(name.encode(errors='replace')):08x}"
+            new += checksum
+            while taken[new.casefold()]:
+                new += "_"
+            taken[new.casefold()] += 1
+        spelt.append(new)
+    return spelt
 
 
 def _plain_field(key: str, value: Any) -> Any:

@@ -12,6 +12,7 @@ import numpy as np
 from hitmiss.base.arrays import Array, Floats
 from hitmiss.base.categorical import Key, KeyIndex
 from hitmiss.base.errors import InputError, InputWarning, emit_warnings
+from hitmiss.base.language import Message
 from hitmiss.base.progress import shows_progress, track
 from hitmiss.inputs.evidence import stop_on_evidence
 from hitmiss.inputs.options import Options, Score, checked_threshold
@@ -34,7 +35,7 @@ from hitmiss.results.document import (
 )
 from hitmiss.results.views import TaskViews, warning_section
 
-_MARKUP_SECTIONS = ("summary", "scores", "classes")
+_MARKUP_SECTIONS = ("summary", "scores", "classes", "floors")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -131,9 +132,29 @@ class Result(Printable):
             prefix: Put before every name, such as `"val/"`.
 
         Returns:
-            Name to number, such as `"macro/recall"`. Undefined figures are left out.
+            Name to number, such as `"macro/recall"`. Undefined figures are left out. A class's name
+            that MLflow would refuse gets underscores and a checksum.
         """
         return flatten(self._document(), per_class, prefix)
+
+    def changes_from(self, baseline: Any) -> Table:
+        """Set each figure against that of an earlier run on the same truth.
+
+        Args:
+            baseline: The path of a JSON report of any release, that report's dict, or a result.
+
+        Returns:
+            The columns `class` (None for the whole model), `metric`, `baseline_value`, `value` and
+            `difference`. If the two were given different thresholds, only the figures that need
+            none.
+
+        Raises:
+            InputError: The truth, the geometry, the protocol or an option of scoring differs.
+        """
+        from hitmiss.results.stored import changes, read_report
+
+        current, earlier = read_report(self, Message("This run")), read_report(baseline, "baseline")
+        return changes(current, earlier, self._views.options)
 
     def _settled(self, options: Options, *, in_training: bool = False) -> Self:
         """Stop on the evidence among the warnings, or else emit them."""
@@ -154,7 +175,10 @@ class Result(Printable):
 
     @abstractmethod
     def _settings(self) -> dict[str, Any]:
-        """The report's settings, besides the threshold and beta."""
+        """The report's settings, besides the threshold and beta.
+
+        `class_ids` may give the model's own number for each class's name, for the class rows.
+        """
 
     @abstractmethod
     def _class_metrics(self) -> dict[str, Array]:
@@ -198,13 +222,16 @@ class Result(Printable):
             key: self._for_report(value) if isinstance(value, Table) else value
             for key, value in self._task_keys(matrix, details).items()
         }
+        settings = dict(self._settings())
+        ids = settings.pop("class_ids", {})
+        classes = class_table(matrix, self.beta, thresholds, texts, self._class_metrics(), ids)
         document: dict[str, Any] = plain(
             {
                 "schema": SCHEMA,
                 "task": self.task,
-                "settings": {**self._settings(), **in_use, "beta": self.beta},
+                "settings": {**settings, **in_use, "beta": self.beta},
                 "summary": self.summary,
-                "classes": class_table(matrix, self.beta, thresholds, texts, self._class_metrics()),
+                "classes": classes,
                 **average_keys(matrix, self.beta),
                 **matrix_keys(matrix, cells),
                 "best_threshold": self._describe_best_threshold() if best else None,
@@ -218,7 +245,8 @@ class Result(Printable):
         """The printed report, without the warnings."""
         views = self._views(document)
         heading = Section("heading", "", [views.answer(), views.opening(), *views.facts()])
-        return [heading, *views.sections(views.matrix_in_words(self.confusion()._view()), details)]
+        matrix = views.matrix_in_words(self.confusion()._view())
+        return [heading, *views.sections(matrix, details), *views.floor_sections()]
 
     def _printed_sections(self) -> list[Section]:
         return [

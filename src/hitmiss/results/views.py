@@ -13,6 +13,7 @@ from hitmiss.base.arrays import Array, Floats
 from hitmiss.base.errors import InputWarning
 from hitmiss.base.language import (
     N_,
+    Message,
     _,
     clauses,
     first_few,
@@ -22,6 +23,7 @@ from hitmiss.base.language import (
 )
 from hitmiss.base.text import format_count, format_rate, is_undefined
 from hitmiss.inputs.options import CommonOptions, Options
+from hitmiss.metrics.floors import DEFAULT_ASSURANCE
 from hitmiss.metrics.rates import MAIN_RATES, ClassCounts, false_positive_rate, main_rates
 from hitmiss.report.table import Table, table_blocks
 from hitmiss.report.titles import code_title, metric_title, warning_line
@@ -115,8 +117,61 @@ class TaskViews(ABC):
     def facts(self) -> list[str]:
         """Further lines of every heading: the reading, the decisions, and the options in use."""
         decided = [_("Decided: {decision}", decision=each) for each in self.decisions()]
-        options = [*self.options.heading(self.settings), *self.cost_facts()]
+        options = [
+            *self.options.heading(self.settings),
+            *self._threshold_facts(),
+            *self.cost_facts(),
+        ]
         return [*filter(None, [self.reading()]), *decided, *options]
+
+    def _threshold_facts(self) -> Iterator[str]:
+        """Say where the threshold came from, and how sure its floors are."""
+        if source := self.settings.get("thresholds_from"):
+            yield _("The threshold comes from {name}, and is not tuned here.", name=source)
+        if lacking := self.settings.get("thresholds_lack"):
+            yield _(
+                "It has none for {classes}, so the default applies.", classes=first_few(lacking)
+            )
+        rows, level = self.document.get("floors", ()), self._assurance_percent
+        unsure = [row for row in rows if row["floor"] > (row["low"] or 0)]
+        if self._has_threshold_per_class and unsure:
+            names = first_few(list(dict.fromkeys(row["class"] for row in unsure)))
+            yield _(
+                "The lower {level:g}% bound is under the floor for {classes}.",
+                level=level,
+                classes=names,
+            )
+        for row in () if self._has_threshold_per_class else rows:
+            yield _(
+                "The floor of {metric} is {floor:g}. It is {value} here, and its lower {level:g}% "
+                "bound is {low}.",
+                metric=self.title_of(row["metric"]),
+                floor=row["floor"],
+                level=level,
+                **_bound_texts(row),
+            )
+        if unsure and "assurance" not in self.settings:
+            yield _(Message("On new data it may not hold. To make sure, add --assurance=0.95."))
+
+    def floor_sections(self) -> Iterator[Section]:
+        """Give each class's floors, where each has its own threshold."""
+        if self._has_threshold_per_class and (floors := self.document.get("floors")):
+            rows = [
+                [
+                    row["class"],
+                    self.title_of(row["metric"]),
+                    f"{row['floor']:g}",
+                    *_bound_texts(row).values(),
+                ]
+                for row in floors
+            ]
+            header = [_("class"), _("metric"), _("floor"), _("value"), _("low")]
+            remark = _("with the lower {level:g}% bound", level=self._assurance_percent)
+            yield Section("floors", _("Floors"), [TextTable(header, rows, names=2)], remark)
+
+    @property
+    def _assurance_percent(self) -> float:
+        return float(100 * self.settings.get("assurance", DEFAULT_ASSURANCE))
 
     def cost_facts(self) -> list[str]:
         if (miss_cost := self.settings.get("miss_cost")) is None:
@@ -407,6 +462,12 @@ def rates_there(rates: Mapping[str, float], f_name: str, name: str | None = None
         name=name,
         **values,
     )
+
+
+def _bound_texts(row: Document) -> dict[str, str]:
+    """Write a rate and its bound. The bound is rounded down, so that it claims no more."""
+    low = row["low"] and math.floor(row["low"] * 1000) / 1000
+    return {"value": format_rate(row["value"]), "low": format_rate(low)}
 
 
 def _common_terms(beta: float) -> dict[str, Term]:
