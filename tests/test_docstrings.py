@@ -20,7 +20,7 @@ PACKAGES = [
 MODULES = [hm, *(package for package in PACKAGES if hasattr(package, "__all__"))]
 HANDED_OUT = [AveragedRates, Calibration, CountedRates, Curve, FrocCurve, LabelMatrices, RocCurve]
 HANDED_OUT += [ImageLevelResult, OverkillCurve]
-NEVER_CALLED = ("Result", "Comparison", "Error", "Warning")
+NEVER_CALLED = ("Result", "Comparison", "Summary", "Error", "Warning")
 
 
 def public_things():

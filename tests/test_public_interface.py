@@ -65,7 +65,7 @@ def describe_interface():
     values += [hm.compat.COCOeval(), hm.compat.COCOeval(iouType="keypoints").params]
     values += [boxes.image_level(), boxes.image_level().overkill_curve()]
     values += [hm.compat.CocoEvaluator(COCO(PAIR[0]), ["bbox"])]
-    unmade = ("Result", "Comparison", "Error", "Warning")
+    unmade = ("Result", "Comparison", "Summary", "Error", "Warning")
     reports = {"detection": boxes, "binary": labels, "multi-label": tags, "comparison": comparison}
     pixels = hm.evaluate_segmentation([[0, 1, 1]], [[0, 0, 1]])
     values += [pixels, hm.SegmentationAccumulator()]

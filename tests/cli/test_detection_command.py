@@ -307,10 +307,10 @@ def test_the_terminal_says_what_its_figures_cover(cli, data):
 @pytest.mark.parametrize(
     "arguments",
     [
-        "detection boxes.csv found.csv --json found.csv",
-        "detection boxes.csv found.csv --markdown boxes.csv",
+        "detection boxes.csv found.txt --json found.txt",
+        "detection boxes.txt found.csv --markdown boxes.txt",
         "detection boxes.csv found.csv --subset subset.txt --json subset.txt",
-        "detection boxes.csv found.csv --image-labels labels.csv --json labels.csv",
+        "detection boxes.csv found.csv --image-labels labels.txt --json labels.txt",
         "compare boxes.csv found.csv found.csv --subset subset.txt --json subset.txt",
     ],
 )
@@ -319,9 +319,10 @@ def test_an_output_never_replaces_an_input(cli, tmp_path, monkeypatch, arguments
     files = {
         "boxes.csv": f"{corners},IsGroupOf\na,cat,0,0.5,0,0.5,0\n",
         "found.csv": f"{corners},Score\na,cat,0,0.5,0,0.5,0.9\n",
-        "labels.csv": "ImageID,LabelName,Confidence\na,cat,1\n",
+        "labels.txt": "ImageID,LabelName,Confidence\na,cat,1\n",
         "subset.txt": "a\n",
     }
+    files |= {"boxes.txt": files["boxes.csv"], "found.txt": files["found.csv"]}
     monkeypatch.chdir(tmp_path)
     for name, text in files.items():
         Path(name).write_text(text, encoding="utf-8")

@@ -38,6 +38,7 @@ from hitmiss.results.views import TaskViews, suspects_section
 
 MAX_RESAMPLED = 50_000_000
 
+_MAX_CHECKSUM_ROWS = 1_000_000
 _MATRIX_FIGURES = (
     "balanced_accuracy",
     "baseline_accuracy",
@@ -450,6 +451,14 @@ class ClassificationResult(ScoredResult):
         if (positive := source.headline_class) is None:
             return None
         return source.members(positive), source.class_scores(positive)
+
+    @cached_property
+    def _truth_checksum(self) -> str | None:
+        """Without ids, the counts say all that is known of the truth."""
+        source = self._source
+        if isinstance(source, Totals) or source.ids is None or len(source) > _MAX_CHECKSUM_ROWS:
+            return None
+        return super()._truth_checksum
 
     def _truth_items(self) -> tuple[Table, Flags]:
         return self._samples.truth_table(), self._with_predictions.right()

@@ -57,7 +57,10 @@ EXAMPLES = {
         "hitmiss compare instances_val.json old.json new.json",
         "hitmiss compare labels.csv old.csv new.csv --html comparison.html",
     ),
-    "summarize": ("hitmiss summarize fold1.json fold2.json fold3.json --latex table.tex",),
+    "summarize": (
+        "hitmiss summarize fold1.json fold2.json fold3.json",
+        "hitmiss summarize seed1.json seed2.json --latex table.tex",
+    ),
 }
 
 

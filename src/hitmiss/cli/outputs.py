@@ -233,14 +233,18 @@ class OutputWriter:
 
 def _changes(subject: Any, document: dict[str, Any], baseline: Stored) -> Table:
     """Set a result, or each model of a comparison, against the baseline."""
+
+    def of(result: Any, report: dict[str, Any]) -> Table:
+        checksum = {"truth_checksum": getattr(result, "_truth_checksum", None)}
+        return changes(as_current(report | checksum), baseline, result._views.options)
+
     if isinstance(subject, Result):
-        return changes(as_current(document), baseline, subject._views.options)
-    options = subject._baseline._views.options
+        return of(subject, document)
     return Table._from_rows(
         [
             {"model": model["name"], **row}
             for model in document["models"]
-            for row in changes(as_current(model), baseline, options)
+            for row in of(subject.results[model["name"]], model)
         ]
     )
 

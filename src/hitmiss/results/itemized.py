@@ -1,9 +1,10 @@
 """A result that knows each image or sample, and so has examples, slices, groups and intervals."""
 
+import zlib
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -12,7 +13,7 @@ from hitmiss.base.arrays import Flags, Floats, Ints
 from hitmiss.base.categorical import Categorical, Key, encode
 from hitmiss.base.errors import NOUNS, InputError, InputWarning, emit_warnings, format_some
 from hitmiss.base.language import _
-from hitmiss.base.names import normalize_name, spelling_key
+from hitmiss.base.names import normalize_name, spelling_key, stem_of
 from hitmiss.base.progress import shows_progress, track
 from hitmiss.inputs.images import KeyList, find_keys, values_by_key
 from hitmiss.metrics.resampling import Bootstrap, Resampler
@@ -134,6 +135,17 @@ class ItemizedResult(Result, Reportable):
         )
 
     # The shared code.
+
+    def _document(
+        self, *, details: bool = False, cells: bool = False, best: bool = True
+    ) -> dict[str, Any]:
+        document = super()._document(details=details, cells=cells, best=best)
+        return document | ({"truth_checksum": self._truth_checksum} if details else {})
+
+    @cached_property
+    def _truth_checksum(self) -> str | None:
+        """Tells two truths of equal counts apart, in whatever order they are listed."""
+        return _checksum(self._truth_items()[0])
 
     def _view(self) -> ReportView:
         views = self._views(self._document())
@@ -259,6 +271,28 @@ def group_warnings(groups: Iterable[Any]) -> list[InputWarning]:
         groups=format_some(alike, 10),
     )
     return [warning] if alike else []
+
+
+def _checksum(truth: Table) -> str | None:
+    """Add up a hash of each row. Images are left out, since formats name them differently."""
+    # Whether boxes are in 0-1 or in pixels may depend on the predictions.
+    is_scaled = "truth_box" in truth.columns and not (truth["truth_box"] > 2).any()
+    if is_scaled:
+        return None
+    hashes = np.zeros(len(truth), np.uint64)
+    for name, column in truth._flat_columns().items():
+        if name.startswith("truth_") or name == "pixels":
+            values = np.nan_to_num(column * 100).round().astype(np.int64).view(np.uint64)
+        elif name in ("truth", "sample"):
+            keys = list(map(str, column.tolist()))
+            plain = stem_of if name == "sample" else normalize_name
+            codes = {key: zlib.crc32(plain(key).encode(errors="replace")) for key in set(keys)}
+            values = np.array([codes[key] for key in keys], np.uint64)
+        else:
+            continue
+        hashes = (hashes ^ values) * np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(32)
+    return f"{int(hashes.sum()):016x}"
 
 
 def _positions_by_group(groups: Iterable[Any]) -> dict[Hashable, list[int]]:

@@ -217,8 +217,8 @@ class ScoredResult(ItemizedResult):
             assurance: The confidence with which each bound holds.
 
         Returns:
-            The columns `class`, `metric`, `value` and `low`. With one threshold, the first two rows
-            are those of `curve()`, and their `class` is None unless that is a positive class's.
+            The columns `class`, `metric`, `value` and `low`. With one threshold for all classes,
+            the rows with the `class` None are for all of them together.
 
         Examples:
             >>> import hitmiss as hm

@@ -84,7 +84,7 @@ def read_report(source: Any, name: str) -> Stored:
         path = Path(source)
         name, source = str(path), decode_document(read_text(path, "utf-8"), object, path)
     elif hasattr(source, "_document"):
-        source = source._document()
+        source = source._document() | {"truth_checksum": getattr(source, "_truth_checksum", None)}
     if not isinstance(source, Mapping) or not isinstance(source.get("task"), str):
         raise InputError("{name}: is no report of hitmiss. Write one with --json.", name=name)
     if source.get("schema") != SCHEMA:
@@ -111,6 +111,8 @@ def require_same_rules(
     decided = {
         key for each in (first, second) for key in each.document["settings"].get("decided", ())
     }
+    if "lifted_cap" in decided:
+        decided.add("max_detections")
     free = decided - {"geometry", "protocol"} if may_decide else set()
     for key, value in ours.items():
         is_open = key in free or (key in _IF_BOTH_HAVE and None in (value, theirs[key]))
@@ -247,6 +249,14 @@ def _require_same_truth(first: Stored, second: Stored) -> None:
                 ours=format_count(one),
                 theirs=format_count(other),
             )
+    checksums = {each.document.get("truth_checksum") for each in (first, second)} - {None}
+    if len(checksums) > 1:
+        raise InputError(
+            "{first} and {second} were evaluated on different truth: the counts agree, but labels, "
+            "shapes or ids do not. Make the baseline again, on this truth.",
+            first=first.name,
+            second=second.name,
+        )
 
 
 def _truth_counts(document: Document) -> dict[tuple[str, str], float | None]:
