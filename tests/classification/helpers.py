@@ -60,7 +60,11 @@ def assert_same(first, second, path="report"):
 def figures(result):
     """The report without what depends on how the input was given."""
     report = result if isinstance(result, dict) else result.to_dict()
-    return {key: value for key, value in report.items() if key not in ("settings", "warnings")}
+    classes = [row | {"id": None} for row in report["classes"]]
+    of_the_input = ("settings", "warnings", "truth_checksum")
+    return {key: one for key, one in report.items() if key not in of_the_input} | {
+        "classes": classes
+    }
 
 
 def codes(result):

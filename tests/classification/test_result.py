@@ -77,7 +77,9 @@ def test_among_more_classes_a_threshold_is_one_named_class_against_the_rest():
     binary = evaluate(truth, y_score=scores, score=0.3, names=["not 2", "2"])
     named = evaluate(**task, positive=2).at(0.3)
     assert named.labels == ["not 2", 2]
-    assert named.to_dict() == binary.to_dict()
+    expected = binary.to_dict()
+    expected["classes"][0]["id"], expected["classes"][1]["id"] = None, 2
+    assert named.to_dict() == expected
     assert len(named.examples(truth="not 2", predicted=2)) == named.confusion()[2].fp
 
 

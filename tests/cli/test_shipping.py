@@ -91,7 +91,7 @@ def test_any_table_of_two_columns_gives_thresholds(text):
 def test_a_bad_file_of_thresholds_is_named(cli, text, cause):
     run = cli("detection", TRUTH, NEW, "--thresholds", write("given.txt", text))
     assert cause in run.err
-    assert run.code == 2 or cause == "threshold-range"
+    assert run.code == 2
 
 
 def test_a_classifiers_threshold_stays_with_its_class(cli):
