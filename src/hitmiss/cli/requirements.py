@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from hitmiss.base.errors import InputError, format_some
-from hitmiss.base.language import Message, _, first_few, remarked
+from hitmiss.base.language import Message, _, first_few, labelled, remarked
 from hitmiss.base.text import format_rate
 from hitmiss.report.titles import metric_title
 from hitmiss.report.views import Block, Section, TextTable
@@ -255,7 +255,7 @@ def _evidence(check: Document) -> str:
     for row in check["failed"]:
         value, bound = _texts(row["value"], row["bound"])
         against = _("{value} against {bound}", value=value, bound=bound)
-        failed.append(f"{row['name']} {against if requirement.uses_baseline else value}")
+        failed.append(labelled(row["name"], against if requirement.uses_baseline else value))
     return first_few(failed, _PRINTED_CLASSES)
 
 

@@ -23,6 +23,7 @@ SCHEMA = 1
 AVERAGES = ("micro", "macro", "weighted")
 
 _NAME_KEYS = frozenset({"name", "class", "truth", "predicted", "suggested", "image", "group"})
+_NO_NUMBERS = ("schema", "id", "best_threshold", "calibration", "threshold_text", "truth_checksum")
 _UNFIT_FOR_LOGGERS = re.compile(r"[^\w.\- /]|[. /](?=/|\Z)|\A/")
 _MAX_LOGGED_NAME = 150
 
@@ -143,8 +144,7 @@ def numbers_in(section: Document) -> dict[str, float | None]:
     return {
         key: value
         for key, value in section.items()
-        if (value is None or isinstance(value, int | float))
-        and key not in ("schema", "id", "best_threshold", "calibration", "threshold_text")
+        if (value is None or isinstance(value, int | float)) and key not in _NO_NUMBERS
     }
 
 
