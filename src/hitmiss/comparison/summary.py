@@ -17,6 +17,7 @@ from hitmiss.base.text import UNDEFINED, format_rate, without_stray_bytes
 from hitmiss.classification.options import LabelOptions
 from hitmiss.detection.options import DetectionOptions
 from hitmiss.inputs.options import Options, TaskOptions
+from hitmiss.panoptic.options import PanopticOptions
 from hitmiss.report.display import Printable, _in_checked_language
 from hitmiss.report.files import Staging
 from hitmiss.report.paths import shortest_endings
@@ -44,6 +45,7 @@ _OPTIONS: dict[str, type[Options]] = {
     "detection": DetectionOptions,
     "segmentation": SegmentationOptions,
     "classification": LabelOptions,
+    "panoptic": PanopticOptions,
 }
 _TITLE = N_("Summary of runs")
 

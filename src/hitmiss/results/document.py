@@ -134,7 +134,9 @@ def class_figures(document: Document) -> list[str]:
     """Choose the figures of a class that a short table shows, the deciding one first."""
     first: Document = next(iter(document["classes"]), {})
     keys: tuple[str, ...] = ("f_score", "precision", "recall", "roc_auc")
-    if document["task"] != "classification":
+    if document["task"] == "panoptic":
+        keys = ("pq", "sq", "rq")
+    elif document["task"] != "classification":
         keys = ("case_dice", "ap", "iou", "dice" if "dice" in first else "f_score", *keys[1:3])
     return [key for key in keys if key in first]
 

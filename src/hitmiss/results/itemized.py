@@ -282,7 +282,9 @@ def _checksum(truth: Table) -> str | None:
     hashes = np.zeros(len(truth), np.uint64)
     for name, column in truth._flat_columns().items():
         if name.startswith("truth_") or name == "pixels":
-            values = np.nan_to_num(column.astype(float) * 100).round().astype(np.int64).view(np.uint64)
+            values = (
+                np.nan_to_num(column.astype(float) * 100).round().astype(np.int64).view(np.uint64)
+            )
         elif name in ("truth", "sample"):
             keys = list(map(str, column.tolist()))
             plain = stem_of if name == "sample" else normalize_name
