@@ -25,7 +25,7 @@ lint: .venv/has-lint node_modules
 	npm run --silent lint
 
 site: .venv/has-docs
-	$(BIN)/mkdocs build --strict --site-dir build/site
+	$(BIN)/zensical build --strict --clean
 
 bench: .venv/has-bench
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done

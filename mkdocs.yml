@@ -1,10 +1,11 @@
+# Zensical builds the site, and reads this file.
 site_name: hitmiss
 site_description: Evaluate object detectors, segmenters and classifiers.
 # Links name their files, so the site also opens from a folder. Only search needs a server.
 use_directory_urls: false
+site_dir: build/site
 
 theme:
-  name: material
   font: false # Web fonts would be fetched from another host.
   features: [content.code.copy, navigation.footer, navigation.sections, toc.follow]
   palette:
