@@ -85,7 +85,7 @@ nav:
   - Look it up:
       - The command: reference.md
       - Metrics: metrics.md
-      - Warnings: warnings.md
+      - Stops and warnings: warnings.md
       - JSON and CSV: json-and-csv.md
       - Limits: limits.md
   - Library reference:

@@ -68,6 +68,18 @@ def test_a_call_gives_a_value_for_each_field():
     assert not wrong
 
 
+def test_no_message_is_pieced_together_or_has_english_in_a_field():
+    """No catalogue could translate those. It does have each form that `counted` builds."""
+    wrong = []
+    for path, _name, call, template in templates_in_calls():
+        is_pieced = isinstance(template, ast.JoinedStr | ast.BinOp)
+        texts = [each.value.value for each in call.keywords if isinstance(each.value, ast.Constant)]
+        has_english = any(re.search("[a-z]{2} [a-z]{2}", str(text)) for text in texts)
+        if has_english or (is_pieced and not ast.unparse(template).startswith("'{count:,} ' +")):
+            wrong.append(f"{path}:{call.lineno}")
+    assert not wrong
+
+
 def test_an_error_keeps_its_translation_in_a_pickle_and_users_text_as_it_is(monkeypatch):
     with pytest.raises(hm.InputError) as refused:
         hm.evaluate_detection([], [], protocol="{0} --iou")

@@ -15,6 +15,7 @@ from hitmiss.detection import options
 from hitmiss.formats.classification import matrices
 from hitmiss.formats.tables import files, rows
 from hitmiss.geometry import search
+from hitmiss.inputs.evidence import OUTCOMES, Outcome
 from hitmiss.metrics import calibration, resampling, thresholds
 from tests.catalogues import python_calls
 from tests.test_public_interface import flags
@@ -91,11 +92,17 @@ def test_the_library_reference_has_every_export():
     assert exports <= set(re.findall(r"^::: (.*)", text, re.MULTILINE))
 
 
-def test_every_warning_is_explained():
+def test_the_page_of_warnings_gives_each_code_its_outcome():
+    _opening, *parts = text_of("warnings.md").split("\n## ")
+    stops, notes = (re.findall(r"^\| `([a-z-]+)`( †)? \|", part, re.MULTILINE) for part in parts)
+    stated = {code: Outcome.STOP_UNLESS_TRAINING if mark else Outcome.STOP for code, mark in stops}
+    assert stated | {code: Outcome.NOTE for code, _mark in notes} == OUTCOMES
+
+
+def test_every_warning_has_an_outcome():
     calls = (call for _path, name, call in python_calls() if name == "InputWarning")
     codes = {call.args[0].value for call in calls if isinstance(call.args[0], ast.Constant)}
-    text = "".join(page.read_text("utf-8") for page in PAGES)
-    assert [code for code in codes if f"`{code}`" not in text] == []
+    assert codes <= OUTCOMES.keys()
 
 
 def test_the_stated_limits_are_those_of_the_code():
