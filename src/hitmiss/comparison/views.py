@@ -32,7 +32,7 @@ from hitmiss.results.document import Document
 from hitmiss.results.itemized import ItemizedResult
 from hitmiss.results.views import TaskViews, in_ascii
 
-_LOWER_IS_BETTER = ("miss_rate", "overkill_rate")
+_LOWER_IS_BETTER = ("miss_rate", "overkill_rate", "case_hd95", "case_assd")
 
 _PRINTED_CLASSES = 10
 _PAGE_CLASSES = 200

@@ -11,6 +11,7 @@ _ABBREVIATIONS = {
     for word in (
         *("AP", "AP50", "AP75", "AR", "AR1", "AR10", "AR50", "AR75", "AUC", "ROC", "FROC", "ECE"),
         *("TP", "FP", "FN", "TN", "F1", "MCC", "IoU", "mIoU", "Dice", "OKS", "NPV"),
+        *("HD", "HD95", "ASSD", "NSD", "SD"),
     )
 }
 _TITLES = frozenset(
@@ -26,6 +27,8 @@ _TITLES = frozenset(
         *(N_("AP rare"), N_("AP common"), N_("AP frequent")),
         *(N_("AP micro"), N_("AP weighted"), N_("ROC AUC micro"), N_("ROC AUC weighted")),
         *(N_("mean Dice"), N_("frequency weighted IoU"), N_("mean accuracy")),
+        *(N_("case"), N_("cases"), N_("invented"), N_("median")),
+        *(N_("case Dice"), N_("case HD95"), N_("case ASSD"), N_("case NSD")),
         *(N_("name"), N_("class"), N_("label"), N_("image"), N_("file name"), N_("sample")),
         *(N_("truth"), N_("predicted"), N_("truth box"), N_("predicted box"), N_("suggested")),
         *(N_("score"), N_("threshold"), N_("mean score"), N_("hit rate"), N_("suspicion")),

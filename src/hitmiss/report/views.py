@@ -171,10 +171,15 @@ class ImageView(NamedTuple):
     """Its path inside the folder, or nothing."""
     size: Size | None = None
     """As annotated."""
+    read: Callable[[Path], bytes] | None = None
+    """Makes a picture of a file that is none, such as one slice of a scan."""
 
 
 class Images(Protocol):
-    """The truth's images, which the models of a comparison share."""
+    """The truth's images, which the models of a comparison share.
+
+    An example may lie on a further one past the last, such as a volume's slice.
+    """
 
     @property
     def folder(self) -> Path | None: ...
@@ -247,6 +252,8 @@ class TextTable(NamedTuple):
     """A length to draw beside each row."""
     intervals: Sequence[Interval] = ()
     """A difference to draw beside each row."""
+    spreads: Sequence[Sequence[float]] = ()
+    """Values from 0 to 1 to draw as a box plot beside each row."""
 
 
 class Figures(NamedTuple):
@@ -385,6 +392,7 @@ class Bars(NamedTuple):
     """The title of the axis."""
     names: Sequence[Key]
     values: Floats
+    """One for each name. Or for a box plot a row of them, with NaN in its gaps."""
     per_class: bool = False
     """Rates of classes are ranked, and only the weakest are drawn if they are many."""
     texts: Sequence[str] = ()

@@ -31,6 +31,7 @@ from hitmiss.segmentation.examples import MapSources
 from hitmiss.segmentation.options import SegmentationOptions
 from hitmiss.segmentation.pairs import MapPair, pair_maps
 from hitmiss.segmentation.result import SegmentationResult
+from hitmiss.segmentation.scans import ScanFolder
 from hitmiss.segmentation.values import Reading, decide_reading, levels_of
 
 
@@ -85,6 +86,8 @@ def evaluate_segmentation(arguments: SegmentationArguments) -> SegmentationResul
         )
     if kept or pictures:
         sources = MapSources({pair.key: pair for pair in kept}, rules, classes)
+        if pictures and result._cells.are_volumes:
+            pictures = ScanFolder(pictures.name)
         result = _with_sources(result, sources, pictures)
     return result._settled(options)
 

@@ -20,6 +20,7 @@ from hitmiss.segmentation.cases import Cases
 from hitmiss.segmentation.classes import Classes, PixelRules
 from hitmiss.segmentation.counts import ImageCells, count_pixels
 from hitmiss.segmentation.pairs import MapPair
+from hitmiss.segmentation.scans import ScanPictures
 from hitmiss.segmentation.slices import Slices
 
 _MAX_COLOUR_CODE = 65_535
@@ -149,27 +150,32 @@ class PixelExamples(Examples):
             Layer(_("Prediction"), Drawing((painter, at), partial(painter.classes, *at, 1))),
             Layer(title, Drawing((painter, at, wanted), partial(painter.highlight, *at, wanted))),
         ]
-        return Example(image, layers=layers if title else layers[:2], fields=fields)
+        frame = image if number is None else image + len(cells.images) * (number + 1)
+        return Example(frame, layers=layers if title else layers[:2], fields=fields)
 
 
 class MapImages:
-    """The images' names, sizes and pictures."""
+    """The images' names, sizes and pictures. After them come all cases' first slices, and so on."""
 
     in_pixels = True
 
     def __init__(self, cells: ImageCells, sources: MapSources) -> None:
         self._cells, self._pictures = cells, sources.picture_files
-        self.folder = sources.picture_folder
+        self.folder, self._sources, self._scans = sources.picture_folder, sources, ScanPictures()
 
     def __len__(self) -> int:
         return len(self._cells.images)
 
     def __getitem__(self, index: int) -> ImageView:
-        key = self._cells.images[index]
-        if self._cells.are_volumes:
+        lap, image = divmod(index, len(self))
+        file = self._pictures.get(key := self._cells.images[image], "")
+        if not self._cells.are_volumes:
+            height, width = self._cells.sizes[image].tolist()
+            return ImageView(key, file, (width, height))
+        slices = self._sources.slices(self._cells, image) if lap and file else None
+        if slices is None or lap > len(slices):
             return ImageView(key, "", _SLICE_SIZE)
-        height, width = self._cells.sizes[index].tolist()
-        return ImageView(key, self._pictures.get(key, ""), (width, height))
+        return ImageView(key, file, _SLICE_SIZE, self._scans.reader(slices, lap - 1))
 
     def extent(self) -> Size:
         height, width = self._cells.sizes.max(axis=0)[-2:].tolist()

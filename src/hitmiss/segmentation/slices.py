@@ -18,6 +18,8 @@ class Slices:
         self, truth: Picture, predicted: Array, spacing: Sequence[float], no_class: int
     ) -> None:
         self._axes, self._no_class, steps = [0, 1, 2], no_class, np.ones(3, int)
+        self.outline = truth._replace(pixels=np.broadcast_to(0, truth.pixels.shape))
+        """The truth's shape and grid, without its voxels."""
         if truth.grid:
             from nibabel import io_orientation
 

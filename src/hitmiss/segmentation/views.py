@@ -238,6 +238,9 @@ class SegmentationViews(TaskViews):
     def cases_section(self, key: str) -> Section:
         """Give the means by case, and each class's spread over the cases."""
         rows = [row for row in self.document["case_classes"] if row["cases"]]
+        dice: dict[str, list[float]] = {}
+        for case in self.document["cases"]:
+            dice.setdefault(case["class"], []).append(case["dice"])
 
         def table(counts: Sequence[str], main: str, others: Sequence[str]) -> TextTable:
             keys = main, f"{main}_sd", f"{main}_median", *others
@@ -250,7 +253,8 @@ class SegmentationViews(TaskViews):
                 for row in rows
             ]
             header = ("class", *counts, main, "sd", "median", *others)
-            return TextTable(list(map(self.title_of, header)), texts)
+            spreads = [dice[row["class"]] for row in rows if main == "dice"]
+            return TextTable(list(map(self.title_of, header)), texts, spreads=spreads)
 
         notes = [
             _("Each class has its mean over the cases that hold it on either side."),

@@ -110,7 +110,7 @@ class Gallery:
         if self.pictures is None:
             return
         for frame in self._frames.values():
-            frame.absent = self.pictures.fault(frame.image.file, opens=True)
+            frame.absent = self.pictures.fault(frame.image.file, opens=frame.image.read is None)
             if frame.absent:
                 continue
             frame.source = f"picture?image={frame.index}"
@@ -181,7 +181,7 @@ class Gallery:
 def _embed(pictures: Pictures, side: int, frame: Frame) -> int:
     """Give a frame its picture, and crops of small objects in a large one. Returns the bytes."""
     try:
-        image = pictures.open(frame.image.file, frame.size)
+        image = pictures.open(frame.image, frame.size)
     except ImageUnavailable as absent:
         frame.absent = absent.why
         return 0

@@ -40,6 +40,8 @@ class LiveAnswers:
         self.page, self.layers, self._images = Page(report, layout), Layers(), report.images
         self.html = self.page.html(self.page.data(None), None)
         self._image_list = None if report.images is None else ImageList(report.images)
+        self.frames = 0 if report.images is None else len(report.images)
+        """How many images the script may ask for. An example on a volume's slice adds some."""
         self._curves = lru_cache(4 * len(report.models))(self._curves_of)
         # What the first example would otherwise wait for.
         for model in self.page.models:
@@ -112,7 +114,7 @@ class LiveAnswers:
         )
         if gallery.pictures is None or not is_inside:
             return None
-        picture = gallery.pictures.open(frame.image.file, frame.size)
+        picture = gallery.pictures.open(frame.image, frame.size)
         if box is None:
             return full_copy(picture), "image/jpeg"
         return small_copy(picture, box, frame.size, side, quality=85), "image/webp"
@@ -125,6 +127,7 @@ class LiveAnswers:
         return Cards(self.page, self.layers)
 
     def _batch(self, examples: Sequence[Example], has_more: bool) -> dict[str, Any]:
+        self.frames = max([self.frames, *(one.image + 1 for one in examples if one.image)])
         cards = self._cards()
         described = cards.describe(examples, itertools.count())
         if cards.gallery:

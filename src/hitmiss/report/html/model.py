@@ -35,7 +35,7 @@ _NUMBERS_PER_CLASS = 12
 
 _STEP_NUMBERS = 600_000
 """For all models of a report together."""
-_LARGEST_FIRST = ("support", "fp", "fn")
+_LARGEST_FIRST = ("support", "fp", "fn", "case_hd95", "case_assd")
 """The other columns sort their lowest, which is their worst, to the top."""
 
 

@@ -135,6 +135,7 @@ class Page:
             list_number=lambda listed: numbers[id(listed)],
             bar_widths=_bar_widths,
             interval_spans=_interval_spans,
+            quartiles=lambda values: (100 * np.percentile(values, range(0, 101, 25))).round(1),
             measures=MEASURES,
             shades=SHADES,
             version=__version__,

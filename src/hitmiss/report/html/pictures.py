@@ -16,7 +16,7 @@ from PIL import ExifTags, Image, ImageOps
 from hitmiss.base.arrays import Array
 from hitmiss.base.progress import track
 from hitmiss.base.text import printable
-from hitmiss.report.views import Box, Regions, Size
+from hitmiss.report.views import Box, ImageView, Regions, Size
 
 _QUARTER_TURNS = (5, 6, 7, 8)
 _LARGEST_SIDE = 16_384
@@ -72,9 +72,9 @@ class Pictures:
         except ImageUnavailable:
             return None
 
-    def open(self, file: str, annotated: Size) -> Image.Image:
+    def open(self, image: ImageView, annotated: Size) -> Image.Image:
         """Open an image, turned as its EXIF data says unless it was annotated unturned."""
-        with self._opened(file) as picture:
+        with self._opened(image.file, image.read) as picture:
             unturned = picture.size == annotated and picture.width != picture.height
             upright = (
                 picture if unturned and _is_turned(picture) else ImageOps.exif_transpose(picture)
@@ -82,10 +82,13 @@ class Pictures:
             return _as_rgb(upright)
 
     @contextmanager
-    def _opened(self, file: str) -> Iterator[Image.Image]:
+    def _opened(
+        self, file: str, read: Callable[[Path], bytes] | None = None
+    ) -> Iterator[Image.Image]:
         formats = [name for name in _FORMATS if name in Image.OPEN]
         try:
-            with Image.open(self.find(file), formats=formats) as picture:
+            path = self.find(file)
+            with Image.open(io.BytesIO(read(path)) if read else path, formats=formats) as picture:
                 yield picture
         except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError):
             raise ImageUnavailable("damaged") from None

@@ -174,7 +174,6 @@ class _Router:
 
     def __init__(self, answers: LiveAnswers) -> None:
         self._answers, self._page = answers, answers.page
-        self._images = 0 if self._page.report.images is None else len(self._page.report.images)
         # A result keeps what it has worked out, which two threads must not do at once.
         self._lock = threading.Lock()
 
@@ -212,7 +211,7 @@ class _Router:
                 )
                 return answers.images(*self._model_and_score(values), query, values.index("start"))
             case "objects":
-                image = values.index("image", self._images)
+                image = values.index("image", answers.frames)
                 return answers.objects(*self._model_and_score(values), image)
             case "layer":
                 return answers.layer(values.index("layer", len(answers.layers)))
@@ -227,7 +226,7 @@ class _Router:
         return len(self._page.models[values.index("model", len(self._page.models))].matrix.labels)
 
     def _picture(self, values: _Query) -> tuple[bytes, str]:
-        image, box = values.index("image", self._images), values.numbers("box", 4)
+        image, box = values.index("image", self._answers.frames), values.numbers("box", 4)
         side = values.index_or_none("side", _LARGEST_SIDE + 1) or _LARGEST_SIDE
         with suppress(ImageUnavailable):
             if picture := self._answers.picture(image, box, side):
