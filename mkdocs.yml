@@ -64,6 +64,7 @@ nav:
       - Protocols: protocols.md
       - Semantic segmentation: segmentation.md
       - Medical volumes: volumes.md
+      - Panoptic segmentation: panoptic.md
       - Classifiers: classification.md
   - Bring your data:
       - A detector's files: formats.md
@@ -92,6 +93,7 @@ nav:
       - Overview: library/index.md
       - Detection: library/detection.md
       - Semantic segmentation: library/segmentation.md
+      - Panoptic segmentation: library/panoptic.md
       - Classification: library/classification.md
       - Comparison: library/comparison.md
       - Matrices and rates: library/matrices.md

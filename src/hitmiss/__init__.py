@@ -26,6 +26,9 @@ if TYPE_CHECKING:
     from hitmiss.detection.evaluate import read_truth as read_truth
     from hitmiss.detection.result import DetectionResult as DetectionResult
     from hitmiss.metrics.confusion import ConfusionMatrix as ConfusionMatrix
+    from hitmiss.panoptic.accumulator import PanopticAccumulator as PanopticAccumulator
+    from hitmiss.panoptic.evaluate import evaluate_panoptic as evaluate_panoptic
+    from hitmiss.panoptic.result import PanopticResult as PanopticResult
     from hitmiss.report.table import Table as Table
     from hitmiss.results.given_thresholds import read_thresholds as read_thresholds
     from hitmiss.segmentation.accumulator import SegmentationAccumulator as SegmentationAccumulator
@@ -43,6 +46,8 @@ _HOMES = {
     "DetectionResult": "detection.result",
     "InputError": "base.errors",
     "InputWarning": "base.errors",
+    "PanopticAccumulator": "panoptic.accumulator",
+    "PanopticResult": "panoptic.result",
     "SegmentationAccumulator": "segmentation.accumulator",
     "SegmentationResult": "segmentation.result",
     "Summary": "comparison.summary",
@@ -50,6 +55,7 @@ _HOMES = {
     "compare": "comparison.result",
     "evaluate_classification": "classification.evaluate",
     "evaluate_detection": "detection.evaluate",
+    "evaluate_panoptic": "panoptic.evaluate",
     "evaluate_segmentation": "segmentation.evaluate",
     "read_predictions": "detection.evaluate",
     "read_thresholds": "results.given_thresholds",

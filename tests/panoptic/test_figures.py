@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import hitmiss as hm
-from hitmiss.panoptic.accumulator import PanopticAccumulator
-from hitmiss.panoptic.evaluate import evaluate_panoptic as evaluate
+from hitmiss import PanopticAccumulator
+from hitmiss import evaluate_panoptic as evaluate
 from tests.classification.helpers import quick_and_full, refused
 from tests.panoptic.helpers import EXAMPLE, cells_of, image, plain_loop, random_images
 from tests.report.pages import data_of

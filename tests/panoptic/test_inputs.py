@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from hitmiss.panoptic.evaluate import evaluate_panoptic as evaluate
+from hitmiss import evaluate_panoptic as evaluate
 from tests.classification.helpers import refused
 from tests.panoptic.helpers import EXAMPLE, cells_of, image, random_images
 

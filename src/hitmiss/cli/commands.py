@@ -35,6 +35,7 @@ from hitmiss.cli.usage import Command, Group, with_flags
 from hitmiss.detection.options import DetectionOptions
 from hitmiss.formats.io.temporary import copying_pipes
 from hitmiss.inputs.classes import one_map_for_several_models
+from hitmiss.panoptic.options import PanopticOptions
 from hitmiss.segmentation.options import SegmentationOptions
 
 EXAMPLES = {
@@ -47,6 +48,10 @@ EXAMPLES = {
         "hitmiss segmentation masks/ predictions/",
         "hitmiss segmentation gtFine/val results/ --resize --html report.html",
         'hitmiss segmentation masks.zip predictions.zip --require "miou>=0.7"',
+    ),
+    "panoptic": (
+        "hitmiss panoptic panoptic_val2017.json predictions.json",
+        "hitmiss panoptic truth.json predictions.json --pred-maps pngs/ --html report.html",
     ),
     "classification": (
         "hitmiss classification predictions.csv",
@@ -143,6 +148,21 @@ def segmentation(
     _report(job, [truth, predictions], cluster, questions, resampling, outputs)
 
 
+@_command(
+    N_("Evaluate a panoptic segmenter, which gives every pixel a segment."), without=NEED_SCORES
+)
+def panoptic(
+    truth: Annotated[Path, _argument("TRUTH", N_("The truth: a COCO panoptic JSON file."))],
+    predictions: Annotated[Path, _argument("PREDICTIONS", N_("The predictions, likewise."))],
+    options: PanopticOptions,
+    questions: Questions,
+    resampling: Resampling,
+    outputs: Outputs,
+) -> None:
+    job = Job("panoptic", options, Thresholds())
+    _report(job, [truth, predictions], Cluster(), questions, resampling, outputs)
+
+
 @_command(N_("Evaluate a classifier."))
 def classification(
     paths: Annotated[
@@ -168,7 +188,9 @@ def classification(
     _report(job, paths, cluster, questions, resampling, outputs)
 
 
-@_command(N_("Say whether later models beat the first, with bootstrap intervals."))
+@_command(
+    N_("Say whether later models beat the first, with bootstrap intervals."), without=["pred_maps"]
+)
 def compare(
     truth: Annotated[Path, _argument("TRUTH", N_("The ground truth."))],
     models: Annotated[list[Path], _argument("A B ...", N_("Predictions; A is the baseline."))],
@@ -176,6 +198,7 @@ def compare(
     boxes: DetectionOptions,
     labels: ClassificationOptions,
     pixels: SegmentationOptions,
+    segments: PanopticOptions,
     whole_images: WholeImages,
     thresholds: Thresholds,
     resampling: Resampling,
@@ -194,9 +217,10 @@ def compare(
         )
     if len(models) < 2:
         raise InputError("Give the truth, then the predictions of at least two models.")
-    inputs = [truth, *models, *given_paths(boxes, labels, pixels)]
+    inputs = [truth, *models, *given_paths(boxes, labels, pixels, segments)]
     with OutputWriter(outputs, inputs, thresholds) as writer:
         options = {"detection": boxes, "segmentation": pixels, "classification": labels}
+        options["panoptic"] = segments
         job = choose_job(choice.task, [truth, *models], options, thresholds, whole_images)
         with one_map_for_several_models():
             results = [job.evaluate([truth, model]) for model in models]

@@ -124,6 +124,7 @@ class Thresholds(Options):
 
 NEED_SCORES = (*Thresholds.declarations(), "label_issues", "image_level")
 """The other tasks' flags that label maps cannot answer."""
+WITHOUT_SCORES = ("segmentation", "panoptic")
 
 
 @option_group
@@ -297,7 +298,7 @@ class Cluster(Options):
 class TaskChoice(Options):
     task: str | None = declare(
         None,
-        "detection, segmentation or classification. By default the files decide.",
+        "detection, segmentation, panoptic or classification. By default the files decide.",
         flag=(str, "NAME"),
         panel=READING,
     )

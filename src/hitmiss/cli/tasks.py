@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import hitmiss
 from hitmiss.base.errors import InputError, require_choice
 from hitmiss.base.text import without_stray_bytes
-from hitmiss.cli.flags import Thresholds, WholeImages, given_flags
+from hitmiss.cli.flags import WITHOUT_SCORES, Thresholds, WholeImages, given_flags
 from hitmiss.inputs.options import CommonOptions, ReadingOptions
 from hitmiss.report.paths import shortest_endings
 from hitmiss.results.scored import ScoredResult
@@ -77,7 +77,7 @@ def choose_job(
     task = task or _recognise_task(paths, options["detection"])
     require_choice("--task", task, options)
     unused = given_flags(*options.values(), besides=options[task].declarations())
-    unused += given_flags(thresholds) if task == "segmentation" else []
+    unused += given_flags(thresholds) if task in WITHOUT_SCORES else []
     unused += given_flags(whole_images) if task != "detection" else []
     if unused:
         raise InputError(
@@ -108,10 +108,13 @@ def _recognise_task(paths: list[Path], options: CommonOptions) -> str:
     from hitmiss.formats.classification.class_folders import holds_class_folders
     from hitmiss.formats.detection.registry import holds_boxes
     from hitmiss.formats.segmentation.files import are_label_maps
+    from hitmiss.formats.segmentation.panoptic import is_panoptic_file
 
     truth, first_model = (paths * 2)[:2]
     if options.given().keys() & {"truth_format", "truth_fields"}:
         return "detection"
+    if is_panoptic_file(truth, options.encoding):
+        return "panoptic"
     if are_label_maps(truth, first_model, options.encoding):
         return "segmentation"
     are_folders = truth.is_dir() and holds_class_folders(truth)

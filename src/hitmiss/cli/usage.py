@@ -18,7 +18,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from hitmiss.base.errors import InputError, format_some, require_choice
 from hitmiss.base.language import N_, Message, _, flag_of, sentences
-from hitmiss.cli.flags import NEED_SCORES
+from hitmiss.cli.flags import NEED_SCORES, WITHOUT_SCORES
 
 _UsageError: Any = typer.BadParameter.__base__
 """What Typer raises for a command line that it cannot parse. It does not export this class."""
@@ -196,7 +196,7 @@ def _unknown_flag(flag: str, similar: Collection[str] | None, context: Any) -> I
     # Typer suggests flags by their spelling, which for a threshold leads to the wrong one.
     is_threshold = flag in _OTHER_NAMES_OF_SCORE
     needs_scores = is_threshold or flag in map(flag_of, NEED_SCORES)
-    if needs_scores and context.command.name == "segmentation":
+    if needs_scores and context.command.name in WITHOUT_SCORES:
         return InputError(
             "{flag} cannot be used for segmentation: label maps have no scores.", flag=flag
         )

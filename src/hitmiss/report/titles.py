@@ -11,7 +11,7 @@ _ABBREVIATIONS = {
     for word in (
         *("AP", "AP50", "AP75", "AR", "AR1", "AR10", "AR50", "AR75", "AUC", "ROC", "FROC", "ECE"),
         *("TP", "FP", "FN", "TN", "F1", "MCC", "IoU", "mIoU", "Dice", "OKS", "NPV"),
-        *("HD", "HD95", "ASSD", "NSD", "SD"),
+        *("HD", "HD95", "ASSD", "NSD", "SD", "PQ", "SQ", "RQ"),
     )
 }
 _TITLES = frozenset(
@@ -29,6 +29,8 @@ _TITLES = frozenset(
         *(N_("mean Dice"), N_("frequency weighted IoU"), N_("mean accuracy")),
         *(N_("case"), N_("cases"), N_("invented"), N_("median")),
         *(N_("case Dice"), N_("case HD95"), N_("case ASSD"), N_("case NSD")),
+        *(N_("PQ things"), N_("SQ things"), N_("RQ things"), N_("truth id"), N_("predicted id")),
+        *(N_("PQ stuff"), N_("SQ stuff"), N_("RQ stuff"), N_("pixels")),
         *(N_("name"), N_("class"), N_("label"), N_("image"), N_("file name"), N_("sample")),
         *(N_("truth"), N_("predicted"), N_("truth box"), N_("predicted box"), N_("suggested")),
         *(N_("score"), N_("threshold"), N_("mean score"), N_("hit rate"), N_("suspicion")),

@@ -48,7 +48,7 @@ class Result(Printable):
     """
 
     task: ClassVar[str]
-    """Which task was evaluated: "detection", "segmentation" or "classification"."""
+    """The task: "detection", "segmentation", "panoptic" or "classification"."""
     _views: ClassVar[type[TaskViews]]
     _main_average: ClassVar[str] = "macro"
     """The average whose precision and recall stand for the whole model."""

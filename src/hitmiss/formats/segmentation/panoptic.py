@@ -13,7 +13,7 @@ from hitmiss.base.arrays import Array, Ints, to_numpy
 from hitmiss.base.categorical import Key, encode, to_key
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import option_name
-from hitmiss.formats.io.decoding import open_binary, read_text, reading
+from hitmiss.formats.io.decoding import open_binary, read_text, read_text_blocks, reading
 from hitmiss.formats.io.json_files import decode_document
 from hitmiss.formats.origin import PathLike
 from hitmiss.formats.segmentation.arrays import as_numbers, require_map_size
@@ -92,6 +92,12 @@ def side_in_memory(given: Any, title: str) -> Side:
         return Side(title, maps, encode(list(given), title).decode().tolist())
     sources = (_source(item, f"{title}[{row}]") for row, item in enumerate(given))
     return Side(title, sources if isinstance(given, Iterator) else list(sources))
+
+
+def is_panoptic_file(path: Path, encoding: str) -> bool:
+    is_json = path.is_file() and path.name.lower().endswith((".json", ".json.gz"))
+    blocks = read_text_blocks(path, encoding, "replace") if is_json else ()
+    return any('"segments_info"' in block for block in blocks)
 
 
 def _from_file(path: Path, given: PathLike | None, flag: str, encoding: str) -> PanopticSide:
