@@ -101,6 +101,7 @@ def filter_classes(scene: Scene, table: ClassTable) -> Scene:
     return replace(
         scene,
         labels=table.labels,
+        class_numbers={n: int(table.new_class[1, old]) for n, old in scene.class_numbers.items()},
         truths=moved(scene.truths, 0),
         predictions=moved(scene.predictions, 1),
         image_labels=None if scene.image_labels is None else moved(scene.image_labels, 0),

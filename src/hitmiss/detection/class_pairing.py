@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 from typing import Any, NamedTuple
@@ -44,6 +45,8 @@ class ClassPairs(NamedTuple):
     """A key of `NUMBERINGS`, if one was chosen by the numbers' range."""
     has_strays: bool
     """Whether a few predictions have a number that is no class, even after a stated offset."""
+    numbers: dict[int, int]
+    """The position in `labels` for each number that the predictions use, or would use."""
     warnings: tuple[InputWarning, ...]
 
 
@@ -81,6 +84,10 @@ def pair_classes(
     position: dict[Key | _PredictedOnly | None, int] = {
         key: index for index, key in enumerate(keys)
     }
+    numbers = {one: position[key] for one, key in predicted.items() if isinstance(one, int)}
+    for number, label in _unused_numbers(catalogue, predictions, numbering).items():
+        with suppress(InputError, KeyError):
+            numbers[number] = position[catalogue.of_prediction(predictions, number, label)]
     return ClassPairs(
         _display_labels(keys, catalogue.names or _predicted_names(catalogue, predictions)),
         np.array([position[key] for key in true.values()], np.int64),
@@ -91,6 +98,7 @@ def pair_classes(
         numbering.offset,
         numbering.way,
         bool(unknown),
+        numbers,
         _spelling_warnings(catalogue, options),
     )
 
@@ -245,6 +253,19 @@ class _Numbering(NamedTuple):
     """Each class as written, to what it stands for."""
     offset: int
     way: str = ""
+
+
+def _unused_numbers(
+    catalogue: _Catalogue, predictions: ObjectColumns, numbering: _Numbering
+) -> dict[int, int]:
+    """Give the numbers of the classes that were never predicted, and what they stand for."""
+    if not any(isinstance(written, int) for written in numbering.labels):
+        return {}
+    labels = [key for key in predictions.names or catalogue.ids if isinstance(key, int)]
+    label_of = {label - numbering.offset: label for label in labels}
+    if numbering.way == "coco":
+        label_of = {number: label for label, number in enumerate(_COCO_IDS)}
+    return {number: label for number, label in label_of.items() if number not in numbering.labels}
 
 
 def _is_kept(label: Key | None) -> bool:

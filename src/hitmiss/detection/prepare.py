@@ -123,6 +123,7 @@ def join_sides(truth: ObjectColumns, predictions: ObjectColumns, options: Scorin
         truths=_truths(true, truth),
         predictions=_predictions(predicted, predictions),
         labels=classes.labels,
+        class_numbers=classes.numbers,
         label_sources=LabelSources(truth.origin, truth.ids),
         image_labels=checked_classes(truth, images, classes.of_truth),
         frequencies=class_frequencies(truth, classes.of_truth, len(classes.labels)),

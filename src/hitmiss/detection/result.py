@@ -47,6 +47,7 @@ from hitmiss.metrics.resampling import Resampler
 from hitmiss.metrics.thresholds import choose_threshold
 from hitmiss.report.table import Table
 from hitmiss.report.views import Example, ModelView, Section
+from hitmiss.results.document import class_ids
 from hitmiss.results.itemized import ImageResult
 from hitmiss.results.scored import CurveMakers, ScoredResult
 from hitmiss.results.views import TaskViews, suspects_section
@@ -380,7 +381,8 @@ class DetectionResult(ScoredResult, ImageResult):
         scene = match.scene
         if is_chosen and (is_partly_given or not self._is_score_given):
             scene = scene.with_decisions({"score": self._score_text(self._usual_score)})
-        return describe_settings(match.protocol) | dict(scene.settings)
+        ids = class_ids(scene.labels, scene.class_numbers)
+        return describe_settings(match.protocol) | dict(scene.settings) | {"class_ids": ids}
 
     def _class_metrics(self) -> dict[str, Array]:
         return dict(self._analyses.summary.per_class)

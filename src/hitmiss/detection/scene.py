@@ -124,6 +124,8 @@ class Scene:
     warnings: tuple[InputWarning, ...] = ()
     label_sources: LabelSources | None = None
     truth_classes: TruthClasses | None = None
+    class_numbers: Mapping[int, int] = field(default_factory=dict)
+    """The position in `labels` for each of the predictions' class numbers."""
     image_labels: CheckedClasses | None = None
     frequencies: tuple[str, ...] = ()
     """LVIS's rating of each class that has truth."""

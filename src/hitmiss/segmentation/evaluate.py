@@ -23,6 +23,7 @@ from hitmiss.formats.segmentation.sides import RUN_LENGTHS, Side, SideReader
 from hitmiss.inputs.options import REQUIRED, declare, with_options
 from hitmiss.inputs.pictures import PictureFolder
 from hitmiss.metrics.confusion import sum_by
+from hitmiss.results.document import class_ids
 from hitmiss.segmentation.cases import Cases, measure_surfaces
 from hitmiss.segmentation.checks import Checks, run_order_warnings
 from hitmiss.segmentation.classes import Classes, PixelRules, decide_classes
@@ -199,6 +200,10 @@ def _settings(
     ignored, foreground = reading.ignored, classes.foreground
     sides = zip(("truth", "predictions"), reading.has_label_ids, strict=True)
     counts_white = WHITE in rules.ignored[0].difference(ignored) and not reading.is_mask[0]
+    # Shades and colours are no class numbers.
+    is_picture = reading.is_mask[1] or bool(rules.colours)
+    stored, position = (column.tolist() for column in classes.predicted)
+    positions = dict(zip(stored, position, strict=True))
     decided = {
         "white_is_a_class": counts_white or None,
         "mask_threshold": (rules.options.mask_threshold or 0.5) if has_shades else None,
@@ -211,6 +216,7 @@ def _settings(
     return rules.options.settings() | {
         "ignore_label": ignored[0] if len(ignored) == 1 else ignored or None,
         "black_and_white": any(reading.is_mask),
+        "class_ids": {} if is_picture else class_ids(classes.labels, positions),
         **{name: value for name, value in decided.items() if value is not None},
     }
 

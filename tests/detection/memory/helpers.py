@@ -107,6 +107,8 @@ def figures(result):
     report = result.to_dict()
     for image in report["worst_images"]:
         del image["file_name"]
+    for row in report["classes"]:
+        del row["id"]
     return {name: part for name, part in report.items() if name not in ("settings", "warnings")}
 
 
