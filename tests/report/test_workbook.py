@@ -124,3 +124,29 @@ def test_a_full_disk_leaves_the_earlier_workbook(step, tmp_path, monkeypatch):
     assert contents(tmp_path) == {"report.xlsx": b"earlier"}
     # XlsxWriter leaves its archive unclosed, which must not complain in a later test.
     gc.collect()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "sheet"),
+    [
+        (["detection", *PAIR, "--group-by", "light"], "groups"),
+        (["compare", *PAIR, EXAMPLES / "baseline.json", "--resamples", 20], "verdicts"),
+    ],
+)
+def test_the_command_writes_a_sheet_for_each_csv_file(cli, tmp_path, arguments, sheet):
+    run = cli(*arguments, "--xlsx", path := tmp_path / "a.xlsx")
+    assert (run.code, str(path) in run.err, cli(*arguments, "--csv", tmp_path).code) == (0, True, 0)
+    names = openpyxl.load_workbook(path).sheetnames
+    assert sheet in names
+    assert sorted(names) == sorted(file.stem for file in tmp_path.glob("*.csv"))
+
+
+@pytest.mark.parametrize("name", ["a.xls", "a"])
+def test_the_command_refuses_another_ending(cli, tmp_path, name):
+    run = cli("detection", *PAIR, "--json", tmp_path / "a.json", "--xlsx", tmp_path / name)
+    assert (run.code, ".xlsx" in run.err, contents(tmp_path)) == (2, True, {})
+
+
+def test_a_summary_of_runs_has_sheets_too(tmp_path):
+    summary = hm.summarize([detector(), detector(seed=1)])
+    assert workbook(summary, tmp_path).sheetnames == ["figures", "classes"]

@@ -24,11 +24,12 @@ _ENDINGS = {
     "html": (".html", ".htm"),
     "markdown": (".md", ".markdown"),
     "latex": (".tex",),
+    "xlsx": (".xlsx",),
 }
 """By the option that writes the format."""
 _FILE_SUFFIXES = (
     *(ending for endings in _ENDINGS.values() for ending in endings),
-    *(".csv", ".tsv", ".xlsx", ".xls", ".png", ".svg", ".jpg", ".jpeg", ".pdf"),
+    *(".csv", ".tsv", ".xls", ".png", ".svg", ".jpg", ".jpeg", ".pdf"),
     *(".doc", ".docx", ".pptx", ".xml", ".yaml", ".yml", ".zip"),
 )
 
@@ -186,8 +187,11 @@ class Outputs(Language):
     csv: Path | None = declare(
         None, "Write tables and curves as CSV.", flag=(Path, "DIR"), panel=_OUTPUT
     )
+    xlsx: Path | None = declare(
+        None, "Write the tables as one Excel workbook.", flag=(Path, "FILE"), panel=_OUTPUT
+    )
     plots: Path | None = declare(
-        None, "Write plots as PNG and SVG.", flag=(Path, "DIR"), panel=_OUTPUT
+        None, "Write plots as PNG, SVG and PDF.", flag=(Path, "DIR"), panel=_OUTPUT
     )
     html: Path | None = declare(
         None, "Write the one-file report.", flag=(Path, "FILE"), panel=_OUTPUT

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from itertools import chain, starmap
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TextIO
 
@@ -30,7 +30,7 @@ from hitmiss.report.display import Reportable
 from hitmiss.report.files import Staging
 from hitmiss.report.table import Table
 from hitmiss.report.titles import warning_line
-from hitmiss.report.views import Check, Layout, ReportView, Section
+from hitmiss.report.views import Check, CsvFile, Layout, ReportView, Section
 from hitmiss.results.document import plain, table_file
 from hitmiss.results.result import Result
 from hitmiss.results.stored import Stored, changes, read_report
@@ -60,6 +60,10 @@ class _Report(NamedTuple):
     def checks(self) -> list[Check]:
         rows = self.document.get("requirements", ())
         return [Check(requirement_line(row), row["passed"]) for row in rows]
+
+    def tables(self, layout: Layout) -> Iterator[CsvFile]:
+        yield from self.subject._csv_files(self.document, layout.normalize)
+        yield from starmap(table_file, self.answers.items())
 
     def view(self) -> ReportView:
         # A cluster's result has none, and has refused the flags that need it before it ran.
@@ -122,7 +126,8 @@ class OutputWriter:
         outputs = self._outputs
         self._stage.description = _("Making the report")
         document = subject._document(
-            details=details or bool(outputs.json or outputs.csv), cells=bool(outputs.json)
+            details=details or bool(outputs.json or outputs.csv or outputs.xlsx),
+            cells=bool(outputs.json),
         )
         if outputs.json:
             document |= plain(answers) | ({} if grouped_by is None else {"grouped_by": grouped_by})
@@ -175,9 +180,11 @@ class OutputWriter:
             if outputs.csv is not None:
                 from hitmiss.report.csv_files import write_csv
 
-                files = report.subject._csv_files(report.document, layout.normalize)
-                answer_files = starmap(table_file, report.answers.items())
-                warnings += write_csv(chain(files, answer_files), outputs.csv, staging, layout)
+                warnings += write_csv(report.tables(layout), outputs.csv, staging, layout)
+            if outputs.xlsx is not None:
+                from hitmiss.report.workbook import write_workbook
+
+                warnings += write_workbook(report.tables(layout), outputs.xlsx, staging, layout)
             if outputs.plots is not None:
                 from hitmiss.report.plots.catalogue import write_plots
 
@@ -225,7 +232,8 @@ class OutputWriter:
     def _closing_lines(self, warnings: list[InputWarning], checks: list[Check]) -> Iterator[str]:
         yield from map(warning_line, dict.fromkeys(warnings))
         outputs = self._outputs
-        for path in (*outputs.texts.values(), outputs.csv, outputs.plots, outputs.html):
+        files = outputs.csv, outputs.xlsx, outputs.plots, outputs.html
+        for path in (*outputs.texts.values(), *files):
             if path not in (None, "-"):
                 yield _("wrote {path}", path=Path(str(path)).absolute())
         yield from (check.text for check in checks)

@@ -18,7 +18,7 @@ from hitmiss.classification.options import LabelOptions
 from hitmiss.detection.options import DetectionOptions
 from hitmiss.inputs.options import Options, TaskOptions
 from hitmiss.panoptic.options import PanopticOptions
-from hitmiss.report.display import Printable, _in_checked_language
+from hitmiss.report.display import Tabular, _in_checked_language
 from hitmiss.report.files import Staging
 from hitmiss.report.paths import shortest_endings
 from hitmiss.report.table import Table
@@ -92,7 +92,7 @@ def summarize(results_or_reports: Iterable[Any]) -> "Summary":
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Summary(Printable):
+class Summary(Tabular):
     """What `summarize` returns.
 
     Attributes:

@@ -4,12 +4,13 @@ import math
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from hitmiss.base.arrays import Array, Floats
+from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputWarning
 from hitmiss.metrics import rates
 from hitmiss.metrics.confusion import ConfusionMatrix
@@ -74,6 +75,16 @@ def class_table(
         columns["false_positive_rate"] = rates.false_positive_rate(counts)
         columns["npv"] = rates.npv(counts)
     return Table(columns | dict(task_metrics))
+
+
+def class_ids(labels: Sequence[Key], positions: Mapping[int, int]) -> dict[str, int]:
+    """Give each class the model's number that leads to it. A merged class has none."""
+    uses = Counter(positions.values())
+    return {
+        str(labels[position]): number
+        for number, position in positions.items()
+        if uses[position] == 1 and 0 <= position < len(labels)
+    }
 
 
 def average_keys(matrix: ClassCounts, beta: float) -> dict[str, dict[str, float]]:

@@ -18,7 +18,7 @@ from hitmiss.inputs.evidence import stop_on_evidence
 from hitmiss.inputs.options import Options, Score, checked_threshold
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.rates import ClassCounts, checked_beta
-from hitmiss.report.display import Printable
+from hitmiss.report.display import Tabular
 from hitmiss.report.paths import short_item_names, without_folders
 from hitmiss.report.table import Table, with_short_names
 from hitmiss.report.views import CsvFile, Section
@@ -39,7 +39,7 @@ _MARKUP_SECTIONS = ("summary", "scores", "classes", "floors")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Result(Printable):
+class Result(Tabular):
     """An evaluation's summary, per-class figures and confusion matrix.
 
     Attributes:
