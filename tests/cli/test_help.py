@@ -1,5 +1,6 @@
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 import typer
@@ -24,7 +25,7 @@ def test_an_example_lacks_only_its_files(cli, tmp_path, monkeypatch, example):
     monkeypatch.chdir(tmp_path)
     _, command, first_file, *rest = shlex.split(example)
     run = cli(command, first_file, *rest)
-    assert run.err.startswith(f"error: {first_file.rstrip('/')}: ")
+    assert run.err.startswith(f"error: {Path(first_file)}: ")
 
 
 @pytest.mark.parametrize("lang", ["en", "zh"])

@@ -119,7 +119,7 @@ def test_reports_and_progress_change_their_words_and_files_no_byte(
         run = cli(*arguments, *outputs, *flags)
         files[lang] = {path.name: path.read_bytes() for path in (tmp_path / lang).iterdir()}
     assert files["zh"] == files["en"]
-    assert english_in(run.out) <= {"day", "night"}
+    assert english_in(run.out) <= {"light", "day", "night"}
     assert (run.code, "accuracy>1" in run.err, f"{tmp_path / 'zh'}\n" in run.err) == (1, True, True)
     assert all(map(CHINESE.search, run.err.splitlines()))
     shown = {each.description for each in stages}

@@ -14,7 +14,6 @@ from hitmiss.inputs.options import (
     READING,
     CommonOptions,
     Score,
-    TaskOptions,
     checked_score,
     declare,
     option_group,
@@ -58,7 +57,7 @@ def _checked_picture_folder(folder: PathLike) -> PathLike:
 
 
 @option_group
-class LabelOptions(TaskOptions):
+class LabelOptions(CommonOptions):
     """What applies to samples that have been read."""
 
     labels: Sequence[Key] | None = declare(

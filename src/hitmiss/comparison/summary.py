@@ -16,7 +16,7 @@ from hitmiss.base.language import N_, Message, _, first_few, remarked
 from hitmiss.base.text import UNDEFINED, format_rate, without_stray_bytes
 from hitmiss.classification.options import LabelOptions
 from hitmiss.detection.options import DetectionOptions
-from hitmiss.inputs.options import Options, TaskOptions
+from hitmiss.inputs.options import CommonOptions, Options
 from hitmiss.panoptic.options import PanopticOptions
 from hitmiss.report.display import Tabular, _in_checked_language
 from hitmiss.report.files import Staging
@@ -71,7 +71,7 @@ def summarize(results_or_reports: Iterable[Any]) -> "Summary":
         0.75
     """
     runs = _read_runs(results_or_reports)
-    options = _OPTIONS.get(runs[0].document["task"], TaskOptions)
+    options = _OPTIONS.get(runs[0].document["task"], CommonOptions)
     for first, second in combinations(runs, 2):
         require_same_rules(first, second, options, may_decide=True)
         if conflict := threshold_conflict(first, second):
@@ -222,7 +222,7 @@ class Summary(Tabular):
             yield _("Each run is at its own threshold.")
         if settings.get("positive") is not None:
             yield _("The positive class is {name}.", name=settings["positive"])
-        yield from _OPTIONS.get(settings["task"], TaskOptions).heading(settings)
+        yield from _OPTIONS.get(settings["task"], CommonOptions).heading(settings)
 
     def _text(self, row: Document | None) -> str:
         if row is None or not row["runs"]:

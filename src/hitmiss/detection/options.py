@@ -23,9 +23,9 @@ from hitmiss.inputs.options import (
     FILE,
     FOLDER,
     READING,
+    CommonOptions,
     ReadingOptions,
     Score,
-    TaskOptions,
     checked_score,
     declare,
     option_group,
@@ -228,7 +228,7 @@ class PredictionOptions(ObjectOptions):
 
 
 @option_group
-class ScoringOptions(ObjectOptions, TaskOptions):
+class ScoringOptions(ObjectOptions, CommonOptions):
     """What applies to two sides that have been read."""
 
     always_in_settings: ClassVar = ("class_map", "classes", "class_agnostic", "min_size")

@@ -250,10 +250,6 @@ class CommonOptions(ReadingOptions):
         flag=(float, "B"),
         check=checked_beta,
     )
-
-
-@option_group
-class TaskOptions(CommonOptions):
     truth_class_map: ClassMap | None = declare(
         None,
         "A class map for the truth alone. It applies before the one for both sides.",

@@ -6,7 +6,7 @@ from typing import Any
 from hitmiss.base.categorical import Key, encode, sort_keys
 from hitmiss.base.language import N_
 from hitmiss.formats.origin import PathLike
-from hitmiss.inputs.options import FOLDER, READING, TaskOptions, declare, option_group
+from hitmiss.inputs.options import FOLDER, READING, CommonOptions, declare, option_group
 from hitmiss.segmentation.options import SegmentationOptions
 
 
@@ -20,7 +20,7 @@ def _as_for_label_maps(name: str, **changes: Any) -> Any:
 
 
 @option_group
-class SegmentOptions(TaskOptions):
+class SegmentOptions(CommonOptions):
     """What the classes of segments are."""
 
     stuff: Iterable[Key] | None = declare(

@@ -15,7 +15,7 @@ from hitmiss.base.errors import InputError, InputWarning, emit_warnings
 from hitmiss.base.language import Message
 from hitmiss.base.progress import shows_progress, track
 from hitmiss.inputs.evidence import stop_on_evidence
-from hitmiss.inputs.options import Options, Score, checked_threshold
+from hitmiss.inputs.options import CommonOptions, Score, checked_threshold
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.rates import ClassCounts, checked_beta
 from hitmiss.report.display import Tabular
@@ -156,9 +156,9 @@ class Result(Tabular):
         current, earlier = read_report(self, Message("This run")), read_report(baseline, "baseline")
         return changes(current, earlier, self._views.options)
 
-    def _settled(self, options: Options, *, in_training: bool = False) -> Self:
+    def _settled(self, options: CommonOptions, *, in_training: bool = False) -> Self:
         """Stop on the evidence among the warnings, or else emit them."""
-        allow = tuple(getattr(options, "allow", None) or ())
+        allow = tuple(options.allow or ())
         stop_on_evidence(self.warnings, allow, in_training=in_training)
         emit_warnings(self.warnings)
         return replace(self, _allow=allow)

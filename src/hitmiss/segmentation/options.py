@@ -19,7 +19,7 @@ from hitmiss.formats.segmentation.arrays import format_size
 from hitmiss.formats.segmentation.names import ClassNames, read_class_names
 from hitmiss.formats.segmentation.regions import read_dataset, read_regions
 from hitmiss.inputs.images import read_subset
-from hitmiss.inputs.options import FILE, FOLDER, READING, TaskOptions, declare, option_group
+from hitmiss.inputs.options import FILE, FOLDER, READING, CommonOptions, declare, option_group
 
 AUTO = "auto"
 
@@ -91,7 +91,7 @@ def _checked_run_order(order: str) -> str:
 
 
 @option_group
-class PixelOptions(TaskOptions):
+class PixelOptions(CommonOptions):
     """What the values of two label maps mean."""
 
     always_in_settings: ClassVar = ("reduce_zero_label", "resize")

@@ -43,7 +43,6 @@ from hitmiss.distributed.dask.merging import (
     by_score_range,
     first_of_each_code,
     of_a_part,
-    settled,
 )
 from hitmiss.distributed.dask.tasks import (
     Frame,
@@ -112,7 +111,7 @@ def evaluate_detection(arguments: DetectionArguments) -> ClusterResult:
         # The workers can now drop each partition as soon as they have moved it.
         del sides, index
         result = _merged(parts, sample, overview, arguments.rows_per_task)
-    return settled(result, options)
+    return result._settled(options)
 
 
 def _require_no_whole_input(scene: Scene, options: DetectionOptions) -> None:

@@ -10,10 +10,10 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, Ints
 from hitmiss.base.categorical import Key
-from hitmiss.base.errors import InputError, InputWarning, emit_warnings
+from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.classification.samples import LabelMatrices
 from hitmiss.distributed.dask.tasks import Frame, Task, fetch, reduce, shuffle, stacked, task
-from hitmiss.inputs.options import Options, Score, TaskOptions
+from hitmiss.inputs.options import Score
 from hitmiss.metrics.confusion import ConfusionMatrix, count_cells
 from hitmiss.metrics.rates import ClassCounts, Counts, checked_zero_division
 from hitmiss.results.result import Result
@@ -189,11 +189,3 @@ def first_of_each_code(warnings: Iterable[InputWarning]) -> tuple[InputWarning, 
 def of_a_part(warning: InputWarning) -> InputWarning:
     """Say that a warning's counts are not those of the whole input."""
     return InputWarning(warning.code, "In a part of the input: {message}", message=warning.message)
-
-
-def settled(result: AnyResult, options: Options) -> AnyResult:
-    """End as one machine does. Only a task that takes `allow` stops on evidence."""
-    if isinstance(options, TaskOptions):
-        return result._settled(options)
-    emit_warnings(result.warnings)
-    return result
