@@ -39,8 +39,9 @@ _CODES = {
         inverted-box labels-without-image max-detections missing-font missing-outline
         no-class-folder nothing-fits numbers-as-names one-class one-hot other-shapes out-of-range
         paired-by-position protocol repeated-image repeated-sample repeated-truth rows-without-box
-        scores-truncated several-annotations several-sheets skipped-lines split stale-files
-        stray-pixels unknown-class unlabelled-images unused-columns unused-label unused-weights
+        scores-truncated several-annotations several-sheets sheet-too-large skipped-lines split
+        stale-files stray-pixels unknown-class unlabelled-images unused-columns unused-label
+        unused-weights
     """,
 }
 OUTCOMES = {code: outcome for outcome, codes in _CODES.items() for code in codes.split()}

@@ -83,6 +83,6 @@ def _checked(document: Any, source: str) -> dict[str, list[Key]]:
         raise InputError(
             "{source}: must give each region's name a list of classes, such as {example}.",
             source=source,
-            example='{"whole tumour": [1, 2, 3], "core": [2, 3]}',
+            example='{"tumour": [1, 2, 3], "core": [2, 3]}',
         )
     return regions
