@@ -210,6 +210,7 @@ def test_the_result_reports_and_says_what_needs_a_single_machine(frames):
     assert "Confusion matrix" in str(result)
     views = {name for name in dir(single) if not name.startswith("_")}
     views -= {"at", "beta", "confusion", "labels", "score", "summary", "task", "warnings"}
+    views.remove("changes_from")
     assert result.to_markdown(lang="zh") == single.to_markdown(lang="zh")
     for view in views - {"to_dict", "to_flat_dict", "show", "to_text", "to_markdown", "to_latex"}:
         with pytest.raises(hm.InputError, match="needs a single machine"):

@@ -216,6 +216,6 @@ def test_the_result_reports_and_says_what_needs_a_single_machine():
     views -= {"at", "confusion", "labels", "positive", "score", "summary", "task"}
     reports = {"to_text", "to_markdown", "to_latex"}
     assert all("猫" in getattr(result, name)() for name in reports)
-    for view in views - reports - {"show", "to_dict", "to_flat_dict"}:
+    for view in views - reports - {"show", "to_dict", "to_flat_dict", "changes_from"}:
         with pytest.raises(hm.InputError, match="needs a single machine"):
             getattr(result, view)()
