@@ -60,7 +60,9 @@ nav:
   - Home: index.md
   - Evaluate a model:
       - Guide: guide.md
+      - From validation to deployment: shipping.md
       - Masks, rotated boxes and keypoints: geometries.md
+      - Boundary AP: boundary.md
       - Protocols: protocols.md
       - Semantic segmentation: segmentation.md
       - Medical volumes: volumes.md
