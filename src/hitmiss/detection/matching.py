@@ -24,9 +24,18 @@ from hitmiss.base.arrays import (
 from hitmiss.base.errors import InputError
 from hitmiss.base.progress import track
 from hitmiss.detection.protocols import ALL_SIZES, Protocol
-from hitmiss.detection.scene import AnyRows, LeftOut, Predictions, Rows, Scene, Truths, find_pairs
+from hitmiss.detection.scene import (
+    AnyRows,
+    LeftOut,
+    Objects,
+    Predictions,
+    Rows,
+    Scene,
+    Truths,
+    find_pairs,
+)
 from hitmiss.geometry.search import concatenated_ranges
-from hitmiss.geometry.shapes import Pairs
+from hitmiss.geometry.shapes import Pairs, are_most
 
 Bits: TypeAlias = NDArray[np.uint64]
 NEAR_IOU = 0.1
@@ -253,7 +262,9 @@ def match_greedily(pairs: Pairs, allowed: Bits, reusable: Flags | None = None) -
     it with the same truth, and each round settles all pairs that wait for nothing.
     """
     waits = np.zeros(len(allowed) + 1, np.int8)
-    chains = [_next_with_same(pairs.prediction), _next_with_same(pairs.truth)]
+    # The predictions mostly stand in order, which a merge sort sees at once.
+    orders = np.argsort(pairs.prediction, kind="stable"), stable_order(pairs.truth)
+    chains = list(map(_next_with_same, (pairs.prediction, pairs.truth), orders))
     if reusable is not None:
         chains[1][reusable] = len(allowed)
     for following in chains:
@@ -414,9 +425,12 @@ def _same_class_pairs(scene: Scene, protocol: Protocol, ranking: Ranking) -> Pai
 
     A prediction is given by its position in `ranking.by_class`.
     """
-    rows = np.flatnonzero(ranking.within(protocol.cap_on_counts) & _class_may_be_there(scene))
+    predictions, may_pair = scene.predictions, _class_may_be_there(scene)
+    # A copy of most rows would cost more than it saves.
+    rows = np.flatnonzero(ranking.within(protocol.cap_on_counts) & (may_pair | are_most(may_pair)))
+    objects = Objects(predictions.image, predictions.label, predictions.shapes)
     pairs = find_pairs(
-        scene.predictions.take(rows),
+        objects if len(rows) == len(objects) else objects.take(rows),
         scene.truths,
         protocol.min_iou(min(protocol.ious)),
         inclusive=protocol.inclusive_pixels,
@@ -478,7 +492,7 @@ def _match_size_ranges(
     second_try = allowed[retried] & ignored_bits[retried]
     allowed[retried] ^= second_try
     rows = np.concatenate([np.arange(len(allowed)), retried])
-    order = stable_order(pairs.prediction[rows])
+    order = np.argsort(pairs.prediction[rows], kind="stable")
     tries = pairs.take(rows[order])
     matched = np.empty(len(rows), np.uint64)
     matched[order] = match_greedily(
@@ -500,9 +514,8 @@ def _split_groups(scene: Scene, pairs: Pairs, matched: Bits) -> tuple[Pairs, Bit
     return pairs.take(twice // 2), both, twice % 2 == 1
 
 
-def _next_with_same(keys: Ints) -> Ints:
+def _next_with_same(keys: Ints, order: Ints) -> Ints:
     """Find each row's next row with the same key, or give the number of rows."""
-    order = stable_order(keys)
     following = np.full(len(keys), len(keys))
     ordered = keys[order]
     following[order[:-1]] = np.where(ordered[1:] == ordered[:-1], order[1:], len(keys))

@@ -195,7 +195,12 @@ class Masks(Shapes):
         return replace(masks, normalized=self.normalized, reading=layout)
 
     def layouts_to_try(self) -> tuple[str, ...]:
-        return ("rle-rows",) if (self.pixels > 0).any() else ()
+        """Offer rows unless they make the masks far more ragged, which is also slow to try."""
+        outlines = np.zeros(2)
+        for row in some_rows(np.flatnonzero(self.pixels > 0), _SAMPLED_MASKS):
+            edges = self._decode(np.array([row])).edges.ravel()
+            outlines += [_changes(edges, line)[1].sum() + len(edges) for line in self.sizes[row]]
+        return ("rle-rows",) if 0 < outlines[0] <= 2 * outlines[1] else ()
 
     def layout_warnings(
         self, name: str, boxes: Shapes | None, layout_option: Callable[[str], str]
@@ -563,9 +568,9 @@ def rle_from_rows(
     require_whole_image(counts.sum(dtype=float), width, height)
     ends = np.cumsum(counts)[: len(counts) // 2 * 2]
     # A column changes at each pixel that differs from the one above it.
-    starts, stops = np.sort(np.concatenate([ends, ends + width])).reshape(-1, 2).T
-    budget.spend(int((stops - starts).sum()), len(counts))
-    changes = concatenated_ranges(starts, stops - starts)
+    starts, lengths = _changes(ends, width)
+    budget.spend(int(lengths.sum()), len(counts))
+    changes = concatenated_ranges(starts, lengths)
     x, y = changes % width + int(crop[0]), changes // width + int(crop[1])
     edges = np.sort((x * image_height + y.clip(0, image_height))[(x >= 0) & (x < image_width)])
     return rle_from_edges(edges, image_width, image_height)
@@ -599,6 +604,12 @@ def require_whole_image(pixels: float, width: int, height: int) -> None:
             height=height,
             total=width * height,
         )
+
+
+def _changes(edges: Ints, line: int) -> tuple[Ints, Ints]:
+    """Give the starts and lengths of the runs that differ from what is `line` pixels earlier."""
+    starts, stops = np.sort(np.concatenate([edges, edges + line])).reshape(-1, 2).T
+    return starts, stops - starts
 
 
 def _to_mask(given: Any) -> Rle | Polygons:

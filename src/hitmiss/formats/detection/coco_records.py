@@ -234,12 +234,16 @@ class _Masks(_ShapePacker):
         # Strings are checked here, so that a second process shares that work too.
         from hitmiss.geometry.masks import BrokenMask, Masks
 
-        given = [record.segmentation for record in records]
-        encoded = [mask.counts if type(mask) is _Rle else None for mask in given]
-        if set(map(type, encoded)) - {str} or "'" in "".join(encoded):  # type: ignore[arg-type]
-            encoded = _all_encoded(records)
-        sizes = _packed_rows([mask.size if type(mask) is _Rle else (0.0, 0.0) for mask in given], 2)
-        sizes = np.nan_to_num(sizes.reshape(-1, 2)[:, ::-1]).clip(-1e15, 1e15)
+        try:
+            encoded = [record.segmentation.counts for record in records]
+            given = [record.segmentation.size for record in records]
+            are_plain_strings = "'" not in "".join(encoded)
+        except (AttributeError, TypeError):
+            given = [getattr(record.segmentation, "size", (0.0, 0.0)) for record in records]
+            are_plain_strings = False
+        encoded = encoded if are_plain_strings else _all_encoded(records)
+        sizes = _packed_rows(given, 2).reshape(-1, 2)[:, ::-1]
+        sizes = np.where(np.isnan(sizes), 0, sizes).clip(-1e15, 1e15)
         try:
             masks = Masks.scanned(encoded, sizes.astype(np.int64))
         except BrokenMask as broken:
