@@ -8,9 +8,11 @@ from importlib.metadata import version
 
 import numpy as np
 
-from benchmarks.timing import race_processes
+from benchmarks.timing import race_processes, report_ratio
 
 PEERS = ("ultrafast-pycocotools", "hotcoco")
+WITH_VERNIER = (*PEERS, "vernier")
+"""vernier refuses results without a `bbox`."""
 
 _OURS = """
 import sys, hitmiss
@@ -18,8 +20,8 @@ result = hitmiss.evaluate_detection(*sys.argv[1:], **{options})
 print([-1 if value != value else value for value in result.summary.values()])
 """
 _ONE_PROCESS = """
-from hitmiss.formats.detection.coco import pieces
-pieces.MIN_SHARED_BYTES = float("inf")
+from hitmiss.formats.detection import coco
+coco.MIN_SHARED_BYTES = float("inf")
 """
 _THEIRS = """
 import sys
@@ -29,6 +31,16 @@ run = COCOeval(truth, truth.loadRes(sys.argv[2]), {arguments})
 {setup}
 run.evaluate(); run.accumulate(); run.summarize()
 print([float(value) for value in run.stats])
+"""
+# Its own interface, since its stand-in for COCOeval has pycocotools read the files.
+_VERNIER = """
+import sys
+from pathlib import Path
+from vernier.instance import Bbox, Boundary, CocoDataset, Evaluator, Segm
+truth = CocoDataset.from_json(Path(sys.argv[1]).read_bytes())
+iou = dict(bbox=Bbox, segm=Segm, boundary=Boundary)[{arguments}]()
+run = Evaluator(iou=iou, parity_mode="strict")
+print(list(run.evaluate(truth, Path(sys.argv[2]).read_bytes(), num_threads=2).stats))
 """
 _IMPORTS = {
     "ultrafast-pycocotools": "from ultrafast_pycocotools import COCO, COCOeval",
@@ -53,7 +65,9 @@ def race(title, commands, rounds):
 def against(title, paths, rivals, rounds, arguments='"bbox"', setup="", **options):
     """Our run with `options`, and that of the fastest rival with `arguments` and `setup`."""
     programs = {
-        name: _THEIRS.format(imports=_IMPORTS[name], arguments=arguments, setup=setup)
+        name: (_VERNIER if name == "vernier" else _THEIRS).format(
+            imports=_IMPORTS.get(name), arguments=arguments, setup=setup
+        )
         for name in rivals
     }
     theirs = {name: ["-c", program, *paths] for name, program in programs.items()}
@@ -61,6 +75,12 @@ def against(title, paths, rivals, rounds, arguments='"bbox"', setup="", **option
     figures = {name: json.loads(run.output.splitlines()[-1]) for name, run in runs.items()}
     require_equal(figures, is_exact=options.get("geometry") != "keypoints")
     return runs["hitmiss"], min((runs[name] for name in rivals), key=lambda run: run.seconds)
+
+
+def report_ratios(our, peer, *, time, memory=None):
+    report_ratio("time to the peer's", our.seconds / peer.seconds, at_most=time)
+    if memory:
+        report_ratio("memory to the peer's", our.megabytes / peer.megabytes, at_most=memory)
 
 
 def second_process_gain(title, paths, rounds, **options):
@@ -89,7 +109,7 @@ def main(description, *functions):
     arguments = parser.parse_args()
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
-    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", *_IMPORTS))
+    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", *_IMPORTS, "vernier"))
     print(f"Python {platform.python_version()}, {packages}; medians of {arguments.rounds}")
     for name in arguments.parts or parts:
         parts[name](arguments.rounds)

@@ -10,10 +10,12 @@ import hitmiss as hm
 from benchmarks import workloads
 from benchmarks.coco_race import (
     PEERS,
+    WITH_VERNIER,
     against,
     main,
     ours,
     race,
+    report_ratios,
     require_equal,
     second_process_gain,
 )
@@ -22,9 +24,8 @@ from benchmarks.timing import race_calls, report_ratio
 
 def from_files(rounds):
     paths = workloads.files(workloads.coco_sized)
-    our, peer = against("COCO-sized, files to summary", paths, PEERS, rounds)
-    report_ratio("time to the peer's", our.seconds / peer.seconds, at_most=0.9)
-    report_ratio("memory to the peer's", our.megabytes / peer.megabytes, at_most=1)
+    runs = against("COCO-sized, files to summary", paths, WITH_VERNIER, rounds)
+    report_ratios(*runs, time=0.9, memory=1)
 
 
 def from_arrays(rounds):
@@ -70,11 +71,9 @@ def from_arrays(rounds):
 
 
 def crowded(rounds):
-    our, peer = against(
-        "Crowded", workloads.files(workloads.crowded), PEERS, rounds, protocol="coco"
-    )
-    report_ratio("time to the peer's", our.seconds / peer.seconds, at_most=1)
-    report_ratio("memory to the peer's", our.megabytes / peer.megabytes, at_most=1)
+    paths = workloads.files(workloads.crowded)
+    runs = against("Crowded", paths, WITH_VERNIER, rounds, protocol="coco")
+    report_ratios(*runs, time=0.9, memory=1)
 
 
 def scaling(rounds):

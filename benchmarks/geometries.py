@@ -1,33 +1,42 @@
-"""Masks, poses, rotated boxes, LVIS and the stand-in for COCOeval, against other evaluators."""
+"""Masks, boundaries, poses, rotated boxes, LVIS and COCOeval's stand-in, against other tools."""
 
 import contextlib
 import io
 import warnings
 
 from benchmarks import shape_workloads, workloads
-from benchmarks.coco_race import PEERS, against, main, require_equal, second_process_gain
+from benchmarks.coco_race import (
+    PEERS,
+    WITH_VERNIER,
+    against,
+    main,
+    report_ratios,
+    require_equal,
+    second_process_gain,
+)
 from benchmarks.timing import race_calls, report_ratio
 
 _MASKS = {"arguments": '"segm"', "geometry": "mask"}
 _POSES = {"arguments": '"keypoints"', "geometry": "keypoints"}
 
 
-def _ratios(our, peer, time, memory=None):
-    report_ratio("time to the peer's", our.seconds / peer.seconds, at_most=time)
-    if memory:
-        report_ratio("memory to the peer's", our.megabytes / peer.megabytes, at_most=memory)
-
-
 def masks(rounds):
-    for with_boxes, target in ((True, 1.5), (False, 2)):
+    for with_boxes, peers, target in ((True, WITH_VERNIER, 1.4), (False, PEERS, 1.3)):
         paths = workloads.files(shape_workloads.masks, with_boxes=with_boxes)
         title = f"500,000 RLE masks, {'with' if with_boxes else 'without'} a bbox"
-        _ratios(*against(title, paths, PEERS, rounds, **_MASKS), target, memory=1)
+        report_ratios(*against(title, paths, peers, rounds, **_MASKS), time=target, memory=1)
+
+
+def boundary(rounds):
+    """hotcoco has no Boundary AP, and ultrafast-pycocotools takes many minutes."""
+    paths = workloads.files(shape_workloads.masks, with_boxes=True)
+    runs = against("Boundary AP", paths, ["vernier"], rounds, '"boundary"', geometry="boundary")
+    report_ratios(*runs, time=1.5)
 
 
 def poses(rounds):
     paths = workloads.files(shape_workloads.poses)
-    _ratios(*against("100,000 poses", paths, PEERS, rounds, **_POSES), 1)
+    report_ratios(*against("100,000 poses", paths, PEERS, rounds, **_POSES), time=1.3, memory=1)
 
 
 def rotated(rounds):
@@ -37,14 +46,13 @@ def rotated(rounds):
     sizes = dict(zip(("small", "medium", "large"), ranges[1:], strict=True))
     options = {"geometry": "rotated", "max_detections": 500, "size_ranges": sizes}
     runs = against("200,000 rotated boxes", paths, ["hotcoco"], rounds, '"obb"', setup, **options)
-    _ratios(*runs, 1.5)
+    report_ratios(*runs, time=1.5)
 
 
 def lvis(rounds):
     paths, arguments = workloads.files(shape_workloads.lvis_sized), '"bbox", lvis_style=True'
-    _ratios(
-        *against("LVIS-sized", paths, PEERS, rounds, arguments, protocol="lvis"), 1.25, memory=1
-    )
+    runs = against("LVIS-sized", paths, PEERS, rounds, arguments, protocol="lvis")
+    report_ratios(*runs, time=1.25, memory=1)
 
 
 def cocoeval(rounds):
@@ -89,4 +97,4 @@ def references(rounds):
 
 
 if __name__ == "__main__":
-    main(__doc__, masks, poses, rotated, lvis, cocoeval, second_process, references)
+    main(__doc__, masks, boundary, poses, rotated, lvis, cocoeval, second_process, references)

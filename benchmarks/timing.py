@@ -5,6 +5,7 @@ import random
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from statistics import median
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ seconds = time.perf_counter() - start
 print(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
 sys.exit(os.waitstatus_to_exitcode(status))
 """
+_ENVIRONMENT = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
 
 
 class Measured(NamedTuple):
@@ -27,9 +29,8 @@ class Measured(NamedTuple):
 
 def run_process(*arguments):
     """One fresh Python process: its wall time, peak memory and standard output. Needs Unix."""
-    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
     command = [sys.executable, "-S", "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", env=environment)
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", env=_ENVIRONMENT)
     if done.returncode:
         raise RuntimeError(f"{arguments} failed:\n{done.stderr}")
     output, _, last_line = done.stdout.rstrip().rpartition("\n")
@@ -37,18 +38,37 @@ def run_process(*arguments):
     return Measured(seconds, peak / 1e6, output)
 
 
+def joint_megabytes(*arguments):
+    """The most memory that a fresh process and its children hold at once. Looking takes time."""
+    import psutil
+
+    command, peak = [sys.executable, *map(str, arguments)], 0
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = psutil.Popen(command, env=_ENVIRONMENT, **quiet)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(each.memory_info().rss for each in family))
+        time.sleep(0.002)
+    return peak / 1e6
+
+
 def race_processes(commands, rounds=7):
-    """Name to Python arguments in, name to medians out. An untimed round compiles bytecode."""
+    """Name to Python arguments in, name to medians out.
+
+    An untimed round compiles bytecode, and adds up the memory of all processes.
+    """
+    joint = {name: joint_megabytes(*command) for name, command in commands.items()}
     runs = {name: [] for name in commands}
-    for name in _turns(commands, rounds + 1):
+    for name in _turns(commands, rounds):
         runs[name].append(run_process(*commands[name]))
     return {
         name: Measured(
             median(run.seconds for run in timed),
-            median(run.megabytes for run in timed),
+            max(median(run.megabytes for run in timed), joint[name]),
             timed[-1].output,
         )
-        for name, (_, *timed) in runs.items()
+        for name, timed in runs.items()
     }
 
 

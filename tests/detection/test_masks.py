@@ -223,3 +223,38 @@ def test_a_huge_image_costs_only_its_runs(tmp_path):
     tracemalloc.stop()
     assert result.outcomes()["iou"] == [0.75]
     assert peak < 20e6
+
+
+@pytest.mark.parametrize("counts", ["", "5~", "55", "0O"])
+def test_a_damaged_string_is_named_once_a_figure_depends_on_it(tmp_path, counts):
+    images = dict.fromkeys(range(5), (10, 10))
+    truth = document(images, [{"image_id": 0, "category_id": 1, "segmentation": SQUARE}])
+    sound = {"category_id": 1, "bbox": [2, 2, 6, 6], "score": 0.9}
+    sound["segmentation"] = rle_of(pixels_of(SQUARE, 10, 10))
+    # The damaged one lies between those that are sampled for the order of their runs.
+    results = [sound | {"image_id": min(number, 4)} for number in range(60)]
+    damaged = {"segmentation": {"size": [10, 10], "counts": counts}}
+    clean = evaluate(tmp_path, truth, results).summary["ap"]
+    results[58] |= damaged
+    result = evaluate(tmp_path, truth, results)
+    assert result.summary["ap"] == clean
+    with pytest.raises(hm.InputError, match=r"results\.json, record 59"):
+        result.outcomes()
+    results[58]["image_id"] = 0
+    with pytest.raises(hm.InputError, match=r"results\.json, record 59"):
+        evaluate(tmp_path, truth, results)
+
+
+@pytest.mark.parametrize("size", [(64, 48), (48, 64), (50, 50)])
+@pytest.mark.parametrize("box", [np.s_[5:30, 9:20], np.s_[7:8, 2:45], np.s_[2:45, 7:8]])
+def test_rows_are_tried_for_any_mask_that_runs_along_them(size, box):
+    pixels = np.zeros(size, bool)
+    pixels[box] = True
+    by_rows = plain_counts(pixels.T) | {"size": size}
+    assert Masks.of([by_rows], str).layouts_to_try() == ("rle-rows",)
+
+
+def test_rows_are_not_tried_where_they_would_shred_the_masks():
+    pixels = np.zeros((480, 640), bool)
+    pixels[100:200, 100:200] = True
+    assert Masks.of([pixels], str).layouts_to_try() == ()

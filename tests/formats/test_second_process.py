@@ -10,7 +10,7 @@ import hitmiss as hm
 from hitmiss.base import workers
 from hitmiss.base.workers import SecondProcess
 from hitmiss.formats.detection import coco
-from tests.detection import test_keypoints, test_masks
+from tests.detection import test_masks
 from tests.formats.helpers import refusal, slow, write
 
 pytestmark = test_masks.pytestmark
@@ -74,12 +74,9 @@ def share(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("piece_bytes", "indent"), [(37, None), (1000, 2)])
-@pytest.mark.parametrize("geometry", ["box", "mask", "keypoints"])
-def test_shared_files_give_the_same_report(tmp_path, share, geometry, piece_bytes, indent):
-    if geometry == "keypoints":
-        truth, results = test_keypoints.random_documents(1, 17, with_boxes=False)
-    else:
-        truth, results = test_masks.random_documents(1, with_boxes=True)
+@pytest.mark.parametrize(("geometry", "boxes"), [("box", True), ("mask", True), ("mask", False)])
+def test_shared_files_give_the_same_report(tmp_path, share, geometry, boxes, piece_bytes, indent):
+    truth, results = test_masks.random_documents(1, with_boxes=boxes)
     paths = (
         write(tmp_path / "truth.json", truth),
         write(tmp_path / "results.json", json.dumps(results, indent=indent) + "\n" * 99),

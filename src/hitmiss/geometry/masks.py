@@ -26,6 +26,7 @@ from hitmiss.base.workers import map_on_threads
 from hitmiss.geometry.boxes import UprightBoxes
 from hitmiss.geometry.polygons import Rings, rasterize
 from hitmiss.geometry.rle import (
+    Counts,
     RunBudget,
     Runs,
     contours,
@@ -85,6 +86,11 @@ class Masks(Shapes):
     normalized: bool = False
     reading: str = ""
     """The layout from which the strings were converted, if any."""
+    unscanned: tuple[SourceLocation, Ints] | None = None
+    """Where each row came from, if strings are checked only once a figure depends on them.
+
+    Until then a string's `pixels` is 1, and its span is not known.
+    """
 
     @classmethod
     def of(cls, masks: Iterable[Any], place: SourceLocation, *, normalized: bool = False) -> Self:
@@ -105,21 +111,27 @@ class Masks(Shapes):
     ) -> Self:
         """Build from strings and `Polygons`. Checking a string also gives its area and span."""
         with _placed(place):
-            return replace(cls.scanned(encoded, sizes), normalized=normalized)
+            return replace(cls.listed(encoded, sizes).scanned(), normalized=normalized)
 
     @classmethod
-    def scanned(cls, encoded: Sequence[Any], sizes: Ints) -> Self:
-        """Do what `from_encoded` does, but raise `BrokenMask`."""
-        count = len(encoded)
+    def listed(cls, encoded: Sequence[Any], sizes: Ints) -> Self:
+        """Build without looking into the strings. This and `scanned` may raise `BrokenMask`."""
+        count, sizes = len(encoded), sizes.reshape(-1, 2)
         lengths = np.fromiter(map(len, encoded), np.int64, count)
-        column = np.fromiter(encoded, object, count)
-        pixels, spans = np.full(count, _UNKNOWN), np.zeros((count, 2))
-        masks = cls(column, sizes.reshape(-1, 2), pixels, spans, lengths)
         is_string = np.fromiter(map(isinstance, encoded, repeat(str)), bool, count)
-        for rows, found in masks._by_block(masks._scan, np.flatnonzero(is_string)):
+        _require_sizes(sizes[is_string], np.flatnonzero(is_string))
+        pixels, costs = (
+            np.where(is_string, 1, _UNKNOWN * (lengths > 0)),
+            np.maximum(lengths, is_string),
+        )
+        return cls(np.fromiter(encoded, object, count), sizes, pixels, np.zeros((count, 2)), costs)
+
+    def scanned(self) -> Self:
+        """Check the strings, and find their areas and spans."""
+        pixels, spans = self.pixels.copy(), self.spans.copy()
+        for rows, found in self._by_block(self._scan, np.flatnonzero(pixels > 0)):
             pixels[rows], spans[rows, 0], spans[rows, 1] = found
-        pixels[lengths == 0] = 0
-        return masks
+        return replace(self, pixels=pixels, spans=spans, unscanned=None)
 
     def __len__(self) -> int:
         return len(self.encoded)
@@ -151,10 +163,13 @@ class Masks(Shapes):
     def take(self, rows: Ints) -> Self:
         columns: list[Array] = [self.encoded, self.sizes, self.pixels, self.spans, self.costs]
         encoded, sizes, pixels, spans, costs = (column.take(rows, axis=0) for column in columns)
-        return type(self)(encoded, sizes, pixels, spans, costs, self.normalized, self.reading)
+        unscanned = self.unscanned and (self.unscanned[0], self.unscanned[1].take(rows))
+        return type(self)(
+            encoded, sizes, pixels, spans, costs, self.normalized, self.reading, unscanned
+        )
 
     def areas(self) -> Floats:
-        areas = self.pixels.astype(np.float64)
+        areas = self._ready().pixels.astype(np.float64)
         polygons = np.flatnonzero(self.pixels == _UNKNOWN)
         for rows, found in self._by_block(lambda rows: self._runs(rows).areas(), polygons):
             areas[rows] = found
@@ -189,9 +204,9 @@ class Masks(Shapes):
         encoded, budget = self.encoded.copy(), RunBudget()
         for row in np.flatnonzero(self.pixels > 0).tolist():
             size = width, height = self.sizes[row].tolist()
-            counts = decode([encoded[row]]).pairs.ravel().astype(np.int64)
+            counts = self._counts(np.array([row])).pairs.ravel().astype(np.int64)
             encoded[row] = rle_from_rows(counts, (0, 0, width, height), size, budget).string
-        masks = self.scanned(encoded.tolist(), self.sizes)
+        masks = self.listed(encoded.tolist(), self.sizes).scanned()
         return replace(masks, normalized=self.normalized, reading=layout)
 
     def layouts_to_try(self) -> tuple[str, ...]:
@@ -226,7 +241,7 @@ class Masks(Shapes):
             )
 
     def check(self, place: SourceLocation) -> None:
-        """Check the polygons. The strings were checked as they came."""
+        """Check the polygons. Strings are checked as they are decoded."""
         for rows, rings in self._rings():
             require_finite(rings.bounds(), _at_rows(place, rows), limit=MAX_POLYGON_COORDINATE)
 
@@ -274,6 +289,9 @@ class Masks(Shapes):
         return placed
 
     def overlaps(self, truths: Self, search: Search) -> Iterator[Pairs]:
+        if self.unscanned or truths.unscanned:
+            yield from self._ready().overlaps(truths._ready(), search)
+            return
         excess, true_excess, compared = self._excess_edges(), truths._excess_edges(), 0
         extents = [self.spans, truths.spans]
         if np.unique(search.truth_groups, return_counts=True)[1].max() > _DENSE_IMAGE:
@@ -290,7 +308,8 @@ class Masks(Shapes):
             # Images stay together, so that each mask is decoded about once.
             order = stable_order(search.truth_groups[truth_rows])
             rows, truth_rows = rows[order], truth_rows[order]
-            parts = slices_by_cost(self.costs[rows] + truths.costs[truth_rows], _BLOCK)
+            # A mask is in several pairs, so those cost less than their sum.
+            parts = slices_by_cost(self.costs[rows] + truths.costs[truth_rows], 2 * _BLOCK)
             blocks = ((rows[part], truth_rows[part]) for part in parts)
             yield from map_on_threads(partial(self._measure, truths, search), blocks)
 
@@ -405,6 +424,9 @@ class Masks(Shapes):
             iou[close] = truths.refined(iou[close], sides, self.sizes[rows[kept[close]]])
         return Pairs(rows[kept], truth_rows[kept], iou)
 
+    def _ready(self) -> Self:
+        return self.scanned() if self.unscanned else self
+
     def _excess_edges(self) -> Ints:
         """Count the edges of each polygon's runs beyond those that any real outline has."""
         excess = np.zeros(len(self), np.int64)
@@ -427,7 +449,7 @@ class Masks(Shapes):
         return from_edges(edges, len(rows))
 
     def _decode(self, rows: Ints) -> Runs:
-        return decode(self.encoded[rows].tolist()).runs(self.sizes[rows].prod(axis=1))
+        return self._counts(rows).runs(self.sizes[rows].prod(axis=1))
 
     def _rasterize(self, rows: Ints) -> Runs:
         return rasterize(Rings.of(self.encoded[rows].tolist()), self.sizes[rows])
@@ -436,20 +458,27 @@ class Masks(Shapes):
         return self._decode(rows).bounds(self.sizes[rows, 1])
 
     def _scan(self, rows: Ints) -> tuple[Array, Array, Array]:
-        """Check some strings, and give their areas and their left and right ends."""
+        """Give some strings' areas, and their left and right ends."""
+        (width, height), counts = self.sizes[rows].T, self._counts(rows)
+        before, after = counts.margins()
+        return counts.sums[:, 1], before // height, width - after // height
+
+    def _counts(self, rows: Ints) -> Counts:
+        """Decode and check some strings."""
         width, height = self.sizes[rows].T
-        _require_sizes(self.sizes[rows], rows)
         try:
             counts = decode(self.encoded[rows].tolist())
-            sums = counts.sums().astype(np.int64)
-            worst = np.argmax(sums[:, 0] + sums[:, 1] != width * height)
-            require_whole_image(sums[worst].sum(), width[worst], height[worst])
+            totals = counts.sums[:, 0] + counts.sums[:, 1]
+            worst = np.argmax(totals != width * height)
+            require_whole_image(totals[worst], width[worst], height[worst])
         except ValueError as cause:
             for half in np.array_split(rows, 2) if len(rows) > 1 else ():
-                self._scan(half)
-            raise BrokenMask(int(rows[0]), cause) from None
-        before, after = counts.margins()
-        return sums[:, 1], before // height, width - after // height
+                self._counts(half)
+            if self.unscanned is None:
+                raise BrokenMask(int(rows[0]), cause) from None
+            place = _at_rows(*self.unscanned)(int(rows[0]))
+            raise InputError("{place}: {cause}", place=place, cause=cause) from None
+        return counts
 
     def _by_block(self, work: Any, rows: Ints) -> Iterator[tuple[Ints, Any]]:
         blocks = [rows[part] for part in slices_by_cost(self.costs[rows], _BLOCK)]

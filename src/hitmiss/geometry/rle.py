@@ -84,10 +84,8 @@ class Counts(NamedTuple):
     pairs: Array
     """(rows, 2) int32: background, then object."""
     first: Ints
-
-    def sums(self) -> Array:
-        """Count (masks, 2): each mask's background and object pixels."""
-        return np.add.reduceat(_as_words(self.pairs), self.first[:-1]).view("<u4").reshape(-1, 2)
+    sums: Ints
+    """(masks, 2): each mask's background and object pixels."""
 
     def margins(self) -> tuple[Array, Array]:
         """Give the fewest pixels that are background before each mask's object, and after it."""
@@ -151,7 +149,8 @@ def decode(strings: Sequence[str]) -> Counts:
     pairs[first[1:][is_odd] - 1, 1] = 0
     if pairs.min() < 0:
         raise InputError(_DAMAGED)
-    return Counts(pairs, first)
+    sums = np.add.reduceat(_as_words(pairs), first[:-1]).view("<u4").reshape(-1, 2)
+    return Counts(pairs, first, sums.astype(np.int64))
 
 
 def encode(counts: Ints) -> str:

@@ -382,6 +382,9 @@ class _Pieces(Sequence[Packed]):
 
 def _pieces_of(source: Any, options: ReadOptions) -> _Pieces | None:
     """Cut up a source, if it is a large JSON array of COCO results in plain UTF-8."""
+    if options.geometry == "keypoints":
+        # Their columns are as large as the file, so sharing would add half to the memory.
+        return None
     may_be_coco = options.format in (None, "coco") and options.fields is None
     if not (may_be_coco and isinstance(source, str | os.PathLike) and options.encoding == "utf-8"):
         return None

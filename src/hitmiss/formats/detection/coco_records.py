@@ -202,7 +202,9 @@ def _shape_packer(fields: Collection[str], options: ReadOptions) -> _ShapePacker
     if geometry == "keypoints":
         is_sized_by_masks = "segmentation" in fields and "bbox" not in fields
         return _PosesWithMasks(options) if is_sized_by_masks else _Poses(options)
-    return {"mask": _Masks, "rotated": _RotatedBoxes}[geometry](options)
+    if geometry == "mask":
+        return _Masks(options, is_sized_by_boxes=options.predictions and "bbox" in fields)
+    return _RotatedBoxes(options)
 
 
 def _numbers(count: int) -> Any:
@@ -230,8 +232,12 @@ class _Masks(_ShapePacker):
     fields = (_OPTIONAL_BOX, _SEGMENTATION)
     _COLUMNS = ("encoded", "sizes", "pixels", "spans", "costs")
 
+    def __init__(self, options: ReadOptions, *, is_sized_by_boxes: bool = False) -> None:
+        super().__init__(options)
+        # No figure then depends on most masks, whose image has no object of their class.
+        self._scans_later = is_sized_by_boxes
+
     def pack(self, records: Sequence[Any]) -> Packed:
-        # Strings are checked here, so that a second process shares that work too.
         from hitmiss.geometry.masks import BrokenMask, Masks
 
         try:
@@ -245,7 +251,9 @@ class _Masks(_ShapePacker):
         sizes = _packed_rows(given, 2).reshape(-1, 2)[:, ::-1]
         sizes = np.where(np.isnan(sizes), 0, sizes).clip(-1e15, 1e15)
         try:
-            masks = Masks.scanned(encoded, sizes.astype(np.int64))
+            masks = Masks.listed(encoded, sizes.astype(np.int64))
+            # Here, a second process shares that work.
+            masks = masks if self._scans_later else masks.scanned()
         except BrokenMask as broken:
             raise BadRecord(broken.row, broken) from None
         return _optional_boxes(records) | {
@@ -259,6 +267,8 @@ class _Masks(_ShapePacker):
         masks = Masks(encoded, sizes.reshape(-1, 2), pixels, spans.reshape(-1, 2), costs)
         boxes, has_box = UprightBoxes(_boxes_of(columns), "xywh"), columns["has_box"]
         area = np.where(masks.pixels < 0, np.nan, masks.pixels)
+        if self._scans_later:
+            masks, area[:] = replace(masks, unscanned=(origin.place, np.arange(len(masks)))), np.nan
         if has_box[:1].all():
             area = np.where(has_box, boxes.areas(), area)
         more_shapes = (boxes,) if masks.lacks_outline().any() else ()
