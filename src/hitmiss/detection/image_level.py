@@ -25,7 +25,6 @@ from hitmiss.classification.samples import Samples, SingleLabel
 from hitmiss.classification.suspects import suspect_labels
 from hitmiss.classification.views import ClassificationViews
 from hitmiss.detection.analysis.cells import NO_BOX, kept_at, values_at
-from hitmiss.detection.decisions import DecidedViews
 from hitmiss.detection.examples import SceneImages, shapes_at
 from hitmiss.detection.matching import Match, Slicer
 from hitmiss.detection.protocols import ALL_SIZES
@@ -182,7 +181,7 @@ class ImageLevelViews(ClassificationViews):
         return [
             _("An image is NG if it has an object, and else OK."),
             _("Its score is that of its best prediction, of any class and in any place."),
-            *DecidedViews(self.document).facts(),
+            *DetectionViews(self.document).facts(),
         ]
 
     def sections(self, matrix: MatrixView, details: bool) -> Iterator[Section]:

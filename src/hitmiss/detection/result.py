@@ -25,7 +25,6 @@ from hitmiss.detection.analysis.tables import (
     suspect_table,
     truth_table,
 )
-from hitmiss.detection.decisions import DecidedViews
 from hitmiss.detection.diagnosis.result_warnings import (
     Repeats,
     cap_warnings,
@@ -37,6 +36,7 @@ from hitmiss.detection.examples import ObjectExamples, SceneImages
 from hitmiss.detection.matching import Match, Slicer, match_scene
 from hitmiss.detection.protocols import ALL_SIZES, Protocol
 from hitmiss.detection.scene import Scene
+from hitmiss.detection.views import DetectionViews
 from hitmiss.inputs.images import KeyList
 from hitmiss.inputs.options import Score
 from hitmiss.metrics.calibration import Calibration, calibrate
@@ -130,7 +130,7 @@ class DetectionResult(ScoredResult, ImageResult):
     """
 
     task: ClassVar[str] = "detection"
-    _views: ClassVar[type[TaskViews]] = DecidedViews
+    _views: ClassVar[type[TaskViews]] = DetectionViews
     _main_average: ClassVar[str] = "micro"
 
     _analyses: _Analyses
@@ -447,7 +447,7 @@ class DetectionResult(ScoredResult, ImageResult):
         return {**super()._curve_kinds(), "froc": self.froc}
 
     def _model_view(self, views: TaskViews) -> ModelView:
-        assert isinstance(views, DecidedViews)
+        assert isinstance(views, DetectionViews)
         model = views.completed(super()._model_view(views), self.error_types)
         return model._replace(
             examples=self._examples, sections=lambda: [*model.sections(), self._suspects_section()]

@@ -18,6 +18,7 @@ from hitmiss.base.language import (
     sentences,
 )
 from hitmiss.base.text import format_count, format_rate
+from hitmiss.detection.decisions import describe_decisions
 from hitmiss.detection.options import DetectionOptions
 from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, GEOMETRIES, shapes_class
 from hitmiss.metrics.rates import MAIN_RATES
@@ -37,6 +38,7 @@ from hitmiss.report.views import (
 from hitmiss.results.views import TaskViews, area_terms, as_terms, in_ascii
 
 _COLUMNS = ("support", "tp", "fp", "fn", "precision", "recall", "f_score", "ap")
+_COUNTS_AND_RATES = ("support", "tp", "fp", "fn", *MAIN_RATES)
 _IMAGE_COUNTS = ("errors", "hits", "confused", "missed", "false_alarms")
 _ERROR_MEANINGS = {
     "class": N_("right place, wrong class"),
@@ -88,6 +90,8 @@ class DetectionViews(TaskViews):
     def answer(self) -> str:
         areas = {key: self.summary[key] for key in ("ap", "ap50") if key in self.summary}
         rates = {key: self.document["micro"][key] for key in MAIN_RATES}
+        if self._lacks_scores:
+            return self.stated(rates)
         return sentences([self.stated(areas), self.stated(rates, self.threshold())])
 
     def opening(self) -> str:
@@ -116,18 +120,26 @@ class DetectionViews(TaskViews):
         )
         return sentences([self._how_read("truth"), self._how_read("pred"), scoring])
 
+    def decisions(self) -> Iterator[str]:
+        return describe_decisions(self.settings.get("decided", {}))
+
     def sections(self, matrix: MatrixView, details: bool) -> Iterator[Section]:
-        yield self._summary_section()
-        blocks = [self.class_table(_COLUMNS), *self._footnotes()]
+        if not self._lacks_scores:
+            yield self._summary_section()
+        columns = _COUNTS_AND_RATES if self._lacks_scores else _COLUMNS
+        blocks = [self.class_table(columns), *self._footnotes()]
         yield Section("classes", _("Classes"), blocks, in_ascii(self.setting()))
         yield Section("matrix", "", [matrix])
+        if self._lacks_scores:
+            return
         yield from self._joint_sections()
         yield from self.best_threshold_section()
         if details and "error_types" in self.document:
             yield from self._detail_sections()
 
     def tiles(self) -> Iterator[Tile]:
-        yield Tile("AP", format_rate(self.summary["ap"]), labelled("mAP", self.ap_rule()))
+        if not self._lacks_scores:
+            yield Tile("AP", format_rate(self.summary["ap"]), labelled("mAP", self.ap_rule()))
         if self.summary.get("ap50") is not None:
             note = _("mAP at {overlap}", overlap=f"{self._measure} 0.5")
             yield Tile("AP50", format_rate(self.summary["ap50"]), note)
@@ -183,6 +195,10 @@ class DetectionViews(TaskViews):
     def _overlap(self) -> str:
         """Name the threshold behind the matrix and the curves, such as "IoU 0.5"."""
         return f"{self._measure} {self.settings['iou']:g}"
+
+    @property
+    def _lacks_scores(self) -> bool:
+        return "no_scores" in self.settings.get("decided", ())
 
     @property
     def _geometry(self) -> str:
@@ -254,7 +270,8 @@ class DetectionViews(TaskViews):
                 reasons=self._why_ignored(),
                 predictions=_predictions(inputs["ignored_predictions"]),
             )
-        if cut := inputs["over_cap"]:
+        # What is over a cap for AP alone is in the cells all the same.
+        if (cut := inputs["over_cap"]) and self.settings.get("cap_covers_counts", True):
             yield _("Over the cap, and in no cell: {predictions}.", predictions=_predictions(cut))
         if dropped := inputs.get("dropped_predictions"):
             yield _(
