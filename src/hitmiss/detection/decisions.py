@@ -16,6 +16,10 @@ _SENTENCES = {
         "AP has no cap on predictions, as an image has over {value} true objects of one class. "
         "--protocol=coco keeps the cap."
     ),
+    "best_nms": N_(
+        "NMS at {value:g} applies, which has the best AP on this very data. Give --nms={value:g} "
+        "to test it on other data."
+    ),
     "score": N_(
         "The scores lie outside 0-1, so the threshold is {value}, which has the best F1 on this "
         "very data. --score sets another."

@@ -90,11 +90,14 @@ def evaluate_sources(
 ) -> "DetectionResult":
     """Read, prepare and match. `options` are checked already, and `rules` change the protocol."""
     scene, options = prepare_sources(truth, predictions, options)
+    from hitmiss.detection.nms import with_best_nms
     from hitmiss.detection.result import evaluate_scene
 
+    protocol = replace(options.rules(), **rules)
+    scene, trials = with_best_nms(scene, protocol) if options.nms == "best" else (scene, None)
     with progress_stage("Matching"):
-        protocol = replace(options.rules(), **rules)
-        return evaluate_scene(scene, protocol, score=options.score, beta=options.beta)
+        result = evaluate_scene(scene, protocol, score=options.score, beta=options.beta)
+    return replace(result, _nms_trials=trials)
 
 
 def prepare_sources(
@@ -106,12 +109,15 @@ def prepare_sources(
     """
     true, predicted, geometry, decided = _read_sides(truth, predictions, options)
     from hitmiss.detection.federated import protocol_of_truth
+    from hitmiss.detection.nms import with_nms
     from hitmiss.detection.prepare import prepare_scene
 
     options = replace(options, geometry=options.geometry or geometry)
     if options.protocol is None and (name := protocol_of_truth(true, geometry)):
         options, decided = replace(options, protocol=name), decided | {"protocol": name}
     scene = prepare_scene(true, predicted, options.rules(), options, diagnoses=diagnoses)
+    if isinstance(options.nms, float):
+        scene = with_nms(scene, options.nms)
     return scene.with_decisions(decided), options
 
 

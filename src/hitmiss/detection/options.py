@@ -1,6 +1,7 @@
 """The options of a detector's evaluation."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Literal, TypeAlias
@@ -10,7 +11,7 @@ import numpy as np
 from hitmiss.base.arrays import to_floats, to_number
 from hitmiss.base.categorical import Key, encode
 from hitmiss.base.errors import InputError, InputWarning
-from hitmiss.base.language import N_, Message, _, first_few, option_name
+from hitmiss.base.language import N_, Message, _, first_few, option_name, sentences
 from hitmiss.base.names import normalize_name
 from hitmiss.detection.protocols import Protocol, SizeRange, find_protocol
 from hitmiss.formats.detection.columns import ReadOptions
@@ -105,6 +106,23 @@ def _checked_min_size(side: float) -> float:
             "--min-size cannot be {side:g}. Give a side in pixels, from 0 to 100,000.", side=side
         )
     return side
+
+
+def _checked_nms(nms: object) -> float | str:
+    if isinstance(nms, str) and nms.lower() == "best":
+        return "best"
+    # True would count as 1, which removes nothing.
+    if nms is not True:
+        with suppress(InputError):
+            return _checked_iou(to_number(nms, "nms"))
+    raise InputError("--nms cannot be {nms!r}. Give an IoU above 0, up to 1, or best.", nms=nms)
+
+
+def _nms_heading(nms: float | str) -> list[str]:
+    limit = _("NMS here cannot bring back what the model's own NMS removed.")
+    if nms == "best":
+        return [limit]
+    return [sentences([_("Only the predictions that NMS at {nms:g} keeps count.", nms=nms), limit])]
 
 
 def _checked_offset(offset: object) -> int:
@@ -303,6 +321,14 @@ class ScoringOptions(ObjectOptions, CommonOptions):
         check=_checked_min_size,
         heading=N_("Objects with less area than {value:g} by {value:g} pixels are ignored."),
         shared=True,
+    )
+    nms: float | Literal["best"] | None = declare(
+        None,
+        "Apply NMS before scoring: drop a prediction that overlaps a better one of its class by "
+        'more than this. "best" tries 0.1 to 1, and takes the value with the best AP.',
+        flag=(str, "IOU|best"),
+        check=_checked_nms,
+        heading=_nms_heading,
     )
     score: Score | None = declare(
         None,

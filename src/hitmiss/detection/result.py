@@ -137,6 +137,7 @@ class DetectionResult(ScoredResult, ImageResult):
     _usual_score: float = DEFAULT_SCORE
     """The threshold wherever the user gives none."""
     _is_score_given: bool = True
+    _nms_trials: Table | None = None
 
     @property
     def _default_score(self) -> float:  # type: ignore[override]
@@ -158,6 +159,13 @@ class DetectionResult(ScoredResult, ImageResult):
     @property
     def summary(self) -> dict[str, float]:
         return dict(self._analyses.summary.metrics)
+
+    @property
+    def nms(self) -> float | None:
+        """The overlap at which NMS was applied, as given or as chosen. None if it was not."""
+        settings = self._match.scene.settings
+        nms: float | None = settings.get("decided", {}).get("best_nms", settings.get("nms"))
+        return nms
 
     def _headline(self) -> dict[str, float]:
         return headline_aps(self._match)
@@ -194,7 +202,8 @@ class DetectionResult(ScoredResult, ImageResult):
             label: The class. By default all classes together.
 
         Returns:
-            The curve, with one point for each distinct score.
+            The curve, with one point for each distinct score. Its `cpm` is the FROC score, and it
+            has the `log_average_miss_rate`.
         """
         curve, images = self.curve(label), len(self._match.scene.images)
         return FrocCurve(curve.label, curve.thresholds, curve.tp, curve.fp, curve.support, images)
@@ -220,6 +229,17 @@ class DetectionResult(ScoredResult, ImageResult):
             that type alone would gain.
         """
         return self._analyses.error_types
+
+    def nms_trials(self) -> Table:
+        """What `nms="best"` has tried. A part of the images has no trials of its own.
+
+        Returns:
+            The columns `nms`, `predictions` (how many it keeps), `ap` and `best_f1` (the highest
+            micro F1 at any score threshold).
+        """
+        if self._nms_trials is None:
+            raise InputError("This result has no trials of NMS. Evaluate with --nms=best.")
+        return self._nms_trials
 
     def joints(self, score: Score | None = None) -> Table:
         """For keypoints: how well each joint is placed on the objects that were found.
@@ -325,7 +345,8 @@ class DetectionResult(ScoredResult, ImageResult):
     def _on_images(self, positions: list[int]) -> Self:
         match = self._analyses.slicer.on_images(np.array(positions, np.int64))
         scene = replace(match.scene, warnings=tuple(slice_warnings(match.scene)))
-        return replace(self, _analyses=_Analyses(replace(match, scene=scene)))._with_warnings()
+        analyses = _Analyses(replace(match, scene=scene))
+        return replace(self, _analyses=analyses, _nms_trials=None)._with_warnings()
 
     def _with_warnings(self) -> Self:
         """Count anew the warnings that depend on the images and the threshold."""
@@ -391,6 +412,8 @@ class DetectionResult(ScoredResult, ImageResult):
         keys: dict[str, Any] = {"inputs": count_inputs(self._match, self._thresholds())}
         if self._has_joints:
             keys["joints"] = self.joints()
+        if self._nms_trials is not None:
+            keys["nms_trials"] = self._nms_trials
         if details and self._match.scene.has_scores:
             aucs = np.array([self.roc(label).auc for label in self.labels])
             classes = Table({"name": self.labels, "auc": aucs})
@@ -400,6 +423,8 @@ class DetectionResult(ScoredResult, ImageResult):
                 "classes": classes,
             }
             keys["froc"] = self.froc()._landmarks()
+            rows = [{"name": label} | self.froc(label)._scores() for label in self.labels]
+            keys["froc_scores"] = self.froc()._scores() | {"classes": rows}
             keys["error_types"] = self.error_types()
             keys["worst_images"] = self.per_image()[:_WORST_IMAGES]
             if self._match.scene.has_probabilities:
@@ -421,6 +446,8 @@ class DetectionResult(ScoredResult, ImageResult):
             yield "froc", self.froc().to_table()
         if self._has_joints:
             yield "joints", self.joints()
+        if self._nms_trials is not None:
+            yield "nms_trials", self._nms_trials
 
     def _resampler(self) -> Resampler:
         return image_resampler(self._match, self._thresholds(), self.beta)

@@ -133,6 +133,7 @@ class DetectionViews(TaskViews):
         if self._lacks_scores:
             return
         yield from self._joint_sections()
+        yield from self._nms_sections()
         yield from self.best_threshold_section()
         if details and "error_types" in self.document:
             yield from self._detail_sections()
@@ -169,12 +170,19 @@ class DetectionViews(TaskViews):
             "roc": _("Class by class: does the image have this class? This is not OK or NG."),
             "froc": _("At {setting}.", setting=overlap),
         }
+        bars = {**model.bars, "errors": lambda: _error_bars(error_types(), overlap)}
+        if "nms_trials" in self.document:
+            bars["nms"] = self._nms_figures
         return model._replace(
             curves=model.curves
             and model.curves._replace(notes=notes, roc_title=_("ROC of class presence")),
             reliability=model.reliability and model.reliability._replace(setting=self.setting()),
-            bars={**model.bars, "errors": lambda: _error_bars(error_types(), overlap)},
-            sections=lambda: [_error_section(error_types(), overlap), *self._joint_sections()],
+            bars=bars,
+            sections=lambda: [
+                _error_section(error_types(), overlap),
+                *self._joint_sections(),
+                *self._nms_sections(),
+            ],
         )
 
     def _how_read(self, side: str) -> str:
@@ -245,6 +253,30 @@ class DetectionViews(TaskViews):
             remark = clauses([_("mean similarity over the hits"), in_ascii(self.setting())])
             yield Section("joints", _("Joints"), [table], remark, at_threshold=False)
 
+    def _nms_sections(self) -> Iterator[Section]:
+        if trials := self.document.get("nms_trials"):
+            chosen = self.settings["decided"]["best_nms"]
+            rows = [
+                [
+                    remarked(f"{row['nms']:g}", _("chosen"))
+                    if row["nms"] == chosen
+                    else f"{row['nms']:g}",
+                    format_count(row["predictions"]),
+                    format_rate(row["ap"], places=4),
+                    format_rate(row["best_f1"], places=4),
+                ]
+                for row in trials
+            ]
+            table = TextTable([f"NMS {self._measure}", _("predictions"), "AP", _("best F1")], rows)
+            remark = _("at 1, nothing is removed")
+            yield Section("nms_trials", _("Trials of NMS"), [table], remark, at_threshold=False)
+
+    def _nms_figures(self) -> Bars:
+        trials = Table._from_rows(self.document["nms_trials"])
+        figures = np.array([trials["ap"], trials["best_f1"]], float).T
+        title, measure = _("Trials of NMS"), f"NMS {self._measure}"
+        return Bars(title, measure, trials["nms"].tolist(), figures, texts=["AP", _("best F1")])
+
     def _footnotes(self) -> Iterator[Block]:
         document, inputs = self.document, self.document["inputs"]
         accuracy, error_rate = (
@@ -300,7 +332,16 @@ class DetectionViews(TaskViews):
         froc = TextTable(
             [pgettext("false positives", "per image"), *budgets], [[_("recall"), *recalls]]
         )
-        yield Section("froc", "FROC", [froc], _("recall at a budget of false positives"))
+        blocks: list[Block] = [froc]
+        if scores := document.get("froc_scores"):
+            blocks.append(
+                _(
+                    "FROC score (CPM) {cpm}, log-average miss rate {miss_rate}.",
+                    cpm=format_rate(scores["cpm"]),
+                    miss_rate=format_rate(scores["log_average_miss_rate"]),
+                )
+            )
+        yield Section("froc", "FROC", blocks, _("recall at a budget of false positives"))
         yield from self.calibration_section(self.threshold())
         rows = [
             [row["file_name"] or row["image"], *(format_count(row[key]) for key in _IMAGE_COUNTS)]

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,6 +16,10 @@ from hitmiss.metrics.rates import CountedRates, Counts
 from hitmiss.report.display import Plottable
 from hitmiss.report.table import Table, table_blocks
 from hitmiss.report.views import CurveView, Section
+
+_FROC_BUDGETS = tuple(2.0**power for power in range(-3, 4))
+_MISS_RATE_BUDGETS = tuple(10 ** (quarters / 4) for quarters in range(-8, 1))
+_LEAST_MISS_RATE = 1e-10
 
 
 def sweep(scores: Floats, hits: Flags, weights: Array | None = None) -> tuple[Floats, Array, Array]:
@@ -270,6 +274,20 @@ class FrocCurve(_Sweep):
         """FP / images at each threshold."""
         return rates.ratio(self.fp, self.images)
 
+    @property
+    def cpm(self) -> float:
+        """LUNA16's FROC score: the mean recall at 1/8, 1/4, ... 8 false positives per image."""
+        tp = np.interp(
+            _FROC_BUDGETS, np.append(0, self.false_positives_per_image), np.append(0, self.tp)
+        )
+        return float(rates.ratio(tp.mean(), self.support))
+
+    @property
+    def log_average_miss_rate(self) -> float:
+        """Caltech's: the geometric mean of 1 − recall at 0.01 to 1 false positives per image."""
+        missed = np.maximum(1 - self._recall_within(_MISS_RATE_BUDGETS), _LEAST_MISS_RATE)
+        return float(np.exp(np.log(missed).mean()))
+
     def to_table(self) -> Table:
         """The points as rows, highest threshold first.
 
@@ -286,7 +304,12 @@ class FrocCurve(_Sweep):
 
     def _landmarks(self) -> Table:
         """The recall reached within the usual budgets of false positives per image."""
-        budgets = 2.0 ** np.arange(-3, 4)
+        recall = self._recall_within(_FROC_BUDGETS)
+        return Table({"false_positives_per_image": np.array(_FROC_BUDGETS), "recall": recall})
+
+    def _scores(self) -> dict[str, float]:
+        return {"cpm": self.cpm, "log_average_miss_rate": self.log_average_miss_rate}
+
+    def _recall_within(self, budgets: Sequence[float]) -> Floats:
         within = np.searchsorted(self.false_positives_per_image, budgets, "right")
-        recall = rates.ratio(np.append(0, self.tp)[within], self.support)
-        return Table({"false_positives_per_image": budgets, "recall": recall})
+        return rates.ratio(np.append(0, self.tp)[within], self.support)

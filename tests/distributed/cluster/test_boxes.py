@@ -45,11 +45,17 @@ def test_any_partitioning_equals_one_machine_to_the_bit(protocol, seed, classes,
         {"iou_thresholds": np.linspace(0.1, 0.9, 60), "size_ranges": {"none": (1e7, 1e8)}},
         {"names": ["猫", "dog", "pig", "unseen"], "score": {"猫": 0.75}},
         {"min_size": 40},
+        {"nms": 0.1},
         {"min_size": 40, "protocol": "voc"},
     ],
 )
 def test_options(frames, options):
     check(*frames, **options)
+
+
+def test_a_cluster_cannot_choose_its_nms(frames):
+    with pytest.raises(hm.InputError, match="nms"):
+        on_dask(*frames, nms="best")
 
 
 def test_one_score_for_all_is_ranked_by_image_and_row(frames):

@@ -72,6 +72,8 @@ def require_supported(options: Options) -> None:
     refused = [option_name(name) for name in given if name in _SINGLE_MACHINE_OPTIONS]
     if isinstance(options, DetectionOptions) and options.rules().verified_by:
         refused.append(option("protocol", options.protocol))
+    if isinstance(options, DetectionOptions) and options.nms == "best":
+        refused.append(option("nms", options.nms))
     if refused:
         raise InputError(
             "{option} needs a single machine. Leave it out, or evaluate without a cluster.",

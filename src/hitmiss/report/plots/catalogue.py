@@ -25,6 +25,7 @@ from hitmiss.report.plots.charts import (
     draw_matrix,
     draw_model_figures,
     draw_reliability,
+    draw_trials,
 )
 from hitmiss.report.plots.fonts import drawable_language, shortened
 from hitmiss.report.plots.rendering import PNG_DPI, SIGNATURE, rendered
@@ -217,6 +218,8 @@ def _class_name(curve: CurveView) -> object:
 
 def _bars(models: Models, kind: str, canvas: Canvas) -> Axes:
     bars = {name: model.bars[kind]() for name, model in models.items()}
+    if kind == "nms":
+        return draw_trials(canvas, bars)
     has_rows = next(iter(bars.values())).values.ndim == 2
     return (draw_boxes if has_rows else draw_bars)(canvas, bars)
 

@@ -220,6 +220,23 @@ def draw_boxes(canvas: Canvas, models: Mapping[str, Bars]) -> Axes:
     return ax
 
 
+def draw_trials(canvas: Canvas, models: Mapping[str, Bars]) -> Axes:
+    """Draw each column of values against the setting that was tried. `texts` name the lines."""
+    first = next(iter(models.values()))
+    ax = canvas.chart(first.measure, _("Rate"))
+    for model, trials in models.items():
+        tried = np.array(trials.names, float)
+        for title, values in zip(trials.texts, trials.values.T, strict=True):
+            name = labelled(shortened(model), title) if len(models) > 1 else title
+            style: dict[str, Any] = {**next_style(ax), "marker": ".", "markevery": None}
+            ax.plot(tried, values, label=canvas.fonts.text(name), gid="series", **style)
+            best = np.argsort(values, kind="stable")[-1]
+            ax.scatter(tried[best], values[best], 160, style["color"], marker="*", gid="best")
+    canvas.title(ax, first.title, _("A star marks the best of each line."))
+    canvas.legend(ax)
+    return ax
+
+
 def draw_differences(canvas: Canvas, differences: Differences) -> Axes:
     models = differences.by_model
     metrics = list(dict.fromkeys(metric for intervals in models.values() for metric in intervals))
