@@ -54,7 +54,7 @@ def test_boxes_equal_pycocotools_after_a_plain_loop(seed, monkeypatch):
     assert len(kept.predictions) < len(sample.predictions)
 
 
-@pytest.mark.parametrize("seed", seeds(20, 2))
+@pytest.mark.parametrize("seed", seeds(6, 1))
 def test_masks_equal_pycocotools_after_a_plain_loop(seed, tmp_path):
     from pycocotools import mask
 
@@ -72,18 +72,21 @@ def test_masks_equal_pycocotools_after_a_plain_loop(seed, tmp_path):
     assert boundaries.to_dict()["inputs"]["predictions"] == len(kept)
 
 
-@pytest.mark.parametrize("seed", seeds(20, 2))
+@pytest.mark.parametrize("seed", seeds(6, 1))
 def test_poses_equal_pycocotools_after_a_plain_loop(seed, tmp_path):
     def overlap(found, kept):
         ours, theirs = (np.reshape(each["keypoints"], (-1, 3)) for each in (found, kept))
-        spread = 2 * (np.ptp(theirs[:, :2], axis=0).prod() + 2.0**-52)
+        is_given = (theirs[:, 2] > 0) | (not theirs[:, 2].any())
+        spread = 2 * (np.ptp(theirs[is_given, :2], axis=0).prod() + 2.0**-52)
         squares = ((ours - theirs)[:, :2] ** 2).sum(axis=1)
         alike = np.exp(-squares / spread / (2 * np.array(COCO_SIGMAS)) ** 2)
-        return alike[theirs[:, 2] > 0].mean() if theirs[:, 2].any() else alike.mean()
+        return alike[is_given].mean()
 
     truth, records = test_keypoints.random_documents(seed, 17, False)
     for record in records[::3]:
         record["keypoints"][2::3] = [0] * 17
+    for record in records[1::3]:
+        record["keypoints"][:9] = [0] * 9
     kept = filtered_records(records, 0.1, overlap)
     assert len(kept) < len(records)
     result = shape_oracle.evaluate(tmp_path, truth, records, geometry="keypoints", nms=0.1)

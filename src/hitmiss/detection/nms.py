@@ -6,7 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss.base.arrays import Flags, Ints, falling_order, running_total, stable_order, starts_run
+from hitmiss.base.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    falling_order,
+    running_total,
+    stable_order,
+    starts_run,
+)
 from hitmiss.base.errors import InputError
 from hitmiss.base.progress import track
 from hitmiss.detection.analysis.curves import summarize, threshold_curve
@@ -70,9 +78,11 @@ def _overlaps(scene: Scene, rows: Ints, min_iou: float) -> Pairs:
     """Pair each of these ranked predictions with the better ones, which stand as its truths."""
     found = scene.predictions.take(rows)
     groups = running_total(starts_run(scene.groups(found)))[1:]
-    search = Search(groups, groups, found.area, min_iou)
+    truths, areas = found.shapes, found.area
+    if truths.has_joints:
+        truths, areas = _as_true_poses(truths, scene.settings["sigmas"])
     try:
-        pairs = overlapping_pairs(found.shapes, _as_truths(found.shapes, scene), search)
+        pairs = overlapping_pairs(found.shapes, truths, Search(groups, groups, areas, min_iou))
     except InputError as error:
         raise InputError(
             "Too many predictions overlap for --nms. Leave out those with the lowest scores."
@@ -81,13 +91,14 @@ def _overlaps(scene: Scene, rows: Ints, min_iou: float) -> Pairs:
     return pairs._replace(iou=np.minimum(pairs.iou, 1))
 
 
-def _as_truths(shapes: Any, scene: Scene) -> Shapes:
-    """Give poses the truth's sigmas. Some models write 0 for the visibility of every joint."""
-    if shapes.has_joints:
-        visibility = np.where((shapes.visibility > 0).any(1, keepdims=True), shapes.visibility, 1)
-        shapes = replace(shapes, sigmas=scene.settings["sigmas"], visibility=visibility)
-    truths: Shapes = shapes
-    return truths
+def _as_true_poses(poses: Any, sigmas: Sequence[float]) -> tuple[Shapes, Floats]:
+    """Give predicted poses what OKS needs of a truth: sigmas, labelled joints, and areas."""
+    # Some models write a missing joint as 0, 0, 0, and others give every joint the visibility 0.
+    is_given = poses.visibility > 0
+    is_given |= ~is_given.any(axis=1, keepdims=True)
+    points = np.where(is_given[:, :, None], poses.points, np.nan)
+    areas = (np.nanmax(points, axis=1) - np.nanmin(points, axis=1)).prod(axis=1)
+    return replace(poses, sigmas=sigmas, visibility=1.0 * is_given, stated_counts=None), areas
 
 
 def _survivors(pairs: Pairs, count: int) -> Flags:
