@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     )
     from hitmiss.classification.evaluate import evaluate_classification as evaluate_classification
     from hitmiss.classification.result import ClassificationResult as ClassificationResult
+    from hitmiss.comparison.agreement import Agreement as Agreement
+    from hitmiss.comparison.agreement import agree as agree
     from hitmiss.comparison.result import Comparison as Comparison
     from hitmiss.comparison.result import compare as compare
     from hitmiss.comparison.summary import Summary as Summary
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that a program pays only for the parts that it needs.
 _HOMES = {
+    "Agreement": "comparison.agreement",
     "Boxes": "detection.boxes",
     "ClassificationAccumulator": "classification.accumulator",
     "ClassificationResult": "classification.result",
@@ -52,6 +55,7 @@ _HOMES = {
     "SegmentationResult": "segmentation.result",
     "Summary": "comparison.summary",
     "Table": "report.table",
+    "agree": "comparison.agreement",
     "compare": "comparison.result",
     "evaluate_classification": "classification.evaluate",
     "evaluate_detection": "detection.evaluate",

@@ -1,4 +1,4 @@
-"""The commands: one for each task, `compare` and `summarize`."""
+"""The commands: one for each task, `compare`, `agree` and `summarize`."""
 
 import warnings
 from collections.abc import Callable, Collection
@@ -32,6 +32,7 @@ from hitmiss.cli.tasks import (
     model_names,
 )
 from hitmiss.cli.usage import Command, Group, with_flags
+from hitmiss.comparison.pairs import AgreementOptions
 from hitmiss.detection.options import DetectionOptions
 from hitmiss.formats.io.temporary import copying_pipes
 from hitmiss.inputs.classes import one_map_for_several_models
@@ -61,6 +62,11 @@ EXAMPLES = {
     "compare": (
         "hitmiss compare instances_val.json old.json new.json",
         "hitmiss compare labels.csv old.csv new.csv --html comparison.html",
+    ),
+    "agree": (
+        "hitmiss agree pytorch.json onnx.json",
+        'hitmiss agree fp32.csv int8.csv --require "agreement>=0.98"',
+        "hitmiss agree labels_li/ labels_wang/ --images images/ --html agreement.html",
     ),
     "summarize": (
         "hitmiss summarize fold1.json fold2.json fold3.json",
@@ -231,6 +237,23 @@ def compare(
             seed=resampling.seed,
         )
         writer.write(comparison, {}, fail_if_worse=gate.fail_if_worse)
+
+
+@_command(
+    N_("Say how far two models, or two people's labels, agree. It needs no truth."),
+    without=("plots", "serve", "port", "show_rows", "normalize", "baseline"),
+)
+def agree(
+    a: Annotated[Path, _argument("A", N_("A model's predictions, or a person's labels."))],
+    b: Annotated[Path, _argument("B", N_("Another's, of the same images or samples."))],
+    options: AgreementOptions,
+    outputs: Outputs,
+) -> None:
+    from hitmiss.comparison.agreement import agree as agree_on
+
+    with OutputWriter(outputs, [a, b, *given_paths(options)], Thresholds()) as writer:
+        agreement: Any = agree_on(a, b, **options.given())
+        writer.write(agreement, {})
 
 
 @_command(

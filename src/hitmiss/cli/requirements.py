@@ -103,9 +103,12 @@ class Requirement:
         """Give the tested figure by class. The whole model is the class None."""
         classes = {row["name"]: row for row in report["classes"]}
         if self.label is None:
-            return {None: self._among(named_figures(report), report)}
+            is_agreement = report["task"] == "agreement"
+            figures = report["summary"] if is_agreement else named_figures(report)
+            return {None: self._among(figures, report)}
         if self._is_for_all(report):
-            rows = [row for row in classes.values() if row["support"]]
+            # An agreement lists only the classes that occur.
+            rows = [row for row in classes.values() if row.get("support", True)]
         elif row := classes.get(self.label) or classes.get(self.label.strip()):
             rows = [row]
         else:

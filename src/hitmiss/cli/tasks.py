@@ -105,18 +105,9 @@ def model_names(paths: list[Path]) -> list[str]:
 
 def _recognise_task(paths: list[Path], options: CommonOptions) -> str:
     """Tell from the truth and the first predictions which task they are for."""
-    from hitmiss.formats.classification.class_folders import holds_class_folders
-    from hitmiss.formats.detection.registry import holds_boxes
-    from hitmiss.formats.segmentation.files import are_label_maps
-    from hitmiss.formats.segmentation.panoptic import is_panoptic_file
+    from hitmiss.comparison.tasks import task_of_files
 
-    truth, first_model = (paths * 2)[:2]
     if options.given().keys() & {"truth_format", "truth_fields"}:
         return "detection"
-    if is_panoptic_file(truth, options.encoding):
-        return "panoptic"
-    if are_label_maps(truth, first_model, options.encoding):
-        return "segmentation"
-    are_folders = truth.is_dir() and holds_class_folders(truth)
-    has_boxes = not are_folders and holds_boxes(truth, options.encoding)
-    return "detection" if has_boxes else "classification"
+    truth, first_model = (paths * 2)[:2]
+    return task_of_files(truth, first_model, options.encoding)
