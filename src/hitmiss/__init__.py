@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     )
     from hitmiss.classification.evaluate import evaluate_classification as evaluate_classification
     from hitmiss.classification.result import ClassificationResult as ClassificationResult
-    from hitmiss.comparison.agreement import Agreement as Agreement
+    from hitmiss.comparison.agreement import AgreementResult as AgreementResult
     from hitmiss.comparison.agreement import agree as agree
     from hitmiss.comparison.result import Comparison as Comparison
     from hitmiss.comparison.result import compare as compare
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that a program pays only for the parts that it needs.
 _HOMES = {
-    "Agreement": "comparison.agreement",
+    "AgreementResult": "comparison.agreement",
     "Boxes": "detection.boxes",
     "ClassificationAccumulator": "classification.accumulator",
     "ClassificationResult": "classification.result",

@@ -71,7 +71,7 @@ class AgreementArguments(AgreementOptions):
 
 @with_options(AgreementArguments)
 @shows_progress("Evaluating")
-def agree(arguments: AgreementArguments) -> "Agreement":
+def agree(arguments: AgreementArguments) -> "AgreementResult":
     """Measure how far two models, or two people's labels, agree. Their order does not matter.
 
     Returns:
@@ -109,11 +109,11 @@ def agree(arguments: AgreementArguments) -> "Agreement":
     endings = shortest_endings(paths.values())
     names = {name: without_stray_bytes(endings[path]) for name, path in paths.items()}
     settings = {"task": task, **names, **options.settings(), **partners.settings}
-    return Agreement(_partners=partners, _settings=settings, warnings=warnings)
+    return AgreementResult(_partners=partners, _settings=settings, warnings=warnings)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Agreement(Tabular):
+class AgreementResult(Tabular):
     """What `agree` returns. It counts objects, a classifier's samples or labels, or pixels.
 
     Attributes:
@@ -215,7 +215,7 @@ class Agreement(Tabular):
             staging.path(Path(path)).write_bytes(self._page(title))
 
     def __repr__(self) -> str:
-        return f"<Agreement {self.summary['agreement']:.4f}>"
+        return f"<AgreementResult: {self.summary['agreement']:.4f}>"
 
     @cached_property
     def _counts(self) -> Ints:
