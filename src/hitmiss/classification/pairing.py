@@ -26,6 +26,7 @@ from hitmiss.formats.classification.roles import USUAL_NAMES, ColumnRoles
 from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables import Sheet, is_frame, read_sheet
 from hitmiss.formats.tables.cells import is_number, normalize_column_name, parse_label
+from hitmiss.inputs.attributes import can_group
 from hitmiss.inputs.images import KeyList, pair_names, values_by_key
 
 _MISSING_ID = N_(
@@ -42,9 +43,9 @@ _UNPAIRED_ID = N_(
 
 
 class Attribute(NamedTuple):
-    """One fact about each sample, to group results by."""
+    """One fact about each sample, or a tuple of facts."""
 
-    values: list[str | None]
+    values: list[Any]
     is_by_id: bool
     """Whether there is a value for each of the given ids. Otherwise there is one for each row."""
 
@@ -104,7 +105,34 @@ def read_attribute(
     """Read a table's column for the samples: by id where both have ids, or else row by row."""
     sheet = read_sheet(path, options.encoding, expected=[*USUAL_NAMES, attribute])
     column = sheet.require(attribute)
-    values = [text or None for text in sheet.texts(column)]
+    return _for_samples(sheet, column, [text or None for text in sheet.texts(column)], ids, options)
+
+
+def read_attributes(
+    source: Any, ids: Array | None, options: ColumnOptions, skip: Container[str]
+) -> tuple[dict[str, list[str | None]], bool]:
+    """Read every column but ids, labels and scores in that way, and say whether it was by id."""
+    sheet = read_sheet(source, options.encoding, expected=USUAL_NAMES)
+    roles = ColumnRoles(sheet, ClassificationOptions(id_column=options.id_column))
+    usual, own_ids = set(map(normalize_column_name, USUAL_NAMES)), roles.likeliest_id_column()
+    # An id such as `camera_id` may be an attribute.
+    names = [name for name in (*roles.free(), *roles.id_columns()) if name != own_ids]
+    texts = {
+        name: column
+        for name in names
+        if name not in skip and normalize_column_name(name) not in usual
+        if can_group(column := sheet.texts(name), name)
+    }
+    if not texts:
+        return {}, True
+    records = list(zip(*texts.values(), strict=True))
+    rows, is_by_id = _for_samples(sheet, next(iter(texts)), records, ids, options)
+    return {name: [row and row[at] for row in rows] for at, name in enumerate(texts)}, is_by_id
+
+
+def _for_samples(
+    sheet: Sheet, column: str, values: list[Any], ids: Array | None, options: ColumnOptions
+) -> Attribute:
     if ids is None or not len(ids):
         return Attribute(values, is_by_id=False)
     roles = ColumnRoles(sheet, ClassificationOptions(id_column=options.id_column))
@@ -118,7 +146,7 @@ def read_attribute(
     listed = _keys_in(sheet, id_column)
     if listed == wanted:
         return Attribute(values, is_by_id=True)
-    value_of: dict[Key, str | None] = {}
+    value_of: dict[Key, Any] = {}
     for row, (key, value) in enumerate(zip(listed, values, strict=True)):
         if value_of.setdefault(key, value) != value:
             raise InputError(
@@ -127,7 +155,7 @@ def read_attribute(
                 key=key,
             )
     known = KeyList(dict.fromkeys(wanted), Message("the result"))
-    value_of = values_by_key(known, value_of, str(path), "sample")
+    value_of = values_by_key(known, value_of, sheet.origin.name, "sample")
     return Attribute([value_of.get(key) for key in wanted], is_by_id=True)
 
 
@@ -358,3 +386,12 @@ def _is_reordered(column: str, files: Iterable[SampleFile]) -> bool:
     """Whether a column of two tables names each sample once in each, but in different orders."""
     own, other = (file.roles.sheet.texts(column) for file in files if file.roles)
     return own != other and len(set(own)) == len(own) and set(own) == set(other)
+
+
+def by_position_warning(table: object) -> InputWarning:
+    return InputWarning(
+        "paired-by-position",
+        "{table} is paired with the samples row by row, since they do not both have an id column. "
+        "If their order may differ, name one with --id-column.",
+        table=table,
+    )

@@ -1,7 +1,7 @@
 """A classifier's result: views of its samples, or of counts alone."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Self
@@ -10,7 +10,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints, to_numpy
 from hitmiss.base.categorical import Key
-from hitmiss.base.errors import InputError, counted
+from hitmiss.base.errors import InputError, InputWarning, counted
 from hitmiss.base.language import Message, option_name
 from hitmiss.classification.classes import either_option
 from hitmiss.classification.counts import Totals
@@ -22,6 +22,7 @@ from hitmiss.classification.samples import DEFAULT_SCORE, LabelMatrices, Samples
 from hitmiss.classification.scales import scale_of
 from hitmiss.classification.suspects import suspect_labels
 from hitmiss.classification.views import ClassificationViews
+from hitmiss.classification.weak_spots import sample_outcomes
 from hitmiss.inputs.images import KeyList, find_keys, values_by_key
 from hitmiss.inputs.options import Score
 from hitmiss.metrics.calibration import Calibration, calibrate
@@ -32,9 +33,10 @@ from hitmiss.metrics.resampling import Resampler
 from hitmiss.metrics.thresholds import choose_threshold
 from hitmiss.report.table import Table
 from hitmiss.report.views import Example, Images, ModelView, Section
-from hitmiss.results.itemized import by_group, checked_selection, is_mask
+from hitmiss.results.itemized import Attributes, by_group, checked_selection, is_mask
 from hitmiss.results.scored import CurveMakers, ScoredResult
 from hitmiss.results.views import TaskViews, suspects_section
+from hitmiss.results.weak_spots import Outcomes
 
 MAX_RESAMPLED = 50_000_000
 
@@ -429,6 +431,42 @@ class ClassificationResult(ScoredResult):
         source = self._source
         has_images = isinstance(source, Samples) and source.pictures is not None
         return SampleImages(self._samples) if has_images else None
+
+    @property
+    def _has_items(self) -> bool:
+        return isinstance(self._source, Samples)
+
+    def _weak_spot_outcomes(self) -> list[Outcomes]:
+        return sample_outcomes(self._with_predictions, self._truth_examples)
+
+    def _item_paths(self) -> list[Any]:
+        samples = self._samples
+        return list((samples.keys if samples.pictures is None else samples.pictures).tolist())
+
+    def _group_of_each(self, groups: Any) -> list[Any]:
+        if isinstance(groups, Mapping) and hasattr(self, "_image_names"):
+            groups = values_by_key(self._image_names, groups, "groups").get
+        return _group_of_each(self._samples, groups)
+
+    def _read_attributes(
+        self, table: Any, options: Any, skip: Collection[str]
+    ) -> tuple[Attributes, list[InputWarning]]:
+        if hasattr(self, "_image_names"):
+            return super()._read_attributes(table, options, skip)
+        from hitmiss.classification.pairing import by_position_warning, read_attributes
+        from hitmiss.formats.tables import is_frame
+
+        samples = self._samples
+        columns, is_by_id = read_attributes(table, samples.ids, options, skip)
+        if is_by_id:
+            return columns, []
+        rows = _positions_in(
+            None, len(next(iter(columns.values()))), samples, "attributes"
+        ).tolist()
+        # Arrays and lists have no ids, so their order is meant.
+        is_meant = is_frame(table) or (samples.ids is None and not self._truth_columns())
+        by_row = {name: [values[row] for row in rows] for name, values in columns.items()}
+        return by_row, [] if is_meant else [by_position_warning(table)]
 
     def _truth_examples(self, rows: Ints) -> list[Example]:
         return self._examples.show_truths(rows)

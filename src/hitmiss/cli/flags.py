@@ -139,7 +139,9 @@ class Resampling(Options):
 @option_group
 class Questions(Options):
     details: bool = declare(
-        False, "Also print error types, ROC, calibration, worst images.", panel=_QUESTIONS
+        False,
+        "Also print error types, ROC, calibration, worst images, weak spots.",
+        panel=_QUESTIONS,
     )
     cell: tuple[str, str] | None = declare(
         None,
@@ -149,6 +151,9 @@ class Questions(Options):
     )
     intervals: bool = declare(False, "Add 95% bootstrap intervals.", panel=_QUESTIONS)
     label_issues: bool = declare(False, "List the true labels that may be wrong.", panel=_QUESTIONS)
+    weak_spots: bool = declare(
+        False, "Search for where the model is clearly worse.", panel=_QUESTIONS
+    )
     group_by: str | None = declare(
         None,
         "Also report each value of this attribute, such as camera.",
@@ -157,14 +162,15 @@ class Questions(Options):
     )
     attributes: Path | None = declare(
         None,
-        "The table that holds that attribute, if the truth does not.",
+        "A table of attributes, for --weak-spots or --group-by.",
         flag=(Path, "FILE"),
         panel=_QUESTIONS,
     )
 
-    def __post_init__(self) -> None:
-        if self.attributes is not None and self.group_by is None:
-            raise InputError("--attributes needs --group-by, to name one of its columns.")
+    @property
+    def lists_weak_spots(self) -> bool:
+        """Attributes that nothing is grouped by are there to be searched."""
+        return self.weak_spots or (self.attributes is not None and self.group_by is None)
 
 
 @option_group

@@ -3,7 +3,7 @@
 import errno
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import starmap
 from pathlib import Path
@@ -32,8 +32,10 @@ from hitmiss.report.table import Table
 from hitmiss.report.titles import warning_line
 from hitmiss.report.views import Check, CsvFile, Layout, ReportView, Section
 from hitmiss.results.document import plain, table_file
+from hitmiss.results.itemized import ItemizedResult
 from hitmiss.results.result import Result
 from hitmiss.results.stored import Stored, changes, read_report
+from hitmiss.results.weak_spots import WeakSpots
 
 if TYPE_CHECKING:
     from hitmiss.comparison.result import Comparison
@@ -48,6 +50,14 @@ class _Report(NamedTuple):
     answers: Mapping[str, Table]
     grouped_by: str | None
     baseline: Stored | None
+    search: Callable[[], WeakSpots] | None
+
+    def weak_spot_sections(self, details: bool = False) -> list[Section]:
+        """The page has a card of its own instead."""
+        is_asked = "weak_spots" in self.answers
+        return (
+            [self.search().section(whole=is_asked)] if self.search and (is_asked or details) else []
+        )
 
     def answer_sections(self, dash: str = "-") -> list[Section]:
         sections = list(baseline_sections(self.document, self.baseline)) if self.baseline else []
@@ -66,6 +76,8 @@ class _Report(NamedTuple):
         yield from starmap(table_file, self.answers.items())
 
     def view(self) -> ReportView:
+        if isinstance(self.subject, ItemizedResult):
+            return self.subject._view(self.search)
         # A cluster's result has none, and has refused the flags that need it before it ran.
         assert isinstance(self.subject, Reportable)
         return self.subject._view()
@@ -118,6 +130,7 @@ class OutputWriter:
         subject: "Result | Comparison | Summary",
         answers: Mapping[str, Table],
         grouped_by: str | None = None,
+        search: Callable[[], WeakSpots] | None = None,
         *,
         details: bool = False,
         fail_if_worse: bool = False,
@@ -137,7 +150,7 @@ class OutputWriter:
         checks = check_all(self._requirements, document, self._baseline)
         if checks := checks + (list(check_verdicts(document)) if fail_if_worse else []):
             document["requirements"] = checks
-        report = _Report(subject, document, answers, grouped_by, self._baseline)
+        report = _Report(subject, document, answers, grouped_by, self._baseline, search)
         texts = self._texts(report)
         warnings = self._write_files(report, texts)
         self._print(report, [text for path, text in texts if path == "-"], details)
@@ -162,6 +175,7 @@ class OutputWriter:
         sections = [
             Section("title", "", list(filter(None, [outputs.title]))),
             *report.subject._markup_sections(),
+            *report.weak_spot_sections(),
             *report.answer_sections(),
             Section("requirements", _("Requirements"), [check.text for check in report.checks]),
         ]
@@ -203,6 +217,7 @@ class OutputWriter:
         if not piped:
             sections = [
                 *report.subject._sections(report.document, details),
+                *report.weak_spot_sections(details),
                 *report.answer_sections(),
             ]
         self._progress.close()

@@ -1,7 +1,8 @@
 """The tables that flags such as `--cell` add to a report, and the words for a chosen threshold."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -16,6 +17,7 @@ from hitmiss.report.views import Advice, Block, ModelView, Section, TextTable
 from hitmiss.results.itemized import ItemizedResult, group_warnings
 from hitmiss.results.result import Result, overview
 from hitmiss.results.views import rates_there
+from hitmiss.results.weak_spots import WeakSpots
 
 _PRINTED_ROWS = 20
 
@@ -26,11 +28,12 @@ def answer(
     resampling: Resampling,
     truth: Path,
     options: CommonOptions,
-) -> tuple[Result, dict[str, Table], str | None]:
+) -> tuple[Result, dict[str, Table], str | None, Callable[[], WeakSpots] | None]:
     """Answer the further questions.
 
-    It gives the result with any new warnings, tables by name, and what the groups are of. A name is
-    the table's key in the JSON report, and the stem of its CSV file.
+    It gives the result with any new warnings, tables by name, what the groups are of, and the
+    search for weak spots. A name is the table's key in the JSON report, and the stem of its CSV
+    file.
     """
     answers = {}
     if questions.cell is not None:
@@ -48,12 +51,18 @@ def answer(
         if not hasattr(result, "label_issues"):
             raise InputError("--label-issues cannot be used for {task}.", task=result.task)
         answers["label_issues"] = result.label_issues()
+    search = cache(lambda: result._search_weak_spots(questions.attributes, truth, options))
+    if questions.lists_weak_spots:
+        answers["weak_spots"] = search().table()
+        result = replace(result, warnings=(*dict.fromkeys([*result.warnings, *search().warnings]),))
     if questions.intervals:
         answers["intervals"] = result.intervals(
             resamples=resampling.resamples, seed=resampling.seed
         )
     tables = {name: result._for_report(table) for name, table in answers.items()}
-    return result, tables, questions.group_by
+    # A cluster's result holds only counts.
+    has_items = isinstance(result, ItemizedResult) and result._has_items
+    return result, tables, questions.group_by, search if has_items else None
 
 
 def answer_sections(
@@ -100,19 +109,13 @@ def _group(
     if hasattr(result, "_image_names"):
         return grouped(read_image_attribute(table, attribute, options.encoding)), []
 
-    from hitmiss.classification.pairing import read_attribute
+    from hitmiss.classification.pairing import by_position_warning, read_attribute
 
     ids = result._samples.ids
     values, is_by_id = read_attribute(table, attribute, ids, cast(Any, options))
     # Arrays and lists have no ids, so their order is meant.
-    is_plain = ids is None and not _truth_has_columns(result)
-    warning = InputWarning(
-        "paired-by-position",
-        "{table} is paired with the samples row by row, since they do not both have an id column. "
-        "If their order may differ, name one with --id-column.",
-        table=table,
-    )
-    return grouped(values), [] if is_by_id or is_plain else [warning]
+    is_plain = ids is None and not result._truth_columns()
+    return grouped(values), [] if is_by_id or is_plain else [by_position_warning(table)]
 
 
 def _class_or_background(name: str, result: Result) -> str | None:
@@ -125,13 +128,8 @@ def _class_or_background(name: str, result: Result) -> str | None:
     return None if name in ("-", "") else name
 
 
-def _truth_as_attributes(truth: Path, result: Result, attribute: str) -> Path:
-    is_json = hasattr(result, "_image_names") and truth.name.lower().endswith((".json", ".json.gz"))
-    if (
-        not (is_json or _truth_has_columns(result))
-        or truth.is_dir()
-        or result.task == "segmentation"
-    ):
+def _truth_as_attributes(truth: Path, result: ItemizedResult, attribute: str) -> Path:
+    if not result._holds_attributes(truth):
         raise InputError(
             "{path}: --group-by reads only a COCO file or a table. Give --attributes a table with "
             "the columns file_name and {attribute}.",
@@ -139,11 +137,6 @@ def _truth_as_attributes(truth: Path, result: Result, attribute: str) -> Path:
             attribute=attribute,
         )
     return truth
-
-
-def _truth_has_columns(result: Result) -> bool:
-    settings = result._settings()
-    return "truth_fields" in settings or "truth" in settings.get("columns", ())
 
 
 def _in_words(table: Table, words: Mapping[str, str]) -> Table:

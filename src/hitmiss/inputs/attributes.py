@@ -1,7 +1,8 @@
-"""One fact about each image, such as its camera or the weather, to group results by."""
+"""Facts about each image, such as its camera or the weather, to group and search results by."""
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,6 +16,7 @@ from hitmiss.base.names import normalize_name
 from hitmiss.formats.io.decoding import read_text
 from hitmiss.formats.io.json_files import decode_document
 from hitmiss.formats.origin import PathLike
+from hitmiss.inputs.images import KeyList, values_by_key
 
 _RANGES = 5
 _MAX_WHOLE_VALUES = 20
@@ -22,9 +24,10 @@ _MAX_WHOLE_VALUES = 20
 _ID = re.compile(r"(?i:(?:\A|[\W_])(?:id|no|code))\.?\Z|[a-z]I[Dd]\Z|号\Z")
 _NUMBER = re.compile(r"[-+]?(?!0\d)(?:\d{1,18}[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?")
 _MISSING = ("nan", "na", "n/a", "null", "none", "-")
+_NO_ATTRIBUTES = ("id", "file_name", "width", "height")
 
-_Column: TypeAlias = tuple[Categorical, Iterable[str], SourceLocation]
-"""The images, the value of each, and where each stands."""
+_Columns: TypeAlias = tuple[Categorical, dict[str, list[str]], SourceLocation]
+"""The images, each attribute's value for each, and where each stands."""
 
 
 class _Document(msgspec.Struct):
@@ -36,9 +39,8 @@ def read_image_attribute(path: PathLike, attribute: str, encoding: str = "utf-8"
 
     Images without a value are left out.
     """
-    path = Path(path)
-    is_json = path.name.lower().endswith((".json", ".json.gz"))
-    images, texts, place = (_from_coco if is_json else _from_table)(path, attribute, encoding)
+    images, columns, place = _read(path, attribute, encoding)
+    texts = columns[attribute]
     values: dict[Key, str] = {}
     for row, (image, value) in enumerate(
         zip(images.decode().tolist(), map(normalize_name, texts), strict=True)
@@ -56,7 +58,47 @@ def read_image_attribute(path: PathLike, attribute: str, encoding: str = "utf-8"
     return values
 
 
-def in_ranges(values: Iterable[str | None], attribute: str) -> dict[str, str]:
+def read_image_attributes(
+    source: Any, known: KeyList, rename: Callable[[Key], Key], encoding: str, skip: Collection[str]
+) -> dict[str, list[str | None]]:
+    """Read every attribute, with a value for each known image. `rename` spells names as those do.
+
+    A column in which one image has several values is about its objects, and is left out.
+    """
+    images, columns, _place = _read(source, None, encoding)
+    keys, by_name = list(map(rename, images.decode().tolist())), {}
+    for name, texts in columns.items():
+        if name not in (*skip, *_NO_ATTRIBUTES) and can_group(texts, name):
+            pairs = {pair for pair in zip(keys, texts, strict=True) if pair[1]}
+            if len(values := dict(pairs)) == len(pairs):
+                by_name[name] = values
+    records = {key: [values.get(key) for values in by_name.values()] for key in keys}
+    name = str(source) if isinstance(source, str | os.PathLike) else "attributes"
+    found, unknown = values_by_key(known, records, name), [None] * len(by_name)
+    rows = [found.get(key, unknown) for key in known.keys]
+    return {name: [row[column] for row in rows] for column, name in enumerate(by_name)}
+
+
+def can_group(texts: Collection[str], attribute: str) -> bool:
+    """Whether some values repeat, or all are measurements. Those of an id or a path are not."""
+    return len(set(texts)) < len(texts) or bool(as_numbers(texts, attribute))
+
+
+def as_numbers(values: Iterable[str | None], attribute: str) -> dict[str, float]:
+    """Give each value of a measurement its number.
+
+    Few values, words and ids are no measurement, and give an empty dict.
+    """
+    distinct = {text for text in set(values) if text and text.lower() not in _MISSING}
+    if _ID.search(attribute) or not all(map(_NUMBER.fullmatch, distinct)):
+        return {}
+    number_of = {text: float(text.replace(",", ".")) for text in distinct}
+    are_whole = all(number.is_integer() for number in number_of.values())
+    are_few = len(set(number_of.values())) <= (_MAX_WHOLE_VALUES if are_whole else _RANGES)
+    return {} if are_few else number_of
+
+
+def in_ranges(values: Collection[str | None], attribute: str) -> dict[str, str]:
     """Give each value of a measurement the name of its range, in rising order.
 
     Few values, words and ids are no measurement, and give an empty dict.
@@ -64,14 +106,9 @@ def in_ranges(values: Iterable[str | None], attribute: str) -> dict[str, str]:
     >>> sorted(set(in_ranges([f"{n}.5" for n in range(10)], "depth").values()))[:2]
     ['0.5 to 1.5', '2.5 to 3.5']
     """
-    texts = [text for text in values if text and text.lower() not in _MISSING]
-    if _ID.search(attribute) or not all(map(_NUMBER.fullmatch, distinct := set(texts))):
+    if not (number_of := as_numbers(values, attribute)):
         return {}
-    number_of = {text: float(text.replace(",", ".")) for text in distinct}
-    numbers = np.sort([number_of[text] for text in texts])
-    are_whole = all(number.is_integer() for number in number_of.values())
-    if len(set(number_of.values())) <= (_MAX_WHOLE_VALUES if are_whole else _RANGES):
-        return {}
+    numbers = np.sort([number_of[text] for text in values if text in number_of])
     lows = np.unique(numbers[np.arange(_RANGES) * len(numbers) // _RANGES])
     highs = np.append(numbers[np.searchsorted(numbers, lows[1:]) - 1], numbers[-1])
     ends = np.unique([lows, highs])
@@ -82,16 +119,25 @@ def in_ranges(values: Iterable[str | None], attribute: str) -> dict[str, str]:
         )
         for pair in zip(lows, highs, strict=True)
     ]
-    rising = sorted(distinct, key=number_of.__getitem__)
+    rising = sorted(number_of, key=number_of.__getitem__)
     ranges = np.searchsorted(lows, [number_of[text] for text in rising], "right") - 1
     return {text: names[position] for text, position in zip(rising, ranges.tolist(), strict=True)}
 
 
-def _from_coco(path: Path, attribute: str, encoding: str) -> _Column:
+def _read(source: Any, attribute: str | None, encoding: str) -> _Columns:
+    """Read one attribute, or with None all."""
+    if isinstance(source, str | os.PathLike) and str(source).lower().endswith(
+        (".json", ".json.gz")
+    ):
+        return _from_coco(Path(source), attribute, encoding)
+    return _from_table(source, attribute, encoding)
+
+
+def _from_coco(path: Path, attribute: str | None, encoding: str) -> _Columns:
     images = decode_document(read_text(path, encoding), _Document, path).images
     records = [_flattened(image) for image in images]
-    if not any(attribute in record for record in records):
-        fields = dict.fromkeys(field for record in records for field in record)
+    fields = dict.fromkeys(field for record in records for field in record)
+    if attribute is not None and attribute not in fields:
         raise InputError(
             "{path}: no image has the field {attribute!r}. They have {fields}.",
             path=path,
@@ -103,8 +149,15 @@ def _from_coco(path: Path, attribute: str, encoding: str) -> _Column:
         return Message("{path}, the id of image {number}", path=path, number=row + 1)
 
     ids = encode([record.get("id") for record in records], "id", place)
-    values = (record.get(attribute) for record in records)
-    return ids, ("" if value is None else str(value) for value in values), place
+    # A nested field's own fields have been lifted.
+    plain = dict.fromkeys(
+        field for record in records for field in record if not isinstance(record[field], dict)
+    )
+    columns = {
+        name: ["" if record.get(name) is None else str(record[name]) for record in records]
+        for name in (plain if attribute is None else [attribute])
+    }
+    return ids, columns, place
 
 
 def _flattened(image: dict[str, Any]) -> dict[str, Any]:
@@ -113,11 +166,14 @@ def _flattened(image: dict[str, Any]) -> dict[str, Any]:
     return {name: value for fields in (*nested, image) for name, value in fields.items()}
 
 
-def _from_table(path: Path, attribute: str, encoding: str) -> _Column:
+def _from_table(source: Any, attribute: str | None, encoding: str) -> _Columns:
     from hitmiss.formats.detection.table import IMAGE_IDS, IMAGE_NAMES
     from hitmiss.formats.tables import read_sheet
 
     aliases = (*IMAGE_NAMES, *IMAGE_IDS, "id", "name")
-    sheet = read_sheet(path, encoding, expected=(*aliases, attribute))
-    images = sheet.keys(sheet.require(*aliases))
-    return images, sheet.texts(sheet.require(attribute)), sheet.origin.place
+    sheet = read_sheet(source, encoding, expected=(*aliases, *filter(None, [attribute])))
+    key = sheet.require(*aliases)
+    names = [name for name in sheet.columns if name not in ("", key)]
+    wanted = names if attribute is None else [attribute]
+    columns = {name: sheet.texts(sheet.require(name)) for name in wanted}
+    return sheet.keys(key), columns, sheet.origin.place

@@ -16,12 +16,14 @@ from hitmiss.inputs.options import Score
 from hitmiss.metrics.confusion import ConfusionMatrix, count_cells
 from hitmiss.metrics.rates import average
 from hitmiss.metrics.resampling import ClassVerdictRule, Metric, Resampler
+from hitmiss.metrics.weak_spots import Feature, Items
 from hitmiss.panoptic.classes import Classes
 from hitmiss.panoptic.examples import SegmentExamples, SegmentImages, SegmentSources
 from hitmiss.panoptic.matching import Outcomes
 from hitmiss.panoptic.views import QUALITIES, PanopticViews
 from hitmiss.report.table import Table
 from hitmiss.report.views import Bars, Example, ModelView
+from hitmiss.results import weak_spots
 from hitmiss.results.itemized import ImageResult
 from hitmiss.results.views import TaskViews
 
@@ -238,6 +240,14 @@ class PanopticResult(ImageResult):
         rows, table = np.flatnonzero(self._outcomes.truth < len(self.labels)), self.outcomes()
         items = {key: table[key] for key in ("image", "file_name", "truth", "pixels")}
         return Table(items | {"truth_id": self._outcomes.truth_id})[rows], self._kinds[rows] == 0
+
+    def _weak_spot_outcomes(self) -> list[weak_spots.Outcomes]:
+        """Give the true segments, whose rows come first."""
+        true = self._outcomes.take(np.flatnonzero(self._outcomes.truth < len(self.labels)))
+        size, objects = Feature(np.sqrt(true.pixels)), weak_spots.objects_per_image(true.image)
+        is_hit = (true.truth == true.predicted).astype(float)
+        items = Items(is_hit, true.truth, true.image, {"size": size, "objects": objects})
+        return [weak_spots.Outcomes("recall", items, weak_spots.OBJECTS, self._truth_examples)]
 
     def _truth_examples(self, rows: Ints) -> list[Example]:
         return list(self._examples.describe(rows))

@@ -2,9 +2,11 @@
 
 import zlib
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -16,6 +18,7 @@ from hitmiss.base.language import _
 from hitmiss.base.names import normalize_name, spelling_key, stem_of
 from hitmiss.base.progress import shows_progress, track
 from hitmiss.inputs.images import KeyList, find_keys, values_by_key
+from hitmiss.inputs.options import Options
 from hitmiss.metrics.resampling import Bootstrap, Resampler
 from hitmiss.report.display import Reportable
 from hitmiss.report.paths import without_folders
@@ -26,13 +29,17 @@ from hitmiss.report.views import (
     Images,
     ModelView,
     ReportView,
+    Section,
     Threshold,
     Verdict,
 )
 from hitmiss.results.result import Result
 from hitmiss.results.views import TaskViews, class_columns, counts_view, fields_of, verdict
+from hitmiss.results.weak_spots import Outcomes, WeakSpots
 
 Subset = TypeVar("Subset")
+Attributes = dict[str, list[Any]]
+"""By name, a value for each image or sample."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -73,7 +80,62 @@ class ItemizedResult(Result, Reportable):
             {"metric": metrics, "class": labels, "value": values, "low": low, "high": high}
         )
 
+    @shows_progress("Analysing")
+    def weak_spots(self, attributes: Any = None) -> Table:
+        """Search for the kinds of object, image or sample on which the model is clearly worse.
+
+        It tries the objects' size, shape, place and overlap, the images' size, folder and look, and
+        every attribute, at the threshold in use. The findings are associations, not causes.
+
+        Args:
+            attributes: Further facts about each image or sample: a table's path, a data frame, or a
+                dict of each attribute's name to what `group_by` takes.
+
+        Returns:
+            The columns `feature`, `condition`, `figure` (such as "recall"), its value `inside` and
+            `outside`, and the `count` of items inside and of their `images`. The finding that costs
+            the most errors comes first.
+        """
+        search = self._search_weak_spots(attributes)
+        emit_warnings(search.warnings)
+        return search.table()
+
     # What each task supplies to the shared code.
+
+    @abstractmethod
+    def _weak_spot_outcomes(self) -> list[Outcomes]:
+        """The items behind each figure that `weak_spots` searches."""
+
+    @abstractmethod
+    def _item_paths(self) -> list[Any]:
+        """Each image's or sample's file, or else its id."""
+
+    @abstractmethod
+    def _group_of_each(self, groups: Any) -> list[Any]:
+        """Each image's or sample's value, from what `group_by` takes."""
+
+    def _read_attributes(
+        self, table: Any, options: Any, skip: Collection[str]
+    ) -> tuple[Attributes, list[InputWarning]]:
+        """Read all attributes in a table but those to `skip`. This is for a table of images."""
+        from hitmiss.inputs.attributes import read_image_attributes
+
+        names = self._image_names  # type: ignore[attr-defined]
+        return read_image_attributes(table, names, self._canonical_name, options.encoding, skip), []
+
+    def _canonical_name(self, name: Any) -> Any:
+        """A name that the user gave, as the task would write it."""
+        return name
+
+    @property
+    def _truth_file(self) -> Path | None:
+        """Where the truth was read from, if that is known."""
+        return None
+
+    @property
+    def _has_items(self) -> bool:
+        """False where only counts were kept after all."""
+        return True
 
     @abstractmethod
     def _resampler(self) -> Resampler:
@@ -147,9 +209,55 @@ class ItemizedResult(Result, Reportable):
         """Tells two truths of equal counts apart, in whatever order they are listed."""
         return _checksum(self._truth_items()[0])
 
-    def _view(self) -> ReportView:
+    def _holds_attributes(self, truth: Path) -> bool:
+        """Whether the truth is a COCO file or a table."""
+        is_json = truth.name.lower().endswith((".json", ".json.gz"))
+        is_coco = is_json and hasattr(self, "_image_names") and self.task != "segmentation"
+        return (is_coco or bool(self._truth_columns())) and not truth.is_dir()
+
+    def _truth_columns(self) -> list[str]:
+        """The columns that were read, where the truth is a table."""
+        settings = self._settings()
+        columns = settings.get("columns", {})
+        fields = columns if "truth" in columns else settings.get("truth_fields", ())
+        names = fields.values() if isinstance(fields, Mapping) else fields
+        return [name for one in names for name in ([one] if isinstance(one, str) else one)]
+
+    def _search_weak_spots(
+        self,
+        attributes: Any = None,
+        truth: Path | None = None,
+        options: Options | None = None,
+    ) -> WeakSpots:
+        outcomes, options = self._weak_spot_outcomes(), options or self._views.options()
+        known, warnings, read = Attributes(), list[InputWarning](), self._truth_columns()
+        if (
+            (truth := truth or self._truth_file)
+            and truth.is_file()
+            and self._holds_attributes(truth)
+        ):
+            # Nobody asked for the truth's own, so a file that has none must not cost the search.
+            with suppress(InputError):
+                known = self._read_attributes(truth, options, read)[0]
+        if isinstance(attributes, Mapping):
+            known |= {str(name): self._group_of_each(one) for name, one in attributes.items()}
+        elif attributes is not None:
+            given, warnings = self._read_attributes(attributes, options, read)
+            known |= given
+        labels = [self._views.class_words.get(str(label), label) for label in self.labels]
+        return WeakSpots(outcomes, labels, self._item_paths(), self._images(), known, warnings)
+
+    def _view(self, search: Callable[[], WeakSpots] | None = None) -> ReportView:
         views = self._views(self._document())
-        facts, models = [views.truth_size(), *views.facts()], {"model": self._model_view(views)}
+        model = self._model_view(views)
+
+        def sections() -> list[Section]:
+            found = (search or self._search_weak_spots)() if self._has_items else None
+            cards = [found.section(whole=True, examples=True)] if found and found.searched else []
+            return [*cards, *model.sections()]
+
+        facts = [views.truth_size(), *views.facts()]
+        models = {"model": model._replace(sections=sections)}
         warnings = without_folders(self.warnings)
         return ReportView(
             _(views.title), facts, models, warnings, self._images(), lambda: self._short_names
@@ -195,6 +303,9 @@ class ImageResult(ItemizedResult):
         Returns:
             Value to full result.
         """
+        return by_group(self._group_of_each(groups), self._on_images)
+
+    def _group_of_each(self, groups: Any) -> list[Any]:
         images = self.images
         if isinstance(groups, Mapping):
             by_name = {self._canonical_name(name): value for name, value in groups.items()}
@@ -207,7 +318,10 @@ class ImageResult(ItemizedResult):
                 "{kind}. For a series indexed by image, give its to_dict().",
                 kind=type(groups).__name__,
             )
-        return by_group(values, self._on_images)
+        return list(values)
+
+    def _item_paths(self) -> list[Any]:
+        return list(self._image_names.names().values())
 
     @property
     @abstractmethod
@@ -220,10 +334,6 @@ class ImageResult(ItemizedResult):
 
     def _item_names(self) -> list[Iterable[Key]]:
         return [self.images, self._image_names.file_names.values()]
-
-    def _canonical_name(self, name: Any) -> Any:
-        """A name that the user gave, as the task would write it."""
-        return name
 
 
 def checked_selection(wanted: Any, noun: str, available: int) -> Categorical:

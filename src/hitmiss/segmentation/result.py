@@ -11,17 +11,19 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.categorical import Key, keys_at
 from hitmiss.base.errors import InputError
-from hitmiss.base.language import Message, _
+from hitmiss.base.language import N_, Message, _
 from hitmiss.formats.segmentation.files import image_name
 from hitmiss.inputs.images import KeyList
 from hitmiss.inputs.options import Score
 from hitmiss.metrics import rates
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.resampling import ClassVerdictRule, Metric, Resampler
+from hitmiss.metrics.weak_spots import Feature, Items
 from hitmiss.report.table import Table
 from hitmiss.report.views import Bars, Example, ExampleList, ModelView, Section
 from hitmiss.results.itemized import ImageResult
 from hitmiss.results.views import TaskViews
+from hitmiss.results.weak_spots import Outcomes
 from hitmiss.segmentation.cases import Cases
 from hitmiss.segmentation.counts import ImageCells, summary_figures
 from hitmiss.segmentation.examples import MapImages, MapSources, PixelExamples
@@ -292,6 +294,17 @@ class SegmentationResult(ImageResult):
             "pixels": (counts.tp + counts.fn)[rows],
         }
         return Table(items), rates.iou(counts)[rows] > _FOUND_ABOVE_IOU
+
+    def _weak_spot_outcomes(self) -> list[Outcomes]:
+        """Give the IoU of each class on each image that has it. Of two, the foreground's alone."""
+        cells, (image, label, counts) = self._cells, self._cells.regions
+        rows = self._true_regions
+        rows = rows if cells.foreground is None else rows[label[rows] == cells.foreground]
+        size = Feature((counts.tp + counts.fn)[rows] ** (1 / cells.sizes.shape[1]))
+        items = Items(rates.iou(counts)[rows], label[rows], image[rows], {"size": size})
+        show = PixelExamples(cells, self._sources).of_regions
+        amount = N_("{count:,} regions on {images:,} images")
+        return [Outcomes("iou", items, amount, lambda some: show(rows[some]))]
 
     def _truth_examples(self, rows: Ints) -> list[Example]:
         return PixelExamples(self._cells, self._sources).of_regions(self._true_regions[rows])
