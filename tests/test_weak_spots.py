@@ -103,7 +103,7 @@ def test_a_confusion_is_one_error():
     for one in (*truth["annotations"][::4], *found[::4]):
         one["category_id"] = 2
     table = hm.evaluate_detection(truth, found).weak_spots({"time": TIME})
-    assert named(table) == [("time", "night", "recall")]
+    assert named(table) == [("time", "night, class cat", "recall")]
 
 
 def test_a_slice_of_harder_classes_is_no_finding():
