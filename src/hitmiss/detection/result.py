@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ from hitmiss.detection.analysis.tables import (
     suspect_table,
     truth_table,
 )
+from hitmiss.detection.analysis.weak_spots import object_outcomes
 from hitmiss.detection.diagnosis.result_warnings import (
     Repeats,
     cap_warnings,
@@ -51,6 +53,7 @@ from hitmiss.results.document import class_ids
 from hitmiss.results.itemized import ImageResult
 from hitmiss.results.scored import CurveMakers, ScoredResult
 from hitmiss.results.views import TaskViews, suspects_section
+from hitmiss.results.weak_spots import Outcomes
 
 if TYPE_CHECKING:
     from hitmiss.detection.image_level import ImageLevelResult
@@ -458,6 +461,14 @@ class DetectionResult(ScoredResult, ImageResult):
         found[match.hits.truth[kept_at(match, self._thresholds())[match.hits.prediction]]] = True
         rows = np.flatnonzero(~match.ignored_truths[ALL_SIZES])
         return truth_table(scene, rows), found[rows]
+
+    def _weak_spot_outcomes(self) -> list[Outcomes]:
+        return object_outcomes(self._match.scene, self._entries(None), self._examples)
+
+    @property
+    def _truth_file(self) -> Path | None:
+        sources = self._match.scene.label_sources
+        return sources and Path(sources.origin.name)
 
     def _truth_examples(self, rows: Ints) -> list[Example]:
         counted_truths = np.flatnonzero(~self._match.ignored_truths[ALL_SIZES])
