@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hitmiss.base.arrays import Flags, Floats, Ints
+from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.categorical import keys_at
 from hitmiss.base.language import _
 from hitmiss.classification.samples import MultiLabel, Samples, SingleLabel
@@ -25,6 +25,7 @@ from hitmiss.report.views import (
     ImageView,
     Size,
 )
+from hitmiss.results.suspects import as_suspects
 from hitmiss.results.views import fields_of
 
 
@@ -95,16 +96,18 @@ class SampleExamples(Examples):
             for example, answer in zip(examples, samples.prediction_texts(), strict=True)
         ]
 
-    def show_suspects(self, samples: Samples) -> tuple[int, Callable[[slice], list[Example]]]:
-        """Count the suspect labels, and give a function that shows some of them."""
+    def show_suspects(self, samples: Samples) -> tuple[int, Callable[[Ints], list[Example]], Array]:
+        """Count the suspect labels. Give a function that shows some of them, and their kinds."""
         suspects = suspect_labels(replace(samples, ids=np.arange(len(samples))))
 
-        def examples(part: slice) -> list[Example]:
+        def examples(part: Ints) -> list[Example]:
             table, rows = suspects[part], suspects["sample"][part]
             columns = {name: table[name] for name in table.columns}
-            return self.show_rows(rows, Table(columns | {"sample": samples.keys[rows]}))
+            columns["sample"] = samples.keys[rows]
+            facts = Table({name: columns[name] for name in ("sample", "suspicion", "score")})
+            return as_suspects(self.show_rows(rows, facts), Table(columns), [None] * len(rows))
 
-        return len(suspects), examples
+        return len(suspects), examples, suspects["kind"]
 
     def show_rows(self, rows: Ints, table: Table) -> list[Example]:
         """Show some samples, each with its row of `table`. A picture has its name under it."""

@@ -23,14 +23,15 @@ from hitmiss.base.language import N_, _
 from hitmiss.base.text import format_rate
 from hitmiss.detection.analysis import error_types
 from hitmiss.detection.analysis.cells import NO_BOX, CellFinder, entries_of, values_at
-from hitmiss.detection.analysis.suspects import KINDS, Suspects
+from hitmiss.detection.analysis.suspects import Suspects, labels_in_input
+from hitmiss.detection.analysis.tables import suspect_table
 from hitmiss.detection.matching import NEAR_IOU, by_preference
 from hitmiss.detection.protocols import ALL_SIZES
 from hitmiss.detection.scene import Objects, Predictions, Scene, find_pairs
 from hitmiss.geometry.boxes import UprightBoxes
 from hitmiss.geometry.search import overlapping_pairs
 from hitmiss.geometry.shapes import Outline, Search, Shapes
-from hitmiss.report.titles import code_title, metric_title
+from hitmiss.report.titles import metric_title
 from hitmiss.report.views import (
     CellMembers,
     Example,
@@ -41,6 +42,7 @@ from hitmiss.report.views import (
     Shape,
     Size,
 )
+from hitmiss.results.suspects import as_suspects
 
 _WHY_FALSE = (
     *(N_("wrong class"), N_("badly placed"), N_("wrong class and place")),
@@ -109,15 +111,16 @@ class ObjectExamples(Examples):
         words = np.where(predictions == NO_BOX, self._why_missed(truths), words)
         return self._of_rows(*self._completed(predictions, truths), words)
 
-    def show_suspects(self, suspects: Suspects, part: slice) -> list[Example]:
+    def show_suspects(self, suspects: Suspects, rows: Ints) -> list[Example]:
         """Show each label in doubt, with the prediction that speaks against it."""
-        suspects = suspects.take(np.arange(len(suspects.kind))[part])
-        words = [code_title("kind", KINDS[kind]) for kind in suspects.kind.tolist()]
-        examples = self._of_rows(suspects.prediction, suspects.truth, words)
-        return [
+        suspects = suspects.take(rows)
+        examples = self._of_rows(suspects.prediction, suspects.truth, [""] * len(rows))
+        examples = [
             example._replace(fields={metric_title("suspicion"): format_rate(one), **example.fields})
             for example, one in zip(examples, suspects.suspicion.tolist(), strict=True)
         ]
+        _annotations, places = labels_in_input(self._scene, suspects.truth)
+        return as_suspects(examples, suspect_table(self._scene, suspects), places)
 
     def objects(self, images: Ints, near: Ints, limit: int) -> ImageObjects:
         scene, match = self._scene, self._match

@@ -90,6 +90,8 @@ class Example(NamedTuple):
     """Title to text, such as the IoU."""
     reason: str = ""
     """What became of it and why, in a word or two."""
+    record: Mapping[str, object] = {}
+    """For a suspect label, which a reader can mark: the columns that are saved with the mark."""
 
 
 class CellMembers(NamedTuple):
@@ -274,6 +276,9 @@ class ExampleList(NamedTuple):
     """How many the one-file report holds."""
     model: str | None = None
     """Whose other predictions to draw, for a list outside a model's own sections."""
+    kinds: Sequence["ExampleList"] = ()
+    """The parts that a reader can narrow it to."""
+    can_be_marked: bool = False
 
 
 Block: TypeAlias = str | TextTable | Figures | MatrixView | ExampleList

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Floats
+from hitmiss.base.arrays import Array, Floats, Ints
 from hitmiss.base.errors import InputWarning
 from hitmiss.base.language import (
     N_,
@@ -62,7 +62,6 @@ _FIELD_FORMATS: dict[str, Callable[[Any], str]] = {
     "score": partial(format_rate, places=4),
     "suspicion": format_rate,
     "weight": format_count,
-    "kind": partial(code_title, "kind"),
 }
 
 
@@ -335,14 +334,24 @@ def warning_section(warnings: Iterable[InputWarning]) -> Section:
     return Section("warnings", "", list(map(warning_line, warnings)))
 
 
-def suspects_section(total: int, examples: Callable[[slice], Sequence[Example]]) -> Section:
-    """Build the page's card of suspect labels."""
+def suspects_section(
+    total: int, examples: Callable[[Ints], Sequence[Example]], kinds: Array | None = None
+) -> Section:
+    """Build the page's card of suspect labels. `examples` shows those at some positions."""
+
+    def listed(key: str, caption: str, rows: Ints) -> ExampleList:
+        return ExampleList(
+            key, caption, len(rows), lambda part: examples(rows[part]), _STORED_SUSPECTS
+        )
+
+    codes = [] if kinds is None else sorted(set(kinds.tolist()))
+    parts = [listed(one, code_title("kind", one), np.flatnonzero(kinds == one)) for one in codes]
     blocks: list[Block] = [
         _("The model may be the one that errs. Training on this data hides suspects.")
     ]
     if total:
-        caption = _("Look at them, most suspect first")
-        blocks.append(ExampleList("suspects", caption, total, examples, _STORED_SUSPECTS))
+        whole = listed("suspects", _("Look at them, most suspect first"), np.arange(total))
+        blocks.append(whole._replace(kinds=parts if len(parts) > 1 else (), can_be_marked=True))
     return Section(
         "label_issues", _("Suspect labels: {count:,}", count=total), blocks, at_threshold=False
     )

@@ -169,7 +169,8 @@ def test_a_classifier_s_cell_and_suspects_show_their_pictures(show, pictured_of,
     assert page.files(suspects) == issues["sample"].tolist()
     page.click(page.cards(suspects).first)
     assert page.locator("#stage image").evaluate(_LOADED_SIZE) == [48, 32]
-    assert f"suggested: {issues[0]['suggested']}" in page.inner_text("#viewer-captions")
+    said = "The label says “{truth}”, the model says “{suggested}”.".format(**issues[0])
+    assert said in page.inner_text("#viewer-captions")
 
 
 @both_sources

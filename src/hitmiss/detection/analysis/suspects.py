@@ -10,14 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints, count_earlier_equals
+from hitmiss.base.categorical import Key
+from hitmiss.base.language import Message
 from hitmiss.detection.analysis.cells import NO_BOX, values_at
 from hitmiss.detection.matching import Match
 from hitmiss.detection.protocols import ALL_SIZES
-from hitmiss.detection.scene import find_pairs
+from hitmiss.detection.scene import Scene, find_pairs
 from hitmiss.geometry.boxes import UprightBoxes
 from hitmiss.geometry.search import overlapping_pairs
 from hitmiss.geometry.shapes import Pairs, Search, Shapes
 from hitmiss.metrics.calibration import are_probabilities
+from hitmiss.results.suspects import label_places
 
 KINDS = ("missing label", "wrong class", "badly placed", "repeated label")
 MISSING, WRONG_CLASS, BADLY_PLACED, REPEATED = range(len(KINDS))
@@ -72,6 +75,18 @@ def find_suspects(match: Match) -> Suspects:
     suspects = suspects.take(np.lexsort((-scores, -suspects.suspicion)))
     suspects = suspects.take(_is_first(suspects.truth))
     return suspects.take(_is_first(suspects.prediction))
+
+
+def labels_in_input(scene: Scene, truths: Ints) -> tuple[list[Key | None], list[Message | None]]:
+    """Give each truth's annotation id, and its file and line. NO_BOX has neither."""
+    assert scene.label_sources is not None
+    (origin, ids), rows = scene.label_sources, scene.truths.source_row[truths[truths != NO_BOX]]
+    columns = [None] * len(rows) if ids is None else ids[rows].tolist(), label_places(origin, rows)
+    annotations, places = (
+        [None if row == NO_BOX else next(values) for row in truths.tolist()]
+        for values in map(iter, columns)
+    )
+    return annotations, places
 
 
 class _Evidence:

@@ -1,7 +1,7 @@
 """Examples as the page's script draws them, with their outlines."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +14,12 @@ from hitmiss.base.arrays import (
 from hitmiss.base.language import _, labelled
 from hitmiss.base.progress import track
 from hitmiss.base.text import format_rate, printable
+from hitmiss.report.csv_files import _cell
 from hitmiss.report.html.gallery import Frame, Gallery, Window
 from hitmiss.report.html.page import Page
 from hitmiss.report.html.pictures import Layers
 from hitmiss.report.html.text import rounded
+from hitmiss.report.table import ITEM_COLUMNS
 from hitmiss.report.views import (
     Box,
     Example,
@@ -95,13 +97,14 @@ class Cards:
         }
 
     def _card(self, example: Example, priority: int) -> tuple[Any, ...]:
-        image, shapes, layers, fields, reason = example
+        image, shapes, layers, fields, reason, record = example
         fields = {
             self._short(title): printable(self._item_names.get(text, text))
             for title, text in fields.items()
         }
+        words = [fields, printable(reason), *([self._csv_cells(record)] if record else [])]
         if image is None or self.gallery is None:
-            return None, None, (), (), fields, printable(reason)
+            return None, None, (), (), *words
         frame = self.gallery.frame(image)
         drawn = [self._shape(shape, frame, priority) for shape in shapes]
         window = _window([shape[3] for shape in drawn], frame.size) if drawn else None
@@ -109,7 +112,12 @@ class Cards:
         numbered = [
             (self.layers.number(read, priority), printable(title)) for title, read in layers
         ]
-        return image, window, drawn, numbered, fields, printable(reason)
+        return image, window, drawn, numbered, *words
+
+    def _csv_cells(self, record: Mapping[str, Any]) -> dict[str, str]:
+        """Write each value as `--csv` does, so that no name becomes a formula."""
+        short = {key: self._item_names.get(record[key]) for key in ITEM_COLUMNS if key in record}
+        return {key: bytes(_cell(short.get(key) or one)).decode() for key, one in record.items()}
 
     def _shape(self, shape: Shape, frame: Frame, priority: int) -> tuple[str, str, str, Box, int]:
         (left, top, right, bottom), (across, down) = shape.bounds, frame.scale

@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
@@ -53,6 +54,12 @@ _SENTENCES = {
     "notFound": N_("not found: {reason}"),
     "ignored": N_("ignored"),
     "dropped": N_("below the threshold"),
+    "suspectLabel": N_("what the label says"),
+    "suspectPrediction": N_("what the model says"),
+    "right": N_("The label is right"),
+    "wrong": N_("The label is wrong"),
+    "marked": N_("Marked: {count}. This browser keeps the marks."),
+    "markedOnly": N_("Marked: {count}. This browser cannot keep the marks, so download them."),
     "someObjects": N_(
         "Drawing {shown} of this image's {total} objects: those near its examples, then the "
         "truth, then the highest scores."
@@ -94,13 +101,16 @@ class Page:
 
     def data(self, stored: dict[str, Any] | None) -> str:
         """Give the script's data, packed so that it leaves a stored file room for pictures."""
+        models = msgspec.json.encode([model.describe() for model in self.models])
         data = {
             "words": sentences(),
             "titles": _titles(self.models[0].view.terms),
             "shareTexts": SHARE_TEXTS,
             "rows": self._layout.rows,
             "normalize": self._layout.normalize or "counts",
-            "models": [model.describe() for model in self.models],
+            "models": msgspec.Raw(models),
+            # A browser may give all files one storage.
+            "marksKey": f"hitmiss marks {hashlib.sha256(models).hexdigest()[:16]}",
             "lists": [
                 {"model": model, "stays": listed.model is not None} for listed, model in self.lists
             ],
@@ -224,7 +234,8 @@ def _interval_spans(intervals: Sequence[Interval]) -> list[_Span]:
 
 def _lists_in(sections: Sequence[Section]) -> Iterator[ExampleList]:
     blocks = (block for section in sections for block in section.blocks)
-    return (block for block in blocks if isinstance(block, ExampleList))
+    lists = (block for block in blocks if isinstance(block, ExampleList))
+    return (one for listed in lists for one in (listed, *listed.kinds))
 
 
 @cache

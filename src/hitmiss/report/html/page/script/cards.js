@@ -2,6 +2,7 @@
 
 /** @import {Card, Shape} from "page/types.js" */
 import { element } from "page/dom.js";
+import { markButtons, markText } from "page/marks.js";
 import { addLayer, pathsOf, pictureOf } from "page/picture.js";
 import { say } from "page/report.js";
 
@@ -14,6 +15,7 @@ export function cardButton(card, open) {
     "button",
     { title: card.frame?.name ?? null, onclick: open },
     thumbnail(card),
+    markText(card),
     captionsOf(card),
     element("small", { class: "name" }, card.frame?.short ?? ""),
   );
@@ -61,12 +63,14 @@ function tagOf({ role, label, score }) {
 export function sampleTable(cards) {
   const titles = [...new Set(cards.flatMap(({ fields }) => Object.keys(fields)))];
   const hasReasons = cards.some(({ reason }) => reason);
-  const head = [...titles, ...(hasReasons ? [""] : [])].map((title) =>
-    element("th", { scope: "col" }, title),
+  const head = [...titles, ...(hasReasons ? [""] : []), ...(cards[0]?.record ? [""] : [])].map(
+    (title) => element("th", { scope: "col" }, title),
   );
-  const rows = cards.map(({ fields, reason }) => {
+  const rows = cards.map((card) => {
+    const { fields, reason, record } = card;
     const texts = [...titles.map((title) => fields[title] ?? ""), ...(hasReasons ? [reason] : [])];
-    return element("tr", {}, ...texts.map((text) => element("td", {}, text)));
+    const cells = texts.map((text) => element("td", {}, text));
+    return element("tr", {}, cells, record && element("td", {}, markButtons(card)));
   });
   return element(
     "table",

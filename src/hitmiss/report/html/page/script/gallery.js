@@ -2,7 +2,8 @@
 
 /** @import {Batch, Card} from "page/types.js" */
 import { cardButton, sampleTable } from "page/cards.js";
-import { element, find } from "page/dom.js";
+import { all, element, find } from "page/dom.js";
+import { markByKey } from "page/marks.js";
 import { choose } from "page/state.js";
 import { markMoreColumns } from "page/tables.js";
 
@@ -48,6 +49,17 @@ export class Gallery {
     this.asTable = asTable;
     galleries.set(name, this);
     find(".more", HTMLElement, holder).onclick = () => this.#extendTo(this.cards.length);
+    holder.addEventListener("keydown", (event) => this.#markAndGoOn(event));
+  }
+
+  /** @param {KeyboardEvent} event */
+  async #markAndGoOn(event) {
+    const items = () => all(".gallery > button, tbody > tr", this.holder);
+    const position = items().findIndex((item) => item.matches(":focus-within"));
+    if (!markByKey(this.cards[position], event)) return;
+    await this.#extendTo(position + 1);
+    const next = items()[position + 1];
+    (next?.querySelector("button") ?? next)?.focus();
   }
 
   /** @param {Contents} contents */

@@ -6,30 +6,37 @@ import { all, element, find, setText, watcher } from "page/dom.js";
 import { Gallery } from "page/gallery.js";
 import { countText, report, say } from "page/report.js";
 import { source } from "page/source.js";
-import { modelNumber, state } from "page/state.js";
+import { choose, modelNumber, state } from "page/state.js";
 
 /** A list is fetched when it is first opened. */
 const lists = all("details[data-list]").map((details) => {
-  const number = Number(details.dataset.list);
-  const gallery = new Gallery(`list${number}`, details);
+  const gallery = new Gallery(`list${details.dataset.list}`, details);
+  const kinds = details.querySelector("select");
   const headings = [details.parentElement ?? details, details].map((part) =>
     find("h2, summary", HTMLElement, part),
   );
-  const show = () =>
-    gallery.show({
-      key: "",
+  const show = () => {
+    const kind = [...(kinds ?? [])].find((option) => option.getAttribute("value") === state.kind);
+    if (kinds) kinds.value = kind ? state.kind : "";
+    const number = Number((kind ?? details).getAttribute("data-list"));
+    return gallery.show({
+      key: String(number),
       ...report.lists[number],
       title: headings.map(({ textContent }) => textContent).join(" · "),
       fetch: (start) => source.list(number, start),
       describe: describeIn(find(".count", HTMLElement, details)),
     });
+  };
   details.addEventListener("toggle", show);
+  kinds?.addEventListener("input", () => choose({ kind: kinds.value }));
   return { gallery, show };
 });
 
 /** An address may name an image of a list that was never opened. */
 export async function drawLists() {
-  await lists.find(({ gallery }) => state.open.startsWith(`${gallery.name}:`))?.show();
+  for (const { gallery, show } of lists) {
+    if (gallery.contents || state.open.startsWith(`${gallery.name}:`)) await show();
+  }
 }
 
 /** @param {HTMLElement} node */

@@ -37,9 +37,24 @@ export function showObjects(picture, frame, card, around) {
   const { shapes } = card;
   if (shapes.length && around.total > shapes.length) picture.append(shadeAround(shapes, frame));
   picture.append(others, ...shapes.flatMap((one) => pathsOf([one], one.role)), pointed, names);
-  opened = { card, around };
+  opened = { card, around: card.record ? withDispute(around, shapes) : around };
   byId("surroundings").hidden = !around.total;
   drawObjects();
+}
+
+/**
+ * A verdict takes the label for true. So a suspect's own objects get none, and are always listed.
+ * @param {Surroundings} around
+ * @param {Shape[]} shapes
+ * @returns {Surroundings}
+ */
+function withDispute(around, shapes) {
+  const isOwn = (/** @type {Shape} */ object) => shapes.some((shape) => areSame(shape, object));
+  const own = around.objects.filter(isOwn).map((object) => {
+    const reason = say(object.role === "truth" ? "suspectLabel" : "suspectPrediction");
+    return { ...object, reason, state: /** @type {const} */ ("wrong") };
+  });
+  return { ...around, objects: [...own, ...around.objects.filter((object) => !isOwn(object))] };
 }
 
 function drawObjects() {

@@ -17,6 +17,7 @@ const DEFAULTS = {
   label: "",
   outcome: "",
   order: "",
+  kind: "",
   /** The open image: its gallery, a colon, and its position there. */
   open: "",
 };

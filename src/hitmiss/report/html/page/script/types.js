@@ -29,6 +29,7 @@
  * @property {string} normalize
  * @property {Model[]} models
  * @property {{model: number, stays: boolean}[]} lists
+ * @property {string} marksKey Where the browser keeps this report's marks.
  * @property {Stored | null} stored Null where a server answers.
  */
 
@@ -109,6 +110,7 @@
  * @property {[layer: number, title: string][]} layers
  * @property {Record<string, string>} fields
  * @property {string} reason
+ * @property {Record<string, string> | null} record A suspect label's row, as cells of a CSV file.
  * @property {boolean} isRough Whether a box stands in for an outline.
  * @property {string[]} counts In the list of all images.
  */
@@ -124,7 +126,8 @@
 /** @typedef {[role: string, label: string, score: string, box: Box, outline: number]} SentShape */
 /**
  * @typedef {[frame: number | null, window: Card["window"], shapes: SentShape[],
- *   layers: Card["layers"], fields: Card["fields"], reason: string]} SentCard
+ *   layers: Card["layers"], fields: Card["fields"], reason: string,
+ *   record?: Card["record"]]} SentCard
  */
 /**
  * @typedef {object} SentObjects

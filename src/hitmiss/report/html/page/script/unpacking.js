@@ -10,7 +10,8 @@ const NO_OUTLINE = -1;
  * @param {types.Shared} shared
  * @returns {types.Card}
  */
-export function cardOf([frame, window, shapes, layers, fields, reason], { frames, outlines }) {
+export function cardOf(card, { frames, outlines }) {
+  const [frame, window, shapes, layers, fields, reason, record = null] = card;
   return {
     frame: frame === null ? null : frames[frame],
     window,
@@ -20,6 +21,7 @@ export function cardOf([frame, window, shapes, layers, fields, reason], { frames
     layers,
     fields,
     reason,
+    record,
     isRough: shapes.some((shape) => isLeftOut(shape[4], outlines)),
     counts: [],
   };

@@ -4,6 +4,7 @@
 import { captionsOf } from "page/cards.js";
 import { all, byId, element, find, setText, watcher } from "page/dom.js";
 import { galleries } from "page/gallery.js";
+import { markButtons, markByKey } from "page/marks.js";
 import { showObjects, zoom } from "page/objects.js";
 import { addLayer, boundsOf, pictureOf } from "page/picture.js";
 import { countText, report, say } from "page/report.js";
@@ -12,6 +13,8 @@ import { chosenScore, closeImage, positionIn, replaceImage, state } from "page/s
 
 const dialog = find("#viewer", HTMLDialogElement);
 const cardChanged = watcher();
+/** @type {Card | undefined} The one on screen. */
+let toMark;
 
 function opened() {
   const [name, number] = state.open.split(":");
@@ -43,7 +46,8 @@ export async function drawViewer() {
   setText(byId("viewer-source"), title);
   setText(byId("viewer-setting"), step.setting);
   for (const node of all(".whose", dialog)) setText(node, report.models[model].name);
-  byId("viewer-captions").replaceChildren(element("div", {}, captionsOf(card)));
+  byId("viewer-captions").replaceChildren(element("div", {}, markButtons(card), captionsOf(card)));
+  toMark = card;
   if (!dialog.open) dialog.showModal();
   find("aside", HTMLElement, dialog).scrollTop = 0;
   await drawPanels(card, card.frame, around);
@@ -101,6 +105,7 @@ for (const button of all("[data-key]", dialog)) button.onclick = ACTIONS[button.
 
 // The focus may have been on a part that was drawn anew, and so have left the dialog.
 addEventListener("keydown", (event) => {
+  if (dialog.open && markByKey(toMark, event)) move(1);
   const isShortcut = event.altKey || event.ctrlKey || event.metaKey;
   const scrollsList = !zoom.isZoomed && ["ArrowUp", "ArrowDown"].includes(event.key);
   if (!dialog.open || isShortcut || scrollsList || !Object.hasOwn(ACTIONS, event.key)) return;

@@ -1,0 +1,42 @@
+"""Suspect labels for every task: where each stands in the input, and how the page words it."""
+
+import os
+from collections.abc import Sequence
+from typing import cast
+
+from hitmiss.base.arrays import Ints
+from hitmiss.base.language import N_, Message, _
+from hitmiss.formats.origin import Origin
+from hitmiss.report.table import Table
+from hitmiss.report.titles import code_title
+from hitmiss.report.views import Example
+
+_DISPUTES = {
+    "wrong class": N_("The label says “{truth}”, the model says “{suggested}”."),
+    "missing label": N_("The label says no “{suggested}”, the model says “{suggested}”."),
+    "extra label": N_("The label says “{truth}”, the model says no “{truth}”."),
+    "badly placed": N_("The label says “{truth}” here, the model says in another place."),
+    "repeated label": N_("The label says “{truth}” twice, the model says nothing of the second."),
+}
+
+
+def label_places(origin: Origin, rows: Ints) -> list[Message]:
+    """Name each row's file and line, without the folders that all the truth's files share."""
+    shared = os.path.commonprefix([*origin.files] or [origin.name])  # noqa: RUF071
+    folder = shared[: 1 + max(map(shared.rfind, "/\\"))]
+    places = (cast(Message, origin.place(row)) for row in rows.tolist())
+    return [place.with_fields(lambda text: text.removeprefix(folder)) for place in places]
+
+
+def as_suspects(
+    examples: Sequence[Example], issues: Table, places: Sequence[Message | None]
+) -> list[Example]:
+    """Give each example the words of its row of `label_issues`, and the row itself."""
+    columns, worded = issues.to_dict(), []
+    for example, place, *values in zip(examples, places, *columns.values(), strict=True):
+        row = dict(zip(columns, values, strict=True))
+        fields = {_("suspected"): code_title("kind", row["kind"]), **example.fields}
+        fields |= {_("source"): _(place)} if place else {}
+        reason = _(_DISPUTES[row["kind"]], truth=row["truth"], suggested=row["suggested"])
+        worded.append(example._replace(fields=fields, reason=reason, record=row))
+    return worded
