@@ -70,7 +70,8 @@ def _reports(_address_of):
 
     with chromium() as browser:
         context = browser.new_context(viewport=WINDOW)
-        context.set_default_timeout(10_000)
+        # A busy machine takes long to compile Plotly.
+        context.set_default_timeout(60_000)
         yield open_report, faults
 
 
