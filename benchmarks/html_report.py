@@ -138,6 +138,8 @@ def _time_slider(path):
 
         for classes, limit in (("20 classes", "20"), ("all 80 classes", "100")):
             page.select_option("#limit", limit)
+            # Until the new matrix has been drawn, which is no part of the first stop.
+            page.evaluate(_MOVE_SLIDER, page.input_value("#score"))
             page.wait_for_timeout(500)
             wall, clock = [], [cpu_milliseconds()]
             for stop in range(int(page.get_attribute("#score", "max")) + 1):

@@ -30,7 +30,8 @@ def english_on(page, result):
         if page.locator(f"[data-examples={key}]").count():
             page.open_list(key)
     page.click(page.cards().first)
-    words = re.findall(r"(?<![A-Za-z])[A-Za-z][a-z]+(?![A-Za-z])", page.evaluate(_WORDS))
+    text = page.evaluate(_WORDS).replace("truth.json", "")
+    words = re.findall(r"(?<![A-Za-z])[A-Za-z][a-z]+(?![A-Za-z])", text)
     return set(words) - set(result.labels) - _NAMES - _TERMS
 
 

@@ -17,7 +17,7 @@ const ARROWS = new Map([
   ["ArrowRight", [0, 1]],
 ]);
 
-/** @typedef {{node: HTMLElement, text: string, shade: string}} Slot */
+/** @typedef {{node: HTMLTableCellElement, text: string, shade: string}} Slot */
 
 const table = find("#matrix", HTMLTableElement);
 const room = find("#matrix-room", HTMLElement);
@@ -28,6 +28,8 @@ const [chosenChanged, mixUpsChanged] = [watcher(), watcher()];
 let slots = [];
 /** @type {Set<Slot>} */
 let filled = new Set();
+/** @type {{node: HTMLElement, letters: number}[]} A large matrix's columns, and their longest text. */
+let held = [];
 
 /** @param {View} view */
 export function drawMatrix(view) {
@@ -103,7 +105,7 @@ function cellNode(model, lines) {
     title: titleOf(model, lines),
   };
   const onclick = () => node.textContent && chooseCell([row, column]);
-  /** @type {HTMLElement} */
+  /** @type {HTMLTableCellElement} */
   const node = element("td", { ...attributes, "data-shade": "", onclick });
   slots[row] ??= [];
   slots[row][column] = { node, text: "", shade: "" };
@@ -115,6 +117,7 @@ function fit() {
   const explorer = byId("explorer");
   const isLarge = columns > 25;
   explorer.classList.toggle("wide", isLarge);
+  holdColumns([]);
   explorer.style.removeProperty("--needed");
   const side = Math.max(19, Math.min(96, (room.clientWidth - 110) / columns - 2));
   const height = Math.round(Math.max(19, Math.min(side * 0.85, 340 / rows)));
@@ -132,6 +135,20 @@ function fit() {
   const lacking = room.scrollWidth - room.clientWidth;
   const card = find("#matrix-card", HTMLElement).offsetWidth;
   if (lacking > 0) explorer.style.setProperty("--needed", `${card + lacking + 2}px`);
+  if (isLarge) holdColumns([...table.rows[1].cells].map(({ offsetWidth }) => offsetWidth));
+}
+
+/**
+ * With widths of their own, the browser need not measure thousands of cells at each threshold.
+ * @param {number[]} widths
+ */
+function holdColumns(widths) {
+  for (const { node } of held) node.remove();
+  held = widths.map((width) => {
+    return { node: element("colgroup", { style: `--least: ${width}px` }), letters: 0 };
+  });
+  table.prepend(...held.map(({ node }) => node));
+  table.classList.toggle("held", held.length > 0);
 }
 
 /**
@@ -161,6 +178,11 @@ function paint({ step }, measure) {
  */
 function fill(slot, text, shade) {
   if (text !== slot.text) setText(slot.node, text);
+  const column = text !== slot.text && held[slot.node.cellIndex];
+  if (column && text.length > column.letters) {
+    column.letters = text.length;
+    column.node.style.setProperty("--letters", String(text.length));
+  }
   if (shade !== slot.shade) slot.node.setAttribute("data-shade", shade);
   [slot.text, slot.shade] = [text, shade];
 }
