@@ -293,6 +293,14 @@ def test_a_stated_layout_answers_unless_the_values_are_impossible_in_it():
         assert f'"{written}"' in found["box-format"]
 
 
+def test_a_stated_layout_is_named_beside_its_mirror_in_the_truth():
+    world = World()
+    found = alarms(world.truth(), world.predictions(), pred_boxes="cxcywh")["box-format"]
+    assert mentions(found, '"xywh"', '"cxcywh"')
+    found = alarms(world.truth("xyxy"), world.predictions(), pred_boxes="xywh")["box-format"]
+    assert re.findall(r'="(\w+)"', found) == ["xyxy"]
+
+
 @pytest.mark.parametrize("order", ["xyxy", "yxyx"])
 def test_thousandths_are_a_layout_and_a_frame_of_1024_pixels_is_not(order):
     world = World()

@@ -156,5 +156,4 @@ def on_other_images(predictions, random):
 def test_predictions_on_the_wrong_images_are_named(data, name):
     truth, predictions = read(data, name)
     found = codes(truth, on_other_images(predictions, np.random.default_rng(0)))
-    # With one class and many stray poses, no other image stands out.
-    assert found == {"nothing-fits" if name == "pose-a" else "wrong-images"}
+    assert found == {"wrong-images"}

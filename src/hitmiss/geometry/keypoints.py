@@ -162,6 +162,12 @@ class Keypoints(Shapes):
     def bounds(self) -> Floats:
         return self.boxes.bounds()
 
+    def visible_bounds(self) -> Floats:
+        # A missing joint is often written as 0, 0, 0, which stretches a box to the corner.
+        is_visible = self.visibility > 0
+        extents = _extents(np.where(is_visible[:, :, None], self.points, np.nan))
+        return np.where(is_visible.any(axis=1, keepdims=True), extents, self.bounds())
+
     def unlabelled(self) -> Flags:
         unlabelled: Flags = ~np.any(self.visibility > 0, axis=1)
         if self.stated_counts is None:

@@ -243,6 +243,10 @@ class Shapes(ABC):
         """Do what `areas` does, for the truth."""
         return self.areas()
 
+    def visible_bounds(self) -> Floats:
+        """Do what `bounds` does, around only the parts that were labelled or found."""
+        return self.bounds()
+
     def unlabelled(self) -> Flags:
         """Mark the truths that hold nothing to compare with, and are ignored."""
         return np.zeros(len(self), bool)

@@ -77,6 +77,15 @@ def layout_warnings(sample: Sample, now: Trial) -> Iterator[InputWarning | None]
         yield frame[0]
         return
     before, after = max(_counts(now.pairs.iou, trials[reading]), key=lambda pair: pair[1] - pair[0])
+    meaning = layout_meaning(reading.truth_boxes or reading.pred_boxes or "")
+    # The other side may only mirror the mistake of a stated layout, and overlaps cannot tell.
+    rival = max((each for each in better if not is_open[each]), key=merit, default=None)
+    if rival and trials[rival].sum() >= _TRUTH_DISCOUNT * trials[reading].sum():
+        meaning = Message(
+            "{meaning} Or the layout that was given is wrong: {options} fits too.",
+            meaning=meaning,
+            options=_options(rival, truth, predictions),
+        )
     yield InputWarning(
         (truth if reading.truth_boxes else predictions).shapes.misreading_code,
         "The {shapes} seem to be read in the wrong layout. In a sample of {confident:,} confident "
@@ -88,7 +97,7 @@ def layout_warnings(sample: Sample, now: Trial) -> Iterator[InputWarning | None]
         options=_options(reading, truth, predictions),
         better=after,
         gain=after - before,
-        meaning=layout_meaning(reading.truth_boxes or reading.pred_boxes or ""),
+        meaning=meaning,
     )
 
 

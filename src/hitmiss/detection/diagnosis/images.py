@@ -128,7 +128,7 @@ def wrong_image_warnings(sample: Sample, now: Trial) -> Iterator[InputWarning]:
 
 
 def _as_bounds(objects: Objects, class_groups: Ints) -> Objects:
-    boxes = UprightBoxes(objects.shapes.bounds(), "xyxy")
+    boxes = UprightBoxes(objects.shapes.visible_bounds(), "xyxy")
     return Objects(objects.image, class_groups[objects.label], boxes)
 
 
