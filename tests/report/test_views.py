@@ -87,6 +87,15 @@ class PixelResult(ItemizedResult):
         right = np.trace(self.maps, axis1=1, axis2=2) > 91
         return hm.Table({"image": np.arange(len(self.maps))}), right
 
+    def _weak_spot_outcomes(self):
+        return []
+
+    def _item_paths(self):
+        return list(range(len(self.maps)))
+
+    def _group_of_each(self, groups):
+        return list(groups)
+
     def _model_view(self, views):
         bars = Bars("IoU per class", "IoU", self.labels, self._class_metrics()["iou"], True)
         borders = Section("borders", "Borders", [TextTable(["where", "wrong"], [["<top>", "7"]])])

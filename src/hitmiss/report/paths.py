@@ -11,6 +11,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from hitmiss.base.errors import InputWarning
 
+ITEM_COLUMNS = ("image", "file_name", "sample")
+"""The columns of a table that name an image or a sample, perhaps by its path."""
+
 _SEPARATOR = re.compile(r"[/\\]+")
 _ROOT = r"[/\\~]|\.\.[/\\]|[A-Za-z][\w+]*:[/\\]"
 """How a path starts that leads out of the data set, or an address."""

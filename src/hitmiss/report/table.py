@@ -10,14 +10,13 @@ from hitmiss.base.arrays import Array, read_only
 from hitmiss.base.language import _
 from hitmiss.base.text import format_count, format_rate, is_undefined
 from hitmiss.report.display import Printable
-from hitmiss.report.paths import short_item_names
+from hitmiss.report.paths import ITEM_COLUMNS, short_item_names
 from hitmiss.report.titles import code_title, metric_title
 from hitmiss.report.views import Block, Section, TextTable
 
 _CORNERS = ("x1", "y1", "x2", "y2")
 _COUNT_COLUMNS = frozenset({"count", "support", "true_cases", "tp", "fp", "fn", "tn", "negatives"})
 _PRINTED_ROWS = 20
-ITEM_COLUMNS = ("image", "file_name", "sample")
 
 
 class Table(Printable):

@@ -21,8 +21,8 @@ from hitmiss.inputs.images import KeyList, find_keys, values_by_key
 from hitmiss.inputs.options import Options
 from hitmiss.metrics.resampling import Bootstrap, Resampler
 from hitmiss.report.display import Reportable
-from hitmiss.report.paths import without_folders
-from hitmiss.report.table import ITEM_COLUMNS, Table
+from hitmiss.report.paths import ITEM_COLUMNS, without_folders
+from hitmiss.report.table import Table
 from hitmiss.report.views import (
     CountsView,
     Example,

@@ -19,7 +19,7 @@ from hitmiss.report.html.gallery import Frame, Gallery, Window
 from hitmiss.report.html.page import Page
 from hitmiss.report.html.pictures import Layers
 from hitmiss.report.html.text import rounded
-from hitmiss.report.table import ITEM_COLUMNS
+from hitmiss.report.paths import ITEM_COLUMNS
 from hitmiss.report.views import (
     Box,
     Example,
