@@ -61,6 +61,7 @@ nav:
   - Evaluate a model:
       - Guide: guide.md
       - From validation to deployment: shipping.md
+      - Weak spots: weak-spots.md
       - Masks, rotated boxes and keypoints: geometries.md
       - Boundary AP: boundary.md
       - Protocols: protocols.md
