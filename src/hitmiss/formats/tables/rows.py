@@ -7,7 +7,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -166,14 +166,13 @@ def read_workbook(path: Path, expected: Collection[str]) -> tuple[Any, tuple[Inp
         with open_binary(path) as file, CalamineWorkbook.from_filelike(file) as book:
             shown = SheetVisibleEnum.Visible
             sheets = sorted(book.sheets_metadata, key=lambda sheet: sheet.visible != shown)
-            heads = {
-                sheet.name: _names_in_head(book.get_sheet_by_name(sheet.name)) for sheet in sheets
-            }
+            read = partial(book.get_sheet_by_name, load_merged_cells=False)
+            heads = {sheet.name: _names_in_head(read(sheet.name)) for sheet in sheets}
             filled = [name for name, cells in heads.items() if cells]
             fitting = [name for name in filled if not heads[name].isdisjoint(expected)] or filled
             if not fitting:
                 raise InputError("{path}: is empty.", path=path)
-            chosen = book.get_sheet_by_name(fitting[0])
+            chosen = read(fitting[0])
     except InputError:
         raise
     except (CalamineError, zipfile.BadZipFile, zlib.error, ValueError, RuntimeError, EOFError) as e:
