@@ -62,11 +62,11 @@ class PixelResult(ItemizedResult):
     def examples(self, *, truth, predicted):
         return hm.Table({"pixels": self.maps[:, *map(self._find_class, (truth, predicted))]})
 
-    def slice(self, images):
+    def _on_items(self, images):
         return replace(self, maps=self.maps[images])
 
-    def group_by(self, groups):
-        return {name: self.slice(images) for name, images in groups.items()}
+    def _read_attributes(self, table, options, only=None):
+        return {}, []
 
     def _settings(self):
         return {"resize": self.resize}

@@ -4,7 +4,6 @@ import os
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from itertools import product
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,14 +39,6 @@ _UNPAIRED_ID = N_(
     "{place}: the id {key!r:.80} is not in {other} ({ids} in all), which has {examples}. Both must "
     "list the same samples. {hint}"
 )
-
-
-class Attribute(NamedTuple):
-    """One fact about each sample, or a tuple of facts."""
-
-    values: list[Any]
-    is_by_id: bool
-    """Whether there is a value for each of the given ids. Otherwise there is one for each row."""
 
 
 def read_two_files(
@@ -99,53 +90,49 @@ def pair_keys(truth: tuple[str, Array], predictions: tuple[str, Array]) -> list[
     return rows
 
 
-def read_attribute(
-    path: Path, attribute: str, ids: Array | None, options: ColumnOptions
-) -> Attribute:
-    """Read a table's column for the samples: by id where both have ids, or else row by row."""
-    sheet = read_sheet(path, options.encoding, expected=[*USUAL_NAMES, attribute])
-    column = sheet.require(attribute)
-    return _for_samples(sheet, column, [text or None for text in sheet.texts(column)], ids, options)
-
-
 def read_attributes(
-    source: Any, ids: Array | None, options: ColumnOptions, skip: Container[str]
+    source: Any, ids: Array | None, options: ColumnOptions, skip: Container[str], only: str | None
 ) -> tuple[dict[str, list[str | None]], bool]:
-    """Read every column but ids, labels and scores in that way, and say whether it was by id."""
-    sheet = read_sheet(source, options.encoding, expected=USUAL_NAMES)
+    """Read the `only` column, or else every one but ids, labels and scores.
+
+    Also say whether there is a value for each of the `ids`. Otherwise there is one for each row.
+    """
+    sheet = read_sheet(source, options.encoding, expected=[*USUAL_NAMES, *filter(None, [only])])
     roles = ColumnRoles(sheet, ClassificationOptions(id_column=options.id_column))
     usual, own_ids = set(map(normalize_column_name, USUAL_NAMES)), roles.likeliest_id_column()
-    # An id such as `camera_id` may be an attribute.
-    names = [name for name in (*roles.free(), *roles.id_columns()) if name != own_ids]
-    texts = {
-        name: column
-        for name in names
-        if name not in skip and normalize_column_name(name) not in usual
-        if can_group(column := sheet.texts(name), name)
-    }
+    if only is not None:
+        texts = {(name := sheet.require(only)): sheet.texts(name)}
+    else:
+        # An id such as `camera_id` may be an attribute.
+        texts = {
+            name: column
+            for name in (*roles.free(), *roles.id_columns())
+            if name != own_ids and name not in skip and normalize_column_name(name) not in usual
+            if can_group(column := sheet.texts(name), name)
+        }
     if not texts:
         return {}, True
     records = list(zip(*texts.values(), strict=True))
-    rows, is_by_id = _for_samples(sheet, next(iter(texts)), records, ids, options)
+    rows, is_by_id = _for_samples(roles, next(iter(texts)), records, ids)
     return {name: [row and row[at] for row in rows] for at, name in enumerate(texts)}, is_by_id
 
 
 def _for_samples(
-    sheet: Sheet, column: str, values: list[Any], ids: Array | None, options: ColumnOptions
-) -> Attribute:
+    roles: ColumnRoles, column: str, values: list[Any], ids: Array | None
+) -> tuple[list[Any], bool]:
     if ids is None or not len(ids):
-        return Attribute(values, is_by_id=False)
-    roles = ColumnRoles(sheet, ClassificationOptions(id_column=options.id_column))
+        return values, False
+    sheet = roles.sheet
     id_texts = list(map(str, ids.tolist()))
     # The samples' own table is the usual one, and its ids need no reading as keys.
     if (likeliest := roles.likeliest_id_column()) and sheet.texts(likeliest) == id_texts:
-        return Attribute(values, is_by_id=True)
+        return values, True
     wanted = list(map(parse_label, id_texts))
     if (id_column := _best_id_column(roles, wanted)) is None:
-        return Attribute(values, is_by_id=False)
+        return values, False
     listed = _keys_in(sheet, id_column)
     if listed == wanted:
-        return Attribute(values, is_by_id=True)
+        return values, True
     value_of: dict[Key, Any] = {}
     for row, (key, value) in enumerate(zip(listed, values, strict=True)):
         if value_of.setdefault(key, value) != value:
@@ -156,7 +143,7 @@ def _for_samples(
             )
     known = KeyList(dict.fromkeys(wanted), Message("the result"))
     value_of = values_by_key(known, value_of, sheet.origin.name, "sample")
-    return Attribute([value_of.get(key) for key in wanted], is_by_id=True)
+    return [value_of.get(key) for key in wanted], True
 
 
 def _read_sides(

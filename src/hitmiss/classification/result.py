@@ -1,7 +1,7 @@
 """A classifier's result: views of its samples, or of counts alone."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Self
@@ -274,7 +274,7 @@ class ClassificationResult(ScoredResult):
         Returns:
             A full result, with the same classes.
         """
-        return self._on_rows(_chosen_rows(self._samples, samples))
+        return self._on_items(_chosen_rows(self._samples, samples))
 
     def group_by(self, groups: Any) -> dict[Any, Self]:
         """Evaluate the samples of each value of an attribute, such as the source.
@@ -286,8 +286,7 @@ class ClassificationResult(ScoredResult):
         Returns:
             Value to full result.
         """
-        values = _group_of_each(self._samples, groups)
-        return by_group(values, lambda rows: self._on_rows(np.array(rows)))
+        return by_group(self._group_of_each(groups), self._on_items)
 
     @classmethod
     def _from_totals(cls, totals: Totals, options: LabelOptions) -> Self:
@@ -318,9 +317,9 @@ class ClassificationResult(ScoredResult):
     def _macro_roc(self, points: int) -> MacroRocCurve:
         return MacroRocCurve._of(map(self.roc, self._curve_labels()), points)
 
-    def _on_rows(self, rows: Ints) -> Self:
+    def _on_items(self, rows: Any) -> Self:
         """Take some samples. The warnings stay with the whole, whose samples they count."""
-        return replace(self, _source=self._samples.take(rows), warnings=())
+        return replace(self, _source=self._samples.take(np.asarray(rows)), warnings=())
 
     def _at(self, score: Score | None) -> Self:
         """Take the threshold of one view, which unlike a whole report's may well keep nothing."""
@@ -444,27 +443,23 @@ class ClassificationResult(ScoredResult):
         return list((samples.keys if samples.pictures is None else samples.pictures).tolist())
 
     def _group_of_each(self, groups: Any) -> list[Any]:
-        if isinstance(groups, Mapping) and hasattr(self, "_image_names"):
-            groups = values_by_key(self._image_names, groups, "groups").get
         return _group_of_each(self._samples, groups)
 
     def _read_attributes(
-        self, table: Any, options: Any, skip: Collection[str]
+        self, table: Any, options: Any, only: str | None = None
     ) -> tuple[Attributes, list[InputWarning]]:
-        if hasattr(self, "_image_names"):
-            return super()._read_attributes(table, options, skip)
         from hitmiss.classification.pairing import by_position_warning, read_attributes
         from hitmiss.formats.tables import is_frame
 
-        samples = self._samples
-        columns, is_by_id = read_attributes(table, samples.ids, options, skip)
+        samples, skip = self._samples, self._truth_columns()
+        columns, is_by_id = read_attributes(table, samples.ids, options, skip, only)
         if is_by_id:
             return columns, []
         rows = _positions_in(
             None, len(next(iter(columns.values()))), samples, "attributes"
         ).tolist()
         # Arrays and lists have no ids, so their order is meant.
-        is_meant = is_frame(table) or (samples.ids is None and not self._truth_columns())
+        is_meant = is_frame(table) or (samples.ids is None and not skip)
         by_row = {name: [values[row] for row in rows] for name, values in columns.items()}
         return by_row, [] if is_meant else [by_position_warning(table)]
 

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any, cast
 
-from hitmiss.base.errors import InputError, InputWarning
+from hitmiss.base.errors import InputError
 from hitmiss.base.language import _, sentences
 from hitmiss.base.text import FALSE_ALARM, MISSED, UNDEFINED, format_rate, is_undefined
 from hitmiss.cli.flags import Questions, Resampling, Thresholds
@@ -40,8 +39,15 @@ def answer(
         row, column = (_class_or_background(name, result) for name in questions.cell)
         answers["examples"] = result.examples(truth=row, predicted=column)
     if questions.group_by is not None:
-        table = questions.attributes or _truth_as_attributes(truth, result, questions.group_by)
-        groups, warnings = _group(result, table, questions.group_by, options)
+        if questions.attributes is None and not result._holds_attributes(truth):
+            raise InputError(
+                "{path}: --group-by reads only a COCO file or a table. Give --attributes a table "
+                "with the columns file_name and {attribute}.",
+                path=truth,
+                attribute=questions.group_by,
+            )
+        table = questions.attributes or truth
+        groups, warnings = result._groups_by_attribute(questions.group_by, table, options)
         # The truth's own rows cannot be in another order.
         warnings = warnings * (table.resolve() != truth.resolve()) + group_warnings(groups)
         if warnings:
@@ -89,35 +95,6 @@ def with_advice(model: ModelView, thresholds: Thresholds) -> ModelView:
     return model._replace(advice=Advice(_("Threshold chosen"), sentences(texts), model.in_use))
 
 
-def _group(
-    result: Any, table: Path, attribute: str, options: CommonOptions
-) -> tuple[dict[Any, Result], list[InputWarning]]:
-    """Give a result for each value that `table` has in its column `attribute`."""
-    from hitmiss.inputs.attributes import in_ranges, read_image_attribute
-
-    def grouped(values: Any) -> dict[Any, Result]:
-        is_by_image = isinstance(values, Mapping)
-        if not (ranges := in_ranges(values.values() if is_by_image else values, attribute)):
-            return dict(result.group_by(values))
-        groups = result.group_by(
-            {image: ranges.get(value) for image, value in values.items()}
-            if is_by_image
-            else [ranges.get(value) for value in values]
-        )
-        return {name: groups[name] for name in (*ranges.values(), None) if name in groups}
-
-    if hasattr(result, "_image_names"):
-        return grouped(read_image_attribute(table, attribute, options.encoding)), []
-
-    from hitmiss.classification.pairing import by_position_warning, read_attribute
-
-    ids = result._samples.ids
-    values, is_by_id = read_attribute(table, attribute, ids, cast(Any, options))
-    # Arrays and lists have no ids, so their order is meant.
-    is_plain = ids is None and not result._truth_columns()
-    return grouped(values), [] if is_by_id or is_plain else [by_position_warning(table)]
-
-
 def _class_or_background(name: str, result: Result) -> str | None:
     if name in result.labels:
         return name
@@ -126,17 +103,6 @@ def _class_or_background(name: str, result: Result) -> str | None:
             "--cell: there is no class {name!r}. Write - for the background.", name=name
         )
     return None if name in ("-", "") else name
-
-
-def _truth_as_attributes(truth: Path, result: ItemizedResult, attribute: str) -> Path:
-    if not result._holds_attributes(truth):
-        raise InputError(
-            "{path}: --group-by reads only a COCO file or a table. Give --attributes a table with "
-            "the columns file_name and {attribute}.",
-            path=truth,
-            attribute=attribute,
-        )
-    return truth
 
 
 def _in_words(table: Table, words: Mapping[str, str]) -> Table:

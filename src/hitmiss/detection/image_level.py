@@ -1,6 +1,6 @@
 """A detector judged as a binary classifier of images: is there anything on it?"""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -47,7 +47,7 @@ from hitmiss.report.views import (
     TextTable,
     Tile,
 )
-from hitmiss.results.itemized import checked_selection, is_mask
+from hitmiss.results.itemized import NamedImages, checked_selection, is_mask
 from hitmiss.results.scored import CurveMakers, ScoredResult
 from hitmiss.results.views import TaskViews, as_terms, in_ascii, rates_there, suspects_section
 
@@ -250,7 +250,7 @@ class ImageLevelViews(ClassificationViews):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ImageLevelResult(ClassificationResult):
+class ImageLevelResult(NamedImages, ClassificationResult):
     """What a detector's `image_level()` returns: a binary classifier's result, sample by image.
 
     True (NG) is an image with an object, and False (OK) one without. An image with no prediction is
@@ -327,9 +327,12 @@ class ImageLevelResult(ClassificationResult):
         Returns:
             Value to full result.
         """
+        return super().group_by(groups)
+
+    def _group_of_each(self, groups: Any) -> list[Any]:
         if isinstance(groups, Mapping):
             groups = values_by_key(self._image_names, groups, "groups").get
-        return super().group_by(groups)
+        return super()._group_of_each(groups)
 
     @cached_property
     def _find_class(self) -> KeyIndex:
@@ -339,11 +342,8 @@ class ImageLevelResult(ClassificationResult):
     def _image_names(self) -> KeyList:
         return KeyList(self._match.scene.images, Message("the truth"), self._match.scene.file_names)
 
-    def _item_names(self) -> list[Iterable[Key]]:
-        return [self._match.scene.images, self._match.scene.file_names.values()]
-
-    def _on_rows(self, rows: Ints) -> Self:
-        return replace(super()._on_rows(rows), _match=self._slicer.on_images(rows))
+    def _on_items(self, rows: Any) -> Self:
+        return replace(super()._on_items(rows), _match=self._slicer.on_images(np.asarray(rows)))
 
     @cached_property
     def _slicer(self) -> Slicer:

@@ -345,7 +345,7 @@ class DetectionResult(ScoredResult, ImageResult):
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_analyses": _Analyses(self._match)}
 
-    def _on_images(self, positions: list[int]) -> Self:
+    def _on_items(self, positions: list[int]) -> Self:
         match = self._analyses.slicer.on_images(np.array(positions, np.int64))
         scene = replace(match.scene, warnings=tuple(slice_warnings(match.scene)))
         analyses = _Analyses(replace(match, scene=scene))

@@ -15,7 +15,6 @@ from hitmiss.base.language import Message
 from hitmiss.base.names import normalize_name
 from hitmiss.formats.io.decoding import read_text
 from hitmiss.formats.io.json_files import decode_document
-from hitmiss.formats.origin import PathLike
 from hitmiss.inputs.images import KeyList, values_by_key
 
 _RANGES = 5
@@ -23,6 +22,7 @@ _MAX_WHOLE_VALUES = 20
 """Up to this many whole numbers are taken for names, such as those of cameras."""
 _ID = re.compile(r"(?i:(?:\A|[\W_])(?:id|no|code))\.?\Z|[a-z]I[Dd]\Z|号\Z")
 _NUMBER = re.compile(r"[-+]?(?!0\d)(?:\d{1,18}[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?")
+_JSON = re.compile(r"(?i)\.json(?:\.gz)?\Z")
 _MISSING = ("nan", "na", "n/a", "null", "none", "-")
 _NO_ATTRIBUTES = ("id", "file_name", "width", "height")
 
@@ -34,44 +34,41 @@ class _Document(msgspec.Struct):
     images: list[dict[str, Any]]
 
 
-def read_image_attribute(path: PathLike, attribute: str, encoding: str = "utf-8") -> dict[Key, str]:
-    """Map image id or file name to value, from a table or the `images` of a COCO document.
+def read_image_attributes(
+    source: Any,
+    known: KeyList,
+    rename: Callable[[Key], Key],
+    encoding: str,
+    skip: Collection[str] = (),
+    only: str | None = None,
+) -> dict[str, list[str | None]]:
+    """Give each known image its attributes, from a table or the `images` of a COCO document.
 
-    Images without a value are left out.
+    `rename` spells names as the known ones are. A column in which one image has several values is
+    about its objects. It is left out, or refused if it is the `only` one wanted.
     """
-    images, columns, place = _read(path, attribute, encoding)
-    texts = columns[attribute]
-    values: dict[Key, str] = {}
-    for row, (image, value) in enumerate(
-        zip(images.decode().tolist(), map(normalize_name, texts), strict=True)
-    ):
-        if value and values.setdefault(image, value) != value:
+    is_json = isinstance(source, str | os.PathLike) and _JSON.search(str(source))
+    images, columns, place = (_from_coco if is_json else _from_table)(source, only, encoding)
+    keys, by_name = list(map(rename, images.decode().tolist())), {}
+    for name, texts in columns.items():
+        if only is None and (name in (*skip, *_NO_ATTRIBUTES) or not can_group(texts, name)):
+            continue
+        values = by_name[name] = dict[Key, str]()
+        for row, (key, text) in enumerate(zip(keys, map(normalize_name, texts), strict=True)):
+            if not text or values.setdefault(key, text) == text:
+                continue
+            if only is None:
+                del by_name[name]
+                break
             raise InputError(
                 "{place}: the image {image!r} has both {first!r} and {second!r} as its "
                 "{attribute!r}. Give each image one value.",
                 place=place(row),
-                image=image,
-                first=values[image],
-                second=value,
-                attribute=attribute,
+                image=key,
+                first=values[key],
+                second=text,
+                attribute=name,
             )
-    return values
-
-
-def read_image_attributes(
-    source: Any, known: KeyList, rename: Callable[[Key], Key], encoding: str, skip: Collection[str]
-) -> dict[str, list[str | None]]:
-    """Read every attribute, with a value for each known image. `rename` spells names as those do.
-
-    A column in which one image has several values is about its objects, and is left out.
-    """
-    images, columns, _place = _read(source, None, encoding)
-    keys, by_name = list(map(rename, images.decode().tolist())), {}
-    for name, texts in columns.items():
-        if name not in (*skip, *_NO_ATTRIBUTES) and can_group(texts, name):
-            pairs = {pair for pair in zip(keys, texts, strict=True) if pair[1]}
-            if len(values := dict(pairs)) == len(pairs):
-                by_name[name] = values
     records = {key: [values.get(key) for values in by_name.values()] for key in keys}
     name = str(source) if isinstance(source, str | os.PathLike) else "attributes"
     found, unknown = values_by_key(known, records, name), [None] * len(by_name)
@@ -124,16 +121,8 @@ def in_ranges(values: Collection[str | None], attribute: str) -> dict[str, str]:
     return {text: names[position] for text, position in zip(rising, ranges.tolist(), strict=True)}
 
 
-def _read(source: Any, attribute: str | None, encoding: str) -> _Columns:
-    """Read one attribute, or with None all."""
-    if isinstance(source, str | os.PathLike) and str(source).lower().endswith(
-        (".json", ".json.gz")
-    ):
-        return _from_coco(Path(source), attribute, encoding)
-    return _from_table(source, attribute, encoding)
-
-
-def _from_coco(path: Path, attribute: str | None, encoding: str) -> _Columns:
+def _from_coco(source: Any, attribute: str | None, encoding: str) -> _Columns:
+    path = Path(source)
     images = decode_document(read_text(path, encoding), _Document, path).images
     records = [_flattened(image) for image in images]
     fields = dict.fromkeys(field for record in records for field in record)

@@ -193,7 +193,7 @@ class PanopticResult(ImageResult):
     def _image_names(self) -> KeyList:
         return KeyList(dict.fromkeys(self._keys), Message("the truth"), self._file_names)
 
-    def _on_images(self, positions: list[int]) -> Self:
+    def _on_items(self, positions: list[int]) -> Self:
         """Take some images. The warnings about the input stay with the whole."""
         outcomes = self._outcomes.take(np.flatnonzero(np.isin(self._outcomes.image, positions)))
         return replace(

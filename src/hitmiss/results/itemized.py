@@ -2,7 +2,7 @@
 
 import zlib
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -49,14 +49,6 @@ class ItemizedResult(Result, Reportable):
     @abstractmethod
     def examples(self, *, truth: Key | None, predicted: Key | None) -> Table:
         """Exactly what one cell of the matrix counts."""
-
-    @abstractmethod
-    def slice(self, items: Any, /) -> Self:
-        """The full result for some of the images or samples."""
-
-    @abstractmethod
-    def group_by(self, groups: Any) -> dict[Any, Self]:
-        """A full result for each value of an attribute of the images or samples."""
 
     @shows_progress("Resampling")
     def intervals(self, *, resamples: int = 1000, seed: int = 0, level: float = 0.95) -> Table:
@@ -114,18 +106,15 @@ class ItemizedResult(Result, Reportable):
     def _group_of_each(self, groups: Any) -> list[Any]:
         """Each image's or sample's value, from what `group_by` takes."""
 
+    @abstractmethod
     def _read_attributes(
-        self, table: Any, options: Any, skip: Collection[str]
+        self, table: Any, options: Any, only: str | None = None
     ) -> tuple[Attributes, list[InputWarning]]:
-        """Read all attributes in a table but those to `skip`. This is for a table of images."""
-        from hitmiss.inputs.attributes import read_image_attributes
+        """Read the `only` attribute from a table, or else all but the truth's own columns."""
 
-        names = self._image_names  # type: ignore[attr-defined]
-        return read_image_attributes(table, names, self._canonical_name, options.encoding, skip), []
-
-    def _canonical_name(self, name: Any) -> Any:
-        """A name that the user gave, as the task would write it."""
-        return name
+    @abstractmethod
+    def _on_items(self, positions: list[int], /) -> Self:
+        """The result of the images or samples at these positions, which rise."""
 
     @property
     def _truth_file(self) -> Path | None:
@@ -210,10 +199,8 @@ class ItemizedResult(Result, Reportable):
         return _checksum(self._truth_items()[0])
 
     def _holds_attributes(self, truth: Path) -> bool:
-        """Whether the truth is a COCO file or a table."""
-        is_json = truth.name.lower().endswith((".json", ".json.gz"))
-        is_coco = is_json and hasattr(self, "_image_names") and self.task != "segmentation"
-        return (is_coco or bool(self._truth_columns())) and not truth.is_dir()
+        """Whether the truth is a file that can hold attributes too, such as a table."""
+        return bool(self._truth_columns()) and not truth.is_dir()
 
     def _truth_columns(self) -> list[str]:
         """The columns that were read, where the truth is a table."""
@@ -223,26 +210,32 @@ class ItemizedResult(Result, Reportable):
         names = fields.values() if isinstance(fields, Mapping) else fields
         return [name for one in names for name in ([one] if isinstance(one, str) else one)]
 
+    def _groups_by_attribute(
+        self, name: str, table: Path, options: Options
+    ) -> tuple[dict[Any, Self], list[InputWarning]]:
+        """Give a result for each value of an attribute, or for each range of a measurement."""
+        from hitmiss.inputs.attributes import in_ranges
+
+        attributes, warnings = self._read_attributes(table, options, name)
+        (values,) = attributes.values()
+        if not (ranges := in_ranges(values, name)):
+            return by_group((value or None for value in values), self._on_items), warnings
+        groups = by_group(map(ranges.get, values), self._on_items)
+        return {key: groups[key] for key in (*ranges.values(), None) if key in groups}, warnings
+
     def _search_weak_spots(
-        self,
-        attributes: Any = None,
-        truth: Path | None = None,
-        options: Options | None = None,
+        self, attributes: Any = None, truth: Path | None = None, options: Options | None = None
     ) -> WeakSpots:
         outcomes, options = self._weak_spot_outcomes(), options or self._views.options()
-        known, warnings, read = Attributes(), list[InputWarning](), self._truth_columns()
-        if (
-            (truth := truth or self._truth_file)
-            and truth.is_file()
-            and self._holds_attributes(truth)
-        ):
+        known, warnings, truth = Attributes(), list[InputWarning](), truth or self._truth_file
+        if truth and truth.is_file() and self._holds_attributes(truth):
             # Nobody asked for the truth's own, so a file that has none must not cost the search.
             with suppress(InputError):
-                known = self._read_attributes(truth, options, read)[0]
+                known = self._read_attributes(truth, options)[0]
         if isinstance(attributes, Mapping):
             known |= {str(name): self._group_of_each(one) for name, one in attributes.items()}
         elif attributes is not None:
-            given, warnings = self._read_attributes(attributes, options, read)
+            given, warnings = self._read_attributes(attributes, options)
             known |= given
         labels = [self._views.class_words.get(str(label), label) for label in self.labels]
         return WeakSpots(outcomes, labels, self._item_paths(), self._images(), known, warnings)
@@ -264,8 +257,36 @@ class ItemizedResult(Result, Reportable):
         )
 
 
+class NamedImages(ItemizedResult):
+    """A result whose items are images, which tables name by id or by file."""
+
+    @property
+    @abstractmethod
+    def _image_names(self) -> KeyList:
+        """The images, with their file names if those differ."""
+
+    def _canonical_name(self, name: Any) -> Any:
+        """A name that the user gave, as the task would write it."""
+        return name
+
+    def _item_names(self) -> list[Iterable[Key]]:
+        return [self._image_names.keys, self._image_names.file_names.values()]
+
+    def _holds_attributes(self, truth: Path) -> bool:
+        is_coco = truth.name.lower().endswith((".json", ".json.gz")) and not truth.is_dir()
+        return is_coco or super()._holds_attributes(truth)
+
+    def _read_attributes(
+        self, table: Any, options: Any, only: str | None = None
+    ) -> tuple[Attributes, list[InputWarning]]:
+        from hitmiss.inputs.attributes import read_image_attributes
+
+        names, rename, skip = self._image_names, self._canonical_name, self._truth_columns()
+        return read_image_attributes(table, names, rename, options.encoding, skip, only), []
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ImageResult(ItemizedResult):
+class ImageResult(NamedImages):
     """Slices and groups, for a task that can evaluate some of its images."""
 
     @property
@@ -289,7 +310,7 @@ class ImageResult(ItemizedResult):
             )
         names = KeyList(dict.fromkeys(map(self._canonical_name, wanted.values)), "slice")
         found = set(find_keys(self._image_names, names))
-        return self._on_images([index for index, key in enumerate(self.images) if key in found])
+        return self._on_items([index for index, key in enumerate(self.images) if key in found])
 
     def group_by(
         self, groups: Mapping[Any, Hashable] | Callable[[Key], Hashable]
@@ -303,7 +324,7 @@ class ImageResult(ItemizedResult):
         Returns:
             Value to full result.
         """
-        return by_group(self._group_of_each(groups), self._on_images)
+        return by_group(self._group_of_each(groups), self._on_items)
 
     def _group_of_each(self, groups: Any) -> list[Any]:
         images = self.images
@@ -322,18 +343,6 @@ class ImageResult(ItemizedResult):
 
     def _item_paths(self) -> list[Any]:
         return list(self._image_names.names().values())
-
-    @property
-    @abstractmethod
-    def _image_names(self) -> KeyList:
-        """The images, with their file names if those differ."""
-
-    @abstractmethod
-    def _on_images(self, positions: list[int]) -> Self:
-        """The result of the images at these positions, which rise."""
-
-    def _item_names(self) -> list[Iterable[Key]]:
-        return [self.images, self._image_names.file_names.values()]
 
 
 def checked_selection(wanted: Any, noun: str, available: int) -> Categorical:

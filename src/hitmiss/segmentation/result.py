@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -211,11 +212,14 @@ class SegmentationResult(ImageResult):
         bare: dict[Key, str] = {key: image_name(key) for key in self.images if isinstance(key, str)}
         return KeyList(dict.fromkeys(self.images), Message("the truth"), bare)
 
+    def _holds_attributes(self, truth: Path) -> bool:
+        return False
+
     def _canonical_name(self, name: Any) -> Any:
         is_own = not isinstance(name, str) or name in self._image_names.keys
         return name if is_own else image_name(name)
 
-    def _on_images(self, positions: list[int]) -> Self:
+    def _on_items(self, positions: list[int]) -> Self:
         """Take some images. The warnings about the input stay with the whole."""
         cells, cases = self._cells.on_images(positions), self._cases
         cases = cases and cases.on_images(positions)
