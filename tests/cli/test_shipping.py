@@ -115,7 +115,17 @@ def test_class_rows_have_the_models_numbers():
     assert ids([3, 7], [3, 7], names={3: "cat", 7: "dog"}) == [3, 7]
     assert ids(["dog", "cat"], y_score=scores, labels=["dog", "cat"]) == [0, 1]
     assert ids(["cat", "dog"], ["cat", "dog"]) == [None, None]
-    assert ids([0, 1, 2], [0, 1, 2], class_map={2: 1}) == [None, None]
+    assert ids([0, 1, 2], [0, 1, 2], class_map={2: 1}) == [0, None]
+    three, pets = [[0.8, 0.1, 0.1], [0.1, 0.8, 0.1], [0.1, 0.1, 0.8]], ["cat", "dog", "fox"]
+    assert ids([0, 1, 2], [0, 1, 2], names=pets, class_map={"cat": "dog"}) == [None, 2]
+    assert ids([0, 1, 2], [0, 1, 2], names=pets, class_map={"dog": "hound"}) == [0, 1, 2]
+    assert ids(pets, y_score=three, class_map={"cat": None}) == [1, 2]
+    assert ids(pets, pets, class_map={"cat": "dog"}) == [None, None]
+    assert ids([1, 2, 3], [0, 1, 2], pred_class_map={0: 1, 1: 2, 2: 3}) == [0, 1, 2]
+    numbered = {0: "fox", 1: "cat", 2: "dog"}
+    assert ids(["fox", "cat", "dog"], [0, 1, 2], pred_class_map=numbered) == [1, 2, 0]
+    both = {"pred_class_map": numbered, "class_map": {"cat": "dog"}}
+    assert ids(["fox", "cat", "dog"], [0, 1, 2], **both) == [None, 0]
     named = hm.evaluate_classification([0, 1], y_score=scores, names=["cat", "dog"])
     assert named.at(hm.read_thresholds(write("ids.csv", "0,0.3\n1,0.6\n"))).score == {
         "cat": 0.3,

@@ -242,6 +242,27 @@ def test_regions_list_classes_by_name_or_by_value(tmp_path):
     assert "both" in hm.compare(result, result, resamples=20).class_differences["class"]
 
 
+def test_a_comparison_gives_each_region_a_verdict():
+    truth = np.zeros((30, 4, 6, 6), int)
+    truth[:, :, :2], truth[:, :, 2:4] = 1, 2
+    options = {"spacing": SPACING, "regions": {"whole": [1, 2], "core": [2]}}
+    old, new = (evaluate(truth, said, **options) for said in (truth, truth.clip(max=1)))
+    verdicts = hm.compare(old, new, resamples=20).to_dict()["class_verdicts"]
+    is_worse = {row["class"]: row["verdict"] == "worse" for row in verdicts}
+    assert is_worse == {"whole": False, "core": True}
+
+
+@pytest.mark.parametrize(("spacing", "unit"), [(SPACING, "Voxels"), (None, "Pixels")])
+def test_the_heading_names_255_only_where_it_is_left_out(spacing, unit):
+    clean = np.where(TRUTH[0] == 255, 0, TRUTH[0])
+    marked = clean.copy()
+    marked[0, 0] = 255
+    assert f"{unit} whose true value is 255" in str(evaluate(marked, clean, spacing=spacing))
+    result = evaluate(clean, clean, spacing=spacing)
+    assert "true value" not in str(result)
+    assert result.to_dict()["settings"]["ignore_label"] == 255
+
+
 @pytest.mark.parametrize(
     ("options", "facts"),
     [

@@ -66,7 +66,7 @@ class ClassificationAccumulator(Accumulator):
     """
 
     _task = "classification"
-    _state_version = 3
+    _state_version = 2
 
     _options: LabelOptions
 
@@ -152,7 +152,7 @@ class ClassificationAccumulator(Accumulator):
         counts = state["counts"] and _COUNTERS[state["counts"][0]](**state["counts"][1])
         kept = list(map(_from_state, state["batches"]))
         self._add(state["form"], state["rows"], counts, kept)
-        if state["version"] < 3 and self._rows:
+        if state["version"] == 1 and self._rows:
             self._state_earlier_defaults()
 
     def _state_earlier_defaults(self) -> None:

@@ -1,7 +1,9 @@
 """Renaming, merging and dropping a classifier's classes, on one side or on both."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -84,6 +86,17 @@ class _IdRenamer:
     def new_classes(self, keys: Iterable[Key]) -> list[Key]:
         return list(dict.fromkeys(new for new in map(self, keys) if new is not None))
 
+    def new_numbers(self, keys: Iterable[Key], by_column: bool) -> dict[str, int]:
+        """Let the model's numbers follow its classes to their new names. Merged ones have none."""
+        new_of = {self.old_name(key): self(key) for key in keys}
+        numbers = self._declared.model_numbers(list(new_of), by_column)
+        uses = Counter(new_of.values())
+        return {
+            str(self.old_name(new)): numbers[str(old)]
+            for old, new in new_of.items()
+            if new is not None and uses[new] == 1 and str(old) in numbers
+        }
+
 
 def _map_truth(columns: SampleColumns, declared: DeclaredClasses, class_map: _ClassMap) -> Changed:
     """Put the truth under the model's classes, which are the declared ones."""
@@ -125,19 +138,25 @@ def _map_predictions(
     if old_columns or not answers or not (in_training or set(answers) <= class_map.keys()):
         rename.require_known_keys()
     rename.keep(answers)
+    own = [*(key for keys in old_columns.values() for key in keys), *answers]
+    # A class that the model never gave keeps its number, unless the map leads another one to it.
+    given = set(rename.new_classes(own))
+    others = (key for key in (*(declared.classes or ()), *true) if rename(key) not in given)
+    numbers = rename.new_numbers([*own, *others], _has_unnamed_scores(columns))
+    declared = replace(declared, mapped_numbers=numbers)
     columns = _renamed(columns, rename, ["predicted"], old_columns)
     if not declared.classes:
         return columns, declared
-    own = (key for keys in (answers, *old_columns.values()) for key in keys)
-    in_use = dict.fromkeys([*rename.new_classes([*declared.classes, *own]), *true])
+    in_use = dict.fromkeys([*rename.new_classes([*declared.classes, *answers, *own]), *true])
     classes = dict.fromkeys([*filter(in_use.__contains__, declared.classes), *in_use])
     return columns, declared.with_options(labels=list(classes))
 
 
 def _map_both_sides(columns: SampleColumns, declared: DeclaredClasses) -> Changed:
-    """Put both sides under the new names. The classes then have no ids any more."""
+    """Put both sides under the new names. The classes then go by those names alone."""
     old_columns = _classes_of_each_column(columns, declared, "class_map")
-    rename = _IdRenamer("class_map", declared, *_single_values(columns), *old_columns.values())
+    labels = _single_values(columns)
+    rename = _IdRenamer("class_map", declared, *labels, *old_columns.values())
     rename.require_known_keys()
     truth, positive = columns.truth, declared.options.positive
     if isinstance(truth, Categorical):
@@ -146,9 +165,17 @@ def _map_both_sides(columns: SampleColumns, declared: DeclaredClasses) -> Change
             columns = columns.without_truths(dropped)
         # Answering with a dropped class is still an error, and needs a column in the matrix.
         rename.keep(columns.predicted.values if isinstance(columns.predicted, Categorical) else ())
+    old = old_columns.get("scores") or chain(declared.classes or (), *labels, *old_columns.values())
+    declared = replace(
+        declared, mapped_numbers=rename.new_numbers(old, _has_unnamed_scores(columns))
+    )
     columns = _renamed(columns, rename, ["truth", "predicted"], old_columns)
     classes = rename.new_classes(declared.classes or ()) or None
     return columns, declared.with_options(labels=classes, names=None, positive=positive)
+
+
+def _has_unnamed_scores(columns: SampleColumns) -> bool:
+    return "scores" in columns.widths() and "scores" not in columns.headers
 
 
 def _single_values(columns: SampleColumns) -> list[tuple[Key, ...]]:

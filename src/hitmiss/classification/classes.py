@@ -34,6 +34,8 @@ class DeclaredClasses:
     """What checked options say about the classes. A class is known by its id, if it has one."""
 
     options: LabelOptions
+    mapped_numbers: Mapping[str, int] | None = None
+    """What `model_numbers` gives, once a class map has changed the predictions."""
 
     @cached_property
     def names(self) -> Mapping[Key, str]:
@@ -48,7 +50,7 @@ class DeclaredClasses:
 
     def with_options(self, **changes: Any) -> Self:
         """Declare other classes, as folders, one-hot columns and a class map do."""
-        return type(self)(replace(self.options, **changes))
+        return replace(self, options=replace(self.options, **changes))
 
     def ids_of(self, keys: Sequence[Key]) -> list[Key]:
         """Give the id of each class, which may be given by its id or by its name."""
@@ -63,8 +65,8 @@ class DeclaredClasses:
 
         `by_column` says that unnamed columns of scores stand in the order of `labels`.
         """
-        if self.options.class_map or self.options.pred_class_map:
-            return {}
+        if self.mapped_numbers is not None:
+            return dict(self.mapped_numbers)
         ids = [self._id_of_name.get(label, label) for label in labels]
         if by_column and all(isinstance(key, str) for key in ids):
             ids = list(range(len(labels)))

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Floats, Ints
+from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.categorical import Key, keys_at
 from hitmiss.metrics.confusion import sum_by
 from hitmiss.metrics.rates import Counts, average, f_score, iou, ratio
@@ -64,6 +64,10 @@ class Cases:
         }
         return cls(names, image, structure, figures)
 
+    @property
+    def has_truth(self) -> Flags:
+        return self.figures["truth_volume"] > 0
+
     def on_images(self, positions: list[int]) -> Self:
         """Take the rows of some cases, whose `positions` rise."""
         rows = np.isin(self.image, positions)
@@ -107,7 +111,7 @@ class Cases:
             "class": self.names,
             "cases": self._sum(None),
             "missed": self._sum((self.figures["predicted_volume"] == 0).astype(int)),
-            "invented": self._sum((self.figures["truth_volume"] == 0).astype(int)),
+            "invented": self._sum((~self.has_truth).astype(int)),
         }
         for key in ("dice", "iou", *SURFACE_FIGURES):
             spreads = np.reshape([_spread(values) for values in self.by_structure(key)], (-1, 3))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -118,7 +118,7 @@ class PixelOptions(CommonOptions):
         "white up is the foreground. By default 0.5, where the maps show that.",
         flag=(float, "T"),
         check=_checked_mask_threshold,
-        heading=N_("A predicted pixel is the foreground from {value:g} up."),
+        heading=N_("A prediction of {value:g} or more is the foreground."),
     )
     reduce_zero_label: bool = declare(
         False,
@@ -202,6 +202,14 @@ class PixelOptions(CommonOptions):
             )
         regions, named = options.regions or named.regions, ClassNames(named.names, named.colours)
         return replace(options, names=named, ignore_label=ignored, regions=regions)
+
+    @classmethod
+    def heading(cls, settings: Mapping[str, Any]) -> Iterator[str]:
+        if settings.get("volumes") and (ignored := settings.get("ignore_label")) is not None:
+            values = first_few(np.ravel(ignored).tolist())
+            yield _("Voxels whose true value is {value} are left out.", value=values)
+            settings = {**settings, "ignore_label": None}
+        yield from super().heading(settings)
 
     @property
     def voxel_size(self) -> tuple[float, ...] | None:

@@ -273,11 +273,12 @@ class SegmentationResult(ImageResult):
         keys, labels = (cases.means(), cases.names) if cases else (_CLASS_METRICS, self.labels)
         metrics: list[Metric] = [(name, None) for name in (*self.summary, "accuracy")]
         metrics += [(name, label) for name in keys for label in labels]
-        images = np.bincount(cells.regions.label[self._true_regions], minlength=len(cells.labels))
-        with_class = dict(zip(cells.labels, images.tolist(), strict=True))
-        judging = ClassVerdictRule("iou", with_class, ("precision", "recall"))
-        if cases:
-            judging = ClassVerdictRule("case_dice", with_class, ("case_hd95",))
+        main, beside = ("case_dice", ["case_hd95"]) if cases else ("iou", ["precision", "recall"])
+        held = (
+            cases.structure[cases.has_truth] if cases else cells.regions.label[self._true_regions]
+        )
+        images = np.bincount(held, minlength=len(labels)).tolist()
+        judging = ClassVerdictRule(main, dict(zip(labels, images, strict=True)), beside)
         return Resampler(len(cells.images), metrics, measure, judging)
 
     @cached_property

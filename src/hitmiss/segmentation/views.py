@@ -6,7 +6,9 @@ from typing import Any
 
 from hitmiss.base.language import N_, Message, _, ngettext, phrases, sentences
 from hitmiss.base.text import format_count, format_rate
+from hitmiss.formats.segmentation.arrays import WHITE
 from hitmiss.report.views import Bars, Block, Figures, MatrixView, Section, Term, TextTable, Tile
+from hitmiss.results.document import Document
 from hitmiss.results.views import TaskViews, as_terms, rates_there
 from hitmiss.segmentation.cases import MAIN_FIGURES, Cases
 from hitmiss.segmentation.options import SegmentationOptions
@@ -94,6 +96,12 @@ class SegmentationViews(TaskViews):
     options = SegmentationOptions
     missed_sentence = N_("“{name}” gets no class in {amount} of {total} pixels.")
     confused_sentence = N_("“{name}” is taken for “{other}” in {amount} of {total} pixels.")
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        if self.settings["ignore_label"] == WHITE and not document["inputs"]["ignored_pixels"]:
+            # The default is worth a line of the heading only where it leaves something out.
+            self.settings = {**self.settings, "ignore_label": None}
 
     @property
     def _of_volumes(self) -> bool:
