@@ -201,7 +201,7 @@ class ClassificationAccumulator(Accumulator):
             # In order of id, so that the order of arrival leaves no trace.
             columns = columns.take(np.array([rows[key] for key in sort_keys(rows)]))
             columns = replace(columns, warnings=self._store.warnings(of_samples=True))
-        result, _options = evaluate_columns(columns, self._options, in_training=True)
+        result = evaluate_columns(columns, self._options, in_training=True)
         # Ids that count from 0 are the rows of the data set, so positions still fit.
         if columns.ids is None or columns.ids.tolist() == list(range(len(columns.ids))):
             return result

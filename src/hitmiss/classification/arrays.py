@@ -18,8 +18,8 @@ from hitmiss.classification.classes import (
 )
 from hitmiss.classification.outputs import (
     ModelOutputs,
-    as_class_numbers,
     is_row,
+    origin_in_memory,
     per_token,
     split_keys,
     token_counts,
@@ -34,7 +34,6 @@ from hitmiss.formats.classification.columns import (
     require_finite,
     to_flags,
 )
-from hitmiss.formats.origin import Origin
 
 
 class SideKeywords(NamedTuple):
@@ -97,7 +96,7 @@ def read_predictions(
     if outputs is None:
         rows = _as_rows(values, name)
         outputs = ModelOutputs(rows, _header(rows)) if are_scores else ModelOutputs(labels=rows)
-    outputs = _with_class_numbers(outputs, truth.classes)
+    outputs = outputs.with_class_numbers(truth.classes)
     _require_known_header(outputs, truth.classes, declared)
     labels = None if outputs.labels is None else _labels(outputs.labels, name, "y_score")
     scores, confidence = (
@@ -106,7 +105,7 @@ def read_predictions(
     )
     size = len(outputs.labels if outputs.scores is None else outputs.scores)
     return SampleFile(
-        origin=Origin(name, "objects", "index", numbers=range(size)),
+        origin=origin_in_memory(name, size),
         rows=size,
         labels=labels,
         scores=scores,
@@ -150,15 +149,13 @@ def _as_plain_rows(
             values, outputs = unpack_outputs(values, name, len(declared.classes or ()))
         parts = {name: values}
         if outputs is not None:
-            found = _with_class_numbers(outputs, plain[keywords.truth][:1])
+            found = outputs.with_class_numbers(plain[keywords.truth][:1])
             parts = (
                 {keywords.scores: found.scores}
                 if found.labels is None
                 else {keywords.predicted: found.labels, "confidence": found.confidence}
             )
-            if clash := [
-                other for other in parts if other != name and given.get(other) is not None
-            ]:
+            if clash := [part for part in parts if part != name and given.get(part) is not None]:
                 raise InputError(
                     "{name} holds a model's whole outputs, so leave out {other}.",
                     name=name,
@@ -185,13 +182,6 @@ def _rows_of_truth(truth_ids: Array | None, ids: Array, truth_name: str, name: s
     from hitmiss.classification.pairing import pair_keys
 
     return pair_keys((truth_name, truth_ids), (name, ids))
-
-
-def _with_class_numbers(outputs: ModelOutputs, true_labels: Any) -> ModelOutputs:
-    """Read a pipeline's labels as numbers, unless the truth has names."""
-    if outputs.confidence is None or any(isinstance(label, str) for label in true_labels):
-        return outputs
-    return outputs._replace(labels=as_class_numbers(outputs.labels or []))
 
 
 def _require_known_header(

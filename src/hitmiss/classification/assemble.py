@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats
-from hitmiss.base.categorical import Categorical, Key, sort_keys
-from hitmiss.base.errors import InputError, InputWarning, format_some
+from hitmiss.base.categorical import Categorical, Key
+from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.base.names import canonical_spellings
 from hitmiss.classification import checks
 from hitmiss.classification.classes import (
     SIDE_NAMES,
     DeclaredClasses,
+    class_positions,
     classes_by_name,
     classes_by_position,
     classes_of_flags,
@@ -111,8 +112,8 @@ def _single_label(
         classes = declared.complete_pair(classes)
     samples = SingleLabel(
         labels=tuple(declared.display_names(classes)),
-        truth=_positions(truth, classes),
-        predicted=None if predicted is None else _positions(predicted, classes),
+        truth=_positions(truth, classes, "truth"),
+        predicted=None if predicted is None else _positions(predicted, classes, "predicted"),
         scores=scores,
         confidence=columns.confidence,
         positive=declared.find_positive(classes),
@@ -121,11 +122,7 @@ def _single_label(
     checks.require_positive(samples)
     warnings = list(checks.class_spelling_warnings(truth.values))
     if not declared.classes:
-        warnings += checks.label_warnings(truth, predicted, repeats)
-        if predicted is None:
-            # With a column of its own, -1 is a class.
-            scored = [-1] if scores is not None and scores.ndim == 2 else []
-            warnings += checks.ignore_label_warnings(truth.values, scored)
+        warnings += checks.label_warnings(truth, predicted, repeats, "scores" in columns.widths())
     return Assembled(samples, warnings, by_position)
 
 
@@ -149,7 +146,7 @@ def _arrange_scores(
         require_column_per_class("scores", width, declared.display_names(classes))
     named = classes_by_name(header, classes or seen, declared.names)
     if named and classes:
-        return classes, _reorder(scores, named, classes), False
+        return classes, _reorder(scores, named, classes, "scores"), False
     if known := named or classes:
         return known, scores, False
     return classes_by_position(seen, width), scores, True
@@ -160,54 +157,41 @@ def _multi_label(columns: SampleColumns, truth: Flags, declared: DeclaredClasses
         raise InputError("With several labels per sample, no class is the positive one. Omit it.")
     own = classes_of_flags(columns.headers.get("truth", ()), truth.shape[1], declared)
     classes = declared.classes or own
-    if unknown := sort_keys(set(own) - set(classes)):
-        raise InputError(
-            "The true labels have the column {label!r}, which is not among the classes listed "
-            "({classes}). List every class.",
-            label=unknown[0],
-            classes=format_some(classes),
-        )
     # Named columns of labels may leave a declared class out, but scores may not.
     if columns.scores is not None:
         require_column_per_class("truth", len(own), classes)
-
-    def arranged(side: str) -> Any:
-        if (values := getattr(columns, side)) is None:
-            return None
-        named = classes_by_name(columns.headers.get(side), own, declared.names)
-        return _reorder(values, named or own, classes)
-
+    named = {
+        side: classes_by_name(columns.headers.get(side), own, declared.names)
+        for side in ("predicted", "scores")
+    }
+    arranged: dict[str, Any] = {
+        side: _reorder(getattr(columns, side), named.get(side) or own, classes, side)
+        for side in columns.widths()
+    }
     samples = MultiLabel(
-        labels=tuple(declared.display_names(classes)),
-        truth=_reorder(truth, own, classes),
-        predicted=arranged("predicted"),
-        scores=arranged("scores"),
-        positive=None,
-        **_common_fields(columns),
+        labels=tuple(declared.display_names(classes)), **arranged, **_common_fields(columns)
     )
     warnings, options = list(checks.class_spelling_warnings(samples.labels)), declared.options
     if not options.multi_label and options.label_separator is None:
-        warnings += checks.one_hot_warnings(truth)
-        if "truth" not in columns.headers and not declared.classes:
-            warnings += checks.mask_warnings(truth)
-    named = classes_by_name(columns.headers.get("scores"), own, declared.names)
-    return Assembled(samples, warnings, columns.scores is not None and not named)
+        has_names = "truth" in columns.headers or bool(declared.classes)
+        warnings += checks.multi_label_warnings(truth, has_names)
+    return Assembled(samples, warnings, columns.scores is not None and not named["scores"])
 
 
-def _reorder(values: Array, own: Sequence[Key], classes: Sequence[Key]) -> Array:
+def _reorder(values: Array, own: Sequence[Key], classes: Sequence[Key], side: str) -> Array:
     """Put columns that stand for the classes `own` in the order of `classes`."""
     if list(own) == list(classes):
         return values
     arranged = np.zeros((len(values), len(classes)), values.dtype)
-    arranged[:, Categorical(np.arange(len(own)), tuple(own)).positions_in(classes)] = values
+    arranged[:, class_positions(own, classes, SIDE_NAMES[side])] = values
     return arranged
 
 
-def _positions(column: Categorical, classes: Sequence[Key]) -> Array:
+def _positions(column: Categorical, classes: Sequence[Key], side: str) -> Array:
     """Give each row's position among the classes, in a narrow type."""
     if column.values == tuple(classes):
         return column.codes
-    positions = Categorical(np.arange(len(column.values)), column.values).positions_in(classes)
+    positions = class_positions(column.values, classes, SIDE_NAMES[side])
     return positions.astype(code_dtype(len(classes)))[column.codes]
 
 

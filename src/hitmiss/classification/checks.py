@@ -55,14 +55,17 @@ def require_positive(samples: SingleLabel) -> None:
 
 
 def label_warnings(
-    truth: Categorical, predicted: Categorical | None, repeats: Array | None
+    truth: Categorical, predicted: Categorical | None, repeats: Array | None, has_columns: bool
 ) -> Iterator[InputWarning]:
     """Check the labels of a single-label task, whose classes the user has not listed.
 
-    `repeats` says for how many samples each row stands, if not for one.
+    `repeats` says for how many samples each row stands, if not for one. `has_columns` says that
+    each class has a column of scores.
     """
     yield from _list_warnings({*truth.values, *(predicted.values if predicted else ())})
     if predicted is None:
+        # With a column of its own, -1 is a class.
+        yield from ignore_label_warnings(truth.values, [-1] if has_columns else [])
         return
     samples = len(truth) if repeats is None else repeats.sum()
     # Beside 0 and 1, -1 may be a class that a weak model never answers.
@@ -77,6 +80,7 @@ def label_warnings(
 
 
 def _knows_zero_from_one(truth: Categorical, predicted: Categorical, repeats: Array | None) -> bool:
+    """Whether the model is good, and beyond chance, on the samples labelled 0 or 1."""
     true, answers = (side.positions_in([0, 1]) + 1 for side in (truth, predicted))
     counted = (true > 0) * (1 if repeats is None else repeats)
     is_good = bool(counted.any()) and np.average(true == answers, weights=counted) > 0.7
@@ -87,13 +91,12 @@ def ignore_label_warnings(
     true: Sequence[Key], predicted: Sequence[Key] = ()
 ) -> Iterator[InputWarning]:
     """Look for -1 or 255, which training code gives the samples that have no label."""
-    numbers = {key for key in true if isinstance(key, int)}
-    classes = numbers - {-1, 255}
-    found = numbers - classes - set(predicted)
+    classes = {key for key in true if isinstance(key, int)} - {-1, 255}
     # -1 beside 1 is a class, and so is 255 beside 0 alone or among hundreds.
     if len(classes) < 2 or min(classes) < 0:
         return
-    if found := found - ({255} if max(classes) > 200 else set()):
+    marks = {-1} if max(classes) > 200 else {-1, 255}
+    if found := marks.intersection(true).difference(predicted):
         yield InputWarning(
             "ignore-label",
             "The true label {label} counts as a class. If it marks samples that have no label, add "
@@ -102,21 +105,18 @@ def ignore_label_warnings(
         )
 
 
-def one_hot_warnings(truth: Flags) -> Iterator[InputWarning]:
+def multi_label_warnings(truth: Flags, has_names: bool) -> Iterator[InputWarning]:
+    """Look for columns that are one-hot or, unless they have names, the pixels of a mask."""
     if len(truth) >= MIN_SAMPLES and (truth.sum(axis=1) == 1).all():
         yield InputWarning(
             "one-hot",
             "Every sample has exactly one true label, yet a column per class is judged as "
             "multi-label. For one matrix of all classes, add --single-label=True.",
         )
-
-
-def mask_warnings(truth: Flags) -> Iterator[InputWarning]:
-    """Look for a mask, in which neighbours are mostly equal both across and down."""
-    share = truth.mean()
-    by_chance = 2 * share * (1 - share)
-    if min(truth.shape) < _MIN_MASK_SIDE or not by_chance:
+    by_chance = 2 * truth.mean() * (1 - truth.mean())
+    if has_names or min(truth.shape) < _MIN_MASK_SIDE or not by_chance:
         return
+    # In a mask, neighbours are mostly equal both across and down.
     if all(np.diff(truth, axis=axis).mean() <= by_chance / 3 for axis in (1, 0)):
         yield InputWarning(
             "masks-as-labels",

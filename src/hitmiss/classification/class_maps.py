@@ -71,10 +71,10 @@ class _IdRenamer:
         name = self.old_name(key)
         new = self._rename(name)
         new = name if new is None and name in self._kept else new
+        if new is None or self._keyword == "class_map":
+            return new
         # After one side's map, the other side still has its ids.
-        return (
-            new if new is None or self._keyword == "class_map" else self._declared.ids_of([new])[0]
-        )
+        return self._declared.ids_of([new])[0]
 
     def old_name(self, key: Key) -> Key:
         return self._declared.display_names([key])[0]
@@ -111,11 +111,9 @@ def _map_truth(columns: SampleColumns, declared: DeclaredClasses, class_map: _Cl
             columns, dropped = columns.without_truths(dropped), []
         rename.keep(dropped)
         columns = _renamed(columns, rename, ["truth"], {})
-        return (
-            without_classes(columns, declared, rename.new_classes(dropped))
-            if dropped
-            else (columns, declared)
-        )
+        if not dropped:
+            return columns, declared
+        return without_classes(columns, declared, rename.new_classes(dropped))
     old = classes_of_flags(columns.headers.get("truth", ()), truth.shape[1], declared)
     rename = _IdRenamer("truth_class_map", declared, old)
     rename.require_known_keys()
@@ -142,7 +140,7 @@ def _map_predictions(
     # A class that the model never gave keeps its number, unless the map leads another one to it.
     given = set(rename.new_classes(own))
     others = (key for key in (*(declared.classes or ()), *true) if rename(key) not in given)
-    numbers = rename.new_numbers([*own, *others], _has_unnamed_scores(columns))
+    numbers = rename.new_numbers([*own, *others], has_unnamed_scores(columns))
     declared = replace(declared, mapped_numbers=numbers)
     columns = _renamed(columns, rename, ["predicted"], old_columns)
     if not declared.classes:
@@ -167,14 +165,14 @@ def _map_both_sides(columns: SampleColumns, declared: DeclaredClasses) -> Change
         rename.keep(columns.predicted.values if isinstance(columns.predicted, Categorical) else ())
     old = old_columns.get("scores") or chain(declared.classes or (), *labels, *old_columns.values())
     declared = replace(
-        declared, mapped_numbers=rename.new_numbers(old, _has_unnamed_scores(columns))
+        declared, mapped_numbers=rename.new_numbers(old, has_unnamed_scores(columns))
     )
     columns = _renamed(columns, rename, ["truth", "predicted"], old_columns)
     classes = rename.new_classes(declared.classes or ()) or None
     return columns, declared.with_options(labels=classes, names=None, positive=positive)
 
 
-def _has_unnamed_scores(columns: SampleColumns) -> bool:
+def has_unnamed_scores(columns: SampleColumns) -> bool:
     return "scores" in columns.widths() and "scores" not in columns.headers
 
 
@@ -229,11 +227,8 @@ def _classes_of_each_column(
         else:
             is_numbered &= not listed and all(isinstance(key, str) for key in true)
         unnamed: list[Key] | None = list(range(width)) if is_numbered else listed
-        found[side] = (
-            named
-            or unnamed
-            or classes_by_position(unique_labels(*columns.single_labels().values()), width)
-        )
+        labels = columns.single_labels().values()
+        found[side] = named or unnamed or classes_by_position(unique_labels(*labels), width)
         if len(found[side]) != width:
             raise InputError(
                 "The predictions have {width:,} columns, but before {option} there are "

@@ -21,7 +21,7 @@ SIDE_NAMES = {
     "scores": Message("the scores"),
 }
 
-_FLAGGED_ALTERNATIVES = {
+_OPTION_FOR_FILES = {
     "y_score": "score_columns",
     "confidence": "confidence_column",
     "labels": "names",
@@ -83,21 +83,20 @@ class DeclaredClasses:
         `side` names the column in errors. `rows` gives each label's row in the user's input.
         """
         ids = self.ids_of(column.values)
-        for code, key in enumerate(ids if self.classes else ()):
-            if key not in self._class_set:
-                first = (column.codes == code).argmax()
-                counts_from_0 = Message("A list of names counts from 0.")
-                raise InputError(
-                    "The label {label!r}, first at index {row} of {side}, is not in {option}: "
-                    "{classes}. List every class. {hint}",
-                    label=key,
-                    row=first if rows is None else rows[first],
-                    side=side,
-                    option=option("labels" if self.options.labels else "names"),
-                    classes=format_some(self.classes or (), 10),
-                    hint=text_id_hint(key, self._class_set)
-                    or ("" if self.options.labels else counts_from_0),
-                )
+        known = set(self.classes or ids)
+        if unknown := [code for code, key in enumerate(ids) if key not in known]:
+            label, first = ids[unknown[0]], (column.codes == unknown[0]).argmax()
+            hint = "" if self.options.labels else Message("A list of names counts from 0.")
+            raise InputError(
+                "The label {label!r}, first at index {row} of {side}, is not in {option}: "
+                "{classes}. List every class. {hint}",
+                label=label,
+                row=first if rows is None else rows[first],
+                side=side,
+                option=option("labels" if self.options.labels else "names"),
+                classes=format_some(self.classes or (), 10),
+                hint=text_id_hint(label, known) or hint,
+            )
         return Categorical(column.codes, tuple(ids))
 
     def find_positive(self, classes: Sequence[Key]) -> int | None:
@@ -132,10 +131,6 @@ class DeclaredClasses:
         return [name_of_rest(self.display_names(classes)[0]), only]
 
     @cached_property
-    def _class_set(self) -> set[Key]:
-        return set(self.classes or ())
-
-    @cached_property
     def _name_of_id(self) -> dict[Key, Key]:
         uses = Counter(self.names.values())
         return {
@@ -160,9 +155,9 @@ def either_option(keyword: str) -> str:
     >>> either_option("y_score")
     'y_score= or score_columns='
     """
-    flagged = option(_FLAGGED_ALTERNATIVES[keyword])
-    own = option(keyword, flag=flagged)
-    return flagged if own == flagged else Message("{first} or {second}", first=own, second=flagged)
+    other = option(_OPTION_FOR_FILES[keyword])
+    own = option(keyword, flag=other)
+    return own if own == other else Message("{first} or {second}", first=own, second=other)
 
 
 def unique_labels(truth: Categorical, predicted: Categorical | None = None) -> list[Key]:
@@ -191,6 +186,19 @@ def unique_labels(truth: Categorical, predicted: Categorical | None = None) -> l
     if not all(isinstance(key, bool) for key in (*truth.values, *other)):
         keys = {key if isinstance(key, str) else int(key) for key in keys}
     return sort_keys(keys)
+
+
+def class_positions(keys: Sequence[Key], classes: Sequence[Key], side: str) -> Ints:
+    """Give each key's position among the classes. `side` names the keys' source in an error."""
+    positions = Categorical(np.arange(len(keys)), tuple(keys)).positions_in(classes)
+    if (positions < 0).any():
+        raise InputError(
+            "The label {label!r} in {side} is not among the classes: {classes}. List every class.",
+            label=keys[int(positions.argmin())],
+            side=side,
+            classes=format_some(classes, 10),
+        )
+    return positions
 
 
 def map_labels(column: Categorical, new_label: Callable[[Key], Any]) -> Categorical:

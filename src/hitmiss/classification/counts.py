@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -10,11 +10,11 @@ from typing import Any, Self
 import numpy as np
 
 from hitmiss.base.arrays import Array
-from hitmiss.base.categorical import Categorical, Key, encode, sort_keys
-from hitmiss.base.errors import InputError, InputWarning, format_some
+from hitmiss.base.categorical import Categorical, Key, encode
+from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.base.language import Message
 from hitmiss.classification.assemble import assemble_samples, usable_weights
-from hitmiss.classification.classes import SIDE_NAMES, DeclaredClasses
+from hitmiss.classification.classes import SIDE_NAMES, DeclaredClasses, class_positions
 from hitmiss.classification.label_rules import apply_label_rules
 from hitmiss.classification.samples import LabelMatrices
 from hitmiss.formats.classification.columns import UNLABELLED, SampleColumns
@@ -35,7 +35,6 @@ class Totals:
     warnings: tuple[InputWarning, ...] = ()
     ignored: int = 0
     """How many more samples were left out."""
-    settings: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def labels(self) -> list[Key]:
@@ -82,8 +81,7 @@ class LabelPairCounts:
         repeats = usable_weights(kept) * ((samples - ignored) / kept.sum())
         pairs, warnings, _ = assemble_samples(columns, declared, repeats)
         counted = pairs.confusion(), pairs.kind, pairs.positive, samples - ignored, is_weighted
-        settings = {**columns.settings, "class_ids": declared.model_numbers(pairs.labels)}
-        return Totals(*counted, tuple(warnings), ignored, settings)
+        return Totals(*counted, tuple(warnings), ignored)
 
 
 @dataclass
@@ -117,8 +115,7 @@ class MultiLabelCounts:
         matrices = LabelMatrices(
             self.labels, counts, self.occurring, 0, exact=self.exact, total=self.total
         )
-        settings = declared.options.settings() | {"class_ids": declared.model_numbers(self.labels)}
-        return Totals(matrices, "multilabel", None, samples, is_weighted, settings=settings)
+        return Totals(matrices, "multilabel", None, samples, is_weighted)
 
 
 def totals_from_matrix(source: Any, rows: str | None, declared: DeclaredClasses) -> Totals:
@@ -129,17 +126,8 @@ def totals_from_matrix(source: Any, rows: str | None, declared: DeclaredClasses)
         raise InputError("{name} holds only zeros, so there is nothing to evaluate.", name=name)
     own = declared.ids_of(given.labels)
     classes = declared.classes or own
-    if unknown := sort_keys(set(own) - set(classes)):
-        raise InputError(
-            "{name} has the class {label!r}, which is not among those listed: {classes}.",
-            name=name,
-            label=unknown[0],
-            classes=format_some(classes, 10),
-        )
-    truth, predicted = (
-        Categorical(codes, tuple(own)).positions_in(classes) for codes in given._cells[:2]
-    )
-    cells = count_cells(truth, predicted, len(classes), given._cells.amount)
+    positions, (truth, predicted, amounts) = class_positions(own, classes, name), given._cells
+    cells = count_cells(positions[truth], positions[predicted], len(classes), amounts)
     matrix = ConfusionMatrix._from_cells(cells, declared.display_names(classes))
     are_counts = isinstance(matrix.total, int)
     return Totals(
@@ -149,7 +137,6 @@ def totals_from_matrix(source: Any, rows: str | None, declared: DeclaredClasses)
         samples=int(matrix.total) if are_counts else None,
         is_weighted=not are_counts,
         warnings=() if are_counts else tuple(_normalized_warnings(matrix)),
-        settings=declared.options.settings() | {"class_ids": declared.model_numbers(matrix.labels)},
     )
 
 

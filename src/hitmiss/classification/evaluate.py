@@ -4,13 +4,13 @@ import os
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from hitmiss.base.arrays import Floats
 from hitmiss.base.categorical import Categorical, Key
-from hitmiss.base.errors import InputError, InputWarning, format_some
+from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.base.language import N_, Message, option_name
 from hitmiss.base.progress import shows_progress
 from hitmiss.classification.arrays import (
@@ -21,6 +21,7 @@ from hitmiss.classification.arrays import (
 )
 from hitmiss.classification.assemble import assemble_samples
 from hitmiss.classification.checks import ignore_label_warnings
+from hitmiss.classification.class_maps import has_unnamed_scores
 from hitmiss.classification.classes import DeclaredClasses, map_labels
 from hitmiss.classification.counts import totals_from_matrix
 from hitmiss.classification.label_rules import apply_label_rules
@@ -28,7 +29,6 @@ from hitmiss.classification.options import ClassificationOptions, LabelOptions
 from hitmiss.classification.result import ClassificationResult
 from hitmiss.classification.samples import Samples
 from hitmiss.classification.score_checks import (
-    OpenQuestions,
     Tallies,
     class_number_warnings,
     index_warnings,
@@ -40,8 +40,6 @@ from hitmiss.inputs.evidence import OUTCOMES, Outcome
 from hitmiss.inputs.options import REQUIRED, declare, with_options
 from hitmiss.metrics.calibration import are_probabilities
 from hitmiss.metrics.confusion import ConfusionMatrix
-
-AnyOptions = TypeVar("AnyOptions", bound=LabelOptions)
 
 _KEYWORDS = SideKeywords("y_true", "y_pred", "y_score")
 _ARRAYS = ("y_pred", "y_score", "confidence", "sample_weight", "ids")
@@ -121,11 +119,9 @@ def evaluate_classification(arguments: ClassificationArguments) -> Classificatio
         columns = _read(truth, arrays, options)
         if options.images is not None:
             columns = _with_pictures(columns, options.images)
-        result, _stated = evaluate_columns(columns, options)
+        result = evaluate_columns(columns, options)
         if aligned := aligned_by_index(truth, arrays):
-            other, _stated = evaluate_columns(
-                _read(truth, arrays | aligned, options), options, checks=False
-            )
+            other = evaluate_columns(_read(truth, arrays | aligned, options), options, checks=False)
             found = index_warnings(result._samples, other._samples, list(aligned))
             result = replace(result, warnings=(*found, *result.warnings))
     return result._settled(options)
@@ -133,16 +129,12 @@ def evaluate_classification(arguments: ClassificationArguments) -> Classificatio
 
 def evaluate_columns(
     columns: SampleColumns,
-    options: AnyOptions,
+    options: LabelOptions,
     *,
     checks: bool | Tallies = True,
     in_training: bool = False,
-) -> tuple[ClassificationResult, AnyOptions]:
-    """Evaluate samples that have been read, and give the options with all that was decided stated.
-
-    A cluster calls this on a sample, and then on each partition with those options. Only what one
-    more row could overturn stays open, for each partition to confirm: that rows are one-hot, and
-    that no score is negative.
+) -> ClassificationResult:
+    """Evaluate samples that have been read. The result has not been `_settled`.
 
     `checks` says whether to weigh the evidence about the scores, or gives the tallies to weigh.
     """
@@ -155,40 +147,22 @@ def evaluate_columns(
         raise InputError(_in_context(error.message, given, options)) from None
     if by_position and _is_order_unusual(columns, samples):
         columns = columns.with_settings(column_order="position")
-    by_column = by_position or (
-        np.ndim(cast(Any, samples.scores)) == 2 and "scores" not in columns.headers
-    )
+    by_column = by_position or has_unnamed_scores(columns)
     columns = columns.with_settings(class_ids=declared.model_numbers(samples.labels, by_column))
     if checks:
         whole = None if checks is True else checks
-        warnings += score_warnings(samples, _open_questions(given, by_position, options), whole)
+        warnings += score_warnings(samples, given, options, by_position, whole)
         if "class_numbers" in columns.settings:
             warnings += class_number_warnings(samples)
     if not options.raw_scores and (scores := _scores_from_confidence(given, samples)) is not None:
-        samples, columns = (
-            replace(samples, scores=scores),
-            columns.with_settings(scores_from="confidence"),
-        )
-    result = ClassificationResult(
+        samples = replace(samples, scores=scores)
+        columns = columns.with_settings(scores_from="confidence")
+    return ClassificationResult(
         _source=samples,
         _input_settings=columns.settings,
         _score=options.score,
         beta=options.beta,
         warnings=(*columns.warnings, *(_with_files(each, columns.source) for each in warnings)),
-    )
-    return result, replace(options, score=result.score, multi_label=samples.kind == "multilabel")
-
-
-def _open_questions(
-    given: SampleColumns, by_position: bool, options: LabelOptions
-) -> OpenQuestions:
-    stated = options.given().keys()
-    orders = {"labels", "names", "truth_class_map", "pred_class_map"}
-    return OpenQuestions(
-        column_order=(by_position or "scores" not in given.headers) and stated.isdisjoint(orders),
-        positive="positive" not in stated,
-        column_role="score_columns" not in stated,
-        truth_has_columns="truth" in given.widths(),
     )
 
 
@@ -249,18 +223,10 @@ def _with_pictures(columns: SampleColumns, folder: PathLike) -> SampleColumns:
 
     pictures, rows = PictureFolder(folder), range(len(columns.truth))
     ids: list[Key] = list(rows) if columns.ids is None else columns.ids.tolist()
-    if not (found := pictures.find(ids)):
-        warning = InputWarning(
-            "images-not-found",
-            "{folder} holds no image named like a sample, such as {ids}. Its images are: {files}. "
-            "Name the column of file names with --id-column.",
-            folder=folder,
-            ids=format_some(ids, 3),
-            files=format_some(pictures.files, 3),
-        )
-        columns = columns.with_warnings([warning])
+    hint = Message("Name the column of file names with --id-column.")
+    found, warnings = pictures.find_with_warning(ids, hint=hint)
     paths = [str(pictures.path / found[key]) if key in found else "" for key in ids]
-    return replace(columns, pictures=np.array(paths, object))
+    return replace(columns, pictures=np.array(paths, object)).with_warnings(warnings)
 
 
 def _with_implied_names(

@@ -41,9 +41,8 @@ class SampleExamples(Examples):
         self._extremes = lru_cache(1)(self._find_extremes)
 
     def order(self) -> str:
-        return (
-            _("most confident first") if self._predictions_at(None).has_scores_or_confidence else ""
-        )
+        is_ranked = self._predictions_at(None).has_scores_or_confidence
+        return _("most confident first") if is_ranked else ""
 
     def members(self, score: float | None, limit: int | None) -> CellMembers:
         samples = self._predictions_at(score)

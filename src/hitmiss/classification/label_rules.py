@@ -18,6 +18,7 @@ from hitmiss.classification.class_maps import Changed, apply_class_maps, without
 from hitmiss.classification.classes import (
     SIDE_NAMES,
     DeclaredClasses,
+    class_positions,
     classes_by_name,
     classes_by_position,
     classes_of_flags,
@@ -187,7 +188,7 @@ def _split_label_lists(
         side: [declared.ids_of(split_labels(cell, separator)) for cell in column.values]
         for side, column in cells.items()
     }
-    used = {side: {key for labels in lists[side] for key in labels} for side in lists}
+    used = {side: [key for labels in lists[side] for key in labels] for side in lists}
     classes = declared.classes or _classes_of_lists(columns, declared, used)
     if not 0 < len(columns.truth) * len(classes) <= MAX_LABEL_CELLS:
         raise InputError(
@@ -197,28 +198,21 @@ def _split_label_lists(
             samples=len(columns.truth),
             limit=MAX_LABEL_CELLS,
         )
-    position = {key: index for index, key in enumerate(classes)}
     flags: dict[str, Any] = {}
     for side, listed in lists.items():
-        if unknown := used[side] - position.keys():
-            raise InputError(
-                "The label {label!r} is not among the classes: {classes}. List every class.",
-                label=min(unknown, key=str),
-                classes=format_some(classes, 10),
-            )
         of_cell = np.zeros((len(listed), len(classes)), bool)
-        for code, labels in enumerate(listed):
-            of_cell[code, [position[key] for key in labels]] = True
+        codes = np.repeat(np.arange(len(listed)), list(map(len, listed)))
+        of_cell[codes, class_positions(used[side], classes, SIDE_NAMES[side])] = True
         flags[side] = of_cell[cells[side].codes]
     headers = {**columns.headers, **dict.fromkeys(flags, tuple(classes))}
     return replace(columns, **flags, headers=headers)
 
 
 def _classes_of_lists(
-    columns: SampleColumns, declared: DeclaredClasses, used: Mapping[str, set[Key]]
+    columns: SampleColumns, declared: DeclaredClasses, used: Mapping[str, list[Key]]
 ) -> list[Key]:
     """Give the classes of a side that has a column per class, or else the labels that occur."""
-    classes = unique_labels(*(encode(list(keys), side) for side, keys in used.items()))
+    classes = unique_labels(*(encode(keys, side) for side, keys in used.items()))
     for side, width in columns.widths().items():
         named = classes_by_name(columns.headers.get(side), classes, declared.names)
         return named or classes_by_position(classes, width)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any, Self
 
 from hitmiss.base.categorical import Key, to_key
@@ -14,6 +13,7 @@ from hitmiss.inputs.options import (
     READING,
     CommonOptions,
     Score,
+    checked_picture_folder,
     checked_score,
     declare,
     option_group,
@@ -48,12 +48,6 @@ def _checked_separator(separator: Any) -> str:
             space=" ",
         )
     return separator
-
-
-def _checked_picture_folder(folder: PathLike) -> PathLike:
-    if not Path(folder).is_dir():
-        raise InputError("{path}: is not a folder. Give --images the images' folder.", path=folder)
-    return folder
 
 
 @option_group
@@ -176,7 +170,7 @@ class ClassificationOptions(ColumnOptions, LabelOptions):
         "The folder of the samples' images, named like their ids, for pictures in reports.",
         flag=FOLDER,
         panel=READING,
-        check=_checked_picture_folder,
+        check=checked_picture_folder,
     )
     matrix: bool = declare(False, "The input is a ready-made confusion matrix.", panel=READING)
     rows: str | None = declare(

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence, Sized
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from hitmiss.base.arrays import Array, to_numpy
 from hitmiss.base.categorical import Key, encode, sort_keys, to_key
 from hitmiss.base.errors import InputError
 from hitmiss.formats.classification.columns import UNLABELLED
+from hitmiss.formats.origin import Origin
 
 _UNNAMED_LABEL = re.compile("LABEL_[0-9]+")
 
@@ -26,6 +27,14 @@ class ModelOutputs(NamedTuple):
     paths: list[str] | None = None
     has_order: bool = True
     """Whether the columns are in the model's order, and so also stand for its class numbers."""
+
+    def with_class_numbers(self, true_labels: Any) -> Self:
+        """Read `LABEL_3`, Hugging Face's class without a name, as 3, unless the truth has names."""
+        if self.confidence is None or any(isinstance(label, str) for label in true_labels):
+            return self
+        if not all(_UNNAMED_LABEL.fullmatch(str(label)) for label in self.labels):
+            return self
+        return self._replace(labels=[int(label.removeprefix("LABEL_")) for label in self.labels])
 
 
 def split_keys(values: Any, name: str) -> tuple[Array | None, Any]:
@@ -55,11 +64,8 @@ def unpack_outputs(values: Any, name: str, classes: int) -> tuple[Any, ModelOutp
     return values if isinstance(values, Sized) else list(rows), None
 
 
-def as_class_numbers(labels: list[Any]) -> list[Any]:
-    """Read `LABEL_3`, as Hugging Face calls a class without a name, as the number 3."""
-    if all(_UNNAMED_LABEL.fullmatch(str(label)) for label in labels):
-        return [int(label.removeprefix("LABEL_")) for label in labels]
-    return labels
+def origin_in_memory(name: str, rows: int) -> Origin:
+    return Origin(name, "objects", "index", numbers=range(rows))
 
 
 def _from_ultralytics(results: Iterable[Any], names: Mapping[int, str], name: str) -> ModelOutputs:

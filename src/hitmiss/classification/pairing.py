@@ -14,6 +14,7 @@ from hitmiss.base.errors import InputError, InputWarning, counted, format_some
 from hitmiss.base.language import N_, Message
 from hitmiss.base.names import stem_of
 from hitmiss.classification.options import ClassificationOptions, ColumnOptions
+from hitmiss.classification.outputs import origin_in_memory
 from hitmiss.formats.classification.class_folders import (
     folder_order_warnings,
     names_of_class_numbers,
@@ -22,7 +23,6 @@ from hitmiss.formats.classification.columns import ReadRequest, SampleColumns, S
 from hitmiss.formats.classification.files import join_sides, read_side, totals_warnings
 from hitmiss.formats.classification.lines import header_warnings
 from hitmiss.formats.classification.roles import USUAL_NAMES, ColumnRoles
-from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables import Sheet, is_frame, read_sheet
 from hitmiss.formats.tables.cells import is_number, normalize_column_name, parse_label
 from hitmiss.inputs.attributes import can_group
@@ -50,15 +50,9 @@ def read_two_files(
     """
     truth, predictions = _read_sides(truth_source, pred_source, options, expects_scores)
     warnings, settings = totals_warnings(truth, options), {}
-    if ids := _find_ids(truth, predictions):
-        rows, guesses = _pair_by_id(*ids)
-        names = ("labels", "scores", "confidence")
-        reordered = {name: take_rows(getattr(predictions, name), rows) for name in names}
-        predictions = replace(predictions, **reordered)
-        warnings += guesses
-    else:
-        _require_equal_lines(truth, predictions)
-        warnings += _position_warnings(truth, predictions)
+    predictions, ids, guesses = pair_rows(truth, predictions)
+    warnings += guesses
+    if ids is None:
         warnings += header_warnings(truth, predictions)
         if truth.may_have_header and predictions.may_have_header and not warnings:
             settings["first_line"] = "sample"
@@ -66,24 +60,30 @@ def read_two_files(
         del predictions.roles.assigned["predictions"]
         predictions = replace(predictions, labels=None)
     likeliest = truth.roles.likeliest_id_column() if truth.roles else None
-    columns = join_sides(truth, predictions, ids[0].column if ids else likeliest)
+    columns = join_sides(truth, predictions, ids.column if ids else likeliest)
     if truth.folders:
         columns = replace(columns, names=names_of_class_numbers(truth, predictions))
         warnings += () if options.class_spellings() else folder_order_warnings(truth, predictions)
     return columns.with_warnings(warnings).with_settings(**settings)
 
 
+def pair_rows(
+    truth: SampleFile, predictions: SampleFile
+) -> tuple[SampleFile, "_Ids | None", tuple[InputWarning, ...]]:
+    """Give the predictions in the truth's order, its ids if those join them, and any warnings."""
+    if (ids := _find_ids(truth, predictions)) is None:
+        _require_equal_lines(truth, predictions)
+        return predictions, None, tuple(_position_warnings(truth, predictions))
+    rows, warnings = _pair_by_id(*ids)
+    names = ("labels", "scores", "confidence")
+    reordered = {name: take_rows(getattr(predictions, name), rows) for name in names}
+    return replace(predictions, **reordered), ids[0], warnings
+
+
 def pair_keys(truth: tuple[str, Array], predictions: tuple[str, Array]) -> list[int]:
     """Give each of the truth's keys its row among the predictions'. Each side has a name too."""
     own, other = (
-        _Ids(
-            SampleFile(
-                origin=Origin(name, "objects", "index", numbers=range(len(ids))),
-                rows=len(ids),
-                ids=ids,
-            ),
-            None,
-        )
+        _Ids(SampleFile(origin=origin_in_memory(name, len(ids)), rows=len(ids), ids=ids), None)
         for name, ids in (truth, predictions)
     )
     rows: list[int] = _pair_by_id(own, other)[0].tolist()
@@ -360,13 +360,7 @@ def _position_warnings(truth: SampleFile, predictions: SampleFile) -> Iterator[I
                 column=column,
             )
         elif any(map(_id_candidates, files)) or shared:
-            yield InputWarning(
-                "paired-by-position",
-                "{truth} and {predictions} are paired row by row, since they do not both have an "
-                "id column. If their order may differ, name one with --id-column.",
-                truth=truth.origin.name,
-                predictions=predictions.origin.name,
-            )
+            yield by_position_warning(truth.origin.name, predictions.origin.name)
 
 
 def _is_reordered(column: str, files: Iterable[SampleFile]) -> bool:
@@ -375,10 +369,12 @@ def _is_reordered(column: str, files: Iterable[SampleFile]) -> bool:
     return own != other and len(set(own)) == len(own) and set(own) == set(other)
 
 
-def by_position_warning(table: object) -> InputWarning:
+def by_position_warning(table: object, other: str | None = None) -> InputWarning:
+    """Warn that a table pairs row by row with another, or else with a result's samples."""
     return InputWarning(
         "paired-by-position",
-        "{table} is paired with the samples row by row, since they do not both have an id column. "
-        "If their order may differ, name one with --id-column.",
+        "{table} and {other} are paired row by row, since they do not both have an id column. If "
+        "their order may differ, name one with --id-column.",
         table=table,
+        other=other or Message("the samples"),
     )

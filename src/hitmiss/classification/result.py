@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import compress
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,18 +13,24 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints, to_numpy
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, InputWarning, counted
-from hitmiss.base.language import Message, option_name
-from hitmiss.classification.classes import either_option
+from hitmiss.base.language import N_, Message, option_name
+from hitmiss.classification.classes import DeclaredClasses, either_option
 from hitmiss.classification.counts import Totals
 from hitmiss.classification.examples import SampleExamples, SampleImages
 from hitmiss.classification.options import LabelOptions
 from hitmiss.classification.ranking import roc_from_curve
 from hitmiss.classification.resampling import sample_resampler
-from hitmiss.classification.samples import DEFAULT_SCORE, LabelMatrices, Samples, SingleLabel
+from hitmiss.classification.samples import (
+    DEFAULT_SCORE,
+    LabelMatrices,
+    MultiLabel,
+    Samples,
+    SingleLabel,
+)
 from hitmiss.classification.scales import scale_of
 from hitmiss.classification.suspects import suspect_labels
 from hitmiss.classification.views import ClassificationViews
-from hitmiss.classification.weak_spots import sample_outcomes
+from hitmiss.formats.classification.columns import UNLABELLED
 from hitmiss.inputs.images import KeyList, find_keys, values_by_key
 from hitmiss.inputs.options import Score
 from hitmiss.metrics.calibration import Calibration, calibrate
@@ -31,6 +39,7 @@ from hitmiss.metrics.curves import Curve, MacroRocCurve, RocCurve
 from hitmiss.metrics.floors import Trials
 from hitmiss.metrics.resampling import Resampler
 from hitmiss.metrics.thresholds import choose_threshold
+from hitmiss.metrics.weak_spots import Items
 from hitmiss.report.table import Table
 from hitmiss.report.views import Example, Images, ModelView, Section
 from hitmiss.results.itemized import Attributes, by_group, checked_selection, is_mask
@@ -81,12 +90,12 @@ class ClassificationResult(ScoredResult):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self._score is None and not (
-            isinstance(self._source, Samples) and self._source.needs_threshold
-        ):
+        needs_threshold = isinstance(self._source, Samples) and self._source.needs_threshold
+        if self._score is None and not needs_threshold:
             return
         samples, score = self._samples, self._score
         if samples.require_scores().ndim == 1 and isinstance(score, Mapping):
+            # One column has one threshold. Asking for another class's scores raises the error.
             for label in score:
                 samples.class_scores(self._find_class(label))
             score = score.get(self.positive)
@@ -127,10 +136,9 @@ class ClassificationResult(ScoredResult):
             threshold, one 2×2 matrix per label instead, with the same rates and averages.
         """
         result = self._at(score)
-        source = result._source
-        return (source if isinstance(source, Totals) else result._with_predictions).confusion(
-            zero_division
-        )
+        if isinstance(result._source, Totals):
+            return result._source.confusion(zero_division)
+        return result._with_predictions.confusion(zero_division)
 
     def curve(self, label: Key | None = None) -> Curve:
         position = self._source.positive if label is None else self._find_class(label)
@@ -181,28 +189,6 @@ class ClassificationResult(ScoredResult):
         if claims is None:
             raise InputError("Calibration needs scores or a confidence, and there are only labels.")
         return calibrate(claims.scores, claims.members, claims.weights, bins)
-
-    def best_threshold(
-        self,
-        label: Key | None = None,
-        *,
-        beta: float | None = None,
-        min_precision: float | None = None,
-        min_recall: float | None = None,
-        miss_cost: float | None = None,
-        assurance: float | None = None,
-    ) -> float:
-        self._samples.require_scores()
-        if label is None and isinstance(self._samples, SingleLabel):
-            self._samples.require_positive()
-        return super().best_threshold(
-            label,
-            beta=beta,
-            min_precision=min_precision,
-            min_recall=min_recall,
-            miss_cost=miss_cost,
-            assurance=assurance,
-        )
 
     def examples(
         self, *, truth: Key | None, predicted: Key | None, score: Score | None = None
@@ -290,9 +276,11 @@ class ClassificationResult(ScoredResult):
 
     @classmethod
     def _from_totals(cls, totals: Totals, options: LabelOptions) -> Self:
+        settings = options.settings() | ({"unlabelled": UNLABELLED} if totals.ignored else {})
+        settings["class_ids"] = DeclaredClasses(options).model_numbers(totals.labels)
         return cls(
             _source=totals,
-            _input_settings=totals.settings,
+            _input_settings=settings,
             _score=options.score,
             beta=options.beta,
             warnings=totals.warnings,
@@ -313,6 +301,12 @@ class ClassificationResult(ScoredResult):
         score = threshold if given is None else dict.fromkeys(self.labels, threshold) | dict(given)
         object.__setattr__(self, "_decided_score", (rule, score))
         return score
+
+    def _chosen(self, curve: Curve, *criteria: Any) -> float:
+        """With one label per sample, a threshold is one class's, and never that of all together."""
+        if curve.label is None and isinstance(self._samples, SingleLabel):
+            self._samples.require_positive()
+        return super()._chosen(curve, *criteria)
 
     def _macro_roc(self, points: int) -> MacroRocCurve:
         return MacroRocCurve._of(map(self.roc, self._curve_labels()), points)
@@ -376,9 +370,11 @@ class ClassificationResult(ScoredResult):
             keys["inputs"] |= {"ignored": count} if count else {}
         if details and self._settings().get("ap_average") == "macro":
             keys["macro_roc"] = self._macro_roc(101).to_table()
-        if details and isinstance(source, Samples) and source.is_calibratable():
-            calibration = self.calibration()
-            keys["calibration"] = {"ece": calibration.ece, "bins": calibration.to_table()}
+        if details:
+            # Only probabilities have one.
+            with suppress(InputError):
+                calibration = self.calibration()
+                keys["calibration"] = {"ece": calibration.ece, "bins": calibration.to_table()}
         return keys
 
     def _scores(self) -> Floats | None:
@@ -427,8 +423,7 @@ class ClassificationResult(ScoredResult):
         return [suspects_section(*self._examples.show_suspects(self._samples))]
 
     def _images(self) -> Images | None:
-        source = self._source
-        has_images = isinstance(source, Samples) and source.pictures is not None
+        has_images = self._has_items and self._samples.pictures is not None
         return SampleImages(self._samples) if has_images else None
 
     @property
@@ -436,14 +431,46 @@ class ClassificationResult(ScoredResult):
         return isinstance(self._source, Samples)
 
     def _weak_spot_outcomes(self) -> list[Outcomes]:
-        return sample_outcomes(self._with_predictions, self._truth_examples)
+        """Give the items of accuracy or, with several labels per sample, of recall and precision.
+
+        Each sample counts once, unless its weight is 0.
+        """
+        samples = self._with_predictions
+        counts = np.ones(len(samples), bool) if samples.weights is None else samples.weights > 0
+
+        def outcomes(figure: str, rows: Ints, labels: Ints, right: Flags, amount: str) -> Outcomes:
+            items = Items(right.astype(float), labels, rows, {})
+            return Outcomes(figure, items, amount, lambda some: self._truth_examples(rows[some]))
+
+        def of_labels(figure: str, own: Flags, other: Flags) -> Outcomes:
+            rows, labels = np.nonzero(own & counts[:, None])
+            amount = N_("{count:,} labels of {images:,} samples")
+            return outcomes(figure, rows, labels, other[rows, labels], amount)
+
+        if isinstance(samples, MultiLabel):
+            truth, predicted = samples.truth, samples.predictions
+            return [of_labels("recall", truth, predicted), of_labels("precision", predicted, truth)]
+        rows, amount = np.flatnonzero(counts), N_("{count:,} samples")
+        return [outcomes("accuracy", rows, samples.truth[rows], samples.right()[rows], amount)]
 
     def _item_paths(self) -> list[Any]:
         samples = self._samples
         return list((samples.keys if samples.pictures is None else samples.pictures).tolist())
 
     def _group_of_each(self, groups: Any) -> list[Any]:
-        return _group_of_each(self._samples, groups)
+        samples = self._samples
+        if callable(groups):
+            return list(map(groups, samples.keys.tolist()))
+        if isinstance(groups, Mapping):
+            keys = _plain_keys(samples.keys)
+            known = KeyList(dict.fromkeys(keys), Message("the result"))
+            return list(map(values_by_key(known, groups, "groups", "sample").get, keys))
+        if isinstance(groups, str) or not np.iterable(groups):
+            raise InputError(
+                "group_by takes a value per sample, not {groups!r:.80}.", groups=groups
+            )
+        values = to_numpy(groups).tolist() if hasattr(groups, "shape") else list(groups)
+        return _by_position(values, samples, "groups", groups)
 
     def _read_attributes(
         self, table: Any, options: Any, only: str | None = None
@@ -455,12 +482,9 @@ class ClassificationResult(ScoredResult):
         columns, is_by_id = read_attributes(table, samples.ids, options, skip, only)
         if is_by_id:
             return columns, []
-        rows = _positions_in(
-            None, len(next(iter(columns.values()))), samples, "attributes"
-        ).tolist()
         # Arrays and lists have no ids, so their order is meant.
         is_meant = is_frame(table) or (samples.ids is None and not skip)
-        by_row = {name: [values[row] for row in rows] for name, values in columns.items()}
+        by_row = {name: _by_position(one, samples, "attributes") for name, one in columns.items()}
         return by_row, [] if is_meant else [by_position_warning(table)]
 
     def _truth_examples(self, rows: Ints) -> list[Example]:
@@ -471,11 +495,10 @@ class ClassificationResult(ScoredResult):
             yield "outcomes", self.outcomes()
 
     def _resampler(self) -> Resampler:
-        source = self._source
-        if isinstance(source, Totals):
-            samples = _samples_behind(source)
+        if isinstance(self._source, Totals):
+            samples = _samples_behind(self._source)
             return sample_resampler(samples, samples.headline_class, self.beta)
-        return sample_resampler(self._with_predictions, source.headline_class, self.beta)
+        return sample_resampler(self._with_predictions, self._source.headline_class, self.beta)
 
     def _binary_scores(self) -> tuple[Flags, Floats] | None:
         source = self._source
@@ -514,9 +537,6 @@ def _samples_behind(totals: Totals) -> Samples:
         labels=tuple(totals.labels),
         truth=np.repeat(cells.truth, cells.amount),
         predicted=np.repeat(cells.predicted, cells.amount),
-        scores=None,
-        weights=None,
-        ids=None,
         positive=totals.positive,
     )
 
@@ -525,8 +545,8 @@ def _chosen_rows(samples: Samples, wanted: Any) -> Ints:
     """Find the rows that a mask, or a list of the samples' `keys`, chooses."""
     chosen = checked_selection(wanted, "sample", len(samples))
     if is_mask(chosen):
-        mask = np.array(chosen.values)[chosen.codes]
-        rows = np.flatnonzero(mask[_positions_in(wanted, len(mask), samples, Message("The mask"))])
+        mask = np.array(chosen.values)[chosen.codes].tolist()
+        rows = np.flatnonzero(_by_position(mask, samples, Message("The mask"), wanted))
     else:
         own = _plain_keys(samples.keys)
         ignored = [] if samples.ignored is None else _plain_keys(samples.ignored.keys)
@@ -538,33 +558,22 @@ def _chosen_rows(samples: Samples, wanted: Any) -> Ints:
     return rows
 
 
-def _group_of_each(samples: Samples, groups: Any) -> list[Any]:
-    if callable(groups):
-        return list(map(groups, samples.keys.tolist()))
-    if isinstance(groups, Mapping):
-        keys = _plain_keys(samples.keys)
-        known = KeyList(dict.fromkeys(keys), Message("the result"))
-        return list(map(values_by_key(known, groups, "groups", "sample").get, keys))
-    if isinstance(groups, str) or not np.iterable(groups):
-        raise InputError("group_by takes a value per sample, not {groups!r:.80}.", groups=groups)
-    values = to_numpy(groups).tolist() if hasattr(groups, "shape") else list(groups)
-    return [values[row] for row in _positions_in(groups, len(values), samples, "groups").tolist()]
-
-
 def _plain_keys(keys: Array) -> list[Key]:
     return [key if isinstance(key, int | str) else str(key) for key in keys.tolist()]
 
 
-def _positions_in(values: Any, length: int, samples: Samples, name: str) -> Ints:
-    """Find each sample among values that pair by position, with or without the ignored samples."""
-    positions = np.arange(len(samples))
-    if samples.ignored is not None and length == len(samples.ignored.flags):
-        positions = samples.ignored.kept_rows
-    elif length != len(samples):
+def _by_position(values: list[Any], samples: Samples, name: str, given: Any = None) -> list[Any]:
+    """Give each sample its value from a list, which may hold some for the ignored samples too.
+
+    `given` is the user's own object, whose index may show another order.
+    """
+    if samples.ignored is not None and len(values) == len(samples.ignored.flags):
+        values = list(compress(values, ~samples.ignored.flags))
+    if len(values) != len(samples):
         raise InputError(
             "{name} has {values} for {items}.",
             name=name,
-            values=counted(length, "value"),
+            values=counted(len(values), "value"),
             items=counted(len(samples), "sample"),
         )
     if samples.sorted_by_id:
@@ -573,13 +582,13 @@ def _positions_in(values: Any, length: int, samples: Samples, name: str) -> Ints
             "by id. Give slice the ids, and group_by a dict of id to value.",
             name=name,
         )
-    if _is_indexed_in_another_order(values, samples):
+    if _is_indexed_in_another_order(given, samples):
         raise InputError(
             "{name} would pair with the samples by position, but its index holds their ids in "
             "another order. Give slice the ids, and group_by a dict of id to value.",
             name=name,
         )
-    return positions
+    return values
 
 
 def _is_indexed_in_another_order(series: Any, samples: Samples) -> bool:

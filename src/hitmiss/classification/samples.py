@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -16,7 +16,6 @@ from hitmiss.base.text import format_rate, is_undefined
 from hitmiss.classification.classes import either_option, name_of_rest
 from hitmiss.classification.ranking import Areas, ClassScores
 from hitmiss.formats.classification.columns import IgnoredSamples, take_rows
-from hitmiss.metrics.calibration import are_probabilities
 from hitmiss.metrics.confusion import Cells, ConfusionMatrix, count_cells, sum_by
 from hitmiss.metrics.rates import ClassCounts, Counts, average, ratio
 from hitmiss.report.table import Table
@@ -38,16 +37,16 @@ class Samples(ABC):
 
     labels: tuple[Key, ...]
     truth: Array
-    predicted: Array | None
-    scores: Floats | None
+    predicted: Array | None = None
+    scores: Floats | None = None
     """A column per class, or the positive class's alone."""
     confidence: Floats | None = None
-    weights: Array | None
-    ids: Array | None
+    weights: Array | None = None
+    ids: Array | None = None
     pictures: Array | None = None
     """The path of each sample's file, where that is known, or else empty text."""
     ignored: IgnoredSamples | None = None
-    positive: int | None
+    positive: int | None = None
     sorted_by_id: bool = False
     """Whether the rows have left the order in which they were given."""
 
@@ -119,11 +118,10 @@ class Samples(ABC):
 
     def require_scores(self) -> Floats:
         if self.scores is None:
+            hint = Message("A confidence is no one class's score.")
             raise InputError(
                 "Curves and thresholds need scores. {hint} Give them with {option}.",
-                hint=""
-                if self.confidence is None
-                else Message("A confidence is no one class's score."),
+                hint="" if self.confidence is None else hint,
                 option=either_option("y_score"),
             )
         return self.scores
@@ -212,16 +210,15 @@ class Samples(ABC):
         """Count the flags that are set in each column, by weight."""
         return np.asarray(flags.sum(axis=0) if self.weights is None else self.weights @ flags)
 
-    def weighted_share(self, flags: Flags) -> float:
-        return float(ratio(self.weighted_count(flags), self.weighted_count(np.ones_like(flags))))
+    @property
+    def total(self) -> float:
+        """The number of samples, or the sum of their weights."""
+        total: float = self.weighted_count(np.ones(len(self), bool)).item()
+        return total
 
     @property
     def is_weighted(self) -> bool:
         return self.weights is not None
-
-    def is_calibratable(self) -> bool:
-        claims = self.claims()
-        return claims is not None and are_probabilities(claims.scores)
 
     def top_k_accuracies(self) -> dict[str, float]:
         return {}
@@ -260,11 +257,12 @@ class SingleLabel(Samples):
 
     def with_predictions(self, thresholds: Floats | None, per_class: bool) -> Samples:
         if thresholds is None:
-            if self.predicted is not None:
-                return self
-            return replace(self, predicted=self.require_scores().argmax(axis=1))
+            return replace(self, predicted=self.predictions) if self.predicted is None else self
         if per_class:
-            return MultiLabel.from_single_label(self).with_predictions(thresholds, per_class)
+            # Each class then stands against the rest.
+            columns = {each.name: getattr(self, each.name) for each in fields(self)}
+            columns |= {"truth": self.truth_flags(), "confidence": None}
+            return MultiLabel(**columns).with_predictions(thresholds, per_class)
         position = self.require_positive()
         kept = self.class_scores(position) >= thresholds[position]
         return replace(self, predicted=(kept if position else ~kept).view(np.int8), confidence=None)
@@ -330,7 +328,7 @@ class SingleLabel(Samples):
         return ClassScores(None, scores, self.right(), self.weights)
 
     def top_k_accuracy(self, k: int) -> float:
-        return self.weighted_share(self._truth_ranks < k)
+        return float(ratio(self.weighted_count(self._truth_ranks < k), self.total))
 
     def top_k_accuracies(self) -> dict[str, float]:
         return {f"top{k}_accuracy": self.top_k_accuracy(k) for k in _TOP_K if k < len(self.labels)}
@@ -375,21 +373,6 @@ class SingleLabel(Samples):
 class MultiLabel(Samples):
     """Samples with any number of labels: both sides have a column of flags per label."""
 
-    @classmethod
-    def from_single_label(cls, samples: Samples) -> Self:
-        """Set each class against the rest."""
-        return cls(
-            labels=samples.labels,
-            truth=samples.truth_flags(),
-            predicted=None,
-            scores=samples.scores,
-            weights=samples.weights,
-            ids=samples.ids,
-            pictures=samples.pictures,
-            ignored=samples.ignored,
-            positive=samples.positive,
-        )
-
     @property
     def kind(self) -> str:
         return "multilabel"
@@ -411,7 +394,7 @@ class MultiLabel(Samples):
             self.present_classes(slice(None)),
             zero_division,
             exact=self.weighted_count(self.right()).item(),
-            total=self.weighted_count(np.ones(len(self), bool)).item(),
+            total=self.total,
         )
 
     def present_classes(self, rows: Flags | slice) -> Flags:
@@ -456,7 +439,8 @@ class MultiLabel(Samples):
 
     @property
     def predictions(self) -> Flags:
-        return self.require_scores() >= DEFAULT_SCORE if self.predicted is None else self.predicted
+        assert self.predicted is not None
+        return self.predicted
 
     def _outcome_table(self, rows: Ints, positions: Ints) -> Table:
         true, predicted = self.truth[rows, positions], self.predictions[rows, positions]

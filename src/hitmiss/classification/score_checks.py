@@ -12,23 +12,15 @@ from hitmiss.base.language import Message, option
 from hitmiss.classification.checks import MIN_SAMPLES
 from hitmiss.classification.classes import either_option
 from hitmiss.classification.samples import Samples
+from hitmiss.formats.classification.columns import SampleColumns
+from hitmiss.inputs.options import Options
 from hitmiss.metrics.calibration import are_probabilities
 from hitmiss.metrics.chance import BEYOND_CHANCE, agreement_surprise, auc_surprise, count_surprise
 from hitmiss.metrics.confusion import Cells, ConfusionMatrix, count_cells, sum_by
 from hitmiss.metrics.rates import ratio
 
 _SHOWN_CLASSES = 3
-
-
-class OpenQuestions(NamedTuple):
-    """What the user has not stated, so that evidence may speak against the default."""
-
-    column_order: bool
-    positive: bool
-    column_role: bool
-    """Whether one column of scores may be a confidence."""
-    truth_has_columns: bool
-    """If so, a list of the classes would name those too, and settle no order."""
+_STATE_AN_ORDER = {"labels", "names", "truth_class_map", "pred_class_map"}
 
 
 class Tallies(NamedTuple):
@@ -42,33 +34,43 @@ class Tallies(NamedTuple):
 
 
 def score_warnings(
-    samples: Samples, questions: OpenQuestions, whole: Tallies | None
+    samples: Samples,
+    given: SampleColumns,
+    options: Options,
+    by_position: bool,
+    whole: Tallies | None,
 ) -> Iterator[InputWarning]:
-    """Look for a column that is not the score of the class that it was taken for."""
+    """Look for a column that is not the score of the class that it was taken for.
+
+    Evidence speaks only against a default, and never against what the options state.
+    """
     if samples.scores is None:
         return
+    stated = options.given().keys()
     if samples.scores.ndim == 1:
-        if questions.column_role and (warning := _confidence_warning(samples)):
+        position = samples.require_positive()
+        if "score_columns" not in stated and (warning := _confidence_warning(samples)):
             yield warning
-        elif questions.positive and _is_inverted(samples, samples.require_positive(), whole, 0.5):
+        elif "positive" not in stated and _is_inverted(samples, position, whole, 0.5):
             yield InputWarning(
                 "positive-class",
                 "The scores are taken as those of the class {label!r}, but its samples have the "
                 "lower ones. If they are the other class's, give --positive={other}.",
-                label=samples.labels[samples.require_positive()],
-                other=samples.labels[samples.require_positive() - 1],
+                label=samples.labels[position],
+                other=samples.labels[position - 1],
             )
         return
+    is_assumed = (by_position or "scores" not in given.headers) and not stated & _STATE_AN_ORDER
     # Predicted labels must agree with the columns, whatever order was stated.
     has_answers = samples.predicted is not None and samples.predicted.ndim == 1
-    if not (has_answers or questions.column_order):
+    if not (has_answers or is_assumed):
         return
     if samples.kind == "binary" and not has_answers:
         column_of = {0: 1, 1: 0} if _is_inverted(samples, 1, whole, 1 / 3) else {}
     else:
         column_of = _other_order((whole.best_columns if whole else best_columns(samples))._cells)
     if column_of:
-        yield _column_order_warning(samples, column_of, questions)
+        yield _column_order_warning(samples, column_of, is_assumed, "truth" in given.widths())
 
 
 def class_number_warnings(samples: Samples) -> Iterator[InputWarning]:
@@ -167,15 +169,15 @@ def _format_order(samples: Samples, number_of: dict[int, int]) -> str:
 
 
 def _column_order_warning(
-    samples: Samples, column_of: dict[int, int], questions: OpenQuestions
+    samples: Samples, column_of: dict[int, int], is_assumed: bool, truth_has_columns: bool
 ) -> InputWarning:
     # A file of names cannot list numbers, and a class map would rename predicted labels too.
     are_numbers = all(isinstance(label, int) for label in samples.labels)
     listing = option("labels", flag="--pred-class-map") if are_numbers else either_option("labels")
-    listing = option("pred_class_map") if questions.truth_has_columns else listing
+    # A list of the classes would name the truth's columns too, and so settle no order.
+    listing = option("pred_class_map") if truth_has_columns else listing
     remedy = Message("Give the class of each column, from 0, with {option}.", option=listing)
-    needs_map = are_numbers or questions.truth_has_columns
-    if samples.predicted is not None and (needs_map or not questions.column_order):
+    if samples.predicted is not None and (are_numbers or truth_has_columns or not is_assumed):
         remedy = Message("Put the columns in the classes' order, or name each after its class.")
     return InputWarning(
         "score-columns",

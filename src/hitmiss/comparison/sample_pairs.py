@@ -14,12 +14,7 @@ from hitmiss.base.errors import InputError
 from hitmiss.classification.arrays import read_predictions
 from hitmiss.classification.classes import DeclaredClasses, classes_by_name, map_labels
 from hitmiss.classification.options import ClassificationOptions
-from hitmiss.classification.pairing import (
-    _find_ids,
-    _pair_by_id,
-    _position_warnings,
-    _require_equal_lines,
-)
+from hitmiss.classification.pairing import pair_rows
 from hitmiss.classification.samples import DEFAULT_SCORE
 from hitmiss.comparison.pairs import (
     CHANGED_CLASS,
@@ -33,7 +28,7 @@ from hitmiss.comparison.pairs import (
     disjoint_warnings,
     side_by_side,
 )
-from hitmiss.formats.classification.columns import ReadRequest, SampleFile, are_whole, take_rows
+from hitmiss.formats.classification.columns import ReadRequest, SampleFile, are_whole
 from hitmiss.formats.classification.files import read_side
 from hitmiss.formats.classification.roles import ColumnRoles
 from hitmiss.formats.classification.tables import _shares
@@ -48,18 +43,12 @@ def pair_samples(a: Any, b: Any, options: AgreementOptions) -> Partners:
     """Read both sides, and pair their rows by id where both have ids, or else by position."""
     reading = options.as_type(ClassificationOptions)
     first, second = _read_side(a, "A", reading), _read_side(b, "B", reading)
-    if ids := _find_ids(first, second):
-        rows, warnings = _pair_by_id(*ids)
-        columns = ("labels", "scores", "confidence")
-        second = replace(second, **{key: take_rows(getattr(second, key), rows) for key in columns})
-    else:
-        _require_equal_lines(first, second)
-        warnings = tuple(_position_warnings(first, second))
+    second, ids, warnings = pair_rows(first, second)
     sides = first, second
     warnings += tuple(
         each for side in sides for each in side.warnings if each.code != "unused-columns"
     )
-    items = ids[0].keys() if ids else range(first.rows)
+    items = ids.keys() if ids else range(first.rows)
     scores = [side.scores for side in sides if side.scores is not None]
     usual = DEFAULT_SCORE if all(map(are_probabilities, scores)) else 0.0
     threshold = usual if options.score is None else options.score

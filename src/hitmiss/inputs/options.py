@@ -31,7 +31,7 @@ from hitmiss.base.language import N_, Message, _, first_few, option, sentences
 from hitmiss.formats.class_map import ClassMap, read_class_map
 from hitmiss.formats.class_names import read_names
 from hitmiss.formats.io.temporary import copying_pipes
-from hitmiss.formats.origin import Names
+from hitmiss.formats.origin import Names, PathLike
 from hitmiss.inputs.evidence import checked_codes
 from hitmiss.metrics.rates import checked_beta
 
@@ -193,6 +193,12 @@ def checked_threshold(score: Any) -> float:
     if np.isinf(threshold):
         raise InputError("A score threshold must be finite, not {score}.", score=threshold)
     return threshold
+
+
+def checked_picture_folder(folder: PathLike) -> PathLike:
+    if not Path(folder).is_dir():
+        raise InputError("{path}: is not a folder. Give --images the images' folder.", path=folder)
+    return folder
 
 
 def _class_map_setting(class_map: Mapping[Any, Any]) -> dict[str, str | None]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Floats
 from hitmiss.base.categorical import Key
+from hitmiss.base.errors import InputWarning, format_some
 from hitmiss.base.names import find_images
 from hitmiss.base.progress import track
 from hitmiss.base.workers import map_on_threads
@@ -43,6 +44,22 @@ class PictureFolder:
         rest: dict[Key, Key] = {key: image_name(str(key)) for key in names if key not in found}
         found_again = find_images(rest, list(file_of))
         return found | {key: file_of[name] for key, name in found_again.items()}
+
+    def find_with_warning(
+        self, keys: Sequence[Key], image_name: Callable[[str], str] | None = None, hint: str = ""
+    ) -> tuple[dict[Key, str], tuple[InputWarning, ...]]:
+        """Do what `find` does, and warn if no key has a picture."""
+        if files := self.find(keys, image_name):
+            return files, ()
+        warning = InputWarning(
+            "images-not-found",
+            "{folder} holds no picture named like any of {names}. Its images are: {files}. {hint}",
+            folder=self.name,
+            names=format_some(keys, 3),
+            files=format_some(self.files, 3),
+            hint=hint,
+        )
+        return files, (warning,)
 
 
 def measure_pictures(folder: Path, files: Sequence[str]) -> dict[str, Floats]:

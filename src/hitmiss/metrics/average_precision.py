@@ -106,7 +106,7 @@ def area_over_all_points(hits: Hits, support: Ints) -> Floats:
     # A hit that a resample leaves out is no point. It may be of a class that has gone with it.
     precision = _precision(tp, tp + hits.fp) * (hits.weights > 0)
     areas = [
-        (_non_increasing(precision[start:end]) * hits.weights[start:end]).sum()
+        (np.maximum.accumulate(precision[start:end][::-1])[::-1] * hits.weights[start:end]).sum()
         for start, end in pairwise(hits.starts.tolist())
     ]
     return ratio(np.array(areas), support)
@@ -122,7 +122,3 @@ def _precision(tp: Ints, kept: Ints, epsilon: float = 0.0) -> Floats:
     precision: Floats = np.maximum(kept, 1, dtype=np.float64)
     precision += epsilon
     return np.divide(tp, precision, out=precision)
-
-
-def _non_increasing(precision: Floats) -> Floats:
-    return np.maximum.accumulate(precision[..., ::-1], axis=-1)[..., ::-1]

@@ -13,6 +13,17 @@ from hitmiss.metrics.floors import Floors, Trials, assured_range, growth_needed
 
 MAX_MISS_COST = 10**9
 
+_UNREACHABLE = {
+    "precision": N_(
+        "No threshold gives precision {floor:g}. The best reachable precision is {best}."
+    ),
+    "recall": N_("No threshold gives recall {floor:g}. The best reachable recall is {best}."),
+    "both": N_(
+        "No threshold gives recall {floor:g} at precision {precision:g} or more. The best "
+        "reachable recall is {best}."
+    ),
+}
+
 
 def choose_threshold(
     curve: Curve,
@@ -35,7 +46,7 @@ def choose_threshold(
                 "recall is 0."
             )
         raise _refusal(curve, cause)
-    allowed = _meeting_floors(curve, min_precision, min_recall)
+    allowed = _meeting_floors(curve, floors)
     if assurance is not None:
         assert trials is not None
         walks = [_assured(curve, trials, *floor, assurance) for floor in floors.by_rate().items()]
@@ -47,10 +58,8 @@ def choose_threshold(
             cause = Message("No threshold assures both floors. Lower one, or add data.")
             raise _refusal(curve, cause)
     if miss_cost is not None:
-        has_floor = (min_precision, min_recall) != (None, None)
-        return _cheapest(
-            curve, checked_miss_cost(miss_cost), allowed, may_keep_nothing=not has_floor
-        )
+        cost = checked_miss_cost(miss_cost)
+        return _cheapest(curve, cost, allowed, may_keep_nothing=not floors.by_rate())
     if (min_precision is None) == (min_recall is None):
         goal = curve.f_score(beta)
     else:
@@ -60,14 +69,15 @@ def choose_threshold(
 
 def typed_threshold(threshold: float, scores: Floats) -> str:
     """Write a threshold as a short decimal that keeps exactly the same scores."""
-    if abs(threshold) < 1e6 and float(text := _rounded_down(threshold, 4)) == threshold:
+    if abs(threshold) >= 1e6:
+        return repr(threshold)
+    # This is the usual case, and needs no pass over the scores.
+    if float(text := _rounded_down(threshold, 4)) == threshold:
         return text
     next_lower = scores.max(where=scores < threshold, initial=-math.inf)
-    if abs(threshold) < 1e6:
-        for places in range(4, 17):
-            text = _rounded_down(threshold, places)
-            if next_lower < float(text) <= threshold:
-                return text
+    for places in range(4, 17):
+        if next_lower < float(text := _rounded_down(threshold, places)) <= threshold:
+            return text
     return repr(threshold)
 
 
@@ -84,34 +94,19 @@ def checked_miss_cost(miss_cost: object) -> float:
     return cost
 
 
-def _meeting_floors(curve: Curve, min_precision: float | None, min_recall: float | None) -> Flags:
+def _meeting_floors(curve: Curve, floors: Floors) -> Flags:
     """Flag the thresholds that reach both floors. It is an error if none does."""
     allowed = np.ones(len(curve), bool)
-    if min_precision is not None:
-        allowed = curve.precision >= min_precision
+    for rate, floor in floors.by_rate().items():
+        values = getattr(curve, rate)
+        reachable, allowed = values[allowed], allowed & (values >= floor)
         if not allowed.any():
-            cause = Message(
-                "No threshold gives precision {floor:g}. The best reachable precision is {best}.",
-                floor=min_precision,
-                best=_best_of(curve.precision),
-            )
+            template = _UNREACHABLE[rate]
+            if rate == "recall" and floors.min_precision is not None:
+                template = _UNREACHABLE["both"]
+            best = _rounded_down(float(np.nanmax(reachable, initial=0)), 4)
+            cause = Message(template, floor=floor, precision=floors.min_precision, best=best)
             raise _refusal(curve, cause)
-    if min_recall is not None:
-        reachable = curve.recall[allowed]
-        allowed &= curve.recall >= min_recall
-        if not allowed.any():
-            template = N_(
-                "No threshold gives recall {floor:g}. The best reachable recall is {best}."
-            )
-            if min_precision is not None:
-                template = N_(
-                    "No threshold gives recall {floor:g} at precision {precision:g} or more. The "
-                    "best reachable recall is {best}."
-                )
-            best = _best_of(reachable)
-            raise _refusal(
-                curve, Message(template, floor=min_recall, precision=min_precision, best=best)
-            )
     return allowed
 
 
@@ -153,10 +148,6 @@ def _refusal(curve: Curve, cause: Message) -> InputError:
     if curve.label is None:
         return InputError(cause)
     return InputError("For class {label!r}: {cause}", label=curve.label, cause=cause)
-
-
-def _best_of(rates: Floats) -> str:
-    return _rounded_down(float(np.nanmax(rates, initial=0)), 4)
 
 
 def _rounded_down(value: float, places: int) -> str:

@@ -11,6 +11,7 @@ from hitmiss.base.errors import InputError
 from hitmiss.base.language import Message
 from hitmiss.base.progress import shows_progress, track
 from hitmiss.base.workers import map_on_threads
+from hitmiss.formats.segmentation.files import image_name
 from hitmiss.formats.segmentation.panoptic import Category, PanopticSide, read_panoptic
 from hitmiss.inputs.images import KeyList, find_keys, pair_names
 from hitmiss.inputs.options import REQUIRED, declare, with_options
@@ -21,7 +22,6 @@ from hitmiss.panoptic.matching import match_segments
 from hitmiss.panoptic.options import PanopticOptions, SegmentOptions
 from hitmiss.panoptic.overlaps import Overlaps, count_overlaps
 from hitmiss.panoptic.result import PanopticResult
-from hitmiss.segmentation.evaluate import find_pictures
 from hitmiss.segmentation.pairs import MapPair, pair_maps
 
 _LARGE_BLOCK = 30 << 20
@@ -74,7 +74,9 @@ def evaluate_panoptic(arguments: PanopticArguments) -> PanopticResult:
         raise InputError("There are no label maps to evaluate.")
     result = evaluate_overlaps(images, options, (truth.categories, predicted.categories))
     names = {key: truth.file_names.get(key, key) for key in images}
-    files, warnings = find_pictures(pictures, list(names.values())) if pictures else ({}, ())
+    files, warnings = (
+        pictures.find_with_warning([*names.values()], image_name) if pictures else ({}, ())
+    )
     sources = SegmentSources(
         {pair.key: pair for pair in kept},
         images,

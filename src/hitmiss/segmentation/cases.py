@@ -39,8 +39,8 @@ class Cases:
     ) -> Self:
         """Join the counts with what was measured when each case was read.
 
-        Seldom, all cases together read a value otherwise than one did alone. `measure_again` then
-        gets that case's position.
+        A value may mean something else in all cases together than it seemed to in one alone.
+        `measure_again` then gets that case's position.
         """
         names, (image, structure, counts) = list(classes.structures), _count(cells, classes)
         measured, surfaces = [one.measured or {} for one in images], []
@@ -90,11 +90,6 @@ class Cases:
     def summary(self, uses: Ints | None = None) -> dict[str, float]:
         return {key: average(means) for key, means in self.means(uses).items()}
 
-    def by_structure(self, key: str) -> list[Floats]:
-        """Give each structure's values of one figure."""
-        order = np.argsort(self.structure, kind="stable")
-        return np.split(self.figures[key][order], self._sum(None).cumsum())[:-1]
-
     def grid(self, key: str) -> Floats:
         """Give one figure by structure and case, with NaN where neither side has the structure."""
         values = np.full((len(self.names), self.image.max(initial=-1) + 1), np.nan)
@@ -113,8 +108,9 @@ class Cases:
             "missed": self._sum((self.figures["predicted_volume"] == 0).astype(int)),
             "invented": self._sum((~self.has_truth).astype(int)),
         }
+        rows = np.split(np.argsort(self.structure, kind="stable"), self._sum(None).cumsum())[:-1]
         for key in ("dice", "iou", *SURFACE_FIGURES):
-            spreads = np.reshape([_spread(values) for values in self.by_structure(key)], (-1, 3))
+            spreads = np.reshape([_spread(self.figures[key][own]) for own in rows], (-1, 3))
             columns |= dict(zip((key, f"{key}_sd", f"{key}_median"), spreads.T, strict=True))
         return Table(columns)
 
@@ -132,10 +128,9 @@ def measure_surfaces(
 ) -> Measured:
     """Measure the structures that one case has on both sides, given its maps as they are stored."""
     cells, tables = ImageCells.of([image], image.counts, classes), classes.structure_tables()
-    spacing, zero = cells.spacings[0], np.array(0)
-    if not any(
-        table[side(zero)] for table in tables for side in (classes.truth, classes.predicted)
-    ):
+    spacing, zeros = cells.spacings[0], [classes.truth(np.array(0)), classes.predicted(np.array(0))]
+    if not any(table[zeros].any() for table in tables):
+        # The value 0 is in no structure, so the margin that holds nothing else can go.
         box = _box_of_nonzero(truth, predicted)
         truth, predicted = truth[box], predicted[box]
     if cells.are_volumes and 1 in image.shape:

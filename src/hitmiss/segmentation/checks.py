@@ -63,14 +63,12 @@ class Checks:
             self._numbering,
             self._greys_against_numbers,
         )
-        found = set()
+        first_of_code: dict[str, InputWarning] = {}
         for warning in (warning for check in checks for warning in check()):
-            if warning.code in found:
-                continue
-            yield warning
-            found.add(warning.code)
+            first_of_code.setdefault(warning.code, warning)
             if warning.code not in (self.rules.options.allow or ()):
-                return
+                break
+        yield from first_of_code.values()
 
     @cached_property
     def _values(self) -> list[set[int]]:
@@ -89,8 +87,7 @@ class Checks:
     def _matches(self) -> Ints:
         """The rows of the cells in which an image's true and predicted class are one region."""
         cells = self.cells
-        image, label, counts = cells.regions
-        size = len(cells.labels)
+        (image, label, counts), size = cells.regions, len(cells.labels)
         rows = np.flatnonzero((cells.predicted < size) & (cells.pixels >= _SMALLEST_REGION))
         true, predicted = (
             np.searchsorted(image * size + label, cells.image[rows] * size + side[rows])
@@ -179,9 +176,8 @@ class Checks:
         true_levels, levels = map(levels_of, self.counts[:2])
         is_object = true_levels >= MIDDLE if self.reading.is_mask[0] else self.counts[0] > 0
         lowest = 50 if (highest := levels.max()) == 100 else 1
-        if (highest < 2 * FAINT or lowest > 1) and _agree(
-            is_object, levels >= lowest, self.counts[2]
-        ):
+        is_faint = highest < 2 * FAINT or highest == 100
+        if is_faint and _agree(is_object, levels >= lowest, self.counts[2]):
             yield InputWarning(
                 "grey-levels",
                 "The predictions are read as shades from 0 to 255, but end at {highest}, so no "
@@ -342,7 +338,7 @@ def run_order_warnings(
     pairs: Sequence[MapPair], rules: PixelRules, classes: Classes
 ) -> Iterator[InputWarning]:
     """Try on some images whether the truth's runs fit the predictions far better along the rows."""
-    maps = (pair.read(rules)[:2] for pair in pairs[:200])
+    maps = ([side.pixels for side in pair.read(rules)[:2]] for pair in pairs[:200])
     wrong, area, tried = np.zeros(2, np.int64), 0, 0
     for truth, predicted in islice((both for both in maps if both[0].any()), 12):
         is_object = classes.predicted(predicted) > 0

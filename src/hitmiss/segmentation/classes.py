@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from hitmiss.segmentation.options import AUTO, PixelOptions
 
 _NO_CLASS = re.compile(r"_*(void|ignored?|ignore.(label|index)|unlabell?ed|忽略)_*", re.IGNORECASE)
 _TRAIN_IDS = 19
+
+PlaceOf: TypeAlias = Callable[[int, int], str]
+"""Names a map that holds a value, given its side and the value as it is stored."""
 
 
 class PixelRules:
@@ -124,25 +127,29 @@ class PixelRules:
             return None if stored == 0 or stored - 1 in ignored else stored - 1
         return stored
 
-    def require_known_values(self, counts: Ints, true_place: str, predicted_place: str) -> None:
+    def require_known_values(self, counts: Ints, place_of: PlaceOf) -> None:
         """Check one image's values, but for those whose reading all images decide together."""
-        for side, place in enumerate((true_place, predicted_place)):
+        for side in (0, 1):
             is_open = self.may_be_mask[side] or self.label_ids(range(34))[1]
             for stored in np.unique(counts[side]).tolist():
-                if stored in SHADES or (is_open and 0 <= stored <= WHITE):
-                    continue
-                if not self.is_known(side, value := self.value(side, stored, self.ignored[side])):
-                    raise self.unknown_value_error(value, stored, place)
+                if stored not in SHADES and not (is_open and 0 <= stored <= WHITE):
+                    value = self.value(side, stored, self.ignored[side])
+                    self.require_class(side, stored, value, place_of)
 
-    def unknown_value_error(self, value: int | None, stored: int, place: str) -> InputError:
+    def require_class(self, side: int, stored: int, value: int | None, place_of: PlaceOf) -> None:
+        """Refuse a stored value that was read as a `value` for which there is no class."""
+        if value is None or value in self.class_map or value in self.side_maps[side]:
+            return
+        if value in self.names or (value >= 0 and not self.names):
+            return
         found: object = stored
         if value != stored:
             found = Message("{stored}, read as {value}", stored=stored, value=value)
         if not self.names:
-            return InputError(
+            raise InputError(
                 "{place}: holds the value {found}. Classes count from 0. To leave such pixels out, "
                 "give --ignore-label={stored}.",
-                place=place,
+                place=place_of(side, stored),
                 found=found,
                 stored=stored,
             )
@@ -152,20 +159,15 @@ class PixelRules:
                 "If the truth counts from 1 and keeps 0 for unlabelled pixels, give "
                 "--reduce-zero-label=True."
             )
-        return InputError(
+        raise InputError(
             "{place}: holds the value {found}, but the classes are {classes}. Name that class too "
             "in --names. To leave such pixels out, give --ignore-label={stored}. {hint}",
-            place=place,
+            place=place_of(side, stored),
             found=found,
             classes=format_range(sorted(self.names)),
             stored=stored,
             hint=hint,
         )
-
-    def is_known(self, side: int, value: int | None) -> bool:
-        if value is None or value in self.class_map or value in self.side_maps[side]:
-            return True
-        return value in self.names if self.names else value >= 0
 
 
 class ClassLookup(NamedTuple):
@@ -222,17 +224,13 @@ def decide_classes(
     values: Sequence[Mapping[int, int | None]],
     counts: Ints,
     rules: PixelRules,
-    place_of: Callable[[int, int], str],
+    place_of: PlaceOf,
     in_training: bool,
 ) -> Classes:
-    """Find the classes, given what each side's stored `values` were read as.
-
-    `place_of` names a map that holds a value, given the row of `counts` and the value.
-    """
+    """Find the classes, given what each side's stored `values` were read as."""
     for side in (0, 1):
         for stored in np.unique(counts[side]).tolist():
-            if not rules.is_known(side, value := values[side][stored]):
-                raise rules.unknown_value_error(value, stored, place_of(side, stored))
+            rules.require_class(side, stored, values[side][stored], place_of)
     found = {value for side in values for value in side.values() if value is not None}
     regions = rules.options.regions or {}
     found |= {one for members in regions.values() for one in members if isinstance(one, int)}

@@ -14,7 +14,7 @@ from hitmiss.base.limits import MAX_VALUE_PAIRS
 from hitmiss.formats.segmentation.arrays import slabs
 from hitmiss.geometry.search import concatenated_ranges
 from hitmiss.metrics.confusion import ConfusionMatrix, count_cells, sum_by
-from hitmiss.metrics.rates import Counts, average, f_score, iou, ratio, recall
+from hitmiss.metrics.rates import Counts, iou, ratio
 from hitmiss.report.table import Table
 from hitmiss.segmentation.classes import Classes
 
@@ -212,21 +212,6 @@ def count_pixels(truth: Array, predicted: Array, place: str) -> Ints:
             parts = [_sum_parts(parts, place)]
             pairs = parts[0].shape[1]
     return _sum_parts(parts, place)
-
-
-def summary_figures(counts: Counts, foreground: int | None) -> dict[str, float]:
-    """Average over the classes on either side; for the accuracy, over those in the truth.
-
-    A foreground's own figures come first, since the means flatter it with the background's.
-    """
-    overlaps, dice = iou(counts), f_score(counts)
-    own = {"dice": dice, "iou": overlaps} if foreground is not None else {}
-    return {name: float(values[foreground]) for name, values in own.items()} | {
-        "miou": average(overlaps),
-        "mean_dice": average(dice),
-        "frequency_weighted_iou": average(overlaps, counts.tp + counts.fn),
-        "mean_accuracy": average(recall(counts)),
-    }
 
 
 def _count_strip(truth: Array, predicted: Array) -> Ints:

@@ -11,8 +11,7 @@ from warnings import catch_warnings, filterwarnings
 import numpy as np
 
 from hitmiss.base.arrays import Ints
-from hitmiss.base.categorical import Key
-from hitmiss.base.errors import InputError, InputWarning, format_some
+from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.language import Message
 from hitmiss.base.progress import shows_progress, track
 from hitmiss.base.workers import map_on_threads
@@ -75,21 +74,22 @@ def evaluate_segmentation(arguments: SegmentationArguments) -> SegmentationResul
         # Pillow warns of odd metadata, and NumPy of old headers. Neither changes a pixel.
         filterwarnings("ignore", module="PIL|hitmiss")
         pairs, rules = open_pairs(arguments.truth, arguments.predictions, options, opened)
-        counted = _count_pairs(pairs, rules)
+        counted = _count_images(pairs, rules)
     if not counted:
         raise InputError("There are no label maps to evaluate.")
     kept: list[MapPair] = pairs if isinstance(pairs, list) else []
 
     result, classes = evaluate_counts(counted, rules, kept)
+    warnings = list(result.warnings)
     if rules.facts.format == RUN_LENGTHS and options.truth_runs is None:
-        result = replace(
-            result, warnings=(*run_order_warnings(kept, rules, classes), *result.warnings)
-        )
-    if kept or pictures:
-        sources = MapSources({pair.key: pair for pair in kept}, rules, classes)
-        if pictures and result._cells.are_volumes:
-            pictures = ScanFolder(pictures.name)
-        result = _with_sources(result, sources, pictures)
+        warnings[:0] = run_order_warnings(kept, rules, classes)
+    sources = MapSources({pair.key: pair for pair in kept}, rules, classes)
+    if pictures:
+        pictures = ScanFolder(pictures.name) if result._cells.are_volumes else pictures
+        files, not_found = pictures.find_with_warning(result.images, image_name)
+        sources = replace(sources, picture_folder=pictures.path, picture_files=files)
+        warnings += not_found
+    result = replace(result, _sources=sources if kept or pictures else None, warnings=(*warnings,))
     return result._settled(options)
 
 
@@ -115,11 +115,8 @@ def open_pairs(
     pairs, facts = pair_maps(true_side, predicted, options.subset), true_side.facts
     is_path = isinstance(truth, str | os.PathLike)
     are_nifti = is_path and any(is_nifti(source.file) for source in true_side.maps)
-    if (
-        not options.names.names
-        and are_nifti
-        and (dataset := find_dataset(Path(truth), options.encoding))
-    ):
+    needs_names = are_nifti and not options.names.names
+    if needs_names and (dataset := find_dataset(Path(truth), options.encoding)):
         options = replace(options, names=dataset).checked()
         facts = facts._replace(has_dataset_json=True)
     return pairs, PixelRules(options, facts)
@@ -151,7 +148,8 @@ def evaluate_counts(
                 "mean. Say that with --ignore-label or --mask-threshold.",
                 place=place(row, 0),
             )
-        return measure_surfaces(images[row], *pairs[row].read(rules)[:2], classes, rules.tolerance)
+        truth, predicted = (side.pixels for side in pairs[row].read(rules)[:2])
+        return measure_surfaces(images[row], truth, predicted, classes, rules.tolerance)
 
     def place_of_value(side: int, value: int) -> str:
         rows = (row for row, one in enumerate(images) if value in one.counts[side])
@@ -232,7 +230,7 @@ def _pixels_by_level(counts: Ints, classes: Classes) -> Ints | None:
     return sum_by(cells[rows], counts[2][rows], 2 * len(SHADES)).reshape(2, -1)
 
 
-def _count_pairs(pairs: Iterable[MapPair], rules: PixelRules) -> list[CountedImage]:
+def _count_images(pairs: Iterable[MapPair], rules: PixelRules) -> list[CountedImage]:
     """Count files on threads. Arrays gain little from them, and tensors mind their thread.
 
     Volumes take too much memory for that.
@@ -245,30 +243,3 @@ def _count_pairs(pairs: Iterable[MapPair], rules: PixelRules) -> list[CountedIma
     each = map_on_threads if are_files and not are_volumes else map
     counted = each(lambda pair: pair.count_pixels(rules), pairs)
     return list(track(counted, "Counting pixels", len(listed) or None))
-
-
-def _with_sources(
-    result: SegmentationResult, sources: MapSources, pictures: PictureFolder | None
-) -> SegmentationResult:
-    """Let reports draw the maps, each over the picture of its name or else of its position."""
-    if pictures is None:
-        return replace(result, _sources=sources)
-    files, warnings = find_pictures(pictures, result.images)
-    sources = replace(sources, picture_folder=pictures.path, picture_files=files)
-    return replace(result, _sources=sources, warnings=(*result.warnings, *warnings))
-
-
-def find_pictures(
-    pictures: PictureFolder, images: list[Key]
-) -> tuple[dict[Key, str], tuple[InputWarning, ...]]:
-    """Give each image its picture's file, and warn if none has one."""
-    if files := pictures.find(images, image_name):
-        return files, ()
-    warning = InputWarning(
-        "images-not-found",
-        "{folder} holds no picture named like a map, such as {names}. Its images are: {files}.",
-        folder=pictures.name,
-        names=format_some(images, 3),
-        files=format_some(pictures.files, 3),
-    )
-    return files, (warning,)

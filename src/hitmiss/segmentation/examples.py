@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -45,7 +45,7 @@ class MapSources:
     def read(self, cells: ImageCells, image: int) -> tuple[Picture, Array] | None:
         """Read both maps as positions among the labels. None if their counts have changed."""
         try:
-            truth, said, _was_fitted = self.pairs[cells.images[image]].pictures(self.rules)
+            truth, said, _was_fitted = self.pairs[cells.images[image]].read(self.rules)
         except InputError:
             return None
         truth = truth._replace(pixels=self.classes.truth.of_map(truth.pixels))
@@ -71,8 +71,9 @@ class PixelExamples(Examples):
 
     def __init__(self, cells: ImageCells, sources: MapSources | None) -> None:
         self._cells, self._sources = cells, sources
-        self._painter = _Painter(cells, sources) if sources and sources.pairs else None
         self._unit = _("voxels") if cells.are_volumes else _("pixels")
+        self._read = lru_cache(1)(self._read_maps)
+        """An example's layers are drawn in turn, so the last maps are kept."""
 
     def members(self, score: float | None, limit: int | None) -> CellMembers:
         cells = self._cells
@@ -87,17 +88,14 @@ class PixelExamples(Examples):
         cells, examples = self._cells, []
         names = [*cells.labels, _("no class")]
         for row, share in zip(keys.tolist(), cells.shares_of_truth(keys).tolist(), strict=True):
-            cell = _InCell(int(cells.truth[row]), int(cells.predicted[row]))
+            true, said = int(cells.truth[row]), int(cells.predicted[row])
             fields = {
                 self._unit: format_count(int(cells.pixels[row])),
                 _("share of the class"): format_rate(share),
             }
-            title = _(
-                "This cell: {truth} → {predicted}",
-                truth=names[cell.row],
-                predicted=names[cell.column],
-            )
-            examples.append(self._example(int(cells.image[row]), fields, cell, title))
+            title = _("This cell: {truth} → {predicted}", truth=names[true], predicted=names[said])
+            in_cell = partial(_is_in_cell, true, said)
+            examples.append(self._example(int(cells.image[row]), fields, in_cell, title))
         return examples
 
     def of_regions(self, rows: Ints) -> list[Example]:
@@ -112,7 +110,7 @@ class PixelExamples(Examples):
                 self._unit: format_count(int(counts.tp[row] + counts.fn[row])),
             }
             # The truth alone chooses the slice, so that all models show the same.
-            example = self._example(image, fields, _InRow(label))
+            example = self._example(image, fields, partial(_is_in_cell, label, None))
             examples.append(example._replace(reason=f"IoU {format_rate(overlap, 2)}"))
         return examples
 
@@ -127,7 +125,7 @@ class PixelExamples(Examples):
                 "Dice": format_rate(cases.figures["dice"][row]),
                 "HD95": format_rate(cases.figures["hd95"][row], 2),
             }
-            wrong = _IsWrong(tuple(structures.get(name, ())), len(self._cells.labels))
+            wrong = partial(_is_wrong, structures.get(name, []), len(self._cells.labels))
             title = _("Errors of “{name}”", name=name)
             examples.append(self._example(int(cases.image[row]), fields, wrong, title))
         return examples
@@ -136,26 +134,57 @@ class PixelExamples(Examples):
         self, image: int, fields: dict[str, str], wanted: _Wanted, title: str = ""
     ) -> Example:
         """With a `title`, the `wanted` pixels get a layer. A volume is cut where it has most."""
-        cells, painter, number = self._cells, self._painter, None
+        cells, number = self._cells, None
         if self._sources is None:
             return Example(fields={_("image"): str(cells.images[image]), **fields})
-        if painter is None:
+        if not self._sources.pairs:
             return Example(image, fields=fields)
         if cells.are_volumes and (slices := self._sources.slices(cells, image)):
             number = slices.with_most(wanted)
             fields = fields | {_("slice"): f"{number + 1} / {len(slices)}"}
         at = image, number
         layers = [
-            Layer(_("Truth"), Drawing(at, partial(painter.classes, *at, 0))),
-            Layer(_("Prediction"), Drawing((painter, at), partial(painter.classes, *at, 1))),
-            Layer(title, Drawing((painter, at, wanted), partial(painter.highlight, *at, wanted))),
+            Layer(_("Truth"), Drawing(at, partial(self._draw_classes, *at, 0))),
+            Layer(_("Prediction"), Drawing((self, at), partial(self._draw_classes, *at, 1))),
+            Layer(title, Drawing((self, at, title), partial(self._draw_wanted, *at, wanted))),
         ]
         frame = image if number is None else image + len(cells.images) * (number + 1)
         return Example(frame, layers=layers if title else layers[:2], fields=fields)
 
+    def _draw_classes(self, image: int, number: int | None, side: int) -> Regions:
+        maps, (codes, names) = self._read(image, number), self._legend
+        return changed_notice() if maps is None else Regions(codes[maps[side]], names)
+
+    def _draw_wanted(self, image: int, number: int | None, wanted: _Wanted) -> Regions:
+        maps = self._read(image, number)
+        return changed_notice() if maps is None else Regions(wanted(*maps))
+
+    def _read_maps(self, image: int, number: int | None) -> Array | tuple[Array, Array] | None:
+        assert self._sources is not None
+        if self._cells.are_volumes:
+            slices = self._sources.slices(self._cells, image)
+            return None if slices is None else slices[number or 0]
+        maps = self._sources.read(self._cells, image)
+        return maps and (maps[0].pixels, maps[1])
+
+    @cached_property
+    def _legend(self) -> tuple[Array, dict[int, str]]:
+        """The code of each class's colour, then that of no class, and the names by code."""
+        assert self._sources is not None
+        labels, lookup = self._cells.labels, self._sources.classes.truth
+        # Numbered classes keep their colours between models that predict different ones.
+        are_numbers = all(isinstance(one, int) and 0 <= one < _MAX_COLOUR_CODE for one in labels)
+        codes = list(map(int, labels) if are_numbers else range(len(labels)))
+        names = dict(zip(codes, map(str, labels), strict=True))
+        codes.append(max(codes) + 1)
+        if self._cells.are_volumes and 0 in lookup.values:
+            # The scan shows through the background.
+            names.pop(codes[lookup(np.array(0))], None)
+        return np.array(codes, np.min_scalar_type(codes[-1])), names
+
 
 class MapImages:
-    """The images' names, sizes and pictures. After them come all cases' first slices, and so on."""
+    """The images' names, sizes and pictures. Slice n of a case, from 1, is at case + n · cases."""
 
     in_pixels = True
 
@@ -167,52 +196,19 @@ class MapImages:
         return len(self._cells.images)
 
     def __getitem__(self, index: int) -> ImageView:
-        lap, image = divmod(index, len(self))
+        number, image = divmod(index, len(self))
         file = self._pictures.get(key := self._cells.images[image], "")
         if not self._cells.are_volumes:
             height, width = self._cells.sizes[image].tolist()
             return ImageView(key, file, (width, height))
-        slices = self._sources.slices(self._cells, image) if lap and file else None
-        if slices is None or lap > len(slices):
+        slices = self._sources.slices(self._cells, image) if number and file else None
+        if slices is None or number > len(slices):
             return ImageView(key, "", _SLICE_SIZE)
-        return ImageView(key, file, _SLICE_SIZE, self._scans.reader(slices, lap - 1))
+        return ImageView(key, file, _SLICE_SIZE, self._scans.reader(slices, number - 1))
 
     def extent(self) -> Size:
         height, width = self._cells.sizes.max(axis=0)[-2:].tolist()
         return width, height
-
-
-class _Painter:
-    """Draws an example's layers. They are asked for in turn, so the last maps are kept."""
-
-    def __init__(self, cells: ImageCells, sources: MapSources) -> None:
-        self._cells, self._sources = cells, sources
-        self._read = lru_cache(1)(partial(sources.read, cells))
-        # Numbered classes keep their colours between models that predict different ones.
-        are_numbers = all(
-            isinstance(one, int) and 0 <= one < _MAX_COLOUR_CODE for one in cells.labels
-        )
-        codes = list(map(int, cells.labels) if are_numbers else range(len(cells.labels)))
-        self._names = dict(zip(codes, map(str, cells.labels), strict=True))
-        self._codes = np.array([*codes, max(codes) + 1], np.min_scalar_type(max(codes) + 1))
-        if cells.are_volumes and 0 in sources.classes.truth.values:
-            # The scan shows through the background.
-            self._names.pop(int(self._codes[sources.classes.truth(np.array(0))]), None)
-
-    def classes(self, image: int, number: int | None, side: int) -> Regions:
-        maps = self._maps(image, number)
-        return changed_notice() if maps is None else Regions(self._codes[maps[side]], self._names)
-
-    def highlight(self, image: int, number: int | None, wanted: _Wanted) -> Regions:
-        maps = self._maps(image, number)
-        return changed_notice() if maps is None else Regions(wanted(*maps))
-
-    def _maps(self, image: int, number: int | None) -> Array | tuple[Array, Array] | None:
-        if self._cells.are_volumes:
-            slices = self._sources.slices(self._cells, image)
-            return None if slices is None else slices[number or 0]
-        maps = self._read(image)
-        return maps and (maps[0].pixels, maps[1])
 
 
 def changed_notice() -> Regions:
@@ -231,28 +227,10 @@ class Drawing:
         return self.draw()
 
 
-@dataclass(frozen=True)
-class _InCell:
-    row: int
-    column: int
-
-    def __call__(self, truth: Array, predicted: Array) -> Array:
-        return np.asarray((truth == self.row) & (predicted == self.column))
+def _is_in_cell(row: int, column: int | None, truth: Array, predicted: Array) -> Array:
+    return np.asarray((truth == row) & (column is None or predicted == column))
 
 
-@dataclass(frozen=True)
-class _InRow:
-    row: int
-
-    def __call__(self, truth: Array, predicted: Array) -> Array:
-        return np.asarray(truth == self.row)
-
-
-@dataclass(frozen=True)
-class _IsWrong:
-    structure: tuple[int, ...]
-    no_class: int
-
-    def __call__(self, truth: Array, predicted: Array) -> Array:
-        differs = np.isin(truth, self.structure) != np.isin(predicted, self.structure)
-        return np.asarray(differs & (truth != self.no_class))
+def _is_wrong(structure: list[int], no_class: int, truth: Array, predicted: Array) -> Array:
+    differs = np.isin(truth, structure) != np.isin(predicted, structure)
+    return np.asarray(differs & (truth != no_class))

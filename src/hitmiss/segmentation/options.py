@@ -19,7 +19,15 @@ from hitmiss.formats.segmentation.arrays import format_size
 from hitmiss.formats.segmentation.names import ClassNames, read_class_names
 from hitmiss.formats.segmentation.regions import read_dataset, read_regions
 from hitmiss.inputs.images import read_subset
-from hitmiss.inputs.options import FILE, FOLDER, READING, CommonOptions, declare, option_group
+from hitmiss.inputs.options import (
+    FILE,
+    FOLDER,
+    READING,
+    CommonOptions,
+    checked_picture_folder,
+    declare,
+    option_group,
+)
 
 AUTO = "auto"
 
@@ -67,12 +75,6 @@ def _checked_tolerance(given: Any) -> float:
 def _regions_heading(regions: list[dict[str, Any]]) -> list[str]:
     unions = [f"{one['name']} = {' + '.join(map(str, one['classes']))}" for one in regions]
     return [_("The figures by case are those of regions: {regions}.", regions=first_few(unions))]
-
-
-def _checked_picture_folder(folder: PathLike) -> PathLike:
-    if not Path(folder).is_dir():
-        raise InputError("{path}: is not a folder. Give --images the images' folder.", path=folder)
-    return folder
 
 
 def _checked_mask_threshold(given: Any) -> float:
@@ -248,7 +250,7 @@ class SegmentationOptions(PixelOptions):
         "The folder of images, for pictures in reports and the sizes of polygons.",
         flag=FOLDER,
         panel=READING,
-        check=_checked_picture_folder,
+        check=checked_picture_folder,
     )
 
 

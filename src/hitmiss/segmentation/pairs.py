@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Ints
+from hitmiss.base.arrays import Ints
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, counted, format_some
 from hitmiss.base.language import N_, Message
@@ -47,16 +47,11 @@ class MapPair(NamedTuple):
     truth: MapSource
     predicted: MapSource
 
-    def read(self, rules: PixelRules) -> tuple[Array, Array, bool]:
-        """Read both maps on the truth's grid, and say whether the prediction had another."""
-        truth, predicted, was_fitted = self.pictures(rules)
-        return truth.pixels, predicted.pixels, was_fitted
-
     def count_pixels(self, rules: PixelRules) -> CountedImage:
-        truth, predicted, was_fitted = self.pictures(rules)
+        truth, predicted, was_fitted = self.read(rules)
         shape, place = truth.pixels.shape, self.truth.place
         counts = count_pixels(truth.pixels, predicted.pixels, place)
-        rules.require_known_values(counts, place, self.predicted.place)
+        rules.require_known_values(counts, lambda side, _: (self.truth, self.predicted)[side].place)
         may_have_edges = rules.may_be_mask[0] and len(shape) == 2
         edge_pixels = count_edge_pixels(truth.pixels, counts) if may_have_edges else 0
         palettes = _in_use(truth.palette, counts[0]), _in_use(predicted.palette, counts[1])
@@ -66,7 +61,7 @@ class MapPair(NamedTuple):
         image = CountedImage(self.key, shape, was_fitted, counts, edge_pixels, palettes, spacing)
         if not rules.is_by_case(spacing):
             return image
-        # The maps are not kept until all cases have shown what the values mean, so this one must.
+        # The maps are gone once all are counted, so measure now, as this case alone is read.
         try:
             reading = decide_reading(counts, edge_pixels, rules, lambda *_: place)
             classes = decide_classes(reading.values, counts, rules, lambda *_: place, True)
@@ -75,7 +70,8 @@ class MapPair(NamedTuple):
         measured = measure_surfaces(image, truth.pixels, predicted.pixels, classes, rules.tolerance)
         return image._replace(measured=measured)
 
-    def pictures(self, rules: PixelRules) -> tuple[Picture, Picture, bool]:
+    def read(self, rules: PixelRules) -> tuple[Picture, Picture, bool]:
+        """Read both maps on the truth's grid, and say whether the prediction had another."""
         if self.truth.needs_shape:
             predicted = self._prediction(rules, Picture(np.empty((0, 0))))[0]
             return Picture(self.truth.load(predicted.pixels.shape)), predicted, False
@@ -177,9 +173,8 @@ def _with_fewer_greys(counts: Ints, edge_pixels: int) -> Ints:
     """
     levels = levels_of(counts[0])
     is_grey = (levels > 0) & (levels < WHITE)
-    if len(np.unique(levels)) <= FAINT or not is_mostly_edges(
-        edge_pixels, counts[2][is_grey].sum()
-    ):
+    are_many = len(np.unique(levels)) > FAINT
+    if not (are_many and is_mostly_edges(edge_pixels, counts[2][is_grey].sum())):
         return counts
     true = np.where(is_grey, SHADES[MIDDLE] - (levels < MIDDLE), counts[0])
     return count_pairs(true, counts[1], counts[2])

@@ -26,7 +26,7 @@ from hitmiss.results.itemized import ImageResult
 from hitmiss.results.views import TaskViews
 from hitmiss.results.weak_spots import Outcomes
 from hitmiss.segmentation.cases import Cases
-from hitmiss.segmentation.counts import ImageCells, summary_figures
+from hitmiss.segmentation.counts import ImageCells
 from hitmiss.segmentation.examples import MapImages, MapSources, PixelExamples
 from hitmiss.segmentation.views import SegmentationViews
 
@@ -172,7 +172,17 @@ class SegmentationResult(ImageResult):
         return self._cells.matrix()
 
     def _summary(self, counts: rates.Counts, uses: Ints | None = None) -> dict[str, float]:
-        pooled = summary_figures(counts, self._cells.foreground)
+        """Average over the classes on either side; for the accuracy, over those in the truth."""
+        overlaps, dice, pooled = rates.iou(counts), rates.f_score(counts), {}
+        if (foreground := self._cells.foreground) is not None:
+            # These come first, since the means flatter a foreground with the background's figures.
+            pooled = {"dice": float(dice[foreground]), "iou": float(overlaps[foreground])}
+        pooled |= {
+            "miou": rates.average(overlaps),
+            "mean_dice": rates.average(dice),
+            "frequency_weighted_iou": rates.average(overlaps, counts.tp + counts.fn),
+            "mean_accuracy": rates.average(rates.recall(counts)),
+        }
         by_case = self._cases.summary(uses) if self._cases else {}
         return by_case | pooled if self._cells.are_volumes else pooled | by_case
 

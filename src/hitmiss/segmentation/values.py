@@ -4,7 +4,7 @@ A side holds class numbers, or grey levels that each stand for a class, or it is
 white, perhaps with shades between them, which is cut into two classes.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -22,12 +22,13 @@ from hitmiss.formats.segmentation.arrays import (
     lowest_shade,
 )
 from hitmiss.formats.segmentation.files import lossy_error
-from hitmiss.segmentation.classes import PixelRules
+from hitmiss.segmentation.classes import PixelRules, PlaceOf
 from hitmiss.segmentation.options import AUTO
 
 CITYSCAPES_LABEL_IDS = (7, 8, 11, 12, 13, 17, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 31, 32, 33)
 """Of the classes that the benchmark scores. A class's position is its train id."""
 
+_TRAIN_ID: dict[int | None, int] = {one: row for row, one in enumerate(CITYSCAPES_LABEL_IDS)}
 _JPEG_NOISE = 8
 _MIN_EDGE_SHARE = 0.9
 _MAX_STRAY_PIXELS = 20
@@ -46,13 +47,8 @@ class Reading(NamedTuple):
     """The true values that are left out, for the heading."""
 
 
-def decide_reading(
-    counts: Ints, edge_pixels: int, rules: PixelRules, place_of: Callable[[int, int], str]
-) -> Reading:
-    """Read the values in all images' counts. `edge_pixels` sums `count_edge_pixels`.
-
-    `place_of` names a map that holds a value, given the row of `counts` and the value.
-    """
+def decide_reading(counts: Ints, edge_pixels: int, rules: PixelRules, place_of: PlaceOf) -> Reading:
+    """Read the values in all images' counts. `edge_pixels` sums `count_edge_pixels`."""
     stored = [np.unique(values).tolist() for values in counts[:2]]
     if max(map(len, stored)) > MAX_CLASSES:
         raise InputError(
@@ -76,7 +72,7 @@ def decide_reading(
         {one: rules.value(side, one, ignored[side]) for one in stored[side]} for side in (0, 1)
     ]
     for side in np.flatnonzero(has_label_ids):
-        values[side] = {one: _train_id(value) for one, value in values[side].items()}
+        values[side] = {one: _TRAIN_ID.get(value) for one, value in values[side].items()}
     objects = set() if is_true_mask else set(values[0].values()) - {0, None}
     foreground = (objects.pop() if len(objects) == 1 else None) or rules.foreground
     if is_mask[0]:
@@ -226,7 +222,3 @@ def _cut(stored: Collection[int], lowest: int, foreground: int) -> dict[int, int
     values = np.array([*SHADES, *plain])
     classes = foreground * (levels_of(values) >= lowest)
     return dict.fromkeys(stored) | dict(zip(values.tolist(), classes.tolist(), strict=True))
-
-
-def _train_id(label_id: int | None) -> int | None:
-    return CITYSCAPES_LABEL_IDS.index(label_id) if label_id in CITYSCAPES_LABEL_IDS else None

@@ -189,10 +189,8 @@ class SegmentationViews(TaskViews):
             yield Tile("mIoU", summary["miou"], _("of all voxels, with the background"))
             return
         if (name := self.settings.get("foreground")) is not None:
-            for key in ("dice", "iou"):
-                yield Tile(
-                    self.title_of(key), summary[key], _("of the foreground, “{name}”", name=name)
-                )
+            whose = _("of the foreground, “{name}”", name=name)
+            yield from (Tile(self.title_of(key), summary[key], whose) for key in ("dice", "iou"))
         yield Tile("mIoU", summary["miou"], on_either_side)
         yield Tile(_("Mean Dice"), summary["mean_dice"], on_either_side)
         yield Tile(_("Pixel accuracy"), format_rate(self.document["accuracy"]), _("of all pixels"))
@@ -312,10 +310,8 @@ class SegmentationViews(TaskViews):
         note = ngettext("mean of {count:,} class", "mean of {count:,} classes", classes)
         for key in MAIN_FIGURES:
             value = self.summary[f"case_{key}"]
-            text = _case_text(key, value) + f" {self._unit}" * (
-                key in _DISTANCES and value is not None
-            )
-            yield Tile(self.title_of(f"case_{key}"), text, note)
+            unit = f" {self._unit}" if key in _DISTANCES and value is not None else ""
+            yield Tile(self.title_of(f"case_{key}"), _case_text(key, value) + unit, note)
 
     def _sizes(self) -> list[str]:
         images, pixels = (self.document["inputs"][key] for key in ("images", "pixels"))
@@ -349,7 +345,7 @@ class SegmentationViews(TaskViews):
     def _footnotes(self) -> Iterator[Block]:
         inputs, classes = self.document["inputs"], self.document["classes"]
         if any((row["precision"] is None) != (row["recall"] is None) for row in classes):
-            yield _("A dash is undefined, and counts as 0 in an average of precision or recall.")
+            yield self.dash_note()
         if ignored := inputs["ignored_pixels"]:
             yield _(_LEFT_OUT[self._of_volumes], pixels=ignored)
         if missed := inputs["missed_pixels"]:

@@ -101,7 +101,11 @@ def evaluate_classification(arguments: ClassificationArguments) -> ClusterResult
         name, frames = open_table(arguments.table, "table")
         frames, job = keep(frames), task(_Job(name, options))
         (rows,) = fetch(reduce(_sample, [task(_sample)([frame], job) for frame in frames], job))
-        sample, stated, _weights = _evaluate(rows, _Job(name, options))
+        sample = _evaluate(rows, _Job(name, options))[0]
+        # Only what one more row could overturn stays open, for each partition to confirm: that
+        # rows are one-hot, and that no score is negative.
+        is_multi_label = sample._samples.kind == "multilabel"
+        stated = replace(options, score=sample.score, multi_label=is_multi_label)
         if sample._settings().get("score_rule") == "best":
             raise InputError(
                 "{name}: the scores lie outside 0-1, so the threshold must be chosen on the data, "
@@ -169,12 +173,12 @@ def _sample(frames: Sequence[Frame], job: _Job) -> Frame:
 
 def _evaluate(
     frame: Frame, job: _Job, checks: bool | Tallies = False
-) -> tuple[ClassificationResult, ClassificationOptions, Floats | None]:
+) -> tuple[ClassificationResult, Floats | None]:
     """Evaluate some rows with their weights set aside, since those may well add up to nothing."""
     columns = columns_from_sheet(as_sheet(frame, job.name), job.options)
     ones = None if columns.weights is None else np.ones(len(frame))
     plain = replace(columns, weights=ones, ids=None)
-    return *evaluate_columns(plain, job.options, checks=checks), columns.weights
+    return evaluate_columns(plain, job.options, checks=checks), columns.weights
 
 
 def _reading(result: ClassificationResult, with_scale: bool) -> _Reading:
@@ -187,7 +191,7 @@ def _evaluate_part(
 ) -> tuple[Frame, dict[str, Any]]:
     """Give a partition's ranking, if it has scores, and its counts."""
     sample, job, reading = shared
-    result, _options, weights = _evaluate(stacked([frame, sample]), job)
+    result, weights = _evaluate(stacked([frame, sample]), job)
     if _reading(result, reading.scale is not None) != reading:
         raise InputError(
             "{place}: has a class, or needs a reading, that a sample of the whole table does not "
