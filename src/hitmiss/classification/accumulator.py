@@ -126,7 +126,13 @@ class ClassificationAccumulator(Accumulator):
         if not self._rows:
             raise InputError("There are no samples to evaluate. Call update first.")
         result = self._evaluate()
-        allow = (*(self._options.allow or ()), *_codes_of_chance(result, self._layout))
+        allow = [*(self._options.allow or ())]
+        # An untrained model may never answer the -1 of -1, 0 and 1, and may sort a few classes into
+        # each other's columns.
+        if result.labels == [-1, 0, 1]:
+            allow.append("ignore-label")
+        if len(result.labels) < _MANY_CLASSES and "predictions" not in self._layout:
+            allow.append("score-columns")
         return result._settled(replace(self._options, allow=allow), in_training=True)
 
     def __repr__(self) -> str:
@@ -176,26 +182,23 @@ class ClassificationAccumulator(Accumulator):
         # A state that cannot be evaluated yet had no figures.
         with suppress(InputError):
             result = self._evaluate()
-            if result._settings().get("scores_from", "margins") != "margins":
+            if result._settings().get("scores_from") in ("softmax", "sigmoid", "confidence"):
                 state(raw_scores=True)
                 result = self._evaluate()
             if "score_rule" in result._settings():
                 given: Any = self._options.score
-                is_per_class = isinstance(result.score, dict)
-                filled = dict.fromkeys(
-                    result.labels if is_per_class else [result.positive], DEFAULT_SCORE
-                )
+                classes = result.labels if isinstance(result.score, dict) else [result.positive]
+                filled = dict.fromkeys(classes, DEFAULT_SCORE)
                 state(score=DEFAULT_SCORE if given is None else filled | given)
             stops = {each.code for each in result.warnings if OUTCOMES[each.code] is Outcome.STOP}
             state(allow=tuple(sorted(stops)) or None)
 
     def _evaluate(self) -> ClassificationResult:
-        if self._counts is None:
-            return self._evaluate_batches()
-        totals = self._counts.totals(self._declared, self._rows, "sample_weight" in self._layout)
-        return ClassificationResult._from_totals(totals, self._options)
-
-    def _evaluate_batches(self) -> ClassificationResult:
+        if self._counts is not None:
+            totals = self._counts.totals(
+                self._declared, self._rows, "sample_weight" in self._layout
+            )
+            return ClassificationResult._from_totals(totals, self._options)
         columns = _concatenate(self._batches)
         if rows := self._store.items:
             # In order of id, so that the order of arrival leaves no trace.
@@ -213,10 +216,9 @@ class ClassificationAccumulator(Accumulator):
         if len(batch.truth):
             require_one_task(batch)
         if not self._options.class_maps():
+            rows = batch.ignored and batch.ignored.kept_rows
             for side, column in batch.single_labels().items():
-                declared.with_ids(
-                    column, SIDE_NAMES[side], batch.ignored and batch.ignored.kept_rows
-                )
+                declared.with_ids(column, SIDE_NAMES[side], rows)
 
     def _as_counts(self, batch: SampleColumns) -> LabelPairCounts | MultiLabelCounts | None:
         """Count a batch, unless more than its counts must be kept."""
@@ -267,15 +269,6 @@ class ClassificationAccumulator(Accumulator):
         return cells
 
 
-def _codes_of_chance(result: ClassificationResult, layout: _Layout) -> list[str]:
-    """List the codes that stop training as a rule, but that an untrained model can give here."""
-    # It may never answer the -1 of -1, 0 and 1, and may sort a few classes into each other's
-    # columns.
-    codes = ["ignore-label"] if result.labels == [-1, 0, 1] else []
-    is_few = len(result.labels) < _MANY_CLASSES and "predictions" not in layout
-    return codes + ["score-columns"] * is_few
-
-
 def _layout_of(batch: SampleColumns) -> _Layout:
     return {
         keyword: (math.prod(getattr(column, "shape", ())[1:]), batch.headers.get(name, ()))
@@ -298,9 +291,9 @@ def _require_same_layout(earlier: _Layout, later: _Layout) -> None:
 
 def _describe_columns(width: int, names: Sequence[Key]) -> str:
     columns = counted(width, "column")
-    return (
-        Message("{text} ({remark})", text=columns, remark=format_some(names)) if names else columns
-    )
+    if not names:
+        return columns
+    return Message("{text} ({remark})", text=columns, remark=format_some(names))
 
 
 def _concatenate(batches: Sequence[SampleColumns]) -> SampleColumns:

@@ -136,7 +136,7 @@ def _map_predictions(
     if old_columns or not answers or not (in_training or set(answers) <= class_map.keys()):
         rename.require_known_keys()
     rename.keep(answers)
-    own = [*(key for keys in old_columns.values() for key in keys), *answers]
+    own = [*chain(*old_columns.values()), *answers]
     # A class that the model never gave keeps its number, unless the map leads another one to it.
     given = set(rename.new_classes(own))
     others = (key for key in (*(declared.classes or ()), *true) if rename(key) not in given)

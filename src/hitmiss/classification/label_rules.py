@@ -60,7 +60,7 @@ def apply_label_rules(
 
 
 def apply_batch_rules(columns: SampleColumns, declared: DeclaredClasses) -> Changed:
-    """Apply the rules that change the form of the labels, which one batch can be checked by."""
+    """Apply the rules that change the form of the labels. They need no other batch."""
     options = declared.options
     if not options.single_label and is_one_hot(columns, options):
         columns, declared = _decode_one_hot(columns.with_settings(one_hot=True), declared)
@@ -118,7 +118,7 @@ def is_one_hot(columns: SampleColumns, options: LabelOptions) -> bool:
 
 
 def _with_probabilities(columns: SampleColumns, options: LabelOptions) -> SampleColumns:
-    """Turn rows of logits into probabilities. One column has no rival, and stays as it is."""
+    """Turn rows of logits into probabilities. One column stays as it is, and is cut at 0."""
     scores = columns.scores
     if options.raw_scores or scores is None or scores.ndim == 1 or not are_logits(scores):
         return columns

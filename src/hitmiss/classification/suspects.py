@@ -22,17 +22,15 @@ def suspect_labels(samples: Samples) -> Table:
         return _multi_label_suspects(samples)
     if samples.scores is None and samples.predicted is not None and samples.confidence is not None:
         rows = np.flatnonzero(samples.truth != samples.predicted)
-        confidence = samples.confidence[rows]
         suspicion = _as_probabilities(samples.confidence)[rows]
-        return _suspect_table(
-            samples, rows, samples.truth[rows], samples.predicted[rows], suspicion, confidence
-        )
+        sides = samples.truth[rows], samples.predicted[rows]
+        return _suspect_table(samples, rows, *sides, suspicion, samples.confidence[rows])
     if samples.require_scores().ndim == 1 and len(samples.labels) != 2:
         samples = samples.one_vs_rest()
     probabilities, everyone = _class_probabilities(samples), np.arange(len(samples))
     suggested, own = probabilities.argmax(axis=1), probabilities[everyone, samples.truth]
     rows = np.flatnonzero(probabilities[everyone, suggested] > own)
-    # Before taking them from 1, which makes the smallest equal.
+    # Sort before subtracting from 1, which would round the smallest probabilities to one value.
     rows = rows[np.argsort(own[rows], kind="stable")]
     scores = samples.require_scores()
     shown = scores[rows] if scores.ndim == 1 else scores[rows, suggested[rows]]
@@ -55,10 +53,8 @@ def _class_probabilities(samples: SingleLabel) -> Floats:
     """Give a probability per sample and class. Scores of which some are negative are logits."""
     scores = samples.require_scores()
     if scores.ndim == 1:
-        positive = _as_probabilities(scores)
-        return np.column_stack(
-            [1 - positive, positive] if samples.positive else [positive, 1 - positive]
-        )
+        positive = _as_probabilities(scores)[:, None]
+        return np.where(np.arange(2) == samples.positive, positive, 1 - positive)
     if are_logits(scores):
         return softmax(scores)
     totals = scores.sum(axis=1, keepdims=True)

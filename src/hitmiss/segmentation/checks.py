@@ -27,8 +27,7 @@ from hitmiss.segmentation.values import CITYSCAPES_LABEL_IDS, Reading, grey_step
 _SMALLEST_REGION = 10
 """In pixels. Smaller ones overlap by chance."""
 _BITS_BEYOND_CHANCE = 12
-"""Another numbering must be this unlikely for a model that guesses. A region counts for the guess
-of its class, for a shape that fits beside others, and more if no class is left unexplained."""
+"""The evidence for another numbering must be as unlikely as so many coin tosses that all agree."""
 _USUAL_IGNORE_LABELS = {*range(250, WHITE), 65_535}
 _SIDES = Message("the truth"), Message("the predictions")
 _BGR = N_(
@@ -141,6 +140,7 @@ class Checks:
             )
 
     def _counts_objects(self, side: int) -> bool:
+        """Whether each map's values run from 1 to a number that differs between the maps."""
         maps = [np.unique(image.counts[side]) for image in self.images]
         objects, highest = np.array([((one > 0).sum(), one[-1]) for one in maps]).T
         # Classes that are all there in every image also run from 1 without a gap.
@@ -222,7 +222,7 @@ class Checks:
             )
 
     def _has_grey_levels(self) -> bool:
-        """A few of many class numbers may lie as far apart, but do not come again and again."""
+        """Whether the values lie far apart and recur between images, as stray classes do not."""
         true, predicted = self._values
         if 0 not in true or grey_steps(true | predicted) is None:
             return False
@@ -260,11 +260,12 @@ class Checks:
         agreeing = len(true_of.keys() - crossed.keys() - {0})
         if not remedy and len(crossed) <= max(agreeing, int(not are_apart)):
             return
-        # So many regions are not evidence, since the pairs were chosen to fit them.
+        # A region is evidence for its pair of classes, unless the pair was chosen to fit it.
         fitted = 0 if remedy else len(crossed)
         image = self._images_of_matches(crossed)
         repeats = len(image) - fitted
         bits = repeats * math.log2(size) if 2 * repeats >= fitted else 0
+        # Several regions that fit in one image add to that, and so does a pair for every class.
         if remedy or crossed.keys() == set(crossed.values()):
             bits += 2 * (len(image) - len(np.unique(image)))
         if bits and are_apart and len(true_of) == np.count_nonzero(true_pixels):

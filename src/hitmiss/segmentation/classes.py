@@ -39,7 +39,7 @@ class PixelRules:
         self.side_maps: list[Any] = [options.truth_class_map or {}, options.pred_class_map or {}]
         counts_from_one = 1 in self.names and _NO_CLASS.fullmatch(self.names.get(0, "void"))
         if options.reduce_zero_label and counts_from_one and not self.colours:
-            # They are the truth's, as in ADE20K's table.
+            # The names are those of the truth's values, as in ADE20K's table, and drop with them.
             self.names = {one - (one != WHITE): name for one, name in self.names.items() if one}
 
     @cached_property
@@ -115,7 +115,7 @@ class PixelRules:
         return kind == "labelIds", are_ids
 
     def open_values(self, side: int, stored: Iterable[int]) -> set[int]:
-        """Keep the values that may be classes or shades. So may a default 255 be."""
+        """Keep the values that may be classes or shades. 255 may, unless an option ignores it."""
         no_class = self.ignored[side] - ({WHITE} if self.options.ignore_label == AUTO else set())
         return set(stored) - no_class - {STRAY_COLOUR, UNLABELLED}
 

@@ -173,7 +173,7 @@ def _is_true_mask(values: set[int], counts: Ints, edge_pixels: int, rules: Pixel
     # A thin border of one grey is a class, if the model draws it too.
     is_border = len(greys) == 1 and min(greys) >= FAINT and {0, *greys, WHITE} == {*counts[1]}
     grey, white = (int(counts[2][rows][kind].sum()) for kind in (is_grey, levels >= MIDDLE))
-    # One image cannot show that they are stray, if it has no white.
+    # Greys on a map without white could not be judged there, so a few may remain.
     are_stray = grey - edge_pixels <= min(_MAX_STRAY_PIXELS, white // 500)
     return (are_stray or is_mostly_edges(edge_pixels, grey)) and not is_border
 

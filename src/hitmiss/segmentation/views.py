@@ -59,6 +59,14 @@ _WITHOUT_CLASS = (
     N_("Pixels with no predicted class, which are misses: {pixels:,}."),
     N_("Voxels with no predicted class, which are misses: {pixels:,}."),
 )
+_MISSED = (
+    N_("“{name}” gets no class in {amount} of {total} pixels."),
+    N_("“{name}” gets no class in {amount} of {total} voxels."),
+)
+_CONFUSED = (
+    N_("“{name}” is taken for “{other}” in {amount} of {total} pixels."),
+    N_("“{name}” is taken for “{other}” in {amount} of {total} voxels."),
+)
 _DECISIONS = {
     "dataset_json": N_(
         "The classes are named by the dataset.json beside the truth. --names takes its place."
@@ -94,8 +102,6 @@ class SegmentationViews(TaskViews):
 
     title = N_("Segmentation report")
     options = SegmentationOptions
-    missed_sentence = N_("“{name}” gets no class in {amount} of {total} pixels.")
-    confused_sentence = N_("“{name}” is taken for “{other}” in {amount} of {total} pixels.")
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
@@ -205,11 +211,7 @@ class SegmentationViews(TaskViews):
         return super().terms() | as_terms(_TERMS | by_case)
 
     def mistake_sentences(self) -> dict[str, str]:
-        of_voxels = {
-            "missed": N_("“{name}” gets no class in {amount} of {total} voxels."),
-            "confused": N_("“{name}” is taken for “{other}” in {amount} of {total} voxels."),
-        }
-        own = {key: _(text) for key, text in of_voxels.items() if self._of_volumes}
+        own = {"missed": _(_MISSED[self._of_volumes]), "confused": _(_CONFUSED[self._of_volumes])}
         return super().mistake_sentences() | own
 
     def average_metrics(self, average: str) -> Mapping[str, float | None]:
