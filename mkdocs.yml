@@ -84,7 +84,7 @@ nav:
       - scikit-learn: scikit-learn.md
   - Share the results:
       - Plots and the report: plots-and-report.md
-      - Markdown and LaTeX: markdown-and-latex.md
+      - Markdown, LaTeX and Excel: markdown-and-latex.md
       - Reports in Chinese: chinese.md
   - Look it up:
       - The command: reference.md
