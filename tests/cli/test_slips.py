@@ -120,3 +120,9 @@ def test_a_flag_that_takes_several_values_collects_them(cli):
     first, second = hm.evaluate_detection(TRUTH, FOUND).labels[:2]
     flags = "--classes", first, "--iou", 0.6, "--classes", second, "--iou", 0.6, "--json", "-"
     assert cli("detection", TRUTH, FOUND, *flags).json["settings"]["classes"] == [first, second]
+
+
+@pytest.mark.parametrize(("given", "remedy"), [("0.5", "--score"), (EXAMPLES, "classes.csv")])
+def test_thresholds_are_neither_a_number_nor_a_folder(cli, given, remedy):
+    run = cli("detection", TRUTH, FOUND, "--thresholds", given)
+    assert (run.code, remedy in run.err) == (2, True)

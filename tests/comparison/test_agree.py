@@ -206,3 +206,26 @@ def test_real_exports(data, run, expected):
     agreement = both_ways(*paths)["agreement"]
     assert agreement == plain_agreement(*(json.loads(path.read_bytes()) for path in paths))
     assert round(agreement, 3) == expected
+
+
+def test_reports_name_no_folder_and_all_hold_the_warnings(cli, tmp_path):
+    folder = tmp_path / "customer"
+    a, b = (
+        write(folder / f"{name}.json", json.dumps([record(str(folder / image), 1, 0.9)]))
+        for name, image in (("a", "1.jpg"), ("b", "2.jpg"))
+    )
+    outputs = ("--json", "r.json", "--html", "r.html", "--markdown", "r.md", "--csv", "tables")
+    assert cli("agree", a, b, "--allow", "wrong-images", *outputs).code == 0
+    for path in (*tmp_path.glob("r.*"), *tmp_path.glob("tables/*")):
+        assert "customer" not in path.read_text("utf-8"), path
+    for path in tmp_path.glob("r.*"):
+        assert "wrong-images" in path.read_text("utf-8"), path
+    assert str(folder / "1.jpg") in hm.agree(a, b, allow="wrong-images").images["image"]
+
+
+def test_reports_and_panoptic_files_are_sent_to_their_commands(cli):
+    assert cli("detection", TRUTH, NEW, "--json", "report.json").code == 0
+    run = cli("agree", NEW, "report.json")
+    assert (run.code, "--baseline" in run.err) == (2, True)
+    run = cli("agree", *(EXAMPLES / "panoptic" / name for name in ("truth.json", "baseline.json")))
+    assert (run.code, "hitmiss panoptic" in run.err) == (2, True)

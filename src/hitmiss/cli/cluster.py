@@ -1,6 +1,6 @@
 """`--scheduler`: an evaluation on a Dask cluster."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,17 +17,24 @@ def evaluate_on(
     scheduler: str, job: Job, paths: list[Path], questions: Questions, outputs: Outputs
 ) -> Result:
     evaluate = getattr(distributed, f"evaluate_{job.task}")
-    pictures = [flag for flag in given_flags(outputs) if flag in ("--plots", "--html", "--serve")]
+    flags = given_flags(outputs, job.thresholds)
+    refused = [flag for flag in flags if flag in ("--miss-cost", "--thresholds")]
+    refused += ["--image-level"] * job.image_level
     # A result of label maps holds each image's counts, as on one machine.
-    _refuse([] if job.task == "segmentation" else [*given_flags(questions), *pictures])
+    if job.task != "segmentation":
+        refused += given_flags(questions)
+        refused += [flag for flag in flags if flag in ("--plots", "--html", "--serve")]
+    if refused:
+        raise InputError(
+            "{flags} cannot be used with --scheduler. A cluster reads Parquet tables, and gives "
+            "the summary, the per-class figures and the matrix; the rest needs a single machine.",
+            flags=", ".join(refused),
+        )
     if job.task == "classification" and len(paths) > 1:
         raise InputError(
             "With --scheduler, give one table that holds both the truth and the predictions."
         )
     require_supported(job.options)
-    _refuse(["--image-level"] * job.image_level)
-    _refuse([] if job.thresholds.miss_cost is None else ["--miss-cost"])
-    _refuse([] if job.thresholds.thresholds is None else ["--thresholds"])
     if job.thresholds.chooses_threshold:
         raise InputError(
             "Choosing a threshold (--score best, --min-precision, --min-recall, "
@@ -37,15 +44,6 @@ def evaluate_on(
     with _client(scheduler) as client:
         result: Result = evaluate(*map(_location, paths), client=client, **keywords)
     return result
-
-
-def _refuse(flags: Sequence[str]) -> None:
-    if flags:
-        raise InputError(
-            "{flags} cannot be used with --scheduler. A cluster reads Parquet tables, and gives "
-            "the summary, the per-class figures and the matrix; the rest needs a single machine.",
-            flags=", ".join(flags),
-        )
 
 
 def _location(path: Path) -> str:

@@ -26,11 +26,7 @@ from hitmiss.cli.flags import (
 )
 from hitmiss.cli.outputs import OutputWriter
 from hitmiss.cli.questions import answer
-from hitmiss.cli.tasks import (
-    Job,
-    choose_job,
-    model_names,
-)
+from hitmiss.cli.tasks import Job, choose_job, model_names
 from hitmiss.cli.usage import Command, Group, with_flags
 from hitmiss.comparison.pairs import AgreementOptions
 from hitmiss.detection.options import DetectionOptions
@@ -73,7 +69,7 @@ EXAMPLES = {
         "hitmiss summarize seed1.json seed2.json --latex table.tex",
     ),
 }
-
+_NEED_A_RESULT = ("plots", "serve", "port", "show_rows", "normalize", "baseline")
 
 app = typer.Typer(
     cls=Group,
@@ -150,7 +146,7 @@ def segmentation(
     resampling: Resampling,
     outputs: Outputs,
 ) -> None:
-    job = Job("segmentation", options, Thresholds())
+    job = Job("segmentation", options)
     _report(job, [truth, predictions], cluster, questions, resampling, outputs)
 
 
@@ -165,7 +161,7 @@ def panoptic(
     resampling: Resampling,
     outputs: Outputs,
 ) -> None:
-    job = Job("panoptic", options, Thresholds())
+    job = Job("panoptic", options)
     _report(job, [truth, predictions], Cluster(), questions, resampling, outputs)
 
 
@@ -212,15 +208,9 @@ def compare(
     gate: Gate,
 ) -> None:
     from hitmiss.comparison.result import compare as compare_results
-    from hitmiss.results.stored import is_report
+    from hitmiss.results.stored import refuse_reports
 
-    if report := next(filter(is_report, [truth, *models]), None):
-        raise InputError(
-            "{path}: is a report, but compare takes the truth and predictions. To set a run "
-            "against a report, give its task's command --baseline. For the mean of several, use "
-            "hitmiss summarize.",
-            path=report,
-        )
+    refuse_reports(truth, *models)
     if len(models) < 2:
         raise InputError("Give the truth, then the predictions of at least two models.")
     inputs = [truth, *models, *given_paths(boxes, labels, pixels, segments)]
@@ -231,17 +221,17 @@ def compare(
         with one_map_for_several_models():
             results = [job.evaluate([truth, model]) for model in models]
         comparison = compare_results(
-            *map(job.at_threshold, results),
+            *map(thresholds.at_threshold, results),
             names=model_names(models),
             resamples=resampling.resamples,
             seed=resampling.seed,
         )
-        writer.write(comparison, {}, fail_if_worse=gate.fail_if_worse)
+        writer.write(comparison, fail_if_worse=gate.fail_if_worse)
 
 
 @_command(
     N_("Say how far two models, or two people's labels, agree. It needs no truth."),
-    without=("plots", "serve", "port", "show_rows", "normalize", "baseline"),
+    without=_NEED_A_RESULT,
 )
 def agree(
     a: Annotated[Path, _argument("A", N_("A model's predictions, or a person's labels."))],
@@ -251,14 +241,13 @@ def agree(
 ) -> None:
     from hitmiss.comparison.agreement import agree as agree_on
 
-    with OutputWriter(outputs, [a, b, *given_paths(options)], Thresholds()) as writer:
-        agreement: Any = agree_on(a, b, **options.given())
-        writer.write(agreement, {})
+    with OutputWriter(outputs, [a, b, *given_paths(options)]) as writer:
+        writer.write(agree_on(a, b, **options.given()))
 
 
 @_command(
     N_("Give the mean and SD of each figure over folds or seeds."),
-    without=("plots", "serve", "port", "show_rows", "normalize", "baseline", "require"),
+    without=(*_NEED_A_RESULT, "require"),
 )
 def summarize(
     reports: Annotated[list[Path], _argument("REPORT ...", N_("A JSON report for each run."))],
@@ -266,8 +255,8 @@ def summarize(
 ) -> None:
     from hitmiss.comparison.summary import summarize as summarize_reports
 
-    with OutputWriter(outputs, reports, Thresholds()) as writer:
-        writer.write(summarize_reports(reports), {})
+    with OutputWriter(outputs, reports) as writer:
+        writer.write(summarize_reports(reports))
 
 
 def _report(
@@ -289,5 +278,5 @@ def _report(
                 result = job.evaluate(paths)
             except InputError as error:
                 raise job.with_other_command(error, paths) from None
-        answered = answer(job.at_threshold(result), questions, resampling, paths[0], job.options)
-        writer.write(*answered, details=questions.details)
+        result = job.thresholds.at_threshold(result)
+        writer.write(*answer(result, questions, resampling, paths[0], job.options))

@@ -3,18 +3,16 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 from hitmiss.base.arrays import to_number
 from hitmiss.base.errors import InputError, require_choice
 from hitmiss.base.language import N_, flag_of
-from hitmiss.inputs.options import READING, Options, Score, declare, option_group
+from hitmiss.formats.tables.cells import is_number
+from hitmiss.inputs.options import READING, Options, declare, option_group
 from hitmiss.metrics.floors import Floors
 from hitmiss.metrics.thresholds import checked_miss_cost
 from hitmiss.report.views import NORMALIZATIONS, ORIENTATIONS
-from hitmiss.results.scored import ScoredResult
-
-AnyResult = TypeVar("AnyResult", bound=ScoredResult)
 
 _THRESHOLD = N_("Threshold")
 _QUESTIONS = N_("Further questions")
@@ -80,6 +78,8 @@ class Thresholds(Options):
                 "floor, use --require.",
                 flags=", ".join(others),
             )
+        if (path := self.thresholds) and is_number(str(path)) and not path.exists():
+            raise InputError("--thresholds takes a file. Give one threshold with --score.")
         if self.miss_cost is not None:
             checked_miss_cost(self.miss_cost)
         if self.given_score is not None and self.chooses_threshold:
@@ -111,14 +111,12 @@ class Thresholds(Options):
         by_cost = self.miss_cost is not None and self.score is None and self.thresholds is None
         return floors or by_cost or self.threshold_per_class or str(self.score).lower() == "best"
 
-    def at_threshold(self, result: AnyResult) -> AnyResult:
-        """The result at the threshold that these flags give or choose."""
-        score: Score | None = self.given_score
-        if self.chooses_threshold:
-            choose = result.best_thresholds if self.threshold_per_class else result.best_threshold
-            score = choose(**self.floors._asdict(), miss_cost=self.miss_cost)
-        if score is None and self.miss_cost is None:
-            return result
+    def at_threshold(self, result: Any) -> Any:
+        """Give the result its cost of a miss, and the threshold that these flags choose."""
+        if not self.chooses_threshold:
+            return result if self.miss_cost is None else result.at(miss_cost=self.miss_cost)
+        choose = result.best_thresholds if self.threshold_per_class else result.best_threshold
+        score = choose(**self.floors._asdict(), miss_cost=self.miss_cost)
         result = result.at(score, miss_cost=self.miss_cost)
         return replace(result, _floors=self.floors) if self.floors.by_rate() else result
 

@@ -3,11 +3,11 @@
 import errno
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import starmap
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TextIO
+from typing import Any, NamedTuple, Self, TextIO
 
 import msgspec
 import typer
@@ -16,16 +16,11 @@ from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.base.language import _
 from hitmiss.base.progress import progress_stage
 from hitmiss.base.text import printable, without_stray_bytes
+from hitmiss.cli.baseline import baseline_sections, baseline_table
 from hitmiss.cli.flags import Outputs, Thresholds
-from hitmiss.cli.questions import answer_sections, with_advice
-from hitmiss.cli.requirements import (
-    Requirement,
-    as_current,
-    baseline_sections,
-    check_all,
-    check_verdicts,
-    requirement_line,
-)
+from hitmiss.cli.questions import Answers, with_advice
+from hitmiss.cli.requirements import Requirement, check_all, check_verdicts, requirement_line
+from hitmiss.comparison.plain_page import PlainPage
 from hitmiss.report.display import Reportable
 from hitmiss.report.files import Staging
 from hitmiss.report.table import Table
@@ -33,38 +28,23 @@ from hitmiss.report.titles import warning_line
 from hitmiss.report.views import Check, CsvFile, Layout, ReportView, Section
 from hitmiss.results.document import plain, table_file
 from hitmiss.results.itemized import ItemizedResult
-from hitmiss.results.result import Result
-from hitmiss.results.stored import Stored, changes, read_report
-from hitmiss.results.weak_spots import WeakSpots
-
-if TYPE_CHECKING:
-    from hitmiss.comparison.result import Comparison
-    from hitmiss.comparison.summary import Summary
+from hitmiss.results.report import Report
+from hitmiss.results.stored import Stored, read_report
 
 
-class _Report(NamedTuple):
+class _Contents(NamedTuple):
     """What is to be written."""
 
-    subject: "Result | Comparison | Summary"
+    subject: Report
     document: dict[str, Any]
-    answers: Mapping[str, Table]
-    grouped_by: str | None
+    answers: Answers
     baseline: Stored | None
-    search: Callable[[], WeakSpots] | None
 
-    def weak_spot_sections(self, details: bool = False) -> list[Section]:
-        """The page has a card of its own instead."""
-        is_asked = "weak_spots" in self.answers
-        return (
-            [self.search().section(whole=is_asked)] if self.search and (is_asked or details) else []
-        )
-
-    def answer_sections(self, dash: str = "-") -> list[Section]:
-        sections = list(baseline_sections(self.document, self.baseline)) if self.baseline else []
-        # A comparison takes no further questions.
-        if isinstance(self.subject, Result):
-            sections += answer_sections(self.answers, self.subject, self.grouped_by, dash)
-        return sections
+    def further_sections(self, dash: str = "-") -> Iterator[Section]:
+        """`dash` joins the ends of an interval. A console needs ASCII."""
+        if self.baseline:
+            yield from baseline_sections(self.document, self.baseline)
+        yield from self.answers.sections(self.subject, dash)
 
     @property
     def checks(self) -> list[Check]:
@@ -73,11 +53,13 @@ class _Report(NamedTuple):
 
     def tables(self, layout: Layout) -> Iterator[CsvFile]:
         yield from self.subject._csv_files(self.document, layout.normalize)
-        yield from starmap(table_file, self.answers.items())
+        yield from starmap(table_file, self.answers.tables.items())
+        if self.baseline:
+            yield table_file("baseline", Table._from_rows(self.document["baseline"]))
 
     def view(self) -> ReportView:
         if isinstance(self.subject, ItemizedResult):
-            return self.subject._view(self.search)
+            return self.subject._view(self.answers.search)
         # A cluster's result has none, and has refused the flags that need it before it ran.
         assert isinstance(self.subject, Reportable)
         return self.subject._view()
@@ -99,14 +81,12 @@ class OutputWriter:
         self,
         outputs: Outputs,
         inputs: Iterable[Path],
-        thresholds: Thresholds,
+        thresholds: Thresholds | None = None,
         predictions: Path | None = None,
     ) -> None:
-        self._outputs, self._inputs = (
-            outputs,
-            [*inputs, *filter(None, [outputs.baseline, thresholds.thresholds])],
-        )
-        self._thresholds, self._predictions = thresholds, predictions
+        self._outputs, self._predictions = outputs, predictions
+        self._thresholds = thresholds or Thresholds()
+        self._inputs = [*inputs, *filter(None, [outputs.baseline, self._thresholds.thresholds])]
         self._layout = Layout(outputs.show_rows, outputs.normalize)
         self._requirements = [Requirement.parse(text) for text in outputs.require or ()]
         self._baseline = None if outputs.baseline is None else read_report(outputs.baseline, "")
@@ -126,34 +106,26 @@ class OutputWriter:
         self._progress.close()
 
     def write(
-        self,
-        subject: "Result | Comparison | Summary",
-        answers: Mapping[str, Table],
-        grouped_by: str | None = None,
-        search: Callable[[], WeakSpots] | None = None,
-        *,
-        details: bool = False,
-        fail_if_worse: bool = False,
+        self, subject: Report, answers: Answers | None = None, *, fail_if_worse: bool = False
     ) -> None:
         """Write every output, and then raise `typer.Exit(1)` if a requirement failed."""
-        outputs = self._outputs
+        outputs, answers = self._outputs, answers or Answers()
         self._stage.description = _("Making the report")
         document = subject._document(
-            details=details or bool(outputs.json or outputs.csv or outputs.xlsx),
+            details=answers.questions.details or bool(outputs.json or outputs.csv or outputs.xlsx),
             cells=bool(outputs.json),
         )
         if outputs.json:
-            document |= plain(answers) | ({} if grouped_by is None else {"grouped_by": grouped_by})
+            document |= answers.json_keys()
         if self._baseline is not None:
-            answers = {**answers, "baseline": _changes(subject, document, self._baseline)}
-            document["baseline"] = plain(answers["baseline"])
+            document["baseline"] = plain(baseline_table(subject, self._baseline))
         checks = check_all(self._requirements, document, self._baseline)
         if checks := checks + (list(check_verdicts(document)) if fail_if_worse else []):
             document["requirements"] = checks
-        report = _Report(subject, document, answers, grouped_by, self._baseline, search)
+        report = _Contents(subject, document, answers, self._baseline)
         texts = self._texts(report)
         warnings = self._write_files(report, texts)
-        self._print(report, [text for path, text in texts if path == "-"], details)
+        self._print(report, [text for path, text in texts if path == "-"])
         with _until_closed(sys.stderr):
             for line in self._closing_lines([*subject.warnings, *warnings], report.checks):
                 print(printable(line), file=sys.stderr)
@@ -164,7 +136,7 @@ class OutputWriter:
         if not all(check.passed for check in report.checks):
             raise typer.Exit(1)
 
-    def _texts(self, report: _Report) -> list[tuple[str, bytes]]:
+    def _texts(self, report: _Contents) -> list[tuple[str, bytes]]:
         """Make the JSON, Markdown and LaTeX that were asked for, each with its path or `-`."""
         outputs = self._outputs
         texts = [] if outputs.json is None else [(outputs.json, _as_json(report.document))]
@@ -175,8 +147,8 @@ class OutputWriter:
         sections = [
             Section("title", "", list(filter(None, [outputs.title]))),
             *report.subject._markup_sections(),
-            *report.weak_spot_sections(),
-            *report.answer_sections(),
+            *report.answers.weak_spots(),
+            *report.further_sections(),
             Section("requirements", _("Requirements"), [check.text for check in report.checks]),
         ]
         return texts + [
@@ -185,7 +157,7 @@ class OutputWriter:
             if path is not None
         ]
 
-    def _write_files(self, report: _Report, texts: list[tuple[str, bytes]]) -> list[InputWarning]:
+    def _write_files(self, report: _Contents, texts: list[tuple[str, bytes]]) -> list[InputWarning]:
         outputs, layout, warnings = self._outputs, self._layout, []
         with Staging(keep=self._inputs) as staging:
             for path, text in texts:
@@ -203,7 +175,7 @@ class OutputWriter:
                 from hitmiss.report.plots.catalogue import write_plots
 
                 warnings += write_plots(report.view, outputs.plots, staging, layout)
-            if outputs.html is not None and hasattr(report.subject, "_page"):
+            if outputs.html is not None and isinstance(report.subject, PlainPage):
                 staging.path(outputs.html).write_bytes(report.subject._page(outputs.title))
             elif outputs.html is not None:
                 from hitmiss.report.html.stored import write_html
@@ -212,13 +184,14 @@ class OutputWriter:
                     warnings += write_html(self._page(report), outputs.html, staging, layout)
         return warnings
 
-    def _print(self, report: _Report, piped: list[bytes], details: bool) -> None:
+    def _print(self, report: _Contents, piped: list[bytes]) -> None:
         """End the progress, and print what was sent to `-`, or else the text report."""
+        details = report.answers.questions.details
         if not piped:
             sections = [
                 *report.subject._sections(report.document, details),
-                *report.weak_spot_sections(details),
-                *report.answer_sections(),
+                *report.answers.weak_spots(details=details),
+                *report.further_sections(),
             ]
         self._progress.close()
         with _until_closed(sys.stdout):
@@ -230,12 +203,12 @@ class OutputWriter:
 
                 show(sections, self._layout)
 
-    def _page(self, report: _Report) -> ReportView:
+    def _page(self, report: _Contents) -> ReportView:
         view, path = report.view(), self._predictions
         name = view.subject if path is None else without_stray_bytes(path.name)
         # Every page has a card of suspect labels already.
         answers = [
-            one for one in report.answer_sections("\N{EN DASH}") if one.key != "label_issues"
+            one for one in report.further_sections("\N{EN DASH}") if one.key != "label_issues"
         ]
         return view._replace(
             subject=name if self._outputs.title is None else self._outputs.title,
@@ -252,24 +225,6 @@ class OutputWriter:
             if path not in (None, "-"):
                 yield _("wrote {path}", path=Path(str(path)).absolute())
         yield from (check.text for check in checks)
-
-
-def _changes(subject: Any, document: dict[str, Any], baseline: Stored) -> Table:
-    """Set a result, or each model of a comparison, against the baseline."""
-
-    def of(result: Any, report: dict[str, Any]) -> Table:
-        checksum = {"truth_checksum": getattr(result, "_truth_checksum", None)}
-        return changes(as_current(report | checksum), baseline, result._views.options)
-
-    if isinstance(subject, Result):
-        return of(subject, document)
-    return Table._from_rows(
-        [
-            {"model": model["name"], **row}
-            for model in document["models"]
-            for row in of(subject.results[model["name"]], model)
-        ]
-    )
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import _, sentences
@@ -13,12 +14,46 @@ from hitmiss.inputs.options import CommonOptions
 from hitmiss.report.table import Table, table_blocks
 from hitmiss.report.titles import metric_title
 from hitmiss.report.views import Advice, Block, ModelView, Section, TextTable
+from hitmiss.results.document import plain
 from hitmiss.results.itemized import ItemizedResult, group_warnings
 from hitmiss.results.result import Result, overview
+from hitmiss.results.scored import ScoredResult
 from hitmiss.results.views import rates_there
 from hitmiss.results.weak_spots import WeakSpots
 
 _PRINTED_ROWS = 20
+
+
+class Answers(NamedTuple):
+    """What the further questions add to a result's report."""
+
+    questions: Questions = Questions()
+    tables: Mapping[str, Table] = {}
+    """By their key in the JSON report, which is also the stem of their CSV file."""
+    search: Callable[[], WeakSpots] | None = None
+
+    def json_keys(self) -> dict[str, Any]:
+        name = self.questions.group_by
+        return {**plain(self.tables), **({} if name is None else {"grouped_by": name})}
+
+    def weak_spots(self, *, details: bool = False) -> Iterator[Section]:
+        """Give all if they were asked for, or with `details` a few. The page has its own card."""
+        is_asked = self.questions.lists_weak_spots
+        if self.search and (is_asked or details):
+            yield self.search().section(whole=is_asked)
+
+    def sections(self, result: Any, dash: str) -> Iterator[Section]:
+        """Give a section for each other answer. `dash` joins the ends of an interval."""
+        for name, table in self.tables.items():
+            table = _in_words(table, result._views.class_words)
+            if name == "examples":
+                yield _examples_section(table)
+            elif name == "groups":
+                yield _groups_section(table, str(self.questions.group_by), result.beta)
+            elif name == "label_issues":
+                yield _label_issues_section(table)
+            elif name == "intervals":
+                yield _intervals_section(table, result.beta, dash)
 
 
 def answer(
@@ -27,14 +62,9 @@ def answer(
     resampling: Resampling,
     truth: Path,
     options: CommonOptions,
-) -> tuple[Result, dict[str, Table], str | None, Callable[[], WeakSpots] | None]:
-    """Answer the further questions.
-
-    It gives the result with any new warnings, tables by name, what the groups are of, and the
-    search for weak spots. A name is the table's key in the JSON report, and the stem of its CSV
-    file.
-    """
-    answers = {}
+) -> tuple[Result, Answers]:
+    """Answer the further questions. The result comes back with any new warnings."""
+    answers, warnings = {}, []
     if questions.cell is not None:
         row, column = (_class_or_background(name, result) for name in questions.cell)
         answers["examples"] = result.examples(truth=row, predicted=column)
@@ -47,20 +77,17 @@ def answer(
                 attribute=questions.group_by,
             )
         table = questions.attributes or truth
-        groups, warnings = result._groups_by_attribute(questions.group_by, table, options)
+        groups, of_order = result._groups_by_attribute(questions.group_by, table, options)
         # The truth's own rows cannot be in another order.
-        warnings = warnings * (table.resolve() != truth.resolve()) + group_warnings(groups)
-        if warnings:
-            result = replace(result, warnings=(*result.warnings, *warnings))
+        warnings += of_order * (table.resolve() != truth.resolve()) + group_warnings(groups)
         answers["groups"] = overview(groups, "group")
     if questions.label_issues:
-        if not hasattr(result, "label_issues"):
-            raise InputError("--label-issues cannot be used for {task}.", task=result.task)
+        assert isinstance(result, ScoredResult), "Only tasks with scores have this flag."
         answers["label_issues"] = result.label_issues()
     search = cache(lambda: result._search_weak_spots(questions.attributes, truth, options))
     if questions.lists_weak_spots:
         answers["weak_spots"] = search().table()
-        result = replace(result, warnings=(*dict.fromkeys([*result.warnings, *search().warnings]),))
+        warnings += search().warnings
     if questions.intervals:
         answers["intervals"] = result.intervals(
             resamples=resampling.resamples, seed=resampling.seed
@@ -68,22 +95,9 @@ def answer(
     tables = {name: result._for_report(table) for name, table in answers.items()}
     # A cluster's result holds only counts.
     has_items = isinstance(result, ItemizedResult) and result._has_items
-    return result, tables, questions.group_by, search if has_items else None
-
-
-def answer_sections(
-    answers: Mapping[str, Table], result: Result, grouped_by: str | None, dash: str = "-"
-) -> Iterator[Section]:
-    """Give a section for each answer. `dash` joins an interval's ends: a console needs ASCII."""
-    answers = {name: _in_words(table, result._views.class_words) for name, table in answers.items()}
-    if "examples" in answers:
-        yield _examples_section(answers["examples"])
-    if "groups" in answers:
-        yield _groups_section(answers["groups"], str(grouped_by), result.beta)
-    if "label_issues" in answers:
-        yield _label_issues_section(answers["label_issues"])
-    if "intervals" in answers:
-        yield _intervals_section(answers["intervals"], result.beta, dash)
+    if warnings:
+        result = replace(result, warnings=(*dict.fromkeys([*result.warnings, *warnings]),))
+    return result, Answers(questions, tables, search if has_items else None)
 
 
 def with_advice(model: ModelView, thresholds: Thresholds) -> ModelView:

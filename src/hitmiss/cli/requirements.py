@@ -1,4 +1,4 @@
-"""`--require`, `--baseline` and `--fail-if-worse`: tests on the figures of a report."""
+"""`--require` and `--fail-if-worse`: tests on the figures of a report."""
 
 import operator
 import re
@@ -9,16 +9,8 @@ from typing import Any, Self
 from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.language import Message, _, first_few, labelled, remarked
 from hitmiss.base.text import format_rate
-from hitmiss.report.titles import metric_title
-from hitmiss.report.views import Block, Section, TextTable
-from hitmiss.results.document import (
-    Document,
-    class_figures,
-    main_figures,
-    named_figures,
-    numbers_in,
-)
-from hitmiss.results.stored import Stored, all_figures, threshold_conflict
+from hitmiss.results.document import Document, named_figures, numbers_in
+from hitmiss.results.stored import Stored, all_figures, require_same_threshold
 
 FAIL_IF_WORSE = "--fail-if-worse"
 
@@ -139,9 +131,8 @@ class Requirement:
     ) -> dict[str | None, float | None]:
         if not self.uses_baseline or baseline is None:
             return dict.fromkeys(tested, self.number)
-        conflict = threshold_conflict(as_current(report), baseline)
-        if conflict and self.metric not in report["summary"]:
-            raise InputError("{cause} Evaluate them alike.", cause=conflict)
+        if self.metric not in report["summary"]:
+            require_same_threshold(Stored.current(report), baseline)
         earlier = {
             (label, metric.lower()): value
             for (label, metric), value in all_figures(baseline.document).items()
@@ -152,11 +143,6 @@ class Requirement:
             )
         values = {label: earlier[label, self.metric] for label in tested}
         return {label: None if one is None else one + self.number for label, one in values.items()}
-
-
-def as_current(report: Document) -> Stored:
-    """Name a report of this run: in a comparison, after its model."""
-    return Stored(report.get("name", Message("This run")), report)
 
 
 def check_all(
@@ -193,54 +179,6 @@ def requirement_line(check: Document) -> str:
     if check["passed"]:
         return _("requirement passed: {test}", test=test)
     return _("requirement FAILED: {test}", test=test)
-
-
-def baseline_sections(document: Document, baseline: Stored) -> Iterator[Section]:
-    """Show each model's main figures against the baseline, and the classes that changed."""
-    for report in document.get("models", [document]):
-        rows = (row for row in document["baseline"] if row.get("model") == report.get("name"))
-        changes = {(row["class"], row["metric"]): row for row in rows}
-        blocks = list(_change_blocks(changes, report))
-        if conflict := threshold_conflict(
-            as_current(report), baseline._replace(name=baseline.short_name)
-        ):
-            blocks.append(_("{cause} Figures that need a threshold are left out.", cause=conflict))
-        title = _("Against {name}", name=baseline.short_name)
-        yield Section("baseline", title, blocks, report.get("name", ""))
-
-
-def _change_blocks(changes: dict[tuple[Any, str], Document], report: Document) -> Iterator[Block]:
-    beta = report["settings"]["beta"]
-    rows = [
-        [
-            metric_title(key, beta),
-            *map(format_rate, (row["baseline_value"], row["value"])),
-            _signed(row),
-        ]
-        for key in main_figures(report)
-        if (row := changes.get((None, key)))
-        and (row["baseline_value"], row["value"]) != (None, None)
-    ]
-    yield TextTable(["", _("baseline"), _("now"), _("difference")], rows)
-    names = [row["name"] for row in report["classes"] if row["support"]]
-    keys = [key for key in class_figures(report) if names and (names[0], key) in changes]
-    changed = [
-        name
-        for name in names
-        if any(changes[name, key]["value"] != changes[name, key]["baseline_value"] for key in keys)
-    ]
-    changed.sort(key=lambda name: changes[name, keys[0]]["difference"] or 0)
-    if changed:
-        yield _("Classes that changed, the worst first: {count:,}.", count=len(changed))
-        rows = [[name, *(_signed(changes[name, key]) for key in keys)] for name in changed]
-        header = [_("class"), *(metric_title(key, beta) for key in keys)]
-        yield TextTable(header, rows[:_PRINTED_CLASSES])
-    if len(changed) > _PRINTED_CLASSES:
-        yield _("--csv and --json hold them all.")
-
-
-def _signed(change: Document) -> str:
-    return format_rate(change["difference"], signed=True)
 
 
 def _evidence(check: Document) -> str:

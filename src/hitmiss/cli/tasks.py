@@ -12,7 +12,6 @@ from hitmiss.base.text import without_stray_bytes
 from hitmiss.cli.flags import WITHOUT_SCORES, Thresholds, WholeImages, given_flags
 from hitmiss.inputs.options import CommonOptions, ReadingOptions
 from hitmiss.report.paths import shortest_endings
-from hitmiss.results.scored import ScoredResult
 
 
 class Job(NamedTuple):
@@ -20,7 +19,7 @@ class Job(NamedTuple):
 
     task: str
     options: CommonOptions
-    thresholds: Thresholds
+    thresholds: Thresholds = Thresholds()
     image_level: bool = False
 
     def keywords(self) -> dict[str, Any]:
@@ -37,16 +36,11 @@ class Job(NamedTuple):
                 "--threshold-per-class cannot be used with --image-level, which judges an image by "
                 "its best score of any class. Leave out one or the other."
             )
-        path = self.thresholds.thresholds
-        given = (
-            None if path is None else hitmiss.read_thresholds(path, encoding=self.options.encoding)
-        )
+        path, encoding = self.thresholds.thresholds, self.options.encoding
+        given = None if path is None else hitmiss.read_thresholds(path, encoding=encoding)
         result = getattr(hitmiss, f"evaluate_{self.task}")(*paths, **keywords)
         result = result if given is None else result.at(given)
         return result.image_level() if self.image_level else result
-
-    def at_threshold(self, result: Any) -> Any:
-        return self.thresholds.at_threshold(result) if isinstance(result, ScoredResult) else result
 
     def with_other_command(self, error: InputError, paths: list[Path]) -> InputError:
         """Add to a refusal the command that the files seem to be for, if that one takes them."""

@@ -64,18 +64,16 @@ def with_flags(command: Callable[..., None], without: Collection[str] = ()) -> C
     return flat
 
 
-class Command(TyperCommand):
-    """A command whose help and errors are in the language in use."""
-
-    allow_extra_args = True
+class _Translated:
+    """Gives help and errors in the language in use."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         try:
-            extra = super().parse_args(ctx, list(args))
+            extra: list[str] = super().parse_args(ctx, list(args))  # type: ignore[misc]
         except _UsageError as error:
             raise _refusal(error, ctx) from None
         _keep_repeated_flags(ctx, args)
-        if extra:
+        if extra and not isinstance(self, Group):
             raise InputError(
                 "There are too many arguments: {extra}. The usage is: {usage}",
                 extra=" ".join(extra),
@@ -87,23 +85,16 @@ class Command(TyperCommand):
         return _help(ctx)
 
 
-class Group(TyperGroup):
-    """The same for `hitmiss` itself."""
+class Command(_Translated, TyperCommand):
+    allow_extra_args = True
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        try:
-            extra = super().parse_args(ctx, list(args))
-        except _UsageError as error:
-            raise _refusal(error, ctx) from None
-        _keep_repeated_flags(ctx, args)
-        return extra
+
+class Group(_Translated, TyperGroup):
+    """`hitmiss` itself."""
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         require_choice(Message("The command"), args[0], self.commands)
         return super().resolve_command(ctx, args)
-
-    def get_help(self, ctx: Any) -> str:
-        return _help(ctx)
 
 
 def _flags_of(kind: Any) -> Iterator[Parameter]:

@@ -1,17 +1,16 @@
 """`agree`: how far two models, or two people's labels, are the same. It needs no truth."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, Ints
-from hitmiss.base.categorical import keys_at
-from hitmiss.base.errors import InputError, InputWarning, emit_warnings, require_choice
+from hitmiss.base.categorical import Key, keys_at
+from hitmiss.base.errors import InputError, emit_warnings, require_choice
 from hitmiss.base.language import N_, _, option_name
 from hitmiss.base.progress import shows_progress
 from hitmiss.base.text import UNDEFINED, format_count, format_rate, without_stray_bytes
@@ -23,16 +22,15 @@ from hitmiss.comparison.pairs import (
     Partners,
     side_by_side,
 )
+from hitmiss.comparison.plain_page import PlainPage
 from hitmiss.inputs.evidence import stop_on_evidence
 from hitmiss.inputs.options import REQUIRED, declare, with_options
 from hitmiss.metrics.rates import ratio
-from hitmiss.report.display import Tabular, _in_checked_language
-from hitmiss.report.files import Staging
 from hitmiss.report.paths import shortest_endings
 from hitmiss.report.table import Table
-from hitmiss.report.titles import warning_line
 from hitmiss.report.views import CsvFile, Section, TextTable
 from hitmiss.results.document import SCHEMA, Document, plain, table_file
+from hitmiss.results.stored import refuse_reports
 
 _FOR_CLASSIFIERS = {"multi_label", "pred_column", "score_columns", "id_column"}
 _FOR_ALL = {"task", "names", "encoding", "allow"}
@@ -87,9 +85,15 @@ def agree(arguments: AgreementArguments) -> "AgreementResult":
     from hitmiss.comparison.tasks import task_of_sides
 
     options, a, b = arguments.as_type(AgreementOptions), arguments.a, arguments.b
+    refuse_reports(a, b)
     task = "detection" if options.pred_format or options.pred_fields else None
     if (task := options.task or task) is None:
         task, a, b = task_of_sides(a, b, options.encoding)
+    if task == "panoptic":
+        raise InputError(
+            "agree takes no panoptic files. Evaluate one against the other as its truth, with "
+            "hitmiss panoptic."
+        )
     require_choice(option_name("task"), task, _OPTIONS)
     if unused := [option_name(name) for name in options.given() if name not in _OPTIONS[task]]:
         raise InputError(
@@ -113,16 +117,17 @@ def agree(arguments: AgreementArguments) -> "AgreementResult":
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class AgreementResult(Tabular):
+class AgreementResult(PlainPage):
     """What `agree` returns. It counts objects, a classifier's samples or labels, or pixels.
 
     Attributes:
         warnings: What may be wrong with the input, each with a `code` and a `message`.
     """
 
+    _title = N_("Agreement")
+
     _partners: Partners
     _settings: Mapping[str, Any]
-    warnings: tuple[InputWarning, ...]
 
     @property
     def summary(self) -> dict[str, float]:
@@ -193,27 +198,6 @@ class AgreementResult(Tabular):
             columns |= {"iou": pairs.iou[rows], "a_box": a, "b_box": b}
         return Table(columns | ({} if pairs.pixels is None else {"count": pairs.pixels[rows]}))
 
-    def to_dict(self) -> dict[str, Any]:
-        """The JSON report.
-
-        Returns:
-            Plain dicts, lists, text and numbers. An undefined figure is None.
-        """
-        return self._document(details=True)
-
-    def to_html(
-        self, path: str | PathLike[str], *, lang: str | None = None, title: str | None = None
-    ) -> None:
-        """Write the tables, and pictures of a detector's worst images, as one offline page.
-
-        Args:
-            path: The file to write. An earlier one is replaced only once the new one is whole.
-            lang: The language: "en", or "zh" for Chinese. By default `HITMISS_LANG`, or English.
-            title: Words for the heading, such as the model's name.
-        """
-        with _in_checked_language(lang), Staging() as staging:
-            staging.path(Path(path)).write_bytes(self._page(title))
-
     def __repr__(self) -> str:
         return f"<AgreementResult: {self.summary['agreement']:.4f}>"
 
@@ -248,48 +232,45 @@ class AgreementResult(Tabular):
         columns = {"agreement": shares, "count_a": a, "count_b": b, "different": different}
         return Table({column: list(names), **columns})[order], order
 
-    def _tables(self) -> dict[str, Table]:
-        tables = {"classes": self.classes, "class_changes": self.class_changes}
+    def _item_names(self) -> list[Iterable[Key]]:
+        return [self._partners.items]
+
+    def _tables(self) -> Iterator[tuple[str, Table]]:
+        yield "classes", self.classes
+        yield "class_changes", self.class_changes
         # Where a sample has one label, the differences say it all.
         if self._unit != "samples":
-            tables[f"{self._item_column}s"] = self.images
-        return tables | {"differences": self.differences}
+            yield f"{self._item_column}s", self.images
+        yield "differences", self.differences
 
     def _document(self, *, details: bool = False, cells: bool = False) -> dict[str, Any]:
         head = {"schema": SCHEMA, "task": "agreement", "settings": self._settings}
-        tables = self._tables() if details else {"classes": self.classes}
+        own = self._tables() if details else [("classes", self.classes)]
+        tables = {name: self._for_report(table) for name, table in own}
         document: dict[str, Any] = plain(
-            {**head, "summary": self.summary, **tables, "warnings": self.warnings}
+            {**head, "summary": self.summary, **tables, "warnings": self._report_warnings}
         )
         return document
 
     def _csv_files(self, document: Document, normalize: str | None) -> Iterator[CsvFile]:
         yield table_file("summary", Table._from_rows([self.summary]))
-        yield from (table_file(name, table) for name, table in self._tables().items())
+        yield from super()._csv_files(document, normalize)
 
-    def _page(self, title: str | None) -> bytes:
+    def _pictures(self) -> Section:
         from hitmiss.report.html.still_pictures import still_pictures
-        from hitmiss.report.html.tables import page_of_tables
 
-        pairs, sections = self._partners, self._printed_sections()
-        if self.warnings:
-            sections.insert(1, Section("warnings", "", list(map(warning_line, self.warnings))))
+        pairs, blocks = self._partners, list[str]()
         worst = self._by_item[1][self.images["different"] > 0][:_PICTURES].tolist()
         if pairs.draw and pairs.images and worst:
-            blocks = [
-                _(
-                    "Solid blue is A, and dashed yellow is B. Thin white shapes are the "
-                    "same in both."
-                ),
-                *[_("To see the images too, give their folder with --images.")]
-                * (pairs.images.folder is None),
-                still_pictures(list(map(pairs.draw, worst)), pairs.images),
-            ]
-            sections.insert(-2, Section("pictures", _("Pictures of the worst images"), blocks))
-        return page_of_tables(_("Agreement"), title or "", sections).encode()
-
-    def _printed_sections(self) -> list[Section]:
-        return self._sections({}, False)
+            legend = _(
+                "Solid blue is A, and dashed yellow is B. Thin white shapes are the same in both."
+            )
+            blocks.append(legend)
+            if pairs.images.folder is None:
+                blocks.append(_("To see the images too, give their folder with --images."))
+            drawn = list(map(pairs.draw, worst))
+            blocks.append(still_pictures(drawn, pairs.images, self._short_names))
+        return Section("pictures", _("Pictures of the worst images"), blocks)
 
     def _sections(self, document: Document, details: bool) -> list[Section]:
         summary = self.summary
@@ -320,13 +301,13 @@ class AgreementResult(Tabular):
         classes = _first_rows(_differing(self.classes), [_("class"), *header])
         sections.append(Section("classes", _("Classes that differ most"), classes))
         if self._unit == "samples":
-            table = self.differences
+            table = self._for_report(self.differences)
             table = Table({key: table[key] for key in table.columns if key != "outcome"})
             header = ["A", "B", _("score in A"), _("score in B")]
             items = _first_rows(table, [_("sample"), *header], names=3)
         else:
             name = _("sample") if self._unit == "labels" else _("image")
-            items = _first_rows(_differing(self.images), [name, *header])
+            items = _first_rows(self._for_report(_differing(self.images)), [name, *header])
         is_samples = self._item_column == "sample"
         title = _("Samples that differ") if is_samples else _("Images that differ most")
         return [*sections, Section("images", title, items)]

@@ -1,6 +1,6 @@
 """`compare`, and the comparison that it returns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from string import ascii_uppercase
 from typing import Any
@@ -8,21 +8,25 @@ from typing import Any
 import numpy as np
 
 from hitmiss.base.arrays import Flags
+from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, InputWarning, format_some, require_choice
-from hitmiss.base.language import Message, _, first_few
+from hitmiss.base.language import _, first_few
 from hitmiss.base.progress import shows_progress
 from hitmiss.comparison.differences import Resampled, class_verdicts, differences, ranking, verdict
 from hitmiss.comparison.views import PRINTED_IN_FULL, Changes, ComparisonViews
 from hitmiss.metrics.delong import delong_test
 from hitmiss.metrics.resampling import Bootstrap
 from hitmiss.report.display import Reportable
-from hitmiss.report.paths import without_folders
 from hitmiss.report.table import Table
-from hitmiss.report.views import CsvFile, ReportView, Section
-from hitmiss.results.document import SCHEMA, Document, plain, table_file
+from hitmiss.report.views import ReportView, Section
+from hitmiss.results.document import SCHEMA, Document, plain
 from hitmiss.results.itemized import ItemizedResult
+from hitmiss.results.report import Report
 from hitmiss.results.result import Result, overview
-from hitmiss.results.views import TaskViews, warning_section
+from hitmiss.results.stored import require_alike
+from hitmiss.results.views import TaskViews
+
+_TABLES = ("ranking", "differences", "class_differences", "verdicts", "class_verdicts", "auc_tests")
 
 
 @shows_progress("Comparing")
@@ -77,11 +81,12 @@ def compare(
         ranking=ranking(models, bootstrap),
         class_verdicts=Table._from_rows(of_classes),
         auc_tests=_auc_tests(named),
+        warnings=_merged({name: result.warnings for name, result in named.items()}),
     )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Comparison(Reportable):
+class Comparison(Report, Reportable):
     """What `compare` returns: a ranking, and each later model minus the first (the baseline).
 
     Attributes:
@@ -100,6 +105,9 @@ class Comparison(Reportable):
         auc_tests: DeLong's test of each later model's ROC AUC against the baseline's, for binary
             classifiers with scores and no weights: `model`, `baseline`, the difference `value`,
             `standard_error`, `z` and `p_value`.
+        warnings: The models' warnings. One that is not true of all names its model. Where more than
+            three have a warning of one code, the first stands for them all. Each result keeps its
+            own.
     """
 
     _results: dict[str, ItemizedResult]
@@ -121,15 +129,6 @@ class Comparison(Reportable):
     def beta(self) -> float:
         """The beta of the F-scores, which all models share."""
         return self._baseline.beta
-
-    @property
-    def warnings(self) -> tuple[InputWarning, ...]:
-        """The models' warnings. One that is not true of all names its model.
-
-        Where more than three have a warning of one code, the first stands for them all. Each
-        result keeps its own.
-        """
-        return _merged({name: result.warnings for name, result in self._results.items()})
 
     def fixed(self, model: str | None = None) -> Table:
         """The objects or samples that a model gets right and the baseline does not.
@@ -155,17 +154,6 @@ class Comparison(Reportable):
         items, _fixed, broken = _changes(self._baseline, self._model(model))
         return items[broken]
 
-    def to_dict(self, *, details: bool = True) -> dict[str, Any]:
-        """The JSON report.
-
-        Args:
-            details: Whether each model's report has the analyses that cost extra time.
-
-        Returns:
-            Plain dicts, lists, text and numbers. An undefined figure is None.
-        """
-        return self._document(details=details, cells=True)
-
     def _document(self, *, details: bool = False, cells: bool = False) -> dict[str, Any]:
         settings = {"task": self._baseline.task, "beta": self.beta, **asdict(self._bootstrap)}
         return {
@@ -176,12 +164,7 @@ class Comparison(Reportable):
                 {"name": name, **result._document(details=details, cells=cells)}
                 for name, result in self._results.items()
             ],
-            "ranking": plain(self.ranking),
-            "differences": plain(self.differences),
-            "class_differences": plain(self.class_differences),
-            "verdicts": plain(self.verdicts),
-            "class_verdicts": plain(self.class_verdicts),
-            "auc_tests": plain(self.auc_tests),
+            **{name: plain(getattr(self, name)) for name in _TABLES},
             "warnings": plain(self._report_warnings),
         }
 
@@ -193,8 +176,11 @@ class Comparison(Reportable):
         return next(iter(self._results.values()))
 
     @property
-    def _report_warnings(self) -> tuple[InputWarning, ...]:
-        return _merged({name: without_folders(one.warnings) for name, one in self._results.items()})
+    def _report_warnings(self) -> list[InputWarning]:
+        return list(_merged({name: one._report_warnings for name, one in self._results.items()}))
+
+    def _item_names(self) -> list[Iterable[Key]]:
+        return self._baseline._item_names()
 
     def _model(self, name: str | None) -> ItemizedResult:
         name = list(self._results)[-1] if name is None else name
@@ -205,11 +191,7 @@ class Comparison(Reportable):
         return {model["name"]: self._baseline._views(model) for model in document["models"]}
 
     def _sections(self, document: Document, details: bool) -> list[Section]:
-        """The printed report, without the warnings."""
         return list(ComparisonViews(document, self._views_of_models(document)).printed_sections())
-
-    def _printed_sections(self) -> list[Section]:
-        return [*self._sections(self._document(), False), warning_section(self._report_warnings)]
 
     def _view(self) -> ReportView:
         document = self._document()
@@ -236,37 +218,26 @@ class Comparison(Reportable):
             models=shown,
             warnings=self._report_warnings,
             images=self._baseline._images(),
-            item_names=lambda: self._baseline._short_names,
+            item_names=lambda: self._short_names,
             sections=lambda: [views.ranking.section(), *map(pair, document["verdicts"])],
             differences=views.differences(),
             subject=first_few(list(models)),
             model_figures=views.ranking.figures(),
         )
 
-    def _csv_files(self, document: Document, normalize: str | None) -> Iterator[CsvFile]:
-        return (
-            table_file(name, self._baseline._for_report(table)) for name, table in self._tables()
-        )
-
     def _tables(self) -> Iterator[tuple[str, Table]]:
         yield "models", overview(self._results, "model")
-        yield "ranking", self.ranking
-        yield "differences", self.differences
-        yield "class_differences", self.class_differences
-        yield "verdicts", self.verdicts
-        yield "class_verdicts", self.class_verdicts
-        if len(self.auc_tests):
-            yield "auc_tests", self.auc_tests
+        for name in _TABLES:
+            if name != "auc_tests" or len(self.auc_tests):
+                yield name, getattr(self, name)
         changes = [
             {"model": model, "change": change, **row}
             for model in list(self._results)[1:]
             for change, items in (("fixed", self.fixed(model)), ("broken", self.broken(model)))
             for row in Table(items._flat_columns())
         ]
-        yield (
-            "changes",
-            Table._from_rows(changes) if changes else Table({"model": [], "change": []}),
-        )
+        nothing = Table({"model": [], "change": []})
+        yield "changes", Table._from_rows(changes) if changes else nothing
 
 
 def _auc_tests(results: Mapping[str, ItemizedResult]) -> Table:
@@ -341,20 +312,7 @@ def _require_comparable(
         }
         for side in (first, result)
     )
-    for key, value in ours.items():
-        if value != theirs[key]:
-            remedy = Message("Evaluate them alike.")
-            if key == "positive":
-                remedy = Message("Name the same class for both, with --positive.")
-            raise InputError(
-                "{first!r} and {second!r} differ in {setting}: {ours!r} and {theirs!r}. {remedy}",
-                first=first_name,
-                second=name,
-                setting=key,
-                ours=value,
-                theirs=theirs[key],
-                remedy=remedy,
-            )
+    require_alike(repr(first_name), repr(name), ours, theirs)
     if {side._settings().get("ap_average") for side in (first, result)} == {"macro", "positive"}:
         raise InputError(
             "Of {first!r} and {second!r}, one has the AP and ROC AUC of the positive class, and "

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -15,29 +15,27 @@ from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.base.language import N_, Message, _, first_few, remarked
 from hitmiss.base.text import UNDEFINED, format_rate, without_stray_bytes
 from hitmiss.classification.options import LabelOptions
+from hitmiss.comparison.plain_page import PlainPage
 from hitmiss.detection.options import DetectionOptions
 from hitmiss.inputs.options import CommonOptions, Options
 from hitmiss.panoptic.options import PanopticOptions
-from hitmiss.report.display import Tabular, _in_checked_language
-from hitmiss.report.files import Staging
 from hitmiss.report.paths import shortest_endings
 from hitmiss.report.table import Table
 from hitmiss.report.titles import metric_title
-from hitmiss.report.views import CsvFile, Section, TextTable
+from hitmiss.report.views import Section, TextTable
 from hitmiss.results.document import (
     SCHEMA,
     Document,
     class_figures,
     main_figures,
     plain,
-    table_file,
 )
 from hitmiss.results.stored import (
     Stored,
     all_figures,
     read_report,
     require_same_rules,
-    threshold_conflict,
+    require_same_threshold,
 )
 from hitmiss.segmentation.options import SegmentationOptions
 
@@ -47,7 +45,6 @@ _OPTIONS: dict[str, type[Options]] = {
     "classification": LabelOptions,
     "panoptic": PanopticOptions,
 }
-_TITLE = N_("Summary of runs")
 
 
 def summarize(results_or_reports: Iterable[Any]) -> "Summary":
@@ -74,8 +71,7 @@ def summarize(results_or_reports: Iterable[Any]) -> "Summary":
     options = _OPTIONS.get(runs[0].document["task"], CommonOptions)
     for first, second in combinations(runs, 2):
         require_same_rules(first, second, options, may_decide=True)
-        if conflict := threshold_conflict(first, second):
-            raise InputError("{cause} Evaluate them alike.", cause=conflict)
+        require_same_threshold(first, second)
     values: dict[tuple[str | None, str], list[float]] = {}
     for run in runs:
         for key, value in all_figures(run.document).items():
@@ -92,7 +88,7 @@ def summarize(results_or_reports: Iterable[Any]) -> "Summary":
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Summary(Tabular):
+class Summary(PlainPage):
     """What `summarize` returns.
 
     Attributes:
@@ -101,33 +97,13 @@ class Summary(Tabular):
         classes: The same for each `class`.
     """
 
-    warnings: ClassVar[tuple[InputWarning, ...]] = ()
-    """None: each run has reported its own."""
+    _title = N_("Summary of runs")
 
+    warnings: tuple[InputWarning, ...] = ()
+    """None: each run has reported its own."""
     _runs: Sequence[Stored]
     figures: Table
     classes: Table
-
-    def to_dict(self) -> dict[str, Any]:
-        """The JSON report.
-
-        Returns:
-            Plain dicts, lists, text and numbers. An undefined figure is None.
-        """
-        return self._document()
-
-    def to_html(
-        self, path: str | PathLike[str], *, lang: str | None = None, title: str | None = None
-    ) -> None:
-        """Write the tables as one page that opens offline.
-
-        Args:
-            path: The file to write. An earlier one is replaced only once the new one is whole.
-            lang: The language: "en", or "zh" for Chinese. By default `HITMISS_LANG`, or English.
-            title: Words for the heading, such as the model's name.
-        """
-        with _in_checked_language(lang), Staging() as staging:
-            staging.path(Path(path)).write_bytes(self._page(title))
 
     def __repr__(self) -> str:
         return f"<Summary of {len(self._runs)} runs>"
@@ -140,11 +116,6 @@ class Summary(Tabular):
             for run in self._runs
         ]
 
-    def _page(self, title: str | None) -> bytes:
-        from hitmiss.report.html.tables import page_of_tables
-
-        return page_of_tables(_(_TITLE), title or "", self._printed_sections()).encode()
-
     def _document(self, *, details: bool = False, cells: bool = False) -> dict[str, Any]:
         first, *others = (run.document["settings"] for run in self._runs)
         shared = {key: one for key, one in first.items() if all(one == o.get(key) for o in others)}
@@ -153,16 +124,12 @@ class Summary(Tabular):
             "task": "summary",
             "settings": {"task": self._runs[0].document["task"], **shared},
             "runs": list(map(str, self._names())),
-            "figures": plain(self.figures),
-            "classes": plain(self.classes),
+            **plain(dict(self._tables())),
         }
 
-    def _csv_files(self, document: Document, normalize: str | None) -> Iterator[CsvFile]:
-        yield table_file("figures", self.figures)
-        yield table_file("classes", self.classes)
-
-    def _printed_sections(self) -> list[Section]:
-        return self._sections(self._document(), False)
+    def _tables(self) -> Iterator[tuple[str, Table]]:
+        yield "figures", self.figures
+        yield "classes", self.classes
 
     def _sections(self, document: Document, details: bool) -> list[Section]:
         first, beta = self._runs[0].document, document["settings"]["beta"]
@@ -177,10 +144,8 @@ class Summary(Tabular):
             for row in shown
         ]
         overall = TextTable(["", _("mean ± SD"), _("min"), _("max")], rows)
-        keys, cells = (
-            class_figures(first),
-            {(row["class"], row["figure"]): row for row in document["classes"]},
-        )
+        keys = class_figures(first)
+        cells = {(row["class"], row["figure"]): row for row in document["classes"]}
         occurring = dict.fromkeys(
             row["name"] for run in self._runs for row in run.document["classes"] if row["support"]
         )
@@ -203,12 +168,8 @@ class Summary(Tabular):
 
     def _facts(self, document: Document) -> Iterator[str]:
         settings = document["settings"]
-        yield _(
-            "Runs: {names}.",
-            names=first_few(
-                [_(name) if isinstance(name, Message) else name for name in self._names()]
-            ),
-        )
+        names = [_(name) if isinstance(name, Message) else name for name in self._names()]
+        yield _("Runs: {names}.", names=first_few(names))
         if "protocol" in settings:
             yield _(
                 "Geometry {geometry}, by {protocol} rules, with counts at {iou:g} overlap.",

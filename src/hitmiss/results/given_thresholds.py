@@ -58,6 +58,8 @@ def read_thresholds(path: PathLike, *, encoding: str = "utf-8") -> Score:
         InputError: The file holds no threshold.
     """
     path = Path(path)
+    if path.is_dir():
+        raise InputError("{path}: is a folder. Give the classes.csv in it, or a report.", path=path)
     with copying_pipes():
         is_json = path.suffix.lower() == ".json" or first_bytes(path).lstrip().startswith(b"{")
         by_class, is_one, source = (_from_json if is_json else _from_table)(path, encoding)

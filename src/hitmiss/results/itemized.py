@@ -21,7 +21,7 @@ from hitmiss.inputs.images import KeyList, find_keys, values_by_key
 from hitmiss.inputs.options import Options
 from hitmiss.metrics.resampling import Bootstrap, Resampler
 from hitmiss.report.display import Reportable
-from hitmiss.report.paths import ITEM_COLUMNS, without_folders
+from hitmiss.report.paths import ITEM_COLUMNS
 from hitmiss.report.table import Table
 from hitmiss.report.views import (
     CountsView,
@@ -251,7 +251,7 @@ class ItemizedResult(Result, Reportable):
 
         facts = [views.truth_size(), *views.facts()]
         models = {"model": model._replace(sections=sections)}
-        warnings = without_folders(self.warnings)
+        warnings = self._report_warnings
         return ReportView(
             _(views.title), facts, models, warnings, self._images(), lambda: self._short_names
         )

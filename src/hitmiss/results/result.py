@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -11,16 +11,13 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Floats
 from hitmiss.base.categorical import Key, KeyIndex
-from hitmiss.base.errors import InputError, InputWarning, emit_warnings
-from hitmiss.base.language import Message
-from hitmiss.base.progress import shows_progress, track
+from hitmiss.base.errors import InputError, emit_warnings
+from hitmiss.base.progress import track
 from hitmiss.inputs.evidence import stop_on_evidence
 from hitmiss.inputs.options import CommonOptions, Score, checked_threshold
 from hitmiss.metrics.confusion import ConfusionMatrix
 from hitmiss.metrics.rates import ClassCounts, checked_beta
-from hitmiss.report.display import Tabular
-from hitmiss.report.paths import short_item_names, without_folders
-from hitmiss.report.table import Table, with_short_names
+from hitmiss.report.table import Table
 from hitmiss.report.views import CsvFile, Section
 from hitmiss.results.document import (
     SCHEMA,
@@ -33,13 +30,14 @@ from hitmiss.results.document import (
     plain,
     table_file,
 )
-from hitmiss.results.views import TaskViews, warning_section
+from hitmiss.results.report import Report
+from hitmiss.results.views import TaskViews
 
 _MARKUP_SECTIONS = ("summary", "scores", "classes", "floors")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Result(Tabular):
+class Result(Report):
     """An evaluation's summary, per-class figures and confusion matrix.
 
     Attributes:
@@ -59,7 +57,6 @@ class Result(Tabular):
     _allow: tuple[str, ...] | None = None
     """The codes that the user allows, once the evidence has been weighed."""
     beta: float
-    warnings: tuple[InputWarning, ...]
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "beta", checked_beta(self.beta))
@@ -112,18 +109,6 @@ class Result(Tabular):
             The matrix, which also gives each class's rates and their averages.
         """
 
-    @shows_progress("Analysing")
-    def to_dict(self, *, details: bool = True) -> dict[str, Any]:
-        """The JSON report.
-
-        Args:
-            details: Whether to add the analyses that cost extra time, such as calibration.
-
-        Returns:
-            Plain dicts, lists, text and numbers. An undefined figure is None.
-        """
-        return self._document(details=details, cells=True)
-
     def to_flat_dict(self, *, per_class: bool = False, prefix: str = "") -> dict[str, float]:
         """The figures as one flat dict, for TensorBoard, W&B or MLflow.
 
@@ -153,8 +138,7 @@ class Result(Tabular):
         """
         from hitmiss.results.stored import changes, read_report
 
-        current, earlier = read_report(self, Message("This run")), read_report(baseline, "baseline")
-        return changes(current, earlier, self._views.options)
+        return changes(self, read_report(baseline, "baseline"))
 
     def _settled(self, options: CommonOptions, *, in_training: bool = False) -> Self:
         """Stop on the evidence among the warnings, or else emit them."""
@@ -192,14 +176,6 @@ class Result(Tabular):
         """The first two figures of `summary`. A task may find them without the others."""
         return dict(list(self.summary.items())[:2])
 
-    def _tables(self) -> Iterator[tuple[str, Table | Iterator[Table]]]:
-        """The task's own CSV files by name."""
-        return iter(())
-
-    def _item_names(self) -> list[Iterable[Key]]:
-        """The names of all images or samples, in each way that tables name them."""
-        return []
-
     # The shared code.
 
     def _document(
@@ -236,28 +212,21 @@ class Result(Tabular):
                 **matrix_keys(matrix, cells),
                 "best_threshold": self._describe_best_threshold() if best else None,
                 **task_keys,
-                "warnings": without_folders(self.warnings),
+                "warnings": self._report_warnings,
             }
         )
         return document
 
     def _sections(self, document: Document, details: bool) -> list[Section]:
-        """The printed report, without the warnings."""
         views = self._views(document)
         heading = Section("heading", "", [views.answer(), views.opening(), *views.facts()])
         matrix = views.matrix_in_words(self.confusion()._view())
         return [heading, *views.sections(matrix, details), *views.floor_sections()]
 
-    def _printed_sections(self) -> list[Section]:
-        return [
-            *self._sections(self._document(), False),
-            warning_section(without_folders(self.warnings)),
-        ]
-
     def _markup_sections(self) -> list[Section]:
         heading, *sections = self._sections(self._document(), False)
         tables = (section for section in sections if section.key in _MARKUP_SECTIONS)
-        return [heading, *tables, warning_section(without_folders(self.warnings))]
+        return [heading, *tables, self._warning_section()]
 
     def _csv_files(self, document: Document, normalize: str | None) -> Iterator[CsvFile]:
         yield table_file("summary", _summary_table(document))
@@ -265,18 +234,7 @@ class Result(Tabular):
         if isinstance(matrix := self.confusion(), ConfusionMatrix):
             yield table_file("cells", matrix.cells(normalize=normalize or "truth"))
             yield CsvFile("confusion", matrix._view())
-        for name, table in self._tables():
-            yield table_file(
-                name, map(self._for_report, [table] if isinstance(table, Table) else table)
-            )
-
-    def _for_report(self, table: Table) -> Table:
-        """Name a table's images or samples as reports do."""
-        return with_short_names(table, lambda: self._short_names)
-
-    @cached_property
-    def _short_names(self) -> dict[str, str]:
-        return short_item_names(*self._item_names())
+        yield from super()._csv_files(document, normalize)
 
     def _score_text(self, score: float, label: Key | None = None) -> str:
         """A threshold as a user would type it: the whole model's, or one class's."""

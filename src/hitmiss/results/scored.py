@@ -45,7 +45,7 @@ class ScoredResult(ItemizedResult):
     def __post_init__(self) -> None:
         super().__post_init__()
         others = (warning for warning in self.warnings if warning.code != "threshold-range")
-        own = threshold_warnings(self._score, self._any_scores)
+        own = self._threshold_warnings()
         if self._allow is not None:
             stop_on_evidence(own, self._allow)
         object.__setattr__(self, "warnings", (*others, *own))
@@ -114,10 +114,8 @@ class ScoredResult(ItemizedResult):
         """The reliability curve and the expected calibration error."""
 
     @abstractmethod
-    def examples(
-        self, *, truth: Key | None, predicted: Key | None, score: Score | None = None
-    ) -> Table:
-        """Exactly what one cell of the matrix counts, most confident first."""
+    def label_issues(self) -> Table:
+        """The true labels that the model doubts, most suspect first."""
 
     @abstractmethod
     def outcomes(self, score: Score | None = None) -> Table:
@@ -308,8 +306,25 @@ class ScoredResult(ItemizedResult):
         )
         return np.append(predicted[found], truth[missed]), trials
 
-    def _any_scores(self) -> Floats:
-        return self.curve().thresholds if (scores := self._scores()) is None else scores
+    def _threshold_warnings(self) -> list[InputWarning]:
+        """Warn of a threshold in percent, which keeps no probability."""
+        score = self._score
+        highest = max(score.values() if isinstance(score, Mapping) else [score or 0], default=0)
+        if highest <= 1 or are_probabilities(np.array(highest)):
+            return []
+        if (scores := self._scores()) is None:
+            scores = self.curve().thresholds
+        if not len(scores) or not are_probabilities(scores):
+            return []
+        share = highest / 100
+        hint = Message("For {percent:g}%, give --score={share}.", percent=highest, share=share)
+        warning = InputWarning(
+            "threshold-range",
+            "The scores lie within 0-1, so the threshold {score:g} keeps none. {hint}",
+            score=highest,
+            hint=hint if share <= 1 else "",
+        )
+        return [warning]
 
     def _document(
         self, *, details: bool = False, cells: bool = False, best: bool = True
@@ -414,26 +429,6 @@ class ScoredResult(ItemizedResult):
             "recall": rates.recall,
             "f_score": rates.f_score(self.beta),
         }
-
-
-def threshold_warnings(score: Score | None, all_scores: Callable[[], Floats]) -> list[InputWarning]:
-    """Warn of a threshold in percent, which keeps no probability.
-
-    `all_scores` is called only for a threshold above 1.
-    """
-    highest = max(score.values() if isinstance(score, Mapping) else [score or 0], default=0)
-    if highest <= 1 or are_probabilities(np.array(highest)):
-        return []
-    if not len(scores := all_scores()) or not are_probabilities(scores):
-        return []
-    hint = Message("For {percent:g}%, give --score={share}.", percent=highest, share=highest / 100)
-    warning = InputWarning(
-        "threshold-range",
-        "The scores lie within 0-1, so the threshold {score:g} keeps none. {hint}",
-        score=highest,
-        hint=hint if highest <= 100 else "",
-    )
-    return [warning]
 
 
 def _by_class(

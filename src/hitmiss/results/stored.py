@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +19,9 @@ from hitmiss.metrics.floors import Floors
 from hitmiss.report.table import Table
 from hitmiss.results.document import SCHEMA, Document, named_figures, numbers_in
 
+_THIS_RUN = Message("This run")
 _START = re.compile(rb'\W*"schema"\s*:\s*\d+\s*,\s*"task"')
+_OF_SEVERAL = ("comparison", "summary", "agreement")
 _TRUTH_SIZES = ("images", "truths", "samples", "pixels")
 _NO_FIGURES = ("support", "negatives", "threshold", "classes")
 _TYPED_PLACES = 3
@@ -63,6 +66,11 @@ class Stored(NamedTuple):
     name: str
     document: Document
 
+    @classmethod
+    def current(cls, document: Document) -> "Stored":
+        """Name a report of this run: in a comparison, after its model."""
+        return cls(document.get("name", _THIS_RUN), document)
+
     @property
     def short_name(self) -> str:
         """The name without folders, for reports."""
@@ -70,12 +78,19 @@ class Stored(NamedTuple):
         return without_stray_bytes(Path(self.name).name) if is_path else self.name
 
 
-def is_report(path: Path) -> bool:
-    """Whether a file starts as a JSON report does. A pipe is left unread."""
-    try:
-        return path.is_file() and bool(_START.match(first_bytes(path).replace(b"\0", b"")))
-    except (OSError, InputError):
-        return False
+def refuse_reports(*sides: Any) -> None:
+    """Refuse a file that starts as a JSON report does, as an input. A pipe is left unread."""
+    for path in (Path(side) for side in sides if isinstance(side, str | os.PathLike)):
+        start = b""
+        with suppress(OSError, InputError):
+            start = first_bytes(path) if path.is_file() else b""
+        if _START.match(start.replace(b"\0", b"")):
+            raise InputError(
+                "{path}: is a report, and holds no labels or predictions. To set a run against a "
+                "report, give its task's command --baseline. For the mean of several, use hitmiss "
+                "summarize.",
+                path=path,
+            )
 
 
 def read_report(source: Any, name: str) -> Stored:
@@ -95,7 +110,7 @@ def read_report(source: Any, name: str) -> Stored:
         raise InputError(
             "{name}: is no whole report of one model ({cause}). Write one with --json.",
             name=name,
-            cause=source["task"] if source["task"] in ("comparison", "summary") else error,
+            cause=source["task"] if source["task"] in _OF_SEVERAL else error,
         ) from None
     return Stored(name, source)
 
@@ -114,18 +129,33 @@ def require_same_rules(
     if "lifted_cap" in decided:
         decided.add("max_detections")
     free = decided - {"geometry", "protocol"} if may_decide else set()
+    free |= {key for key in _IF_BOTH_HAVE if None in (ours.get(key), theirs.get(key))}
+    fixed = {key: value for key, value in ours.items() if key not in free}
+    require_alike(first.name, second.name, fixed, theirs)
+
+
+def require_alike(first: str, second: str, ours: Document, theirs: Document) -> None:
+    """Refuse two named runs that differ in one of the settings in `ours`."""
     for key, value in ours.items():
-        is_open = key in free or (key in _IF_BOTH_HAVE and None in (value, theirs[key]))
-        if value != theirs[key] and not is_open:
+        if value != theirs[key]:
+            remedy = Message("Evaluate them alike.")
+            if key == "positive":
+                remedy = Message("Name the same class for both, with --positive.")
             raise InputError(
                 "{first} and {second} differ in {setting}: {ours!r:.80} and {theirs!r:.80}. "
-                "Evaluate them alike.",
-                first=first.name,
-                second=second.name,
+                "{remedy}",
+                first=first,
+                second=second,
                 setting=key,
                 ours=value,
                 theirs=theirs[key],
+                remedy=remedy,
             )
+
+
+def require_same_threshold(first: Stored, second: Stored) -> None:
+    if conflict := threshold_conflict(first, second):
+        raise InputError("{cause} Evaluate them alike.", cause=conflict)
 
 
 def threshold_conflict(first: Stored, second: Stored) -> str:
@@ -149,9 +179,10 @@ def threshold_conflict(first: Stored, second: Stored) -> str:
     )
 
 
-def changes(current: Stored, baseline: Stored, options: type[Options]) -> Table:
+def changes(result: Any, baseline: Stored, name: str = _THIS_RUN) -> Table:
     """Set each figure against the baseline's. If the thresholds conflict, those that need none."""
-    require_same_rules(current, baseline, options)
+    current = read_report(result, name)
+    require_same_rules(current, baseline, result._views.options)
     _require_same_truth(current, baseline)
     free = current.document["summary"] if threshold_conflict(current, baseline) else None
     earlier = all_figures(baseline.document)
@@ -167,9 +198,7 @@ def changes(current: Stored, baseline: Stored, options: type[Options]) -> Table:
         if (label, metric) in earlier and (free is None or metric in free)
     ]
     if not rows:
-        raise InputError(
-            "{cause} Evaluate them alike.", cause=threshold_conflict(current, baseline)
-        )
+        require_same_threshold(current, baseline)
     return Table._from_rows(rows)
 
 

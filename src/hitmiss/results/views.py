@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, Ints
-from hitmiss.base.errors import InputWarning
 from hitmiss.base.language import (
     N_,
     Message,
@@ -26,7 +25,7 @@ from hitmiss.inputs.options import CommonOptions, Options
 from hitmiss.metrics.floors import DEFAULT_ASSURANCE
 from hitmiss.metrics.rates import MAIN_RATES, ClassCounts, false_positive_rate, main_rates
 from hitmiss.report.table import Table, table_blocks
-from hitmiss.report.titles import code_title, metric_title, warning_line
+from hitmiss.report.titles import code_title, metric_title
 from hitmiss.report.views import (
     Advice,
     Average,
@@ -328,10 +327,6 @@ class TaskViews(ABC):
     @property
     def _has_threshold_per_class(self) -> bool:
         return any("threshold_text" in row for row in self.document["classes"][:1])
-
-
-def warning_section(warnings: Iterable[InputWarning]) -> Section:
-    return Section("warnings", "", list(map(warning_line, warnings)))
 
 
 def suspects_section(

@@ -1,7 +1,7 @@
 """Whole images with shapes drawn on them, for a page that has no script."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,9 +18,9 @@ _OUTLINE_POINTS = 200_000
 _CAPTIONS = 6
 
 
-def still_pictures(examples: Sequence[Example], images: Images) -> Markup:
+def still_pictures(examples: Sequence[Example], images: Images, names: Mapping[str, str]) -> Markup:
     """Give markup that can stand as a paragraph. Shapes with a `model` get a caption."""
-    gallery, outlines, cards = Gallery(images, {}), Outlines(), []
+    gallery, outlines, cards = Gallery(images, names), Outlines(), []
     for priority, example in enumerate(examples):
         assert example.image is not None
         frame = gallery.frame(example.image)
