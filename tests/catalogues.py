@@ -20,7 +20,7 @@ SOURCE = Path(__file__).parents[1] / "src" / "hitmiss"
 TRANSLATED = [lang for lang in LANGUAGES if lang != ENGLISH]
 
 TEMPLATE_POSITION = {
-    **dict.fromkeys(("_", "N_", "Message", "InputError", "WrongCall"), 0),
+    **dict.fromkeys(("_", "N_", "Message", "InputError", "TooManyPairs", "WrongCall"), 0),
     **dict.fromkeys(("progress_stage", "shows_progress"), 0),
     **dict.fromkeys(("InputWarning", "track", "declare", "ngettext", "pgettext", "NP_"), 1),
 }

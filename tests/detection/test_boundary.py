@@ -102,15 +102,3 @@ def test_an_accumulator_gives_the_same_and_merges_only_with_its_like():
     assert result.summary["ap"] == sides(image_size="100x100", geometry="boundary").summary["ap"]
     with pytest.raises(hm.InputError, match="geometry"):
         accumulator.merge(hm.DetectionAccumulator(geometry="mask"))
-
-
-def test_a_true_object_says_where_its_label_stands(tmp_path):
-    annotations = [
-        {"id": 70 + label, "image_id": 1, "category_id": label, "segmentation": SQUARE}
-        for label in (1, 2)
-    ]
-    results = [{"image_id": 1, "category_id": 2, "segmentation": SQUARE, "score": 1}]
-    truth = document({1: (100, 100)}, annotations)
-    scene = evaluate(tmp_path, truth, results, classes=["c2"])._match.scene
-    place, annotation = scene.label_sources.of(scene.truths.source_row[0])
-    assert (place, annotation) == (f"{tmp_path / 'truth.json'}, annotation 2", 72)

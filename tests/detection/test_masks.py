@@ -1,3 +1,4 @@
+import json
 import tracemalloc
 
 import numpy as np
@@ -243,6 +244,48 @@ def test_a_damaged_string_is_named_once_a_figure_depends_on_it(tmp_path, counts)
     results[58]["image_id"] = 0
     with pytest.raises(hm.InputError, match=r"results\.json, record 59"):
         evaluate(tmp_path, truth, results)
+
+
+def with_a_damaged_false_alarm(folder, image=4):
+    """No AP depends on record 59: its image has no object of its class."""
+    objects = [{"image_id": key, "category_id": 1, "segmentation": SQUARE} for key in range(4)]
+    sound = {"category_id": 1, "bbox": [2, 2, 6, 6], "score": 0.5}
+    sound["segmentation"] = rle_of(pixels_of(SQUARE, 10, 10))
+    results = [sound | {"image_id": min(number, 4)} for number in range(60)]
+    results[58] |= {"image_id": image, "category_id": 2, "score": 0.9}
+    results[58]["segmentation"] = {"size": [10, 10], "counts": "55"}
+    paths = folder / "truth.json", folder / "results.json"
+    paths[0].write_text(json.dumps(document(dict.fromkeys(range(5), (10, 10)), objects)))
+    paths[1].write_text(json.dumps(results))
+    return paths
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--csv=new/tables"],
+        ["--xlsx=new/tables.xlsx"],
+        ["--html=new/page.html"],
+        ["--weak-spots"],
+        ["--label-issues"],
+        ["--nms=0.5"],
+        ["--nms=best"],
+    ],
+    ids=" ".join,
+)
+def test_a_damaged_string_that_is_met_late_leaves_no_output(tmp_path, cli, monkeypatch, flags):
+    monkeypatch.chdir(tmp_path)
+    paths, earlier = with_a_damaged_false_alarm(tmp_path), tmp_path / "report.json"
+    earlier.write_text("earlier")
+    run = cli("detection", *paths, "--json", earlier, *flags)
+    assert (run.code, run.out, run.err.count("record 59")) == (2, "", 1)
+    assert set(tmp_path.iterdir()) == {*paths, earlier}
+    assert earlier.read_text() == "earlier"
+
+
+def test_a_damaged_string_does_not_switch_off_the_search_for_mix_ups(tmp_path):
+    with pytest.raises(hm.InputError, match=r"results\.json, record 59"):
+        hm.evaluate_detection(*with_a_damaged_false_alarm(tmp_path, image=0))
 
 
 @pytest.mark.parametrize("size", [(64, 48), (48, 64), (50, 50)])

@@ -133,7 +133,7 @@ def frames(sizes):
 @pytest.mark.parametrize("name", ["voc2007", "detr", "coco-640", "coco-320", "blood-boxes", "lvis"])
 def test_resized_frames_are_named(data, name):
     truth, predictions = read(data, name)
-    truth_of = pair_images(truth, predictions).truth_of
+    truth_of = pair_images(truth, predictions).known_of
     images = [truth_of[image] for image in predictions.images.decode()]
     sizes = size_table(images, ImageFacts(truth, predictions, truth_of).sizes(images))
     for frame, scale, shift in frames(sizes):

@@ -9,6 +9,7 @@ from sklearn.metrics import average_precision_score
 
 import hitmiss as hm
 from benchmarks import label_issues as benchmark
+from tests.detection.shape_oracle import document, evaluate
 
 BOX, MOVED, ELSEWHERE = (0, 0, 100, 100), (40, 30, 140, 130), (300, 300, 400, 400)
 SOUND = [(f"sound {number}", label, BOX) for number, label in enumerate(["cat", "dog"] * 10)]
@@ -138,6 +139,19 @@ def test_spoiled_images_rank_higher_than_by_false_positives_alone(data):
         ours.append(average_precision_score(is_spoiled, suspicion))
         plain.append(average_precision_score(is_spoiled, benchmark.by_false_positives(result)))
     assert np.mean(ours) > np.mean(plain)
+
+
+def test_a_suspect_says_where_its_label_stands(tmp_path):
+    box = {"image_id": 1, "bbox": [0, 0, 50, 50]}
+    annotations = [box | {"id": 70 + row, "category_id": min(row, 2)} for row in (1, 2, 3)]
+    results = [box | {"category_id": 2, "score": 0.9}]
+    results += [results[0] | {"bbox": [100, 100, 50, 50]}]
+    truth = document({1: (200, 200)}, annotations)
+    table = evaluate(tmp_path, truth, results, classes=["c2"]).label_issues()
+    assert {row["kind"]: (row["annotation"], row["source"]) for row in table} == {
+        "repeated label": (72, "truth.json, annotation 2"),
+        "missing label": (None, None),
+    }
 
 
 @pytest.mark.slow

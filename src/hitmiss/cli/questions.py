@@ -154,7 +154,7 @@ def _examples_section(examples: Table) -> Section:
 
 def _label_issues_section(issues: Table) -> Section:
     # A line has no room for where the objects lie.
-    hidden = {"iou", "truth_box", "suggested_box"}.intersection(issues.columns)
+    hidden = {"iou", "truth_box", "suggested_box", "annotation", "source"} & {*issues.columns}
     blocks = table_blocks(_without(issues, hidden), _PRINTED_ROWS) if len(issues) else []
     if len(issues) and hidden:
         blocks.append(

@@ -23,16 +23,15 @@ from hitmiss.comparison.pairs import (
     side_by_side,
 )
 from hitmiss.detection.boxes import Boxes
-from hitmiss.detection.evaluate import _read_sides
 from hitmiss.detection.examples import SceneImages, shapes_at
-from hitmiss.detection.image_pairing import _name_list, _renamed, with_rewritten_names
+from hitmiss.detection.image_pairing import image_list, with_image_keys, with_rewritten_names
 from hitmiss.detection.options import DetectionOptions
 from hitmiss.detection.prepare import prepare_scene
-from hitmiss.detection.reading import read_boxes
+from hitmiss.detection.reading import read_boxes, read_sides
 from hitmiss.detection.scene import Predictions, Scene
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.geometry.search import overlapping_pairs
-from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, Pairs, Search
+from hitmiss.geometry.shapes import Pairs, Search
 from hitmiss.inputs.images import pair_names
 from hitmiss.metrics.calibration import are_probabilities
 from hitmiss.report.views import Example, Role, Shape
@@ -93,7 +92,7 @@ def _read_scene(a: Any, b: Any, options: AgreementOptions) -> tuple[Scene, list[
     (lead, lead_has_scores), (other, other_has_scores) = read[::step]
     geometry = rules.geometry or rules.chosen_geometry
     rules = replace(rules, geometry=geometry, pred_format=None, pred_boxes=None, pred_fields=None)
-    first, second, geometry, _decided = _read_sides(lead, other, rules)
+    first, second, geometry, _decided = read_sides(lead, other, rules)
     rules = replace(rules, geometry=rules.geometry or geometry)
     scores = first.scores if lead_has_scores else None
     first, second = _on_all_images(first, second)
@@ -114,7 +113,7 @@ def _read_scene(a: Any, b: Any, options: AgreementOptions) -> tuple[Scene, list[
 
 def _read_side(source: Any, name: str, options: DetectionOptions) -> tuple[Boxes, bool]:
     """Read a model's output, or else a person's labels. Also say whether its scores count."""
-    reading = options.for_side("pred", options.chosen_geometry or DEFAULT_GEOMETRY)
+    reading = options.for_side("pred")
     read = partial(read_boxes, source, is_open=not options.chosen_geometry)
     is_path = isinstance(source, str | PathLike)
     try:
@@ -137,9 +136,9 @@ def _read_side(source: Any, name: str, options: DetectionOptions) -> tuple[Boxes
 def _on_all_images(first: ObjectColumns, second: ObjectColumns) -> list[ObjectColumns]:
     """Give the second side the first one's ids, and the first the images that it lacks."""
     second = with_rewritten_names(first, second)
-    known_of, warnings = pair_names(_name_list(first), _name_list(second))
+    known_of, warnings = pair_names(image_list(first), image_list(second))
     if len(first) and len(second) and not known_of:
-        names = [format_some(_name_list(side).names().values(), 3) for side in (first, second)]
+        names = [format_some(image_list(side).names().values(), 3) for side in (first, second)]
         warning = InputWarning(
             "wrong-images",
             "{first} and {second} share no image: one has {these}, and the other {those}. Name "
@@ -150,11 +149,11 @@ def _on_all_images(first: ObjectColumns, second: ObjectColumns) -> list[ObjectCo
             those=names[1],
         )
         warnings += (warning,)
-    keys = {key: known_of.get(key, name) for key, name in _name_list(second).names().items()}
+    keys = {key: known_of.get(key, name) for key, name in image_list(second).names().items()}
     images, warnings = first.images.with_values(keys.values()), (*first.warnings, *warnings)
     return [
         replace(first, images=images, warnings=warnings),
-        replace(_renamed(second, keys), file_names={}),
+        replace(with_image_keys(second, keys), file_names={}),
     ]
 
 

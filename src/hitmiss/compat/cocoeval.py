@@ -221,15 +221,15 @@ def protocol_of(params: Any) -> Protocol:
     rule = protocol.ap_rule._replace(
         title=f"COCO, {len(points)} points", recall_points=tuple(points.tolist())
     )
-    warnings = _cap_warnings(params.iouType, caps)
+    usual_cap = find_protocol(None, protocol.geometry).max_detections
     return replace(
         protocol,
         all_sizes=tuple(ranges[0].tolist()),
         ap_rule=rule,
         # pycocotools' own cap is that of AP and AR, and no choice of the user's.
-        caps_counts=max(caps) != find_protocol(None, protocol.geometry).max_detections,
+        caps_counts=max(caps) != usual_cap,
         cap_keyword="params.maxDets",
-        warnings=warnings,
+        warnings=() if usual_cap in caps else (_cap_warning(params.iouType, caps),),
     )
 
 
@@ -241,7 +241,6 @@ def read_coco(coco: Any, iou_type: str, *, predictions: bool) -> ObjectColumns:
 
 def scene_of(truth: ObjectColumns, found: ObjectColumns, params: Any, protocol: Protocol) -> Scene:
     """Join the sides, on the images and the classes that the params list."""
-    geometry = GEOMETRY_OF[params.iouType]
     sigmas = getattr(params, "kpt_oks_sigmas", None) if params.iouType == "keypoints" else None
     images, listed = encode(params.imgIds, "params.imgIds"), encode(params.catIds, "params.catIds")
     classes = list(dict.fromkeys(listed.decode().tolist()))
@@ -251,14 +250,12 @@ def scene_of(truth: ObjectColumns, found: ObjectColumns, params: Any, protocol: 
         _filtered(side, images.values, classes, params.useCats) for side in (truth, found)
     )
     truth = replace(truth, names=names if params.useCats else {0: "object"})
-    options = DetectionOptions(geometry=geometry, sigmas=sigmas).checked()
+    options = DetectionOptions(geometry=protocol.geometry, sigmas=sigmas).checked()
     scene = prepare_scene(truth, replace(found, file_names={}, sizes={}), protocol, options)
     return replace(scene, warnings=(*scene.warnings, *warnings))
 
 
-def _cap_warnings(kind: str, caps: list[int]) -> tuple[InputWarning, ...]:
-    if (20 if kind == "keypoints" else 100) in caps:
-        return ()
+def _cap_warning(kind: str, caps: list[int]) -> InputWarning:
     template = (
         N_("params.maxDets lacks 20, so all stats are -1, as in pycocotools. See .result.")
         if kind == "keypoints"
@@ -267,7 +264,7 @@ def _cap_warnings(kind: str, caps: list[int]) -> tuple[InputWarning, ...]:
             "pycocotools will differ: it gives -1."
         )
     )
-    return (InputWarning("cap-changed", template, cap=max(caps)),)
+    return InputWarning("cap-changed", template, cap=max(caps))
 
 
 def _filtered(
@@ -279,9 +276,7 @@ def _filtered(
         # pycocotools lists one category after another, which decides ties.
         rows = rows[stable_order(label[rows])]
     side = replace(side.take(rows), images=Categorical(image[rows], images), names=None)
-    return (
-        side if by_class else replace(side, labels=Categorical(np.zeros(len(rows), np.int64), (0,)))
-    )
+    return side if by_class else replace(side, labels=Categorical(np.zeros_like(rows), (0,)))
 
 
 def _unknown_class_warnings(
@@ -310,6 +305,7 @@ def _eval_arrays(match: Match, caps: Sequence[int], classes: int) -> dict[str, F
     precision, scores = np.full((2, *shape, len(caps)), _UNDEFINED)
     recall = precision[:, 0].copy()
     pair_scores = match.scene.predictions.score[match.pairs.prediction]
+    best_scores = _best_scores(match)[:, None]
     for size, column in np.ndindex(precision.shape[-2:]):
         support, found = match.support(size), list(finder.hits_and_pairs(size, cap=caps[column]))
         counted, precisions, recalls = accumulate(protocol, (hits for hits, _ in found), support)
@@ -320,7 +316,7 @@ def _eval_arrays(match: Match, caps: Sequence[int], classes: int) -> dict[str, F
             rows = hits.starts[:-1, None] + needed - 1
             rows[rows >= hits.starts[1:, None]] = -1
             at_points = np.append(pair_scores[pairs], 0)[rows]
-            at_points[:, points == 0] = _best_scores(match)[:, None]
+            at_points[:, points == 0] = best_scores
             scores[threshold, :, :, size, column][:, counted] = at_points[counted].T
     return {
         "precision": precision[:, :, :classes],

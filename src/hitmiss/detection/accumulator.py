@@ -1,11 +1,10 @@
 """A detector's evaluation, fed batch by batch."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -25,6 +24,7 @@ from hitmiss.detection.checks import check_columns
 from hitmiss.detection.evaluate import evaluate_sources
 from hitmiss.detection.federated import for_protocol, protocol_of_truth
 from hitmiss.detection.frameworks import GivenImage, common_geometries, given_images
+from hitmiss.detection.image_pairing import image_list
 from hitmiss.detection.options import DetectionOptions, ScoringOptions
 from hitmiss.detection.packed import PackedImage, PackedSide, RowReader, SideFacts, row_type
 from hitmiss.detection.prepare import in_geometry
@@ -50,7 +50,7 @@ class ImagePair(NamedTuple):
 
 
 class _Kept(NamedTuple):
-    """The images so far, in the geometry that is preferred among those that all have `shared`."""
+    """The images so far, packed in the preferred one of the `shared` geometries."""
 
     shared: frozenset[str]
     facts: tuple[SideFacts, SideFacts]
@@ -104,15 +104,17 @@ class DetectionAccumulator(Accumulator):
         folder = None if images is None else str(Path(images).absolute())
         options, truth = arguments.as_type(BatchOptions, images=folder), arguments.truth
         if truth is not None:
-            reading = options.for_side("truth", options.chosen_geometry or DEFAULT_GEOMETRY)
-            truth = read_boxes(truth, reading, is_open=options.chosen_geometry is None)
+            is_open = options.chosen_geometry is None
+            truth = read_boxes(truth, options.for_side("truth"), is_open=is_open)
         self._start(options, truth)
 
     def _start(
         self, options: BatchOptions, truth: Boxes | None, kept_rules: dict[str, Any] | None = None
     ) -> None:
-        """`kept_rules` are for a state of an earlier release: what its protocol had, and today's
-        has not. Such a state never stops on evidence."""
+        """Check the options against the truth, and start with no images.
+
+        `kept_rules` are an earlier release's protocol fields. Such a state never stops on evidence.
+        """
         require_choice("box_format", options.box_format, NUMBERS_IN_LAYOUT)
         self._options, self._truth, self._kept_rules = options, truth, kept_rules
         geometry = options.chosen_geometry or DEFAULT_GEOMETRY
@@ -135,7 +137,7 @@ class DetectionAccumulator(Accumulator):
         self._facts = SideFacts(geometry), SideFacts(geometry)
         true, _found = in_geometry(*self._columns(), geometry, options)
         self.reset()
-        true = for_protocol(true, rules)
+        true = for_protocol(true, rules, options.as_type(DetectionOptions))
         if kept_rules is None:
             stop_on_evidence(true.warnings, tuple(options.allow or ()), in_training=True)
 
@@ -170,21 +172,20 @@ class DetectionAccumulator(Accumulator):
                 "Give the truth once: to each update(targets=, predictions=), or as a whole to "
                 "DetectionAccumulator(truth=)."
             )
-        given = [
-            list(given_images(side, name)) if side is not None or name == "predictions" else []
-            for side, name in zip((targets, predictions), _SIDES, strict=True)
-        ]
-        codes, common = (
-            dict(self._codes),
-            common_geometries(chain(*given), self._options.box_format),
-        )
-        kept = self._narrowed(common)
+        true_images = [] if targets is None else list(given_images(targets, "targets"))
+        images = list(given_images(predictions, "predictions"))
+        kept = self._kept_with(common_geometries(true_images + images, self._options.box_format))
+        codes = dict(self._codes)
         true, found = (self._reader(side, kept.facts[side], codes) for side in range(2))
         if self._truth is None:
             is_keyed = isinstance(targets, Mapping) or isinstance(predictions, Mapping)
-            batch = list(_read_batch(given, is_keyed, (true, found)))
+            batch = list(_read_batch(true_images, images, is_keyed, (true, found)))
         else:
-            batch = list(_read_predicted_batch(given[1], found))
+            batch = []
+            for image in images:
+                key = image.required_key()
+                packed = found.read(image.output, image.place(key))
+                batch.append((key, ImagePair(PackedImage(), packed)))
             if not self._store.has_ids:
                 # The first batch shows a wrong kind of id. To ask for each would cost too much.
                 ids = [key for key, _pair in batch if key is not None]
@@ -208,18 +209,17 @@ class DetectionAccumulator(Accumulator):
             gone = Message("The folder of images, {path}, is no longer there.", path=options.images)
             warnings += (InputWarning("images-not-found", gone),)
             options = replace(options, images=None)
-        if self._truth is None:
-            options = replace(options, names=None)
+        truth = self._truth
+        if truth is None:
+            truth, options = Boxes._from_columns(true), replace(options, names=None)
         elif len(seen := _seen_images(true, found.images.values)) < len(true.images.values):
             warnings += (unseen_warning(true, seen, "gather"),)
             options = replace(options, subset=sort_keys(found.images.values) or None)
-            true = true if seen else _without_images(true)
-        found = replace(found, warnings=(*found.warnings, *warnings))
-        truth = self._truth if self._truth is not None and true.images.values else None
-        truth = Boxes._from_columns(true) if truth is None else truth
-        result = evaluate_sources(
-            truth, Boxes._from_columns(found), options, **self._kept_rules or {}
-        )
+            if not seen:
+                none = np.zeros(0, np.int64)
+                truth = Boxes._from_columns(replace(true.take(none), images=Categorical(none, ())))
+        predictions = Boxes._from_columns(replace(found, warnings=(*found.warnings, *warnings)))
+        result = evaluate_sources(truth, predictions, options, **self._kept_rules or {})
         if self._kept_rules is None:
             return result._settled(options, in_training=True)
         emit_warnings(result.warnings)
@@ -241,7 +241,7 @@ class DetectionAccumulator(Accumulator):
         truths = (None if each._truth is None else each._truth._columns for each in (self, other))
         if not is_same_truth(*truths):
             raise InputError("The accumulators differ in truth. Create them with the same one.")
-        kept, added = self._narrowed(other._shared), other._narrowed(self._shared)
+        kept, added = self._kept_with(other._shared), other._kept_with(self._shared)
         true, found = (
             own.joined(theirs, f"other.{name}")
             for own, theirs, name in zip(kept.facts, added.facts, _SIDES, strict=True)
@@ -260,7 +260,7 @@ class DetectionAccumulator(Accumulator):
         preferred = (geometry for geometry in PREFERRED_GEOMETRIES if geometry in shared)
         return self._options.chosen_geometry or next(preferred, DEFAULT_GEOMETRY)
 
-    def _narrowed(self, common: frozenset[str] | None) -> _Kept:
+    def _kept_with(self, common: frozenset[str] | None) -> _Kept:
         """Give what is kept if further images have only these geometries. Nothing changes yet."""
         shared = self._shared if common is None else self._shared & common
         if (geometry := self._geometry_among(shared)) == self._facts[0].geometry:
@@ -336,13 +336,8 @@ class DetectionAccumulator(Accumulator):
         image = pair.predictions
         rows = np.frombuffer(image.rows, row_type(self._facts[1].width, predictions=True))
         classes = repr(keys_at(list(self._codes), rows["label"]).tolist())
-        return (
-            rows["box"].tobytes(),
-            rows["score"].tobytes(),
-            classes,
-            image.masks,
-            image.size or (),
-        )
+        numbers = rows["box"].tobytes(), rows["score"].tobytes()
+        return *numbers, classes, image.masks, image.size or ()
 
     def _sides(self) -> Iterator[PackedSide]:
         return _Kept(self._shared, self._facts, self._store.items).sides()
@@ -377,17 +372,13 @@ def unseen_warning(truth: ObjectColumns, seen: set[Key], gathering: str) -> Inpu
     )
 
 
-Batch: TypeAlias = Iterator[tuple[Key | None, ImagePair]]
-
-
 def _read_batch(
-    given: list[list[GivenImage]], is_keyed: bool, readers: tuple[RowReader, RowReader]
-) -> Batch:
+    true: list[GivenImage], found: list[GivenImage], is_keyed: bool, readers: Sequence[RowReader]
+) -> Iterator[tuple[Key | None, ImagePair]]:
     """Pack a batch of both sides, image by image.
 
     An output's path is no id here: Ultralytics calls every batch's first array `image0.jpg`.
     """
-    true, found = given
     if len(true) != len(found):
         raise InputError(
             "There are {targets} but predictions for {images}. Give one dict per image on both "
@@ -395,30 +386,13 @@ def _read_batch(
             targets=counted(len(true), "target"),
             images=counted(len(found), "image"),
         )
-    if is_keyed:
-        found = _in_order_of(true, found)
+    by_key = {image.key: image for image in found}
+    if is_keyed and len(by_key) == len(found) and by_key.keys() == {image.key for image in true}:
+        found = [by_key[image.key] for image in true]
     for target, predicted in zip(true, found, strict=True):
         key = _image_id(target, predicted)
-        yield (
-            key,
-            ImagePair(
-                readers[0].read(target.output, target.place(key)),
-                readers[1].read(predicted.output, predicted.place(key)),
-            ),
-        )
-
-
-def _read_predicted_batch(images: list[GivenImage], reader: RowReader) -> Batch:
-    """Pack a batch of predictions, for an accumulator that has the whole truth."""
-    for image in images:
-        key = image.required_key()
-        yield key, ImagePair(PackedImage(), reader.read(image.output, image.place(key)))
-
-
-def _in_order_of(true: list[GivenImage], found: list[GivenImage]) -> list[GivenImage]:
-    by_key = {image.key: image for image in found}
-    has_same_images = len(by_key) == len(found) and by_key.keys() == {image.key for image in true}
-    return [by_key[image.key] for image in true] if has_same_images else found
+        sides = zip(readers, (target, predicted), strict=True)
+        yield key, ImagePair(*(reader.read(one.output, one.place(key)) for reader, one in sides))
 
 
 def _image_id(target: GivenImage, predicted: GivenImage) -> Key | None:
@@ -436,8 +410,7 @@ def _image_id(target: GivenImage, predicted: GivenImage) -> Key | None:
 
 def _seen_images(truth: ObjectColumns, ids: Iterable[Key]) -> set[Key]:
     """Find the truth's images that these ids or file names mean."""
-    known = KeyList(truth.images.values, truth.origin.name, truth.file_names)
-    given = KeyList(dict.fromkeys(ids), "predictions")
+    known, given = image_list(truth), KeyList(dict.fromkeys(ids), "predictions")
     truth_of = pair_names(known, given).known_of
     if unknown := [key for key in given.keys if key not in truth_of]:
         raise InputError(
@@ -449,8 +422,3 @@ def _seen_images(truth: ObjectColumns, ids: Iterable[Key]) -> set[Key]:
             known=format_some(known.keys),
         )
     return set(truth_of.values())
-
-
-def _without_images(truth: ObjectColumns) -> ObjectColumns:
-    none = np.zeros(0, np.int64)
-    return replace(truth.take(none), images=Categorical(none, ()))

@@ -297,7 +297,7 @@ def _to_frame(side: ObjectColumns) -> Any:
 class _Remainder(str):
     """What no row can hold. It lies in `attrs`, which pandas copies, compares and saves as JSON.
 
-    As a text of its own it costs nothing to copy, and goes when frames of two sides are joined.
+    It is a unique text, so pandas can save it, and drops it when it joins frames of two sides.
     """
 
     side: ObjectColumns

@@ -38,10 +38,8 @@ def check_columns(columns: ObjectColumns, *, predictions: bool | None = None) ->
     is_predicted = columns.scores is not None if predictions is None else predictions
     if columns.facts.region_class and not is_predicted:
         columns = columns.with_regions(columns.facts.region_class)
-    spelt, stated = (
-        partial(layout_option, columns, is_predicted),
-        next(iter(columns.more_shapes), None),
-    )
+    spelt = partial(layout_option, columns, is_predicted)
+    stated = next(iter(columns.more_shapes), None)
     found = list(columns.shapes.layout_warnings(columns.origin.name, stated, spelt))
     if columns.area is not None and not is_predicted:
         found += _area_warnings(columns, columns.area)
@@ -54,13 +52,31 @@ def check_columns(columns: ObjectColumns, *, predictions: bool | None = None) ->
 
 
 def check_values(columns: ObjectColumns) -> None:
-    _require_limits(columns)
+    """Refuse a side that is over a limit, or has a value that cannot be measured."""
+    name = columns.origin.name
+    if (classes := max(len(columns.labels.values), len(columns.names or ()))) > MAX_CLASSES:
+        raise InputError(
+            "{name}: has {count:,} classes, over the limit of {limit:,}.",
+            name=name,
+            count=classes,
+            limit=MAX_CLASSES,
+        )
+    if len(columns) > MAX_BOXES_PER_IMAGE:
+        require_few_boxes(name, columns.images.values, np.bincount(columns.images.codes))
     for shapes in (columns.shapes, *columns.more_shapes):
         shapes.check(columns.origin.place)
     if columns.scores is not None:
         require_finite(columns.scores, columns.origin.place, _SCORE, sys.float_info.max)
     if columns.area is not None and (columns.area < 0).any():
-        _refuse_negative_areas(columns, columns.area)
+        # Such a truth would lie in no size range. Inverted boxes have their own warning.
+        rows = np.setdiff1d(np.flatnonzero(columns.area < 0), columns.shapes.inverted_rows())
+        if len(rows):
+            raise InputError(
+                "{place}: the area is {area:g}. Correct it, or leave it out to use width times "
+                "height.",
+                place=columns.origin.place(int(rows[0])),
+                area=columns.area[rows[0]],
+            )
 
 
 def inverted_warning(
@@ -111,14 +127,10 @@ def require_scores(truth: ObjectColumns, predictions: ObjectColumns) -> None:
 
 def score_warnings(predictions: ObjectColumns) -> Iterator[InputWarning]:
     scores, name = predictions.scores, predictions.origin.name
-    if scores is None or not len(scores):
+    if scores is None or len(scores) < _MANY_SCORES:
         return
     low, high = float(scores.min()), float(scores.max())
-    if (
-        len(scores) >= _MANY_SCORES
-        and _SUSPICIOUS_LOWEST_SCORE <= low < high
-        and are_probabilities(scores)
-    ):
+    if _SUSPICIOUS_LOWEST_SCORE <= low < high and are_probabilities(scores):
         yield InputWarning(
             "scores-truncated",
             "No score in {name} is under {low:.3g}. If they were cut there, AP is understated: "
@@ -205,19 +217,6 @@ def one_or_both(texts: Iterable[str]) -> str:
     return Message("{first} and {second}", first=first, second=others[0]) if others else first
 
 
-def _require_limits(columns: ObjectColumns) -> None:
-    name = columns.origin.name
-    if (classes := max(len(columns.labels.values), len(columns.names or ()))) > MAX_CLASSES:
-        raise InputError(
-            "{name}: has {count:,} classes, over the limit of {limit:,}.",
-            name=name,
-            count=classes,
-            limit=MAX_CLASSES,
-        )
-    if len(columns) > MAX_BOXES_PER_IMAGE:
-        require_few_boxes(name, columns.images.values, np.bincount(columns.images.codes))
-
-
 def _area_warnings(truth: ObjectColumns, area: Floats) -> Iterator[InputWarning]:
     """Warn where nearly every stated area is one that no object in its box could have."""
     rows = some_rows(np.flatnonzero(area > 0), _SAMPLED_AREAS)
@@ -242,17 +241,6 @@ def _area_warnings(truth: ObjectColumns, area: Floats) -> Iterator[InputWarning]
             width=width[row],
             height=height[row],
             option=option("truth_fields", "area=-"),
-        )
-
-
-def _refuse_negative_areas(columns: ObjectColumns, area: Floats) -> None:
-    """Refuse truths that would lie in no size range. Inverted boxes have their own warning."""
-    rows = np.setdiff1d(np.flatnonzero(area < 0), columns.shapes.inverted_rows())
-    if len(rows):
-        raise InputError(
-            "{place}: the area is {area:g}. Correct it, or leave it out to use width times height.",
-            place=columns.origin.place(int(rows[0])),
-            area=area[rows[0]],
         )
 
 

@@ -14,7 +14,7 @@ from hitmiss.base.language import N_, option_name
 from hitmiss.base.names import class_name
 from hitmiss.detection.checks import one_or_both
 from hitmiss.detection.class_pairing import NamedClasses
-from hitmiss.detection.federated import FREQUENCIES
+from hitmiss.detection.federated import class_frequencies
 from hitmiss.detection.options import ScoringOptions
 from hitmiss.detection.scene import AnyRows, Scene, TruthClasses
 from hitmiss.formats.class_names import parse_id
@@ -34,7 +34,7 @@ class ClassTable(NamedTuple):
     truth_classes: TruthClasses
 
     def groups(self) -> Ints:
-        """Give each side's old classes numbers that they share only with those that they join."""
+        """Give `new_class`, but with a number of its own for each class that is dropped."""
         apart = len(self.labels) + np.arange(self.new_class.shape[1])
         return np.where(self.new_class < 0, apart, self.new_class)
 
@@ -77,12 +77,12 @@ def class_table(
             classes=format_some(labels, 20),
         )
     if options.class_agnostic:
-        mapped, in_truth = (
-            [None if new is None else _OBJECT for new in mapped],
-            frozenset([_OBJECT]),
-        )
+        mapped = [None if new is None else _OBJECT for new in mapped]
+        in_truth = frozenset([_OBJECT])
 
-    new_labels = _in_order(mapped, of_truth.are_declared)
+    # As in pairing, declared classes keep their order, and others are sorted.
+    kept = dict.fromkeys(new for new in mapped if new is not None)
+    new_labels = tuple(kept if of_truth.are_declared else sort_keys(kept))
     position = {label: index for index, label in enumerate(new_labels)}
     new_class = np.array([-1 if new is None else position[new] for new in mapped], np.int64)
     return ClassTable(new_class.reshape(2, -1), new_labels, of_truth._replace(names=in_truth))
@@ -96,7 +96,7 @@ def filter_classes(scene: Scene, table: ClassTable) -> Scene:
 
     def moved(rows: AnyRows, side: int) -> AnyRows:
         rows = replace(rows, label=table.new_class[side, rows.label])
-        return rows.take(np.flatnonzero(rows.label >= 0)) if (rows.label < 0).any() else rows
+        return rows.where(rows.label >= 0) if (rows.label < 0).any() else rows
 
     return replace(
         scene,
@@ -105,7 +105,7 @@ def filter_classes(scene: Scene, table: ClassTable) -> Scene:
         truths=moved(scene.truths, 0),
         predictions=moved(scene.predictions, 1),
         image_labels=None if scene.image_labels is None else moved(scene.image_labels, 0),
-        frequencies=_merged_frequencies(scene.frequencies, table),
+        frequencies=class_frequencies(scene.frequencies, table.new_class[0], len(table.labels)),
         warnings=(*scene.warnings, *_merging_warnings(scene, table)),
     )
 
@@ -115,7 +115,7 @@ def _renamed_on_side(
 ) -> dict[Key, Key | None]:
     """Give each known label its new one on one side.
 
-    An old number is first one of the side's `own`, and a new one first the truth's.
+    A key that is a number means one of the side's `own` classes, and a value one of the truth's.
     """
     label_of = {number: label for label, number in reversed(known)}
     class_map = {old: label_of.get(new, new) for old, new in (class_map or {}).items()}
@@ -175,19 +175,3 @@ def _merging_warnings(scene: Scene, table: ClassTable) -> tuple[InputWarning, ..
 def _names(labels: Iterable[Key | None]) -> frozenset[str]:
     spellings = (class_spellings(label) for label in labels if label is not None)
     return frozenset(chain.from_iterable(spellings))
-
-
-def _in_order(new: list[Key | None], are_declared: bool) -> tuple[Key, ...]:
-    """Order the new classes as pairing does: declared ones as they stand, and others sorted."""
-    if not are_declared:
-        return tuple(sort_keys({label for label in new if label is not None}))
-    return tuple(dict.fromkeys(label for label in new if label is not None))
-
-
-def _merged_frequencies(ratings: tuple[str, ...], table: ClassTable) -> tuple[str, ...]:
-    """Rate each merged class as the most frequent of its parts."""
-    if not ratings:
-        return ()
-    pairs = zip(table.new_class[0].tolist(), ratings, strict=True)
-    merged = dict(sorted(pairs, key=lambda pair: FREQUENCIES.index(pair[1])))
-    return tuple(merged.get(index, FREQUENCIES[0]) for index in range(len(table.labels)))

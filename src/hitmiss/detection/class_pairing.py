@@ -58,13 +58,13 @@ def pair_classes(
     No class is renamed here, but one that the class map covers need not fit the truth's.
     """
     catalogue = _Catalogue(truth)
-    maps: list[Any] = [
-        each or {} for each in (options.class_map, options.truth_class_map, options.pred_class_map)
-    ]
-    mapped = set(map(class_name, [*maps[0], *maps[2], *filter(_is_kept, maps[1].values())]))
+    maps: Any = options.class_map, options.truth_class_map, options.pred_class_map
+    for_both, for_truth, for_predictions = (each or {} for each in maps)
+    new_true = (new for new in for_truth.values() if new is not None)
+    mapped = set(map(class_name, [*for_both, *for_predictions, *new_true]))
     offset = 0 if options.ignores_classes else options.class_offset
     # A map of the predictions' numbers says itself how they count.
-    is_stated = any(isinstance(parse_id(str(key)), int) for key in maps[2])
+    is_stated = any(isinstance(parse_id(str(key)), int) for key in for_predictions)
     numbering = _numbering(catalogue, predictions, (offset or 0) if is_stated else offset)
     true = {label: catalogue.of_truth(label) for label in truth.labels.values}
     predicted: dict[Key, Key | _PredictedOnly] = {}
@@ -89,7 +89,7 @@ def pair_classes(
         with suppress(InputError, KeyError):
             numbers[number] = position[catalogue.of_prediction(predictions, number, label)]
     return ClassPairs(
-        _display_labels(keys, catalogue.names or _predicted_names(catalogue, predictions)),
+        _display_labels(keys, catalogue.names_with(predictions)),
         np.array([position[key] for key in true.values()], np.int64),
         np.array(
             [position.get(predicted.get(label), -1) for label in predictions.labels.values],
@@ -114,7 +114,7 @@ class NamedClasses(NamedTuple):
 
 def named_classes(truth: ObjectColumns, predictions: ObjectColumns) -> NamedClasses:
     catalogue = _Catalogue(truth)
-    names = catalogue.names or _predicted_names(catalogue, predictions)
+    names = catalogue.names_with(predictions)
     true = frozenset(class_name(names.get(key, key)) for key in catalogue.ids)
     declared = predictions.names if predictions.names and predictions.has_class_names else {}
     used = (
@@ -175,16 +175,16 @@ class _Catalogue:
         for key in self.ids:
             self._by_name[normalize_name(self.names.get(key, str(key)))].append(key)
 
-    def __contains__(self, key: Key) -> bool:
-        return key in self._known
+    def names_with(self, predictions: ObjectColumns) -> Mapping[Key, str]:
+        """Give the names to show: the predictions', if the truth has none of its own."""
+        borrows = not self.is_named and predictions.has_class_names
+        return (predictions.names or {}) if borrows else self.names
 
     def of_truth(self, label: Key) -> Key:
         if label in self._known:
             return label
-        if (
-            isinstance(label, str)
-            and len(keys := self._by_name.get(normalize_name(label), [])) == 1
-        ):
+        keys = self._by_name.get(normalize_name(label), []) if isinstance(label, str) else []
+        if len(keys) == 1:
             return keys[0]
         raise InputError(
             "{place}: the class {label!r} is not among those of {source}: {ids}. Add it there, or "
@@ -268,10 +268,6 @@ def _unused_numbers(
     return {number: label for number, label in label_of.items() if number not in numbering.labels}
 
 
-def _is_kept(label: Key | None) -> bool:
-    return label is not None
-
-
 def _are_strays(predictions: ObjectColumns, labels: Iterable[Key]) -> bool:
     """Whether these classes have so few or so weak predictions that the others can be right."""
     rows = predictions.labels.positions_in(list(labels)) >= 0
@@ -310,21 +306,14 @@ def _inferred_numbering(
     true_ids = (*catalogue.ids, *catalogue.truth.earlier_labels)
     highest = max((key for key in true_ids if isinstance(key, int)), default=0)
     valid = declared or range(highest + 1)
-    readings: dict[str, tuple[int, Callable[[int], int]]] = {
-        "0": (0, lambda label: label),
-        "1": (-1, lambda label: label - 1),
-    }
+    readings: dict[str, Callable[[int], int]] = {"0": int, "1": lambda number: number - 1}
     if len(valid) == len(_COCO_IDS):
-        position = {label: index for index, label in enumerate(_COCO_IDS)}
-        readings["coco"] = (0, lambda label: position.get(label, -1))
-    # A filter may have removed the classes that tell, or else the ones that fit no numbering.
+        readings["coco"] = lambda number: _COCO_IDS.index(number) if number in _COCO_IDS else -1
+    # The classes from before a filter come first. If they fit no numbering, those that are left do.
     earlier = (label for label in predictions.earlier_labels if isinstance(label, int))
     for evidence in sorted({*numbers, *earlier}), numbers:
-        if fitting := [
-            way
-            for way, (_, convert) in readings.items()
-            if all(convert(number) in valid for number in evidence)
-        ]:
+        fitting = [way for way, read in readings.items() if all(read(n) in valid for n in evidence)]
+        if fitting:
             break
     facts = Message(
         "{name} uses the classes {predicted}, and the truth has {true}.",
@@ -344,17 +333,13 @@ def _inferred_numbering(
             if fitting
             else Message("No usual numbering fits."),
         )
-    offset, convert = readings[fitting[0]]
-    return _Numbering({label: convert(label) for label in numbers}, offset, fitting[0])
+    (way,) = fitting
+    labels: dict[Key, Key] = {number: readings[way](number) for number in numbers}
+    return _Numbering(labels, -1 if way == "1" else 0, way)
 
 
 def _either(first: str, second: str) -> str:
     return Message("{first} or {second}", first=first, second=second)
-
-
-def _predicted_names(catalogue: _Catalogue, predictions: ObjectColumns) -> Mapping[Key, str]:
-    """Give the predictions' class names, for a truth that has none of its own."""
-    return {} if catalogue.is_named or not predictions.has_class_names else predictions.names or {}
 
 
 def _display_labels(
@@ -375,7 +360,7 @@ def _spelling_warnings(catalogue: _Catalogue, options: ScoringOptions) -> tuple[
     numbered = [(catalogue.names.get(key, key), key) for key in used]
     names: list[Any] = [label for label, _id in numbered]
     for class_map in options.truth_class_map, options.class_map:
-        names = list(filter(_is_kept, map(ClassRenamer(class_map, numbered), names)))
+        names = [new for new in map(ClassRenamer(class_map, numbered), names) if new is not None]
     kept = [] if options.class_agnostic else names
     remedy = Message("If they are one, merge them with --class-map.")
     return spelling_warnings(kept, catalogue.truth.origin.name, remedy)

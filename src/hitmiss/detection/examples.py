@@ -1,9 +1,8 @@
 """A detector's examples for a report: any cell's objects on their images, with reasons."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -16,21 +15,26 @@ from hitmiss.base.arrays import (
     count_earlier_equals,
     inverse,
     stable_order,
-    starts_run,
 )
 from hitmiss.base.categorical import Categorical, Key
 from hitmiss.base.language import N_, _
 from hitmiss.base.text import format_rate
 from hitmiss.detection.analysis import error_types
-from hitmiss.detection.analysis.cells import NO_BOX, CellFinder, entries_of, values_at
-from hitmiss.detection.analysis.suspects import Suspects, labels_in_input
-from hitmiss.detection.analysis.tables import suspect_table
-from hitmiss.detection.matching import NEAR_IOU, by_preference
+from hitmiss.detection.analysis.cells import (
+    NO_BOX,
+    CellFinder,
+    entries_of,
+    lone_predictions,
+    lone_truths,
+    pairs_among,
+    values_at,
+)
+from hitmiss.detection.analysis.suspects import Suspects
+from hitmiss.detection.analysis.tables import suspect_table, truth_places
+from hitmiss.detection.matching import NEAR_IOU
 from hitmiss.detection.protocols import ALL_SIZES
 from hitmiss.detection.scene import Objects, Predictions, Scene, find_pairs
-from hitmiss.geometry.boxes import UprightBoxes
-from hitmiss.geometry.search import overlapping_pairs
-from hitmiss.geometry.shapes import Outline, Search, Shapes
+from hitmiss.geometry.shapes import Outline, Pairs, Shapes
 from hitmiss.report.titles import metric_title
 from hitmiss.report.views import (
     CellMembers,
@@ -83,8 +87,8 @@ class ObjectExamples(Examples):
             is_missed[missed] = True
             missed = self._truths_by_class[is_missed[self._truths_by_class]]
             missed = missed[_first_of_each(truths.label[missed], limit)]
-        false_alarms = self._finder.false_alarms(thresholds, limit)
-        entries = entries_of(self._match, [hits, confused], false_alarms, missed)
+        false_alarms = lone_predictions(self._finder.false_alarms(thresholds, limit))
+        entries = entries_of(self._scene, hits, confused, false_alarms, lone_truths(missed))
         ranks = values_at(self._match.ranking.overall, entries.prediction, len(self._match.place))
         places = values_at(self._truth_places, entries.truth, len(truths))
         keys = ranks.astype(np.int64) * (len(truths) + 1) + places
@@ -92,13 +96,7 @@ class ObjectExamples(Examples):
         return CellMembers(*cells, keys, np.zeros(len(keys)), entries.image)
 
     def describe(self, keys: Ints) -> list[Example]:
-        """Show each example. A false alarm gets its truth, and a miss its closest prediction."""
-        predictions, truths = self._rows_of(keys)
-        words = self._words_of_pairs(predictions, truths)
-        false_alarms, misses = truths == NO_BOX, predictions == NO_BOX
-        words[false_alarms] = self._why_false(predictions[false_alarms])
-        words[misses] = self._why_missed(truths[misses])
-        return self._of_rows(*self._completed(predictions, truths), words)
+        return self._with_reasons(*self._rows_of(keys))
 
     def show_truths(self, truths: Ints) -> list[Example]:
         """Show what became of some true objects at the threshold in use."""
@@ -106,10 +104,7 @@ class ObjectExamples(Examples):
         hits, confused, _missed = self._finder.pairing(self._thresholds_at(None))
         paired = np.full(len(self._scene.truths), NO_BOX)
         paired[hits.truth], paired[confused.truth] = hits.prediction, confused.prediction
-        predictions = paired[truths]
-        words = self._words_of_pairs(predictions, truths)
-        words = np.where(predictions == NO_BOX, self._why_missed(truths), words)
-        return self._of_rows(*self._completed(predictions, truths), words)
+        return self._with_reasons(paired[truths], truths)
 
     def show_suspects(self, suspects: Suspects, rows: Ints) -> list[Example]:
         """Show each label in doubt, with the prediction that speaks against it."""
@@ -119,7 +114,7 @@ class ObjectExamples(Examples):
             example._replace(fields={metric_title("suspicion"): format_rate(one), **example.fields})
             for example, one in zip(examples, suspects.suspicion.tolist(), strict=True)
         ]
-        _annotations, places = labels_in_input(self._scene, suspects.truth)
+        places = truth_places(self._scene, suspects.truth)
         return as_suspects(examples, suspect_table(self._scene, suspects), places)
 
     def objects(self, images: Ints, near: Ints, limit: int) -> ImageObjects:
@@ -129,8 +124,8 @@ class ObjectExamples(Examples):
             np.append(scene.truths.image[truths], scene.predictions.image[predictions])
         )
 
-        def joined(show_truths: Array, of_predictions: Array) -> Array:
-            both: Array = np.concatenate([show_truths, of_predictions])[order]
+        def joined(of_truths: Array, of_predictions: Array) -> Array:
+            both: Array = np.concatenate([of_truths, of_predictions])[order]
             return both
 
         is_ignored = match.ignored_truths[ALL_SIZES][truths]
@@ -158,19 +153,27 @@ class ObjectExamples(Examples):
 
     def false_alarms_not_in(self, other: Self) -> Ints:
         """Two false alarms are the same if they have one class, and their bounds mostly overlap."""
-        keys, groups, boxes = self._false_alarms(self._scene.labels)
-        _keys, other_groups, other_boxes = other._false_alarms(self._scene.labels)
-        search = Search(groups, other_groups, other_boxes.areas(), _SAME_PLACE_IOU)
-        return np.delete(keys, overlapping_pairs(boxes, other_boxes, search).prediction)
+        labels = self._scene.labels
+        (keys, own), (_keys, others) = self._false_alarms(labels), other._false_alarms(labels)
+        pairs = find_pairs(own, others, _SAME_PLACE_IOU, classes=len(labels) + 1)
+        return np.delete(keys, pairs.prediction)
 
-    def _false_alarms(self, labels: Sequence[Key]) -> tuple[Ints, Ints, UprightBoxes]:
-        """Give their keys, a number for each image and class among `labels`, and their bounds."""
-        members, predictions = self.members(None, None), self._scene.predictions
+    def _false_alarms(self, labels: Sequence[Key]) -> tuple[Ints, Predictions]:
+        """Give their keys and their bounds. A class is 1 + its position in `labels`, or else 0."""
+        members = self.members(None, None)
         keys = members.keys[members.rows == len(self._scene.labels)]
-        rows = self._rows_of(keys)[0]
-        own = Categorical(predictions.label[rows], tuple(self._scene.labels))
-        groups = predictions.image[rows] * np.int64(len(labels) + 1) + own.positions_in(labels) + 1
-        return keys, groups, UprightBoxes(predictions.shapes.take(rows).bounds(), "xyxy")
+        boxes = self._scene.predictions.take(self._rows_of(keys)[0]).as_bounds()
+        classes = Categorical(boxes.label, self._scene.labels).positions_in(labels) + 1
+        return keys, replace(boxes, label=classes)
+
+    def _with_reasons(self, predictions: Ints, truths: Ints) -> list[Example]:
+        """Show entries of the matrix. What stands alone gets the object that explains it."""
+        is_hit = values_at(self._match.is_hit, predictions, False)
+        words = np.array([_("wrong class"), _("hit")], object)[is_hit.astype(np.int8)]
+        false_alarms, misses = truths == NO_BOX, predictions == NO_BOX
+        words[false_alarms] = self._why_false(predictions[false_alarms])
+        words[misses] = self._why_missed(truths[misses])
+        return self._of_rows(*self._completed(predictions, truths), words)
 
     def _of_rows(
         self, predictions: Ints, truths: Ints, words: Sequence[str] | Array
@@ -180,10 +183,7 @@ class ObjectExamples(Examples):
         is_hit = (truths != NO_BOX) & values_at(self._match.is_hit, predictions, False)
         is_hit &= values_at(self._closest.prediction, truths, NO_BOX) == predictions
         ious[is_hit] = self._closest.iou[truths[is_hit]]
-        images = np.maximum(
-            values_at(scene.predictions.image, predictions, 0),
-            values_at(scene.truths.image, truths, 0),
-        )
+        images = entries_of(scene, Pairs(predictions, truths, ious)).image
         is_ignored = values_at(self._match.ignored_truths[ALL_SIZES], truths, False).tolist()
         true_shapes = [
             shape._replace(role="ignored") if shape and ignored else shape
@@ -252,15 +252,6 @@ class ObjectExamples(Examples):
             np.where(truths == NO_BOX, cause, truths),
         )
 
-    def _words_of_pairs(self, predictions: Ints, truths: Ints) -> Array:
-        scene, words = self._scene, np.array([_("wrong class"), _("hit")], object)
-        said, true = (
-            values_at(side.label, rows, NO_BOX)
-            for side, rows in ((scene.predictions, predictions), (scene.truths, truths))
-        )
-        chosen: Array = words[(said == true).astype(np.int8)]
-        return chosen
-
     def _why_false(self, predictions: Ints) -> Array:
         words: Array = np.array(list(map(_, _WHY_FALSE)), object)[self._errors.kind[predictions]]
         return words
@@ -285,16 +276,9 @@ class ObjectExamples(Examples):
         scene, ignored = match.scene, np.flatnonzero(match.ignored_truths[ALL_SIZES])
         rows = np.flatnonzero(errors.kind == error_types.BACKGROUND)
         rows = rows[np.isin(scene.predictions.image[rows], scene.truths.image[ignored])]
-        pairs = find_pairs(
-            scene.predictions.take(rows),
-            scene.truths.take(ignored),
-            NEAR_IOU,
-            inclusive=match.protocol.inclusive_pixels,
-        )
-        pairs = by_preference(pairs)
-        pairs = pairs.take(starts_run(pairs.prediction))
-        errors.kind[rows[pairs.prediction]] = len(_WHY_FALSE) - 1
-        errors.target[rows[pairs.prediction]] = ignored[pairs.truth]
+        pairs = error_types.best_of_each(pairs_among(match, rows, ignored, NEAR_IOU))
+        errors.kind[pairs.prediction] = len(_WHY_FALSE) - 1
+        errors.target[pairs.prediction] = pairs.truth
         return errors
 
     @cached_property
@@ -318,15 +302,7 @@ class SceneImages:
     """A scene's images, as reports read them."""
 
     def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-
-    @property
-    def folder(self) -> Path | None:
-        return self._scene.image_folder
-
-    @property
-    def in_pixels(self) -> bool:
-        return self._scene.in_pixels
+        self._scene, self.folder, self.in_pixels = scene, scene.image_folder, scene.in_pixels
 
     def __len__(self) -> int:
         return len(self._scene.images)

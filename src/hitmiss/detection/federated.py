@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,8 @@ from hitmiss.base.arrays import Ints, running_total
 from hitmiss.base.categorical import Categorical, Key, encode
 from hitmiss.base.errors import InputError, InputWarning, format_some
 from hitmiss.base.language import N_, option_name
+from hitmiss.detection.image_pairing import image_list
+from hitmiss.detection.options import DetectionOptions
 from hitmiss.detection.protocols import LVIS, OPEN_IMAGES, Protocol, geometries_of
 from hitmiss.detection.scene import CheckedClasses
 from hitmiss.formats.detection.columns import ImageLabels, ObjectColumns
@@ -18,7 +19,7 @@ from hitmiss.geometry.search import concatenated_ranges
 from hitmiss.geometry.shapes import are_most
 from hitmiss.inputs.images import KeyList, pair_names
 
-FREQUENCIES = "rcf"
+_FREQUENCIES = "rcf"
 """LVIS's ratings of a class: rare, common and frequent."""
 
 _NO_IMAGE_FITS = N_(
@@ -42,13 +43,10 @@ def protocol_of_truth(truth: ObjectColumns, geometry: str) -> str | None:
 
 
 def for_protocol(
-    truth: ObjectColumns,
-    protocol: Protocol,
-    image_labels: Any = None,
-    hierarchy: Any = None,
-    encoding: str = "utf-8",
+    truth: ObjectColumns, protocol: Protocol, options: DetectionOptions
 ) -> ObjectColumns:
     """Give the truth what the protocol needs."""
+    image_labels, hierarchy, encoding = options.image_labels, options.hierarchy, options.encoding
     for keyword, given in (("image_labels", image_labels), ("hierarchy", hierarchy)):
         if given is not None and protocol.verified_by != "labels file":
             raise InputError("{option} needs --protocol=openimages.", option=option_name(keyword))
@@ -98,18 +96,19 @@ def checked_classes(
         return None
     image = given.images.positions_in(images)
     label = np.append(class_of, -1)[given.labels.positions_in(truth.labels.values)]
-    rows = np.flatnonzero((image >= 0) & (label >= 0))
-    return CheckedClasses(image, label, given.incomplete).take(rows)
+    return CheckedClasses(image, label, given.incomplete).where((image >= 0) & (label >= 0))
 
 
-def class_frequencies(truth: ObjectColumns, class_of: Ints, classes: int) -> tuple[str, ...]:
-    """Rate the scene's classes, each as its most frequent part. `class_of` is as above."""
-    if not truth.frequencies:
+def class_frequencies(
+    ratings: Sequence[str | None], class_of: Ints, classes: int
+) -> tuple[str, ...]:
+    """Rate each class as the most frequent of its parts. `class_of` gives each part's class."""
+    if not any(ratings):
         return ()
-    ratings = zip(map(truth.frequencies.get, truth.labels.values), class_of.tolist(), strict=True)
-    ranked = sorted((FREQUENCIES.index(rating), index) for rating, index in ratings if rating)
-    rank_of = {index: rank for rank, index in ranked}
-    return tuple(FREQUENCIES[rank_of.get(index, 0)] for index in range(classes))
+    parts = zip(class_of.tolist(), ratings, strict=True)
+    ranks = sorted((_FREQUENCIES.index(rating), label) for label, rating in parts if rating)
+    highest = {label: rank for rank, label in ranks}
+    return tuple(_FREQUENCIES[highest.get(label, 0)] for label in range(classes))
 
 
 def _require_lvis_fields(truth: ObjectColumns, protocol: Protocol) -> None:
@@ -132,8 +131,7 @@ def _require_lvis_fields(truth: ObjectColumns, protocol: Protocol) -> None:
 
 def _with_image_labels(truth: ObjectColumns, labels: ImageLabels) -> ObjectColumns:
     """Add a table of image labels. An image with labels alone becomes part of the truth."""
-    known = KeyList(truth.images.values, truth.origin.name, truth.file_names)
-    known_of = pair_names(known, KeyList(labels.images.values, labels.source)).known_of
+    known_of = pair_names(image_list(truth), KeyList(labels.images.values, labels.source)).known_of
     images = _recoded(labels.images, [known_of.get(key, key) for key in labels.images.values])
     classes = _recoded(labels.labels, _ids(truth, labels.labels.values))
     for template, own, true in (

@@ -162,10 +162,8 @@ def from_dict(given: Mapping[str, Any]) -> Output:
         # It starts at the corner about which the box turns.
         x, y, width, height, degrees = to_numpy(given["boxes"]).reshape(-1, 5).T
         centre = x + 1j * y + (width + 1j * height) / 2 * np.exp(-1j * np.radians(degrees))
-        given = {
-            **given,
-            "boxes": np.column_stack([centre.real, centre.imag, width, height, degrees]),
-        }
+        boxes = np.column_stack([centre.real, centre.imag, width, height, degrees])
+        given = {**given, "boxes": boxes}
     return Output(given, box_format=_TORCHVISION_LAYOUTS.get(format))
 
 
@@ -180,12 +178,12 @@ def from_hugging_face_labels(labels: Mapping[str, Any]) -> Output:
         return Output(fields, "huggingface", "cxcywhn")
     height, width = to_numpy(labels["orig_size"]).tolist()
     return Output(
-        fields, "huggingface", "cxcywhn", size=(width, height), frame=_kind_of_frame(labels)
+        fields, "huggingface", "cxcywhn", size=(width, height), frame=_padded_aspect(labels)
     )
 
 
-def _kind_of_frame(labels: Mapping[str, Any]) -> float | None:
-    """Tell whether an image was stretched. Padding lies right or below, and holds no box."""
+def _padded_aspect(labels: Mapping[str, Any]) -> float | None:
+    """Give `Output.frame`. Padding lies right or below, and holds no box."""
     if labels.get("size") is None or labels.get("boxes") is None:
         return None
     boxes = to_numpy(labels["boxes"])

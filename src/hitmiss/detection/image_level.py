@@ -10,7 +10,7 @@ import numpy as np
 from hitmiss.base.arrays import Floats, Ints, count_earlier_equals
 from hitmiss.base.categorical import Key, KeyIndex, keys_at
 from hitmiss.base.errors import InputWarning
-from hitmiss.base.language import N_, Message, _, ngettext
+from hitmiss.base.language import N_, _, ngettext
 from hitmiss.base.text import format_rate
 from hitmiss.classification.examples import SampleExamples
 from hitmiss.classification.ranking import (
@@ -24,7 +24,7 @@ from hitmiss.classification.result import ClassificationResult
 from hitmiss.classification.samples import Samples, SingleLabel
 from hitmiss.classification.suspects import suspect_labels
 from hitmiss.classification.views import ClassificationViews
-from hitmiss.detection.analysis.cells import NO_BOX, kept_at, values_at
+from hitmiss.detection.analysis.cells import NO_BOX, counted_at, values_at
 from hitmiss.detection.examples import SceneImages, shapes_at
 from hitmiss.detection.matching import Match, Slicer
 from hitmiss.detection.protocols import ALL_SIZES
@@ -72,7 +72,7 @@ class ImageSamples(SingleLabel):
         truth = np.bincount(scene.truths.image[~match.ignored_truths[ALL_SIZES]], None, images) > 0
         predicted = None
         if thresholds is not None:
-            kept = kept_at(match, thresholds) & (match.is_hit | match.is_false)
+            kept = counted_at(match, thresholds)
             predicted = (np.bincount(scene.predictions.image[kept], None, images) > 0).view(np.int8)
         return cls(
             labels=(False, True),
@@ -204,11 +204,9 @@ class ImageLevelViews(ClassificationViews):
         rows = [
             [point["score_text"], *(format_rate(point[key]) for key in _RATES)] for point in points
         ]
-        header, scores = (
-            map(self.title_of, ("threshold", *_RATES)),
-            [one["score"] for one in points],
-        )
-        blocks: list[Block] = [TextTable(list(header), rows, names=0, scores=scores)]
+        header = list(map(self.title_of, ("threshold", *_RATES)))
+        scores = [point["score"] for point in points]
+        blocks: list[Block] = [TextTable(header, rows, names=0, scores=scores)]
         if unreachable := self.document["inputs"]["positives_without_prediction"]:
             blocks.append(
                 _(
@@ -314,7 +312,7 @@ class ImageLevelResult(NamedImages, ClassificationResult):
         """
         wanted = checked_selection(samples, "image", len(self._source))
         if not is_mask(wanted):
-            samples = list(find_keys(self._image_names, KeyList(wanted.values, "slice")))
+            samples = find_keys(self._image_names, KeyList(wanted.values, "slice"))
         return super().slice(samples)
 
     def group_by(self, groups: Any) -> dict[Any, Self]:
@@ -340,7 +338,10 @@ class ImageLevelResult(NamedImages, ClassificationResult):
 
     @property
     def _image_names(self) -> KeyList:
-        return KeyList(self._match.scene.images, Message("the truth"), self._match.scene.file_names)
+        return self._match.scene.image_names()
+
+    def _rates(self) -> dict[str, float]:
+        return {key: getattr(self, key) for key in _RATES}
 
     def _on_items(self, rows: Any) -> Self:
         return replace(super()._on_items(rows), _match=self._slicer.on_images(np.asarray(rows)))
@@ -350,7 +351,7 @@ class ImageLevelResult(NamedImages, ClassificationResult):
         return Slicer(self._match)
 
     def _headline(self) -> dict[str, float]:
-        return {key: getattr(self, key) for key in _RATES} | super()._headline()
+        return self._rates() | super()._headline()
 
     def _scores(self) -> Floats:
         return self._source.given_scores
@@ -359,8 +360,7 @@ class ImageLevelResult(NamedImages, ClassificationResult):
         keys, source = super()._task_keys(matrix, details), self._source
         unreachable = np.count_nonzero(source.members(1) & (source.scores == UNSCORED))
         keys["inputs"]["positives_without_prediction"] = unreachable
-        rates = {key: getattr(self, key) for key in _RATES}
-        return rates | keys | {"overkill_curve": list(self._landmarks())}
+        return self._rates() | keys | {"overkill_curve": list(self._landmarks())}
 
     def _landmarks(self) -> Iterator[dict[str, Any]]:
         """Yield the first point within each usual miss rate, or as near to it as any comes."""
@@ -399,9 +399,7 @@ class ImageLevelResult(NamedImages, ClassificationResult):
 
         def counts_at(score: float | None) -> CountsView:
             counts = model.counts_at(score)
-            result = self._at(score)
-            rates = {key: getattr(result, key) for key in _RATES}
-            return counts._replace(headline={**counts.headline, **rates})
+            return counts._replace(headline={**counts.headline, **self._at(score)._rates()})
 
         if advice := model.advice:
             rates = counts_at(advice.threshold.score).headline

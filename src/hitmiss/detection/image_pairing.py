@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,31 +20,25 @@ from hitmiss.base.names import (
 )
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.formats.detection.splits import choose_split
-from hitmiss.inputs.images import KeyList, pair_by_name, pair_names
+from hitmiss.inputs.images import KeyList, NamePairs, pair_by_name, pair_names
 
 _MAX_FOLDERS = 8
 
 
-class ImagePairs(NamedTuple):
-    truth_of: dict[Key, Key]
-    """For those predicted images that the truth lists."""
-    warnings: tuple[InputWarning, ...] = ()
-
-
-def pair_images(truth: ObjectColumns, predictions: ObjectColumns) -> ImagePairs:
+def pair_images(truth: ObjectColumns, predictions: ObjectColumns) -> NamePairs:
     """Find the truth's image for each predicted one. Every image with a prediction must pair."""
-    pairs = _pair(truth, _name_list(predictions))
-    if len(pairs.truth_of) == len(predictions.images.values):
+    pairs = pair_names(image_list(truth), image_list(predictions))
+    if len(pairs.known_of) == len(predictions.images.values):
         return pairs
-    listed = predictions.images.used() if pairs.truth_of else predictions.images.values
-    if unknown := [key for key in listed if key not in pairs.truth_of]:
-        raise _unknown_images_error(truth, predictions, unknown, some_pair=bool(pairs.truth_of))
+    listed = predictions.images.used() if pairs.known_of else predictions.images.values
+    if unknown := [key for key in listed if key not in pairs.known_of]:
+        raise _unknown_images_error(truth, predictions, unknown, some_pair=bool(pairs.known_of))
     return pairs
 
 
 def pair_by_stem(truth: ObjectColumns, predictions: ObjectColumns) -> dict[Key, Key]:
     """Pair the predicted images as if their numbers were file names, and not ids."""
-    return pair_by_name(_name_list(truth), replace(_name_list(predictions), file_names={}))
+    return pair_by_name(image_list(truth), replace(image_list(predictions), file_names={}))
 
 
 def positions_of(images: Categorical, truth_of: Mapping[Key, Key], keys: Sequence[Key]) -> Ints:
@@ -60,7 +53,7 @@ def with_one_spelling(truth: ObjectColumns) -> ObjectColumns:
     usual = canonical_spellings(truth.images.values, normalize_path)
     if not usual:
         return truth
-    return _renamed(truth, {key: usual.get(key, key) for key in truth.images.values})
+    return with_image_keys(truth, {key: usual.get(key, key) for key in truth.images.values})
 
 
 def with_rewritten_names(truth: ObjectColumns, predictions: ObjectColumns) -> ObjectColumns:
@@ -94,7 +87,7 @@ def in_predicted_split(truth: ObjectColumns, predictions: ObjectColumns) -> Obje
     present = sorted(set(truth.splits.values()))
     if len(present) < 2:
         return truth
-    index = NameIndex({key: truth.file_names.get(key, key) for key in truth.images.values})
+    index = NameIndex(image_list(truth).names())
     found = (index.find(predictions.file_names.get(key, key)) for key in predictions.images.used())
     predicted = {truth.splits.get(keys[0], "") for keys, _ in found if len(keys) == 1}
     if len(predicted) > 1:
@@ -124,7 +117,7 @@ def limit_to(
 ) -> tuple[ObjectColumns, ObjectColumns]:
     """Keep only the listed images on both sides."""
     truth = with_one_spelling(truth)
-    listed, warnings = _pair(truth, KeyList(subset, option_name("subset")))
+    listed, warnings = pair_names(image_list(truth), KeyList(subset, option_name("subset")))
     if unknown := [key for key in subset if key not in listed]:
         raise InputError(
             "{option} lists {images} that {truth} does not: {unknown}. {examples} {hint}",
@@ -136,19 +129,17 @@ def limit_to(
             hint=_background_hint(truth),
         )
     kept = set(listed.values())
-    pairs = _pair(truth, _name_list(predictions))
-    if predictions.images.values and not pairs.truth_of:
+    pairs = pair_names(image_list(truth), image_list(predictions))
+    if predictions.images.values and not pairs.known_of:
         raise _unknown_images_error(truth, predictions, predictions.images.values, some_pair=False)
     # From here on both sides have the truth's ids, so the smaller lists cannot pair another way.
-    truth_of = {key: image for key, image in pairs.truth_of.items() if image in kept}
-    return _renamed(truth, {key: key for key in kept}), replace(
-        _renamed(predictions, truth_of),
-        file_names={},
-        warnings=(*predictions.warnings, *warnings, *pairs.warnings),
-    )
+    truth_of = {key: image for key, image in pairs.known_of.items() if image in kept}
+    warnings = (*predictions.warnings, *warnings, *pairs.warnings)
+    predictions = replace(with_image_keys(predictions, truth_of), file_names={}, warnings=warnings)
+    return with_image_keys(truth, {key: key for key in kept}), predictions
 
 
-def _renamed(side: ObjectColumns, new_key: Mapping[Key, Key]) -> ObjectColumns:
+def with_image_keys(side: ObjectColumns, new_key: Mapping[Key, Key]) -> ObjectColumns:
     """Keep the images that have a new key, under that key."""
     keys = sort_keys(set(new_key.values()))
     codes = positions_of(side.images, new_key, keys)
@@ -156,7 +147,7 @@ def _renamed(side: ObjectColumns, new_key: Mapping[Key, Key]) -> ObjectColumns:
     return replace(
         side.take(rows),
         images=Categorical(codes[rows], tuple(keys)),
-        ignored_regions=None if regions is None else _renamed(regions, new_key),
+        ignored_regions=None if regions is None else with_image_keys(regions, new_key),
         sizes={new_key[key]: size for key, size in side.sizes.items() if key in new_key},
         image_files={
             new_key[key]: file for key, file in side.image_files.items() if key in new_key
@@ -164,12 +155,8 @@ def _renamed(side: ObjectColumns, new_key: Mapping[Key, Key]) -> ObjectColumns:
     )
 
 
-def _name_list(side: ObjectColumns) -> KeyList:
+def image_list(side: ObjectColumns) -> KeyList:
     return KeyList(side.images.values, side.origin.name, side.file_names)
-
-
-def _pair(truth: ObjectColumns, given: KeyList) -> ImagePairs:
-    return ImagePairs(*pair_names(_name_list(truth), given))
 
 
 def _unknown_images_error(

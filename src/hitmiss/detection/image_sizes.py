@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from hitmiss.base.arrays import Floats, Ints
+from hitmiss.base.arrays import Floats
 from hitmiss.base.categorical import Key, SourceLocation
 from hitmiss.base.errors import InputError, InputWarning, counted, format_some
 from hitmiss.base.language import N_, Message
@@ -95,8 +95,9 @@ def in_same_units(
         if own is not None and np.isnan(scales).any():
             rows = np.flatnonzero(np.isnan(scales[side.image, 0]) & ~np.isnan(own[:, 0]))[::-1]
             scales[side.image[rows]] = own[rows]
-    if missing := sorted({index for side in relative for index in _unsized(scales, side.image)}):
-        unknown = facts.explain_unknown([images[index] for index in missing])
+    needing = sum(np.bincount(side.image, minlength=len(images)) for side in relative)
+    if len(missing := np.flatnonzero(np.isnan(scales[:, 0]) & (needing > 0))):
+        unknown = facts.explain_unknown([images[index] for index in missing.tolist()])
         _require_comparable(sides, unknown)
         warning = InputWarning(
             "image-sizes", "The figures by size are undefined. {cause}", cause=unknown
@@ -112,7 +113,21 @@ def in_same_units(
         return Units(tuple(scaled), sizes)
     known = zip(images, map(tuple, scales.tolist()), ~np.isnan(scales[:, 0]), strict=True)
     sizes = {image: size for image, size, is_known in known if is_known}
-    return Units(_on_images(scaled, places, scales), sizes)
+    scales = with_covering_sizes(scales, scaled)
+    placed = (
+        replace(side, shapes=side.shapes.on_images(scales[side.image], place))
+        for side, place in zip(scaled, places, strict=True)
+    )
+    return Units(tuple(placed), sizes)
+
+
+def with_covering_sizes(sizes: Floats, sides: Sequence[Objects]) -> Floats:
+    """Make each image of unknown size in a `size_table` just large enough for its shapes."""
+    is_unknown, sizes = np.isnan(sizes[:, 0]), np.nan_to_num(sizes, nan=1)
+    for side in sides:
+        unsized = side.where(is_unknown[side.image])
+        np.maximum.at(sizes, unsized.image, np.ceil(unsized.shapes.bounds()[:, 2:]) + 1)
+    return sizes
 
 
 def size_table(images: Sequence[Key], sizes: Mapping[Key, Size]) -> Floats:
@@ -155,25 +170,3 @@ def _require_comparable(sides: tuple[Objects, Objects], unknown: str) -> None:
             "The truth is in 0-1 and the predictions in pixels. {cause}", cause=unknown
         )
     raise InputError("The predictions are in 0-1 and the truth in pixels. {cause}", cause=unknown)
-
-
-def _on_images(
-    sides: Sequence[Objects], places: Sequence[SourceLocation], scales: Floats
-) -> tuple[Objects, ...]:
-    """Place the shapes on their images. One of unknown size is taken to be just large enough."""
-    is_unknown = np.isnan(scales[:, 0])
-    scales = np.nan_to_num(scales, nan=1)
-    for side in sides:
-        rows = np.flatnonzero(is_unknown[side.image])
-        np.maximum.at(scales, side.image[rows], np.ceil(side.shapes.take(rows).bounds()[:, 2:]) + 1)
-    return tuple(
-        replace(side, shapes=side.shapes.on_images(scales[side.image], place))
-        for side, place in zip(sides, places, strict=True)
-    )
-
-
-def _unsized(scales: Floats, image: Ints) -> list[int]:
-    """List the images that have objects and no size."""
-    has_objects = np.bincount(image, minlength=len(scales)) > 0
-    unsized: list[int] = np.flatnonzero(np.isnan(scales[:, 0]) & has_objects).tolist()
-    return unsized

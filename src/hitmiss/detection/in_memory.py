@@ -49,14 +49,12 @@ def preview_objects(source: Any, options: ReadOptions) -> tuple[Any, Preview | N
         if keys.preview and is_loaded and _has_only_boxes(document["annotations"]):
             return source, keys.preview._replace(geometries=frozenset(["box"]))
         return source, keys.preview
-    outputs = source.annotations if _is_supervision_dataset(source) else source
+    source = _with_results_listed(source)
     if isinstance(source, Iterator):
-        source = chain(first := list(islice(source, 1)), source)
-        if not _are_coco_results(first):
-            return _preview_stream(source, name, options)
-        source = outputs = list(source)
-    if isinstance(source, list | tuple) and _are_coco_results(source):
+        return _preview_stream(source, name, options)
+    if _are_coco_results(source):
         return source, keys_in_records(source, name, options).preview
+    outputs = source.annotations if _is_supervision_dataset(source) else source
     if not isinstance(outputs, Mapping | list | tuple):
         if is_frame(source) or not is_output(source):
             return source, None
@@ -93,11 +91,18 @@ def _to_columns(source: Any, options: ReadOptions) -> ObjectColumns | None:
     if isinstance(getattr(source, "dataset", None), Mapping):
         return from_pycocotools(source, options)
     if _is_supervision_dataset(source):
-        return _from_supervision_dataset(source, options)
-    if isinstance(source, Mapping):
-        return (_from_coco_dict if "annotations" in source else from_images)(source, options)
-    if isinstance(source, list | tuple | Iterator):
-        return _from_list(source, options)
+        return replace(from_images(source.annotations, options), names=read_names(source.classes))
+    source = _with_results_listed(source)
+    if _are_coco_results(source) and options.predictions:
+        origin = Origin("predictions", "coco", "index", numbers=range(len(source)))
+        keys = keys_in_records(source, origin.name, options)
+        return read_results(partial(_batches, source, origin), keys, origin, options)
+    source = {"annotations": source} if _are_coco_results(source) else source
+    if isinstance(source, Mapping) and "annotations" in source:
+        document = _Document(source, options)
+        return read_document(document, document.keys, document.origin, options)
+    if isinstance(source, Mapping | list | tuple | Iterator):
+        return from_images(source, options)
     if is_output(source):
         return from_images([source], options)
     raise InputError(
@@ -109,13 +114,12 @@ def _to_columns(source: Any, options: ReadOptions) -> ObjectColumns | None:
     )
 
 
-def _from_list(source: Any, options: ReadOptions) -> ObjectColumns:
+def _with_results_listed(source: Any) -> Any:
+    """Make a list of a stream of COCO's results. A stream of images stays one."""
+    if not isinstance(source, Iterator):
+        return source
     first = list(islice(source, 1))
-    is_stream = isinstance(source, Iterator)
-    items: Any = chain(first, source) if is_stream else source
-    if not _are_coco_results(first):
-        return from_images(items, options)
-    return _from_coco_results(list(items) if is_stream else items, options)
+    return [*first, *source] if _are_coco_results(first) else chain(first, source)
 
 
 def _preview_stream(stream: Iterator[Any], name: str, options: ReadOptions) -> tuple[Any, Any]:
@@ -128,29 +132,14 @@ def _preview_stream(stream: Iterator[Any], name: str, options: ReadOptions) -> t
     return seen, None
 
 
-def _are_coco_results(items: Sequence[Any]) -> bool:
+def _are_coco_results(items: Any) -> bool:
+    if not isinstance(items, list | tuple):
+        return False
     return not items or (isinstance(items[0], Mapping) and bool(items[0].keys() & _COCO_FIELDS))
 
 
 def _is_supervision_dataset(source: Any) -> bool:
     return isinstance(getattr(source, "annotations", None), Mapping) and hasattr(source, "classes")
-
-
-def _from_supervision_dataset(dataset: Any, options: ReadOptions) -> ObjectColumns:
-    return replace(from_images(dataset.annotations, options), names=read_names(dataset.classes))
-
-
-def _from_coco_results(results: Sequence[Any], options: ReadOptions) -> ObjectColumns:
-    if not options.predictions:
-        return _from_coco_dict({"annotations": results}, options)
-    origin = Origin("predictions", "coco", "index", numbers=range(len(results)))
-    keys = keys_in_records(results, origin.name, options)
-    return read_results(partial(_batches, results, origin), keys, origin, options)
-
-
-def _from_coco_dict(document: Mapping[str, Any], options: ReadOptions) -> ObjectColumns:
-    source = _Document(document, options)
-    return read_document(source, source.keys, source.origin, options)
 
 
 class _Document:

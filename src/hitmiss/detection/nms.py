@@ -21,7 +21,7 @@ from hitmiss.detection.analysis.curves import summarize, threshold_curve
 from hitmiss.detection.matching import match_scene
 from hitmiss.detection.protocols import Protocol
 from hitmiss.detection.scene import Scene
-from hitmiss.geometry.search import overlapping_pairs
+from hitmiss.geometry.search import TooManyPairs, overlapping_pairs
 from hitmiss.geometry.shapes import Pairs, Search, Shapes
 from hitmiss.report.table import Table
 
@@ -52,7 +52,7 @@ def with_best_nms(scene: Scene, protocol: Protocol) -> tuple[Scene, Table]:
 
 
 def _keeping(scene: Scene, kept: Flags) -> Scene:
-    return replace(scene, predictions=scene.predictions.take(np.flatnonzero(kept)))
+    return replace(scene, predictions=scene.predictions.where(kept))
 
 
 def _kept_at(scene: Scene, ious: Sequence[float]) -> Flags:
@@ -83,7 +83,7 @@ def _overlaps(scene: Scene, rows: Ints, min_iou: float) -> Pairs:
         truths, areas = _as_true_poses(truths, scene.settings["sigmas"])
     try:
         pairs = overlapping_pairs(found.shapes, truths, Search(groups, groups, areas, min_iou))
-    except InputError as error:
+    except TooManyPairs as error:
         raise InputError(
             "Too many predictions overlap for --nms. Leave out those with the lowest scores."
         ) from error
@@ -102,7 +102,7 @@ def _as_true_poses(poses: Any, sigmas: Sequence[float]) -> tuple[Shapes, Floats]
 
 
 def _survivors(pairs: Pairs, count: int) -> Flags:
-    """In each round, those that no better one threatens any more drop all that they overlap."""
+    """Run greedy NMS in rounds. One that no better one overlaps is kept, and drops the worse."""
     kept, (worse, better, _iou) = np.ones(count, bool), pairs
     while len(worse):
         is_threatened = np.zeros(count, bool)

@@ -1,5 +1,6 @@
 """The options of a detector's evaluation."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -18,7 +19,7 @@ from hitmiss.formats.detection.columns import ReadOptions
 from hitmiss.formats.detection.images import parse_size
 from hitmiss.formats.origin import Fields, PathLike
 from hitmiss.geometry.building import GEOMETRY_OF_READING
-from hitmiss.geometry.shapes import GEOMETRIES, read_geometry
+from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, GEOMETRIES, read_geometry
 from hitmiss.inputs.images import read_subset
 from hitmiss.inputs.options import (
     FILE,
@@ -39,9 +40,7 @@ MAX_SIZE_RANGES = 16
 
 
 def _checked_sigmas(sigmas: Sigmas) -> tuple[float, ...]:
-    given = (
-        sigmas.replace("，", " ").replace(",", " ").split() if isinstance(sigmas, str) else sigmas
-    )
+    given = re.findall(r"[^\s,，]+", sigmas) if isinstance(sigmas, str) else sigmas
     values = to_floats(given, option_name("sigmas")).ravel()
     if not len(values) or not (np.isfinite(values) & (values >= 1e-6)).all():
         raise InputError("--sigmas must be numbers above 0, such as 0.05.")
@@ -133,8 +132,7 @@ def _checked_offset(offset: object) -> int:
 
 def _checked_classes(classes: Any) -> tuple[Key, ...]:
     if isinstance(classes, str):
-        names = classes.replace("，", ",").replace("、", ",").split(",")
-        classes = [name for name in map(normalize_name, names) if name]
+        classes = [name for name in map(normalize_name, re.split("[,，、]", classes)) if name]
     given = list(classes) if np.iterable(classes) else [classes]
     listed = tuple(dict.fromkeys(encode(given, option_name("classes")).decode().tolist()))
     if not listed:
@@ -169,16 +167,16 @@ class ObjectOptions(ReadingOptions):
 
     @property
     def chosen_geometry(self) -> str | None:
-        """That of the input: what the user's needs, or what a side's layout applies to alone."""
+        """The one to read, if `geometry` says, or a stated layout fits only one."""
         layouts = (getattr(self, f"{side}_boxes", None) for side in ("truth", "pred"))
         own = (GEOMETRY_OF_READING[each] for each in layouts if each in tuple(GEOMETRY_OF_READING))
         return next(own, None) if self.geometry is None else read_geometry(self.geometry)
 
-    def for_side(self, side: Literal["truth", "pred"], geometry: str) -> ReadOptions:
+    def for_side(self, side: Literal["truth", "pred"]) -> ReadOptions:
         """Give what one side's reader needs. Its own options start with the side's name."""
         return ReadOptions(
             predictions=side == "pred",
-            geometry=geometry,
+            geometry=self.chosen_geometry or DEFAULT_GEOMETRY,
             format=getattr(self, f"{side}_format", None),
             box_format=getattr(self, f"{side}_boxes", None),
             fields=getattr(self, f"{side}_fields", None),
@@ -344,7 +342,7 @@ class ScoringOptions(ObjectOptions, CommonOptions):
 
     @property
     def chosen_geometry(self) -> str | None:
-        """The geometry that the user has named, or that another option applies to alone."""
+        """Also the one that an option such as `sigmas` needs."""
         own = (
             name for name, each in GEOMETRIES.items() for key in each.options if getattr(self, key)
         )

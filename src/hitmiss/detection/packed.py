@@ -85,12 +85,8 @@ class SideFacts(NamedTuple):
 
     def joined(self, other: "SideFacts", place: str) -> "SideFacts":
         """Add what later images have. `place` names those in errors."""
-        if (
-            self.layout
-            and other.layout
-            and (self.layout, self.width) != (other.layout, other.width)
-        ):
-            is_layout = self.layout != other.layout
+        is_layout = self.layout != other.layout
+        if self.layout and other.layout and (is_layout or self.width != other.width):
             earlier, later = (each.layout if is_layout else each._title() for each in (self, other))
             raise InputError(
                 "{place}: has {later}, but earlier images have {earlier}. Give every image of a "
@@ -119,6 +115,7 @@ class SideFacts(NamedTuple):
         return shapes.layout_title(shapes.layout)
 
 
+@dataclass(kw_only=True)
 class RowReader:
     """Reads one side's images. An error names the image and the field.
 
@@ -126,20 +123,13 @@ class RowReader:
     must be among them, unless the image brings names of its own.
     """
 
-    def __init__(
-        self,
-        *,
-        predictions: bool,
-        box_format: str,
-        facts: SideFacts,
-        codes: dict[Key, int],
-        names: Mapping[Key, str] | None = None,
-        layout_keyword: str = "box_format",
-    ) -> None:
-        self.facts, self._codes, self._names = facts, codes, names
-        self._predictions = predictions
-        self._box_format, self._layout_keyword = box_format, layout_keyword
-        self._last_names: object = None
+    predictions: bool
+    box_format: str
+    facts: SideFacts
+    codes: dict[Key, int]
+    names: Mapping[Key, str] | None = None
+    layout_keyword: str = "box_format"
+    _last_names: object = None
 
     def read(self, output: Output, place: str) -> PackedImage:
         if output.names and output.names is not self._last_names:
@@ -149,11 +139,11 @@ class RowReader:
             self._note(place, frames=frozenset([output.frame]))
         size = output.size and _checked_size(output.size, place)
         fields = _Fields(output.fields, place)
-        numbers, layout, masks = self._pack_shapes(fields, output.box_format or self._box_format)
+        numbers, layout, masks = self._pack_shapes(fields, output.box_format or self.box_format)
         fields.count = len(numbers)
-        rows = np.zeros(len(numbers), row_type(numbers.shape[1], predictions=self._predictions))
+        rows = np.zeros(len(numbers), row_type(numbers.shape[1], predictions=self.predictions))
         rows["box"], rows["label"] = numbers, self._labels(fields, has_names=bool(output.names))
-        if self._predictions:
+        if self.predictions:
             rows["score"] = fields.numbers("scores")
         else:
             rows["area"] = fields.numbers("area") if fields.has("area") else np.nan
@@ -168,7 +158,7 @@ class RowReader:
 
     def _labels(self, fields: "_Fields", *, has_names: bool) -> Array:
         labels = encode(fields.column("labels"), f"{fields.place}, labels")
-        codes, names = self._codes, None if has_names else self._names
+        codes, names = self.codes, None if has_names else self.names
         for label in labels.values if names else ():
             if names and label not in names and label not in names.values():
                 raise InputError(
@@ -186,7 +176,7 @@ class RowReader:
         """Give a row of numbers for each object, the layout of its box, and any bytes."""
         boxes, geometry = None, self.facts.geometry
         if fields.has("boxes") or fields.says_no_objects():
-            what, keyword = f"{fields.place}, boxes", self._layout_keyword
+            what, keyword = f"{fields.place}, boxes", self.layout_keyword
             given = fields.get("boxes") if fields.has("boxes") else ()
             boxes = fields.finite("boxes", to_coordinates(given, what, layout, keyword))
             if not len(boxes):
@@ -195,7 +185,7 @@ class RowReader:
             return self._pack_field(fields, field, boxes, layout)
         unread = {name: field for field, name in GEOMETRY_OF_FIELD.items() if fields.has(field)}
         # Masks beside a truth's boxes are no news to the owner of a box model.
-        if (self._predictions or boxes is None) and not self.facts.unread.issuperset(unread):
+        if (self.predictions or boxes is None) and not self.facts.unread.issuperset(unread):
             self._note(fields.place, unread=frozenset(unread))
         if boxes is not None:
             return boxes, layout, b""
@@ -259,10 +249,11 @@ class PackedSide:
         facts = facts._replace(layout=facts.layout or box_format)
         numbers = rows["box"] if len(rows) else np.zeros((0, NUMBERS_IN_LAYOUT[facts.layout]))
         shapes, *more_shapes = facts.unpack(numbers, list(self._masks.values()), origin.place)
-        more: dict[str, Any] = {"scores": rows["score"].copy()} if self.predictions else {}
-        if not self.predictions:
-            # As in torchmetrics, whose users fill in 0 where they have no area.
+        if self.predictions:
+            more: dict[str, Any] = {"scores": rows["score"].copy()}
+        else:
             more = {name: rows[name].copy() for name in ("iscrowd", "difficult")}
+            # As in torchmetrics, whose users fill in 0 where they have no area.
             more["area"] = np.where(rows["area"] == 0, np.nan, rows["area"])
         frames = [] if STRETCHED in facts.frames else list(facts.frames)
         return ObjectColumns(
@@ -300,10 +291,8 @@ class PackedSide:
         """Undo `to_state`. Only `rows`, `counts` and `layout` must be there."""
         rows, masks, sizes = state["rows"], state.get("masks", {}), state.get("sizes", {})
         layout, width = state["layout"] if len(rows) else "", rows["box"].shape[1]
-        names, unread = state.get("names", {}), frozenset(state.get("unread", ()))
-        facts = SideFacts(
-            geometry, layout, width, names, unread, frozenset(state.get("frames", ()))
-        )
+        unread, frames = (frozenset(state.get(name, ())) for name in ("unread", "frames"))
+        facts = SideFacts(geometry, layout, width, state.get("names", {}), unread, frames)
         images = {
             key: PackedImage(packed, masks.get(key, b""), sizes.get(key))
             for key, packed in zip(ids, _per_image(rows, state["counts"]), strict=True)

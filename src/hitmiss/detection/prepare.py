@@ -10,11 +10,7 @@ from hitmiss.base.arrays import Floats
 from hitmiss.base.categorical import sort_keys
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import Message, option_name
-from hitmiss.detection.checks import (
-    require_scores,
-    score_warnings,
-    scored_truth_warnings,
-)
+from hitmiss.detection.checks import require_scores, score_warnings, scored_truth_warnings
 from hitmiss.detection.class_filter import class_table, filter_classes
 from hitmiss.detection.class_pairing import named_classes, pair_classes, with_only_class
 from hitmiss.detection.diagnosis.mix_ups import diagnose
@@ -36,7 +32,7 @@ from hitmiss.detection.image_sizes import ImageFacts, in_same_units
 from hitmiss.detection.options import DetectionOptions, ScoringOptions
 from hitmiss.detection.protocols import Protocol
 from hitmiss.detection.regions import apply_regions
-from hitmiss.detection.scene import LabelSources, Objects, Predictions, Scene, Truths
+from hitmiss.detection.scene import Objects, Predictions, Scene, Truths
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.geometry.building import choose_shapes, fill_outlines
 from hitmiss.geometry.shapes import GEOMETRIES, Shapes, read_geometry, shapes_class
@@ -53,19 +49,18 @@ def prepare_scene(
 ) -> Scene:
     """Choose the shapes and the images, join the sides, look for mix-ups, and filter classes."""
     truth, predictions = in_geometry(truth, predictions, rules.geometry, options)
-    truth = for_protocol(truth, rules, options.image_labels, options.hierarchy, options.encoding)
-    subset = options.subset
+    truth = for_protocol(truth, rules, options)
     swap_warnings = scored_truth_warnings(truth, predictions)
     predictions = with_rewritten_names(truth, predictions)
-    if subset is None:
+    if options.subset is None:
         truth = in_predicted_split(truth, predictions)
     if not options.ignores_classes:
         truth = with_only_class(truth, predictions, "truth_fields")
         predictions = with_only_class(predictions, truth, "pred_fields")
     # A class that the subset happens to lack is still one of the truth's.
     named = named_classes(with_checked_classes(truth, predictions), predictions)
-    if subset is not None:
-        truth, predictions = limit_to(truth, predictions, subset)
+    if options.subset is not None:
+        truth, predictions = limit_to(truth, predictions, options.subset)
     try:
         scene = join_sides(truth, predictions, options)
     except InputError as error:
@@ -105,12 +100,12 @@ def join_sides(truth: ObjectColumns, predictions: ObjectColumns, options: Scorin
     images = sort_keys(truth.images.values)
     image_pairs = pair_images(truth, predictions)
     classes = pair_classes(truth, predictions, options)
-    facts = ImageFacts(truth, predictions, image_pairs.truth_of)
+    facts = ImageFacts(truth, predictions, image_pairs.known_of)
     true = Objects(
         truth.images.positions_in(images), classes.of_truth[truth.labels.codes], truth.shapes
     )
     predicted = Objects(
-        positions_of(predictions.images, image_pairs.truth_of, images),
+        positions_of(predictions.images, image_pairs.known_of, images),
         classes.of_predictions[predictions.labels.codes],
         predictions.shapes,
     )
@@ -119,14 +114,16 @@ def join_sides(truth: ObjectColumns, predictions: ObjectColumns, options: Scorin
     true, predicted = units.sides
     scores = predictions.scores if len(predictions) else None
     has_scores = scores is not None or not predictions.facts.has_no_scores
+    ratings = list(map(truth.frequencies.get, truth.labels.values))
     scene = Scene(
         truths=_truths(true, truth),
         predictions=_predictions(predicted, predictions),
         labels=classes.labels,
         class_numbers=classes.numbers,
-        label_sources=LabelSources(truth.origin, truth.ids),
+        truth_origin=truth.origin,
+        annotation_ids=truth.ids,
         image_labels=checked_classes(truth, images, classes.of_truth),
-        frequencies=class_frequencies(truth, classes.of_truth, len(classes.labels)),
+        frequencies=class_frequencies(ratings, classes.of_truth, len(classes.labels)),
         images=tuple(images),
         in_pixels=units.in_pixels,
         file_names={**truth.file_names, **facts.files},
@@ -148,7 +145,7 @@ def join_sides(truth: ObjectColumns, predictions: ObjectColumns, options: Scorin
 
 
 def _on_basis(scene: Scene, geometry: str) -> Scene:
-    """Let a geometry take over the truth. That comes last, since a mix-up shows best before."""
+    """Turn true masks into boundaries, or the like. A mix-up shows best before that step."""
     images = (scene.images[index] for index in np.unique(scene.truths.image).tolist())
     unsized = [image for image in images if image not in scene.sizes]
     shapes = shapes_class(geometry).on_basis(scene.truths.shapes, unsized)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from hitmiss.base.arrays import Flags, Floats, Ints, stable_order, starts_run
-from hitmiss.detection.image_sizes import size_table
+from hitmiss.detection.image_sizes import size_table, with_covering_sizes
 from hitmiss.detection.scene import Objects, Scene
 from hitmiss.formats.detection.columns import ObjectColumns
 from hitmiss.geometry.building import upright
@@ -29,8 +29,8 @@ def apply_regions(scene: Scene, truth: ObjectColumns) -> Scene:
     counts = {"truths": int(true_inside.sum()), "predictions": int(inside.sum())}
     return replace(
         scene,
-        truths=scene.truths.take(np.flatnonzero(~true_inside)),
-        predictions=scene.predictions.take(np.flatnonzero(~inside)),
+        truths=scene.truths.where(~true_inside),
+        predictions=scene.predictions.where(~inside),
     ).with_decisions({"dropped_in_regions": counts})
 
 
@@ -55,19 +55,12 @@ def _shares_of_pixels(
     """Give the share of each object that the regions on its image cover together."""
     from hitmiss.geometry.masks import Masks
 
-    sizes = size_table(scene.images, scene.sizes)
-    is_unknown = np.isnan(sizes)
-    reach = np.ones_like(sizes)
-    for shapes, on in (objects.shapes, objects.image), (regions.shapes, image):
-        np.maximum.at(reach, on, np.ceil(shapes.bounds()[:, 2:]) + 1)
-    sizes[is_unknown] = reach[is_unknown]
+    sides = objects, Objects(image, regions.labels.codes, regions.shapes)
+    sizes = with_covering_sizes(size_table(scene.images, scene.sizes), sides)
     if (stated := objects.shapes.stated_image_sizes()) is not None:
         sizes[objects.image] = stated
-
-    name, drawn = (
-        regions.origin.name,
-        Masks.around((*regions.more_shapes, regions.shapes)[0], regions.shapes),
-    )
+    name = regions.origin.name
+    drawn = Masks.around((*regions.more_shapes, regions.shapes)[0], regions.shapes)
     order = stable_order(image)
     order = order[np.isin(image[order], objects.image)]
     starts = np.flatnonzero(starts_run(image[order]))

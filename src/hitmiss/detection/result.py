@@ -1,5 +1,6 @@
 """A detector's result: views of one match."""
 
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -11,8 +12,8 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, InputWarning
-from hitmiss.base.language import Message, _
-from hitmiss.detection.analysis.cells import CellFinder, Entries, kept_at
+from hitmiss.base.language import _
+from hitmiss.detection.analysis.cells import CellFinder, Entries, counted_at, kept_at
 from hitmiss.detection.analysis.curves import Summary, image_roc, summarize, threshold_curve
 from hitmiss.detection.analysis.error_types import error_table
 from hitmiss.detection.analysis.resampling import headline_aps, image_resampler
@@ -22,7 +23,6 @@ from hitmiss.detection.analysis.tables import (
     image_table,
     joint_table,
     outcome_parts,
-    outcome_table,
     suspect_table,
     truth_table,
 )
@@ -39,6 +39,7 @@ from hitmiss.detection.matching import Match, Slicer, match_scene
 from hitmiss.detection.protocols import ALL_SIZES, Protocol
 from hitmiss.detection.scene import Scene
 from hitmiss.detection.views import DetectionViews
+from hitmiss.geometry.search import TooManyPairs
 from hitmiss.inputs.images import KeyList
 from hitmiss.inputs.options import Score
 from hitmiss.metrics.calibration import Calibration, calibrate
@@ -221,7 +222,7 @@ class DetectionResult(ScoredResult, ImageResult):
             The reliability curve. Its `ece` is the expected calibration error.
         """
         match = self._analyses.scored_match
-        rows = kept_at(match, self._thresholds()) & (match.is_hit | match.is_false)
+        rows = counted_at(match, self._thresholds())
         return calibrate(match.scene.predictions.score[rows], match.is_hit[rows], None, bins)
 
     def error_types(self) -> Table:
@@ -287,7 +288,7 @@ class DetectionResult(ScoredResult, ImageResult):
             The columns `image`, `file_name`, `outcome`, `truth`, `predicted`, `score`, `iou`,
             `truth_box` and `predicted_box`. A box is the upright one around the shape.
         """
-        return outcome_table(self._analyses.finder, self._thresholds(score))
+        return next(outcome_parts(self._analyses.finder, self._thresholds(score), sys.maxsize))
 
     def label_issues(self) -> Table:
         """The true labels that are suspect, since the model confidently says otherwise.
@@ -297,7 +298,8 @@ class DetectionResult(ScoredResult, ImageResult):
 
         Returns:
             The columns `image`, `file_name`, `kind`, `suspicion` (0.1 to 1, highest first),
-            `truth`, `suggested`, `score`, `iou`, `truth_box` and `suggested_box`. `kind` is
+            `truth`, `suggested`, `score`, `iou`, `truth_box`, `suggested_box`, `annotation` (the
+            label's id, or None) and `source` (its file, and its line or record). `kind` is
             "missing label", "wrong class", "badly placed" or "repeated label".
         """
         return suspect_table(self._match.scene, self._analyses.suspects)
@@ -338,9 +340,8 @@ class DetectionResult(ScoredResult, ImageResult):
         miss_cost: float | None = None,
     ) -> Self:
         result = super().at(score, beta=beta, miss_cost=miss_cost)
-        return replace(
-            result, _is_score_given=self._is_score_given or score is not None
-        )._with_warnings()
+        is_given = self._is_score_given or score is not None
+        return replace(result, _is_score_given=is_given)._with_warnings()
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_analyses": _Analyses(self._match)}
@@ -358,32 +359,29 @@ class DetectionResult(ScoredResult, ImageResult):
             *match.scene.warnings,
             *self._unknown_class_warnings(),
             *self._analyses.repeats.warnings(),
-            *match.protocol.warnings,
             *cap_warnings(_count_over_cap(match), match.protocol),
         )
         return replace(self, warnings=warnings)
 
     def _unknown_class_warnings(self) -> tuple[InputWarning, ...]:
         scene = self._match.scene
-        if scene.truth_classes is None or not scene.truth_classes.lacks(scene.labels).any():
+        if not (is_unknown := scene.truth_classes.lacks(scene.labels)).any():
             return ()
         predicted = np.bincount(scene.predictions.label, minlength=len(scene.labels))
         if scene.left_out is not None:
             # The protocol has taken out the predictions of classes that nobody looked for.
-            predicted = np.maximum(predicted, scene.truth_classes.lacks(scene.labels))
+            predicted = np.maximum(predicted, is_unknown)
         cells = self._analyses.finder.cells(self._thresholds())
-        return unknown_class_warnings(
-            scene.labels, scene.truth_classes, predicted, cells, self.score
-        )
+        return unknown_class_warnings(scene, predicted, cells, self.score)
 
     @cached_property
     def _image_names(self) -> KeyList:
-        scene = self._match.scene
-        return KeyList(scene.images, Message("the truth"), scene.file_names)
+        return self._match.scene.image_names()
 
-    @property
-    def _has_joints(self) -> bool:
-        return self._match.scene.truths.shapes.has_joints
+    def _optional_tables(self) -> dict[str, Table]:
+        """Give those that only some evaluations have, for JSON and CSV."""
+        tables = {"joints": self.joints()} if self._match.scene.truths.shapes.has_joints else {}
+        return tables if self._nms_trials is None else tables | {"nms_trials": self._nms_trials}
 
     def _entries(self, score: Score | None) -> Entries:
         return self._analyses.finder.entries(self._thresholds(score))
@@ -399,24 +397,20 @@ class DetectionResult(ScoredResult, ImageResult):
         return super()._thresholds(score)
 
     def _settings(self) -> dict[str, Any]:
-        match, score = self._match, self._score
+        protocol, scene, score = self._match.protocol, self._match.scene, self._score
         is_partly_given = isinstance(score, Mapping) and len(score) < len(self.labels)
-        is_chosen = not match.scene.has_probabilities and match.protocol.default_score is None
-        scene = match.scene
+        is_chosen = not scene.has_probabilities and protocol.default_score is None
         if is_chosen and (is_partly_given or not self._is_score_given):
             scene = scene.with_decisions({"score": self._score_text(self._usual_score)})
         ids = class_ids(scene.labels, scene.class_numbers)
-        return describe_settings(match.protocol) | dict(scene.settings) | {"class_ids": ids}
+        return _protocol_settings(protocol) | dict(scene.settings) | {"class_ids": ids}
 
     def _class_metrics(self) -> dict[str, Array]:
         return dict(self._analyses.summary.per_class)
 
     def _task_keys(self, matrix: Any, details: bool) -> dict[str, Any]:
         keys: dict[str, Any] = {"inputs": count_inputs(self._match, self._thresholds())}
-        if self._has_joints:
-            keys["joints"] = self.joints()
-        if self._nms_trials is not None:
-            keys["nms_trials"] = self._nms_trials
+        keys |= self._optional_tables()
         if details and self._match.scene.has_scores:
             aucs = np.array([self.roc(label).auc for label in self.labels])
             classes = Table({"name": self.labels, "auc": aucs})
@@ -447,10 +441,7 @@ class DetectionResult(ScoredResult, ImageResult):
         yield "error_types", self.error_types()
         if self._match.scene.has_scores:
             yield "froc", self.froc().to_table()
-        if self._has_joints:
-            yield "joints", self.joints()
-        if self._nms_trials is not None:
-            yield "nms_trials", self._nms_trials
+        yield from self._optional_tables().items()
 
     def _resampler(self) -> Resampler:
         return image_resampler(self._match, self._thresholds(), self.beta)
@@ -466,9 +457,8 @@ class DetectionResult(ScoredResult, ImageResult):
         return object_outcomes(self._match.scene, self._entries(None), self._examples)
 
     @property
-    def _truth_file(self) -> Path | None:
-        sources = self._match.scene.label_sources
-        return sources and Path(sources.origin.name)
+    def _truth_file(self) -> Path:
+        return Path(self._match.scene.truth_origin.name)
 
     def _truth_examples(self, rows: Ints) -> list[Example]:
         counted_truths = np.flatnonzero(~self._match.ignored_truths[ALL_SIZES])
@@ -495,7 +485,9 @@ class DetectionResult(ScoredResult, ImageResult):
         try:
             suspects = self._analyses.suspects
         except InputError as reason:
-            # Nobody asked for them, so they must not cost the page.
+            # Nobody asked for them, so they must not cost the page. Only damaged input does.
+            if self._match.scene.has_scores and not isinstance(reason, TooManyPairs):
+                raise
             return Section("label_issues", _("No suspect labels were sought"), [str(reason)])
         return suspects_section(len(suspects.kind), partial(self._examples.show_suspects, suspects))
 
@@ -518,7 +510,7 @@ def evaluate_scene(
     return result._with_warnings()
 
 
-def describe_settings(protocol: Protocol) -> dict[str, Any]:
+def _protocol_settings(protocol: Protocol) -> dict[str, Any]:
     """Give the protocol's part of the report's `settings`."""
     return {
         "protocol": protocol.name,

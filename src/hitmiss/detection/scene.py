@@ -10,10 +10,13 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputWarning
+from hitmiss.base.language import Message
 from hitmiss.formats.origin import Origin
+from hitmiss.geometry.boxes import UprightBoxes
 from hitmiss.geometry.search import overlapping_pairs
 from hitmiss.geometry.shapes import Pairs, Search, Shapes
 from hitmiss.inputs.classes import class_spellings
+from hitmiss.inputs.images import KeyList
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,9 @@ class Rows:
         taken = {column.name: getattr(self, column.name).take(rows) for column in fields(self)}
         return replace(self, **taken)
 
+    def where(self, chosen: Flags) -> Self:
+        return self.take(np.flatnonzero(chosen))
+
 
 AnyRows = TypeVar("AnyRows", bound=Rows)
 
@@ -39,6 +45,10 @@ class Objects(Rows):
     """Rows that each have a shape."""
 
     shapes: Shapes
+
+    def as_bounds(self) -> Self:
+        """Replace each shape by the upright box around it."""
+        return replace(self, shapes=UprightBoxes(self.shapes.bounds(), "xyxy"))
 
 
 AnyObjects = TypeVar("AnyObjects", bound=Objects)
@@ -54,7 +64,7 @@ class Truths(Objects):
     ignore: Flags
     is_copy: Flags
     source_row: Ints
-    """What `LabelSources` takes. It stays the same however the scene is cut."""
+    """Its row in `Scene.truth_origin` and `annotation_ids`, however the scene is cut."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,24 +90,11 @@ class LeftOut(NamedTuple):
     dropped: Ints
 
 
-class LabelSources(NamedTuple):
-    """Where the labels of the true objects stand in the input."""
-
-    origin: Origin
-    ids: Array | None
-
-    def of(self, source_row: int) -> tuple[str, Key | None]:
-        """Give the file with the line or record, and the annotation's id if it has one."""
-        return self.origin.place(source_row), None if self.ids is None else self.ids.item(
-            source_row
-        )
-
-
 class TruthClasses(NamedTuple):
     """The classes that the truth declares or uses on any image, evaluated or not."""
 
-    names: frozenset[str]
-    are_declared: bool
+    names: frozenset[str] = frozenset()
+    are_declared: bool = False
 
     def lacks(self, labels: Sequence[Key]) -> Flags:
         """Mark the labels that are none of these."""
@@ -114,26 +111,32 @@ class Scene:
     """The classes as reports show them, in the order of the truth's ids."""
     images: tuple[Key, ...]
     """The truth's image ids, sorted: their order breaks ties in score."""
-    in_pixels: bool = True
+    in_pixels: bool
     """False when both sides are in 0-1 and the image sizes are unknown."""
-    file_names: Mapping[Key, str] = field(default_factory=dict)
-    sizes: Mapping[Key, tuple[float, float]] = field(default_factory=dict)
-    image_folder: Path | None = None
-    settings: Mapping[str, Any] = field(default_factory=dict)
+    file_names: Mapping[Key, str]
+    sizes: Mapping[Key, tuple[float, float]]
+    image_folder: Path | None
+    settings: Mapping[str, Any]
     """How the input was read, for the report."""
-    warnings: tuple[InputWarning, ...] = ()
-    label_sources: LabelSources | None = None
-    truth_classes: TruthClasses | None = None
-    class_numbers: Mapping[int, int] = field(default_factory=dict)
+    warnings: tuple[InputWarning, ...]
+    truth_origin: Origin
+    annotation_ids: Array | None
+    class_numbers: Mapping[int, int]
     """The position in `labels` for each of the predictions' class numbers."""
-    image_labels: CheckedClasses | None = None
-    frequencies: tuple[str, ...] = ()
+    image_labels: CheckedClasses | None
+    frequencies: tuple[str, ...]
     """LVIS's rating of each class that has truth."""
-    left_out: LeftOut | None = None
-    has_scores: bool = True
+    has_scores: bool
     """False for a format in which predictions have none. Each then has the score 1."""
-    has_probabilities: bool = True
+    has_probabilities: bool
     """Whether all scores of the input lie in 0-1."""
+    truth_classes: TruthClasses = field(default_factory=TruthClasses)
+    """Set by `filter_classes`."""
+    left_out: LeftOut | None = None
+    """Set by the match."""
+
+    def image_names(self) -> KeyList:
+        return KeyList(self.images, Message("the truth"), self.file_names)
 
     def with_decisions(self, decisions: Mapping[str, Any]) -> Self:
         """Record what was decided from the input, for the heading."""
@@ -149,7 +152,7 @@ class Scene:
 
 def find_pairs(
     predictions: Objects,
-    truths: Truths,
+    truths: Truths | Predictions,
     min_iou: float,
     *,
     inclusive: bool = False,

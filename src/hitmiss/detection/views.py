@@ -18,7 +18,7 @@ from hitmiss.base.language import (
     sentences,
 )
 from hitmiss.base.text import format_count, format_rate
-from hitmiss.detection.decisions import describe_decisions
+from hitmiss.detection.class_pairing import NUMBERINGS
 from hitmiss.detection.options import DetectionOptions
 from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, GEOMETRIES, shapes_class
 from hitmiss.metrics.rates import MAIN_RATES
@@ -39,7 +39,6 @@ from hitmiss.results.views import TaskViews, area_terms, as_terms, in_ascii
 
 _COLUMNS = ("support", "tp", "fp", "fn", "precision", "recall", "f_score", "ap")
 _COUNTS_AND_RATES = ("support", "tp", "fp", "fn", *MAIN_RATES)
-_IMAGE_COUNTS = ("errors", "hits", "confused", "missed", "false_alarms")
 _ERROR_MEANINGS = {
     "class": N_("right place, wrong class"),
     "localisation": N_("right class, box too far off"),
@@ -66,6 +65,24 @@ _WHY_IGNORED = {
     (True, False): N_("crowd, difficult or too small"),
     (False, True): N_("crowd, difficult or {unlabelled}"),
     (True, True): N_("crowd, difficult, too small or {unlabelled}"),
+}
+_DECISIONS = {
+    "protocol": N_(
+        "The {value} protocol applies, as the truth is that benchmark's. --protocol=coco gives "
+        "COCO's rules."
+    ),
+    "lifted_cap": N_(
+        "AP has no cap on predictions, as an image has over {value} true objects of one class. "
+        "--protocol=coco keeps the cap."
+    ),
+    "best_nms": N_(
+        "NMS at {value:g} applies, which has the best AP on this very data. Give --nms={value:g} "
+        "to test it on other data."
+    ),
+    "score": N_(
+        "The scores lie outside 0-1, so the threshold is {value}, which has the best F1 on this "
+        "very data. --score sets another."
+    ),
 }
 _FROC_TERM = (N_("What more recall costs in false alarms."), N_("recall against FP / images"))
 _SUMMARY_TERMS = {
@@ -121,7 +138,34 @@ class DetectionViews(TaskViews):
         return sentences([self._how_read("truth"), self._how_read("pred"), scoring])
 
     def decisions(self) -> Iterator[str]:
-        return describe_decisions(self.settings.get("decided", {}))
+        decided = self.settings.get("decided", {})
+        if (geometry := decided.get("geometry", DEFAULT_GEOMETRY)) != DEFAULT_GEOMETRY:
+            scored = _(
+                "Both sides have {shapes}, so those are scored.", shapes=GEOMETRIES[geometry].title
+            )
+            boxes = _("--geometry=box gives the AP of the predictions' boxes.")
+            yield sentences([scored, boxes if decided["has_boxes_too"] else ""])
+        if unscored := decided.get("unscored_geometry"):
+            yield _(
+                "Upright boxes are scored, and not the {shapes} in the input. --geometry chooses "
+                "otherwise.",
+                shapes=GEOMETRIES[unscored].title,
+            )
+        yield from (_(_DECISIONS[key], value=decided[key]) for key in _DECISIONS if key in decided)
+        if way := decided.get("class_numbering"):
+            yield _(
+                "The predictions' classes count {way}, the only numbering that fits. "
+                "--class-offset sets another.",
+                way=NUMBERINGS[way],
+            )
+        if any((dropped := decided.get("dropped_in_regions", {})).values()):
+            yield _(
+                "What lies in ignored regions is left out, as in VisDrone's kit: {truths:,} of the "
+                "true objects, and {predictions:,} of the predictions.",
+                **dropped,
+            )
+        if "no_scores" in decided:
+            yield _("The predictions have no scores, so all of them count, and there is no AP.")
 
     def sections(self, matrix: MatrixView, details: bool) -> Iterator[Section]:
         if not self._lacks_scores:
@@ -255,12 +299,10 @@ class DetectionViews(TaskViews):
 
     def _nms_sections(self) -> Iterator[Section]:
         if trials := self.document.get("nms_trials"):
-            chosen = self.settings["decided"]["best_nms"]
+            best = self.settings["decided"]["best_nms"]
             rows = [
                 [
-                    remarked(f"{row['nms']:g}", _("chosen"))
-                    if row["nms"] == chosen
-                    else f"{row['nms']:g}",
+                    remarked(f"{best:g}", _("chosen")) if row["nms"] == best else f"{row['nms']:g}",
                     format_count(row["predictions"]),
                     format_rate(row["ap"], places=4),
                     format_rate(row["best_f1"], places=4),
@@ -279,14 +321,10 @@ class DetectionViews(TaskViews):
 
     def _footnotes(self) -> Iterator[Block]:
         document, inputs = self.document, self.document["inputs"]
-        accuracy, error_rate = (
-            format_rate(document["accuracy"]),
-            format_rate(document["error_rate"]),
-        )
         yield _(
             "Accuracy {accuracy}, error rate {error_rate}.",
-            accuracy=accuracy,
-            error_rate=error_rate,
+            accuracy=format_rate(document["accuracy"]),
+            error_rate=format_rate(document["error_rate"]),
         )
         yield _(
             "Macro, weighted and AP cover the classes with truth: {covered:,} of {total:,}.",
@@ -343,12 +381,7 @@ class DetectionViews(TaskViews):
             )
         yield Section("froc", "FROC", blocks, _("recall at a budget of false positives"))
         yield from self.calibration_section(self.threshold())
-        rows = [
-            [row["file_name"] or row["image"], *(format_count(row[key]) for key in _IMAGE_COUNTS)]
-            for row in document["worst_images"]
-        ]
-        images = TextTable([_("image"), *map(self.title_of, _IMAGE_COUNTS)], rows)
-        yield Section("worst_images", _("Images with the most errors"), [images])
+        yield self.worst_images_section(document["worst_images"])
 
 
 def _images(number: int) -> str:

@@ -2,16 +2,12 @@
 
 import pickle
 import sys
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, TypeVar
 
 from hitmiss.base.errors import InputError
+from hitmiss.inputs.batches import Accumulator
 
-
-class Mergeable(Protocol):
-    def merge(self, other: Self) -> object: ...
-
-
-State = TypeVar("State", bound=Mergeable)
+State = TypeVar("State", bound=Accumulator)
 
 
 def gather(state: State, *, group: Any = None) -> State:
@@ -34,7 +30,7 @@ def gather(state: State, *, group: Any = None) -> State:
         >>> gather(state).compute().confusion().accuracy
         0.5
     """
-    if not hasattr(state, "merge"):
+    if not isinstance(state, Accumulator):
         raise InputError("gather takes an accumulator, not a {kind}.", kind=type(state).__name__)
     # Each rank opens the same bytes in the same order, so an error is raised on all or on none.
     states = map(pickle.loads, _from_every_rank(pickle.dumps(state), group))

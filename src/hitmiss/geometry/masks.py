@@ -38,7 +38,13 @@ from hitmiss.geometry.rle import (
     too_many_runs,
     united,
 )
-from hitmiss.geometry.search import bounds_meet, concatenated_ranges, meeting_pairs, slices_by_cost
+from hitmiss.geometry.search import (
+    TooManyPairs,
+    bounds_meet,
+    concatenated_ranges,
+    meeting_pairs,
+    slices_by_cost,
+)
 from hitmiss.geometry.shapes import (
     Coordinates,
     Outline,
@@ -300,7 +306,7 @@ class Masks(Shapes):
         for rows, truth_rows in meeting_pairs(extents[0], extents[1], search):
             compared += excess[rows].sum() + true_excess[truth_rows].sum()
             if compared > 2 * MAX_COMPARED_RUNS:
-                raise InputError(
+                raise TooManyPairs(
                     "So many very large polygons overlap that over {limit:,} runs of pixels would "
                     "be compared, which is the limit. Simplify them, or scale the images down.",
                     limit=MAX_COMPARED_RUNS,

@@ -21,6 +21,10 @@ _DENSE = 20
 """Candidates per object, from which on bands save time."""
 
 
+class TooManyPairs(InputError):
+    """A search that is over a limit, although its shapes are sound."""
+
+
 def overlapping_pairs(predictions: Shapes, truths: Shapes, search: Search) -> Pairs:
     """Find every pair of one group that reaches `search.min_iou`, in no particular order."""
     blocks = [Pairs(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))]
@@ -32,7 +36,7 @@ def overlapping_pairs(predictions: Shapes, truths: Shapes, search: Search) -> Pa
             blocks.append(block.take(np.flatnonzero(block.iou >= search.min_iou)))
             room -= len(blocks[-1].iou)
             if room < 0:
-                raise InputError(
+                raise TooManyPairs(
                     "Too many objects overlap: more than {pairs:,} pairs, plus "
                     "{per_object} per object. Remove repeated predictions, or lower "
                     "--max-detections.",

@@ -13,6 +13,7 @@ from hitmiss.base.limits import MAX_CLASSES
 from hitmiss.formats.segmentation.panoptic import UNSAID, Category
 from hitmiss.inputs.classes import ClassRenamer, class_spellings
 from hitmiss.panoptic.options import SegmentOptions
+from hitmiss.panoptic.overlaps import CATEGORY, IS_THING
 
 
 class Classes(NamedTuple):
@@ -25,7 +26,7 @@ class Classes(NamedTuple):
     """For each side: where a category stands among the labels. One past them if it is dropped."""
 
     def positions(self, side: int, segments: Ints) -> Ints:
-        return np.array([self.by_id[side][one] for one in segments[1].tolist()], np.int64)
+        return np.array([self.by_id[side][one] for one in segments[CATEGORY].tolist()], np.int64)
 
 
 def decide_classes(
@@ -35,13 +36,13 @@ def decide_classes(
     in_training: bool,
 ) -> Classes:
     """Find the classes of both sides' `segments`, given their files' `categories`."""
-    found = [np.unique(side[1]).tolist() for side in segments]
+    found = [np.unique(side[CATEGORY]).tolist() for side in segments]
     true_names, own_names = (
         _distinct({one.id: one.id if one.name is None else one.name for one in side})
         for side in categories
     )
     given = _distinct(options.names if isinstance(options.names, Mapping) else {})
-    are_closed = bool(true_names := true_names or given)
+    are_declared = bool(true_names := true_names or given)
     # As in panopticapi the truth's ids hold, unless the predictions number the same names anew.
     are_renumbered = own_names and set(own_names.values()) <= set(true_names.values())
     tables = true_names, given or (own_names if are_renumbered else true_names)
@@ -51,24 +52,24 @@ def decide_classes(
     ]
     known = numbered[0] + numbered[1]
     maps = (options.truth_class_map, "truth_class_map"), (options.pred_class_map, "pred_class_map")
-    first = [
+    of_side = [
         ClassRenamer(class_map, own + known, keyword)
         for own, (class_map, keyword) in zip(numbered, maps, strict=True)
     ]
-    between = [new for rename in first for old, _id in known if (new := rename(old)) is not None]
-    both = ClassRenamer(options.class_map, known + [(label, label) for label in between])
+    renamed = (rename(old) for rename in of_side for old, _id in known)
+    both = ClassRenamer(options.class_map, [*known, *((x, x) for x in renamed if x is not None)])
     # In training, a class may be still to come.
-    for rename in (*first, both) if are_closed or not in_training else ():
+    for rename in (*of_side, both) if are_declared or not in_training else ():
         rename.require_known_keys()
     label_of = [
         {one: None if (new := rename(label)) is None else both(new) for label, one in own}
-        for own, rename in zip(numbered, first, strict=True)
+        for own, rename in zip(numbered, of_side, strict=True)
     ]
-    kept = [label_of[0][one] for one in true_names]
-    if not are_closed:
-        kept = [
-            side[one] for one in sorted({*found[0], *found[1]}) for side in label_of if one in side
-        ]
+    if are_declared:
+        kept = [label_of[0][one] for one in true_names]
+    else:
+        used = sorted({*found[0], *found[1]})
+        kept = [side[one] for one in used for side in label_of if one in side]
     labels = [label for label in dict.fromkeys(kept) if label is not None]
     position: dict[Key | None, int] = {label: row for row, label in enumerate([*labels, None])}
     for side, ids in enumerate(found):
@@ -79,16 +80,16 @@ def decide_classes(
 
     is_thing = np.full(len(position), UNSAID)
     if options.stuff is not None:
-        stuff = ClassRenamer(
-            dict.fromkeys(options.stuff), known + [(x, x) for x in labels], "stuff"
-        )
-        if are_closed:
+        # As a class map that drops the stuff, it finds classes by name or id in the usual way.
+        known += [(label, label) for label in labels]
+        stuff = ClassRenamer(dict.fromkeys(options.stuff), known, "stuff")
+        if are_declared:
             stuff.require_known_keys()
         is_thing[:-1] = [stuff(label) is not None for label in labels]
     else:
-        # The predictions only say what the truth does not. A union with a thing is a thing.
+        # The truth overrules the predictions. A merged class with a thing among its parts is one.
         for side in (1, 0):
-            said = {*map(tuple, segments[side][[1, 3]].T.tolist())}
+            said = {*map(tuple, segments[side][[CATEGORY, IS_THING]].T.tolist())}
             said |= {(one.id, one.isthing) for one in categories[side] if not side}
             for one, value in sorted(said, key=lambda pair: pair[1]):
                 if value != UNSAID:

@@ -66,7 +66,7 @@ def evaluate_panoptic(arguments: PanopticArguments) -> PanopticResult:
     kept = pairs if isinstance(pairs, list) else []
     # Once glibc has freed a large block, it stops handing each map's memory back to the system.
     np.empty(_LARGE_BLOCK, np.uint8)
-    # Arrays gain little from threads, and tensors mind their thread.
+    # Only files are worth threads. Arrays gain little, and a tensor may be tied to its thread.
     each = map_on_threads if truth.file_names and predicted.file_names else map
     counted = each(lambda pair: (pair.key, count_overlaps(pair)), pairs)
     images = dict(track(counted, "Counting pixels", len(kept) or None))
@@ -97,11 +97,9 @@ def evaluate_overlaps(
 ) -> PanopticResult:
     """Decide the classes, and make the result of images that have been counted."""
     listed = list(images.values())
-    segments = (
-        np.hstack([one.truth for one in listed]),
-        np.hstack([one.predicted for one in listed]),
-    )
-    classes = decide_classes(segments, categories, options, in_training)
+    true = np.hstack([one.truth for one in listed])
+    predicted = np.hstack([one.predicted for one in listed])
+    classes = decide_classes((true, predicted), categories, options, in_training)
     if not classes.labels:
         raise InputError("There are no segments to evaluate.")
     outcomes, left_out = match_segments(listed, classes)

@@ -39,9 +39,8 @@ class SegmentSources(NamedTuple):
             now = overlaps_of(pair, truth, predicted)
         except InputError:
             return None
-        is_same = all(
-            np.array_equal(now[field], self.overlaps[key][field]) for field in (0, 1, 2, 3)
-        )
+        before = self.overlaps[key]
+        is_same = all(np.array_equal(now[field], before[field]) for field in range(len(now)))
         return (truth.ids, predicted.ids) if is_same else None
 
 

@@ -9,7 +9,7 @@ from hitmiss.base.arrays import Floats, Ints, running_total
 from hitmiss.metrics.confusion import sum_by
 from hitmiss.metrics.rates import Counts, f_score, ratio
 from hitmiss.panoptic.classes import Classes
-from hitmiss.panoptic.overlaps import VOID, Overlaps
+from hitmiss.panoptic.overlaps import ID, IS_CROWD, VOID, Overlaps
 
 MATCH_ABOVE_IOU = 0.5
 
@@ -74,8 +74,8 @@ def match_segments(
     crowds = np.flatnonzero(truth.crowd)[::-1]
     keys = truth.image[crowds] * (background + 1) + truth.label[crowds]
     on_crowd = is_alike & np.isin(truth.of_pair, crowds[np.unique(keys, return_index=True)[1]])
-    excused = on_void + sum_by(said.of_pair, counts[2] * on_crowd, len(said.label))
-    is_counted = (said.label < background) & (2 * excused <= said.area)
+    on_ignored = on_void + sum_by(said.of_pair, counts[2] * on_crowd, len(said.label))
+    is_counted = (said.label < background) & (2 * on_ignored <= said.area)
     is_counted[said.of_pair[is_alike & (iou > MATCH_ABOVE_IOU)]] = True
     pairs = np.flatnonzero((iou > MATCH_ABOVE_IOU) & is_counted[said.of_pair])
 
@@ -84,10 +84,8 @@ def match_segments(
     true_iou, said_iou = (side.best(iou * is_alike) for side in (truth, said))
     true_iou[truth.of_pair[pairs]] = iou[pairs]
     objects, alarms = np.flatnonzero(is_object), np.flatnonzero(is_alone)
-    rows, columns = (
-        np.append(objects, np.full(len(alarms), VOID)),
-        np.append(partner[objects], alarms),
-    )
+    rows = np.append(objects, np.full(len(alarms), VOID))
+    columns = np.append(partner[objects], alarms)
     outcomes = Outcomes(
         np.append(truth.image[objects], said.image[alarms]),
         truth.label[rows],
@@ -127,9 +125,9 @@ class _Side(NamedTuple):
         of_pair = np.where(counts[side] == VOID, starts[-1], starts[image_of_pair] + counts[side])
         return cls(
             np.append(np.repeat(np.arange(len(lengths)), lengths), 0),
-            np.append(segments[0], 0),
+            np.append(segments[ID], 0),
             np.append(classes.positions(side, segments), len(classes.labels)),
-            np.append(segments[2], 0),
+            np.append(segments[IS_CROWD], 0),
             sum_by(of_pair, counts[2], starts[-1] + 1),
             of_pair,
         )

@@ -12,6 +12,8 @@ from hitmiss.segmentation.counts import count_pairs
 from hitmiss.segmentation.pairs import MapPair
 
 VOID = -1
+ID, CATEGORY, IS_CROWD, IS_THING = range(4)
+"""The rows of a table of segments."""
 
 
 class Overlaps(NamedTuple):
@@ -52,8 +54,8 @@ def overlaps_of(pair: MapPair, truth: IdMap, predicted: IdMap) -> Overlaps:
 
 def positions_in(segments: Ints, ids: Array) -> Ints:
     """Give each id its position among some distinct segments, or `VOID`."""
-    order = np.append(np.argsort(segments[0]), VOID)
-    known = segments[0][order[:-1]]
+    order = np.append(np.argsort(segments[ID]), VOID)
+    known = segments[ID][order[:-1]]
     found = known.searchsorted(ids)
     return np.where(np.append(known, 0)[found] == ids, order[found], VOID)
 
@@ -62,9 +64,9 @@ def _find_segments(side: IdMap, ids: Array, place: str) -> tuple[Ints, Ints]:
     """Give the segments that have pixels, and each id's position among them."""
     segments, ids = side.segments, ids.astype(np.int64)
     # Hugging Face lists fused stuff once for each part.
-    listed = {tuple(one[:2]): row for row, one in enumerate(segments.T.tolist())}
+    listed = {tuple(one): row for row, one in enumerate(segments[[ID, CATEGORY]].T.tolist())}
     segments = segments[:, list(listed.values())]
-    known, uses = np.unique(segments[0], return_counts=True)
+    known, uses = np.unique(segments[ID], return_counts=True)
     if (uses > 1).any():
         raise InputError(
             "{place}: the id {id} is listed with several classes. Give each segment its own id.",
@@ -85,7 +87,7 @@ def _find_segments(side: IdMap, ids: Array, place: str) -> tuple[Ints, Ints]:
             "{place}: has no pixel of the ids {ids}, which its `segments_info` lists. Write the "
             "JSON file and the PNG files in the same run.",
             place=place,
-            ids=format_some(segments[0][~has_pixels].tolist()),
+            ids=format_some(segments[ID][~has_pixels].tolist()),
         )
     # In memory, a crop or a resize may have taken all of a segment's pixels.
     return segments[:, has_pixels], np.append(has_pixels.cumsum() - 1, VOID)[positions]

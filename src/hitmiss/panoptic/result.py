@@ -260,16 +260,12 @@ class PanopticResult(ImageResult):
         return self._sources and SegmentImages(self._keys, self._file_names, self._sources)
 
     def _model_view(self, views: TaskViews) -> ModelView:
-        assert isinstance(views, PanopticViews)
         bars = partial(Bars, _("PQ per class"), "PQ", self.labels, self._qualities["pq"], True)
-        return (
-            super()
-            ._model_view(views)
-            ._replace(
-                examples=self._examples,
-                bars={"pq": bars},
-                sections=lambda: [views.worst_images_section(self.per_image()[:_WORST_IMAGES])],
-            )
+        model = super()._model_view(views)
+        return model._replace(
+            examples=self._examples,
+            bars={"pq": bars},
+            sections=lambda: [views.worst_images_section(self.per_image()[:_WORST_IMAGES])],
         )
 
 

@@ -1,10 +1,9 @@
 """What a panoptic evaluation's reports say."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 from hitmiss.base.language import N_, _, ngettext, phrases
-from hitmiss.base.text import format_count, format_rate
+from hitmiss.base.text import format_rate
 from hitmiss.panoptic.options import PanopticOptions
 from hitmiss.report.views import Block, MatrixView, Section, Term, TextTable, Tile
 from hitmiss.results.views import TaskViews, as_terms
@@ -74,15 +73,6 @@ class PanopticViews(TaskViews):
 
     def average_metrics(self, average: str) -> Mapping[str, float | None]:
         return self.summary_averages(average, QUALITIES)
-
-    def worst_images_section(self, images: Iterable[Mapping[str, Any]]) -> Section:
-        keys = ("errors", "hits", "confused", "missed", "false_alarms")
-        rows = [
-            [str(row["file_name"] or row["image"]), *(format_count(row[key]) for key in keys)]
-            for row in images
-        ]
-        table = TextTable(list(map(self.title_of, ("image", *keys))), rows)
-        return Section("worst_images", _("Images with the most errors"), [table])
 
     def _classes(self, kind: str) -> int:
         scored = (row for row in self.document["classes"] if row["pq"] is not None)

@@ -316,6 +316,15 @@ class TaskViews(ABC):
         )
         yield Section("best_threshold", title, [text], remark)
 
+    def worst_images_section(self, images: Iterable[Mapping[str, Any]]) -> Section:
+        keys = ("errors", "hits", "confused", "missed", "false_alarms")
+        rows = [
+            [str(row["file_name"] or row["image"]), *(format_count(row[key]) for key in keys)]
+            for row in images
+        ]
+        table = TextTable(list(map(self.title_of, ("image", *keys))), rows)
+        return Section("worst_images", _("Images with the most errors"), [table])
+
     def calibration_section(self, setting: str = "") -> Iterator[Section]:
         if calibration := self.document.get("calibration"):
             error = _("expected calibration error {ece}", ece=format_rate(calibration["ece"]))

@@ -8,7 +8,7 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints, as_int32, running_total
 from hitmiss.detection.matching import Match, by_preference, match_greedily
 from hitmiss.detection.protocols import ALL_SIZES
-from hitmiss.detection.scene import find_pairs
+from hitmiss.detection.scene import Scene, find_pairs
 from hitmiss.geometry.search import concatenated_ranges
 from hitmiss.geometry.shapes import Pairs
 from hitmiss.metrics.confusion import Cells, count_cells
@@ -48,7 +48,7 @@ class CellFinder:
     """
 
     def __init__(self, match: Match) -> None:
-        self.match = match
+        self.match, self._min_iou = match, match.protocol.min_iou(match.protocol.iou)
         self._expects_many = False
         self._latest: tuple[bytes, Pairing] | None = None
 
@@ -94,7 +94,8 @@ class CellFinder:
 
     def entries(self, thresholds: Floats) -> Entries:
         hits, confused, missed = self.pairing(thresholds)
-        return entries_of(self.match, [hits, confused], self.false_alarms(thresholds), missed)
+        false_alarms = lone_predictions(self.false_alarms(thresholds))
+        return entries_of(self.match.scene, hits, confused, false_alarms, lone_truths(missed))
 
     def _pair_up(self, thresholds: Floats) -> Pairing:
         match, (labels, scores) = self.match, self._hit_scores
@@ -106,31 +107,20 @@ class CellFinder:
             is_open = unfound[pairs.truth] & (scores >= thresholds[labels])
             pairs = pairs.take(np.flatnonzero(is_open))
         else:
-            pairs = self._search(kept_at(match, thresholds) & match.is_false, unfound)
+            rows = match.ranking.best_first(kept_at(match, thresholds) & match.is_false)
+            truths = np.flatnonzero(unfound & self._is_single)
+            pairs = self._confusable(pairs_among(match, rows, truths, self._min_iou))
         # Each prediction in turn takes the free truth that it overlaps most.
         confused = pairs.take(match_greedily(pairs, np.ones(len(pairs.iou), np.uint64)) != 0)
         unfound[confused.truth] = False
         return Pairing(hits, confused, np.flatnonzero(unfound))
 
-    def _search(self, predictions: Flags, truths: Flags) -> Pairs:
-        match, protocol = self.match, self.match.protocol
-        rows = match.ranking.best_first(predictions)
-        truth_rows = np.flatnonzero(truths & self._is_single)
-        pairs = find_pairs(
-            match.scene.predictions.take(rows),
-            match.scene.truths.take(truth_rows),
-            protocol.min_iou(protocol.iou),
-            inclusive=protocol.inclusive_pixels,
-        )
-        pairs = by_preference(pairs)
-        return self._confusable(Pairs(rows[pairs.prediction], truth_rows[pairs.truth], pairs.iou))
-
     @cached_property
     def _overlaps(self) -> tuple[Pairs, Ints, Floats]:
-        """What `_search` would find at no threshold, with each prediction's class and score."""
+        """The pairs that any threshold may confuse, with each prediction's class and score."""
         match, pairs = self.match, self.match.near_pairs
-        reaches = pairs.iou >= match.protocol.min_iou(match.protocol.iou)
-        pairs = self._confusable(pairs.take(reaches & match.is_false[pairs.prediction]))
+        is_candidate = (pairs.iou >= self._min_iou) & match.is_false[pairs.prediction]
+        pairs = self._confusable(pairs.take(is_candidate))
         pairs = pairs.take(np.argsort(match.ranking.overall[pairs.prediction], kind="stable"))
         return pairs, *self._labels_and_scores(pairs.prediction)
 
@@ -176,14 +166,28 @@ def kept_at(match: Match, thresholds: Floats) -> Flags:
     return predictions.score >= (thresholds[0] if uniform else thresholds[predictions.label])
 
 
-def entries_of(match: Match, paired: list[Pairs], predictions: Ints, truths: Ints) -> Entries:
-    """List some pairs, then some predictions that stand alone, then some truths that do."""
-    scene = match.scene
-    parts = [
-        *paired,
-        Pairs(predictions, np.full(len(predictions), NO_BOX), np.full(len(predictions), np.nan)),
-        Pairs(np.full(len(truths), NO_BOX), truths, np.full(len(truths), np.nan)),
-    ]
+def counted_at(match: Match, thresholds: Floats) -> Flags:
+    """Mark the predictions that are in a cell: those that are kept, and not ignored."""
+    return kept_at(match, thresholds) & (match.is_hit | match.is_false)
+
+
+def pairs_among(match: Match, predictions: Ints, truths: Ints, min_iou: float) -> Pairs:
+    """Find the pairs of any classes among some rows, in the order of `predictions`, best first."""
+    sides = match.scene.predictions.take(predictions), match.scene.truths.take(truths)
+    pairs = by_preference(find_pairs(*sides, min_iou, inclusive=match.protocol.inclusive_pixels))
+    return Pairs(predictions[pairs.prediction], truths[pairs.truth], pairs.iou)
+
+
+def lone_predictions(rows: Ints) -> Pairs:
+    return Pairs(rows, np.full(len(rows), NO_BOX), np.full(len(rows), np.nan))
+
+
+def lone_truths(rows: Ints) -> Pairs:
+    return Pairs(np.full(len(rows), NO_BOX), rows, np.full(len(rows), np.nan))
+
+
+def entries_of(scene: Scene, *parts: Pairs) -> Entries:
+    """Join some pairs, and look up their images and classes."""
     prediction, truth, iou = map(np.concatenate, zip(*parts, strict=True))
     image = np.maximum(
         values_at(scene.predictions.image, prediction, 0), values_at(scene.truths.image, truth, 0)

@@ -64,7 +64,7 @@ def classify_errors(match: Match) -> Errors:
     pairs = match.near_pairs.take(match.is_false[match.near_pairs.prediction])
     unfound[match.hits.truth] = False
     same = scene.predictions.label[pairs.prediction] == scene.truths.label[pairs.truth]
-    own, other = _best_of_each(pairs.take(same)), _best_of_each(pairs.take(~same))
+    own, other = best_of_each(pairs.take(same)), best_of_each(pairs.take(~same))
     kind = np.where(match.is_false, np.int8(BACKGROUND), np.int8(NO_ERROR))
     target: Array = np.full(len(kind), NO_BOX, np.int32)
     for error, found in (
@@ -127,7 +127,8 @@ def overlaps_of(match: Match, predictions: Ints, truths: Ints) -> Floats:
     return ious
 
 
-def _best_of_each(pairs: Pairs) -> Pairs:
+def best_of_each(pairs: Pairs) -> Pairs:
+    """Keep each prediction's first pair, of pairs that stand in order of preference."""
     return pairs.take(starts_run(pairs.prediction))
 
 

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Flags, Floats, Ints, ends_run, running_total
+from hitmiss.base.arrays import Array, Floats, Ints, ends_run, running_total
 from hitmiss.detection.analysis.cells import kept_at
 from hitmiss.detection.analysis.curves import accumulate, class_means, flat_mean
 from hitmiss.detection.matching import Match
 from hitmiss.detection.protocols import ALL_SIZES, Protocol
-from hitmiss.detection.scene import Objects
 from hitmiss.metrics import rates
 from hitmiss.metrics.average_precision import Hits, RecallGrid
 from hitmiss.metrics.confusion import sum_by
@@ -24,9 +23,12 @@ def image_resampler(match: Match, thresholds: Floats, beta: float) -> Resampler:
     classes = len(scene.labels)
     kept = kept_at(match, thresholds)
     tallied = [
-        _images_and_labels(scene.truths, ~match.ignored_truths[ALL_SIZES]),
-        _images_and_labels(scene.predictions, kept & match.is_hit),
-        _images_and_labels(scene.predictions, kept & match.is_false),
+        (side.image[chosen], side.label[chosen])
+        for side, chosen in (
+            (scene.truths, ~match.ignored_truths[ALL_SIZES]),
+            (scene.predictions, kept & match.is_hit),
+            (scene.predictions, kept & match.is_false),
+        )
     ]
 
     def measure(weights: Ints) -> Floats:
@@ -49,19 +51,17 @@ def image_resampler(match: Match, thresholds: Floats, beta: float) -> Resampler:
     images, labels = tallied[0]
     images_with = np.bincount(np.unique(images * classes + labels) % classes, minlength=classes)
     units = dict(zip(scene.labels, images_with.tolist(), strict=True))
-    judging = ClassVerdictRule("ap", units, ("precision", "recall"))
-    if not scene.has_scores:
-        rows = [row for row, (metric, _label) in enumerate(metrics) if metric in rates.MAIN_RATES]
-        # The first figure ranks a comparison.
-        rows.insert(0, rows.pop(rates.MAIN_RATES.index("f_score")))
-        return Resampler(
-            len(scene.images),
-            [metrics[row] for row in rows],
-            lambda weights: measure(weights)[rows],
-            ClassVerdictRule("f_score", units, ("precision", "recall")),
-            len(scene.predictions),
-        )
-    return Resampler(len(scene.images), metrics, measure, judging, len(scene.predictions))
+    deciding = "ap" if scene.has_scores else "f_score"
+    judging = ClassVerdictRule(deciding, units, ("precision", "recall"))
+    resampler = Resampler(len(scene.images), metrics, measure, judging, len(scene.predictions))
+    if scene.has_scores:
+        return resampler
+    rows = [row for row, (metric, _label) in enumerate(metrics) if metric in rates.MAIN_RATES]
+    # The first figure ranks a comparison.
+    rows.insert(0, rows.pop(rates.MAIN_RATES.index("f_score")))
+    return resampler._replace(
+        metrics=[metrics[row] for row in rows], measure=lambda weights: measure(weights)[rows]
+    )
 
 
 def headline_aps(match: Match) -> dict[str, float]:
@@ -80,10 +80,6 @@ def _headline_rows(protocol: Protocol) -> dict[str, slice]:
 
 def _mean_aps(protocol: Protocol, precision: Floats) -> dict[str, float]:
     return {name: flat_mean(precision[ious]) for name, ious in _headline_rows(protocol).items()}
-
-
-def _images_and_labels(objects: Objects, chosen: Flags) -> tuple[Ints, Ints]:
-    return objects.image[chosen], objects.label[chosen]
 
 
 class _WeightedHits:

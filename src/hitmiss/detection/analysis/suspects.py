@@ -10,17 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints, count_earlier_equals
-from hitmiss.base.categorical import Key
-from hitmiss.base.language import Message
-from hitmiss.detection.analysis.cells import NO_BOX, values_at
+from hitmiss.detection.analysis.cells import NO_BOX, lone_predictions, values_at
 from hitmiss.detection.matching import Match
 from hitmiss.detection.protocols import ALL_SIZES
-from hitmiss.detection.scene import Scene, find_pairs
-from hitmiss.geometry.boxes import UprightBoxes
-from hitmiss.geometry.search import overlapping_pairs
-from hitmiss.geometry.shapes import Pairs, Search, Shapes
+from hitmiss.detection.scene import Predictions, Truths, find_pairs
+from hitmiss.geometry.shapes import Pairs
 from hitmiss.metrics.calibration import are_probabilities
-from hitmiss.results.suspects import label_places
 
 KINDS = ("missing label", "wrong class", "badly placed", "repeated label")
 MISSING, WRONG_CLASS, BADLY_PLACED, REPEATED = range(len(KINDS))
@@ -77,18 +72,6 @@ def find_suspects(match: Match) -> Suspects:
     return suspects.take(_is_first(suspects.prediction))
 
 
-def labels_in_input(scene: Scene, truths: Ints) -> tuple[list[Key | None], list[Message | None]]:
-    """Give each truth's annotation id, and its file and line. NO_BOX has neither."""
-    assert scene.label_sources is not None
-    (origin, ids), rows = scene.label_sources, scene.truths.source_row[truths[truths != NO_BOX]]
-    columns = [None] * len(rows) if ids is None else ids[rows].tolist(), label_places(origin, rows)
-    annotations, places = (
-        [None if row == NO_BOX else next(values) for row in truths.tolist()]
-        for values in map(iter, columns)
-    )
-    return annotations, places
-
-
 class _Evidence:
     """How far each prediction can be trusted, and how well the model backs each truth."""
 
@@ -107,8 +90,7 @@ class _Evidence:
         # A class's false positives against those of an average class. Few say little.
         expected = self.class_hits * (false.sum() + 1) / (self.class_hits.sum() + 1)
         trust = np.maximum((expected + 3) / (false + 3), _LOWEST_TRUST)
-        if scene.truth_classes is not None:
-            trust[scene.truth_classes.lacks(scene.labels)] = 0
+        trust[scene.truth_classes.lacks(scene.labels)] = 0
         # Some models give low scores even to what they find.
         self.weight = _odds(self.confidence)
         self.weight /= _odds(np.minimum(usual, 0.75))
@@ -135,7 +117,7 @@ def _wrong_classes(evidence: _Evidence, pairs: Pairs) -> Suspects:
     pairs, said, classes = pairs.take(rows), said[rows], len(scene.labels)
     _, confusion = np.unique(said * classes + true[rows], return_inverse=True)
     seen = np.bincount(confusion, evidence.is_confident[pairs.prediction])[confusion]
-    # What slips in one label of a hundred would explain.
+    # So many would occur if one label in a hundred were wrong at random.
     expected = 1 + 0.01 * evidence.class_hits[said] / classes
     trust = np.maximum((expected / np.maximum(seen, expected)) ** 2, _LOWEST_TRUST)
     return evidence.suspects(pairs, WRONG_CLASS, _WRONG_CLASS_FACTOR * doubt[rows] * trust)
@@ -166,35 +148,31 @@ def _missing_labels(evidence: _Evidence, is_free: Flags) -> Suspects:
     rows = np.flatnonzero(is_free)
     rows = rows[np.argsort(-evidence.weight[rows], kind="stable")]
     guesses = scene.predictions.take(rows)
-    ignored = scene.truths.take(np.flatnonzero(match.ignored_truths[ALL_SIZES]))
+    ignored = scene.truths.where(match.ignored_truths[ALL_SIZES])
     is_new = np.ones(len(rows), bool)
     is_new[find_pairs(guesses, ignored, _SAME_OBJECT_IOU).prediction] = False
     # By their bounds, since a pose can only be measured against a true one.
-    bounds = UprightBoxes(guesses.shapes.bounds(), "xyxy")
-    twins = _overlapping_earlier(bounds, guesses.image, bounds.areas(), _SAME_GUESS_IOU)
-    is_new[twins.prediction] = False
+    is_new[_overlapping_earlier(guesses.as_bounds(), _SAME_GUESS_IOU).prediction] = False
     rows = rows[is_new]
-    alone = Pairs(rows, np.full(len(rows), NO_BOX), np.full(len(rows), np.nan))
-    return evidence.suspects(alone, MISSING, 1 - overlap[rows])
+    return evidence.suspects(lone_predictions(rows), MISSING, 1 - overlap[rows])
 
 
 def _repeated_labels(match: Match, support: Floats) -> Suspects:
     """Find truths that nothing found, on top of another of their class."""
     rows = np.flatnonzero(_are_ordinary(match))
     rows = rows[np.argsort(-support[rows], kind="stable")]
-    truths = match.scene.truths.take(rows)
-    twins = _overlapping_earlier(
-        truths.shapes, match.scene.groups(truths), truths.area, _REPEAT_IOU
-    )
+    truths, classes = match.scene.truths.take(rows), len(match.scene.labels)
+    twins = _overlapping_earlier(truths, _REPEAT_IOU, classes)
     later, _, iou = twins.take(support[rows[twins.prediction]] == 0)
     nothing, kinds = np.full(len(iou), NO_BOX), np.full(len(iou), REPEATED)
     return Suspects(rows[later], nothing, iou, kinds, _REPEAT_SUSPICION * iou)
 
 
-def _overlapping_earlier(shapes: Shapes, groups: Ints, areas: Floats, min_iou: float) -> Pairs:
-    """Pair each object (as `prediction`) with the earlier ones of its group that it overlaps."""
-    search = Search(groups, groups, areas, min_iou)
-    pairs = overlapping_pairs(shapes, shapes, search)
+def _overlapping_earlier(
+    side: Truths | Predictions, iou: float, classes: int | None = None
+) -> Pairs:
+    """Pair each object (as `prediction`) with the earlier ones that it overlaps."""
+    pairs = find_pairs(side, side, iou, classes=classes)
     return pairs.take(pairs.prediction > pairs.truth)
 
 

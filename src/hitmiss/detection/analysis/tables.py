@@ -1,45 +1,46 @@
 """The match as tables: by object, by image and by joint."""
 
-import sys
 from collections.abc import Iterator
 
 import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, Ints
 from hitmiss.base.categorical import keys_at
+from hitmiss.base.language import Message
 from hitmiss.detection.analysis.cells import (
     NO_BOX,
     CellFinder,
     Entries,
+    counted_at,
     entries_of,
     kept_at,
+    lone_predictions,
+    lone_truths,
     values_at,
 )
 from hitmiss.detection.analysis.suspects import KINDS, Suspects
 from hitmiss.detection.matching import Match
 from hitmiss.detection.protocols import ALL_SIZES
 from hitmiss.detection.scene import Objects, Scene
+from hitmiss.geometry.shapes import Pairs
 from hitmiss.report.table import Table
+from hitmiss.results.suspects import label_places
 
 _KINDS = ("hit", "confused", "false alarm", "missed")
 _OUTCOMES = (*_KINDS, "below threshold", "over cap", "ignored")
+_BELOW, _CUT, _IGNORED = range(len(_KINDS), len(_OUTCOMES))
 _PART_ROWS = 1 << 15
 
 
 def example_table(scene: Scene, entries: Entries) -> Table:
     """List some entries of the matrix, most confident first."""
-    return _entry_table(scene, entries.take(_listing_order(scene, entries)))
-
-
-def outcome_table(finder: CellFinder, thresholds: Floats) -> Table:
-    """List every object of both sides once, also those that are in no cell."""
-    return next(outcome_parts(finder, thresholds, sys.maxsize))
+    return Table(_entry_columns(scene, entries.take(_listing_order(scene, entries))))
 
 
 def outcome_parts(
     finder: CellFinder, thresholds: Floats, rows_per_part: int = _PART_ROWS
 ) -> Iterator[Table]:
-    """Yield `outcome_table` in one part or more, for a reader that need not hold it whole."""
+    """List every object of both sides once, also those in no cell, in one part or more."""
     scene = finder.match.scene
     entries, outcomes = _every_object(finder, thresholds)
     order = _listing_order(scene, entries)
@@ -47,7 +48,8 @@ def outcome_parts(
     step = max(rows_per_part, 4 * len(scene.images))
     for start in range(0, max(len(order), 1), step):
         rows = order[start : start + step]
-        yield _entry_table(scene, entries.take(rows), outcome=keys_at(_OUTCOMES, outcomes[rows]))
+        words = keys_at(_OUTCOMES, outcomes[rows])
+        yield Table(_entry_columns(scene, entries.take(rows), outcome=words))
 
 
 def image_table(scene: Scene, entries: Entries) -> Table:
@@ -79,27 +81,21 @@ def truth_table(scene: Scene, rows: Ints) -> Table:
 
 
 def suspect_table(scene: Scene, suspects: Suspects) -> Table:
-    """List the suspect labels, each with what the model suggests."""
-    truths, predictions, background = scene.truths, scene.predictions, len(scene.labels)
-    images = np.maximum(
-        values_at(truths.image, suspects.truth, 0),
-        values_at(predictions.image, suspects.prediction, 0),
-    )
-    return Table(
-        {
-            **_image_columns(scene, images),
-            "kind": keys_at(KINDS, suspects.kind),
-            "suspicion": suspects.suspicion,
-            "truth": keys_at(scene.labels, values_at(truths.label, suspects.truth, background)),
-            "suggested": keys_at(
-                scene.labels, values_at(predictions.label, suspects.prediction, background)
-            ),
-            "score": values_at(predictions.score, suspects.prediction, np.nan),
-            "iou": suspects.iou,
-            "truth_box": _bounds(truths, suspects.truth),
-            "suggested_box": _bounds(predictions, suspects.prediction),
-        }
-    )
+    """List the suspect labels, each with what the model suggests and where it is written."""
+    entries = entries_of(scene, Pairs(suspects.prediction, suspects.truth, suspects.iou))
+    kinds, ids = keys_at(KINDS, suspects.kind), scene.annotation_ids
+    columns = _entry_columns(scene, entries, "suggested", kind=kinds, suspicion=suspects.suspicion)
+    rows = values_at(scene.truths.source_row, suspects.truth, NO_BOX).tolist()
+    annotations = [None if ids is None or row == NO_BOX else ids.item(row) for row in rows]
+    sources = [place and str(place) for place in truth_places(scene, suspects.truth)]
+    return Table(columns | {"annotation": annotations, "source": sources})
+
+
+def truth_places(scene: Scene, truths: Ints) -> list[Message | None]:
+    """Give each truth's file and line. NO_BOX has none."""
+    rows = scene.truths.source_row[truths[truths != NO_BOX]]
+    places = iter(label_places(scene.truth_origin, rows))
+    return [None if row == NO_BOX else next(places) for row in truths.tolist()]
 
 
 def joint_table(match: Match, thresholds: Floats) -> Table:
@@ -112,12 +108,11 @@ def joint_table(match: Match, thresholds: Floats) -> Table:
 def _every_object(finder: CellFinder, thresholds: Floats) -> tuple[Entries, Ints]:
     """Give an entry for every object, and each one's position in `_OUTCOMES`."""
     match, counted = finder.match, finder.entries(thresholds)
-    kept = kept_at(match, thresholds)
-    uncounted = np.flatnonzero(~(kept & (match.is_hit | match.is_false)))
+    kept, uncounted = kept_at(match, thresholds), np.flatnonzero(~counted_at(match, thresholds))
     ignored_truths = np.flatnonzero(match.ignored_truths[ALL_SIZES])
-    others = entries_of(match, [], uncounted, ignored_truths)
-    reasons = np.select([~kept[uncounted], ~match.within_cap[uncounted]], [4, 5], 6)
-    outcomes = np.concatenate([_kinds(counted), reasons, np.full(len(ignored_truths), 6)])
+    others = entries_of(match.scene, lone_predictions(uncounted), lone_truths(ignored_truths))
+    reasons = np.select([~kept[uncounted], ~match.within_cap[uncounted]], [_BELOW, _CUT], _IGNORED)
+    outcomes = np.concatenate([_kinds(counted), reasons, np.full(len(ignored_truths), _IGNORED)])
     return Entries._make(map(np.concatenate, zip(counted, others, strict=True))), outcomes
 
 
@@ -127,22 +122,24 @@ def _listing_order(scene: Scene, entries: Entries) -> Ints:
     return np.lexsort((entries.prediction, entries.image, -scores))
 
 
-def _entry_table(scene: Scene, entries: Entries, **more: Array) -> Table:
-    return Table(
-        {
-            **_image_columns(scene, entries.image),
-            **more,
-            "truth": keys_at(scene.labels, entries.truth_class),
-            "predicted": keys_at(scene.labels, entries.predicted_class),
-            "score": values_at(scene.predictions.score, entries.prediction, np.nan),
-            "iou": entries.iou,
-            "truth_box": _bounds(scene.truths, entries.truth),
-            "predicted_box": _bounds(scene.predictions, entries.prediction),
-        }
-    )
+def _entry_columns(
+    scene: Scene, entries: Entries, predicted: str = "predicted", **more: Array
+) -> dict[str, Array]:
+    """`predicted` names the predictions' columns, and `more` come after the image's."""
+    return {
+        **_image_columns(scene, entries.image),
+        **more,
+        "truth": keys_at(scene.labels, entries.truth_class),
+        predicted: keys_at(scene.labels, entries.predicted_class),
+        "score": values_at(scene.predictions.score, entries.prediction, np.nan),
+        "iou": entries.iou,
+        "truth_box": _bounds(scene.truths, entries.truth),
+        f"{predicted}_box": _bounds(scene.predictions, entries.prediction),
+    }
 
 
 def _kinds(entries: Entries) -> Ints:
+    """Give each entry's position in `_KINDS`."""
     confused = entries.truth_class != entries.predicted_class
     return np.select([entries.prediction == NO_BOX, entries.truth == NO_BOX, confused], [3, 2, 1])
 

@@ -1,17 +1,17 @@
 """What a detector's weak spots are sought in: its true objects and its predictions."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from hitmiss.base.arrays import Floats, Ints
-from hitmiss.base.errors import InputError
 from hitmiss.detection.analysis.cells import NO_BOX, Entries
 from hitmiss.detection.scene import Predictions, Scene, Truths
 from hitmiss.geometry.boxes import UprightBoxes
-from hitmiss.geometry.search import overlapping_pairs
+from hitmiss.geometry.search import TooManyPairs, overlapping_pairs
 from hitmiss.geometry.shapes import Search
 from hitmiss.metrics.weak_spots import Feature, Items
 from hitmiss.report.views import Example, Examples
@@ -31,25 +31,22 @@ def object_outcomes(scene: Scene, entries: Entries, examples: Examples) -> list[
         # The members stand in the order of the entries.
         return examples.describe(examples.members(None, None).keys[chosen[rows]])
 
-    def of(
-        side: Truths | Predictions, rows: Ints
-    ) -> tuple[Items, Callable[..., Sequence[Example]]]:
+    def outcomes(figure: str, side: Truths | Predictions, rows: Ints, **details: Any) -> Outcomes:
         chosen = np.flatnonzero(rows != NO_BOX)
         side = side.take(rows[chosen])
         features = _features(side, np.reshape(sizes, (-1, 2))[side.image])
         # Precision would fall wherever objects are few, even with false alarms spread evenly.
-        if isinstance(side, Truths):
+        if is_true := isinstance(side, Truths):
             features["objects"] = objects_per_image(side.image)
-        return Items(is_hit[chosen], side.label, side.image, features), partial(show, chosen)
+        items = Items(is_hit[chosen], side.label, side.image, features, **details)
+        return Outcomes(figure, items, OBJECTS if is_true else PREDICTIONS, partial(show, chosen))
 
-    truths, show_truths = of(scene.truths, entries.truth)
-    predictions, show_predictions = of(scene.predictions, entries.prediction)
     # A confusion is one error, and is searched with its true object.
     is_confused = (entries.truth != NO_BOX) & (is_hit == 0)
-    predictions = predictions._replace(is_tested=~is_confused[entries.prediction != NO_BOX])
+    is_tested = ~is_confused[entries.prediction != NO_BOX]
     return [
-        Outcomes("recall", truths, OBJECTS, show_truths),
-        Outcomes("precision", predictions, PREDICTIONS, show_predictions),
+        outcomes("recall", scene.truths, entries.truth),
+        outcomes("precision", scene.predictions, entries.prediction, is_tested=is_tested),
     ]
 
 
@@ -64,7 +61,7 @@ def _features(side: Truths | Predictions, image_sizes: Floats) -> dict[Hashable,
             "border": Feature(np.where(gaps <= _BORDER, 0, np.nan), ["touches"]),
         }
     # Where too many objects overlap to be paired, the other features are still searched.
-    with suppress(InputError):
+    with suppress(TooManyPairs):
         features["overlap"] = Feature(_overlaps(np.nan_to_num(bounds), side.image), only_high=True)
     return features
 

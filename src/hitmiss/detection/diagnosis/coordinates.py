@@ -136,12 +136,11 @@ def truth_layout_warnings(sample: Sample) -> Iterator[InputWarning]:
     if sample.truth.is_layout_stated:
         return
     true, predicted = sample.written
-    found = true.find_misreading(
-        predicted,
-        lambda from_files: (sample.sizes if from_files else sample.declared_sizes)[
-            sample.true.image
-        ],
-    )
+
+    def image_sizes(from_files: bool) -> Floats:
+        return (sample.sizes if from_files else sample.declared_sizes)[sample.true.image]
+
+    found = true.find_misreading(predicted, image_sizes)
     if found is None:
         return
     options = [layout_option(sample.truth, False, found.truth_layout)]
@@ -248,11 +247,8 @@ def _unit_warnings(truth: ObjectColumns, predictions: ObjectColumns) -> Iterator
     """Judge the units by the numbers alone. Without image sizes, no reading in 0-1 can be tried."""
     for side, name in ((predictions, Message("the predictions")), (truth, Message("the truth"))):
         layout, spelt = side.shapes.layout, partial(layout_option, side, side is predictions)
-        if (
-            layout in NUMBERS_IN_LAYOUT
-            and side.shapes.is_normalized
-            and np.median(_numbers(side).max(axis=1)) > 3
-        ):
+        is_read_as_shares = layout in NUMBERS_IN_LAYOUT and side.shapes.is_normalized
+        if is_read_as_shares and np.median(_numbers(side).max(axis=1)) > 3:
             yield InputWarning(
                 "box-format",
                 "The coordinates of {side} are read as 0-1, yet reach {reach:g}. If they are "
@@ -300,10 +296,8 @@ def _kinds_of_frame(sizes: Floats) -> Iterator[_Frame]:
 
 def _fitted(kind: _Frame, predicted: Objects, true: Truths) -> _Frame:
     """Fit a frame to where all boxes lie, and then to ever closer pairs."""
-    seen = _points(predicted.shapes.bounds())
-    meant = (
-        _points(true.shapes.bounds()) * kind.scale[true.image, None] + kind.shift[true.image, None]
-    )
+    seen, meant = (side.shapes.bounds().reshape(-1, 2, 2) for side in (predicted, true))
+    meant = meant * kind.scale[true.image, None] + kind.shift[true.image, None]
     frame = _aligned(kind, meant, seen)
     for min_iou in _FITTING_IOUS:
         pairs = best_pairs(frame.undone(predicted), true, min_iou)
@@ -322,10 +316,6 @@ def _aligned(kind: _Frame, meant: Floats, seen: Floats) -> _Frame:
     return _Frame(kind.scale * scale, kind.shift * scale + shift)
 
 
-def _points(bounds: Floats) -> Floats:
-    return bounds.reshape(-1, 2, 2)
-
-
 def _is_resized(frame: _Frame, sample: Sample) -> bool:
     """Whether a frame comes from resizing, and not from boxes that are all too large or off-centre.
 
@@ -335,8 +325,7 @@ def _is_resized(frame: _Frame, sample: Sample) -> bool:
     extent = np.percentile(sample.predicted_bounds.shapes.bounds()[:, 2:], 95)
     touches_edge = np.abs(shift.min(axis=1)) < _NOTICEABLE * extent
     width, height = (sample.sizes[sample.images] * scale + 2 * shift).T
-    is_padded = (np.abs(width / height - 1) < _NOTICEABLE) & (
-        shift.max(axis=1) > _NOTICEABLE * extent
-    )
+    is_square = np.abs(width / height - 1) < _NOTICEABLE
+    is_padded = is_square & (shift.max(axis=1) > _NOTICEABLE * extent)
     is_scaled = (np.abs(scale - 1) > _NOTICEABLE).any(axis=1)
     return bool(np.mean(touches_edge & (is_scaled | is_padded)) > 0.5)

@@ -40,7 +40,7 @@ def coverage_warnings(sample: Sample, table: ClassTable) -> Iterator[InputWarnin
     is_known = np.isin(true_class, said[said >= 0])[scene.truths.label]
     is_known &= ~(scene.truths.difficult | scene.truths.iscrowd)
     objects = np.bincount(scene.truths.image[is_known], minlength=len(scene.images))
-    listed = set(pair_images(*sample.sides).truth_of.values())
+    listed = set(pair_images(*sample.sides).known_of.values())
     is_seen = np.array([key in listed for key in scene.images], bool)
     silent = np.flatnonzero((objects > 0) & ~is_seen)
     if len(silent) >= 5 and (
@@ -99,10 +99,8 @@ def _is_silent_too_often(sample: Sample, objects: Ints, silent: int) -> bool:
 def wrong_image_warnings(sample: Sample, now: Trial) -> Iterator[InputWarning]:
     """Warn of images whose predictions fit another one better than true images fit each other."""
     scene = sample.scene
-    if (
-        len(now.pairs.iou) > _MISPLACED_SHARE * now.confident
-        or len(scene.truths) > _MAX_SEARCHED_TRUTHS
-    ):
+    do_many_fit = len(now.pairs.iou) > _MISPLACED_SHARE * now.confident
+    if do_many_fit or len(scene.truths) > _MAX_SEARCHED_TRUTHS:
         return
     best = falling_order(scene.predictions.score)[: len(scene.truths)]
     truths = _as_bounds(scene.truths, sample.class_groups[0])
@@ -135,10 +133,9 @@ def _as_bounds(objects: Objects, class_groups: Ints) -> Objects:
 def _on_fullest_images(objects: Objects, each: int = _SEARCHED_PER_IMAGE) -> Objects:
     """Take a few objects on each of the images that have the most, and so say the most."""
     counts = np.minimum(np.bincount(objects.image), _SEARCHED_PER_IMAGE)
-    rows = np.flatnonzero(
-        np.isin(objects.image, np.argsort(-counts, kind="stable")[:_SEARCHED_IMAGES])
-    )
-    return objects.take(rows[count_earlier_equals(objects.image[rows]) < each])
+    fullest = np.argsort(-counts, kind="stable")[:_SEARCHED_IMAGES]
+    objects = objects.where(np.isin(objects.image, fullest))
+    return objects.where(count_earlier_equals(objects.image) < each)
 
 
 def _most_alike(objects: Objects, truths: Objects) -> tuple[Floats, Floats, Ints]:

@@ -37,6 +37,7 @@ from hitmiss.detection.image_pairing import pair_by_stem, positions_of, with_one
 from hitmiss.detection.options import DetectionOptions
 from hitmiss.detection.scene import Scene, find_pairs
 from hitmiss.formats.detection.columns import ObjectColumns
+from hitmiss.geometry.search import TooManyPairs
 
 _MIN_PREDICTIONS = 10
 _ENOUGH_FOR_CHANCE = 25
@@ -67,12 +68,11 @@ def diagnose(
     if unscaled := tuple(normalized_warnings(truth, predictions)):
         return unscaled
     sample = Sample(scene, with_one_spelling(truth), predictions, table.groups())
-    # Too many overlaps, or an unreadable image: a guess is no reason to stop an evaluation.
-    with suppress(InputError), np.errstate(all="ignore"):
+    with suppress(TooManyPairs), np.errstate(all="ignore"):
         now = sample.as_read()
         cause = next(filter(None, map(_tried, _causes(sample, now, options))), ())
         if options.subset is None and all(each and each.code == "nothing-fits" for each in cause):
-            cause += tuple(coverage_warnings(sample, table))
+            cause += _tried(coverage_warnings(sample, table))
         return tuple(filter(None, cause))
     return ()
 
@@ -100,7 +100,7 @@ def _causes(
 
 
 def _tried(warnings: Iterator[InputWarning | None]) -> tuple[InputWarning | None, ...]:
-    """Run one trial. A cause that cannot be tried leaves the others to be."""
+    """Run one trial. If it cannot be made, as with an unreadable image, it finds nothing."""
     try:
         return tuple(warnings)
     except InputError:
@@ -139,6 +139,7 @@ def _class_warnings(
     placed = len(now.pairs.iou)
     if now.hits >= placed / 2:
         return
+    # The last group is for the class -1, which a shift may give and the scene does not have.
     true_groups, groups = sample.class_groups[0], np.append(sample.class_groups[1], -1)
     true_labels = sample.true.label[now.pairs.truth]
     true = true_groups[true_labels]
@@ -151,22 +152,21 @@ def _class_warnings(
     in_use = pair_classes(*sample.sides, options)
     for offset, labels, has_strays in _shifted_labels(sample, options):
         agrees = groups[labels[now.pairs.prediction]] == true
-        # Only those strays spoke for the numbering that was chosen by its range.
+        # The numbering in use was inferred from the numbers' range, so from these strays alone.
         is_doubtful = has_strays and bool(in_use.numbering)
         if agrees.sum() >= _CONSISTENT_SHARE * placed and (
             is_doubtful or _is_steady_shift(agrees, true, now, len(set(groups.tolist())) - 1)
         ):
-            yield (
-                None
-                if options.class_offset is not None and not in_use.has_strays
-                else InputWarning(
+            if options.class_offset is not None and not in_use.has_strays:
+                yield None
+            else:
+                yield InputWarning(
                     "class-offset",
                     "{evidence} With --class-offset={offset}, {hits:,} would.",
                     evidence=evidence,
                     offset=offset,
                     hits=int(agrees.sum()),
                 )
-            )
             return
     labels = sample.predicted.label[now.pairs.prediction]
     if (row := _steady_mix_up(groups[labels], true)) is not None:
@@ -270,8 +270,6 @@ def _covered(sample: Sample, move: int) -> tuple[int, int]:
     every, images = sample.predicted_bounds, sample.images
     every = replace(every, image=np.roll(images, move)[np.searchsorted(images, every.image)])
     best = every.take(sample.most_confident(sample.predicted.score, every.image))
-    near, hit = (
-        find_pairs(best, sample.true_bounds, _LOOSE_IOU),
-        find_pairs(every, sample.true_bounds, IOU),
-    )
+    near = find_pairs(best, sample.true_bounds, _LOOSE_IOU)
+    hit = find_pairs(every, sample.true_bounds, IOU)
     return len(set(near.truth.tolist())), len(set(hit.truth.tolist()))

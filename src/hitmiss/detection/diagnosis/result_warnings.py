@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import Flags, Floats, Ints
+from hitmiss.base.arrays import Flags, Ints
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputWarning, counted, format_some
 from hitmiss.base.language import N_, Message, option_name
 from hitmiss.base.names import spelling_key
 from hitmiss.detection.protocols import Protocol
-from hitmiss.detection.scene import Scene, TruthClasses
+from hitmiss.detection.scene import Scene
 from hitmiss.geometry.search import overlapping_pairs
 from hitmiss.geometry.shapes import Search
 from hitmiss.metrics.confusion import Cells
@@ -35,12 +35,13 @@ _CUT_BY_CAP = {
 
 
 def unknown_class_warnings(
-    labels: Sequence[Key], of_truth: TruthClasses, predicted: Ints, cells: Cells, score: object
+    scene: Scene, predicted: Ints, cells: Cells, score: object
 ) -> tuple[InputWarning, ...]:
     """Warn of predicted classes that the truth lacks, and propose a class map.
 
     `predicted` counts each class's predictions, and `cells` is the matrix at `score`.
     """
+    labels, of_truth = scene.labels, scene.truth_classes
     is_unknown = of_truth.lacks(labels) & (predicted > 0)
     if not is_unknown.any():
         return ()
@@ -49,7 +50,8 @@ def unknown_class_warnings(
     false = np.bincount(predicted_class[is_false], counts[is_false], len(labels)).astype(np.int64)
     rows = np.flatnonzero(is_unknown)
     unknown = [labels[index] for index in rows[np.argsort(-false[rows], kind="stable")].tolist()]
-    misspelt = _by_spelling(unknown, of_truth)
+    spelt = {spelling_key(name): name for name in sorted(of_truth.names)}
+    misspelt = {name: spelt[spelling_key(name)] for name in unknown if spelling_key(name) in spelt}
     proposed = _by_overlap(labels, is_unknown, predicted, cells) | misspelt
     cost = int(false[is_unknown].sum())
     is_all = predicted[is_unknown].sum() == predicted.sum() >= _MIN_PREDICTIONS
@@ -81,9 +83,9 @@ def unknown_class_warnings(
 
 
 def cap_warnings(cut: int, protocol: Protocol) -> tuple[InputWarning, ...]:
-    """Say how many predictions the cap has cut, if any."""
+    """Say what the user's cap changes, and how many predictions the cap has cut."""
     if not cut:
-        return ()
+        return protocol.warnings
     warning = InputWarning(
         "max-detections",
         _CUT_BY_CAP[protocol.cap_scope],
@@ -91,19 +93,17 @@ def cap_warnings(cut: int, protocol: Protocol) -> tuple[InputWarning, ...]:
         predictions=counted(cut, "prediction"),
         option=option_name(protocol.cap_keyword),
     )
-    return (warning,)
+    return (*protocol.warnings, warning)
 
 
 def slice_warnings(scene: Scene) -> Iterator[InputWarning]:
     """Mark a slice's warnings as those of the whole input, whose counts they give."""
     is_covered = np.bincount(scene.predictions.image, minlength=len(scene.images)).all()
     for warning in scene.warnings:
+        if warning.message.template != _WHOLE:
+            warning = InputWarning(warning.code, _WHOLE, message=warning.message)
         if not (is_covered and warning.code == "images-without-predictions"):
-            yield (
-                warning
-                if warning.message.template == _WHOLE
-                else InputWarning(warning.code, _WHOLE, message=warning.message)
-            )
+            yield warning
 
 
 class Repeats(NamedTuple):
@@ -136,7 +136,9 @@ def find_repeats(scene: Scene) -> Repeats:
     """
     truths = scene.truths
     groups = scene.groups(truths)
-    rows = _with_equals(groups * _WEIGHTS[0] + truths.area)
+    sums = groups * _WEIGHTS[0] + truths.area
+    ordered = np.sort(sums)
+    rows = np.flatnonzero(np.isin(sums, ordered[1:][np.diff(ordered) == 0]))
     rows = rows[~(truths.iscrowd | truths.difficult | truths.is_copy)[rows]]
     if not len(rows):
         return Repeats()
@@ -159,24 +161,13 @@ def merge_repeats(parts: Iterable[Repeats]) -> Repeats:
     return Repeats(sum(part.objects for part in found), found[0].first if found else None)
 
 
-def _with_equals(values: Floats) -> Ints:
-    """List the rows whose value another row has too."""
-    ordered = np.sort(values)
-    return np.flatnonzero(np.isin(values, ordered[1:][np.diff(ordered) == 0]))
-
-
-def _by_spelling(unknown: Sequence[Key], of_truth: TruthClasses) -> dict[Key, Key]:
-    spelt = {spelling_key(name): name for name in sorted(of_truth.names)}
-    return {name: spelt[spelling_key(name)] for name in unknown if spelling_key(name) in spelt}
-
-
 def _by_overlap(
     labels: Sequence[Key], is_unknown: Flags, predicted: Ints, cells: Cells
 ) -> dict[Key, Key]:
-    """Propose the true class that each lies on most, unless that is an everyday confusion.
+    """For each unknown class, propose the true class on whose objects it lies most often.
 
-    It is none if the model never uses the true class's own name and this one covers many of its
-    objects, or if most of this one's boxes lie there.
+    Most of its boxes must lie there, or it must cover many objects of a class that the model never
+    predicts. Anything less is an everyday confusion.
     """
     classes = len(labels)
     support = np.bincount(cells[0], cells[2], classes + 1)

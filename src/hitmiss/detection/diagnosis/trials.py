@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,9 +14,8 @@ from hitmiss.detection.image_pairing import pair_images
 from hitmiss.detection.image_sizes import ImageFacts, size_table
 from hitmiss.detection.scene import AnyObjects, Objects, Scene, Truths, find_pairs
 from hitmiss.formats.detection.columns import ObjectColumns
-from hitmiss.geometry.boxes import UprightBoxes
 from hitmiss.geometry.building import boxes_from_numbers, boxes_of
-from hitmiss.geometry.shapes import Pairs, Shapes
+from hitmiss.geometry.shapes import Pairs, Shapes, some_rows
 
 HEALTHY_SHARE = 0.6
 """Of the confident predictions. Where this many match, no layout or class is mixed up."""
@@ -37,8 +36,7 @@ class Trial(NamedTuple):
     """How many lie on a truth of their own class."""
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     """One way to read the numbers of both sides."""
 
     truth_boxes: str | None = None
@@ -61,10 +59,10 @@ class Sample:
         self.truths_per_image = np.bincount(
             scene.truths.image[labelled], minlength=len(scene.images)
         )
-        has_both = np.zeros(len(scene.images), bool)
-        has_both[scene.predictions.image] = True
-        eligible = np.flatnonzero(has_both & (self.truths_per_image > 0))
-        self.images = eligible[:: max(len(eligible) // _SAMPLE_IMAGES, 1)]
+        is_predicted = np.zeros(len(scene.images), bool)
+        is_predicted[scene.predictions.image] = True
+        has_both = is_predicted & (self.truths_per_image > 0)
+        self.images = some_rows(np.flatnonzero(has_both), _SAMPLE_IMAGES)
         chosen = np.zeros(len(scene.images), bool)
         chosen[self.images] = True
         self._true_rows = np.flatnonzero(chosen[scene.truths.image] & labelled)
@@ -85,13 +83,11 @@ class Sample:
 
     @cached_property
     def true_bounds(self) -> Truths:
-        return replace(self.true, shapes=UprightBoxes(self.true.shapes.bounds(), "xyxy"))
+        return self.true.as_bounds()
 
     @cached_property
     def predicted_bounds(self) -> Objects:
-        predicted = self.predicted
-        bounds = UprightBoxes(predicted.shapes.bounds(), "xyxy")
-        return Objects(predicted.image, predicted.label, bounds)
+        return self.predicted.as_bounds()
 
     @cached_property
     def declared_sizes(self) -> Floats:
@@ -103,7 +99,7 @@ class Sample:
         """The same, with those that the image files and the user give."""
         if not np.isnan(self.declared_sizes[self.images]).any():
             return self.declared_sizes
-        facts = ImageFacts(self.truth, self.predictions, pair_images(*self.sides).truth_of)
+        facts = ImageFacts(self.truth, self.predictions, pair_images(*self.sides).known_of)
         return self._size_table(facts.sizes(self._image_ids))
 
     def most_confident(self, scores: Floats, image: Ints) -> Ints:
@@ -113,10 +109,8 @@ class Sample:
         rows: Ints = order[count_earlier_equals(image[order]) < room]
         return rows
 
-    def as_read(self, labels: Ints | None = None) -> Trial:
-        """Try the input as it was read, or with other predicted classes."""
-        predicted = self.predicted if labels is None else replace(self.predicted, label=labels)
-        return self.trial(self.true, predicted, self.confident_rows)
+    def as_read(self) -> Trial:
+        return self.trial(self.true, self.predicted, self.confident_rows)
 
     def reread(self, reading: Reading) -> Trial:
         """Try the same numbers in other layouts."""
@@ -148,8 +142,7 @@ class Sample:
         """Try these `rows` of the predictions."""
         pairs = find_pairs(predicted.take(rows), true, IOU)
         pairs = pairs._replace(prediction=rows[pairs.prediction])
-        # The last group is for the class -1, which the scene does not have.
-        true_groups, groups = self.class_groups[0], np.append(self.class_groups[1], -1)
+        true_groups, groups = self.class_groups
         same = groups[predicted.label[pairs.prediction]] == true_groups[true.label[pairs.truth]]
         return Trial(len(rows), _best_of_each(pairs), len(set(pairs.prediction[same].tolist())))
 

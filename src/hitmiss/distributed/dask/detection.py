@@ -76,6 +76,7 @@ _SAMPLE_ROWS = 20_000
 _IMAGE = "__hitmiss_image"
 """A column for each row's image: its position in its partition's list, and later in the index."""
 _NO_ROWS = np.zeros(0, np.int64)
+_NO_KEYS = Categorical(_NO_ROWS, ())
 
 
 @dataclass(frozen=True)
@@ -122,11 +123,8 @@ def _require_no_whole_input(scene: Scene, options: DetectionOptions) -> None:
             "without a cluster, or give --protocol=coco.",
             name=rules.name,
         )
-    score = options.score
-    is_given = score is not None and not (
-        isinstance(score, Mapping) and len(score) < len(scene.labels)
-    )
-    if not scene.has_probabilities and not is_given:
+    is_partly_given = isinstance(options.score, Mapping) and len(options.score) < len(scene.labels)
+    if not scene.has_probabilities and (options.score is None or is_partly_given):
         raise InputError(
             "The scores lie outside 0-1, and a cluster cannot choose the threshold with the best "
             "F1. Give --score on their scale, for every class."
@@ -154,10 +152,10 @@ class _Listing(NamedTuple):
 
 def _list_images(arguments: DetectionArguments) -> tuple[list[list[Task]], Task]:
     """Give each side's partitions, which are computed once, and the index of all images."""
-    geometry, sides, listings = arguments.chosen_geometry or DEFAULT_GEOMETRY, [], []
+    sides, listings = [], []
     for keyword, options in (
-        ("truth", arguments.for_side("truth", geometry)),
-        ("predictions", arguments.for_side("pred", geometry)),
+        ("truth", arguments.for_side("truth")),
+        ("predictions", arguments.for_side("pred")),
     ):
         (name, frames), shared = open_table(getattr(arguments, keyword), keyword), task(options)
         sides.append(
@@ -184,12 +182,9 @@ def _list(frame: Frame, name: str, number: int, options: ReadOptions) -> tuple[F
     inverted = _NO_ROWS if has_field else columns.shapes.inverted_rows()
     extremes, image_of_label = extreme_rows(frame), np.zeros(len(labels.values), np.int64)
     image_of_label[labels.codes] = images.codes
-    counts, no_keys = (
-        np.bincount(images.codes, minlength=len(images.values)),
-        Categorical(_NO_ROWS, ()),
-    )
+    counts = np.bincount(images.codes, minlength=len(images.values))
     return frame.assign(**{_IMAGE: images.codes}), _Listing(
-        replace(columns.take(_NO_ROWS), origin=Origin(name, "table"), images=no_keys),
+        replace(columns.take(_NO_ROWS), origin=Origin(name, "table"), images=_NO_KEYS),
         dict(zip(images.values, counts.tolist(), strict=True)),
         dict(zip(labels.values, keys_at(images.values, image_of_label), strict=True)),
         frame.take(extremes).assign(**{_IMAGE: keys_at(images.values, images.codes[extremes])}),
@@ -288,7 +283,7 @@ class _ImageIndex:
         is_drawn[anchors] = True
 
         predictions = replace(predictions, warnings=(*predictions.warnings, *warnings))
-        blank: dict[str, Any] = {"images": true.table.images, "file_names": {}, "sizes": {}}
+        blank: dict[str, Any] = {"images": _NO_KEYS, "file_names": {}, "sizes": {}}
         tables = [
             replace(side, labels=Categorical(_NO_ROWS, tuple(sort_keys(own.image_with))), **blank)
             for side, own in ((truth, true), (predictions, predicted))
@@ -303,9 +298,9 @@ class _ImageIndex:
         rows, positions = np.zeros(len(self._ids), np.int64), np.fromiter(position_of.values(), int)
         np.add.at(rows, positions, [side.rows_on[key] for key in position_of])
         # Two classes show that there are several, and one unknown size that some are unknown.
-        telling = (*side.extremes[_IMAGE], *list(side.image_with.values())[:2])
+        ids = (*side.extremes[_IMAGE], *list(side.image_with.values())[:2])
         unsized = np.argmax((rows > 0) & [key not in self._sizes for key in self._ids])
-        return rows, np.array([*(position_of[key] for key in telling), unsized])
+        return rows, np.array([*(position_of[key] for key in ids), unsized])
 
     def images(self, positions: Ints) -> _Images:
         ids = [self._ids[position] for position in positions.tolist()]
@@ -379,10 +374,8 @@ def _sides(
 
 
 def _evaluate_parts(sides: list[list[Task]], index: Task, parts: int, job: Any) -> list[Task]:
-    truths, predictions = (
-        shuffle([task(_to_parts)(frame, index) for frame in side], parts) for side in sides
-    )
-    shared, pairs = task(job), enumerate(zip(truths, predictions, strict=True))
+    moved = (shuffle([task(_to_parts)(frame, index) for frame in side], parts) for side in sides)
+    shared, pairs = task(job), enumerate(zip(*moved, strict=True))
     return keep([task(_evaluate_part)(list(pair), index, part, shared) for part, pair in pairs])
 
 
@@ -407,8 +400,8 @@ def _evaluate_part(
     is_own = np.isin(images.positions, own)
     scene = replace(
         scene,
-        truths=scene.truths.take(np.flatnonzero(is_own[scene.truths.image])),
-        predictions=scene.predictions.take(np.flatnonzero(is_own[scene.predictions.image])),
+        truths=scene.truths.where(is_own[scene.truths.image]),
+        predictions=scene.predictions.where(is_own[scene.predictions.image]),
     )
     result = evaluate_scene(scene, options.rules(), score=options.score)
     match, cap = result._match, options.rules().cap_per_image_and_class
@@ -420,7 +413,7 @@ def _evaluate_part(
         "inputs": count_inputs(match, result._thresholds()) | {"images": len(own)},
         "predicted": np.diff(match.ranking.class_starts),
         "repeats": [result._analyses.repeats],
-        "joints": [result.joints()] if result._has_joints else [],
+        "joints": [result.joints()] if scene.truths.shapes.has_joints else [],
         "notes": [each for each in scene.warnings if OUTCOMES.get(each.code) is Outcome.NOTE],
     }
     return pd.DataFrame(verdicts(match, cap) | {"tie": np.int32(part)}, copy=False), counts
@@ -469,24 +462,14 @@ def _warnings(
 ) -> tuple[InputWarning, ...]:
     """Give the sample's warnings, any note that only a part has, and those of the counts."""
     scene, protocol = sample._match.scene, sample._match.protocol
-    assert scene.truth_classes is not None
-    is_whole, exact = (
-        len(scene.images) == overview.images,
-        [*chain(*(each.warnings for each in overview.tables))],
-    )
+    is_whole = len(scene.images) == overview.images
+    exact = [warning for table in overview.tables for warning in table.warnings]
     codes = {warning.code for warning in scene.warnings}
     return (
         *(each if is_whole or each in exact else of_a_part(each) for each in scene.warnings),
         *(of_a_part(each) for each in first_of_each_code(total["notes"]) if each.code not in codes),
-        *unknown_class_warnings(
-            scene.labels,
-            scene.truth_classes,
-            total["predicted"],
-            total["matrix"]._cells,
-            sample.score,
-        ),
+        *unknown_class_warnings(scene, total["predicted"], total["matrix"]._cells, sample.score),
         *merge_repeats(total["repeats"]).warnings(),
-        *protocol.warnings,
         *cap_warnings(total["inputs"]["over_cap"], protocol),
         *(each for each in sample.warnings if each.code == "threshold-range"),
     )

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from hitmiss.inputs.options import Score
 from hitmiss.metrics.confusion import ConfusionMatrix, count_cells
 from hitmiss.metrics.rates import ClassCounts, Counts, checked_zero_division
 from hitmiss.results.result import Result
-
-AnyResult = TypeVar("AnyResult", bound=Result)
 
 _DRAWS_PER_RANGE = 100
 
@@ -46,16 +44,12 @@ def add_up(parts: Sequence[Any]) -> Any:
 # A ranking is a frame in order of `label`, whose rows rank by falling `score` and then by `tie`.
 
 
-class ClassGroup(NamedTuple):
-    """Some whole classes in one score range, or one large class in several, best first."""
-
-    classes: range
-    score_ranges: list[Task]
-
-
-def by_score_range(rankings: Sequence[Task], classes: int, rows_per_task: int) -> list[ClassGroup]:
+def by_score_range(
+    rankings: Sequence[Task], classes: int, rows_per_task: int
+) -> list[tuple[range, list[Task]]]:
     """Move the parts' rankings so that each task has one stretch of the whole ranking.
 
+    Gives groups: some whole classes in one score range, or one large class in several, best first.
     Rows of equal rank share a range. A few drawn rows even the ranges out, and change no figure.
     """
     draws = min(_DRAWS_PER_RANGE, rows_per_task)
@@ -68,7 +62,7 @@ def by_score_range(rankings: Sequence[Task], classes: int, rows_per_task: int) -
     plan = task((bounds, starts, cuts))
     ranges = shuffle([task(_to_score_ranges)(rows, plan) for rows in rankings], starts[-1])
     groups = zip(pairwise(bounds), pairwise(starts), strict=True)
-    return [ClassGroup(range(*own), ranges[start:end]) for own, (start, end) in groups]
+    return [(range(*own), ranges[start:end]) for own, (start, end) in groups]
 
 
 def _draw(ranking: Frame, share: float, seed: int) -> Frame:

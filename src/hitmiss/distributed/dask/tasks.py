@@ -63,12 +63,9 @@ class TableOptions(ClientOptions):
 
 def require_supported(options: Options) -> None:
     """Refuse by name the options that need the whole set at once, or other files than tables."""
-    # The client pairs label maps itself, and so can choose among them.
-    given = [
-        name
-        for name in options.given()
-        if name != "subset" or not isinstance(options, PixelOptions)
-    ]
+    # The client pairs label maps itself, and so can take a subset of them.
+    allowed = ("subset",) if isinstance(options, PixelOptions) else ()
+    given = (name for name in options.given() if name not in allowed)
     refused = [option_name(name) for name in given if name in _SINGLE_MACHINE_OPTIONS]
     if isinstance(options, DetectionOptions) and options.rules().verified_by:
         refused.append(option("protocol", options.protocol))
