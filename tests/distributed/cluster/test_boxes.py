@@ -208,7 +208,7 @@ def test_a_damaged_later_file_is_an_input_error(frames, tmp_path):
         evaluate_detection(truth, found)
 
 
-def test_the_result_reports_and_says_what_needs_a_single_machine(frames):
+def test_the_result_reports_and_says_what_needs_a_single_machine(frames, tmp_path):
     result = pickle.loads(pickle.dumps(on_dask(*frames, score=0.5)))
     single = hm.evaluate_detection(*frames, score=0.5)
     assert_same(result.at(0.5, beta=2), single.at(beta=2))
@@ -216,7 +216,11 @@ def test_the_result_reports_and_says_what_needs_a_single_machine(frames):
     assert "Confusion matrix" in str(result)
     views = {name for name in dir(single) if not name.startswith("_")}
     views -= {"at", "beta", "confusion", "labels", "score", "summary", "task", "warnings"}
-    views.remove("changes_from")
+    views -= {"changes_from", "to_csv", "to_excel"}
+    for name, each in ("cluster", result), ("single", single):
+        each.to_csv(tmp_path / name)
+    tables = [(tmp_path / name / "classes.csv").read_bytes() for name in ("cluster", "single")]
+    assert tables[0] == tables[1]
     assert result.to_markdown(lang="zh") == single.to_markdown(lang="zh")
     for view in views - {"to_dict", "to_flat_dict", "show", "to_text", "to_markdown", "to_latex"}:
         with pytest.raises(hm.InputError, match="needs a single machine"):
