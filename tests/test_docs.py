@@ -12,8 +12,6 @@ import hitmiss as hm
 from hitmiss.base import limits
 from hitmiss.classification import label_rules, result
 from hitmiss.detection import options
-from hitmiss.formats.classification import matrices
-from hitmiss.formats.tables import files, rows
 from hitmiss.geometry import search
 from hitmiss.inputs.evidence import OUTCOMES, Outcome
 from hitmiss.metrics import calibration, resampling, thresholds
@@ -112,10 +110,10 @@ def test_the_stated_limits_are_those_of_the_code():
         "Its unpacked size over its packed size": limits.MAX_PACKING_RATIO,
         "Characters of YAML": limits.MAX_YAML_CHARACTERS,
         "Levels of nesting in YAML": limits.MAX_NESTING,
-        "Rows": files.MAX_ROWS,
-        "Columns": files.MAX_COLUMNS,
-        "Characters in a line": files.MAX_LINE_BYTES,
-        "Cells in a worksheet": rows.MAX_CELLS,
+        "Rows": limits.MAX_ROWS,
+        "Columns": limits.MAX_COLUMNS,
+        "Characters in a line": limits.MAX_LINE_BYTES,
+        "Cells in a worksheet": limits.MAX_CELLS,
         "Boxes on one image": limits.MAX_BOXES_PER_IMAGE,
         "Points in one object's polygons": limits.MAX_POLYGON_POINTS,
         "Pixels in a mask's image": limits.MAX_MASK_PIXELS,
@@ -127,9 +125,9 @@ def test_the_stated_limits_are_those_of_the_code():
         "Ancestors of a class in a hierarchy": limits.MAX_ANCESTORS,
         "Pixels in a map": limits.MAX_LABEL_MAP_PIXELS,
         "Different pairs of a true and a predicted value on one image": limits.MAX_VALUE_PAIRS,
-        "Values in a `.npy` file": matrices.MAX_VALUES,
+        "Values in a `.npy` file": limits.MAX_NPY_VALUES,
         "Samples × classes, with `label_separator`": label_rules.MAX_LABEL_CELLS,
-        "Classes of a ready-made matrix in a table": matrices.MAX_MATRIX_CLASSES,
+        "Classes of a ready-made matrix in a table": limits.MAX_MATRIX_CLASSES,
         "Samples behind intervals that come from counts alone": result.MAX_RESAMPLED,
         "Resamples": resampling.MAX_RESAMPLES,
         "Calibration bins": calibration.MAX_BINS,
@@ -137,9 +135,9 @@ def test_the_stated_limits_are_those_of_the_code():
     }
     expected = {name: f"{count:,}" for name, count in counts.items()} | {
         "A gzip file or an archive, unpacked": f"{limits.MAX_UNPACKED_BYTES / 2**30:g} GiB",
-        "A table as text": f"{files.MAX_TEXT_BYTES / 2**30:g} GiB",
-        "A workbook, unpacked": f"{rows.MAX_WORKBOOK_BYTES / 2**20:g} MiB",
-        "A printed matrix": f"{matrices.MAX_PRINTED_BYTES / 2**20:g} MiB",
+        "A table as text": f"{limits.MAX_TEXT_BYTES / 2**30:g} GiB",
+        "A workbook, unpacked": f"{limits.MAX_WORKBOOK_BYTES / 2**20:g} MiB",
+        "A printed matrix": f"{limits.MAX_PRINTED_BYTES / 2**20:g} MiB",
         "Pairs of objects that overlap enough to match": (
             f"{search.MAX_PAIRS:,}, plus {search.MAX_PAIRS_PER_OBJECT} per object"
         ),

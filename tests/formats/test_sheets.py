@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 from hitmiss import InputError
-from hitmiss.formats.tables import files, read_sheet, rows
+from hitmiss.formats.tables import files, read_sheet
 
 
 def sheet_of(tmp_path, text, **options):
@@ -88,7 +88,7 @@ def test_a_far_cell_is_refused_before_the_worksheet_is_laid_out(tmp_path):
 
 
 def test_a_workbook_that_unpacks_too_far(tmp_path, monkeypatch):
-    monkeypatch.setattr(rows, "MAX_WORKBOOK_BYTES", 1 << 20)
+    monkeypatch.setattr(files, "MAX_WORKBOOK_BYTES", 1 << 20)
     with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", bytes(2 << 20))
     with pytest.raises(InputError, match="1 MB"):

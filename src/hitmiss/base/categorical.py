@@ -31,9 +31,17 @@ class Categorical:
     def decode(self) -> Array:
         return keys_at(self.values, self.codes)
 
+    def take(self, rows: Array) -> "Categorical":
+        """Some of the rows, with all the values."""
+        return Categorical(self.codes[rows], self.values)
+
     def used(self) -> list[Key]:
         counts = np.bincount(self.codes, minlength=len(self.values))
         return [self.values[code] for code in np.flatnonzero(counts).tolist()]
+
+    def without_unused(self) -> "Categorical":
+        used = self.used()
+        return Categorical(self.positions_in(used), tuple(used))
 
     def with_values(self, more: Iterable[Key]) -> "Categorical":
         """The same rows, with further values that no row need use."""
@@ -62,7 +70,11 @@ def encode(values: Any, what: str, place: SourceLocation | None = None) -> Categ
             shape=array.shape,
         )
     if array.dtype.kind == "f":
-        array = _whole_numbers(array, place)
+        is_whole = (np.floor(array) == array) & (np.abs(array) < np.float64(2.0**63))
+        if is_whole.all():
+            return _encode_integers(array.astype(np.int64))
+        # This refuses a column of scores at once. A float past 64 bits is a whole number.
+        _key_of_row(array[row := int(np.argmin(is_whole))], row, place)
     if array.dtype.kind == "b":
         coded = _encode_integers(array.astype(np.int64))
         return Categorical(coded.codes, tuple(map(bool, coded.values)))
@@ -134,15 +146,6 @@ class KeyIndex:
                 known=format_some(self._keys, 20),
             )
         return position
-
-
-def _whole_numbers(array: Array, place: SourceLocation) -> Array:
-    exact = (np.floor(array) == array) & (np.abs(array) < np.float64(2.0**63))
-    if exact.all():
-        return array.astype(np.int64)
-    row = int(np.argmin(exact))
-    _key_of_row(array[row], row, place)
-    return array
 
 
 def _key_of_row(value: Any, row: int, place: SourceLocation) -> Key:

@@ -177,8 +177,8 @@ def flag_of(keyword: str) -> str:
 
 
 @contextmanager
-def spelled_as_flags(as_flags: bool = True) -> Iterator[None]:
-    token = _AS_FLAGS.set(as_flags)
+def spelled_as_flags() -> Iterator[None]:
+    token = _AS_FLAGS.set(True)
     try:
         yield
     finally:

@@ -159,14 +159,14 @@ def _endings(names: Mapping[Key, Key]) -> list[tuple[str, set[Key]]]:
     endings = [shared[mark.start() :] for mark in re.finditer(r"[\W_]+", shared)][-_MAX_ENDINGS:]
     whole = [shared.lstrip(string.digits)] if len(stems) > 1 else []
     return [
-        (ending, {_stem_key(stem.removesuffix(ending)) for stem in stems} - {""})
+        (ending, {_stem_or_number(stem.removesuffix(ending)) for stem in stems} - {""})
         for ending in sorted({"", *endings, *whole}, key=len)
     ]
 
 
-def _stem_key(name: str) -> Key:
+def _stem_or_number(name: str) -> Key:
     stem = without_extension(name)
-    return stem if (value := _value(stem)) is None else value
+    return stem if (value := _number_in(stem)) is None else value
 
 
 def _without_ending(names: Mapping[Key, Key], ending: str) -> Mapping[Key, Key]:
@@ -197,25 +197,25 @@ class NameIndex:
     def __init__(self, names: Mapping[Key, Key]) -> None:
         self._names = names
         self._by_ending: dict[tuple[str, ...], list[Key]] = defaultdict(list)
-        self._by_value: dict[int, list[Key]] = defaultdict(list)
+        self._by_number: dict[int, list[Key]] = defaultdict(list)
         for key, name in names.items():
             parts = name_parts(name)
             for depth in range(len(parts)):
                 self._by_ending[parts[: depth + 1]].append(key)
             # The empty part marks a whole path, which tells `1.jpg` from `night/1.jpg`.
             self._by_ending[(*parts, "")].append(key)
-            if (value := _value(parts[0])) is not None:
-                self._by_value[value].append(key)
+            if (value := _number_in(parts[0])) is not None:
+                self._by_number[value].append(key)
 
     def find(self, name: Key) -> NameMatch:
         if isinstance(name, int):
-            return NameMatch(self._by_value.get(name, []), 1)
+            return NameMatch(self._by_number.get(name, []), 1)
         parts = (*name_parts(name), "")
         for depth in range(len(parts), 0, -1):
             if keys := self._by_ending.get(parts[:depth]):
                 return NameMatch(self._with_same_extension(keys, name), depth)
-        value = _value(parts[0])
-        numbered = [] if value is None else self._by_value.get(value, [])
+        value = _number_in(parts[0])
+        numbered = [] if value is None else self._by_number.get(value, [])
         return NameMatch([key for key in numbered if isinstance(self._names[key], int)], 1)
 
     def _with_same_extension(self, keys: list[Key], name: str) -> list[Key]:
@@ -228,7 +228,7 @@ def _last_part(name: str) -> str:
     return normalize_path(name).rstrip("/").rpartition("/")[2]
 
 
-def _value(stem: str) -> int | None:
+def _number_in(stem: str) -> int | None:
     return int(stem) if stem.isdecimal() and len(stem) < 100 else None
 
 

@@ -31,9 +31,9 @@ from hitmiss.formats.classification.columns import (
     SampleColumns,
     SampleFile,
     checked_weights,
-    require_finite,
     to_flags,
 )
+from hitmiss.formats.tables.cells import require_finite
 
 
 class SideKeywords(NamedTuple):

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from hitmiss.base.categorical import Key, to_key
 from hitmiss.base.errors import InputError, counted
@@ -13,10 +13,12 @@ from hitmiss.base.language import option_name
 from hitmiss.base.limits import MAX_CLASSES
 from hitmiss.base.names import normalize_name
 from hitmiss.formats.class_names import NULL_WORDS, parse_id
-from hitmiss.formats.io.decoding import YAML_SUFFIXES, ZIP_MARK, first_bytes, read_text, reading
+from hitmiss.formats.io.decoding import YAML_SUFFIXES, ZIP_MARK, first_bytes, read_text
 from hitmiss.formats.io.json_files import decode_document
 from hitmiss.formats.io.temporary import copying_pipes
 from hitmiss.formats.origin import error_at, place_in
+from hitmiss.formats.tables.cells import normalize_column_name
+from hitmiss.formats.tables.rows import Row, find_separator, split_rows
 
 ClassMap: TypeAlias = str | os.PathLike[str] | Mapping[Any, Any]
 """Old name to new name, or to None for a class to drop; or a file of that."""
@@ -29,10 +31,8 @@ _NEW = re.compile("to|new|dst|新", re.IGNORECASE)
 _YAML_ENTRY = re.compile(r"^[^#,;\t\n]+: [^\t\n]", re.MULTILINE)
 
 
-class _Entry(NamedTuple):
-    old: Any
-    new: Any
-    line: int | None = None
+_Entry: TypeAlias = tuple[Any, Any, int | None]
+"""A key, its value, and their line if that is known."""
 
 
 def read_class_map(
@@ -52,7 +52,7 @@ def read_class_map(
             option=option_name(keyword),
             kind=type(source).__name__,
         )
-    return _checked((_Entry(old, new) for old, new in source.items()), option_name(keyword))
+    return _checked(((old, new, None) for old, new in source.items()), option_name(keyword))
 
 
 def _checked(entries: Iterable[_Entry], name: str) -> dict[Key, Key | None]:
@@ -82,9 +82,9 @@ def _checked(entries: Iterable[_Entry], name: str) -> dict[Key, Key | None]:
 def _one_class_each(entries: Iterable[_Entry]) -> Iterator[_Entry]:
     for key, value, line in entries:
         if isinstance(value, list | tuple | set | frozenset):
-            yield from (_Entry(old, None if key in NULL_WORDS else key, line) for old in value)
+            yield from ((old, None if key in NULL_WORDS else key, line) for old in value)
         else:
-            yield _Entry(key, value, line)
+            yield key, value, line
 
 
 def _as_name(value: Any) -> Key:
@@ -102,12 +102,11 @@ def _as_name(value: Any) -> Key:
 
 
 def _entries_in_file(path: Path, encoding: str) -> Iterator[_Entry]:
-    from hitmiss.formats.tables import rows
-
     suffix = path.suffix.lower()
     if first_bytes(path).startswith(ZIP_MARK):
-        with reading(path):
-            return _from_rows(list(rows.worksheet_rows(rows.read_workbook(path, ())[0])), path)
+        from hitmiss.formats.tables.files import workbook_rows
+
+        return _from_rows(workbook_rows(path), path)
     text = read_text(path, encoding)
     if suffix not in YAML_SUFFIXES and (suffix == ".json" or text.lstrip().startswith("{")):
         return _from_json(text, path)
@@ -115,14 +114,14 @@ def _entries_in_file(path: Path, encoding: str) -> Iterator[_Entry]:
     if suffix in YAML_SUFFIXES or (not suffix and _YAML_ENTRY.search(text)):
         return _from_yaml(text, path)
     lines = ["" if line.startswith("#") else line for line in text.splitlines()]
-    return _from_rows(list(rows.split_rows(lines, rows.find_separator(lines), str(path))), path)
+    return _from_rows(list(split_rows(lines, find_separator(lines), str(path))), path)
 
 
 def _from_json(text: str, path: Path) -> Iterator[_Entry]:
     decode_document(text, dict[str, str | int | list[str | int] | None], path)
     # Read again as pairs, since a dict keeps only the last of a repeated key.
     try:
-        return (_Entry(old, new) for old, new in json.loads(text, object_pairs_hook=list))
+        return ((old, new, None) for old, new in json.loads(text, object_pairs_hook=list))
     except json.JSONDecodeError as error:
         raise error_at(place_in(path, "line", error.lineno), f"{error.msg}.") from None
 
@@ -142,9 +141,9 @@ def _from_yaml(text: str, path: Path) -> Iterator[_Entry]:
         line = key.start_mark.line + 1
         if isinstance(value, yaml.ScalarNode):
             is_null = not value.style and value.value and value.value in NULL_WORDS
-            yield _Entry(key.value, None if is_null else value.value, line)
+            yield key.value, None if is_null else value.value, line
         elif all(isinstance(item, yaml.ScalarNode) for item in value.value):
-            yield _Entry(key.value, [item.value for item in value.value], line)
+            yield key.value, [item.value for item in value.value], line
         else:
             raise InputError(
                 "{place}: a nested list or mapping is no class name.",
@@ -152,10 +151,9 @@ def _from_yaml(text: str, path: Path) -> Iterator[_Entry]:
             )
 
 
-def _from_rows(rows: list[Any], path: Path) -> Iterator[_Entry]:
-    header = next((row.line for row in rows[:5] if _is_header(row.cells[: row.extent])), 0)
-    titles: list[str] = next((row.cells[:2] for row in rows if row.line == header), [])
-    is_new_first = [bool(_NEW.match(title.strip())) for title in titles] == [True, False]
+def _from_rows(rows: list[Row], path: Path) -> Iterator[_Entry]:
+    header, titles = next(filter(_is_header, rows[:5]), Row(0, ()))
+    is_new_first = [bool(_NEW.match(title.strip())) for title in titles[:2]] == [True, False]
     for row in rows:
         if row.line <= header and (row.line == header or row.extent == 1):
             continue
@@ -167,11 +165,10 @@ def _from_rows(rows: list[Any], path: Path) -> Iterator[_Entry]:
                 cells=counted(row.extent, "cell"),
             )
         old, new = (cell.strip() for cell in row.cells[:2][:: -1 if is_new_first else 1])
-        yield _Entry(old, None if new and new in NULL_WORDS else new, row.line)
+        yield old, None if new and new in NULL_WORDS else new, row.line
 
 
-def _is_header(cells: list[str]) -> bool:
+def _is_header(row: Row) -> bool:
     """Tell a header such as `from,to`. Any other names no class, and so ends in an error."""
-    from hitmiss.formats.tables.cells import normalize_column_name
-
-    return len(cells) == 2 and all(_HEADER.fullmatch(normalize_column_name(cell)) for cell in cells)
+    titles = map(normalize_column_name, row.cells[:2])
+    return row.extent == 2 and all(map(_HEADER.fullmatch, titles))

@@ -16,7 +16,10 @@ from hitmiss.formats.io.decoding import YAML_SUFFIXES, read_text
 from hitmiss.formats.io.json_files import decode_document
 from hitmiss.formats.io.temporary import copying_pipes
 from hitmiss.formats.origin import Names, place_in
+from hitmiss.formats.tables.cells import parse_label
+from hitmiss.formats.tables.rows import find_separator, split_rows
 
+DOCUMENT_SUFFIXES = (".json", *YAML_SUFFIXES)
 NULL_WORDS = ("", "~", "null", "Null", "NULL")
 """How YAML writes no value."""
 
@@ -57,15 +60,20 @@ def suffix_of(text: str, path: Path) -> str:
     return path.suffix.lower() or next(shown, "")
 
 
+def parse_document(text: str, path: Path, suffix: str = ".yaml") -> Any:
+    """Parse JSON if the suffix says so, and else YAML."""
+    if suffix == ".json":
+        return decode_document(text, object, path)
+    from hitmiss.formats.io.yaml_files import parse_yaml
+
+    return parse_yaml(text, path)
+
+
 def names_in_text(text: str, path: Path) -> dict[Key, str]:
     """Read the names in a file's text."""
     suffix = suffix_of(text, path)
-    if suffix in YAML_SUFFIXES:
-        from hitmiss.formats.io.yaml_files import parse_yaml
-
-        return names_in_document(parse_yaml(text, path), path)
-    if suffix == ".json":
-        return names_in_document(decode_document(text, object, path), path)
+    if suffix in DOCUMENT_SUFFIXES:
+        return names_in_document(parse_document(text, path, suffix), path)
     if _PBTXT_ITEM.search(text):
         return _from_collection(_from_pbtxt(text, path), str(path))
     if header := find_header(text):
@@ -85,7 +93,8 @@ def find_header(text: str) -> str:
         if any(map(str.isdecimal, words[:1])):
             break
         if all(any(map(title.fullmatch, words)) for title in (_ID_HEADER, _HEADER)):
-            return line if _named_columns(_rows([line], line, "")[0].cells) else ""
+            titles = next(split_rows([line], find_separator([line]), ""))
+            return line if _named_columns(titles.cells) else ""
     return ""
 
 
@@ -93,7 +102,12 @@ def names_in_document(document: Any, path: Path) -> dict[Key, str]:
     """Read the `names` of a data set's description, or a document that is only the names."""
     count = None
     if isinstance(document, dict) and isinstance(document.get("categories"), list):
-        document = _categories(document["categories"], path)
+        try:
+            document = {str(one["id"]): one["name"] for one in document["categories"]}
+        except (KeyError, TypeError):
+            raise InputError(
+                "{path}: each of `categories` needs an `id` and a `name`.", path=path
+            ) from None
     if isinstance(document, dict) and isinstance(document.get("id2label"), dict):
         # Hugging Face's config.json.
         document = document["id2label"]
@@ -138,15 +152,6 @@ def names_by_id(
 def parse_id(text: str) -> Key:
     """Read an id: `12` is a number, while `012` and `cat` stay text."""
     return int(text) if _INTEGER.fullmatch(text) else text
-
-
-def _categories(categories: list[Any], path: Path) -> dict[str, Any]:
-    try:
-        return {str(category["id"]): category["name"] for category in categories}
-    except (KeyError, TypeError):
-        raise InputError(
-            "{path}: each of `categories` needs an `id` and a `name`.", path=path
-        ) from None
 
 
 def _from_lines(text: str, path: Path) -> dict[Key, str] | list[str]:
@@ -209,9 +214,6 @@ def _from_pbtxt(text: str, path: Path) -> dict[Key, str]:
 
 def _from_table(text: str, path: Path) -> dict[Key, str] | list[str]:
     """Read `id,name` rows as in Open Images' class descriptions, `name,id` rows, or names alone."""
-    from hitmiss.formats.tables.cells import parse_label
-    from hitmiss.formats.tables.rows import find_separator, split_rows
-
     lines = text.splitlines()
     # Spaces belong to names.
     separator = find_separator(lines).replace(" ", ",")
@@ -230,12 +232,8 @@ def _from_table(text: str, path: Path) -> dict[Key, str] | list[str]:
             )
         first_cells = (by_line.get(index + 1, [""])[0] for index in range(len(lines)))
         return _from_lines("\n".join(first_cells), path)
-    for line, row in by_line.items():
-        if len(row) != 2:
-            raise InputError(
-                "{place}: a row must hold a class id and a name, such as `0,cat`.",
-                place=place_in(path, "line", line),
-            )
+    if uneven := [line for line, row in by_line.items() if len(row) != 2]:
+        raise _row_error(path, uneven[0])
     first, second = (
         sum(isinstance(parse_label(row[side]), int) for row in rows) for side in (0, 1)
     )
@@ -249,11 +247,9 @@ def _from_table(text: str, path: Path) -> dict[Key, str] | list[str]:
 
 def _from_named_columns(text: str, header: str, path: Path) -> dict[Key, str]:
     """Read ids and names among any other columns, as in ADE20K's objectInfo150."""
-    from hitmiss.formats.tables.cells import parse_label
-
     lines = text.splitlines()
     start = lines.index(header)
-    titles, *rows = _rows([""] * start + lines[start:], header, str(path))
+    titles, *rows = split_rows([""] * start + lines[start:], find_separator([header]), str(path))
     label, name = _named_columns(titles.cells)
     # In the last column, a name may hold the separator.
     end = None if name == titles.extent - 1 else name + 1
@@ -261,21 +257,19 @@ def _from_named_columns(text: str, header: str, path: Path) -> dict[Key, str]:
     for row in rows:
         cells = [cell.strip() for cell in row.cells[: row.extent]]
         if len(cells) <= max(label, name) or not (cells[label] and cells[name]):
-            raise InputError(
-                "{place}: a row must hold a class id and a name, such as `0,cat`.",
-                place=place_in(path, "line", row.line),
-            )
+            raise _row_error(path, row.line)
         pairs.append((str(parse_label(cells[label])), " ".join(cells[name:end])))
     return _by_id(pairs, path)
 
 
-def _rows(lines: list[str], header: str, name: str) -> list[Any]:
-    from hitmiss.formats.tables.rows import find_separator, split_rows
+def _row_error(path: Path, line: int) -> InputError:
+    return InputError(
+        "{place}: a row must hold a class id and a name, such as `0,cat`.",
+        place=place_in(path, "line", line),
+    )
 
-    return list(split_rows(lines, find_separator([header]), name))
 
-
-def _named_columns(cells: list[str]) -> tuple[int, ...]:
+def _named_columns(cells: Sequence[str]) -> tuple[int, ...]:
     """Find the column of ids and that of names, or neither. `name` wins over `class`."""
     titles = [cell.strip().lower() for cell in cells]
     ids = [index for index, title in enumerate(titles) if _ID_HEADER.fullmatch(title)]
@@ -294,7 +288,7 @@ def _from_collection(names: Any, where: str) -> dict[Key, str]:
             "{path}: the class names must be a list or a mapping of id to name.", path=where
         )
     try:
-        found = {to_key(label): _name(name) for label, name in _ids_and_names(names)}
+        found = {to_key(label): str(name) for label, name in _ids_and_names(names)}
     except ValueError as cause:
         raise InputError(
             "{path}: among the class names, {cause}", path=where, cause=cause
@@ -319,10 +313,6 @@ def _ids_and_names(names: Any) -> list[tuple[Any, Any]]:
         pairs = sorted((second, first) for first, second in pairs)
     if repeated := [key for key, uses in Counter(key for key, _ in pairs).items() if uses > 1]:
         raise InputError("the id {key!r} has several names. Keep one.", key=repeated[0])
-    return pairs
-
-
-def _name(name: Any) -> str:
-    if isinstance(name, list | dict):
+    if any(isinstance(name, list | dict) for _, name in pairs):
         raise InputError("one is a list or a mapping, not a name.")
-    return str(name)
+    return pairs

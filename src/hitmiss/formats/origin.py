@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from hitmiss.base.arrays import Ints
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import N_, Message
@@ -56,6 +58,10 @@ class Origin:
     def take(self, rows: Ints) -> "Origin":
         return replace(self, kept=rows if self.kept is None else self.kept[rows])
 
+    def file_of_rows(self, rows: int) -> Ints:
+        """For each of all the rows, the position of its file."""
+        return np.repeat(np.arange(len(self.first_rows)), np.diff([*self.first_rows, rows]))
+
     def place(self, row: int) -> str:
         """Name a row's file and its place there. Call it for a message, never for every row."""
         row = row if self.kept is None else int(self.kept[row])
@@ -78,3 +84,7 @@ def error_at(place: object, cause: object) -> InputError:
     while isinstance(cause, Exception) and len(cause.args) == 1:
         cause = cause.args[0]
     return InputError("{place}: {cause}", place=place, cause=cause)
+
+
+def repeated_image_error(place: object, key: object) -> InputError:
+    return InputError("{place}: the image {key!r} comes twice. Keep one.", place=place, key=key)

@@ -30,6 +30,7 @@ from hitmiss.base.errors import InputError
 from hitmiss.base.language import N_, Message, _, first_few, option, sentences
 from hitmiss.formats.class_map import ClassMap, read_class_map
 from hitmiss.formats.class_names import read_names
+from hitmiss.formats.io.decoding import find_encoding
 from hitmiss.formats.io.temporary import copying_pipes
 from hitmiss.formats.origin import Names, PathLike
 from hitmiss.inputs.evidence import checked_codes
@@ -201,6 +202,11 @@ def checked_picture_folder(folder: PathLike) -> PathLike:
     return folder
 
 
+def _checked_encoding(name: str) -> str:
+    find_encoding(name)
+    return name
+
+
 def _class_map_setting(class_map: Mapping[Any, Any]) -> dict[str, str | None]:
     return {str(old): None if new is None else str(new) for old, new in class_map.items()}
 
@@ -234,6 +240,7 @@ class ReadingOptions(Options):
         "The encoding of text files that have no byte-order mark, such as gbk.",
         flag=(str, "NAME"),
         panel=READING,
+        check=_checked_encoding,
     )
 
 

@@ -212,7 +212,7 @@ def test_a_pickle_is_never_opened(write, tmp_path, name):
 
 
 def test_the_limit_on_values(pair, monkeypatch):
-    monkeypatch.setattr(npy, "MAX_VALUES", 7)
+    monkeypatch.setattr(npy, "MAX_NPY_VALUES", 7)
     with refused(("model.txt", " 7 ")):
         pair(saved(TRUTH), saved(BOTH))
 

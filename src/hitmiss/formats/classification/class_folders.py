@@ -23,7 +23,7 @@ _ANNOTATION_SUFFIXES = (".json", ".xml", ".yaml", ".yml")
 
 def read_class_folders(path: Path, *, are_predictions: bool) -> SampleFile:
     """Read the images as samples; where there are none, all files, such as sounds or texts."""
-    with reading(path, "utf-8"):
+    with reading(path):
         files = _data_files(path)
         folders = [entry.name for entry in path.iterdir() if entry.is_dir()]
     images = list(filter(is_image_name, files))

@@ -13,7 +13,7 @@ from hitmiss.base.language import Message
 from hitmiss.base.names import normalize_name
 from hitmiss.formats.classification.roles import ColumnRoles, ReaderOptions
 from hitmiss.formats.origin import Origin
-from hitmiss.formats.tables.cells import is_fraction, parse_label
+from hitmiss.formats.tables.cells import is_fraction, parse_label, require_finite
 
 Labels: TypeAlias = Categorical | Flags
 """One class per sample, or a column of flags per class."""
@@ -96,7 +96,7 @@ class SampleColumns:
         ignored = IgnoredSamples(flags, np.concatenate([earlier.keys, keys]))
         rest = self.take(np.flatnonzero(~dropped))
         sides: dict[str, Any] = {
-            side: _without_unused(column) for side, column in rest.single_labels().items()
+            side: column.without_unused() for side, column in rest.single_labels().items()
         }
         return replace(rest, **sides, ignored=ignored)
 
@@ -196,19 +196,6 @@ def to_flags(values: Array, place: SourceLocation, remedy: str) -> Flags:
     return flags
 
 
-def require_finite(numbers: Array, place: SourceLocation) -> None:
-    if (finite := np.isfinite(numbers)).all():
-        return
-    row = first_row(~finite)
-    if np.isnan(numbers[row]).any():
-        raise InputError(
-            "{place}: a number is missing or NaN. Correct it, or remove the row.", place=place(row)
-        )
-    raise InputError(
-        "{place}: a number is infinite. Correct it, or remove the row.", place=place(row)
-    )
-
-
 def checked_weights(weights: Floats, place: SourceLocation) -> Floats:
     if (weights < 0).any():
         row = first_row(weights < 0)
@@ -230,7 +217,7 @@ def are_whole(numbers: Array) -> bool:
 
 def take_rows(column: Categorical | Array | None, rows: Ints) -> Any:
     if isinstance(column, Categorical):
-        return Categorical(column.codes[rows], column.values)
+        return column.take(rows)
     return None if column is None else column[rows]
 
 
@@ -238,8 +225,3 @@ def _could_be_labels(numbers: Array, truth: SampleFile) -> bool:
     if numbers.ndim == 1:
         return are_whole(numbers)
     return not isinstance(truth.labels, Categorical) and are_flags(numbers)
-
-
-def _without_unused(column: Categorical) -> Categorical:
-    used = column.used()
-    return Categorical(column.positions_in(used), tuple(used))

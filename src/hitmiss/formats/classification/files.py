@@ -24,13 +24,14 @@ from hitmiss.formats.classification.columns import (
     side_from_numbers,
 )
 from hitmiss.formats.classification.lines import read_lines
-from hitmiss.formats.classification.matrices import is_npy, is_text, read_npy
+from hitmiss.formats.classification.matrices import is_npy, read_npy
 from hitmiss.formats.classification.roles import (
     EITHER_SIDE,
     ColumnRoles,
     ReaderOptions,
     expected_names,
 )
+from hitmiss.formats.io.decoding import is_binary_table
 from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables import Sheet, is_frame, read_sheet
 from hitmiss.formats.tables.cells import normalize_column_name
@@ -52,7 +53,7 @@ def read_table(source: Any, options: ReaderOptions) -> SampleColumns:
         raise InputError(
             "{path}: a folder per class is only the truth. Give the predictions too.", path=source
         )
-    if not is_frame(source) and is_npy(Path(source), options.encoding):
+    if not is_frame(source) and is_npy(Path(source)):
         raise InputError(
             "{path}: holds one array. Give the truth and the predictions as two files, or add "
             "--matrix=True if it is a confusion matrix.",
@@ -176,9 +177,9 @@ def _read_unless_table(path: Path, request: ReadRequest) -> SampleFile | None:
         raise InputError(
             "{path}: is an image, not a list of labels. {hint}", path=path, hint=MASKS_HINT
         )
-    if is_npy(path, request.options.encoding):
+    if is_npy(path):
         return _read_array(path, request)
-    return read_lines(path, request) if is_text(path, request.options.encoding) else None
+    return None if is_binary_table(path) else read_lines(path, request)
 
 
 def _read_array(path: Path, request: ReadRequest) -> SampleFile:

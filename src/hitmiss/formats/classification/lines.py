@@ -14,6 +14,7 @@ from hitmiss.base.arrays import Floats, Ints, first_row
 from hitmiss.base.categorical import Categorical, encode
 from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.base.language import option
+from hitmiss.base.limits import MAX_LINE_BYTES, MAX_ROWS, MAX_TEXT_BYTES, check_limit
 from hitmiss.base.names import IMAGE_SUFFIXES, is_image_name
 from hitmiss.formats.classification.columns import (
     ReadRequest,
@@ -35,7 +36,6 @@ from hitmiss.formats.tables.cells import (
     parse_labels,
     parse_numbers,
 )
-from hitmiss.formats.tables.files import MAX_LINE_BYTES, MAX_ROWS, MAX_TEXT_BYTES, check_limit
 from hitmiss.formats.tables.rows import HEAD_ROWS, MAX_TITLE_ROWS, Row, named_header
 
 _MARK = re.compile(r"[,;|\t]")

@@ -13,14 +13,15 @@ from hitmiss.base.arrays import Array, Floats, to_floats
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, counted, format_some
 from hitmiss.base.language import Message
+from hitmiss.base.limits import MAX_MATRIX_CLASSES, MAX_NPY_VALUES, MAX_PRINTED_BYTES, check_limit
 from hitmiss.formats.classification.columns import MASKS_HINT
 from hitmiss.formats.io.decoding import (
-    TABLE_MARKS,
+    NPY_MARK,
     file_size,
-    open_binary,
+    first_bytes,
+    is_binary_table,
     read_text,
     read_text_blocks,
-    reading,
 )
 from hitmiss.formats.io.npy_files import map_npy
 from hitmiss.formats.origin import place_in
@@ -31,14 +32,8 @@ from hitmiss.formats.tables.cells import (
     parse_label,
     parse_numbers,
 )
-from hitmiss.formats.tables.files import check_limit
 from hitmiss.formats.tables.rows import HEAD_ROWS, find_separator
 
-MAX_VALUES = 500_000_000
-MAX_MATRIX_CLASSES = 2000
-MAX_PRINTED_BYTES = 64 << 20
-
-_NPY_MAGIC = b"\x93NUMPY"
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".pt", ".pth", ".joblib", ".npz")
 
 _TOTALS = ("all", "total", "totals", "sum", "合计", "总计")
@@ -60,9 +55,9 @@ class RawMatrix(NamedTuple):
 
 def read_matrix(path: Path, encoding: str) -> RawMatrix:
     """Read a confusion matrix from a .npy file, printed rows in brackets, or a table."""
-    if is_npy(path, encoding):
+    if is_npy(path):
         return RawMatrix(read_npy(path))
-    head = next(read_text_blocks(path, encoding), "") if is_text(path, encoding) else ""
+    head = "" if is_binary_table(path) else next(read_text_blocks(path, encoding), "")
     if _OPENING.search(head):
         return RawMatrix(_read_printed(path, encoding))
     _refuse_extra_names(head.splitlines()[:HEAD_ROWS], path)
@@ -93,19 +88,14 @@ def read_npy(path: Path) -> Array:
             shape=stored.shape,
             hint=MASKS_HINT if stored.ndim > 2 else "",
         )
-    if stored.size > MAX_VALUES:
-        raise InputError(
-            "{path}: is over the limit of {limit:,} values. Split it into parts.",
-            path=path,
-            limit=MAX_VALUES,
-        )
+    check_limit(path, stored.size, MAX_NPY_VALUES, "values")
     array = np.array(stored, stored.dtype.newbyteorder("="))
     if array.dtype.kind == "U" and array.ravel().view(np.uint32).max() > 0x10FFFF:
         raise InputError("{path}: its text is damaged. Save it again.", path=path)
     return array
 
 
-def is_npy(path: Path, encoding: str) -> bool:
+def is_npy(path: Path) -> bool:
     """Whether NumPy saved the file. A pickle is refused."""
     if path.suffix.lower() in _PICKLE_SUFFIXES:
         raise InputError(
@@ -113,16 +103,7 @@ def is_npy(path: Path, encoding: str) -> bool:
             "the whole as CSV or Parquet.",
             path=path,
         )
-    return path.suffix.lower() == ".npy" or _first_bytes(path, encoding).startswith(_NPY_MAGIC)
-
-
-def is_text(path: Path, encoding: str) -> bool:
-    return not _first_bytes(path, encoding).startswith(TABLE_MARKS)
-
-
-def _first_bytes(path: Path, encoding: str) -> bytes:
-    with reading(path, encoding), open_binary(path) as file:
-        return file.read(8)
+    return path.suffix.lower() == ".npy" or first_bytes(path).startswith(NPY_MARK)
 
 
 def _read_printed(path: Path, encoding: str) -> Floats:

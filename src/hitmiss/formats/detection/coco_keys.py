@@ -11,7 +11,7 @@ import numpy as np
 
 from hitmiss.base.errors import InputError, format_some
 from hitmiss.formats.detection.columns import Preview, ReadOptions
-from hitmiss.formats.detection.fields import field_of, parse_fields
+from hitmiss.formats.detection.fields import field_of, parse_fields, require_keys
 from hitmiss.geometry.shapes import GEOMETRIES
 
 ROTATED_KEYS = ("poly", "rbox", "obb")
@@ -118,13 +118,7 @@ def _with_other_keys(
 ) -> RecordKeys:
     """Take a key whose name says what it is. Ask where only its value does."""
     written = user_keys(options) or {}
-    if missing := [key for key in written.values() if record and key not in record]:
-        raise InputError(
-            "{path}: no object has {key!r}. They have {keys}.",
-            path=name,
-            key=missing[0],
-            keys=format_some(record, 30),
-        )
+    require_keys(name, written.values() if record else (), record)
     others = [key for key in record if isinstance(key, str) and key not in _USUAL_KEYS]
     if options.predictions and "score" not in record and "score" not in written:
         if named := [key for key in others if field_of(key) == "score"]:

@@ -129,9 +129,7 @@ class ImageLabels:
     """Not a check, but a note that some objects of the class have no box."""
 
     def take(self, rows: Ints) -> "ImageLabels":
-        images, labels = (
-            Categorical(each.codes[rows], each.values) for each in (self.images, self.labels)
-        )
+        images, labels = self.images.take(rows), self.labels.take(rows)
         return ImageLabels(self.source, images, labels, self.present[rows], self.incomplete[rows])
 
 
@@ -147,7 +145,7 @@ class ObjectColumns:
     """Its values list every image, also those without boxes."""
     labels: Categorical
     earlier_labels: tuple[Key, ...] = ()
-    """Those from before a user's filter, which may be what shows how the classes are numbered."""
+    """The labels before a user's filter. Only they may show how the classes are numbered."""
     shapes: Shapes
     more_shapes: tuple[Shapes, ...] = ()
     """The same objects in other geometries, such as the boxes that came with masks."""
@@ -219,6 +217,9 @@ class ObjectColumns:
         }
         return frozenset(name for name in self.common_geometries or held if held.get(name, True))
 
+    def with_warnings(self, *more: InputWarning) -> "ObjectColumns":
+        return replace(self, warnings=(*self.warnings, *more))
+
     def with_regions(self, mark: Key) -> "ObjectColumns":
         """Move the rows of the class `mark`, in any letter case, to the ignored regions."""
         labels = self.labels
@@ -239,8 +240,6 @@ class ObjectColumns:
 
     def take(self, rows: Ints) -> "ObjectColumns":
         """Take some of the rows, with the same list of images."""
-        labels = Categorical(self.labels.codes[rows], self.labels.values)
-        used = tuple(labels.used())
         numbers: dict[str, Any] = {
             name: column[rows]
             for name in _OPTIONAL_COLUMNS
@@ -249,8 +248,8 @@ class ObjectColumns:
         return replace(
             self,
             origin=self.origin.take(rows),
-            images=Categorical(self.images.codes[rows], self.images.values),
-            labels=Categorical(labels.positions_in(used), used),
+            images=self.images.take(rows),
+            labels=self.labels.take(rows).without_unused(),
             shapes=self.shapes.take(rows),
             more_shapes=tuple(shapes.take(rows) for shapes in self.more_shapes),
             **numbers,

@@ -18,10 +18,10 @@ from hitmiss.formats.detection.drawn_shapes import (
     polygon,
     rectangle,
 )
-from hitmiss.formats.detection.images import with_images_beside
 from hitmiss.formats.detection.splits import choose_split
 from hitmiss.formats.io.folders import Folder
-from hitmiss.formats.io.xml_files import Element, is_true, optional_number, parse_xml
+from hitmiss.formats.io.images import Size, usable_size
+from hitmiss.formats.io.xml_files import Element, is_true, parse_xml
 from hitmiss.formats.origin import place_in
 from hitmiss.geometry.rle import RunBudget
 
@@ -53,12 +53,11 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
         name, subset = image.get("name", ""), image.get("subset")
         # A project keeps each subset's images in a folder of that name.
         name = f"{subset}/{name}" if subset and uses[name] > 1 else name
-        width, height = optional_number(image.get("width")), optional_number(image.get("height"))
-        with collector.image(f"{place} ({name[:200]})", name, name, width, height):
+        size = usable_size(image.get("width"), image.get("height"))
+        with collector.image(f"{place} ({name[:200]})", name, name, size):
             _add_shapes(collector, image, budget)
         splits |= {name: subset} if subset else {}
-    columns = replace(collector.columns(classes), splits=splits)
-    return with_images_beside(columns, folder, options, "images")
+    return replace(collector.columns(classes), splits=splits)
 
 
 def _documents(folder: Folder) -> Iterator[tuple[str, Element]]:
@@ -108,20 +107,14 @@ def _shape(collector: ShapeCollector, element: Element, budget: RunBudget) -> Dr
             return ellipse((x, y), rx, ry, degrees)
         case "mask":
             left, top, width, height = crop = numbers("left", "top", "width", "height")
-            pixels = (
-                _pixels(element.get("rle", ""), crop, collector.size, budget)
-                if collector.geometry == "mask"
-                else None
-            )
-            return DrawnShape(
-                (left, top, left + width, top + height), "mask", "mask", pixels=pixels
-            )
+            rle, is_needed = element.get("rle", ""), collector.geometry == "mask"
+            pixels = _pixels(rle, crop, collector.size, budget) if is_needed else None
+            box = left, top, left + width, top + height
+            return DrawnShape(box, "mask", "mask", pixels=pixels)
     return None
 
 
-def _pixels(
-    rle: str, crop: list[float], size: tuple[float, float] | None, budget: RunBudget
-) -> Any:
+def _pixels(rle: str, crop: list[float], size: Size | None, budget: RunBudget) -> Any:
     """Read CVAT's runs, which go along the rows of a crop."""
     from hitmiss.geometry.masks import rle_from_rows
 

@@ -16,7 +16,8 @@ from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.base.language import N_, Message
 from hitmiss.base.names import is_image_name, without_extension
 from hitmiss.formats.detection.columns import ObjectColumns
-from hitmiss.formats.origin import Origin, error_at, place_in
+from hitmiss.formats.io.images import Size
+from hitmiss.formats.origin import Origin, error_at, place_in, repeated_image_error
 from hitmiss.geometry.boxes import UprightBoxes
 from hitmiss.geometry.rotated import RotatedBoxes
 from hitmiss.geometry.shapes import are_most
@@ -48,7 +49,6 @@ class DrawnShape(NamedTuple):
 
 
 class _Row(NamedTuple):
-    image: int
     label: str
     shape: DrawnShape
     score: float | None
@@ -70,29 +70,25 @@ class ShapeCollector:
         self._places: list[str] = []
         self._first_rows: list[int] = []
         self._file_names: dict[Key, str] = {}
-        self._sizes: dict[Key, tuple[float, float]] = {}
+        self._sizes: dict[Key, Size] = {}
         self._rows: list[_Row] = []
         self._row_of_group: dict[Hashable, int] = {}
         self._parts: dict[int, list[DrawnShape]] = {}
         self._number = 0
         self._left_out: Counter[str] = Counter()
-        self.size: tuple[float, float] | None = None
+        self.size: Size | None = None
         """Of the image at hand, if it is known."""
 
     @contextmanager
-    def image(
-        self, place: str, key: str, file_name: str, width: float | None, height: float | None
-    ) -> Iterator[None]:
+    def image(self, place: str, key: str, file_name: str, size: Size | None) -> Iterator[None]:
         """Start an image. An error in the block is only a cause, and gains the shape's place."""
         if key in self._file_names:
-            raise InputError(
-                "{place}: the image {key!r} comes twice. Keep one.", place=place, key=key
-            )
+            raise repeated_image_error(place, key)
         self._places.append(place)
         self._first_rows.append(len(self._rows))
-        self._file_names[key], self.size = file_name, None
-        if width and height and 0 < width < math.inf and 0 < height < math.inf:
-            self._sizes[key] = self.size = (width, height)
+        self._file_names[key], self.size = file_name, size
+        if size:
+            self._sizes[key] = size
         try:
             yield
             for row, parts in self._parts.items():
@@ -115,13 +111,12 @@ class ShapeCollector:
         """Add an object. The shapes of one class and `group` are parts of one."""
         if not label or not (label := label.strip()):
             raise InputError("has no class. Give it one, or remove it.")
-        image = len(self._file_names) - 1
         if group is not None:
             first = self._row_of_group.setdefault((label, group), len(self._rows))
             if first < len(self._rows):
                 self._parts.setdefault(first, [self._rows[first].shape]).append(shape)
                 return
-        self._rows.append(_Row(image, label, shape, score, difficult, self._number))
+        self._rows.append(_Row(label, shape, score, difficult, self._number))
 
     def leave_out(self, kind: str) -> None:
         """Count a shape that outlines no object."""
@@ -129,8 +124,8 @@ class ShapeCollector:
 
     def columns(self, classes: Iterable[str] = (), *, normalized: bool = False) -> ObjectColumns:
         """Give all that was added. `classes` are those that the source declares, used or not."""
-        images, labels, shapes, scores, difficult, numbers = (
-            zip(*self._rows, strict=True) if self._rows else [()] * 6
+        labels, shapes, scores, difficult, numbers = (
+            zip(*self._rows, strict=True) if self._rows else [()] * 5
         )
         origin = Origin(
             self._name, self._format, self._unit, self._places, self._first_rows, numbers
@@ -139,7 +134,7 @@ class ShapeCollector:
         boxes = UprightBoxes(coordinates, "xyxyn" if normalized else "xyxy")
         columns = ObjectColumns(
             origin=origin,
-            images=Categorical(np.array(images, np.int64), tuple(self._file_names)),
+            images=Categorical(origin.file_of_rows(len(labels)), tuple(self._file_names)),
             labels=encode(labels, "class").with_values(classes),
             shapes=boxes,
             scores=None if None in scores else np.array(scores, np.float64),
@@ -154,7 +149,10 @@ class ShapeCollector:
         others = {row: shape for row, shape in objects.items() if shape.kind}
         columns = replace(columns, common_geometries=_common_geometries(list(objects.values())))
         if self.geometry == "mask":
-            columns, others = self._with_masks(columns, boxes), {}
+            from hitmiss.geometry.masks import Masks
+
+            masks = Masks.of((each.mask for each in shapes), origin.place, normalized=normalized)
+            columns, others = replace(columns, shapes=masks, more_shapes=(boxes,)), {}
         elif self.geometry == "rotated":
             columns, others = _with_corners(columns, boxes, others)
         else:
@@ -193,13 +191,6 @@ class ShapeCollector:
 
         assert self.size is not None, "A mask cannot be painted without it."
         return DrawnShape(box, POLYGON, "mask", pixels=Masks.of(masks, str).united(self.size, str))
-
-    def _with_masks(self, columns: ObjectColumns, boxes: UprightBoxes) -> ObjectColumns:
-        from hitmiss.geometry.masks import Masks
-
-        masks = (row.shape.mask for row in self._rows)
-        shapes = Masks.of(masks, columns.origin.place, normalized=boxes.is_normalized)
-        return replace(columns, shapes=shapes, more_shapes=(boxes,))
 
 
 def rectangle(box: Box, degrees: float = 0, pivot: Point | None = None) -> DrawnShape:

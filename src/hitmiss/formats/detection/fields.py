@@ -1,7 +1,7 @@
 """What a column or a JSON key can stand for, by its usual names or by what the user says."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from hitmiss.base.errors import InputError, format_some
@@ -112,6 +112,17 @@ def rename_to_fields(columns: Sequence[str], user_fields: Mapping[str, str]) -> 
     ]
 
 
+def require_keys(name: str, wanted: Iterable[str], present: Collection[str]) -> None:
+    """Refuse a JSON key that the user has named, and that no object has."""
+    if missing := [key for key in wanted if key not in present]:
+        raise InputError(
+            "{path}: no object has {key!r}. They have {keys}.",
+            path=name,
+            key=missing[0],
+            keys=format_some(present, 30),
+        )
+
+
 class FieldFinder:
     """Finds a sheet's column for each field, and remembers which it has handed out."""
 
@@ -129,7 +140,7 @@ class FieldFinder:
 
     def find(self, *fields: str) -> str | None:
         """Find the column of the first of these fields that has one."""
-        return self.sheet.find(*(name for field in fields for name in NAMES_OF_FIELD[field]))
+        return self.sheet.find(*usual_names(fields))
 
     def use(self, field: str, column: str | None = None) -> str | None:
         """Find a field's column, unless it is given, and remember it."""

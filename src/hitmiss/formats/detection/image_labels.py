@@ -15,8 +15,7 @@ from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.language import Message, option_name
 from hitmiss.base.limits import MAX_ANCESTORS
 from hitmiss.formats.detection.columns import ImageLabels
-from hitmiss.formats.io.decoding import read_text
-from hitmiss.formats.io.json_files import decode_document
+from hitmiss.formats.io.json_files import read_json
 from hitmiss.formats.io.temporary import copying_pipes
 from hitmiss.formats.tables import read_sheet
 from hitmiss.formats.tables.cells import parse_label
@@ -46,9 +45,8 @@ def read_ancestors(source: Any, encoding: str) -> dict[Key, set[Key]]:
     """Map every class below the root to all the classes above it. `Part` is not followed."""
     name, root = option_name("hierarchy"), source
     if isinstance(source, str | os.PathLike):
-        path = Path(source)
         with copying_pipes():
-            name, root = str(path), decode_document(read_text(path, encoding), object, path)
+            name, root = str(source), read_json(Path(source), encoding)
     parents = _parents(root, name)
     try:
         order = list(TopologicalSorter(parents).static_order())

@@ -13,7 +13,7 @@ from hitmiss.base.names import is_image_name
 from hitmiss.formats.detection.columns import ONLY_CLASS, ObjectColumns, ReadOptions
 from hitmiss.formats.detection.drawn_shapes import ShapeCollector, polygon
 from hitmiss.formats.io.folders import Folder, is_note
-from hitmiss.formats.origin import Origin, error_at, place_in
+from hitmiss.formats.origin import Origin, error_at, place_in, repeated_image_error
 from hitmiss.geometry.boxes import UprightBoxes
 
 _BOX = re.compile(r"((?:-?\d+(?:\.\d*)?,){4})(\d{1,9})")
@@ -44,9 +44,7 @@ def read_keras(folder: Folder, options: ReadOptions) -> ObjectColumns:
                 text=(words or [line])[-1],
             )
         if image in images:
-            raise InputError(
-                "{place}: the image {key!r} comes twice. Keep one.", place=place, key=image
-            )
+            raise repeated_image_error(place, image)
         codes += [images.setdefault(image, len(images))] * len(boxes)
         labels += [int(box[2]) for box in reversed(boxes)]
         corners += [box[1].split(",")[:4] for box in reversed(boxes)]
@@ -65,15 +63,13 @@ def read_paddleocr(folder: Folder, options: ReadOptions) -> ObjectColumns:
     file = _only_file(folder)
     collector = ShapeCollector(folder.place(file), "paddleocr", "shape", options.geometry)
     for number, line in _lines(folder, file):
-        (image, _, listed), place = (
-            line.partition("\t"),
-            place_in(folder.place(file), "line", number),
-        )
+        image, _, listed = line.partition("\t")
+        place = place_in(folder.place(file), "line", number)
         try:
             texts = msgspec.json.decode(listed, type=list[_Text | list[tuple[float, float]]])
         except (msgspec.DecodeError, RecursionError) as cause:
             raise error_at(place, f"{cause}.") from None
-        with collector.image(place, image.strip(), image.strip(), None, None):
+        with collector.image(place, image.strip(), image.strip(), None):
             for index, found in enumerate(texts, 1):
                 collector.start_shape(index)
                 # Its `predict_det.py` writes the points alone.

@@ -1,6 +1,7 @@
 """Which image file belongs to each image of the annotations."""
 
 import re
+from collections.abc import Sequence, Sized
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from hitmiss.base.errors import InputError, InputWarning, format_some
 from hitmiss.base.names import find_images, is_image_name
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
 from hitmiss.formats.io.folders import Folder
-from hitmiss.formats.io.images import Size, list_images
+from hitmiss.formats.io.images import Size, list_images, usable_size
 
 
 def with_images(columns: ObjectColumns, folder: Path) -> ObjectColumns:
@@ -16,7 +17,6 @@ def with_images(columns: ObjectColumns, folder: Path) -> ObjectColumns:
     names = {key: columns.file_names.get(key, key) for key in columns.images.values}
     files = list_images(folder)
     found = find_images(names, files)
-    warnings = columns.warnings
     if names and not found:
         warning = InputWarning(
             "images-not-found",
@@ -27,12 +27,12 @@ def with_images(columns: ObjectColumns, folder: Path) -> ObjectColumns:
             wanted=format_some(names.values(), 3),
             present=format_some(files, 3),
         )
-        warnings += (warning,)
-    return replace(columns, image_folder=folder, image_files=found, warnings=warnings)
+        columns = columns.with_warnings(warning)
+    return replace(columns, image_folder=folder, image_files=found)
 
 
 def with_images_beside(
-    columns: ObjectColumns, folder: Folder, options: ReadOptions, *usual: str
+    columns: ObjectColumns, folder: Folder, options: ReadOptions, usual: Sequence[str]
 ) -> ObjectColumns:
     """Look where the format usually keeps its images, or else among the annotation files."""
     if options.predictions or options.images is not None or folder.unpacked is not None:
@@ -50,12 +50,9 @@ def parse_size(size: Size | str) -> Size:
     >>> parse_size("640x480")
     (640.0, 480.0)
     """
-    try:
-        width, height = map(float, re.split("[xX×*,]", size) if isinstance(size, str) else size)
-    except (TypeError, ValueError):
-        width = height = 0
-    if not (0 < width < 1e9 and 0 < height < 1e9):
+    sides = re.split("[xX×*,]", size) if isinstance(size, str) else size
+    if not (isinstance(sides, Sized) and len(sides) == 2 and (found := usable_size(*sides))):
         raise InputError(
             "--image-size cannot be {size!r}. Give width and height, like 640x480.", size=size
         )
-    return width, height
+    return found

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from hitmiss.base.arrays import Array, Ints, running_total
+from hitmiss.base.arrays import Array, Ints
 from hitmiss.base.categorical import Categorical, Key, encode
 from hitmiss.base.errors import InputError, InputWarning
 from hitmiss.base.language import Message
@@ -13,6 +13,7 @@ from hitmiss.base.limits import MAX_BOXES_PER_IMAGE, MAX_MASK_RUNS
 from hitmiss.base.progress import track
 from hitmiss.formats.detection.columns import ONLY_CLASS, ObjectColumns, ReadOptions
 from hitmiss.formats.io.folders import Folder
+from hitmiss.formats.io.images import Size
 from hitmiss.formats.origin import Origin
 from hitmiss.formats.segmentation.arrays import to_label_map
 from hitmiss.formats.segmentation.sides import SideReader
@@ -25,8 +26,8 @@ _FEW_NUMBERS = 8
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
     """Read the objects as masks of one class. A row's number in messages is that in its map."""
-    masks, numbers, counts, places = list[Rle](), list[int](), [], []
-    sizes: dict[Key, tuple[float, float]] = {}
+    masks, numbers, first_rows, places = list[Rle](), list[int](), [], []
+    sizes: dict[Key, Size] = {}
     like_classes: list[bool] = []
     with ExitStack() as opened:
         side = SideReader({}, folder.encoding, opened).read(folder.path, str(folder.path))
@@ -35,20 +36,19 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
             pixels = to_label_map(maps[key].load(), maps[key].place, {})
             height, width = pixels.shape
             objects = dict(_edges_by_number(pixels, maps[key].place))
+            first_rows.append(len(masks))
             masks += [rle_from_edges(edges, width, height) for edges in objects.values()]
             numbers += objects
             if objects and not options.predictions and len(like_classes) < _SAMPLED_MAPS:
                 like_classes.append(_holds_classes(pixels, list(objects)))
-            counts.append(len(objects))
             places.append(maps[key].place)
             sizes[key] = width, height
-    first_rows = running_total(np.array(counts, np.int64))[:-1].tolist()
     origin = Origin(
         str(folder.path), "instances", "object", places, first_rows, numbers, lacks_classes=True
     )
     return ObjectColumns(
         origin=origin,
-        images=Categorical(np.repeat(np.arange(len(counts)), counts), tuple(maps)),
+        images=Categorical(origin.file_of_rows(len(masks)), tuple(maps)),
         labels=encode([ONLY_CLASS] * len(masks), "class"),
         shapes=Masks.of(masks, origin.place),
         file_names={key: str(key) for key in maps},

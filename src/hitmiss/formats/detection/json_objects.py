@@ -16,10 +16,18 @@ from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.language import Message
 from hitmiss.base.names import is_image_name
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
-from hitmiss.formats.detection.fields import BOX_FIELDS, field_of, parse_fields, rename_to_fields
+from hitmiss.formats.detection.fields import (
+    BOX_FIELDS,
+    IMAGE_FIELDS,
+    field_of,
+    parse_fields,
+    rename_to_fields,
+    require_keys,
+)
 from hitmiss.formats.detection.table import from_sheet
 from hitmiss.formats.io.decoding import JSON_SUFFIXES, PACKED_SUFFIXES
 from hitmiss.formats.io.folders import Folder, image_keys
+from hitmiss.formats.io.images import Size, usable_size
 from hitmiss.formats.io.json_files import decode_document, decode_lines
 from hitmiss.formats.origin import Origin
 from hitmiss.formats.tables import Sheet
@@ -44,7 +52,7 @@ class _ImageObjects(NamedTuple):
 
     image: Key | None
     objects: list[dict[str, Any]]
-    size: tuple[float, float] | None = None
+    size: Size | None = None
 
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
@@ -58,7 +66,7 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
     objects, images, sizes, sheet = options.once(
         "json", lambda: _parse(folder, user_fields, options)
     )
-    # The search has read the images.
+    # A key that names the images may lie above the objects, and is then no column.
     others = {name: key for name, key in user_fields.items() if objects and key in sheet.columns}
     columns = from_sheet(sheet, replace(options, fields=others or None, format="json"), images)
     if len(columns) < len(objects):
@@ -69,14 +77,14 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
 
 def _parse(
     folder: Folder, user_fields: dict[str, str], options: ReadOptions
-) -> tuple[list[dict[str, Any]], Categorical, dict[Key, tuple[float, float]], Sheet]:
+) -> tuple[list[dict[str, Any]], Categorical, dict[Key, Size], Sheet]:
     """Give the objects, their images, the images' sizes, and the objects as a sheet."""
     names = folder.files(*JSON_SUFFIXES)
     search, keys = _ObjectSearch(user_fields, options), image_keys(list(map(_unpacked_name, names)))
     codes: dict[Key, int] = {}
     rows: list[int] = []
     objects: list[dict[str, Any]] = []
-    sizes: dict[Key, tuple[float, float]] = {}
+    sizes: dict[Key, Size] = {}
     first_rows = []
     for name, text in folder.texts(names):
         first_rows.append(len(objects))
@@ -137,14 +145,8 @@ def _as_sheet(
             path=origin.name,
             limit=_MAX_KEYS,
         )
-    for name, key in user_fields.items():
-        if objects and key not in keys and field_of(name) not in ("image", "image_id"):
-            raise InputError(
-                "{path}: no object has {key!r}. They have {keys}.",
-                path=origin.name,
-                key=key,
-                keys=format_some(keys, 30),
-            )
+    wanted = [key for name, key in user_fields.items() if field_of(name) not in IMAGE_FIELDS]
+    require_keys(origin.name, wanted if objects else (), keys)
     columns = {key: [item.get(key) for item in objects] for key in keys}
     return Sheet.of(columns, len(objects), origin)
 
@@ -294,11 +296,8 @@ def _singular(key: str) -> str:
     return next(filter(field_of, names), key)
 
 
-def _size(node: dict[str, Any]) -> tuple[float, float] | None:
+def _size(node: dict[str, Any]) -> Size | None:
     image = node["image"] if isinstance(node.get("image"), dict) else node
-    sides = [image.get(side, image.get(f"image_{side}")) for side in ("width", "height")]
-    try:
-        width, height = map(float, sides)  # type: ignore[arg-type]
-    except (TypeError, ValueError, OverflowError):
-        return None
-    return (width, height) if 0 < width < 1e9 and 0 < height < 1e9 else None
+    return usable_size(
+        *(image.get(side, image.get(f"image_{side}")) for side in ("width", "height"))
+    )

@@ -17,8 +17,8 @@ from hitmiss.formats.detection.drawn_shapes import (
     image_file_name,
     polygon,
 )
-from hitmiss.formats.detection.images import with_images_beside
 from hitmiss.formats.io.folders import Folder, image_keys
+from hitmiss.formats.io.images import Size, usable_size
 from hitmiss.formats.io.json_files import decode_document
 
 _FOUR_CORNERS = ("rotation", "oriented_rectangle", "quadrilateral")
@@ -47,8 +47,8 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
     collector = ShapeCollector(str(folder.path), "labelme", "shape", options.geometry)
     files = (decode_document(text, _File, folder.root / name) for name, text in folder.texts(names))
     for name, file in zip(names, options.once("labelme", lambda: list(files)), strict=True):
-        key, size = keys[name], (file.image_width, file.image_height)
-        with collector.image(folder.place(name), key, image_file_name(key, file.image_path), *size):
+        key, size = keys[name], usable_size(file.image_width, file.image_height)
+        with collector.image(folder.place(name), key, image_file_name(key, file.image_path), size):
             for number, shape in enumerate(file.shapes, 1):
                 collector.start_shape(number)
                 if drawn := _drawn(collector, shape):
@@ -59,8 +59,8 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
                     )
     columns = collector.columns()
     if options.geometry != "mask" and not options.predictions:
-        columns = collector.with_drawn_regions(columns)
-    return with_images_beside(columns, folder, options)
+        return collector.with_drawn_regions(columns)
+    return columns
 
 
 def _is_region(shape: _Shape) -> bool:
@@ -91,7 +91,7 @@ def _drawn(collector: ShapeCollector, shape: _Shape) -> DrawnShape | None:
     return None
 
 
-def _pixels(encoded: str, left: int, top: int, size: tuple[float, float] | None) -> Any:
+def _pixels(encoded: str, left: int, top: int, size: Size | None) -> Any:
     """Read a mask, which is stored as a PNG of its box."""
     from PIL import Image
 

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -23,6 +22,7 @@ from hitmiss.formats.detection.drawn_shapes import (
     rectangle,
 )
 from hitmiss.formats.io.folders import Folder
+from hitmiss.formats.io.images import Size, usable_size
 from hitmiss.formats.io.json_files import decode_document
 from hitmiss.formats.origin import error_at, place_in
 
@@ -89,7 +89,7 @@ class _Image(NamedTuple):
     file: str
     name: str
     stored_name: str
-    size: tuple[float, float] | None
+    size: Size | None
     regions: list[tuple[int, _Region]]
     """Each with its number in the task."""
     score: float | None
@@ -116,13 +116,12 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
     uses = Counter(image.name for image in images)
     for image in images:
         name = image.name if uses[image.name] == 1 else image.stored_name
-        place, size = f"{image.file} ({name[:200]})", image.size or (None, None)
-        with collector.image(place, name, name, *size):
+        size = image.size and usable_size(*image.size)
+        with collector.image(f"{image.file} ({name[:200]})", name, name, size):
             _add_regions(collector, image, normalized)
-    columns = collector.columns(normalized=normalized)
     counts = [len(task.choices(predicted)) for task in tasks]
-    warnings = (*columns.warnings, *_task_warnings(str(folder.path), counts, predicted))
-    return replace(columns, warnings=warnings)
+    warnings = _task_warnings(str(folder.path), counts, predicted)
+    return collector.columns(normalized=normalized).with_warnings(*warnings)
 
 
 def _read_tasks(folder: Folder) -> Iterator[tuple[str, int, _Task]]:
@@ -272,7 +271,7 @@ def _add_regions(collector: ShapeCollector, image: _Image, normalized: bool) -> 
             collector.add(label, shape, score)
 
 
-def _drawn(region: _Region, size: tuple[float, float] | None) -> DrawnShape:
+def _drawn(region: _Region, size: Size | None) -> DrawnShape:
     """Draw a region in pixels, or without a size in 0-1."""
     value = region.value
     if region.original_width and region.original_height:
@@ -293,7 +292,7 @@ def _drawn(region: _Region, size: tuple[float, float] | None) -> DrawnShape:
     return rectangle((x, y, x + value.width * across, y + value.height * down), degrees, (x, y))
 
 
-def _normalized(shape: DrawnShape, size: tuple[float, float]) -> DrawnShape:
+def _normalized(shape: DrawnShape, size: Size) -> DrawnShape:
     (left, top, right, bottom), (width, height) = shape.box, size
     with np.errstate(all="ignore"):
         ring = None if shape.ring is None else shape.ring / size

@@ -5,7 +5,7 @@ import posixpath
 import re
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, compress, count, islice
@@ -14,10 +14,11 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from hitmiss.base.arrays import Flags, Floats, Ints, first_row, running_total
-from hitmiss.base.categorical import Categorical, Key, encode
+from hitmiss.base.arrays import Array, Flags, Floats, Ints, first_row, running_total
+from hitmiss.base.categorical import Categorical
 from hitmiss.base.errors import InputError, InputWarning, counted
 from hitmiss.base.language import Message
+from hitmiss.base.limits import check_limit
 from hitmiss.base.names import is_image_name
 from hitmiss.formats.io.folders import Folder, image_keys, is_note
 from hitmiss.formats.origin import Origin, error_at, place_in
@@ -38,7 +39,6 @@ class Lines:
     """A row per line that holds a box. Rows differ in length, so their numbers lie end to end."""
 
     origin: Origin
-    file: Ints
     heads: Categorical
     """What comes before the numbers."""
     numbers: Floats
@@ -53,14 +53,14 @@ class Lines:
     def starts(self) -> Ints:
         return running_total(self.counts)[:-1]
 
-    def take(self, first: int, width: int) -> Floats:
-        """Take each row's numbers from position `first` on, as (rows, width)."""
-        numbers: Floats = self.numbers[self.starts[:, None] + np.arange(first, first + width)]
+    def take(self, first: int, width: int, rows: Array | slice = slice(None)) -> Floats:
+        """Take the numbers of these rows from position `first` on, as (rows, width)."""
+        numbers: Floats = self.numbers[self.starts[rows, None] + np.arange(first, first + width)]
         return numbers
 
-    def heads_as(self, convert: Callable[[str], Key]) -> Categorical:
-        keys = encode([convert(str(head)) for head in self.heads.values], "class")
-        return Categorical(keys.codes[self.heads.codes], keys.values)
+    @cached_property
+    def file(self) -> Ints:
+        return self.origin.file_of_rows(len(self))
 
     def all_or_none_scored(self, scored: Flags) -> bool:
         """Tell whether the lines have scores, and refuse a mixture."""
@@ -113,12 +113,11 @@ def images_of_files(folder: Folder, names: Sequence[str]) -> dict[str, str]:
     keys = image_keys(names)
     for key, files in Counter(keys.values()).most_common(1):
         if files > 1:
-            name = posixpath.basename(key)
             raise InputError(
                 "{path}: has {count} files for the image {name!r}. Keep one.",
                 path=folder.path,
                 count=files,
-                name=name,
+                name=posixpath.basename(key),
             )
     return keys
 
@@ -135,7 +134,6 @@ def read_lines(folder: Folder, names: Sequence[str], wanted: int) -> Lines:
     difficult[reader.difficult] = True
     return Lines(
         Origin(str(folder.path), "text", "line", places, first_rows, reader.lines),
-        np.repeat(np.arange(len(names)), np.diff([*first_rows, len(reader.heads)])),
         Categorical(np.array(reader.heads, np.int64), tuple(reader.codes)),
         np.array(reader.numbers, np.float64),
         np.array(reader.counts, np.int64),
@@ -149,12 +147,8 @@ def split_lines(text: str, place: str) -> Iterable[list[str]]:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     lines = text.replace("−", "-").split("\n")
-    if len(text) > _MAX_LINE_CHARACTERS and max(map(len, lines)) > _MAX_LINE_CHARACTERS:
-        raise InputError(
-            "{path}: is over the limit of {limit:,} characters in a line.",
-            path=place,
-            limit=_MAX_LINE_CHARACTERS,
-        )
+    if len(text) > _MAX_LINE_CHARACTERS:
+        check_limit(place, max(map(len, lines)), _MAX_LINE_CHARACTERS, "characters in a line")
     if not any(mark in text for mark in f'"{_SEPARATORS}'):
         return map(str.split, lines)
     if not _MORE_THAN_COMMAS.search(text):

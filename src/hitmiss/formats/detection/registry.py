@@ -19,17 +19,18 @@ from hitmiss.base.names import stem_of
 from hitmiss.formats.detection.coco_keys import user_keys
 from hitmiss.formats.detection.columns import GIVEN_NAMES, ObjectColumns, Preview, ReadOptions
 from hitmiss.formats.detection.fields import SKIPPED, field_of, parse_fields
-from hitmiss.formats.detection.images import parse_size, with_images
+from hitmiss.formats.detection.images import parse_size, with_images, with_images_beside
 from hitmiss.formats.detection.splits import choose_split, find_split, has_split_folders, only_split
 from hitmiss.formats.io.decoding import (
     JSON_SUFFIXES,
-    TABLE_MARKS,
+    NPY_MARK,
     TABLE_SUFFIXES,
     TEXT_SUFFIXES,
     XML_SUFFIXES,
     YAML_SUFFIXES,
-    ZIP_MARK,
+    archive_kind,
     first_bytes,
+    is_binary_table,
     reading,
 )
 from hitmiss.formats.io.folders import Folder, is_note, open_folder
@@ -54,6 +55,8 @@ class Format(NamedTuple):
     """Whether other formats show the same pattern, so that it counts only if theirs are absent."""
     holds_splits: bool = False
     """Whether its files say each image's split, so that the reader chooses one."""
+    images: tuple[str, ...] | None = None
+    """The folders in which its truth usually has its images. With None, none are looked for."""
 
 
 _SUFFIXES = {
@@ -94,22 +97,22 @@ FORMATS = (
     Format("coco", "coco.read", "json", _COCO),
     # Their numbers tell `yolo` from `text`, and its columns tell `openimages` from `table`.
     Format("yolo", "yolo.read", "text"),
-    Format("voc", "voc.read", "xml", r"<annotation[\s>]"),
+    Format("voc", "voc.read", "xml", r"<annotation[\s>]", images=("JPEGImages", "../JPEGImages")),
     Format("voc", "text.read_voc_results", "text", file_name=r"comp\d+(_|.*_det_)[^_]*_."),
     Format("voc", "text.read_voc_results", "text", _NOT_YOLO, _RESULTS_FILE),
     Format("text", "yolo.read", "text"),
-    Format("cvat", "cvat.read", "xml", r"<annotations[\s>]", holds_splits=True),
-    Format("labelme", "labelme.read", "json", _LABELME),
+    Format("cvat", "cvat.read", "xml", r"<annotations[\s>]", holds_splits=True, images=("images",)),
+    Format("labelme", "labelme.read", "json", _LABELME, images=()),
     Format("labelstudio", "labelstudio.read", "json", _LABEL_STUDIO),
     Format("table", "table.read", "table"),
     Format("openimages", "table.read", "table"),
     Format("json", "json_objects.read", "json", _ANY_BOX, is_last_resort=True),
-    Format("visdrone", "text.read_visdrone", "text", _VISDRONE),
-    Format("kitti", "text.read_kitti", "text", _KITTI),
-    Format("dota", "text.read_dota", "text", _DOTA),
+    Format("visdrone", "text.read_visdrone", "text", _VISDRONE, images=("../images",)),
+    Format("kitti", "text.read_kitti", "text", _KITTI, images=("../image_2",)),
+    Format("dota", "text.read_dota", "text", _DOTA, images=("../images",)),
     Format("dota", "text.read_dota_results", "text", _NOT_YOLO, r"[Tt]ask1_\D"),
     Format("yolo", "yolo.read_ndjson", "json", _NDJSON, holds_splits=True),
-    Format("hrsc", "voc.read_hrsc", "xml", r"<HRSC_Image[\s>]"),
+    Format("hrsc", "voc.read_hrsc", "xml", r"<HRSC_Image[\s>]", images=("../AllImages",)),
     Format("keras", "image_lines.read_keras", "text", _KERAS),
     Format("paddleocr", "image_lines.read_paddleocr", "text", _PADDLE_OCR),
     Format("instances", "instance_maps.read", "map"),
@@ -140,7 +143,7 @@ def read_object_columns(source: Any, options: ReadOptions) -> ObjectColumns:
             _refuse_fields(for_readers(options), source.origin.name, source.origin.format)
         return apply_options(source, options)
     if isinstance(source, str | os.PathLike):
-        with copying_pipes(), reading(Path(source), options.encoding):
+        with copying_pipes(), reading(Path(source)):
             columns = _read_path(Path(source), for_readers(options))
     else:
         from hitmiss.formats.detection.table import read_table
@@ -160,7 +163,7 @@ def preview_path(path: Path, options: ReadOptions) -> Preview | None:
     """
     from hitmiss.formats.detection import coco
 
-    with suppress(InputError), reading(path, options.encoding):
+    with suppress(InputError), reading(path):
         located = _locate(path, options := for_readers(options))
         if not isinstance(located, Path):
             folder, format, is_sure, options = located
@@ -209,7 +212,7 @@ def holds_boxes(path: Path, encoding: str) -> bool:
     """
     if path.is_dir() or _is_data_yaml(path, encoding):
         return True
-    if path.suffix.lower() in (".npy", ".npz") or _is_npy(path):
+    if path.suffix.lower() in (".npy", ".npz") or first_bytes(path).startswith(NPY_MARK):
         return False
     if _find_kind(_open_source(path, encoding))[0] != "table":
         return True
@@ -293,7 +296,9 @@ def _read_path(path: Path, options: ReadOptions) -> ObjectColumns:
         raise _with_hints(error, folder, format, is_sure, options) from None
     if not options.format and not folder.is_one_file and options.split is None:
         _refuse_second_format(folder, format.kind, columns, options)
-    return columns
+    if format.images is None:
+        return columns
+    return with_images_beside(columns, folder, options, format.images)
 
 
 def _refuse_second_format(
@@ -314,7 +319,7 @@ def _refuse_second_format(
         unread = (name for name in names if _stem_of_file(name) not in stems and not is_note(name))
         for name in islice(unread, _FILES_SAMPLED):
             other = _read_alone(folder, name, options)
-            if other is None or not _could_be_side(other, options):
+            if other is None:
                 continue
             images = (other.file_names.get(key, key) for key in other.images.used())
             if any(isinstance(image, str) and stem_of(image) not in stems for image in images):
@@ -331,19 +336,16 @@ def _refuse_second_format(
 
 
 def _read_alone(folder: Folder, name: str, options: ReadOptions) -> ObjectColumns | None:
-    """Read one of a folder's files, or give None if it holds no objects in a known format."""
+    """Read one of a folder's files, or give None if it holds no objects that suit this side."""
     alone = replace(folder, names=[name])
     plain = ReadOptions(predictions=options.predictions, encoding=options.encoding)
     try:
-        return _run(_recognise(alone)[0].reader, alone, plain)
+        columns = _run(_recognise(alone)[0].reader, alone, plain)
     except InputError:
         return None
-
-
-def _could_be_side(columns: ObjectColumns, options: ReadOptions) -> bool:
-    if columns.scores is None:
-        return not options.predictions
-    return options.predictions or columns.facts.is_labelling_tool
+    if options.predictions:
+        return None if columns.scores is None else columns
+    return columns if columns.scores is None or columns.facts.is_labelling_tool else None
 
 
 def _stem_of_file(name: str) -> str:
@@ -401,23 +403,19 @@ def _open_source(path: Path, encoding: str) -> Folder:
         return open_folder(path.parent, encoding)
     if not start:
         raise InputError("{path}: is empty.", path=path)
-    if _is_npy(path):
+    if start.startswith(NPY_MARK):
         raise InputError(
             "{path}: is a NumPy file. Load it yourself, and pass the arrays to hitmiss.Boxes.",
             path=path,
         )
-    is_zip = start.startswith((ZIP_MARK, b"PK\x05\x06"))
-    if (is_zip and not path.name.lower().endswith(TABLE_SUFFIXES)) or start[257:262] == b"ustar":
+    kind = archive_kind(path)
+    if kind == "tar" or (kind == "zip" and not path.name.lower().endswith(TABLE_SUFFIXES)):
         from hitmiss.formats.io.archives import open_archive
 
-        archive = open_archive(path, encoding, is_zip=is_zip)
+        archive = open_archive(path, encoding)
         if "xl/workbook.xml" not in archive.names:
             return archive
     return open_folder(path, encoding)
-
-
-def _is_npy(path: Path) -> bool:
-    return first_bytes(path).startswith(b"\x93NUMPY")
 
 
 def _is_data_yaml(path: Path, encoding: str) -> bool:
@@ -488,7 +486,7 @@ def _find_kind(folder: Folder) -> tuple[str, Sequence[str]]:
 
 def _kind_by_content(folder: Folder, name: str) -> str:
     path, lower = folder.root / name, name.lower()
-    if first_bytes(path).startswith(TABLE_MARKS):
+    if is_binary_table(path):
         return "table"
     if lower.endswith(_ALL_SUFFIXES["map"]):
         return "map"

@@ -26,10 +26,9 @@ from hitmiss.formats.detection.fields import (
 from hitmiss.formats.detection.table_shapes import read_shapes, with_outlines
 from hitmiss.formats.io.decoding import TABLE_SUFFIXES
 from hitmiss.formats.io.folders import Folder
+from hitmiss.formats.io.images import Size
 from hitmiss.formats.tables import Sheet, read_sheet
 from hitmiss.formats.tables.cells import parse_labels
-
-IMAGE_IDS, IMAGE_NAMES = NAMES_OF_FIELD["image_id"], NAMES_OF_FIELD["image"]
 
 _IN_A_HEADER = usual_names((*IMAGE_FIELDS, *CLASS_FIELDS, "score", *BOX_FIELDS))
 
@@ -239,13 +238,9 @@ def _flags(finder: FieldFinder, field: str) -> Flags | None:
     return None if numbers is None else numbers > 0
 
 
-def _sizes(
-    finder: FieldFinder, images: Categorical, bounds: Floats
-) -> dict[Key, tuple[float, float]]:
-    widths, heights = (
-        _optional_numbers(finder, "image_width"),
-        _optional_numbers(finder, "image_height"),
-    )
+def _sizes(finder: FieldFinder, images: Categorical, bounds: Floats) -> dict[Key, Size]:
+    widths = _optional_numbers(finder, "image_width")
+    heights = _optional_numbers(finder, "image_height")
     if widths is None or heights is None:
         sizes = _spare_sizes(finder, images, bounds)
     else:

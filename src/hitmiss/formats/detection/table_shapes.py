@@ -140,8 +140,8 @@ def _with_angles(
             degrees=options.option("fields", f"degrees={column}"),
             radians=options.option("fields", f"radians={column}"),
         )
-        is_asked = is_turned and options.geometry == "box"
-        return TableShapes(upright, is_absent, ("rotated",) * is_turned, (warning,) * is_asked)
+        needs_unit = is_turned and options.geometry == "box"
+        return TableShapes(upright, is_absent, ("rotated",) * is_turned, (warning,) * needs_unit)
     angles = finder.sheet.numbers(column, empty=0)
     if not angles.any():
         return TableShapes(upright, is_absent)

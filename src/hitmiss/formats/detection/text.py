@@ -22,7 +22,6 @@ from hitmiss.formats.detection.fields import (
     field_of,
     parse_fields,
 )
-from hitmiss.formats.detection.images import with_images_beside
 from hitmiss.formats.detection.lines import (
     Title,
     images_of_files,
@@ -32,7 +31,7 @@ from hitmiss.formats.detection.lines import (
     split_lines,
     title_warnings,
 )
-from hitmiss.formats.io.decoding import TABLE_MARKS, TABLE_SUFFIXES, first_bytes
+from hitmiss.formats.io.decoding import TABLE_SUFFIXES, is_binary_table
 from hitmiss.formats.io.folders import Folder
 from hitmiss.formats.origin import Origin, place_in
 from hitmiss.formats.tables import Sheet
@@ -52,8 +51,8 @@ class _RowLayout:
     format: str = "text"
     optional: int = 0
     """How many of the last fields a row may lack."""
-    header: str = ""
-    """A pattern for the lines above the rows that belong to the format, and need no warning."""
+    header: tuple[str, ...] = ()
+    """How the format's own lines above the rows start. They need no warning."""
 
 
 _VISDRONE = _RowLayout(["x", "y", "w", "h", "score", "class", "-", "-"], "visdrone", optional=2)
@@ -62,7 +61,7 @@ _DOTA = _RowLayout(
     ["x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4", "class", "difficult"],
     "dota",
     optional=1,
-    header="imagesource|gsd",
+    header=("imagesource", "gsd"),
 )
 
 
@@ -92,14 +91,12 @@ def read_dota_results(folder: Folder, options: ReadOptions) -> ObjectColumns:
 
 
 def read_dota(folder: Folder, options: ReadOptions) -> ObjectColumns:
-    return with_images_beside(_read_rows(folder, _DOTA, options), folder, options, "../images")
+    return _read_rows(folder, _DOTA, options)
 
 
 def read_visdrone(folder: Folder, options: ReadOptions) -> ObjectColumns:
     """Read VisDrone. In the truth, the class 0 is a region, and the score 0 means difficult."""
-    columns = with_images_beside(
-        _read_rows(folder, _VISDRONE, options), folder, options, "../images"
-    )
+    columns = _read_rows(folder, _VISDRONE, options)
     scores = columns.scores
     if options.predictions or scores is None or not np.isin(scores, (0, 1)).all():
         return columns
@@ -107,7 +104,7 @@ def read_visdrone(folder: Folder, options: ReadOptions) -> ObjectColumns:
 
 
 def read_kitti(folder: Folder, options: ReadOptions) -> ObjectColumns:
-    columns = with_images_beside(_read_rows(folder, _KITTI, options), folder, options, "../image_2")
+    columns = _read_rows(folder, _KITTI, options)
     if options.predictions:
         return columns
     warning = InputWarning(
@@ -116,7 +113,7 @@ def read_kitti(folder: Folder, options: ReadOptions) -> ObjectColumns:
         "levels, similar classes and IoU per class are not applied, so its own kit will differ.",
         path=folder.path,
     )
-    return replace(columns, warnings=(*columns.warnings, warning)).with_regions("dontcare")
+    return columns.with_warnings(warning).with_regions("dontcare")
 
 
 def _read_results(folder: Folder, format: str, layout: str) -> ObjectColumns:
@@ -133,7 +130,7 @@ def _read_results(folder: Folder, format: str, layout: str) -> ObjectColumns:
     return ObjectColumns(
         origin=replace(lines.origin, format=format),
         images=lines.heads,
-        labels=Categorical(labels.codes[lines.file], labels.values),
+        labels=labels.take(lines.file),
         shapes=boxes_from_numbers(lines.take(1, width), layout),
         scores=lines.take(0, 1).ravel(),
         file_names={key: str(key) for key in lines.heads.values},
@@ -174,22 +171,26 @@ def _stem(name: str) -> str:
 def _read_rows(folder: Folder, layout: _RowLayout, options: ReadOptions) -> ObjectColumns:
     """Read lines by a layout. A file's name gives the image, or the class, if no field does."""
     rows = _RowReader(layout, options)
-    tables = _table_files(folder) if layout.format == "text" else []
-    is_table = folder.unpacked is None and len(tables) >= max(len(label_files(folder)), 1)
-    names = tables if is_table else label_files(folder)
+    is_binary = folder.is_one_file and is_binary_table(folder.path)
+    tables = folder.names if is_binary else folder.with_suffix(*TABLE_SUFFIXES)
+    texts = label_files(folder)
+    may_be_table = layout.format == "text" and folder.unpacked is None
+    is_table = may_be_table and len(tables) >= max(len(texts), 1)
+    names = tables if is_table else texts
     if folder.names and not names:
         raise InputError("{path}: holds no text files of boxes.", path=folder.path)
     for name in folder.with_progress(names):
         place = folder.place(name)
         if not is_table:
             text = folder.text(name)
-            rows.add_file(enumerate(split_lines(text, place), 1), place, text)
+            is_spaced = not any(mark in text for mark in ",;|")
+            rows.add_file(enumerate(split_lines(text, place), 1), place, is_spaced)
             continue
         from hitmiss.formats.tables import files
 
         if (found := files.read_rows(folder.root / name, folder.encoding)) is None:
             return table.read(folder, options)
-        rows.add_file(found[0], place, "" if found[1] == " " else ",")
+        rows.add_file(found[0], place, is_spaced=found[1] == " ")
     origin = Origin(
         str(folder.path),
         "table" if is_table else layout.format,
@@ -200,7 +201,7 @@ def _read_rows(folder: Folder, layout: _RowLayout, options: ReadOptions) -> Obje
         fields=list(layout.fields),
     )
     columns, count = rows.columns(), len(rows.lines)
-    file = np.repeat(np.arange(len(names)), np.diff([*rows.first_rows, count]))
+    file = origin.file_of_rows(count)
     fields, images = set(map(field_of, layout.fields)), None
     if fields.isdisjoint(IMAGE_FIELDS):
         images = Categorical(file, tuple(images_of_files(folder, names).values()))
@@ -215,11 +216,6 @@ def _read_rows(folder: Folder, layout: _RowLayout, options: ReadOptions) -> Obje
     return replace(objects, origin=origin, file_names=file_names or objects.file_names)
 
 
-def _table_files(folder: Folder) -> Sequence[str]:
-    is_binary = folder.is_one_file and first_bytes(folder.path).startswith(TABLE_MARKS)
-    return folder.names if is_binary else folder.with_suffix(*TABLE_SUFFIXES)
-
-
 class _RowReader:
     def __init__(self, layout: _RowLayout, options: ReadOptions) -> None:
         self._layout, self._options = layout, options
@@ -228,19 +224,21 @@ class _RowReader:
         self._images = [index for index, field in enumerate(fields) if field in IMAGE_FIELDS]
         self._coordinates = [index for index, field in enumerate(fields) if field in BOX_FIELDS]
         is_name = [field in (*IMAGE_FIELDS, *CLASS_FIELDS) for field in fields] + [False]
+        # Of names side by side, only the last may have spaces.
         self._names = [index for index in range(len(fields)) if is_name[index] > is_name[index + 1]]
         self._cells: list[str] = []
         self.lines: list[int] = []
         self.first_rows: list[int] = []
         self.titles: list[Title] = []
 
-    def add_file(self, rows: Iterable[tuple[int, Sequence[str]]], place: str, text: str) -> None:
-        """Add a file's rows. Where only spaces separate its `text`, a name may be several cells."""
-        is_spaced = not any(mark in text for mark in ",;|")
+    def add_file(
+        self, rows: Iterable[tuple[int, Sequence[str]]], place: str, is_spaced: bool
+    ) -> None:
+        """Add a file's rows. Where only spaces separate the cells, a name may be several."""
         self.first_rows.append(first := len(self.lines))
         title = None
         for line, cells in rows:
-            if not cells or (len(self.lines) == first and self._is_header(cells)):
+            if not cells or (len(self.lines) == first and cells[0].startswith(self._layout.header)):
                 continue
             if cells[0] == "#" or (len(self.lines) == first and self._is_title(cells)):
                 self.titles.append(Title(place, line, cells))
@@ -259,9 +257,6 @@ class _RowReader:
         return {
             name: self._cells[index :: self._width] for index, name in fields if name != SKIPPED
         }
-
-    def _is_header(self, cells: Sequence[str]) -> bool:
-        return bool(self._layout.header and re.match(self._layout.header, cells[0]))
 
     def _is_title(self, cells: Sequence[str]) -> bool:
         """Tell a title from a first row that has a broken number."""

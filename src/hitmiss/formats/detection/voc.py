@@ -1,6 +1,7 @@
 """Pascal VOC: an XML file per image. roLabelImg, DIOR-R and HRSC2016 add rotated boxes to it."""
 
 import math
+from collections.abc import Callable
 
 from hitmiss.base.errors import InputError
 from hitmiss.formats.detection.columns import ObjectColumns, ReadOptions
@@ -13,9 +14,9 @@ from hitmiss.formats.detection.drawn_shapes import (
     polygon,
     rectangle,
 )
-from hitmiss.formats.detection.images import with_images_beside
 from hitmiss.formats.io.folders import Folder, image_keys
-from hitmiss.formats.io.xml_files import Element, is_true, optional_number, parse_xml
+from hitmiss.formats.io.images import usable_size
+from hitmiss.formats.io.xml_files import Element, is_true, parse_xml
 
 _Children = dict[str, Element]
 
@@ -35,30 +36,36 @@ _HRSC_TAGS = {
 
 
 def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
-    names = folder.files(".xml")
-    keys = image_keys(names)
-    collector = ShapeCollector(str(folder.path), "voc", "object", options.geometry)
-    for name in folder.with_progress(names):
-        place = folder.place(name)
-        root = parse_xml(folder.data(name), place, folder.encoding, "annotation", "Pascal VOC XML")
-        _add_image(collector, keys[name], root, _objects(root, place), place)
-    return with_images_beside(collector.columns(), folder, options, "JPEGImages", "../JPEGImages")
+    return _read_files(folder, options, "voc", ("annotation", "Pascal VOC XML"), _objects)
 
 
 def read_hrsc(folder: Folder, options: ReadOptions) -> ObjectColumns:
-    """Read HRSC2016, whose objects hold the numbers of both boxes under tags of their own."""
+    return _read_files(folder, options, "hrsc", ("HRSC_Image", "HRSC2016 XML"), _ships)
+
+
+def _read_files(
+    folder: Folder,
+    options: ReadOptions,
+    format: str,
+    root_and_title: tuple[str, str],
+    find_objects: Callable[[Element, str], list[_Children]],
+) -> ObjectColumns:
     names = folder.files(".xml")
     keys = image_keys(names)
-    collector = ShapeCollector(str(folder.path), "hrsc", "object", options.geometry)
+    collector = ShapeCollector(str(folder.path), format, "object", options.geometry)
     for name in folder.with_progress(names):
         place = folder.place(name)
-        root = parse_xml(folder.data(name), place, folder.encoding, "HRSC_Image", "HRSC2016 XML")
-        for element in list(root.iter(*_HRSC_TAGS)):
-            element.tag = _HRSC_TAGS[element.tag]
-        ships = [_children(ship) | {"robndbox": ship} for ship in root.iter("HRSC_Object")]
-        ships = [ship | {"bndbox": ship["robndbox"]} if "xmin" in ship else ship for ship in ships]
-        _add_image(collector, keys[name], root, ships, place)
-    return with_images_beside(collector.columns(), folder, options, "../AllImages")
+        root = parse_xml(folder.data(name), place, folder.encoding, *root_and_title)
+        _add_image(collector, keys[name], root, find_objects(root, place), place)
+    return collector.columns()
+
+
+def _ships(root: Element, place: str) -> list[_Children]:
+    """Give HRSC2016's tags VOC's names. Its objects hold the numbers of both boxes themselves."""
+    for element in list(root.iter(*_HRSC_TAGS)):
+        element.tag = _HRSC_TAGS[element.tag]
+    ships = [_children(ship) | {"robndbox": ship} for ship in root.iter("HRSC_Object")]
+    return [ship | {"bndbox": ship["robndbox"]} if "xmin" in ship else ship for ship in ships]
 
 
 def _objects(root: Element, place: str) -> list[_Children]:
@@ -78,9 +85,9 @@ def _add_image(
     collector: ShapeCollector, key: str, root: Element, shapes: list[_Children], place: str
 ) -> None:
     parts = {child.tag: child for child in root.iterchildren(*_ABOUT_THE_IMAGE, reversed=True)}
-    size = _children(parts["size"]) if "size" in parts else parts
-    width, height = optional_number(_text(size, "width")), optional_number(_text(size, "height"))
-    with collector.image(place, key, image_file_name(key, _text(parts, "filename")), width, height):
+    sides = _children(parts["size"]) if "size" in parts else parts
+    size = usable_size(_text(sides, "width"), _text(sides, "height"))
+    with collector.image(place, key, image_file_name(key, _text(parts, "filename")), size):
         for number, shape in enumerate(shapes, 1):
             collector.start_shape(number)
             score = _text(shape, "score") or _text(shape, "confidence")

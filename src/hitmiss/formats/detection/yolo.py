@@ -1,6 +1,5 @@
 """YOLO data sets: a `data.yaml`, a folder of labels or NDJSON, with class names and images."""
 
-import json
 import os
 import posixpath
 from collections.abc import Mapping
@@ -18,7 +17,7 @@ from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, InputWarning, counted, format_some
 from hitmiss.base.language import Message
 from hitmiss.base.names import find_images, is_image_name, without_extension
-from hitmiss.formats.class_names import NULL_WORDS, names_in_document, names_in_text
+from hitmiss.formats.class_names import NULL_WORDS, names_in_document, names_in_text, parse_document
 from hitmiss.formats.detection.columns import ONLY_CLASS, ObjectColumns, ReadOptions
 from hitmiss.formats.detection.lines import NAMES_FILE, images_of_files, label_files
 from hitmiss.formats.detection.splits import DATA_YAML_NAMES, choose_split
@@ -27,7 +26,7 @@ from hitmiss.formats.io.decoding import JSON_SUFFIXES, YAML_SUFFIXES, read_text
 from hitmiss.formats.io.folders import Folder, image_keys, open_folder
 from hitmiss.formats.io.images import list_images
 from hitmiss.formats.io.json_files import decode_lines
-from hitmiss.formats.origin import place_in
+from hitmiss.formats.origin import place_in, repeated_image_error
 
 _SPLITS = ("train", "val", "valid", "validation", "test", "minival")
 _COCO_JOINTS = 17
@@ -73,15 +72,13 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
     names = label_files(folder)
     if folder.names and not names and not (options.predictions and folder.with_suffix(".txt")):
         raise InputError("{path}: holds no text files of boxes.", path=folder.path)
-    dataset = _find_dataset(folder, options)
-    if dataset and all(dataset.keypoint_shape):
+    dataset = _find_dataset(folder, options) or _Dataset(folder.path, {})
+    if all(dataset.keypoint_shape):
         options = replace(options, keypoint_shape=dataset.keypoint_shape)
     columns = read_files(folder, images_of_files(folder, names), options)
-    if dataset and all(isinstance(label, int) for label in columns.labels.values):
+    if dataset.names and all(isinstance(label, int) for label in columns.labels.values):
         columns = replace(columns, names=dataset.names, names_source=str(dataset.path))
-    columns = _with_skeleton(
-        columns, dataset.fields if dataset else {}, dataset.path if dataset else folder.path
-    )
+    columns = _with_skeleton(columns, dataset)
     if columns.origin.format == "yolo" and not options.predictions:
         return _with_background_images(columns, folder, options)
     return columns
@@ -89,10 +86,8 @@ def read(folder: Folder, options: ReadOptions) -> ObjectColumns:
 
 def read_dataset(path: Path, options: ReadOptions) -> ObjectColumns:
     """Read one split of the data set that a data.yaml describes."""
-    dataset, split = (
-        _parse_data_yaml(read_text(path, options.encoding), path),
-        options.split or "val",
-    )
+    dataset = _parse_description(parse_document(read_text(path, options.encoding), path), path)
+    split = options.split or "val"
     images: dict[Path, Path | None] = {}
     orphans: list[Path] = []
     for entry in _split_entries(dataset, split):
@@ -107,8 +102,7 @@ def read_dataset(path: Path, options: ReadOptions) -> ObjectColumns:
             "{path}: the split {split!r} has no images or labels.", path=path, split=split
         )
     options = replace(options, format="yolo", keypoint_shape=dataset.keypoint_shape)
-    columns = _with_skeleton(_read_labels(images, path, options), dataset.fields, path)
-    warnings = columns.warnings
+    columns = _with_skeleton(_read_labels(images, path, options), dataset)
     if orphans:
         warning = InputWarning(
             "labels-without-image",
@@ -116,8 +110,8 @@ def read_dataset(path: Path, options: ReadOptions) -> ObjectColumns:
             files=counted(len(orphans), "label file"),
             names=format_some([file.name for file in orphans]),
         )
-        warnings += (warning,)
-    return replace(columns, names=dataset.names, names_source=str(path), warnings=warnings)
+        columns = columns.with_warnings(warning)
+    return replace(columns, names=dataset.names, names_source=str(path))
 
 
 def read_ndjson(folder: Folder, options: ReadOptions) -> ObjectColumns:
@@ -127,11 +121,7 @@ def read_ndjson(folder: Folder, options: ReadOptions) -> ObjectColumns:
     batches = decode_lines(folder.blocks(name), _Record, path, lines)
     records, lines = options.once("records", lambda: (list(chain.from_iterable(batches)), lines))
     about, *images = records or [_Record()]
-    if about.type != "dataset":
-        raise InputError(
-            "{path}: is not a YOLO data set's description, which has `names`.", path=path
-        )
-    dataset = _parse_data_yaml(json.dumps(about.description(), ensure_ascii=False), path)
+    dataset = _parse_description(about.description() if about.type == "dataset" else None, path)
     split = choose_split(path, options.split, sorted({image.split for image in images} - {""}))
     chosen: dict[str, _Record] = {}
     for number, image in zip(lines[1:], images, strict=True):
@@ -139,16 +129,14 @@ def read_ndjson(folder: Folder, options: ReadOptions) -> ObjectColumns:
         if not image.file or not image.split:
             raise InputError("{place}: an image needs its `file` and its `split`.", place=place)
         if image.split == split and chosen.setdefault(image.file, image) is not image:
-            raise InputError(
-                "{place}: the image {key!r} comes twice. Keep one.", place=place, key=image.file
-            )
+            raise repeated_image_error(place, image.file)
     labels = Folder(
         path, path, list(chosen), "utf-8", {key: chosen[key].label_file() for key in chosen}
     )
     options = replace(options, format="yolo", keypoint_shape=dataset.keypoint_shape)
     columns = read_files(labels, {file: file for file in chosen}, options)
     return replace(
-        _with_skeleton(columns, dataset.fields, path),
+        _with_skeleton(columns, dataset),
         names=dataset.names if about.class_names else None,
         sizes={
             key: (one.width, one.height) for key, one in chosen.items() if one.width and one.height
@@ -156,11 +144,12 @@ def read_ndjson(folder: Folder, options: ReadOptions) -> ObjectColumns:
     )
 
 
-def _with_skeleton(columns: ObjectColumns, fields: Mapping[str, Any], path: Path) -> ObjectColumns:
+def _with_skeleton(columns: ObjectColumns, dataset: _Dataset) -> ObjectColumns:
     """Give poses the data set's names and sigmas, or else the sigmas that Ultralytics uses."""
     if columns.shapes.geometry != "keypoints":
         return columns
     poses: Any = columns.shapes
+    fields, path = dataset.fields, dataset.path
     joints, by_class = poses.joints, fields.get("kpt_names")
     listed = by_class.values() if isinstance(by_class, dict) else [by_class]
     names = next((each for each in listed if isinstance(each, list) and len(each) == joints), ())
@@ -177,17 +166,16 @@ def _with_skeleton(columns: ObjectColumns, fields: Mapping[str, Any], path: Path
     return replace(columns, shapes=poses)
 
 
-def _parse_data_yaml(text: str, path: Path) -> _Dataset:
-    from hitmiss.formats.io.yaml_files import parse_yaml
-
-    fields = parse_yaml(text, path)
+def _parse_description(fields: Any, path: Path) -> _Dataset:
+    """Read what a data.yaml holds, or the first record of NDJSON."""
     if not isinstance(fields, dict) or not {"names", "nc"} & fields.keys():
         raise InputError(
             "{path}: is not a YOLO data set's description, which has `names`.", path=path
         )
     fields = {name: value for name, value in fields.items() if value not in NULL_WORDS}
-    match fields.get("kpt_shape") or ["0", "0"]:
-        case [str(joints), "0" | "2" | "3" as each] if joints.isdecimal() and len(joints) < 7:
+    written = fields.get("kpt_shape") or [0, 0]
+    match list(map(str, written)) if isinstance(written, list) else None:
+        case [joints, "0" | "2" | "3" as each] if joints.isdecimal() and len(joints) < 7:
             shape = (int(joints), int(each)) if int(joints) and int(each) else (0, 0)
         case _:
             raise InputError(
@@ -199,17 +187,17 @@ def _parse_data_yaml(text: str, path: Path) -> _Dataset:
 def _find_dataset(folder: Folder, options: ReadOptions) -> _Dataset | None:
     """Find a data.yaml, or else a file of class names, among the labels or above them."""
     for place in (folder, *_folders_above(folder, options)):
-        found = [name for name in place.names if _holds_names(posixpath.basename(name))]
-        if found:
+        if found := list(filter(_holds_names, place.names)):
             name = min(found, key=lambda name: not name.endswith(YAML_SUFFIXES))
             text, path = place.text(name), place.root / name
             if name.endswith(YAML_SUFFIXES):
-                return _parse_data_yaml(text, path)
+                return _parse_description(parse_document(text, path), path)
             return _Dataset(path, names_in_text(text, path))
     return None
 
 
 def _holds_names(name: str) -> bool:
+    name = posixpath.basename(name)
     return name in DATA_YAML_NAMES or bool(NAMES_FILE.fullmatch(name))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hitmiss.base.arrays import Flags, Floats, Ints, first_row
-from hitmiss.base.categorical import Categorical, Key
+from hitmiss.base.categorical import Categorical, Key, encode
 from hitmiss.base.errors import InputError, InputWarning, counted
 from hitmiss.base.language import Message
 from hitmiss.base.limits import MAX_POLYGON_POINTS
@@ -43,10 +43,11 @@ def read_files(folder: Folder, keys: Mapping[str, str], options: ReadOptions) ->
     lines = options.once(
         "lines", lambda: read_lines(folder, list(keys), width + options.predictions)
     )
+    classes = encode([_class_of(str(head)) for head in lines.heads.values], "class")
     columns = ObjectColumns(
         origin=lines.origin,
         images=Categorical(lines.file, tuple(keys.values())),
-        labels=lines.heads_as(_class_of),
+        labels=classes.take(lines.heads.codes),
         shapes=boxes_from_numbers(np.zeros((0, width)), layout),
         difficult=lines.difficult,
         file_names={key: key for key in keys.values()},
@@ -54,21 +55,28 @@ def read_files(folder: Folder, keys: Mapping[str, str], options: ReadOptions) ->
     )
     if options.format == "yolo" or (options.format is None and _looks_like_yolo(lines, columns)):
         return _as_yolo(lines, columns, options)
-    lines.refuse(
-        (lines.counts != width) & (lines.counts != width + 1),
-        Message(
-            "Read as text, a line is: class, the score if it is a prediction, and {count} "
-            "coordinates. For other lines, give {option}, or list their fields in order, as in "
-            "{example}. {advice}",
-            count=width,
-            option=options.option("format"),
-            example=options.option("fields", "x,y,w,h,score,class,-"),
-            advice=options.conversion_advice,
-        ),
+    expected = Message(
+        "Read as text, a line is: class, the score if it is a prediction, and {count} "
+        "coordinates. For other lines, give {option}, or list their fields in order, as in "
+        "{example}. {advice}",
+        count=width,
+        option=options.option("format"),
+        example=options.option("fields", "x,y,w,h,score,class,-"),
+        advice=options.conversion_advice,
     )
-    scored = lines.all_or_none_scored(lines.counts > width)
-    shapes = boxes_from_numbers(lines.take(int(scored), width), layout)
-    return replace(columns, shapes=shapes, scores=lines.take(0, 1).ravel() if scored else None)
+    return _with_one_layout(columns, lines, layout, expected, is_score_first=True)
+
+
+def _with_one_layout(
+    columns: ObjectColumns, lines: Lines, layout: str, expected: Message, *, is_score_first: bool
+) -> ObjectColumns:
+    """Read lines that all hold a box in this layout, and of which all or none have a score."""
+    width = NUMBERS_IN_LAYOUT[layout]
+    lines.refuse((lines.counts != width) & (lines.counts != width + 1), expected)
+    is_scored = lines.all_or_none_scored(lines.counts > width)
+    shapes = boxes_from_numbers(lines.take(int(is_scored and is_score_first), width), layout)
+    scores = lines.take(0 if is_score_first else width, 1).ravel() if is_scored else None
+    return replace(columns, shapes=shapes, scores=scores)
 
 
 def _class_of(text: str) -> Key:
@@ -81,7 +89,7 @@ def _looks_like_yolo(lines: Lines, columns: ObjectColumns) -> bool:
     """Judge by most rows, so that one broken row is reported and does not change the format."""
     whole = np.flatnonzero(lines.counts >= 4)
     numbered = np.array([isinstance(label, int) for label in columns.labels.values], bool)
-    boxes = lines.numbers[lines.starts[whole, None] + np.arange(4)]
+    boxes = lines.take(0, 4, whole)
     small = ((boxes >= -0.5) & (boxes <= 1.5)).all(axis=1)
     return bool(2 * (small & numbered[columns.labels.codes[whole]]).sum() >= len(whole))
 
@@ -92,27 +100,16 @@ def _as_yolo(lines: Lines, columns: ObjectColumns, options: ReadOptions) -> Obje
     _require_numbered(columns, or_named=not layout.endswith("n"))
     columns = replace(columns, origin=replace(lines.origin, format="yolo", layout=layout))
     if (width := NUMBERS_IN_LAYOUT[layout]) != 4:
-        is_wrong = (lines.counts != width) & (lines.counts != width + 1)
-        lines.refuse(
-            is_wrong,
-            Message(
-                "As {layout}, a line has {count}, and then perhaps a score.",
-                layout=layout,
-                count=width,
-            ),
+        expected = Message(
+            "As {layout}, a line has {count}, and then perhaps a score.", layout=layout, count=width
         )
-        scores = (
-            lines.take(width, 1).ravel() if lines.all_or_none_scored(lines.counts > width) else None
-        )
-        return replace(
-            columns, shapes=boxes_from_numbers(lines.take(0, width), layout), scores=scores
-        )
+        return _with_one_layout(columns, lines, layout, expected, is_score_first=False)
     joints, per_joint = _keypoint_shape(lines, options)
     rows = _classify_rows(lines, joints * per_joint, options)
     boxes = UprightBoxes(_boxes(lines, rows, layout, options), layout)
     columns = replace(columns, shapes=boxes, scores=rows.scores, keypoint_shape=(joints, per_joint))
     if boxes.is_normalized and not options.predictions:
-        columns = replace(columns, warnings=(*columns.warnings, *_range_warnings(lines, boxes)))
+        columns = columns.with_warnings(*_range_warnings(lines, boxes))
     columns = replace(columns, common_geometries=_common_geometries(rows, options))
     if rows.is_pose.any():
         if options.geometry != "keypoints":
@@ -169,11 +166,8 @@ def _are_poses(numbers: Floats, joints: int, per_joint: int) -> bool:
 
     A polygon's points may lie in such a box too. But then so does its second point, the "size".
     """
-    if (
-        per_joint == 3
-        and np.isin(flags := numbers[:, 6::3], (0, 1, 2)).all()
-        and (flags == 2).any()
-    ):
+    flags = numbers[:, 6::3]
+    if per_joint == 3 and np.isin(flags, (0, 1, 2)).all() and (flags == 2).any():
         return True
     centre, size = numbers[:, None, :2], numbers[:, None, 2:4]
     points = numbers[:, 4 : 4 + joints * per_joint].reshape(-1, joints, per_joint)[:, :, :2]
@@ -182,10 +176,8 @@ def _are_poses(numbers: Floats, joints: int, per_joint: int) -> bool:
         is_inside = (np.abs(points - centre) <= 0.6 * size).all(axis=2, keepdims=True)
         spread = np.where(is_shown, np.abs(points - centre), 0).max(axis=(1, 2))
         is_apart = np.abs(size - centre).max(axis=(1, 2)) > 1.5 * spread
-    has_joints = is_shown.any(axis=(1, 2))
-    return bool(is_inside.sum(where=is_shown) > 0.9 * is_shown.sum()) and are_most(
-        is_apart[has_joints]
-    )
+    lie_inside = bool(is_inside.sum(where=is_shown) > 0.9 * is_shown.sum())
+    return lie_inside and are_most(is_apart[is_shown.any(axis=(1, 2))])
 
 
 def _classify_rows(lines: Lines, pose_numbers: int, options: ReadOptions) -> _RowKinds:
@@ -244,7 +236,7 @@ def _has_track_id(lines: Lines, pose_numbers: int, options: ReadOptions) -> Flag
 
 def _boxes(lines: Lines, rows: _RowKinds, layout: str, options: ReadOptions) -> Floats:
     boxes, plain = np.zeros((len(lines), 4)), ~rows.is_polygon & ~rows.is_empty
-    boxes[plain] = lines.numbers[lines.starts[plain, None] + np.arange(4)]
+    boxes[plain] = lines.take(0, 4, plain)
     lines.refuse(
         rows.is_polygon & (not layout.startswith("cx")), Message("Polygons need the usual layout.")
     )
@@ -298,8 +290,7 @@ def _with_corners(
     expected = Message("A rotated box has four corners. For outlines, give --geometry=mask.")
     lines.refuse(rows.is_polygon & (rows.counts != 8), expected)
     corners = boxes.corners()
-    written = lines.numbers[lines.starts[rows.is_polygon, None] + np.arange(8)]
-    corners[rows.is_polygon] = written / full_side(boxes.layout)
+    corners[rows.is_polygon] = lines.take(0, 8, rows.is_polygon) / full_side(boxes.layout)
     return replace(columns, shapes=RotatedBoxes(corners, "xyxyxyxy" + "n" * boxes.is_normalized))
 
 
@@ -314,9 +305,7 @@ def _with_poses(
     count, per_joint = columns.keypoint_shape
     # A negative number marks a joint that is not labelled.
     joints = np.full((len(lines), count * per_joint), -1.0)
-    joints[rows.is_pose] = lines.numbers[
-        lines.starts[rows.is_pose, None] + 4 + np.arange(count * per_joint)
-    ]
+    joints[rows.is_pose] = lines.take(4, count * per_joint, rows.is_pose)
     return replace(columns, shapes=Keypoints.of(joints.reshape(-1, count, per_joint), boxes))
 
 

@@ -9,6 +9,7 @@ import zlib
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from hitmiss.formats.io.decoding import (
     TEXT_SUFFIXES,
     XML_SUFFIXES,
     YAML_SUFFIXES,
+    archive_kind,
     file_size,
     find_encoding,
     limit_unpacking,
@@ -44,11 +46,14 @@ _Members = Iterator[tuple[str, bytes]]
 
 
 def open_archive(
-    path: Path, encoding: str, *, is_zip: bool, wanted: tuple[str, ...] = _ANNOTATION_SUFFIXES
+    path: Path, encoding: str, wanted: tuple[str, ...] = _ANNOTATION_SUFFIXES
 ) -> Folder:
     """Unpack the files whose suffix is `wanted`, and list the others."""
     links: dict[str, str] = {}
-    members = _zip_members(path, encoding, wanted) if is_zip else _tar_members(path, links, wanted)
+    is_zip = archive_kind(path) == "zip"
+    members = (
+        ZippedFiles(path, encoding).members(wanted) if is_zip else _tar_members(path, links, wanted)
+    )
     with _unpacking(path):
         members = track(members, Message("Unpacking {name}", name=path.name), None)
         files = {_plain_name(name): data for name, data in members}
@@ -59,12 +64,25 @@ class ZippedFiles(Mapping[str, bytes]):
     """A zip's files, each unpacked when it is asked for, so that they need not fit in memory."""
 
     def __init__(self, path: Path, encoding: str) -> None:
-        self._path, self._encoding = path, encoding
+        self._path, self._encoding, self._packed_bytes = path, encoding, file_size(path)
         self._lock = threading.Lock()
+        # Windows writes the names in the machine's own encoding, without saying which.
+        codec = find_encoding(encoding).codec_info.name
+        self._open = partial(
+            zipfile.ZipFile, regular_file(path), metadata_encoding=None if "utf" in codec else codec
+        )
         with _unpacking(path):
-            self._file, self._packed_bytes = regular_file(path), file_size(path)
-            self._archive = _open_zip(self._file, encoding)
-        self._members = {_plain_name(one.filename): one for one in _files_in(self._archive)}
+            self._archive = self._open()
+        files = (one for one in self._archive.infolist() if not one.filename.endswith("/"))
+        self._members = {_plain_name(one.filename): one for one in files}
+
+    def members(self, wanted: tuple[str, ...]) -> _Members:
+        """Yield every name, with its content if its suffix is `wanted`. Then close the zip."""
+        with self._archive:
+            names = {name for name in self if name.lower().endswith(wanted)}
+            size = sum(self._members[name].file_size for name in names)
+            limit_unpacking(self._path, self._packed_bytes, size)
+            yield from ((name, self[name] if name in names else b"") for name in self)
 
     def as_folder(self) -> Folder:
         return _as_folder(self._path, self._encoding, self)
@@ -77,9 +95,7 @@ class ZippedFiles(Mapping[str, bytes]):
         member, place = self._members[name], self._path / name
         limit_unpacking(place, self._packed_bytes, member.file_size)
         with self._lock, _unpacking(place), ExitStack() as opened:
-            archive = self._archive
-            if archive.fp is None:
-                archive = opened.enter_context(_open_zip(self._file, self._encoding))
+            archive = self._archive if self._archive.fp else opened.enter_context(self._open())
             return opened.enter_context(archive.open(member)).read(member.file_size)
 
     def __iter__(self) -> Iterator[str]:
@@ -111,29 +127,6 @@ def _as_folder(path: Path, encoding: str, files: Mapping[str, bytes]) -> Folder:
 
 def _plain_name(name: str) -> str:
     return name.replace("\\", "/").lstrip("/")
-
-
-def _open_zip(file: Path | str, encoding: str) -> zipfile.ZipFile:
-    # Windows writes the names in the machine's own encoding, without saying which.
-    codec = find_encoding(encoding).codec_info.name
-    return zipfile.ZipFile(file, metadata_encoding=None if "utf" in codec else codec)
-
-
-def _files_in(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
-    return [member for member in archive.infolist() if not member.filename.endswith("/")]
-
-
-def _zip_members(path: Path, encoding: str, wanted: tuple[str, ...]) -> _Members:
-    with _open_zip(regular_file(path), encoding) as archive:
-        members = _files_in(archive)
-        size = sum(one.file_size for one in members if one.filename.lower().endswith(wanted))
-        limit_unpacking(path, file_size(path), size)
-        for member in members:
-            if not member.filename.lower().endswith(wanted):
-                yield member.filename, b""
-                continue
-            with archive.open(member) as file:
-                yield member.filename, file.read(member.file_size)
 
 
 def _tar_members(path: Path, links: dict[str, str], wanted: tuple[str, ...]) -> _Members:

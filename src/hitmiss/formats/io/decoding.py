@@ -35,8 +35,9 @@ TABLE_SUFFIXES = (
 
 # How the binary kinds of table start. A workbook is a zip.
 PARQUET_MARK, ZIP_MARK, OLD_EXCEL_MARK = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-TABLE_MARKS = (PARQUET_MARK, ZIP_MARK, OLD_EXCEL_MARK)
+NPY_MARK = b"\x93NUMPY"
 
+_EMPTY_ZIP_MARK = b"PK\x05\x06"
 _HEAD_BYTES = 512
 # Each group is named after the module that unpacks it.
 _PACKED = re.compile(
@@ -103,6 +104,18 @@ def first_bytes(path: Path) -> bytes:
         return file.read(_HEAD_BYTES)
 
 
+def is_binary_table(path: Path) -> bool:
+    return first_bytes(path).startswith((PARQUET_MARK, ZIP_MARK, OLD_EXCEL_MARK))
+
+
+def archive_kind(path: Path) -> str | None:
+    """Tell a "zip" or a "tar" by its first bytes."""
+    start = first_bytes(path)
+    if start.startswith((ZIP_MARK, _EMPTY_ZIP_MARK)):
+        return "zip"
+    return "tar" if start[257:262] == b"ustar" else None
+
+
 def file_size(path: Path) -> int:
     """Give a file's size in bytes, as it is stored."""
     with reading(path):
@@ -123,9 +136,8 @@ def open_unpacked(path: Path | str) -> Iterator["IO[bytes] | _Unpacked"]:
 
 
 @contextmanager
-def reading(path: Path | str, encoding: str = "utf-8") -> Iterator[None]:
-    """Turn what can go wrong in reading a file, an unknown encoding too, into one message."""
-    find_encoding(encoding)
+def reading(path: Path | str) -> Iterator[None]:
+    """Turn what can go wrong in reading a file into one message."""
     try:
         yield
     except (OSError, MemoryError) as error:

@@ -73,7 +73,7 @@ class Folder:
         return read_bytes(self._prefix + name, is_one_of_many=len(self.names) > 1)
 
     def text(self, name: str) -> str:
-        return decode(self.data(name), self._prefix + name.replace("/", os.sep), self.encoding)
+        return decode(self.data(name), self.place(name), self.encoding)
 
     def texts(self, names: Sequence[str]) -> Iterator[tuple[str, str]]:
         """Yield each name with its text, and show progress."""
@@ -110,7 +110,7 @@ class Folder:
 def open_folder(path: Path, encoding: str) -> Folder:
     """List a folder's files, or take one file for a folder of its own."""
     if path.is_dir():
-        with reading(path, encoding):
+        with reading(path):
             return Folder(path, path, list_files(path), encoding)
     return Folder(path, path.parent, [path.name], encoding)
 

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hitmiss.base.categorical import Key
 from hitmiss.base.names import is_image_name
@@ -16,8 +16,18 @@ if TYPE_CHECKING:
 
 Size = tuple[float, float]
 
+_MAX_SIDE = 1e9
 _EXIF_ORIENTATION = 0x0112
 _QUARTER_TURNS = (5, 6, 7, 8)
+
+
+def usable_size(width: Any, height: Any) -> Size | None:
+    """Read an image's size from numbers or text. Tools write 0 or nothing for an unknown one."""
+    try:
+        size = float(width), float(height)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return size if 0 < size[0] < _MAX_SIDE and 0 < size[1] < _MAX_SIDE else None
 
 
 def list_images(folder: Path) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from hitmiss.base.errors import InputError
-from hitmiss.formats.io.decoding import BLOCK_BYTES
+from hitmiss.formats.io.decoding import BLOCK_BYTES, read_text
 from hitmiss.formats.origin import error_at, place_in
 
 Decoded = TypeVar("Decoded")
@@ -27,6 +27,11 @@ def decode_document(text: str, kind: type[Decoded], path: Path) -> Decoded:
         return _decode(text, kind)
     except (msgspec.DecodeError, RecursionError) as error:
         raise _explain(error, path, text) from None
+
+
+def read_json(path: Path, encoding: str, kind: Any = object) -> Any:
+    """Read a whole JSON file as a type, or as plain lists and dicts."""
+    return decode_document(read_text(path, encoding), kind, path)
 
 
 def decode_array(
@@ -53,7 +58,10 @@ def decode_lines(
         for line in lines:
             number += 1
             if line.strip():
-                records.append(_decode_line(line, record, path, number))
+                try:
+                    records.append(_decode(line, record))
+                except (msgspec.DecodeError, RecursionError) as error:
+                    raise error_at(place_in(path, "line", number), f"{error}.") from None
                 numbers.append(number)
         yield records
 
@@ -134,13 +142,6 @@ class LongArray:
             raise _explain(error, self._path, text, self._records, within=self._key) from None
         except msgspec.DecodeError:
             return None
-
-
-def _decode_line(line: str, record: type[Decoded], path: Path, number: int) -> Decoded:
-    try:
-        return _decode(line, record)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise error_at(place_in(path, "line", number), f"{error}.") from None
 
 
 def _decode(text: str, kind: type[Decoded]) -> Decoded:

@@ -61,14 +61,6 @@ def is_true(text: str | None) -> bool:
     return (text or "").strip().lower() in _TRUE_WORDS
 
 
-def optional_number(text: str | None) -> float | None:
-    """Read a width or height. Tools leave these blank, and boxes in pixels do not need them."""
-    try:
-        return float(text or "")
-    except ValueError:
-        return None
-
-
 def _parse(data: bytes, place: str, encoding: str) -> Element:
     """Parse as declared, unless the user names an encoding."""
     if encoding == "utf-8":

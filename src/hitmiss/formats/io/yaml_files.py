@@ -7,23 +7,13 @@ import yaml
 
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import Message
-from hitmiss.base.limits import MAX_NESTING, MAX_YAML_CHARACTERS
-from hitmiss.formats.io.decoding import read_text
+from hitmiss.base.limits import MAX_NESTING, MAX_YAML_CHARACTERS, check_limit
 from hitmiss.formats.origin import place_in
-
-
-def read_yaml(path: Path, encoding: str) -> Any:
-    return parse_yaml(read_text(path, encoding), path)
 
 
 def parse_yaml(text: str, path: Path) -> Any:
     """Parse YAML into dicts, lists and text, within the limits."""
-    if len(text) > MAX_YAML_CHARACTERS:
-        raise InputError(
-            "{path}: is over the limit of {limit:,} YAML characters.",
-            path=path,
-            limit=MAX_YAML_CHARACTERS,
-        )
+    check_limit(path, len(text), MAX_YAML_CHARACTERS, "YAML characters")
     place: object = path
     try:
         if not _is_too_deep(text):

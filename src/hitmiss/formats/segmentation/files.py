@@ -10,7 +10,7 @@ from pathlib import Path
 from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.names import is_image_name, without_extension
 from hitmiss.formats.classification.class_folders import holds_class_folders
-from hitmiss.formats.io.decoding import first_bytes, open_unpacked, reading
+from hitmiss.formats.io.decoding import NPY_MARK, archive_kind, first_bytes
 from hitmiss.formats.io.folders import Folder, image_keys, list_files, open_folder
 from hitmiss.formats.io.npy_files import map_npy
 
@@ -21,7 +21,6 @@ IMAGE_MARKS = {
     "GIF": (b"GIF8",),
     "JPEG": (b"\xff\xd8",),
 }
-NPY_MARK = b"\x93NUMPY"
 
 NIFTI_SUFFIXES = (".nii", ".nii.gz")
 
@@ -45,18 +44,12 @@ _ROLE_SUFFIX = re.compile(
 
 def open_label_maps(path: Path, encoding: str, opened: ExitStack) -> Folder:
     """Open a folder, an archive or one file. A zip stays open until `opened` is closed."""
-    if path.is_dir():
-        return open_folder(path, encoding)
-    with reading(path, encoding), open_unpacked(path) as file:
-        start = file.read(262)
-    is_zip, is_tar = start.startswith((b"PK\x03\x04", b"PK\x05\x06")), start[257:] == b"ustar"
-    if not (is_zip or is_tar):
+    if path.is_dir() or not (kind := archive_kind(path)):
         return open_folder(path, encoding)
     from hitmiss.formats.io.archives import ZippedFiles, open_archive
 
-    if is_tar:
-        wanted = _MAP_SUFFIXES + _JPEG_SUFFIXES + _ANNOTATION_SUFFIXES
-        return open_archive(path, encoding, is_zip=False, wanted=wanted)
+    if kind == "tar":
+        return open_archive(path, encoding, _MAP_SUFFIXES + _JPEG_SUFFIXES + _ANNOTATION_SUFFIXES)
     files = ZippedFiles(path, encoding)
     opened.callback(files.close)
     return files.as_folder()
@@ -64,7 +57,10 @@ def open_label_maps(path: Path, encoding: str, opened: ExitStack) -> Folder:
 
 def maps_by_image(folder: Folder) -> dict[str, str]:
     """Give each image's name the file that holds its map."""
-    files = _of_one_cityscapes_kind(folder.with_suffix(*_MAP_SUFFIXES))
+    kinds = {file: cityscapes_kind(file) for file in folder.with_suffix(*_MAP_SUFFIXES)}
+    # Cityscapes has several files for each image.
+    wanted = next((kind for kind in _CITYSCAPES_KINDS if kind in kinds.values()), None)
+    files = [file for file, kind in kinds.items() if kind in (wanted, None)]
     # Another image beside a map is its photograph.
     pictured = set(map(_stem, files))
     others = (file for file in folder.names if not file.lower().endswith(_MAP_SUFFIXES))
@@ -158,13 +154,6 @@ def lossy_error(place: str, hint: str = "") -> InputError:
         place=place,
         hint=hint,
     )
-
-
-def _of_one_cityscapes_kind(files: list[str]) -> list[str]:
-    """Keep one of the several files that Cityscapes has for each image."""
-    kinds = set(map(cityscapes_kind, files))
-    wanted = next((kind for kind in _CITYSCAPES_KINDS if kind in kinds), None)
-    return [file for file in files if cityscapes_kind(file) in (wanted, None)]
 
 
 def _stem(file: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,10 +12,17 @@ from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.language import option_name
 from hitmiss.base.names import normalize_name
-from hitmiss.formats.class_names import find_header, read_names, suffix_of
-from hitmiss.formats.io.decoding import YAML_SUFFIXES, read_text
-from hitmiss.formats.io.json_files import decode_document
-from hitmiss.formats.origin import Origin
+from hitmiss.formats.class_names import (
+    DOCUMENT_SUFFIXES,
+    find_header,
+    names_by_id,
+    parse_document,
+    read_names,
+    suffix_of,
+)
+from hitmiss.formats.io.decoding import read_text
+from hitmiss.formats.origin import place_in
+from hitmiss.formats.tables import read_sheet
 
 Colours: TypeAlias = Mapping[int, int]
 """A colour as 0xRRGGBB, to its class's value."""
@@ -88,12 +95,10 @@ def as_bgr(colours: Colours) -> dict[int, int]:
 def _read_file(path: Path, encoding: str) -> list[_ColouredClass]:
     text = read_text(path, encoding)
     suffix, header = suffix_of(text, path), find_header(text)
-    if suffix in YAML_SUFFIXES or (not path.suffix and _YAML_COLOUR.search(text)):
-        from hitmiss.formats.io.yaml_files import parse_yaml
-
-        return _read_document(parse_yaml(text, path), str(path))
-    if suffix == ".json":
-        return _read_document(decode_document(text, object, path), str(path))
+    if not path.suffix and _YAML_COLOUR.search(text):
+        suffix = ".yaml"
+    if suffix in DOCUMENT_SUFFIXES:
+        return _read_document(parse_document(text, path, suffix), str(path))
     if header and not _HEADER.search(header):
         return []
     is_table = suffix in (".csv", ".tsv") and _COLOUR_HEADING.search(text[:2000])
@@ -102,8 +107,6 @@ def _read_file(path: Path, encoding: str) -> list[_ColouredClass]:
 
 def _read_table(path: Path, encoding: str) -> list[_ColouredClass]:
     """Read a table by its header, or nothing if that names no classes and colours."""
-    from hitmiss.formats.tables import read_sheet
-
     sheet = read_sheet(path, encoding, expected=(*_NAME_FIELDS, *_COLOUR_FIELDS, *"rgb"))
     channels = [sheet.find(word[0], word) or "" for word in ("red", "green", "blue")]
     name, colour = sheet.find(*_NAME_FIELDS), sheet.find(*_COLOUR_FIELDS)
@@ -130,25 +133,16 @@ def _read_document(document: Any, source: str) -> list[_ColouredClass]:
         inner = (document.get(field) for field in _LIST_FIELDS)
         lists = (one for one in inner if isinstance(one, list | dict) and not _parse_colour(one))
         document = next(lists, document)
-    entries: Iterable[tuple[Any, Any, Any]] = ()
+    entries: Iterable[Iterable[Any]] = ()
     if isinstance(document, Mapping):
         entries = (
             (None, name, key) if _parse_colour(key) else (None, key, name)
             for key, name in document.items()
         )
     elif isinstance(document, list | tuple) and all(isinstance(one, Mapping) for one in document):
-        entries = (
-            (
-                _field(record, _ID_FIELDS),
-                _field(record, _NAME_FIELDS),
-                _field(record, _COLOUR_FIELDS),
-            )
-            for record in document
-        )
+        entries = map(_record_fields, document)
     found = [(value, name, _parse_colour(colour)) for value, name, colour in entries]
-    return (
-        _complete_classes(found, source) if any(colour for _value, _name, colour in found) else []
-    )
+    return _complete_classes(found, source) if any(colour for *_, colour in found) else []
 
 
 def _complete_classes(found: Iterable[tuple[Any, Any, Any]], source: str) -> list[_ColouredClass]:
@@ -173,8 +167,10 @@ def _complete_classes(found: Iterable[tuple[Any, Any, Any]], source: str) -> lis
     return classes
 
 
-def _field(record: Mapping[Any, Any], fields: tuple[str, ...]) -> Any:
-    return next((record[field] for field in fields if field in record), None)
+def _record_fields(record: Mapping[Any, Any]) -> Iterator[Any]:
+    """Yield a record's id, name and colour, or None for one that it lacks."""
+    for keys in _ID_FIELDS, _NAME_FIELDS, _COLOUR_FIELDS:
+        yield next((record[key] for key in keys if key in record), None)
 
 
 def _parse_colour(given: Any) -> tuple[int, ...] | None:
@@ -192,7 +188,7 @@ def _hex_colour(text: str) -> tuple[int, ...] | None:
 
 def _to_class_names(classes: list[_ColouredClass], source: str) -> ClassNames:
     """Index the classes. A class may have several colours, but a colour only one class."""
-    names: dict[int, str] = {}
+    names: dict[Any, str] = names_by_id(((one.value, one.name) for one in classes), "class", source)
     colours: dict[int, int] = {}
     for value, name, channels in classes:
         if not all(0 <= channel < 256 for channel in channels):
@@ -201,15 +197,6 @@ def _to_class_names(classes: list[_ColouredClass], source: str) -> ClassNames:
                 source=source,
                 name=name,
                 colour=channels,
-            )
-        if names.setdefault(value, name) != name:
-            raise InputError(
-                "{source}: the class id {value} stands for both {first!r} and {second!r}. Give "
-                "each class an id of its own.",
-                source=source,
-                value=value,
-                first=names[value],
-                second=name,
             )
         colour = int.from_bytes(bytes(channels))
         if colours.setdefault(colour, value) != value:
@@ -311,7 +298,7 @@ def _require_header(above: list[tuple[int, str]], path: Path) -> None:
         if "bgr" in words or (len(order) == 3 and order != "rgb"):
             raise InputError(
                 "{place}: put the colours' columns in the order red, green, blue.",
-                place=Origin(str(path), unit="line").place(number - 1),
+                place=place_in(path, "line", number),
             )
 
 
@@ -341,5 +328,5 @@ def _unclear_line(path: Path, number: int) -> InputError:
     return InputError(
         "{place}: every class needs a name and a colour, and all or none an id, such as "
         "`road 128 64 128` or `0 road #804080`.",
-        place=Origin(str(path), unit="line").place(number - 1),
+        place=place_in(path, "line", number),
     )

@@ -15,7 +15,7 @@ from hitmiss.base.errors import InputError
 from hitmiss.base.language import option_name
 from hitmiss.formats.io.decoding import open_binary, read_text, read_text_blocks, reading
 from hitmiss.formats.io.json_files import decode_document
-from hitmiss.formats.origin import PathLike
+from hitmiss.formats.origin import PathLike, repeated_image_error
 from hitmiss.formats.segmentation.arrays import as_numbers, require_map_size
 from hitmiss.formats.segmentation.sides import MapSource, Side
 
@@ -126,9 +126,7 @@ def _from_file(path: Path, given: PathLike | None, flag: str, encoding: str) -> 
         name = PureWindowsPath(one.file_name)
         file = folder.joinpath(*name.parts[-1 if name.anchor or ".." in name.parts else 0 :])
         if one.image_id in maps:
-            raise InputError(
-                "{place}: the image {key!r} comes twice. Keep one.", place=path, key=one.image_id
-            )
+            raise repeated_image_error(path, one.image_id)
         maps[one.image_id] = MapSource(str(file), partial(_read_png, file, one.segments_info))
     files: dict[Key, Key] = {one.image_id: one.file_name for one in document.annotations}
     files |= {one.id: one.file_name for one in document.images if one.file_name and one.id in files}

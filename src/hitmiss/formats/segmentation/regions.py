@@ -11,9 +11,9 @@ from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import option_name
 from hitmiss.base.names import class_name
-from hitmiss.formats.class_names import parse_id, suffix_of
+from hitmiss.formats.class_names import parse_document, parse_id, suffix_of
 from hitmiss.formats.io.decoding import read_text
-from hitmiss.formats.io.json_files import decode_document
+from hitmiss.formats.io.json_files import read_json
 from hitmiss.formats.segmentation.names import ClassNames, read_class_names
 
 
@@ -26,20 +26,15 @@ def read_regions(source: Any, encoding: str) -> dict[str, list[Key]]:
     if not isinstance(source, str | os.PathLike):
         return _checked(source, option_name("regions"))
     path = Path(source)
-    if suffix_of(text := read_text(path, encoding), path) == ".json":
-        document = decode_document(text, object, path)
-    else:
-        from hitmiss.formats.io.yaml_files import parse_yaml
-
-        document = parse_yaml(text, path)
+    text = read_text(path, encoding)
+    document = parse_document(text, path, suffix_of(text, path))
     labels = _dataset_labels(document, str(path))
     return _checked(document, str(path)) if labels is None else _foreground(labels)
 
 
 def read_dataset(path: Path, encoding: str) -> ClassNames | None:
     """Read a dataset.json of nnU-Net or the Medical Segmentation Decathlon, if it is one."""
-    document = decode_document(read_text(path, encoding), object, path)
-    if (labels := _dataset_labels(document, str(path))) is None:
+    if (labels := _dataset_labels(read_json(path, encoding), str(path))) is None:
         return None
     names = {value: str(value) for values in labels.values() for value in values}
     names |= {values[0]: name for name, values in labels.items() if len(values) == 1}

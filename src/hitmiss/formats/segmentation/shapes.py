@@ -1,7 +1,6 @@
 """Polygons and run lengths as the truth: each image's shapes are drawn as a label map."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -18,6 +17,7 @@ from hitmiss.formats.detection.columns import ReadOptions
 from hitmiss.formats.detection.registry import holds_boxes, read_object_columns
 from hitmiss.formats.io.decoding import TABLE_SUFFIXES
 from hitmiss.formats.io.images import Size, list_images, read_sizes
+from hitmiss.formats.origin import repeated_image_error
 from hitmiss.formats.segmentation.arrays import UNLABELLED, along_rows, require_map_size
 from hitmiss.formats.segmentation.names import BACKGROUND
 from hitmiss.formats.segmentation.sides import RUN_LENGTHS, MapSource, Side, TruthFacts
@@ -81,8 +81,7 @@ def read_shapes(path: Path, options: Any) -> Side:
     rows = _rows_by_image(columns.images.values, images)
     names = [columns.file_names.get(key, key) for key in rows]
     if len(set(names)) < len(names):
-        twice = next(name for name in names if names.count(name) > 1)
-        raise InputError("{place}: the image {key!r} comes twice. Keep one.", place=path, key=twice)
+        raise repeated_image_error(path, next(name for name in names if names.count(name) > 1))
     draw = partial(_draw_masks, masks, values, place)
     maps = [
         _source(f"{path} ({name})", partial(draw, own), sizes.get(key))
@@ -138,7 +137,7 @@ def _sizes(sheet: Sheet, images: list[Key], folder: Any) -> Mapping[Key, Size]:
 
 
 def _rows_by_image(keys: Collection[Key], images: Sequence[Key]) -> dict[Key, list[int]]:
-    rows: dict[Key, list[int]] = defaultdict(list, {key: [] for key in keys})
+    rows: dict[Key, list[int]] = {key: [] for key in keys}
     for row, image in enumerate(images):
         rows[image].append(row)
     return rows

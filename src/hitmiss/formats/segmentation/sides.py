@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 
 from hitmiss.base.categorical import Key, encode
 from hitmiss.base.errors import InputError, InputWarning
-from hitmiss.formats.io.decoding import first_bytes, open_binary, read_bytes, reading
+from hitmiss.formats.io.decoding import NPY_MARK, first_bytes, open_binary, read_bytes, reading
 from hitmiss.formats.io.folders import Folder, open_folder
 from hitmiss.formats.io.npy_files import decode_npy, map_npy
 from hitmiss.formats.io.temporary import is_pipe
 from hitmiss.formats.segmentation.arrays import as_numbers, has_channels_last, shape_error
 from hitmiss.formats.segmentation.files import (
-    NPY_MARK,
     cityscapes_kind,
     holds_shapes,
     is_nifti,
@@ -91,20 +90,20 @@ class SideReader:
     def read(self, given: Any, title: str, truth: Side | None = None) -> Side:
         """Open a side. The predictions' `truth` tells one image's scores from a batch."""
         if isinstance(given, str | os.PathLike):
-            return _with_facts(self._from_path(Path(given), truth))
+            return _with_cityscapes_kind(self._from_path(Path(given), truth))
         if truth is not None:
             given = _without_wrapper(given)
         if isinstance(given, Mapping):
             names = encode(list(given), title).decode().tolist()
             maps = [self._source(item, f"{title}[{name!r}]") for name, item in given.items()]
-            return _with_facts(Side(title, maps, names))
+            return _with_cityscapes_kind(Side(title, maps, names))
         if hasattr(given, "getbands") or hasattr(given, "dataobj"):
             return Side(title, [self._source(given, title)], is_one_map=True)
         if _lists_maps(given, self.axes):
             sources = (self._source(item, f"{title}[{row}]") for row, item in enumerate(given))
             if isinstance(given, Iterator):
                 return Side(title, sources)
-            return _with_facts(Side(title, list(sources)))
+            return _with_cityscapes_kind(Side(title, list(sources)))
         array = as_numbers(given, title)
         return self._from_array(lambda: array, title, truth)
 
@@ -158,7 +157,7 @@ class SideReader:
         return MapSource(place, partial(as_numbers, item, place))
 
 
-def _with_facts(side: Side) -> Side:
+def _with_cityscapes_kind(side: Side) -> Side:
     kind = next((cityscapes_kind(source.file) for source in side.maps), None)
     return side._replace(facts=side.facts._replace(cityscapes_kind=kind)) if kind else side
 
@@ -189,16 +188,12 @@ def _read_file(folder: Folder, name: str) -> Any:
         else:
             from hitmiss.formats.segmentation.images import decode_image as decode
 
-        with reading(place, folder.encoding):
+        with reading(place):
             file = io.BytesIO(folder.data(name)) if is_packed else open_binary(folder.root / name)
             with file:
                 return decode(file, place)
     stored = decode_npy(folder.data(name), place) if is_packed else map_npy(folder.root / name)
-    if stored.dtype.kind not in "biuf":
-        raise InputError(
-            "{place}: must hold class numbers, not {dtype}.", place=place, dtype=stored.dtype
-        )
-    return stored
+    return as_numbers(stored, place)
 
 
 def _row(load: Callable[[], Any], row: int) -> Any:

@@ -103,6 +103,19 @@ def parse_numbers(
     return numbers, blank
 
 
+def require_finite(numbers: Array, place: SourceLocation) -> None:
+    if (finite := np.isfinite(numbers)).all():
+        return
+    row = first_row(~finite)
+    if np.isnan(numbers[row]).any():
+        raise InputError(
+            "{place}: a number is missing or NaN. Correct it, or remove the row.", place=place(row)
+        )
+    raise InputError(
+        "{place}: a number is infinite. Correct it, or remove the row.", place=place(row)
+    )
+
+
 def refuse_thousands(cells: list[Any], place: SourceLocation) -> None:
     """Refuse cells such as `1,250`, unless another cell shows that the comma marks decimals."""
     commas = [row for row, cell in enumerate(cells) if isinstance(cell, str) and "," in cell]

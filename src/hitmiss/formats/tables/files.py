@@ -8,24 +8,39 @@ import csv
 import glob
 import io
 import os
+import re
+import zipfile
+import zlib
 from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import IO, Any
 
 import duckdb
 import numpy as np
 
 from hitmiss.base.arrays import Array, Floats
-from hitmiss.base.errors import InputError
-from hitmiss.base.language import N_
+from hitmiss.base.errors import InputError, InputWarning, format_some
+from hitmiss.base.limits import (
+    MAX_CELLS,
+    MAX_COLUMNS,
+    MAX_LINE_BYTES,
+    MAX_ROWS,
+    MAX_TEXT_BYTES,
+    MAX_WORKBOOK_BYTES,
+    check_limit,
+)
 from hitmiss.formats.io.decoding import (
+    BLOCK_BYTES,
     OLD_EXCEL_MARK,
     PARQUET_MARK,
     ZIP_MARK,
     file_size,
+    first_bytes,
     open_binary,
     read_text,
     read_text_blocks,
@@ -33,33 +48,21 @@ from hitmiss.formats.io.decoding import (
 )
 from hitmiss.formats.io.temporary import copying_pipes, regular_file, scratch_file, scratch_folder
 from hitmiss.formats.origin import Origin
+from hitmiss.formats.tables.cells import normalize_column_name
 from hitmiss.formats.tables.rows import (
     HEAD_ROWS,
     Row,
     body_rows,
-    find_header,
     find_separator,
-    read_workbook,
+    first_full_row,
+    named_header,
     refuse_rows_above,
     split_rows,
-    title_above,
-    worksheet_rows,
 )
 from hitmiss.formats.tables.sheet import Sheet
 
-MAX_TEXT_BYTES = 2**30
-MAX_ROWS = 50_000_000
-MAX_COLUMNS = 25_000
-MAX_LINE_BYTES = 2**21
-
 _HEAD_LINES = 1000
-_OVER_THE_LIMIT = {
-    "bytes": N_("{path}: is over the limit of {limit:,} bytes. Split it into parts."),
-    "rows": N_("{path}: is over the limit of {limit:,} rows. Split it into parts."),
-    "lines": N_("{path}: is over the limit of {limit:,} lines. Split it into parts."),
-    "columns": N_("{path}: is over the limit of {limit:,} columns. Split it into parts."),
-    "characters in a line": N_("{path}: is over the limit of {limit:,} characters in a line."),
-}
+_CELL_ADDRESS = re.compile(rb"""\br\s*=\s*["']([A-Za-z]*)([0-9]+)""")
 _DUCKDB_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -72,38 +75,45 @@ _DUCKDB_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
 
 def read_file(path: Path, encoding: str, expected: Collection[str], header: bool) -> Sheet:
     """Read a table, for `read_sheet`. The first bytes say what a file holds, whatever its name."""
-    with copying_pipes(), reading(path, encoding), _parsing(path):
-        mark = _mark(path)
+    with copying_pipes(), reading(path), _parsing(path):
+        mark = first_bytes(path)[:4]
         if mark == OLD_EXCEL_MARK:
             raise InputError(
                 "{path}: is an old or protected Excel file. Save it as xlsx or CSV.", path=path
             )
         if mark == PARQUET_MARK:
-            return _read_parquet(path)
+            store = Store(path)
+            names, count = store.load_parquet(), store.count()
+            check_limit(path, count, MAX_ROWS, "rows")
+            return store.sheet(names, count, Origin(str(path), "table", "row"))
         with _allowing_long_cells(), scratch_folder() as folder:
-            if mark == ZIP_MARK:
-                return _read_workbook(path, folder, expected, header)
-            return _read_text(path, encoding, folder, expected, header)
+            if mark != ZIP_MARK:
+                return _read_text(path, encoding, folder, expected, header)
+            worksheet, warnings = _open_worksheet(path, expected)
+            rows = partial(_worksheet_rows, worksheet)
+            top, title = _find_top(path, rows(), expected, header, "row")
+            sheet = _load_tidied(path, folder, rows, top, header, "row")
+            return replace(sheet, warnings=warnings, title=title)
 
 
 def read_rows(path: Path, encoding: str) -> tuple[list[Row], str] | None:
     """Read every row of a text file or a workbook, and the separator. None for other tables."""
-    with reading(path, encoding), _allowing_long_cells():
-        mark = _mark(path)
-        if mark in (PARQUET_MARK, OLD_EXCEL_MARK):
-            return None
-        if mark == ZIP_MARK:
-            return list(worksheet_rows(read_workbook(path, ())[0])), ""
-        check_limit(path, file_size(path), MAX_TEXT_BYTES, "bytes")
-        lines = list(io.StringIO(read_text(path, encoding), newline=None))
+    mark = first_bytes(path)[:4]
+    if mark in (PARQUET_MARK, OLD_EXCEL_MARK):
+        return None
+    if mark == ZIP_MARK:
+        return workbook_rows(path), ""
+    check_limit(path, file_size(path), MAX_TEXT_BYTES, "bytes")
+    lines = list(io.StringIO(read_text(path, encoding), newline=None))
+    with _allowing_long_cells():
         separator = find_separator(lines[:_HEAD_LINES])
         return list(split_rows(lines, separator, str(path))), separator
 
 
-def check_limit(path: Path, amount: int, limit: int, unit: str) -> None:
-    """Refuse too many bytes, rows, lines, columns or "characters in a line"."""
-    if amount > limit:
-        raise InputError(_OVER_THE_LIMIT[unit], path=path, limit=limit)
+def workbook_rows(path: Path) -> list[Row]:
+    """Read every row of the first worksheet that holds anything."""
+    with reading(path):
+        return list(_worksheet_rows(_open_worksheet(path, ())[0]))
 
 
 class Store:
@@ -142,6 +152,9 @@ class Store:
         # A pipe's copy may be gone before a column is asked for.
         (cells.create_view if file == self._path else cells.create)("cells")
         return [name.strip() for name in relation.columns]
+
+    def sheet(self, names: list[str], rows: int, origin: Origin, **details: Any) -> Sheet:
+        return Sheet(names, rows, origin, self.values, self.numbers, **details)
 
     def needs_tidying(self, header: Sequence[str]) -> bool:
         """Whether a row repeats the header, or a quote was taken for part of its cell."""
@@ -184,26 +197,18 @@ class Store:
             return np.asanyarray(query.fetchnumpy()["it"])
 
 
-def _mark(path: Path) -> bytes:
-    with open_binary(path) as file:
-        return file.read(4)
-
-
-def _read_parquet(path: Path) -> Sheet:
-    store = Store(path)
-    names, rows = store.load_parquet(), store.count()
-    check_limit(path, rows, MAX_ROWS, "rows")
-    return Sheet(names, rows, Origin(str(path), "table", "row"), store)
-
-
-def _read_workbook(path: Path, folder: Path, expected: Collection[str], header: bool) -> Sheet:
-    worksheet, warnings = read_workbook(path, expected)
-    head = list(islice(worksheet_rows(worksheet), HEAD_ROWS))
-    top = find_header(head, expected)
+def _find_top(
+    path: Path, rows: Iterable[Row], expected: Collection[str], header: bool, unit: str
+) -> tuple[Row, list[str]]:
+    """Find the table's first row, by its names or as the first full one, and any title's cells."""
+    if not (head := list(islice(rows, HEAD_ROWS))):
+        raise InputError("{path}: is empty.", path=path)
+    top = named_header(head, expected) or head[first_full_row(head)]
+    check_limit(path, len(top.cells), MAX_COLUMNS, "columns")
     if header:
-        refuse_rows_above(head, top, str(path), "row")
-    sheet = _load_tidied(path, folder, lambda: worksheet_rows(worksheet), top, header, "row")
-    return replace(sheet, warnings=warnings, title=title_above(head, top))
+        refuse_rows_above(head, top, str(path), unit)
+    above = head[: head.index(top)]
+    return top, list(filter(None, _names(above[-1].cells))) if above else []
 
 
 def _read_text(
@@ -217,17 +222,12 @@ def _read_text(
     def rows() -> Iterator[Row]:
         return split_rows(_lines(copy, path), separator, str(path))
 
-    if not (head := list(islice(rows(), HEAD_ROWS))):
-        raise InputError("{path}: is empty.", path=path)
-    top = find_header(head, expected)
-    check_limit(path, len(top.cells), MAX_COLUMNS, "columns")
-    if header:
-        refuse_rows_above(head, top, str(path), "line")
+    top, title = _find_top(path, rows(), expected, header, "line")
     is_plain = header and separator != " "
     sheet = _load_as_written(path, copy, separator, top, lines) if is_plain else None
     if sheet is None:
         sheet = _load_tidied(path, folder, rows, top, header, "line")
-    return replace(sheet, decimal_comma=separator == ";", title=title_above(head, top))
+    return replace(sheet, decimal_comma=separator == ";", title=title)
 
 
 def _decode_into(copy: Path, path: Path, encoding: str) -> int:
@@ -260,7 +260,7 @@ def _load_as_written(path: Path, copy: Path, separator: str, top: Row, lines: in
     if rows != lines - top.line or store.needs_tidying(top.cells):
         return None
     origin = Origin(str(path), "table", "line", numbers=range(top.line + 1, lines + 1))
-    return Sheet(_names(top.cells), rows, origin, store, header_line=top.line, has_schema=False)
+    return store.sheet(_names(top.cells), rows, origin, header_line=top.line, has_schema=False)
 
 
 def _load_tidied(
@@ -277,7 +277,7 @@ def _load_tidied(
         raise InputError("{path}: its rows cannot be told apart. Is a quote left open?", path=path)
     names = _names(top.cells) if header else [""] * len(top.cells)
     origin = Origin(str(path), "table", unit, numbers=numbers)
-    return Sheet(names, len(numbers), origin, store, header_line=top.line, has_schema=False)
+    return store.sheet(names, len(numbers), origin, header_line=top.line, has_schema=False)
 
 
 def _columns(width: int) -> str:
@@ -318,3 +318,94 @@ def _parsing(path: Path) -> Iterator[None]:
             path=path,
             cause=str(error).partition("\n")[0],
         ) from None
+
+
+# Workbooks.
+
+
+def _open_worksheet(path: Path, expected: Collection[str]) -> tuple[Any, tuple[InputWarning, ...]]:
+    """Open the first worksheet with an expected column, or else the first that holds anything.
+
+    Hidden ones come last.
+    """
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        _refuse_oversized(path)
+        with open_binary(path) as file, CalamineWorkbook.from_filelike(file) as book:
+            shown = SheetVisibleEnum.Visible
+            sheets = sorted(book.sheets_metadata, key=lambda sheet: sheet.visible != shown)
+            read = partial(book.get_sheet_by_name, load_merged_cells=False)
+            heads = {sheet.name: _names_in_head(read(sheet.name)) for sheet in sheets}
+            filled = [name for name, cells in heads.items() if cells]
+            fitting = [name for name in filled if not heads[name].isdisjoint(expected)] or filled
+            if not fitting:
+                raise InputError("{path}: is empty.", path=path)
+            chosen = read(fitting[0])
+    except InputError:
+        raise
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ValueError, RuntimeError, EOFError) as e:
+        raise InputError(
+            "{path}: is not a sound xlsx workbook ({cause}). Save it again.", path=path, cause=e
+        ) from None
+    if len(fitting) == 1:
+        return chosen, ()
+    warning = InputWarning(
+        "several-sheets",
+        "{path}: read the worksheet {chosen!r}, and not {others}.",
+        path=path,
+        chosen=fitting[0],
+        others=format_some(fitting[1:]),
+    )
+    return chosen, (warning,)
+
+
+def _worksheet_rows(worksheet: Any) -> Iterator[Row]:
+    """Yield every row that holds anything, as text."""
+    for line, values in enumerate(worksheet.iter_rows() if worksheet.height else (), 1):
+        # A workbook stores every number as a float.
+        cells = [
+            str(int(one) if type(one) is float and one.is_integer() else one) for one in values
+        ]
+        if "".join(cells).strip():
+            yield Row(line, cells)
+
+
+def _names_in_head(worksheet: Any) -> set[str]:
+    rows = islice(_worksheet_rows(worksheet), HEAD_ROWS)
+    return {normalize_column_name(cell) for row in rows for cell in row.cells}
+
+
+def _refuse_oversized(path: Path) -> None:
+    """Check the limits first: the reader lays a worksheet out in full, up to its farthest cell."""
+    with zipfile.ZipFile(regular_file(path)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
+            raise InputError(
+                "{path}: unpacks to over {limit} MB. Save the table alone as CSV or Parquet.",
+                path=path,
+                limit=MAX_WORKBOOK_BYTES >> 20,
+            )
+        for member in archive.infolist():
+            with archive.open(member) as file:
+                rows, columns = _last_cell(file)
+            if "sheet" in member.filename.lower() and rows * columns > MAX_CELLS:
+                raise InputError(
+                    "{path}: a worksheet spans {rows:,} rows and {columns:,} columns, over the "
+                    "limit of {limit:,} cells. Save the table alone as CSV or Parquet.",
+                    path=path,
+                    rows=rows,
+                    columns=columns,
+                    limit=MAX_CELLS,
+                )
+
+
+def _last_cell(file: IO[bytes]) -> tuple[int, int]:
+    """Find the last row and column that any cell names."""
+    rows, letters, rest = 0, {b"A"}, b""
+    while block := file.read(BLOCK_BYTES):
+        found = _CELL_ADDRESS.findall(rest + block)
+        letters |= {column for column, _ in found}
+        rows = max(rows, *(int(row[:12]) for row in {row for _, row in found}), 0)
+        rest = block[-32:]
+    last = max(letters, key=lambda column: (len(column), column.upper())).upper()[:8]
+    return rows, sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last)))

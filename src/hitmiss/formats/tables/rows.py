@@ -1,31 +1,22 @@
-"""The rows of a text file or a workbook, and where the table starts among them."""
+"""The rows of a table, and where the table starts among them."""
 
 import csv
-import re
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from itertools import islice
-from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import NamedTuple
 
-from hitmiss.base.errors import InputError, InputWarning, counted, format_some
-from hitmiss.formats.io.decoding import BLOCK_BYTES, open_binary
-from hitmiss.formats.io.temporary import regular_file
+from hitmiss.base.errors import InputError, counted
 from hitmiss.formats.origin import place_in
 from hitmiss.formats.tables.cells import is_number, normalize_column_name
 
 HEAD_ROWS = 60
 MAX_TITLE_ROWS = 4
-MAX_WORKBOOK_BYTES = 300 * 2**20
-MAX_CELLS = 20_000_000
 
 # On a tie the comma loses, since it also occurs inside decimals.
 _SEPARATORS = "\t;|,"
-_CELL_ADDRESS = re.compile(rb"""\br\s*=\s*["']([A-Za-z]*)([0-9]+)""")
 
 
 class Row(NamedTuple):
@@ -76,8 +67,7 @@ def find_separator(lines: Sequence[str]) -> str:
     agreeing = {}
     for separator in _SEPARATORS:
         widths = _widths(lines, separator)
-        most = max((count for width, count in widths.items() if width > 1), default=0)
-        agreeing[separator] = most
+        agreeing[separator] = max((n for width, n in widths.items() if width > 1), default=0)
     best = max(agreeing, key=agreeing.__getitem__)
     spaced = _widths([line for line in lines if not line.startswith("#")], " ")
     if not agreeing[best] and len(spaced) == 1 and 1 not in spaced:
@@ -85,14 +75,10 @@ def find_separator(lines: Sequence[str]) -> str:
     return best if agreeing[best] else ","
 
 
-def find_header(head: Sequence[Row], expected: Collection[str]) -> Row:
-    """Find the header of a table that must have one: by its names, or else the first full row."""
-    return named_header(head, expected) or head[_first_full_row(head)]
-
-
 def named_header(head: Sequence[Row], expected: Collection[str]) -> Row | None:
-    """Find the first row with the most `expected` names, which are `simplified`. None if in doubt.
+    """Find the first row with the most `expected` names, or None if in doubt.
 
+    The names are as `normalize_column_name` gives them.
     One expected name may also be a label, such as "class". So it counts only where a header
     stands: at the top of the table, or right below a title.
     """
@@ -102,7 +88,7 @@ def named_header(head: Sequence[Row], expected: Collection[str]) -> Row | None:
     ]
     if max(known, default=0) != 1:
         return head[known.index(max(known))] if any(known) else None
-    first = _first_full_row(head)
+    first = first_full_row(head)
     is_one_column = head[first].extent == 1
     for index, row in enumerate(head):
         if not known[index]:
@@ -133,12 +119,6 @@ def refuse_rows_above(head: Sequence[Row], top: Row, name: str, unit: str) -> No
             )
 
 
-def title_above(head: Sequence[Row], top: Row) -> list[str]:
-    """Give the cells of the last row above the table."""
-    above = [row.cells for row in head if row.line < top.line]
-    return [cell.strip() for cell in above[-1] if cell.strip()] if above else []
-
-
 def body_rows(
     rows: Callable[[], Iterable[Row]], top: Row, has_header: bool, name: str, unit: str
 ) -> Iterator[Row]:
@@ -152,53 +132,6 @@ def body_rows(
     for row in rows():
         if row.line >= first and (not has_header or row.cells != top.cells or could_be_data()):
             yield row if len(row.cells) == width else _fitted(row, width, named, name, unit)
-
-
-def read_workbook(path: Path, expected: Collection[str]) -> tuple[Any, tuple[InputWarning, ...]]:
-    """Open the first worksheet with an expected column, or else the first that holds anything.
-
-    Hidden ones come last.
-    """
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    try:
-        _refuse_oversized(path)
-        with open_binary(path) as file, CalamineWorkbook.from_filelike(file) as book:
-            shown = SheetVisibleEnum.Visible
-            sheets = sorted(book.sheets_metadata, key=lambda sheet: sheet.visible != shown)
-            read = partial(book.get_sheet_by_name, load_merged_cells=False)
-            heads = {sheet.name: _names_in_head(read(sheet.name)) for sheet in sheets}
-            filled = [name for name, cells in heads.items() if cells]
-            fitting = [name for name in filled if not heads[name].isdisjoint(expected)] or filled
-            if not fitting:
-                raise InputError("{path}: is empty.", path=path)
-            chosen = read(fitting[0])
-    except InputError:
-        raise
-    except (CalamineError, zipfile.BadZipFile, zlib.error, ValueError, RuntimeError, EOFError) as e:
-        raise InputError(
-            "{path}: is not a sound xlsx workbook ({cause}). Save it again.", path=path, cause=e
-        ) from None
-    if len(fitting) == 1:
-        return chosen, ()
-    warning = InputWarning(
-        "several-sheets",
-        "{path}: read the worksheet {chosen!r}, and not {others}.",
-        path=path,
-        chosen=fitting[0],
-        others=format_some(fitting[1:]),
-    )
-    return chosen, (warning,)
-
-
-def worksheet_rows(worksheet: Any) -> Iterator[Row]:
-    """Yield every row that holds anything, as text."""
-    if not worksheet.height:
-        return
-    for line, values in enumerate(worksheet.iter_rows(), 1):
-        cells = [_text(value) for value in values]
-        if "".join(cells).strip():
-            yield Row(line, cells)
 
 
 def _cells(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
@@ -216,7 +149,7 @@ def _widths(lines: Sequence[str], separator: str) -> Counter[int]:
     return widths
 
 
-def _first_full_row(head: Sequence[Row]) -> int:
+def first_full_row(head: Sequence[Row]) -> int:
     extents = Counter(row.extent for row in head)
     usual = max(extents, key=lambda extent: (extents[extent], extent))
     return next(index for index, row in enumerate(head) if row.extent >= usual)
@@ -254,49 +187,3 @@ def _fitted(row: Row, width: int, named: int, name: str, unit: str) -> Row:
             columns=counted(named, "column"),
         )
     return Row(row.line, [*row.cells[:width], *[""] * (width - len(row.cells))])
-
-
-def _text(value: Any) -> str:
-    # A workbook stores every number as a float.
-    whole = isinstance(value, float) and value.is_integer()
-    return str(int(value) if whole else value)
-
-
-def _names_in_head(worksheet: Any) -> set[str]:
-    rows = islice(worksheet_rows(worksheet), HEAD_ROWS)
-    return {normalize_column_name(cell) for row in rows for cell in row.cells}
-
-
-def _refuse_oversized(path: Path) -> None:
-    """Check the limits first: the reader lays a worksheet out in full, up to its farthest cell."""
-    with zipfile.ZipFile(regular_file(path)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
-            raise InputError(
-                "{path}: unpacks to over {limit} MB. Save the table alone as CSV or Parquet.",
-                path=path,
-                limit=MAX_WORKBOOK_BYTES >> 20,
-            )
-        for member in archive.infolist():
-            with archive.open(member) as file:
-                rows, columns = _last_cell(file)
-            if "sheet" in member.filename.lower() and rows * columns > MAX_CELLS:
-                raise InputError(
-                    "{path}: a worksheet spans {rows:,} rows and {columns:,} columns, over the "
-                    "limit of {limit:,} cells. Save the table alone as CSV or Parquet.",
-                    path=path,
-                    rows=rows,
-                    columns=columns,
-                    limit=MAX_CELLS,
-                )
-
-
-def _last_cell(file: IO[bytes]) -> tuple[int, int]:
-    """Find the last row and column that any cell names."""
-    rows, letters, rest = 0, {b"A"}, b""
-    while block := file.read(BLOCK_BYTES):
-        found = _CELL_ADDRESS.findall(rest + block)
-        letters |= {column for column, _ in found}
-        rows = max(rows, *(int(row[:12]) for row in {row for _, row in found}), 0)
-        rest = block[-32:]
-    last = max(letters, key=lambda column: (len(column), column.upper())).upper()[:8]
-    return rows, sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last)))

@@ -1,10 +1,10 @@
 """A table's columns, by name, as labels or numbers."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,16 +18,8 @@ from hitmiss.formats.tables.cells import (
     normalize_column_name,
     parse_labels,
     parse_numbers,
+    require_finite,
 )
-
-
-class Cells(Protocol):
-    """Where a sheet's cells are kept."""
-
-    def values(self, position: int) -> Array: ...
-
-    def numbers(self, position: int) -> Floats | None:
-        """Give a column as numbers if that is quick, and else None."""
 
 
 @dataclass(eq=False)
@@ -38,7 +30,10 @@ class Sheet:
     """A column named "" is hidden."""
     rows: int
     origin: Origin
-    cells: Cells
+    cells_at: Callable[[int], Array]
+    """Gives the cells of the column at a position."""
+    numbers_at: Callable[[int], Floats | None] | None = None
+    """Gives them as numbers where that is quick, and else None."""
     warnings: tuple[InputWarning, ...] = ()
     header_line: int = 1
     title: list[str] = field(default_factory=list)
@@ -51,13 +46,20 @@ class Sheet:
     @classmethod
     def of(cls, columns: Mapping[str, Sequence[Any]], rows: int, origin: Origin) -> Self:
         """Make a sheet of the cells that a reader has collected."""
-        return cls(list(columns), rows, origin, _Lists(list(columns.values())))
+        lists = list(columns.values())
+        return cls(list(columns), rows, origin, lambda at: np.fromiter(lists[at], object, rows))
 
     @classmethod
     def of_frame(cls, frame: Any) -> Self:
+        def cells_at(position: int) -> Array:
+            column = (
+                frame.iloc[:, position] if hasattr(frame, "iloc") else frame.to_series(position)
+            )
+            return np.asarray(column.to_numpy())
+
         names = [str(name).strip() for name in frame.columns]
         origin = Origin("DataFrame", "table", "row", numbers=range(len(frame)))
-        return cls(names, len(frame), origin, _Frame(frame))
+        return cls(names, len(frame), origin, cells_at)
 
     def __len__(self) -> int:
         return self.rows
@@ -109,7 +111,7 @@ class Sheet:
 
     def values(self, column: str | int) -> Array:
         """Give the cells as stored: text for CSV and xlsx. An empty cell is None or NaN."""
-        return self.cells.values(self._position(column))
+        return self.cells_at(self._position(column))
 
     def texts(self, column: str | int) -> list[str]:
         """Give the cells as trimmed text. An empty cell is ""."""
@@ -125,22 +127,14 @@ class Sheet:
 
     def numbers(self, column: str | int, *, empty: float | None = None) -> Floats:
         """Give finite numbers. An empty cell is an error, unless `empty` gives its value."""
-        numbers = self.cells.numbers(self._position(column))
+        numbers = self.numbers_at(self._position(column)) if self.numbers_at else None
         if numbers is not None and np.isfinite(numbers).all():
             return numbers
         place = partial(self.place, column)
         numbers, blank = parse_numbers(self.values(column), place, self.decimal_comma)
-        if (invalid := ~np.isfinite(numbers) & (~blank | (empty is None))).any():
-            row = first_row(invalid)
-            if np.isnan(numbers[row]):
-                raise InputError(
-                    "{place}: the number is missing or NaN. Correct it, or remove the row.",
-                    place=place(row),
-                )
-            raise InputError(
-                "{place}: the number is infinite. Correct it, or remove the row.", place=place(row)
-            )
-        return np.where(blank, empty or 0.0, numbers)
+        require_finite(numbers if empty is None else np.where(blank, 0.0, numbers), place)
+        numbers[blank] = empty
+        return numbers
 
     def holds_lists(self, column: str | int) -> bool:
         return self.has_schema and isinstance(self.values(column)[0], np.ndarray | list | tuple)
@@ -178,30 +172,3 @@ class Sheet:
                 column=column,
             )
         return position
-
-
-@dataclass(eq=False)
-class _Lists:
-    columns: Sequence[Sequence[Any]]
-
-    def values(self, position: int) -> Array:
-        column = self.columns[position]
-        return np.fromiter(column, object, len(column))
-
-    def numbers(self, position: int) -> None:
-        return None
-
-
-@dataclass(eq=False)
-class _Frame:
-    frame: Any
-
-    def values(self, position: int) -> Array:
-        frame = self.frame
-        column = frame.iloc[:, position] if hasattr(frame, "iloc") else frame.to_series(position)
-        return np.asarray(column.to_numpy())
-
-    def numbers(self, position: int) -> Floats | None:
-        values = self.values(position)
-        plain = values.dtype.kind in "biuf" and values.ndim == 1
-        return values.astype(np.float64) if plain else None
