@@ -1,4 +1,6 @@
-from hitmiss.inputs.attributes import read_image_attributes
+import pytest
+
+from hitmiss.inputs.attributes import as_numbers, read_image_attributes
 from hitmiss.inputs.images import KeyList
 from tests.formats.helpers import refusal, write
 
@@ -24,3 +26,18 @@ def test_from_a_coco_document(tmp_path):
     path = write(tmp_path / "t.json", {"images": images, "annotations": []})
     assert read(path, "camera", [1, "b", 3]) == ["4", "left", None]
     assert "'camera'" in refusal(read, path, "weather", ["a"])
+
+
+@pytest.mark.parametrize(
+    ("write_number", "step"),
+    [
+        ("{:,}".format, 97),
+        ("{:,.1f}".format, 97.5),
+        ("{:,}".format, 100_000),
+        (lambda number: f"{number:.3f}".replace(".", ","), 0.125),
+        (lambda number: f"{number:g}".replace(".", ","), 0.125),
+    ],
+)
+def test_a_measurements_commas_mark_thousands_or_decimals(write_number, step):
+    expected = {write_number(count * step): count * step for count in range(8, 38)}
+    assert as_numbers(expected, "lux") == expected

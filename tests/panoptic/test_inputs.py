@@ -57,6 +57,17 @@ def test_every_form_in_memory_gives_the_same():
     assert evaluate(truth, said).to_dict()["summary"]["pq_things"] is None
 
 
+def test_spaces_around_a_name_and_a_null_iscrowd_change_nothing(copy):
+    def loosen(document):
+        listed = json.loads(TRUTH.read_bytes())["categories"]
+        document["categories"] = [one | {"name": f" {one['name']} "} for one in listed]
+        document["annotations"][0]["segments_info"][0]["iscrowd"] = None
+
+    edit(copy, loosen)
+    assert evaluate(TRUTH, copy).summary == evaluate(TRUTH, SAID).summary
+    assert evaluate(copy, copy).labels == NAMES
+
+
 def test_a_model_may_number_its_classes_in_its_own_way(copy):
     expected = evaluate(TRUTH, SAID).summary
     with refused(("0", "names")):

@@ -136,6 +136,7 @@ def test_a_damaged_header_is_read_or_refused(tmp_path, capfd, runs):
     "labels",
     [
         {"background": 0, "liver": 1, "tumour": 2, "cyst": 3},
+        {"cyst": 3.0, "tumour": 2.0, "liver": 1.0, "background": 0.0},
         {"0": "background", "1": "liver", "2": "tumour", "3": "cyst"},
     ],
 )

@@ -16,7 +16,7 @@ from hitmiss.base.language import N_, Message, _, first_few, option_name, senten
 from hitmiss.base.names import normalize_name
 from hitmiss.detection.protocols import Protocol, SizeRange, find_protocol
 from hitmiss.formats.detection.columns import ReadOptions
-from hitmiss.formats.detection.images import parse_size
+from hitmiss.formats.io.images import parse_size
 from hitmiss.formats.origin import Fields, PathLike
 from hitmiss.geometry.building import GEOMETRY_OF_READING
 from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, GEOMETRIES, read_geometry

@@ -13,15 +13,17 @@ from hitmiss.base.categorical import Categorical, Key, SourceLocation, encode
 from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.language import Message
 from hitmiss.base.names import normalize_name
-from hitmiss.formats.io.decoding import read_text
-from hitmiss.formats.io.json_files import decode_document
+from hitmiss.formats.detection.fields import usual_names
+from hitmiss.formats.io.json_files import read_json
+from hitmiss.formats.tables import read_sheet
 from hitmiss.inputs.images import KeyList, values_by_key
 
 _RANGES = 5
 _MAX_WHOLE_VALUES = 20
 """Up to this many whole numbers are taken for names, such as those of cameras."""
 _ID = re.compile(r"(?i:(?:\A|[\W_])(?:id|no|code))\.?\Z|[a-z]I[Dd]\Z|号\Z")
-_NUMBER = re.compile(r"[-+]?(?!0\d)(?:\d{1,18}[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?")
+_NUMBER = re.compile(r"[-+]?(?!0\d)(?:\d{1,18}\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?")
+_IN_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _JSON = re.compile(r"(?i)\.json(?:\.gz)?\Z")
 _MISSING = ("nan", "na", "n/a", "null", "none", "-")
 _NO_ATTRIBUTES = ("id", "file_name", "width", "height")
@@ -87,9 +89,14 @@ def as_numbers(values: Iterable[str | None], attribute: str) -> dict[str, float]
     Few values, words and ids are no measurement, and give an empty dict.
     """
     distinct = {text for text in set(values) if text and text.lower() not in _MISSING}
-    if _ID.search(attribute) or not all(map(_NUMBER.fullmatch, distinct)):
+    # Beside 950 or 1,250.5, the comma in 1,250 marks thousands.
+    are_grouped = all(_IN_THOUSANDS.fullmatch(text) for text in distinct if "," in text)
+    are_alike = all(text.count(",") == 1 and "." not in text for text in distinct)
+    comma = "" if are_grouped and not are_alike else "."
+    plain = {text: text.replace(",", comma) for text in distinct}
+    if _ID.search(attribute) or not all(map(_NUMBER.fullmatch, plain.values())):
         return {}
-    number_of = {text: float(text.replace(",", ".")) for text in distinct}
+    number_of = {text: float(number) for text, number in plain.items()}
     are_whole = all(number.is_integer() for number in number_of.values())
     are_few = len(set(number_of.values())) <= (_MAX_WHOLE_VALUES if are_whole else _RANGES)
     return {} if are_few else number_of
@@ -123,7 +130,7 @@ def in_ranges(values: Collection[str | None], attribute: str) -> dict[str, str]:
 
 def _from_coco(source: Any, attribute: str | None, encoding: str) -> _Columns:
     path = Path(source)
-    images = decode_document(read_text(path, encoding), _Document, path).images
+    images = read_json(path, encoding, _Document).images
     records = [_flattened(image) for image in images]
     fields = dict.fromkeys(field for record in records for field in record)
     if attribute is not None and attribute not in fields:
@@ -156,10 +163,7 @@ def _flattened(image: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_table(source: Any, attribute: str | None, encoding: str) -> _Columns:
-    from hitmiss.formats.detection.table import IMAGE_IDS, IMAGE_NAMES
-    from hitmiss.formats.tables import read_sheet
-
-    aliases = (*IMAGE_NAMES, *IMAGE_IDS, "id", "name")
+    aliases = (*usual_names(("image", "image_id")), "id", "name")
     sheet = read_sheet(source, encoding, expected=(*aliases, *filter(None, [attribute])))
     key = sheet.require(*aliases)
     names = [name for name in sheet.columns if name not in ("", key)]

@@ -59,7 +59,9 @@ def names_of_class_numbers(truth: SampleFile, predictions: SampleFile) -> dict[K
     if isinstance(predictions.labels, Categorical):
         numbered = all(type(key) is int for key in predictions.labels.values)
     else:
-        numbered = not _mentions_folder(predictions.score_header, truth.folders)
+        header = "\n".join(map(str, predictions.score_header)).casefold()
+        names = (folder.casefold() for folder in truth.folders if isinstance(folder, str))
+        numbered = not any(name in header for name in names)
     if not numbered or all(isinstance(key, int) for key in truth.folders):
         return {}
     return dict(enumerate(map(str, truth.folders)))
@@ -78,9 +80,10 @@ def folder_order_warnings(truth: SampleFile, predictions: SampleFile) -> Iterato
     else:
         return
     right_as_read = np.count_nonzero(as_read == truth.labels.decode())
-    right_by_order = np.count_nonzero(numbers == truth.labels.positions_in(folders))
+    positions = truth.labels.positions_in(folders)
+    right_by_order = np.count_nonzero(numbers == positions)
     # A number that is no folder's position is -1.
-    surprise = agreement_surprise(numbers + 1, truth.labels.positions_in(folders) + 1)
+    surprise = agreement_surprise(numbers + 1, positions + 1)
     is_clear = surprise > BEYOND_CHANCE or right_by_order == truth.rows >= len(folders) > 2
     if right_by_order > right_as_read and is_clear:
         yield InputWarning(
@@ -106,11 +109,6 @@ def _loading_order(name: str) -> tuple[str, str, str]:
 
 def _class_of(folder: str) -> Key:
     return parse_label(normalize_name(without_stray_bytes(folder)))
-
-
-def _mentions_folder(header: Sequence[Key], folders: Sequence[Key]) -> bool:
-    text = "\n".join(map(str, header)).casefold()
-    return any(str(folder).casefold() in text for folder in folders if isinstance(folder, str))
 
 
 def _require_class_folders(path: Path, names: Sequence[str], files: Sequence[str]) -> None:

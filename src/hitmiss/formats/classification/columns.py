@@ -150,14 +150,16 @@ class ReadRequest(NamedTuple):
 def side_from_numbers(numbers: Array, origin: Origin, request: ReadRequest) -> SampleFile:
     """Read unnamed numbers as labels or scores. In the truth they can only be labels."""
     require_finite(numbers, origin.place)
-    truth = request.truth
-    if truth is not None and (request.expects_scores or not _could_be_labels(numbers, truth)):
-        return SampleFile(origin=origin, rows=len(numbers), scores=numbers.astype(np.float64))
-    if numbers.ndim == 1:
-        labels = encode(numbers, origin.name, origin.place)
-        return SampleFile(origin=origin, rows=len(numbers), labels=labels)
-    flags = to_flags(numbers, origin.place, Message("If these are scores, give the truth first."))
-    return SampleFile(origin=origin, rows=len(numbers), labels=flags)
+    side, is_flat = SampleFile(origin=origin, rows=len(numbers)), numbers.ndim == 1
+    if (truth := request.truth) is not None:
+        may_be_flags = not is_flat and not isinstance(truth.labels, Categorical)
+        could_be_labels = are_whole(numbers) if is_flat else may_be_flags and are_flags(numbers)
+        if request.expects_scores or not could_be_labels:
+            return replace(side, scores=numbers.astype(np.float64))
+    if is_flat:
+        return replace(side, labels=encode(numbers, origin.name, origin.place))
+    remedy = Message("If these are scores, give the truth first.")
+    return replace(side, labels=to_flags(numbers, origin.place, remedy))
 
 
 def look_like_scores(keys: Iterable[Key], truth: SampleFile) -> bool:
@@ -219,9 +221,3 @@ def take_rows(column: Categorical | Array | None, rows: Ints) -> Any:
     if isinstance(column, Categorical):
         return column.take(rows)
     return None if column is None else column[rows]
-
-
-def _could_be_labels(numbers: Array, truth: SampleFile) -> bool:
-    if numbers.ndim == 1:
-        return are_whole(numbers)
-    return not isinstance(truth.labels, Categorical) and are_flags(numbers)

@@ -73,9 +73,8 @@ def columns_from_sheet(sheet: Sheet, options: ReaderOptions) -> SampleColumns:
 
 def read_side(source: Any, request: ReadRequest) -> SampleFile:
     """Read the truth or the predictions from a file, a folder or a data frame."""
-    if isinstance(source, str | os.PathLike) and (
-        side := _read_unless_table(Path(source), request)
-    ):
+    is_path = isinstance(source, str | os.PathLike)
+    if is_path and (side := _read_unless_table(Path(source), request)):
         _refuse_chosen_columns(side, request)
         return side
     roles = _roles(_open_sheet(source, request.options), request.options)
@@ -126,20 +125,14 @@ def totals_warnings(truth: SampleFile, options: ReaderOptions) -> list[InputWarn
     labels, sheet = truth.labels, truth.roles and truth.roles.sheet
     if not isinstance(labels, Categorical) or truth.rows < 3 or truth.folders:
         return []
-    if (
-        options.label_separator is not None
-        or np.count_nonzero(labels.codes == labels.codes[-1]) > 1
-    ):
+    is_lone = np.count_nonzero(labels.codes == labels.codes[-1]) == 1
+    if not is_lone or options.label_separator is not None:
         return []
     label, place = labels.values[labels.codes[-1]], truth.origin.place(truth.rows - 1)
     # Such a word stands at the start of its row.
-    cells = (
-        [sheet.values(column)[-1] for column in range(min(len(sheet.columns), 2))] if sheet else []
-    )
-    word = next(
-        (cell for cell in (label, *cells) if _TOTAL.fullmatch(normalize_column_name(str(cell)))),
-        None,
-    )
+    cells = [sheet.values(at)[-1] for at in range(min(len(sheet.columns), 2))] if sheet else []
+    words = (cell for cell in (label, *cells) if _TOTAL.fullmatch(normalize_column_name(str(cell))))
+    word = next(words, None)
     numbers = sum(isinstance(key, int) for key in labels.values)
     if word is not None and len(labels.values) - 1 <= numbers <= truth.rows // 2:
         raise InputError(

@@ -422,9 +422,8 @@ def _end_in_confidence(values: Sequence[str], truth: SampleFile) -> bool:
     """Whether a score follows a label or a class number, as in `cat 0.93`."""
     known = set(truth.classes)
     head = [_LABEL_AND_NUMBER.fullmatch(value) for value in values[:HEAD_ROWS]]
-    if 2 * head.count(None) >= len(head) or not known.isdisjoint(
-        map(parse_label, values[:HEAD_ROWS])
-    ):
+    are_whole_labels = not known.isdisjoint(map(parse_label, values[:HEAD_ROWS]))
+    if are_whole_labels or 2 * head.count(None) >= len(head):
         return False
     labels, numbers = zip(*(found.groups() for found in head if found), strict=True)
     are_labels = all(label.isdecimal() or not _is_numeric(label) for label in labels)

@@ -207,11 +207,8 @@ def _role_of(
         return "scores" if shares.min() >= 0.5 or inside.mean() > outside.mean() else ""
     # Under any other name, a threshold on it must give the predicted labels, and not by chance.
     has_enough = min(len(inside), len(outside)) >= _MIN_EACH
-    return (
-        "scores"
-        if has_enough and inside.min() >= outside.max() and inside.mean() > outside.mean()
-        else ""
-    )
+    separates = inside.min() >= outside.max() and inside.mean() > outside.mean()
+    return "scores" if has_enough and separates else ""
 
 
 def _assign_unusual_column(roles: ColumnRoles, truth: SampleFile, alone: bool) -> Labels | None:

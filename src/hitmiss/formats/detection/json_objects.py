@@ -110,11 +110,8 @@ def _parse(
 def _refuse_other_boxes(objects: list[dict[str, Any]], columns: ObjectColumns) -> None:
     """Refuse an object that was left out for having no box, if it has one under other keys."""
     for row in np.setdiff1d(np.arange(len(objects)), np.asarray(columns.origin.kept)).tolist():
-        if keys := [
-            key
-            for key, value in objects[row].items()
-            if value and field_of(key) in ("box", "x1", "cx")
-        ]:
+        filled = (key for key, value in objects[row].items() if value)
+        if keys := [key for key in filled if field_of(key) in ("box", "x1", "cx")]:
             raise InputError(
                 "{place}: has {keys}, but other objects keep their box under other keys. Write "
                 "them all alike.",
@@ -280,9 +277,7 @@ class _ObjectSearch:
         if keys.image is None and not (isinstance(value, str) and is_image_name(value)):
             return None
         if isinstance(value, dict):
-            return (
-                self._image(value, self._describe(tuple(value))) if "image" not in value else None
-            )
+            return None if "image" in value else self._image(value, self._describe(tuple(value)))
         try:
             return to_key(value) if value != "" else None
         except ValueError:

@@ -143,12 +143,7 @@ def _from_json_min(records: list[dict[str, Any]], place: str) -> list[_Task]:
         lists = [value for value in record.values() if isinstance(value, list)]
         values = [item for items in lists for item in items if isinstance(item, dict)]
         try:
-            regions = [
-                msgspec.convert(
-                    item | {"type": _type_of(item), "value": item}, _Region, strict=False
-                )
-                for item in values
-            ]
+            regions = list(map(_as_region, values))
         except msgspec.ValidationError as error:
             raise error_at(place_in(place, "record", number), f"{error}.") from None
         # A <Rectangle> tag repeats the shapes of the <Labels> tag, without their classes.
@@ -163,8 +158,9 @@ def _from_json_min(records: list[dict[str, Any]], place: str) -> list[_Task]:
     return list(tasks.values())
 
 
-def _type_of(value: dict[str, Any]) -> str:
-    return next((key for key in value if key.endswith("labels")), "region")
+def _as_region(value: dict[str, Any]) -> _Region:
+    kind = next((key for key in value if key.endswith("labels")), "region")
+    return msgspec.convert(value | {"type": kind, "value": value}, _Region, strict=False)
 
 
 def _refuse_reviewed(name: str, tasks: list[_Task]) -> None:

@@ -14,12 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hitmiss.base.arrays import Floats
-from hitmiss.base.errors import InputError, format_some, require_choice
-from hitmiss.base.names import stem_of
+from hitmiss.base.errors import InputError, InputWarning, format_some, require_choice
+from hitmiss.base.names import find_images, is_image_name, stem_of
 from hitmiss.formats.detection.coco_keys import user_keys
 from hitmiss.formats.detection.columns import GIVEN_NAMES, ObjectColumns, Preview, ReadOptions
 from hitmiss.formats.detection.fields import SKIPPED, field_of, parse_fields
-from hitmiss.formats.detection.images import parse_size, with_images, with_images_beside
 from hitmiss.formats.detection.splits import choose_split, find_split, has_split_folders, only_split
 from hitmiss.formats.io.decoding import (
     JSON_SUFFIXES,
@@ -34,6 +33,7 @@ from hitmiss.formats.io.decoding import (
     reading,
 )
 from hitmiss.formats.io.folders import Folder, is_note, open_folder
+from hitmiss.formats.io.images import list_images, parse_size
 from hitmiss.formats.io.temporary import copying_pipes
 from hitmiss.geometry.building import GEOMETRY_OF_READING
 
@@ -201,7 +201,7 @@ def apply_options(columns: ObjectColumns, options: ReadOptions) -> ObjectColumns
     if options.image_size is not None:
         columns = replace(columns, default_size=parse_size(options.image_size))
     if options.images is not None and columns.image_folder != Path(options.images):
-        columns = with_images(columns, Path(options.images))
+        columns = _with_images(columns, Path(options.images))
     return columns
 
 
@@ -224,6 +224,36 @@ def holds_boxes(path: Path, encoding: str) -> bool:
     except InputError:
         # The classifier's reader will say what is wrong with it, if anything is.
         return False
+
+
+def _with_images(columns: ObjectColumns, folder: Path) -> ObjectColumns:
+    """Add the files that a folder holds for the images."""
+    names = {key: columns.file_names.get(key, key) for key in columns.images.values}
+    files = list_images(folder)
+    found = find_images(names, files)
+    if names and not found:
+        warning = InputWarning(
+            "images-not-found",
+            "{folder} holds none of the images of {source}, such as {wanted}. Its images are: "
+            "{present}.",
+            folder=folder,
+            source=columns.origin.name,
+            wanted=format_some(names.values(), 3),
+            present=format_some(files, 3),
+        )
+        columns = columns.with_warnings(warning)
+    return replace(columns, image_folder=folder, image_files=found)
+
+
+def _with_usual_images(
+    columns: ObjectColumns, folder: Folder, usual: Sequence[str]
+) -> ObjectColumns:
+    """Look where the format usually keeps its images, or else among the annotation files."""
+    places = [folder.root / name for name in usual if (folder.root / name).is_dir()]
+    if any(map(is_image_name, folder.names)):
+        places.append(folder.root)
+    found = _with_images(columns, places[0]) if places else columns
+    return found if found.image_files else columns
 
 
 def _read_as(columns: ObjectColumns, layout: str) -> ObjectColumns:
@@ -296,9 +326,12 @@ def _read_path(path: Path, options: ReadOptions) -> ObjectColumns:
         raise _with_hints(error, folder, format, is_sure, options) from None
     if not options.format and not folder.is_one_file and options.split is None:
         _refuse_second_format(folder, format.kind, columns, options)
-    if format.images is None:
-        return columns
-    return with_images_beside(columns, folder, options, format.images)
+    looks_for_images = (
+        not options.predictions and options.images is None and folder.unpacked is None
+    )
+    if looks_for_images and format.images is not None:
+        return _with_usual_images(columns, folder, format.images)
+    return columns
 
 
 def _refuse_second_format(

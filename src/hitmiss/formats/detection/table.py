@@ -30,6 +30,8 @@ from hitmiss.formats.io.images import Size
 from hitmiss.formats.tables import Sheet, read_sheet
 from hitmiss.formats.tables.cells import parse_labels
 
+# Spelt `image_id` and `label_name`, the columns are anyone's, and likely hold pixels.
+_OPEN_IMAGES = ("imageid", "labelname", "xmin", "xmax")
 _IN_A_HEADER = usual_names((*IMAGE_FIELDS, *CLASS_FIELDS, "score", *BOX_FIELDS))
 
 
@@ -62,7 +64,8 @@ def from_sheet(
     """
     finder = _finder(sheet, options)
     sheet = finder.sheet
-    is_open_images = options.format == "openimages" if options.format else _is_open_images(sheet)
+    has_its_columns = set(map(str.lower, sheet.columns)).issuperset(_OPEN_IMAGES)
+    is_open_images = options.format == "openimages" if options.format else has_its_columns
     shapes, is_absent, unread, unturned = read_shapes(finder, options, normalized=is_open_images)
     images, file_names = _images(finder, options) if images is None else (images, {})
     labels, names = _classes(finder, is_absent)
@@ -110,11 +113,6 @@ def _finder(sheet: Sheet, options: ReadOptions) -> FieldFinder:
     return FieldFinder(
         replace(sheet, columns=columns, origin=replace(sheet.origin, fields=user_fields))
     )
-
-
-def _is_open_images(sheet: Sheet) -> bool:
-    # Spelt `image_id` and `label_name`, the columns are anyone's, and likely hold pixels.
-    return {"imageid", "labelname", "xmin", "xmax"} <= set(map(str.lower, sheet.columns))
 
 
 def _images(finder: FieldFinder, options: ReadOptions) -> tuple[Categorical, dict[Key, str]]:

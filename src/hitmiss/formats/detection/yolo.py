@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from itertools import chain
@@ -29,6 +29,7 @@ from hitmiss.formats.io.json_files import decode_lines
 from hitmiss.formats.origin import place_in, repeated_image_error
 
 _SPLITS = ("train", "val", "valid", "validation", "test", "minival")
+_NAMES_ABOVE = ("*.names", "classes.txt", *DATA_YAML_NAMES)
 _COCO_JOINTS = 17
 
 _Side = Annotated[float, msgspec.Meta(ge=0, lt=1e9)] | None
@@ -201,19 +202,15 @@ def _holds_names(name: str) -> bool:
     return name in DATA_YAML_NAMES or bool(NAMES_FILE.fullmatch(name))
 
 
-def _folders_above(folder: Folder, options: ReadOptions) -> list[Folder]:
-    """List the folders that may hold the names. Outside YOLO's and Darknet's layouts, none does."""
+def _folders_above(folder: Folder, options: ReadOptions) -> Iterator[Folder]:
+    """Yield the folders that may hold the names, in the layouts of YOLO and Darknet."""
     root = folder.root.absolute()
     if options.predictions or folder.unpacked is not None:
-        return []
+        return
     in_layout = "labels" in (root.name.lower(), root.parent.name.lower())
-    above = root.parents[: 2 if in_layout else int(root.name.startswith("obj"))]
-    return [Folder(place, place, _names_files(place), folder.encoding) for place in above]
-
-
-def _names_files(place: Path) -> list[str]:
-    patterns = ("*.names", "classes.txt", *DATA_YAML_NAMES)
-    return [path.name for pattern in patterns for path in sorted(place.glob(pattern))]
+    for place in root.parents[: 2 if in_layout else int(root.name.startswith("obj"))]:
+        names = [path.name for pattern in _NAMES_ABOVE for path in sorted(place.glob(pattern))]
+        yield Folder(place, place, names, folder.encoding)
 
 
 def _with_background_images(

@@ -1,11 +1,13 @@
 """Image files: which a folder holds, and how large each is."""
 
+import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hitmiss.base.categorical import Key
+from hitmiss.base.errors import InputError
 from hitmiss.base.names import is_image_name
 from hitmiss.base.progress import track
 from hitmiss.formats.io.decoding import reading
@@ -28,6 +30,20 @@ def usable_size(width: Any, height: Any) -> Size | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return size if 0 < size[0] < _MAX_SIDE and 0 < size[1] < _MAX_SIDE else None
+
+
+def parse_size(size: Size | str) -> Size:
+    """Read a size from text such as `640x480`, or from a pair of numbers.
+
+    >>> parse_size("640x480")
+    (640.0, 480.0)
+    """
+    sides = re.split("[xX×*,]", size) if isinstance(size, str) else size
+    if not (isinstance(sides, Sized) and len(sides) == 2 and (found := usable_size(*sides))):
+        raise InputError(
+            "--image-size cannot be {size!r}. Give width and height, like 640x480.", size=size
+        )
+    return found
 
 
 def list_images(folder: Path) -> list[str]:

@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -11,7 +10,8 @@ from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.names import is_image_name, without_extension
 from hitmiss.formats.classification.class_folders import holds_class_folders
 from hitmiss.formats.io.decoding import NPY_MARK, archive_kind, first_bytes
-from hitmiss.formats.io.folders import Folder, image_keys, list_files, open_folder
+from hitmiss.formats.io.folders import Folder, image_keys, open_folder
+from hitmiss.formats.io.images import list_images
 from hitmiss.formats.io.npy_files import map_npy
 
 IMAGE_MARKS = {
@@ -112,7 +112,10 @@ def are_label_maps(truth: Path, predictions: Path, encoding: str) -> bool:
     if not (is_truth_alike and truth.is_dir() and holds_class_folders(truth)):
         return is_truth_alike
     # A classifier's predictions move an image to another folder. A segmenter's leave it in its own.
-    known, given = (_images_in(list_files(path)) for path in (truth, predictions))
+    known, given = (
+        set(map(image_name, image_keys(list_images(path)).values()))
+        for path in (truth, predictions)
+    )
     return known <= given or given <= known
 
 
@@ -178,7 +181,3 @@ def _holds_maps(path: Path, encoding: str) -> bool:
     maps = sum(is_image_name(name) or name.lower().endswith(".npy") for name in folder.names)
     # Tools keep an image beside each file of objects, and Cityscapes three maps.
     return maps > 2 * len(folder.with_suffix(*_ANNOTATION_SUFFIXES))
-
-
-def _images_in(files: Sequence[str]) -> set[str]:
-    return set(map(image_name, image_keys(list(filter(is_image_name, files))).values()))

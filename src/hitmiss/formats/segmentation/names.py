@@ -150,12 +150,8 @@ def _complete_classes(found: Iterable[tuple[Any, Any, Any]], source: str) -> lis
     classes = []
     for position, (value, name, colour) in enumerate(found):
         value = position if value is None else value
-        if (
-            colour is None
-            or not isinstance(name, str | int)
-            or name == ""
-            or not _VALUE.fullmatch(str(value))
-        ):
+        has_name = isinstance(name, str | int) and name != ""
+        if colour is None or not has_name or not _VALUE.fullmatch(str(value)):
             raise InputError(
                 "{source}: class {number} ({name!r:.80}) needs a name and a colour, such as "
                 '[128, 64, 128] or "#804080". An id must be a whole number.',

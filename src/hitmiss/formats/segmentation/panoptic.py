@@ -13,6 +13,7 @@ from hitmiss.base.arrays import Array, Ints, to_numpy
 from hitmiss.base.categorical import Key, encode, to_key
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import option_name
+from hitmiss.base.names import normalize_name
 from hitmiss.formats.io.decoding import open_binary, read_text, read_text_blocks, reading
 from hitmiss.formats.io.json_files import decode_document
 from hitmiss.formats.origin import PathLike, repeated_image_error
@@ -39,6 +40,9 @@ class Category(msgspec.Struct):
     name: Key | None = None
     isthing: int | bool = UNSAID
 
+    def __post_init__(self) -> None:
+        self.name = normalize_name(self.name) if isinstance(self.name, str) else self.name
+
 
 class PanopticSide(NamedTuple):
     """The truth or the predictions. Each of its maps loads an `IdMap`."""
@@ -51,7 +55,7 @@ class PanopticSide(NamedTuple):
 class _Segment(msgspec.Struct, gc=False):
     id: int
     category_id: int
-    iscrowd: int | bool = 0
+    iscrowd: int | bool | None = 0
 
 
 class _Annotation(msgspec.Struct):
@@ -140,7 +144,7 @@ def _read_png(file: Path, segments: list[_Segment]) -> IdMap:
 
     with reading(file), open_binary(file) as opened:
         ids = decode_ids(opened, str(file))
-    rows = [(one.id, one.category_id, one.iscrowd, UNSAID) for one in segments]
+    rows = [(one.id, one.category_id, one.iscrowd or 0, UNSAID) for one in segments]
     return IdMap(ids, _as_columns(rows, str(file)), is_file=True)
 
 
@@ -182,7 +186,7 @@ def _from_memory(item: Any, place: str) -> IdMap:
 
 def _fields(segment: Any) -> tuple[Any, ...]:
     category = segment.get("category_id", segment.get("label_id"))
-    fields = segment["id"], category, segment.get("iscrowd", 0), segment.get("isthing", UNSAID)
+    fields = segment["id"], category, segment.get("iscrowd") or 0, segment.get("isthing", UNSAID)
     return tuple(map(to_key, fields))
 
 

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hitmiss.base.categorical import Key
+from hitmiss.base.categorical import Key, to_key
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import option_name
 from hitmiss.base.names import class_name
@@ -60,7 +61,8 @@ def _dataset_labels(document: Any, source: str) -> dict[str, list[Key]] | None:
         if len(set(map(str, labels.values()))) < len(labels):
             labels = {value: f"{name} ({value})" for value, name in labels.items()}
         labels = {str(name): value for value, name in labels.items()}
-    return _checked(labels, source) if "0" in map(str, labels.values()) else None
+    has_background = any(value in (0, "0") for value in labels.values())
+    return _checked(labels, source) if has_background else None
 
 
 def _foreground(labels: dict[str, list[Key]]) -> dict[str, list[Key]]:
@@ -68,12 +70,8 @@ def _foreground(labels: dict[str, list[Key]]) -> dict[str, list[Key]]:
 
 
 def _checked(document: Any, source: str) -> dict[str, list[Key]]:
-    regions = {}
-    for name, given in document.items() if isinstance(document, Mapping) else ():
-        members = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
-        are_classes = all(isinstance(one, str | int | np.integer) and one != "" for one in members)
-        is_sound = are_classes and not isinstance(given, Mapping)
-        regions[class_name(name)] = [parse_id(class_name(one)) for one in members] * is_sound
+    entries = document.items() if isinstance(document, Mapping) else ()
+    regions = {class_name(name): _classes(given) for name, given in entries}
     if not regions or not all(regions.values()):
         raise InputError(
             "{source}: must give each region's name a list of classes, such as {example}.",
@@ -81,3 +79,12 @@ def _checked(document: Any, source: str) -> dict[str, list[Key]]:
             example='{"tumour": [1, 2, 3], "core": [2, 3]}',
         )
     return regions
+
+
+def _classes(given: Any) -> list[Key]:
+    """Read one class or a list of them. Anything else gives none."""
+    is_list = np.iterable(given) and not isinstance(given, str | Mapping)
+    with suppress(InputError):
+        classes = [parse_id(class_name(to_key(one))) for one in (given if is_list else [given])]
+        return [] if "" in classes else classes
+    return []

@@ -135,7 +135,9 @@ class SideReader:
         if is_one_map:
             return Side(title, [MapSource(title, load)], is_one_map=True)
         rows = range(len(array))
-        return Side(title, [MapSource(f"{title}[{row}]", partial(_row, load, row)) for row in rows])
+        return Side(
+            title, [MapSource(f"{title}[{row}]", partial(_load_row, load, row)) for row in rows]
+        )
 
     def _source(self, item: Any, place: str) -> MapSource:
         if isinstance(item, str | os.PathLike):
@@ -196,7 +198,7 @@ def _read_file(folder: Folder, name: str) -> Any:
     return as_numbers(stored, place)
 
 
-def _row(load: Callable[[], Any], row: int) -> Any:
+def _load_row(load: Callable[[], Any], row: int) -> Any:
     return load()[row]
 
 
