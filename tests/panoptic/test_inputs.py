@@ -158,3 +158,11 @@ def test_a_subset_lists_ids_or_file_names():
 def test_wrong_images_are_refused(said, facts):
     with refused(facts):
         evaluate(image([1, 1, 1], 0), said)
+
+
+def test_stuff_may_be_one_number_of_any_type():
+    both = np.array([[1, 2]]), [{"id": 1, "category_id": 0}, {"id": 2, "category_id": 1}]
+    result = evaluate(both, both, stuff=np.int64(1))
+    assert result.per_class()["kind"].tolist() == ["things", "stuff"]
+    with refused(["stuff"]):
+        evaluate(both, both, stuff=1.5)

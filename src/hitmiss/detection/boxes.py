@@ -22,8 +22,8 @@ from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, Coordinates
 
 _IMAGE_COLUMNS = ("image", "image_id", "file_name")
 _CLASS_COLUMNS = ("class", "class_id", "class_name")
-_FROM_THE_ROWS = ("labels", "shapes", "more_shapes", "scores", "iscrowd", "difficult", "area")
 _MARKS = ("iscrowd", "difficult", "ignore")
+_FROM_THE_ROWS = ("labels", "shapes", "more_shapes", "ids", "scores", "area", *_MARKS[:2])
 
 
 class Boxes:

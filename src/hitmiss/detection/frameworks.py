@@ -234,7 +234,7 @@ def from_supervision(detections: Any) -> Output:
         "keypoints": _unpacked_joints(data) if "keypoints_xy" in data else None,
     }
     layout = "xyxyxyxy" if "xyxyxyxy" in data else "xyxy"
-    return Output(fields | _shared_fields(detections), "supervision", layout, _names(detections))
+    return _with_supervision_classes(detections, fields, layout)
 
 
 def from_supervision_keypoints(poses: Any) -> Output:
@@ -244,7 +244,7 @@ def from_supervision_keypoints(poses: Any) -> Output:
         "scores": getattr(poses, "detection_confidence", None),
         "keypoints": joints,
     }
-    return Output(fields | _shared_fields(poses), "supervision", "xyxy", _names(poses))
+    return _with_supervision_classes(poses, fields, "xyxy")
 
 
 def from_ultralytics(results: Any) -> Output:
@@ -264,18 +264,18 @@ def from_ultralytics(results: Any) -> Output:
     return Output(fields, "ultralytics", layout, results.names, (width, height), path)
 
 
-def _shared_fields(objects: Any) -> dict[str, Any]:
-    labels = objects.data.get("class_name") if objects.class_id is None else objects.class_id
-    return {"labels": labels} | {name: objects.data.get(name) for name in ("iscrowd", "area")}
-
-
-def _names(objects: Any) -> dict[Key, str] | None:
-    if objects.class_id is None or "class_name" not in objects.data:
-        return None
-    pairs = set(zip(objects.class_id.tolist(), map(str, objects.data["class_name"]), strict=True))
-    if len(names := dict(pairs)) < len(pairs):
-        raise InputError("one class_id has several class names. Give each class an id of its own.")
-    return names
+def _with_supervision_classes(objects: Any, fields: dict[str, Any], layout: str) -> Output:
+    """Add what `Detections` and `KeyPoints` hold in the same way."""
+    ids, given, names = objects.class_id, objects.data.get("class_name"), None
+    if ids is not None and given is not None:
+        pairs = set(zip(ids.tolist(), map(str, given), strict=True))
+        if len(names := dict(pairs)) < len(pairs):
+            raise InputError(
+                "one class_id has several class names. Give each class an id of its own."
+            )
+    marks = {name: objects.data.get(name) for name in ("iscrowd", "area")}
+    labels = given if ids is None else ids
+    return Output(fields | {"labels": labels} | marks, "supervision", layout, names)
 
 
 def _unpacked_joints(data: Mapping[str, Any]) -> Array:

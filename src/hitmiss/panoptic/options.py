@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from hitmiss.base.categorical import Key, encode, sort_keys
+import numpy as np
+
+from hitmiss.base.categorical import Key, encode
 from hitmiss.base.language import N_
 from hitmiss.formats.origin import PathLike
 from hitmiss.inputs.options import FOLDER, READING, CommonOptions, declare, option_group
@@ -11,8 +13,8 @@ from hitmiss.segmentation.options import SegmentationOptions
 
 
 def _checked_stuff(given: Any) -> list[Key]:
-    listed = [given] if isinstance(given, str | int) else list(given)
-    return sort_keys(encode(listed, "stuff").values) if listed else []
+    is_list = np.iterable(given) and not isinstance(given, str)
+    return list(encode(list(given) if is_list else [given], "stuff").values)
 
 
 def _as_for_label_maps(name: str, **changes: Any) -> Any:

@@ -182,7 +182,7 @@ def test_detections_pair_by_their_class_names(tmp_path):
     dataset = sv.DetectionDataset.from_coco(str(tmp_path), str(tmp_path / "truth.json"))
     found = {each.path: sv.Detections.from_ultralytics(each) for each in all_results()}
     assert figures(hm.evaluate_detection(TRUTH, found, geometry="box")) == expected("box")
-    result = hm.evaluate_detection(dataset, found, geometry="box").to_dict()
+    result = figures(hm.evaluate_detection(dataset, found, geometry="box"))
     assert result["classes"] == expected("box")["classes"]
 
 

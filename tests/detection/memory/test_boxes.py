@@ -142,6 +142,18 @@ def test_changes_to_a_frame_count_and_do_not_reach_the_boxes():
     assert hm.read_truth(frame.drop(columns="class_name")).names is None
 
 
+def test_a_frame_of_a_truth_with_annotation_ids_can_be_cut():
+    document, results = as_coco(SCENE, "box")
+    document["annotations"] = [
+        each | {"id": number} for number, each in enumerate(document["annotations"], 1)
+    ]
+    truth = hm.read_truth(document)
+    subset = truth.all_images[:1]
+    expected = hm.evaluate_detection(truth, results, subset=subset)
+    result = hm.evaluate_detection(truth.to_pandas(), results, subset=subset)
+    assert figures(result) == figures(expected)
+
+
 def test_frames_of_two_sides_join_as_a_plain_table(yolo):
     first = yolo[1].to_pandas()
     assert "hitmiss" not in pd.concat([first, yolo[1].to_pandas()]).attrs
