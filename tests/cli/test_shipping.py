@@ -348,3 +348,31 @@ def test_groups_are_one_whatever_their_accents_and_other_spellings_are_noted(cli
     report = cli("detection", TRUTH, NEW, *flags, "--json", "-").json
     assert len(report["groups"]) == 3
     assert "class-spelling" in [warning["code"] for warning in report["warnings"]]
+
+
+def test_every_class_by_case_leaves_out_the_background(cli):
+    volumes = [TRUTH.parent / "volumes" / name for name in ("labelsTs", "predictions")]
+    tests = "--require", "*:case_dice>=0.5", "--require", "*:case_dice>=0.8"
+    run = cli("segmentation", *volumes, *tests, "--json", "-")
+    low, high = json.loads(run.out)["requirements"]
+    assert (low["passed"], low["tested"]) == (True, 4)
+    assert [row["name"] for row in high["failed"]] == ["tumour"]
+
+
+def test_the_best_nms_is_a_baseline_for_the_same_one_given():
+    best = hm.evaluate_detection(TRUTH, NEW, nms="best")
+    chosen = best.to_dict(details=False)["settings"]["decided"]["best_nms"]
+    changes = hm.evaluate_detection(TRUTH, NEW, nms=chosen).changes_from(best)
+    assert {row["difference"] for row in changes if row["metric"] == "ap"} == {0}
+    with pytest.raises(hm.InputError, match="nms"):
+        hm.evaluate_detection(TRUTH, NEW, nms=chosen / 2).changes_from(best)
+
+
+def test_whole_images_are_ok_or_ng_in_tests_baselines_and_summaries(cli):
+    flags = "--image-level", "--score", 0.7
+    assert cli("detection", TRUTH, OLD, *flags, "--json", "old.json").code == 0
+    flags += "--baseline", "old.json", "--json", "new.json"
+    run = cli("detection", TRUTH, NEW, *flags, "--require", "NG:tp>0", "--require", "True:tp>0")
+    assert run.code == 0
+    for text in run.out.partition("old.json")[2], cli("summarize", "old.json", "new.json").out:
+        assert ("\nNG " in text, "True" in text) == (True, False)

@@ -8,7 +8,7 @@ from hitmiss.base.text import format_rate
 from hitmiss.report.table import Table
 from hitmiss.report.titles import metric_title
 from hitmiss.report.views import Block, Section, TextTable
-from hitmiss.results.document import Document, class_figures, main_figures
+from hitmiss.results.document import Document, class_figures, class_title, main_figures
 from hitmiss.results.result import Result
 from hitmiss.results.stored import Stored, changes, threshold_conflict
 
@@ -63,7 +63,10 @@ def _change_blocks(changes: dict[tuple[Any, str], Document], report: Document) -
     changed.sort(key=lambda name: changes[name, keys[0]]["difference"] or 0)
     if changed:
         yield _("Classes that changed, the worst first: {count:,}.", count=len(changed))
-        rows = [[name, *(_signed(changes[name, key]) for key in keys)] for name in changed]
+        rows = [
+            [class_title(report, name), *(_signed(changes[name, key]) for key in keys)]
+            for name in changed
+        ]
         header = [_("class"), *(metric_title(key, beta) for key in keys)]
         yield TextTable(header, rows[:_PRINTED_CLASSES])
     if len(changed) > _PRINTED_CLASSES:

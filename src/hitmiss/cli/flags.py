@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from hitmiss.base.arrays import to_number
-from hitmiss.base.errors import InputError, require_choice
+from hitmiss.base.errors import InputError
 from hitmiss.base.language import N_, flag_of
 from hitmiss.formats.tables.cells import is_number
 from hitmiss.inputs.options import READING, Options, declare, option_group
 from hitmiss.metrics.floors import Floors
 from hitmiss.metrics.thresholds import checked_miss_cost
-from hitmiss.report.views import NORMALIZATIONS, ORIENTATIONS
 
 _THRESHOLD = N_("Threshold")
 _QUESTIONS = N_("Further questions")
@@ -243,9 +242,6 @@ class Outputs(Language):
             )
         if self.port is not None and not self.serve:
             raise InputError("--port is that of the server. Add --serve, or leave it out.")
-        require_choice("--show-rows", self.show_rows, ORIENTATIONS)
-        if self.normalize is not None:
-            require_choice("--normalize", self.normalize, NORMALIZATIONS)
         for name, endings in _ENDINGS.items():
             ending = Path(getattr(self, name) or "").suffix.lower()
             if ending in _FILE_SUFFIXES and ending not in endings:

@@ -138,10 +138,8 @@ def _groups_section(groups: Table, attribute: str, beta: float) -> Section:
 
 def _examples_section(examples: Table) -> Section:
     empty = {name for name in examples.columns if all(map(_is_blank, examples[name].tolist()))}
-    blocks: list[Block] = []
-    if len(examples):
-        # The cell says the classes.
-        blocks = table_blocks(_without(examples, {"truth", "predicted", *empty}), _PRINTED_ROWS)
+    # The cell says the classes.
+    blocks = _first_rows(examples, {"truth", "predicted", *empty})
     if len(examples) > _PRINTED_ROWS:
         blocks.append(_("--csv and --json hold them all."))
     order = ""
@@ -155,7 +153,7 @@ def _examples_section(examples: Table) -> Section:
 def _label_issues_section(issues: Table) -> Section:
     # A line has no room for where the objects lie.
     hidden = {"iou", "truth_box", "suggested_box", "annotation", "source"} & {*issues.columns}
-    blocks = table_blocks(_without(issues, hidden), _PRINTED_ROWS) if len(issues) else []
+    blocks = _first_rows(issues, hidden)
     if len(issues) and hidden:
         blocks.append(
             _("--html shows them on their images. --csv and --json hold all, with boxes.")
@@ -167,11 +165,12 @@ def _label_issues_section(issues: Table) -> Section:
     return Section("label_issues", title, blocks, _("most suspect first"))
 
 
-def _without(table: Table, hidden: set[str]) -> Table:
-    """Drop columns, and also the image's id where a file name says more."""
+def _first_rows(table: Table, hidden: set[str]) -> list[Block]:
+    """Leave out some columns, and also the image's id where a file name says more."""
     if "file_name" in table.columns:
         hidden = hidden | {"image" if all(table["file_name"]) else "file_name"}
-    return Table({name: table[name] for name in table.columns if name not in hidden})
+    shown = Table({name: table[name] for name in table.columns if name not in hidden})
+    return table_blocks(shown, _PRINTED_ROWS) if len(table) else []
 
 
 def _is_blank(value: object) -> bool:

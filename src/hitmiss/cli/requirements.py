@@ -9,7 +9,7 @@ from typing import Any, Self
 from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.language import Message, _, first_few, labelled, remarked
 from hitmiss.base.text import format_rate
-from hitmiss.results.document import Document, named_figures, numbers_in
+from hitmiss.results.document import Document, class_title, named_figures, numbers_in
 from hitmiss.results.stored import Stored, all_figures, require_same_threshold
 
 FAIL_IF_WORSE = "--fail-if-worse"
@@ -93,7 +93,8 @@ class Requirement:
 
     def _figures(self, report: Document) -> dict[str | None, float | None]:
         """Give the tested figure by class. The whole model is the class None."""
-        classes = {row["name"]: row for row in report["classes"]}
+        classes = {class_title(report, row["name"]): row for row in report["classes"]}
+        by_name = classes | {row["name"]: row for row in report["classes"]}
         if self.label is None:
             is_agreement = report["task"] == "agreement"
             figures = report["summary"] if is_agreement else named_figures(report)
@@ -101,7 +102,11 @@ class Requirement:
         if self._is_for_all(report):
             # An agreement lists only the classes that occur.
             rows = [row for row in classes.values() if row.get("support", True)]
-        elif row := classes.get(self.label) or classes.get(self.label.strip()):
+            if self.metric.startswith("case_"):
+                # The background is no structure, and has no figures by case.
+                structures = {row["class"] for row in report.get("case_classes", ())}
+                rows = [row for row in rows if row["name"] in structures] or rows
+        elif row := by_name.get(self.label) or by_name.get(self.label.strip()):
             rows = [row]
         else:
             raise InputError(

@@ -138,8 +138,9 @@ class AgreementResult(PlainPage):
         same, `mean_score_change` and `max_score_change` say how far scores moved either way, and
         `mean_iou` and `min_iou` how well shapes overlap.
         """
-        pairs, (a, b) = self._partners, self._counts.sum(axis=0).tolist()
-        totals = _sums(pairs.outcome, self._counts.max(axis=1), len(OUTCOMES)).tolist()
+        pairs = self._partners
+        a, b = pairs.counts.sum(axis=0).tolist()
+        totals = _sums(pairs.outcome, pairs.counts.max(axis=1), len(OUTCOMES)).tolist()
         is_same = pairs.outcome == SAME
         moves = np.abs(pairs.score[is_same, 0] - pairs.score[is_same, 1])
         ious = np.zeros(0) if pairs.iou is None else pairs.iou[is_same]
@@ -173,7 +174,7 @@ class AgreementResult(PlainPage):
         """The `count` of each change from `class_a` to `class_b`, the most frequent first."""
         pairs, is_changed = self._partners, self._partners.outcome == CHANGED_CLASS
         cells, cell = np.unique(pairs.label[is_changed], axis=0, return_inverse=True)
-        counts = _sums(cell.ravel(), self._counts[is_changed, 0], len(cells))
+        counts = _sums(cell.ravel(), pairs.counts[is_changed, 0], len(cells))
         a, b = keys_at(list(map(str, pairs.labels)), cells).T
         table = Table({"class_a": a, "class_b": b, "count": counts})
         return table[np.argsort(-counts, kind="stable")]
@@ -201,10 +202,6 @@ class AgreementResult(PlainPage):
     def __repr__(self) -> str:
         return f"<AgreementResult: {self.summary['agreement']:.4f}>"
 
-    @cached_property
-    def _counts(self) -> Ints:
-        return self._partners.counts()
-
     @property
     def _item_column(self) -> str:
         return "sample" if self._settings["task"] == "classification" else "image"
@@ -222,10 +219,9 @@ class AgreementResult(PlainPage):
 
     def _ranked(self, column: str, names: Sequence[Any], groups: Ints) -> tuple[Table, Ints]:
         """Count by each side's groups. Gives those that hold something, and their positions."""
-        a, b = (_sums(groups[:, side], self._counts[:, side], len(names)) for side in (0, 1))
-        same = _sums(
-            groups[:, 0], self._counts[:, 0] * (self._partners.outcome == SAME), len(names)
-        )
+        pairs = self._partners
+        a, b = (_sums(groups[:, side], pairs.counts[:, side], len(names)) for side in (0, 1))
+        same = _sums(groups[:, 0], pairs.counts[:, 0] * (pairs.outcome == SAME), len(names))
         shares, different = ratio(2 * same, a + b), a + b - 2 * same
         order = np.lexsort((shares, -different))
         order = order[(a + b)[order] > 0]
@@ -256,21 +252,22 @@ class AgreementResult(PlainPage):
         yield table_file("summary", Table._from_rows([self.summary]))
         yield from super()._csv_files(document, normalize)
 
-    def _pictures(self) -> Section:
+    def _page_sections(self) -> list[Section]:
         from hitmiss.report.html.still_pictures import still_pictures
 
-        pairs, blocks = self._partners, list[str]()
+        pairs, sections = self._partners, super()._page_sections()
         worst = self._by_item[1][self.images["different"] > 0][:_PICTURES].tolist()
         if pairs.draw and pairs.images and worst:
             legend = _(
                 "Solid blue is A, and dashed yellow is B. Thin white shapes are the same in both."
             )
-            blocks.append(legend)
+            blocks = [legend]
             if pairs.images.folder is None:
                 blocks.append(_("To see the images too, give their folder with --images."))
             drawn = list(map(pairs.draw, worst))
             blocks.append(still_pictures(drawn, pairs.images, self._short_names))
-        return Section("pictures", _("Pictures of the worst images"), blocks)
+            sections.insert(-2, Section("pictures", _("Pictures of the worst images"), blocks))
+        return sections
 
     def _sections(self, document: Document, details: bool) -> list[Section]:
         summary = self.summary

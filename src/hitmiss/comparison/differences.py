@@ -73,7 +73,7 @@ def differences(
     ]
 
 
-def verdict(deciding: Mapping[str, Any], fixed: int, broken: int, beta: float) -> dict[str, Any]:
+def verdict(deciding: Row, fixed: int, broken: int, beta: float) -> dict[str, Any]:
     """Name the winner, if the interval of the deciding difference excludes 0."""
     model, baseline = deciding["model"], deciding["baseline"]
     winner = model if deciding["low"] > 0 else baseline if deciding["high"] < 0 else None
@@ -89,7 +89,7 @@ def verdict(deciding: Mapping[str, Any], fixed: int, broken: int, beta: float) -
         return row | {"text": verdict_text(row, deciding, beta)}
 
 
-def verdict_text(verdict: Mapping[str, Any], deciding: Mapping[str, Any], beta: float) -> str:
+def verdict_text(verdict: Row, deciding: Row, beta: float) -> str:
     values = {key: format_rate(deciding[key], 4, signed=True) for key in ("value", "low", "high")}
     values |= {key: verdict[key] for key in ("model", "baseline")}
     values["metric"] = metric_title(deciding["metric"], beta)
@@ -123,7 +123,10 @@ def class_verdicts(differences: Sequence[Row], judging: ClassVerdictRule) -> lis
             for side in ("model", "baseline")
         }
         names = {key: row[key] for key in ("model", "baseline", "class")}
-        verdicts.append({**names, "verdict": _class_verdict(row, units), **row, **beside})
+        word = WORSE if row["high"] < 0 else BETTER if row["low"] > 0 else CLOSE
+        verdicts.append(
+            {**names, "verdict": TOO_FEW if units < MIN_UNITS else word, **row, **beside}
+        )
     return verdicts
 
 
@@ -160,9 +163,3 @@ def _bonferroni(models: int, bootstrap: Bootstrap) -> Bootstrap:
     """
     tail = (1 - bootstrap.level) / (models - 1)
     return bootstrap if models <= 3 else replace(bootstrap, level=1 - 2 * tail)
-
-
-def _class_verdict(row: Row, units: int) -> str:
-    if units < MIN_UNITS:
-        return TOO_FEW
-    return WORSE if row["high"] < 0 else BETTER if row["low"] > 0 else CLOSE

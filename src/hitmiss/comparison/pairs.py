@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -93,8 +94,9 @@ class Partners:
     draw: Callable[[int], Example] | None = None
     """Shows one image with its differences."""
 
+    @cached_property
     def counts(self) -> Ints:
-        """Give (rows, 2): how much each row adds to each side's count."""
+        """(rows, 2): how much each row adds to each side's count."""
         is_kept = self.label >= 0
         crossed = self.outcome == CROSSED_THRESHOLD
         if crossed.any():

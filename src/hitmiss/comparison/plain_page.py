@@ -33,10 +33,9 @@ class PlainPage(Report):
     def _page(self, title: str | None) -> bytes:
         from hitmiss.report.html.tables import page_of_tables
 
-        heading, *others, warnings = self._printed_sections()
-        sections = [heading, warnings, *others[:-2], self._pictures(), *others[-2:]]
-        shown = [section for section in sections if section.blocks]
-        return page_of_tables(_(self._title), title or "", shown).encode()
+        heading, *others = self._page_sections()
+        sections = [one for one in (heading, self._warning_section(), *others) if one.blocks]
+        return page_of_tables(_(self._title), title or "", sections).encode()
 
-    def _pictures(self) -> Section:
-        return Section("pictures", "", [])
+    def _page_sections(self) -> list[Section]:
+        return self._sections(self._document(), False)

@@ -27,6 +27,7 @@ from hitmiss.results.document import (
     SCHEMA,
     Document,
     class_figures,
+    class_title,
     main_figures,
     plain,
 )
@@ -151,7 +152,10 @@ class Summary(PlainPage):
         )
         classes = TextTable(
             [_("class"), *(metric_title(key, beta) for key in keys)],
-            [[name, *(self._text(cells.get((name, key))) for key in keys)] for name in occurring],
+            [
+                [class_title(first, name), *(self._text(cells.get((name, key))) for key in keys)]
+                for name in occurring
+            ],
         )
         remark = _("mean ± SD over {count:,} runs", count=len(self._runs))
         answer = _(
@@ -182,7 +186,9 @@ class Summary(PlainPage):
         elif any(row.get("threshold") is not None for row in self._runs[0].document["classes"]):
             yield _("Each run is at its own threshold.")
         if settings.get("positive") is not None:
-            yield _("The positive class is {name}.", name=settings["positive"])
+            yield _(
+                "The positive class is {name}.", name=class_title(document, settings["positive"])
+            )
         yield from _OPTIONS.get(settings["task"], CommonOptions).heading(settings)
 
     def _text(self, row: Document | None) -> str:

@@ -28,7 +28,7 @@ from hitmiss.report.views import (
     Section,
     TextTable,
 )
-from hitmiss.results.document import Document
+from hitmiss.results.document import Document, class_title
 from hitmiss.results.itemized import ItemizedResult
 from hitmiss.results.views import TaskViews, in_ascii
 
@@ -68,8 +68,7 @@ class ComparisonViews:
 
     def __init__(self, document: Document, models: Mapping[str, TaskViews]) -> None:
         self._document, self._models, self._settings = document, models, document["settings"]
-        self._support = {row["name"]: row["support"] for row in document["models"][0]["classes"]}
-        self._words = next(iter(models.values())).class_words
+        self._title = next(iter(models.values())).title_of
         self.ranking = _RankingViews(document)
 
     def facts(self) -> list[str]:
@@ -92,7 +91,7 @@ class ComparisonViews:
             return
         for verdict in self._document["verdicts"]:
             overall = self._rows_of("differences", verdict["model"])
-            rows = [[self._title(row), *_figures_of(row)] for row in overall]
+            rows = [[self._title(row["metric"]), *_figures_of(row)] for row in overall]
             header = ["", _("baseline"), _("model"), _("difference"), _("low"), _("high")]
             text = verdict_text(verdict, overall[0], self._settings["beta"])
             blocks: list[Block] = [text, TextTable(header, rows), *self._auc_test(verdict["model"])]
@@ -103,11 +102,10 @@ class ComparisonViews:
         """Build the card of one model against the baseline."""
         overall = self._rows_of("differences", verdict["model"])
         classes = self._classes_of(verdict["model"])
+        titles = [self._title(row["metric"]) for row in overall]
         blocks: list[Block] = [
             verdict_text(verdict, overall[0], self._settings["beta"]),
-            _page_table(
-                _("Metric"), list(map(self._title, overall)), overall, self._settings["level"]
-            ),
+            _page_table(_("Metric"), titles, overall, self._settings["level"]),
             *self._auc_test(verdict["model"]),
             *filter(None, [sentences(classes.sentences())]),
             *classes.page_table(),
@@ -126,7 +124,8 @@ class ComparisonViews:
         baseline, *others = self._models
         by_model = {
             name: {
-                self._title(row): _interval_of(row) for row in self._rows_of("differences", name)
+                self._title(row["metric"]): _interval_of(row)
+                for row in self._rows_of("differences", name)
             }
             for name in others
         }
@@ -174,17 +173,16 @@ class ComparisonViews:
         for verdict in verdicts:
             model, baseline = verdict["model"], verdict["baseline"]
             classes, deciding = self._classes_of(model), self._rows_of("differences", model)[0]
-            word = {model: _("better"), baseline: _("worse"), None: _("too close")}[
-                verdict["winner"]
-            ]
+            words = {model: _("better"), baseline: _("worse"), None: _("too close")}
             names = (_few_names(classes.named(change)) for change in (WORSE, BETTER))
-            rows.append([model, word, *names, format_rate(deciding["value"], signed=True)])
+            difference = format_rate(deciding["value"], signed=True)
+            rows.append([model, words[verdict["winner"]], *names, difference])
         header = [
             _("model"),
             _("verdict"),
             _("worse classes"),
             _("better classes"),
-            self._title(verdicts[0]),
+            self._title(verdicts[0]["metric"]),
         ]
         note = _("The JSON, CSV and HTML reports have each pair in full.")
         title = _("Each model against {baseline}", baseline=verdicts[0]["baseline"])
@@ -194,18 +192,13 @@ class ComparisonViews:
         return [row for row in self._document[table] if row["model"] == model]
 
     def _classes_of(self, model: str) -> "_ClassViews":
+        first = self._document["models"][0]
+        support = {row["name"]: row["support"] for row in first["classes"]}
         rows = [
-            {
-                **row,
-                "class": self._words.get(row["class"], row["class"]),
-                "support": self._support[row["class"]],
-            }
+            {**row, "class": class_title(first, row["class"]), "support": support[row["class"]]}
             for row in self._rows_of("class_verdicts", model)
         ]
-        return _ClassViews(rows, self._settings)
-
-    def _title(self, row: Document) -> str:
-        return metric_title(row["metric"], self._settings["beta"])
+        return _ClassViews(rows, self._title, self._settings["level"])
 
 
 class _RankingViews:
@@ -289,8 +282,8 @@ class _RankingViews:
 class _ClassViews:
     """One model's rows of `class_verdicts`, as sentences and tables."""
 
-    def __init__(self, rows: Sequence[Document], settings: Document) -> None:
-        self._rows, self._settings = sorted(rows, key=_clear_changes_first), settings
+    def __init__(self, rows: Sequence[Document], title: Callable[[str], str], level: float) -> None:
+        self._rows, self._title, self._level = sorted(rows, key=_clear_changes_first), title, level
         keys = (key.removeprefix("model_") for row in rows[:1] for key in row if "model_" in key)
         self._beside = [key for key in keys if key != "value"]
 
@@ -330,14 +323,10 @@ class _ClassViews:
         message = N_("{metric} of each class")
         if len(rows) < len(self._rows):
             message = N_("{metric} of {shown:,} of {total:,} classes")
-        caption = _(
-            message,
-            metric=self._title(rows[0]["metric"]),
-            shown=len(rows),
-            total=len(self._rows),
-        )
+        metric = self._title(rows[0]["metric"])
+        caption = _(message, metric=metric, shown=len(rows), total=len(self._rows))
         titles = [f"{row['class']} ({format_count(row['support'])})" for row in rows]
-        table = _page_table(_("Class (support)"), titles, rows, self._settings["level"])
+        table = _page_table(_("Class (support)"), titles, rows, self._level)
         yield table._replace(
             header=[*table.header, *(self._title(key).capitalize() for key in self._beside)],
             rows=[
@@ -364,7 +353,7 @@ class _ClassViews:
         judged = len(self._rows) - len(too_few)
         if not (worse or better):
             yield from [_("No class is clearly worse or clearly better.")] * bool(judged)
-        elif (by_chance := judged * (1 - self._settings["level"])) >= 1:
+        elif (by_chance := judged * (1 - self._level)) >= 1:
             yield _(
                 "Of {total:,} classes, chance alone would name about {expected:,.0f}.",
                 total=judged,
@@ -390,9 +379,6 @@ class _ClassViews:
     def _steps_beside(self, row: Document) -> Iterator[str]:
         for key in self._beside:
             yield f"{format_rate(row[f'baseline_{key}'])} → {format_rate(row[f'model_{key}'])}"
-
-    def _title(self, metric: str) -> str:
-        return metric_title(metric, self._settings["beta"])
 
 
 class Changes(NamedTuple):

@@ -47,6 +47,7 @@ from hitmiss.report.views import (
     TextTable,
     Tile,
 )
+from hitmiss.results.document import OK_OR_NG
 from hitmiss.results.itemized import NamedImages, checked_selection, is_mask
 from hitmiss.results.scored import CurveMakers, ScoredResult
 from hitmiss.results.views import TaskViews, as_terms, in_ascii, rates_there, suspects_section
@@ -159,7 +160,7 @@ class ImageLevelViews(ClassificationViews):
     title = N_("OK or NG per image")
     options = DetectionViews.options
     lead_rates = _RATES
-    class_words: ClassVar[Mapping[str, str]] = {"False": "OK", "True": "NG"}
+    class_words: ClassVar[Mapping[str, str]] = OK_OR_NG
 
     def answer(self) -> str:
         return self.stated({key: self.document[key] for key in _RATES}, self.threshold())

@@ -17,6 +17,7 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints, starts_run
 from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputWarning, require_choice
+from hitmiss.base.language import option_name
 
 Box: TypeAlias = tuple[float, ...]
 """Left, top, right and bottom."""
@@ -222,9 +223,9 @@ class Layout:
     normalize: str | None = None
 
     def __post_init__(self) -> None:
-        require_choice("rows", self.rows, ORIENTATIONS)
+        require_choice(option_name("rows", flag="--show-rows"), self.rows, ORIENTATIONS)
         if self.normalize is not None:
-            require_choice("normalize", self.normalize, NORMALIZATIONS)
+            require_choice(option_name("normalize"), self.normalize, NORMALIZATIONS)
 
 
 class Interval(NamedTuple):

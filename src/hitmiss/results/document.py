@@ -14,7 +14,7 @@ from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputWarning
 from hitmiss.metrics import rates
 from hitmiss.metrics.confusion import ConfusionMatrix
-from hitmiss.metrics.rates import ClassCounts, Rates
+from hitmiss.metrics.rates import ClassCounts
 from hitmiss.report.table import Table
 from hitmiss.report.views import CsvFile
 
@@ -22,6 +22,8 @@ Document: TypeAlias = Mapping[str, Any]
 
 SCHEMA = 1
 AVERAGES = ("micro", "macro", "weighted")
+OK_OR_NG = {"False": "OK", "True": "NG"}
+"""What people call the classes of whole images."""
 
 _NAME_KEYS = frozenset({"name", "class", "truth", "predicted", "suggested", "image", "group"})
 _NO_NUMBERS = ("schema", "id", "best_threshold", "calibration", "threshold_text", "truth_checksum")
@@ -87,9 +89,23 @@ def class_ids(labels: Sequence[Key], positions: Mapping[int, int]) -> dict[str, 
     }
 
 
-def average_keys(matrix: ClassCounts, beta: float) -> dict[str, dict[str, float]]:
-    """Build the report's `micro`, `macro` and `weighted`."""
-    return {name: _average(getattr(matrix, name), matrix, beta) for name in AVERAGES}
+def average_figures(matrix: ClassCounts, name: str, beta: float) -> dict[str, float]:
+    """Build one of the report's `AVERAGES`."""
+    average = getattr(matrix, name)
+    metrics = {
+        "precision": average.precision,
+        "recall": average.recall,
+        "f_score": average.f_score(beta),
+        "f1": average.f1,
+    }
+    if _has_negatives(matrix):
+        metrics["specificity"] = average.specificity
+        metrics["false_positive_rate"] = average.false_positive_rate
+        metrics["npv"] = average.npv
+    if name == "micro":
+        counts = {"support": average.support, "tp": average.tp, "fp": average.fp, "fn": average.fn}
+        return metrics | counts | {"classes": len(matrix.labels)}
+    return metrics | {"classes": matrix.macro.classes}
 
 
 def matrix_keys(matrix: ClassCounts, with_cells: bool) -> dict[str, Any]:
@@ -150,6 +166,11 @@ def class_figures(document: Document) -> list[str]:
     elif document["task"] != "classification":
         keys = ("case_dice", "ap", "iou", "dice" if "dice" in first else "f_score", *keys[1:3])
     return [key for key in keys if key in first]
+
+
+def class_title(document: Document, name: str) -> str:
+    """Call one of a report's classes what people call it."""
+    return OK_OR_NG.get(name, name) if document["settings"].get("image_level") else name
 
 
 def numbers_in(section: Document) -> dict[str, float | None]:
@@ -214,20 +235,3 @@ def _prefixed(prefix: str, section: Document) -> dict[str, float | None]:
 
 def _has_negatives(matrix: ClassCounts) -> bool:
     return not (isinstance(matrix, ConfusionMatrix) and matrix.background)
-
-
-def _average(average: Rates, matrix: ClassCounts, beta: float) -> dict[str, float]:
-    metrics = {
-        "precision": average.precision,
-        "recall": average.recall,
-        "f_score": average.f_score(beta),
-        "f1": average.f1,
-    }
-    if _has_negatives(matrix):
-        metrics["specificity"] = average.specificity
-        metrics["false_positive_rate"] = average.false_positive_rate
-        metrics["npv"] = average.npv
-    if isinstance(average, rates.CountedRates):
-        counts = {"support": average.support, "tp": average.tp, "fp": average.fp, "fn": average.fn}
-        return metrics | counts | {"classes": len(matrix.labels)}
-    return metrics | {"classes": matrix.macro.classes}

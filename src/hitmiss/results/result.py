@@ -16,13 +16,14 @@ from hitmiss.base.progress import track
 from hitmiss.inputs.evidence import stop_on_evidence
 from hitmiss.inputs.options import CommonOptions, Score, checked_threshold
 from hitmiss.metrics.confusion import ConfusionMatrix
-from hitmiss.metrics.rates import ClassCounts, checked_beta
+from hitmiss.metrics.rates import MAIN_RATES, ClassCounts, checked_beta
 from hitmiss.report.table import Table
 from hitmiss.report.views import CsvFile, Section
 from hitmiss.results.document import (
+    AVERAGES,
     SCHEMA,
     Document,
-    average_keys,
+    average_figures,
     class_table,
     flatten,
     matrix_keys,
@@ -208,7 +209,7 @@ class Result(Report):
                 "settings": {**settings, **in_use, "beta": self.beta},
                 "summary": self.summary,
                 "classes": classes,
-                **average_keys(matrix, self.beta),
+                **{name: average_figures(matrix, name, self.beta) for name in AVERAGES},
                 **matrix_keys(matrix, cells),
                 "best_threshold": self._describe_best_threshold() if best else None,
                 **task_keys,
@@ -269,14 +270,12 @@ def overview(results: Mapping[Any, Result], key: str) -> Table:
     rows = []
     for name, result in track(results.items(), "Evaluating", len(results)):
         matrix = result.confusion()
-        average = getattr(matrix, result._main_average)
+        average = average_figures(matrix, result._main_average, result.beta)
         prefix = "" if result._main_average == "micro" else f"{result._main_average}."
         metrics = result._headline()
         if isinstance(matrix, ConfusionMatrix):
             metrics["accuracy"] = matrix.accuracy
-        metrics[f"{prefix}precision"] = average.precision
-        metrics[f"{prefix}recall"] = average.recall
-        metrics[f"{prefix}f_score"] = average.f_score(result.beta)
+        metrics |= {prefix + rate: average[rate] for rate in MAIN_RATES}
         rows.append({key: name, "support": matrix.micro.support, **metrics})
     return Table._from_rows(rows)
 

@@ -197,16 +197,16 @@ class ScoredResult(ItemizedResult):
                     if not floors.by_rate():
                         raise
                     refusals[label] = refusal
-        if len(refusals) > 1:
-            first, *others = refusals
-            raise InputError(
-                "{cause} These classes fail too: {others}.",
-                cause=refusals[first],
-                others=format_some(others, 20),
-            )
-        if refusals:
-            raise next(iter(refusals.values()))
-        return chosen
+        if not refusals:
+            return chosen
+        first, *others = refusals
+        if not others:
+            raise refusals[first]
+        raise InputError(
+            "{cause} These classes fail too: {others}.",
+            cause=refusals[first],
+            others=format_some(others, 20),
+        )
 
     def lower_bounds(self, *, assurance: float = DEFAULT_ASSURANCE) -> Table:
         """How low precision and recall may be on new data, at the threshold in use.

@@ -130,6 +130,8 @@ def require_same_rules(
         decided.add("max_detections")
     free = decided - {"geometry", "protocol"} if may_decide else set()
     free |= {key for key in _IF_BOTH_HAVE if None in (ours.get(key), theirs.get(key))}
+    if _nms_in_use(first.document) == _nms_in_use(second.document):
+        free.add("nms")
     fixed = {key: value for key, value in ours.items() if key not in free}
     require_alike(first.name, second.name, fixed, theirs)
 
@@ -235,6 +237,12 @@ def _rules(document: Document, options: type[Options]) -> dict[str, Any]:
         key: None if (value := settings.get(key)) is False or value in unused else value
         for key in keys
     }
+
+
+def _nms_in_use(document: Document) -> Any:
+    settings = document["settings"]
+    decided = settings.get("decided", {})
+    return decided["best_nms"] if "best_nms" in decided else settings.get("nms")
 
 
 def _threshold_goal(document: Document) -> dict[str, Any] | None:

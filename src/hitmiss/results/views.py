@@ -43,7 +43,7 @@ from hitmiss.report.views import (
     Tile,
     Verdict,
 )
-from hitmiss.results.document import AVERAGES, Document
+from hitmiss.results.document import AVERAGES, Document, average_figures
 
 COUNT_KEYS = ("support", "tp", "fp", "fn", "tn", "negatives")
 
@@ -524,10 +524,8 @@ def _class_cell(row: Document, key: str) -> str:
 
 
 def _average(matrix: ClassCounts, name: str, beta: float) -> Average:
-    rates, title = getattr(matrix, name), _(_AVERAGE_TITLES[name])
-    metrics = {"precision": rates.precision, "recall": rates.recall, "f_score": rates.f_score(beta)}
-    if name == "micro":
-        metrics |= {key: getattr(rates, key) for key in ("support", "tp", "fp", "fn")}
-    elif rates.classes < len(matrix.labels):
-        title = remarked(title, ngettext("{count:,} class", "{count:,} classes", rates.classes))
+    figures, title = average_figures(matrix, name, beta), _(_AVERAGE_TITLES[name])
+    metrics = {key: figures[key] for key in (*MAIN_RATES, *COUNT_KEYS) if key in figures}
+    if (classes := int(figures["classes"])) < len(matrix.labels):
+        title = remarked(title, ngettext("{count:,} class", "{count:,} classes", classes))
     return Average(title, metrics)
