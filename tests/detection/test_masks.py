@@ -301,3 +301,12 @@ def test_rows_are_not_tried_where_they_would_shred_the_masks():
     pixels = np.zeros((480, 640), bool)
     pixels[100:200, 100:200] = True
     assert Masks.of([pixels], str).layouts_to_try() == ()
+
+
+@pytest.mark.parametrize(("points", "given", "iou"), [(1, None, 1), (40_000, [2, 2, 6, 8], 0.75)])
+def test_a_true_box_is_its_own_or_else_that_around_its_mask(tmp_path, points, given, iou):
+    found = {"image_id": 1, "category_id": 1}
+    true = found | {"segmentation": [SQUARE[0] + [2, 8] * points]}
+    truth = document({1: (10, 10)}, [true | ({"bbox": given} if given else {})])
+    result = evaluate(tmp_path, truth, [found | {"bbox": [2, 2, 6, 6], "score": 0.9}])
+    assert result.outcomes()["iou"].tolist() == [iou]

@@ -135,7 +135,10 @@ def read_document(
     source: DocumentSource, keys: RecordKeys, origin: Origin, options: ReadOptions
 ) -> ObjectColumns:
     """Read a whole document. `keys` are those that its first annotations have."""
-    packer = _AnnotationPacker(keys._replace(fields=keys.fields | {"bbox"}), options)
+    # Unlike a result, an annotation is never sized by its mask.
+    if options.geometry != "box":
+        keys = keys._replace(fields=keys.fields | {"bbox"})
+    packer = _AnnotationPacker(keys, options)
     document: Any = None
 
     def batches() -> Iterator[Sequence[Any]]:

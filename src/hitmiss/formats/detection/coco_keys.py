@@ -54,7 +54,10 @@ def keys_in_text(start: str, name: str, options: ReadOptions) -> RecordKeys:
     first = {}
     with suppress(ValueError, RecursionError):
         first = json.JSONDecoder().raw_decode(start, start.index("{"))[0]
-    usual = (key for key in ("bbox", "file_name") if f'"{key}"' in start)
+    usual = [key for key in ("bbox", "file_name") if f'"{key}"' in start]
+    if not first and not options.predictions:
+        # A very long mask may stand before it.
+        usual.append("bbox")
     filled = Counter(_FILLED_FIELD.findall(start))
     keys = _with_other_keys({*usual, *filled}, first, name, options)
     # The last record may be cut short.
