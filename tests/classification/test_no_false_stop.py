@@ -129,3 +129,8 @@ def test_imdb_labelled_1_and_2_and_with_its_confidence(saved):
         with stopped("score-is-confidence", "confidence="):
             evaluate(truth, predicted, confidence)
     assert evaluate(truth, guess, confidence=confidence).summary["roc_auc"] == near(0.958)
+
+
+def test_a_class_minus_one_that_is_always_taken_for_its_neighbour_counts():
+    truth = np.repeat([-1, 0, 1], [70, 10, 120])
+    assert evaluate(truth, np.maximum(truth, 0)).confusion().accuracy == 0.65

@@ -13,7 +13,7 @@ from hitmiss.base.names import spelling_warnings
 from hitmiss.classification.classes import SIDE_NAMES, either_option
 from hitmiss.classification.samples import SingleLabel
 from hitmiss.formats.classification.columns import MASKS_HINT
-from hitmiss.metrics.chance import BEYOND_CHANCE, agreement_surprise
+from hitmiss.metrics.chance import BEYOND_CHANCE, agreement_surprise, count_surprise
 
 MIN_SAMPLES = 30
 """With fewer samples, a suspicious pattern may well be chance."""
@@ -69,7 +69,7 @@ def label_warnings(
         return
     samples = len(truth) if repeats is None else repeats.sum()
     # Beside 0 and 1, -1 may be a class that a weak model never answers.
-    if truth.values != (-1, 0, 1) or _knows_zero_from_one(truth, predicted, repeats):
+    if truth.values != (-1, 0, 1) or _marks_no_label(truth, predicted, repeats):
         yield from ignore_label_warnings(truth.values, predicted.values)
     if warning := (
         _spelling_mismatch(truth.values, predicted.values)
@@ -79,12 +79,19 @@ def label_warnings(
         yield warning
 
 
-def _knows_zero_from_one(truth: Categorical, predicted: Categorical, repeats: Array | None) -> bool:
-    """Whether the model is good, and beyond chance, on the samples labelled 0 or 1."""
+def _marks_no_label(truth: Categorical, predicted: Categorical, repeats: Array | None) -> bool:
+    """Whether the model is good on the labels 0 and 1, and does not set the label -1 apart."""
     true, answers = (side.positions_in([0, 1]) + 1 for side in (truth, predicted))
-    counted = (true > 0) * (1 if repeats is None else repeats)
-    is_good = bool(counted.any()) and np.average(true == answers, weights=counted) > 0.7
-    return bool(is_good) and agreement_surprise(true, answers, counted) > BEYOND_CHANCE
+    weights = np.ones(len(true)) if repeats is None else repeats
+    counted = (true > 0) * weights
+    if not counted.any() or np.average(true == answers, weights=counted) <= 0.7:
+        return False
+    marked, usual = (np.bincount(answers, part, 3) for part in (weights - counted, counted))
+    # A class of its own may always be taken for one neighbour. Unlabelled samples are a mixture.
+    is_one_sided = count_surprise(marked, marked.sum(), usual / usual.sum()) > BEYOND_CHANCE
+    if (is_one_sided & (marked == marked.sum())).any():
+        return False
+    return agreement_surprise(true, answers, counted) > BEYOND_CHANCE
 
 
 def ignore_label_warnings(
