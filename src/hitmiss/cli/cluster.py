@@ -63,7 +63,7 @@ def _client(scheduler: str) -> Iterator[Any]:
         is_local = scheduler.lower() == "local"
         cluster = stack.enter_context(local_cluster()) if is_local else scheduler
         try:
-            client = stack.enter_context(Client(cluster))
+            client = stack.enter_context(Client(cluster, set_as_default=False))
         except (OSError, ValueError) as error:
             raise InputError(
                 "--scheduler={address}: cannot connect ({cause}). Give local, or the address of a "
