@@ -63,12 +63,14 @@ def test_a_group_gathers_its_own_ranks(ranks):
 
 
 def test_a_classifiers_states_gather_alike(ranks):
-    truth, predicted, scores, _ = random_samples().values()
+    truth, predicted, scores, ids = random_samples().values()
     labelled = hm.evaluate_classification(truth, predicted).to_dict()
     scored = hm.evaluate_classification(truth, y_score=scores).to_dict()
+    named = hm.evaluate_classification(truth, y_score=scores, ids=ids).to_dict()
     for answers in ranks:
         assert answers["counts"] == labelled
-        assert answers["scores, one rank empty"] == answers["ids, padded"] == scored
+        assert answers["scores, one rank empty"] == scored
+        assert answers["ids, padded"] == named
 
 
 @pytest.mark.parametrize("geometry", ["mask", "keypoints"])

@@ -305,7 +305,7 @@ class SegmentationViews(TaskViews):
 
     @property
     def _unit(self) -> str:
-        return "mm" if self.settings["unit"] == "mm" else "px"
+        return "mm" if self.settings["unit"] == "mm" else _("px")
 
     def _case_tiles(self) -> Iterator[Tile]:
         classes = sum(row["cases"] > 0 for row in self.document["case_classes"])

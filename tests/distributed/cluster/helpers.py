@@ -71,7 +71,7 @@ def write_parquet(frame, folder, files=3):
 def shared_part(report):
     """A single machine's JSON report, less what needs every score."""
     rowwise = {"image_roc", "froc", "error_types", "worst_images", "calibration", "macro_roc"}
-    rowwise.add("truth_checksum")
+    rowwise |= {"froc_scores", "truth_checksum"}
     classes = [row | {"threshold_text": None} for row in report["classes"]]
     kept = {name: section for name, section in report.items() if name not in rowwise}
     settings = report["settings"] | {"score_text": None}

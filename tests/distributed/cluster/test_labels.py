@@ -207,7 +207,7 @@ def test_bad_tables(frame, message):
         evaluate_classification(partitioned(frame, 2))
 
 
-def test_the_result_reports_and_says_what_needs_a_single_machine():
+def test_the_result_reports_and_says_what_needs_a_single_machine(tmp_path):
     frame = pets()[["y_true", *SCORES]]
     result = pickle.loads(pickle.dumps(evaluate_classification(partitioned(frame, 2))))
     assert "Confusion matrix" in str(result)
@@ -216,6 +216,9 @@ def test_the_result_reports_and_says_what_needs_a_single_machine():
     views -= {"at", "confusion", "labels", "positive", "score", "summary", "task"}
     reports = {"to_text", "to_markdown", "to_latex"}
     assert all("猫" in getattr(result, name)() for name in reports)
+    result.to_csv(tmp_path)
+    assert "猫" in (tmp_path / "classes.csv").read_text("utf-8")
+    views -= {"to_csv", "to_excel"}
     for view in views - reports - {"show", "to_dict", "to_flat_dict", "changes_from"}:
         with pytest.raises(hm.InputError, match="needs a single machine"):
             getattr(result, view)()

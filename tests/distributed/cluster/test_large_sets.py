@@ -1,5 +1,7 @@
 """Sets that are larger than the sample, with what is rare on an image that it does not hold."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -29,11 +31,21 @@ def changed(frame, column, value, usual=None):
     return frame.assign(**{column: np.where(frame.index == RARE, value, others)})
 
 
-@pytest.mark.parametrize(
-    "change", [("label", "Cat"), ("score", 7), ("w", -1), ("degrees", 30, 0)], ids=str
-)
+@pytest.mark.parametrize("change", [("label", "Cat"), ("w", -1)], ids=str)
 def test_one_odd_row_counts_and_is_noticed(frames, change):
     assert check(frames[0], changed(frames[1], *change), 30_000).warnings
+
+
+def test_one_score_on_another_scale_needs_a_threshold(frames):
+    found = changed(frames[1], "score", 7)
+    with pytest.raises(hm.InputError, match="score="):
+        on_dask(frames[0], found, 30_000)
+    check(frames[0], found, 30_000, score=0.25)
+
+
+def test_one_turned_box_is_named_as_on_one_machine(frames):
+    result = check(frames[0], changed(frames[1], "degrees", 30, 0), 30_000)
+    assert "rotated" in json.dumps(result.to_dict()["settings"])
 
 
 def test_one_image_of_unknown_size_leaves_every_part_in_0_to_1(frames):
@@ -51,9 +63,10 @@ def test_one_other_class_is_too_many_for_a_truth_without_classes(frames):
 
 def test_a_run_that_stopped_early_is_judged_on_the_sample(frames):
     truth, found = frames
-    result = check(truth, found[found["image"] < IMAGES // 3], 30_000)
-    assert codes(result) == ["images-without-predictions"]
-    assert "In a part of the input" in result.warnings[0].message
+    found, code = found[found["image"] < IMAGES // 3], "images-without-predictions"
+    with pytest.raises(hm.InputError, match=code):
+        on_dask(truth, found, 30_000)
+    assert codes(check(truth, found, 30_000, allow=code)) == [code]
 
 
 @pytest.mark.parametrize("score", [None, 1.0])
