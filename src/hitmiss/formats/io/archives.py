@@ -79,10 +79,15 @@ class ZippedFiles(Mapping[str, bytes]):
     def members(self, wanted: tuple[str, ...]) -> _Members:
         """Yield every name, with its content if its suffix is `wanted`. Then close the zip."""
         with self._archive:
-            names = {name for name in self if name.lower().endswith(wanted)}
-            size = sum(self._members[name].file_size for name in names)
+            chosen = {
+                name: one for name, one in self._members.items() if name.lower().endswith(wanted)
+            }
+            size = sum(one.file_size for one in chosen.values())
             limit_unpacking(self._path, self._packed_bytes, size)
-            yield from ((name, self[name] if name in names else b"") for name in self)
+            yield from ((name, b"") for name in self if name not in chosen)
+            for name, member in chosen.items():
+                with self._archive.open(member) as file:
+                    yield name, file.read(member.file_size)
 
     def as_folder(self) -> Folder:
         return _as_folder(self._path, self._encoding, self)
