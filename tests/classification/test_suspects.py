@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -54,3 +56,19 @@ def test_a_perfect_model_suspects_nothing_and_labels_alone_cannot_tell():
     assert rows(evaluate([0, 1], y_score=[0.1, 0.9])) == []
     with refused(("label_issues", "y_score=")):
         evaluate([0, 1], [1, 1]).label_issues()
+
+
+@pytest.mark.parametrize("has_two_files", [False, True])
+def test_a_suspect_names_the_line_of_its_true_label(tmp_path, has_two_files):
+    rows = [("d", -100, 0.5), ("c", 1, 0.9), ("b", 0, 0.95), ("a", 0, 0.1)]
+    truth, scores = tmp_path / "truth.csv", tmp_path / "scores.csv"
+    if has_two_files:
+        truth.write_text("id,label\n" + "".join(f"{key},{label}\n" for key, label, _ in rows))
+        scores.write_text("id,score\n" + "".join(f"{key},{one}\n" for key, _, one in rows[::-1]))
+    else:
+        truth.write_text("id,label,score\n" + "".join("{},{},{}\n".format(*row) for row in rows))
+    result = hm.evaluate_classification(truth, scores if has_two_files else None)
+    for each in result, result.slice(["a", "b", "c"]):
+        [suspect] = each.label_issues()
+        assert (suspect["sample"], suspect["annotation"]) == ("b", None)
+        assert re.fullmatch(r"truth\.csv, \w+ 4", suspect["source"])

@@ -184,10 +184,8 @@ def test_suspect_labels_reach_every_output(run, tmp_path):
     ]
     assert "Suspect labels: 2" in run("--label-issues", "--csv", tmp_path / "out").out
     lines = (tmp_path / "out" / "label_issues.csv").read_text("utf-8-sig").splitlines()
-    assert lines[:2] == [
-        "sample,kind,suspicion,truth,suggested,score",
-        "c,wrong class,0.6,spam,ham,0.4",
-    ]
+    assert lines[0] == "sample,kind,suspicion,truth,suggested,score,annotation,source"
+    assert re.fullmatch(r'c,wrong class,0.6,spam,ham,0.4,,"\w+\.csv, line 4"', lines[1])
 
 
 def test_the_heading_says_how_two_files_were_read(cli, tmp_path):

@@ -200,5 +200,6 @@ def _common_fields(columns: SampleColumns) -> dict[str, Any]:
         "weights": None if columns.weights is None else usable_weights(columns.weights),
         "ids": columns.ids,
         "pictures": columns.pictures,
+        "origin": columns.origin,
         "ignored": columns.ignored,
     }

@@ -13,7 +13,7 @@ from hitmiss.base.arrays import Array, Flags, Floats, Ints
 from hitmiss.base.categorical import keys_at
 from hitmiss.base.language import _
 from hitmiss.classification.samples import MultiLabel, Samples, SingleLabel
-from hitmiss.classification.suspects import suspect_labels
+from hitmiss.classification.suspects import suspect_labels, truth_places
 from hitmiss.report.table import Table
 from hitmiss.report.views import (
     FALSE_POSITIVE,
@@ -104,7 +104,9 @@ class SampleExamples(Examples):
             columns = {name: table[name] for name in table.columns}
             columns["sample"] = samples.keys[rows]
             facts = Table({name: columns[name] for name in ("sample", "suspicion", "score")})
-            return as_suspects(self.show_rows(rows, facts), Table(columns), [None] * len(rows))
+            return as_suspects(
+                self.show_rows(rows, facts), Table(columns), truth_places(samples, rows)
+            )
 
         return len(suspects), examples, suspects["kind"]
 

@@ -232,9 +232,10 @@ class ClassificationResult(ScoredResult):
         learnt their wrong labels, which hides them. The threshold plays no part.
 
         Returns:
-            The columns `sample`, `kind`, `suspicion` (0 to 1, highest first), `truth`, `suggested`
-            and `score`. `kind` is "wrong class", or with several labels per sample "missing label"
-            or "extra label".
+            The columns `sample`, `kind`, `suspicion` (0 to 1, highest first), `truth`, `suggested`,
+            `score`, `annotation` (always None) and `source` (the label's file and line, if it has
+            one). `kind` is "wrong class", or with several labels per sample "missing label" or
+            "extra label".
 
         Examples:
             >>> import hitmiss as hm

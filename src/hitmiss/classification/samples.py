@@ -16,6 +16,7 @@ from hitmiss.base.text import format_rate, is_undefined
 from hitmiss.classification.classes import either_option, name_of_rest
 from hitmiss.classification.ranking import Areas, ClassScores
 from hitmiss.formats.classification.columns import IgnoredSamples, take_rows
+from hitmiss.formats.origin import Origin
 from hitmiss.metrics.confusion import Cells, ConfusionMatrix, count_cells, sum_by
 from hitmiss.metrics.rates import ClassCounts, Counts, average, ratio
 from hitmiss.report.table import Table
@@ -45,6 +46,7 @@ class Samples(ABC):
     ids: Array | None = None
     pictures: Array | None = None
     """The path of each sample's file, where that is known, or else empty text."""
+    origin: Origin | None = None
     ignored: IgnoredSamples | None = None
     positive: int | None = None
     sorted_by_id: bool = False
@@ -104,6 +106,7 @@ class Samples(ABC):
     def take(self, rows: Ints) -> Self:
         """Take the samples at some rows, which keep their `keys`."""
         taken: dict[str, Any] = {name: take_rows(getattr(self, name), rows) for name in _PER_ROW}
+        taken["origin"] = self.origin and self.origin.take(rows)
         is_plain = self.ids is None and self.ignored is None
         return replace(self, **taken, ids=rows if is_plain else self.keys[rows], ignored=None)
 

@@ -4,14 +4,18 @@ If a label is swapped at random, the chance that it is wrong grows as the model'
 it falls. So that probability ranks the suspects.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from hitmiss.base.arrays import Floats, Ints
 from hitmiss.base.categorical import keys_at
+from hitmiss.base.language import Message
 from hitmiss.classification.samples import Samples, SingleLabel
 from hitmiss.classification.scales import are_logits, sigmoid, softmax
 from hitmiss.metrics.calibration import are_probabilities
 from hitmiss.report.table import Table
+from hitmiss.results.suspects import label_places
 
 _KINDS = ("wrong class", "missing label", "extra label")
 
@@ -35,6 +39,11 @@ def suspect_labels(samples: Samples) -> Table:
     scores = samples.require_scores()
     shown = scores[rows] if scores.ndim == 1 else scores[rows, suggested[rows]]
     return _suspect_table(samples, rows, samples.truth[rows], suggested[rows], 1 - own[rows], shown)
+
+
+def truth_places(samples: Samples, rows: Ints) -> Sequence[Message | None]:
+    """Give the file and line of some samples' true labels, where those are known."""
+    return label_places(samples.origin, rows) if samples.origin else [None] * len(rows)
 
 
 def _multi_label_suspects(samples: Samples) -> Table:
@@ -81,6 +90,8 @@ def _suspect_table(
             "truth": keys_at(samples.labels, truth),
             "suggested": keys_at(samples.labels, suggested),
             "score": scores,
+            "annotation": [None] * len(rows),
+            "source": [place and str(place) for place in truth_places(samples, rows)],
         }
     )
     return table[np.argsort(-suspicion, kind="stable")]

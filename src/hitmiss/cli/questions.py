@@ -154,7 +154,7 @@ def _label_issues_section(issues: Table) -> Section:
     # A line has no room for where the objects lie.
     hidden = {"iou", "truth_box", "suggested_box", "annotation", "source"} & {*issues.columns}
     blocks = _first_rows(issues, hidden)
-    if len(issues) and hidden:
+    if len(issues) and "truth_box" in hidden:
         blocks.append(
             _("--html shows them on their images. --csv and --json hold all, with boxes.")
         )

@@ -73,7 +73,7 @@ def _checked_ious(ious: Sequence[float]) -> tuple[float, ...]:
 def _checked_cap(cap: object) -> int | str:
     if isinstance(cap, str) and cap == "auto":
         return cap
-    if not isinstance(cap, Integral) or int(cap) < 1:
+    if not isinstance(cap, Integral) or isinstance(cap, bool) or int(cap) < 1:
         raise InputError(
             "--max-detections cannot be {cap!r}. Give a whole number from 1 up.", cap=cap
         )

@@ -52,6 +52,8 @@ class SampleColumns:
     ids: Array | None = None
     pictures: Array | None = None
     """The path of each sample's file, where the truth shows it."""
+    origin: Origin | None = None
+    """Where each true label is written, if in a file's rows."""
     truth_has_names: bool = False
     """Whether the true labels are names, even those that look like numbers."""
     names: Mapping[Key, str] = field(default_factory=dict)
@@ -83,7 +85,7 @@ class SampleColumns:
 
     def take(self, rows: Ints) -> Self:
         taken: dict[str, Any] = {name: take_rows(getattr(self, name), rows) for name in _PER_ROW}
-        return replace(self, **taken)
+        return replace(self, **taken, origin=self.origin and self.origin.take(rows))
 
     def without_truths(self, labels: Collection[Key]) -> Self:
         """Drop the samples whose one true label is among these, and labels that only they had."""

@@ -105,6 +105,7 @@ def join_sides(truth: SampleFile, predictions: SampleFile, id_column: str | None
         weights=truth.weights,
         ids=ids,
         pictures=truth.pictures,
+        origin=None if truth.folders else truth.origin,
         truth_has_names=bool(truth.folders),
         headers={side: header for side, header in headers.items() if header},
         source=first if first == second else both,
