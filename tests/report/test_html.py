@@ -7,9 +7,8 @@ import pytest
 
 import hitmiss as hm
 from hitmiss.base.text import format_rate
-from hitmiss.report.html import page as words
 from hitmiss.report.html import stored
-from hitmiss.report.html.page import _FOLDER
+from hitmiss.report.html.page import _FOLDER, _SENTENCES
 from hitmiss.report.html.text import rounded, short_names
 from tests.report.pages import data_of, words_of
 from tests.report.subjects import EVERY_KIND, binary, detector, multiclass, multilabel
@@ -252,7 +251,7 @@ def test_figures_are_rounded_as_the_terminal_prints_them():
 def test_the_script_and_python_agree_on_the_words():
     script = "".join(module.read_text("utf-8") for module in (_FOLDER / "script").iterdir())
     used = set(re.findall(r'"(\w+)"', script))
-    assert set(re.findall(r'say\(\s*"(\w+)"', script)) <= words.sentences().keys() <= used
+    assert set(re.findall(r'say\(\s*"(\w+)"', script)) <= _SENTENCES.keys() <= used
 
 
 @pytest.mark.usefixtures("few_stops")

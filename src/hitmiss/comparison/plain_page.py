@@ -31,7 +31,7 @@ class PlainPage(Report):
             staging.path(Path(path)).write_bytes(self._page(title))
 
     def _page(self, title: str | None) -> bytes:
-        from hitmiss.report.html.tables import page_of_tables
+        from hitmiss.report.html.page import page_of_tables
 
         heading, *others = self._page_sections()
         sections = [one for one in (heading, self._warning_section(), *others) if one.blocks]

@@ -17,7 +17,7 @@ from hitmiss.detection.analysis.cells import CellFinder, Entries, counted_at, ke
 from hitmiss.detection.analysis.curves import Summary, image_roc, summarize, threshold_curve
 from hitmiss.detection.analysis.error_types import error_table
 from hitmiss.detection.analysis.resampling import headline_aps, image_resampler
-from hitmiss.detection.analysis.suspects import Suspects, find_suspects
+from hitmiss.detection.analysis.suspects import KINDS, Suspects, find_suspects
 from hitmiss.detection.analysis.tables import (
     example_table,
     image_table,
@@ -489,7 +489,8 @@ class DetectionResult(ScoredResult, ImageResult):
             if self._match.scene.has_scores and not isinstance(reason, TooManyPairs):
                 raise
             return Section("label_issues", _("No suspect labels were sought"), [str(reason)])
-        return suspects_section(len(suspects.kind), partial(self._examples.show_suspects, suspects))
+        kinds = np.array(KINDS)[suspects.kind]
+        return suspects_section(len(kinds), partial(self._examples.show_suspects, suspects), kinds)
 
 
 def evaluate_scene(

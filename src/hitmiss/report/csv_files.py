@@ -13,10 +13,10 @@ import numpy as np
 
 from hitmiss.base.arrays import Array, Floats
 from hitmiss.base.errors import InputWarning
-from hitmiss.base.language import ENGLISH, Message, in_language
+from hitmiss.base.language import Message
 from hitmiss.base.progress import track
 from hitmiss.report.files import Staging
-from hitmiss.report.heatmap import lay_out
+from hitmiss.report.heatmap import lay_out_for_file
 from hitmiss.report.views import CsvFile, Layout, MatrixView
 
 MAX_GRID_CLASSES = 1000
@@ -49,9 +49,8 @@ def write_csv(
 
 
 def _matrix_blocks(matrix: MatrixView, layout: Layout) -> Iterator[bytes]:
-    with in_language(ENGLISH):
-        heatmap, encoder = lay_out(matrix, layout), CsvEncoder()
-    yield encoder.header([f"{heatmap.rows.key} \\ {heatmap.columns.key}", *heatmap.columns.names])
+    (header, heatmap), encoder = lay_out_for_file(matrix, layout), CsvEncoder()
+    yield encoder.header(header)
     values = heatmap.values.astype(object)
     values[heatmap.blank] = None
     yield from encoder.rows([np.array(heatmap.rows.names, object), *values.T])
@@ -79,7 +78,7 @@ class CsvEncoder:
         self._texts = _TextCells()
 
     def header(self, names: Sequence[str]) -> bytes:
-        return _lines([[_cell(name)] for name in names])
+        return _lines([[encode_cell(name)] for name in names])
 
     def rows(self, columns: Sequence[Array]) -> Iterator[bytes]:
         """Encode rows, in blocks that stay in the processor's cache."""
@@ -100,14 +99,14 @@ class CsvEncoder:
         kinds = set(map(type, items))
         if kinds <= {float, NoneType}:
             return _float_cells(np.array(items, np.float64))
-        return items if kinds == {int} else list(map(_cell, items))
+        return items if kinds == {int} else list(map(encode_cell, items))
 
 
 class _TextCells(dict[Any, msgspec.Raw]):
     """A cache of encoded names. It holds no numbers, since 1, 1.0 and True are equal."""
 
     def __missing__(self, value: Any) -> msgspec.Raw:
-        cell = _cell(value)
+        cell = encode_cell(value)
         if value is None or isinstance(value, str):
             if len(self) >= _REMEMBERED_TEXTS:
                 self.clear()
@@ -134,7 +133,8 @@ def _float_cells(values: Floats) -> list[Any]:
     return mixed.tolist()
 
 
-def _cell(value: Any) -> msgspec.Raw:
+def encode_cell(value: Any) -> msgspec.Raw:
+    """Encode one cell, quoted where it must be, and never as a formula."""
     if value is None or value != value:
         return _BLANK
     text = f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else str(value)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hitmiss.base.arrays import Array, Flags, Floats, Ints
-from hitmiss.base.language import N_, _, ngettext
+from hitmiss.base.language import ENGLISH, N_, _, in_language, ngettext
 from hitmiss.base.text import FALSE_ALARM, MISSED, format_count
 from hitmiss.report.titles import code_title
 from hitmiss.report.views import (
@@ -117,6 +117,13 @@ def lay_out(matrix: MatrixView, layout: Layout, max_classes: int | None = None) 
         *folding_notes(matrix, len(shown)),
     ]
     return Heatmap._make([down, across, *grids, normalize, notes])
+
+
+def lay_out_for_file(matrix: MatrixView, layout: Layout) -> tuple[list[str], Heatmap]:
+    """Lay a matrix out as a spreadsheet has it, in English, and give its header row too."""
+    with in_language(ENGLISH):
+        heatmap = lay_out(matrix, layout)
+    return [f"{heatmap.rows.key} \\ {heatmap.columns.key}", *heatmap.columns.names], heatmap
 
 
 def most_confused(matrix: MatrixView) -> Ints:

@@ -1,10 +1,12 @@
 """Filling the HTML templates of the page and of notebooks, which escape all text."""
 
+import re
 from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any
 
 import jinja2
+from markupsafe import Markup, escape
 
 from hitmiss.base.language import LANGUAGES, _, current_language, ngettext, pgettext
 from hitmiss.base.text import printable
@@ -13,6 +15,7 @@ from hitmiss.report.views import Layout, Section
 
 _NOTEBOOK_ROWS = 100
 _NOTEBOOK_CLASSES = 20
+_FLAG = re.compile(r"(?<![\w-])--[a-z]+(?:-[a-z]+){0,2}", re.ASCII)
 
 
 def render(template: str, **context: Any) -> str:
@@ -31,6 +34,13 @@ def as_notebook_html(sections: Sequence[Section]) -> str:
     return "".join(line.strip() for line in page.split("\n"))
 
 
+def _whole_flags(text: str) -> Markup:
+    """Escape text, and keep a browser from breaking a flag in it at a hyphen."""
+    if isinstance(text, Markup):
+        return text
+    return Markup(_FLAG.sub(r'<span class="flag">\g<0></span>', str(escape(printable(text)))))
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -41,6 +51,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["whole_flags"] = _whole_flags
     environment.tests["a"] = lambda view, kind: type(view).__name__ == kind
     # They give plain text, so a translation is escaped like any other.
     environment.globals.update(_=_, ngettext=ngettext, pgettext=pgettext)

@@ -13,11 +13,11 @@ from xlsxwriter.exceptions import FileCreateError
 
 from hitmiss.base.arrays import Array
 from hitmiss.base.errors import InputError, InputWarning
-from hitmiss.base.language import ENGLISH, Message, in_language
+from hitmiss.base.language import Message
 from hitmiss.base.progress import track
 from hitmiss.report.csv_files import MAX_GRID_CLASSES
 from hitmiss.report.files import Staging
-from hitmiss.report.heatmap import lay_out
+from hitmiss.report.heatmap import lay_out_for_file
 from hitmiss.report.views import CsvFile, Layout, MatrixView
 
 MAX_ROWS = 1_048_575
@@ -96,10 +96,8 @@ def _write_matrix(book: Any, sheet: Any, matrix: MatrixView, layout: Layout) -> 
             name=sheet.name,
             limit=MAX_GRID_CLASSES,
         )
-    with in_language(ENGLISH):
-        heatmap = lay_out(matrix, layout)
-    corner = f"{heatmap.rows.key} \\ {heatmap.columns.key}"
-    _write_header(book, sheet, [corner, *heatmap.columns.names], heatmap.rows.names)
+    header, heatmap = lay_out_for_file(matrix, layout)
+    _write_header(book, sheet, header, heatmap.rows.names)
     styles = [
         book.add_format(
             {

@@ -109,6 +109,8 @@ class WeakSpots:
             show = partial(_some_examples, self._outcomes[finding.kind], rows)
             opening = ExampleList(f"weak-spot-{number}", text, len(rows), show, _STORED_EXAMPLES)
             blocks.append(opening if examples else text)
+        if examples and findings:
+            blocks.append(_("Open a finding to see its mistakes."))
         title = _("Weak spots: {count:,}", count=len(self._findings))
         remark = _("most costly first") if findings else ""
         return Section("weak_spots", title, [*blocks, *self._notes(len(findings))], remark)

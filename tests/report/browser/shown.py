@@ -37,7 +37,7 @@ class Shown:
         return getattr(self.page, name)
 
     def settle(self):
-        self.wait_for_function("() => document.body.ariaBusy === 'false'")
+        self.wait_for_function("() => document.body.ariaBusy !== 'true'")
         return self
 
     def start_again(self):

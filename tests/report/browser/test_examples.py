@@ -228,3 +228,23 @@ def test_a_segmenter_s_cell_opens_its_images_with_four_pictures_each(show, live)
     )
     drawn = np.asarray(decoded(page.locator("#stage .layer image").last.get_attribute("href")))
     np.testing.assert_array_equal(drawn[..., 0] > 0, (truth == 4) & (said == 3))
+
+
+@both_sources
+def test_a_weak_spot_opens_its_own_mistakes(show_in_each, live):
+    sides = np.where(np.arange(400) % 2, 20.0, 90.0)
+    boxes = np.column_stack([np.arange(400) % 4 * 100.0, np.zeros(400), sides, sides])
+    is_found = np.random.default_rng(0).random(400) < np.where(sides < 50, 0.4, 0.9)
+    columns = {"images": np.arange(400) // 4, "labels": np.zeros(400, int), "boxes": boxes}
+    found = {name: values[is_found] for name, values in columns.items()}
+    result = hm.evaluate_detection(
+        hm.Boxes(**columns, box_format="xywh"),
+        hm.Boxes(**found, box_format="xywh", scores=np.full(is_found.sum(), 0.9)),
+    )
+    page, holder = show_in_each(result, live), "[data-examples=weak-spot-0]"
+    page.click(f"{holder} summary")
+    page.wait_for_function(f"() => document.querySelector('{holder} .cards button')")
+    page.click(f"{holder} .cards button")
+    assert page.texts("#viewer-position") == [f"1 of {np.sum(~is_found & (sides < 50))}"]
+    assert page.texts("#viewer-captions .reason") == ["no prediction"]
+    assert page.each("#stage svg > .shape", "node => node.getBBox().width") == [20]

@@ -7,11 +7,9 @@ import pytest
 from pypdf import PdfReader
 
 import hitmiss as hm
-from tests.report.browser.kinds import (
-    LONG_NAMES,
-    small_detector,
-)
+from tests.report.browser.kinds import LONG_NAMES, small_detector
 from tests.report.browser.shown import EXAMPLE
+from tests.report.pages import EXAMPLES
 from tests.report.subjects import AWKWARD, detector
 
 
@@ -133,7 +131,7 @@ _BROKEN_WORDS = """() => {
   while (texts.nextNode()) {
     const node = texts.currentNode, range = document.createRange();
     if (node.parentNode.closest("script, svg")) continue;
-    for (const {0: word, index} of node.data.matchAll(/\\w[\\w.]*\\w/g)) {
+    for (const {0: word, index} of node.data.matchAll(/--[\\w-]+|\\w[\\w.]*\\w/g)) {
       range.setStart(node, index);
       range.setEnd(node, index + word.length);
       if (range.getClientRects().length > 1) broken.push(word);
@@ -158,6 +156,24 @@ def test_a_phone_breaks_no_word_and_says_where_columns_follow(show_in_each, coco
     assert {(is_wide, mark != "none") for is_wide, mark in tables} >= {(True, True)}
     assert all(is_wide == (mark != "none") for is_wide, mark in tables)
     page.each("details", "node => { node.open = false }")
+
+
+def test_a_phone_has_room_to_drag_the_slider_and_breaks_no_chinese_average(show_in_each):
+    page = show_in_each(small_detector(), lang="zh")
+    page.set_viewport_size({"width": 320, "height": 700})
+    assert page.each("#score", "node => node.offsetWidth")[0] > 200
+    heights = page.each("#classes tfoot th", "node => node.offsetHeight")
+    assert max(heights) < 1.2 * min(heights)
+
+
+def test_a_page_without_a_script_keeps_figures_by_their_names(show_in_each, tmp_path):
+    hm.agree(EXAMPLES / "truth.json", EXAMPLES / "predictions.json").to_html(tmp_path / "a.html")
+    page = show_in_each((tmp_path / "a.html").as_uri())
+    assert max(page.each("table", "node => node.offsetWidth")) < 700
+    page.set_viewport_size({"width": 320, "height": 700})
+    assert page.evaluate("() => document.documentElement.scrollWidth") <= 320
+    assert page.evaluate(_BROKEN_WORDS) == []
+    assert "none" not in page.each(".scroll", "node => getComputedStyle(node).maskImage")
 
 
 def test_a_binary_reliability_chart_names_the_positive_class(show_in_each):

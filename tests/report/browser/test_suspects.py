@@ -54,6 +54,7 @@ def test_marks_from_the_keyboard_outlast_a_reload(show_in_each, detector, live):
         page.wait_for_function(f"() => document.body.textContent.includes('{position}')")
     page.evaluate("() => { window.isOld = true; setTimeout(() => location.reload(), 300) }")
     page.wait_for_function("() => !window.isOld && document.querySelector('#viewer[open]')")
+    assert page.each(LIST, "node => node.open") == [True]
     assert page.each(f"{LIST} b[data-mark]", "node => node.dataset.mark") == ["wrong", "right", ""]
     page.press("PageUp")
     page.wait_for_function("() => document.querySelector('#viewer [aria-pressed=true]')")
@@ -65,6 +66,14 @@ def test_the_list_beside_a_suspect_gives_its_objects_no_verdict(show_in_each, de
     page, kinds = opened(show_in_each(detector)), detector.label_issues()["kind"].tolist()
     page.go_to(f"score=0.99&open=list0:{kinds.index('badly placed')}")
     assert page.texts("#objects small") == ["what the label says", "what the model says"]
+
+
+@both_sources
+def test_a_detector_s_suspects_are_filtered_by_kind(show_in_each, detector, live):
+    page = opened(show_in_each(detector, live))
+    for row in detector.label_issues():
+        page.choose(f"{LIST} .kinds", row["kind"])
+        assert page.each(f"{LIST} .cards button", "node => node.title") == [row["image"]]
 
 
 def test_a_table_of_samples_is_marked_and_its_names_stay_text(show):

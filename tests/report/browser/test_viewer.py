@@ -70,6 +70,18 @@ def test_mistakes_stand_out_and_keep_their_names_in_a_crowd(show_in_each):
     assert len(page.texts("#objects button")) == len(page.texts("#objects .wrong")) == 9
 
 
+def test_names_of_wide_letters_do_not_cover_each_other(show_in_each):
+    boxes = [[x, 100, x + 4, 110] for x in range(0, 500, 5)]
+    objects = {"images": [1] * 100, "labels": ["WWMM"] * 100, "boxes": boxes}
+    found = hm.Boxes(images=[1], labels=["WWMM"], boxes=boxes[:1], scores=[0.9])
+    page = show_in_each(hm.evaluate_detection(hm.Boxes(**objects, sizes={1: (500, 200)}), found))
+    page.go_to("cell=0,1&open=cell:0")
+    names = page.each(".names text", _BOUNDS)
+    # The outline around the letters may touch.
+    assert len(names) > 10
+    assert not any(meet(*pair) for pair in combinations(np.add(names, (2, 2, -2, -2)), 2))
+
+
 def test_a_false_alarm_beside_an_ignored_object_says_so_and_shows_it(show_in_each):
     page = opened(show_in_each)
     assert page.texts("#examples .reason") == ["near an ignored object", *["no object there"] * 2]

@@ -2,5 +2,5 @@
 
 Both are made of the same parts: `model.py` for the figures at a threshold, and `cards.py` for
 examples. `stored.py` asks them in advance for every stop of the slider, and `live.py` on request.
-The template, the style and the script are in page/, and page/script/types.js describes the data.
+The templates, the style and the script are in page/, and page/script/types.js describes the data.
 """

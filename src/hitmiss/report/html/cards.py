@@ -6,29 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hitmiss.base.arrays import (
-    Floats,
-    Ints,
-    running_total,
-)
+from hitmiss.base.arrays import Floats, Ints, running_total
 from hitmiss.base.language import _, labelled
 from hitmiss.base.progress import track
 from hitmiss.base.text import format_rate, printable
-from hitmiss.report.csv_files import _cell
+from hitmiss.report.csv_files import encode_cell
 from hitmiss.report.html.gallery import Frame, Gallery, Window
 from hitmiss.report.html.page import Page
 from hitmiss.report.html.pictures import Layers
 from hitmiss.report.html.text import rounded
 from hitmiss.report.paths import ITEM_COLUMNS
-from hitmiss.report.views import (
-    Box,
-    Example,
-    ImageObjects,
-    Outline,
-    OutlineGetter,
-    Shape,
-    Size,
-)
+from hitmiss.report.views import Box, Example, ImageObjects, Outline, OutlineGetter, Shape, Size
 
 _NO_OUTLINE = -1
 
@@ -117,7 +105,9 @@ class Cards:
     def _csv_cells(self, record: Mapping[str, Any]) -> dict[str, str]:
         """Write each value as `--csv` does, so that no name becomes a formula."""
         short = {key: self._item_names.get(record[key]) for key in ITEM_COLUMNS if key in record}
-        return {key: bytes(_cell(short.get(key) or one)).decode() for key, one in record.items()}
+        return {
+            key: bytes(encode_cell(short.get(key) or one)).decode() for key, one in record.items()
+        }
 
     def _shape(self, shape: Shape, frame: Frame, priority: int) -> tuple[str, str, str, Box, int]:
         (left, top, right, bottom), (across, down) = shape.bounds, frame.scale

@@ -14,7 +14,6 @@ OUTCOMES = ("hits", "confused", "missed", "false_alarms")
 ORDERS = ("errors", "name")
 """Beside the outcomes."""
 
-
 _HIT, _CONFUSED, _MISSED, _FALSE_ALARM = range(len(OUTCOMES))
 
 

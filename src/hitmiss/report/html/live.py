@@ -13,20 +13,12 @@ from hitmiss.report.html.gallery import Gallery
 from hitmiss.report.html.image_list import ImageList, ImageQuery
 from hitmiss.report.html.model import MAX_POINTS, ClassCurves
 from hitmiss.report.html.page import Page
-from hitmiss.report.html.pictures import (
-    Layers,
-    full_copy,
-    small_copy,
-)
+from hitmiss.report.html.pictures import Layers, full_copy, small_copy
 from hitmiss.report.views import Box, Cell, Example, Layout, ReportView
 
 _BATCH = 20
-
-
 _OBJECTS = 50_000
-
 _OUTLINE_POINTS = 500_000
-
 _LAYER_SIDE = 2048
 
 

@@ -16,8 +16,7 @@ from hitmiss.report import heatmap
 from hitmiss.report.html.text import short_names
 from hitmiss.report.views import Cell, MatrixView
 
-NAME_WIDTH = 22
-
+_NAME_WIDTH = 22
 _LIMITS = (10, 20, 40, 100)
 _SHORT_TITLES = {"truth": N_("True"), "predicted": N_("Predicted")}
 _CAPTIONS = {
@@ -54,7 +53,7 @@ class PageMatrix:
         self.ranked = heatmap.most_confused(in_use)
         needed = 1 + sum(limit < len(in_use.labels) for limit in _LIMITS)
         self._shown = {limit: np.sort(self.ranked[:limit]) for limit in _LIMITS[:needed]}
-        self.short_names = short_names(map(printable, self.labels), NAME_WIDTH)
+        self.short_names = short_names(map(printable, self.labels), _NAME_WIDTH)
 
     def describe(self) -> dict[str, Any]:
         """What no threshold changes."""

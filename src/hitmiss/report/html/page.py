@@ -1,4 +1,4 @@
-"""The HTML page that the stored file and the server share: its template, script and words."""
+"""The HTML page that the stored file and the server share, and the page of tables alone."""
 
 import base64
 import gzip
@@ -103,7 +103,7 @@ class Page:
         """Give the script's data, packed so that it leaves a stored file room for pictures."""
         models = msgspec.json.encode([model.describe() for model in self.models])
         data = {
-            "words": sentences(),
+            "words": {key: _(sentence) for key, sentence in _SENTENCES.items()},
             "titles": _titles(self.models[0].view.terms),
             "shareTexts": SHARE_TEXTS,
             "rows": self._layout.rows,
@@ -123,8 +123,8 @@ class Page:
         report, first = self.report, self.models[0]
         has_images = report.images is not None and first.view.examples is not None
         numbers = {id(listed): number for number, (listed, _model) in enumerate(self.lists)}
-        return render(
-            "html/page/report.html",
+        return _render_page(
+            "report.html",
             report=report,
             is_live=pictures is None,
             sections=self._sections,
@@ -141,15 +141,10 @@ class Page:
             outcomes=outcomes_of(first.in_use.counts.matrix),
             orders=ORDERS,
             title_of=metric_title,
-            stays_note=_stays_note,
             list_number=lambda listed: numbers[id(listed)],
-            bar_widths=_bar_widths,
-            interval_spans=_interval_spans,
-            quartiles=lambda values: (100 * np.percentile(values, range(0, 101, 25))).round(1),
             measures=MEASURES,
             shades=SHADES,
             version=__version__,
-            style=(_FOLDER / "style.css").read_text(encoding="utf-8"),
             import_map=_import_map(),
             data=data,
             pictures=pictures,
@@ -164,8 +159,9 @@ class Page:
             yield from ((listed, position) for listed in _lists_in(sections))
 
 
-def sentences() -> dict[str, str]:
-    return {key: _(sentence) for key, sentence in _SENTENCES.items()}
+def page_of_tables(title: str, subject: str, sections: Sequence[Section]) -> str:
+    """Give sections in the report's style, with no script, where there is no model to explore."""
+    return _render_page("tables.html", title=title, subject=subject, sections=sections)
 
 
 def as_json(data: object) -> str:
@@ -175,6 +171,19 @@ def as_json(data: object) -> str:
 
 def plotly_script() -> str:
     return (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
+
+
+def _render_page(template: str, **context: Any) -> str:
+    """Fill a page, given also the style and what the macros of its sections call."""
+    return render(
+        f"html/page/{template}",
+        style=(_FOLDER / "style.css").read_text(encoding="utf-8"),
+        stays_note=_stays_note,
+        bar_widths=_bar_widths,
+        interval_spans=_interval_spans,
+        quartiles=lambda values: (100 * np.percentile(values, range(0, 101, 25))).round(1),
+        **context,
+    )
 
 
 def _titles(terms: Mapping[str, Term]) -> dict[str, str]:

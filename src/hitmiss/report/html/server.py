@@ -27,10 +27,7 @@ from hitmiss.base.errors import InputError
 from hitmiss.base.language import _, option_name
 from hitmiss.report.html.image_list import ORDERS, OUTCOMES, ImageQuery
 from hitmiss.report.html.live import LiveAnswers
-from hitmiss.report.html.pictures import (
-    ImageUnavailable,
-    without_pillow_warnings,
-)
+from hitmiss.report.html.pictures import ImageUnavailable, without_pillow_warnings
 from hitmiss.report.views import Layout, ReportView
 
 _HOST = "127.0.0.1"

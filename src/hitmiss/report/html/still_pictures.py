@@ -31,7 +31,7 @@ def still_pictures(examples: Sequence[Example], images: Images, names: Mapping[s
     gallery.embed_pictures(_PICTURE_BYTES)
     return Markup(
         render(
-            "html/still_pictures.html",
+            "html/page/still_pictures.html",
             cards=cards,
             described=gallery.describe(),
             outlines=dict(enumerate(outlines.describe(_OUTLINE_POINTS, thin=True))),

@@ -4,7 +4,7 @@
 import { countOf, linesOf, titleOf } from "page/cells.js";
 import { byId, setText } from "page/dom.js";
 import { Gallery } from "page/gallery.js";
-import { countText, say } from "page/report.js";
+import { say, shownOf } from "page/report.js";
 import { source } from "page/source.js";
 import { choose, modelNumber } from "page/state.js";
 
@@ -47,7 +47,7 @@ export function drawCellExamples(view) {
  * @param {number} total
  */
 function summary({ model, cell }, shown, total) {
-  const values = { shown: countText(shown), total: countText(total) };
+  const values = shownOf(shown, total);
   if (!total) return say("emptyCell");
   if (!model.hasExamples) return say("countsOnly", values);
   if (model.perLabel && cell?.[1] === RIGHTLY_ABSENT) return say("rightlyAbsent", values);

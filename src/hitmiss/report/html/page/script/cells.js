@@ -1,7 +1,7 @@
 // Looking cells up. Python has counted, folded, ordered and shaded them.
 
 /** @import {Cell, Fold, Line, Model, Step} from "page/types.js" */
-import { countText, say } from "page/report.js";
+import { say, shownOf } from "page/report.js";
 import { chosenCell, chosenClass, state } from "page/state.js";
 
 /**
@@ -34,8 +34,7 @@ export function foldInView(model) {
   const fold = chosenFold(model);
   const classes = model.closeUps[chosenClass(model) ?? -1] ?? [];
   if (classes.every((position) => fold.classes.includes(position))) return fold;
-  const counts = { shown: countText(classes.length), total: countText(model.labels.length) };
-  return { classes, note: say("closeUp", counts) };
+  return { classes, note: say("closeUp", shownOf(classes.length, model.labels.length)) };
 }
 
 /**

@@ -3,7 +3,7 @@
 /** @import {ClassColumn, View} from "page/types.js" */
 import { cellOfClass } from "page/cells.js";
 import { byId, element, find, setText, watcher } from "page/dom.js";
-import { countText, rateText, say } from "page/report.js";
+import { countText, rateText, say, shownOf } from "page/report.js";
 import { choose, chosenClass, state } from "page/state.js";
 
 const NAME = "name";
@@ -43,7 +43,7 @@ export function drawClasses(view) {
     const direction = sign < 0 ? "descending" : "ascending";
     heading.ariaSort = heading.dataset.key === key ? direction : "none";
   }
-  const counts = { shown: countText(listed.length), total: countText(model.labels.length) };
+  const counts = shownOf(listed.length, model.labels.length);
   setText(byId("class-count"), [say("someClasses", counts), step.setting].join(" "));
   byId("more-classes").hidden = listed.length === order.length;
 }

@@ -4,7 +4,15 @@
 import { chosenFold } from "page/cells.js";
 import { all, byId, element, find, setText, watcher } from "page/dom.js";
 import { nearestStop, rateText, report, say } from "page/report.js";
-import { choose, chosenCell, chosenClass, chosenScore, modelNumber, state } from "page/state.js";
+import {
+  choose,
+  chosenCell,
+  chosenClass,
+  chosenMeasure,
+  chosenScore,
+  modelNumber,
+  state,
+} from "page/state.js";
 
 const slider = find("#score", HTMLInputElement);
 const typed = find("#typed", HTMLInputElement);
@@ -18,7 +26,7 @@ export function drawControls(view) {
   const { model, step } = view;
   if (modelChanged(model)) fitToModel(view);
   select("model").value = String(modelNumber());
-  select("show").value = Object.hasOwn(step.paint, state.show) ? state.show : "counts";
+  select("show").value = chosenMeasure(step);
   select("rows").value = state.rows === "predicted" ? state.rows : "truth";
   select("limit").value = String(chosenFold(model).limit);
   for (const name of /** @type {const} */ (["filter", "search"])) {

@@ -4,7 +4,7 @@
 import { thumbnail } from "page/cards.js";
 import { all, element, find, setText, watcher } from "page/dom.js";
 import { Gallery } from "page/gallery.js";
-import { countText, report, say } from "page/report.js";
+import { report, say, shownOf } from "page/report.js";
 import { source } from "page/source.js";
 import { choose, modelNumber, state } from "page/state.js";
 
@@ -29,20 +29,25 @@ const lists = all("details[data-list]").map((details) => {
   };
   details.addEventListener("toggle", show);
   kinds?.addEventListener("input", () => choose({ kind: kinds.value }));
-  return { gallery, show };
+  return { details, gallery, show };
 });
 
-/** An address may name an image of a list that was never opened. */
+/** An address may name an image of a list that was never opened. Closing it leads to that list. */
 export async function drawLists() {
-  for (const { gallery, show } of lists) {
-    if (gallery.contents || state.open.startsWith(`${gallery.name}:`)) await show();
+  for (const { details, gallery, show } of lists) {
+    const isNamed = !gallery.contents && state.open.startsWith(`${gallery.name}:`);
+    if (gallery.contents || isNamed) await show();
+    if (!isNamed) continue;
+    for (const holder of all("details"))
+      if (holder.contains(details)) holder.toggleAttribute("open", true);
+    details.scrollIntoView();
   }
 }
 
 /** @param {HTMLElement} node */
 function describeIn(node) {
   return (/** @type {number} */ shown, /** @type {number} */ total) =>
-    setText(node, say("someOf", { shown: countText(shown), total: countText(total) }));
+    setText(node, say("someOf", shownOf(shown, total)));
 }
 
 const [imageCard] = all("#all-images");

@@ -5,7 +5,7 @@ import { chooseCell } from "page/cell-examples.js";
 import { chosenFold, countOf, foldInView, linesOf, mistakesOf, titleOf } from "page/cells.js";
 import { all, byId, element, find, setText, watcher } from "page/dom.js";
 import { countText, report, say } from "page/report.js";
-import { chosenClass, state } from "page/state.js";
+import { chosenClass, chosenMeasure, state } from "page/state.js";
 
 const LARGEST_MIX_UPS = 8;
 /** Turning a name as short as this saves no room. */
@@ -37,7 +37,7 @@ export function drawMatrix(view) {
   const fold = foldInView(model);
   const isNew = layoutChanged(model, fold.classes, state.rows, chosenClass(model));
   if (isNew) layOut(model, fold);
-  const measure = Object.hasOwn(step.paint, state.show) ? state.show : "counts";
+  const measure = chosenMeasure(step);
   if (paintChanged(slots, step, measure)) paint(view, measure);
   if (chosenChanged(slots, view.cell?.join())) markChosen(view.cell);
   if (mixUpsChanged(step, state.limit)) listMixUps(view);

@@ -1,13 +1,18 @@
 // The names on a picture. None covers another name or the example, so zooming in shows more.
 
 /** @import {Box, Neighbour} from "page/types.js" */
-import { svg } from "page/dom.js";
+import { element, svg } from "page/dom.js";
+import { middleOf } from "page/picture.js";
 
 /** In screen pixels. */
-const [LINE_HEIGHT, LETTER_WIDTH] = [15, 7];
+const [LINE_HEIGHT, OUTLINE] = [15, 3];
 const MOST_TRIED = 300;
 /** Among more objects in view, only the mistakes are named. */
 const FEW = 16;
+
+/** Measures text without laying the page out. It has the font of a mistake's name, the widest. */
+const ruler = /** @type {CanvasRenderingContext2D} */ (element("canvas").getContext("2d"));
+ruler.font = `600 12px ${getComputedStyle(document.body).fontFamily}`;
 
 /**
  * @param {Neighbour[]} objects The most important first.
@@ -16,13 +21,14 @@ const FEW = 16;
  */
 export function namesOf(objects, example, { part, scale }) {
   const inView = objects.filter(({ box }) => meet(box, part));
-  const wanted = inView.filter(
-    ({ state, box }) => state === "wrong" || (inView.length <= FEW && meet(middleOf(box), part)),
-  );
+  const wanted = inView.filter(({ state, box }) => {
+    const [x, y] = middleOf(box);
+    return state === "wrong" || (inView.length <= FEW && meet([x, y, x, y], part));
+  });
   const taken = [...example];
   return wanted.slice(0, MOST_TRIED).flatMap(({ label, score, role, state, box }) => {
     const text = `${label} ${score}`.trim();
-    const size = [widthOf(text) / scale, LINE_HEIGHT / scale];
+    const size = [(ruler.measureText(text).width + OUTLINE) / scale, LINE_HEIGHT / scale];
     const place = placesFor(box, size, part).find((one) => !taken.some((used) => meet(one, used)));
     if (!place) return [];
     taken.push(place);
@@ -30,12 +36,6 @@ export function namesOf(objects, example, { part, scale }) {
     return [svg("text", { class: `${role} ${state}`, transform, x: 1, y: -4 }, text)];
   });
 }
-
-/**
- * Chinese characters are twice as wide, and take three bytes.
- * @param {string} text
- */
-const widthOf = (text) => (LETTER_WIDTH * (text.length + new Blob([text]).size)) / 2;
 
 /**
  * Above the box and below it, as far as they are in view.
@@ -50,15 +50,6 @@ function placesFor([left, top, , bottom], [width, height], part) {
     const y = Math.max(part[1], Math.min(wanted, part[3] - height));
     return [x, y, x + width, y + height];
   });
-}
-
-/**
- * @param {Box} box
- * @returns {Box}
- */
-function middleOf([left, top, right, bottom]) {
-  const [x, y] = [(left + right) / 2, (top + bottom) / 2];
-  return [x, y, x, y];
 }
 
 /**

@@ -4,7 +4,7 @@
 import { all, byId, element, find, setText, svg } from "page/dom.js";
 import { namesOf } from "page/names.js";
 import { boundsOf, pathsOf } from "page/picture.js";
-import { countText, say } from "page/report.js";
+import { countText, say, shownOf } from "page/report.js";
 import { Zoom } from "page/zoom.js";
 
 const MOST_LISTED = 300;
@@ -78,7 +78,7 @@ function drawObjects() {
   others.replaceChildren(...groups);
   pointed.replaceChildren();
   byId("objects").replaceChildren(...wanted.slice(0, MOST_LISTED).map(itemOf));
-  const counts = { shown: countText(around.objects.length), total: countText(around.total) };
+  const counts = shownOf(around.objects.length, around.total);
   const notes = [
     around.objects.length < around.total && say("someObjects", counts),
     wanted.length > MOST_LISTED && say("someListed", { shown: countText(MOST_LISTED) }),

@@ -58,6 +58,9 @@ export function boundsOf(shapes) {
   return [Math.min(...left), Math.min(...top), Math.max(...right), Math.max(...bottom)];
 }
 
+/** @param {Box} box */
+export const middleOf = ([left, top, right, bottom]) => [(left + right) / 2, (top + bottom) / 2];
+
 /**
  * @param {Frame} frame
  * @returns {Box}

@@ -29,6 +29,13 @@ export function countText(value) {
   return (Number.isInteger(value) || value >= 1e4 ? wholeNumber : fraction).format(value);
 }
 
+/**
+ * The fields of a sentence that says how many of all are shown.
+ * @param {number} shown
+ * @param {number} total
+ */
+export const shownOf = (shown, total) => ({ shown: countText(shown), total: countText(total) });
+
 /** @param {number | null} value */
 export const rateText = (value) => (value === null ? "-" : value.toFixed(3));
 

@@ -1,6 +1,6 @@
 // What the reader has chosen. It lives in the address, so Back, Forward and a copied link keep it.
 
-/** @import {Cell, Model} from "page/types.js" */
+/** @import {Cell, Model, Step} from "page/types.js" */
 import { report } from "page/report.js";
 
 const DEFAULTS = {
@@ -126,6 +126,10 @@ export function chosenScore({ stops, start }) {
   const isTyped = stops.length > 1 && state.score.trim() !== "" && Number.isFinite(+state.score);
   return isTyped ? Number(state.score) : stops[start];
 }
+
+/** @param {Step} step */
+export const chosenMeasure = (step) =>
+  Object.hasOwn(step.paint, state.show) ? state.show : "counts";
 
 /** @returns {Cell | null} */
 export function chosenCell() {

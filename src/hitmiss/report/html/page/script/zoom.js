@@ -1,6 +1,7 @@
 // Zooming and dragging. All of the viewer's pictures show the same part of the image.
 
 /** @import {Box} from "page/types.js" */
+import { middleOf } from "page/picture.js";
 
 const MOST_SCREEN_PIXELS_PER_PIXEL = 40;
 /** Of the part in view. */
@@ -132,6 +133,3 @@ export class Zoom {
     return [x, y];
   }
 }
-
-/** @param {Box} box */
-const middleOf = ([left, top, right, bottom]) => [(left + right) / 2, (top + bottom) / 2];
