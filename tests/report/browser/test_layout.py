@@ -170,6 +170,7 @@ def test_a_page_without_a_script_keeps_figures_by_their_names(show_in_each, tmp_
     hm.agree(EXAMPLES / "truth.json", EXAMPLES / "predictions.json").to_html(tmp_path / "a.html")
     page = show_in_each((tmp_path / "a.html").as_uri())
     assert max(page.each("table", "node => node.offsetWidth")) < 700
+    assert set(page.each(".scroll", "node => node.scrollWidth - node.clientWidth")) == {0}
     page.set_viewport_size({"width": 320, "height": 700})
     assert page.evaluate("() => document.documentElement.scrollWidth") <= 320
     assert page.evaluate(_BROKEN_WORDS) == []
