@@ -104,9 +104,8 @@ class SampleExamples(Examples):
             columns = {name: table[name] for name in table.columns}
             columns["sample"] = samples.keys[rows]
             facts = Table({name: columns[name] for name in ("sample", "suspicion", "score")})
-            return as_suspects(
-                self.show_rows(rows, facts), Table(columns), truth_places(samples, rows)
-            )
+            shown, places = self.show_rows(rows, facts), truth_places(samples, rows)
+            return as_suspects(shown, Table(columns), places, self._class_name)
 
         return len(suspects), examples, suspects["kind"]
 
@@ -117,6 +116,9 @@ class SampleExamples(Examples):
         shown: Mapping[str, Any] = {name: table[name] for name in table.columns if name != "sample"}
         both = zip(rows.tolist(), fields_of(Table(shown)), strict=True)
         return [Example(row, fields=fields) for row, fields in both]
+
+    def _class_name(self, label: object) -> str:
+        return str(label)
 
     def _find_extremes(self, limit: int) -> tuple[Ints, Ints]:
         """Give the rows and classes of each class's highest and lowest scores.

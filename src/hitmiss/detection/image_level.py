@@ -149,6 +149,9 @@ class ImageExamples(SampleExamples):
             for image, best in zip(rows.tolist(), predicted, strict=True)
         ]
 
+    def _class_name(self, label: object) -> str:
+        return OK_OR_NG[str(label)]
+
     @cached_property
     def _best(self) -> Ints:
         return _best_predictions(self._match)

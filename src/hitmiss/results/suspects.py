@@ -1,7 +1,7 @@
 """Suspect labels for every task: where each stands in the input, and how the page words it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import cast
 
 from hitmiss.base.arrays import Ints
@@ -29,7 +29,10 @@ def label_places(origin: Origin, rows: Ints) -> list[Message]:
 
 
 def as_suspects(
-    examples: Sequence[Example], issues: Table, places: Sequence[Message | None]
+    examples: Sequence[Example],
+    issues: Table,
+    places: Sequence[Message | None],
+    class_name: Callable[[object], str] = str,
 ) -> list[Example]:
     """Give each example the words of its row of `label_issues`, and the row itself."""
     columns, worded = issues.to_dict(), []
@@ -37,6 +40,7 @@ def as_suspects(
         row = dict(zip(columns, values, strict=True))
         fields = {_("suspected"): code_title("kind", row["kind"]), **example.fields}
         fields |= {_("source"): _(place)} if place else {}
-        reason = _(_DISPUTES[row["kind"]], truth=row["truth"], suggested=row["suggested"])
+        names = {side: class_name(row[side]) for side in ("truth", "suggested")}
+        reason = _(_DISPUTES[row["kind"]], **names)
         worded.append(example._replace(fields=fields, reason=reason, record=row))
     return worded

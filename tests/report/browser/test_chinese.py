@@ -19,7 +19,7 @@ _WORDS = """() => {
     ...[...hidden].map(one => one.textContent),
   ].join(" ");
 }"""
-_NAMES = {"old", "new", "val", "png", "hitmiss", "coco", "xywh", "serve"}
+_NAMES = {"old", "new", "val", "png", "hitmiss", "coco", "xywh", "serve", "light"}
 _TERMS = {"Dice", "Kappa", "cov", "var"}
 
 

@@ -125,7 +125,8 @@ def test_arrow_keys_move_zoom_magnifies_and_back_closes_the_image(show, pictured
         return np.array(page.get_attribute("#stage svg", "viewBox").split(), float)
 
     whole = part_in_view()
-    page.press("+", "+")
+    # The example may lie in the corner towards which the drag goes.
+    page.press("+", "+", "ArrowLeft", "ArrowUp")
     zoomed = part_in_view()
     assert zoomed[2:] == pytest.approx(whole[2:] / 2.25)
     page.drag_and_drop("#stage", "#stage", target_position={"x": 300, "y": 300})

@@ -190,7 +190,7 @@ def test_unusual_results_open_and_answer(show, kind):
           }
         }"""
     )
-    words = page.settle().inner_text("main").replace("is undefined", "")
+    words = page.settle().inner_text("main").replace("is undefined", "").replace("None found", "")
     assert not re.search(r"\b(undefined|NaN|nan|null|None)\b", words)
 
 

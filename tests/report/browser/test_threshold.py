@@ -219,7 +219,10 @@ def test_whole_images_are_ok_or_ng_and_each_listed_threshold_can_be_tried(
     show_in_each, pages_with_every_block
 ):
     page = show_in_each(pages_with_every_block["whole images"])
-    assert not re.search(r"False(?!-)|True(?! ↓)", page.evaluate("() => document.body.innerText"))
+    page.each("details", "node => { node.open = true }")
+    page.wait_for_function("() => document.querySelector('[data-examples=suspects] .reason')")
+    text = page.evaluate("() => document.body.innerText")
+    assert not re.search(r"False(?!-)|True(?! ↓| cases)", text)
     assert [row[0] for row in page.table("#matrix")] == ["OK", "NG"]
     assert page.texts(".groups h2") == ["Groups by light"]
     assert page.texts(".groups thead th")[1:4] == ["true cases", "miss rate", "overkill rate"]
