@@ -228,7 +228,8 @@ def test_whole_images_are_ok_or_ng_and_each_listed_threshold_can_be_tried(
     assert page.texts(".groups thead th")[1:4] == ["true cases", "miss rate", "overkill rate"]
     assert re.fullmatch(r"\d\.\d{3}–\d\.\d{3}", page.table(".intervals")[-1][-1])
     rows = page.table(".overkill_curve")
-    assert len(rows) > 2
+    # Three of the 29 NG images have no prediction, so no miss rate under 0.103 is listed.
+    assert [row[1] for row in rows] == ["0.172", "0.103"]
     for number, (threshold, *rates) in enumerate(rows, 1):
         page.click(f".overkill_curve tbody tr:nth-child({number}) button")
         assert page.texts("#live b") == rates

@@ -146,6 +146,20 @@ def test_zoom_goes_to_the_example_and_then_the_arrow_keys_pan(show_in_each):
     assert page.texts("#viewer-position") == ["3 of 3"]
 
 
+def test_an_image_that_is_opened_as_another_closes_stays_open(show_in_each):
+    page = opened(show_in_each)
+    page.evaluate(
+        """async () => {
+          for (const hash of ["#cell=1,0", "#cell=1,0&open=cell:1"]) {
+            history.replaceState(null, "", hash);
+            dispatchEvent(new PopStateEvent("popstate"));
+          }
+        }"""
+    )
+    page.settle().next_frames()
+    assert page.texts("#viewer[open] #viewer-position") == ["2 of 3"]
+
+
 def test_a_predicted_pose_has_the_truth_s_skeleton(show_in_each):
     pose = {"image_id": 1, "category_id": 1, "keypoints": [10, 10, 2, 50, 10, 2, 50, 50, 2]}
     truth = {

@@ -13,8 +13,8 @@ import { chosenScore, closeImage, positionIn, replaceImage, state } from "page/s
 
 const dialog = find("#viewer", HTMLDialogElement);
 const cardChanged = watcher();
-/** @type {Card | undefined} The one on screen. */
-let toMark;
+/** @type {Card | undefined} */
+let onScreen;
 
 function opened() {
   const [name, number] = state.open.split(":");
@@ -26,6 +26,7 @@ export async function drawViewer() {
   const card = await gallery?.cardAt(position);
   if (!card?.frame || !gallery?.contents) {
     cardChanged(null);
+    onScreen = undefined;
     dialog.close();
     return;
   }
@@ -47,7 +48,7 @@ export async function drawViewer() {
   setText(byId("viewer-setting"), step.setting);
   for (const node of all(".whose", dialog)) setText(node, report.models[model].name);
   byId("viewer-captions").replaceChildren(element("div", {}, markButtons(card), captionsOf(card)));
-  toMark = card;
+  onScreen = card;
   if (!dialog.open) dialog.showModal();
   find("aside", HTMLElement, dialog).scrollTop = 0;
   await drawPanels(card, card.frame, around);
@@ -105,7 +106,7 @@ for (const button of all("[data-key]", dialog)) button.onclick = ACTIONS[button.
 
 // The focus may have been on a part that was drawn anew, and so have left the dialog.
 addEventListener("keydown", (event) => {
-  if (dialog.open && markByKey(toMark, event)) move(1);
+  if (dialog.open && markByKey(onScreen, event)) move(1);
   const isShortcut = event.altKey || event.ctrlKey || event.metaKey;
   const scrollsList = !zoom.isZoomed && ["ArrowUp", "ArrowDown"].includes(event.key);
   if (!dialog.open || isShortcut || scrollsList || !Object.hasOwn(ACTIONS, event.key)) return;
@@ -113,5 +114,8 @@ addEventListener("keydown", (event) => {
   if (event.key !== "Escape" || !event.repeat) ACTIONS[event.key]();
 });
 
-// A phone's own back gesture closes the dialog without a key.
-dialog.addEventListener("close", () => cardChanged(null) && closeImage());
+// A phone's own back gesture closes the dialog without a key. The event comes late, so after the
+// page's own closing, the next image may be on its way already.
+dialog.addEventListener("close", () => {
+  if (onScreen && !dialog.open && cardChanged(null)) closeImage();
+});
