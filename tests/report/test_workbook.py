@@ -111,7 +111,9 @@ def test_a_misleading_name_is_refused(method, name, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
-@pytest.mark.parametrize("step", ["zipfile.ZipFile.write", "hitmiss.report.workbook.lay_out"])
+@pytest.mark.parametrize(
+    "step", ["zipfile.ZipFile.write", "hitmiss.report.workbook.lay_out_for_file"]
+)
 def test_a_full_disk_leaves_the_earlier_workbook(step, tmp_path, monkeypatch):
     def fail(*_arguments):
         raise OSError(errno.ENOSPC, "No space left on device")
