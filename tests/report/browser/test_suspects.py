@@ -62,6 +62,23 @@ def test_marks_from_the_keyboard_outlast_a_reload(show_in_each, detector, live):
     assert page.each(f"{LIST} b[data-mark]", "node => node.dataset.mark") == ["wrong", "", ""]
 
 
+def test_the_file_of_marks_says_where_each_label_stands(show_in_each, detector):
+    page = opened(show_in_each(detector))
+    page.each(f"{LIST} .cards button", "(node, index) => index || node.focus()")
+    page.press("w")
+    # Marionette cannot wait for a download, so the file is read as the page offers it.
+    text = page.evaluate(
+        """() => new Promise(done => {
+          HTMLAnchorElement.prototype.click = () => delete HTMLAnchorElement.prototype.click;
+          const own = URL.createObjectURL;
+          URL.createObjectURL = file => { URL.createObjectURL = own; done(file.text()) };
+          document.querySelector(".download").click();
+        })"""
+    )
+    rows = [(row["mark"], row["source"]) for row in csv.DictReader(text.splitlines())]
+    assert rows == [("wrong", "swapped.txt, line 2")]
+
+
 def test_the_list_beside_a_suspect_gives_its_objects_no_verdict(show_in_each, detector):
     page, kinds = opened(show_in_each(detector)), detector.label_issues()["kind"].tolist()
     page.go_to(f"score=0.99&open=list0:{kinds.index('badly placed')}")
