@@ -111,6 +111,12 @@ def test_the_json_report_is_english_whatever_is_being_written():
         assert hm.compare(*models, resamples=20).to_dict() == english
 
 
+def test_a_summary_of_runs_names_its_averages_in_chinese():
+    text = hm.summarize([detector(), detector(seed=1)]).to_text(lang="zh")
+    assert "微平均" in text
+    assert not re.search("micro|precision|recall", text)
+
+
 def test_wide_characters_line_up():
     text = detector(["猫", "golden 猎犬"]).to_text(lang="zh")
     matrix = text[text.index("真值 \\ 预测") :].partition("\n\n")[0].splitlines()

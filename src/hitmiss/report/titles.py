@@ -43,6 +43,7 @@ _TITLES = frozenset(
         *(N_("rank"), N_("gap"), N_("tied with best"), N_("verdict")),
     }
 )
+_AVERAGES = {"micro": N_("micro {metric}"), "macro": N_("macro {metric}")}
 _SIDES = {"model": N_("model {metric}"), "baseline": N_("baseline {metric}")}
 _CODES = frozenset(
     {
@@ -69,8 +70,8 @@ def metric_title(key: str, beta: float = 1.0) -> str:
     ('AP small', 'macro F2')
     """
     average, _dot, metric = key.partition(".")
-    if average == "macro" and metric:
-        return _("macro {metric}", metric=metric_title(metric, beta))
+    if average in _AVERAGES and metric:
+        return _(_AVERAGES[average], metric=metric_title(metric, beta))
     side, _underscore, metric = key.partition("_")
     if side in _SIDES and metric not in ("", "value"):
         return _(_SIDES[side], metric=metric_title(metric, beta))
