@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks import workloads
 from benchmarks.timing import race_processes, report_ratio
 
-TARGETS = {"html": 4, "csv": 3, "plots": 5, "intervals": 6, "compare": 12, "group-by": 4}
+TARGETS = {"html": 2.5, "csv": 2, "plots": 5, "intervals": 3, "compare": 12, "group-by": 4}
 """For the COCO-sized boxes. A classifier's `group-by` has the same."""
 PARTS = [*TARGETS, "classifier", "growth"]
 

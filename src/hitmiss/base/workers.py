@@ -1,12 +1,13 @@
 """Sharing work between threads, or with a second process."""
 
+import gc
 import os
 import pickle
 import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from itertools import chain, islice
 from pathlib import Path
@@ -16,11 +17,15 @@ from typing import IO, Any, Self, TypeVar, cast
 Item = TypeVar("Item")
 Returned = TypeVar("Returned")
 
+THREADED_ROWS = 200_000
+"""With fewer rows, starting threads costs more than they save."""
+
 _MAX_THREADS = 4
 
 # A fresh interpreter runs none of the user's program, which so needs no `__main__` guard.
 _PROGRAM = """
-import pickle, sys
+import gc, pickle, sys
+gc.disable()
 sys.path[:] = pickle.load(sys.stdin.buffer)
 from hitmiss.base.workers import serve
 serve()
@@ -49,6 +54,18 @@ def map_on_threads(
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()
+
+
+@contextmanager
+def without_garbage_collection() -> Iterator[None]:
+    """Pause the search for reference cycles, which short-lived records start again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def run_uninterrupted(step: Callable[[], None]) -> None:

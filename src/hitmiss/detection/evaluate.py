@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from hitmiss.base.progress import progress_stage, shows_progress
-from hitmiss.detection.boxes import Boxes
+from hitmiss.base.workers import without_garbage_collection
 from hitmiss.detection.options import DetectionOptions, PredictionOptions, TruthOptions
 from hitmiss.detection.reading import read_boxes, read_sides
 from hitmiss.formats.detection.coco import with_second_process
 from hitmiss.inputs.options import REQUIRED, declare, with_options
 
 if TYPE_CHECKING:
+    from hitmiss.detection.boxes import Boxes
     from hitmiss.detection.result import DetectionResult
     from hitmiss.detection.scene import Scene
 
@@ -52,7 +53,7 @@ class TruthArguments(TruthOptions):
 
 
 @with_options(TruthArguments)
-def read_truth(arguments: TruthArguments) -> Boxes:
+def read_truth(arguments: TruthArguments) -> "Boxes":
     """Read ground truth once, to evaluate it many times or to look at its columns.
 
     Returns:
@@ -68,7 +69,7 @@ class PredictionArguments(PredictionOptions):
 
 
 @with_options(PredictionArguments)
-def read_predictions(arguments: PredictionArguments) -> Boxes:
+def read_predictions(arguments: PredictionArguments) -> "Boxes":
     """Read predictions once, to evaluate them many times or to look at their columns.
 
     Returns:
@@ -79,6 +80,7 @@ def read_predictions(arguments: PredictionArguments) -> Boxes:
 
 
 @shows_progress("Evaluating")
+@without_garbage_collection()
 def evaluate_sources(
     truth: Any, predictions: Any, options: DetectionOptions, **rules: Any
 ) -> "DetectionResult":

@@ -1,8 +1,9 @@
 """Matching predictions to truths, once for every IoU threshold and size range."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TypeAlias
+from functools import cached_property, partial
+from operator import call
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,7 @@ from hitmiss.base.arrays import (
 )
 from hitmiss.base.errors import InputError
 from hitmiss.base.progress import track
+from hitmiss.base.workers import THREADED_ROWS, map_on_threads
 from hitmiss.detection.protocols import ALL_SIZES, Protocol
 from hitmiss.detection.scene import (
     AnyRows,
@@ -220,8 +222,8 @@ def match_scene(scene: Scene, protocol: Protocol) -> Match:
     elif protocol.lifts_cap and _exceeds_cap(scene, protocol):
         scene, protocol = with_lifted_cap(scene, protocol)
     scene = _select(scene, protocol)
-    ranking = _rank(scene.predictions, len(scene.labels))
-    pairs = _same_class_pairs(scene, protocol, ranking)
+    ranking, pairs = _ranking_and_pairs(scene, protocol)
+    pairs = _in_order_of_trial(pairs, ranking, scene.truths, protocol)
     matched = _match_in_every_setting(pairs, scene.truths, protocol)
     pairs = pairs._replace(prediction=ranking.by_class[pairs.prediction])
     absorbed = np.zeros(len(pairs.iou), bool)
@@ -420,14 +422,23 @@ def _rank(predictions: Predictions, classes: int) -> Ranking:
     return Ranking(order, by_class, class_starts, as_int32(place))
 
 
-def _same_class_pairs(scene: Scene, protocol: Protocol, ranking: Ranking) -> Pairs:
-    """Find the pairs that the protocol may match, in its order of preference.
+def _ranking_and_pairs(scene: Scene, protocol: Protocol) -> tuple[Ranking, Pairs]:
+    """Rank the predictions and find their pairs: at the same time, unless a cap ties the two."""
+    rank = partial(_rank, scene.predictions, len(scene.labels))
+    if protocol.cap_on_counts is not None:
+        ranking = rank()
+        return ranking, _same_class_pairs(scene, protocol, ranking.within(protocol.cap_on_counts))
+    each = map_on_threads if len(scene.predictions) >= THREADED_ROWS else map
+    steps: list[Any] = [rank, partial(_same_class_pairs, scene, protocol)]
+    ranking, pairs = each(call, steps)
+    return ranking, pairs
 
-    A prediction is given by its position in `ranking.by_class`.
-    """
+
+def _same_class_pairs(scene: Scene, protocol: Protocol, chosen: Flags | bool = True) -> Pairs:
+    """Find the pairs that the protocol may match, among the chosen predictions."""
     predictions, may_pair = scene.predictions, _class_may_be_there(scene)
     # A copy of most rows would cost more than it saves.
-    rows = np.flatnonzero(ranking.within(protocol.cap_on_counts) & (may_pair | are_most(may_pair)))
+    rows = np.flatnonzero(chosen & (may_pair | are_most(may_pair)))
     objects = Objects(predictions.image, predictions.label, predictions.shapes)
     pairs = find_pairs(
         objects if len(rows) == len(objects) else objects.take(rows),
@@ -437,12 +448,17 @@ def _same_class_pairs(scene: Scene, protocol: Protocol, ranking: Ranking) -> Pai
         classes=len(scene.labels),
         regions=scene.truths.iscrowd if protocol.crowds in ("regions", "groups") else None,
     )
-    pairs = pairs._replace(prediction=ranking.position[rows[pairs.prediction]])
+    return pairs._replace(prediction=rows[pairs.prediction])
+
+
+def _in_order_of_trial(pairs: Pairs, ranking: Ranking, truths: Truths, protocol: Protocol) -> Pairs:
+    """Sort pairs as the protocol prefers them. A prediction becomes its place in `by_class`."""
+    pairs = pairs._replace(prediction=ranking.position[pairs.prediction])
     pairs = by_preference(pairs, later_wins=protocol.later_truth_wins)
     if protocol.second_choice:
         return pairs
     # One try at an ordinary truth, and then one at a group.
-    is_group = scene.truths.iscrowd[pairs.truth] & (protocol.crowds == "groups")
+    is_group = truths.iscrowd[pairs.truth] & (protocol.crowds == "groups")
     turn = 2 * pairs.prediction + is_group
     order = stable_order(turn)
     return pairs.take(order[starts_run(turn[order])])

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from hitmiss.base.arrays import Ints
 from hitmiss.base.errors import InputError, require_choice
 from hitmiss.base.language import option_name
 from hitmiss.base.progress import shows_progress
-from hitmiss.detection.boxes import Boxes
-from hitmiss.detection.checks import check_columns
 from hitmiss.detection.options import DetectionOptions
 from hitmiss.detection.protocols import find_protocol, geometries_of
 from hitmiss.formats.detection.coco import with_second_process
@@ -24,6 +22,10 @@ from hitmiss.formats.detection.registry import preview_path, read_object_columns
 from hitmiss.formats.io.temporary import is_pipe
 from hitmiss.geometry.building import NUMBERS_IN_LAYOUT
 from hitmiss.geometry.shapes import DEFAULT_GEOMETRY, GEOMETRIES, PREFERRED_GEOMETRIES, are_most
+
+# This module loads little at first, so that a second process can start on a large file sooner.
+if TYPE_CHECKING:
+    from hitmiss.detection.boxes import Boxes
 
 
 def read_sides(
@@ -59,6 +61,9 @@ class SideSource(ABC):
 @shows_progress("Reading")
 def _read_side(source: Any, options: ReadOptions) -> ObjectColumns:
     """Read and check one side: a path, a data frame, `Boxes`, or another library's objects."""
+    from hitmiss.detection.boxes import Boxes
+    from hitmiss.detection.checks import check_columns
+
     if isinstance(source, SideSource):
         return source.read(options)
     checked = source._in_geometry(options.geometry) if isinstance(source, Boxes) else None
@@ -104,11 +109,13 @@ class _Side:
     @cached_property
     def preview(self) -> Preview | None:
         """What the source has, where that shows without reading it."""
+        if isinstance(self.source, str | os.PathLike):
+            return preview_path(Path(self.source), self.options)
+        from hitmiss.detection.boxes import Boxes
+
         if isinstance(self.source, Boxes):
             columns = self.source._columns
             return Preview(columns.geometries, columns.keypoint_shape) if len(columns) else None
-        if isinstance(self.source, str | os.PathLike):
-            return preview_path(Path(self.source), self.options)
         from hitmiss.detection.in_memory import preview_objects
 
         self.source, preview = preview_objects(self.source, self.options)
@@ -184,8 +191,10 @@ class Reopener:
         return again
 
 
-def read_boxes(source: Any, options: ReadOptions, *, is_open: bool) -> Boxes:
+def read_boxes(source: Any, options: ReadOptions, *, is_open: bool) -> "Boxes":
     """Read a side on its own. With `is_open`, its other shapes are read when they are needed."""
+    from hitmiss.detection.boxes import Boxes
+
     side = _Side(source, options, is_open=is_open)
     if not is_open:
         return Boxes._from_columns(side.read(options.geometry, options.second_process))

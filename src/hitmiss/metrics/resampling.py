@@ -12,12 +12,11 @@ from hitmiss.base.categorical import Key
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import option_name
 from hitmiss.base.progress import track
-from hitmiss.base.workers import map_on_threads
+from hitmiss.base.workers import THREADED_ROWS, map_on_threads
 
 MAX_RESAMPLES = 100_000
 
 # With fewer, threads spend their time waiting for each other.
-_THREADED_ROWS = 200_000
 
 Metric: TypeAlias = tuple[str, Key | None]
 """A metric's name and its class, which is None for the whole model."""
@@ -85,7 +84,7 @@ class Bootstrap:
         samples = np.empty((self.resamples, len(resampler.metrics)))
         values = resampler.measure(np.ones(units, np.int64))
         draws = (random.integers(max(units, 1), size=units) for _ in range(self.resamples))
-        each = map_on_threads if resampler.rows >= _THREADED_ROWS else map
+        each = map_on_threads if resampler.rows >= THREADED_ROWS else map
         measured = each(lambda drawn: resampler.measure(np.bincount(drawn, minlength=units)), draws)
         for row, figures in enumerate(track(measured, "Resampling", self.resamples)):
             samples[row] = figures

@@ -8,6 +8,7 @@ import numpy as np
 
 from hitmiss.base.arrays import Floats, Ints, count_earlier_equals, running_total
 from hitmiss.base.categorical import Key
+from hitmiss.base.workers import THREADED_ROWS, map_on_threads
 from hitmiss.detection.matching import Match, verified_groups
 from hitmiss.detection.protocols import ALL_SIZES, Protocol, SummaryRow
 from hitmiss.detection.scene import Objects
@@ -27,8 +28,12 @@ def summarize(match: Match) -> Summary:
     """Work out the protocol's summary of a match."""
     match = match.capped
     protocol, finder = match.protocol, HitFinder(match)
-    sizes = size_ranges_of(match)
-    by_size = [accumulate(protocol, finder.hits(size), match.support(size)) for size in sizes]
+    each = map_on_threads if len(match.place) >= THREADED_ROWS else map
+
+    def in_size_range(size: int) -> Accumulated:
+        return accumulate(protocol, finder.hits(size), match.support(size))
+
+    by_size = list(each(in_size_range, size_ranges_of(match)))
     found_early, frequencies = found_within_caps(match), match.scene.frequencies
     summary = assemble_summary(protocol, by_size, match.support(), found_early, frequencies)
     if match.scene.has_scores:
