@@ -40,7 +40,7 @@ _MOVE_SLIDER = """async (stop) => {
 
 
 def writing(path):
-    _against_the_terminal("500,000 boxes", workloads.files(workloads.coco_sized), path, at_most=4)
+    _against_the_terminal("500,000 boxes", workloads.files(workloads.coco_sized), path, at_most=2.5)
 
 
 def masks(path):

@@ -11,6 +11,7 @@ from benchmarks import workloads
 from benchmarks.timing import race_processes, report_ratio
 
 TARGETS = {"html": 2.5, "csv": 2, "plots": 5, "intervals": 3, "compare": 12, "group-by": 4}
+TARGETS["weak-spots"] = 1.5
 """For the COCO-sized boxes. A classifier's `group-by` has the same."""
 PARTS = [*TARGETS, "classifier", "growth"]
 
@@ -26,6 +27,7 @@ def detector(folder):
         "csv": [*report, "--csv", folder / "tables"],
         "plots": [*report, "--plots", folder / "plots"],
         "intervals": [*report, "--intervals"],
+        "weak-spots": [*report, "--weak-spots"],
         "compare": ["compare", truth, predictions, other],
         "group-by": [*report, *_image_groups(folder, 5000)],
     }
@@ -71,7 +73,7 @@ def report_units(title, commands, rounds):
     unit = measured.pop("terminal")
     print(f"{title}: the terminal report takes {unit.seconds:.2f} s, {unit.megabytes:.0f} MB")
     for name, run in measured.items():
-        what = f"{name:9} {run.seconds:5.2f} s, {run.megabytes:4.0f} MB"
+        what = f"{name:10} {run.seconds:5.2f} s, {run.megabytes:4.0f} MB"
         report_ratio(what, run.seconds / unit.seconds, at_most=TARGETS[name])
 
 

@@ -15,6 +15,7 @@ import numpy as np
 
 import hitmiss as hm
 from benchmarks import workloads
+from benchmarks.timing import report_ratio
 
 FOLDER = Path(__file__).parents[2] / "shared" / "data"
 DROP = 0.3
@@ -94,22 +95,19 @@ def rates(folder):
     print(f"No weakness: a finding in {invented} of {NULL_RUNS} runs")
 
 
-def cost():
+def growth():
+    """`benchmarks.outputs` sets the search against the terminal report."""
+    seconds = []
     for images in (5000, 20_000):
-        paths = workloads.files(workloads.coco_sized, images=images)
-        start = time.process_time()
-        result = hm.evaluate_detection(*paths)
+        result = hm.evaluate_detection(*workloads.files(workloads.coco_sized, images=images))
         result.to_text()
-        middle = time.process_time()
+        start = time.process_time()
         result.weak_spots()
-        report, search = middle - start, time.process_time() - middle
-        print(
-            f"{images:,} images: report {report:.2f} s, search {search:.2f} s of CPU, "
-            f"ratio {search / report:.2f}"
-        )
+        seconds.append(time.process_time() - start)
+    report_ratio("The search of four times the data", seconds[1] / seconds[0], at_most=4.5)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", hm.InputWarning)
     rates(Path(sys.argv[1]) if sys.argv[1:] else FOLDER)
-    cost()
+    growth()

@@ -97,12 +97,14 @@ class SampleExamples(Examples):
 
     def show_suspects(self, samples: Samples) -> tuple[int, Callable[[Ints], list[Example]], Array]:
         """Count the suspect labels. Give a function that shows some of them, and their kinds."""
-        suspects = suspect_labels(replace(samples, ids=np.arange(len(samples))))
+        suspects = suspect_labels(replace(samples, ids=np.arange(len(samples)), origin=None))
 
         def examples(part: Ints) -> list[Example]:
             table, rows = suspects[part], suspects["sample"][part]
             columns = {name: table[name] for name in table.columns}
+            places = truth_places(samples, rows)
             columns["sample"] = samples.keys[rows]
+            columns["source"] = np.array([place and str(place) for place in places], object)
             facts = Table({name: columns[name] for name in ("sample", "suspicion", "score")})
             shown, places = self.show_rows(rows, facts), truth_places(samples, rows)
             return as_suspects(shown, Table(columns), places, self._class_name)

@@ -14,7 +14,7 @@ from hitmiss.base.errors import InputError, format_some
 from hitmiss.base.language import Message
 from hitmiss.base.names import normalize_name
 from hitmiss.formats.detection.fields import usual_names
-from hitmiss.formats.io.json_files import read_json
+from hitmiss.formats.io.json_files import read_without
 from hitmiss.formats.tables import read_sheet
 from hitmiss.inputs.images import KeyList, values_by_key
 
@@ -130,7 +130,7 @@ def in_ranges(values: Collection[str | None], attribute: str) -> dict[str, str]:
 
 def _from_coco(source: Any, attribute: str | None, encoding: str) -> _Columns:
     path = Path(source)
-    images = read_json(path, encoding, _Document).images
+    images = read_without("annotations", path, encoding, _Document).images
     records = [_flattened(image) for image in images]
     fields = dict.fromkeys(field for record in records for field in record)
     if attribute is not None and attribute not in fields:

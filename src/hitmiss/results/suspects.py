@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import cast
 
 from hitmiss.base.arrays import Ints
@@ -24,8 +25,9 @@ def label_places(origin: Origin, rows: Ints) -> list[Message]:
     """Name each row's file and line, without the folders that all the truth's files share."""
     shared = os.path.commonprefix([*origin.files] or [origin.name])  # noqa: RUF071
     folder = shared[: 1 + max(map(shared.rfind, "/\\"))]
-    places = (cast(Message, origin.place(row)) for row in rows.tolist())
-    return [place.with_fields(lambda text: text.removeprefix(folder)) for place in places]
+    files = [file.removeprefix(folder) for file in origin.files]
+    short = replace(origin, name=origin.name.removeprefix(folder), files=files)
+    return [cast(Message, short.place(row)) for row in rows.tolist()]
 
 
 def as_suspects(

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from hitmiss.base.errors import InputError
-from hitmiss.formats.io.decoding import BLOCK_BYTES, read_text
+from hitmiss.formats.io.decoding import BLOCK_BYTES, read_text, read_text_blocks
 from hitmiss.formats.origin import error_at, place_in
 
 Decoded = TypeVar("Decoded")
@@ -32,6 +32,14 @@ def decode_document(text: str, kind: type[Decoded], path: Path) -> Decoded:
 def read_json(path: Path, encoding: str, kind: Any = object) -> Any:
     """Read a whole JSON file as a type, or as plain lists and dicts."""
     return decode_document(read_text(path, encoding), kind, path)
+
+
+def read_without(key: str, path: Path, encoding: str, kind: type[Decoded]) -> Decoded:
+    """Read a JSON object as a type that lacks `key`, and never hold that long array whole."""
+    text = LongArray(read_text_blocks(path, encoding), path, key)
+    for _batch in text.batches(_ANY_OBJECT):
+        pass
+    return text.rest(kind)
 
 
 def decode_array(
