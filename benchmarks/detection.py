@@ -72,8 +72,10 @@ def from_arrays(rounds):
 
 def crowded(rounds):
     paths = workloads.files(workloads.crowded)
-    runs = against("Crowded", paths, WITH_VERNIER, rounds, protocol="coco")
+    runs = against("Crowded, 100 predictions each", paths, WITH_VERNIER, rounds, max_detections=100)
     report_ratios(*runs, time=0.9, memory=1)
+    title = "Crowded, where hitmiss matches all 300 for its counts"
+    report_ratios(*against(title, paths, PEERS[:1], rounds, protocol="coco"), time=0.9, memory=1)
 
 
 def scaling(rounds):

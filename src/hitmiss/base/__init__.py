@@ -1,3 +1,3 @@
 """What every other package builds on: errors, languages, arrays, limits, progress and workers."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

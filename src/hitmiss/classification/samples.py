@@ -11,7 +11,7 @@ import numpy as np
 from hitmiss.base.arrays import Array, Flags, Floats, Ints, read_only
 from hitmiss.base.categorical import Key, keys_at
 from hitmiss.base.errors import InputError, format_some
-from hitmiss.base.language import Message
+from hitmiss.base.language import Message, option_name
 from hitmiss.base.text import format_rate, is_undefined
 from hitmiss.classification.classes import either_option, name_of_rest
 from hitmiss.classification.ranking import Areas, ClassScores
@@ -114,7 +114,8 @@ class Samples(ABC):
         if self.positive is None:
             raise InputError(
                 "A threshold is one class against the rest, among {classes}. Name that class with "
-                "--positive, or use a threshold per class.",
+                "--positive, or choose one for each class with {per_class}.",
+                per_class=option_name("best_thresholds()", flag="--threshold-per-class"),
                 classes=format_some(self.labels, 10),
             )
         return self.positive

@@ -131,7 +131,7 @@ def _in_words(table: Table, words: Mapping[str, str]) -> Table:
 
 def _groups_section(groups: Table, attribute: str, beta: float) -> Section:
     # A class's support is its positives. A group's is its size.
-    columns = {"true_cases" if key == "support" else key: groups[key] for key in groups.columns}
+    columns = {"count" if key == "support" else key: groups[key] for key in groups.columns}
     title = _("Groups by {attribute}", attribute=attribute)
     return Section("groups", title, table_blocks(Table(columns), None, beta))
 

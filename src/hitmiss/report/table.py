@@ -15,7 +15,7 @@ from hitmiss.report.titles import code_title, metric_title
 from hitmiss.report.views import Block, Section, TextTable
 
 _CORNERS = ("x1", "y1", "x2", "y2")
-_COUNT_COLUMNS = frozenset({"count", "support", "true_cases", "tp", "fp", "fn", "tn", "negatives"})
+_COUNT_COLUMNS = frozenset({"count", "support", "tp", "fp", "fn", "tn", "negatives"})
 _PRINTED_ROWS = 20
 
 

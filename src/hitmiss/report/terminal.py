@@ -21,7 +21,7 @@ from hitmiss.report.titles import metric_title
 from hitmiss.report.views import Block, Figures, Layout, MatrixView, Section, TextTable
 
 _GAP = 2
-_MIN_NAME_WIDTH = 8
+_MIN_NAME_WIDTH = len("(weighted)")
 _MIN_MEANING_WIDTH = 20
 _BOLD = Style(bold=True)
 

@@ -20,7 +20,6 @@ _TITLES = frozenset(
         *(N_("balanced accuracy"), N_("kappa"), N_("hamming loss")),
         *(N_("false positive rate"), N_("false positives per image"), N_("cost")),
         *(N_("support"), N_("negatives"), N_("count"), N_("share"), N_("weight")),
-        N_("true cases"),
         *(N_("micro"), N_("macro"), N_("weighted")),
         *(N_("AP small"), N_("AP medium"), N_("AP large"), N_("AP gain")),
         *(N_("AR small"), N_("AR medium"), N_("AR large")),

@@ -225,7 +225,7 @@ def test_whole_images_are_ok_or_ng_and_each_listed_threshold_can_be_tried(
     assert not re.search(r"False(?!-)|True(?! ↓| cases)", text)
     assert [row[0] for row in page.table("#matrix")] == ["OK", "NG"]
     assert page.texts(".groups h2") == ["Groups by light"]
-    assert page.texts(".groups thead th")[1:4] == ["true cases", "miss rate", "overkill rate"]
+    assert page.texts(".groups thead th")[1:4] == ["count", "miss rate", "overkill rate"]
     assert re.fullmatch(r"\d\.\d{3}–\d\.\d{3}", page.table(".intervals")[-1][-1])
     rows = page.table(".overkill_curve")
     # Three of the 29 NG images have no prediction, so no miss rate under 0.103 is listed.
