@@ -1,5 +1,6 @@
 """Thresholds, examples, slices and resamples are views of the one match."""
 
+import gc
 import pickle
 import random
 from collections import Counter
@@ -160,11 +161,27 @@ def test_a_class_that_a_resample_lacks_does_not_lift_its_neighbour(protocol):
     assert figures["ap", None] == figures["ap", "a"] == pytest.approx(0.5)
 
 
-def test_threads_change_no_interval(monkeypatch):
-    result = random_sample(3).evaluate()
-    alone = result.intervals(resamples=50).to_dict()
-    monkeypatch.setattr("hitmiss.metrics.resampling._THREADED_ROWS", 0)
-    np.testing.assert_equal(result.intervals(resamples=50).to_dict(), alone)
+def test_threads_change_no_figure(monkeypatch):
+    def figures():
+        result = random_sample(3).evaluate()
+        return result.to_dict(), result.intervals(resamples=50).to_dict()
+
+    alone = figures()
+    for module in ("metrics.resampling", "detection.matching", "detection.analysis.curves"):
+        monkeypatch.setattr(f"hitmiss.{module}.THREADED_ROWS", 0)
+    np.testing.assert_equal(figures(), alone)
+
+
+@pytest.mark.parametrize("is_enabled", [True, False])
+def test_the_garbage_collector_is_left_as_it_was(is_enabled):
+    (gc.enable if is_enabled else gc.disable)()
+    try:
+        random_sample(3).evaluate()
+        with pytest.raises(hm.InputError):
+            hm.evaluate_detection("missing.json", "missing.json")
+        assert gc.isenabled() == is_enabled
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize("seed", seeds(15, quick=4))
