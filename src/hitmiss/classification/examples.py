@@ -106,8 +106,9 @@ class SampleExamples(Examples):
             columns["sample"] = samples.keys[rows]
             columns["source"] = np.array([place and str(place) for place in places], object)
             facts = Table({name: columns[name] for name in ("sample", "suspicion", "score")})
-            shown, places = self.show_rows(rows, facts), truth_places(samples, rows)
-            return as_suspects(shown, Table(columns), places, self._class_name)
+            return as_suspects(
+                self.show_rows(rows, facts), Table(columns), places, self._class_name
+            )
 
         return len(suspects), examples, suspects["kind"]
 
