@@ -96,9 +96,9 @@ def _as_true_poses(poses: Any, sigmas: Sequence[float]) -> tuple[Shapes, Floats]
     # Some models write a missing joint as 0, 0, 0, and others give every joint the visibility 0.
     is_given = poses.visibility > 0
     is_given |= ~is_given.any(axis=1, keepdims=True)
-    points = np.where(is_given[:, :, None], poses.points, np.nan)
-    areas = (np.nanmax(points, axis=1) - np.nanmin(points, axis=1)).prod(axis=1)
-    return replace(poses, sigmas=sigmas, visibility=1.0 * is_given, stated_counts=None), areas
+    truths = replace(poses, sigmas=sigmas, visibility=1.0 * is_given, stated_counts=None)
+    bounds = truths.visible_bounds()
+    return truths, (bounds[:, 2:] - bounds[:, :2]).prod(axis=1)
 
 
 def _survivors(pairs: Pairs, count: int) -> Flags:

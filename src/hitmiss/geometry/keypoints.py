@@ -335,9 +335,8 @@ class Keypoints(Shapes):
 
     def _reach(self, search: Search) -> Floats:
         """Give bounds that some joint of a pose must enter, to be as similar as the search asks."""
-        labelled = self.visibility > 0
-        bounds = _extents(np.where(labelled[:, :, None], self.points, np.nan))
-        blank = np.flatnonzero(~labelled.any(axis=1))
+        bounds = self.visible_bounds()
+        blank = np.flatnonzero(~np.any(self.visibility > 0, axis=1))
         bounds[blank] = np.hstack(list(self._surroundings(blank)))
         squared = -8 * np.log(search.min_iou) * max(self.sigmas) ** 2 * search.truth_areas
         # The added share and pixel cover any rounding.
