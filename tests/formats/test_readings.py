@@ -7,7 +7,7 @@ import pytest
 
 import hitmiss as hm
 from hitmiss.geometry.keypoints import COCO_JOINTS, COCO_SIGMAS
-from hitmiss.geometry.masks import rle_from_pixels
+from hitmiss.geometry.mask_encoding import rle_from_pixels
 from tests.formats.geometries import DEGREES, RADIANS, RING, TRIANGLE, words
 from tests.formats.helpers import SIZE, assert_refusal, cvat_xml, reading_warnings, write, write_all
 

@@ -204,7 +204,7 @@ def class_positions(keys: Sequence[Key], classes: Sequence[Key], side: str) -> I
 def map_labels(column: Categorical, new_label: Callable[[Key], Any]) -> Categorical:
     """Give the same rows other labels, several of which may become one."""
     new = encode(list(map(new_label, column.values)), "labels")
-    return Categorical(new.codes[column.codes], new.values)
+    return new.take(column.codes)
 
 
 def name_of_rest(positive: Key) -> str:

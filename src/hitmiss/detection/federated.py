@@ -192,7 +192,7 @@ def _with_copies(
     codes = labels.codes[chosen]
     copied = concatenated_ranges(running_total(lengths)[codes] + len(lists), lengths[codes])
     rows = np.append(np.arange(len(labels)), np.repeat(chosen, lengths[codes]))
-    return rows, Categorical(keys.codes[np.append(labels.codes, copied)], keys.values)
+    return rows, keys.take(np.append(labels.codes, copied))
 
 
 def _ids(truth: ObjectColumns, keys: Sequence[Key]) -> list[Key]:
@@ -204,4 +204,4 @@ def _ids(truth: ObjectColumns, keys: Sequence[Key]) -> list[Key]:
 
 def _recoded(column: Categorical, values: list[Key]) -> Categorical:
     keys = encode(values, "labels")
-    return Categorical(keys.codes[column.codes], keys.values)
+    return keys.take(column.codes)

@@ -303,7 +303,7 @@ def _on_image(mask: Any, width: int, height: int) -> Any:
     Without `retina_masks`, a mask covers the model's input: the image, scaled and padded. The
     padding is cut off, and only the part around the object is scaled back, bilinearly.
     """
-    from hitmiss.geometry.masks import rle_from_pixels
+    from hitmiss.geometry.mask_encoding import rle_from_pixels
 
     pixels = to_numpy(mask)
     if pixels.shape == (height, width):

@@ -107,7 +107,7 @@ def in_predicted_split(truth: ObjectColumns, predictions: ObjectColumns) -> Obje
     return replace(
         truth.take(rows),
         images=Categorical(codes[rows], tuple(keys)),
-        labels=Categorical(truth.labels.codes[rows], truth.labels.values),
+        labels=truth.labels.take(rows),
         warnings=(*truth.warnings, warning),
     )
 

@@ -258,7 +258,7 @@ def _image_labels(images: list[_Image], origin: Origin) -> ImageLabels | None:
     keys = encode([image.id for image in images], "images")
     return ImageLabels(
         origin.name,
-        Categorical(keys.codes[owner % len(images)], keys.values),
+        keys.take(owner % len(images)),
         encode([label for labels in lists for label in labels or ()], "neg_category_ids"),
         present=owner >= len(images),
         incomplete=owner >= len(images),

@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 
 from hitmiss.base.arrays import Array, Floats, first_row, starts_run
-from hitmiss.base.categorical import Categorical, encode
+from hitmiss.base.categorical import encode
 from hitmiss.base.errors import InputError
 from hitmiss.base.language import Message
 from hitmiss.formats.class_names import names_by_id
@@ -148,12 +148,12 @@ class ResultPacker(RecordPacker):
         if not self._is_named:
             return read
         is_new, names = columns["is_new_name"], columns["names"].tolist()
-        ids = Categorical(read.images.codes[is_new], read.images.values).decode().tolist()
+        ids = read.images.take(is_new).decode().tolist()
         files = set(zip(ids, names, strict=True))
         if all(names) and len(read.images.values) < len(files):
             # Ultralytics gives both 7.jpg and 007.jpg the id 7.
             keys = encode(names, "file_name")
-            images = Categorical(keys.codes[np.cumsum(is_new) - 1], keys.values)
+            images = keys.take(np.cumsum(is_new) - 1)
             return replace(read, images=images, file_names={key: str(key) for key in keys.values})
         return replace(read, file_names=names_by_id(sorted(files, key=str), "image", origin.name))
 
@@ -415,7 +415,7 @@ class _RotatedBoxes(_ShapePacker):
 
 
 def _all_encoded(records: Sequence[Any]) -> list[Any]:
-    from hitmiss.geometry.masks import checked_polygons, rle_from_counts
+    from hitmiss.geometry.mask_encoding import checked_polygons, rle_from_counts
 
     encoded: list[Any] = []
     for index, record in enumerate(records):

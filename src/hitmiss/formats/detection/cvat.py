@@ -116,7 +116,7 @@ def _shape(collector: ShapeCollector, element: Element, budget: RunBudget) -> Dr
 
 def _pixels(rle: str, crop: list[float], size: Size | None, budget: RunBudget) -> Any:
     """Read CVAT's runs, which go along the rows of a crop."""
-    from hitmiss.geometry.masks import rle_from_rows
+    from hitmiss.geometry.mask_encoding import rle_from_rows
 
     if size is None:
         raise InputError("a mask needs the `width` and `height` of its image.")

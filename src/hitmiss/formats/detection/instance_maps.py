@@ -17,7 +17,8 @@ from hitmiss.formats.io.images import Size
 from hitmiss.formats.origin import Origin
 from hitmiss.formats.segmentation.arrays import to_label_map
 from hitmiss.formats.segmentation.sides import SideReader
-from hitmiss.geometry.masks import Masks, Rle, rle_from_edges
+from hitmiss.geometry.mask_encoding import Rle, rle_from_edges
+from hitmiss.geometry.masks import Masks
 from hitmiss.geometry.shapes import are_most
 
 _SAMPLED_MAPS = 20

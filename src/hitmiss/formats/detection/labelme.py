@@ -95,7 +95,7 @@ def _pixels(encoded: str, left: int, top: int, size: Size | None) -> Any:
     """Read a mask, which is stored as a PNG of its box."""
     from PIL import Image
 
-    from hitmiss.geometry.masks import rle_from_pixels
+    from hitmiss.geometry.mask_encoding import rle_from_pixels
 
     if size is None:
         raise InputError("a mask needs the file's `imageWidth` and `imageHeight`.")
